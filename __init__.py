@@ -1,0 +1,1 @@
+"""SphericalDreamer: long 3D worlds from panoramas or a prompt."""

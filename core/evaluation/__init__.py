@@ -1,0 +1,1 @@
+"""Metrics, poses and benchmarks."""

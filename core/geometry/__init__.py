@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: projection, depth alignment, ground, layouts, blending."""

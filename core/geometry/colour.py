@@ -1,0 +1,26 @@
+"""sRGB, as stored, and linear light, as Blender and glTF want it."""
+
+import numpy as np
+
+from ..types import Array
+
+LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
+
+_LEVELS = np.arange(256) / 255
+_LINEAR = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4).astype(np.float32)
+
+
+def to_linear(srgb: Array) -> Array:
+    """uint8 to float32 in 0..1."""
+    return _LINEAR[srgb]
+
+
+def to_srgb(linear: Array) -> Array:
+    """Float, clipped to 0..1, to uint8."""
+    light = np.clip(linear, 0, 1)
+    return to_bytes(255 * np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055))
+
+
+def to_bytes(levels: Array) -> Array:
+    """Float in 0..255 to the nearest uint8."""
+    return np.clip(np.rint(levels), 0, 255).astype(np.uint8)

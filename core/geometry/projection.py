@@ -1,0 +1,76 @@
+"""Directions to pixels and back, for panoramas and perspective cameras. Pixel centres are whole numbers."""
+
+import numpy as np
+
+from ..types import Array, Camera
+
+
+def longitudes(width: int) -> Array:
+    """Of each column, radians counter-clockwise from +X."""
+    return ((0.5 - (np.arange(width) + 0.5) / width) * 2 * np.pi).astype(np.float32)
+
+
+def latitudes(height: int) -> Array:
+    """Of each row, radians above the horizon."""
+    return ((0.5 - (np.arange(height) + 0.5) / height) * np.pi).astype(np.float32)
+
+
+def unit_vectors(longitude: Array, latitude: Array) -> Array:
+    level = np.cos(latitude)
+    parts = np.broadcast_arrays(level * np.cos(longitude), level * np.sin(longitude), np.sin(latitude))
+    return np.stack(parts, axis=-1)
+
+
+def panorama_rays(width: int) -> Array:
+    """(width / 2, width, 3) unit vectors."""
+    return unit_vectors(longitudes(width)[None, :], latitudes(width // 2)[:, None])
+
+
+def panorama_pixels(vectors: Array, width: int) -> tuple[Array, Array]:
+    """Column and row at which (..., 3) vectors of any length appear."""
+    x, y, z = vectors[..., 0], vectors[..., 1], vectors[..., 2]
+    per_radian = width / (2 * np.pi)
+    column = (np.pi - np.arctan2(y, x)) * per_radian - 0.5
+    row = (np.pi / 2 - np.arctan2(z, np.sqrt(x * x + y * y))) * per_radian - 0.5
+    return column, row
+
+
+def lengths(vectors: Array) -> Array:
+    """Along the last axis; several times faster than `np.linalg.norm` on large arrays."""
+    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+
+
+def rotation(yaw: float, pitch: float = 0.0) -> Array:
+    """Degrees to a matrix whose columns are forward, left and up."""
+    yaw, pitch = np.radians(yaw), np.radians(pitch)
+    forward = np.array([np.cos(pitch) * np.cos(yaw), np.cos(pitch) * np.sin(yaw), np.sin(pitch)])
+    left = np.array([-np.sin(yaw), np.cos(yaw), 0.0])
+    return np.stack([forward, left, np.cross(forward, left)], axis=1).astype(np.float32)
+
+
+def focal_length(width: int, fov: float) -> float:
+    """In pixels."""
+    return float(width / 2 / np.tan(np.radians(fov) / 2))
+
+
+def camera_rays(camera: Camera) -> Array:
+    """(H, W, 3) unit vectors in world axes."""
+    if camera.fov is None:
+        local = unit_vectors(longitudes(camera.width)[None, :], latitudes(camera.height)[:, None])
+    else:
+        left = (camera.width - 1) / 2 - np.arange(camera.width, dtype=np.float32)[None, :]
+        up = (camera.height - 1) / 2 - np.arange(camera.height, dtype=np.float32)[:, None]
+        forward = np.float32(focal_length(camera.width, camera.fov))
+        local = np.stack(np.broadcast_arrays(forward, left, up), axis=-1)
+        local = local / lengths(local)[..., None]
+    return local @ rotation(camera.yaw, camera.pitch).T
+
+
+def perspective_pixels(vectors: Array, camera: Camera) -> tuple[Array, Array, Array]:
+    """Column, row and distance ahead of (..., 3) vectors from the camera. Valid where that is positive."""
+    assert camera.fov is not None
+    local = vectors @ rotation(camera.yaw, camera.pitch)
+    scale = focal_length(camera.width, camera.fov) / np.maximum(local[..., 0], 1e-6)
+    column = (camera.width - 1) / 2 - local[..., 1] * scale
+    row = (camera.height - 1) / 2 - local[..., 2] * scale
+    return column, row, local[..., 0]

@@ -1,0 +1,1 @@
+"""Neural networks behind the protocols in `core.protocols`."""

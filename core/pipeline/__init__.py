@@ -1,0 +1,1 @@
+"""The paper's stages: I building blocks, II fusion, III assembly."""

@@ -1,0 +1,112 @@
+"""What the pipeline needs from the outside: networks, a renderer and someone to tell.
+
+Pictures are (H, W, 3) uint8 sRGB. Panoramas are twice as wide as high and wrap at the left and right edge.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from .types import Array, Camera, PointCloud, View
+
+
+class Reporter(Protocol):
+    def progress(self, stage: str, fraction: float) -> None:
+        """`fraction` is of the whole job, 0 to 1."""
+
+    def emit(self, event: str, **fields: Any) -> None:
+        """Any other event of docs/worker.md."""
+
+
+class Renderer(Protocol):
+    def load(self, clouds: Sequence[PointCloud]) -> None:
+        """Replace the scene's points."""
+
+    def render(self, camera: Camera, sky: Array | None = None, samples: int = 1) -> View:
+        """Unlit colours over the panorama `sky`. One sample is exact; more smooth the edges."""
+        ...
+
+
+class DepthNetwork(Protocol):
+    def disparity(self, views: Array) -> Array:
+        """(N, S, S, 3) perspective pictures to (N, S, S) float32 planar inverse depth, up to scale and shift."""
+        ...
+
+
+class Segmenter(Protocol):
+    def segment(self, picture: Array, prompts: Array) -> tuple[Array, Array]:
+        """Candidate masks for (P, 2) pixel positions, x then y.
+
+        Returns (K, h, w) float32 logits that span the picture at any resolution, positive inside, and their
+        (K,) predicted IoU.
+        """
+        ...
+
+
+class Painter(Protocol):
+    def prepare(self, prompts: Sequence[str]) -> None:
+        """Told every prompt that is about to be used, before the first panorama."""
+
+    def paint(self, prompt: str, seed: int, canvas: Array | None = None, known: Array | None = None) -> Array:
+        """A panorama at the model's own size. With a canvas, its `known` pixels are kept and outpainted."""
+        ...
+
+
+class Inpainter(Protocol):
+    """Both fills get panoramas whose holes already hold the weight-free fill, and change only the holes.
+
+    They get all the work of a stage at once, so that each network loads once.
+    """
+
+    def fill_backgrounds(self, jobs: Sequence["FillJob"]) -> None: ...
+
+    def fill_joins(self, jobs: Sequence["FillJob"]) -> None: ...
+
+
+class FillJob(Protocol):
+    """One panorama to fill. Pictures are read on demand, so a long world needs no more memory."""
+
+    @property
+    def prompt(self) -> str:
+        """The stop's prompt, or both neighbours' for a join. May be empty."""
+        ...
+
+    @property
+    def seed(self) -> int: ...
+
+    def read(self) -> tuple[Array, Array]:
+        """The panorama and its (H, W) bool hole."""
+        ...
+
+    def write(self, filled: Array) -> None:
+        """Store the finished panorama."""
+
+
+class Models(Protocol):
+    """The networks of one job. Each loads when first used."""
+
+    @property
+    def depth(self) -> DepthNetwork: ...
+
+    @property
+    def masks(self) -> Segmenter: ...
+
+    @property
+    def painter(self) -> Painter: ...
+
+    @property
+    def inpainter(self) -> Inpainter | None:
+        """None keeps the weight-free fill."""
+        ...
+
+    def identity(self, role: str) -> str:
+        """Names the checkpoint, revision and settings behind a role, with no absolute path or token.
+
+        It keys stored results and is written to `world.json`. It loads and downloads nothing.
+        """
+        ...
+
+    def fetch(self, roles: Sequence[str]) -> None:
+        """Check and download what these roles need, before the long work. Raises `UserError`."""
+
+    def release(self) -> None:
+        """Free every network."""

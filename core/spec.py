@@ -1,0 +1,163 @@
+"""The request for a world: what the panel sends, the command line builds and `world.json` keeps."""
+
+import math
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from .errors import UserError
+
+PANORAMA_WIDTHS = {"draft": 1024, "standard": 2048, "high": 4096}
+LAYOUTS = ("auto", "tunnel", "open")
+BLENDS = ("harmonic", "naive", "interpolation")
+MODEL_ROLES = ("panorama", "fill", "depth", "masks", "caption")
+
+MAX_SPHERES = 500
+MAX_PROMPT_LENGTH = 4000
+MAX_SEED = 2**31 - 1
+SPACING_RANGE = (4.0, 12.0)  # m. Closer leaves no room for a join; farther, no photograph resolves it.
+EYE_HEIGHT_RANGE = (0.5, 3.0)  # m
+
+Point = tuple[float, float, float]
+
+
+def _require(condition: bool, cause: str, cure: str) -> None:
+    if not condition:
+        raise UserError(cause, cure)
+
+
+def _require_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    _require(value in choices, f"The {name} {value!r} is not known.", f"Choose from {', '.join(choices)}.")
+
+
+def _require_range(name: str, value: float, low: float, high: float) -> None:
+    _require(low <= value <= high, f"The {name} is {value}.", f"Give a value from {low} to {high}.")
+
+
+def _require_seed(seed: int | None) -> None:
+    if seed is not None:
+        _require(isinstance(seed, int), f"The seed is {seed!r}.", "Give a whole number.")
+        _require_range("seed", seed, 0, MAX_SEED)
+
+
+@dataclass(frozen=True)
+class Stop:
+    """What one sphere is made from: a panorama, an ordinary photograph (`image`) or a prompt.
+
+    A prompt beside a file guides the generated fills. Files are absolute, or relative to the world folder.
+    """
+
+    panorama: str | None = None
+    image: str | None = None
+    prompt: str = ""
+    image_fov: float | None = None  # Horizontal degrees; None reads EXIF.
+    heading: float | None = None  # Degrees the panorama's centre turns left of the path; None chooses.
+    seed: int | None = None  # None derives it from the world's seed.
+    join_seed: int | None = None  # Of the join that leads to this stop.
+
+    def __post_init__(self) -> None:
+        _require(
+            all(isinstance(text, str) for text in (self.panorama or "", self.image or "", self.prompt)),
+            "A stop's file name or prompt is not text.",
+            "Give them as strings.",
+        )
+        _require(
+            bool(self.panorama or self.image or self.prompt.strip()),
+            "A stop has no panorama, picture or prompt.",
+            "Give it one of them.",
+        )
+        _require(
+            not (self.panorama and self.image),
+            "A stop has both a panorama and a picture.",
+            "Keep one of them.",
+        )
+        _require(
+            len(self.prompt) <= MAX_PROMPT_LENGTH,
+            f"A prompt has {len(self.prompt)} characters.",
+            f"Shorten it to {MAX_PROMPT_LENGTH}.",
+        )
+        if self.heading is not None:
+            _require_range("heading", self.heading, -360, 360)
+        if self.image_fov is not None:
+            _require_range("field of view", self.image_fov, 5, 170)
+        _require_seed(self.seed)
+        _require_seed(self.join_seed)
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    """Which networks to use. `overrides` maps a role to a hub id or a local path."""
+
+    preset: str = "auto"
+    overrides: dict[str, str] = field(default_factory=dict)
+    loras: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for role in self.overrides:
+            _require_choice("model role", role, MODEL_ROLES)
+
+
+@dataclass(frozen=True)
+class WorldSpec:
+    """One stop for each sphere, `spacing` metres apart along `path`, a line on the ground.
+
+    An empty path runs along +X from the origin. A path that is too short continues straight.
+    """
+
+    stops: tuple[Stop, ...]
+    seed: int = 0
+    quality: str = "standard"
+    layout: str = "auto"
+    eye_height: float = 1.7
+    spacing: float = 8.0
+    path: tuple[Point, ...] = ()
+    match_colour: bool = True
+    background_layer: bool = True
+    blend: str = "harmonic"
+    models: ModelChoice = field(default_factory=ModelChoice)
+
+    def __post_init__(self) -> None:
+        _require_range("number of spheres", len(self.stops), 1, MAX_SPHERES)
+        _require_seed(self.seed)
+        _require_choice("quality", self.quality, tuple(PANORAMA_WIDTHS))
+        _require_choice("layout", self.layout, LAYOUTS)
+        _require_choice("blend", self.blend, BLENDS)
+        _require_range("eye height", self.eye_height, *EYE_HEIGHT_RANGE)
+        _require_range("spacing", self.spacing, *SPACING_RANGE)
+        _require(
+            all(len(point) == 3 and all(map(math.isfinite, point)) for point in self.path),
+            "The path has a point that is not three finite numbers.",
+            "Give each point as x, y, z in metres.",
+        )
+
+    @property
+    def width(self) -> int:
+        return PANORAMA_WIDTHS[self.quality]
+
+    def sphere_seed(self, index: int) -> int:
+        own = self.stops[index].seed
+        return self._derived_seed(2 * index) if own is None else own
+
+    def join_seed(self, index: int) -> int:
+        own = self.stops[index + 1].join_seed
+        return self._derived_seed(2 * index + 1) if own is None else own
+
+    def _derived_seed(self, slot: int) -> int:
+        return (self.seed * 2 * MAX_SPHERES + slot) % MAX_SEED
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, data: Any) -> "WorldSpec":
+        try:
+            models = data.get("models", {})
+            nested = {
+                "stops": tuple(Stop(**stop) for stop in data["stops"]),
+                "path": tuple(tuple(point) for point in data.get("path", ())),
+                "models": ModelChoice(**{**models, "loras": tuple(models.get("loras", ()))}),
+            }
+            return cls(**{**data, **nested})
+        except (AttributeError, KeyError, OverflowError, TypeError) as error:
+            raise UserError(
+                f"The world's settings cannot be read ({error!r}).", "Compare them with docs/world-folder.md."
+            ) from error

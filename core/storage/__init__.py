@@ -1,0 +1,1 @@
+"""The world folder, image reading and file formats."""

@@ -1,0 +1,41 @@
+"""A part's sheets: `sheets/<layer>-<name>.png` holds colour and mask, the `.exr` beside it positions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..errors import UserError
+from ..types import Layer, Sheet
+from .images import read_floats, read_pixels, write_image
+from .world import World
+
+
+def write_sheets(world: World, part: str, sheets: Sequence[Sheet]) -> list[str]:
+    """Replace the part's sheets. Returns the files' names, relative to the part."""
+    names = []
+    for sheet in sheets:
+        stem = f"sheets/{sheet.layer.name.lower()}-{sheet.name}"
+        write_image(
+            world.file(part, f"{stem}.png"), np.dstack([sheet.colour, sheet.mask.astype(np.uint8) * 255])
+        )
+        write_image(world.file(part, f"{stem}.exr"), sheet.positions * sheet.mask[..., None])
+        names += [f"{stem}.png", f"{stem}.exr"]
+    for old in world.file(part, "sheets").glob("*-*.*"):
+        if f"sheets/{old.name}" not in names:
+            old.unlink()
+    return names
+
+
+def read_sheets(world: World, part: str) -> list[Sheet]:
+    sheets = []
+    for layer in Layer:
+        for path in sorted(world.file(part, "sheets").glob(f"{layer.name.lower()}-*.png")):
+            pixels = read_pixels(world.file(part, "sheets", path.name))
+            positions = read_floats(world.file(part, "sheets", f"{path.stem}.exr"))
+            if pixels.shape[2] != 4 or positions.shape != (*pixels.shape[:2], 3):
+                raise UserError(
+                    f"{path} does not fit its positions.", "Generate the world again to remake it."
+                )
+            colour = np.ascontiguousarray(pixels[..., :3])
+            sheets.append(Sheet(path.stem.partition("-")[2], layer, positions, colour, pixels[..., 3] > 127))
+    return sheets

@@ -1,0 +1,130 @@
+"""`world.json` and the finished parts it lists. Blender reads these too, so NumPy is all this may use."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import UserError
+from ..geometry.route import Route, plan_route
+from ..spec import WorldSpec
+from ..types import Array, PointCloud
+from .atomic import write_json
+from .ply import read_points
+
+FORMAT = 1
+MANIFEST = "world.json"
+SKY = "sky.png"
+POINTS = "points.ply"
+PANORAMA = "panorama.png"
+
+
+def sphere_name(index: int) -> str:
+    return f"spheres/{index:03d}"
+
+
+def join_name(index: int) -> str:
+    """The join between sphere `index` and the next."""
+    return f"joins/{index:03d}"
+
+
+def part_names(spheres: int) -> list[str]:
+    """In walking order."""
+    return [name(index) for index in range(spheres) for name in (sphere_name, join_name)][:-1]
+
+
+def inside(folder: Path, name: str) -> Path:
+    """A file of the world. A folder from someone else must not lead anywhere outside itself."""
+    path = folder / name
+    if not path.resolve().is_relative_to(folder.resolve()):
+        raise UserError(f"{name} leads outside the world folder {folder}.", "Replace it with a real file.")
+    return path
+
+
+@dataclass
+class World:
+    """A world folder, finished or not."""
+
+    folder: Path
+    spec: WorldSpec
+    layout: str | None = None  # What `auto` chose.
+    headings: list[float] = field(default_factory=list)  # Degrees, as used.
+    parts: dict[str, str] = field(default_factory=dict)  # Finished parts, and a hash of their points.
+    safe_region: list[list[float]] = field(default_factory=list)  # Metres left and right of each route point.
+    models: dict[str, str] = field(default_factory=dict)
+    timings: dict[str, Any] = field(default_factory=dict)
+    complete: bool = False
+
+    @property
+    def route(self) -> Route:
+        return plan_route(self.spec)
+
+    @property
+    def stations(self) -> Array:
+        return self.route.stations
+
+    def file(self, *names: str) -> Path:
+        return inside(self.folder, "/".join(names))
+
+    def finished_parts(self) -> list[str]:
+        return [name for name in part_names(len(self.spec.stops)) if name in self.parts]
+
+    def points(self, part: str) -> PointCloud:
+        return read_points(self.file(part, POINTS))
+
+    def require_complete(self) -> "World":
+        if not self.complete:
+            raise UserError(f"The world in {self.folder} is not finished.", "Generate it again to resume.")
+        return self
+
+    def save(self) -> None:
+        write_json(
+            self.file(MANIFEST),
+            {
+                "format": FORMAT,
+                "complete": self.complete,
+                "spec": self.spec.to_json(),
+                "layout": self.layout,
+                "stations": self.stations.tolist(),
+                "headings": self.headings,
+                "parts": self.parts,
+                "models": self.models,
+                "timings": self.timings,
+                "safe_region": self.safe_region,
+            },
+        )
+
+
+def open_world(folder: Path) -> World:
+    path = inside(folder, MANIFEST)
+    if not path.is_file():
+        raise UserError(
+            f"{folder} is not a world: it has no {MANIFEST}.", "Choose a generated world's folder."
+        )
+    try:
+        data = json.loads(path.read_text(encoding="utf-8-sig"))
+        if data["format"] > FORMAT:
+            raise UserError(
+                f"The world in {folder} has format {data['format']}; this version reads format {FORMAT}.",
+                "Update SphericalDreamer.",
+            )
+        world = World(
+            folder,
+            WorldSpec.from_json(data["spec"]),
+            layout={None: None, "open": "open", "tunnel": "tunnel"}[data["layout"]],
+            headings=[float(heading) for heading in data["headings"]],
+            parts={name: str(revision) for name, revision in data["parts"].items()},
+            safe_region=np.array(data["safe_region"], float).reshape(-1, 2).tolist(),
+            models=dict(data["models"]),
+            timings=dict(data["timings"]),
+            complete=bool(data["complete"]),
+        )
+    except (AttributeError, KeyError, OverflowError, RecursionError, TypeError, ValueError) as error:
+        raise UserError(
+            f"{path} cannot be read ({error!r}).", "Restore it, or choose another folder."
+        ) from error
+    for stop in world.spec.stops:
+        world.file(stop.panorama or stop.image or MANIFEST)
+    return world

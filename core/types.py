@@ -1,0 +1,127 @@
+"""The values that pass between stages, checked when built. Units and axes: docs/conventions.md."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def _check(name: str, array: Array, shape: tuple[int, ...], dtype: type) -> None:
+    if array.shape != shape or array.dtype != dtype:
+        raise ValueError(f"{name} must be {np.dtype(dtype)} {shape}, not {array.dtype} {array.shape}")
+
+
+class Layer(IntEnum):
+    """What a point or a sheet belongs to."""
+
+    GROUND = 0
+    FOREGROUND = 1  # Objects that stand on the ground.
+    BACKGROUND = 2  # The enclosing wall of the tunnel layout.
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Angles in degrees; `fov` is horizontal, and None means equirectangular."""
+
+    position: tuple[float, float, float]
+    width: int
+    height: int
+    yaw: float = 0.0
+    pitch: float = 0.0
+    fov: float | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.position) != 3 or min(self.width, self.height) < 1:
+            raise ValueError(f"not a camera: {self}")
+
+
+@dataclass(frozen=True)
+class View:
+    """A render. `mask` is where a point was hit; elsewhere `depth` is 0 and `colour` is the sky, or black."""
+
+    colour: Array  # (H, W, 3) uint8 sRGB
+    depth: Array  # (H, W) float32, metres along the ray
+    mask: Array  # (H, W) bool
+
+    def __post_init__(self) -> None:
+        size = self.colour.shape[:2]
+        _check("colour", self.colour, (*size, 3), np.uint8)
+        _check("depth", self.depth, size, np.float32)
+        _check("mask", self.mask, size, np.bool_)
+
+
+@dataclass(frozen=True)
+class LayeredPanorama:
+    """The paper's layered depth panorama (appendix A), with the sky marked."""
+
+    colour: Array  # (H, 2H, 3) uint8
+    depth: Array  # (H, 2H) float32
+    sky: Array  # (H, 2H) bool
+    foreground: Array  # (H, 2H) bool
+    background: Array  # (H, 2H, 3) uint8
+    background_depth: Array  # (H, 2H) float32
+
+    def __post_init__(self) -> None:
+        size = (len(self.colour), 2 * len(self.colour))
+        _check("colour", self.colour, (*size, 3), np.uint8)
+        _check("depth", self.depth, size, np.float32)
+        _check("sky", self.sky, size, np.bool_)
+        _check("foreground", self.foreground, size, np.bool_)
+        _check("background", self.background, (*size, 3), np.uint8)
+        _check("background_depth", self.background_depth, size, np.float32)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A textured surface in the world. Each cell of the grid whose four corners are in `mask` is a quad.
+
+    Depth edges are gaps in the mask. Points and meshes are both made from sheets.
+    """
+
+    name: str
+    layer: Layer
+    positions: Array  # (H, W, 3) float32
+    colour: Array  # (H, W, 3) uint8
+    mask: Array  # (H, W) bool
+
+    def __post_init__(self) -> None:
+        size = self.mask.shape[:2]
+        _check("positions", self.positions, (*size, 3), np.float32)
+        _check("colour", self.colour, (*size, 3), np.uint8)
+        _check("mask", self.mask, size, np.bool_)
+
+
+@dataclass(frozen=True)
+class PointCloud:
+    """Coloured balls, in world coordinates."""
+
+    positions: Array  # (N, 3) float32
+    colours: Array  # (N, 3) uint8 sRGB
+    radii: Array  # (N,) float32
+    layers: Array  # (N,) uint8, values of `Layer`
+
+    def __post_init__(self) -> None:
+        _check("positions", self.positions, (len(self), 3), np.float32)
+        _check("colours", self.colours, (len(self), 3), np.uint8)
+        _check("radii", self.radii, (len(self),), np.float32)
+        _check("layers", self.layers, (len(self),), np.uint8)
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def select(self, which: Array) -> "PointCloud":
+        return PointCloud(self.positions[which], self.colours[which], self.radii[which], self.layers[which])
+
+    @staticmethod
+    def join(clouds: Sequence["PointCloud"]) -> "PointCloud":
+        return PointCloud(
+            np.concatenate([cloud.positions for cloud in clouds]),
+            np.concatenate([cloud.colours for cloud in clouds]),
+            np.concatenate([cloud.radii for cloud in clouds]),
+            np.concatenate([cloud.layers for cloud in clouds]),
+        )

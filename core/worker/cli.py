@@ -1,0 +1,71 @@
+"""Parse the command line, run one command, and turn failures into messages."""
+
+import argparse
+import errno
+import importlib
+import os
+import pkgutil
+import signal
+import sys
+import threading
+import time
+from collections.abc import Sequence
+
+import psutil
+
+from ..errors import UserError
+from . import commands
+from .events import JsonLines, Terminal
+
+PARENT_POLL = 0.25  # s
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="sphericaldreamer", description="Long 3D worlds to walk through.")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name in (module.name for module in pkgutil.iter_modules(commands.__path__)):
+        command = importlib.import_module(f"{commands.__name__}.{name}")
+        subparser = subparsers.add_parser(name, help=command.__doc__, description=command.__doc__)
+        command.add_arguments(subparser)
+        worker = subparser.add_argument_group("as a worker")
+        worker.add_argument("--events", action="store_true", help="report as JSON lines on standard output")
+        worker.add_argument("--parent", type=int, metavar="PID", help="stop when this process ends")
+        worker.add_argument(
+            "--blender", metavar="PROGRAM", help="render with this Blender, not the bpy module"
+        )
+        subparser.set_defaults(run=command.run)
+    return parser
+
+
+def _end_with(parent: int) -> None:
+    try:
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(PARENT_POLL)
+    finally:
+        os._exit(1)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    reporter = JsonLines(sys.stdout) if arguments.events else Terminal()
+    if arguments.parent:
+        threading.Thread(target=_end_with, args=(arguments.parent,), daemon=True).start()
+    try:
+        arguments.run(arguments, reporter)
+    except UserError as error:
+        reporter.emit("error", cause=error.cause, cure=error.cure)
+        return 2
+    except OSError as error:
+        cure = (
+            "Free some disk space"
+            if error.errno == errno.ENOSPC
+            else "Check the path, its rights and the disk"
+        )
+        reporter.emit("error", cause=f"{error}.", cure=f"{cure}, then run this again; finished work is kept.")
+        return 2
+    except KeyboardInterrupt:
+        reporter.emit("error", cause="Stopped.", cure="Run the same command again to resume.")
+        return 128 + signal.SIGINT
+    reporter.emit("done")
+    return 0

@@ -1,0 +1,62 @@
+"""Render a world from one pose."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import UserError
+from ...protocols import Reporter
+from ...storage.images import read_colour, write_image
+from ...storage.world import SKY, open_world
+from ...types import Camera
+from ..cycles import CyclesRenderer
+
+MAX_WIDTH = 16384
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR")
+    parser.add_argument("--at", type=float, nargs=3, required=True, metavar=("X", "Y", "Z"), help="metres")
+    parser.add_argument("--yaw", type=float, default=0, metavar="DEG", help="counter-clockwise from +X")
+    parser.add_argument("--pitch", type=float, default=0, metavar="DEG", help="above the horizon")
+    lens = parser.add_mutually_exclusive_group()
+    lens.add_argument("--fov", type=float, default=90, metavar="DEG", help="horizontal (default 90)")
+    lens.add_argument("--equirect", action="store_true", help="a whole panorama")
+    parser.add_argument("--width", type=int, default=1024, metavar="PX")
+    parser.add_argument(
+        "--height", type=int, metavar="PX", help="default: 3/4 of the width; 1/2 for a panorama"
+    )
+    parser.add_argument("--samples", type=int, default=8, help="1 gives exact colours; more smooth the edges")
+    parser.add_argument("--no-sky", action="store_true", help="leave the backdrop out, with alpha 0")
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE.png")
+
+
+def _camera(arguments: Namespace) -> Camera:
+    height = arguments.height or arguments.width * (2 if arguments.equirect else 3) // 4
+    if not (4 <= arguments.width <= MAX_WIDTH and 4 <= height <= MAX_WIDTH):
+        raise UserError(
+            f"The picture would be {arguments.width}×{height}.", f"Give 4 to {MAX_WIDTH} pixels a side."
+        )
+    if not 1 <= arguments.fov <= 170:
+        raise UserError(f"The field of view is {arguments.fov}°.", "Give 1 to 170, or use --equirect.")
+    if not np.isfinite([*arguments.at, arguments.yaw, arguments.pitch]).all():
+        raise UserError("The pose is not finite.", "Give numbers for --at, --yaw and --pitch.")
+    fov = None if arguments.equirect else arguments.fov
+    return Camera(tuple(arguments.at), arguments.width, height, arguments.yaw, arguments.pitch, fov)
+
+
+def run(arguments: Namespace, reporter: Reporter) -> None:
+    if arguments.out.suffix.lower() != ".png":
+        raise UserError(f"{arguments.out} is not a PNG file's name.", "End it in .png.")
+    camera = _camera(arguments)
+    world = open_world(arguments.folder).require_complete()
+    sky = None if arguments.no_sky else read_colour(world.file(SKY))
+    with CyclesRenderer(arguments.blender) as renderer:
+        reporter.progress("Loading points", 0)
+        renderer.load([world.points(part) for part in world.finished_parts()])
+        reporter.progress("Rendering", 0.5)
+        view = renderer.render(camera, sky, max(arguments.samples, 1))
+    alpha = (view.mask | (sky is not None)).astype(np.uint8) * 255
+    write_image(arguments.out, np.dstack([view.colour, alpha]))
+    reporter.progress("Rendered", 1)

@@ -1,0 +1,1 @@
+"""The Blender side. Needs only bpy and NumPy."""
