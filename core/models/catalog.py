@@ -46,6 +46,8 @@ class _Networks:
         vars(self).clear()
 
 
-def open_models(choice: ModelChoice, reporter: Reporter, generative: bool) -> Models:
+def open_models(
+    choice: ModelChoice, reporter: Reporter, generative: bool, cache: Path | None = None
+) -> Models:
     """`generative` says that some stop has a prompt or a picture in place of a panorama."""
     return _Networks()
