@@ -1,0 +1,82 @@
+"""Which part of the sphere a panorama covers, and how it is tilted: Google's Photo Sphere XMP."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ..geometry.projection import panorama_rays
+from ..types import Array
+from .picture_files import Picture
+
+ASPECT_TOLERANCE = 0.02
+NARROWEST = 1 / 36  # Of a turn. Crop fields that claim less are taken to be wrong.
+_CROP_FIELDS = (
+    "FullPanoWidthPixels",
+    "FullPanoHeightPixels",
+    "CroppedAreaImageWidthPixels",
+    "CroppedAreaImageHeightPixels",
+    "CroppedAreaLeftPixels",
+    "CroppedAreaTopPixels",
+)
+
+
+@dataclass(frozen=True)
+class Crop:
+    """In turns of 360°. `left` is from the back of the sphere; `top` is down from the horizon."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+    cylindrical: bool = False
+
+
+WHOLE_SPHERE = Crop(0, -0.25, 1, 0.5)
+
+
+def has_aspect(size: tuple[float, float], aspect: float) -> bool:
+    return abs(size[0] / size[1] / aspect - 1) <= ASPECT_TOLERANCE
+
+
+def recorded_crop(picture: Picture) -> Crop | None:
+    """None when the fields are absent, or no longer describe this picture. Resizing leaves them true."""
+    values = [value for name in _CROP_FIELDS if (value := picture.number(f"GPano:{name}")) is not None]
+    if len(values) < len(_CROP_FIELDS):
+        return None
+    full_width, full_height, width, height, left, top = values
+    if min(full_width, width, height) < 1 or not has_aspect(picture.size, width / height):
+        return None
+    cylindrical = str(picture.tags.get("GPano:ProjectionType")).lower() == "cylindrical"
+    horizon = 0 if cylindrical else full_height / 2
+    crop = Crop(
+        left / full_width % 1,
+        (top - horizon) / full_width,
+        min(width / full_width, 1),
+        height / full_width,
+        cylindrical,
+    )
+    limit = (1 if cylindrical else 0.25) * (1 + 2 * ASPECT_TOLERANCE)
+    on_sphere = -limit <= crop.top and crop.top + crop.height <= limit
+    if not (on_sphere and NARROWEST <= width / full_width <= 1 + ASPECT_TOLERANCE):
+        return None
+    whole = not cylindrical and np.allclose([crop.left, crop.width, crop.height], [0, 1, 0.5], atol=1e-3)
+    return WHOLE_SPHERE if whole else crop
+
+
+def recorded_tilt(picture: Picture) -> tuple[float, float]:
+    """Degrees of pitch and roll."""
+    pitch, roll = (picture.number(f"GPano:Pose{name}Degrees") or 0.0 for name in ("Pitch", "Roll"))
+    return pitch % 360, roll % 360
+
+
+def positions_in_picture(crop: Crop, tilt: tuple[float, float], width: int) -> tuple[Array, Array]:
+    """For each pixel of a level panorama, where the picture shows it: across and down, from 0 to 1."""
+    pitch, roll = tilt
+    # The specification's R_X(pitch) · R_Y(roll) has X to the right and Y ahead; here X is ahead and Y left.
+    to_world = Rotation.from_euler("YX", [-pitch, roll], degrees=True).as_matrix().astype(np.float32)
+    x, y, z = np.moveaxis(panorama_rays(width) @ to_world, -1, 0)
+    slope = z / np.maximum(np.hypot(x, y), 1e-6)
+    across = (0.5 - np.arctan2(y, x) / (2 * np.pi) - crop.left) % 1
+    down = -(slope if crop.cylindrical else np.arctan(slope)) / (2 * np.pi) - crop.top
+    return across / crop.width, down / crop.height
