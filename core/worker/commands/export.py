@@ -1,0 +1,64 @@
+"""Write a world as a textured mesh, Gaussian splats or coloured points, for other programs."""
+
+import re
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import numpy as np
+
+from ...geometry.transform import UP_AXES
+from ...pipeline.export import Export
+from ...pipeline.export_points import export_points
+from ...protocols import Reporter
+from ...storage.world import open_world
+
+KINDS = {
+    "points": (export_points, "points"),
+}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    # Before Python 3.14, argparse takes the -4e-08 of a rotation matrix for an option.
+    parser._negative_number_matcher = re.compile(r"-\.?\d|-y$")
+    parser.add_argument("folder", type=Path, metavar="DIR")
+    parser.add_argument("--as", dest="kind", choices=KINDS, default="points", help="default: mesh")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="FILE", help="mesh: .glb; splats: .ply; points: either"
+    )
+    parser.add_argument(
+        "--parts", nargs="+", default=(), metavar="PART", help="such as spheres/000 joins/000"
+    )
+    parser.add_argument("--budget", type=int, metavar="N", help="most triangles, splats or points in all")
+    parser.add_argument(
+        "--matrix",
+        type=float,
+        nargs=16,
+        default=np.eye(4),
+        metavar="M",
+        help="a transform in Blender's axes, row by row",
+    )
+    parser.add_argument("--up", choices=UP_AXES, help="of a PLY file (default: z for points, -y for splats)")
+    parser.add_argument("--lit", action="store_true", help="mesh: normals, and materials that take light")
+    parser.add_argument("--no-sky", action="store_true", help="mesh and splats: leave the backdrop out")
+    parser.add_argument("--no-camera", action="store_true", help="mesh: leave the fly-through out")
+    parser.add_argument("--no-collider", action="store_true", help="mesh: leave the collider out")
+
+
+def run(arguments: Namespace, reporter: Reporter) -> None:
+    export = Export(
+        open_world(arguments.folder),
+        arguments.out,
+        only=tuple(Path(part).as_posix() for part in arguments.parts),
+        matrix=np.reshape(arguments.matrix, (4, 4)),
+        budget=arguments.budget,
+        up=arguments.up,
+        lit=arguments.lit,
+        sky=not arguments.no_sky,
+        camera=not arguments.no_camera,
+        collider=not arguments.no_collider,
+    )
+    write, unit = KINDS[arguments.kind]
+    count = write(export, reporter)
+    reporter.progress("Exported", 1)
+    megabytes = export.path.stat().st_size / 1e6
+    reporter.emit("note", message=f"Wrote {count:,} {unit} to {export.path} ({megabytes:.1f} MB).")
