@@ -9,10 +9,12 @@ from .errors import UserError
 PANORAMA_WIDTHS = {"draft": 1024, "standard": 2048, "high": 4096}
 LAYOUTS = ("auto", "tunnel", "open")
 BLENDS = ("harmonic", "naive", "interpolation")
-MODEL_ROLES = ("panorama", "fill", "depth", "masks", "caption")
+MODEL_ROLES = ("panorama", "panorama_lora", "fill", "coarse", "depth", "masks", "caption")
+PROJECTIONS = ("auto", "equirect", "stereo", "strip")
 
 MAX_SPHERES = 500
 MAX_PROMPT_LENGTH = 4000
+MAX_NADIR_PATCH = 60.0  # Degrees
 MAX_SEED = 2**31 - 1
 SPACING_RANGE = (4.0, 12.0)  # m. Closer leaves no room for a join; farther, no photograph resolves it.
 EYE_HEIGHT_RANGE = (0.5, 3.0)  # m
@@ -50,6 +52,8 @@ class Stop:
     image: str | None = None
     prompt: str = ""
     image_fov: float | None = None  # Horizontal degrees; None reads EXIF.
+    projection: str = "auto"  # How the panorama's file is laid out.
+    nadir_patch: float = 0.0  # Degrees around the nadir to paint over, for a tripod or a logo.
     heading: float | None = None  # Degrees the panorama's centre turns left of the path; None chooses.
     seed: int | None = None  # None derives it from the world's seed.
     join_seed: int | None = None  # Of the join that leads to this stop.
@@ -75,6 +79,8 @@ class Stop:
             f"A prompt has {len(self.prompt)} characters.",
             f"Shorten it to {MAX_PROMPT_LENGTH}.",
         )
+        _require_choice("projection", self.projection, PROJECTIONS)
+        _require_range("nadir patch", self.nadir_patch, 0, MAX_NADIR_PATCH)
         if self.heading is not None:
             _require_range("heading", self.heading, -360, 360)
         if self.image_fov is not None:
