@@ -61,7 +61,7 @@ def _blank_points(name: str, count: int) -> Any:
     return points
 
 
-def _set(points: Any, name: str, kind: str, field: str, values: np.ndarray) -> None:
+def set_attribute(points: Any, name: str, kind: str, field: str, values: np.ndarray) -> None:
     attribute = points.attributes.get(name) or points.attributes.new(name, kind, "POINT")
     attribute.data.foreach_set(field, values.ravel())
 
@@ -71,10 +71,10 @@ def point_data(name: str, cloud: PointCloud) -> Any:
     points = _blank_points(name, len(cloud))
     colours = np.ones((len(cloud), 4), np.float32)
     colours[:, :3] = to_linear(cloud.colours)
-    _set(points, "position", "FLOAT_VECTOR", "vector", cloud.positions)
-    _set(points, "radius", "FLOAT", "value", cloud.radii)
-    _set(points, COLOUR, "FLOAT_COLOR", "color", colours)
-    _set(points, LAYER, "INT", "value", cloud.layers.astype(np.int32))
+    set_attribute(points, "position", "FLOAT_VECTOR", "vector", cloud.positions)
+    set_attribute(points, "radius", "FLOAT", "value", cloud.radii)
+    set_attribute(points, COLOUR, "FLOAT_COLOR", "color", colours)
+    set_attribute(points, LAYER, "INT", "value", cloud.layers.astype(np.int32))
     points.materials.append(point_material())
     points.update_tag()
     return points
