@@ -1,0 +1,105 @@
+"""Pictures to judge a world by eye: contact sheets and a map."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from scipy.ndimage import distance_transform_edt
+
+from ..protocols import Renderer
+from ..storage.world import World
+from ..types import Array, PointCloud
+from .poses import VIEW_SAMPLES, Walk, view_camera
+
+COLUMNS = 4
+FRAMES = 16
+FRAME_WIDTH = 400
+FRAME_PITCH = -10.0  # Degrees. A walker watches the ground, and so joins are in plain view.
+MAP_SIZE = 1100  # Pixels along the longer side.
+MAP_MARGIN = 10.0  # m around the route.
+MAP_CEILING = 0.5  # m above the eye line. A canopy or a tunnel's roof would hide the map.
+_EMPTY, _WHITE, _SAFE, _PATH = (255, 0, 255), (255, 255, 255), (0, 230, 255), (255, 210, 0)
+
+
+def _label(picture: Array, text: str, at: Sequence[int]) -> None:
+    for colour, thickness in (((0, 0, 0), 3), (_WHITE, 1)):
+        cv2.putText(picture, text, at, cv2.FONT_HERSHEY_SIMPLEX, 0.5, colour, thickness, cv2.LINE_AA)
+
+
+def contact_sheet(frames: Sequence[Array], labels: Sequence[str]) -> Array:
+    size = (FRAME_WIDTH, FRAME_WIDTH * frames[0].shape[0] // frames[0].shape[1])
+    tiles = [cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for frame in frames]
+    for tile, text in zip(tiles, labels, strict=True):
+        _label(tile, text, (6, 18))
+    tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % COLUMNS)
+    tiles = [np.pad(tile, ((1, 1), (1, 1), (0, 0))) for tile in tiles]
+    return np.vstack([np.hstack(tiles[start : start + COLUMNS]) for start in range(0, len(tiles), COLUMNS)])
+
+
+def walk_sheet(renderer: Renderer, walk: Walk, sky: Array) -> Array:
+    """From the first station to the last, looking ahead. In a single sphere, a full turn."""
+    walked = np.linspace(0, walk.length, FRAMES)
+    yaws = walk.yaws(walked) if walk.length else np.arange(FRAMES) * 360 / FRAMES
+    labels = [f"{metres:.1f} m" for metres in walked] if walk.length else [f"{yaw:.0f} deg" for yaw in yaws]
+    frames = [
+        renderer.render(view_camera(position, yaw, FRAME_PITCH, FRAME_WIDTH), sky, VIEW_SAMPLES).colour
+        for position, yaw in zip(walk.positions(walked), yaws, strict=True)
+    ]
+    return contact_sheet(frames, labels)
+
+
+class _Plan:
+    """The map's pixels: +X to the right, +Y up."""
+
+    def __init__(self, line: Array) -> None:
+        low, high = line[:, :2].min(axis=0) - MAP_MARGIN, line[:, :2].max(axis=0) + MAP_MARGIN
+        self.scale = MAP_SIZE / float((high - low).max())
+        self.corner = np.array([low[0], high[1]], np.float32)
+        self.width, self.height = np.rint((high - low) * self.scale).astype(int).tolist()
+
+    def pixels(self, positions: Array) -> Array:
+        return np.floor((positions[:, :2] - self.corner) * (self.scale, -self.scale)).astype(np.int32)
+
+    def centres(self) -> Array:
+        grid = np.dstack(np.meshgrid(np.arange(self.width), np.arange(self.height)))
+        return self.corner + (grid + 0.5) / (self.scale, -self.scale)
+
+
+def _from_above(clouds: Sequence[PointCloud], walk: Walk, plan: _Plan) -> Array:
+    ceiling = (walk.height_near(plan.centres()) + MAP_CEILING).ravel()
+    top, radius = np.full(len(ceiling), -np.inf, np.float32), np.zeros(len(ceiling), np.float32)
+    colour = np.zeros((len(ceiling), 3), np.uint8)
+    for cloud in clouds:
+        column, row = plan.pixels(cloud.positions).T
+        cell, height = row * plan.width + column, cloud.positions[:, 2]
+        shown = np.flatnonzero((column >= 0) & (column < plan.width) & (row >= 0) & (row < plan.height))
+        shown = shown[height[shown] <= ceiling[cell[shown]]]
+        np.maximum.at(top, cell[shown], height[shown])
+        shown = shown[height[shown] == top[cell[shown]]]
+        colour[cell[shown]], radius[cell[shown]] = cloud.colours[shown], cloud.radii[shown]
+    # A ball wider than a pixel also covers the empty pixels around its centre.
+    distance, (row, column) = distance_transform_edt(
+        np.isinf(top).reshape(plan.height, plan.width), return_indices=True
+    )  # pyright: ignore[reportGeneralTypeIssues]
+    nearest = row * plan.width + column
+    covered = np.isfinite(top[nearest]) & (distance <= radius[nearest] * plan.scale + 1)
+    return np.where(covered[..., None], colour[nearest], np.array(_EMPTY, np.uint8))
+
+
+def top_down_map(clouds: Sequence[PointCloud], world: World) -> Array:
+    """The world below head height, with its path, stations and safe region. Magenta is where nothing is."""
+    walk = Walk.of(world.spec)
+    plan = _Plan(walk.line)
+    picture = _from_above(clouds, walk, plan)
+    if len(world.safe_region) == len(walk.line):
+        walked, (left, right) = np.linspace(0, walk.length, len(walk.line)), np.array(world.safe_region).T
+        outline = np.concatenate([walk.positions(walked, left), walk.positions(walked, -right)[::-1]])
+        cv2.polylines(picture, [plan.pixels(outline)], True, _SAFE, 2, cv2.LINE_AA)
+    cv2.polylines(picture, [plan.pixels(walk.line)], False, _PATH, 1, cv2.LINE_AA)
+    for index, (x, y) in enumerate(plan.pixels(world.stations).tolist()):
+        cv2.circle(picture, (x, y), 4, _PATH, -1, cv2.LINE_AA)
+        _label(picture, str(index), (x + 6, y - 6))
+    bottom = plan.height - 12
+    cv2.line(picture, (12, bottom), (12 + round(5 * plan.scale), bottom), _WHITE, 2)
+    _label(picture, "5 m.  Yellow: path.  Blue: safe region.  Magenta: no points.", (12, bottom - 10))
+    return picture

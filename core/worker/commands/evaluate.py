@@ -1,0 +1,86 @@
+"""Measure a world, and draw a contact sheet of a walk and a map."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ...errors import UserError
+from ...protocols import Reporter
+from ...storage.atomic import write_json
+from ...storage.world import open_world
+from ..cycles import CyclesRenderer
+
+if TYPE_CHECKING:
+    from ...evaluation.image_quality import Embedder
+
+DEFAULT_CLIP = "openai/clip-vit-base-patch32"
+MAX_POSES = 200
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR")
+    parser.add_argument("--json", action="store_true", help="print one JSON object in place of the tables")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="for the pictures (default: DIR/evaluation)")
+    parser.add_argument("--poses", type=int, default=20, metavar="N", help="in each trajectory (default 20)")
+    parser.add_argument(
+        "--clip",
+        metavar="MODEL",
+        help=f"a CLIP folder, or a hub id to download (default: {DEFAULT_CLIP}, if it is already here)",
+    )
+
+
+def _open_clip(asked: str | None) -> tuple["Embedder | None", str]:
+    """The model if it loads, and a sentence on which it is or why there is none."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if not asked and not isinstance(try_to_load_from_cache(DEFAULT_CLIP, "config.json"), str):
+        return None, f"CLIP is not measured. To download its model (600 MB), add --clip {DEFAULT_CLIP}."
+    from ...models.clip import Clip
+
+    name = asked or DEFAULT_CLIP
+    try:
+        return Clip(name, download=bool(asked)), f"CLIP is measured with {Path(name).name}."
+    except Exception as error:  # Each of the libraries under transformers has its own kinds.
+        reason = str(error).strip().partition("\n")[0]
+        return None, f"CLIP is not measured: {name} does not load ({reason})."
+
+
+def _describe(report: dict[str, Any]) -> str:
+    from ...evaluation.poses import TRAJECTORIES
+    from ...evaluation.tables import figure, table
+
+    ground, colour, clip = report["ground"], report["colour_change"], report["clip"]
+    views = [[name, report[name]["coverage"], figure(report[name]["brisque"], 1)] for name in TRAJECTORIES]
+    rest = [
+        ["Ground coverage, mean", report["ground_coverage"]["mean"]],
+        ["Ground coverage, worst pose", report["ground_coverage"]["worst"]],
+        ["Share of the path with no ground", ground["missing"]],
+        ["Ground below the eye line, least (m)", figure(ground["below_eye_min"], 2)],
+        ["Ground below the eye line, most (m)", figure(ground["below_eye_max"], 2)],
+        ["Largest step in 0.25 m (m)", figure(ground["largest_step"], 3)],
+        ["Clearance (m)", figure(report["clearance"]["least"], 2)],
+        ["Colour change across joins (Delta E)", figure(colour["across_joins"], 1)],
+        ["Colour change away from joins (Delta E)", figure(colour["away_from_joins"], 1)],
+        ["CLIP-Score", clip["clip_score"]],
+        ["C-CLIP", clip["c_clip"]],
+        ["CLIP-IQA", clip["clip_iqa"]],
+    ]
+    tables = table(["Trajectory", "Coverage", "BRISQUE"], views), table(["Measure", "Value"], rest)
+    return "\n\n".join([*tables, clip["note"]])
+
+
+def run(arguments: Namespace, reporter: Reporter) -> None:
+    from ...evaluation.report import MAP, REPORT, VIEWS, WALK, evaluate_world
+
+    if not 2 <= arguments.poses <= MAX_POSES:
+        raise UserError(f"--poses is {arguments.poses}.", f"Give 2 to {MAX_POSES}.")
+    world = open_world(arguments.folder).require_complete()
+    out = arguments.out or world.file("evaluation")
+    embedder, note = _open_clip(arguments.clip)
+    with CyclesRenderer(arguments.blender) as renderer:
+        report = evaluate_world(world, renderer, reporter, out, embedder, arguments.poses)
+    report["clip"]["note"] = note
+    write_json(out / REPORT, report)
+    reporter.emit("note", message=f"Wrote {WALK}, {VIEWS}, {MAP} and {REPORT} in {out}")
+    print(json.dumps(report) if arguments.json else _describe(report))

@@ -1,0 +1,130 @@
+import json
+import string
+
+import numpy as np
+import pytest
+from sphericaldreamer.core.evaluation import coverage, pictures
+from sphericaldreamer.core.storage.images import read_colour, write_image
+from sphericaldreamer.core.storage.ply import write_points
+from sphericaldreamer.core.storage.world import POINTS, SKY, World, part_names
+from sphericaldreamer.core.types import PointCloud
+from sphericaldreamer.core.worker.cli import main
+
+
+@pytest.fixture(autouse=True)
+def few_poses(monkeypatch):
+    monkeypatch.setattr(coverage, "POSE_SPACING", 4.0)
+    monkeypatch.setattr(pictures, "FRAMES", 4)
+
+
+@pytest.fixture
+def lawn_world(tmp_path, make_spec, make_lawn):
+    def save(spheres):
+        spec, names = make_spec(spheres), part_names(spheres)
+        world = World(tmp_path / "world", spec, "open", parts=dict.fromkeys(names, "0"), complete=True)
+        lawn = make_lawn(spec)
+        lawn.colours[:] = np.random.default_rng(0).integers(60, 180, (len(lawn), 1))
+        for index, name in enumerate(names):
+            write_points(world.file(name, POINTS), lawn.select(np.arange(index, len(lawn), len(names))))
+        write_image(world.file(SKY), np.full((8, 16, 3), (90, 140, 220), np.uint8))
+        world.save()
+        return world
+
+    return save
+
+
+@pytest.fixture
+def tiny_clip(tmp_path):
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    tokens = [letter + end for letter in string.ascii_lowercase + "." for end in ("", "</w>")]
+    vocabulary = {token: index for index, token in enumerate([*tokens, "<|startoftext|>", "<|endoftext|>"])}
+    size = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    ends = {"bos_token_id": len(tokens), "eos_token_id": len(tokens) + 1}
+    config = transformers.CLIPConfig(
+        text_config={**size, **ends, "vocab_size": len(vocabulary)}, vision_config=size, projection_dim=8
+    )
+    transformers.CLIPModel(config).save_pretrained(tmp_path / "clip")
+    transformers.CLIPProcessor(
+        transformers.CLIPImageProcessor(), transformers.CLIPTokenizer(vocab=vocabulary, merges=[])
+    ).save_pretrained(tmp_path / "clip")
+    return tmp_path / "clip"
+
+
+def test_json_holds_every_figure_and_the_pictures_are_written(lawn_world, tiny_clip, capsys):
+    world = lawn_world(2)
+    assert main(["evaluate", str(world.folder), "--json", "--poses", "2", "--clip", str(tiny_clip)]) == 0
+    report = json.loads(capsys.readouterr().out)
+    for name in ("rotation", "translation", "both"):
+        assert report[name]["coverage"] == 1
+        assert report[name]["points_share"] < 1
+        assert 0 < report[name]["brisque"] < 150
+    assert report["ground_coverage"]["worst"] == 1
+    assert report["ground"]["below_eye_max"] == pytest.approx(1.7)
+    assert report["clearance"]["least"] == pytest.approx(1.62, abs=0.01)
+    assert len(report["colour_change"]["joins"]) == 1
+    assert all(0 < abs(report["clip"][name]) <= 1 for name in ("clip_score", "c_clip", "clip_iqa"))
+    assert json.loads(world.file("evaluation", "report.json").read_text()) == report
+    sheet = read_colour(world.file("evaluation", "walk.jpg"))
+    assert sheet[60, 200] == pytest.approx((90, 140, 220), abs=3)
+
+
+def test_one_sphere_is_measured_and_a_clip_that_does_not_load_is_not(lawn_world, tmp_path, capsys):
+    world, out = lawn_world(1), tmp_path / "out"
+    assert (
+        main(["evaluate", str(world.folder), "--poses", "2", "--out", str(out), "--clip", str(tmp_path)]) == 0
+    )
+    printed = capsys.readouterr().out
+    lines = [line for line in printed.splitlines() if "| not measured" in line]
+    assert [line.split()[1] for line in lines] == ["Colour", "CLIP-Score", "C-CLIP", "CLIP-IQA"]
+    assert "does not load" in printed
+    assert {path.name for path in out.iterdir()} == {"walk.jpg", "views.jpg", "map.jpg", "report.json"}
+    assert not world.file("evaluation").exists()
+
+
+def test_clip_takes_long_prompts_and_tells_texts_apart(tiny_clip):
+    from sphericaldreamer.core.models.clip import Clip
+
+    clip = Clip(str(tiny_clip), download=False)
+    vectors = clip.texts(["a lake", "a long walk " * 300])
+    assert np.linalg.norm(vectors, axis=1) == pytest.approx(1)
+    assert vectors[0] @ vectors[1] < 0.999
+    assert vectors[0] == pytest.approx(clip.texts(["a lake"])[0], abs=1e-5)
+
+
+def test_a_checkpoint_with_half_of_clip_is_refused(tiny_clip):
+    from safetensors.torch import load_file, save_file
+    from sphericaldreamer.core.models.clip import Clip
+
+    weights = load_file(tiny_clip / "model.safetensors")
+    half = {name: tensor.clone() for name, tensor in weights.items() if name.startswith("vision")}
+    save_file(half, tiny_clip / "model.safetensors")
+    with pytest.raises(ValueError, match="lacks"):
+        Clip(str(tiny_clip), download=False)
+
+
+@pytest.mark.parametrize(("options", "message"), [([], "not finished"), (["--poses", "0"], "Give 2 to")])
+def test_mistakes_get_a_message(lawn_world, capsys, options, message):
+    world = lawn_world(1)
+    world.complete = False
+    world.save()
+    assert main(["evaluate", str(world.folder), *options]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_the_map_shows_the_ground_under_a_roof_its_holes_and_the_safe_region(make_spec, make_lawn, tmp_path):
+    world = World(tmp_path, make_spec(2), safe_region=[[3.0, 1.0]] * 17)
+    lawn = make_lawn(world.spec)
+    roof = PointCloud(lawn.positions + np.float32([0, 0, 4]), lawn.colours * 0, lawn.radii, lawn.layers)
+    holed = lawn.select(np.hypot(*(lawn.positions[:, :2] - (7, 5)).T) > 1)
+    picture = pictures.top_down_map([holed, roof], world)
+
+    def at(x, y):
+        scale = pictures.MAP_SIZE / 24
+        return picture[int((10 - y) * scale), int((x + 10) * scale)].tolist()
+
+    assert at(7, -5) == at(2, -3) == at(2, 1) == [119] * 3
+    assert at(7, 5) == [255, 0, 255]
+    assert at(2, 3) == at(2, -1) == [0, 230, 255]
