@@ -83,3 +83,8 @@ def render(path: str, sky: bool, samples: int, width: int, height: int, **pose: 
     scene.cycles.filter_width = 1.5 if samples > 1 else 0.01  # One sample goes through the pixel's centre.
     scene.render.filepath = path
     bpy.ops.render.render(write_still=True)
+
+
+def bundled_panorama(name: str) -> str:
+    """The path of a CC0 panorama that ships with Blender."""
+    return str(Path(bpy.utils.system_resource("DATAFILES", path="studiolights/world")) / f"{name}.exr")

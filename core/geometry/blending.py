@@ -1,0 +1,72 @@
+"""Join estimated depth to rendered depth: the paper's harmonic blending (appendix B) and its baselines."""
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from ..types import Array
+from . import laplace, wrapped
+from .projection import lengths, panorama_rays
+
+NEIGHBOURS = 10
+GRAPH_WIDTH = (
+    512  # The displacement is smooth, so a coarser graph holds it; the boundary is met at full size.
+)
+MAX_RESCALE = 20.0
+
+
+def neighbour_laplacian(points: Array, extra_edges: Array) -> sparse.csr_matrix:
+    """Of the k-NN graph of (N, 3) points, with weights inverse to length."""
+    nearest = np.asarray(KDTree(points).query(points, min(NEIGHBOURS + 1, len(points)))[1]).reshape(
+        len(points), -1
+    )
+    own = np.broadcast_to(np.arange(len(points))[:, None], nearest.shape)
+    edges = np.vstack([np.stack([own[own != nearest], nearest[own != nearest]], axis=1), extra_edges])
+    weights = 1 / np.maximum(lengths(points[edges[:, 0]] - points[edges[:, 1]]), 1e-4)
+    return laplace.laplacian(edges, weights, len(points))
+
+
+def boundary_of(known: Array) -> Array:
+    """The known pixels that touch an unknown one."""
+    return known & wrapped.dilate(~known, 1)
+
+
+def _deformation(rendered: Array, estimated: Array, known: Array) -> Array:
+    """The factor by which the harmonic displacement changes each pixel's estimated depth."""
+    used = ~known | boundary_of(known)
+    rays, depth = panorama_rays(known.shape[1])[used], estimated[used]
+    # Near a pole all nearest points lie on one row, so pixel neighbours are added to keep the graph whole.
+    node = np.cumsum(used) - 1
+    operator = neighbour_laplacian(rays * depth[:, None], node[laplace.pixel_edges(used)])
+    displacement = laplace.solve(operator, rays * (rendered[used] - depth)[:, None], ~known[used])
+    factor = np.ones(known.shape, np.float32)
+    factor[used] = 1 + np.einsum("ni,ni->n", displacement, rays) / depth
+    return wrapped.spread(np.clip(factor, 1 / MAX_RESCALE, MAX_RESCALE), used)
+
+
+def _interpolate(values: Array, known: Array) -> Array:
+    """A smooth surface through the boundary's values."""
+    return wrapped.spread(values, boundary_of(known))
+
+
+def _harmonic(rendered: Array, estimated: Array, known: Array) -> Array:
+    ratio = np.log(np.where(known, rendered, estimated) / estimated)
+    estimated = estimated * np.exp(np.median(ratio[boundary_of(known)]))
+    ratio = np.log(np.where(known, rendered, estimated) / estimated)
+    width = min(GRAPH_WIDTH, known.shape[1])
+    share = wrapped.resize(known.astype(np.float32), width)
+    coarse = wrapped.resize(estimated, width)
+    target = coarse * np.exp(wrapped.resize(ratio, width) / np.maximum(share, 1e-6))
+    smooth = np.log(wrapped.resize(_deformation(target, coarse, share > 0), known.shape[1]))
+    return estimated * np.exp(smooth + _interpolate(ratio - smooth, known))
+
+
+def blend_depth(rendered: Array, estimated: Array, known: Array, method: str = "harmonic") -> Array:
+    """Equation 8, on (H, 2H) panoramas in metres. Where `known`, the result is `rendered` exactly."""
+    if method == "naive" or known.all() or not known.any():
+        filled = estimated
+    elif method == "interpolation":
+        filled = _interpolate(rendered, known)
+    else:
+        filled = _harmonic(rendered, estimated.astype(np.float32), known)
+    return np.where(known, rendered, filled).astype(np.float32)

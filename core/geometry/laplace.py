@@ -1,0 +1,40 @@
+"""Laplace and Poisson problems on graphs."""
+
+import numpy as np
+import pyamg
+from scipy import sparse
+
+from ..types import Array
+
+TOLERANCE = 1e-7
+
+
+def pixel_edges(mask: Array) -> Array:
+    """(E, 2) flat indices of neighbouring pixels that are both in a panorama's mask, across the seam too."""
+    index = np.arange(mask.size).reshape(mask.shape)
+    across, down = mask & np.roll(mask, -1, axis=1), mask[:-1] & mask[1:]
+    first = np.concatenate([index[across], index[:-1][down]])
+    second = np.concatenate([np.roll(index, -1, axis=1)[across], index[1:][down]])
+    return np.stack([first, second], axis=1)
+
+
+def laplacian(edges: Array, weights: Array, size: int) -> sparse.csr_matrix:
+    """Unnormalised. An edge that is listed twice counts once."""
+    _, once = np.unique(edges.min(axis=1).astype(np.int64) * size + edges.max(axis=1), return_index=True)
+    adjacency = sparse.csr_matrix((weights[once].astype(np.float64), tuple(edges[once].T)), (size, size))
+    adjacency = adjacency + adjacency.T
+    return sparse.csr_matrix(sparse.diags(np.asarray(adjacency.sum(axis=1)).ravel()) - adjacency)
+
+
+def solve(operator: sparse.csr_matrix, values: Array, free: Array, load: float = 0.0) -> Array:
+    """(N, C) values whose `free` rows satisfy `operator @ values = load`. The others are kept exactly."""
+    result = np.where(free[:, None], 0.0, values)
+    if not free.any():
+        return result
+    inner = operator[free][:, free]
+    # A region that touches no fixed node would make the system singular; this holds it at zero.
+    inner = sparse.csr_matrix(inner + sparse.diags(1e-10 * inner.diagonal() + 1e-12))
+    solver = pyamg.ruge_stuben_solver(inner, max_coarse=500, coarse_solver="splu")
+    right_sides = load - (operator @ result)[free]
+    result[free] = np.stack([solver.solve(side, tol=TOLERANCE, accel="cg") for side in right_sides.T], axis=1)
+    return result

@@ -1,0 +1,90 @@
+"""Inpainting with no weights: fill a panorama's holes with patches from the same rows.
+
+Turning or mirroring a panorama about the vertical keeps the horizon level and the ground at its distance,
+so a patch from the same rows always has the right scale and perspective.
+"""
+
+import numpy as np
+
+from ..types import Array
+from . import wrapped
+from .colour import to_bytes
+
+SEARCH_WIDTH = 256
+CANDIDATES = 64
+ROUNDS = 3
+SEAM_SOFTNESS = 0.8  # Degrees over which neighbouring patches exchange their broad colour.
+UNKNOWN_COST = 400.0  # In levels: more than any mismatch of colour.
+
+
+def _choose(colour: Array, known: Array, rng: np.random.Generator) -> Array:
+    """For each pixel, the column to copy from."""
+    share = wrapped.resize(known.astype(np.float32), SEARCH_WIDTH)
+    sure = share > 0.99
+    small = wrapped.spread(wrapped.resize(colour, SEARCH_WIDTH), sure)
+    # Real surroundings count fully; the smooth guess inside a hole only breaks ties far from them.
+    weight = np.where(sure, 1, 0.04).astype(np.float32)
+    signs = rng.choice([-1, 1], CANDIDATES)
+    shifts = (np.arange(CANDIDATES) * SEARCH_WIDTH // CANDIDATES) + rng.integers(0, 4, CANDIDATES)
+    costs = []
+    for sign, shift in zip(signs, shifts, strict=True):
+        columns = (sign * np.arange(SEARCH_WIDTH) + shift) % SEARCH_WIDTH
+        mismatch = np.abs(small - small[:, columns]).sum(axis=2)
+        unknown = wrapped.blur(~sure[:, columns], 1.5)
+        costs.append(wrapped.weighted_blur(mismatch, weight * weight[:, columns], 5) + UNKNOWN_COST * unknown)
+    best = np.argmin(costs, axis=0)
+
+    # Ragged borders between patches are harder to see than the search grid's steps.
+    width, scale = colour.shape[1], colour.shape[1] // SEARCH_WIDTH
+    rows, columns = np.indices(known.shape, dtype=np.int32)
+    wobble = wrapped.resize(
+        rng.normal(0, 0.7, (SEARCH_WIDTH // 2, SEARCH_WIDTH, 2)).astype(np.float32), width
+    )
+    coarse_rows = np.clip(rows / scale + wobble[..., 0], 0, len(best) - 1).astype(np.int32)
+    chosen = best[coarse_rows, (columns / scale + wobble[..., 1]).astype(np.int32) % SEARCH_WIDTH]
+    return (signs[chosen] * columns + shifts[chosen] * scale + (signs[chosen] < 0) * (scale - 1)) % width
+
+
+def _fill_from_rows(colour: Array, known: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    rows, own = np.indices(known.shape, sparse=True)
+    columns = np.where(known, own, _choose(colour, known, rng))
+    filled = known[rows, columns]
+    copied = colour[rows, columns].astype(np.float32)
+    # Blurring after copying differs from copying after blurring only at the seams, by what hides them.
+    sigma = SEAM_SOFTNESS * wrapped.per_degree(colour)
+    mend = (
+        wrapped.weighted_blur(copied, filled, sigma)
+        - wrapped.weighted_blur(colour, known, sigma)[rows, columns]
+    )
+    mend -= wrapped.spread(mend, known & wrapped.dilate(~known, 2))
+    return np.where(known[..., None], colour, to_bytes(copied + mend)), filled
+
+
+def _reflect_into_empty_rows(colour: Array, known: Array) -> tuple[Array, Array]:
+    """Rows with nothing to copy from, as at a cropped pole, mirror the nearest rows that have."""
+    whole = np.flatnonzero(known.all(axis=1))
+    rows = np.arange(len(known))
+    edge = whole[np.abs(rows[:, None] - whole).argmin(axis=1)]
+    source = np.clip(2 * edge - rows, whole[0], whole[-1])
+    sigma = 2 * wrapped.per_degree(colour)
+    broad = wrapped.weighted_blur(colour, known, sigma)
+    # Texture would be pinched at the pole, so it fades there.
+    fade = np.sin(np.pi * (rows + 0.5) / len(rows))[:, None, None] ** 0.5
+    smooth = wrapped.spread(broad, known)
+    smooth = fade**2 * smooth + (1 - fade**2) * smooth.mean(axis=1, keepdims=True)
+    return to_bytes(smooth + fade * (colour - broad)[source]), known[source]
+
+
+def fill_with_patches(colour: Array, hole: Array, seed: int) -> Array:
+    """Pixels outside the hole come back unchanged. The width is a multiple of `SEARCH_WIDTH`."""
+    rng = np.random.default_rng(seed)
+    known = ~hole
+    for _ in range(ROUNDS):
+        if known.all():
+            return colour
+        colour, known = _fill_from_rows(colour, known, rng)
+    rest = to_bytes(wrapped.spread(colour, known))
+    if known.all(axis=1).any() and not known.any(axis=1).all():
+        mirrored, valid = _reflect_into_empty_rows(colour, known)
+        rest = np.where((valid & ~known.any(axis=1, keepdims=True))[..., None], mirrored, rest)
+    return np.where(known[..., None], colour, rest)

@@ -1,0 +1,151 @@
+"""Image operations on panoramas. All of them wrap at the longitude seam."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+from scipy import ndimage, sparse
+from scipy.sparse.csgraph import connected_components
+
+from ..types import Array
+from .projection import panorama_pixels
+
+_REMAP_LIMIT = 16384  # OpenCV's maps must be under 32767 a side.
+
+
+def pad(image: Array, columns: int) -> Array:
+    return np.take(image, np.arange(-columns, image.shape[1] + columns), axis=1, mode="wrap")
+
+
+def across_seam(operation: Callable[[Array], Array], image: Array, reach: float) -> Array:
+    """Apply an operation that looks at most `reach` pixels to each side."""
+    columns = int(np.ceil(reach)) + 1
+    return np.ascontiguousarray(operation(pad(image, columns))[:, columns:-columns])
+
+
+def per_degree(image: Array) -> float:
+    """Pixels."""
+    return image.shape[1] / 360
+
+
+def resize(image: Array, width: int) -> Array:
+    """To (width / 2, width). A bool mask stays one."""
+    if image.shape[:2] == (width // 2, width):
+        return image
+    if image.dtype == np.bool_:
+        return resize(image.astype(np.float32), width) > 0.5
+    if image.shape[1] >= width:
+        return cv2.resize(image, (width, width // 2), interpolation=cv2.INTER_AREA)
+    scale = (image.shape[1] / width, image.shape[0] / (width // 2))
+    to_source = np.array([[scale[0], 0, scale[0] / 2 + 0.5], [0, scale[1], scale[1] / 2 - 0.5]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(pad(image, 1), to_source, (width, width // 2), None, flags, cv2.BORDER_REPLICATE)
+
+
+def blur(image: Array, sigma: float) -> Array:
+    """Gaussian, in pixels, as float32. Wide blurs run on a smaller copy."""
+    image, width = image.astype(np.float32, copy=False), image.shape[1]
+    if sigma > 6 and width % 4 == 0 and image.shape[0] * 2 == width:
+        return resize(blur(resize(image, width // 2), sigma / 2), width)
+    return across_seam(lambda padded: cv2.GaussianBlur(padded, (0, 0), sigma), image, 4 * sigma)
+
+
+def weighted_blur(image: Array, weight: Array, sigma: float) -> Array:
+    """The mean of the weighted pixels nearby."""
+    weight = weight.astype(np.float32)
+    total = np.maximum(blur(weight, sigma), 1e-12)
+    return blur(image * _like(weight, image), sigma) / _like(total, image)
+
+
+def _like(plane: Array, image: Array) -> Array:
+    return plane[..., None] if image.ndim == 3 else plane
+
+
+def distance_to(mask: Array, reach: float) -> Array:
+    """Pixels to the nearest set pixel, exact up to `reach`."""
+    return across_seam(
+        lambda padded: cv2.distanceTransform(padded, cv2.DIST_L2, 5), (~mask).astype(np.uint8), reach
+    )
+
+
+def dilate(mask: Array, radius: float) -> Array:
+    return distance_to(mask, radius) <= radius + 0.45
+
+
+def erode(mask: Array, radius: float) -> Array:
+    return ~dilate(~mask, radius)
+
+
+def label(mask: Array) -> tuple[Array, int]:
+    """Number the connected regions from 1."""
+    count, labels = cv2.connectedComponents(mask.astype(np.uint8), connectivity=4)
+    left, right = labels[:, 0], labels[:, -1]
+    touching = (left > 0) & (right > 0)
+    links = sparse.coo_matrix((np.ones(touching.sum()), (left[touching], right[touching])), (count, count))
+    count, merged = connected_components(links, directed=False)
+    return merged[labels], count - 1
+
+
+def spread(image: Array, known: Array) -> Array:
+    """Keep known pixels and fill the rest smoothly from them (push-pull), as float32."""
+    if not known.any():
+        return np.zeros(image.shape, np.float32)
+    weight = known.astype(np.float32)
+    return _pull(np.where(_like(known, image), image, 0).astype(np.float32), weight)
+
+
+def _pull(total: Array, weight: Array) -> Array:
+    mean = total / _like(np.maximum(weight, 1e-20), total)
+    if weight.min() > 0.25 or weight.shape[0] <= 1:
+        return np.where(_like(weight > 0, total), mean, total.sum((0, 1)) / weight.sum())
+    width = 2 * (weight.shape[0] // 2)
+    coarse = _pull(blur(resize(total, width), 0.6), blur(resize(weight, width), 0.6))
+    trust = _like(np.minimum(4 * weight, 1), total)
+    return trust * mean + (1 - trust) * resize(coarse, weight.shape[1])
+
+
+def nearest(image: Array, known: Array, reach: float) -> Array:
+    """Give each unknown pixel the value of the nearest known one; the seam is crossed up to `reach`."""
+    columns = int(reach) + 1
+    index = ndimage.distance_transform_edt(pad(~known, columns), return_distances=False, return_indices=True)
+    rows, sources = np.asarray(index)[:, :, columns:-columns]
+    return image[rows, (sources - columns) % image.shape[1]]
+
+
+def guided(image: Array, guide: Array, radius: int, flatness: float) -> Array:
+    """He, Sun and Tang's guided filter: smooth `image`, and move its edges onto those of the grey `guide`."""
+
+    def mean(plane: Array) -> Array:
+        return across_seam(lambda padded: cv2.blur(padded, (2 * radius + 1,) * 2), plane, radius)
+
+    guide_mean, image_mean = mean(guide), mean(image)
+    slope = (mean(guide * image) - guide_mean * image_mean) / (mean(guide * guide) - guide_mean**2 + flatness)
+    return mean(slope) * guide + mean(image_mean - slope * guide_mean)
+
+
+def remap(image: Array, column: Array, row: Array, interpolation: int = cv2.INTER_LINEAR) -> Array:
+    """Values of any image at positions of any shape. Beyond its border, the border's."""
+    count = column.size
+    maps = np.zeros((2, max(-(-count // _REMAP_LIMIT), 1), min(max(count, 1), _REMAP_LIMIT)), np.float32)
+    maps.reshape(2, -1)[0, :count], maps.reshape(2, -1)[1, :count] = column.ravel(), row.ravel()
+    values = cv2.remap(image, maps[0], maps[1], interpolation, borderMode=cv2.BORDER_REPLICATE)
+    return values.reshape(-1, *image.shape[2:])[:count].reshape(column.shape + image.shape[2:])
+
+
+def sample(panorama: Array, vectors: Array, interpolation: int = cv2.INTER_LINEAR) -> Array:
+    """What a panorama shows toward (..., 3) vectors of any length."""
+    if panorama.dtype == np.bool_:
+        return sample(panorama.astype(np.uint8), vectors, cv2.INTER_NEAREST) > 0
+    column, row = panorama_pixels(vectors, panorama.shape[1])
+    return remap(pad(panorama, 3), column + 3, row, interpolation)
+
+
+def turn(panorama: Array, yaw: float) -> Array:
+    """Turn the scene counter-clockwise by the whole number of pixels nearest to `yaw` degrees."""
+    return np.roll(panorama, -round(yaw * per_degree(panorama)), axis=1)
+
+
+def smoothstep(value: Array, start: float | Array, end: float | Array) -> Array:
+    """0 at `start`, 1 at `end`, with no kink at either."""
+    share = np.clip((value - start) / (end - start), 0, 1)
+    return share * share * (3 - 2 * share)

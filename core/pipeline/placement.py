@@ -1,0 +1,103 @@
+"""Stand the stored spheres in the world, and store what is lifted from them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from ..geometry import wrapped
+from ..geometry.cells import Cell
+from ..geometry.exposure import Tone, apply_gain, ground_tone, matching_gain
+from ..geometry.ground import level_along
+from ..geometry.resampling import resample
+from ..storage.ply import write_points
+from ..storage.sheets import write_sheets
+from ..storage.steps import Part, key_of
+from ..storage.world import POINTS, sphere_name
+from ..types import Array, LayeredPanorama, PointCloud, Sheet
+from . import layers, survey
+from .blocks import Block
+from .job import Job
+
+_TONE_WIDTH = 512
+
+
+class Placement:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.route = job.world.route
+        self.layered = lru_cache(2)(self._layered)
+        self.block = lru_cache(3)(self._block)
+
+    def _part(self, index: int) -> Part:
+        return self.job.parts[sphere_name(index)]
+
+    def _layered(self, index: int) -> LayeredPanorama:
+        return survey.read_layered(self.job, self._part(index))
+
+    def yaw(self, index: int) -> float:
+        """Of the panorama's centre in the world."""
+        return self.route.yaw(index) + self.job.world.headings[index]
+
+    def key(self, index: int) -> str:
+        """Everything that `block(index)` depends on. The first sphere sets the colour of all."""
+        spec = self.job.spec
+        spheres = [[self._part(k).hash(*survey.LAYER_FILES), self.yaw(k)] for k in (0, index)]
+        settings = [spec.width, spec.eye_height, spec.spacing, spec.match_colour, spec.background_layer]
+        return key_of(spheres, settings, self.job.world.layout, Cell(self.route, index, index).key())
+
+    def unfilled(self, panorama: LayeredPanorama) -> Array:
+        return layers.hidden_by(panorama.foreground) & (not self.job.spec.background_layer)
+
+    def _ungraded(self, index: int) -> Block:
+        spec, cell = self.job.spec, Cell(self.route, index, index)
+        panorama = survey.turned(self.layered(index), self.yaw(index))
+        terrain = layers.ground_of(panorama.depth, panorama.sky, panorama.foreground, spec.eye_height)
+        terrain = level_along(terrain, cell.line - cell.origin, spec.eye_height)
+        return Block(cell, panorama, terrain, panorama.background, self.unfilled(panorama), spec.spacing)
+
+    @cached_property
+    def _reference(self) -> Tone:
+        first = self.block(0)
+        return ground_tone(first.ground_colour, first.terrain.inverse_depth(_TONE_WIDTH))
+
+    def _block(self, index: int) -> Block:
+        block = self._ungraded(index)
+        if index == 0 or not self.job.spec.match_colour:
+            return block
+        ground = block.terrain.inverse_depth(_TONE_WIDTH)
+        whole, toward_rim = matching_gain(ground_tone(block.ground_colour, ground), self._reference, ground)
+        panorama = block.panorama
+        graded = replace(
+            panorama,
+            colour=apply_gain(panorama.colour, whole),
+            background=apply_gain(panorama.background, whole),
+        )
+        # A wall hides the rim.
+        ground_colour = (
+            graded.background
+            if self.job.world.layout == "tunnel"
+            else apply_gain(panorama.background, toward_rim)
+        )
+        return replace(block, panorama=graded, ground_colour=ground_colour)
+
+    def backdrop(self) -> Array:
+        """The first sphere's background layer, in world axes."""
+        return wrapped.turn(survey.read(self.job, self._part(0), survey.BACKGROUND), self.yaw(0))
+
+    def lift(self, part: Part, cell: Cell, key: str, make: Callable[[], list[Sheet]]) -> None:
+        """Store a part's sheets and their points, unless they are there already."""
+        job = self.job
+        if part.needs("lift", key):
+            with job.stage("lift", part.name):
+                sheets = make()
+                line = cell.line.astype(np.float32)
+                write_points(
+                    part.file(POINTS),
+                    PointCloud.join([resample(sheet, line, job.spec.width) for sheet in sheets]),
+                )
+                part.finish("lift", key, {}, [POINTS, *write_sheets(job.world, part.name, sheets)])
+        else:
+            job.skip("lift")
+        job.publish(part)

@@ -1,0 +1,84 @@
+"""Stage I (section 3.1): lift each panorama to a spherical building block, open toward its neighbours."""
+
+import json
+from functools import partial
+
+import numpy as np
+
+from ..geometry.cells import Cell
+from ..geometry.ground import GroundGrid
+from ..geometry.heading import clearest_heading
+from ..storage.atomic import write_json
+from ..storage.images import write_image
+from ..storage.steps import key_of
+from ..storage.world import SKY, sphere_name
+from ..types import Sheet
+from . import layers, survey
+from .layouts import LAYOUTS, choose_layout, sky_share
+from .placement import Placement
+
+HEADING = "heading.json"
+
+
+def build_spheres(placement: Placement) -> None:
+    job, spec = placement.job, placement.job.spec
+    parts = [job.parts[sphere_name(index)] for index in range(len(spec.stops))]
+    for part in parts:
+        survey.measure_depth(job, part)
+    if job.world.layout is None:
+        job.world.layout = choose_layout(
+            [sky_share(survey.read(job, part, survey.SKY_MASK)) for part in parts]
+        )
+
+    for batch in job.batches(len(parts)):
+        for index in batch:
+            survey.find_foreground(job, parts[index])
+        survey.fill_backgrounds(job, [(parts[k], spec.stops[k].prompt, spec.sphere_seed(k)) for k in batch])
+        for index in batch:
+            job.world.headings.append(_heading(placement, index))
+            if index == 0:
+                write_image(job.world.file(SKY), placement.backdrop())
+            cell = Cell(placement.route, index, index)
+            placement.lift(
+                parts[index], cell, placement.key(index), partial(_sphere_sheets, placement, index)
+            )
+
+
+def _sphere_sheets(placement: Placement, index: int) -> list[Sheet]:
+    """Equations 2 to 4: both layers, less what the openings remove."""
+    spec, block = placement.job.spec, placement.block(index)
+    return [
+        GroundGrid.over(block.cell, spec.width, spec.eye_height).sheet(block.height, block.look),
+        *block.objects_in(block.cell, "own", block.height(block.objects.centres)),
+        *LAYOUTS[str(placement.job.world.layout)].enclosure(block),
+    ]
+
+
+def _heading(placement: Placement, index: int) -> float:
+    job, cell = placement.job, Cell(placement.route, index, index)
+    stop, part = job.spec.stops[index], job.parts[sphere_name(index)]
+    if stop.heading is not None:
+        job.skip("heading")
+        return stop.heading
+    exits = [
+        float(np.degrees(np.arctan2(*(station - cell.origin)[1::-1]))) - cell.yaw
+        for station in cell.neighbours
+    ]
+    taken = [
+        heading
+        for k, heading in enumerate(job.world.headings)
+        if job.parts[sphere_name(k)].origin == part.origin
+    ]
+    key = key_of(part.hash(*survey.LAYER_FILES[:4]), job.spec.eye_height, exits, taken, stop.seed)
+    if part.needs("heading", key):
+        with job.stage("heading", part.name):
+            panorama = placement.layered(index)
+            terrain = layers.ground_of(panorama.depth, panorama.sky, panorama.foreground, job.spec.eye_height)
+            write_json(
+                part.file(HEADING),
+                clearest_heading(panorama, terrain, job.spec.eye_height, exits, taken, stop.seed),
+            )
+            part.finish("heading", key, {}, [HEADING])
+    else:
+        job.skip("heading")
+    return float(json.loads(part.file(HEADING).read_text(encoding="utf-8")))

@@ -1,0 +1,16 @@
+"""Stage III (section 3.3): the world is the union of its spheres and filling blocks (equation 10)."""
+
+from ..geometry.safe_region import safe_widths
+from .job import Job
+
+
+def assemble(job: Job) -> None:
+    """The parts already lie in world coordinates, so they stay separate files and are only listed together."""
+    world = job.world
+    with job.stage("assembly"):
+        clouds = (world.points(part) for part in world.finished_parts())
+        world.safe_region = safe_widths(world.route.line, clouds).tolist()
+    world.timings = job.timings()
+    world.complete = True
+    world.save()
+    job.tell("assembly", "")
