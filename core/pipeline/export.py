@@ -1,20 +1,25 @@
 """What every kind of export shares: the request, its checks and the budget of each part."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import UserError
-from ..geometry.transform import UP_AXES
+from ..geometry.projection import lengths
+from ..geometry.tiles import quads_of
+from ..geometry.transform import UP_AXES, moved, volume_scale
 from ..protocols import Reporter
-from ..storage.world import POINTS, World
-from ..types import Array
+from ..storage.sheets import read_sheets
+from ..storage.world import POINTS, World, part_names
+from ..types import Array, Layer, Sheet
 
 MIN_BUDGET = 2000  # For each part. Less no longer holds its outline.
 SCALE_RANGE = (1e-4, 1e4)  # Of the matrix, along any direction. Beyond, float32 vertices lose the detail.
 MAX_OFFSET = 1e5  # m. There, float32 resolves a centimetre.
+SKY_RADIUS = 900.0  # m: as far as fits within the 1 km at which Unity and Blender stop drawing.
+GROUND_WEIGHT = 0.5  # Of a cell of ground against a cell of an object, which has an outline and more relief.
 WORLD_FOLDERS = ("spheres", "joins", "sources", "history")
 
 
@@ -47,6 +52,30 @@ class Export:
         """From the world to a file whose axis `up` points up."""
         return UP_AXES[up] @ self.matrix
 
+    def eye_line(self, parts: Sequence[str]) -> Array:
+        """(M, 3), from where the first of these parts was seen to where the last was."""
+        route, names = self.world.route, part_names(len(self.world.spec.stops))
+        first, last = (names.index(part) * route.stride // 2 for part in (parts[0], parts[-1]))
+        return route.line[first : last + 1]
+
+    def sky_radius(self) -> float:
+        """In the file's units. The sky stands round the start, and holds the whole walk with ease."""
+        line = moved(self.eye_line(self.parts), self.matrix)
+        return max(
+            SKY_RADIUS * max(abs(volume_scale(self.matrix)), 1), 2 * float(lengths(line - line[0]).max())
+        )
+
+    def sheets(self, part: str, budget: int) -> list[tuple[Sheet, int]]:
+        """Those that hold surface, each with its share of the part's budget."""
+        sheets = [sheet for sheet in read_sheets(self.world, part) if quads_of(sheet.mask).any()]
+        if not sheets or not all(np.isfinite(sheet.positions).all() for sheet in sheets):
+            raise UserError(
+                f"The sheets of {part} are missing or damaged.",
+                "Generate the world again; finished work is kept.",
+            )
+        weights = np.array([s.mask.sum() * (GROUND_WEIGHT if s.layer == Layer.GROUND else 1) for s in sheets])
+        return list(zip(sheets, _split(budget, weights, budget // (20 * len(sheets))), strict=True))
+
     def require_suffix(self, kind: str, *suffixes: str) -> str:
         if self.path.suffix.lower() not in suffixes:
             raise UserError(
@@ -60,11 +89,11 @@ class Export:
 
     def shares(self, budget: int, reporter: Reporter) -> Iterator[tuple[str, int]]:
         """Each part with its share of the budget, by size, reporting progress on the way."""
-        sizes, least = self.sizes(), MIN_BUDGET // 2
-        shares = least + (budget - least * len(sizes)) * (sizes / sizes.sum())
+        sizes = self.sizes()
+        shares = _split(budget, sizes, MIN_BUDGET // 2)
         for index, part in enumerate(self.parts):
             reporter.progress(f"Exporting {part}", float(sizes[:index].sum() / sizes.sum()))
-            yield part, int(shares[index])
+            yield part, shares[index]
 
     def _check_parts(self) -> None:
         if not self.only:
@@ -102,6 +131,10 @@ class Export:
             raise UserError(f"{self.path} is a folder.", "Give a file's name.")
         if any(self.path.resolve().is_relative_to(self.world.file(name).resolve()) for name in WORLD_FOLDERS):
             raise UserError(f"{self.path} is among the world's own files.", "Export to another folder.")
+
+
+def _split(budget: int, weights: Array, least: int) -> list[int]:
+    return (least + (budget - least * len(weights)) * (weights / weights.sum())).astype(int).tolist()
 
 
 def node_name(part: str) -> str:

@@ -15,6 +15,9 @@ POINT = np.dtype(
     + [(name, "u1") for name in ("red", "green", "blue")]
     + [("radius", "<f4"), ("layer", "u1")]
 )
+# As 3D Gaussian Splatting writes a model with harmonics of degree 0.
+_SPLAT_FIELDS = "x y z nx ny nz f_dc_0 f_dc_1 f_dc_2 opacity scale_0 scale_1 scale_2 rot_0 rot_1 rot_2 rot_3"
+SPLAT = np.dtype([(name, "<f4") for name in _SPLAT_FIELDS.split()])
 
 _TYPE_NAMES = {"f": "float", "u": "uchar"}
 

@@ -1,12 +1,15 @@
 """Running the command, and opening what it wrote without any of the product's code."""
 
 import json
+import os
 import shutil
 import struct
 import subprocess
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 from sphericaldreamer.core.worker.cli import main
 
 HERE = Path(__file__).parent
@@ -28,6 +31,25 @@ def node(script, *arguments):
     done = subprocess.run(["node", HERE / script, *arguments], capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
+
+
+def screenshots(path, cameras=(), seconds=()):
+    """RGBA pictures from the product's cameras, then from the file's own at those times."""
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    chromium = next(filter(None, map(shutil.which, names)), None)
+    assert chromium, "These tests need Chromium on the PATH, or its path in CHROMIUM."
+    shots = [asdict(camera) for camera in cameras] + [
+        {"seconds": at, "width": 320, "height": 240} for at in seconds
+    ]
+    shots = [{**shot, "out": str(path.with_suffix(f".{index}.png"))} for index, shot in enumerate(shots)]
+    job = path.with_suffix(".json")
+    job.write_text(json.dumps({"file": str(path), "chromium": chromium, "shots": shots}))
+    node("look.js", job)
+    return [np.array(Image.open(shot["out"]).convert("RGBA")) for shot in shots]
+
+
+def psnr(one, other):
+    return 10 * np.log10(255**2 / np.mean((one[..., :3].astype(float) - other[..., :3]) ** 2))
 
 
 def z_up(vectors):

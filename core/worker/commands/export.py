@@ -8,11 +8,15 @@ import numpy as np
 
 from ...geometry.transform import UP_AXES
 from ...pipeline.export import Export
+from ...pipeline.export_mesh import export_mesh
 from ...pipeline.export_points import export_points
+from ...pipeline.export_splats import export_splats
 from ...protocols import Reporter
 from ...storage.world import open_world
 
 KINDS = {
+    "mesh": (export_mesh, "triangles"),
+    "splats": (export_splats, "splats"),
     "points": (export_points, "points"),
 }
 
@@ -21,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     # Before Python 3.14, argparse takes the -4e-08 of a rotation matrix for an option.
     parser._negative_number_matcher = re.compile(r"-\.?\d|-y$")
     parser.add_argument("folder", type=Path, metavar="DIR")
-    parser.add_argument("--as", dest="kind", choices=KINDS, default="points", help="default: mesh")
+    parser.add_argument("--as", dest="kind", choices=KINDS, default="mesh", help="default: mesh")
     parser.add_argument(
         "--out", type=Path, required=True, metavar="FILE", help="mesh: .glb; splats: .ply; points: either"
     )
