@@ -28,8 +28,12 @@ def look_from(space: Any, collection: Any, world: World, station: int) -> None:
     view = space.region_3d
     view.view_perspective, view.view_distance = "PERSP", PIVOT_DISTANCE
     view.view_rotation = placement.to_quaternion() @ facing
-    view.view_location = placement @ Vector(route.stations[station]) + view.view_rotation @ Vector((0, 0, -PIVOT_DISTANCE))
+    view.view_location = placement @ Vector(route.stations[station]) + view.view_rotation @ Vector(
+        (0, 0, -PIVOT_DISTANCE)
+    )
     space.lens = min(space.lens, VIEW_LENS)
+    overlay = space.overlay  # The grid lies where the ground does, and would flicker through it.
+    overlay.show_floor = overlay.show_axis_x = overlay.show_axis_y = overlay.show_relationship_lines = False
 
 
 def _flight(world: World, speed: float) -> tuple[Array, Array, float]:

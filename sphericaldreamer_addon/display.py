@@ -58,7 +58,9 @@ def _colour(graph: _Graph, layer: Any) -> Any:
     for element, colour in zip(ramp.color_ramp.elements, _DEPTH_COLOURS, strict=True):
         element.color = colour
     own, look = graph.attribute(COLOUR, "FLOAT_COLOR"), graph.setting("Look")
-    mask = graph.switch(graph.math("COMPARE", layer, Layer.FOREGROUND, 0), (0.01, 0.01, 0.01, 1), (1, 1, 1, 1))
+    mask = graph.switch(
+        graph.math("COMPARE", layer, Layer.FOREGROUND, 0), (0.01, 0.01, 0.01, 1), (1, 1, 1, 1)
+    )
     colour = graph.switch(graph.math("COMPARE", look, LOOKS.index("DEPTH"), 0), own, ramp.outputs[0])
     return graph.switch(graph.math("COMPARE", look, LOOKS.index("MASK"), 0), colour, mask)
 
@@ -72,7 +74,9 @@ def _new_group() -> Any:
     points, layer = graph.add("NodeGroupInput").outputs[0], graph.attribute(LAYER)
     share: Any = 0
     for kind in Layer:
-        share = graph.math("MULTIPLY_ADD", graph.math("COMPARE", layer, kind, 0), graph.setting(kind.name), share)
+        share = graph.math(
+            "MULTIPLY_ADD", graph.math("COMPARE", layer, kind, 0), graph.setting(kind.name), share
+        )
     lot = graph.add("FunctionNodeRandomValue").outputs["Value"]
     shown = graph.math("LESS_THAN", lot, share)
     points = graph.add("GeometryNodeSeparateGeometry", {0: points, "Selection": shown}).outputs[0]
@@ -100,7 +104,12 @@ def update(scene: Any) -> None:
     worlds = [collection for collection in worlds_in(scene) if not collection.library]
     view_layer = bpy.context.view_layer if scene == bpy.context.scene else scene.view_layers[0]
     view_layer.objects.keys()  # Brings the layer up to date with new objects, without evaluating them.
-    visible = [member for world in worlds for member in point_members(world) if member.visible_get(view_layer=view_layer)]
+    visible = [
+        member
+        for world in worlds
+        for member in point_members(world)
+        if member.visible_get(view_layer=view_layer)
+    ]
     budget = 1e6 * (settings.point_budget if settings else DEFAULT_BUDGET)
     share = min(1.0, budget / max(1, sum(len(member.data.points) for member in visible)))
     # Points picked by lot clump, so they must grow by more than the area that was taken away.
@@ -113,14 +122,18 @@ def update(scene: Any) -> None:
         values |= {"Growth": growth, "Look": LOOKS.index(own.look) if own else 0}
         for name, value in values.items():
             socket = collection[_GROUP].nodes[name].outputs[0]
-            if not math.isclose(socket.default_value, value, rel_tol=1e-5):  # Any write re-evaluates every point.
+            if not math.isclose(
+                socket.default_value, value, rel_tol=1e-5
+            ):  # Any write re-evaluates every point.
                 socket.default_value = value
         for member in point_members(collection):
             _attach(member, collection[_GROUP])
 
 
 def shown_form(collection: Any) -> str:
-    return next((form for form in FORMS if any(not m.hide_viewport for m in objects_of(collection, form))), "part")
+    return next(
+        (form for form in FORMS if any(not m.hide_viewport for m in objects_of(collection, form))), "part"
+    )
 
 
 def show_form(collection: Any, form: str) -> None:

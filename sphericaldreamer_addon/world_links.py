@@ -52,7 +52,9 @@ def folder_of(collection: Any) -> Path:
 def link_folder(collection: Any, folder: Path, blend: str) -> None:
     collection[FOLDER] = str(folder)
     try:
-        collection[RELATIVE] = Path(os.path.relpath(folder, Path(blend).parent.resolve())).as_posix() if blend else ""
+        collection[RELATIVE] = (
+            Path(os.path.relpath(folder, Path(blend).parent.resolve())).as_posix() if blend else ""
+        )
     except ValueError:  # On another Windows drive.
         collection[RELATIVE] = ""
 

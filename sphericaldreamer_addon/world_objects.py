@@ -105,7 +105,7 @@ def sky_texture(sky: Any) -> Any:
 
 
 def _is_plain(sky: Any) -> bool:
-    """One flat colour, as in a new file, or the sky of a world that was deleted: nothing a user would miss."""
+    """One flat colour, as in a new file, or the sky of a deleted world: nothing a user would miss."""
     if sky is None or sky.node_tree is None or len(sky.node_tree.nodes) <= 2:
         return True
     return REVISION in sky and not any(other.get(OWN_SKY) == sky for other in bpy.data.collections)

@@ -1,0 +1,147 @@
+"""Write a world to a file: for a game engine, or as a video."""
+
+# pyright: reportInvalidTypeForm=false
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
+
+from ..core.errors import UserError
+from ..sphericaldreamer_addon import cameras, exports, jobs
+from ..sphericaldreamer_addon.preferences import chosen_path
+from ..sphericaldreamer_addon.video import VideoJob
+from ..sphericaldreamer_addon.world_links import active_world, folder_of, objects_of, world_of
+from .base import WORKER, Action, has_points, has_world, hidden, idle, object_mode
+
+_SUFFIXES = (".glb", ".ply", ".mp4")
+
+
+class _Save(Action):
+    """The browser warns of an existing file under its final name, as `check` gives it the right suffix."""
+
+    filepath: hidden(StringProperty, "File", "The file to write", subtype="FILE_PATH")
+    check_existing: hidden(BoolProperty, "Check Existing", "Warn before replacing a file", default=True)
+    filter_glob: hidden(
+        StringProperty, "Filter", "Files to list", default=";".join(f"*{s}" for s in _SUFFIXES)
+    )
+
+    def suffix(self) -> str:
+        raise NotImplementedError
+
+    def path(self) -> Path:
+        path = chosen_path(self.filepath)
+        if not self.filepath or path.is_dir():
+            raise UserError("The file has no name.", "Type one in the file browser.")
+        stem = path.stem if path.suffix.lower() in _SUFFIXES else path.name
+        return path.with_name(stem + self.suffix())
+
+    def check(self, _: Any) -> bool:
+        typed = self.filepath
+        if typed and not chosen_path(typed).is_dir():
+            self.filepath = str(self.path())
+        return self.filepath != typed
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        folder = folder_of(active_world(context.scene))
+        self.filepath = str(folder.with_name(folder.name + self.suffix()))
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+
+class Export(_Save):
+    """Write the world, where it stands, as a mesh for game engines, as points or as Gaussian splats"""
+
+    bl_idname, bl_label = "sphericaldreamer.export", "Export"
+    needs = (*WORKER, has_world, has_points)
+
+    kind: EnumProperty(
+        name="As",
+        description="What the file holds",
+        items=[
+            ("mesh.glb", "Mesh (.glb)", "Textured meshes, with a sky, a collider and a camera"),
+            ("points.glb", "Points (.glb)", "Coloured points"),
+            ("points.ply", "Points (.ply)", "Coloured points"),
+            ("splats.ply", "Splats (.ply)", "Gaussian splats"),
+        ],
+    )
+    selected: BoolProperty(
+        name="Selected Parts", description="Only the selected spheres and joins", options={"SKIP_SAVE"}
+    )
+    budget: IntProperty(
+        name="Budget",
+        description="The most triangles, points or splats in the file. 0 chooses by length",
+        min=0,
+    )
+    lit: BoolProperty(
+        name="Lit", description="Materials that take light and shadows, in place of the exact colours"
+    )
+    sky: BoolProperty(
+        name="Sky", description="Include the backdrop, also as a picture beside the file", default=True
+    )
+    collider: BoolProperty(name="Collider", description="Include an unseen ground to walk on", default=True)
+    camera: BoolProperty(
+        name="Camera", description="Include a camera that travels along the path", default=True
+    )
+
+    def suffix(self) -> str:
+        return Path(self.kind).suffix
+
+    def draw(self, _: Any) -> None:
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        for name in (
+            "kind",
+            "selected",
+            "budget",
+            *(("lit", "sky", "collider", "camera") if self.kind == "mesh.glb" else ()),
+        ):
+            self.layout.prop(self, name)
+
+    def run(self, context: Any) -> None:
+        options = ["--as", Path(self.kind).stem, *(["--budget", str(self.budget)] if self.budget else [])]
+        options += ["--lit"] * self.lit + [
+            f"--no-{name}" for name in ("sky", "collider", "camera") if not getattr(self, name)
+        ]
+        jobs.start(
+            exports.export_job(context, active_world(context.scene), self.path(), options, self.selected)
+        )
+
+
+class RenderVideo(_Save):
+    """Render the fly-through to an MP4 file with Cycles. The scene's render settings stay as they are"""
+
+    bl_idname, bl_label = "sphericaldreamer.render_video", "Render Video"
+    needs = (idle, object_mode, has_world, has_points)
+
+    panoramic: BoolProperty(name="360°", description="An equirectangular video, twice as wide as high")
+    width: IntProperty(
+        name="Width", description="Of the video", subtype="PIXEL", default=1280, min=32, max=8192
+    )
+    samples: IntProperty(
+        name="Samples", description="For each pixel. Your own lit objects need more", default=8, min=1
+    )
+    photo_colours: BoolProperty(
+        name="Photo Colours", description="Use the Standard view transform, not the scene's", default=True
+    )
+
+    def suffix(self) -> str:
+        return ".mp4"
+
+    def run(self, context: Any) -> None:
+        if not bpy.app.build_options.codec_ffmpeg:
+            raise UserError("This Blender cannot write videos.", "Use a build from blender.org.")
+        collection, path = active_world(context.scene), self.path()
+        if not path.parent.is_dir():
+            raise UserError(f"The folder {path.parent} does not exist.", "Choose another.")
+        made = objects_of(collection, "camera")
+        camera = made[0] if made else cameras.fly_through(context.scene, collection, world_of(collection))
+        options = {name: getattr(self, name) for name in ("panoramic", "width", "samples", "photo_colours")}
+        jobs.start(VideoJob(context.scene, camera, path, **options))
+
+
+def draw_menu_entry(menu: Any, _: Any) -> None:
+    menu.layout.operator(Export.bl_idname, text="SphericalDreamer World (.glb, .ply)")
+
+
+CLASSES = (Export, RenderVideo)

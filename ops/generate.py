@@ -1,0 +1,117 @@
+"""Make a world, or open one that exists."""
+
+# pyright: reportInvalidTypeForm=false
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, StringProperty
+
+from ..core.spec import Point, Stop, WorldSpec
+from ..core.storage.world import MANIFEST, open_world
+from ..sphericaldreamer_addon import jobs, request
+from ..sphericaldreamer_addon.preferences import chosen_path
+from ..sphericaldreamer_addon.worker import WorldJob, show_world
+from ..sphericaldreamer_addon.world_links import active_world, collection_for, folder_of, link_folder
+from .base import WORKER, Action, Browser, has_collection, has_world, hidden, idle, object_mode, only
+
+
+def _start(
+    scene: Any, spec: WorldSpec, origin: Point | None, options: Sequence[str], panoramas_only: bool
+) -> None:
+    folder = request.folder_for(scene, spec, list(options))
+    if (folder / MANIFEST).is_file():  # It may have been rerolled or extended since; that must not be undone.
+        world = open_world(folder)
+        if all(world.file(stop.panorama or stop.image or MANIFEST).is_file() for stop in world.spec.stops):
+            spec = world.spec
+        show_world(scene, folder, origin)
+        scene.sphericaldreamer.world = collection_for(scene, folder)
+        if world.complete:
+            jobs.status.error, jobs.status.notes = (
+                None,
+                ["This world is already made. Change the seed to get another."],
+            )
+            return
+    job = WorldJob("Generate", scene, folder, origin)
+    job.generate(spec, panoramas_only, options)
+    jobs.start(job)
+
+
+class Generate(Action):
+    """Make the world, or resume it after a cancel or a crash"""
+
+    bl_idname, bl_label = "sphericaldreamer.generate", "Generate"
+    needs = (*WORKER, lambda context: request.missing_source(context.scene.sphericaldreamer))
+
+    panoramas_only: hidden(BoolProperty, "Panoramas Only", "Stop after the panoramas")
+
+    @classmethod
+    def description(cls, _: Any, properties: Any) -> str:
+        return (
+            "Make only the panoramas, to keep, reroll or reorder before the 3D work"
+            if properties.panoramas_only
+            else ""
+        )
+
+    def run(self, context: Any) -> None:
+        options = request.model_options(context.scene.sphericaldreamer)
+        _start(context.scene, *request.requested_world(context), options, self.panoramas_only)
+
+
+class TryExample(Action):
+    """Make a three-sphere draft from a panorama that comes with Blender. It needs no graphics card"""
+
+    bl_idname, bl_label = "sphericaldreamer.try_example", "Try the Example"
+    needs = WORKER
+
+    def run(self, context: Any) -> None:
+        settings, panorama = context.scene.sphericaldreamer, str(request.example_panorama())
+        if settings.source == "PANORAMAS" and not settings.panoramas and not settings.stops:
+            # An empty form shows how the example is made, and Generate then resumes it.
+            settings.panoramas.add().path = panorama
+            settings.spheres, settings.quality = 3, "draft"
+        _start(context.scene, WorldSpec((Stop(panorama=panorama),) * 3, quality="draft"), None, (), False)
+
+
+class _FolderBrowser(Browser):
+    directory: hidden(StringProperty, "Folder", f"The folder that holds {MANIFEST}", subtype="DIR_PATH")
+    filter_folder: only("folders")
+
+    def folder(self) -> Path:
+        return open_world(chosen_path(self.directory).resolve()).folder
+
+
+class OpenWorld(_FolderBrowser):
+    """Load a world's folder, such as one made on another computer"""
+
+    bl_idname, bl_label, bl_options = "sphericaldreamer.open_world", "Open World", {"UNDO"}
+    needs = (object_mode,)
+
+    def run(self, context: Any) -> None:
+        show_world(context.scene, self.folder())
+        context.scene.sphericaldreamer.world = collection_for(context.scene, self.folder())
+
+
+class FindFolder(_FolderBrowser):
+    """Say where this world's folder has moved to"""
+
+    bl_idname, bl_label, bl_options = "sphericaldreamer.find_folder", "Find Folder", {"UNDO"}
+    needs = (idle, object_mode, has_collection)
+
+    def run(self, context: Any) -> None:
+        link_folder(active_world(context.scene), self.folder(), bpy.data.filepath)
+
+
+class Reload(Action):
+    """Load the parts that have changed in the world's folder"""
+
+    bl_idname, bl_label, bl_options = "sphericaldreamer.reload", "Reload", {"UNDO"}
+    needs = (object_mode, has_world)
+
+    def run(self, context: Any) -> None:
+        show_world(context.scene, folder_of(active_world(context.scene)))
+
+
+CLASSES = (Generate, TryExample, OpenWorld, FindFolder, Reload)

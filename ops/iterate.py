@@ -1,0 +1,248 @@
+"""Change a world that exists. The worker computes only what depends on the change."""
+
+# pyright: reportInvalidTypeForm=false
+
+import math
+import random
+from dataclasses import replace
+from typing import Any
+
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
+
+from ..core.errors import UserError
+from ..core.spec import MAX_SEED, Stop, WorldSpec
+from ..core.storage.world import World, part_names
+from ..sphericaldreamer_addon import jobs
+from ..sphericaldreamer_addon.properties import QUALITIES, path_field
+from ..sphericaldreamer_addon.request import download_facts, existing_file, panorama_stop, presets_for
+from ..sphericaldreamer_addon.worker import WorldJob
+from ..sphericaldreamer_addon.world_links import active_world, objects_of, part_label, world_of
+from .base import WORKER, Action, Browser, Dialog, has_world, hidden, is_complete, only
+
+
+def _world(context: Any) -> World:
+    return world_of(active_world(context.scene))
+
+
+def _regenerate(context: Any, title: str, spec: WorldSpec, panoramas_only: bool = False) -> None:
+    job = WorldJob(title, context.scene, _world(context).folder)
+    job.generate(spec, panoramas_only)
+    jobs.start(job)
+
+
+def _is_flat(context: Any) -> bool:
+    """A world that is only panoramas so far stays so, until it is built."""
+    return not objects_of(active_world(context.scene), "part")
+
+
+def _restop(context: Any, title: str, stops: list[Stop]) -> None:
+    _regenerate(context, title, replace(_world(context).spec, stops=tuple(stops)), _is_flat(context))
+
+
+def _command(context: Any, title: str, command: str, *arguments: object) -> None:
+    job = WorldJob(title, context.scene, _world(context).folder)
+    job.build(command, job.folder, *arguments)
+    jobs.start(job)
+
+
+def _part_option(context: Any, part: str) -> str:
+    if part not in part_names(len(_world(context).spec.stops)):
+        raise UserError(f"This world has no part {part!r}.", "Choose a sphere or a join from its list.")
+    kind, _, index = part.partition("/")
+    return f"--{kind.removesuffix('s')}={int(index)}"
+
+
+def _stops(context: Any, index: int) -> list[Stop]:
+    stops = list(_world(context).spec.stops)
+    if not 0 <= index < len(stops):
+        raise UserError(f"This world has no sphere {index}.", "Choose one from its list.")
+    return stops
+
+
+def _draw_prompt(layout: Any, context: Any, operator: Any) -> None:
+    """The first prompt in a world of photographs brings a large download."""
+    layout.prop(operator, "prompt")
+    column = layout.column(align=True)
+    column.active = False
+    for fact in download_facts(presets_for(_world(context).spec.models.preset, generative=True)):
+        column.label(text=fact)
+
+
+class Resume(Action):
+    """Make whatever is missing, and use any panorama, mask or depth map that you edited in the folder"""
+
+    bl_idname, bl_label = "sphericaldreamer.resume", "Resume"
+    needs = (*WORKER, has_world)
+
+    def run(self, context: Any) -> None:
+        _regenerate(context, "Generate", _world(context).spec)
+
+
+class Promote(Action):
+    """Make this world again at another quality, from the same sources and seeds"""
+
+    bl_idname, bl_label = "sphericaldreamer.promote", "Change Quality"
+    needs = (*WORKER, has_world)
+
+    quality: EnumProperty(name="Quality", description="The new quality", items=QUALITIES, default="standard")
+
+    def run(self, context: Any) -> None:
+        _regenerate(
+            context, self.bl_label, replace(_world(context).spec, quality=self.quality), _is_flat(context)
+        )
+
+
+class Redo(Dialog):
+    """Make this part again with another seed. The present version can be brought back"""
+
+    bl_idname, bl_label = "sphericaldreamer.redo", "Redo"
+    needs = (*WORKER, is_complete)
+
+    part: hidden(StringProperty, "Part", "Such as spheres/000 or joins/000")
+    seed: IntProperty(
+        name="Seed",
+        description="The same number gives the same result",
+        min=0,
+        max=MAX_SEED,
+        options={"SKIP_SAVE"},
+    )
+    use_heading: BoolProperty(name="Turn", description="Turn the panorama too", options={"SKIP_SAVE"})
+    heading: FloatProperty(
+        name="Heading",
+        description="How far the panorama's centre turns left of the path",
+        subtype="ANGLE",
+        min=-6.283,
+        max=6.283,
+    )
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        self.seed = random.randrange(100_000)
+        return context.window_manager.invoke_props_dialog(
+            self, title=f"Redo {part_label(self.part)}", confirm_text="Redo"
+        )
+
+    def draw(self, _: Any) -> None:
+        self.layout.prop(self, "seed")
+        if self.part.startswith("spheres"):
+            row = self.layout.row()
+            row.prop(self, "use_heading")
+            angle = row.row()
+            angle.active = self.use_heading
+            angle.prop(self, "heading")
+
+    def run(self, context: Any) -> None:
+        options = [f"--seed={self.seed}"] if self.properties.is_property_set("seed") else []
+        if self.use_heading:
+            options.append(f"--heading={math.degrees(self.heading):.2f}")
+        _command(context, "Redo", "redo", _part_option(context, self.part), *options)
+
+
+class Revert(Action):
+    """Bring back the version of this part from before it was redone"""
+
+    bl_idname, bl_label = "sphericaldreamer.revert", "Bring Back"
+    needs = (*WORKER, has_world)
+
+    part: hidden(StringProperty, "Part", "Such as spheres/000 or joins/000")
+
+    def run(self, context: Any) -> None:
+        _command(context, self.bl_label, "revert", _part_option(context, self.part))
+
+
+class Extend(Dialog):
+    """Add a sphere at the end of the path"""
+
+    bl_idname, bl_label = "sphericaldreamer.extend", "Extend"
+    needs = (*WORKER, is_complete)
+
+    prompt: StringProperty(name="Prompt", description="What the new sphere shows", options={"SKIP_SAVE"})
+    panorama: path_field("Panorama", "A 360° photograph for the new sphere. Clear it to type a prompt")
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        world = _world(context)
+        last = world.spec.stops[-1]
+        self.prompt, self.panorama = last.prompt, str(world.file(last.panorama)) if last.panorama else ""
+        return context.window_manager.invoke_props_dialog(self, width=420, confirm_text="Extend")
+
+    def draw(self, context: Any) -> None:
+        self.layout.prop(self, "panorama")
+        if not self.panorama:
+            _draw_prompt(self.layout, context, self)
+
+    def run(self, context: Any) -> None:
+        if not (self.panorama or self.prompt.strip()):
+            raise UserError("The new sphere has no source.", "Give it a prompt or a panorama.")
+        source = f"--panorama={existing_file(self.panorama)}" if self.panorama else f"--prompt={self.prompt}"
+        _command(context, "Extend", "extend", source)
+
+
+class _StopAction(Action):
+    needs = (*WORKER, has_world)
+    index: hidden(IntProperty, "Sphere", "Counted from 0")
+
+
+class Reroll(_StopAction):
+    """Paint another panorama for this sphere. A photograph is turned to another heading"""
+
+    bl_idname, bl_label = "sphericaldreamer.reroll", "Reroll"
+
+    def run(self, context: Any) -> None:
+        stops = _stops(context, self.index)
+        stop = replace(stops[self.index], seed=random.randrange(100_000))
+        stops[self.index] = (
+            replace(stop, heading=float(random.randrange(-180, 180))) if stop.panorama else stop
+        )
+        _restop(context, self.bl_label, stops)
+
+
+class Reword(_StopAction, Dialog):
+    """Paint this sphere's panorama from another prompt"""
+
+    bl_idname, bl_label = "sphericaldreamer.reword", "Replace with Prompt"
+
+    prompt: StringProperty(name="Prompt", description="What this sphere shows")
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        self.prompt = _stops(context, self.index)[self.index].prompt
+        return context.window_manager.invoke_props_dialog(self, width=420, confirm_text="Replace")
+
+    def draw(self, context: Any) -> None:
+        _draw_prompt(self.layout, context, self)
+
+    def run(self, context: Any) -> None:
+        stops = _stops(context, self.index)
+        stops[self.index] = Stop(prompt=self.prompt, seed=stops[self.index].seed)
+        _restop(context, "Replace", stops)
+
+
+class Replace(_StopAction, Browser):
+    """Use a 360° photograph for this sphere"""
+
+    bl_idname, bl_label = "sphericaldreamer.replace", "Replace with File"
+
+    filepath: hidden(StringProperty, "Panorama", "The new panorama", subtype="FILE_PATH")
+    filter_image: only("pictures")
+    filter_folder: only("folders")
+
+    def run(self, context: Any) -> None:
+        stops = _stops(context, self.index)
+        stops[self.index] = replace(
+            panorama_stop(context.scene.sphericaldreamer, self.filepath), prompt=stops[self.index].prompt
+        )
+        _restop(context, "Replace", stops)
+
+
+class Swap(_StopAction):
+    """Swap this panorama with its neighbour"""
+
+    bl_idname, bl_label = "sphericaldreamer.swap", "Reorder"
+
+    def run(self, context: Any) -> None:
+        stops, spec, first = _stops(context, self.index + 1), _world(context).spec, self.index
+        _stops(context, first)
+        # A seed that is not stored follows the place in the row, and would paint another picture.
+        pair = [replace(stops[index], seed=spec.sphere_seed(index)) for index in (first + 1, first)]
+        _restop(context, self.bl_label, [*stops[:first], *pair, *stops[first + 2 :]])
+
+
+CLASSES = (Resume, Promote, Redo, Revert, Extend, Reroll, Reword, Replace, Swap)

@@ -1,0 +1,115 @@
+"""Move through a world, and put things in it."""
+
+# pyright: reportInvalidTypeForm=false
+
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.props import FloatProperty, IntProperty
+
+from ..core.geometry.projection import lengths
+from ..sphericaldreamer_addon import cameras, ground
+from ..sphericaldreamer_addon.members import root_of
+from ..sphericaldreamer_addon.world_links import ROLE, active_world, world_of
+from .base import Action, has_points, has_world, hidden, in_viewport, is_complete, object_mode
+
+NEAR_PATH = (
+    3.0  # m. A walk starts where the view is if it is this near the path, and else at the first station.
+)
+
+
+class Jump(Action):
+    """Look along the path from this station"""
+
+    bl_idname, bl_label = "sphericaldreamer.jump", "Jump to Station"
+    needs = (in_viewport, has_world)
+
+    index: hidden(IntProperty, "Station", "Counted from 0", min=0)
+
+    def run(self, context: Any) -> None:
+        collection = active_world(context.scene)
+        world = world_of(collection)
+        cameras.look_from(
+            context.area.spaces[0], collection, world, min(self.index, len(world.spec.stops) - 1)
+        )
+
+
+class Walk(Action):
+    """Walk at eye height: W, A, S and D move, the mouse looks, a click stops"""
+
+    bl_idname, bl_label = "sphericaldreamer.walk", "Walk"
+    needs = (in_viewport, object_mode, is_complete)
+
+    def run(self, context: Any) -> None:
+        collection, space = active_world(context.scene), context.area.spaces[0]
+        world, placement = world_of(collection), root_of(collection).matrix_world
+        ground.floor_of(collection, world)
+        eye = placement.inverted() @ space.region_3d.view_matrix.inverted().translation
+        # In a camera view, walking would move the camera.
+        if (
+            space.region_3d.view_perspective != "PERSP"
+            or lengths(world.route.line - np.array(eye)).min() > NEAR_PATH
+        ):
+            cameras.look_from(space, collection, world, 0)
+        context.view_layer.update()
+        # Blender reads these two when a walk starts, so the user's own values can go straight back.
+        walk, changed = context.preferences.inputs.walk_navigation, context.preferences.is_dirty
+        own = walk.use_gravity, walk.view_height
+        walk.use_gravity, walk.view_height = True, world.spec.eye_height * placement.median_scale
+        try:
+            view = next(region for region in context.area.regions if region.type == "WINDOW")
+            with context.temp_override(region=view):
+                bpy.ops.view3d.walk("INVOKE_DEFAULT")
+        finally:
+            walk.use_gravity, walk.view_height = own
+            context.preferences.is_dirty = changed
+
+
+class FlyThrough(Action):
+    """Make the scene's camera one that travels along the path. Space plays it"""
+
+    bl_idname, bl_label, bl_options = "sphericaldreamer.fly_through", "Fly-through", {"REGISTER", "UNDO"}
+    needs = (object_mode, has_world, has_points)
+
+    speed: FloatProperty(
+        name="Speed",
+        description="Along the path",
+        unit="VELOCITY",
+        default=cameras.WALKING_SPEED,
+        min=0.1,
+        soft_max=10,
+    )
+
+    def run(self, context: Any) -> None:
+        collection = active_world(context.scene)
+        cameras.fly_through(context.scene, collection, world_of(collection), self.speed)
+        if not in_viewport(context):
+            context.area.spaces[0].region_3d.view_perspective = "CAMERA"
+
+
+def _own_objects(context: Any) -> list[Any]:
+    """A child moves with its parent."""
+    selected = [item for item in context.selected_objects if ROLE not in item]
+    return [item for item in selected if item.parent not in selected]
+
+
+class DropToGround(Action):
+    """Stand the selected objects on the world's ground"""
+
+    bl_idname, bl_label, bl_options = "sphericaldreamer.drop_to_ground", "Drop to Ground", {"UNDO"}
+    needs = (
+        object_mode,
+        is_complete,
+        lambda context: None if _own_objects(context) else "Select an object of your own",
+    )
+
+    def run(self, context: Any) -> None:
+        collection = active_world(context.scene)
+        floor = ground.floor_of(collection, world_of(collection))
+        depsgraph = context.evaluated_depsgraph_get()
+        for item in _own_objects(context):
+            ground.drop(item, floor, depsgraph)
+
+
+CLASSES = (Jump, Walk, FlyThrough, DropToGround)

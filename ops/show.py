@@ -1,0 +1,228 @@
+"""Choose what is seen of a world."""
+
+# pyright: reportInvalidTypeForm=false
+
+from typing import Any, ClassVar
+
+import bpy
+import numpy as np
+from bpy.props import BoolProperty, IntProperty, StringProperty
+
+from ..sphericaldreamer_addon import display, exports, ground, jobs
+from ..sphericaldreamer_addon.members import remove_members
+from ..sphericaldreamer_addon.point_objects import LAYER, set_attribute
+from ..sphericaldreamer_addon.world_links import PART, active_world, objects_of, world_of
+from ..sphericaldreamer_addon.world_objects import OWN_SKY, use_photo_colours, use_sky
+from .base import WORKER, Action, Dialog, has_collection, has_points, hidden, is_complete, object_mode
+
+
+def part_objects(collection: Any) -> list[Any]:
+    return objects_of(collection, "mesh" if display.shown_form(collection) == "mesh" else "part")
+
+
+def _select(context: Any, members: list[Any], extend: bool = False) -> None:
+    for other in [] if extend else context.selected_objects:
+        other.select_set(False)
+    for member in members:
+        member.hide_set(False)
+        member.select_set(True)
+        context.view_layer.objects.active = member
+    display.update(context.scene)
+
+
+class _View(Action):
+    bl_options: ClassVar = {"UNDO"}
+    needs = (object_mode, has_points)
+
+
+class _PartView(_View):
+    part: hidden(StringProperty, "Part", "Such as spheres/000 or joins/000")
+
+    def split(self, context: Any) -> tuple[list[Any], list[Any]]:
+        """This part's objects, and the world's others."""
+        collection = active_world(context.scene)
+        if display.shown_form(collection) == "assembled":
+            display.show_form(collection, "part")
+        members = [member for member in part_objects(collection) if member.name in context.view_layer.objects]
+        return [m for m in members if m[PART] == self.part], [m for m in members if m[PART] != self.part]
+
+
+class SelectPart(_PartView):
+    """Select this part. Shift adds it to the selection"""
+
+    bl_idname, bl_label = "sphericaldreamer.select_part", "Select"
+
+    extend: hidden(BoolProperty, "Extend", "Keep what is selected")
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        self.extend = event.shift
+        return self.execute(context)
+
+    def run(self, context: Any) -> None:
+        _select(context, self.split(context)[0], self.extend)
+
+
+class HidePart(_PartView):
+    """Hide or show this part in the viewport"""
+
+    bl_idname, bl_label = "sphericaldreamer.hide_part", "Hide"
+
+    def run(self, context: Any) -> None:
+        for member in self.split(context)[0]:
+            member.hide_set(not member.hide_get())
+        display.update(context.scene)
+
+
+class IsolatePart(_PartView):
+    """Show only this part in the viewport. Press again to show them all"""
+
+    bl_idname, bl_label = "sphericaldreamer.isolate_part", "Isolate"
+
+    def run(self, context: Any) -> None:
+        own, others = self.split(context)
+        isolated = all(member.hide_get() for member in others) and not any(
+            member.hide_get() for member in own
+        )
+        for member in own + others:
+            member.hide_set(member in others and not isolated)
+        display.update(context.scene)
+
+
+class IsolateLayer(_View):
+    """Show only this layer in the viewport. Press again to show them all"""
+
+    bl_idname, bl_label = "sphericaldreamer.isolate_layer", "Isolate Layer"
+
+    layer: hidden(IntProperty, "Layer", "0 is the ground, 1 the foreground, 2 the background")
+
+    def run(self, context: Any) -> None:
+        shown = active_world(context.scene).sphericaldreamer
+        alone = [index == self.layer for index in range(len(shown.layers))]
+        shown.layers = [True] * len(alone) if list(shown.layers) == alone else alone
+
+
+class SelectLayer(_View):
+    """Enter Edit Mode with this layer's points selected, to move or delete them"""
+
+    bl_idname, bl_label = "sphericaldreamer.select_layer", "Select Layer"
+    needs = (
+        *_View.needs,
+        lambda context: None if _visible_points(context) else "Show the world as points first",
+    )
+
+    layer: hidden(IntProperty, "Layer", "0 is the ground, 1 the foreground, 2 the background")
+
+    def run(self, context: Any) -> None:
+        members = _visible_points(context)
+        members = [member for member in members if member.select_get()] or members
+        for data in (member.data for member in members):
+            if old := data.attributes.get(".selection"):
+                data.attributes.remove(old)
+            layers = exports.attribute_values(data, LAYER, "value", 1, np.int32)
+            set_attribute(data, ".selection", "BOOLEAN", "value", layers == self.layer)
+        _select(context, members)
+        bpy.ops.object.mode_set(mode="EDIT")
+
+
+def _visible_points(context: Any) -> list[Any]:
+    return [member for member in display.point_members(active_world(context.scene)) if member.visible_get()]
+
+
+class ShowParts(_View):
+    """Show a point cloud for each sphere and join"""
+
+    bl_idname, bl_label = "sphericaldreamer.show_parts", "Parts"
+
+    def run(self, context: Any) -> None:
+        display.show_form(active_world(context.scene), "part")
+        display.update(context.scene)
+
+
+class Assemble(_View):
+    """Show the whole world as one point cloud, joined from the parts as they are now"""
+
+    bl_idname, bl_label = "sphericaldreamer.assemble", "One Object"
+    needs = (*_View.needs, is_complete)
+
+    def run(self, context: Any) -> None:
+        collection = active_world(context.scene)
+        if not exports.has_form(collection, "assembled"):
+            context.view_layer.update()
+            exports.assemble(collection)
+        display.show_form(collection, "assembled")
+        display.update(context.scene)
+
+
+class ShowMesh(Dialog):
+    """Show the world as textured meshes, which can be edited and can take shadows"""
+
+    bl_idname, bl_label, bl_options = "sphericaldreamer.show_mesh", "Mesh", {"UNDO"}
+    needs = (*WORKER, is_complete)
+
+    lit: BoolProperty(
+        name="Take Light and Shadows",
+        description="Off keeps the panoramas' exact colours, and no shadow falls on it",
+        default=True,
+    )
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        made = exports.has_form(active_world(context.scene), "mesh")
+        return self.execute(context) if made else super().invoke(context, event)
+
+    def run(self, context: Any) -> None:
+        collection = active_world(context.scene)
+        if exports.has_form(collection, "mesh"):
+            display.show_form(collection, "mesh")
+        else:
+            jobs.start(exports.MeshJob(context.scene, collection, self.lit))
+
+
+class SafeRegion(_View):
+    """Show or hide the outline of where a camera can go, on the ground below it"""
+
+    bl_idname, bl_label = "sphericaldreamer.safe_region", "Safe Camera Region"
+    needs = (object_mode, is_complete)
+
+    def run(self, context: Any) -> None:
+        collection = active_world(context.scene)
+        if regions := objects_of(collection, "region"):
+            remove_members(regions)
+        else:
+            ground.add_region(collection, world_of(collection))
+
+
+class PhotoColours(Action):
+    """Set the scene's view transform to Standard, so that renders show the panoramas' own colours"""
+
+    bl_idname, bl_label, bl_options = "sphericaldreamer.photo_colours", "Use Photo Colours", {"UNDO"}
+
+    def run(self, context: Any) -> None:
+        use_photo_colours(context.scene)
+
+
+class UseSky(Action):
+    """Make this world's sky the scene's background and light. The present one stays in the file"""
+
+    bl_idname, bl_label, bl_options = "sphericaldreamer.use_sky", "Use This Sky", {"UNDO"}
+    needs = (
+        has_collection,
+        lambda context: None if active_world(context.scene).get(OWN_SKY) else "It has no sky yet",
+    )
+
+    def run(self, context: Any) -> None:
+        use_sky(context.scene, active_world(context.scene))
+
+
+CLASSES = (
+    SelectPart,
+    HidePart,
+    IsolatePart,
+    IsolateLayer,
+    SelectLayer,
+    ShowParts,
+    Assemble,
+    ShowMesh,
+    SafeRegion,
+    PhotoColours,
+    UseSky,
+)

@@ -1,0 +1,177 @@
+"""The first screen, and its closed subpanels."""
+
+from pathlib import PurePath
+from typing import Any
+
+import bpy
+
+from ..core.models.presets import PRESETS
+from ..ops.generate import Generate
+from ..sphericaldreamer_addon import environment, jobs, request, worker
+from ..sphericaldreamer_addon.properties import MODEL_FIELDS
+from .setup import draw_setup
+from .widgets import Sidebar, button, draw_status, editable_list, paragraph
+
+
+class _Rows(bpy.types.UIList):
+    def draw_item(
+        self,
+        _context: Any,
+        layout: Any,
+        _owner: Any,
+        item: Any,
+        _icon: int,
+        _active: Any,
+        _name: str,
+        index: int,
+    ) -> None:
+        self.draw_row(layout, item, index)
+
+    def draw_row(self, layout: Any, item: Any, index: int) -> None:
+        raise NotImplementedError
+
+
+class PanoramaRows(_Rows):
+    bl_idname = "SPHERICALDREAMER_UL_panoramas"
+
+    def draw_row(self, layout: Any, item: Any, index: int) -> None:
+        layout.label(text=PurePath(item.path).name, icon="IMAGE_DATA", translate=False)
+
+
+class StopRows(_Rows):
+    bl_idname = "SPHERICALDREAMER_UL_stops"
+
+    def draw_row(self, layout: Any, item: Any, index: int) -> None:
+        layout.label(
+            text=f"{index}: {PurePath(item.panorama).name or item.prompt or 'as above'}", translate=False
+        )
+
+
+class LoraRows(_Rows):
+    bl_idname = "SPHERICALDREAMER_UL_loras"
+
+    def draw_row(self, layout: Any, item: Any, index: int) -> None:
+        split = layout.split(factor=0.7, align=True)
+        split.prop(item, "model", text="", placeholder="Id or file")
+        split.prop(item, "weight", text="")
+
+
+def _draw_source(layout: Any, settings: Any) -> None:
+    layout.row().prop(settings, "source", expand=True)
+    if settings.source == "PANORAMAS":
+        if settings.panoramas:
+            editable_list(layout, settings, "panoramas")
+        else:
+            button(layout, "add_panoramas", icon="FILE_IMAGE")
+        return
+    if settings.source == "PICTURE":
+        layout.prop(settings, "picture", text="", placeholder="A photograph")
+    row = layout.row(align=True)
+    row.prop(settings, "prompt", text="", placeholder="Describe the place")
+    if settings.source == "PROMPT":
+        row.operator_menu_enum("sphericaldreamer.example_prompt", "example", text="", icon="PRESET")
+    if settings.stops:
+        paragraph(layout, f"{len(settings.stops)} stops have their own source.", quiet=True)
+
+
+def _draw_download(layout: Any, settings: Any) -> None:
+    lines = request.download_facts(request.possible_presets(settings))
+    if request.model_options(settings):
+        lines.append("Your own models come on top, under their own licences.")
+    if not bpy.app.online_access:
+        lines.append("Offline: only models already here work.")
+    paragraph(layout, *lines, quiet=True)
+
+
+class NewWorld(Sidebar):
+    bl_idname, bl_label = "SPHERICALDREAMER_PT_new", "New World"
+
+    def draw(self, context: Any) -> None:
+        layout, settings = self.layout, context.scene.sphericaldreamer
+        if not environment.is_usable():
+            draw_setup(layout, context)
+        else:
+            _draw_source(layout, settings)
+            column = layout.column()
+            if settings.curve and settings.whole_curve:
+                column.label(text=f"As long as {settings.curve.name}", icon="CURVE_DATA")
+            else:
+                column.prop(
+                    settings, "spheres", text=f"Spheres ({(settings.spheres - 1) * settings.spacing:g} m)"
+                )
+            column.row().prop(settings, "quality", expand=True)
+            row = layout.row()
+            row.scale_y = 1.5
+            button(row, "generate", icon="PLAY")
+            if not jobs.status.job and (reason := Generate.obstacle(context)):
+                paragraph(layout, f"{reason}.")
+            button(layout, "try_example", icon="WORLD")
+            _draw_download(layout, settings)
+        button(layout, "open_world", icon="FILE_FOLDER")
+        draw_status(layout)
+
+
+class _Options(Sidebar):
+    bl_parent_id, bl_options = NewWorld.bl_idname, {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, _: Any) -> bool:
+        return environment.is_usable()
+
+    def draw(self, context: Any) -> None:
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        self.draw_settings(self.layout, context.scene.sphericaldreamer)
+
+    def draw_settings(self, layout: Any, settings: Any) -> None:
+        raise NotImplementedError
+
+
+class PathOptions(_Options):
+    bl_idname, bl_label = "SPHERICALDREAMER_PT_path", "Path and Stops"
+
+    def draw_settings(self, layout: Any, settings: Any) -> None:
+        layout.prop(settings, "curve")
+        if settings.curve:
+            layout.prop(settings, "whole_curve")
+        layout.prop(settings, "spacing")
+        layout.label(text="A source for each sphere:")
+        editable_list(layout, settings, "stops")
+        if 0 <= settings.stops_index < len(settings.stops):
+            layout.prop(settings.stops[settings.stops_index], "prompt")
+            layout.prop(settings.stops[settings.stops_index], "panorama")
+
+
+class ModelOptions(_Options):
+    bl_idname, bl_label = "SPHERICALDREAMER_PT_models", "Models"
+
+    def draw_settings(self, layout: Any, settings: Any) -> None:
+        layout.prop(settings, "preset")
+        for preset in request.possible_presets(settings):
+            paragraph(layout.box(), f"{preset.name.title()}: {preset.summary}", *preset.facts())
+        if settings.preset in PRESETS and not PRESETS[settings.preset].open_licence:
+            button(layout, "paste_token", "Token Pasted" if worker.secrets else None, "PASTEDOWN")
+        column = layout.column(align=True)
+        for field in MODEL_FIELDS:
+            column.prop(settings, field, placeholder="The preset's")
+        layout.label(text="LoRAs:")
+        editable_list(layout, settings, "loras")
+
+
+class MoreOptions(_Options):
+    bl_idname, bl_label = "SPHERICALDREAMER_PT_more", "Seed and More"
+
+    def draw_settings(self, layout: Any, settings: Any) -> None:
+        button(layout, "generate", "Panoramas First", "IMAGE_DATA", panoramas_only=True)
+        for name in ("seed", "layout", "eye_height", "match_colour", "use_heading"):
+            layout.prop(settings, name)
+        if settings.use_heading:
+            layout.prop(settings, "heading")
+        if settings.source == "PICTURE":
+            layout.prop(settings, "picture_fov")
+        if settings.source == "PANORAMAS":
+            layout.prop(settings, "projection")
+            layout.prop(settings, "nadir_patch")
+        layout.prop(settings, "folder", placeholder="SphericalDreamer")
+
+
+CLASSES = (PanoramaRows, StopRows, LoraRows, NewWorld, PathOptions, ModelOptions, MoreOptions)

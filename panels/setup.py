@@ -1,0 +1,97 @@
+"""Set Up, as the sidebar and the preferences show it."""
+
+# pyright: reportInvalidTypeForm=false
+
+from typing import Any
+
+import bpy
+from bpy.props import EnumProperty, StringProperty
+
+from ..sphericaldreamer_addon import environment, jobs, worker
+from ..sphericaldreamer_addon.preferences import EXTENSION
+from .widgets import button, draw_status, paragraph
+
+_STATES = {
+    "MISSING": ("SphericalDreamer needs its own Python with PyTorch.", "Set Up"),
+    "UNFINISHED": ("Set Up has not finished.", "Resume Set Up"),
+    "OUTDATED": ("This version or PyTorch build needs other packages.", "Update"),
+    "READY": ("Set up and ready.", "Repair"),
+}
+
+
+def draw_setup(layout: Any, context: Any) -> None:
+    state = environment.state()
+    if state == "OWN":
+        paragraph(layout, "Using your own Python.")
+        return
+    if isinstance(jobs.status.job, environment.SetUp):
+        return
+    message, label = _STATES[state]
+    paragraph(layout, message)
+    if state != "READY":
+        paragraph(layout, environment.SIZES, quiet=True)
+    if not bpy.app.online_access:
+        if bpy.app.online_access_override:
+            paragraph(layout, "Blender was started in offline mode. Start it without that option.")
+        else:
+            layout.prop(context.preferences.system, "use_online_access", text="Allow Online Access")
+    row = layout.row()
+    row.scale_y = 1.5
+    button(row, "set_up", label, "IMPORT")
+
+
+class Preferences(bpy.types.AddonPreferences):
+    bl_idname = EXTENSION
+
+    environment_folder: StringProperty(
+        name="Install In",
+        description="Where the private Python goes, such as another drive. Empty uses Blender's folder",
+        subtype="DIR_PATH",
+    )
+    torch_build: EnumProperty(
+        name="PyTorch Build",
+        description="Which PyTorch Set Up installs",
+        items=[
+            (
+                "AUTO",
+                "For This Computer",
+                "CUDA, ROCm, Apple or CPU, by the graphics driver that is installed",
+            ),
+            ("CPU", "CPU Only", "The smallest download. Enough for your own panoramas"),
+            (
+                "INDEX",
+                "From the Package Index",
+                "For networks that reach a Python package index but not PyTorch's own",
+            ),
+        ],
+    )
+    model_cache: StringProperty(
+        name="Model Cache",
+        description="Where models are downloaded to. Empty shares your Hugging Face cache",
+        subtype="DIR_PATH",
+    )
+    python: StringProperty(
+        name="Own Python",
+        description="A Python program that has this project's dependencies, used in place of the private one",
+        subtype="FILE_PATH",
+    )
+
+    def draw(self, context: Any) -> None:
+        layout = self.layout
+        draw_setup(layout, context)
+        if environment.root().is_dir():
+            button(layout, "uninstall", icon="TRASH")
+        draw_status(layout)
+        fields = layout.column()
+        fields.use_property_split = True
+        for name in ("environment_folder", "torch_build", "model_cache", "python"):
+            fields.prop(self, name)
+        button(
+            layout,
+            "paste_token",
+            "Token Pasted" if worker.secrets else "Paste Hugging Face Token",
+            "PASTEDOWN",
+        )
+
+
+CLASSES = (Preferences,)

@@ -1,0 +1,72 @@
+"""Pieces that several panels draw."""
+
+import textwrap
+from typing import Any
+
+import bpy
+
+from ..sphericaldreamer_addon import jobs
+
+CHARACTER_WIDTH = 6.0  # Pixels at scale 1: a little over the average of Blender's font.
+MARGINS = 58  # Pixels of a sidebar that tabs, borders and padding take.
+
+
+class Sidebar(bpy.types.Panel):
+    bl_space_type, bl_region_type, bl_category = "VIEW_3D", "UI", "SphericalDreamer"
+
+
+def button(
+    layout: Any, name: str, text: str | None = None, icon: str = "NONE", depress: bool = False, **values: Any
+) -> None:
+    label = {} if text is None else {"text": text}
+    operator = layout.operator(f"sphericaldreamer.{name}", icon=icon, depress=depress, **label)
+    for key, value in values.items():
+        setattr(operator, key, value)
+
+
+def paragraph(layout: Any, *texts: str, quiet: bool = False) -> None:
+    """Blender's labels do not wrap."""
+    context = bpy.context
+    width = context.region.width / (context.preferences.system.ui_scale or 1) if context.region else 280
+    column = layout.column(align=True)
+    column.scale_y, column.active = 0.8, not quiet
+    for text in texts:
+        for line in textwrap.wrap(text, max(16, int((width - MARGINS) / CHARACTER_WIDTH))):
+            column.label(text=line, translate=False)
+
+
+def editable_list(layout: Any, settings: Any, name: str) -> None:
+    row = layout.row()
+    row.template_list(f"SPHERICALDREAMER_UL_{name}", "", settings, name, settings, f"{name}_index", rows=3)
+    side = row.column(align=True)
+    if name == "panoramas":
+        button(side, "add_panoramas", "", "ADD")
+    else:
+        button(side, "edit_list", "", "ADD", rows=name, edit="ADD")
+    for edit, icon in (("REMOVE", "REMOVE"), ("UP", "TRIA_UP"), ("DOWN", "TRIA_DOWN")):
+        button(side, "edit_list", "", icon, rows=name, edit=edit)
+
+
+def draw_status(layout: Any) -> None:
+    """The running job, or how the last one ended."""
+    status = jobs.status
+    if job := status.job:
+        box = layout.box()
+        paragraph(box, f"{job.title}: {job.stage}")
+        box.progress(factor=job.fraction, text=job.progress_text())
+        button(box, "cancel", icon="CANCEL")
+    if not (status.error or status.notes):
+        return
+    box = layout.box()
+    if status.error:
+        cause = box.column()
+        cause.alert = True
+        paragraph(cause, status.error.cause)
+        paragraph(box, status.error.cure)
+    else:
+        for note in status.notes[-3:]:
+            paragraph(box, note)
+    row = box.row(align=True)
+    if status.log:
+        button(row, "open_log", icon="TEXT")
+    button(row, "dismiss", icon="X")

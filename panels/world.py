@@ -1,0 +1,180 @@
+"""The world that is in the scene: walk, export, change and inspect it."""
+
+from pathlib import PurePath
+from typing import Any
+
+from ..core.errors import UserError
+from ..core.storage.versions import previous_versions
+from ..core.storage.world import PANORAMA, World, sphere_name
+from ..core.types import Layer
+from ..ops.base import has_world
+from ..ops.show import part_objects
+from ..sphericaldreamer_addon import display, jobs, request
+from ..sphericaldreamer_addon.thumbnails import icon_of
+from ..sphericaldreamer_addon.world_links import (
+    PART,
+    active_world,
+    objects_of,
+    part_label,
+    world_of,
+    worlds_in,
+)
+from ..sphericaldreamer_addon.world_objects import OWN_SKY, has_photo_colours, is_current
+from .widgets import Sidebar, button, paragraph
+
+
+def _draw_panoramas(layout: Any, world: World) -> None:
+    for index, stop in enumerate(world.spec.stops):
+        box = layout.box().column(align=True)
+        source = PurePath(stop.panorama or stop.image or "").name or stop.prompt
+        box.label(text=f"{index}: {source}", translate=False)
+        row = box.row()
+        if icon := icon_of(world.file(sphere_name(index), PANORAMA)):
+            row.template_icon(icon, scale=6)
+        else:
+            row.label(text="Not made yet")
+        side = row.column(align=True)
+        button(side, "reroll", "", "FILE_REFRESH", index=index)
+        button(side, "replace", "", "FILE_IMAGE", index=index)
+        button(side, "reword", "", "FONT_DATA", index=index)
+        if index > 0:
+            button(side, "swap", "", "TRIA_UP", index=index - 1)
+        if index < len(world.spec.stops) - 1:
+            button(side, "swap", "", "TRIA_DOWN", index=index)
+
+
+def _draw_finished(layout: Any, scene: Any, collection: Any) -> None:
+    row = layout.row(align=True)
+    row.scale_y = 1.5
+    button(row, "walk", icon="VIEW_PAN")
+    button(row, "export", icon="EXPORT")
+    row = layout.row(align=True)
+    button(row, "fly_through", icon="CAMERA_DATA")
+    button(row, "render_video", "Video", "RENDER_ANIMATION")
+    if not has_photo_colours(scene):
+        paragraph(layout, "The scene's colour management changes these colours in renders.", quiet=True)
+        button(layout, "photo_colours", icon="COLOR")
+    if collection.get(OWN_SKY) and scene.world != collection[OWN_SKY]:
+        button(layout, "use_sky", icon="WORLD")
+
+
+class WorldPanel(Sidebar):
+    bl_idname, bl_label = "SPHERICALDREAMER_PT_world", "World"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(active_world(context.scene))
+
+    def draw(self, context: Any) -> None:
+        layout, scene = self.layout, context.scene
+        collection = active_world(scene)
+        if len(worlds_in(scene)) > 1:
+            layout.prop(scene.sphericaldreamer, "world", text="", placeholder=collection.name)
+        try:
+            world = world_of(collection)
+        except UserError as error:
+            paragraph(layout, error.cause, error.cure)
+            button(layout, "find_folder", icon="FILE_FOLDER")
+            return
+        row = layout.row()
+        row.label(text=f"{len(world.spec.stops)} spheres, {world.spec.quality}")
+        row.operator("wm.path_open", text="", icon="FILE_FOLDER").filepath = str(world.folder)
+        presets = request.presets_for(
+            world.spec.models.preset, not all(stop.panorama for stop in world.spec.stops)
+        )
+        if presets != request.possible_presets(scene.sphericaldreamer):  # Else the panel above says it.
+            paragraph(layout, "To change this world:", *request.download_facts(presets), quiet=True)
+        started = bool(objects_of(collection, "part"))
+        if not jobs.status.job:
+            if not world.complete:
+                button(layout, "resume", "Resume" if started else "Build in 3D", "PLAY")
+            elif not is_current(collection, world):
+                paragraph(layout, "The folder holds another version.", quiet=True)
+                button(layout, "reload", icon="FILE_REFRESH")
+        if started:
+            _draw_finished(layout, scene, collection)
+        else:
+            _draw_panoramas(layout, world)
+
+
+class _Section(Sidebar):
+    bl_parent_id, bl_options = WorldPanel.bl_idname, {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return not has_world(context) and bool(objects_of(active_world(context.scene), "part"))
+
+
+class Parts(_Section):
+    bl_idname, bl_label = "SPHERICALDREAMER_PT_parts", "Spheres and Joins"
+
+    def draw(self, context: Any) -> None:
+        collection = active_world(context.scene)
+        world, members = world_of(collection), {member[PART]: member for member in part_objects(collection)}
+        try:
+            versions = previous_versions(world)
+        except UserError as error:
+            versions = {}
+            paragraph(self.layout, error.cause, error.cure)
+        column = self.layout.column(align=True)
+        for part in world.finished_parts():
+            member, row = members.get(part), column.row(align=True)
+            button(
+                row, "select_part", part_label(part), depress=bool(member and member.select_get()), part=part
+            )
+            if part.startswith("spheres"):
+                button(row, "jump", "", "VIEW_CAMERA", index=int(part.partition("/")[2]))
+            button(
+                row, "hide_part", "", "HIDE_OFF" if member and not member.hide_get() else "HIDE_ON", part=part
+            )
+            button(row, "isolate_part", "", "SOLO_OFF", part=part)
+            if versions.get(part):
+                button(row, "revert", "", "LOOP_BACK", part=part)
+            button(row, "redo", "", "FILE_REFRESH", part=part)
+        row = self.layout.row(align=True)
+        button(row, "extend", icon="ADD")
+        row.operator_menu_enum("sphericaldreamer.promote", "quality", text="Quality")
+        button(self.layout, "resume", "Use Edited Files", "GREASEPENCIL")
+
+
+class Panoramas(_Section):
+    bl_idname, bl_label = "SPHERICALDREAMER_PT_panoramas", "Panoramas"
+
+    def draw(self, context: Any) -> None:
+        _draw_panoramas(self.layout, world_of(active_world(context.scene)))
+
+
+class Display(_Section):
+    bl_idname, bl_label = "SPHERICALDREAMER_PT_display", "Display"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        """It works without the folder."""
+        collection = active_world(context.scene)
+        return bool(collection and objects_of(collection, "part"))
+
+    def draw(self, context: Any) -> None:
+        layout, collection = self.layout, active_world(context.scene)
+        row, form = layout.row(align=True), display.shown_form(collection)
+        for name, shows in zip(("show_parts", "assemble", "show_mesh"), display.FORMS, strict=True):
+            button(row, name, depress=form == shows)
+        layout.row().prop(collection.sphericaldreamer, "look", expand=True)
+        column = layout.column(align=True)
+        for layer in Layer:
+            row, shown = column.row(align=True), collection.sphericaldreamer.layers[layer]
+            button(row, "select_layer", layer.name.title(), layer=int(layer))
+            row.prop(
+                collection.sphericaldreamer,
+                "layers",
+                index=layer,
+                text="",
+                icon="HIDE_OFF" if shown else "HIDE_ON",
+            )
+            button(row, "isolate_layer", "", "SOLO_OFF", layer=int(layer))
+        layout.prop(context.scene.sphericaldreamer, "point_budget")
+        layout.prop(context.scene.sphericaldreamer, "solid_sky")
+        button(layout, "safe_region", icon="MESH_GRID", depress=bool(objects_of(collection, "region")))
+        button(layout, "drop_to_ground", icon="TRIA_DOWN_BAR")
+
+
+CLASSES = (WorldPanel, Parts, Panoramas, Display)

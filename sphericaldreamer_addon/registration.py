@@ -1,0 +1,108 @@
+"""Everything that the add-on adds to Blender, and takes away again."""
+
+import atexit
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.app.handlers import persistent
+
+from ..ops import export, generate, iterate, lists, navigate, setup, show
+from ..panels import new_world, world
+from ..panels import setup as setup_panel
+from . import jobs, properties, solid_view, thumbnails
+from .world_links import FOLDER, folder_of, is_world, link_folder
+
+_MODULES = (
+    properties,
+    setup,
+    lists,
+    generate,
+    iterate,
+    show,
+    navigate,
+    export,
+    setup_panel,
+    new_world,
+    world,
+)
+_CLASSES = [item for module in _MODULES for item in module.CLASSES]
+_draw_handles: list[Any] = []
+
+
+@persistent
+def _before_load(*_: Any) -> None:
+    if jobs.status.job and jobs.status.job.belongs_to_file:
+        jobs.abandon()
+    jobs.status.error, jobs.status.notes = None, []
+    solid_view.forget_all()
+
+
+def _own_worlds() -> list[Any]:
+    return [
+        collection for collection in bpy.data.collections if is_world(collection) and not collection.library
+    ]
+
+
+@persistent
+def _before_save(path: str, *_: Any) -> None:
+    for collection in _own_worlds():
+        if folder_of(collection).is_dir():
+            link_folder(collection, folder_of(collection), path)
+
+
+@persistent
+def _after_save(*_: Any) -> None:
+    # After Save Copy the open file is where it was, and the way from the copy would lead astray.
+    for collection in _own_worlds():
+        if collection[FOLDER] and Path(collection[FOLDER]).is_dir():
+            link_folder(collection, Path(collection[FOLDER]), bpy.data.filepath)
+
+
+@persistent
+def _after_update(_: Any, depsgraph: Any) -> None:
+    solid_view.forget_changed(depsgraph)
+
+
+@persistent
+def _after_undo(*_: Any) -> None:
+    solid_view.forget_all()
+
+
+_HANDLERS = (
+    (bpy.app.handlers.load_pre, _before_load),
+    (bpy.app.handlers.save_pre, _before_save),
+    (bpy.app.handlers.save_post, _after_save),
+    (bpy.app.handlers.save_post_fail, _after_save),
+    (bpy.app.handlers.depsgraph_update_post, _after_update),
+    (bpy.app.handlers.undo_post, _after_undo),
+    (bpy.app.handlers.redo_post, _after_undo),
+)
+
+
+def register() -> None:
+    for item in _CLASSES:
+        bpy.utils.register_class(item)
+    bpy.types.Scene.sphericaldreamer = bpy.props.PointerProperty(type=properties.Settings)
+    bpy.types.Collection.sphericaldreamer = bpy.props.PointerProperty(type=properties.WorldDisplay)
+    bpy.types.TOPBAR_MT_file_export.append(export.draw_menu_entry)
+    for handlers, handler in _HANDLERS:
+        handlers.append(handler)
+    _draw_handles.append(bpy.types.SpaceView3D.draw_handler_add(solid_view.draw, (), "WINDOW", "POST_VIEW"))
+    atexit.register(jobs.abandon)
+
+
+def unregister() -> None:
+    jobs.abandon()
+    atexit.unregister(jobs.abandon)
+    if bpy.app.timers.is_registered(jobs.poll):
+        bpy.app.timers.unregister(jobs.poll)
+    bpy.types.SpaceView3D.draw_handler_remove(_draw_handles.pop(), "WINDOW")
+    solid_view.release()
+    thumbnails.release()
+    for handlers, handler in _HANDLERS:
+        handlers.remove(handler)
+    bpy.types.TOPBAR_MT_file_export.remove(export.draw_menu_entry)
+    del bpy.types.Scene.sphericaldreamer, bpy.types.Collection.sphericaldreamer
+    for item in reversed(_CLASSES):
+        bpy.utils.unregister_class(item)

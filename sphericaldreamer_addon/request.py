@@ -1,0 +1,178 @@
+"""The panel's settings as a `WorldSpec`, and the folder that such a world goes to."""
+
+import hashlib
+import json
+import math
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..core.errors import UserError
+from ..core.geometry.projection import lengths
+from ..core.geometry.route import plan_route
+from ..core.models.presets import PRESETS, Preset
+from ..core.spec import MAX_SPHERES, ModelChoice, Point, Stop, WorldSpec
+from .curves import curve_points
+from .preferences import chosen_path
+from .properties import MODEL_FIELDS
+from .world_links import folder_of, worlds_in
+
+EXAMPLE_PANORAMA = "sunrise.exr"  # CC0, and in every Blender.
+
+
+def example_panorama() -> Path:
+    for light in bpy.context.preferences.studio_lights:
+        if light.type == "WORLD" and light.name == EXAMPLE_PANORAMA:
+            return Path(light.path)
+    raise UserError(f"This Blender does not include {EXAMPLE_PANORAMA}.", "Add a panorama of your own.")
+
+
+def missing_source(settings: Any) -> str | None:
+    """What to do before Generate can work."""
+    own = [bool(stop.prompt.strip() or stop.panorama) for stop in settings.stops]
+    if settings.source == "PICTURE":
+        return None if settings.picture else "Choose a picture first"
+    if own and all(own):
+        return None
+    if settings.source == "PROMPT":
+        return None if settings.prompt.strip() else "Type a prompt first"
+    return None if any(item.path for item in settings.panoramas) else "Add a panorama first"
+
+
+def presets_for(name: str, generative: bool) -> list[Preset]:
+    """Only the worker can ask the card for its memory, so Automatic may mean one of two."""
+    if name in PRESETS:
+        return [PRESETS[name]]
+    return [PRESETS["light"], PRESETS["best"]] if generative else [PRESETS["photo"]]
+
+
+def possible_presets(settings: Any) -> list[Preset]:
+    painted = any(stop.prompt.strip() and not stop.panorama for stop in settings.stops)
+    return presets_for(
+        settings.preset, settings.source != "PANORAMAS" or (painted and not settings.panoramas)
+    )
+
+
+def download_facts(presets: list[Preset]) -> list[str]:
+    sizes = " or ".join(f"{preset.download_gb:g}" for preset in presets)
+    licence = max((preset.licence for preset in presets), key=len)
+    facts = [f"Models: {sizes} GB to download, once{', by your card' * (len(presets) > 1)}. {licence}."]
+    if not all(preset.run_with_real_weights for preset in presets):
+        facts.append("Not yet run with real weights.")
+    return facts
+
+
+def existing_file(text: str) -> str:
+    path = chosen_path(text)
+    if not path.is_file():
+        raise UserError(f"The file {path} does not exist.", "Choose it again.")
+    return str(path)
+
+
+def panorama_stop(settings: Any, file: str) -> Stop:
+    patch = round(math.degrees(settings.nadir_patch), 2)
+    return Stop(panorama=existing_file(file), projection=settings.projection, nadir_patch=patch)
+
+
+def _stop(settings: Any, index: int, count: int) -> Stop:
+    heading = round(math.degrees(settings.heading), 2) if settings.use_heading else None
+    prompt = "" if settings.source == "PANORAMAS" else settings.prompt
+    files = [item.path for item in settings.panoramas if item.path] if settings.source == "PANORAMAS" else []
+    panorama = files[index % len(files)] if files else ""
+    if heading is not None and files:  # A file that comes round again is turned, as on the command line.
+        heading = (heading + index // len(files) * 360 / math.ceil(count / len(files))) % 360
+    if settings.stops:
+        last = len(settings.stops) - 1
+        own = settings.stops[min(index, last)]
+        if index <= last or not (panorama or prompt.strip()):  # With no other source, the last stop goes on.
+            prompt, panorama = own.prompt.strip() or prompt, own.panorama or panorama
+    if panorama:
+        return replace(panorama_stop(settings, panorama), prompt=prompt, heading=heading)
+    if settings.source == "PICTURE" and (index == 0 or not prompt.strip()):
+        fov = round(math.degrees(settings.picture_fov), 2) or None
+        return Stop(image=existing_file(settings.picture), prompt=prompt, image_fov=fov, heading=heading)
+    if not prompt.strip():
+        raise UserError(
+            f"Sphere {index} has no prompt or panorama.", "Type a prompt that describes the place."
+        )
+    return Stop(prompt=prompt, heading=heading)
+
+
+def _path(context: Any) -> tuple[tuple[Point, ...], int, Point | None]:
+    """The path from its own start, the number of spheres, and where in the scene it starts."""
+    settings = context.scene.sphericaldreamer
+    if not settings.curve:
+        return (), settings.spheres, None
+    points, closed = curve_points(settings.curve, context)
+    count = settings.spheres
+    if settings.whole_curve:
+        length = float(lengths(np.diff(points[:, :2], axis=0)).sum())
+        count = int(length / settings.spacing + 1e-3) + (not closed)
+        if not 2 <= count <= MAX_SPHERES:
+            raise UserError(
+                f"The curve is {length:.1f} m long, and spheres are {settings.spacing:g} m apart.",
+                f"Scale it to hold from 2 to {MAX_SPHERES} spheres.",
+            )
+    return tuple(map(tuple, np.round(points - points[0], 3).tolist())), count, tuple(points[0].tolist())
+
+
+def requested_world(context: Any) -> tuple[WorldSpec, Point | None]:
+    """Also where its origin is in the scene, if it follows a curve."""
+    settings = context.scene.sphericaldreamer
+    path, count, origin = _path(context)
+    spec = WorldSpec(
+        tuple(_stop(settings, index, count) for index in range(count)),
+        seed=settings.seed,
+        quality=settings.quality,
+        layout=settings.layout,
+        eye_height=round(settings.eye_height, 3),
+        spacing=round(settings.spacing, 3),
+        path=path,
+        match_colour=settings.match_colour,
+        models=ModelChoice(settings.preset),
+    )
+    plan_route(spec)  # A turn that is too tight is refused here, before any process starts.
+    return spec, origin
+
+
+def _model(text: str) -> str:
+    return str(chosen_path(text)) if text.startswith(("//", "~")) else text
+
+
+def model_options(settings: Any) -> list[str]:
+    """With "=", so that no value is taken for an option."""
+    chosen = {field: getattr(settings, field).strip() for field in MODEL_FIELDS}
+    options = [f"--{field.replace('_', '-')}={_model(text)}" for field, text in chosen.items() if text]
+    return options + [
+        f"--lora={_model(lora.model.strip())}:{lora.weight:g}"
+        for lora in settings.loras
+        if lora.model.strip()
+    ]
+
+
+def worlds_folder(settings: Any) -> Path:
+    """Not Blender's folder for the extension, which is deleted with it."""
+    if settings.folder:
+        if settings.folder.startswith("//") and not bpy.data.filepath:
+            raise UserError(
+                f"{settings.folder} is relative to a file that is not saved.", "Save the .blend first."
+            )
+        return chosen_path(settings.folder)
+    return (Path(bpy.data.filepath).parent if bpy.data.filepath else Path.home()) / "SphericalDreamer"
+
+
+def folder_for(scene: Any, spec: WorldSpec, options: list[str]) -> Path:
+    """Named after the request: the same one resumes, even after a crash, and another overwrites nothing."""
+    files = [Path(name) for stop in spec.stops if (name := stop.panorama or stop.image)]
+    versions = [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    digest = hashlib.sha256(json.dumps([spec.to_json(), options, versions]).encode()).hexdigest()[:8]
+    words = re.findall(r"[^\W_]+", files[0].stem if files else spec.stops[0].prompt)
+    name = f"{'-'.join(words[:4]).lower()[:32] or 'world'}-{digest}"
+    started = (
+        folder for folder in map(folder_of, worlds_in(scene)) if folder.name == name and folder.is_dir()
+    )
+    return next(started, None) or (worlds_folder(scene.sphericaldreamer) / name).resolve()

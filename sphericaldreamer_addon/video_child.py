@@ -1,0 +1,65 @@
+"""The script that renders a copy of the user's file to a video, in a background Blender."""
+
+import json
+import os
+import sys
+import threading
+import time
+from typing import Any
+
+import bpy
+
+
+def _end_with_parent() -> None:
+    while os.read(0, 1024):
+        pass
+    os._exit(1)
+
+
+def _configure(scene: Any, out: str, width: int, panoramic: bool, samples: int, photo_colours: bool) -> None:
+    render = scene.render
+    render.engine = "CYCLES"  # EEVEE has no 360° camera, and needs a display.
+    scene.cycles.samples, scene.cycles.use_denoising = samples, False
+    render.use_persistent_data, render.use_sequencer, render.use_border = True, False, False
+    height = width // 2 if panoramic else width * 9 // 16
+    render.resolution_x, render.resolution_y, render.resolution_percentage = (
+        width // 2 * 2,
+        height // 2 * 2,
+        100,
+    )
+    if panoramic:
+        scene.camera.data.type, scene.camera.data.panorama_type = "PANO", "EQUIRECTANGULAR"
+    if photo_colours:
+        view = scene.view_settings
+        view.view_transform, view.look, view.exposure, view.gamma = "Standard", "None", 0, 1
+    if bpy.app.version >= (5, 0):
+        render.image_settings.media_type = "VIDEO"
+    render.image_settings.file_format = "FFMPEG"
+    render.ffmpeg.format, render.ffmpeg.codec, render.ffmpeg.constant_rate_factor = "MPEG4", "H264", "HIGH"
+    render.filepath = out
+
+
+def main(blend: str, scene: str, camera: str, **options: Any) -> None:
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    bpy.ops.wm.open_mainfile(filepath=blend, load_ui=False)
+    shot = bpy.data.scenes[scene]
+    shot.camera = bpy.data.objects[camera]
+    shot.timeline_markers.clear()  # They can switch cameras.
+    if shot.camera.animation_data and shot.camera.animation_data.action:
+        shot.frame_start, shot.frame_end = map(round, shot.camera.animation_data.action.frame_range)
+    _configure(shot, **options)
+    frames, start = shot.frame_end - shot.frame_start + 1, time.monotonic()
+
+    def report(rendered: Any, *_: Any) -> None:
+        done = rendered.frame_current - rendered.frame_start + 1
+        left = round((time.monotonic() - start) / done * (frames - done))
+        progress = {"stage": f"Frame {done} of {frames}", "fraction": done / frames, "seconds_left": left}
+        print(json.dumps({"event": "progress", **progress}), flush=True)
+
+    bpy.app.handlers.render_post.append(report)
+    bpy.ops.render.render(animation=True, scene=shot.name)
+    bpy.app.handlers.render_post.remove(report)
+
+
+if __name__ == "__main__":
+    main(**json.loads(sys.argv[-1]))

@@ -1,0 +1,17 @@
+"""Stands in for the worker's Python: the installed add-on's own command line, with fake networks."""
+
+import importlib
+import runpy
+import sys
+from pathlib import Path
+
+launcher = next(argument for argument in sys.argv if argument.endswith("worker_launcher.py"))
+sys.argv = sys.argv[sys.argv.index(launcher) :]
+sys.path[0] = str(Path(__file__).parents[1])
+sys.modules["bpy"] = None  # The private environment has none.
+runpy.run_path(launcher)
+fakes = importlib.import_module("fakes")
+importlib.import_module("sphericaldreamer.core.models.catalog").open_models = lambda *_, **__: (
+    fakes.FakeModels()
+)
+runpy.run_module("sphericaldreamer.core.worker")

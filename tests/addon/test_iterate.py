@@ -1,0 +1,55 @@
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+ops = bpy.ops.sphericaldreamer
+
+
+def pictures(addon):
+    return [addon.world.file(f"spheres/00{index}", "panorama.png").read_bytes() for index in range(2)]
+
+
+def test_redo_replaces_one_part_and_bring_back_restores_it(addon, project):
+    first, second = addon.part("spheres/000"), addon.part("spheres/001")
+    second.name = "Renamed"
+    first.data.points[0].co.z = 99
+    before = addon.values(second)
+    ops.redo(part="spheres/001", seed=5, use_heading=True, heading=2.0)
+    assert addon.world.spec.stops[1].seed == 5
+    assert second.name == "Renamed" and not np.array_equal(addon.values(second), before)
+    assert np.array_equal(addon.values(second), addon.world.points("spheres/001").positions)
+    assert first.data.points[0].co.z == 99 and len(bpy.data.pointclouds) == 3
+    ops.revert(part="spheres/001")
+    assert np.array_equal(addon.values(second), before)
+
+
+def test_extend_adds_parts_and_keeps_the_old_assembled_object(addon, project):
+    ops.assemble()
+    ops.extend(panorama=addon.bundled("sunrise"))
+    assert addon.world.complete and len(addon.objects()) == 5
+    assert not any(member.hide_render for member in addon.objects())
+    ops.assemble()
+    (whole,) = addon.objects("assembled")
+    assert len(whole.data.points) == sum(len(member.data.points) for member in addon.objects())
+    assert bpy.data.objects["Assembled World (old)"].hide_render
+
+
+def test_panoramas_first_can_be_reordered_replaced_rerolled_and_promoted(addon, tmp_path):
+    addon.ask_for(tmp_path)
+    ops.generate(panoramas_only=True)
+    sunrise, sunset = pictures(addon)
+    ops.swap(index=0)
+    assert pictures(addon) == [sunset, sunrise]
+    ops.replace(index=1, filepath=addon.bundled("forest"))
+    assert Path(addon.world.spec.stops[1].panorama).name == "forest.exr"
+    assert pictures(addon)[0] == sunset and pictures(addon)[1] != sunrise
+    ops.reword(index=1, prompt="a meadow")
+    painted = pictures(addon)[1]
+    ops.swap(index=0)
+    assert pictures(addon) == [painted, sunset]
+    ops.reroll(index=0)
+    assert pictures(addon)[0] != painted and pictures(addon)[1] == sunset
+    ops.promote(quality="standard")
+    assert bpy.data.images.load(str(addon.world.file("spheres/001", "panorama.png"))).size[0] == 2048
+    assert not addon.objects() and not addon.world.complete

@@ -1,0 +1,121 @@
+"""bpy cannot draw, so panels draw into a layout that checks every name against Blender's own lists."""
+
+import shutil
+from types import MethodType, SimpleNamespace
+
+import bpy
+
+ICONS = bpy.types.UILayout.bl_rna.functions["label"].parameters["icon"].enum_items.keys()
+
+
+class Operator:
+    def __init__(self, name):
+        module, _, name = name.partition(".")
+        vars(self)["known"] = getattr(getattr(bpy.ops, module), name).get_rna_type().properties
+
+    def __setattr__(self, name, value):
+        assert name in self.known
+
+
+class Layout:
+    def __init__(self):
+        self.shown = []
+
+    def __getattr__(self, method):
+        parameters = bpy.types.UILayout.bl_rna.functions[method].parameters
+
+        def call(*arguments, **options):
+            assert set(options) <= set(parameters.keys()) and options.get("icon", "NONE") in ICONS
+            self.shown.append(options.get("text", ""))
+            if method == "prop":
+                assert arguments[1] in arguments[0].bl_rna.properties
+            if method == "template_list":
+                assert hasattr(bpy.types, arguments[0])
+            if method.startswith("operator"):
+                self.shown.append(arguments[0].partition(".")[2])
+                return Operator(arguments[0])
+            return self
+
+        return call
+
+
+class Drawing:
+    """Takes the place of a panel's instance, which only a window can make."""
+
+    def __init__(self, panel, layout):
+        self.panel, self.layout = panel, layout
+
+    def __getattr__(self, name):
+        return MethodType(getattr(self.panel, name), self)
+
+
+def sidebar(addon):
+    layout = Layout()
+    for panel in addon.registration._CLASSES:
+        if issubclass(panel, bpy.types.Panel) and (not hasattr(panel, "poll") or panel.poll(bpy.context)):
+            Drawing(panel, layout).draw(bpy.context)
+    return " ".join(filter(None, layout.shown))
+
+
+def test_everything_has_a_tooltip(addon):
+    for item in addon.registration._CLASSES:
+        if issubclass(item, bpy.types.Operator):
+            rna = getattr(bpy.ops.sphericaldreamer, item.bl_idname.partition(".")[2]).get_rna_type()
+            assert item.__doc__ and rna.description == item.__doc__, item
+        elif issubclass(item, bpy.types.PropertyGroup | bpy.types.AddonPreferences):
+            rna = item.bl_rna
+        else:
+            continue
+        for field in rna.properties:
+            if field.is_runtime:
+                assert field.description, (item, field)
+                assert all(choice.description for choice in getattr(field, "enum_items", ())), (item, field)
+
+
+def test_before_set_up_the_panel_offers_it_with_its_size(addon):
+    addon.use_worker("")
+    shown = sidebar(addon)
+    assert "set_up" in shown and "GB" in shown and "Allow Online Access" in shown and "generate" not in shown
+    layout = Layout()
+    preferences = addon.preferences.preferences()
+    type(preferences).draw(SimpleNamespace(bl_rna=preferences.bl_rna, layout=layout), bpy.context)
+    assert "set_up" in layout.shown
+
+
+def test_each_source_says_what_it_lacks_and_what_it_downloads(addon):
+    assert "Add a panorama first" in sidebar(addon) and "1.7 GB" in sidebar(addon)
+    addon.settings.source = "PICTURE"
+    assert "Choose a picture first" in sidebar(addon)
+    addon.settings.source, addon.settings.preset = "PROMPT", "paper"
+    addon.settings.stops.add()
+    shown = sidebar(addon)
+    assert all(
+        text in shown for text in ("Type a prompt first", "Non-commercial", "Not yet run with real weights")
+    )
+
+
+def test_progress_and_errors_are_shown(addon, tmp_path, scripted_worker, in_background):
+    scripted_worker(
+        """echo '{"event": "progress", "stage": "Sphere 1: depth", "fraction": 0.25, "seconds_left": 600}'
+        read _; echo '{"event": "error", "cause": "It broke.", "cure": "Mend it."}'; exit 2"""
+    )
+    addon.ask_for(tmp_path)
+    bpy.ops.sphericaldreamer.generate()
+    addon.pump(until=lambda: addon.jobs.status.job.fraction)
+    assert "Sphere 1: depth 25%, about 10 min left cancel" in sidebar(addon)
+    addon.jobs.status.process._child.stdin.write(b"\n")
+    addon.jobs.status.process._child.stdin.flush()
+    addon.pump()
+    assert "It broke. Mend it. open_log" in sidebar(addon)
+
+
+def test_a_world_shows_its_tools_and_its_troubles(addon, project):
+    shown = sidebar(addon)
+    assert all(name in shown for name in ("walk", "export", "Join 0", "redo", "reroll", "photo_colours"))
+    assert "reload" not in shown and "revert" not in shown
+    addon.part("spheres/001")[addon.world_links.REVISION] = "as after an undo"
+    assert "reload" in sidebar(addon)
+    bpy.ops.sphericaldreamer.reload()
+    assert "reload" not in sidebar(addon)
+    shutil.rmtree(addon.world.folder)
+    assert "find_folder" in sidebar(addon)

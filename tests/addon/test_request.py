@@ -1,0 +1,126 @@
+import math
+import os
+import shutil
+
+import bpy
+import numpy as np
+import pytest
+
+ops = bpy.ops.sphericaldreamer
+
+
+def requested(addon):
+    return addon.request.requested_world(bpy.context)[0]
+
+
+def follow(addon, points, kind="POLY"):
+    data = bpy.data.curves.new("Path", "CURVE")
+    data.dimensions = "3D"
+    spline = data.splines.new(kind)
+    spline.points.add(len(points) - 1)
+    for point, place in zip(spline.points, points, strict=True):
+        point.co = (*place, 1)
+    curve = addon.settings.curve = bpy.data.objects.new("Path", data)
+    bpy.context.scene.collection.objects.link(curve)
+    addon.settings.source, addon.settings.prompt = "PROMPT", "a meadow"
+    return curve
+
+
+def test_panoramas_are_used_in_turn_and_a_stop_overrides_them(addon, tmp_path):
+    addon.ask_for(tmp_path, spheres=4)
+    addon.settings.use_heading, addon.settings.heading = True, math.radians(30)
+    for _ in range(2):
+        ops.edit_list(rows="stops", edit="ADD")
+    addon.settings.stops[0].panorama = addon.bundled("forest")
+    ops.edit_list(rows="stops", edit="UP")
+    stops = requested(addon).stops
+    assert [stop.panorama for stop in stops] == [
+        addon.bundled(n) for n in ("sunrise", "forest", "sunrise", "sunset")
+    ]
+    assert [stop.heading for stop in stops] == [30, 30, 210, 210]
+
+
+def test_an_example_gives_each_stop_its_prompt(addon):
+    assert not ops.generate.poll()
+    ops.example_prompt(example="Meadow to cave")
+    addon.settings.spheres = 4
+    prompts = [stop.prompt for stop in requested(addon).stops]
+    assert (
+        "meadow" in prompts[0] and "firs" in prompts[1] and "cave" in prompts[2] and prompts[3] == prompts[2]
+    )
+    assert [preset.name for preset in addon.request.possible_presets(addon.settings)] == ["light", "best"]
+
+
+def test_a_picture_is_the_first_stop(addon):
+    settings = addon.settings
+    settings.source, settings.picture, settings.picture_fov = (
+        "PICTURE",
+        addon.bundled("city"),
+        math.radians(60),
+    )
+    assert {stop.image for stop in requested(addon).stops} == {settings.picture}
+    settings.prompt = "--a street"
+    first, second, _ = requested(addon).stops
+    assert (first.image, first.image_fov, second.image, second.prompt) == (
+        settings.picture,
+        60,
+        None,
+        "--a street",
+    )
+
+
+def test_a_curve_is_followed_where_it_lies_in_the_scene(addon):
+    curve = follow(addon, [(0, 0, 0), (8, 0, 1), (8, 8, 1)])
+    curve.location, curve.scale, curve.data.bevel_depth = (100, 50, 3), (2, 2, 1), 0.5
+    before = len(bpy.data.objects), len(bpy.data.curves), len(bpy.data.node_groups)
+    spec, origin = addon.request.requested_world(bpy.context)
+    stations = addon.request.plan_route(spec).stations + origin - (100, 50, 3 + 1.7)
+    assert np.allclose(stations, [(0, 0, 0), (8, 0, 0.5), (16, 0, 1), (16, 8, 1), (16, 16, 1)], atol=1e-3)
+    assert (len(bpy.data.objects), len(bpy.data.curves), len(bpy.data.node_groups)) == before
+
+
+@pytest.mark.parametrize("convert", [False, True], ids=["bezier", "curves"])
+def test_a_circle_is_filled_once(addon, convert):
+    bpy.ops.curve.primitive_bezier_circle_add(radius=20)
+    if convert:
+        bpy.ops.object.convert(target="CURVES")
+    addon.settings.curve, addon.settings.source, addon.settings.prompt = (
+        bpy.context.object,
+        "PROMPT",
+        "a meadow",
+    )
+    spec, origin = addon.request.requested_world(bpy.context)
+    stations = addon.request.plan_route(spec).stations + origin
+    assert len(stations) == int(2 * math.pi * 20 / 8)
+    assert np.allclose(np.hypot(*stations[:, :2].T), 20, atol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("points", "message"),
+    [
+        ([(0, 0, 0), (16, 0, 0), (0, 2, 0)], "too tight"),
+        ([(0, 0, 0), (16, 0, 16)], "too steep"),
+        ([(0, 0, 0), (2, 0, 0)], "2.0 m long"),
+    ],
+)
+def test_a_curve_that_cannot_hold_a_world_gets_a_message(addon, points, message):
+    follow(addon, points)
+    with pytest.raises(RuntimeError, match=message):
+        ops.generate()
+
+
+def test_another_request_or_an_edited_file_gets_another_folder(addon, tmp_path):
+    def folder():
+        return addon.request.folder_for(bpy.context.scene, requested(addon), [])
+
+    addon.settings.folder = str(tmp_path)
+    addon.settings.panoramas.add().path = str(shutil.copy(addon.bundled("forest"), tmp_path / "Forêt: 1.exr"))
+    first = folder()
+    assert first == folder() and first.parent == tmp_path and first.name.startswith("forêt-1-")
+    os.utime(tmp_path / "Forêt: 1.exr", (1, 1))
+    second = folder()
+    addon.settings.seed = 1
+    assert len({first, second, folder()}) == 3
+    (tmp_path / "Forêt: 1.exr").unlink()
+    with pytest.raises(RuntimeError, match="does not exist"):
+        ops.generate()

@@ -1,0 +1,214 @@
+import math
+import shutil
+
+import bpy
+import numpy as np
+import pytest
+from mathutils import Vector
+
+ops = bpy.ops.sphericaldreamer
+
+
+def drawn(addon, name="position", field="vector", columns=3, dtype=np.float32):
+    """What the viewport gets."""
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    members = [member.evaluated_get(depsgraph) for member in addon.objects() if member.visible_get()]
+    return np.concatenate(
+        [addon.values(m, name, field, columns, dtype) for m in members if len(m.data.points)]
+    )
+
+
+def pixels(path):
+    image = bpy.data.images.load(str(path))
+    values = np.array(image.pixels[:]).reshape(image.size[1], image.size[0], 4)[::-1, :, :3]
+    bpy.data.images.remove(image)
+    return values * 255
+
+
+def render(path, samples=4):
+    scene = bpy.context.scene
+    scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", samples, False
+    scene.render.resolution_x, scene.render.resolution_y, scene.render.filepath = 128, 64, str(path)
+    bpy.ops.render.render(write_still=True)
+    return pixels(path)
+
+
+def look_round():
+    ops.fly_through()
+    lens = bpy.context.scene.camera.data
+    lens.type, lens.panorama_type = "PANO", "EQUIRECTANGULAR"
+
+
+def test_a_render_has_the_panoramas_colours_however_the_world_is_placed_and_shown(addon, project):
+    look_round()
+    developed = render(project / "agx.png")
+    ops.photo_colours()
+    plain = render(project / "plain.png")
+    panorama = pixels(addon.world.file("spheres/000", "panorama.png"))
+    turned = np.roll(panorama, -round(addon.world.headings[0] / 360 * 1024), axis=1)
+    expected = turned.reshape(64, 8, 128, 8, 3).mean(axis=(1, 3))
+    behind = np.r_[0:32, 96:128]  # Ahead, the sphere is opened.
+    error, agx_error = (np.median(np.abs(view - expected)[:, behind]) for view in (plain, developed))
+    assert error < 4 < agx_error
+
+    addon.root.location, addon.root.rotation_euler.z = (30, -10, 2), 1.0
+    addon.settings.point_budget = 0.01
+    addon.collection.sphericaldreamer.look = "DEPTH"
+    assert np.abs(render(project / "moved.png") - plain).mean() < 0.5
+
+
+def test_the_budget_is_shared_among_what_is_visible(addon, project):
+    addon.settings.point_budget = 0.05
+    assert len(drawn(addon)) == pytest.approx(50_000, rel=0.03)
+    ops.isolate_part(part="joins/000")
+    assert [member.name for member in addon.objects() if member.visible_get()] == ["Join 0"]
+    assert len(drawn(addon)) == pytest.approx(50_000, rel=0.03)
+    ops.isolate_part(part="joins/000")
+    ops.hide_part(part="joins/000")
+    addon.settings.point_budget = 100
+    assert len(drawn(addon)) == sum(len(addon.part(f"spheres/00{k}").data.points) for k in range(2))
+
+
+def test_layers_can_be_shown_alone_coloured_and_selected(addon, project):
+    addon.settings.point_budget = 100
+    member = addon.part("spheres/000")
+    layers = addon.values(member, "layer", "value", 1, np.int32)[:, 0]
+    layers[:1000] = 1
+    member.data.attributes["layer"].data.foreach_set("value", layers)
+    ops.isolate_part(part="spheres/000")
+    addon.collection.sphericaldreamer.look = "MASK"
+    assert np.array_equal(drawn(addon, "colour", "color", 4)[:, 0] > 0.5, layers == 1)
+    addon.collection.sphericaldreamer.look = "DEPTH"
+    distance = np.linalg.norm(drawn(addon) - addon.world.stations[0], axis=1)
+    assert np.corrcoef(np.log(distance), drawn(addon, "colour", "color", 4)[:, 0])[0, 1] < -0.9
+    ops.isolate_layer(layer=1)
+    assert len(drawn(addon)) == (layers == 1).sum()
+    ops.select_layer(layer=1)
+    assert bpy.context.mode == "EDIT_POINTCLOUD"
+    bpy.ops.pointcloud.delete()
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert len(member.data.points) == (layers != 1).sum()
+
+
+def test_the_camera_flies_from_the_first_station_to_the_last(addon, project):
+    ops.fly_through(speed=1)
+    ops.fly_through(speed=2)
+    scene = bpy.context.scene
+    assert addon.objects("camera") == [scene.camera]
+    for frame, x in ((1, 0), (49, 4), (97, 8)):
+        scene.frame_set(frame)
+        assert np.allclose(scene.camera.matrix_world.translation, (x, 0, 1.7), atol=0.01)
+        assert np.allclose(scene.camera.matrix_world.to_3x3() @ Vector((0, 0, -1)), (1, 0, 0), atol=1e-4)
+
+
+@pytest.mark.parametrize(("panoramic", "height"), [(False, 36), (True, 32)])
+def test_a_video_is_rendered_without_changing_the_scene(addon, project, panoramic, height):
+    ops.fly_through(speed=48)
+    ops.render_video(filepath=str(project / "flight"), panoramic=panoramic, width=64, samples=1)
+    clip = bpy.data.movieclips.load(str(project / "flight.mp4"))
+    assert (*clip.size, clip.frame_duration) == (64, height, 5)
+    scene = bpy.context.scene
+    assert (scene.camera.data.type, scene.view_settings.view_transform, scene.render.resolution_x) == (
+        "PERSP",
+        "AgX",
+        1920,
+    )
+    assert addon.world.folder.is_relative_to(project)
+
+
+def test_an_object_stands_on_the_ground_lit_by_the_sky(addon, project):
+    addon.root.location.z = 3
+    bpy.ops.mesh.primitive_cube_add(size=1, location=(3, 0, 20))
+    cube = bpy.context.object
+    ops.drop_to_ground()
+    assert cube.location.z == pytest.approx(3.5, abs=0.15)
+    ops.fly_through()
+    ops.photo_colours()
+    lit = render(project / "lit.png")
+    cube.hide_render = True
+    on_cube = np.abs(lit - render(project / "without.png")).max(axis=2) > 20
+    bpy.context.scene.world, cube.hide_render = None, False
+    assert on_cube.sum() > 50 and lit[on_cube].mean() > render(project / "dark.png")[on_cube].mean() + 10
+    cube.location.y = 200
+    with pytest.raises(RuntimeError, match="not over"):
+        ops.drop_to_ground()
+
+
+def test_the_safe_region_is_outlined(addon, project):
+    ops.safe_region()
+    sides = np.array([vertex.co.y for vertex in addon.objects("region")[0].data.vertices]).reshape(-1, 2)
+    assert np.allclose(sides * (1, -1), addon.world.safe_region, atol=1e-4)
+    ops.safe_region()
+    assert not addon.objects("region")
+
+
+def test_the_mesh_lies_where_the_points_do(addon, project):
+    addon.root.location, addon.root.rotation_euler.z = (10, 20, 0), math.pi / 2
+    ops.show_mesh()
+    assert all(member.hide_render for member in addon.objects())
+    bpy.context.view_layer.update()
+    for name in addon.world.finished_parts():
+        mesh, points = addon.part(name, "mesh"), addon.part(name)
+        assert mesh.users_collection == (addon.collection,)
+        assert np.allclose(mesh.matrix_world, addon.root.matrix_world, atol=1e-5)
+        assert np.allclose(np.min(mesh.bound_box, axis=0), addon.values(points).min(axis=0), atol=1)
+        nodes = mesh.material_slots[0].material.node_tree.nodes
+        assert {"BSDF_PRINCIPLED", "TEX_IMAGE"} <= {node.type for node in nodes}
+        assert all(node.image.packed_file for node in nodes if node.type == "TEX_IMAGE")
+
+
+def test_a_blend_finds_its_folder_after_either_has_moved(addon, project, tmp_path):
+    folder = addon.world.folder
+    addon.collection.name = addon.root.name = "Renamed"
+    (tmp_path / "elsewhere").mkdir()
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "elsewhere" / "copy.blend"), copy=True)
+    assert addon.world.folder == folder
+    alone = shutil.move(tmp_path / "elsewhere" / "copy.blend", tmp_path / "alone.blend")
+    bpy.ops.wm.open_mainfile(filepath=str(alone))
+    assert addon.world.folder == folder
+    moved = shutil.move(folder, tmp_path / "moved")
+    assert not ops.resume.poll() and ops.isolate_layer.poll()
+    ops.find_folder(directory=str(moved))
+    assert addon.world.folder == moved and ops.resume.poll()
+
+
+def test_two_worlds_share_a_scene_and_undo_takes_one_away(addon, project, tmp_path):
+    first, sky = addon.world.folder, bpy.context.scene.world.name
+    second = shutil.copytree(first, tmp_path / "from the server")
+    bpy.ops.ed.undo_push(message="One world")
+    ops.open_world(directory=str(second))
+    bpy.ops.ed.undo_push(message="Two worlds")
+    assert addon.world.folder == second and addon.root.location.y == 60 and len(addon.objects()) == 3
+    assert bpy.context.scene.world.name == sky
+    ops.use_sky()
+    assert bpy.context.scene.world.name != sky
+    addon.settings.point_budget = 0.05
+    assert len(drawn(addon)) == pytest.approx(25_000, rel=0.03)
+    bpy.ops.ed.undo_push(message="Budget")
+    bpy.ops.ed.undo()
+    bpy.ops.ed.undo()
+    assert addon.world.folder == first and len(bpy.data.pointclouds) == 3
+    with pytest.raises(RuntimeError, match="not a world"):
+        ops.open_world(directory=str(tmp_path))
+
+
+def test_a_users_own_sky_is_kept(addon, generated):
+    own = bpy.context.scene.world = addon.sky.sky_world("Mine", addon.bundled("city"))
+    ops.open_world(directory=str(next(generated.glob("worlds/*"))))
+    assert bpy.context.scene.world == own
+    ops.use_sky()
+    assert bpy.context.scene.world != own and own.use_fake_user
+
+
+def test_a_saved_blend_travels_with_its_folder_and_works_with_the_addon(
+    addon, project, start_afresh, tmp_path
+):
+    folder = addon.world.folder
+    addon.world_objects.save_blend(str(folder), str(folder / "world.blend"))
+    moved = shutil.move(folder, tmp_path / "moved")
+    addon = start_afresh()
+    bpy.ops.wm.open_mainfile(filepath=str(moved / "world.blend"))
+    scene = bpy.context.scene
+    assert addon.world.folder == moved and len(addon.objects()) == 3
+    assert scene.camera and scene.world and addon.world_objects.has_photo_colours(scene)
+    assert ops.redo.poll() and not list(moved.glob(".partial*"))

@@ -1,0 +1,127 @@
+"""Set Up with the real bundled uv, on one tiny local package in place of gigabytes of pinned ones."""
+
+import json
+import runpy
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import bpy
+import pytest
+
+ops = bpy.ops.sphericaldreamer
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def environment(addon, tmp_path, monkeypatch):
+    with zipfile.ZipFile(tmp_path / "pebble-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("pebble.py", "NAME = 'Pebble 1'")
+        wheel.writestr("pebble-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: pebble\nVersion: 1\n")
+        wheel.writestr(
+            "pebble-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+        )
+        wheel.writestr("pebble-1.dist-info/RECORD", "pebble.py,,\n")
+    pins = tmp_path / "pinned versions é.txt"
+    pins.write_text("pebble==1")
+    monkeypatch.setattr(addon.environment, "PINS", pins)
+    monkeypatch.setattr(addon.environment, "PYTHON_VERSION", sys.executable)
+    monkeypatch.setattr(addon.environment, "_CHECK", "import pebble; print(pebble.NAME)")
+    for name, value in {
+        "UV_OFFLINE": "1",
+        "UV_FIND_LINKS": str(tmp_path),
+        "UV_PYTHON_PREFERENCE": "system",
+    }.items():
+        monkeypatch.setenv(name, value)
+    (tmp_path / "autre disqué").mkdir()
+    addon.preferences.preferences().environment_folder = str(tmp_path / "autre disqué")
+    bpy.context.preferences.system.use_online_access = True
+    addon.use_worker("")
+    return addon.environment
+
+
+def works(environment):
+    return (
+        subprocess.run([environment.worker_python(), "-I", "-c", "import pebble"], check=False).returncode
+        == 0
+    )
+
+
+def test_set_up_repair_and_uninstall(addon, environment):
+    keepsake = environment.root().with_name("keepsake.txt")
+    keepsake.touch()
+    assert environment.state() == "MISSING" and not ops.try_example.poll()
+    ops.set_up()
+    assert environment.state() == "READY" and works(environment) and ops.try_example.poll()
+    next(environment.root().rglob("pebble.py")).write_text("damaged!")
+    assert not works(environment)
+    ops.set_up()
+    assert works(environment) and len(list(environment.root().rglob("pebble.py"))) == 1
+    ops.uninstall()
+    assert environment.state() == "MISSING" and list(keepsake.parent.iterdir()) == [keepsake]
+
+
+def test_a_cancelled_set_up_resumes(addon, environment, in_background):
+    ops.set_up()
+    addon.pump(until=lambda: addon.jobs.status.job.fraction > 0)
+    ops.cancel()
+    assert environment.state() == "UNFINISHED"
+    ops.set_up()
+    bpy.ops.wm.read_homefile(use_empty=True)
+    addon.pump()
+    assert environment.state() == "READY" and works(environment)
+
+
+def test_a_failed_update_spares_the_working_environment(environment):
+    ops.set_up()
+    environment.PINS.write_text("pebble==2")
+    assert environment.state() == "OUTDATED"
+    with pytest.raises(RuntimeError, match=r"pebble.*set up again"):
+        ops.set_up()
+    environment.PINS.write_text("pebble==1")
+    assert environment.state() == "READY" and works(environment)
+
+
+def test_set_up_needs_online_access_and_disk_space(environment, monkeypatch):
+    monkeypatch.setattr(environment, "LEAST_FREE_GB", 1e9)
+    with pytest.raises(RuntimeError, match="another drive"):
+        ops.set_up()
+    bpy.context.preferences.system.use_online_access = False
+    with pytest.raises(RuntimeError, match="online access"):
+        ops.set_up()
+
+
+def test_download_progress_is_read_from_uv(environment):
+    job = environment.SetUp()
+    job.on_command()
+    job.on_command()
+    for line in ("Downloading scipy (33.7MiB)", "Downloading torch (1.0GiB)", " Downloaded scipy"):
+        job.read(line)
+    assert job.stage == "Downloaded 35 of 1109 MB"
+    job.close()
+
+
+def test_pytorch_follows_the_machine_unless_told_otherwise(addon, environment, monkeypatch):
+    assert environment._torch_options() == []
+    monkeypatch.delenv("UV_FIND_LINKS")
+    assert environment._torch_options() == ["--torch-backend", "auto"]
+    addon.preferences.preferences().torch_build = "CPU"
+    assert environment._torch_options() == ["--torch-backend", "cpu"]
+
+
+def test_every_dependency_is_pinned():
+    tool = runpy.run_path(str(ROOT / "tools" / "pin_environment.py"))
+    pins = tool["PINS"].read_text().splitlines()[1:]
+    assert all("==" in pin and "/" not in pin and "+" not in pin for pin in pins)
+    missing = set(map(tool["package_name"], tool["wanted_requirements"]())) - set(
+        map(tool["package_name"], pins)
+    )
+    assert not missing, "Run tools/pin_environment.py"
+
+
+def test_the_repository_index_lists_the_zip(extension_zip):
+    (entry,) = json.loads(extension_zip.with_name("index.json").read_text())["data"]
+    assert entry["archive_url"] == f"./{extension_zip.name}" and len(entry["platforms"]) == 1
+    names = zipfile.ZipFile(extension_zip).namelist()
+    assert "LICENSE" in names and not any(name.startswith(("tests", "tools")) for name in names)
