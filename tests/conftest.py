@@ -1,0 +1,37 @@
+import shutil
+
+import pytest
+from fakes import FakeModels, save_meadow
+from hypothesis import settings
+from sphericaldreamer.core.pipeline.build import build_world
+from sphericaldreamer.core.spec import Stop, WorldSpec
+from sphericaldreamer.core.storage.world import open_world
+from sphericaldreamer.core.worker.cycles import CyclesRenderer
+from sphericaldreamer.core.worker.events import Silent
+
+settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def renderer():
+    with CyclesRenderer() as cycles:
+        yield cycles
+
+
+@pytest.fixture(scope="session")
+def meadow_files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("panoramas")
+    return [save_meadow(folder / f"meadow {seed}.png", seed=seed) for seed in range(3)]
+
+
+@pytest.fixture(scope="session")
+def small_world(tmp_path_factory, meadow_files, renderer):
+    """Two draft spheres. Shared, so tests that change a world take `world_copy`."""
+    spec = WorldSpec(tuple(Stop(str(path), heading=0.0) for path in meadow_files[:2]), quality="draft")
+    return build_world(spec, tmp_path_factory.mktemp("world"), FakeModels(), renderer, Silent())
+
+
+@pytest.fixture
+def world_copy(small_world, tmp_path):
+    return open_world(shutil.copytree(small_world.folder, tmp_path / "moved world"))

@@ -1,0 +1,92 @@
+"""An analytic meadow with posts, and networks that read their answers off its colours."""
+
+import cv2
+import numpy as np
+from sphericaldreamer.core.geometry import wrapped
+from sphericaldreamer.core.geometry.projection import camera_rays, panorama_rays, rotation
+from sphericaldreamer.core.geometry.tangent import CAMERAS
+from sphericaldreamer.core.storage.images import write_image
+
+EYE_HEIGHT = 1.7
+BLUE_PER_INVERSE_METRE = 150
+SKY = (120, 170, 250)
+POSTS = ((0.5, 3.0), (-4.0, 0.0), (1.0, -4.5))  # The second stands on the seam.
+POST_RADIUS, POST_HEIGHT = 0.3, 3.0
+
+
+def meadow(width=1024, seed=0, posts=POSTS):
+    """Colour, depth (infinite for sky) and the posts' mask. Blue holds inverse depth; posts are red."""
+    rays = panorama_rays(width)
+    depth = np.where(rays[..., 2] < 0, EYE_HEIGHT / np.maximum(-rays[..., 2], 1e-6), np.inf)
+    on_post = np.zeros(depth.shape, bool)
+    level = (rays[..., :2] ** 2).sum(axis=2)
+    for centre in np.array(posts).reshape(-1, 2):
+        toward = rays[..., :2] @ centre
+        reach = toward**2 - level * (centre @ centre - POST_RADIUS**2)
+        hit = (toward - np.sqrt(np.maximum(reach, 0))) / level
+        hits = (reach > 0) & (hit > 0) & (hit < depth) & (hit * rays[..., 2] < POST_HEIGHT - EYE_HEIGHT)
+        depth, on_post = np.where(hits, hit, depth), on_post | hits
+    grain = np.random.default_rng(seed).normal(0, 14, (width // 8, width // 4, 2)).astype(np.float32)
+    patches = 25 * np.sin(5 * rays[..., 0] + seed) * np.sin(3 * rays[..., 1] + 1)
+    red_green = np.where(on_post[..., None], (210, 60), (70, 130)) + wrapped.resize(grain, width) + patches[..., None]
+    colour = np.dstack([red_green, BLUE_PER_INVERSE_METRE / depth])
+    colour[np.isinf(depth)] = SKY
+    return np.clip(np.rint(colour), 0, 255).astype(np.uint8), depth.astype(np.float32), on_post
+
+
+def save_meadow(path, **settings):
+    write_image(path, meadow(**settings)[0])
+    return path
+
+
+class FakeDepth:
+    """Each view gets its own scale and shift, as from a real network. Views must come in the usual order."""
+
+    def __init__(self):
+        self.views = 0
+
+    def disparity(self, views):
+        results = []
+        for view in views:
+            index, self.views = self.views % len(CAMERAS), self.views + 1
+            camera = CAMERAS[index]
+            ahead = camera_rays(camera) @ rotation(camera.yaw, camera.pitch)[:, 0]
+            blue = view[..., 2].astype(np.float32)
+            inverse = np.where(blue > 120, 0, blue / BLUE_PER_INVERSE_METRE)
+            results.append((5 + 3 * index) * (inverse / ahead + 0.002 * (index % 3)))
+        return np.array(results, np.float32)
+
+
+class FakeMasks:
+    def segment(self, picture, prompts):
+        _, regions = cv2.connectedComponents((picture[..., 0] > picture[..., 1].astype(int) + 50).astype(np.uint8))
+        picked = regions[prompts[:, 1].astype(int), prompts[:, 0].astype(int)]
+        return np.where(regions == picked[:, None, None], 8, -8).astype(np.float32), np.ones(len(picked))
+
+
+class FakePainter:
+    def __init__(self):
+        self.painted = []
+
+    def prepare(self, prompts):
+        pass
+
+    def paint(self, prompt, seed, canvas=None, known=None):
+        self.painted.append((prompt, seed))
+        return meadow(seed=seed)[0]
+
+
+class FakeModels:
+    inpainter = None
+
+    def __init__(self):
+        self.depth, self.masks, self.painter = FakeDepth(), FakeMasks(), FakePainter()
+
+    def identity(self, role):
+        return f"fake {role}"
+
+    def fetch(self, roles):
+        pass
+
+    def release(self):
+        pass
