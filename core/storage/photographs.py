@@ -71,7 +71,10 @@ def place_photograph(path: Path, width: int, fov: float | None) -> tuple[Array, 
     `fov` is horizontal, in degrees; None reads it from EXIF.
     """
     picture = read_picture(path)
-    fov = _field_of_view(path, picture, fov)
+    return place_picture(picture, width, _field_of_view(path, picture, fov))
+
+
+def place_picture(picture: Picture, width: int, fov: float) -> tuple[Array, Array]:
     # As many pixels to a degree at its centre as the panorama has.
     scale = min(width / np.pi * math.tan(math.radians(fov) / 2) / picture.size[0], width / max(picture.size))
     camera = Camera((0, 0, 0), *(max(round(side * scale), 2) for side in picture.size), fov=fov)

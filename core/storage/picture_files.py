@@ -24,8 +24,9 @@ OPAQUE = 0.95  # Less alpha is missing: stitchers feather and premultiply their 
 BRIGHTEST = 1e9  # Stands in for infinite light, and can be summed in float32.
 MIDDLE_GREY = 0.18
 SHOULDER = 0.6  # Linear light above this is rolled off, so that a bright sky keeps its clouds.
-ROTATIONS = {3: 2, 4: 2, 5: 1, 6: 3, 7: 3, 8: 1}  # By EXIF orientation: quarter turns, after any mirroring.
-MIRRORED = (2, 4, 5, 7)
+# By EXIF orientation: quarter turns counter-clockwise, after any mirroring.
+ROTATIONS = {"3": 2, "4": 2, "5": 1, "6": 3, "7": 3, "8": 1}
+MIRRORED = ("2", "4", "5", "7")
 
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 
@@ -36,25 +37,36 @@ class Picture:
     shown: Array  # (H, W) bool
     linear: bool
     size: tuple[int, int]  # Upright width and height in the file.
-    tags: dict[str, Any]  # EXIF and XMP, under OpenImageIO's names.
+    tags: dict[str, str]  # EXIF and XMP, under OpenImageIO's names.
+
+    @classmethod
+    def of(cls, colour: Array) -> "Picture":
+        height, width = colour.shape[:2]
+        return cls(colour / np.float32(255), np.ones((height, width), bool), False, (width, height), {})
 
     def number(self, tag: str) -> float | None:
         try:
-            value = float(self.tags[tag])
-        except (KeyError, TypeError, ValueError):
+            above, _, below = self.tags[tag].partition("/")
+            value = float(above) / float(below or 1)
+        except (KeyError, ValueError, ZeroDivisionError):
             return None
         return value if math.isfinite(value) else None
 
     def resized(self, width: int, height: int) -> tuple[Array, Array]:
         """uint8 sRGB, and what is shown."""
-        pixels, shown = _resize(self.pixels, self.shown, width, height)
-        return _expose(pixels, shown) if self.linear else to_bytes(pixels * 255), shown
+        pixels, linear = self.pixels, self.linear
+        if linear and width > pixels.shape[1]:
+            # Enlarging light itself would ring, and draw a black circle round the sun.
+            pixels, linear = _expose(pixels, self.shown) * self.shown[..., None] / np.float32(255), False
+        pixels, shown = _resize(pixels, self.shown, width, height)
+        return _expose(pixels, shown) if linear else to_bytes(pixels * 255), shown
 
 
 def read_picture(path: Path) -> Picture:
     file = _open(path)
     spec = file.spec()
-    tags = {attribute.name: attribute.value for attribute in spec.extra_attribs}
+    # As text: reading `.value` crashes OpenImageIO when a string is empty.
+    tags = {attribute.name: spec.get_string_attribute(attribute.name) for attribute in spec.extra_attribs}
     if file.format_name() == "webp":
         tags |= _webp_tags(path)
     linear = spec.format.basetype in (oiio.HALF, oiio.FLOAT, oiio.DOUBLE)
@@ -71,7 +83,7 @@ def read_picture(path: Path) -> Picture:
     if linear:
         shown &= ~np.isnan(np.clip(pixels, 0, BRIGHTEST, out=pixels) @ LUMINANCE)
     elif "ICCProfile" in tags:
-        pixels = _to_srgb(path, pixels, bytes(tags["ICCProfile"]))
+        pixels = _to_srgb(path, pixels, bytes(spec.getattribute("ICCProfile")))
     if not shown.any():
         raise UserError(f"{path} is transparent all over.", "Save it without an alpha channel.")
     pixels[~shown] = 0
@@ -81,7 +93,7 @@ def read_picture(path: Path) -> Picture:
         pixels, shown = _resize(pixels, shown, *(math.ceil(side * shrink) for side in size))
     if not linear:
         pixels = pixels.astype(np.float32, copy=False) * np.float32(1 / 255)
-    orientation = spec.get_int_attribute("Orientation", tags.get("Orientation", 1))
+    orientation = tags.get("Orientation", "1")
     turns = ROTATIONS.get(orientation, 0)
     pixels, shown = (
         np.rot90(layer[:, ::-1] if orientation in MIRRORED else layer, turns) for layer in (pixels, shown)
@@ -108,19 +120,21 @@ def _open(path: Path) -> Any:
         file.close()
         raise UserError(
             f"{path} is {width}×{height}{f'×{slices}' if slices > 1 else ''}.",
-            f"Use a picture of at least {MIN_SIDE} pixels a side and at most {MAX_PIXELS // 10**6} megapixels.",
+            f"Use one of {MIN_SIDE} pixels a side or more, and at most {MAX_PIXELS // 10**6} megapixels.",
         )
     return file
 
 
-def _webp_tags(path: Path) -> dict[str, Any]:
+def _webp_tags(path: Path) -> dict[str, str]:
     """OpenImageIO passes over a WebP's EXIF and XMP."""
     with Image.open(path) as image:
         exif, xmp = image.getexif(), image.info.get("xmp", b"").decode(errors="replace")
-    orientation = exif.get(ExifTags.Base.Orientation)
+    fields = exif.get_ifd(ExifTags.IFD.Exif)
     return {
-        "Orientation": orientation if orientation in range(9) else 1,
-        **{f"Exif:{ExifTags.TAGS.get(tag)}": value for tag, value in exif.get_ifd(ExifTags.IFD.Exif).items()},
+        "Orientation": str(exif.get(ExifTags.Base.Orientation)),
+        **{f"Exif:{ExifTags.TAGS.get(tag)}": str(value) for tag, value in fields.items()},
+        "Exif:PixelXDimension": str(fields.get(ExifTags.Base.ExifImageWidth)),
+        "Exif:PixelYDimension": str(fields.get(ExifTags.Base.ExifImageHeight)),
         **dict(re.findall(r"""(GPano:\w+)\s*(?:=\s*["']|>)\s*([\w.+-]+)""", xmp)),
     }
 
