@@ -28,7 +28,9 @@ def meadow(width=1024, seed=0, posts=POSTS):
         depth, on_post = np.where(hits, hit, depth), on_post | hits
     grain = np.random.default_rng(seed).normal(0, 14, (width // 8, width // 4, 2)).astype(np.float32)
     patches = 25 * np.sin(5 * rays[..., 0] + seed) * np.sin(3 * rays[..., 1] + 1)
-    red_green = np.where(on_post[..., None], (210, 60), (70, 130)) + wrapped.resize(grain, width) + patches[..., None]
+    red_green = (
+        np.where(on_post[..., None], (210, 60), (70, 130)) + wrapped.resize(grain, width) + patches[..., None]
+    )
     colour = np.dstack([red_green, BLUE_PER_INVERSE_METRE / depth])
     colour[np.isinf(depth)] = SKY
     return np.clip(np.rint(colour), 0, 255).astype(np.uint8), depth.astype(np.float32), on_post
@@ -59,7 +61,9 @@ class FakeDepth:
 
 class FakeMasks:
     def segment(self, picture, prompts):
-        _, regions = cv2.connectedComponents((picture[..., 0] > picture[..., 1].astype(int) + 50).astype(np.uint8))
+        _, regions = cv2.connectedComponents(
+            (picture[..., 0] > picture[..., 1].astype(int) + 50).astype(np.uint8)
+        )
         picked = regions[prompts[:, 1].astype(int), prompts[:, 0].astype(int)]
         return np.where(regions == picked[:, None, None], 8, -8).astype(np.float32), np.ones(len(picked))
 

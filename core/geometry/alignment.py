@@ -14,6 +14,7 @@ from scipy import sparse
 from ..types import Array, Camera
 from . import wrapped
 from .projection import latitudes, panorama_rays, perspective_pixels
+from .sky import sky_share
 from .tangent import CAMERAS, SIZE
 
 GRID = 3  # Nodes a side. More lets the priors flatten real relief.
@@ -24,6 +25,7 @@ OUTLIER = 0.12  # Relative error at which a sample counts half.
 SMOOTHNESS = 6.0
 GROUND_WEIGHT = 0.6
 SKY_WEIGHT = 1.0
+BELOW_HORIZON = np.radians(1.5)
 MAX_EXCESS = 0.08  # 1/m
 NEAR_FIELD = 0.4  # 1/m
 
@@ -137,15 +139,14 @@ def align(disparities: Array, sky: Array, eye_height: float, width: int) -> Arra
     return _blend(fields[:, 0] * disparities + fields[:, 1], width, radial=True)
 
 
-def stretch_distance(inverse: Array, sky: Array) -> Array:
+def stretch_distance(inverse: Array, sky: Array, eye_height: float) -> Array:
     """Send the horizon of an open landscape far away; the network puts it at 15 to 30 m.
 
-    Under open sky, the farthest quarter of the horizon is taken to be truly far. The inverse depth it was
-    given is subtracted, fading out toward the near field, which the ground prior already fixes.
+    Under open sky, the farthest quarter of the horizon is taken to be level ground. Its excess of inverse
+    depth is subtracted, fading out toward the near field, which the ground prior already fixes.
     """
-    upper = sky[: len(sky) // 2]
-    openness = wrapped.smoothstep(
-        np.average(upper.mean(axis=1), weights=np.cos(latitudes(len(sky))[: len(upper)])), 0.2, 0.5
-    )
-    excess = openness * np.clip(np.percentile(inverse[len(inverse) // 2], 25), 0, MAX_EXCESS)
+    latitude = latitudes(len(inverse))
+    row = int(np.abs(latitude + BELOW_HORIZON).argmin())
+    excess = np.percentile(inverse[row], 25) + np.sin(latitude[row]) / eye_height
+    excess = np.clip(excess, 0, MAX_EXCESS) * wrapped.smoothstep(np.array(sky_share(sky)), 0.25, 0.6)
     return (inverse - excess * (1 - wrapped.smoothstep(inverse, excess, NEAR_FIELD))).astype(np.float32)

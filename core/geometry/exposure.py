@@ -8,12 +8,13 @@ from ..types import Array
 from . import wrapped
 from .colour import LUMINANCE, to_linear, to_srgb
 from .projection import latitudes
+from .terrain import RIM
 
-# Part of any difference is the ground's own, such as sand beside grass, so only a share of it is removed.
-EXPOSURE_SHARE, MAX_EXPOSURE = 0.7, 2.5
-BALANCE_SHARE, MAX_BALANCE = 0.6, 1.3
-MAX_AT_RIM = 3.0  # At the rim the ground must pass for the backdrop's, whatever it was.
-RAMP = (5.0, 16.0)  # m from the station
+# Between unlike grounds, such as sand and grass, much of the difference is their own, and less is removed.
+SHARE_IF_ALIKE, SHARE_IF_UNLIKE = 0.9, 0.45
+UNLIKE = (0.6, 1.3)  # Spread of the channels' log ratios.
+MAX_EXPOSURE, MAX_BALANCE = 3.0, 1.6
+RAMP = (4.0, 13.0)  # m from the station, over which the ground takes on the backdrop's colour.
 _WIDTH = 128
 
 
@@ -32,26 +33,31 @@ def ground_tone(colour: Array, ground_inverse: Array) -> Tone:
     near = np.average(
         light, (0, 1), np.broadcast_to((area * (inverse > 1 / RAMP[0]) + 1e-9)[..., None], light.shape)
     )
-    ring = (inverse > 1 / RAMP[1]) & (inverse < 1.5 / RAMP[1]) | (
-        np.arange(len(light)) == len(light) // 2 + 1
-    )[:, None]
+    ring = (inverse > 1 / RIM) & (inverse < 2 / RIM)
+    ring[len(ring) // 2 + 2] |= ~ring.any(axis=0)
     far = (light * ring[..., None]).sum(axis=0) / ring.sum(axis=0)[:, None]
     return Tone(np.exp(near), np.exp(wrapped.blur(far[None], _WIDTH / 14)[0]))
 
 
-def _limited(ratio: Array, most: float) -> Array:
-    return np.clip(ratio, 1 / most, most)
+def _correction(own: Array, reference: Array, if_alike: float, if_unlike: float) -> Array:
+    """A share of the gain from one linear colour to another, within limits."""
+    unlike = wrapped.smoothstep(np.ptp(np.log(reference / own), axis=-1, keepdims=True), *UNLIKE)
+    share = if_alike + (if_unlike - if_alike) * unlike
+    exposure = ((reference @ LUMINANCE) / (own @ LUMINANCE))[..., None]
+    balance = np.clip((reference / own / exposure) ** share, 1 / MAX_BALANCE, MAX_BALANCE)
+    return np.clip(exposure**share, 1 / MAX_EXPOSURE, MAX_EXPOSURE) * balance
 
 
-def matching_gain(own: Tone, reference: Tone, ground_inverse: Array) -> Array:
-    """A small panorama of linear gains: one for the whole sphere, turning into the backdrop's at the rim."""
-    exposure = (reference.near @ LUMINANCE) / (own.near @ LUMINANCE)
-    balance = _limited((reference.near / own.near / exposure) ** BALANCE_SHARE, MAX_BALANCE)
-    whole = _limited(exposure**EXPOSURE_SHARE, MAX_EXPOSURE) * balance
+def matching_gain(own: Tone, reference: Tone, ground_inverse: Array) -> tuple[Array, Array]:
+    """Small panoramas of linear gains: one for the whole sphere, and one that turns into the backdrop's."""
+    whole = _correction(own.near, reference.near, SHARE_IF_ALIKE, SHARE_IF_UNLIKE)
     inverse = wrapped.resize(ground_inverse, 4 * _WIDTH)
-    ramp = wrapped.smoothstep(1 / np.maximum(inverse, 1e-3), *RAMP)[..., None]
-    at_rim = np.repeat(_limited(reference.far / own.far / whole, MAX_AT_RIM), 4, axis=0)
-    return np.stack([np.broadcast_to(whole, (*inverse.shape, 3)), whole * at_rim**ramp]).astype(np.float32)
+    # Even in inverse depth, which is even in the picture.
+    ramp = wrapped.smoothstep(inverse, 1 / RAMP[0], 1 / RAMP[1])[..., None]
+    at_rim = np.repeat(_correction(own.far * whole, reference.far, 1.0, 0.0), 4, axis=0)
+    return np.broadcast_to(whole, (*inverse.shape, 3)).astype(np.float32), (whole * at_rim**ramp).astype(
+        np.float32
+    )
 
 
 def apply_gain(colour: Array, gain: Array) -> Array:

@@ -10,6 +10,7 @@ CANNY_THRESHOLDS = (0.025, 0.06)  # Change of log depth for each degree.
 EDGE_SLACK = 1.0  # Degrees by which the network's edges may miss the picture's.
 EPSILON = 1.2  # Degrees to each side of a boundary at which depth is compared.
 MIN_SAMPLES = 10
+MIN_ON_EDGES = 0.12  # Of a boundary. A bush has a depth edge only along its top.
 FARTHEST = 60.0  # m. Beyond this all is equally background, so the sky does not outvote the rest.
 
 
@@ -41,7 +42,7 @@ def foreground_score(mask: Array, log_depths: Array, edges: Array, epsilon: floa
     inside = mask.astype(np.float32)
     boundary = mask & (cv2.erode(inside, np.ones((3, 3), np.uint8)) == 0)
     rows, columns = np.nonzero(boundary & edges)
-    if len(rows) < max(MIN_SAMPLES, 0.2 * boundary.sum()):
+    if len(rows) < max(MIN_SAMPLES, MIN_ON_EDGES * boundary.sum()):
         return 0.0
     inward = np.stack([part[rows, columns] for part in _gradient(cv2.GaussianBlur(inside, (0, 0), 1.0))])
     across, down = -epsilon * inward / np.maximum(np.hypot(*inward), 1e-6)

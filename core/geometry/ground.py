@@ -16,7 +16,7 @@ LEVELLED = (1.5, 10.0)  # m from the path: wholly levelled, and left as it was.
 STEEPEST = 0.3  # Rise for each metre from the path.
 RIM_DEPRESSION = np.radians(12.5)  # The rim never sinks further below the horizon, from 1.5 m off the path.
 TEXEL = 1.3  # Panorama pixels, as seen from the nearest point of the path.
-OVERLAP = 0.02  # Past a matched border, for each metre of distance from the eye line.
+OVERLAP = 0.035  # Past a matched border, for each metre of distance from the eye line.
 TUCK = 0.1  # The overlap's downward slope, which keeps it from flickering through its neighbour.
 SKIRT = 3.0  # m past an unmatched border, falling steeply, so that two grounds cross and leave no crack.
 

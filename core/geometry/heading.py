@@ -13,6 +13,7 @@ HEADINGS = np.arange(-180.0, 180.0, 360 / 64)  # Whole pixels at every quality.
 LOOK_AHEAD = 6.0  # m
 HALF_WIDTH = 1.2  # m
 COLOUR_WEIGHT = 2.0  # Ground that looks like the ground underfoot is likely a trail, and not water.
+TURN_COST = 1e-3  # For each degree. A panorama's centre is usually its best view.
 APART = 50.0  # Degrees between the headings of one panorama used twice, if there is room.
 
 
@@ -47,7 +48,7 @@ def clearest_heading(
         return 0.0
     obstruction = _obstruction(panorama, terrain, eye_height)
     cost = sum(np.interp(way - HEADINGS, HEADINGS, obstruction, period=360) for way in exits) / len(exits)
-    cost = cost + 1e-4 * np.abs(HEADINGS)
+    cost = cost + TURN_COST * np.abs(HEADINGS)
     if seed is not None:
         cost += (np.std(cost) + 0.02) * np.random.default_rng(seed).random(len(HEADINGS))
     for heading in taken:

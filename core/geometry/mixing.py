@@ -69,6 +69,9 @@ def restore_grain(
     own = soften(ground, GRAIN / texel)
     own_level, level = own.mean(axis=2, keepdims=True) + 12, broad.mean(axis=2, keepdims=True) + 12
     # Gravel does not belong on water or grass, so the patch must be of the same hue.
-    unlike = lengths(own / own_level - broad / level)
-    weight = (weight * (1 - wrapped.smoothstep(unlike, 0.25, 0.5)))[..., None]
-    return ground + weight * (own + (sharp - broad) * np.minimum(own_level / level, 1.5) - ground)
+    weight = weight * (1 - wrapped.smoothstep(lengths(own / own_level - broad / level), 0.25, 0.5))
+    grain, streaks = (sharp - broad) * np.minimum(own_level / level, 1.5), ground - own
+    # Smooth sand is no better than the streaks of a bush.
+    strength = [soften(np.abs(detail[..., 1]), PATCH / texel / 2) + 0.1 for detail in (grain, streaks)]
+    weight = weight * wrapped.smoothstep(strength[0] / strength[1], 0.5, 1.0)
+    return ground + weight[..., None] * (grain - streaks)

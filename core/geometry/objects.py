@@ -14,8 +14,11 @@ from .terrain import RIM, Terrain
 SHAPE_WIDTH = 1024
 FRINGE = 0.2  # Degrees of a mask's border that mix in what is behind it.
 THICKEST = 1.2  # m from an object's middle to its front.
+TEXTURE_WRAP = 0.4  # This share spreads a disc's pixels about evenly over a hemisphere.
+LUMPS = 0.2  # Of the thickness.
 MAX_LEAN = 0.35  # In log depth: how far the network may move a part of an object from the whole.
 HIGHEST = np.radians(76)  # An upright object would reach the zenith only at infinity.
+MAX_MAGNIFICATION = 1.8  # How much larger than in its panorama a low object may appear from the path.
 CORRIDOR = 0.8  # m to each side of the path that is clear down to the ground.
 HEADROOM = 1.0  # m around the eye line that is clear.
 
@@ -31,17 +34,25 @@ class Objects:
     back: Array
     centres: Array  # (labels + 1, 2) world positions
 
-    def blocking(self, line: Array) -> Array:
-        """For each label, whether the object is in the way of someone who walks the eye line."""
+    def too_close(self, line: Array) -> Array:
+        """For each label, whether a walker on the eye line would meet the object, or see it as a blur."""
         inside = self.labels > 0
-        rays = panorama_rays(inside.shape[1])[inside][::7]
+        rays, owner = panorama_rays(inside.shape[1])[inside][::7], self.labels[inside][::7]
         depths = np.linspace(self.front[inside][::7], self.back[inside][::7], 4)
         points = self.origin + rays * depths[..., None]
+        apart = distance_to_line(points, line)
         underfoot = (distance_to_line(points[..., :2], line[:, :2]) < CORRIDOR) & (
             points[..., 2] < line[:, 2].max()
         )
-        close = (underfoot | (distance_to_line(points, line) < HEADROOM)).any(axis=0)
-        return np.bincount(self.labels[inside][::7], close, len(self.centres)) > 0
+
+        def anywhere(condition: Array) -> Array:
+            return np.bincount(owner, condition.any(axis=0), len(self.centres)) > 0
+
+        # A trunk is recognised by its outline, however little of its bark was resolved.
+        blurred = anywhere(depths > MAX_MAGNIFICATION * apart) & ~anywhere(
+            points[..., 2] > self.origin[2] + HEADROOM
+        )
+        return anywhere(underfoot | (apart < HEADROOM)) | blurred
 
     def sheets(self, name: str, chosen: Array, rise: Array) -> list[Sheet]:
         """Of the `chosen` labels, each moved up by its `rise`."""
@@ -70,8 +81,8 @@ class Objects:
         ]
 
 
-def _half_thickness(mask: Array) -> Array:
-    """In radians. Solving ∇²u = −1 in the mask and taking √(2u) turns a strip into a round cylinder."""
+def _potential(mask: Array) -> Array:
+    """u with ∇²u = −1 in the mask, in square pixels. √(2u) is the half thickness that makes a strip round."""
     inside = wrapped.resize(mask, min(SHAPE_WIDTH, mask.shape[1]))
     used = wrapped.dilate(inside, 1)
     edges = laplace.pixel_edges(used)
@@ -80,11 +91,27 @@ def _half_thickness(mask: Array) -> Array:
     operator = sparse.csr_matrix(laplace.laplacian((np.cumsum(used) - 1)[edges], weights, int(used.sum())))
     potential = np.zeros(used.shape, np.float32)
     potential[used] = laplace.solve(operator, np.zeros((used.sum(), 1)), inside[used], load=1.0)[:, 0]
-    thickness = np.sqrt(2 * np.maximum(wrapped.resize(potential, mask.shape[1]), 0)) * (
-        2 * np.pi / used.shape[1]
-    )
+    return np.maximum(wrapped.resize(potential, mask.shape[1]), 0) * (mask.shape[1] / used.shape[1]) ** 2
+
+
+def _wrapped_round(colour: Array, mask: Array, potential: Array) -> Array:
+    """Draw texture from the middle out toward the outline, where a few pixels cover an object's whole side."""
+    across = (np.roll(potential, -1, axis=1) - np.roll(potential, 1, axis=1))[mask] / 2
+    down, thickness = np.gradient(potential, axis=0)[mask], np.sqrt(2 * potential[mask])
+    inward = TEXTURE_WRAP * thickness / np.sqrt(thickness**2 + across**2 + down**2 + 1e-6)
+    rows, columns = np.nonzero(mask)
+    result = colour.copy()
+    result[mask] = wrapped.remap(colour, (columns + inward * across) % mask.shape[1], rows + inward * down)
+    return result
+
+
+def _half_thickness(colour: Array, mask: Array, potential: Array) -> Array:
+    """In radians, at the mask's pixels. Lit patches stand out and dark ones sink, so a bush is no balloon."""
+    grey, degree = colour[..., 1] + np.float32(10), wrapped.per_degree(mask)
+    fine, broad = (wrapped.weighted_blur(grey, mask, sigma * degree)[mask] for sigma in (0.5, 3.0))
+    thickness = np.sqrt(2 * potential[mask]) * (1 + LUMPS * np.tanh(3 * np.log(fine / broad)))
     # Front and back meet on the outline.
-    return thickness * wrapped.smoothstep(wrapped.distance_to(~mask, 4), 1.5, 3.5)
+    return np.radians(thickness / degree) * wrapped.smoothstep(wrapped.distance_to(~mask, 4)[mask], 1.5, 3.5)
 
 
 def inflate(colour: Array, depth: Array, foreground: Array, terrain: Terrain, origin: Array) -> Objects:
@@ -114,9 +141,10 @@ def inflate(colour: Array, depth: Array, foreground: Array, terrain: Terrain, or
     ground = 1 / np.maximum(terrain.inverse_depth(mask.shape[1], RIM)[mask], 1e-6)
     contact = np.asarray(ndimage.minimum(ground * level / lean, owner, everyone))
     away = np.where(contact < 2 * RIM, contact, np.minimum(np.exp(typical), RIM))[owner] * lean
-    angle = _half_thickness(mask)[mask]
-    # The foot that shows is the front's, so the middle lies a little behind it.
-    away = away + 0.6 * np.minimum(
+    potential = _potential(mask)
+    angle = _half_thickness(colour, mask, potential)
+    # The foot that shows is the front's, so the middle lies behind it, and a low thing becomes a mound.
+    away = away + 1.3 * np.minimum(
         np.asarray(ndimage.maximum(angle * away, owner, everyone))[owner], THICKEST
     )
     half = THICKEST * np.tanh(angle * away / level / THICKEST) / np.maximum(level, 0.5)
@@ -125,4 +153,6 @@ def inflate(colour: Array, depth: Array, foreground: Array, terrain: Terrain, or
     back[mask] = np.minimum(away / level + half, np.where(half > 0, 1.05, 0.985) * ground)
     middle = panorama_rays(mask.shape[1])[mask][:, :2] * ((front + back)[mask] / 2)[:, None]
     centres = origin[:2] + np.stack([mean(axis, np.ones(len(axis))) for axis in middle.T], axis=1)
-    return Objects(origin, colour, labels, front, back, centres.astype(np.float32))
+    return Objects(
+        origin, _wrapped_round(colour, mask, potential), labels, front, back, centres.astype(np.float32)
+    )

@@ -14,6 +14,7 @@ SEARCH_WIDTH = 256
 CANDIDATES = 64
 ROUNDS = 3
 SEAM_SOFTNESS = 0.8  # Degrees over which neighbouring patches exchange their broad colour.
+UNUSUAL_COST = 0.7
 UNKNOWN_COST = 400.0  # In levels: more than any mismatch of colour.
 
 
@@ -26,12 +27,18 @@ def _choose(colour: Array, known: Array, rng: np.random.Generator) -> Array:
     weight = np.where(sure, 1, 0.04).astype(np.float32)
     signs = rng.choice([-1, 1], CANDIDATES)
     shifts = (np.arange(CANDIDATES) * SEARCH_WIDTH // CANDIDATES) + rng.integers(0, 4, CANDIDATES)
+    # What an object hides is more likely the usual thing at that height than another object.
+    unusual = UNUSUAL_COST * wrapped.blur(
+        np.abs(small - np.median(small, axis=1, keepdims=True)).sum(axis=2), 1.5
+    )
+    cost_as_source = unusual + UNKNOWN_COST * wrapped.blur(~sure, 1.5)
     costs = []
     for sign, shift in zip(signs, shifts, strict=True):
         columns = (sign * np.arange(SEARCH_WIDTH) + shift) % SEARCH_WIDTH
         mismatch = np.abs(small - small[:, columns]).sum(axis=2)
-        unknown = wrapped.blur(~sure[:, columns], 1.5)
-        costs.append(wrapped.weighted_blur(mismatch, weight * weight[:, columns], 5) + UNKNOWN_COST * unknown)
+        costs.append(
+            wrapped.weighted_blur(mismatch, weight * weight[:, columns], 5) + cost_as_source[:, columns]
+        )
     best = np.argmin(costs, axis=0)
 
     # Ragged borders between patches are harder to see than the search grid's steps.

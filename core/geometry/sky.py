@@ -60,3 +60,9 @@ def find_sky(colour: Array, inverse_depth: Array, sure: Array) -> Array:
     possible = (elevation > -2) & ((inverse < NEAR) | wrapped.dilate(sky, 6))
     matted = (share > 0.5) & (contrast > MIN_CONTRAST**2) & wrapped.resize(possible, width)
     return matted | wrapped.resize(wrapped.erode(sky, 1), width)
+
+
+def sky_share(sky: Array) -> float:
+    """Of the solid angle more than 15° above the horizon."""
+    latitude = latitudes(len(sky))
+    return float(np.average(sky.mean(axis=1), weights=np.cos(latitude) * (latitude > np.radians(15))))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import cv2
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from ..types import Array
@@ -101,26 +101,9 @@ def _pull(total: Array, weight: Array) -> Array:
     width = 2 * (weight.shape[0] // 2)
     coarse = _pull(blur(resize(total, width), 0.6), blur(resize(weight, width), 0.6))
     trust = _like(np.minimum(4 * weight, 1), total)
-    return trust * mean + (1 - trust) * resize(coarse, weight.shape[1])
-
-
-def nearest(image: Array, known: Array, reach: float) -> Array:
-    """Give each unknown pixel the value of the nearest known one; the seam is crossed up to `reach`."""
-    columns = int(reach) + 1
-    index = ndimage.distance_transform_edt(pad(~known, columns), return_distances=False, return_indices=True)
-    rows, sources = np.asarray(index)[:, :, columns:-columns]
-    return image[rows, (sources - columns) % image.shape[1]]
-
-
-def guided(image: Array, guide: Array, radius: int, flatness: float) -> Array:
-    """He, Sun and Tang's guided filter: smooth `image`, and move its edges onto those of the grey `guide`."""
-
-    def mean(plane: Array) -> Array:
-        return across_seam(lambda padded: cv2.blur(padded, (2 * radius + 1,) * 2), plane, radius)
-
-    guide_mean, image_mean = mean(guide), mean(image)
-    slope = (mean(guide * image) - guide_mean * image_mean) / (mean(guide * guide) - guide_mean**2 + flatness)
-    return mean(slope) * guide + mean(image_mean - slope * guide_mean)
+    kept, guess = trust * mean, resize(coarse, weight.shape[1])
+    # One relaxation at each scale ties the guess to the known pixels beside it.
+    return kept + (1 - trust) * blur(kept + (1 - trust) * guess, 1.0)
 
 
 def remap(image: Array, column: Array, row: Array, interpolation: int = cv2.INTER_LINEAR) -> Array:

@@ -57,5 +57,5 @@ class Block:
     def objects_in(self, cell: Cell, name: str, ground: Array) -> list[Sheet]:
         """Whole objects that stand in a cell and off the path, set on its `ground` at their centres."""
         centres = self.objects.centres
-        chosen = cell.owns(centres) & ~self.objects.blocking(cell.line)
+        chosen = cell.owns(centres) & ~self.objects.too_close(cell.line)
         return self.objects.sheets(name, chosen, ground - self.height(centres))

@@ -42,8 +42,8 @@ def build_world(
             world.models = {role: models.identity(role) for role in roles}
             if stored:
                 note_versions(stored.spec, world)
-            world.save()
             copy_sources(spec, world)
+            world.save()
             parts = arrange(world, _origins(world.spec))
             job = Job(world, parts, models, renderer, reporter, _cost(spec, until_panoramas), started)
             make_panoramas(job)

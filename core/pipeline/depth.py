@@ -4,6 +4,7 @@ import numpy as np
 
 from ..geometry import wrapped
 from ..geometry.alignment import align, rough_nearness, stretch_distance
+from ..geometry.edges import snap_edges
 from ..geometry.sky import CUE_WIDTH, find_sky, open_sky
 from ..geometry.tangent import tangent_views
 from ..protocols import DepthNetwork
@@ -20,6 +21,6 @@ def estimate_depth(colour: Array, network: DepthNetwork, eye_height: float) -> t
     sure_sky = open_sky(colour, rough_nearness(disparities, CUE_WIDTH))
     inverse = align(disparities, sure_sky, eye_height, min(ALIGNED_WIDTH, colour.shape[1]))
     sky = find_sky(colour, inverse, sure_sky)
-    inverse = wrapped.resize(stretch_distance(inverse, sure_sky), colour.shape[1])
-    depth = 1 / np.clip(inverse, 1 / SKY_DEPTH, 1 / NEAREST)
+    inverse = wrapped.resize(stretch_distance(inverse, sure_sky, eye_height), colour.shape[1])
+    depth = 1 / np.clip(snap_edges(inverse, colour), 1 / SKY_DEPTH, 1 / NEAREST)
     return np.where(sky, SKY_DEPTH, depth).astype(np.float32), sky

@@ -20,7 +20,10 @@ MIN_IOU = 0.7
 MIN_STABILITY = 0.7
 MIN_SCORE = 0.05  # The threshold t, in log depth.
 MIN_AREA = 40  # Pixels
-MIN_STANDING = 0.2  # m above the ground
+MIN_STANDING = 0.06  # m above the ground. The network flattens bushes, so this is low.
+MIN_HEIGHT, MIN_SIZE = 0.5, 0.7  # m. A stone that has neither looks better as part of the ground.
+MAX_FOOT = 0.7  # m. What starts higher would float.
+DEPTH_NOISE = 0.005  # m of height for each square metre of distance
 FARTHEST_OBJECT = RIM - 2
 HALO = 0.9  # Degrees around an object that may still hold its colour.
 
@@ -32,9 +35,10 @@ class _Evidence:
     log_depth: Array
     edges: Array
     standing: Array  # Near, and above the ground.
+    above: Array  # m above the ground, less what the network may be off by at that distance.
 
     def crop(self, columns: Array) -> "_Evidence":
-        planes = (self.log_depth, self.edges, self.standing)
+        planes = (self.log_depth, self.edges, self.standing, self.above)
         return _Evidence(*(np.ascontiguousarray(plane[CROP_ROWS][:, columns]) for plane in planes))
 
 
@@ -42,12 +46,12 @@ def _prompts(evidence: _Evidence, allowed: Array) -> Array:
     """(P, 2) places on the near side of depth edges. A full grid would take minutes on a CPU."""
     around = cv2.GaussianBlur(evidence.log_depth, (0, 0), 12)
     prominence = cv2.GaussianBlur(around - evidence.log_depth, (0, 0), 1.5)
-    beside_edge = cv2.dilate(evidence.edges.astype(np.uint8), np.ones((17, 17), np.uint8)) > 0
+    beside_edge = cv2.dilate(evidence.edges.astype(np.uint8), np.ones((41, 41), np.uint8)) > 0
     inside = cv2.erode(evidence.standing.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
     # Nearer things matter more: they move more against what is behind them.
-    promise = np.where(allowed & inside & beside_edge, prominence * np.exp(-evidence.log_depth / 2), 0)
-    promise = promise.astype(np.float32)
-    peaks = (promise == cv2.dilate(promise, np.ones((41, 13), np.uint8))) & (promise > 0.01)
+    promise = (prominence + 0.2 * np.minimum(evidence.above, 0.5)) * np.exp(-evidence.log_depth / 2)
+    promise = np.where(allowed & inside & beside_edge, promise, 0).astype(np.float32)
+    peaks = (promise == cv2.dilate(promise, np.ones((41, 17), np.uint8))) & (promise > 0.015)
     rows, columns = np.nonzero(peaks)
     best = np.argsort(-promise[rows, columns], kind="stable")[:PROMPTS]
     return np.stack([columns[best], rows[best]], axis=1).astype(np.float32)
@@ -58,7 +62,16 @@ def _accepted(logits: Array, evidence: _Evidence) -> Array | None:
     if (logits > 1).sum() < MIN_STABILITY * (logits > -1).sum():
         return None
     mask = cv2.resize(logits, evidence.edges.shape[::-1], interpolation=cv2.INTER_LINEAR) > 0
-    if mask.sum() < MIN_AREA or mask[:, [0, -1]].any() or evidence.standing[mask].mean() < 0.4:
+    if (
+        mask.sum() < MIN_AREA
+        or mask[:, [0, -1]].any()
+        or mask[-1].any()
+        or evidence.standing[mask].mean() < 0.3
+    ):
+        return None
+    foot, top = np.percentile(evidence.above[mask], [1, 95])
+    size = np.sqrt(mask.sum()) * 2 * np.pi / WORK_WIDTH * np.exp(np.median(evidence.log_depth[mask]))
+    if (top < MIN_HEIGHT and size < MIN_SIZE) or foot > MAX_FOOT:
         return None
     score = foreground_score(mask, evidence.log_depth, evidence.edges, EPSILON * WORK_WIDTH / 360)
     return mask if score > MIN_SCORE else None
@@ -81,11 +94,13 @@ def find_foreground(
     small_depth = 1 / wrapped.resize(1 / depth, WORK_WIDTH)
     terrain = fit_terrain(depth, ~sky, eye_height)
     above, away = height_above(terrain, small_depth)
+    above -= DEPTH_NOISE * np.minimum(away, RIM) ** 2
     edges = depth_edges(small_depth, terrain.inverse_depth(WORK_WIDTH))
     evidence = _Evidence(
         log_depth(small_depth),
         wrapped.dilate(edges, EDGE_SLACK * WORK_WIDTH / 360),
-        (above > MIN_STANDING + 0.03 * away) & (away < FARTHEST_OBJECT),
+        (above > MIN_STANDING) & (away < FARTHEST_OBJECT),
+        above,
     )
     picture, within = wrapped.resize(colour, WORK_WIDTH), wrapped.resize(within, WORK_WIDTH)
     side = CROP_ROWS.stop - CROP_ROWS.start

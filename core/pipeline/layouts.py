@@ -1,19 +1,24 @@
 """How spheres are opened toward each other. Both layouts share the ground and the objects on it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
 from ..geometry import tunnel, wrapped
+from ..geometry.colour import to_bytes
 from ..geometry.mixing import mix_across_scales, noise
+from ..geometry.objects import FRINGE
+from ..geometry.patches import fill_with_patches
 from ..geometry.projection import latitudes, panorama_rays
 from ..types import Array, Sheet
 from .blocks import Block
+from .layers import hidden_by
 
 ENCLOSED = 0.6  # A place with less sky than this above 15° is a forest, a canyon or a cave.
 GAP_OVERLAP = 0.06  # Of the gap's length, at each end.
+SKY_SPECK = 0.4  # Degrees. A smaller glint of sky stays in the wall, where a hole would be a jagged speck.
 BEHIND = 1.01  # Where a join's wall overlaps a sphere's, it lies this much farther.
 
 
@@ -27,6 +32,14 @@ class Gap:
 
 class Layout(Protocol):
     name: str
+
+    def backdrop(self, background: Array, sky: Array) -> Array:
+        """What lies beyond all points, from the first sphere's background layer and sky mask."""
+        ...
+
+    def fitted(self, block: Block) -> Block:
+        """Decide what of a sphere is ground, object and wall."""
+        ...
 
     def enclosure(self, block: Block) -> list[Sheet]:
         """What a sphere keeps of its background layer above the ground."""
@@ -48,6 +61,12 @@ class Open:
 
     name = "open"
 
+    def backdrop(self, background: Array, sky: Array) -> Array:
+        return background
+
+    def fitted(self, block: Block) -> Block:
+        return block
+
     def enclosure(self, block: Block) -> list[Sheet]:
         return []
 
@@ -65,6 +84,32 @@ class Tunnel:
     """The paper's: each sphere's background layer is opened and unrolled onto a cylinder round the path."""
 
     name = "tunnel"
+
+    def backdrop(self, background: Array, sky: Array) -> Array:
+        """Sky alone: it is all that shows through the walls, wherever their gaps are."""
+        clear = wrapped.erode(sky, SKY_SPECK * wrapped.per_degree(sky))
+        if not clear.any():
+            return background
+        above = wrapped.smoothstep(latitudes(len(sky)), np.radians(-12), np.radians(-6))[:, None, None]
+        return to_bytes(above * wrapped.spread(background, clear) + (1 - above) * background)
+
+    def fitted(self, block: Block) -> Block:
+        """Objects beyond the wall go back into it, and what is on the wall is not also drawn on the ground."""
+        panorama, objects = block.panorama, block.objects
+        beyond = np.bincount(objects.labels.ravel(), (objects.back > block.wall).ravel()) > 0.3 * np.bincount(
+            objects.labels.ravel()
+        )
+        near = wrapped.dilate(
+            (objects.labels > 0) & ~beyond[objects.labels], 2 * FRINGE * wrapped.per_degree(block.wall)
+        )
+        foreground = panorama.foreground & near
+        background = np.where(hidden_by(foreground)[..., None], panorama.background, panorama.colour)
+        behind_wall = (block.wall * block.ground_inverse < 1) & (block.ground_inverse > 1 / block.spacing)
+        ground = fill_with_patches(background, behind_wall, seed=0)
+        panorama = replace(panorama, foreground=foreground, background=background)
+        return replace(
+            block, panorama=panorama, ground_colour=ground, unfilled=block.unfilled & hidden_by(foreground)
+        )
 
     def enclosure(self, block: Block) -> list[Sheet]:
         origin = block.cell.origin
@@ -101,17 +146,13 @@ class Tunnel:
 
 
 def _wall(block: Block, positions: Array, depth: Array, kept: Array) -> list[Sheet]:
-    kept = kept & tunnel.above_ground(depth, block.ground_inverse) & ~block.panorama.sky & ~block.unfilled
+    speck = SKY_SPECK * wrapped.per_degree(depth)
+    sky = block.panorama.sky & wrapped.dilate(wrapped.erode(block.panorama.sky, speck), 2 * speck)
+    kept = kept & tunnel.above_ground(depth, block.ground_inverse) & ~sky & ~block.unfilled
     return tunnel.wall_sheet(block.cell.origin + positions, block.panorama.background, kept, block.cell.line)
 
 
 LAYOUTS: dict[str, Layout] = {"open": Open(), "tunnel": Tunnel()}
-
-
-def sky_share(sky: Array) -> float:
-    """Of the solid angle more than 15° above the horizon."""
-    latitude = latitudes(len(sky))
-    return float(np.average(sky.mean(axis=1), weights=np.cos(latitude) * (latitude > np.radians(15))))
 
 
 def choose_layout(sky_shares: Sequence[float]) -> str:

@@ -19,6 +19,7 @@ from ..types import Array, LayeredPanorama, PointCloud, Sheet
 from . import layers, survey
 from .blocks import Block
 from .job import Job
+from .layouts import LAYOUTS, Layout
 
 _TONE_WIDTH = 512
 
@@ -59,32 +60,31 @@ class Placement:
 
     @cached_property
     def _reference(self) -> Tone:
-        first = self.block(0)
+        first = self._ungraded(0)
         return ground_tone(first.ground_colour, first.terrain.inverse_depth(_TONE_WIDTH))
+
+    def _graded(self, block: Block) -> Block:
+        ground, panorama = block.terrain.inverse_depth(_TONE_WIDTH), block.panorama
+        whole, toward_rim = matching_gain(ground_tone(panorama.background, ground), self._reference, ground)
+        colour, background = apply_gain(panorama.colour, whole), apply_gain(panorama.background, whole)
+        graded = replace(panorama, colour=colour, background=background)
+        return replace(block, panorama=graded, ground_colour=apply_gain(panorama.background, toward_rim))
 
     def _block(self, index: int) -> Block:
         block = self._ungraded(index)
-        if index == 0 or not self.job.spec.match_colour:
-            return block
-        ground = block.terrain.inverse_depth(_TONE_WIDTH)
-        whole, toward_rim = matching_gain(ground_tone(block.ground_colour, ground), self._reference, ground)
-        panorama = block.panorama
-        graded = replace(
-            panorama,
-            colour=apply_gain(panorama.colour, whole),
-            background=apply_gain(panorama.background, whole),
-        )
-        # A wall hides the rim.
-        ground_colour = (
-            graded.background
-            if self.job.world.layout == "tunnel"
-            else apply_gain(panorama.background, toward_rim)
-        )
-        return replace(block, panorama=graded, ground_colour=ground_colour)
+        return self.layout.fitted(self._graded(block) if index and self.job.spec.match_colour else block)
 
+    @cached_property
+    def layout(self) -> Layout:
+        return LAYOUTS[str(self.job.world.layout)]
+
+    @cached_property
     def backdrop(self) -> Array:
-        """The first sphere's background layer, in world axes."""
-        return wrapped.turn(survey.read(self.job, self._part(0), survey.BACKGROUND), self.yaw(0))
+        """In world axes."""
+        background, sky = (
+            survey.read(self.job, self._part(0), name) for name in (survey.BACKGROUND, survey.SKY_MASK)
+        )
+        return wrapped.turn(self.layout.backdrop(background, sky), self.yaw(0))
 
     def lift(self, part: Part, cell: Cell, key: str, make: Callable[[], list[Sheet]]) -> None:
         """Store a part's sheets and their points, unless they are there already."""

@@ -8,13 +8,14 @@ import numpy as np
 from ..geometry.cells import Cell
 from ..geometry.ground import GroundGrid
 from ..geometry.heading import clearest_heading
+from ..geometry.sky import sky_share
 from ..storage.atomic import write_json
 from ..storage.images import write_image
 from ..storage.steps import key_of
 from ..storage.world import SKY, sphere_name
 from ..types import Sheet
 from . import layers, survey
-from .layouts import LAYOUTS, choose_layout, sky_share
+from .layouts import choose_layout
 from .placement import Placement
 
 HEADING = "heading.json"
@@ -37,7 +38,7 @@ def build_spheres(placement: Placement) -> None:
         for index in batch:
             job.world.headings.append(_heading(placement, index))
             if index == 0:
-                write_image(job.world.file(SKY), placement.backdrop())
+                write_image(job.world.file(SKY), placement.backdrop)
             cell = Cell(placement.route, index, index)
             placement.lift(
                 parts[index], cell, placement.key(index), partial(_sphere_sheets, placement, index)
@@ -50,7 +51,7 @@ def _sphere_sheets(placement: Placement, index: int) -> list[Sheet]:
     return [
         GroundGrid.over(block.cell, spec.width, spec.eye_height).sheet(block.height, block.look),
         *block.objects_in(block.cell, "own", block.height(block.objects.centres)),
-        *LAYOUTS[str(placement.job.world.layout)].enclosure(block),
+        *placement.layout.enclosure(block),
     ]
 
 

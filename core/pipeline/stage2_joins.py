@@ -17,7 +17,6 @@ from . import layers, survey
 from .blocks import Block
 from .capsule import Capsule
 from .job import Fill
-from .layouts import LAYOUTS
 from .placement import Placement
 
 RENDER, RENDERED_DEPTH, BLENDED_DEPTH = "render.png", "render_depth.exr", "blended_depth.exr"
@@ -53,9 +52,7 @@ class _Join:
 
     def capsule(self) -> Capsule:
         first, second = self.placement.block(self.index), self.placement.block(self.index + 1)
-        return Capsule(
-            first, second, self.cell, LAYOUTS[str(self.job.world.layout)], self.job.spec.eye_height
-        )
+        return Capsule(first, second, self.cell, self.placement.layout, self.job.spec.eye_height)
 
     def render(self) -> None:
         """Equation 6. Objects are left out, so that what they hide is filled too."""
@@ -66,7 +63,7 @@ class _Join:
             clouds = (job.world.points(sphere_name(k)) for k in (self.index, self.index + 1))
             job.renderer.load([cloud.select(cloud.layers != Layer.FOREGROUND) for cloud in clouds])
             camera = Camera(tuple(self.cell.origin.tolist()), job.spec.width, job.spec.width // 2)
-            view = job.renderer.render(camera, self.placement.backdrop())
+            view = job.renderer.render(camera, self.placement.backdrop)
             pictures = {RENDER: view.colour, RENDERED_DEPTH: view.depth, survey.HOLE: self.capsule().hole}
             self.part.finish("render", self.key, pictures)
 

@@ -20,15 +20,20 @@ _LOCK = ".lock"
 _HARMLESS = (_LOCK, ".DS_Store", "Thumbs.db", "desktop.ini")
 
 
+def _is_leftover(path: Path) -> bool:
+    """Left by a file manager, or by a job that was stopped before it wrote its manifest."""
+    if path.name == SOURCES and path.is_dir():
+        return all(re.fullmatch("[0-9a-f]{24}", copy.name) for copy in path.iterdir())
+    return path.name in _HARMLESS or path.name.startswith(PARTIAL_PREFIX)
+
+
 def stored_world(folder: Path) -> World | None:
     """The world in an output folder, or None if it is free. Anything else is refused."""
     if (folder / MANIFEST).exists():
         return open_world(folder)
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file.", "Give a new or empty folder.")
-    if any(
-        path.name not in _HARMLESS and not path.name.startswith(PARTIAL_PREFIX) for path in folder.glob("*")
-    ):
+    if not all(map(_is_leftover, folder.glob("*"))):
         raise UserError(f"{folder} holds files that are not a world's.", "Give a new or empty folder.")
     return None
 

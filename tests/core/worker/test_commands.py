@@ -1,0 +1,247 @@
+"""generate, redo, revert, extend and render, through the command line with fake networks."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from fakes import FakeModels, meadow
+from sphericaldreamer.core.geometry.tangent import CAMERAS
+from sphericaldreamer.core.storage.images import read_colour, read_pixels, write_image
+from sphericaldreamer.core.storage.sources import claimed
+from sphericaldreamer.core.storage.world import open_world
+from sphericaldreamer.core.types import Layer
+from sphericaldreamer.core.worker import building
+from sphericaldreamer.core.worker.cli import main
+
+
+@pytest.fixture(autouse=True)
+def models(monkeypatch):
+    fake = FakeModels()
+    monkeypatch.setattr(building, "open_models", lambda *_: fake)
+    return fake
+
+
+def run(*words):
+    return main(list(map(str, words)))
+
+
+def files(folder, *parts):
+    paths = (path for part in parts or ["."] for path in (folder / part).rglob("*"))
+    return {path.relative_to(folder): path.read_bytes() for path in paths if path.is_file()}
+
+
+def generate_again(world, tmp_path, spec=None, *options):
+    (tmp_path / "spec.json").write_text(json.dumps((spec or world.spec).to_json()))
+    assert run("generate", "--spec", tmp_path / "spec.json", "--out", world.folder, *options) == 0
+    return open_world(world.folder)
+
+
+def test_the_same_command_again_computes_nothing(world_copy, meadow_files, models, capsys):
+    before = files(world_copy.folder, "spheres", "joins")
+    assert run("generate", "--panorama", *meadow_files[:2], "--out", world_copy.folder, "--events") == 0
+    assert files(world_copy.folder, "spheres", "joins") == before
+    assert list(open_world(world_copy.folder).timings["stages"]) == ["assembly"]
+    events = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+    assert [event["name"] for event in events if event["event"] == "part"] == [
+        "spheres/000",
+        "spheres/001",
+        "joins/000",
+    ]
+    assert [event["fraction"] for event in events if event["event"] == "progress"][-1] == 1
+    assert events[-1] == {"event": "done"}
+
+
+def test_extend_redo_and_revert_touch_only_what_depends_on_them(world_copy, meadow_files, models):
+    folder = world_copy.folder
+    first = files(folder, "spheres/000")
+    assert run("extend", folder, "--panorama", meadow_files[2]) == 0
+    assert files(folder, "spheres/000") == first
+    assert len(open_world(folder).finished_parts()) == 5
+
+    start, before = files(folder, "spheres/000", "joins/000", "spheres/001"), open_world(folder).parts
+    assert run("redo", folder, "--sphere", 2, "--seed", 5) == 0
+    assert files(folder, "spheres/000", "joins/000", "spheres/001") == start
+    after = open_world(folder).parts
+    assert {name for name in after if after[name] != before[name]} == {"spheres/002", "joins/001"}
+
+    views = models.depth.views
+    assert run("revert", folder, "--sphere", 2) == 0
+    assert open_world(folder).parts == before
+    assert models.depth.views == views
+    assert run("revert", folder, "--sphere", 2) == 2
+
+
+def test_redoing_a_join_leaves_its_spheres(world_copy):
+    spheres = files(world_copy.folder, "spheres")
+    assert run("redo", world_copy.folder, "--join", 0) == 0
+    assert files(world_copy.folder, "spheres") == spheres
+    assert open_world(world_copy.folder).parts["joins/000"] != world_copy.parts["joins/000"]
+
+
+def test_an_interrupted_job_resumes_to_the_same_world(
+    small_world, meadow_files, models, tmp_path, monkeypatch
+):
+    command = (
+        "generate",
+        "--panorama",
+        *meadow_files[:2],
+        "--out",
+        tmp_path,
+        "--quality",
+        "draft",
+        "--heading",
+        0,
+    )
+    disparity = models.depth.disparity
+
+    def until_the_join(views):
+        if models.depth.views == 2 * len(CAMERAS):
+            raise KeyboardInterrupt
+        return disparity(views)
+
+    monkeypatch.setattr(models.depth, "disparity", until_the_join)
+    assert run(*command) == 130
+    assert open_world(tmp_path).finished_parts() == ["spheres/000", "spheres/001"]
+    monkeypatch.setattr(models.depth, "disparity", disparity)
+    assert run(*command) == 0
+    assert models.depth.views == 3 * len(CAMERAS)
+    assert open_world(tmp_path).parts == small_world.parts
+
+
+def test_truncated_files_are_made_again(world_copy, tmp_path):
+    for name in ("spheres/001/background.png", "joins/000/points.ply"):
+        world_copy.file(name).write_bytes(world_copy.file(name).read_bytes()[:5000])
+    assert generate_again(world_copy, tmp_path).parts == world_copy.parts
+
+
+def test_an_edited_mask_is_used_kept_and_follows_its_panorama(world_copy, tmp_path):
+    mask = world_copy.file("spheres/001/foreground.png")
+    write_image(mask, np.zeros((100, 200, 4), np.uint8))
+    edit = mask.read_bytes()
+
+    def has_objects(world, part):
+        return (world.points(part).layers == Layer.FOREGROUND).any()
+
+    assert has_objects(world_copy, "spheres/001")
+    assert not has_objects(generate_again(world_copy, tmp_path, None, "--seed", 4), "spheres/001")
+    assert mask.read_bytes() == edit
+
+    swapped = generate_again(
+        world_copy, tmp_path, replace(world_copy.spec, stops=world_copy.spec.stops[::-1])
+    )
+    assert swapped.file("spheres/000/foreground.png").read_bytes() == edit
+    assert has_objects(swapped, "spheres/001")
+
+
+def test_an_edit_outlives_a_change_of_quality_and_the_removal_of_its_sphere(world_copy, tmp_path):
+    panorama = world_copy.file("spheres/001/panorama.png")
+    write_image(panorama, meadow(seed=9)[0])
+    edit, spec = panorama.read_bytes(), world_copy.spec
+    generate_again(world_copy, tmp_path, replace(spec, stops=spec.stops[:1]), "--until", "panoramas")
+    assert not panorama.exists()
+    generate_again(world_copy, tmp_path, spec, "--quality", "standard", "--until", "panoramas")
+    assert panorama.read_bytes() == edit
+    assert read_colour(world_copy.file("spheres/000/panorama.png")).shape[1] == 2048
+
+
+def test_prompts_are_painted_once_each_with_its_own_seed(tmp_path, models):
+    command = (
+        "generate",
+        "--prompt",
+        "moor",
+        "--prompt",
+        "cave",
+        "--spheres",
+        4,
+        "--out",
+        tmp_path,
+        "--until",
+        "panoramas",
+    )
+    assert run(*command, "--quality", "draft") == 0
+    assert run(*command, "--quality", "standard") == 0
+    prompts, seeds = zip(*models.painter.painted, strict=True)
+    assert prompts == ("moor", "moor", "cave", "cave")
+    assert len(set(seeds)) == 4
+
+
+def test_render_has_alpha_0_only_where_nothing_is_hit(small_world, tmp_path):
+    command = ("render", small_world.folder, "--at", 4, 0, 1.7, "--width", 64, "--out", tmp_path / "view.png")
+    assert run(*command) == 0
+    assert (read_pixels(tmp_path / "view.png")[..., 3] == 255).all()
+    assert run(*command, "--no-sky", "--equirect") == 0
+    alpha = read_pixels(tmp_path / "view.png")[..., 3]
+    assert alpha.shape == (32, 64)
+    assert (alpha[:4] == 0).all() and (alpha[20:] == 255).all()
+
+
+def refused(capsys, cause, *words):
+    assert run(*words) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_bad_files_are_refused_before_anything_is_written(tmp_path, meadow_files, capsys):
+    (tmp_path / "notes.jpg").write_text("not a picture")
+    write_image(tmp_path / "snapshot.png", meadow()[0][:300, :400])
+    for name in ("absent.jpg", "notes.jpg", "snapshot.png"):
+        refused(
+            capsys,
+            name,
+            "generate",
+            "--panorama",
+            meadow_files[0],
+            tmp_path / name,
+            "--out",
+            tmp_path / "out",
+        )
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_folder_that_holds_something_else_is_left_alone(world_copy, tmp_path, meadow_files, capsys):
+    (tmp_path / "thesis.txt").write_text("years of work")
+    before = files(tmp_path)
+    refused(capsys, "not a world's", "generate", "--panorama", meadow_files[0], "--out", tmp_path)
+    refused(capsys, "is a file", "generate", "--panorama", meadow_files[0], "--out", tmp_path / "thesis.txt")
+    refused(capsys, "another world", "generate", "--panorama", *meadow_files[1:], "--out", world_copy.folder)
+    refused(capsys, "no sphere 2", "redo", world_copy.folder, "--sphere", 2)
+    refused(capsys, "not a world", "redo", tmp_path, "--sphere", 0)
+    with claimed(world_copy.folder):
+        refused(capsys, "Another job", "redo", world_copy.folder, "--join", 0)
+    assert files(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (("--spheres", 0), "number of spheres"),
+        (("--spheres", 10**9), "number of spheres"),
+        (("--seed", -1), "seed"),
+        (("--heading", "nan"), "heading"),
+        (("--prompt", "x" * 5000), "5000 characters"),
+        (("--example",), "more than one source"),
+    ],
+)
+def test_settings_out_of_range_are_refused(tmp_path, meadow_files, capsys, options, cause):
+    refused(capsys, cause, "generate", "--panorama", meadow_files[0], "--out", tmp_path, *options)
+
+
+def test_a_world_from_someone_else_cannot_lead_outside_its_folder(world_copy, tmp_path, meadow_files, capsys):
+    manifest = world_copy.file("world.json")
+    text = manifest.read_text()
+    for outside in (str(meadow_files[0]), "../picture.png"):
+        manifest.write_text(text.replace(json.dumps(world_copy.spec.stops[0].panorama), json.dumps(outside)))
+        refused(capsys, "outside", "redo", world_copy.folder, "--sphere", 0)
+    manifest.write_text(text)
+    shutil.move(world_copy.folder / "joins", tmp_path / "elsewhere")
+    (world_copy.folder / "joins").symlink_to(tmp_path / "elsewhere")
+    before = files(tmp_path / "elsewhere")
+    refused(capsys, "outside", "redo", world_copy.folder, "--join", 0)
+    assert files(tmp_path / "elsewhere") == before
+
+
+def test_a_newer_format_is_refused_by_name(world_copy, capsys):
+    manifest = world_copy.file("world.json")
+    manifest.write_text(manifest.read_text().replace('"format": 1', '"format": 7'))
+    refused(capsys, "format 7", "redo", world_copy.folder, "--sphere", 0)

@@ -1,0 +1,73 @@
+"""The layering of docs/conventions.md, read from the source."""
+
+import ast
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+BLENDER_SIDE = [
+    ROOT / "__init__.py",
+    *(p for d in ("sphericaldreamer_addon", "ops", "panels") for p in (ROOT / d).glob("*.py")),
+]
+CORE = list((ROOT / "core").rglob("*.py"))
+NETWORK_LIBRARIES = {"torch", "diffusers", "transformers", "segment_anything"}
+IN_BLENDER = {"bpy", "bpy_extras", "gpu", "gpu_extras", "mathutils", "bmesh", "blf", "addon_utils", "numpy"}
+
+
+def imports(path):
+    """The top-level names of absolute imports, and the files of relative ones."""
+    libraries, modules = set(), set()
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            libraries |= {alias.name.split(".")[0] for alias in node.names}
+        elif isinstance(node, ast.ImportFrom) and node.level == 0:
+            libraries.add(node.module.split(".")[0])
+        elif isinstance(node, ast.ImportFrom):
+            base = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            candidates = [base, *(base / alias.name for alias in node.names)]
+            modules |= {
+                file
+                for name in candidates
+                for file in (name.with_suffix(".py"), name / "__init__.py")
+                if file.is_file()
+            }
+    return libraries, modules
+
+
+def libraries_reached_from(paths):
+    seen, waiting, libraries = set(), set(paths), set()
+    while waiting:
+        seen.add(path := waiting.pop())
+        own, modules = imports(path)
+        libraries |= own
+        waiting |= modules - seen - {ROOT / "__init__.py"}
+    return libraries
+
+
+def test_core_never_imports_bpy():
+    libraries = libraries_reached_from(CORE)
+    assert "scipy" in libraries
+    assert not libraries & (IN_BLENDER - {"numpy"})
+
+
+def test_only_models_import_network_libraries():
+    users = {path.parent.name for path in CORE if imports(path)[0] & NETWORK_LIBRARIES}
+    assert users == {"models"}
+
+
+def test_code_inside_blender_needs_only_bpy_and_numpy():
+    libraries = libraries_reached_from(BLENDER_SIDE) - sys.stdlib_module_names
+    assert {"bpy", "numpy"} <= libraries <= IN_BLENDER
+
+
+@pytest.mark.parametrize("paths", [CORE, BLENDER_SIDE], ids=["core", "blender"])
+def test_imports_inside_the_project_are_relative(paths):
+    assert not libraries_reached_from(paths) & {
+        "sphericaldreamer",
+        "core",
+        "ops",
+        "panels",
+        "sphericaldreamer_addon",
+    }
