@@ -1,53 +1,161 @@
-"""Turn a `ModelChoice` into the networks of a job."""
+"""Turn a `ModelChoice` into the networks of a job. Each library is imported when it is first needed."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from ..errors import UserError
 from ..protocols import DepthNetwork, Inpainter, Models, Painter, Reporter, Segmenter
 from ..spec import ModelChoice
+from .families import check_pipeline, family_of
+from .hub import ModelCache
+from .presets import PRESET_NAMES, PRESETS, Preset, automatic_preset
+from .selection import Selection, digest
+from .weights import PIPELINE_ROLES, loading
 
-_CHECKPOINTS = {"depth": "Intel/dpt-large", "masks": "facebook/sam-vit-base"}
+if TYPE_CHECKING:
+    from .diffuser import Diffuser
+    from .lama import Lama
+    from .memory import Residence
 
-
-class _Networks:
-    inpainter: Inpainter | None = None
-
-    def _folder(self, role: str) -> Path:
-        from huggingface_hub import snapshot_download
-
-        return Path(snapshot_download(_CHECKPOINTS[role], allow_patterns=["*.json", "*.safetensors"]))
-
-    @cached_property
-    def depth(self) -> DepthNetwork:
-        from .depth import MonocularDepth
-
-        return MonocularDepth(self._folder("depth"))
-
-    @cached_property
-    def masks(self) -> Segmenter:
-        from .masks import SamMasks
-
-        return SamMasks(self._folder("masks"))
-
-    @property
-    def painter(self) -> Painter:
-        raise UserError("No model that paints panoramas is chosen.", "Give panoramas.")
-
-    def identity(self, role: str) -> str:
-        return _CHECKPOINTS.get(role, "none")
-
-    def fetch(self, roles: Sequence[str]) -> None:
-        for role in set(roles) & set(_CHECKPOINTS):
-            self._folder(role)
-
-    def release(self) -> None:
-        vars(self).clear()
+CPU_LIMIT_GB = 2.0  # A larger diffusion model would take hours for each panorama on a CPU.
+SAMPLINGS = {"panorama": ("text", "outpaint"), "fill": ("background", "join")}
 
 
 def open_models(
     choice: ModelChoice, reporter: Reporter, generative: bool, cache: Path | None = None
 ) -> Models:
     """`generative` says that some stop has a prompt or a picture in place of a panorama."""
-    return _Networks()
+    return Networks(
+        Selection(choose_preset(choice, generative), choice, ModelCache(cache), reporter), reporter
+    )
+
+
+def choose_preset(choice: ModelChoice, generative: bool) -> Preset:
+    if choice.preset not in PRESET_NAMES:
+        raise UserError(
+            f"The preset {choice.preset!r} is not known.", f"Choose from {', '.join(PRESET_NAMES)}."
+        )
+    if choice.preset != "auto":
+        return PRESETS[choice.preset]
+    if not generative:
+        return automatic_preset(generative, 0)
+    from .device import find_card
+
+    card = find_card()
+    return automatic_preset(generative, card.memory_gb, card.quantises)
+
+
+class Networks:
+    def __init__(self, selection: Selection, reporter: Reporter) -> None:
+        self._selection = selection
+        self._preset = selection.preset
+        self._reporter = reporter
+        self._diffusers: dict[str, Diffuser] = {}
+
+    @property
+    def depth(self) -> DepthNetwork:
+        from .depth import MonocularDepth
+
+        return self._residence.small("depth", lambda: self._load("depth", MonocularDepth))
+
+    @property
+    def masks(self) -> Segmenter:
+        from .masks import open_sam
+
+        return self._residence.small("masks", lambda: self._load("masks", open_sam))
+
+    @cached_property
+    def painter(self) -> Painter:
+        from .painter import DiffusionPainter
+
+        outpainter = self._selection.fill_slot if family_of(self._preset).own_fill_model else "panorama"
+        return DiffusionPainter(self._preset.sampling, self._diffuser("panorama"), self._diffuser(outpainter))
+
+    @cached_property
+    def inpainter(self) -> Inpainter | None:
+        method = self._selection.fill_method
+        if method != "diffusion":
+            return self._lama if method == "lama" else None
+        from .inpainter import DiffusionInpainter
+
+        diffuser, captioner = self._diffuser(self._selection.fill_slot), self._selection.path("caption")
+        return DiffusionInpainter(self._preset.sampling, diffuser, self._lama, captioner, self._residence)
+
+    def identity(self, role: str) -> str:
+        slots = self._selection.slots(role)
+        names = [self._selection.versioned_name(slot) for slot in slots]
+        if set(slots) & set(PIPELINE_ROLES):
+            settings: list[Any] = [astuple(self._preset.sampling[name]) for name in SAMPLINGS[role]]
+            if family_of(self._preset).own_fill_model:
+                settings.append(self._selection.name("fill"))
+            names.append(f"{self._preset.name} settings {digest(settings)}")
+        return " + ".join(names) or "none"
+
+    def fetch(self, roles: Sequence[str]) -> None:
+        if "panorama" in roles:
+            family_of(self._preset)
+        slots = list(dict.fromkeys(slot for role in roles for slot in self._selection.slots(role)))
+        pipelines = [slot for slot in slots if slot in PIPELINE_ROLES]
+        if any((self._selection.size_gb(slot) or CPU_LIMIT_GB) >= CPU_LIMIT_GB for slot in pipelines):
+            self._require_card()
+        paths = self._selection.fetch(slots)
+        for slot in pipelines:
+            check_pipeline(self._preset, slot, paths[slot])
+        if "masks" in paths and paths["masks"].is_file():
+            from .masks import segment_anything
+
+            segment_anything()
+        if "coarse" in paths:
+            _ = self._lama
+        if pipelines:
+            facts = "; ".join(self._preset.facts()[1:])
+            self._reporter.emit("note", message=f"Preset {self._preset.name}. {facts}.")
+
+    def release(self) -> None:
+        for name in ("painter", "inpainter", "_lama"):
+            vars(self).pop(name, None)
+        self._diffusers.clear()
+        if "_residence" in vars(self):
+            self._residence.clear()
+
+    @cached_property
+    def _residence(self) -> "Residence":
+        from .memory import Residence
+
+        return Residence(self._reporter)
+
+    @cached_property
+    def _lama(self) -> "Lama":
+        from .lama import Lama
+
+        return Lama(self._selection.path("coarse"))
+
+    def _load(self, slot: str, load: Any) -> Any:
+        path = self._selection.path(slot)
+        with loading(path):
+            return load(path)
+
+    def _diffuser(self, slot: str) -> "Diffuser":
+        from .diffuser import Diffuser
+
+        if slot not in self._diffusers:
+            self._diffusers[slot] = Diffuser(self._selection, slot, self._residence, self._reporter)
+        return self._diffusers[slot]
+
+    def _require_card(self) -> None:
+        from .device import find_card
+
+        card, preset = find_card(), self._preset
+        if preset.runs_on(card.memory_gb, card.kind):
+            return
+        need = f"{preset.unquantised_gb:g} GB" if card.kind == "mps" else f"about {preset.memory_gb:g} GB"
+        has = f"{card.name} with {card.memory_gb:.0f} GB" if card.memory_gb else card.name
+        raise UserError(
+            f"The preset {preset.name} needs a graphics card with {need}, and this computer has {has}.",
+            "Make the world from 360° panoramas with --preset photo, which runs on a CPU. If there is an "
+            "NVIDIA card, install its driver and a CUDA build of PyTorch; `sphericaldreamer doctor` shows "
+            "what is found.",
+        )

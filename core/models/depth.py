@@ -1,15 +1,21 @@
-"""Monocular depth through transformers."""
+"""Monocular depth through transformers: DPT, or Depth Anything V2 as in the paper."""
 
 from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoModelForDepthEstimation
+from transformers import AutoModelForDepthEstimation, DPTForDepthEstimation
 
 from ..types import Array
 from .device import best_device, fast_dtype
 
-_INPUT_SIZE = 384
+# By model type: the side of its input, and the mean and deviation of 0..255 that it was trained with.
+_INPUTS = {
+    "dpt": (384, (127.5,) * 3, (127.5,) * 3),
+    "depth_anything": (518, (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)),
+}
+# DPT-Large's checkpoint leaves out a layer that is never run; transformers would warn of it.
+DPTForDepthEstimation._keys_to_ignore_on_load_missing = [r"fusion_stage\.layers\.0\.residual_layer1"]
 
 
 class MonocularDepth:
@@ -17,16 +23,22 @@ class MonocularDepth:
         self._device = best_device()
         self._dtype = fast_dtype(self._device)
         model: Any = AutoModelForDepthEstimation.from_pretrained(
-            folder, use_safetensors=True, dtype=self._dtype
+            folder, use_safetensors=True, dtype=self._dtype, local_files_only=True, trust_remote_code=False
         )
+        self._size, mean, deviation = _INPUTS[model.config.model_type]
+        self._deviation = torch.tensor(deviation, device=self._device)[:, None, None]
+        self._offset = torch.tensor(mean, device=self._device)[:, None, None] / self._deviation
         # bf16 has 256 levels in an octave, which terraces flat ground; the last layers keep full precision.
-        model.head.head[2:].float()
-        model.head.head[2].register_forward_pre_hook(lambda _, inputs: (inputs[0].float(),))
+        head = model.head
+        last = head.head[2:] if model.config.model_type == "dpt" else [head.conv2, head.conv3]
+        for layer in last:
+            layer.float()
+        last[0].register_forward_pre_hook(lambda _, inputs: (inputs[0].float(),))
         self._model = model.to(self._device).eval()
 
     @torch.inference_mode()
     def disparity(self, views: Array) -> Array:
-        pixels = torch.from_numpy(views).to(self._device).permute(0, 3, 1, 2) / 127.5 - 1
-        pixels = torch.nn.functional.interpolate(pixels, _INPUT_SIZE, mode="bicubic", antialias=True)
+        pixels = torch.from_numpy(views).to(self._device).permute(0, 3, 1, 2) / self._deviation - self._offset
+        pixels = torch.nn.functional.interpolate(pixels, self._size, mode="bicubic", antialias=True)
         disparity = self._model(pixel_values=pixels.to(self._dtype)).predicted_depth[:, None]
         return torch.nn.functional.interpolate(disparity, views.shape[1], mode="bilinear")[:, 0].cpu().numpy()

@@ -1,6 +1,14 @@
 """Where networks run, and in which precision."""
 
+import gc
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+import psutil
 import torch
+from transformers.utils import logging
+
+logging.disable_progress_bar()  # Its bar for loading weights would break into ours.
 
 
 def best_device() -> torch.device:
@@ -16,3 +24,40 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     else:
         native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+@dataclass(frozen=True)
+class Card:
+    """The device that networks run on."""
+
+    kind: str  # "cuda", "mps" or "cpu"
+    name: str
+    memory_gb: float  # As cards are sold, in units of 2³⁰ bytes. 0 for a CPU.
+    quantises: bool
+
+
+def find_card() -> Card:
+    kind = best_device().type
+    if kind == "cuda":
+        card = torch.cuda.get_device_properties()
+        return Card(kind, card.name, card.total_memory / 2**30, find_spec("bitsandbytes") is not None)
+    if kind == "mps":
+        return Card(kind, "Apple GPU", torch.mps.recommended_max_memory() / 2**30, False)
+    return Card(kind, "no GPU that PyTorch can use", 0, False)
+
+
+def free_gb() -> float:
+    """In units of 10⁹ bytes, as file sizes are."""
+    on_cuda = best_device().type == "cuda"
+    return (torch.cuda.mem_get_info()[0] if on_cuda else psutil.virtual_memory().available) / 1e9
+
+
+def free_memory() -> None:
+    gc.collect()
+    if (device := best_device()).type != "cpu":
+        torch.get_device_module(device).empty_cache()
+
+
+def peak_card_gb() -> float | None:
+    """Only CUDA keeps count."""
+    return torch.cuda.max_memory_reserved() / 2**30 if best_device().type == "cuda" else None

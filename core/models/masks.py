@@ -1,27 +1,27 @@
-"""Segment Anything through transformers."""
+"""Segment Anything: through transformers, or through Meta's own package with an official checkpoint."""
 
+import pickle
 from pathlib import Path
 from typing import Any
 
 import torch
 from transformers import SamModel
 
+from ..errors import UserError
 from ..types import Array
 from .device import best_device, fast_dtype
 
 _INPUT_SIZE = 1024
 _MEAN, _DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 _PROMPTS_AT_ONCE = 8
+_OFFICIAL_SIZES = {768: "vit_b", 1024: "vit_l", 1280: "vit_h"}  # By the width of the image encoder.
 
 
 class SamMasks:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, path: Path) -> None:
         self._device = best_device()
         self._dtype = fast_dtype(self._device)
-        model: Any = SamModel.from_pretrained(folder, use_safetensors=True)
-        # The prompt encoder stays in fp32: bf16 would round a position to 4 pixels.
-        model.vision_encoder.to(self._dtype)
-        self._model = model.to(self._device).eval()
+        self._model = self._load(path).to(self._device).eval()
 
     @torch.inference_mode()
     def segment(self, picture: Array, prompts: Array) -> tuple[Array, Array]:
@@ -29,13 +29,66 @@ class SamMasks:
         pixels = torch.nn.functional.interpolate(
             pixels.permute(2, 0, 1)[None], _INPUT_SIZE, mode="bilinear", antialias=True
         )
-        embedding = self._model.get_image_embeddings(pixels.to(self._device, self._dtype)).float()
+        embedding = self._embed(pixels.to(self._device, self._dtype)).float()
         scale = _INPUT_SIZE / torch.tensor([picture.shape[1], picture.shape[0]])
         points = (torch.from_numpy(prompts).float() * scale).to(self._device)
         logits, scores = [], []
         for batch in points.split(_PROMPTS_AT_ONCE):
             with torch.autocast(self._device.type, torch.bfloat16, enabled=self._dtype == torch.bfloat16):
-                output = self._model(image_embeddings=embedding, input_points=batch[None, :, None])
-            logits.append(output.pred_masks[0].flatten(0, 1).float().cpu())
-            scores.append(output.iou_scores.flatten().float().cpu())
+                masks, quality = self._decode(embedding, batch)
+            logits.append(masks.flatten(0, 1).float().cpu())
+            scores.append(quality.flatten().float().cpu())
         return torch.cat(logits).numpy(), torch.cat(scores).numpy()
+
+    def _load(self, path: Path) -> Any:
+        model: Any = SamModel.from_pretrained(path, use_safetensors=True, local_files_only=True)
+        # The prompt encoder stays in fp32: bf16 would round a position to 4 pixels.
+        model.vision_encoder.to(self._dtype)
+        return model
+
+    def _embed(self, pixels: torch.Tensor) -> torch.Tensor:
+        return self._model.get_image_embeddings(pixels)
+
+    def _decode(self, embedding: torch.Tensor, points: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        output = self._model(image_embeddings=embedding, input_points=points[None, :, None])
+        return output.pred_masks[0], output.iou_scores
+
+
+class OfficialSamMasks(SamMasks):
+    def _load(self, path: Path) -> Any:
+        try:
+            weights = torch.load(path, map_location="cpu", weights_only=True)
+        except (pickle.UnpicklingError, EOFError) as error:
+            raise UserError(
+                f"{path} is damaged, or holds more than weights.", "Use an official SAM checkpoint."
+            ) from error
+        size = _OFFICIAL_SIZES[weights["image_encoder.pos_embed"].shape[-1]]
+        model = segment_anything().sam_model_registry[size]()
+        model.load_state_dict(weights)
+        model.image_encoder.to(self._dtype)
+        return model
+
+    def _embed(self, pixels: torch.Tensor) -> torch.Tensor:
+        return self._model.image_encoder(pixels)
+
+    def _decode(self, embedding: torch.Tensor, points: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        encoder = self._model.prompt_encoder
+        with torch.autocast(self._device.type, enabled=False):
+            sparse, dense = encoder((points[:, None], torch.ones_like(points[:, :1])), None, None)
+            positions = encoder.get_dense_pe()
+        return self._model.mask_decoder(embedding, positions, sparse, dense, multimask_output=True)
+
+
+def open_sam(path: Path) -> SamMasks:
+    return OfficialSamMasks(path) if path.is_file() else SamMasks(path)
+
+
+def segment_anything() -> Any:
+    try:
+        import segment_anything as package  # pyright: ignore[reportMissingImports]
+    except (ImportError, RuntimeError) as error:  # The second from a torchvision built for another torch.
+        raise UserError(
+            f"An official SAM checkpoint needs the packages segment-anything and torchvision ({error}).",
+            "Install them, or use the same weights as --masks-model facebook/sam-vit-huge.",
+        ) from error
+    return package

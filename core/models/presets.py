@@ -1,16 +1,11 @@
 """The model presets, as data. Blender's panel reads this file, so it needs the standard library only."""
 
+import math
 from dataclasses import dataclass, field
 
 APACHE = "Apache-2.0"
 FLUX_LICENCE = "FLUX.1 [dev] Non-Commercial License"
-
-# Patterns of the files that are fetched: no pickles, no code, no second copy of the weights.
-NETWORK_FILES = ("*.json", "*.txt", "*.jinja", "*.model", "model*.safetensors")
-PIPELINE_FILES = (
-    "model_index.json",
-    *(f"*/*.{suffix}" for suffix in ("json", "txt", "jinja", "model", "safetensors")),
-)
+SMALLEST_CARD_GB = 6  # For the activations alone. An estimate.
 
 
 @dataclass(frozen=True)
@@ -27,7 +22,7 @@ class Checkpoint:
 
 @dataclass(frozen=True)
 class Sampling:
-    """One diffusion run. The panorama is half as high as it is wide."""
+    """One diffusion run. A panorama is half as high as it is wide."""
 
     width: int
     steps: int
@@ -44,14 +39,21 @@ class Preset:
     licence: str
     open_licence: bool  # Allows commercial use, and needs no account.
     memory_gb: float  # The smallest card it is expected to run on: an estimate. 0 needs none.
+    unquantised_gb: float  # The same where nothing can be quantised or offloaded, as on a Mac.
     run_with_real_weights: bool
     checkpoints: dict[str, Checkpoint]  # By role. Without a "fill", the panorama model fills too.
     family: str | None = None  # Which diffusers pipelines run it.
-    sampling: dict[str, Sampling] = field(default_factory=dict)  # For "panorama", "background" and "join".
+    sampling: dict[str, Sampling] = field(
+        default_factory=dict
+    )  # "text", "outpaint", "background" and "join".
 
     @property
     def download_gb(self) -> float:
         return round(sum(checkpoint.size_gb or 0 for checkpoint in self.checkpoints.values()), 1)
+
+    def runs_on(self, card_gb: float, kind: str) -> bool:
+        """A CUDA card smaller than `memory_gb` still does, slowly: the model is streamed through it."""
+        return round(card_gb) >= min(self.unquantised_gb, SMALLEST_CARD_GB if kind == "cuda" else math.inf)
 
     def facts(self) -> list[str]:
         """Short lines to show before anything is downloaded."""
@@ -72,6 +74,7 @@ SMOLVLM = Checkpoint("HuggingFaceTB/SmolVLM-256M-Instruct", 0.52, APACHE)
 _OPEN_HELPERS = {"depth": DPT, "masks": SAM, "coarse": LAMA, "caption": SMOLVLM}
 
 _QWEN_TEMPLATE = "equirectangular 360 degree panorama, {}"
+_FIRST_VIEW_TEMPLATE = "A wide-angle view from eye level, with a level horizon across the middle. {}"
 # The sentences that the LoRA was trained to answer, as its author publishes them.
 _KLEIN_TEMPLATE = (
     "Fill the green spaces according to the image. Outpaint as a seamless 360 equirectangular panorama "
@@ -87,6 +90,7 @@ PRESETS = {
             licence=APACHE,
             open_licence=True,
             memory_gb=0,
+            unquantised_gb=0,
             run_with_real_weights=True,
             checkpoints={"depth": DPT, "masks": SAM},
         ),
@@ -96,6 +100,7 @@ PRESETS = {
             licence=APACHE,
             open_licence=True,
             memory_gb=8,
+            unquantised_gb=11,
             run_with_real_weights=False,
             checkpoints={
                 "panorama": Checkpoint("black-forest-labs/FLUX.2-klein-base-4B", 16.0, APACHE),
@@ -109,7 +114,8 @@ PRESETS = {
             },
             family="klein",
             sampling={  # 1408×704 is the largest panorama within the model's one megapixel of reference.
-                "panorama": Sampling(1408, 20, 5.0, lora_weight=0.9, template=_KLEIN_TEMPLATE),
+                "text": Sampling(1024, 20, 5.0, lora_weight=0, template=_FIRST_VIEW_TEMPLATE),
+                "outpaint": Sampling(1408, 20, 5.0, lora_weight=0.9, template=_KLEIN_TEMPLATE),
                 "background": Sampling(1408, 20, 5.0, strength=0.6, lora_weight=0),
                 "join": Sampling(1408, 20, 5.0, lora_weight=0.9, template=_KLEIN_TEMPLATE),
             },
@@ -120,6 +126,7 @@ PRESETS = {
             licence="Apache-2.0 and MIT",
             open_licence=True,
             memory_gb=16,
+            unquantised_gb=46,
             run_with_real_weights=False,
             checkpoints={
                 "panorama": Checkpoint(
@@ -136,7 +143,8 @@ PRESETS = {
             },
             family="qwen",
             sampling={
-                "panorama": Sampling(2048, 50, 4.0, template=_QWEN_TEMPLATE),
+                "text": Sampling(2048, 50, 4.0, template=_QWEN_TEMPLATE),
+                "outpaint": Sampling(2048, 50, 4.0, template=_QWEN_TEMPLATE),
                 "background": Sampling(2048, 50, 4.0, strength=0.6, template=_QWEN_TEMPLATE),
                 "join": Sampling(2048, 50, 4.0, template=_QWEN_TEMPLATE),
             },
@@ -147,6 +155,7 @@ PRESETS = {
             licence="Non-commercial; FLUX.1 needs an account",
             open_licence=False,
             memory_gb=16,
+            unquantised_gb=28,
             run_with_real_weights=False,
             checkpoints={
                 "panorama": Checkpoint("black-forest-labs/FLUX.1-dev", 33.8, FLUX_LICENCE, gated=True),
@@ -164,7 +173,8 @@ PRESETS = {
             },
             family="flux",
             sampling={
-                "panorama": Sampling(1440, 50, 7.0),
+                "text": Sampling(1440, 50, 7.0),
+                "outpaint": Sampling(1440, 50, 30.0, template="A 360° equirectangular panorama. {}"),
                 "background": Sampling(2048, 50, 30.0, strength=0.6, lora_weight=0),
                 "join": Sampling(2048, 50, 30.0, lora_weight=0),
             },
@@ -174,11 +184,13 @@ PRESETS = {
 PRESET_NAMES = ("auto", *PRESETS)
 
 
-def automatic_preset(generative: bool, card_gb: float) -> Preset:
+def automatic_preset(generative: bool, card_gb: float, quantises: bool = True) -> Preset:
     """`photo` for panoramas alone; else the best openly licensed preset that fits, or the smallest."""
     if not generative:
         return PRESETS["photo"]
-    return PRESETS["best" if round(card_gb) >= PRESETS["best"].memory_gb else "light"]
+    best = PRESETS["best"]
+    fits = round(card_gb) >= (best.memory_gb if quantises else best.unquantised_gb)
+    return best if fits else PRESETS["light"]
 
 
 # A title, and a prompt for each stop. Open ground near the viewer gives the best worlds.

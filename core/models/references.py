@@ -66,7 +66,9 @@ def resolve(reference: str) -> Checkpoint | Path:
 
 def split_weight(lora: str) -> tuple[str, float]:
     """`NAME` or `NAME:WEIGHT`."""
-    name, _, tail = lora.rpartition(":")
+    name, colon, tail = lora.rpartition(":")
+    if not colon:
+        return lora, 1.0
     try:
         weight = float(tail)
     except ValueError:

@@ -9,13 +9,12 @@ import numpy as np
 
 from ..errors import UserError
 from ..geometry.projection import latitudes, panorama_rays, perspective_pixels
+from ..spec import MAX_NADIR_PATCH, PROJECTIONS
 from ..types import Array, Camera
 from .look_alikes import look_alike
 from .photo_sphere import WHOLE_SPHERE, Crop, has_aspect, positions_in_picture, recorded_crop, recorded_tilt
 from .picture_files import Picture, read_picture
 
-PROJECTIONS = ("auto", "equirect", "stereo", "strip")
-MAX_NADIR_PATCH = 60.0  # Degrees.
 CHECK_WIDTH = 128
 LEAST_SHOWN = 0.01  # Of a panorama's pixels.
 PADDING_LEVEL = 3 / 255  # Black, as a JPEG returns it.

@@ -4,6 +4,7 @@ import io
 import math
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -65,10 +66,7 @@ class Picture:
 def read_picture(path: Path) -> Picture:
     file = _open(path)
     spec = file.spec()
-    # As text: reading `.value` crashes OpenImageIO when a string is empty.
-    tags = {attribute.name: spec.get_string_attribute(attribute.name) for attribute in spec.extra_attribs}
-    if file.format_name() == "webp":
-        tags |= _webp_tags(path)
+    tags = _webp_tags(path) if file.format_name() == "webp" else _tags(spec)
     linear = spec.format.basetype in (oiio.HALF, oiio.FLOAT, oiio.DOUBLE)
     channels = file.read_image(0, 0, 0, 4, "float" if linear else "uint8")
     problem = file.geterror().strip()
@@ -82,8 +80,8 @@ def read_picture(path: Path) -> Picture:
         shown = channels[..., spec.alpha_channel] >= OPAQUE * (1 if linear else 255)
     if linear:
         shown &= ~np.isnan(np.clip(pixels, 0, BRIGHTEST, out=pixels) @ LUMINANCE)
-    elif "ICCProfile" in tags:
-        pixels = _to_srgb(path, pixels, bytes(spec.getattribute("ICCProfile")))
+    elif (icc := spec.getattribute("ICCProfile")) is not None:
+        pixels = _to_srgb(path, pixels, bytes(icc))
     if not shown.any():
         raise UserError(f"{path} is transparent all over.", "Save it without an alpha channel.")
     pixels[~shown] = 0
@@ -123,6 +121,15 @@ def _open(path: Path) -> Any:
             f"Use one of {MIN_SIDE} pixels a side or more, and at most {MAX_PIXELS // 10**6} megapixels.",
         )
     return file
+
+
+def _tags(spec: Any) -> dict[str, str]:
+    """As text, because reading an empty string's `.value` crashes OpenImageIO."""
+    tags = {}
+    for attribute in spec.extra_attribs:
+        with suppress(UnicodeDecodeError):  # Cameras write © in Latin-1.
+            tags[attribute.name] = spec.get_string_attribute(attribute.name)
+    return tags
 
 
 def _webp_tags(path: Path) -> dict[str, str]:

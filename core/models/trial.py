@@ -1,0 +1,105 @@
+"""Run each of a preset's models once and measure it, so that anyone with a card can verify the preset."""
+
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+from ..errors import UserError
+from ..geometry.colour import to_bytes
+from ..geometry.projection import panorama_rays
+from ..geometry.wrapped import resize, spread
+from ..protocols import Reporter
+from ..spec import ModelChoice
+from ..storage.images import write_image
+from ..types import Array
+from .catalog import choose_preset, open_models
+from .compositing import seam_error
+from .device import peak_card_gb
+from .presets import EXAMPLE_PROMPTS
+
+WIDTH = 2048
+HOLE_RADIUS = 30  # Degrees round the point where the horizon meets the seam.
+PICTURES = ("panorama.png", "fill.png")
+
+
+@dataclass
+class _Fill:
+    picture: Array
+    hole: Array
+    prompt: str
+    seed: int = 1
+
+    def read(self) -> tuple[Array, Array]:
+        return self.picture, self.hole
+
+    def write(self, filled: Array) -> None:
+        self.picture = filled
+
+
+def try_preset(
+    choice: ModelChoice, reporter: Reporter, cache: Path | None, out: Path | None
+) -> dict[str, Any]:
+    """A preset that cannot paint is tried on a plain sky over a chequered ground."""
+    if out and any((out / name).exists() for name in PICTURES):
+        raise UserError(f"{out} already holds {' or '.join(PICTURES)}.", "Choose another folder.")
+    preset = choose_preset(choice, generative=True)
+    models = open_models(choice, reporter, generative=True, cache=cache)
+    (prompt,) = EXAMPLE_PROMPTS["Alpine meadow"]
+    steps: dict[str, dict[str, float]] = {}
+
+    def measure(name: str, work: Callable[[], Any]) -> Any:
+        reporter.progress(f"Trying {name}", len(steps) / 4)
+        start = time.perf_counter()
+        result = work()
+        steps[name] = {"seconds": round(time.perf_counter() - start, 2)}
+        return result
+
+    def judge(name: str, picture: Array, rows: Any) -> None:
+        steps[name]["seam_error"] = round(seam_error(picture[rows]), 3)
+        if out:
+            write_image(out / f"{name}.png", picture)
+
+    try:
+        models.fetch(["depth", "masks", "fill", *(["panorama"] if preset.family else [])])
+        if preset.family:
+            panorama = measure("panorama", lambda: models.painter.paint(prompt, 0))
+            judge("panorama", panorama, slice(None))
+        else:
+            panorama = _test_card()
+        if inpainter := models.inpainter:
+            hole = panorama_rays(panorama.shape[1])[..., 0] < -np.cos(np.radians(HOLE_RADIUS))
+            job = _Fill(to_bytes(spread(panorama, ~hole)), hole, prompt)
+            measure("fill", lambda: inpainter.fill_backgrounds([job]))
+            judge("fill", job.picture, hole[:, 0])
+        view = np.ascontiguousarray(resize(panorama, 768)[None, :, :384])
+        measure("depth", lambda: models.depth.disparity(view))
+        measure("masks", lambda: models.masks.segment(view[0], np.array([[192, 300]])))
+    finally:
+        models.release()
+    reporter.progress("Tried", 1)
+    return {
+        "preset": preset.name,
+        "steps": steps,
+        "peak_memory_gb": _peak_gb(),
+        "peak_card_gb": peak_card_gb(),
+    }
+
+
+def _test_card() -> Array:
+    rays = panorama_rays(WIDTH)
+    cells = np.rint(rays[..., :2] / np.minimum(rays[..., 2:], -0.05)).sum(axis=-1, keepdims=True) % 2
+    return to_bytes(np.where(rays[..., 2:] > 0, (140, 180, 235), (70, 110, 50) + 50 * cells))
+
+
+def _peak_gb() -> float:
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset / 2**30
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)

@@ -1,0 +1,77 @@
+import sys
+from fractions import Fraction
+from functools import partial
+from importlib.util import find_spec
+from unittest.mock import Mock
+
+import numpy as np
+import pytest
+import tiny_models
+import torch
+import transformers
+from sphericaldreamer.core.errors import UserError
+from sphericaldreamer.core.models import depth, masks
+from sphericaldreamer.core.models.caption import Captioner
+from sphericaldreamer.core.models.hub import ModelCache
+from sphericaldreamer.core.models.presets import SMOLVLM
+from sphericaldreamer.core.models.references import remember
+
+
+@pytest.fixture
+def segment_anything(monkeypatch):
+    """The package imports torchvision, for parts of itself that are not used."""
+    if not find_spec("torchvision"):
+        for name in ("", ".ops.boxes", ".transforms.functional"):
+            monkeypatch.setitem(sys.modules, f"torchvision{name}", Mock())
+    return masks.segment_anything()
+
+
+@pytest.mark.parametrize("bits", [torch.float32, torch.bfloat16])
+def test_depth_anything_is_fed_as_its_own_processor_would(tmp_path, bits, monkeypatch):
+    torch.manual_seed(0)
+    tiny_models.depth_anything(tmp_path)
+    monkeypatch.setattr(depth, "fast_dtype", lambda _: bits)
+    view = tiny_models.waves(1036)[:, :518].copy()
+    processor = transformers.DPTImageProcessorPil(
+        do_resize=False, image_mean=[0.485, 0.456, 0.406], image_std=[0.229, 0.224, 0.225]
+    )
+    model = transformers.AutoModelForDepthEstimation.from_pretrained(tmp_path)
+    expected = model(**processor(view, return_tensors="pt")).predicted_depth.detach().numpy()
+    disparity = depth.MonocularDepth(tmp_path).disparity(view[None])
+    assert disparity.dtype == np.float32
+    assert np.abs(disparity - expected).mean() < expected.std() * (1e-3 if bits == torch.float32 else 0.1)
+
+
+def test_metric_depth_is_not_mistaken_for_disparity(tiny, tmp_path):
+    tiny_models.depth_anything(tmp_path / "metric", depth_estimation_type="metric")
+    with pytest.raises(UserError, match="metric depth"):
+        tiny("photo", depth=remember(str(tmp_path / "metric"))).fetch(["depth"])
+
+
+def test_an_official_checkpoint_runs_through_segment_anything(tiny, segment_anything, tmp_path, monkeypatch):
+    build = sys.modules["segment_anything.build_sam"]._build_sam
+    one_layer = partial(build, 768, 1, 1, [])
+    monkeypatch.setitem(segment_anything.sam_model_registry, "vit_b", one_layer)
+    torch.manual_seed(0)
+    torch.save(one_layer().state_dict(), tmp_path / "sam_vit_b.pth")
+    models = tiny("photo", masks=remember(str(tmp_path / "sam_vit_b.pth")))
+    models.fetch(["masks"])
+    logits, scores = models.masks.segment(tiny_models.waves(), np.array([[10, 20], [400, 200], [10, 20]]))
+    assert logits.shape == (9, 256, 256) and scores.shape == (9,)
+    assert np.allclose(logits[0], logits[6]) and not np.allclose(logits[0], logits[3])
+
+
+def test_a_checkpoint_with_more_than_weights_is_refused(tmp_path):
+    torch.save({"weights": Fraction(1, 2)}, tmp_path / "sam.pth")
+    with pytest.raises(UserError, match="more than weights"):
+        masks.open_sam(tmp_path / "sam.pth")
+
+
+@pytest.mark.real_models
+def test_the_real_captioner_says_what_it_sees(listener):
+    cache = ModelCache()
+    cache.fetch([("caption", SMOLVLM)], listener)
+    picture = np.full((256, 512, 3), (60, 150, 40), np.uint8)
+    picture[:128] = (110, 170, 250)
+    caption = Captioner(cache.find("caption", SMOLVLM)[0]).describe(picture).lower()
+    assert "blue" in caption or "green" in caption
