@@ -28,7 +28,7 @@ class Renderer(Protocol):
 
 class DepthNetwork(Protocol):
     def disparity(self, views: Array) -> Array:
-        """(N, S, S, 3) perspective pictures to (N, S, S) float32 planar inverse depth, up to scale and shift."""
+        """(N, S, S, 3) pictures to (N, S, S) float32 planar inverse depth, up to scale and shift."""
         ...
 
 

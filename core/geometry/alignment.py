@@ -20,12 +20,14 @@ from .tangent import CAMERAS, SIZE
 GRID = 3  # Nodes a side. More lets the priors flatten real relief.
 SAMPLE_WIDTH = 160  # The panorama on which the views are compared.
 ROUNDS = 8
-SOFTENING = 0.08  # 1/m. Errors count relative to inverse depth, but not without limit far away.
+SOFTENING = 0.05  # 1/m. Errors count relative to inverse depth, but not without limit far away.
 OUTLIER = 0.12  # Relative error at which a sample counts half.
-SMOOTHNESS = 6.0
-GROUND_WEIGHT = 0.6
-SKY_WEIGHT = 1.0
+SMOOTHNESS = 20.0
+GROUND_WEIGHT = 1.0
+SURELY_GROUND = 0.6  # Sine of the angle below the horizon.
+SKY_WEIGHT = 0.2
 BELOW_HORIZON = np.radians(1.5)
+FARTHEST_SHARE = 12  # Percent of the horizon.
 MAX_EXCESS = 0.08  # 1/m
 NEAR_FIELD = 0.4  # 1/m
 
@@ -90,7 +92,7 @@ def _solve(disparities: Array, sky: Array, eye_height: float) -> Array:
     for seen, design in zip(views, designs, strict=True):
         below = down[seen.index]
         # Underfoot is surely ground. Toward the horizon, slopes and objects take over.
-        ground = GROUND_WEIGHT * wrapped.smoothstep(below, 0.0, 0.6)
+        ground = GROUND_WEIGHT * wrapped.smoothstep(below, 0.0, SURELY_GROUND)
         weight = (ground + SKY_WEIGHT * is_sky[seen.index]) * area[seen.index]
         blocks.append((design, np.maximum(below, 0) / eye_height, weight, design))
     rows, at_stake = (sparse.vstack([block[k] for block in blocks], format="csr") for k in (0, 3))
@@ -142,11 +144,11 @@ def align(disparities: Array, sky: Array, eye_height: float, width: int) -> Arra
 def stretch_distance(inverse: Array, sky: Array, eye_height: float) -> Array:
     """Send the horizon of an open landscape far away; the network puts it at 15 to 30 m.
 
-    Under open sky, the farthest quarter of the horizon is taken to be level ground. Its excess of inverse
+    Under open sky, the farthest part of the horizon is taken to be level ground. Its excess of inverse
     depth is subtracted, fading out toward the near field, which the ground prior already fixes.
     """
     latitude = latitudes(len(inverse))
     row = int(np.abs(latitude + BELOW_HORIZON).argmin())
-    excess = np.percentile(inverse[row], 25) + np.sin(latitude[row]) / eye_height
+    excess = np.percentile(inverse[row], FARTHEST_SHARE) + np.sin(latitude[row]) / eye_height
     excess = np.clip(excess, 0, MAX_EXCESS) * wrapped.smoothstep(np.array(sky_share(sky)), 0.25, 0.6)
     return (inverse - excess * (1 - wrapped.smoothstep(inverse, excess, NEAR_FIELD))).astype(np.float32)

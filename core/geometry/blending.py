@@ -39,9 +39,9 @@ def _deformation(rendered: Array, estimated: Array, known: Array) -> Array:
     node = np.cumsum(used) - 1
     operator = neighbour_laplacian(rays * depth[:, None], node[laplace.pixel_edges(used)])
     displacement = laplace.solve(operator, rays * (rendered[used] - depth)[:, None], ~known[used])
-    factor = (rendered / estimated).astype(np.float32)
+    factor = np.ones(known.shape, np.float32)
     factor[used] = 1 + np.einsum("ni,ni->n", displacement, rays) / depth
-    return np.clip(factor, 1 / MAX_RESCALE, MAX_RESCALE)
+    return wrapped.spread(np.clip(factor, 1 / MAX_RESCALE, MAX_RESCALE), used)
 
 
 def _interpolate(values: Array, known: Array) -> Array:

@@ -11,11 +11,6 @@ EDGE_SLACK = 1.0  # Degrees by which the network's edges may miss the picture's.
 EPSILON = 1.2  # Degrees to each side of a boundary at which depth is compared.
 MIN_SAMPLES = 10
 MIN_ON_EDGES = 0.12  # Of a boundary. A bush has a depth edge only along its top.
-FARTHEST = 60.0  # m. Beyond this all is equally background, so the sky does not outvote the rest.
-
-
-def log_depth(depth: Array) -> Array:
-    return np.log(np.minimum(depth, FARTHEST))
 
 
 def _gradient(plane: Array) -> tuple[Array, Array]:
@@ -24,12 +19,13 @@ def _gradient(plane: Array) -> tuple[Array, Array]:
 
 def depth_edges(depth: Array, ground_inverse: Array) -> Array:
     """Canny edges C of a depth panorama. Receding ground is no edge, so depth is taken relative to it."""
-    relative = np.log((1 / np.minimum(depth, FARTHEST)) / np.maximum(ground_inverse, 0.1)).astype(np.float32)
+    relative = np.log(1 / depth / np.maximum(ground_inverse, 0.1)).astype(np.float32)
     unit = 2000 * wrapped.per_degree(depth)  # Canny wants 16-bit gradients.
 
     def canny(padded: Array) -> Array:
         across, down = (np.clip(part * unit, -2e4, 2e4).astype(np.int16) for part in _gradient(padded))
-        return cv2.Canny(across, down, *(2000 * limit for limit in CANNY_THRESHOLDS), L2gradient=True)
+        low, high = (2000 * limit for limit in CANNY_THRESHOLDS)
+        return cv2.Canny(across, down, low, high, L2gradient=True)
 
     return wrapped.across_seam(canny, relative, depth.shape[1] / 8) > 0
 

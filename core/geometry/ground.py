@@ -92,7 +92,7 @@ class GroundGrid:
         return column, np.interp(ahead, self.ahead, np.arange(len(self.ahead)))
 
     def sheet(self, height: Callable[[Array], Array], look: Callable[[Array], tuple[Array, Array]]) -> Sheet:
-        """`height` gives z for world positions; `look` gives the colour of points, and whether it is known."""
+        """`height` gives z for world positions; `look` gives points' colour, and whether it is known."""
         plan = self.plan()
         mask, drop = _extent(self.cell, plan, self.eye_height)
         positions = np.dstack([plan, height(plan)]).astype(np.float32)

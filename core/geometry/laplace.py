@@ -1,5 +1,7 @@
 """Laplace and Poisson problems on graphs."""
 
+from typing import Any
+
 import numpy as np
 import pyamg
 from scipy import sparse
@@ -34,7 +36,7 @@ def solve(operator: sparse.csr_matrix, values: Array, free: Array, load: float =
     inner = operator[free][:, free]
     # A region that touches no fixed node would make the system singular; this holds it at zero.
     inner = sparse.csr_matrix(inner + sparse.diags(1e-10 * inner.diagonal() + 1e-12))
-    solver = pyamg.ruge_stuben_solver(inner, max_coarse=500, coarse_solver="splu")
+    solver: Any = pyamg.ruge_stuben_solver(inner, max_coarse=500, coarse_solver="splu")
     right_sides = load - (operator @ result)[free]
     result[free] = np.stack([solver.solve(side, tol=TOLERANCE, accel="cg") for side in right_sides.T], axis=1)
     return result

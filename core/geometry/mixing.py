@@ -22,7 +22,7 @@ def noise(plan: Array, scale: float, rng: np.random.Generator) -> Array:
 
 
 def mix_across_scales(first: list[Array], second: list[Array], share: Array, wobble: Array) -> Array:
-    """Go from one picture to another as `share` goes from 0 to 1. Each is given sharp, then ever more blurred.
+    """From one picture to another as `share` goes from 0 to 1. Each is given sharp, then ever more blurred.
 
     Broad colour changes over the whole way, so there is no band. Finer scales change over ever less of it,
     along a wobbling line, so there is no double exposure.

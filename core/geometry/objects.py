@@ -95,7 +95,7 @@ def _potential(mask: Array) -> Array:
 
 
 def _wrapped_round(colour: Array, mask: Array, potential: Array) -> Array:
-    """Draw texture from the middle out toward the outline, where a few pixels cover an object's whole side."""
+    """Draw texture from the middle toward the outline, where a few pixels cover an object's whole side."""
     across = (np.roll(potential, -1, axis=1) - np.roll(potential, 1, axis=1))[mask] / 2
     down, thickness = np.gradient(potential, axis=0)[mask], np.sqrt(2 * potential[mask])
     inward = TEXTURE_WRAP * thickness / np.sqrt(thickness**2 + across**2 + down**2 + 1e-6)

@@ -32,7 +32,7 @@ def node_positions(nodes: int) -> Array:
 
 @dataclass(frozen=True)
 class Terrain:
-    """Heights at `node_positions`. Like positions, they are measured from the station, so most are negative."""
+    """Heights at `node_positions`. Both are measured from the station, so most are negative."""
 
     heights: Array
 

@@ -31,7 +31,7 @@ def wall_depth(depth: Array, sky: Array, ground_inverse: Array, spacing: float) 
     inverse = wrapped.spread(inverse, standing) * wrapped.smoothstep(
         wrapped.blur(sky, 5 * degree), *LEAFY[::-1]
     )
-    # It also blends what stands into the ground, which would bend every trunk: below eye level, drop straight.
+    # It also blends what stands into the ground, bending every trunk. Below eye level, drop straight.
     at_eye_level = inverse[np.abs(latitude[:, 0] - EYE_LEVEL) < EYE_LEVEL].mean(axis=0)
     upright = wrapped.smoothstep(latitude, 4 * EYE_LEVEL, 0)
     inverse = wrapped.blur(

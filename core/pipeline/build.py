@@ -8,9 +8,9 @@ from ..geometry.route import plan_route
 from ..protocols import Models, Renderer, Reporter
 from ..spec import WorldSpec
 from ..storage.sources import as_stored, check_sources, claimed, copy_sources, stored_world
-from ..storage.steps import arrange, key_of
+from ..storage.steps import arrange
 from ..storage.versions import note_versions
-from ..storage.world import World, join_name, sphere_name
+from ..storage.world import World
 from .job import COSTS, Job
 from .panoramas import make_panoramas, origin_of
 from .placement import Placement
@@ -44,7 +44,7 @@ def build_world(
                 note_versions(stored.spec, world)
             copy_sources(spec, world)
             world.save()
-            parts = arrange(world, _origins(world.spec))
+            parts = arrange(world, [origin_of(world.spec, index) for index in range(len(spec.stops))])
             job = Job(world, parts, models, renderer, reporter, _cost(spec, until_panoramas), started)
             make_panoramas(job)
             if not until_panoramas:
@@ -58,21 +58,11 @@ def build_world(
 
 
 def _settled_layout(spec: WorldSpec, stored: World | None) -> str | None:
-    """A choice that `auto` has made stands while the world starts the same, or a redo could change every part."""
+    """What `auto` chose stands while the first stop does, or a redo could change every part."""
     if spec.layout != "auto":
         return spec.layout
     same = stored and stored.spec.layout == "auto" and origin_of(stored.spec, 0) == origin_of(spec, 0)
     return stored.layout if stored and same else None
-
-
-def _origins(spec: WorldSpec) -> dict[str, str]:
-    spheres = [origin_of(spec, index) for index in range(len(spec.stops))]
-    joins = [key_of(spheres[k : k + 2], spec.join_seed(k)) for k in range(len(spheres) - 1)]
-    return {
-        name(k): origin
-        for name, origins in ((sphere_name, spheres), (join_name, joins))
-        for k, origin in enumerate(origins)
-    }
 
 
 def _cost(spec: WorldSpec, until_panoramas: bool) -> float:

@@ -116,4 +116,4 @@ class Capsule:
             picture = mixing.restore_grain(picture, plan, weight, texel, exemplar, rng)
             sources.append([picture, *(mixing.soften(picture, scale / texel) for scale in SCALES)])
         wobble = 0.8 * mixing.noise(plan, 1.2, rng) + 0.5 * mixing.noise(plan, 0.3, rng)
-        return mixing.mix_across_scales(*sources, share, wobble)
+        return mixing.mix_across_scales(sources[0], sources[1], share, wobble)

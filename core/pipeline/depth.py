@@ -10,7 +10,7 @@ from ..geometry.tangent import tangent_views
 from ..protocols import DepthNetwork
 from ..types import Array
 
-SKY_DEPTH = 500.0  # m. Stands for infinity.
+SKY_DEPTH = 45.0  # m. The network tells no distances apart beyond this, so all that is farther lies here.
 NEAREST = 0.3  # m
 ALIGNED_WIDTH = 1024  # The network resolves no more.
 
@@ -22,5 +22,6 @@ def estimate_depth(colour: Array, network: DepthNetwork, eye_height: float) -> t
     inverse = align(disparities, sure_sky, eye_height, min(ALIGNED_WIDTH, colour.shape[1]))
     sky = find_sky(colour, inverse, sure_sky)
     inverse = wrapped.resize(stretch_distance(inverse, sure_sky, eye_height), colour.shape[1])
-    depth = 1 / np.clip(snap_edges(inverse, colour), 1 / SKY_DEPTH, 1 / NEAREST)
+    inverse = np.clip(snap_edges(inverse, colour), 0, 1 / NEAREST)
+    depth = (inverse**3 + SKY_DEPTH**-3) ** (-1 / 3)
     return np.where(sky, SKY_DEPTH, depth).astype(np.float32), sky

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ..geometry import wrapped
-from ..geometry.foreground import EDGE_SLACK, EPSILON, depth_edges, foreground_score, hull, log_depth
+from ..geometry.foreground import EDGE_SLACK, EPSILON, depth_edges, foreground_score, hull
 from ..geometry.patches import fill_with_patches
 from ..geometry.terrain import RIM, Terrain, fit_terrain, height_above
 from ..protocols import Segmenter
@@ -97,9 +97,9 @@ def find_foreground(
     above -= DEPTH_NOISE * np.minimum(away, RIM) ** 2
     edges = depth_edges(small_depth, terrain.inverse_depth(WORK_WIDTH))
     evidence = _Evidence(
-        log_depth(small_depth),
+        np.log(small_depth),
         wrapped.dilate(edges, EDGE_SLACK * WORK_WIDTH / 360),
-        (above > MIN_STANDING) & (away < FARTHEST_OBJECT),
+        (above > MIN_STANDING) & (away < FARTHEST_OBJECT) & ~wrapped.resize(sky, WORK_WIDTH),
         above,
     )
     picture, within = wrapped.resize(colour, WORK_WIDTH), wrapped.resize(within, WORK_WIDTH)

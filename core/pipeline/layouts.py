@@ -94,7 +94,7 @@ class Tunnel:
         return to_bytes(above * wrapped.spread(background, clear) + (1 - above) * background)
 
     def fitted(self, block: Block) -> Block:
-        """Objects beyond the wall go back into it, and what is on the wall is not also drawn on the ground."""
+        """Objects beyond the wall go back into it, and what is on the wall is taken off the ground."""
         panorama, objects = block.panorama, block.objects
         beyond = np.bincount(objects.labels.ravel(), (objects.back > block.wall).ravel()) > 0.3 * np.bincount(
             objects.labels.ravel()
@@ -135,7 +135,7 @@ class Tunnel:
             )
         rays = panorama_rays(share.shape[1])
         return mix_across_scales(
-            *sources, share, noise(rays[..., :2] + rays[..., 2:] * (0.7, 0.9), 0.12, rng)
+            sources[0], sources[1], share, noise(rays[..., :2] + rays[..., 2:] * (0.7, 0.9), 0.12, rng)
         )
 
     def gap_sheets(self, gap: Gap, filled: Block, blended: Array) -> list[Sheet]:

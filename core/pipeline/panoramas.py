@@ -1,4 +1,4 @@
-"""Give each sphere its `panorama.png`: read from a file, painted from a prompt, or outpainted from a picture."""
+"""Give each sphere its `panorama.png`: read from a file, painted, or outpainted from a picture."""
 
 from ..geometry import wrapped
 from ..geometry.patches import fill_with_patches

@@ -10,8 +10,7 @@ from ..geometry.ground import GroundGrid
 from ..geometry.heading import clearest_heading
 from ..geometry.sky import sky_share
 from ..storage.atomic import write_json
-from ..storage.images import write_image
-from ..storage.steps import key_of
+from ..storage.steps import Part, key_of
 from ..storage.world import SKY, sphere_name
 from ..types import Sheet
 from . import layers, survey
@@ -38,11 +37,17 @@ def build_spheres(placement: Placement) -> None:
         for index in batch:
             job.world.headings.append(_heading(placement, index))
             if index == 0:
-                write_image(job.world.file(SKY), placement.backdrop)
+                _store_backdrop(placement)
             cell = Cell(placement.route, index, index)
             placement.lift(
                 parts[index], cell, placement.key(index), partial(_sphere_sheets, placement, index)
             )
+
+
+def _store_backdrop(placement: Placement) -> None:
+    root, key = Part(placement.job.world, "."), placement.key(0)
+    if root.needs("backdrop", key):
+        root.finish_with("backdrop", key, SKY, placement.backdrop)
 
 
 def _sphere_sheets(placement: Placement, index: int) -> list[Sheet]:

@@ -9,7 +9,7 @@ from ..geometry.blending import blend_depth
 from ..geometry.cells import Cell
 from ..geometry.ground import GroundGrid
 from ..geometry.terrain import fit_terrain
-from ..storage.images import read_floats, write_image
+from ..storage.images import read_floats
 from ..storage.steps import key_of
 from ..storage.world import PANORAMA, join_name, sphere_name
 from ..types import Array, Camera, Layer, Sheet
@@ -30,7 +30,8 @@ def fuse_pairs(placement: Placement) -> None:
         for join in joins:
             join.render()
         fills = [fill for join in joins if (fill := join.pending_fill())]
-        job.run_fills(fills, job.models.inpainter and job.models.inpainter.fill_joins)
+        inpainter = job.models.inpainter
+        job.run_fills(fills, inpainter.fill_joins if inpainter else None)
         for join in joins:
             survey.measure_depth(job, join.part)
         for join in joins:
@@ -49,6 +50,10 @@ class _Join:
         prompts = dict.fromkeys(stop.prompt.strip() for stop in self.job.spec.stops[index : index + 2])
         self.prompt = ", leading into ".join(filter(None, prompts))
         self.key = key_of(placement.key(index), placement.key(index + 1), self.cell.key())
+        spheres = [[self.job.parts[sphere_name(k)].origin, placement.yaw(k)] for k in (index, index + 1)]
+        self.part.take_origin(
+            key_of(spheres, self.job.world.layout, self.job.spec.stops[index + 1].join_seed)
+        )
 
     def capsule(self) -> Capsule:
         first, second = self.placement.block(self.index), self.placement.block(self.index + 1)
@@ -113,5 +118,5 @@ class _Join:
         # Outside the hole, whatever no trusted point covers keeps the depth that it was expected to have.
         reference = np.where(agrees, rendered, np.minimum(capsule.expected_depth, estimated))
         blended = blend_depth(reference, estimated, ~capsule.hole, self.job.spec.blend)
-        write_image(self.part.file(BLENDED_DEPTH), blended)
+        self.part.finish_with("blend", self.key, BLENDED_DEPTH, blended)
         return blended

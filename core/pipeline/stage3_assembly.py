@@ -5,7 +5,7 @@ from .job import Job
 
 
 def assemble(job: Job) -> None:
-    """The parts already lie in world coordinates, so they stay separate files and are only listed together."""
+    """The parts already lie in world coordinates, so they stay separate files, listed together."""
     world = job.world
     with job.stage("assembly"):
         clouds = (world.points(part) for part in world.finished_parts())

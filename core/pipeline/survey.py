@@ -1,4 +1,4 @@
-"""The stored steps that turn a part's `panorama.png` into a layered depth panorama. Spheres and joins share them."""
+"""The stored steps that turn the `panorama.png` of a sphere or a join into a layered depth panorama."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -118,7 +118,8 @@ def fill_backgrounds(job: Job, work: Sequence[tuple[Part, str, int]]) -> None:
             fills.append(fill)
         else:
             job.run_fills([fill], None)
-    job.run_fills(fills, job.models.inpainter and job.models.inpainter.fill_backgrounds)
+    inpainter = job.models.inpainter
+    job.run_fills(fills, inpainter.fill_backgrounds if inpainter else None)
 
 
 def _prefill(job: Job, part: Part, seed: int) -> tuple[Array, Array]:

@@ -74,7 +74,7 @@ def check_sources(spec: WorldSpec, folder: Path) -> None:
 def as_stored(stop: Stop, folder: Path) -> Stop:
     """The stop with its file named as the copy in the world folder: `sources/<hash>/<name>`."""
     path = _source(stop, folder)
-    if path is None or not Path(stop.panorama or stop.image or "").is_absolute():
+    if path is None or (stop.panorama or stop.image or "").startswith(f"{SOURCES}/"):
         return stop
     # A world is carried between systems, so its names must be legal on all of them.
     name = f"{SOURCES}/{file_hash(path)}/" + re.sub(r'[<>:"\\|?*\x00-\x1f]', "_", path.name)

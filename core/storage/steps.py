@@ -15,7 +15,7 @@ from ..errors import UserError
 from ..types import Array
 from .atomic import PARTIAL_PREFIX, replacing, write_json
 from .images import read_pixels, write_image
-from .world import PANORAMA, World
+from .world import PANORAMA, World, part_names, sphere_name
 
 RECORD = "steps.json"
 HISTORY = "history"
@@ -45,7 +45,7 @@ def _decodes(path: Path) -> bool:
 
 
 class Part:
-    """The folder of one sphere or join."""
+    """The folder of one sphere or join, or with the name "." the world's own files."""
 
     def __init__(self, world: World, name: str) -> None:
         self.world, self.name = world, name
@@ -125,7 +125,7 @@ class Part:
         return True
 
     def needs_costly(self, step: str, key: str, files: Sequence[str]) -> bool:
-        """As `needs`, for a network's work: it is kept when replaced, and found again in any part or the history."""
+        """As `needs`, for a network's work, which is kept when replaced and found again wherever it is."""
         if self.holds(step, key):
             return False
         self.archive(step)
@@ -153,14 +153,18 @@ class Part:
     def _shelf(self, origin: str, name: str) -> Path:
         return self.world.file(HISTORY, f"edits-{origin}", self.name.partition("/")[0], name)
 
-    def shelve_edits(self) -> None:
+    def release_origin(self, next_origin: str = "") -> None:
         """Edits belong to the panorama that they were made for, so they leave when it does."""
-        for name in filter(self.edited, EDITABLE):
+        for name in filter(self.edited, EDITABLE if self.origin not in ("", next_origin) else ()):
             copy_file(self.file(name), self._shelf(self.origin, name))
             self.file(name).unlink()
             del self._hashes[name]
 
     def take_origin(self, origin: str) -> None:
+        """Name what the part is made from, and take back the edits that were made for that."""
+        if origin == self.origin:
+            return
+        self.release_origin(origin)
         for name in EDITABLE:
             if (shelved := self._shelf(origin, name)).is_file() and not self.edited(name):
                 self.file(name).parent.mkdir(parents=True, exist_ok=True)
@@ -168,6 +172,19 @@ class Part:
                 self._hashes.pop(name, None)
         self.origin = origin
         self._save()
+
+    def retire(self) -> None:
+        """Leave the world. What was edited or costly goes to the history."""
+        self.release_origin()
+        for step, (_, files) in list(self._steps.items()):
+            if step != "lift":
+                self.archive(step)
+            for name in files:
+                self.file(name).unlink(missing_ok=True)
+        self.file(RECORD).unlink()
+        for folder in (self.file("sheets"), self.file(".")):
+            if folder.is_dir() and not any(folder.iterdir()):
+                folder.rmdir()
 
 
 def stored_parts(world: World) -> list[str]:
@@ -178,29 +195,15 @@ def stored_parts(world: World) -> list[str]:
     )
 
 
-def arrange(world: World, origins: dict[str, str]) -> dict[str, Part]:
-    """Open the parts of a world whose stops may have changed. `origins` names what each is made from."""
-    parts = {name: Part(world, name) for name in {*origins, *stored_parts(world)}}
-    for name, part in sorted(parts.items()):
-        if name not in origins:
-            _retire(part)
-        elif part.origin not in ("", origins[name]):
-            part.shelve_edits()
-    for name, origin in origins.items():
-        if parts[name].origin != origin:
-            parts[name].take_origin(origin)
-    return {name: parts[name] for name in origins}
-
-
-def _retire(part: Part) -> None:
-    """Move a part that the world no longer has into the history, but for what is quick to make again."""
-    part.shelve_edits()
-    for step, (_, files) in list(part._steps.items()):
-        if step != "lift":
-            part.archive(step)
-        for name in files:
-            part.file(name).unlink(missing_ok=True)
-    part.file(RECORD).unlink()
-    for folder in (part.file("sheets"), part.file(".")):
-        if folder.is_dir() and not any(folder.iterdir()):
-            folder.rmdir()
+def arrange(world: World, origins: Sequence[str]) -> dict[str, Part]:
+    """Open the parts of a world whose stops may have changed. `origins` names each sphere's picture."""
+    parts = {name: Part(world, name) for name in part_names(len(origins))}
+    for name in set(stored_parts(world)) - set(parts):
+        Part(world, name).retire()
+    spheres = [(parts[sphere_name(index)], origin) for index, origin in enumerate(origins)]
+    # All edits are put down before any is picked up, so that two stops can change places.
+    for part, origin in spheres:
+        part.release_origin(origin)
+    for part, origin in spheres:
+        part.take_origin(origin)
+    return parts

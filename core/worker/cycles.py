@@ -70,8 +70,9 @@ class BlenderChild:
             if line.startswith(_REPLY):
                 return json.loads(line.removeprefix(_REPLY))
             output.append(line)
+        last_words = "".join(output[-8:])
         raise UserError(
-            f"Blender stopped while rendering, with code {self._process.wait()}.\n{''.join(output[-8:])}".strip(),
+            f"Blender stopped while rendering, with code {self._process.wait()}.\n{last_words}".strip(),
             "Install any library it names, or free some memory, then run this again; finished work is kept.",
         )
 

@@ -43,7 +43,8 @@ def test_the_boundary_is_exact_and_seamless(case):
     true, estimated, known = case
     blended = blend_depth(np.where(known, true, 0), estimated, known)
     assert (blended[known] == true[known]).all()
-    assert np.abs(blended / true - 1)[~known & wrapped.dilate(known, 1)].max() < 0.002
+    own_steps = np.abs(np.diff(np.log(true), axis=1))
+    assert np.abs(blended / true - 1)[~known & wrapped.dilate(known, 1)].max() < own_steps.max() / 4
 
 
 def test_harmonic_blending_beats_both_baselines(case):

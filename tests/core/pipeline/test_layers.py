@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from fakes import EYE_HEIGHT, FakeDepth, FakeMasks, meadow
 from sphericaldreamer.core.geometry import wrapped
-from sphericaldreamer.core.geometry.foreground import depth_edges, foreground_score, hull, log_depth
+from sphericaldreamer.core.geometry.foreground import depth_edges, foreground_score, hull
 from sphericaldreamer.core.geometry.heading import clearest_heading
 from sphericaldreamer.core.geometry.projection import panorama_rays
 from sphericaldreamer.core.geometry.terrain import fit_terrain
@@ -39,7 +39,7 @@ def test_the_score_is_the_outward_jump_in_log_depth(box_depth, score):
     mask[100:150, 200:260] = True
     depth = np.where(mask, box_depth, 8).astype(np.float32)
     edges = wrapped.dilate(depth_edges(depth, np.zeros_like(depth)), 1)
-    assert foreground_score(mask, log_depth(depth), edges, epsilon=3) == pytest.approx(score, abs=0.02)
+    assert foreground_score(mask, np.log(depth), edges, epsilon=3) == pytest.approx(score, abs=0.02)
 
 
 def test_posts_are_foreground_even_on_the_seam_and_a_patch_of_ground_is_not(scene):

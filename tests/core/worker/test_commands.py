@@ -119,7 +119,8 @@ def test_truncated_files_are_made_again(world_copy, tmp_path):
 def test_an_edited_mask_is_used_kept_and_follows_its_panorama(world_copy, tmp_path):
     mask = world_copy.file("spheres/001/foreground.png")
     write_image(mask, np.zeros((100, 200, 4), np.uint8))
-    edit = mask.read_bytes()
+    write_image(world_copy.file("sky.png"), meadow(seed=5)[0])
+    edit, sky = mask.read_bytes(), world_copy.file("sky.png").read_bytes()
 
     def has_objects(world, part):
         return (world.points(part).layers == Layer.FOREGROUND).any()
@@ -133,6 +134,7 @@ def test_an_edited_mask_is_used_kept_and_follows_its_panorama(world_copy, tmp_pa
     )
     assert swapped.file("spheres/000/foreground.png").read_bytes() == edit
     assert has_objects(swapped, "spheres/001")
+    assert swapped.file("sky.png").read_bytes() == sky
 
 
 def test_an_edit_outlives_a_change_of_quality_and_the_removal_of_its_sphere(world_copy, tmp_path):
