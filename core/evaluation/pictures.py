@@ -16,7 +16,7 @@ FRAMES = 16
 FRAME_WIDTH = 400
 FRAME_PITCH = -10.0  # Degrees. A walker watches the ground, and so joins are in plain view.
 MAP_SIZE = 1100  # Pixels along the longer side.
-MAP_MARGIN = 10.0  # m around the route.
+MAP_MARGIN = 16.0  # m around the route, about as far as the ground reaches.
 MAP_CEILING = 0.5  # m above the eye line. A canopy or a tunnel's roof would hide the map.
 _EMPTY, _WHITE, _SAFE, _PATH = (255, 0, 255), (255, 255, 255), (0, 230, 255), (255, 210, 0)
 

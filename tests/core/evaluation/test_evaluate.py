@@ -122,8 +122,8 @@ def test_the_map_shows_the_ground_under_a_roof_its_holes_and_the_safe_region(mak
     picture = pictures.top_down_map([holed, roof], world)
 
     def at(x, y):
-        scale = pictures.MAP_SIZE / 24
-        return picture[int((10 - y) * scale), int((x + 10) * scale)].tolist()
+        scale = pictures.MAP_SIZE / 36
+        return picture[int((16 - y) * scale), int((x + 16) * scale)].tolist()
 
     assert at(7, -5) == at(2, -3) == at(2, 1) == [119] * 3
     assert at(7, 5) == [255, 0, 255]

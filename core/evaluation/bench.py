@@ -1,0 +1,80 @@
+"""What the benchmarks share: scenes, worlds and the depth network's answers, all kept in one work folder."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+
+from ..pipeline.build import build_world
+from ..protocols import Models, Renderer, Reporter
+from ..spec import ModelChoice
+from ..storage.atomic import replacing
+from ..storage.images import read_colour
+from ..storage.world import SKY, World
+from ..types import Array
+from .truth import Blender, Truth
+
+FULL = "full"  # The world with default settings, of which the others start as copies.
+
+
+class _RememberingModels:
+    """`Models` whose depth network answers each question once."""
+
+    def __init__(self, models: Models, folder: Path) -> None:
+        self._models, self._folder = models, folder
+        self.depth = self
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._models, name)
+
+    def disparity(self, views: Array) -> Array:
+        key = hashlib.sha256(self._models.identity("depth").encode() + views.tobytes()).hexdigest()
+        path = self._folder / f"{key[:32]}.npy"
+        if not path.is_file():
+            with replacing(path) as scratch:
+                np.save(scratch, self._models.depth.disparity(views))
+        return np.load(path)
+
+
+@dataclass
+class Bench:
+    """`blender` renders the truth; it must not be the one behind `renderer`."""
+
+    folder: Path
+    models: Models
+    renderer: Renderer
+    blender: Blender
+    reporter: Reporter
+    scenes: Sequence[str]
+    choice: ModelChoice
+    quality: str = "standard"
+    layout: str = "auto"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        self.models = cast(Models, _RememberingModels(self.models, self.folder / "disparities"))
+
+    def truths(self) -> Iterator[Truth]:
+        for index, name in enumerate(self.scenes):
+            self.reporter.progress(f"Scene: {name}", index / len(self.scenes))
+            yield Truth(self.blender, self.folder / f"{name}-{self.seed}", name, self.seed, self.quality)
+
+    def world(self, truth: Truth, name: str, spheres: int, **changes: Any) -> World:
+        """Built from the scene's panoramas, with `changes` to the default settings."""
+        folder = truth.folder / self.quality / f"{self.layout}-{name}"
+        full = folder.with_name(f"{self.layout}-{FULL}")
+        if full.exists() and not folder.exists():
+            partial = folder.with_suffix(".partial")
+            shutil.copytree(full, partial, dirs_exist_ok=True)
+            partial.rename(folder)
+        spec = replace(truth.spec(spheres), layout=self.layout, models=self.choice, **changes)
+        return build_world(spec, folder, self.models, self.renderer, self.reporter)
+
+    def show(self, world: World) -> Array:
+        """Load the world into the renderer. Returns its backdrop."""
+        self.renderer.load([world.points(part) for part in world.finished_parts()])
+        return read_colour(world.file(SKY))

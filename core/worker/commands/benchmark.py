@@ -1,0 +1,60 @@
+"""Measure the pipeline against procedural scenes whose depth and views are known."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from ...errors import UserError
+from ...evaluation.tables import table
+from ...protocols import Reporter
+from ...spec import LAYOUTS, MAX_SEED, PANORAMA_WIDTHS, ModelChoice
+from ..cycles import BlenderChild, CyclesRenderer
+from ..model_options import add_model_arguments, model_choice
+
+NAMES = ("depth", "blend", "ablation", "size", "views")
+SCENES = ("terrain", "forest", "canyon")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("name", choices=NAMES)
+    parser.add_argument("--json", action="store_true", help="print one JSON object in place of the tables")
+    parser.add_argument(
+        "--scene", choices=SCENES, action="append", help="may be repeated (default: all; for size, terrain)"
+    )
+    parser.add_argument("--quality", choices=tuple(PANORAMA_WIDTHS), default="standard")
+    parser.add_argument("--layout", choices=LAYOUTS, default="auto")
+    parser.add_argument("--seed", type=int, default=0, help="of the scenes")
+    parser.add_argument("--work", type=Path, metavar="DIR", help="keep scenes and worlds here, to reuse them")
+    add_model_arguments(parser)
+
+
+def _describe(result: dict[str, Any]) -> str:
+    groups = result["scenes"] | ({"mean": result["mean"]} if len(result["scenes"]) > 1 else {})
+    rows = [
+        {"scene": scene, "setting": setting, **figures}
+        for scene, settings in groups.items()
+        for setting, figures in settings.items()
+    ]
+    return table(list(rows[0]), [list(row.values()) for row in rows])
+
+
+def run(arguments: Namespace, reporter: Reporter) -> None:
+    from ...evaluation.bench import Bench
+    from ...evaluation.benchmarks import run_benchmark
+    from ...evaluation.image_quality import brisque_model
+    from ...models.catalog import open_models
+
+    if not 0 <= arguments.seed <= MAX_SEED:
+        raise UserError(f"The seed is {arguments.seed}.", f"Give a value from 0 to {MAX_SEED}.")
+    if arguments.name not in ("depth", "blend"):
+        brisque_model()  # If it is missing, and scikit-image with it, say so before the long work.
+    scenes = list(dict.fromkeys(arguments.scene or (SCENES[:1] if arguments.name == "size" else SCENES)))
+    choice = model_choice(arguments, ModelChoice())
+    models = open_models(choice, reporter, False, cache=arguments.model_cache)
+    with CyclesRenderer(arguments.blender) as renderer, BlenderChild(arguments.blender) as blender:
+        folder = (arguments.work or blender.scratch / "work").resolve()
+        settings = {"quality": arguments.quality, "layout": arguments.layout, "seed": arguments.seed}
+        bench = Bench(folder, models, renderer, blender, reporter, scenes, choice, **settings)
+        result = run_benchmark(arguments.name, bench)
+    print(json.dumps(result) if arguments.json else _describe(result))

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from sphericaldreamer.core.evaluation.poses import view_camera
+from sphericaldreamer.core.evaluation.truth import Truth, station, view_cameras
+from sphericaldreamer.core.geometry.projection import camera_rays, lengths, panorama_pixels, panorama_rays
+from sphericaldreamer.core.spec import PANORAMA_WIDTHS
+from sphericaldreamer.core.worker.commands.benchmark import SCENES
+from sphericaldreamer.core.worker.cycles import BlenderChild
+from sphericaldreamer.sphericaldreamer_addon.procedural_scenes_landscapes import LANDSCAPES
+
+WIDTH = 256
+
+
+@pytest.fixture(scope="module")
+def blender():
+    with BlenderChild() as child:
+        yield child
+
+
+@pytest.fixture(autouse=True)
+def small_panoramas(monkeypatch):
+    monkeypatch.setitem(PANORAMA_WIDTHS, "draft", WIDTH)
+
+
+def look_up(panorama, vectors):
+    column, row = panorama_pixels(vectors, WIDTH)
+    return panorama[np.rint(row).astype(int).clip(0, WIDTH // 2 - 1), np.rint(column).astype(int) % WIDTH]
+
+
+@pytest.mark.parametrize("name", SCENES)
+def test_colour_depth_and_views_show_one_scene_from_eye_height(blender, tmp_path, name):
+    truth = Truth(blender, tmp_path, name, 0, "draft")
+    first, second, colour = truth.depth(0), truth.depth(1), truth.panorama(1)
+    assert np.median(second[-4:]) == pytest.approx(1.7, abs=0.03)
+    assert 0.1 < (second == 0).mean() < 0.5
+
+    lifted = (panorama_rays(WIDTH) * first[..., None] + station(0) - station(1))[first > 0]
+    lifted = lifted[(lengths(lifted) < 7) & (lifted[:, 0] < 0)]
+    assert np.median(np.abs(look_up(second, lifted) / lengths(lifted) - 1)) < 0.03
+
+    camera = view_camera(station(1), 110, width=48)
+    pictures = look_up(colour, camera_rays(camera)), truth.view(camera)
+    # In blocks, because the two sample grass and leaves at different places.
+    expected, view = (picture.reshape(6, 6, 8, 6, 3).mean(axis=(1, 3)) for picture in pictures)
+    assert np.abs(view - expected).mean() < 5 < np.abs(view[:, ::-1] - expected).mean()
+
+    again = Truth(None, tmp_path, name, 0, "draft")  # What was rendered needs no Blender.
+    assert np.array_equal(again.panorama(1), colour)
+
+
+def test_the_seed_decides_the_scene_and_viewpoints_stay_free():
+    def copies(seed, viewpoints=()):
+        land = LANDSCAPES["canyon"](np.random.default_rng(seed), np.array(viewpoints).reshape(-1, 2))
+        return np.vstack([found for _, found in land.things])
+
+    rocks = copies(1)
+    assert np.array_equal(rocks, copies(1))
+    assert not np.array_equal(rocks, copies(2))
+    boulder = rocks[rocks[:, 4].argmax()]
+    assert not (copies(1, boulder[:2]) == boulder).all(axis=1).any()
+
+
+@pytest.mark.parametrize(("direction", "axis"), [("along", 0), ("aside", 1)])
+def test_views_stand_at_their_distance_and_look_all_around(direction, axis):
+    cameras = view_cameras(2, direction)
+    assert [camera.position[axis] - station(1)[axis] for camera in cameras] == [2, 2, -2, -2]
+    assert np.diff(sorted(camera.yaw for camera in cameras)).tolist() == [90, 90, 90]
