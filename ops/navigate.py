@@ -52,7 +52,6 @@ class Walk(Action):
             or lengths(world.route.line - np.array(eye)).min() > NEAR_PATH
         ):
             cameras.look_from(space, collection, world, 0)
-        context.view_layer.update()
         # Blender reads these two when a walk starts, so the user's own values can go straight back.
         walk, changed = context.preferences.inputs.walk_navigation, context.preferences.is_dirty
         own = walk.use_gravity, walk.view_height

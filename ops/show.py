@@ -13,7 +13,17 @@ from ..sphericaldreamer_addon.members import remove_members
 from ..sphericaldreamer_addon.point_objects import LAYER, set_attribute
 from ..sphericaldreamer_addon.world_links import PART, active_world, objects_of, world_of
 from ..sphericaldreamer_addon.world_objects import OWN_SKY, use_photo_colours, use_sky
-from .base import WORKER, Action, Dialog, has_collection, has_points, hidden, is_complete, object_mode
+from .base import (
+    WORKER,
+    Action,
+    Dialog,
+    has_collection,
+    has_points,
+    hidden,
+    in_viewport,
+    is_complete,
+    object_mode,
+)
 
 
 def part_objects(collection: Any) -> list[Any]:
@@ -171,6 +181,8 @@ class ShowMesh(Dialog):
 
     def run(self, context: Any) -> None:
         collection = active_world(context.scene)
+        if not in_viewport(context) and context.area.spaces[0].shading.type == "SOLID":
+            context.area.spaces[0].shading.color_type = "TEXTURE"  # Or the mesh is grey.
         if exports.has_form(collection, "mesh"):
             display.show_form(collection, "mesh")
         else:

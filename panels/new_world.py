@@ -108,7 +108,17 @@ class NewWorld(Sidebar):
             button(layout, "try_example", icon="WORLD")
             _draw_download(layout, settings)
         button(layout, "open_world", icon="FILE_FOLDER")
-        draw_status(layout)
+
+
+class Status(Sidebar):
+    bl_idname, bl_label, bl_order = "SPHERICALDREAMER_PT_status", "Status", 1
+
+    @classmethod
+    def poll(cls, _: Any) -> bool:
+        return bool(jobs.status.job or jobs.status.error or jobs.status.notes)
+
+    def draw(self, _: Any) -> None:
+        draw_status(self.layout)
 
 
 class _Options(Sidebar):
@@ -174,4 +184,4 @@ class MoreOptions(_Options):
         layout.prop(settings, "folder", placeholder="SphericalDreamer")
 
 
-CLASSES = (PanoramaRows, StopRows, LoraRows, NewWorld, PathOptions, ModelOptions, MoreOptions)
+CLASSES = (PanoramaRows, StopRows, LoraRows, NewWorld, PathOptions, ModelOptions, MoreOptions, Status)

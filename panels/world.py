@@ -30,7 +30,7 @@ def _draw_panoramas(layout: Any, world: World) -> None:
         box.label(text=f"{index}: {source}", translate=False)
         row = box.row()
         if icon := icon_of(world.file(sphere_name(index), PANORAMA)):
-            row.template_icon(icon, scale=6)
+            row.template_icon(icon, scale=8)
         else:
             row.label(text="Not made yet")
         side = row.column(align=True)
@@ -59,7 +59,7 @@ def _draw_finished(layout: Any, scene: Any, collection: Any) -> None:
 
 
 class WorldPanel(Sidebar):
-    bl_idname, bl_label = "SPHERICALDREAMER_PT_world", "World"
+    bl_idname, bl_label, bl_order = "SPHERICALDREAMER_PT_world", "World", 2
 
     @classmethod
     def poll(cls, context: Any) -> bool:
@@ -89,7 +89,7 @@ class WorldPanel(Sidebar):
             if not world.complete:
                 button(layout, "resume", "Resume" if started else "Build in 3D", "PLAY")
             elif not is_current(collection, world):
-                paragraph(layout, "The folder holds another version.", quiet=True)
+                paragraph(layout, "The scene differs from the folder.", quiet=True)
                 button(layout, "reload", icon="FILE_REFRESH")
         if started:
             _draw_finished(layout, scene, collection)

@@ -32,6 +32,7 @@ def look_from(space: Any, collection: Any, world: World, station: int) -> None:
         (0, 0, -PIVOT_DISTANCE)
     )
     space.lens = min(space.lens, VIEW_LENS)
+    space.shading.use_scene_world = True
     overlay = space.overlay  # The grid lies where the ground does, and would flicker through it.
     overlay.show_floor = overlay.show_axis_x = overlay.show_axis_y = overlay.show_relationship_lines = False
 

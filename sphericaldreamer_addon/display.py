@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 
 from ..core.types import Layer
-from .point_objects import COLOUR, LAYER
+from .point_objects import COLOUR, LAYER, point_material
 from .world_links import objects_of, worlds_in
 
 DEPTH = "depth"  # A point attribute: metres from where the point's panorama was taken.
@@ -84,6 +84,8 @@ def _new_group() -> Any:
     points = graph.add("GeometryNodeSetPointRadius", {0: points, "Radius": radius}).outputs[0]
     stored: dict[str | int, Any] = {0: points, "Name": COLOUR, "Value": _colour(graph, layer)}
     points = graph.add("GeometryNodeStoreNamedAttribute", stored, data_type="FLOAT_COLOR").outputs[0]
+    # Blender drops a point cloud's materials along with any of its points.
+    points = graph.add("GeometryNodeSetMaterial", {0: points, "Material": point_material()}).outputs[0]
     graph.add("NodeGroupOutput", {0: points})
     return group
 

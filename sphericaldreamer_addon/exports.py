@@ -11,6 +11,7 @@ from ..core.geometry.colour import to_srgb
 from ..core.storage.world import World
 from ..core.types import Array, PointCloud
 from . import display
+from .jobs import status
 from .members import add_member, root_of
 from .point_objects import COLOUR, LAYER
 from .worker import WorkerJob, push_undo
@@ -77,7 +78,7 @@ def cloud_of(member: Any) -> PointCloud:
     return PointCloud(
         attribute_values(data, "position", "vector", 3) @ matrix[:3, :3].T + matrix[:3, 3],
         to_srgb(attribute_values(data, COLOUR, "color", 4)[:, :3]),
-        attribute_values(data, "radius", "value", 1)[:, 0] * member.matrix_local.median_scale,
+        attribute_values(data, "radius", "value", 1)[:, 0] * np.cbrt(abs(np.linalg.det(matrix[:3, :3]))),
         attribute_values(data, LAYER, "value", 1, np.int32)[:, 0].astype(np.uint8),
     )
 
@@ -117,4 +118,5 @@ class MeshJob(WorkerJob):
             member[ROLE], member[PART], member[REVISION] = "mesh", part, _revision(world)
             member.name, member.parent = f"{part_label(part)} Mesh", root_of(collection)
         display.show_form(collection, "mesh")
+        status.notes.clear()  # They name a file that is gone.
         push_undo(self.title)

@@ -9,20 +9,16 @@ from mathutils import Vector
 from ..core.errors import UserError
 from ..core.geometry.projection import lengths
 from ..core.storage.world import World
-from ..core.types import Array, Layer
+from ..core.types import Layer
 from .members import add_member
 from .world_links import objects_of
 
 CELL = 0.5  # m: a stride
 NET_DEPTH = 0.5  # m below the lowest ground, where a walker who steps off the edge lands
 NET_MARGIN = 500.0  # m
-REGION_LIFT = 0.3  # m above the path, to clear grass
-
-
-def _mesh(name: str, vertices: Array, quads: Array) -> Any:
-    mesh = bpy.data.meshes.new(name)
-    mesh.from_pydata(vertices.tolist(), [], quads.tolist())
-    return mesh
+REGION_LIFT = 0.3  # m above the ground, to clear grass
+ROPE_RADIUS = 0.05  # m
+_ROPE = "SphericalDreamer Safe Region"
 
 
 def _floor_mesh(world: World) -> Any:
@@ -43,7 +39,9 @@ def _floor_mesh(world: World) -> Any:
     net = [
         (x, y, corner[2] - NET_DEPTH) for x, y in ((west, south), (east, south), (east, north), (west, north))
     ]
-    return _mesh("Floor", np.vstack([vertices, net]), np.vstack([quads, len(keys) + np.arange(4)]))
+    mesh = bpy.data.meshes.new("Floor")
+    mesh.from_pydata(np.vstack([vertices, net]), [], np.vstack([quads, len(keys) + np.arange(4)]).tolist())
+    return mesh
 
 
 def floor_of(collection: Any, world: World) -> Any:
@@ -55,7 +53,14 @@ def floor_of(collection: Any, world: World) -> Any:
     # A hidden object stops no ray. An instancer that is not shown, and has nothing to instance, does.
     floor.instance_type, floor.show_instancer_for_viewport = "FACES", False
     floor.hide_render = floor.hide_select = True
+    bpy.context.view_layer.update()
     return floor
+
+
+def _ground_at(floor: Any, x: float, y: float) -> Any:
+    """In the world's own axes. None beyond the ground."""
+    hit, place, _, face = floor.ray_cast((x, y, floor.bound_box[6][2] + 1), (0, 0, -1))
+    return place if hit and face < len(floor.data.polygons) - 1 else None
 
 
 def drop(item: Any, floor: Any, depsgraph: Any) -> None:
@@ -63,10 +68,8 @@ def drop(item: Any, floor: Any, depsgraph: Any) -> None:
     corners = np.array(
         [item.matrix_world @ Vector(corner) for corner in item.evaluated_get(depsgraph).bound_box]
     )
-    to_floor = floor.matrix_world.inverted()
-    above = to_floor @ Vector((*corners.mean(axis=0)[:2], corners[:, 2].max() + 1000))
-    hit, place, _, face = floor.ray_cast(above, to_floor.to_3x3() @ Vector((0, 0, -1)), depsgraph=depsgraph)
-    if not hit or face == len(floor.data.polygons) - 1:
+    place = _ground_at(floor, *(floor.matrix_world.inverted() @ Vector(corners.mean(axis=0))).xy)
+    if place is None:
         raise UserError(f"{item.name} is not over the world's ground.", "Move it nearer to the path.")
     placement = item.matrix_world.copy()
     placement.translation.z += (floor.matrix_world @ place).z - corners[:, 2].min()
@@ -81,9 +84,17 @@ def add_region(collection: Any, world: World) -> None:
         line, reach = line + reach.min() * np.array([[-1, 0, 0], [1, 0, 0]]), np.repeat(reach, 2, axis=0)
     left = np.cross((0, 0, 1), np.gradient(line, axis=0))
     left /= np.maximum(lengths(left), 1e-9)[:, None]
-    level = line - (0, 0, world.spec.eye_height - REGION_LIFT)
-    edges = np.stack([level + left * reach[:, :1], level - left * reach[:, 1:]], axis=1).reshape(-1, 3)
-    quads = 2 * np.arange(len(line) - 1)[:, None] + np.array([0, 1, 3, 2])
-    region = add_member(collection, "region", "Safe Region", _mesh("Safe Region", edges, quads))
-    region.display_type, region.show_in_front, region.hide_render = "WIRE", True, True
-    region.visible_camera = region.visible_shadow = False
+    level = line - (0, 0, world.spec.eye_height)
+    outline = np.vstack([level + left * reach[:, :1], (level - left * reach[:, 1:])[::-1]])
+    floor = floor_of(collection, world)
+    outline = np.array([_ground_at(floor, x, y) or (x, y, z) for x, y, z in outline])
+    outline[:, 2] += REGION_LIFT
+    rope = bpy.data.curves.new("Safe Region", "CURVE")
+    rope.dimensions, rope.bevel_depth = "3D", ROPE_RADIUS
+    loop = rope.splines.new("POLY")
+    loop.use_cyclic_u = True
+    loop.points.add(len(outline) - 1)
+    loop.points.foreach_set("co", np.column_stack([outline, np.ones(len(outline))]).ravel())
+    rope.materials.append(bpy.data.materials.get(_ROPE) or bpy.data.materials.new(_ROPE))
+    rope.materials[0].diffuse_color = (1, 0.3, 0, 1)
+    add_member(collection, "region", "Safe Region", rope).hide_render = True

@@ -115,6 +115,7 @@ def _new_log() -> Path:
 def start(job: Job) -> None:
     status.job, status.error, status.notes, status.log = job, None, [], _new_log()
     poll()
+    redraw()
     if not BLOCKING and not bpy.app.timers.is_registered(poll):
         bpy.app.timers.register(poll, first_interval=POLL_INTERVAL, persistent=True)
     while BLOCKING and poll():

@@ -213,7 +213,7 @@ class Settings(bpy.types.PropertyGroup):
         min=0.01,
         soft_max=20,
         step=50,
-        precision=1,
+        precision=2,
         update=_update_display,
     )
     solid_sky: BoolProperty(

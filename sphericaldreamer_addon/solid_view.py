@@ -15,6 +15,7 @@ from .world_links import objects_of, worlds_in
 from .world_objects import OWN_SKY, sky_texture
 
 # Each disc lies just in front of Blender's grey ball, and is a little wider, so that none of the grey shows.
+# It hides the selection outline too, so some points of a selected object turn orange instead.
 _POINT_VERTEX = """
 void main() {
   vec4 eye = to_view * vec4(position, 1.0);
@@ -24,7 +25,7 @@ void main() {
   vec3 ray = perspective ? normalize(eye.xyz) : vec3(0.0, 0.0, -1.0);
   gl_Position = projection * vec4(eye.xyz - ray * size * 2.0, 1.0);
   gl_PointSize = 1.0 + height * size * projection[1][1] / (centre.w * -ray.z);
-  shade = colour;
+  shade = selected > 0.5 && gl_VertexID % 16 == 0 ? vec3(1.0, 0.3, 0.0) : colour;
 }"""
 _POINT_FRAGMENT = """
 void main() {
@@ -62,7 +63,12 @@ def _point_shader() -> Any:
     info, _between = _shader_info(_POINT_VERTEX, _POINT_FRAGMENT)
     for slot, (kind, name) in enumerate((("VEC3", "position"), ("VEC3", "colour"), ("FLOAT", "radius"))):
         info.vertex_in(slot, kind, name)
-    for kind, name in (("MAT4", "to_view"), ("MAT4", "projection"), ("FLOAT", "height")):
+    for kind, name in (
+        ("MAT4", "to_view"),
+        ("MAT4", "projection"),
+        ("FLOAT", "height"),
+        ("FLOAT", "selected"),
+    ):
         info.push_constant(kind, name)
     return gpu.shader.create_from_info(info)
 
@@ -99,6 +105,7 @@ def _draw_points(context: Any, members: list[Any]) -> None:
             shader.uniform_float("to_view", view.view_matrix @ member.matrix_world)
             shader.uniform_float("projection", view.window_matrix)
             shader.uniform_float("height", gpu.state.viewport_get()[3])
+            shader.uniform_float("selected", float(member.select_get()))
             batch.draw(shader)
 
 

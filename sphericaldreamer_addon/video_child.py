@@ -58,7 +58,7 @@ def main(blend: str, scene: str, camera: str, **options: Any) -> None:
 
     bpy.app.handlers.render_post.append(report)
     bpy.ops.render.render(animation=True, scene=shot.name)
-    bpy.app.handlers.render_post.remove(report)
+    os._exit(0)  # The video is closed by now, and the bpy module of 4.5 can hang while it shuts down.
 
 
 if __name__ == "__main__":

@@ -61,6 +61,11 @@ def push_undo(message: str) -> None:
             bpy.ops.ed.undo_push(message=message)
 
 
+def _can_load() -> bool:
+    """Data cannot be replaced under Edit Mode or a render. The panel offers Reload afterwards."""
+    return bpy.context.mode == "OBJECT" and not bpy.app.is_job_running("RENDER")
+
+
 class WorldJob(WorkerJob):
     """Makes or changes a world. Each part appears as soon as it is finished."""
 
@@ -79,12 +84,11 @@ class WorldJob(WorkerJob):
         self.build("generate", "--spec", request, "--out", self.folder, *until, *options)
 
     def on_event(self, kind: str) -> None:
-        # Replacing data under Edit Mode would corrupt it. The panel offers Reload afterwards.
-        if kind in ("panorama", "part") and bpy.context.mode == "OBJECT":
+        if kind in ("panorama", "part") and _can_load():
             self._load()
 
     def on_end(self) -> None:
-        if (self.folder / MANIFEST).is_file() and bpy.context.mode == "OBJECT":
+        if (self.folder / MANIFEST).is_file() and _can_load():
             self._load()
             push_undo(self.title)
 

@@ -48,8 +48,10 @@ def _part_data(world: World, part: str) -> Any:
 
 
 def is_current(collection: Any, world: World) -> bool:
-    """False after an undo, or when the command line has changed the folder."""
-    return all(world.parts.get(part[PART]) == part[REVISION] for part in objects_of(collection, "part"))
+    """False after an undo, after a part was deleted, or when the command line has changed the folder."""
+    return {(part[PART], part[REVISION]) for part in objects_of(collection, "part")} == set(
+        world.parts.items()
+    )
 
 
 def load_parts(scene: Any, collection: Any, world: World) -> None:
@@ -155,9 +157,7 @@ def save_blend(folder: str, path: str) -> None:
     scene.render.engine = "CYCLES"
     scene.cycles.samples, scene.cycles.preview_samples, scene.cycles.use_denoising = 16, 16, False
     for area in (area for screen in bpy.data.screens for area in screen.areas if area.type == "VIEW_3D"):
-        space = area.spaces[0]
-        look_from(space, collection, world, 0)
-        space.shading.use_scene_world = True
+        look_from(area.spaces[0], collection, world, 0)
     for area in bpy.data.screens["Layout"].areas:
         if area.type == "VIEW_3D":
             area.spaces[0].shading.type = "MATERIAL"  # Without the add-on, Solid draws points grey.

@@ -10,6 +10,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import psutil
 from PIL import Image, ImageOps
 
 WIDTH, HEIGHT = 1400, 1000
@@ -25,11 +26,16 @@ def _plain(text: str) -> str:
 
 class Screen:
     def __init__(self, display: str) -> None:
-        self.variables = {**os.environ, "DISPLAY": display, "OMP_THREAD_LIMIT": "1"}
+        self.variables = {**os.environ, "DISPLAY": display}
+        self.program: psutil.Process | None = None
 
     def _run(self, *command: object, feed: bytes | None = None) -> bytes:
         return subprocess.run(
-            list(map(str, command)), input=feed, env=self.variables, check=True, capture_output=True
+            list(map(str, command)),
+            input=feed,
+            env=self.variables | {"OMP_THREAD_LIMIT": "1"},
+            check=True,
+            capture_output=True,
         ).stdout
 
     def xdotool(self, *arguments: object) -> None:
@@ -59,6 +65,7 @@ class Screen:
         return None
 
     def wait_for(self, text: str, box: Box = WHOLE, seconds: float = 60) -> tuple[int, int]:
+        self.settle()
         deadline = time.monotonic() + seconds
         while not (place := self.find(text, box)):
             if time.monotonic() > deadline:
@@ -71,6 +78,12 @@ class Screen:
             "mousemove", x - 2, y, "sleep", 0.2, "mousemove", x, y
         )  # Blender must see the mouse arrive.
         self.xdotool("click", 1)
+        self.settle()
+
+    def settle(self) -> None:
+        """Software rendering takes seconds, during which the screen shows what is no longer so."""
+        while self.program and self.program.cpu_percent(0.7) > 10:
+            pass
 
     def click(self, text: str, box: Box = WHOLE) -> None:
         self.click_at(*self.wait_for(text, box))

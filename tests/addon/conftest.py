@@ -22,10 +22,18 @@ ROOT = Path(__file__).parents[2]
 REPOSITORY = "tests"  # The usual one got its folder when bpy was imported, before the profile was changed.
 PACKAGE = f"bl_ext.{REPOSITORY}.sphericaldreamer"
 WORKER_PYTHON = str(Path(os.environ.get("SPHERICALDREAMER_WORKER_PYTHON", sys.executable)).absolute())
+SAVE_MEADOWS = """
+import fakes, pathlib, sys
+for seed, path in enumerate(sys.argv[1:]):
+    fakes.save_meadow(pathlib.Path(path), seed=seed)
+"""
 
 
 class Addon:
     """`addon.jobs` is that module of the installed copy."""
+
+    def __init__(self, meadows):
+        self.meadows = meadows
 
     def __getattr__(self, name):
         return importlib.import_module(f"{PACKAGE}.sphericaldreamer_addon.{name}")
@@ -61,8 +69,8 @@ class Addon:
     def ask_for(self, folder, spheres=2):
         self.settings.folder, self.settings.spheres = str(folder), spheres
         self.settings.quality, self.settings.layout = "draft", "open"
-        for name in ("sunrise", "sunset"):
-            self.settings.panoramas.add().path = self.bundled(name)
+        for path in self.meadows[:2]:
+            self.settings.panoramas.add().path = path
 
     def pump(self, until=lambda: False):
         """Do what Blender's timer does, until something happens or the job ends."""
@@ -95,6 +103,8 @@ def start_afresh(extension_zip, tmp_path_factory):
     profile = tmp_path_factory.mktemp("prö file")
     fake = shlex.join([WORKER_PYTHON, str(Path(__file__).with_name("fake_worker.py"))])
     worker = write_program(profile / "python", f'exec {fake} "$@"')
+    meadows = [str(profile / f"meadow {seed}.png") for seed in range(3)]
+    subprocess.run([WORKER_PYTHON, "-c", SAVE_MEADOWS, *meadows], cwd=ROOT / "tests", check=True)
 
     def start():
         if PACKAGE not in bpy.context.preferences.addons:  # Any test that loads factory settings disables it.
@@ -104,7 +114,7 @@ def start_afresh(extension_zip, tmp_path_factory):
                 filepath=str(extension_zip), repo=REPOSITORY, enable_on_install=True
             )
         bpy.ops.wm.read_homefile(use_empty=True)
-        addon = Addon()
+        addon = Addon(meadows)
         assert Path(addon.jobs.__file__).is_relative_to(profile)
         for name in ("environment_folder", "torch_build", "model_cache"):
             addon.preferences.preferences().property_unset(name)

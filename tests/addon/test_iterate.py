@@ -26,7 +26,7 @@ def test_redo_replaces_one_part_and_bring_back_restores_it(addon, project):
 
 def test_extend_adds_parts_and_keeps_the_old_assembled_object(addon, project):
     ops.assemble()
-    ops.extend(panorama=addon.bundled("sunrise"))
+    ops.extend(panorama=addon.meadows[2])
     assert addon.world.complete and len(addon.objects()) == 5
     assert not any(member.hide_render for member in addon.objects())
     ops.assemble()
@@ -38,18 +38,18 @@ def test_extend_adds_parts_and_keeps_the_old_assembled_object(addon, project):
 def test_panoramas_first_can_be_reordered_replaced_rerolled_and_promoted(addon, tmp_path):
     addon.ask_for(tmp_path)
     ops.generate(panoramas_only=True)
-    sunrise, sunset = pictures(addon)
+    first, second = pictures(addon)
     ops.swap(index=0)
-    assert pictures(addon) == [sunset, sunrise]
+    assert pictures(addon) == [second, first]
     ops.replace(index=1, filepath=addon.bundled("forest"))
     assert Path(addon.world.spec.stops[1].panorama).name == "forest.exr"
-    assert pictures(addon)[0] == sunset and pictures(addon)[1] != sunrise
+    assert pictures(addon)[0] == second and pictures(addon)[1] != first
     ops.reword(index=1, prompt="a meadow")
     painted = pictures(addon)[1]
     ops.swap(index=0)
-    assert pictures(addon) == [painted, sunset]
+    assert pictures(addon) == [painted, second]
     ops.reroll(index=0)
-    assert pictures(addon)[0] != painted and pictures(addon)[1] == sunset
+    assert pictures(addon)[0] != painted and pictures(addon)[1] == second
     ops.promote(quality="standard")
     assert bpy.data.images.load(str(addon.world.file("spheres/001", "panorama.png"))).size[0] == 2048
     assert not addon.objects() and not addon.world.complete

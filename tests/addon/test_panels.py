@@ -116,6 +116,10 @@ def test_a_world_shows_its_tools_and_its_troubles(addon, project):
     addon.part("spheres/001")[addon.world_links.REVISION] = "as after an undo"
     assert "reload" in sidebar(addon)
     bpy.ops.sphericaldreamer.reload()
+    bpy.data.objects.remove(addon.part("joins/000"))
+    assert "reload" in sidebar(addon)
+    bpy.ops.sphericaldreamer.reload()
     assert "reload" not in sidebar(addon)
+    bpy.ops.wm.save_mainfile()
     shutil.rmtree(addon.world.folder)
     assert "find_folder" in sidebar(addon)

@@ -34,9 +34,8 @@ def test_panoramas_are_used_in_turn_and_a_stop_overrides_them(addon, tmp_path):
     addon.settings.stops[0].panorama = addon.bundled("forest")
     ops.edit_list(rows="stops", edit="UP")
     stops = requested(addon).stops
-    assert [stop.panorama for stop in stops] == [
-        addon.bundled(n) for n in ("sunrise", "forest", "sunrise", "sunset")
-    ]
+    first, second, _ = addon.meadows
+    assert [stop.panorama for stop in stops] == [first, addon.bundled("forest"), first, second]
     assert [stop.heading for stop in stops] == [30, 30, 210, 210]
 
 

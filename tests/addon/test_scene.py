@@ -60,6 +60,10 @@ def test_a_render_has_the_panoramas_colours_however_the_world_is_placed_and_show
 def test_the_budget_is_shared_among_what_is_visible(addon, project):
     addon.settings.point_budget = 0.05
     assert len(drawn(addon)) == pytest.approx(50_000, rel=0.03)
+    thinned = addon.part("joins/000").evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+    assert addon.point_objects.point_material() in [
+        material.original for material in thinned.materials if material
+    ]
     ops.isolate_part(part="joins/000")
     assert [member.name for member in addon.objects() if member.visible_get()] == ["Join 0"]
     assert len(drawn(addon)) == pytest.approx(50_000, rel=0.03)
@@ -73,8 +77,7 @@ def test_layers_can_be_shown_alone_coloured_and_selected(addon, project):
     addon.settings.point_budget = 100
     member = addon.part("spheres/000")
     layers = addon.values(member, "layer", "value", 1, np.int32)[:, 0]
-    layers[:1000] = 1
-    member.data.attributes["layer"].data.foreach_set("value", layers)
+    assert 0 < (layers == 1).mean() < 1
     ops.isolate_part(part="spheres/000")
     addon.collection.sphericaldreamer.look = "MASK"
     assert np.array_equal(drawn(addon, "colour", "color", 4)[:, 0] > 0.5, layers == 1)
@@ -136,8 +139,10 @@ def test_an_object_stands_on_the_ground_lit_by_the_sky(addon, project):
 
 def test_the_safe_region_is_outlined(addon, project):
     ops.safe_region()
-    sides = np.array([vertex.co.y for vertex in addon.objects("region")[0].data.vertices]).reshape(-1, 2)
-    assert np.allclose(sides * (1, -1), addon.world.safe_region, atol=1e-4)
+    left, right = np.reshape(
+        [point.co.y for point in addon.objects("region")[0].data.splines[0].points], (2, -1)
+    )
+    assert np.allclose(np.column_stack([left, -right[::-1]]), addon.world.safe_region, atol=1e-4)
     ops.safe_region()
     assert not addon.objects("region")
 
