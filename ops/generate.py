@@ -66,6 +66,10 @@ class TryExample(Action):
     bl_idname, bl_label = "sphericaldreamer.try_example", "Try the Example"
     needs = WORKER
 
+    @classmethod
+    def description(cls, _context: Any, _properties: Any) -> str:
+        return "\n".join([f"{cls.__doc__}.", *request.download_facts(request.presets_for("auto", False))])
+
     def run(self, context: Any) -> None:
         settings, panorama = context.scene.sphericaldreamer, str(request.example_panorama())
         if settings.source == "PANORAMAS" and not settings.panoramas and not settings.stops:

@@ -105,8 +105,8 @@ class NewWorld(Sidebar):
             button(row, "generate", icon="PLAY")
             if not jobs.status.job and (reason := Generate.obstacle(context)):
                 paragraph(layout, f"{reason}.")
-            button(layout, "try_example", icon="WORLD")
             _draw_download(layout, settings)
+            button(layout, "try_example", icon="WORLD")
         button(layout, "open_world", icon="FILE_FOLDER")
 
 

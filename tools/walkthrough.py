@@ -22,6 +22,7 @@ from screen import HEIGHT, WIDTH, Screen
 MENUS = (0, 20, 400, 500)
 PREFERENCES_TABS, PREFERENCES_MENU, PREFERENCES_CLOSE = (100, 60, 280, 600), (960, 102), (970, 73)
 VIEWPORT, TAB, SIDEBAR, EDITOR = (600, 700), (1137, 370), (865, 100, 1120, 905), (0, 45, 1150, 905)
+ADDONS_TAB = (145, 312)
 REDO_ICON_X = 1100
 LONG = 3600  # s, for downloads and networks on a slow computer
 
@@ -66,7 +67,8 @@ class Walkthrough:
         screen.xdotool("key", "Escape")
         screen.click("Edit", MENUS)
         screen.click("Preferences", MENUS)
-        screen.click("Add-ons", PREFERENCES_TABS)
+        screen.wait_for("Themes", PREFERENCES_TABS)
+        screen.click_at(*ADDONS_TAB)
         screen.wait_for("Enabled Only")
         screen.click_at(*PREFERENCES_MENU)
         screen.click("Install from Disk")
