@@ -17,12 +17,11 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from screen import HEIGHT, WIDTH, Screen
+from screen import HEIGHT, WIDTH, Box, Screen
 
 MENUS = (0, 20, 400, 500)
 PREFERENCES_TABS, PREFERENCES_MENU, PREFERENCES_CLOSE = (100, 60, 280, 600), (960, 102), (970, 73)
 VIEWPORT, TAB, SIDEBAR, EDITOR = (600, 700), (1137, 370), (865, 100, 1120, 905), (0, 45, 1150, 905)
-ADDONS_TAB = (145, 312)
 REDO_ICON_X = 1100
 LONG = 3600  # s, for downloads and networks on a slow computer
 
@@ -40,12 +39,17 @@ class Walkthrough:
         self.screen, self.blender, self.out = screen, blender, out
         screen.program = blender
 
-    def shoot(self, name: str, box: tuple[int, int, int, int] = EDITOR) -> None:
-        self.screen.xdotool("mousemove", WIDTH // 2, HEIGHT - 10, "sleep", 1)  # Away from tooltips.
+    def step_aside(self) -> None:
+        """A tooltip would cover what is to be read."""
+        self.screen.xdotool("mousemove", WIDTH // 2, HEIGHT - 10, "sleep", 0.5)
         self.screen.settle()
+
+    def shoot(self, name: str, box: Box = EDITOR) -> None:
+        self.step_aside()
         self.screen.save(self.out / f"{name}.jpg", box)
 
     def press(self, label: str) -> None:
+        self.step_aside()
         self.screen.click(label, SIDEBAR)
 
     def manifest(self) -> dict[str, Any]:
@@ -56,7 +60,7 @@ class Walkthrough:
         return self.blender.children(recursive=True)
 
     def finish_job(self) -> None:
-        _until(self.children, 60, 0.1)
+        self.step_aside()
         while self.children() or self.screen.find("Cancel", SIDEBAR):
             _until(lambda: not self.children(), LONG)
         self.screen.wait_for("Dismiss", SIDEBAR)
@@ -67,8 +71,9 @@ class Walkthrough:
         screen.xdotool("key", "Escape")
         screen.click("Edit", MENUS)
         screen.click("Preferences", MENUS)
-        screen.wait_for("Themes", PREFERENCES_TABS)
-        screen.click_at(*ADDONS_TAB)
+        screen.wait_for("Keymap", PREFERENCES_TABS)
+        screen.xdotool("mousemove", 190, 600)
+        screen.click("Add-ons", PREFERENCES_TABS)
         screen.wait_for("Enabled Only")
         screen.click_at(*PREFERENCES_MENU)
         screen.click("Install from Disk")
@@ -114,9 +119,10 @@ class Walkthrough:
     def redo(self) -> None:
         before = self.manifest()["parts"]
         self.press("Spheres and Joins")
+        self.step_aside()
         self.screen.click_at(REDO_ICON_X, self.screen.wait_for("Sphere 2", SIDEBAR)[1])
         self.screen.wait_for("Seed")
-        self.screen.xdotool("key", "Return")
+        self.screen.xdotool("key", "Return", "sleep", 2)
         self.finish_job()
         changed = [part for part, revision in self.manifest()["parts"].items() if before[part] != revision]
         print(f"Redo changed {', '.join(changed)}")
@@ -129,19 +135,19 @@ class Walkthrough:
         self.press("Export")
         self.screen.wait_for("Collider")
         self.shoot("export", (0, 0, WIDTH, HEIGHT))
-        self.screen.xdotool("mousemove", 700, 400, "sleep", 1, "key", "Return")
+        self.screen.xdotool("mousemove", 700, 400, "sleep", 1, "key", "Return", "sleep", 2)
         self.finish_job()
         (file,) = self.out.glob("home/SphericalDreamer/*.glb")
         assert file.read_bytes().startswith(b"glTF")
         print(f"Exported {file.stat().st_size / 1e6:.1f} MB")
         self.shoot("exported")
 
-    def quit_while_working(self) -> None:
-        self.press("Use Edited Files")
-        _until(self.children, 60, 0.1)
+    def crash_while_working(self) -> None:
+        self.press("Extend")
+        self.screen.xdotool("key", "Return", "sleep", 5)
         running = self.children()
         self.blender.kill()
-        assert not psutil.wait_procs(running, timeout=30)[1]
+        assert running and not psutil.wait_procs(running, timeout=30)[1]
         print("No process outlived Blender")
 
 
@@ -177,7 +183,7 @@ def main() -> None:
         walk = Walkthrough(screen, psutil.Process(launch([arguments.blender])), out)
         stack.callback(screen.save, out / "last.jpg")
         walk.install(arguments.zip.absolute())
-        for step in (walk.set_up, walk.cancel_and_resume, walk.redo, walk.export, walk.quit_while_working):
+        for step in (walk.set_up, walk.cancel_and_resume, walk.redo, walk.export, walk.crash_while_working):
             print(step.__name__, flush=True)
             step()
     assert "Traceback" not in (out / "blender.log").read_text()
