@@ -4,6 +4,7 @@ A join owns a band half way between its two stations. A sphere owns the rest of 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -27,6 +28,12 @@ def distance_to_line(points: Array, line: Array) -> Array:
         share = np.clip(offset @ (step / max(float(step @ step), 1e-12)), 0, 1)
         nearest = np.minimum(nearest, lengths(offset - share[..., None] * step))
     return nearest
+
+
+def probe_grid() -> Array:
+    """Coarse (N, 2) offsets over all that a cell can reach."""
+    axis = np.arange(-REACH, REACH, 0.25, dtype=np.float32)
+    return np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
 
 
 def across_band(plan: Array, start: Array, end: Array) -> tuple[Array, Array]:
@@ -70,11 +77,14 @@ class Cell:
             if 0 <= k < len(self.route.stations)
         ]
 
-    @property
+    @cached_property
     def others(self) -> Array:
-        """Every other station whose ground could meet this one."""
-        stations = np.delete(self.route.stations, [self.first, self.last], axis=0)
-        return stations[lengths(stations[:, :2] - self.origin[:2]) < 2 * REACH]
+        """The stations that claim some of this ground, as on the inside of a turn."""
+        plan = self.origin[:2] + probe_grid()
+        plan = plan[(self._matched(plan) > -1) & (distance_to_line(plan, self.line[:, :2]) < RIM + 1)]
+        stations = np.delete(self.route.stations[:, :2], [self.first, self.last], axis=0)
+        stations = stations[lengths(stations - self.origin[:2]) < 2 * REACH]
+        return stations[np.array([self._nearer_than(other, plan).min() < 0 for other in stations], bool)]
 
     def key(self) -> list[object]:
         """All of the route that this cell's geometry depends on."""
@@ -86,19 +96,25 @@ class Cell:
         The first is to the parts before and after, whose ground meets this one exactly. The second is to
         any other, as on the inside of a turn.
         """
-        own = self.route.stations[[self.first, self.last]]
-        matched, foreign = np.full((2, *plan.shape[:-1]), np.inf, np.float32)
-        if self.first == self.last:
-            for neighbour in self.neighbours:
-                share, width = across_band(plan, own[0], neighbour)
-                matched = np.minimum(matched, -share * width)
-        else:
-            share, width = across_band(plan, *own)
-            matched = np.minimum(share, 1 - share) * width
-        for other in self.others[:, :2]:
-            sides = [_inside_bisector(plan, station, other) for station in np.unique(own[:, :2], axis=0)]
-            foreign = np.minimum(foreign, np.max(sides, axis=0))
-        return matched, foreign
+        foreign = np.full(plan.shape[:-1], np.inf, np.float32)
+        for other in self.others:
+            foreign = np.minimum(foreign, self._nearer_than(other, plan))
+        return self._matched(plan), foreign
+
+    def _matched(self, plan: Array) -> Array:
+        start, end = self.route.stations[[self.first, self.last]]
+        if self.first != self.last:
+            share, width = across_band(plan, start, end)
+            return np.minimum(share, 1 - share) * width
+        margin = np.full(plan.shape[:-1], np.inf, np.float32)
+        for neighbour in self.neighbours:
+            share, width = across_band(plan, start, neighbour)
+            margin = np.minimum(margin, -share * width)
+        return margin
+
+    def _nearer_than(self, other: Array, plan: Array) -> Array:
+        own = self.route.stations[self.first : self.last + 1, :2]
+        return np.max([_inside_bisector(plan, station, other) for station in own], axis=0)
 
     def owns(self, plan: Array) -> Array:
         return (np.minimum(*self.margins(plan)) >= 0) & (distance_to_line(plan, self.line[:, :2]) < RIM)

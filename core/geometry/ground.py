@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..types import Array, Layer, Sheet
-from .cells import Cell, distance_to_line
+from .cells import Cell, distance_to_line, probe_grid
 from .projection import lengths, rotation
-from .terrain import REACH, RIM, Terrain, node_positions
+from .terrain import RIM, Terrain, node_positions
 from .wrapped import smoothstep
 
 LEVEL_NODES = 129
@@ -70,7 +70,7 @@ class GroundGrid:
     def over(cell: Cell, width: int, eye_height: float) -> "GroundGrid":
         """As fine as a panorama of this width."""
         axes = _axes(cell)
-        probe = np.stack(np.meshgrid(*[np.arange(-REACH, REACH, 0.25)] * 2), axis=-1).astype(np.float32)
+        probe = probe_grid()
         owned = probe[_extent(cell, probe @ axes + cell.origin[:2], eye_height)[0]]
         low, high = owned.min(axis=0) - 0.5, owned.max(axis=0) + 0.5
         path = (cell.line[:, :2] - cell.origin[:2]) @ axes.T

@@ -17,6 +17,8 @@ THICKEST = 1.2  # m from an object's middle to its front.
 TEXTURE_WRAP = 0.4  # This share spreads a disc's pixels about evenly over a hemisphere.
 LUMPS = 0.2  # Of the thickness.
 MAX_LEAN = 0.35  # In log depth: how far the network may move a part of an object from the whole.
+STOUT = (3.0, 7.0)  # Degrees from an object's outline to its middle.
+MAX_FARTHER = 2.2  # How much farther than the network says an object's foot may meet the ground.
 HIGHEST = np.radians(76)  # An upright object would reach the zenith only at infinity.
 MAX_MAGNIFICATION = 1.8  # How much larger than in its panorama a low object may appear from the path.
 CORRIDOR = 0.8  # m to each side of the path that is clear down to the ground.
@@ -125,7 +127,8 @@ def inflate(colour: Array, depth: Array, foreground: Array, terrain: Terrain, or
     level = np.broadcast_to(np.cos(latitudes(len(mask)))[:, None], mask.shape)[mask]
 
     # The network's edges are soft, so only an object's core says how it leans.
-    core = np.minimum(wrapped.distance_to(~mask, 40), 40) ** 2
+    reach = STOUT[1] * wrapped.per_degree(mask)
+    core = np.minimum(wrapped.distance_to(~mask, reach), reach) ** 2
 
     def mean(values: Array, weights: Array) -> Array:
         return np.bincount(owner, values * weights, count + 1) / np.maximum(
@@ -136,11 +139,16 @@ def inflate(colour: Array, depth: Array, foreground: Array, terrain: Terrain, or
     typical = mean(log_away, core[mask])
     lean = np.zeros(mask.shape, np.float32)
     lean[mask] = np.clip(log_away - typical[owner], -MAX_LEAN, MAX_LEAN)
-    lean = np.exp(wrapped.weighted_blur(lean, core, 4 * wrapped.per_degree(mask))[mask])
+    # Along a thin trunk the network's depth is mostly its surroundings', and would make it wavy.
+    girth = np.sqrt(np.asarray(ndimage.maximum(core[mask], owner, everyone))) / wrapped.per_degree(mask)
+    lean = wrapped.weighted_blur(lean, core, 4 * wrapped.per_degree(mask))[mask]
+    lean = np.exp(lean * wrapped.smoothstep(girth, *STOUT)[owner])
 
     ground = 1 / np.maximum(terrain.inverse_depth(mask.shape[1], RIM)[mask], 1e-6)
     contact = np.asarray(ndimage.minimum(ground * level / lean, owner, everyone))
-    away = np.where(contact < 2 * RIM, contact, np.minimum(np.exp(typical), RIM))[owner] * lean
+    # A piece with only far ground behind its lowest pixels would float, so it is left out.
+    labels[mask] = np.where(contact < np.minimum(MAX_FARTHER * np.exp(typical), 2 * RIM), everyone, 0)[owner]
+    away = np.minimum(contact, RIM)[owner] * lean
     potential = _potential(mask)
     angle = _half_thickness(colour, mask, potential)
     # The foot that shows is the front's, so the middle lies behind it, and a low thing becomes a mound.

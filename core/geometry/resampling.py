@@ -2,41 +2,54 @@
 
 import numpy as np
 
-from ..types import Array, PointCloud, Sheet
+from ..types import Array, Layer, PointCloud, Sheet
 from .cells import distance_to_line
 from .projection import lengths
 
 SPACING = 1.4  # Panorama pixels between points at most, seen from the nearest point of the eye line.
-RADIUS = 0.74  # Spacings. Balls on a square grid close their gaps at 0.71.
+RADIUS = 0.74  # Of the step between points. Balls on a square grid close their gaps at 0.71.
+SUNK = 0.8  # Radii. Only the tops of the ground's balls show, so those must lie on the surface.
 MAX_SPLIT = 48  # Points along one side of a quad.
 NEAREST = 1.0  # m. Closer to the path than this, points get no finer.
+
+
+def _division(side: Array) -> tuple[Array, Array, Array]:
+    """For sides measured in spacings: every how many to keep, into how many to split, and the step left."""
+    stride = 1 << np.clip(-np.log2(np.maximum(side, 1e-9)), 0, 8).astype(np.int32)
+    splits = np.clip(np.ceil(side), 1, MAX_SPLIT).astype(np.int32)
+    return stride, splits, np.where(stride > 1, 1, np.minimum(side / splits, 1))
+
+
+def _within_quads(splits_across: Array, splits_down: Array) -> tuple[Array, Array, Array]:
+    """For each point, its quad and its place across and down it, from 0 to below 1."""
+    counts = splits_across * splits_down
+    quad = np.repeat(np.arange(len(counts)), counts)
+    down, across = np.divmod(np.arange(len(quad)) - (np.cumsum(counts) - counts)[quad], splits_across[quad])
+    return quad, across / splits_across[quad], down / splits_down[quad]
 
 
 def resample(sheet: Sheet, line: Array, width: int) -> PointCloud:
     """Quads that are too large are split, and where they are too small only every 2ⁿ-th is kept."""
     mask, columns = sheet.mask, sheet.mask.shape[1]
-    row, column = np.nonzero(mask[:-1, :-1] & mask[1:, :-1] & mask[:-1, 1:] & mask[1:, 1:])
-    first = row * columns + column
-    offsets = (0, 1, columns, columns + 1)
+    is_quad = np.pad(mask[:-1, :-1] & mask[1:, :-1] & mask[:-1, 1:] & mask[1:, 1:], (0, 1)).ravel()
+    first, offsets = np.flatnonzero(is_quad), (0, 1, columns, columns + 1)
     positions = sheet.positions.reshape(-1, 3)
     a, b, c, d = (np.take(positions, first + offset, axis=0) for offset in offsets)
     spacing = np.maximum(distance_to_line(a, line), NEAREST) * np.float32(SPACING * 2 * np.pi / width)
-    across = np.maximum(lengths(b - a), lengths(d - c)) / spacing
-    down = np.maximum(lengths(c - a), lengths(d - b)) / spacing
-    kept = np.flatnonzero((column % _stride(across) == 0) & (row % _stride(down) == 0))
+    stride_across, splits_across, step_across = _division(
+        np.maximum(lengths(b - a), lengths(d - c)) / spacing
+    )
+    stride_down, splits_down, step_down = _division(np.maximum(lengths(c - a), lengths(d - b)) / spacing)
+    kept = (first % columns % stride_across == 0) & (first // columns % stride_down == 0)
+    radii, first = (RADIUS * spacing * np.maximum(step_across, step_down))[kept], first[kept]
 
-    splits_across, splits_down = (
-        np.clip(np.ceil(side[kept]), 1, MAX_SPLIT).astype(np.int32) for side in (across, down)
-    )
-    counts = splits_across * splits_down
-    quad = np.repeat(np.arange(len(kept)), counts)
-    step_down, step_across = np.divmod(
-        np.arange(len(quad)) - (np.cumsum(counts) - counts)[quad], splits_across[quad]
-    )
-    u = (step_across / splits_across[quad]).astype(np.float32)[:, None]
-    v = (step_down / splits_down[quad]).astype(np.float32)[:, None]
-    corner, between = first[kept][quad], np.flatnonzero(step_across + step_down)
-    u, v = u[between], v[between]
+    quad, u, v = _within_quads(splits_across[kept], splits_down[kept])
+    between = np.flatnonzero(u + v)
+    u, v = (place[between, None].astype(np.float32) for place in (u, v))
+    # An outline's right and lower corners start no quad of their own.
+    right, lower = (np.flatnonzero(~is_quad[first + offset]) for offset in offsets[1:3])
+    corner = np.concatenate([first[quad], first[right] + 1, first[lower] + columns])
+    radii = radii[np.concatenate([quad, right, lower])].astype(np.float32)
 
     def interpolate(grid: Array) -> Array:
         values = np.take(grid, corner, axis=0).astype(np.float32)
@@ -44,14 +57,7 @@ def resample(sheet: Sheet, line: Array, width: int) -> PointCloud:
         values[between] = (1 - v) * ((1 - u) * values[between] + u * b) + v * ((1 - u) * c + u * d)
         return values
 
-    return PointCloud(
-        interpolate(positions),
-        np.rint(interpolate(sheet.colour.reshape(-1, 3))).astype(np.uint8),
-        (RADIUS * spacing[kept][quad]).astype(np.float32),
-        np.full(len(quad), sheet.layer, np.uint8),
-    )
-
-
-def _stride(side: Array) -> Array:
-    """The largest power of two of such sides, in spacings, that fits in one spacing."""
-    return 1 << np.clip(-np.log2(np.maximum(side, 1e-9)), 0, 8).astype(np.int32)
+    centres, colours = interpolate(positions), np.rint(interpolate(sheet.colour.reshape(-1, 3)))
+    if sheet.layer == Layer.GROUND:
+        centres[:, 2] -= SUNK * radii
+    return PointCloud(centres, colours.astype(np.uint8), radii, np.full(len(radii), sheet.layer, np.uint8))

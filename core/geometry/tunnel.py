@@ -8,6 +8,7 @@ from ..types import Array, Layer, Sheet
 from . import wrapped
 from .cells import distance_to_line
 from .projection import latitudes, lengths, panorama_rays
+from .sky import sky_share
 
 KEPT = 1 / 3  # Of the way to a neighbour. The last third between two spheres is the gap.
 RADII_APART = np.pi / 2  # The paper's spacing, at which that third is 30° and a 120° cone is cut away.
@@ -15,7 +16,8 @@ WIDEST, TALLEST = 1.0, 2.25  # Spacings from the station. Much higher than wide,
 NARROWEST = 2.5  # m from the axis
 CLEARANCE = 2.0  # m around the eye line where a turn may leave no wall.
 SMOOTHING = 2.5  # Degrees. The wall has nothing behind it, so it must not tear.
-LEAFY = (0.01, 0.15)  # Share of sky nearby.
+LEAFY = (0.01, 0.2)  # Share of sky nearby; overhead, of the whole panorama.
+OVERHEAD = (np.radians(25), np.radians(65))
 EYE_LEVEL = np.radians(5)
 SUNK = 1.3  # The wall goes on under the ground, to this multiple of the ground's depth.
 _WIDTH = 512
@@ -28,9 +30,9 @@ def wall_depth(depth: Array, sky: Array, ground_inverse: Array, spacing: float) 
     inverse, sky = wrapped.resize(1 / depth, _WIDTH), wrapped.resize(sky, _WIDTH)
     standing = ~sky & (wrapped.resize(ground_inverse, _WIDTH) < 0.7 * inverse)
     # The network sees a canopy as a low ceiling. Where sky shows through, it is high.
-    inverse = wrapped.spread(inverse, standing) * wrapped.smoothstep(
-        wrapped.blur(sky, 5 * degree), *LEAFY[::-1]
-    )
+    overhead = sky_share(sky) * wrapped.smoothstep(latitude, *OVERHEAD)
+    leafy = wrapped.smoothstep(np.maximum(wrapped.blur(sky, 7 * degree), overhead), *LEAFY)
+    inverse = wrapped.spread(inverse, standing) * (1 - leafy)
     # It also blends what stands into the ground, bending every trunk. Below eye level, drop straight.
     at_eye_level = inverse[np.abs(latitude[:, 0] - EYE_LEVEL) < EYE_LEVEL].mean(axis=0)
     upright = wrapped.smoothstep(latitude, 4 * EYE_LEVEL, 0)

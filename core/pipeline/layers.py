@@ -16,10 +16,13 @@ WORK_WIDTH = 1024
 CROPS = 3  # Overlapping squares round the horizon, so that an object on the seam is whole in one.
 CROP_ROWS = slice(40, 488)  # From 76° above the horizon to 82° below.
 PROMPTS = 20  # For each crop, at most.
+HIGHEST_PROMPT = 2.5  # m above the ground. A canopy is all edges, and would take every prompt.
 MIN_IOU = 0.7
 MIN_STABILITY = 0.7
 MIN_SCORE = 0.05  # The threshold t, in log depth.
 MIN_AREA = 40  # Pixels
+MIN_SQUAT_AREA = 300  # Pixels. With fewer, anything but a post is a featureless ball.
+MAX_BREAK = 21  # Pixels
 MIN_STANDING = 0.06  # m above the ground. The network flattens bushes, so this is low.
 MIN_HEIGHT, MIN_SIZE = 0.5, 0.7  # m. A stone that has neither looks better as part of the ground.
 MAX_FOOT = 0.7  # m. What starts higher would float.
@@ -50,7 +53,9 @@ def _prompts(evidence: _Evidence, allowed: Array) -> Array:
     inside = cv2.erode(evidence.standing.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
     # Nearer things matter more: they move more against what is behind them.
     promise = (prominence + 0.2 * np.minimum(evidence.above, 0.5)) * np.exp(-evidence.log_depth / 2)
-    promise = np.where(allowed & inside & beside_edge, promise, 0).astype(np.float32)
+    promise = np.where(allowed & inside & beside_edge & (evidence.above < HIGHEST_PROMPT), promise, 0).astype(
+        np.float32
+    )
     peaks = (promise == cv2.dilate(promise, np.ones((41, 17), np.uint8))) & (promise > 0.015)
     rows, columns = np.nonzero(peaks)
     best = np.argsort(-promise[rows, columns], kind="stable")[:PROMPTS]
@@ -73,8 +78,14 @@ def _accepted(logits: Array, evidence: _Evidence) -> Array | None:
     size = np.sqrt(mask.sum()) * 2 * np.pi / WORK_WIDTH * np.exp(np.median(evidence.log_depth[mask]))
     if (top < MIN_HEIGHT and size < MIN_SIZE) or foot > MAX_FOOT:
         return None
-    score = foreground_score(mask, evidence.log_depth, evidence.edges, EPSILON * WORK_WIDTH / 360)
-    return mask if score > MIN_SCORE else None
+    epsilon = EPSILON * WORK_WIDTH / 360
+    score = foreground_score(mask, evidence.log_depth, evidence.edges, epsilon)
+    if score <= MIN_SCORE:
+        return None
+    if mask.any(axis=1).sum() < 2 * mask.any(axis=0).sum():
+        return mask if mask.sum() >= MIN_SQUAT_AREA else None
+    # A leaf in front of a trunk must not cut it in two.
+    return cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((MAX_BREAK, 1), np.uint8)) > 0
 
 
 def _union(masks: list[Array], log_depths: Array) -> Array:

@@ -10,6 +10,7 @@ from ..geometry import tunnel, wrapped
 from ..geometry.colour import to_bytes
 from ..geometry.mixing import mix_across_scales, noise
 from ..geometry.objects import FRINGE
+from ..geometry.outskirts import apart_from_scenery, rim_share, scenery
 from ..geometry.patches import fill_with_patches
 from ..geometry.projection import latitudes, panorama_rays
 from ..types import Array, Sheet
@@ -37,8 +38,8 @@ class Layout(Protocol):
         """What lies beyond all points, from the first sphere's background layer and sky mask."""
         ...
 
-    def fitted(self, block: Block) -> Block:
-        """Decide what of a sphere is ground, object and wall."""
+    def fitted(self, block: Block, first: Block) -> Block:
+        """Decide what of a sphere is ground, object and wall. `first` gave the world its backdrop."""
         ...
 
     def enclosure(self, block: Block) -> list[Sheet]:
@@ -64,8 +65,24 @@ class Open:
     def backdrop(self, background: Array, sky: Array) -> Array:
         return background
 
-    def fitted(self, block: Block) -> Block:
-        return block
+    def fitted(self, block: Block, first: Block) -> Block:
+        """Toward its rim, and where it would show far scenery, the ground becomes the first sphere's."""
+        if block.cell.first == 0:
+            return block
+        on_ground = block.ground_inverse > 0
+        plan = panorama_rays(on_ground.shape[1])[on_ground][:, :2] / block.ground_inverse[on_ground][:, None]
+        there = np.column_stack([plan, first.terrain.height(plan)])
+        usable = 1 - wrapped.sample(scenery(first.ground_colour, first.ground_inverse), there)
+        foreign = scenery(block.ground_colour, block.ground_inverse) * on_ground
+        share = np.maximum(foreign[on_ground] * usable, rim_share(block.ground_inverse[on_ground]))[:, None]
+        colour = block.ground_colour.copy()
+        colour[on_ground] = to_bytes(
+            share * wrapped.sample(first.ground_colour, there) + (1 - share) * colour[on_ground]
+        )
+        panorama = replace(
+            block.panorama, foreground=apart_from_scenery(block.panorama.foreground, foreign, on_ground)
+        )
+        return replace(block, panorama=panorama, ground_colour=colour)
 
     def enclosure(self, block: Block) -> list[Sheet]:
         return []
@@ -93,11 +110,12 @@ class Tunnel:
         above = wrapped.smoothstep(latitudes(len(sky)), np.radians(-12), np.radians(-6))[:, None, None]
         return to_bytes(above * wrapped.spread(background, clear) + (1 - above) * background)
 
-    def fitted(self, block: Block) -> Block:
+    def fitted(self, block: Block, first: Block) -> Block:
         """Objects beyond the wall go back into it, and what is on the wall is taken off the ground."""
         panorama, objects = block.panorama, block.objects
-        beyond = np.bincount(objects.labels.ravel(), (objects.back > block.wall).ravel()) > 0.3 * np.bincount(
-            objects.labels.ravel()
+        owner, count = objects.labels.ravel(), len(objects.centres)
+        beyond = np.bincount(owner, (objects.back > block.wall).ravel(), count) > 0.3 * np.bincount(
+            owner, None, count
         )
         near = wrapped.dilate(
             (objects.labels > 0) & ~beyond[objects.labels], 2 * FRINGE * wrapped.per_degree(block.wall)

@@ -59,9 +59,12 @@ class Placement:
         return Block(cell, panorama, terrain, panorama.background, self.unfilled(panorama), spec.spacing)
 
     @cached_property
+    def _first(self) -> Block:
+        return self._ungraded(0)
+
+    @cached_property
     def _reference(self) -> Tone:
-        first = self._ungraded(0)
-        return ground_tone(first.ground_colour, first.terrain.inverse_depth(_TONE_WIDTH))
+        return ground_tone(self._first.ground_colour, self._first.terrain.inverse_depth(_TONE_WIDTH))
 
     def _graded(self, block: Block) -> Block:
         ground, panorama = block.terrain.inverse_depth(_TONE_WIDTH), block.panorama
@@ -71,8 +74,9 @@ class Placement:
         return replace(block, panorama=graded, ground_colour=apply_gain(panorama.background, toward_rim))
 
     def _block(self, index: int) -> Block:
-        block = self._ungraded(index)
-        return self.layout.fitted(self._graded(block) if index and self.job.spec.match_colour else block)
+        block = self._ungraded(index) if index else self._first
+        graded = self._graded(block) if index and self.job.spec.match_colour else block
+        return self.layout.fitted(graded, self._first)
 
     @cached_property
     def layout(self) -> Layout:

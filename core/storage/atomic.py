@@ -2,12 +2,23 @@
 
 import json
 import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 PARTIAL_PREFIX = ".partial-"
+
+
+def _move(source: Path, target: Path) -> None:
+    # Windows refuses while the panel or a virus scanner is reading the target, which takes only a moment.
+    for wait in (0.05, 0.2, 1.0):
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(wait)
+    source.replace(target)
 
 
 @contextmanager
@@ -17,7 +28,7 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f"{PARTIAL_PREFIX}{os.getpid()}{path.suffix}")
     try:
         yield scratch
-        scratch.replace(path)
+        _move(scratch, path)
     finally:
         scratch.unlink(missing_ok=True)
 

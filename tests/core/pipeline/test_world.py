@@ -41,10 +41,13 @@ def test_one_panorama_is_a_closed_sphere_that_looks_like_it(tmp_path, meadow_fil
     assert np.abs(view.colour[:, ::-1] - truth).mean() > 2 * error
 
 
-def test_the_ground_is_level_in_metres(small_world):
-    points = all_points(small_world)
+@pytest.mark.parametrize(("part", "aside"), [("spheres/000", 6), ("spheres/001", 6), ("joins/000", 1.5)])
+def test_the_ground_is_level_in_metres(small_world, part, aside):
+    # Away from the path a join follows its depth estimate, which the fake reads from the stations' colours.
+    points = small_world.points(part)
     ground = points.positions[points.layers == Layer.GROUND]
-    assert np.abs(ground[distance_to_line(ground[:, :2], small_world.route.line[:, :2]) < 3, 2]).max() < 0.1
+    near = distance_to_line(ground[:, :2], small_world.route.line[:, :2]) < aside
+    assert np.abs(ground[near, 2]).max() < 0.1
 
 
 def test_the_ground_has_no_holes_and_the_join_is_what_closes_it(small_world, renderer):
