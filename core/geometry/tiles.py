@@ -16,6 +16,11 @@ def quads_of(mask: Array) -> Array:
     return mask[:-1, :-1] & mask[:-1, 1:] & mask[1:, :-1] & mask[1:, 1:]
 
 
+def corners_of(quads: Array) -> Array:
+    """(H, W) bool: the mask without the pixels that belong to no quad."""
+    return ~quads_of(~np.pad(quads, 1))
+
+
 def quad_sides(sheet: Sheet, rows: Array, columns: Array) -> tuple[Array, Array]:
     """(N, 3) metres from each quad's first corner to the next row, and to the next column."""
     first = sheet.positions[rows, columns]

@@ -11,6 +11,7 @@ from ..geometry.collider import collider, footprint
 from ..geometry.flight import flight
 from ..geometry.meshing import CORNERS, Mesh, grid_triangles, sheet_mesh
 from ..geometry.projection import panorama_rays, unit_vectors
+from ..geometry.tiles import corners_of, quads_of
 from ..geometry.transform import UP_AXES, moved, turn_of, volume_scale
 from ..geometry.wrapped import sample
 from ..protocols import Reporter
@@ -25,7 +26,7 @@ TRIANGLES_PER_PART = 110_000
 MAX_PARTS = 199  # A hundred spheres. More would pass a GLB's 4 GB only after long work.
 SKY_SHARE = 0.05  # Of the budget, at most.
 SKY_SEGMENTS = 128  # Round the horizon: the texture is then within half a pixel of its place at 2048.
-ALPHA_CUTOFF = 0.3  # Under a half, so that outlines reach as far as points do and far foliage stays full.
+ALPHA_CUTOFF = 0.45  # Under a half, so that half-open foliage does not vanish in the mipmaps.
 COLLIDER = "collider-colonly"  # Godot makes a static body of this, and does not draw it.
 CAMERA_FOV = 60.0  # Degrees, vertical.
 CAMERA_NEAR = 0.1  # m
@@ -85,7 +86,7 @@ def _primitive(glb: Glb, mesh: Mesh, material: int, matrix: Array, lit: bool = F
 def _sheet_material(glb: Glb, node: str, sheet: Sheet, lit: bool) -> int:
     name = "_".join(dict.fromkeys([node, sheet.layer.name.lower(), sheet.name]))
     cut_out = sheet.layer != Layer.GROUND
-    texture = glb.texture(name, *encode_texture(sheet.colour, sheet.mask, cut_out))
+    texture = glb.texture(name, *encode_texture(sheet.colour, corners_of(quads_of(sheet.mask)), cut_out))
     alpha = {"alphaMode": "MASK", "alphaCutoff": ALPHA_CUTOFF} if cut_out else {}
     return glb.material(name, {"baseColorTexture": {"index": texture}}, lit, doubleSided=True, **alpha)
 

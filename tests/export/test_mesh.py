@@ -5,6 +5,7 @@ import pytest
 from export import scene
 from export.readers import GlbFile, export, psnr, z_up
 from PIL import Image
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 CHUNKS = ["sphere_000", "join_000", "sphere_001"]
@@ -36,8 +37,9 @@ def test_nodes_textures_and_sky_file(hedge_glb):
     }
     sheet = scene.objects(np.array([0, 0, 1.7]))
     objects = np.array(pictures["sphere_000_foreground_front"])
-    assert np.array_equal(objects[..., 3] > 0, sheet.mask)
-    assert np.array_equal(objects[sheet.mask, :3], sheet.colour[sheet.mask])
+    surface = ndimage.binary_opening(sheet.mask, np.ones((2, 2)))
+    assert np.array_equal(objects[..., 3] > 0, surface)
+    assert np.array_equal(objects[surface, :3], sheet.colour[surface])
     assert np.array_equal(Image.open(hedge_glb.with_name("hedge_sky.png")), scene.sky())
 
 
@@ -55,7 +57,7 @@ def test_the_collider_has_no_holes_and_holds_the_obstacles(hedge_glb):
     edges, uses = np.unique(edges, axis=0, return_counts=True)
     x, y, _ = points[edges[uses == 1].ravel()].T
     assert np.hypot(x - np.clip(x, 0, 8), y).min() > scene.HALF_WIDTH - 0.5
-    for reach, bearing in ((scene.TRUNK, scene.TRUNK_BEARING + 1), (scene.HEDGE, 32 * np.pi)):
+    for reach, bearing in ((scene.TRUNK, scene.TRUNK_BEARING + 1), (scene.HEDGE, 100.5)):
         assert top_at(corners, reach * np.cos(np.radians(bearing)), reach * np.sin(np.radians(bearing))) > 1
 
 
