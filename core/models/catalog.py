@@ -67,14 +67,14 @@ class Networks:
 
         return self._residence.small("masks", lambda: self._load("masks", open_sam))
 
-    @cached_property
+    @property
     def painter(self) -> Painter:
         from .painter import DiffusionPainter
 
         outpainter = self._selection.fill_slot if family_of(self._preset).own_fill_model else "panorama"
         return DiffusionPainter(self._preset.sampling, self._diffuser("panorama"), self._diffuser(outpainter))
 
-    @cached_property
+    @property
     def inpainter(self) -> Inpainter | None:
         method = self._selection.fill_method
         if method != "diffusion":
@@ -115,8 +115,7 @@ class Networks:
             self._reporter.emit("note", message=f"Preset {self._preset.name}. {facts}.")
 
     def release(self) -> None:
-        for name in ("painter", "inpainter", "_lama"):
-            vars(self).pop(name, None)
+        vars(self).pop("_lama", None)
         self._diffusers.clear()
         if "_residence" in vars(self):
             self._residence.clear()

@@ -202,7 +202,12 @@ def _explained(checkpoint: Checkpoint) -> Iterator[None]:
             f"{repo} is gated, and this computer has no access to it.",
             f"Accept its licence at https://huggingface.co/{repo} and {_LOG_IN}; or choose another preset.",
         ) from None
-    except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError, errors.RemoteEntryNotFoundError):
+    except (
+        errors.RepositoryNotFoundError,
+        errors.RevisionNotFoundError,
+        errors.RemoteEntryNotFoundError,
+        errors.HFValidationError,
+    ):
         name = f"{repo}/{checkpoint.file}" if checkpoint.file else repo
         raise UserError(
             f"{name} is not on this computer or on the Hugging Face Hub.",

@@ -106,14 +106,12 @@ class Residence:
                     raise
             # Out here the traceback has let go of the failed run's tensors.
             self.clear()
-            self._levels[folder].pop(0)
-            if not self._levels[folder]:
-                del self._levels[folder]
+            if not (smaller := self._levels.pop(folder, [])[1:]):
                 raise UserError(
                     f"The graphics card ran out of memory for the {title}, even in its smallest form.",
                     "Close other programs that use it, or choose --preset light. Finished work is kept.",
                 )
-            form = self._levels[folder][0].value
+            self._levels[folder], form = smaller, smaller[0].value
             self._reporter.emit("note", message=f"The card ran out of memory. Running the {title} {form}.")
 
     def _level(self, title: str, folder: Path) -> Level:

@@ -7,6 +7,7 @@ only models that this user has chosen before.
 
 import hashlib
 import math
+import os
 import re
 from pathlib import Path
 
@@ -33,7 +34,7 @@ def remember(name: str) -> str:
     """The reference for a path or hub id that the user has typed."""
     path = Path(name).expanduser()
     if name and path.exists():
-        name = str(path.resolve())
+        name = os.path.abspath(path)  # noqa: PTH100 - `resolve` would turn a cached file into its nameless blob.
         reference = f"{LOCAL}{Path(name).name}#{_digest(name)}"
     elif _HUB_NAME.fullmatch(name):
         reference = name

@@ -11,7 +11,7 @@ from .picture_files import Picture
 THUMBNAIL = 384  # Pixels a side; it divides into the halves, thirds and quarters of every layout.
 FLAT = 6.0  # Levels of 255: the spread of a blank area, with JPEG noise.
 DARK = 40.0  # Levels of 255, outside a lens's circle.
-ALIKE = 0.6  # Correlation of two eyes' detail. Halves of a real panorama stay below 0.2.
+ALIKE = 0.6  # Correlation of two eyes' detail.
 
 _CONVERT = "Convert it to an equirectangular panorama, twice as wide as high."
 _STEREO = "Use --projection stereo to read one eye."

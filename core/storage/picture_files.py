@@ -148,7 +148,7 @@ def _webp_tags(path: Path) -> dict[str, str]:
 
 def _to_srgb(path: Path, pixels: Array, icc: bytes) -> Array:
     try:
-        profile = ImageCms.ImageCmsProfile(io.BytesIO(icc))
+        profile: Any = ImageCms.ImageCmsProfile(io.BytesIO(icc))
         space = profile.profile.xcolor_space.strip()
         # A CMYK profile applies to the inks, which OpenImageIO has already merged.
         image = Image.open(path) if space == "CMYK" else Image.fromarray(pixels)

@@ -70,12 +70,15 @@ def test_a_loras_text_encoder_part_is_left_out_with_a_note(tiny, listener, tmp_p
 @pytest.mark.parametrize("tiled", [False, True])
 def test_wrapping_removes_the_seam(tiny, preset, tiled, monkeypatch):
     monkeypatch.setattr(diffuser, "UNTILED_VAE_GB", np.inf if tiled else 0)
+    # The model's own picture is measured: a random model's colour cast is larger than all it paints.
+    monkeypatch.setattr(
+        "sphericaldreamer.core.models.painter.paste_into_hole", lambda *pictures: pictures[-1]
+    )
     models, job = tiny(preset), Job()
 
     def seams():
         models.inpainter.fill_joins([job])
-        in_hole = resize(job.filled, 256)[24:-24]
-        return np.array([seam_error(models.painter.paint("grass", 1)), seam_error(in_hole)])
+        return np.array([seam_error(models.painter.paint("grass", 1)), seam_error(job.filled[24:-24])])
 
     with_wrapping = seams()
     monkeypatch.setattr(diffuser, "wrapped", lambda *_: nullcontext())

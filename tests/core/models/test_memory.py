@@ -78,8 +78,8 @@ def test_smaller_forms_run_and_give_nearly_the_same_picture(
     tiny, preset, level, loads, listener, monkeypatch
 ):
     monkeypatch.setattr(diffuser, "UNTILED_VAE_GB", np.inf)
-    whole, smaller = Job(), Job()
-    tiny(preset).inpainter.fill_joins([whole])
+    whole, smaller, reseeded = Job(), Job(), Job(seed=1)
+    tiny(preset).inpainter.fill_joins([whole, reseeded])
     monkeypatch.setattr(memory, "levels_that_fit", lambda *_: [level])
     # bitsandbytes runs on a CPU, though diffusers asks for a card.
     monkeypatch.setattr(BnB4BitDiffusersQuantizer, "validate_environment", lambda *_, **__: None)
@@ -93,9 +93,10 @@ def test_smaller_forms_run_and_give_nearly_the_same_picture(
     else:
         assert any(hasattr(layer, "_diffusers_hook") for layer in transformer.transformer_blocks.modules())
     hole = whole.read()[1]
-    error = np.abs(whole.filled.astype(float) - smaller.filled)[hole].mean()
-    print(error)
-    assert error < 4 if level == Level.FOUR_BIT else error == 0
+    error, unrelated = (
+        np.abs(whole.filled.astype(float) - job.filled)[hole].mean() for job in (smaller, reseeded)
+    )
+    assert error < unrelated / 4 if level == Level.FOUR_BIT else error == 0
     assert sum(level.value in note for note in listener.notes) == 3
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from fakes import FakeModels
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageCms, ImageOps
@@ -18,7 +19,9 @@ from sphericaldreamer.core.errors import UserError
 from sphericaldreamer.core.geometry.colour import to_bytes, to_linear, to_srgb
 from sphericaldreamer.core.geometry.projection import camera_rays, latitudes, panorama_rays
 from sphericaldreamer.core.geometry.wrapped import sample
-from sphericaldreamer.core.storage.images import oiio
+from sphericaldreamer.core.pipeline.build import build_world
+from sphericaldreamer.core.spec import Stop, WorldSpec
+from sphericaldreamer.core.storage.images import oiio, read_colour
 from sphericaldreamer.core.storage.photographs import (
     check_panorama,
     check_photograph,
@@ -26,6 +29,7 @@ from sphericaldreamer.core.storage.photographs import (
     read_panorama,
 )
 from sphericaldreamer.core.types import Camera
+from sphericaldreamer.core.worker.events import Silent
 
 WIDTH = 512
 BLENDER_WORLDS = sorted(Path(find_spec("bpy").origin).parent.glob("*/datafiles/studiolights/world/*.exr"))
@@ -457,6 +461,20 @@ def test_stereo_pairs_and_strips_are_read_on_request(tmp_path, forest):
     check_panorama(save(tmp_path / "c.png", dual_fisheye(forest)), projection="equirect")
     with pytest.raises(UserError, match="not a stereo pair"):
         check_panorama(tmp_path / "c.png", projection="stereo")
+
+
+def test_mixed_files_enter_one_world_and_their_gaps_are_filled(tmp_path):
+    files = [
+        save(tmp_path / "大きい 写真.JPG", clean(3000), "CMYK"),
+        save_deep(tmp_path / "small.tif", clean(400).astype(np.uint16) * 257, "uint16"),
+        save(tmp_path / "crop.webp", clean()[40:200], xmp=xmp(**crop_fields(0, 40, 512, 160))),
+    ]
+    spec = WorldSpec(tuple(Stop(str(file)) for file in files), quality="draft")
+    world = build_world(spec, tmp_path / "world", FakeModels(), None, Silent(), until_panoramas=True)
+    panoramas = [read_colour(world.file(f"spheres/00{index}", "panorama.png")) for index in range(3)]
+    assert all(error(panorama[90:390], clean(1024)[90:390]) < 2 for panorama in panoramas)
+    for pole in (panoramas[2][:70], panoramas[2][-100:]):
+        assert pole.mean() > 60 and pole.std(axis=1).mean() > 5
 
 
 FOV_28MM = np.degrees(2 * np.arctan(18 / 28))
