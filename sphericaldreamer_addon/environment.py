@@ -20,10 +20,7 @@ BUNDLED = Path(__file__).with_name("bundled")  # The zip's build puts uv's wheel
 LEAST_FREE_GB = 2.5  # What the smallest build, for a CPU, needs while it installs.
 SIZES = "It downloads about 0.5 GB for a CPU or a Mac, and an estimated 3 to 6 GB for an NVIDIA or AMD card."
 _RECORD = "ready.json"
-_SLOTS = (
-    "packages-a",
-    "packages-b",
-)  # A new environment is built beside the one in use, which a failure spares.
+_SLOTS = ("a", "b")  # A new environment is built beside the one in use, which a failure spares.
 _CHECK = "import cv2, OpenImageIO, scipy, torch, transformers; print('PyTorch', torch.__version__)"
 _WINDOWS = sys.platform == "win32"
 
@@ -31,7 +28,8 @@ _WINDOWS = sys.platform == "win32"
 def root() -> Path:
     """Always a folder of our own, so that Uninstall cannot take anything else with it."""
     chosen = preferences().environment_folder
-    return (chosen_path(chosen) if chosen else user_folder()) / "sphericaldreamer-env"
+    # Short names, here and for the slots: Blender's folder uses up half of the 260 characters Windows allows.
+    return chosen_path(chosen) / "sphericaldreamer-env" if chosen else user_folder() / "env"
 
 
 def _python(slot: Path) -> Path:

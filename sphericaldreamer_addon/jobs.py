@@ -51,6 +51,8 @@ class Job:
         if kind == "progress":
             self.stage, self.fraction, left = event["stage"], event["fraction"], event["seconds_left"]
             self.expected_end = None if left is None else time.monotonic() + left
+        elif kind == "step":
+            self.stage = f"{self.stage.partition(', step ')[0]}, step {event['step']} of {event['steps']}"
         elif kind == "note":
             status.notes.append(event["message"])
         elif kind == "error":

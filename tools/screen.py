@@ -38,9 +38,9 @@ class Screen:
             capture_output=True,
         ).stdout
 
-    def xdotool(self, *arguments: object) -> None:
+    def xdotool(self, *arguments: object, pause: float = 0.4) -> None:
         self._run("xdotool", *arguments)
-        time.sleep(0.4)
+        time.sleep(pause)
 
     def picture(self, box: Box = WHOLE) -> Image.Image:
         return Image.open(io.BytesIO(self._run("import", "-window", "root", "-depth", 8, "ppm:-"))).crop(box)

@@ -34,6 +34,21 @@ def _until(condition: Callable[[], Any], seconds: float, pause: float = 1) -> No
         time.sleep(pause)
 
 
+def _ended(process: psutil.Process) -> bool:
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def _seconds_to_end(processes: list[psutil.Process], cause: Callable[[], None]) -> float:
+    assert processes
+    start = time.monotonic()
+    cause()
+    _until(lambda: all(map(_ended, processes)), 30, 0.02)
+    return time.monotonic() - start
+
+
 class Walkthrough:
     def __init__(self, screen: Screen, blender: psutil.Process, out: Path) -> None:
         self.screen, self.blender, self.out = screen, blender, out
@@ -103,10 +118,8 @@ class Walkthrough:
         x, y = self.screen.wait_for("Cancel", SIDEBAR)
         running, kept = self.children(), self.manifest()["parts"]
         self.screen.xdotool("mousemove", x, y, "sleep", 1)
-        clicked = time.monotonic()
-        self.screen.xdotool("click", 1)
-        assert running and not psutil.wait_procs(running, timeout=30)[1]
-        print(f"Cancel ended {len(running)} processes within {time.monotonic() - clicked:.1f} s")
+        seconds = _seconds_to_end(running, lambda: self.screen.xdotool("click", 1, pause=0))
+        print(f"Cancel ended {len(running)} processes in {seconds:.1f} s")
         assert not self.manifest()["complete"]
         self.shoot("cancelled")
         self.press("Generate")
@@ -145,10 +158,7 @@ class Walkthrough:
     def crash_while_working(self) -> None:
         self.press("Extend")
         self.screen.xdotool("key", "Return", "sleep", 5)
-        running = self.children()
-        self.blender.kill()
-        assert running and not psutil.wait_procs(running, timeout=30)[1]
-        print("No process outlived Blender")
+        print(f"The worker outlived Blender by {_seconds_to_end(self.children(), self.blender.kill):.1f} s")
 
 
 def main() -> None:

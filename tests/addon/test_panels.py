@@ -97,12 +97,13 @@ def test_each_source_says_what_it_lacks_and_what_it_downloads(addon):
 def test_progress_and_errors_are_shown(addon, tmp_path, scripted_worker, in_background):
     scripted_worker(
         """echo '{"event": "progress", "stage": "Sphere 1: depth", "fraction": 0.25, "seconds_left": 600}'
+        echo '{"event": "step", "step": 1, "steps": 20}'; echo '{"event": "step", "step": 2, "steps": 20}'
         read _; echo '{"event": "error", "cause": "It broke.", "cure": "Mend it."}'; exit 2"""
     )
     addon.ask_for(tmp_path)
     bpy.ops.sphericaldreamer.generate()
-    addon.pump(until=lambda: addon.jobs.status.job.fraction)
-    assert "Sphere 1: depth 25%, about 10 min left cancel" in sidebar(addon)
+    addon.pump(until=lambda: "step 2" in addon.jobs.status.job.stage)
+    assert "Sphere 1: depth, step 2 of 20 25%, about 10 min left cancel" in sidebar(addon)
     addon.jobs.status.process._child.stdin.write(b"\n")
     addon.jobs.status.process._child.stdin.flush()
     addon.pump()
