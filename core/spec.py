@@ -1,6 +1,5 @@
 """The request for a world: what the panel sends, the command line builds and `world.json` keeps."""
 
-import math
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -15,6 +14,7 @@ PROJECTIONS = ("auto", "equirect", "stereo", "strip")
 MAX_SPHERES = 500
 MAX_PROMPT_LENGTH = 4000
 MAX_NADIR_PATCH = 60.0  # Degrees
+MAX_COORDINATE = 10_000  # m. Farther out, single precision is coarser than the points.
 MAX_SEED = 2**31 - 1
 SPACING_RANGE = (4.0, 12.0)  # m. Closer leaves no room for a join; farther, no photograph resolves it.
 EYE_HEIGHT_RANGE = (0.5, 3.0)  # m
@@ -130,9 +130,11 @@ class WorldSpec:
         _require_range("eye height", self.eye_height, *EYE_HEIGHT_RANGE)
         _require_range("spacing", self.spacing, *SPACING_RANGE)
         _require(
-            all(len(point) == 3 and all(map(math.isfinite, point)) for point in self.path),
-            "The path has a point that is not three finite numbers.",
-            "Give each point as x, y, z in metres.",
+            all(
+                len(point) == 3 and all(abs(axis) <= MAX_COORDINATE for axis in point) for point in self.path
+            ),
+            "The path has a point that is not three finite numbers near the origin.",
+            f"Give each point as x, y, z, within {MAX_COORDINATE} m.",
         )
 
     @property

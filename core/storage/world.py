@@ -104,7 +104,7 @@ def open_world(folder: Path) -> World:
             f"{folder} is not a world: it has no {MANIFEST}.", "Choose a generated world's folder."
         )
     try:
-        data = json.loads(path.read_text(encoding="utf-8-sig"))
+        data = json.loads(path.read_bytes())
         if data["format"] > FORMAT:
             raise UserError(
                 f"The world in {folder} has format {data['format']}; this version reads format {FORMAT}.",
@@ -121,10 +121,10 @@ def open_world(folder: Path) -> World:
             timings=dict(data["timings"]),
             complete=bool(data["complete"]),
         )
+        for stop in world.spec.stops:
+            world.file(stop.panorama or stop.image or MANIFEST)
     except (AttributeError, KeyError, OverflowError, RecursionError, TypeError, ValueError) as error:
         raise UserError(
             f"{path} cannot be read ({error!r}).", "Restore it, or choose another folder."
         ) from error
-    for stop in world.spec.stops:
-        world.file(stop.panorama or stop.image or MANIFEST)
     return world

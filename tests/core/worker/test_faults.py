@@ -1,0 +1,62 @@
+"""A worker that is killed or runs out of disk loses nothing, and leaves nothing running."""
+
+import errno
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+from fakes import FakeModels
+from sphericaldreamer.core.pipeline import placement
+from sphericaldreamer.core.storage.atomic import replacing
+from sphericaldreamer.core.storage.world import open_world
+from sphericaldreamer.core.worker import building
+from sphericaldreamer.core.worker.cli import main
+
+WORKER = """
+from fakes import FakeModels
+from sphericaldreamer.core.worker import building, cli
+building.open_models = lambda *_: FakeModels()
+raise SystemExit(cli.main())
+"""
+
+
+@pytest.fixture
+def command(meadow_files, tmp_path, monkeypatch):
+    monkeypatch.setattr(building, "open_models", lambda *_: FakeModels())
+    files = map(str, meadow_files[:2])
+    return ["generate", "--panorama", *files, "--out", str(tmp_path), "--quality", "draft", "--heading", "0"]
+
+
+def test_a_worker_killed_again_and_again_ends_with_the_same_world(command, small_world, tmp_path):
+    for stage in ("Sphere 1: depth", "Sphere 1: lift", "Join 0: fill"):
+        arguments = [sys.executable, "-c", WORKER, *command, "--events"]
+        with subprocess.Popen(arguments, cwd=Path(__file__).parents[2], stdout=subprocess.PIPE) as worker:
+            assert any(json.loads(line).get("stage") == stage for line in worker.stdout)
+            blenders = psutil.Process(worker.pid).children()
+            worker.kill()
+        assert not open_world(tmp_path).complete
+    assert len(blenders) == 1
+    _, alive = psutil.wait_procs(blenders, timeout=5)
+    assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+    assert main(command) == 0
+    assert open_world(tmp_path).parts == small_world.parts
+    assert not list(tmp_path.rglob(".partial*"))
+
+
+def test_a_full_disk_is_a_message_and_keeps_the_old_file(world_copy, command, monkeypatch, capsys):
+    def overflow(path, cloud):
+        with replacing(path) as scratch:
+            scratch.write_bytes(b"ply")
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    points = world_copy.file("spheres/001/points.ply").read_bytes()
+    with monkeypatch.context() as patch:
+        patch.setattr(placement, "write_points", overflow)
+        assert main(["redo", str(world_copy.folder), "--sphere", "1"]) == 2
+    assert "Free some disk space" in capsys.readouterr().err
+    assert world_copy.file("spheres/001/points.ply").read_bytes() == points
+    assert main(["revert", str(world_copy.folder), "--sphere", "1"]) == 0
+    assert open_world(world_copy.folder).parts == world_copy.parts
