@@ -13,6 +13,7 @@ from .tiles import means, quad_sides, quads_of, tile
 # A tile's own deviation is 0.29 of its side. At 0.65, four splats hide 96% of what is behind their corner.
 SPREAD = 0.65 * math.sqrt(12)
 THICKNESS = 0.05  # Of the shorter axis.
+MAX_GROWTH = 2  # Of the tiles. Larger ones do not make lace fewer islands, so its smallest are dropped.
 MIN_SCALE = 1e-7  # m. Scales are stored as logarithms.
 
 
@@ -29,10 +30,9 @@ def sheet_splats(sheet: Sheet, budget: int) -> Splats:
     """At most `budget`. The sheet must have a quad."""
     surface = quads_of(sheet.mask)
     stride = max(1.0, math.sqrt(surface.sum() / budget))
-    while (tiling := tile(surface, stride)).count > budget and stride < max(surface.shape):
+    widest = MAX_GROWTH * stride
+    while (tiling := tile(surface, stride)).count > budget and stride < widest:
         stride *= 1.01 * math.sqrt(tiling.count / budget)
-        if stride > 8 and tiling.count > 2 * surface.sum() / stride**2:
-            break  # Lace: islands, not tiles, make the count.
     rows, columns = np.nonzero(surface)
     patches = tiling.patches[rows, columns]
     largest = np.sort(np.argsort(-np.bincount(patches), kind="stable")[:budget])
