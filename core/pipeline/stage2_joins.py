@@ -35,7 +35,7 @@ def fuse_pairs(placement: Placement) -> None:
         for join in joins:
             survey.measure_depth(job, join.part)
         for join in joins:
-            survey.find_foreground(job, join.part, only_in_hole=True)
+            join.find_foreground()
         survey.fill_backgrounds(job, [(join.part, join.prompt, join.seed) for join in joins])
         for join in joins:
             join.lift()
@@ -87,6 +87,15 @@ class _Join:
         with self.job.stage("fill", self.part.name):
             rendered, hole = (survey.read(self.job, self.part, name) for name in (RENDER, survey.HOLE))
             return self.capsule().fill(rendered, self.seed), hole
+
+    def find_foreground(self) -> None:
+        """Only a model or the user can paint new objects: the weight-free fill mixes two background layers."""
+        if self.job.models.inpainter or self.part.edited(PANORAMA):
+            return survey.find_foreground(self.job, self.part, only_in_hole=True)
+        self.job.skip("foreground")
+        if self.part.needs("foreground", "none"):
+            nothing = np.zeros((self.job.spec.width // 2, self.job.spec.width), bool)
+            self.part.finish_with("foreground", "none", survey.FOREGROUND, nothing)
 
     def lift(self) -> None:
         key = key_of(self.key, self.part.hash(*survey.LAYER_FILES), self.job.spec.blend)
