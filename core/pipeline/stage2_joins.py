@@ -89,7 +89,7 @@ class _Join:
             return self.capsule().fill(rendered, self.seed), hole
 
     def find_foreground(self) -> None:
-        """Only a model or the user can paint new objects: the weight-free fill mixes two background layers."""
+        """Only a model or the user paints new objects: the weight-free fill mixes two background layers."""
         if self.job.models.inpainter or self.part.edited(PANORAMA):
             return survey.find_foreground(self.job, self.part, only_in_hole=True)
         self.job.skip("foreground")
