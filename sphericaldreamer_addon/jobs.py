@@ -140,6 +140,7 @@ def _advance(job: Job) -> bool:
             raise job.error or job.failure(code)
     if not job.commands:
         job.on_success()
+        status.notes = status.notes or [f"{job.title}: finished."]
         return False
     job.on_command()
     command = job.commands.popleft()
