@@ -98,6 +98,12 @@ class ModelChoice:
     loras: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        _require(
+            isinstance(self.overrides, dict)
+            and all(isinstance(name, str) for name in (self.preset, *self.overrides.values(), *self.loras)),
+            "The choice of models is not made of names.",
+            "Give `overrides` as an object of strings, and `loras` as a list of them.",
+        )
         for role in self.overrides:
             _require_choice("model role", role, MODEL_ROLES)
 

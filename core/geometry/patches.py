@@ -72,14 +72,19 @@ def _reflect_into_empty_rows(colour: Array, known: Array) -> tuple[Array, Array]
     whole = np.flatnonzero(known.all(axis=1))
     rows = np.arange(len(known))
     edge = whole[np.abs(rows[:, None] - whole).argmin(axis=1)]
-    source = np.clip(2 * edge - rows, whole[0], whole[-1])
+    # Back and forth near the edge: going on would bring the skyline into the sky.
+    reach = np.abs(edge - len(rows) // 2) // 3 + 1
+    inward = reach - np.abs(np.abs(edge - rows) % (2 * reach) - reach)
+    source = np.clip(edge + np.sign(edge - rows) * inward, whole[0], whole[-1])
     sigma = 2 * wrapped.per_degree(colour)
     broad = wrapped.weighted_blur(colour, known, sigma)
-    # Texture would be pinched at the pole, so it fades there.
-    fade = np.sin(np.pi * (rows + 0.5) / len(rows))[:, None, None] ** 0.5
-    smooth = wrapped.spread(broad, known)
-    smooth = fade**2 * smooth + (1 - fade**2) * smooth.mean(axis=1, keepdims=True)
-    return to_bytes(smooth + fade * (colour - broad)[source]), known[source]
+    # Colour runs on from the edge to its mean at the pole. Texture would be pinched there, so it fades.
+    from_pole = np.sin(np.pi * (rows + 0.5) / len(rows))
+    fade = np.minimum(from_pole / from_pole[edge], 1)[:, None, None]
+    wide = wrapped.weighted_blur(colour, known, 6 * sigma)[edge]
+    smooth = wide + fade**8 * (broad[edge] - wide)
+    smooth = fade * smooth + (1 - fade) * smooth.mean(axis=1, keepdims=True)
+    return to_bytes(smooth + np.sqrt(fade) * (colour - broad)[source]), known[source]
 
 
 def fill_with_patches(colour: Array, hole: Array, seed: int) -> Array:

@@ -87,7 +87,7 @@ def label(mask: Array) -> tuple[Array, int]:
 
 
 def spread(image: Array, known: Array) -> Array:
-    """Keep known pixels and fill the rest smoothly from them (push-pull), as float32."""
+    """Keep known pixels and fill the rest smoothly (push-pull), as float32. Far from any, their mean."""
     if not known.any():
         return np.zeros(image.shape, np.float32)
     weight = known.astype(np.float32)
