@@ -105,7 +105,7 @@ class Walkthrough:
 
     def set_up(self) -> None:
         self.press("Allow Online Access")
-        self.shoot("set-up", (865, 100, 1150, 440))
+        self.shoot("set-up", (865, 100, 1150, 295))
         self.press("Set Up")
         self.finish_job()
         self.press("Dismiss")
@@ -147,7 +147,7 @@ class Walkthrough:
     def export(self) -> None:
         self.press("Export")
         self.screen.wait_for("Collider")
-        self.shoot("export", (0, 0, WIDTH, HEIGHT))
+        self.shoot("export", (960, 75, 1210, 295))
         self.screen.xdotool("mousemove", 700, 400, "sleep", 1, "key", "Return", "sleep", 2)
         self.finish_job()
         (file,) = self.out.glob("home/SphericalDreamer/*.glb")
