@@ -65,7 +65,7 @@ class OfficialSamMasks(SamMasks):
         size = _OFFICIAL_SIZES[weights["image_encoder.pos_embed"].shape[-1]]
         model = segment_anything().sam_model_registry[size]()
         model.load_state_dict(weights)
-        model.image_encoder.to(self._dtype)
+        self._dtype = torch.float32  # In bf16 this implementation loses much of a small mask.
         return model
 
     def _embed(self, pixels: torch.Tensor) -> torch.Tensor:
@@ -73,9 +73,8 @@ class OfficialSamMasks(SamMasks):
 
     def _decode(self, embedding: torch.Tensor, points: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         encoder = self._model.prompt_encoder
-        with torch.autocast(self._device.type, enabled=False):
-            sparse, dense = encoder((points[:, None], torch.ones_like(points[:, :1])), None, None)
-            positions = encoder.get_dense_pe()
+        sparse, dense = encoder((points[:, None], torch.ones_like(points[:, :1])), None, None)
+        positions = encoder.get_dense_pe()
         return self._model.mask_decoder(embedding, positions, sparse, dense, multimask_output=True)
 
 

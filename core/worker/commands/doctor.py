@@ -116,7 +116,7 @@ def _survey_lines(report: dict[str, Any]) -> list[str]:
 
 
 def _trial_lines(trial: dict[str, Any]) -> list[str]:
-    lines = ["", f"Trial of preset {trial['preset']}; times include loading, and no seam is an error near 1"]
+    lines = ["", f"Trial of preset {trial['preset']}. Times include loading; a seam error near 1 is good"]
     for name, step in trial["steps"].items():
         seam = f", seam error {step['seam_error']:.2f}" if "seam_error" in step else ""
         lines.append(f"  {name}: {step['seconds']:.1f} s{seam}")

@@ -83,7 +83,6 @@ def test_wrapping_removes_the_seam(tiny, preset, tiled, monkeypatch):
     with_wrapping = seams()
     monkeypatch.setattr(diffuser, "wrapped", lambda *_: nullcontext())
     without = seams()
-    print(with_wrapping, without)
     assert (with_wrapping < without / 2).all()
 
 
