@@ -2,7 +2,8 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial import KDTree
+from scipy.interpolate import LinearNDInterpolator
+from scipy.spatial import Delaunay, KDTree
 
 from ..types import Array
 from . import laplace, wrapped
@@ -61,12 +62,28 @@ def _harmonic(rendered: Array, estimated: Array, known: Array) -> Array:
     return estimated * np.exp(smooth + _interpolate(ratio - smooth, known))
 
 
+def _linear_fill(values: Array, known: Array) -> Array:
+    """Linear between the boundary's pixels, across the seam too. Beyond them, at a pole, the nearest."""
+    boundary, wanted = boundary_of(known), np.argwhere(~known)
+    pixels = np.concatenate(
+        [np.argwhere(boundary) + np.array([0, turn * known.shape[1]]) for turn in (-1, 0, 1)]
+    )
+    samples = np.tile(values[boundary], 3)
+    # Joggled, because a boundary that lies on one row has no triangles otherwise.
+    found = LinearNDInterpolator(Delaunay(pixels, qhull_options="QJ"), samples)(wanted)
+    beyond = np.isnan(found)
+    found[beyond] = samples[KDTree(pixels).query(wanted[beyond])[1]]
+    filled = values.copy()
+    filled[~known] = found
+    return filled
+
+
 def blend_depth(rendered: Array, estimated: Array, known: Array, method: str = "harmonic") -> Array:
     """Equation 8, on (H, 2H) panoramas in metres. Where `known`, the result is `rendered` exactly."""
     if method == "naive" or known.all() or not known.any():
         filled = estimated
     elif method == "interpolation":
-        filled = _interpolate(rendered, known)
+        filled = _linear_fill(rendered, known)
     else:
         filled = _harmonic(rendered, estimated.astype(np.float32), known)
     return np.where(known, rendered, filled).astype(np.float32)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from sphericaldreamer.core.evaluation import depth_metrics as metrics
+from sphericaldreamer.core.geometry.blending import blend_depth
 
 
 @pytest.fixture
@@ -42,3 +43,10 @@ def test_transition_errors_see_a_jump_at_the_edge_but_not_the_sky():
     lifted[:, 60:68] *= 3  # Deep inside the hole.
     errors = metrics.transition_errors(lifted, true, hole)
     assert errors["hole_mae"] > 0.25 and errors["transition_mae"] == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize("hole", [metrics.join_hole(256), np.mgrid[:128, :256][0] > 120], ids=["ring", "cap"])
+def test_the_interpolation_baseline_is_a_fair_one(true, hole):
+    whole = np.where(true > 0, true, np.float32(45))
+    blended = blend_depth(whole * ~hole, whole * 3, ~hole, "interpolation")
+    assert metrics.transition_errors(blended, true, hole)["hole_mae"] < 0.05
