@@ -163,6 +163,9 @@ def save_blend(folder: str, path: str) -> None:
             area.spaces[0].shading.type = "MATERIAL"  # Without the add-on, Solid draws points grey.
     link_folder(collection, world.folder, str(target))
     collection[FOLDER] = ""  # A world folder holds no absolute paths.
+    for space in (space for screen in bpy.data.screens for area in screen.areas for space in area.spaces):
+        if space.type == "FILE_BROWSER" and space.params:
+            space.params.directory = b"//"
     for image in bpy.data.images:
         image.filepath_raw = image.packed_files[0].filepath = f"//{SKY}"
     with replacing(target) as scratch:

@@ -1,9 +1,11 @@
 import math
 import shutil
+from pathlib import Path
 
 import bpy
 import numpy as np
 import pytest
+import zstandard
 from mathutils import Vector
 
 ops = bpy.ops.sphericaldreamer
@@ -210,6 +212,9 @@ def test_a_saved_blend_travels_with_its_folder_and_works_with_the_addon(
 ):
     folder = addon.world.folder
     addon.world_objects.save_blend(str(folder), str(folder / "world.blend"))
+    with (folder / "world.blend").open("rb") as file:
+        content = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True).read()
+    assert bytes(tmp_path) not in content and bytes(Path.home()) + b"/" not in content
     moved = shutil.move(folder, tmp_path / "moved")
     addon = start_afresh()
     bpy.ops.wm.open_mainfile(filepath=str(moved / "world.blend"))
