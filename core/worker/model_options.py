@@ -47,7 +47,7 @@ def model_choice(arguments: Namespace, stored: ModelChoice) -> ModelChoice:
     if arguments.lora is None:
         loras = stored.loras
         for lora in loras:
-            _require_chosen_here(split_weight(str(lora))[0], "--lora")
+            _require_chosen_here(split_weight(lora)[0], "--lora")
     else:
         typed_loras = (split_weight(lora) for lora in arguments.lora if lora != DEFAULT)
         loras = tuple(f"{remember(name)}:{weight:g}" for name, weight in typed_loras)
@@ -58,8 +58,8 @@ def _is_keyword(role: str, name: str) -> bool:
     return role == "fill" and name in FILL_KEYWORDS
 
 
-def _require_chosen_here(reference: object, option: str) -> None:
-    if not (isinstance(reference, str) and is_remembered(reference)):
+def _require_chosen_here(reference: str, option: str) -> None:
+    if not is_remembered(reference):
         raise UserError(
             f"The world asks for the model {reference!r}, which was never chosen on this computer.",
             f"If you trust it, name it with {option}; `{option} {DEFAULT}` goes without it.",

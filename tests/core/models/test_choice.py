@@ -80,7 +80,7 @@ def test_a_local_model_is_recorded_without_its_path_and_found_again(tiny, tiny_c
 
 
 def test_a_world_from_someone_else_cannot_choose_a_model(tmp_path):
-    for name in ("stranger/model", str(tmp_path), "local:model#0123456789abcdef", 5):
+    for name in ("stranger/model", str(tmp_path), "local:model#0123456789abcdef"):
         for stored in (ModelChoice(overrides={"depth": name}), ModelChoice(loras=(name,))):
             with pytest.raises(UserError, match="never chosen on this computer"):
                 choose(stored=stored)
