@@ -49,11 +49,16 @@ def _axis(start: float, stop: float, path: Array, step: float, eye_height: float
     return np.concatenate(parts).astype(np.float32)
 
 
+def overlap(aside: Array, eye_height: float) -> Array:
+    """Metres by which a ground runs on under its neighbour's, at these distances from the path."""
+    return OVERLAP * (aside + 2 * eye_height)
+
+
 def _extent(cell: Cell, plan: Array, eye_height: float) -> tuple[Array, Array]:
     """Where a cell has ground, and how far that is pushed down."""
     matched, foreign = cell.margins(plan)
     aside = distance_to_line(plan, cell.line[:, :2])
-    mask = (matched > -OVERLAP * (aside + 2 * eye_height)) & (foreign > -SKIRT) & (aside < RIM)
+    mask = (matched > -overlap(aside, eye_height)) & (foreign > -SKIRT) & (aside < RIM)
     return mask, TUCK * np.maximum(-matched, 0) + 0.5 * np.minimum(foreign, 0) ** 2
 
 

@@ -9,14 +9,14 @@ import numpy as np
 from ..geometry import mixing, wrapped
 from ..geometry.cells import Cell, across_band, distance_to_line
 from ..geometry.colour import to_bytes
-from ..geometry.ground import LEVEL_NODES, TEXEL, GroundGrid
+from ..geometry.ground import LEVEL_NODES, TEXEL, GroundGrid, overlap
 from ..geometry.projection import panorama_rays
 from ..geometry.terrain import RIM, Terrain, node_positions
 from ..types import Array
 from .blocks import Block
 from .layouts import Gap, Layout
 
-BAND_OVERLAP = 0.03  # Of the band's width, at each side.
+HOLE_MARGIN = 0.05  # m
 SCALES = (0.08, 0.5)  # m. The blurs that split the ground into the scales at which it is mixed.
 GRAIN_ACROSS = (3.0, 7.0)  # m from the path. Farther out, the station saw as much as a walker does.
 MAX_RELIEF = 0.4  # m by which a join's own ground may differ from its neighbours'.
@@ -83,9 +83,10 @@ class Capsule:
     def hole(self) -> Array:
         """1 − M_r, less the backdrop. It includes places where a farther surface shows through the gap."""
         hole = self.gap.region & ~self.on_ground
-        hole[self.on_ground] = (
-            np.abs(self.share(self._ground_plan(self.on_ground)) - 0.5) < 0.5 + BAND_OVERLAP
-        )
+        plan = self._ground_plan(self.on_ground)
+        # The overlap is filled too: on the inside of a turn, no sphere's ground covers it.
+        reach = overlap(distance_to_line(plan, self.cell.line[:, :2]), self.eye_height) + HOLE_MARGIN
+        hole[self.on_ground] = self.cell.margins(plan)[0] > -reach
         return hole
 
     def fill(self, rendered: Array, seed: int) -> Array:
