@@ -32,7 +32,8 @@ def _require_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
 
 
 def _require_range(name: str, value: float, low: float, high: float) -> None:
-    _require(low <= value <= high, f"The {name} is {value}.", f"Give a value from {low} to {high}.")
+    in_range = isinstance(value, int | float) and low <= value <= high
+    _require(in_range, f"The {name} is {value!r}.", f"Give a number from {low} to {high}.")
 
 
 def _require_seed(seed: int | None) -> None:
