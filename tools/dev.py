@@ -109,6 +109,7 @@ def test(options: list[str]) -> None:
 
 
 def lint(_: list[str]) -> None:
+    install_system_packages(TEST_PROGRAMS)  # pyright runs on Node.js.
     python = project()
     run(python, "-m", "ruff", "check")
     run(python, "-m", "ruff", "format", "--check")
