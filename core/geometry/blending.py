@@ -50,9 +50,26 @@ def _interpolate(values: Array, known: Array) -> Array:
     return wrapped.spread(values, boundary_of(known))
 
 
+def _rescaled(rendered: Array, estimated: Array, known: Array) -> Array:
+    """The estimate, times a factor that varies linearly with direction and best fits the boundary.
+
+    A displacement moves relief but cannot resize it, so the estimate's scale is set first.
+    """
+    boundary, rays = boundary_of(known), panorama_rays(known.shape[1])
+    ratio = np.log(rendered[boundary] / estimated[boundary])
+    middle = np.median(ratio)
+    # Pixels where the two maps see different surfaces must not tilt the fit.
+    limit = 3 * np.median(np.abs(ratio - middle))
+    directions = rays[boundary]
+    damping = 0.01 * len(ratio) * np.eye(3)
+    tilt = np.linalg.solve(
+        directions.T @ directions + damping, directions.T @ np.clip(ratio - middle, -limit, limit)
+    )
+    return (estimated * np.exp(middle + rays @ tilt)).astype(np.float32)
+
+
 def _harmonic(rendered: Array, estimated: Array, known: Array) -> Array:
-    ratio = np.log(np.where(known, rendered, estimated) / estimated)
-    estimated = estimated * np.exp(np.median(ratio[boundary_of(known)]))
+    estimated = _rescaled(rendered, estimated, known)
     ratio = np.log(np.where(known, rendered, estimated) / estimated)
     width = min(GRAPH_WIDTH, known.shape[1])
     share = wrapped.resize(known.astype(np.float32), width)
