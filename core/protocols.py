@@ -3,10 +3,10 @@
 Pictures are (H, W, 3) uint8 sRGB. Panoramas are twice as wide as high and wrap at the left and right edge.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
-from .types import Array, Camera, PointCloud, View
+from .types import Array, Camera, Clip, PointCloud, View
 
 
 class Reporter(Protocol):
@@ -18,7 +18,7 @@ class Reporter(Protocol):
 
 
 class Renderer(Protocol):
-    def load(self, clouds: Sequence[PointCloud]) -> None:
+    def load(self, clouds: Iterable[PointCloud]) -> None:
         """Replace the scene's points."""
 
     def render(self, camera: Camera, sky: Array | None = None, samples: int = 1) -> View:
@@ -27,14 +27,17 @@ class Renderer(Protocol):
 
 
 class DepthNetwork(Protocol):
-    def disparity(self, views: Array) -> Array:
-        """(N, S, S, 3) pictures to (N, S, S) float32 planar inverse depth, up to scale and shift."""
+    def disparity(self, views: Array, detail: float = 1.0) -> Array:
+        """(N, S, S, 3) pictures to (N, S, S) float32 planar inverse depth, up to scale and shift.
+
+        `detail` is the share of the network's own input size that is enough for them.
+        """
         ...
 
 
 class Segmenter(Protocol):
-    def segment(self, picture: Array, prompts: Array) -> tuple[Array, Array]:
-        """Candidate masks for (P, 2) pixel positions, x then y.
+    def segment(self, picture: Array, prompts: Array, detail: float = 1.0) -> tuple[Array, Array]:
+        """Candidate masks for (P, 2) pixel positions, x then y. `detail` is as for depth.
 
         Returns (K, h, w) float32 logits that span the picture at any resolution, positive inside, and their
         (K,) predicted IoU.
@@ -81,6 +84,19 @@ class FillJob(Protocol):
         """Store the finished panorama."""
 
 
+class Restorer(Protocol):
+    """WonderFree's WorldRestorer."""
+
+    @property
+    def identity(self) -> str:
+        """Names the method and its weights. It keys stored results."""
+        ...
+
+    def restore(self, clip: Clip) -> Array:
+        """The clip's colours with its holes filled and its faults mended."""
+        ...
+
+
 class Models(Protocol):
     """The networks of one job. Each loads when first used."""
 
@@ -96,6 +112,11 @@ class Models(Protocol):
     @property
     def inpainter(self) -> Inpainter | None:
         """None keeps the weight-free fill."""
+        ...
+
+    @property
+    def beside_cpu(self) -> bool:
+        """Whether networks run on a card, from any thread, while the CPU does other work."""
         ...
 
     def identity(self, role: str) -> str:

@@ -7,7 +7,7 @@ from .errors import UserError
 
 PANORAMA_WIDTHS = {"draft": 1024, "standard": 2048, "high": 4096}
 LAYOUTS = ("auto", "tunnel", "open")
-BLENDS = ("harmonic", "naive", "interpolation")
+BLENDS = ("harmonic", "direct", "naive", "interpolation")
 MODEL_ROLES = ("panorama", "panorama_lora", "fill", "coarse", "depth", "masks", "caption")
 PROJECTIONS = ("auto", "equirect", "stereo", "strip")
 
@@ -18,6 +18,8 @@ MAX_COORDINATE = 10_000  # m. Farther out, single precision is coarser than the 
 MAX_SEED = 2**31 - 1
 SPACING_RANGE = (4.0, 12.0)  # m. Closer leaves no room for a join; farther, no photograph resolves it.
 EYE_HEIGHT_RANGE = (0.5, 3.0)  # m
+REACH_RANGE = (1.0, 12.0)  # m to each side of the path in which a world is refined
+DEFAULT_REACH = 4.0  # m
 
 Point = tuple[float, float, float]
 

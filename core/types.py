@@ -21,7 +21,9 @@ class Layer(IntEnum):
 
     GROUND = 0
     FOREGROUND = 1  # Objects that stand on the ground.
-    BACKGROUND = 2  # The enclosing wall of the tunnel layout.
+    BACKGROUND = (
+        2  # The enclosing wall of the tunnel layout, and the patches with which refinement closes holes.
+    )
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,40 @@ class View:
         _check("colour", self.colour, (*size, 3), np.uint8)
         _check("depth", self.depth, size, np.float32)
         _check("mask", self.mask, size, np.bool_)
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A multi-view video of a world. At each of T steps, K square views stand side by side, clockwise."""
+
+    cameras: tuple[tuple[Camera, ...], ...]  # By step, then by view. A step's views share their position.
+    colour: Array  # (T, S, K·S, 3) uint8 sRGB
+    depth: Array  # (T, S, K·S) float32, metres along the ray; in a hole a guess, and 0 for the backdrop
+    hole: Array  # (T, S, K·S) bool: where a surface is missing. The complement of WonderFree's mask M.
+    grain: Array  # (T, S, K·S) float32: fine detail that would suit the surface, as a share of its brightness
+
+    def __post_init__(self) -> None:
+        size = (len(self.cameras), self.side, len(self.cameras[0]) * self.side)
+        _check("colour", self.colour, (*size, 3), np.uint8)
+        _check("depth", self.depth, size, np.float32)
+        _check("hole", self.hole, size, np.bool_)
+        _check("grain", self.grain, size, np.float32)
+
+    @property
+    def side(self) -> int:
+        return self.cameras[0][0].width
+
+    def columns(self, first: int, count: int = 1) -> slice:
+        """Where some views lie in a step's picture."""
+        return slice(first * self.side, (first + count) * self.side)
+
+    def cut(self, steps: slice, first: int, count: int) -> "Clip":
+        """Some steps, with `count` views from the `first` on."""
+        planes = (self.colour, self.depth, self.hole, self.grain)
+        return Clip(
+            tuple(views[first : first + count] for views in self.cameras[steps]),
+            *(plane[steps, :, self.columns(first, count)] for plane in planes),
+        )
 
 
 @dataclass(frozen=True)

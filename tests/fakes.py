@@ -1,11 +1,14 @@
 """An analytic meadow with posts, and networks that read their answers off its colours."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 from sphericaldreamer.core.geometry import wrapped
-from sphericaldreamer.core.geometry.projection import camera_rays, panorama_rays, rotation
+from sphericaldreamer.core.geometry.projection import camera_rays, panorama_pixels, panorama_rays, rotation
 from sphericaldreamer.core.geometry.tangent import CAMERAS
 from sphericaldreamer.core.storage.images import write_image
+from sphericaldreamer.core.types import Camera
 
 EYE_HEIGHT = 1.7
 BLUE_PER_INVERSE_METRE = 150
@@ -47,7 +50,7 @@ class FakeDepth:
     def __init__(self):
         self.views = 0
 
-    def disparity(self, views):
+    def disparity(self, views, detail=1.0):
         results = []
         for view in views:
             index, self.views = self.views % len(CAMERAS), self.views + 1
@@ -60,7 +63,7 @@ class FakeDepth:
 
 
 class FakeMasks:
-    def segment(self, picture, prompts):
+    def segment(self, picture, prompts, detail=1.0):
         _, regions = cv2.connectedComponents(
             (picture[..., 0] > picture[..., 1].astype(int) + 50).astype(np.uint8)
         )
@@ -82,6 +85,7 @@ class FakePainter:
 
 class FakeModels:
     inpainter = None
+    beside_cpu = False
 
     def __init__(self):
         self.depth, self.masks, self.painter = FakeDepth(), FakeMasks(), FakePainter()
@@ -94,3 +98,28 @@ class FakeModels:
 
     def release(self):
         pass
+
+
+class MeadowBlender:
+    """Answers for the procedural scenes with the meadow that the fake networks understand.
+
+    The meadow's colours move with the camera. With `fixed_colours`, all views paint a place alike.
+    """
+
+    POSTS = np.array([(0.5, 3.0), (8.5, -3.0), (9.0, 2.7)])
+
+    def __init__(self, scratch, fixed_colours=False):
+        self.scratch, self.fixed_colours = scratch, fixed_colours
+        self.meadow_at = cache(lambda x, y: meadow(posts=self.POSTS - (x, y)))
+
+    def call(self, function, path="", samples=0, **arguments):
+        if function == "procedural_scenes.render":
+            camera = Camera(**arguments)
+            colour, depth, _ = self.meadow_at(*camera.position[:2])
+            depth = np.nan_to_num(depth, posinf=0)
+            if self.fixed_colours:
+                points = camera.position + panorama_rays(1024) * depth[..., None]
+                colour = np.where(depth[..., None] > 0, 128 + 60 * np.sin(2 * points), SKY).astype(np.uint8)
+            column, row = np.rint(panorama_pixels(camera_rays(camera), 1024)).astype(int)
+            picture = depth if path.endswith(".exr") else colour
+            write_image(self.scratch / path, picture[row.clip(0, 511), column % 1024])

@@ -31,12 +31,14 @@ class _RememberingModels:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._models, name)
 
-    def disparity(self, views: Array) -> Array:
-        key = hashlib.sha256(self._models.identity("depth").encode() + views.tobytes()).hexdigest()
+    def disparity(self, views: Array, detail: float = 1.0) -> Array:
+        key = hashlib.sha256(
+            f"{self._models.identity('depth')} {detail}".encode() + views.tobytes()
+        ).hexdigest()
         path = self._folder / f"{key[:32]}.npy"
         if not path.is_file():
             with replacing(path) as scratch:
-                np.save(scratch, self._models.depth.disparity(views))
+                np.save(scratch, self._models.depth.disparity(views, detail))
         return np.load(path)
 
 
@@ -54,8 +56,10 @@ class Bench:
     quality: str = "standard"
     layout: str = "auto"
     seed: int = 0
+    model_cache: Path | None = None
 
     def __post_init__(self) -> None:
+        self.plain_models = self.models
         self.models = cast(Models, _RememberingModels(self.models, self.folder / "disparities"))
 
     def truths(self) -> Iterator[Truth]:

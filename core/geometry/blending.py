@@ -32,14 +32,16 @@ def boundary_of(known: Array) -> Array:
     return known & wrapped.dilate(~known, 1)
 
 
-def _deformation(rendered: Array, estimated: Array, known: Array) -> Array:
+def _deformation(rendered: Array, estimated: Array, known: Array, direct: bool = False) -> Array:
     """The factor by which the harmonic displacement changes each pixel's estimated depth."""
     used = ~known | boundary_of(known)
     rays, depth = panorama_rays(known.shape[1])[used], estimated[used]
     # Near a pole all nearest points lie on one row, so pixel neighbours are added to keep the graph whole.
     node = np.cumsum(used) - 1
     operator = neighbour_laplacian(rays * depth[:, None], node[laplace.pixel_edges(used)])
-    displacement = laplace.solve(operator, rays * (rendered[used] - depth)[:, None], ~known[used])
+    displacement = laplace.solve(
+        operator, rays * (rendered[used] - depth)[:, None], ~known[used], direct=direct
+    )
     factor = np.ones(known.shape, np.float32)
     factor[used] = 1 + np.einsum("ni,ni->n", displacement, rays) / depth
     return wrapped.spread(np.clip(factor, 1 / MAX_RESCALE, MAX_RESCALE), used)
@@ -99,6 +101,8 @@ def blend_depth(rendered: Array, estimated: Array, known: Array, method: str = "
     """Equation 8, on (H, 2H) panoramas in metres. Where `known`, the result is `rendered` exactly."""
     if method == "naive" or known.all() or not known.any():
         filled = estimated
+    elif method == "direct":  # Appendix B as it is written: every pixel is a node.
+        filled = estimated * _deformation(rendered, estimated, known, direct=True)
     elif method == "interpolation":
         filled = _linear_fill(rendered, known)
     else:

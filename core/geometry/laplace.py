@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pyamg
 from scipy import sparse
+from scipy.sparse.linalg import splu
 
 from ..types import Array
 
@@ -28,15 +29,23 @@ def laplacian(edges: Array, weights: Array, size: int) -> sparse.csr_matrix:
     return sparse.csr_matrix(sparse.diags(np.asarray(adjacency.sum(axis=1)).ravel()) - adjacency)
 
 
-def solve(operator: sparse.csr_matrix, values: Array, free: Array, load: float = 0.0) -> Array:
-    """(N, C) values whose `free` rows satisfy `operator @ values = load`. The others are kept exactly."""
+def solve(
+    operator: sparse.csr_matrix, values: Array, free: Array, load: float = 0.0, direct: bool = False
+) -> Array:
+    """(N, C) values whose `free` rows satisfy `operator @ values = load`. The others are kept exactly.
+
+    By multigrid, or if `direct` by factorisation.
+    """
     result = np.where(free[:, None], 0.0, values)
     if not free.any():
         return result
     inner = operator[free][:, free]
     # A region that touches no fixed node would make the system singular; this holds it at zero.
     inner = sparse.csr_matrix(inner + sparse.diags(1e-10 * inner.diagonal() + 1e-12))
-    solver: Any = pyamg.ruge_stuben_solver(inner, max_coarse=500, coarse_solver="splu")
     right_sides = load - (operator @ result)[free]
+    if direct:
+        result[free] = splu(inner.tocsc()).solve(right_sides)
+        return result
+    solver: Any = pyamg.ruge_stuben_solver(inner, max_coarse=500, coarse_solver="splu")
     result[free] = np.stack([solver.solve(side, tol=TOLERANCE, accel="cg") for side in right_sides.T], axis=1)
     return result

@@ -1,5 +1,7 @@
 """Directions to pixels and back, for panoramas and perspective cameras. Pixel centres are whole numbers."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ..types import Array, Camera
@@ -40,6 +42,16 @@ def lengths(vectors: Array) -> Array:
     return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
 
 
+def nearest_distance(points: Array, places: Array) -> Array:
+    """From (..., 3) points to the nearest of a few (E, 3) places."""
+    # About the places' middle, the expanded square keeps its precision far from the origin.
+    middle = places.mean(axis=0).astype(np.float32)
+    points, least = points - middle, np.full(points.shape[:-1], np.inf, np.float32)
+    for place in (places - middle).astype(np.float32):
+        np.minimum(least, points @ (-2 * place) + place @ place, out=least)
+    return np.sqrt(np.maximum(least + np.einsum("...i,...i->...", points, points), 0))
+
+
 def rotation(yaw: float, pitch: float = 0.0) -> Array:
     """Degrees to a matrix whose columns are forward, left and up."""
     yaw, pitch = np.radians(yaw), np.radians(pitch)
@@ -53,17 +65,21 @@ def focal_length(width: int, fov: float) -> float:
     return float(width / 2 / np.tan(np.radians(fov) / 2))
 
 
+@lru_cache(4)
+def _lens_rays(width: int, height: int, fov: float) -> Array:
+    left = (width - 1) / 2 - np.arange(width, dtype=np.float32)[None, :]
+    up = (height - 1) / 2 - np.arange(height, dtype=np.float32)[:, None]
+    local = np.stack(np.broadcast_arrays(np.float32(focal_length(width, fov)), left, up), axis=-1)
+    return local / lengths(local)[..., None]
+
+
 def camera_rays(camera: Camera) -> Array:
     """(H, W, 3) unit vectors in world axes."""
     if camera.fov is None:
         local = unit_vectors(longitudes(camera.width)[None, :], latitudes(camera.height)[:, None])
     else:
-        left = (camera.width - 1) / 2 - np.arange(camera.width, dtype=np.float32)[None, :]
-        up = (camera.height - 1) / 2 - np.arange(camera.height, dtype=np.float32)[:, None]
-        forward = np.float32(focal_length(camera.width, camera.fov))
-        local = np.stack(np.broadcast_arrays(forward, left, up), axis=-1)
-        local = local / lengths(local)[..., None]
-    return local @ rotation(camera.yaw, camera.pitch).T
+        local = _lens_rays(camera.width, camera.height, camera.fov)
+    return (local.reshape(-1, 3) @ rotation(camera.yaw, camera.pitch).T).reshape(local.shape)
 
 
 def perspective_pixels(vectors: Array, camera: Camera) -> tuple[Array, Array, Array]:
@@ -74,3 +90,16 @@ def perspective_pixels(vectors: Array, camera: Camera) -> tuple[Array, Array, Ar
     column = (camera.width - 1) / 2 - local[..., 1] * scale
     row = (camera.height - 1) / 2 - local[..., 2] * scale
     return column, row, local[..., 0]
+
+
+def in_view(centres: Array, radii: Array, camera: Camera) -> Array:
+    """Which of (N, 3) balls reach into a camera's picture, or into its filter's margin."""
+    if camera.fov is None:
+        return np.ones(len(centres), bool)
+    ahead, left, up = ((centres - np.float32(camera.position)) @ rotation(camera.yaw, camera.pitch)).T
+    across, down = (
+        (side / 2 + 2) / focal_length(camera.width, camera.fov) for side in (camera.width, camera.height)
+    )
+    return (np.abs(left) < across * ahead + np.hypot(1, across) * radii) & (
+        np.abs(up) < down * ahead + np.hypot(1, down) * radii
+    )

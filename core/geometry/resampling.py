@@ -4,12 +4,13 @@ import numpy as np
 
 from ..types import Array, Layer, PointCloud, Sheet
 from .cells import distance_to_line
-from .projection import lengths
+from .projection import lengths, nearest_distance
 
 SPACING = 1.4  # Panorama pixels between points at most, seen from the nearest point of the eye line.
 RADIUS = 0.74  # Of the step between points. Balls on a square grid close their gaps at 0.71.
 SUNK = 0.8  # Radii. Only the tops of the ground's balls show, so those must lie on the surface.
 MAX_SPLIT = 48  # Points along one side of a quad.
+OFF_PATH = 1.4  # Times as far apart as seen from a camera off the path. At 1 they would more than double.
 NEAREST = 1.0  # m. Closer to the path than this, points get no finer.
 
 
@@ -28,14 +29,20 @@ def _within_quads(splits_across: Array, splits_down: Array) -> tuple[Array, Arra
     return quad, across / splits_across[quad], down / splits_down[quad]
 
 
-def resample(sheet: Sheet, line: Array, width: int) -> PointCloud:
-    """Quads that are too large are split, and where they are too small only every 2ⁿ-th is kept."""
+def resample(sheet: Sheet, line: Array, width: int, eyes: Array | None = None) -> PointCloud:
+    """Quads that are too large are split, and where they are too small only every 2ⁿ-th is kept.
+
+    `eyes` are (E, 3) places off the line from which the sheet is seen too.
+    """
     mask, columns = sheet.mask, sheet.mask.shape[1]
     is_quad = np.pad(mask[:-1, :-1] & mask[1:, :-1] & mask[:-1, 1:] & mask[1:, 1:], (0, 1)).ravel()
     first, offsets = np.flatnonzero(is_quad), (0, 1, columns, columns + 1)
     positions = sheet.positions.reshape(-1, 3)
     a, b, c, d = (np.take(positions, first + offset, axis=0) for offset in offsets)
-    spacing = np.maximum(distance_to_line(a, line), NEAREST) * np.float32(SPACING * 2 * np.pi / width)
+    distance = distance_to_line(a, line)
+    if eyes is not None:
+        distance = np.minimum(distance, OFF_PATH * nearest_distance(a, eyes))
+    spacing = np.maximum(distance, NEAREST) * np.float32(SPACING * 2 * np.pi / width)
     stride_across, splits_across, step_across = _division(
         np.maximum(lengths(b - a), lengths(d - c)) / spacing
     )

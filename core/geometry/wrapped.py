@@ -120,6 +120,8 @@ def sample(panorama: Array, vectors: Array, interpolation: int = cv2.INTER_LINEA
     if panorama.dtype == np.bool_:
         return sample(panorama.astype(np.uint8), vectors, cv2.INTER_NEAREST) > 0
     column, row = panorama_pixels(vectors, panorama.shape[1])
+    if interpolation == cv2.INTER_NEAREST:  # No column lies beyond the seam, so the copy is spared.
+        return remap(panorama, column, row, interpolation)
     return remap(pad(panorama, 3), column + 3, row, interpolation)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,11 +25,14 @@ SAMPLINGS = {"panorama": ("text", "outpaint"), "fill": ("background", "join")}
 
 
 def open_models(
-    choice: ModelChoice, reporter: Reporter, generative: bool, cache: Path | None = None
+    choice: ModelChoice, reporter: Reporter, generative: bool, cache: Path | None = None, int8: bool = True
 ) -> Models:
-    """`generative` says that some stop has a prompt or a picture in place of a panorama."""
+    """`generative` says that some stop has a prompt or a picture in place of a panorama.
+
+    `int8` lets a CPU run the depth network in 8 bits.
+    """
     return Networks(
-        Selection(choose_preset(choice, generative), choice, ModelCache(cache), reporter), reporter
+        Selection(choose_preset(choice, generative), choice, ModelCache(cache), reporter), reporter, int8
     )
 
 
@@ -49,7 +52,8 @@ def choose_preset(choice: ModelChoice, generative: bool) -> Preset:
 
 
 class Networks:
-    def __init__(self, selection: Selection, reporter: Reporter) -> None:
+    def __init__(self, selection: Selection, reporter: Reporter, int8: bool = True) -> None:
+        self._int8 = int8
         self._selection = selection
         self._preset = selection.preset
         self._reporter = reporter
@@ -59,7 +63,9 @@ class Networks:
     def depth(self) -> DepthNetwork:
         from .depth import MonocularDepth
 
-        return self._residence.small("depth", lambda: self._load("depth", MonocularDepth))
+        return self._residence.small(
+            "depth", lambda: self._load("depth", partial(MonocularDepth, int8=self._int8))
+        )
 
     @property
     def masks(self) -> Segmenter:
@@ -83,6 +89,12 @@ class Networks:
 
         diffuser, captioner = self._diffuser(self._selection.fill_slot), self._selection.path("caption")
         return DiffusionInpainter(self._preset.sampling, diffuser, self._lama, captioner, self._residence)
+
+    @property
+    def beside_cpu(self) -> bool:
+        from .device import best_device
+
+        return best_device().type == "cuda"  # Apple's backend is not safe across threads.
 
     def identity(self, role: str) -> str:
         slots = self._selection.slots(role)

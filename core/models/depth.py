@@ -7,25 +7,26 @@ import torch
 from transformers import AutoModelForDepthEstimation, DPTForDepthEstimation
 
 from ..types import Array
-from .device import best_device, fast_dtype
+from .device import best_device, fast_dtype, speed_up_with_int8
 
-# By model type: the side of its input, and the mean and deviation of 0..255 that it was trained with.
+# By model type: the side of its input, the step in which that can change, and the mean and deviation of
+# 0..255 that it was trained with.
 _INPUTS = {
-    "dpt": (384, (127.5,) * 3, (127.5,) * 3),
-    "depth_anything": (518, (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)),
+    "dpt": (384, 32, (127.5,) * 3, (127.5,) * 3),
+    "depth_anything": (518, 14, (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)),
 }
 # DPT-Large's checkpoint leaves out a layer that is never run; transformers would warn of it.
 DPTForDepthEstimation._keys_to_ignore_on_load_missing = [r"fusion_stage\.layers\.0\.residual_layer1"]
 
 
 class MonocularDepth:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, int8: bool = True) -> None:
         self._device = best_device()
         self._dtype = fast_dtype(self._device)
         model: Any = AutoModelForDepthEstimation.from_pretrained(
             folder, use_safetensors=True, dtype=self._dtype, local_files_only=True, trust_remote_code=False
         )
-        self._size, mean, deviation = _INPUTS[model.config.model_type]
+        self._size, self._step, mean, deviation = _INPUTS[model.config.model_type]
         self._deviation = torch.tensor(deviation, device=self._device)[:, None, None]
         self._offset = torch.tensor(mean, device=self._device)[:, None, None] / self._deviation
         # bf16 has 256 levels in an octave, which terraces flat ground; the last layers keep full precision.
@@ -34,11 +35,15 @@ class MonocularDepth:
         for layer in last:
             layer.float()
         last[0].register_forward_pre_hook(lambda _, inputs: (inputs[0].float(),))
-        self._model = model.to(self._device).eval()
+        self._model = model.to(self._device, memory_format=torch.channels_last).eval()
+        # DPT-Large is the only one whose loss in int8 has been measured.
+        if int8 and model.config.model_type == "dpt" and self._dtype == torch.float32:
+            speed_up_with_int8(model.base_model, self._device)
 
     @torch.inference_mode()
-    def disparity(self, views: Array) -> Array:
+    def disparity(self, views: Array, detail: float = 1.0) -> Array:
         pixels = torch.from_numpy(views).to(self._device).permute(0, 3, 1, 2) / self._deviation - self._offset
-        pixels = torch.nn.functional.interpolate(pixels, self._size, mode="bicubic", antialias=True)
+        side = self._step * round(detail * self._size / self._step)
+        pixels = torch.nn.functional.interpolate(pixels, side, mode="bicubic", antialias=True)
         disparity = self._model(pixel_values=pixels.to(self._dtype)).predicted_depth[:, None]
         return torch.nn.functional.interpolate(disparity, views.shape[1], mode="bilinear")[:, 0].cpu().numpy()

@@ -1,11 +1,13 @@
 """Where networks run, and in which precision."""
 
 import gc
+import warnings
 from dataclasses import dataclass
 from importlib.util import find_spec
 
 import psutil
 import torch
+from torch.ao import quantization
 from transformers.utils import logging
 
 logging.disable_progress_bar()  # Its bar for loading weights would break into ours.
@@ -24,6 +26,15 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     else:
         native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+def speed_up_with_int8(network: torch.nn.Module, device: torch.device) -> None:
+    """On an x86 CPU, run the linear layers in 8 bits."""
+    if device.type == "cpu" and torch.backends.quantized.engine == "x86":
+        # Its successor, torchao, needs a C++ compiler on the user's machine to be fast on a CPU.
+        with warnings.catch_warnings(action="ignore"):
+            layers = {torch.nn.Linear: quantization.per_channel_dynamic_qconfig}
+            quantization.quantize_dynamic(network, layers, inplace=True)
 
 
 @dataclass(frozen=True)

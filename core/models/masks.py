@@ -12,6 +12,7 @@ from ..types import Array
 from .device import best_device, fast_dtype
 
 _INPUT_SIZE = 1024
+_PATCH = 16  # Pixels
 _MEAN, _DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 _PROMPTS_AT_ONCE = 8
 _OFFICIAL_SIZES = {768: "vit_b", 1024: "vit_l", 1280: "vit_h"}  # By the width of the image encoder.
@@ -24,13 +25,14 @@ class SamMasks:
         self._model = self._load(path).to(self._device).eval()
 
     @torch.inference_mode()
-    def segment(self, picture: Array, prompts: Array) -> tuple[Array, Array]:
+    def segment(self, picture: Array, prompts: Array, detail: float = 1.0) -> tuple[Array, Array]:
+        side = self._resize(_PATCH * round(detail * _INPUT_SIZE / _PATCH))
         pixels = (torch.from_numpy(picture) - torch.tensor(_MEAN)) / torch.tensor(_DEVIATION)
         pixels = torch.nn.functional.interpolate(
-            pixels.permute(2, 0, 1)[None], _INPUT_SIZE, mode="bilinear", antialias=True
+            pixels.permute(2, 0, 1)[None], side, mode="bilinear", antialias=True
         )
         embedding = self._embed(pixels.to(self._device, self._dtype)).float()
-        scale = _INPUT_SIZE / torch.tensor([picture.shape[1], picture.shape[0]])
+        scale = side / torch.tensor([picture.shape[1], picture.shape[0]])
         points = (torch.from_numpy(prompts).float() * scale).to(self._device)
         logits, scores = [], []
         for batch in points.split(_PROMPTS_AT_ONCE):
@@ -44,7 +46,20 @@ class SamMasks:
         model: Any = SamModel.from_pretrained(path, use_safetensors=True, local_files_only=True)
         # The prompt encoder stays in fp32: bf16 would round a position to 4 pixels.
         model.vision_encoder.to(self._dtype)
+        self._positions = model.vision_encoder.pos_embed.detach().float().permute(0, 3, 1, 2)
         return model
+
+    def _resize(self, side: int) -> int:
+        """Fit the model to pictures of this side, if it can be. Returns the side that it now takes."""
+        encoder, prompts, patches = self._model.vision_encoder, self._model.prompt_encoder, side // _PATCH
+        positions = torch.nn.functional.interpolate(self._positions, patches, mode="bicubic").permute(
+            0, 2, 3, 1
+        )
+        encoder.pos_embed = torch.nn.Parameter(positions.to(self._device, self._dtype), requires_grad=False)
+        encoder.patch_embed.image_size = (side, side)
+        prompts.input_image_size, prompts.image_embedding_size = side, (patches, patches)
+        self._model.config.prompt_encoder_config.image_embedding_size = patches
+        return side
 
     def _embed(self, pixels: torch.Tensor) -> torch.Tensor:
         return self._model.get_image_embeddings(pixels)
@@ -67,6 +82,9 @@ class OfficialSamMasks(SamMasks):
         model.load_state_dict(weights)
         self._dtype = torch.float32  # In bf16 this implementation loses much of a small mask.
         return model
+
+    def _resize(self, side: int) -> int:
+        return _INPUT_SIZE
 
     def _embed(self, pixels: torch.Tensor) -> torch.Tensor:
         return self._model.image_encoder(pixels)

@@ -13,7 +13,6 @@ from ..storage.versions import note_versions
 from ..storage.world import World
 from .job import COSTS, Job
 from .panoramas import make_panoramas, origin_of
-from .placement import Placement
 from .stage1_spheres import build_spheres
 from .stage2_joins import fuse_pairs
 from .stage3_assembly import assemble
@@ -42,15 +41,14 @@ def build_world(
             world.models = {role: models.identity(role) for role in roles}
             if stored:
                 note_versions(stored.spec, world)
+                world.refined, world.use_refined = stored.refined, stored.use_refined
             copy_sources(spec, world)
             world.save()
             parts = arrange(world, [origin_of(world.spec, index) for index in range(len(spec.stops))])
             job = Job(world, parts, models, renderer, reporter, _cost(spec, until_panoramas), started)
             make_panoramas(job)
             if not until_panoramas:
-                placement = Placement(job)
-                build_spheres(placement)
-                fuse_pairs(placement)
+                fuse_pairs(build_spheres(job))
                 assemble(job)
             return world
     finally:

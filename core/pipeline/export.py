@@ -8,11 +8,10 @@ import numpy as np
 
 from ..errors import UserError
 from ..geometry.projection import lengths
-from ..geometry.tiles import quads_of
 from ..geometry.transform import UP_AXES, moved, volume_scale
 from ..protocols import Reporter
-from ..storage.sheets import read_sheets
-from ..storage.world import POINTS, World, part_names
+from ..storage.sheets import require_sheets
+from ..storage.world import POINTS, REFINED, World, part_names
 from ..types import Array, Layer, Sheet
 
 MIN_BUDGET = 2000  # For each part. Less no longer holds its outline.
@@ -20,7 +19,7 @@ SCALE_RANGE = (1e-4, 1e4)  # Of the matrix, along any direction. Beyond, float32
 MAX_OFFSET = 1e5  # m. There, float32 resolves a centimetre.
 SKY_RADIUS = 900.0  # m: as far as fits within the 1 km at which Unity and Blender stop drawing.
 GROUND_WEIGHT = 0.5  # Of a cell of ground against a cell of an object, which has an outline and more relief.
-WORLD_FOLDERS = ("spheres", "joins", "sources", "history")
+WORLD_FOLDERS = ("spheres", "joins", "sources", "history", REFINED)
 
 
 @dataclass(frozen=True)
@@ -67,12 +66,7 @@ class Export:
 
     def sheets(self, part: str, budget: int) -> list[tuple[Sheet, int]]:
         """Those that hold surface, each with its share of the part's budget."""
-        sheets = [sheet for sheet in read_sheets(self.world, part) if quads_of(sheet.mask).any()]
-        if not sheets or not all(np.isfinite(sheet.positions).all() for sheet in sheets):
-            raise UserError(
-                f"The sheets of {part} are missing or damaged.",
-                "Generate the world again; finished work is kept.",
-            )
+        sheets = require_sheets(self.world, self.world.shown(part))
         weights = np.array([s.mask.sum() * (GROUND_WEIGHT if s.layer == Layer.GROUND else 1) for s in sheets])
         return list(zip(sheets, _split(budget, weights, budget // (20 * len(sheets))), strict=True))
 
@@ -85,7 +79,9 @@ class Export:
 
     def sizes(self) -> Array:
         """Of each part's points in bytes: a measure of its surface that needs no reading."""
-        return np.array([self.world.file(part, POINTS).stat().st_size for part in self.parts])
+        return np.array(
+            [self.world.file(self.world.shown(part), POINTS).stat().st_size for part in self.parts]
+        )
 
     def shares(self, budget: int, reporter: Reporter) -> Iterator[tuple[str, int]]:
         """Each part with its share of the budget, by size, reporting progress on the way."""

@@ -17,8 +17,8 @@ from ..types import Array
 COSTS = {
     "painting": 60,
     "panorama": 2,
-    "depth": 30,
-    "foreground": 12,
+    "depth": 20,
+    "foreground": 8,
     "background": 3,
     "render": 8,
     "fill": 4,
@@ -39,6 +39,7 @@ class Job:
     started: float
     _done: float = 0.0
     _networks: float = 0.0
+    _first_part: float | None = None
     _stages: dict[str, float] = field(default_factory=lambda: defaultdict(float))
 
     @property
@@ -90,13 +91,14 @@ class Job:
         """Parts go one by one, to appear early, unless a large model should load only once for all."""
         return [range(count)] if self.models.inpainter else [range(k, k + 1) for k in range(count)]
 
-    def segment(self, picture: Array, prompts: Array) -> tuple[Array, Array]:
-        return self.network(lambda: self.models.masks.segment(picture, prompts))
+    def segment(self, picture: Array, prompts: Array, detail: float = 1.0) -> tuple[Array, Array]:
+        return self.network(lambda: self.models.masks.segment(picture, prompts, detail))
 
     def timings(self) -> dict[str, Any]:
         return {
             "total": round(time.perf_counter() - self.started, 2),
             "networks": round(self._networks, 2),
+            "first_sphere": self._first_part,
             "stages": {stage: round(seconds, 2) for stage, seconds in self._stages.items()},
         }
 
@@ -104,6 +106,7 @@ class Job:
         """List a finished part, so that the add-on can show it."""
         self.world.parts[part.name] = part.hash(POINTS)[0]
         self.world.save()
+        self._first_part = self._first_part or round(time.perf_counter() - self.started, 2)
         self.reporter.emit("part", name=part.name)
 
 

@@ -99,7 +99,13 @@ def _union(masks: list[Array], log_depths: Array) -> Array:
 
 
 def find_foreground(
-    colour: Array, depth: Array, sky: Array, within: Array, segmenter: Segmenter, eye_height: float
+    colour: Array,
+    depth: Array,
+    sky: Array,
+    within: Array,
+    segmenter: Segmenter,
+    eye_height: float,
+    detail: float = 1.0,
 ) -> Array:
     """The bool foreground mask. Objects are looked for `within` a mask."""
     small_depth = 1 / wrapped.resize(1 / depth, WORK_WIDTH)
@@ -123,7 +129,9 @@ def find_foreground(
         prompts = _prompts(local, within[CROP_ROWS][:, columns] & central)
         if len(prompts) == 0:
             continue
-        candidates, quality = segmenter.segment(np.ascontiguousarray(picture[CROP_ROWS][:, columns]), prompts)
+        candidates, quality = segmenter.segment(
+            np.ascontiguousarray(picture[CROP_ROWS][:, columns]), prompts, detail
+        )
         for logits in candidates[quality > MIN_IOU]:
             if (mask := _accepted(logits, local)) is not None:
                 masks.append(np.zeros(small_depth.shape, bool))

@@ -18,18 +18,21 @@ from ..storage.world import POINTS, sphere_name
 from ..types import Array, LayeredPanorama, PointCloud, Sheet
 from . import layers, survey
 from .blocks import Block
+from .capsule import Capsule
 from .job import Job
-from .layouts import LAYOUTS, Layout
+from .layouts import LAYOUTS
 
 _TONE_WIDTH = 512
 
 
 class Placement:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, layout: str) -> None:
         self.job = job
+        self.layout = LAYOUTS[layout]
         self.route = job.world.route
         self.layered = lru_cache(2)(self._layered)
         self.block = lru_cache(3)(self._block)
+        self.capsule = lru_cache(1)(self._capsule)
 
     def _part(self, index: int) -> Part:
         return self.job.parts[sphere_name(index)]
@@ -46,7 +49,7 @@ class Placement:
         spec = self.job.spec
         spheres = [[self._part(k).hash(*survey.LAYER_FILES), self.yaw(k)] for k in (0, index)]
         settings = [spec.width, spec.eye_height, spec.spacing, spec.match_colour, spec.background_layer]
-        return key_of(spheres, settings, self.job.world.layout, Cell(self.route, index, index).key())
+        return key_of(spheres, settings, self.layout.name, Cell(self.route, index, index).key())
 
     def unfilled(self, panorama: LayeredPanorama) -> Array:
         return layers.hidden_by(panorama.foreground) & (not self.job.spec.background_layer)
@@ -78,9 +81,9 @@ class Placement:
         graded = self._graded(block) if index and self.job.spec.match_colour else block
         return self.layout.fitted(graded, self._first)
 
-    @cached_property
-    def layout(self) -> Layout:
-        return LAYOUTS[str(self.job.world.layout)]
+    def _capsule(self, index: int) -> Capsule:
+        cell = Cell(self.route, index, index + 1)
+        return Capsule(self.block(index), self.block(index + 1), cell, self.layout, self.job.spec.eye_height)
 
     @cached_property
     def backdrop(self) -> Array:

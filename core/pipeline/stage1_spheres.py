@@ -1,7 +1,9 @@
 """Stage I (section 3.1): lift each panorama to a spherical building block, open toward its neighbours."""
 
 import json
+from contextlib import closing
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -14,34 +16,47 @@ from ..storage.steps import Part, key_of
 from ..storage.world import SKY, sphere_name
 from ..types import Sheet
 from . import layers, survey
+from .depth_survey import measured
+from .detail import DETAILS
+from .job import COSTS, Job
 from .layouts import choose_layout
 from .placement import Placement
 
 HEADING = "heading.json"
 
 
-def build_spheres(placement: Placement) -> None:
-    job, spec = placement.job, placement.job.spec
-    parts = [job.parts[sphere_name(index)] for index in range(len(spec.stops))]
-    for part in parts:
-        survey.measure_depth(job, part)
-    if job.world.layout is None:
-        job.world.layout = choose_layout(
-            [sky_share(survey.read(job, part, survey.SKY_MASK)) for part in parts]
-        )
+def build_spheres(job: Job) -> Placement:
+    parts = [job.parts[sphere_name(index)] for index in range(len(job.spec.stops))]
+    placement, sky_shares = None, []
+    with closing(measured(job, parts, DETAILS[job.spec.quality])) as with_depth:
+        for batch in job.batches(len(parts)):
+            sky_shares += [
+                sky_share(survey.read(job, part, survey.SKY_MASK)) for part in islice(with_depth, len(batch))
+            ]
+            # Until all have had their say the first batch chooses the layout, so that spheres appear early.
+            placement = placement or Placement(job, job.world.layout or choose_layout(sky_shares))
+            for index in batch:
+                survey.find_foreground(job, parts[index])
+            work = [(parts[k], job.spec.stops[k].prompt, job.spec.sphere_seed(k)) for k in batch]
+            survey.fill_backgrounds(job, work)
+            for index in batch:
+                job.world.headings.append(_heading(placement, index))
+                _lift(placement, index)
+    assert placement
+    job.world.layout = job.world.layout or choose_layout(sky_shares)
+    if job.world.layout != placement.layout.name:
+        placement = Placement(job, job.world.layout)
+        job.total_cost += len(parts) * COSTS["lift"]
+        for index in range(len(parts)):
+            _lift(placement, index)
+    return placement
 
-    for batch in job.batches(len(parts)):
-        for index in batch:
-            survey.find_foreground(job, parts[index])
-        survey.fill_backgrounds(job, [(parts[k], spec.stops[k].prompt, spec.sphere_seed(k)) for k in batch])
-        for index in batch:
-            job.world.headings.append(_heading(placement, index))
-            if index == 0:
-                _store_backdrop(placement)
-            cell = Cell(placement.route, index, index)
-            placement.lift(
-                parts[index], cell, placement.key(index), partial(_sphere_sheets, placement, index)
-            )
+
+def _lift(placement: Placement, index: int) -> None:
+    if index == 0:
+        _store_backdrop(placement)
+    part, cell = placement.job.parts[sphere_name(index)], Cell(placement.route, index, index)
+    placement.lift(part, cell, placement.key(index), partial(_sphere_sheets, placement, index))
 
 
 def _store_backdrop(placement: Placement) -> None:

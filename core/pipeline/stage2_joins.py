@@ -16,6 +16,8 @@ from ..types import Array, Camera, Layer, Sheet
 from . import layers, survey
 from .blocks import Block
 from .capsule import Capsule
+from .depth_survey import measured
+from .detail import DETAILS
 from .job import Fill
 from .placement import Placement
 
@@ -32,9 +34,9 @@ def fuse_pairs(placement: Placement) -> None:
         fills = [fill for join in joins if (fill := join.pending_fill())]
         inpainter = job.models.inpainter
         job.run_fills(fills, inpainter.fill_joins if inpainter else None)
-        for join in joins:
-            survey.measure_depth(job, join.part)
-        for join in joins:
+        # A fill with no objects of its own gives only smooth relief, for which a draft's depth is enough.
+        detail = DETAILS[job.spec.quality if any(join.is_painted for join in joins) else "draft"]
+        for join, _ in zip(joins, measured(job, [join.part for join in joins], detail), strict=True):
             join.find_foreground()
         survey.fill_backgrounds(job, [(join.part, join.prompt, join.seed) for join in joins])
         for join in joins:
@@ -56,8 +58,7 @@ class _Join:
         )
 
     def capsule(self) -> Capsule:
-        first, second = self.placement.block(self.index), self.placement.block(self.index + 1)
-        return Capsule(first, second, self.cell, self.placement.layout, self.job.spec.eye_height)
+        return self.placement.capsule(self.index)
 
     def render(self) -> None:
         """Equation 6. Objects are left out, so that what they hide is filled too."""
@@ -65,7 +66,7 @@ class _Join:
         if not self.part.needs("render", self.key):
             return job.skip("render")
         with job.stage("render", self.part.name):
-            clouds = (job.world.points(sphere_name(k)) for k in (self.index, self.index + 1))
+            clouds = (job.world.coarse_points(sphere_name(k)) for k in (self.index, self.index + 1))
             job.renderer.load([cloud.select(cloud.layers != Layer.FOREGROUND) for cloud in clouds])
             camera = Camera(tuple(self.cell.origin.tolist()), job.spec.width, job.spec.width // 2)
             view = job.renderer.render(camera, self.placement.backdrop)
@@ -88,9 +89,13 @@ class _Join:
             rendered, hole = (survey.read(self.job, self.part, name) for name in (RENDER, survey.HOLE))
             return self.capsule().fill(rendered, self.seed), hole
 
-    def find_foreground(self) -> None:
+    @property
+    def is_painted(self) -> bool:
         """Only a model or the user paints new objects: the weight-free fill mixes two background layers."""
-        if self.job.models.inpainter or self.part.edited(PANORAMA):
+        return bool(self.job.models.inpainter) or self.part.edited(PANORAMA)
+
+    def find_foreground(self) -> None:
+        if self.is_painted:
             return survey.find_foreground(self.job, self.part, only_in_hole=True)
         self.job.skip("foreground")
         if self.part.needs("foreground", "none"):

@@ -1,20 +1,20 @@
 """The stored steps that turn the `panorama.png` of a sphere or a join into a layered depth panorama."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from ..errors import UserError
 from ..geometry import wrapped
-from ..geometry.tangent import CAMERAS
 from ..storage.images import read_colour, read_floats, read_mask
 from ..storage.steps import Part, key_of
 from ..storage.world import PANORAMA
 from ..types import Array, LayeredPanorama
 from . import layers
-from .depth import NEAREST, SKY_DEPTH, estimate_depth
+from .depth import NEAREST, SKY_DEPTH
+from .detail import DETAILS
 from .job import Fill, Job
 
 DEPTH, SKY_MASK, FOREGROUND, BACKGROUND, HOLE = (
@@ -53,48 +53,18 @@ def turned(panorama: LayeredPanorama, yaw: float) -> LayeredPanorama:
     return replace(panorama, **{name: wrapped.turn(picture, yaw) for name, picture in vars(panorama).items()})
 
 
-@dataclass(frozen=True)
-class _ViewByView:
-    """The job's depth network, timed, and reporting as it goes."""
-
-    job: Job
-    name: str
-
-    def disparity(self, views: Array) -> Array:
-        results = []
-        for start in range(0, len(views), 2):
-            self.job.tell("depth", self.name, start / len(CAMERAS))
-            results.append(self.job.network(partial(self._run, views[start : start + 2])))
-        return np.concatenate(results)
-
-    def _run(self, views: Array) -> Array:
-        return self.job.models.depth.disparity(views)
-
-
-def measure_depth(job: Job, part: Part) -> None:
-    key = key_of(
-        "depth", part.hash(PANORAMA), job.spec.width, job.spec.eye_height, job.models.identity("depth")
-    )
-    if not part.needs_costly("depth", key, [DEPTH, SKY_MASK]):
-        return job.skip("depth")
-    with job.stage("depth", part.name):
-        depth, sky = estimate_depth(
-            read(job, part, PANORAMA), _ViewByView(job, part.name), job.spec.eye_height
-        )
-        part.finish("depth", key, {DEPTH: depth, SKY_MASK: sky})
-
-
 def find_foreground(job: Job, part: Part, only_in_hole: bool = False) -> None:
     inputs = (PANORAMA, DEPTH, SKY_MASK, *([HOLE] if only_in_hole else []))
+    spec, detail = job.spec, DETAILS[job.spec.quality].masks
     key = key_of(
-        "foreground", part.hash(*inputs), job.spec.width, job.spec.eye_height, job.models.identity("masks")
+        "foreground", part.hash(*inputs), spec.width, spec.eye_height, job.models.identity("masks"), detail
     )
     if not part.needs_costly("foreground", key, [FOREGROUND]):
         return job.skip("foreground")
     with job.stage("foreground", part.name):
         colour, depth, sky, *hole = (read(job, part, name) for name in inputs)
         within = hole[0] if hole else np.ones_like(sky)
-        mask = layers.find_foreground(colour, depth, sky, within, job, job.spec.eye_height)
+        mask = layers.find_foreground(colour, depth, sky, within, job, spec.eye_height, detail)
         part.finish("foreground", key, {FOREGROUND: mask})
 
 

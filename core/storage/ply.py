@@ -34,10 +34,10 @@ def write_points(path: Path, cloud: PointCloud) -> None:
         file.write(records.data)
 
 
-def read_points(path: Path) -> PointCloud:
+def read_points(path: Path, cure: str = "Run this again.") -> PointCloud:
     data = path.read_bytes() if path.is_file() else b""
     header = re.match(_HEADER.format(count=r"(\d{1,12})").encode(), data)
     if not header or len(data) - header.end() != int(header[1]) * _RECORD.itemsize:
-        raise UserError(f"{path} is missing or damaged.", "Generate the world again; finished work is kept.")
+        raise UserError(f"{path} is missing or damaged.", cure)
     records = np.frombuffer(data, _RECORD, offset=header.end())
     return PointCloud(*(records[name].copy() for name in ("position", "colour", "radius", "layer")))

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..errors import UserError
+from ..geometry.tiles import quads_of
 from ..types import Layer, Sheet
 from .images import read_floats, read_pixels, write_image
-from .world import World
+from .world import World, cure_for
 
 
 def write_sheets(world: World, part: str, sheets: Sequence[Sheet]) -> list[str]:
@@ -33,9 +34,15 @@ def read_sheets(world: World, part: str) -> list[Sheet]:
             pixels = read_pixels(world.file(part, "sheets", path.name))
             positions = read_floats(world.file(part, "sheets", f"{path.stem}.exr"))
             if pixels.shape[2] != 4 or positions.shape != (*pixels.shape[:2], 3):
-                raise UserError(
-                    f"{path} does not fit its positions.", "Generate the world again to remake it."
-                )
+                raise UserError(f"{path} does not fit its positions.", cure_for(part))
             colour = np.ascontiguousarray(pixels[..., :3])
             sheets.append(Sheet(path.stem.partition("-")[2], layer, positions, colour, pixels[..., 3] > 127))
+    return sheets
+
+
+def require_sheets(world: World, part: str) -> list[Sheet]:
+    """Those that hold surface. A part always has some."""
+    sheets = [sheet for sheet in read_sheets(world, part) if quads_of(sheet.mask).any()]
+    if not sheets or not all(np.isfinite(sheet.positions).all() for sheet in sheets):
+        raise UserError(f"The sheets of {part} are missing or damaged.", cure_for(part))
     return sheets

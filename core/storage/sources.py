@@ -48,7 +48,7 @@ def claimed(folder: Path) -> Iterator[None]:
     except Timeout as error:
         raise UserError(f"Another job is working in {folder}.", "Wait for it, or cancel it.") from error
     try:
-        for pattern in ("", "*/", "*/*/", "*/*/*/"):
+        for pattern in ("", "*/", "*/*/", "*/*/*/", "*/*/*/*/"):
             for leftover in folder.glob(f"{pattern}{PARTIAL_PREFIX}*"):
                 inside(folder, leftover.relative_to(folder).as_posix()).unlink()
         yield

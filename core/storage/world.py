@@ -1,7 +1,7 @@
 """`world.json` and the finished parts it lists. Blender reads these too, so NumPy is all this may use."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ MANIFEST = "world.json"
 SKY = "sky.png"
 POINTS = "points.ply"
 PANORAMA = "panorama.png"
+REFINED = "refined"  # Holds a twin of each refined part's folder.
 
 
 def sphere_name(index: int) -> str:
@@ -35,12 +36,26 @@ def part_names(spheres: int) -> list[str]:
     return [name(index) for index in range(spheres) for name in (sphere_name, join_name)][:-1]
 
 
+def cure_for(folder: str) -> str:
+    """For a part's damaged files."""
+    return f"{'Refine' if folder.startswith(REFINED) else 'Generate'} the world again; finished work is kept."
+
+
 def inside(folder: Path, name: str) -> Path:
     """A file of the world. A folder from someone else must not lead anywhere outside itself."""
     path = folder / name
     if not path.resolve().is_relative_to(folder.resolve()):
         raise UserError(f"{name} leads outside the world folder {folder}.", "Replace it with a real file.")
     return path
+
+
+@dataclass(frozen=True)
+class Refined:
+    """The record of one part's refinement."""
+
+    revision: str  # A hash of its points.
+    key: str  # Of all its inputs.
+    sources: dict[str, str]  # The parts that were in view, and their revisions at the time.
 
 
 @dataclass
@@ -56,6 +71,8 @@ class World:
     models: dict[str, str] = field(default_factory=dict)
     timings: dict[str, Any] = field(default_factory=dict)
     complete: bool = False
+    refined: dict[str, Refined] = field(default_factory=dict)
+    use_refined: bool = True
 
     @property
     def route(self) -> Route:
@@ -71,8 +88,33 @@ class World:
     def finished_parts(self) -> list[str]:
         return [name for name in part_names(len(self.spec.stops)) if name in self.parts]
 
+    def refined_parts(self) -> list[str]:
+        """A refinement lapses when a part that it saw changes, and counts again if that is brought back."""
+        return [
+            part
+            for part in self.finished_parts()
+            if part in self.refined
+            and all(self.parts.get(name, seen) == seen for name, seen in self.refined[part].sources.items())
+        ]
+
+    def revisions(self) -> dict[str, str]:
+        """Of each finished part as it is shown."""
+        shown = self.refined_parts() if self.use_refined else []
+        return self.parts | {part: self.refined[part].revision for part in shown}
+
+    def shown(self, part: str) -> str:
+        """The folder that holds a part's points and sheets as they are shown and exported."""
+        return f"{REFINED}/{part}" if self.use_refined and part in self.refined_parts() else part
+
     def points(self, part: str) -> PointCloud:
-        return read_points(self.file(part, POINTS))
+        return self._read_points(self.shown(part))
+
+    def coarse_points(self, part: str) -> PointCloud:
+        """As generated, whatever has been refined."""
+        return self._read_points(part)
+
+    def _read_points(self, folder: str) -> PointCloud:
+        return read_points(self.file(folder, POINTS), cure_for(folder))
 
     def require_complete(self) -> "World":
         if not self.complete:
@@ -93,6 +135,8 @@ class World:
                 "models": self.models,
                 "timings": self.timings,
                 "safe_region": self.safe_region,
+                "refined": {part: asdict(record) for part, record in self.refined.items()},
+                "use_refined": self.use_refined,
             },
         )
 
@@ -120,6 +164,11 @@ def open_world(folder: Path) -> World:
             models=dict(data["models"]),
             timings=dict(data["timings"]),
             complete=bool(data["complete"]),
+            refined={
+                part: Refined(str(record["revision"]), str(record["key"]), dict(record["sources"]))
+                for part, record in data.get("refined", {}).items()
+            },
+            use_refined=bool(data.get("use_refined", True)),
         )
         for stop in world.spec.stops:
             world.file(stop.panorama or stop.image or MANIFEST)

@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
@@ -82,11 +82,11 @@ class CyclesRenderer(BlenderChild):
 
     _sky: Array | None = None
 
-    def load(self, clouds: Sequence[PointCloud]) -> None:
+    def load(self, clouds: Iterable[PointCloud]) -> None:
         self.call("cycles_child.reset")
         self._sky = None
         path = self.scratch / "points.ply"
-        for cloud in clouds:
+        for cloud in filter(len, clouds):
             write_points(path, cloud)
             self.call("cycles_child.add_points", path=str(path))
 

@@ -65,7 +65,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         const=False,
         help="for ablation",
     )
-    world.add_argument("--blend", choices=BLENDS, help="for ablation (default harmonic)")
+    world.add_argument(
+        "--blend",
+        choices=BLENDS,
+        help="default harmonic; direct is the paper's own solve, the rest for ablation",
+    )
     world.add_argument("--until", choices=["panoramas"], help="stop before the 3D work")
     add_model_arguments(parser)
 

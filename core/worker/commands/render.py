@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import UserError
+from ...geometry.projection import in_view
 from ...protocols import Reporter
 from ...storage.images import read_colour, write_image
 from ...storage.world import SKY, open_world
@@ -54,7 +55,8 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
     sky = None if arguments.no_sky else read_colour(world.file(SKY))
     with CyclesRenderer(arguments.blender) as renderer:
         reporter.progress("Loading points", 0)
-        renderer.load([world.points(part) for part in world.finished_parts()])
+        clouds = map(world.points, world.finished_parts())
+        renderer.load(cloud.select(in_view(cloud.positions, cloud.radii, camera)) for cloud in clouds)
         reporter.progress("Rendering", 0.5)
         view = renderer.render(camera, sky, max(arguments.samples, 1))
     alpha = (view.mask | (sky is not None)).astype(np.uint8) * 255

@@ -47,6 +47,15 @@ def test_the_boundary_is_exact_and_seamless(case):
     assert np.abs(blended / true - 1)[~known & wrapped.dilate(known, 1)].max() < own_steps.max() / 4
 
 
+def test_the_papers_own_solve_is_selectable_and_no_more_exact(case):
+    true, estimated, known = (wrapped.resize(each, 256) for each in case)
+    ours, direct, naive = (
+        blend_depth(true * known, estimated, known, name) for name in ("harmonic", "direct", "naive")
+    )
+    assert (direct[known] == true[known]).all()
+    assert np.abs(ours - true).mean() <= np.abs(direct - true).mean() < 0.2 * np.abs(naive - true).mean()
+
+
 def test_harmonic_blending_beats_both_baselines(case):
     true, estimated, known = case
     harmonic, naive, interpolation = (

@@ -58,7 +58,15 @@ def test_an_official_checkpoint_runs_through_segment_anything(tiny, segment_anyt
     models.fetch(["masks"])
     logits, scores = models.masks.segment(tiny_models.waves(), np.array([[10, 20], [400, 200], [10, 20]]))
     assert logits.shape == (9, 256, 256) and scores.shape == (9,)
-    assert np.allclose(logits[0], logits[6]) and not np.allclose(logits[0], logits[3])
+    # Threads sum in another order for each place in a batch, so equal prompts agree only to rounding.
+    assert np.abs(logits[0] - logits[6]).max() < 1e-3 * np.abs(logits[0] - logits[3]).max()
+
+
+def test_sam_takes_smaller_pictures_and_full_ones_again(tiny):
+    segmenter, picture, prompts = tiny("photo").masks, tiny_models.waves(), np.array([[10, 20], [400, 200]])
+    full, small, again = (segmenter.segment(picture, prompts, detail)[0] for detail in (1, 7 / 16, 1))
+    assert small.shape == (6, 112, 112) and full.shape == (6, 256, 256)
+    assert np.array_equal(full, again)
 
 
 def test_a_checkpoint_with_more_than_weights_is_refused(tmp_path):

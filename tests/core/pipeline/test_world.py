@@ -1,6 +1,7 @@
 """What a finished world looks like, on the analytic meadow."""
 
 import json
+import threading
 
 import numpy as np
 import pytest
@@ -124,3 +125,45 @@ def test_a_darker_panorama_is_matched_to_the_first(tmp_path, renderer):
         return abs(light - dark)
 
     assert difference() < 0.4 * difference(match_colour=False)
+
+
+class Events(Silent):
+    def __init__(self):
+        self.seen = []
+
+    def progress(self, stage, fraction):
+        self.seen.append(stage)
+
+
+def test_with_a_card_the_next_spheres_network_runs_beside_this_ones_geometry(
+    small_world, meadow_files, tmp_path, renderer
+):
+    models, events, lifting = FakeModels(), Events(), threading.Event()
+    models.beside_cpu, answer = True, models.depth.disparity
+    events.emit = lambda event, **_: event == "part" and lifting.set()
+
+    def disparity(views, detail):
+        if 16 <= models.depth.views < 32:
+            assert threading.current_thread() is not threading.main_thread()
+            assert lifting.wait(300), "the first sphere must not wait for the second's network"
+        return answer(views)
+
+    models.depth.disparity = disparity
+    spec = WorldSpec(tuple(Stop(str(path), heading=0.0) for path in meadow_files[:2]), quality="draft")
+    assert build_world(spec, tmp_path, models, renderer, events).parts == small_world.parts
+
+
+def test_the_first_sphere_appears_early_and_yields_to_the_layout_of_most(tmp_path, meadow_files, renderer):
+    colour, depth, _ = meadow(posts=())
+    colour[depth > 6] = np.random.default_rng(0).integers(
+        (40, 60, 25), (120, 160, 26), ((depth > 6).sum(), 3)
+    )
+    write_image(tmp_path / "cave.png", colour)
+    spec, events = (
+        WorldSpec((Stop(str(tmp_path / "cave.png")), Stop(str(meadow_files[0]))), quality="draft"),
+        Events(),
+    )
+    world = build_world(spec, tmp_path / "world", FakeModels(), renderer, events)
+    assert events.seen.index("Sphere 0: lift") < events.seen.index("Sphere 1: depth")
+    assert world.layout == "open" and events.seen.count("Sphere 0: lift") == 2
+    assert Layer.BACKGROUND not in all_points(world).layers

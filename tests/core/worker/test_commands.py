@@ -96,10 +96,10 @@ def test_an_interrupted_job_resumes_to_the_same_world(
     )
     disparity = models.depth.disparity
 
-    def until_the_join(views):
+    def until_the_join(views, detail):
         if models.depth.views == 2 * len(CAMERAS):
             raise KeyboardInterrupt
-        return disparity(views)
+        return disparity(views, detail)
 
     monkeypatch.setattr(models.depth, "disparity", until_the_join)
     assert run(*command) == 130

@@ -4,7 +4,7 @@ import numpy as np
 import psutil
 import pytest
 from sphericaldreamer.core.errors import UserError
-from sphericaldreamer.core.geometry.projection import camera_rays, panorama_rays
+from sphericaldreamer.core.geometry.projection import camera_rays, in_view, panorama_rays
 from sphericaldreamer.core.types import Camera, PointCloud
 from sphericaldreamer.core.worker.cycles import CyclesRenderer
 
@@ -62,3 +62,14 @@ def test_a_blender_that_dies_is_a_message():
         child.kill()
         with pytest.raises(UserError, match="Blender stopped"):
             renderer.render(Camera((0, 0, 0), 8, 4))
+
+
+def test_points_out_of_view_are_not_missed(small_world, renderer):
+    cloud, camera = small_world.points("spheres/000"), Camera((1, 1, 0.3), 160, 90, 200, -20, 70)
+    seen = cloud.select(in_view(cloud.positions, cloud.radii, camera))
+    views = []
+    for each in (cloud, seen):
+        renderer.load([each])
+        views.append(renderer.render(camera, samples=4))
+    assert len(seen) < 0.5 * len(cloud)
+    assert np.array_equal(views[0].colour, views[1].colour)

@@ -1,0 +1,17 @@
+"""How large a picture each network gets, as a share of its own input size. Measured in docs/speed.md."""
+
+from typing import NamedTuple
+
+
+class Detail(NamedTuple):
+    level_views: float  # Of the depth network, round the horizon, where the objects are.
+    tilted_views: float  # Up and down it sees ground and canopy, which are smoothed anyway.
+    masks: float
+
+
+FULL = Detail(1, 1, 1)
+DETAILS = {
+    "draft": Detail(2 / 3, 1 / 2, 7 / 16),
+    "standard": Detail(5 / 6, 2 / 3, 21 / 32),
+    "high": Detail(1, 1, 21 / 32),
+}
