@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from ..geometry.projection import camera_rays, latitudes, unit_vectors
+from ..geometry.walk import Walk
 from ..protocols import Renderer
 from ..types import Array, Camera, View
-from .poses import SIDE, Walk
+from .poses import SIDE
 
 DIP = 15.0  # Degrees below the horizon from which there must be ground.
 PANORAMA_WIDTH = 512

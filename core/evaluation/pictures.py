@@ -6,10 +6,11 @@ import cv2
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
+from ..geometry.walk import Walk
 from ..protocols import Renderer
 from ..storage.world import World
 from ..types import Array, PointCloud
-from .poses import VIEW_SAMPLES, Walk, view_camera
+from .poses import VIEW_SAMPLES, view_camera
 
 COLUMNS = 4
 FRAMES = 16

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..geometry.projection import lengths
+from ..geometry.walk import Walk
 from ..protocols import Renderer, Reporter
 from ..storage.images import read_colour, write_image
 from ..storage.world import SKY, World
@@ -15,7 +16,7 @@ from . import poses
 from .coverage import ground_coverage, view_coverage
 from .image_quality import Embedder, brisque, brisque_model, clip_scores
 from .pictures import contact_sheet, top_down_map, walk_sheet
-from .poses import TRAJECTORIES, Walk, trajectory
+from .poses import TRAJECTORIES, trajectory
 from .walkway import clearance, colour_change, ground_profile
 
 WALK, VIEWS, MAP, REPORT = "walk.jpg", "views.jpg", "map.jpg", "report.json"

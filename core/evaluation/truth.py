@@ -11,6 +11,7 @@ from ..storage.images import read_colour, read_floats, write_image
 from ..types import Array, Camera
 from .poses import VIEW_SAMPLES, view_camera
 
+SCENES = ("terrain", "forest", "canyon")
 SPHERES = 3  # As in the paper's experiments.
 EYE_HEIGHT = 1.7  # m above the trail, which is at height 0.
 SPACING = 8.0  # m
@@ -42,6 +43,11 @@ def view_cameras(distance: int, direction: str) -> list[Camera]:
     ]
 
 
+def _view_name(camera: Camera, suffix: str) -> str:
+    x, y, _ = camera.position
+    return f"views/x{x:g}_y{y:g}_yaw{camera.yaw:g}_pitch{camera.pitch:g}_{camera.width}px{suffix}"
+
+
 @dataclass
 class Truth:
     """One scene. `blender` is its alone from the first picture that is not yet in `folder` to the last."""
@@ -66,8 +72,10 @@ class Truth:
         return read_floats(self._panorama(index, ".exr"))[..., 0]
 
     def view(self, camera: Camera) -> Array:
-        x, y, _ = camera.position
-        return read_colour(self._rendered(f"views/x{x:g}_y{y:g}_yaw{camera.yaw:g}.png", camera))
+        return read_colour(self._rendered(_view_name(camera, ".png"), camera))
+
+    def view_depth(self, camera: Camera) -> Array:
+        return read_floats(self._rendered(_view_name(camera, ".exr"), camera))[..., 0]
 
     def _panorama(self, index: int, suffix: str) -> Path:
         width = PANORAMA_WIDTHS[self.quality]

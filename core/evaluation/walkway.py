@@ -10,8 +10,9 @@ from scipy.spatial import KDTree
 
 from ..geometry.colour import to_linear
 from ..geometry.projection import lengths
+from ..geometry.walk import Walk
 from ..types import Array, Layer, PointCloud
-from .poses import SIDE, Walk
+from .poses import SIDE
 
 PROBE_SPACING = 0.05  # m between the plumb lines dropped from the eye line.
 PROBE_RADIUS = 0.02  # m. A crack narrower than this is a matter for coverage, not a fall.

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 from sphericaldreamer.core.evaluation import coverage
-from sphericaldreamer.core.evaluation.poses import Walk, view_camera
+from sphericaldreamer.core.evaluation.poses import view_camera
 from sphericaldreamer.core.geometry.projection import latitudes
+from sphericaldreamer.core.geometry.walk import Walk
 from sphericaldreamer.core.types import Camera
 
 
