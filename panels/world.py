@@ -43,7 +43,23 @@ def _draw_panoramas(layout: Any, world: World) -> None:
             button(side, "swap", "", "TRIA_DOWN", index=index)
 
 
-def _draw_finished(layout: Any, scene: Any, collection: Any) -> None:
+def _draw_refinement(layout: Any, world: World) -> None:
+    refined, row = len(world.refined_parts()), layout.row(align=True)
+    button(row, "refine", icon="SHADERFX")
+    if refined:
+        button(
+            row,
+            "show_refinement",
+            "",
+            "HIDE_OFF" if world.use_refined else "HIDE_ON",
+            show=not world.use_refined,
+        )
+        button(row, "discard_refinement", "", "TRASH")
+    if 0 < refined < len(world.parts):
+        paragraph(layout, f"{refined} of {len(world.parts)} parts are refined.", quiet=True)
+
+
+def _draw_finished(layout: Any, scene: Any, collection: Any, world: World) -> None:
     row = layout.row(align=True)
     row.scale_y = 1.5
     button(row, "walk", icon="VIEW_PAN")
@@ -51,6 +67,7 @@ def _draw_finished(layout: Any, scene: Any, collection: Any) -> None:
     row = layout.row(align=True)
     button(row, "fly_through", icon="CAMERA_DATA")
     button(row, "render_video", "Video", "RENDER_ANIMATION")
+    _draw_refinement(layout, world)
     if not has_photo_colours(scene):
         paragraph(layout, "The scene's colour management changes these colours in renders.", quiet=True)
         button(layout, "photo_colours", icon="COLOR")
@@ -92,7 +109,7 @@ class WorldPanel(Sidebar):
                 paragraph(layout, "The scene differs from the folder.", quiet=True)
                 button(layout, "reload", icon="FILE_REFRESH")
         if started:
-            _draw_finished(layout, scene, collection)
+            _draw_finished(layout, scene, collection, world)
         else:
             _draw_panoramas(layout, world)
 

@@ -17,6 +17,7 @@ LENS = 20.0  # mm: 84° across. A longer lens shows single points.
 VIEW_LENS = 36.0  # mm: the viewport's sensor is 72 mm wide, so this is 90° across.
 PIVOT_DISTANCE = 2.0  # m ahead of the eye, about which the viewport orbits
 TURN_LENGTH = 4.0  # m over which the camera eases round a corner
+MAX_CAMERA_SAMPLES = 1000  # Frames. Blender waits while each is evaluated.
 LOOK_ROUND_SECONDS = 12.0  # A world of one sphere has no path, so the camera turns on the spot.
 
 
@@ -69,3 +70,19 @@ def fly_through(scene: Any, collection: Any, world: World, speed: float = WALKIN
     scene.camera, scene.frame_end = camera, max(scene.frame_end, last)
     scene.frame_set(scene.frame_current)
     return camera
+
+
+def scene_camera_poses(scene: Any, collection: Any) -> list[dict[str, Any]]:
+    """The scene's camera through its frame range, in the world's own axes, as `refine --camera` reads it."""
+    count = min(scene.frame_end - scene.frame_start + 1, MAX_CAMERA_SAMPLES)
+    current, poses = (scene.frame_current, scene.frame_subframe), []
+    try:
+        for frame in np.linspace(scene.frame_start, scene.frame_end, count).round().astype(int).tolist():
+            scene.frame_set(frame)  # Markers may change the camera too.
+            matrix = root_of(collection).matrix_world.inverted_safe() @ scene.camera.matrix_world
+            x, y, z = -matrix.col[2].xyz
+            yaw, pitch = math.degrees(math.atan2(y, x)), math.degrees(math.atan2(z, math.hypot(x, y)))
+            poses.append({"position": list(matrix.translation), "yaw": yaw, "pitch": pitch})
+    finally:
+        scene.frame_set(current[0], subframe=current[1])
+    return poses

@@ -50,7 +50,7 @@ def export_job(context: Any, collection: Any, path: Path, options: list[str], se
 
 
 def _revision(world: World) -> str:
-    return " ".join(world.parts[part] for part in world.finished_parts())
+    return " ".join(map(world.revisions().__getitem__, world.finished_parts()))
 
 
 def has_form(collection: Any, form: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 from bpy.app.handlers import persistent
 
-from ..ops import export, generate, iterate, lists, navigate, setup, show
+from ..ops import export, generate, iterate, lists, navigate, refine, setup, show
 from ..panels import new_world, world
 from ..panels import setup as setup_panel
 from . import jobs, properties, solid_view, thumbnails
@@ -19,6 +19,7 @@ _MODULES = (
     lists,
     generate,
     iterate,
+    refine,
     show,
     navigate,
     export,

@@ -50,7 +50,7 @@ def _part_data(world: World, part: str) -> Any:
 def is_current(collection: Any, world: World) -> bool:
     """False after an undo, after a part was deleted, or when the command line has changed the folder."""
     return {(part[PART], part[REVISION]) for part in objects_of(collection, "part")} == set(
-        world.parts.items()
+        world.revisions().items()
     )
 
 
@@ -60,17 +60,17 @@ def load_parts(scene: Any, collection: Any, world: World) -> None:
     # While a world is being remade, the old version of a part stays until the new one is there.
     planned = part_names(len(world.spec.stops))
     gone = [member for member in members if member[PART] not in planned]
-    changed = bool(gone)
+    changed, revisions = bool(gone), world.revisions()
     remove_members(gone)
     for part in world.finished_parts():
         holders = [member for member in objects_of(collection, "part") if member[PART] == part]
-        stale = [member for member in holders if member[REVISION] != world.parts[part]]
+        stale = [member for member in holders if member[REVISION] != revisions[part]]
         if holders and not stale:
             continue
         data = _part_data(world, part)
         for member in stale or [add_member(collection, "part", part_label(part), data)]:
             old, member.data = member.data, data
-            member[PART], member[REVISION] = part, world.parts[part]
+            member[PART], member[REVISION] = part, revisions[part]
             if not old.users:
                 bpy.data.pointclouds.remove(old)
         data.name = part_label(part)

@@ -234,6 +234,33 @@ def sam(folder):
     transformers.SamModel(config).save_pretrained(folder)
 
 
+def stable_video_diffusion(folder):
+    unet = diffusers.UNetSpatioTemporalConditionModel(
+        down_block_types=("CrossAttnDownBlockSpatioTemporal", "DownBlockSpatioTemporal"),
+        up_block_types=("UpBlockSpatioTemporal", "CrossAttnUpBlockSpatioTemporal"),
+        block_out_channels=(32, 32),
+        layers_per_block=1,
+        cross_attention_dim=16,
+        num_attention_heads=2,
+        addition_time_embed_dim=8,
+        projection_class_embeddings_input_dim=24,
+    )
+    vae = diffusers.AutoencoderKLTemporalDecoder(
+        down_block_types=("DownEncoderBlock2D",) * 3, block_out_channels=(32,) * 3
+    )
+    vision = transformers.CLIPVisionConfig(**VISION, image_size=32, patch_size=8, projection_dim=16)
+    scheduler = diffusers.EulerDiscreteScheduler(
+        prediction_type="v_prediction",
+        timestep_type="continuous",
+        use_karras_sigmas=True,
+        sigma_min=0.002,
+        sigma_max=700.0,
+    )
+    diffusers.StableVideoDiffusionPipeline(
+        vae, transformers.CLIPVisionModelWithProjection(vision), unet, scheduler, None
+    ).save_pretrained(folder)
+
+
 BUILDERS = {
     "Intel/dpt-large": dpt,
     "depth-anything/Depth-Anything-V2-Large-hf": depth_anything,

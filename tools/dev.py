@@ -96,7 +96,17 @@ def test(options: list[str]) -> None:
     python = project()
     run(shutil.which("npm") or "npm", "ci", "--silent", "--prefix", "tests/export")
     blender_5 = environment(".venv-blender5", "bpy>=5", "pytest")
-    run(python, "-m", "pytest", *options, BLENDER_5_PYTHON=str(blender_5))
+    # Many tests start a Python, which without cached bytecode takes seconds to import the libraries.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    in_parallel = ["--numprocesses=2", "--dist=loadfile"]
+    run(
+        python,
+        "-m",
+        "pytest",
+        *(options or in_parallel),
+        BLENDER_5_PYTHON=str(blender_5),
+        OMP_NUM_THREADS="1",
+    )
     if not options:
         run(
             blender_5,

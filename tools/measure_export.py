@@ -22,8 +22,9 @@ import bpy
 import numpy as np
 from mathutils.bvhtree import BVHTree
 from sphericaldreamer.core.evaluation.coverage import ground_coverage, view_coverage
-from sphericaldreamer.core.evaluation.poses import SIDE, VIEW_SAMPLES, Walk, trajectory, view_camera
+from sphericaldreamer.core.evaluation.poses import SIDE, VIEW_SAMPLES, trajectory, view_camera
 from sphericaldreamer.core.geometry.colour import to_srgb
+from sphericaldreamer.core.geometry.walk import Walk
 from sphericaldreamer.core.pipeline.export_mesh import COLLIDER
 from sphericaldreamer.core.storage.images import read_colour, read_floats, write_image
 from sphericaldreamer.core.storage.world import SKY, World, open_world

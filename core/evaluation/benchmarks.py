@@ -7,16 +7,19 @@ import numpy as np
 
 from ..geometry.blending import blend_depth
 from ..geometry.projection import latitudes
+from ..geometry.walk import Walk
 from ..pipeline.depth import SKY_DEPTH, estimate_depth
-from ..spec import BLENDS
+from ..pipeline.detail import DETAILS
 from ..storage.world import World
 from ..types import Array, Camera
 from .bench import FULL, Bench
 from .coverage import DIP, ground_coverage
 from .depth_metrics import depth_errors, flat_ground, join_hole, median_scale, sky_overlap, transition_errors
 from .image_quality import likeness
-from .poses import VIEW_SAMPLES, Walk, trajectory
+from .poses import VIEW_SAMPLES, trajectory
 from .report import score_views
+from .restore import METHODS, WORLDS, restore
+from .speed import blend_speed, networks, scale
 from .truth import EYE_HEIGHT, SPHERES, VIEW_DISTANCES, VIEW_SETS, VIEW_STATION, Truth, view_cameras
 from .walkway import ground_profile
 
@@ -41,7 +44,7 @@ def _mean(rows: Sequence[Figures]) -> Figures:
 def _estimate(bench: Bench, truth: Truth, index: int) -> tuple[Array, Array]:
     panorama = truth.panorama(index)
     bench.models.fetch(["depth"])
-    return estimate_depth(panorama, bench.models.depth, EYE_HEIGHT)
+    return estimate_depth(panorama, bench.models.depth, EYE_HEIGHT, DETAILS[bench.quality])
 
 
 def depth(bench: Bench, truth: Truth) -> Rows:
@@ -62,7 +65,7 @@ def blend(bench: Bench, truth: Truth) -> Rows:
     (estimated, _), true = _estimate(bench, truth, VIEW_STATION), truth.depth(VIEW_STATION)
     true = np.minimum(true, SKY_DEPTH)  # The pipeline blends nothing farther.
     hole, whole = join_hole(true.shape[1]), np.where(true > 0, true, np.float32(SKY_DEPTH))
-    for method in BLENDS:
+    for method in ("harmonic", "naive", "interpolation"):
         blended = blend_depth(np.where(hole, 0, whole), estimated, ~hole, method)
         yield method, transition_errors(blended, true, hole)
     yield "true-depth", transition_errors(whole, true, hole)
@@ -119,14 +122,29 @@ def views(bench: Bench, truth: Truth) -> Rows:
 
 
 BENCHMARKS: dict[str, Callable[[Bench, Truth], Rows]] = {
-    benchmark.__name__: benchmark for benchmark in (depth, blend, ablation, size, views)
+    benchmark.__name__: benchmark
+    for benchmark in (depth, blend, ablation, size, views, restore, networks, scale)
 }
+
+
+def _summary(name: str, bench: Bench, mean: dict[str, Figures]) -> dict[str, Any]:
+    if name == "restore":
+        return {method: _mean([mean[f"{kind}-{method}"] for kind in WORLDS]) for method in METHODS}
+    if name == "blend":
+        truth = next(bench.truths())
+        return blend_speed(
+            _estimate(bench, truth, VIEW_STATION)[0], np.minimum(truth.depth(VIEW_STATION), SKY_DEPTH)
+        )
+    return {}
 
 
 def run_benchmark(name: str, bench: Bench) -> dict[str, Any]:
     """`mean` and each of `scenes` map a setting to its figures."""
     scenes = {truth.name: dict(BENCHMARKS[name](bench, truth)) for truth in bench.truths()}
-    settings = scenes[bench.scenes[0]]
+    mean = {
+        setting: _mean([rows[setting] for rows in scenes.values()]) for setting in scenes[bench.scenes[0]]
+    }
+    summary = _summary(name, bench, mean)
     bench.reporter.progress("Measured", 1)
     return {
         "benchmark": name,
@@ -134,6 +152,7 @@ def run_benchmark(name: str, bench: Bench) -> dict[str, Any]:
         "layout": bench.layout,
         "seed": bench.seed,
         "depth_model": bench.models.identity("depth"),
-        "mean": {setting: _mean([rows[setting] for rows in scenes.values()]) for setting in settings},
+        **summary,
+        "mean": mean,
         "scenes": scenes,
     }

@@ -112,7 +112,9 @@ def test_progress_and_errors_are_shown(addon, tmp_path, scripted_worker, in_back
 
 def test_a_world_shows_its_tools_and_its_troubles(addon, project):
     shown = sidebar(addon)
-    assert all(name in shown for name in ("walk", "export", "Join 0", "redo", "reroll", "photo_colours"))
+    assert all(
+        name in shown for name in ("walk", "export", "refine", "Join 0", "redo", "reroll", "photo_colours")
+    )
     assert "reload" not in shown and "revert" not in shown
     addon.part("spheres/001")[addon.world_links.REVISION] = "as after an undo"
     assert "reload" in sidebar(addon)

@@ -6,27 +6,36 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import UserError
+from ...evaluation.dataset import FIRST_SEED
 from ...evaluation.tables import table
+from ...evaluation.truth import SCENES
 from ...protocols import Reporter
-from ...spec import LAYOUTS, MAX_SEED, PANORAMA_WIDTHS, ModelChoice
+from ...spec import LAYOUTS, PANORAMA_WIDTHS, ModelChoice
 from ..cycles import BlenderChild, CyclesRenderer
 from ..model_options import add_model_arguments, model_choice
 
-NAMES = ("depth", "blend", "ablation", "size", "views")
-SCENES = ("terrain", "forest", "canyon")
+NAMES = ("depth", "blend", "ablation", "size", "views", "restore", "networks", "scale")
+ON_ONE_SCENE = ("size", "scale")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("name", choices=NAMES)
     parser.add_argument("--json", action="store_true", help="print one JSON object in place of the tables")
     parser.add_argument(
-        "--scene", choices=SCENES, action="append", help="may be repeated (default: all; for size, terrain)"
+        "--scene",
+        choices=SCENES,
+        action="append",
+        help="may be repeated (default: all; for size and scale, terrain)",
     )
     parser.add_argument("--quality", choices=tuple(PANORAMA_WIDTHS), default="standard")
     parser.add_argument("--layout", choices=LAYOUTS, default="auto")
     parser.add_argument("--seed", type=int, default=0, help="of the scenes")
     parser.add_argument("--work", type=Path, metavar="DIR", help="keep scenes and worlds here, to reuse them")
     add_model_arguments(parser)
+
+
+def _table(rows: list[dict[str, Any]]) -> str:
+    return table(list(rows[0]), [list(row.values()) for row in rows])
 
 
 def _describe(result: dict[str, Any]) -> str:
@@ -36,7 +45,11 @@ def _describe(result: dict[str, Any]) -> str:
         for scene, settings in groups.items()
         for setting, figures in settings.items()
     ]
-    return table(list(rows[0]), [list(row.values()) for row in rows])
+    text = _table(rows)
+    if "speedup" in result:
+        speeds = _table([{"setting": setting, **figures} for setting, figures in result["speed"].items()])
+        text += f"\n\n{speeds}\n\nSpeed-up: {result['speedup']:.1f}×"
+    return text
 
 
 def run(arguments: Namespace, reporter: Reporter) -> None:
@@ -45,16 +58,31 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
     from ...evaluation.image_quality import brisque_model
     from ...models.catalog import open_models
 
-    if not 0 <= arguments.seed <= MAX_SEED:
-        raise UserError(f"The seed is {arguments.seed}.", f"Give a value from 0 to {MAX_SEED}.")
-    if arguments.name not in ("depth", "blend"):
+    if not 0 <= arguments.seed < FIRST_SEED:
+        raise UserError(
+            f"The seed is {arguments.seed}.",
+            f"Give a value from 0 to {FIRST_SEED - 1}; higher ones train the restorer.",
+        )
+    if arguments.name in ("ablation", "size", "views"):
         brisque_model()  # If it is missing, and scikit-image with it, say so before the long work.
-    scenes = list(dict.fromkeys(arguments.scene or (SCENES[:1] if arguments.name == "size" else SCENES)))
+    scenes = list(
+        dict.fromkeys(arguments.scene or (SCENES[:1] if arguments.name in ON_ONE_SCENE else SCENES))
+    )
     choice = model_choice(arguments, ModelChoice())
     models = open_models(choice, reporter, False, cache=arguments.model_cache)
     with CyclesRenderer(arguments.blender) as renderer, BlenderChild(arguments.blender) as blender:
         folder = (arguments.work or blender.scratch / "work").resolve()
         settings = {"quality": arguments.quality, "layout": arguments.layout, "seed": arguments.seed}
-        bench = Bench(folder, models, renderer, blender, reporter, scenes, choice, **settings)
+        bench = Bench(
+            folder,
+            models,
+            renderer,
+            blender,
+            reporter,
+            scenes,
+            choice,
+            **settings,
+            model_cache=arguments.model_cache,
+        )
         result = run_benchmark(arguments.name, bench)
     print(json.dumps(result) if arguments.json else _describe(result))

@@ -1,37 +1,18 @@
 import json
 from functools import partial
 
-import numpy as np
 import pytest
-from fakes import FakeModels, meadow
-from sphericaldreamer.core.evaluation import benchmarks, coverage, poses, truth
+from fakes import FakeModels, MeadowBlender
+from sphericaldreamer.core.evaluation import benchmarks, coverage, poses, restore, speed, truth
 from sphericaldreamer.core.evaluation.bench import Bench
-from sphericaldreamer.core.geometry.projection import camera_rays, panorama_pixels
 from sphericaldreamer.core.models import catalog
+from sphericaldreamer.core.pipeline import refinement
+from sphericaldreamer.core.pipeline.stretch import Plan
 from sphericaldreamer.core.spec import ModelChoice
-from sphericaldreamer.core.storage.images import write_image
 from sphericaldreamer.core.storage.world import open_world
-from sphericaldreamer.core.types import Camera
 from sphericaldreamer.core.worker.cli import main
 from sphericaldreamer.core.worker.commands.benchmark import NAMES
 from sphericaldreamer.core.worker.events import Silent
-
-POSTS = np.array([(0.5, 3.0), (8.5, -3.0), (9.0, 2.7)])
-
-
-class MeadowBlender:
-    """Answers for the procedural scenes with the meadow that the fake networks understand."""
-
-    def __init__(self, scratch):
-        self.scratch = scratch
-
-    def call(self, function, path="", samples=0, **arguments):
-        if function == "procedural_scenes.render":
-            camera = Camera(**arguments)
-            colour, depth, _ = meadow(posts=POSTS - camera.position[:2])
-            column, row = np.rint(panorama_pixels(camera_rays(camera), 1024)).astype(int)
-            picture = np.nan_to_num(depth, posinf=0) if path.endswith(".exr") else colour
-            write_image(self.scratch / path, picture[row.clip(0, 511), column % 1024])
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +41,11 @@ def test_a_network_that_knows_the_depth_beats_the_baseline(bench):
 
 
 def test_harmonic_blending_meets_the_edge_best(bench):
-    found = benchmarks.run_benchmark("blend", bench)["mean"]
+    result = benchmarks.run_benchmark("blend", bench)
+    found, ours, direct = result["mean"], result["speed"]["harmonic"], result["speed"]["direct"]
+    assert ours["points"] == direct["points"] == pytest.approx(speed.BLEND_POINTS / 4, rel=0.01)
+    assert ours["boundary_error"] == direct["boundary_error"] == 0
+    assert result["speedup"] == direct["seconds"] / ours["seconds"]
     assert found["true-depth"]["transition_mae"] == 0
     assert found["harmonic"]["transition_score"] < found["naive"]["transition_score"]
     assert found["harmonic"]["transition_mae"] < found["naive"]["transition_mae"]
@@ -97,3 +82,43 @@ def test_size_grows_one_world(bench):
     assert list(found) == ["2-spheres", "3-spheres"]
     assert found["3-spheres"]["ground_coverage"] > 0.99
     assert len(open_world(bench.folder / "terrain-0/draft/auto-growing").stations) == 3
+
+
+def test_restore_has_the_four_rows_of_table_4(bench, monkeypatch):
+    monkeypatch.setattr(restore, "SPHERES", 2)
+    monkeypatch.setattr(restore, "HELD_OUT", ((-0.5, -2, 300),))
+    monkeypatch.setattr(restore, "STATION_YAWS", (0,))
+    monkeypatch.setattr(restore, "PLAN", Plan(("right",), 2))
+    monkeypatch.setattr(refinement, "MAX_ROUNDS", 1)
+    result = benchmarks.run_benchmark("restore", bench)
+    sparse = {method: result["mean"][f"sparse-{method}"] for method in restore.METHODS}
+    assert sparse["classical"]["psnr"] > sparse["none"]["psnr"] + 1
+    assert sparse["consistview"]["holes"] < 0.3 * sparse["none"]["holes"]
+    assert sparse["consistview"]["bare_land"] < 0.3 * sparse["none"]["bare_land"]
+    assert result["consistview"]["disagreement"] < result["restorer"]["disagreement"]
+    assert result["none"]["psnr"] == pytest.approx(
+        (sparse["none"]["psnr"] + result["mean"]["generated-none"]["psnr"]) / 2
+    )
+
+
+def test_networks_compares_full_size_with_the_default(bench, monkeypatch):
+    asked = []
+
+    def open_models(*arguments):
+        models = FakeModels()
+        answer = models.depth.disparity
+        models.depth.disparity = lambda views, detail: asked.append((arguments[-1], detail)) or answer(views)
+        return models
+
+    monkeypatch.setattr(catalog, "open_models", open_models)
+    found = benchmarks.run_benchmark("networks", bench)["mean"]
+    assert set(asked) == {(False, 1), (True, 2 / 3), (True, 1 / 2)}
+    assert found["default"]["mask_iou"] == 1 and found["default"]["delta1"] > 0.85
+
+
+def test_scale_builds_every_sphere_from_nothing(bench, monkeypatch):
+    monkeypatch.setattr(speed, "LENGTHS", (1, 2))
+    before = bench.plain_models.depth.views
+    found = benchmarks.run_benchmark("scale", bench)["mean"]
+    assert bench.plain_models.depth.views - before == (1 + 3) * 16
+    assert found["2-spheres"]["disk_mb_per_sphere"] > 5 and found["2-spheres"]["worker_peak_gb"] > 0.1

@@ -1,0 +1,49 @@
+"""The learned restorers, loaded from their weights."""
+
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+
+from ..errors import UserError
+from ..geometry.colour import to_bytes
+from ..protocols import Restorer
+from ..storage.steps import file_hash
+from ..types import Array, Clip
+from .device import best_device
+from .restorer_network import Inputs, RestorerNetwork
+from .weights import loading
+
+SHIPPED = Path(__file__).with_name("restorer.safetensors")
+VIDEO_MARK = "restorer.json"  # Written last, and missing from Stable Video Diffusion itself.
+
+
+class CompactRestorer:
+    def __init__(self, path: Path) -> None:
+        self.identity = f"compact@{file_hash(path)}"
+        self._device = best_device()
+        self._network = RestorerNetwork()
+        with loading(path):
+            self._network.load_state_dict(load_file(path))
+        self._network.to(self._device, memory_format=torch.channels_last).eval()
+
+    @torch.inference_mode()
+    def restore(self, clip: Clip) -> Array:
+        inputs = Inputs.of(clip).to(self._device)
+        guess, grain = self._network(inputs)
+        restored = torch.where(inputs.depth > 0, guess + grain, inputs.colour)
+        return to_bytes(255 * restored.permute(0, 2, 3, 1).contiguous().cpu().numpy())
+
+
+def open_restorer(path: Path = SHIPPED) -> Restorer:
+    """A compact network's file, or a video diffusion model's folder."""
+    if path.is_file() and path.suffix == ".safetensors":
+        return CompactRestorer(path)
+    if not (path / VIDEO_MARK).is_file():
+        raise UserError(
+            f"{path} is not a restorer.",
+            "Give 'classical', or the .safetensors file or the folder that `sphericaldreamer train` wrote.",
+        )
+    from .video_restorer import VideoRestorer
+
+    return VideoRestorer(path)

@@ -1,0 +1,51 @@
+"""Make pairs of degraded and clean clips, on which `train` trains a restorer. Run again, it resumes."""
+
+from argparse import ArgumentParser, Namespace
+from functools import partial
+from pathlib import Path
+
+from ...errors import UserError
+from ...evaluation.dataset import make_scene_pairs, make_warped_pairs, planned_scenes
+from ...evaluation.truth import SCENES
+from ...protocols import Reporter
+from ...storage.clips import stored_pairs
+from ...storage.photographs import check_panorama
+from ..cycles import BlenderChild, CyclesRenderer
+
+MAX_SCENES = 100_000
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--scenes", type=int, default=7, metavar="N", help="procedural scenes (default 7)")
+    parser.add_argument(
+        "--panorama",
+        type=Path,
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="FILE",
+        help="to warp away and back",
+    )
+
+
+def run(arguments: Namespace, reporter: Reporter) -> None:
+    if not 0 <= arguments.scenes <= MAX_SCENES:
+        raise UserError(f"The number of scenes is {arguments.scenes}.", f"Give 0 to {MAX_SCENES}.")
+    for path in arguments.panorama:
+        check_panorama(path, "auto", 0)
+    folder = arguments.out.resolve()
+    with CyclesRenderer(arguments.blender) as renderer, BlenderChild(arguments.blender) as blender:
+        tasks = [(path.name, partial(make_warped_pairs, folder, path)) for path in arguments.panorama]
+        tasks += [
+            (scene.title, partial(make_scene_pairs, folder, scene, blender, renderer))
+            for scene in planned_scenes(SCENES, arguments.scenes)
+        ]
+        for done, (title, task) in enumerate(tasks):
+            reporter.progress(title, done / len(tasks))
+            task()
+    reporter.progress("Made", 1)
+    train, validation = (len(stored_pairs(folder / split)) for split in ("train", "validation"))
+    reporter.emit(
+        "note", message=f"{folder} holds {train} pairs for training and {validation} for validation."
+    )

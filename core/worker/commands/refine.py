@@ -1,0 +1,104 @@
+"""Repair a world where the camera will go, as a layer of its own. Run again, it resumes."""
+
+import time
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+from ...errors import UserError
+from ...geometry.trajectories import MOVEMENTS, distinct
+from ...models.catalog import open_models
+from ...pipeline.refinement import refine_world
+from ...pipeline.restoration import Classical, ConsistView, LargeHolesInpainted
+from ...pipeline.stretch import Plan
+from ...protocols import Models, Reporter, Restorer
+from ...spec import DEFAULT_REACH, REACH_RANGE
+from ...storage.camera_paths import read_camera_path
+from ...storage.refinements import discard_refinement
+from ...storage.sources import claimed
+from ...storage.world import World, open_world
+from ..cycles import CyclesRenderer
+from ..model_options import add_model_arguments, model_choice
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR")
+    parser.add_argument(
+        "--trajectory",
+        choices=(*MOVEMENTS, "none"),
+        action="append",
+        help="may be repeated (default: all six)",
+    )
+    parser.add_argument(
+        "--reach", type=float, default=DEFAULT_REACH, metavar="M", help="to each side (default 4)"
+    )
+    parser.add_argument(
+        "--camera", type=Path, metavar="FILE", help="your own camera's poses as well, as JSON"
+    )
+    parser.add_argument("--restorer", metavar="PATH", help="one that `train` wrote, or 'classical'")
+    layer = parser.add_argument_group("the layer, in place of refining").add_mutually_exclusive_group()
+    layer.add_argument("--off", action="store_true", help="show and export the world as generated")
+    layer.add_argument("--on", action="store_true", help="show and export it refined again")
+    layer.add_argument("--discard", action="store_true", help="delete it")
+    add_model_arguments(parser)
+
+
+def _plan(arguments: Namespace) -> Plan:
+    if not REACH_RANGE[0] <= arguments.reach <= REACH_RANGE[1]:
+        raise UserError(f"The reach is {arguments.reach} m.", "Give {:g} to {:g}.".format(*REACH_RANGE))
+    movements = tuple(name for name in MOVEMENTS if name in (arguments.trajectory or MOVEMENTS))
+    if not (movements or arguments.camera):
+        raise UserError("There is no camera to refine for.", "Give a --trajectory, or --camera.")
+    return Plan(
+        movements,
+        arguments.reach,
+        tuple(distinct(read_camera_path(arguments.camera))) if arguments.camera else (),
+    )
+
+
+def _restorer(name: str | None) -> Restorer:
+    if name == Classical.identity:
+        return ConsistView(Classical())
+    from ...models.restorer import SHIPPED, open_restorer
+
+    return ConsistView(open_restorer(Path(name).expanduser() if name else SHIPPED))
+
+
+def _for_each_sphere(restorer: Restorer, world: World, models: Models) -> Callable[[int], Restorer]:
+    if not (inpainter := models.inpainter):
+        return lambda _: restorer
+    spec, identity = world.spec, models.identity("fill")
+    return lambda k: LargeHolesInpainted(
+        restorer, inpainter, identity, spec.stops[k].prompt, spec.sphere_seed(k)
+    )
+
+
+def _refine(world: World, arguments: Namespace, reporter: Reporter) -> None:
+    started, plan = time.perf_counter(), _plan(arguments)
+    restorer = _restorer(arguments.restorer)
+    generative = any(not stop.panorama for stop in world.spec.stops)
+    models = open_models(
+        model_choice(arguments, world.spec.models), reporter, generative, arguments.model_cache
+    )
+    try:
+        models.fetch(["fill"])
+        with CyclesRenderer(arguments.blender) as renderer:
+            refine_world(world, plan, _for_each_sphere(restorer, world, models), renderer, reporter)
+    finally:
+        models.release()
+    count, seconds = len(world.refined_parts()), time.perf_counter() - started
+    reporter.emit("note", message=f"{count} of {len(world.parts)} parts are refined ({seconds:.0f} s).")
+
+
+def run(arguments: Namespace, reporter: Reporter) -> None:
+    with claimed(open_world(arguments.folder).folder):
+        world = open_world(arguments.folder)  # Another job may have changed it until now.
+        if arguments.discard:
+            discard_refinement(world)
+        elif not (arguments.on or arguments.off):
+            _refine(world.require_complete(), arguments, reporter)
+        elif world.refined_parts():
+            world.use_refined = arguments.on
+            world.save()
+        else:
+            raise UserError(f"The world in {world.folder} has no refinement.", "Refine it first.")

@@ -1,0 +1,204 @@
+"""The data pipeline, the training of both restorers, and the weights that ship."""
+
+from dataclasses import replace
+
+import diffusers
+import numpy as np
+import pytest
+import tiny_models
+import torch
+from fakes import MeadowBlender
+from safetensors.torch import load_file
+from sphericaldreamer.core.errors import UserError
+from sphericaldreamer.core.evaluation import dataset
+from sphericaldreamer.core.evaluation.damage import DAMAGES, warped_pair
+from sphericaldreamer.core.evaluation.restore import frame_scores
+from sphericaldreamer.core.geometry.trajectories import Pose
+from sphericaldreamer.core.models import training, video_restorer
+from sphericaldreamer.core.models.restorer import SHIPPED, open_restorer
+from sphericaldreamer.core.models.restorer_objective import CompactObjective
+from sphericaldreamer.core.pipeline.restoration import Classical, LargeHolesInpainted
+from sphericaldreamer.core.storage.clips import read_pair, stored_pairs, write_pair
+from sphericaldreamer.core.storage.photographs import read_panorama
+from sphericaldreamer.core.worker.cli import main
+from sphericaldreamer.core.worker.events import Silent
+
+POSES = [Pose((0.2 * step, 0.0, 0.0), 0.0, -22.0) for step in range(3)]
+
+
+@pytest.fixture(scope="module")
+def night(renderer):
+    """It ships with Blender, and the restorer was not trained on it."""
+    from pathlib import Path
+
+    return Path(renderer.call("cycles_child.bundled_panorama", name="night"))
+
+
+@pytest.fixture(scope="module")
+def small_pairs(night, tmp_path_factory):
+    folder, panorama = tmp_path_factory.mktemp("pairs"), read_panorama(night, 256, "auto", 0)[0]
+    for index, split in enumerate(("train", "train", "validation")):
+        write_pair(
+            folder / split / "night" / str(index), *warped_pair(panorama, POSES, np.random.default_rng(index))
+        )
+    return folder
+
+
+@pytest.fixture(scope="module")
+def svd(tmp_path_factory):
+    torch.manual_seed(0)
+    tiny_models.stable_video_diffusion(folder := tmp_path_factory.mktemp("svd"))
+    return folder
+
+
+def test_scenes_are_split_whole_and_vary_in_style():
+    scenes = dataset.planned_scenes(("terrain", "forest"), 14)
+    assert [scene.index for scene in scenes if scene.split == "validation"] == [6, 13]
+    assert {scene.style for scene in scenes} == set(dataset.STYLES) and len(
+        {scene.title for scene in scenes}
+    ) == 14
+
+
+def test_a_scene_gives_twins_at_each_level_of_damage(tmp_path, renderer, monkeypatch):
+    monkeypatch.setattr(dataset, "RUNS", 1)
+    scene, blender = dataset.Scene("terrain", 2, "train"), MeadowBlender(tmp_path, fixed_colours=True)
+    dataset.make_scene_pairs(tmp_path, scene, blender, renderer)
+    pairs = {path.name.partition("-")[0]: read_pair(path) for path in stored_pairs(tmp_path / "train")}
+    assert set(pairs) == set(DAMAGES)
+    assert np.array_equal(pairs["light"][1], pairs["heavy"][1])
+    assert all(clip.hole.any() for clip, _ in pairs.values())
+    light, heavy = (frame_scores(Classical(), [pairs[level]])["psnr"] for level in ("light", "heavy"))
+    assert light > max(heavy, 25)
+    dataset.make_scene_pairs(tmp_path, scene, None, None)
+
+
+def test_the_command_warps_a_panorama_and_refuses_what_is_none(night, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(dataset, "WARPS", 1)
+    command = ["dataset", "--out", str(tmp_path / "data"), "--scenes", "0", "--panorama"]
+    assert main([*command, __file__]) == 2 and not (tmp_path / "data").exists()
+    assert main([*command, str(night)]) == 0
+    ((clip, clean),) = map(read_pair, stored_pairs(tmp_path / "data/train"))
+    error = np.abs(clip.colour.astype(int) - clean).mean(axis=-1)
+    assert not clip.colour[clip.hole].any()
+    assert 0.3 < error[~clip.hole].mean() < 0.3 * np.abs(clip.colour[:, :, ::-1].astype(int) - clean).mean()
+
+
+def test_training_resumes_to_the_same_weights_with_varying_views(small_pairs, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "SAVE_EVERY", 4)
+    views = []
+
+    class Interrupted(CompactObjective):
+        def loss(self, network, clip, *others):
+            views.append(len(clip.cameras[0]))
+            if len(views) == 11:
+                raise KeyboardInterrupt
+            return super().loss(network, clip, *others)
+
+    run = training.Run(stored_pairs(small_pairs / "train"), tmp_path / "resumed", 8, 3)
+    with pytest.raises(KeyboardInterrupt):
+        training.train(Interrupted(3), run, Silent())
+    resumed = training.train(Interrupted(3), run, Silent())
+    assert len(views) == 11 + 8 and set(views) == {1, 3, 5}
+    assert (
+        main(["train", str(small_pairs), "--out", str(tmp_path / "whole"), "--steps", "8", "--seed", "3"])
+        == 0
+    )
+    assert (tmp_path / "whole" / resumed.name).read_bytes() == resumed.read_bytes()
+    assert load_file(resumed)["colour.weight"].any()
+    with pytest.raises(UserError, match="other data, steps or seed"):
+        training.train(CompactObjective(3), replace(run, steps=9), Silent())
+
+
+def test_the_shipped_restorer_fills_holes_better_than_the_classical(night):
+    assert SHIPPED.stat().st_size < 10_000_000
+    panorama = read_panorama(night, 1024, "auto", 0)[0]
+    pairs = [warped_pair(panorama, POSES[:2], np.random.default_rng(seed)) for seed in range(2)]
+    learned, classical = (frame_scores(restorer, pairs) for restorer in (open_restorer(), Classical()))
+    assert learned["hole_psnr"] > classical["hole_psnr"]
+
+
+def test_the_shipped_restorer_is_blind_in_holes_and_sees_other_steps_and_views(small_pairs):
+    clip, restorer = read_pair(stored_pairs(small_pairs / "train")[0])[0], open_restorer()
+    restored = restorer.restore(clip)
+
+    def with_white(where):
+        colour = clip.colour.copy()
+        colour[where] = 255
+        return restorer.restore(replace(clip, colour=colour))
+
+    assert np.array_equal(with_white(clip.hole), restored)
+    assert not np.array_equal(with_white(0)[1], restored[1])
+    # The first and the last view overlap, though they lie at opposite ends of the picture.
+    first, last = (np.s_[:, :, clip.columns(view)] for view in (0, 4))
+    assert not np.array_equal(with_white(first)[last], restored[last])
+
+
+def test_a_damaged_restorer_or_the_untrained_base_is_refused(svd, tmp_path):
+    (cut := tmp_path / "cut.safetensors").write_bytes(SHIPPED.read_bytes()[:9999])
+    with pytest.raises(UserError, match="cannot be loaded"):
+        open_restorer(cut)
+    with pytest.raises(UserError, match="not a restorer"):
+        open_restorer(svd)
+
+
+def test_the_video_loss_is_zero_for_a_denoiser_that_the_scheduler_finds_perfect(svd, small_pairs):
+    objective, (clip, clean) = (
+        video_restorer.VideoObjective(svd),
+        read_pair(stored_pairs(small_pairs / "train")[0]),
+    )
+    model, seen = objective._model, {}
+    true = model.vae.config.scaling_factor * model.encode(video_restorer._frames(clean))
+
+    def oracle(inputs, time, *_):
+        sigma = float(np.exp(4 * time))
+        noisy, seen["condition"] = inputs[:, :, :4] * np.hypot(sigma, 1), inputs[:, :, 4:]
+        velocity = (noisy / (sigma**2 + 1) - true) * np.hypot(sigma, 1) / sigma
+        scheduler = diffusers.EulerDiscreteScheduler.from_pretrained(svd / "scheduler")
+        scheduler.set_timesteps(sigmas=[sigma, 0])
+        assert scheduler.timesteps[0] == pytest.approx(time, abs=1e-5)
+        denoised = scheduler.step(velocity, scheduler.timesteps[0], noisy).pred_original_sample
+        assert torch.allclose(denoised, true, atol=1e-3)
+        return type("Output", (), {"sample": velocity})
+
+    assert objective.loss(oracle, clip, clean, np.random.default_rng(0)) < 1e-8
+    assert objective.loss(objective.network, clip, clean, np.random.default_rng(0)) > 0.01
+    masked = video_restorer._frames(clip.colour) * torch.from_numpy(~clip.hole)[:, None]
+    assert torch.equal(seen["condition"], model.encode(masked))
+
+
+def test_a_tiny_video_diffusion_model_trains_loads_and_restores(
+    svd, small_pairs, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr(video_restorer, "STEPS", 4)
+    assert (
+        main(
+            ["train", str(small_pairs), "--out", str(tmp_path), "--steps", "2", "--video-diffusion", str(svd)]
+        )
+        == 0
+    )
+    assert "Validation, trained: psnr" in capsys.readouterr().err
+    before, after = (
+        load_file(each / "unet/diffusion_pytorch_model.safetensors")
+        for each in (svd, tmp_path / "video-restorer")
+    )
+    assert not torch.equal(before["conv_in.weight"], after["conv_in.weight"])
+    assert torch.allclose(before["conv_in.weight"], after["conv_in.weight"], atol=1e-3)
+    restorer = open_restorer(tmp_path / "video-restorer")
+    clip = read_pair(stored_pairs(small_pairs / "train")[0])[0].cut(slice(2), 1, 3)
+    restored = restorer.restore(clip)
+    assert restored.shape == clip.colour.shape and restored.std() > 1
+    assert np.array_equal(
+        restorer.restore(replace(clip, colour=clip.colour | 255 * clip.hole[..., None].astype(np.uint8))),
+        restored,
+    )
+    assert not np.array_equal(restorer.restore(replace(clip, colour=255 - clip.colour)), restored)
+
+
+def test_a_diffusion_preset_repaints_large_holes_alone(tiny, small_pairs):
+    clip = read_pair(stored_pairs(small_pairs / "train")[0])[0].cut(slice(1), 0, 5)
+    hole = np.zeros_like(clip.hole)
+    hole[0, 10:30, 60:80] = hole[0, 20:22, 160:162] = True
+    clip = replace(clip, hole=hole)
+    restorer = LargeHolesInpainted(Classical(), tiny("light").inpainter, "light", "a lawn", 1)
+    changed = (restorer.restore(clip) != Classical().restore(clip)).any(axis=-1)
+    assert changed[0, 10:30, 60:80].mean() > 0.9 and changed.sum() <= 400
