@@ -49,9 +49,9 @@ def locate(vectors: Array, views: Fan, avoid: Array | None = None) -> tuple[Arra
     """
     side, count = views[0].width, len(views)
     local = vectors @ np.hstack([rotation(camera.yaw, camera.pitch) for camera in views])
-    facing = (
-        local[..., ::3] if avoid is None else local[..., ::3] - FAR**2 * (avoid[..., None] == range(count))
-    )
+    facing = local[..., ::3]
+    if avoid is not None:
+        facing = np.where(avoid[..., None] == np.arange(count), -np.inf, facing)
     best = facing.argmax(axis=-1)[..., None]
     ahead, left, up = (np.take_along_axis(local, 3 * best + axis, -1)[..., 0] for axis in range(3))
     scale = focal_length(side, FOV) / np.maximum(ahead, 1e-6)

@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ..types import Array, Clip, Layer, Sheet
 from .colour import to_bytes
@@ -23,7 +22,7 @@ _NEIGHBOURS = np.ones((3, 3), np.uint8)
 def _grown(values: Array, hole: Array) -> Array:
     """(H, W, C) values of a hole, carried one pixel past it."""
     share = cv2.blur(hole.astype(np.float32), (3, 3))[..., None]
-    around = cv2.blur(values * hole[..., None], (3, 3)).reshape(values.shape) / np.maximum(share, 1e-6)
+    around = cv2.blur(np.where(hole[..., None], values, 0), (3, 3)).reshape(values.shape) / np.maximum(share, 1e-6)
     return np.where(hole[..., None], values, around)
 
 
@@ -65,11 +64,13 @@ class Patches:
         mask = corners_of(quads_of(mask))
         points = surface_points(clip.cameras[step], depth)
         planes = np.dstack([points, _grown(colour.astype(np.float32), hole), mask])
+        lines = np.arange(0, clip.side, TILE)[:, None] + np.arange(TILE + 1)
         for view in np.hsplit(planes, len(clip.cameras[step])):
             padded = np.pad(view, ((0, 1), (0, 1), (0, 0)))
             padded[..., 6] = corners_of(quads_of(padded[..., 6] > 0))
-            tiles = sliding_window_view(padded, (TILE + 1, TILE + 1), axis=(0, 1))[::TILE, ::TILE]
-            self._tiles.append(np.moveaxis(tiles[tiles[:, :, 6].any(axis=(2, 3))], 1, -1))
+            used = padded[lines[:, None, :, None], lines[None, :, None, :], 6].any(axis=(2, 3))
+            rows, columns = (lines[which] for which in np.nonzero(used))
+            self._tiles.append(padded[rows[:, :, None], columns[:, None, :]])
         self._points = np.concatenate([self._points, points[mask & hole]])
         self.pixels += int((mask & hole).sum())
 

@@ -38,7 +38,7 @@ def _share_of_gap(hidden: Array, covered: Array) -> Array:
 
 def _blended(guess: Array, inverse: Array, covered: Array, hole: Array) -> Array:
     """The guess, moved by a harmonic amount so that it meets the surfaces that it continues."""
-    near = cv2.blur(guess * hole, (3, 3)) / np.maximum(cv2.blur(hole.astype(np.float32), (3, 3)), 1e-6)
+    near = cv2.blur(np.where(hole, guess, 0), (3, 3)) / np.maximum(cv2.blur(hole.astype(np.float32), (3, 3)), 1e-6)
     rim = covered & (cv2.dilate(hole.astype(np.uint8), _NEIGHBOURS) > 0)
     offset = np.zeros(hole.shape)
     offset[rim] = np.log(inverse[rim] / np.maximum(near[rim], 1e-6))

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 import psutil
 import torch
 from torch.ao import quantization
+from torch.ao.quantization.qconfig import per_channel_dynamic_qconfig
 from transformers.utils import logging
 
 logging.disable_progress_bar()  # Its bar for loading weights would break into ours.
@@ -33,7 +34,7 @@ def speed_up_with_int8(network: torch.nn.Module, device: torch.device) -> None:
     if device.type == "cpu" and torch.backends.quantized.engine == "x86":
         # Its successor, torchao, needs a C++ compiler on the user's machine to be fast on a CPU.
         with warnings.catch_warnings(action="ignore"):
-            layers = {torch.nn.Linear: quantization.per_channel_dynamic_qconfig}
+            layers = {torch.nn.Linear: per_channel_dynamic_qconfig}
             quantization.quantize_dynamic(network, layers, inplace=True)
 
 

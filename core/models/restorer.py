@@ -16,6 +16,8 @@ from .weights import loading
 
 SHIPPED = Path(__file__).with_name("restorer.safetensors")
 VIDEO_MARK = "restorer.json"  # Written last, and missing from Stable Video Diffusion itself.
+# Invented grain is never in the right place. On the validation scene, more costs all that the guess gains.
+GRAIN_SHARE = 0.7
 
 
 class CompactRestorer:
@@ -25,13 +27,13 @@ class CompactRestorer:
         self._network = RestorerNetwork()
         with loading(path):
             self._network.load_state_dict(load_file(path))
-        self._network.to(self._device, memory_format=torch.channels_last).eval()
+        self._network.to(self._device).eval()
 
     @torch.inference_mode()
     def restore(self, clip: Clip) -> Array:
         inputs = Inputs.of(clip).to(self._device)
         guess, grain = self._network(inputs)
-        restored = torch.where(inputs.depth > 0, guess + grain, inputs.colour)
+        restored = torch.where(inputs.depth > 0, guess + GRAIN_SHARE * grain, inputs.colour)
         return to_bytes(255 * restored.permute(0, 2, 3, 1).contiguous().cpu().numpy())
 
 

@@ -34,7 +34,7 @@ class Inputs:
         return Inputs(
             torch.from_numpy(clip.colour / np.float32(255)).permute(0, 3, 1, 2),
             *(torch.from_numpy(plane.astype(np.float32))[:, None] for plane in planes),
-            torch.from_numpy(links(clip, LINK_STRIDE)),
+            links=torch.from_numpy(links(clip, LINK_STRIDE)),
         )
 
     def to(self, device: torch.device) -> "Inputs":
@@ -48,7 +48,7 @@ class Inputs:
         inside = (row >= first) & (row <= first + count - 1)
         return Inputs(
             *(plane[:, :, first : first + count] for plane in planes),
-            torch.stack([column, row - first, weight * inside], dim=-1),
+            links=torch.stack([column, row - first, weight * inside], dim=-1),
         )
 
 
@@ -121,6 +121,7 @@ class RestorerNetwork(nn.Module):
         self.amount = nn.Conv2d(quarter, 1, 3, 1, 1)
         nn.init.zeros_(self.colour.weight)
         nn.init.zeros_(self.colour.get_parameter("bias"))
+        self.to(memory_format=torch.channels_last)  # pyright: ignore[reportCallIssue]
 
     def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
         """The best guess at each pixel, and the grain that gives it the contrast of a true picture."""

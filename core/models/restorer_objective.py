@@ -34,7 +34,7 @@ class CompactObjective:
 
     def __init__(self, seed: int) -> None:
         torch.manual_seed(seed)
-        self.network: torch.nn.Module = RestorerNetwork().to(memory_format=torch.channels_last)
+        self.network: torch.nn.Module = RestorerNetwork()
 
     def loss(self, network: Any, clip: Clip, clean: Array, rng: np.random.Generator) -> Tensor:
         rows = min(BAND, clip.side)

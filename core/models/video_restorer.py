@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 from transformers import CLIPVisionModelWithProjection
-from transformers.image_utils import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
+from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
 from ..errors import UserError
 from ..geometry.colour import to_bytes

@@ -1,6 +1,6 @@
 """The stored depth step of parts in turn. On a graphics card the network runs one part ahead."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
@@ -13,7 +13,7 @@ from .job import Job
 from .survey import DEPTH, SKY_MASK, read
 
 
-def measured(job: Job, parts: Sequence[Part], detail: Detail) -> Iterator[Part]:
+def measured(job: Job, parts: Sequence[Part], detail: Detail) -> Generator[Part]:
     """Yields each part when its depth is stored. What the caller then does overlaps the next network."""
     spec, identity = job.spec, job.models.identity("depth")
 
