@@ -13,8 +13,7 @@ from .projection import latitudes, lengths, panorama_pixels
 TOLERANCE = 0.04  # Of the distance. Points nearer to a rendered surface than this are that surface.
 LOWEST_BACKDROP = np.radians(-13)  # The ground's rim is never lower, so below it a gap is a hole.
 SPECK = 7  # Panorama pixels
-PIXEL_SPREAD = 0.5  # Panorama pixels over which a render mixes colours.
-PASSES = 2  # That mixing leaves a part of each pass to the next.
+PIXEL_SPREAD = 0.7  # Panorama pixels over which a render mixes colours.
 
 
 @dataclass(frozen=True)
@@ -82,8 +81,4 @@ class Anchor:
             return wrapped.blur(sums, PIXEL_SPREAD)
 
         counts = np.maximum(gathered(None), 1e-6)
-        for _ in range(PASSES):
-            change = change - wrapped.remap(
-                np.dstack([gathered(part) / counts for part in change.T]), column, row
-            )
-        return change
+        return change - wrapped.remap(np.dstack([gathered(part) / counts for part in change.T]), column, row)

@@ -25,7 +25,7 @@ from .stretch import Plan, Stretch
 MAX_ROUNDS = 4
 USUAL_ROUNDS = 2  # Only paces the progress bar.
 # A round that closes less of the frames than this, and recolours by fewer levels, is the last.
-SMALL_GAIN = (0.002, 4.0)
+SMALL_GAIN = (0.002, 3.5)
 
 
 @dataclass(frozen=True)
