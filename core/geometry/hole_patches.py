@@ -22,7 +22,9 @@ _NEIGHBOURS = np.ones((3, 3), np.uint8)
 def _grown(values: Array, hole: Array) -> Array:
     """(H, W, C) values of a hole, carried one pixel past it."""
     share = cv2.blur(hole.astype(np.float32), (3, 3))[..., None]
-    around = cv2.blur(np.where(hole[..., None], values, 0), (3, 3)).reshape(values.shape) / np.maximum(share, 1e-6)
+    around = cv2.blur(np.where(hole[..., None], values, 0), (3, 3)).reshape(values.shape) / np.maximum(
+        share, 1e-6
+    )
     return np.where(hole[..., None], values, around)
 
 

@@ -25,7 +25,9 @@ def _from_the_sides(inverse: Array, covered: Array) -> Array:
     before = np.maximum.accumulate(np.where(covered, columns, -1), axis=1)
     after = np.minimum.accumulate(np.where(covered, columns, width)[:, ::-1], axis=1)[:, ::-1]
     left, right = (np.take_along_axis(padded, ends, axis=1) for ends in (before, after))
-    return np.where((left > 0) & (right > 0), np.minimum(left, right), left + right).astype(np.float32)
+    # Where a gap runs out of the picture, the row's usual depth stands for the end that is not seen.
+    usual = np.ma.median(np.ma.masked_array(inverse, ~covered), axis=1).filled(0)[:, None]
+    return np.minimum(np.where(left > 0, left, usual), np.where(right > 0, right, usual)).astype(np.float32)
 
 
 def _share_of_gap(hidden: Array, covered: Array) -> Array:
@@ -38,7 +40,9 @@ def _share_of_gap(hidden: Array, covered: Array) -> Array:
 
 def _blended(guess: Array, inverse: Array, covered: Array, hole: Array) -> Array:
     """The guess, moved by a harmonic amount so that it meets the surfaces that it continues."""
-    near = cv2.blur(np.where(hole, guess, 0), (3, 3)) / np.maximum(cv2.blur(hole.astype(np.float32), (3, 3)), 1e-6)
+    near = cv2.blur(np.where(hole, guess, 0), (3, 3)) / np.maximum(
+        cv2.blur(hole.astype(np.float32), (3, 3)), 1e-6
+    )
     rim = covered & (cv2.dilate(hole.astype(np.uint8), _NEIGHBOURS) > 0)
     offset = np.zeros(hole.shape)
     offset[rim] = np.log(inverse[rim] / np.maximum(near[rim], 1e-6))

@@ -96,7 +96,9 @@ def in_view(centres: Array, radii: Array, camera: Camera) -> Array:
     """Which of (N, 3) balls reach into a camera's picture, or into its filter's margin."""
     if camera.fov is None:
         return np.ones(len(centres), bool)
-    ahead, left, up = ((centres - np.array(camera.position, np.float32)) @ rotation(camera.yaw, camera.pitch)).T
+    ahead, left, up = (
+        (centres - np.array(camera.position, np.float32)) @ rotation(camera.yaw, camera.pitch)
+    ).T
     across, down = (
         (side / 2 + 2) / focal_length(camera.width, camera.fov) for side in (camera.width, camera.height)
     )

@@ -56,10 +56,11 @@ def _spread(colour: Tensor, weight: Tensor) -> Tensor:
     """The weighted mean of ever wider surroundings, for pixels with no weight of their own."""
     levels = [torch.cat([colour * weight, weight, (weight > 0).float()], dim=1)]
     while max(levels[-1].shape[2:]) > 2:
-        levels.append(functional.avg_pool2d(levels[-1], 2, ceil_mode=True))
+        # A landscape changes less along a row than down a column, so the first levels only widen.
+        levels.append(functional.avg_pool2d(levels[-1], (1, 2) if len(levels) <= 2 else 2, ceil_mode=True))
     filled = torch.full_like(levels[-1][:, :3], 0.3)
-    for level in reversed(levels[1:]):
-        trust = (4 * level[:, 4:]).clamp(max=1)
+    for level in (functional.avg_pool2d(level, 3, 1, 1) for level in reversed(levels[1:])):
+        trust = (6 * level[:, 4:]).clamp(max=1)
         filled = functional.interpolate(filled, level.shape[2:], mode="bilinear")
         filled = torch.lerp(filled, level[:, :3] / level[:, 3:4].clamp(min=1e-9), trust)
     return functional.interpolate(filled, colour.shape[2:], mode="bilinear")

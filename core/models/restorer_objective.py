@@ -17,6 +17,7 @@ from .restorer_network import LINK_STRIDE, Inputs, RestorerNetwork
 
 BAND = 64  # Rows of a sample.
 SOFTNESS = 0.04  # Errors count by their square below this, and by their size above.
+HOLE_WEIGHT = 3.0  # Beside the 1 of every surface. Holes are few, and nothing else mends them.
 CONTRAST_WEIGHT = 0.5
 CONTRAST_WINDOW = 16  # Pixels
 
@@ -29,7 +30,7 @@ def _contrast(picture: Tensor, weight: Tensor) -> Tensor:
 
 
 class CompactObjective:
-    learning_rate = 1.5e-3
+    learning_rate = 1e-3
     clips_per_step = 2
 
     def __init__(self, seed: int) -> None:
@@ -52,7 +53,9 @@ class CompactObjective:
         inputs = replace(inputs, colour=(inputs.colour * gain.to(device)).clamp(max=1))
         target, weight = (target * gain).clamp(max=1).to(device), (inputs.depth > 0).float()
         guess, grain = network(inputs)
-        error = (weight * ((guess - target) ** 2 + SOFTNESS**2).sqrt()).mean() - SOFTNESS * weight.mean()
+        error = (
+            (weight + HOLE_WEIGHT * inputs.hole) * (((guess - target) ** 2 + SOFTNESS**2).sqrt() - SOFTNESS)
+        ).mean()
         # Only the grain answers for contrast. The guess would invent noise to meet it.
         contrast = _contrast(guess.detach() + grain, weight) - _contrast(target, weight)
         return 10 * (error + CONTRAST_WEIGHT * contrast.abs().mean())

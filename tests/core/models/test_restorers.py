@@ -1,6 +1,7 @@
 """The data pipeline, the training of both restorers, and the weights that ship."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import diffusers
 import numpy as np
@@ -29,8 +30,6 @@ POSES = [Pose((0.2 * step, 0.0, 0.0), 0.0, -22.0) for step in range(3)]
 @pytest.fixture(scope="module")
 def night(renderer):
     """It ships with Blender, and the restorer was not trained on it."""
-    from pathlib import Path
-
     return Path(renderer.call("cycles_child.bundled_panorama", name="night"))
 
 
@@ -67,8 +66,8 @@ def test_a_scene_gives_twins_at_each_level_of_damage(tmp_path, renderer, monkeyp
     assert set(pairs) == set(DAMAGES)
     assert np.array_equal(pairs["light"][1], pairs["heavy"][1])
     assert all(clip.hole.any() for clip, _ in pairs.values())
-    light, heavy = (frame_scores(Classical(), [pairs[level]])["psnr"] for level in ("light", "heavy"))
-    assert light > max(heavy, 25)
+    assert not np.array_equal(pairs["light"][0].colour, pairs["heavy"][0].colour)
+    assert min(frame_scores(Classical(), [pair])["psnr"] for pair in pairs.values()) > 25
     dataset.make_scene_pairs(tmp_path, scene, None, None)
 
 

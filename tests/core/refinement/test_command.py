@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from export.readers import GlbFile, export
 from fakes import FakeModels
+from plyfile import PlyData
 from sphericaldreamer.core.pipeline import refinement
 from sphericaldreamer.core.storage.sources import claimed
 from sphericaldreamer.core.storage.world import open_world
@@ -105,8 +106,6 @@ def test_every_export_holds_the_patches_for_a_users_camera(holed, tmp_path):
     assert any("patches" in material["name"] for material in mesh.json["materials"])
 
     def behind_the_post(kind):
-        from plyfile import PlyData
-
         vertices = PlyData.read(export(holed, tmp_path / "out.ply", "--as", kind, "--up", "z"))["vertex"]
         return int((np.hypot(vertices["x"] - 0.75, vertices["y"] - 4.5) < 0.2).sum())
 
@@ -129,7 +128,8 @@ def test_a_presets_inpainter_paints_the_large_holes(holed, tmp_path, monkeypatch
     assert run("refine", holed.folder, "--trajectory", "none", "--camera", camera) == 0
     points = open_world(holed.folder).points("spheres/000")
     magenta = points.positions[(points.colours == (255, 0, 255)).all(axis=1)]
-    assert np.median(magenta, axis=0) == pytest.approx((0.75, 4.5, 0), abs=0.7)
+    x, y, z = np.median(magenta, axis=0)
+    assert y > 3 and (x / y, z) == pytest.approx((0.5 / 3, 0), abs=0.05), "on the ground behind the post"
 
 
 @pytest.mark.parametrize(

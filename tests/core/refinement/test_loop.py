@@ -58,7 +58,9 @@ def test_holes_are_the_missing_ground_and_not_the_sky(sparse_meadow, renderer):
     missing = ~renderer.render(camera).mask & (down > 0.2)
     assert missing.sum() > 500 and hole[missing].mean() > 0.95
     assert hole[down < -0.05].mean() < 0.002
-    assert np.percentile(np.abs(1.7 - (depth * down)[missing & hole]), 90) < 0.05
+    # The rendered depth is that of balls a few centimetres wide.
+    off_the_ground = np.abs(1.7 - (depth * down)[missing & hole])
+    assert np.median(off_the_ground) < 0.04 and off_the_ground.max() < 0.2
 
 
 def test_holes_get_points_on_the_ground_that_the_station_does_not_see(sparse_meadow, station_view, renderer):
@@ -111,7 +113,7 @@ def test_a_floater_that_the_views_contradict_is_removed(holed, renderer, monkeyp
     )
     kept = {sheet.name: sheet.mask.mean() for sheet in refined(holed, darker, renderer, plan)[0]}
     assert kept["false"] < 0.3 and kept["true"] == 1
-    assert kept["wall"] == pytest.approx(read_sheets(holed, "spheres/000")[-1].mask.mean(), abs=0.01)
+    assert renderer.render(STATION).mask[300:].mean() > 0.999, "the darkened ground is what the station saw"
 
 
 def test_the_loop_goes_on_until_the_gain_is_small(sparse_meadow, small_world, renderer):
