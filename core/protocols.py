@@ -126,6 +126,10 @@ class Models(Protocol):
         """
         ...
 
+    def installed(self, role: str) -> bool:
+        """Whether a role can run on this computer with no download."""
+        ...
+
     def fetch(self, roles: Sequence[str]) -> None:
         """Check and download what these roles need, before the long work. Raises `UserError`."""
 

@@ -54,6 +54,7 @@ def _draw_refinement(layout: Any, world: World) -> None:
             "HIDE_OFF" if world.use_refined else "HIDE_ON",
             show=not world.use_refined,
         )
+    if world.refined:  # Also one that has lapsed takes disk space.
         button(row, "discard_refinement", "", "TRASH")
     if 0 < refined < len(world.parts):
         paragraph(layout, f"{refined} of {len(world.parts)} parts are refined.", quiet=True)

@@ -93,6 +93,9 @@ class FakeModels:
     def identity(self, role):
         return f"fake {role}"
 
+    def installed(self, role):
+        return True
+
     def fetch(self, roles):
         pass
 

@@ -106,13 +106,17 @@ class Networks:
             names.append(f"{self._preset.name} settings {digest(settings)}")
         return " + ".join(names) or "none"
 
+    def installed(self, role: str) -> bool:
+        slots = self._selection.slots(role)
+        return all(map(self._selection.present, slots)) and not self._lacks_card(slots)
+
     def fetch(self, roles: Sequence[str]) -> None:
         if "panorama" in roles:
             family_of(self._preset)
         slots = list(dict.fromkeys(slot for role in roles for slot in self._selection.slots(role)))
         pipelines = [slot for slot in slots if slot in PIPELINE_ROLES]
-        if any((self._selection.size_gb(slot) or CPU_LIMIT_GB) >= CPU_LIMIT_GB for slot in pipelines):
-            self._require_card()
+        if self._lacks_card(slots):
+            self._refuse_without_card()
         paths = self._selection.fetch(slots)
         for slot in pipelines:
             check_pipeline(self._preset, slot, paths[slot])
@@ -156,12 +160,19 @@ class Networks:
             self._diffusers[slot] = Diffuser(self._selection, slot, self._residence, self._reporter)
         return self._diffusers[slot]
 
-    def _require_card(self) -> None:
+    def _lacks_card(self, slots: Sequence[str]) -> bool:
+        sizes = (self._selection.size_gb(slot) for slot in slots if slot in PIPELINE_ROLES)
+        if all(size and size < CPU_LIMIT_GB for size in sizes):
+            return False
+        from .device import find_card
+
+        card = find_card()
+        return not self._preset.runs_on(card.memory_gb, card.kind)
+
+    def _refuse_without_card(self) -> None:
         from .device import find_card
 
         card, preset = find_card(), self._preset
-        if preset.runs_on(card.memory_gb, card.kind):
-            return
         need = f"{preset.unquantised_gb:g} GB" if card.kind == "mps" else f"about {preset.memory_gb:g} GB"
         has = f"{card.name} with {card.memory_gb:.0f} GB" if card.memory_gb else card.name
         raise UserError(

@@ -48,15 +48,16 @@ def refine_world(
         poses = [astuple(pose) for pose in stretch.camera_poses(plan)]
         key = key_of(stretch.sources, plan.movements, plan.reach, poses, restorer_for(index).identity)
         if (plan.movements or poses) and not holds_refinement(world, stretch.parts, key):
-            waiting.append((stretch, key))
+            waiting.append((index, key))
     world.use_refined = True
     world.save()
-    for done, (stretch, key) in enumerate(waiting):
+    for done, (index, key) in enumerate(waiting):
+        stretch = Stretch(world, index)
 
-        def tell(step: str, share: float, index: int = stretch.index, done: int = done) -> None:
+        def tell(step: str, share: float, index: int = index, done: int = done) -> None:
             reporter.progress(f"Sphere {index}: {step}", (done + share) / len(waiting))
 
-        refined = refine_stretch(stretch, plan, restorer_for(stretch.index), renderer, tell)
+        refined = refine_stretch(stretch, plan, restorer_for(index), renderer, tell)
         store_refinement(world, refined, key, stretch.sources)
         for part in stretch.parts:
             reporter.emit("part", name=part)

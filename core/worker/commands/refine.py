@@ -65,7 +65,7 @@ def _restorer(name: str | None) -> Restorer:
 
 
 def _for_each_sphere(restorer: Restorer, world: World, models: Models) -> Callable[[int], Restorer]:
-    if not (inpainter := models.inpainter):
+    if not (models.installed("fill") and (inpainter := models.inpainter)):
         return lambda _: restorer
     spec, identity = world.spec, models.identity("fill")
     return lambda k: LargeHolesInpainted(
@@ -81,7 +81,9 @@ def _refine(world: World, arguments: Namespace, reporter: Reporter) -> None:
         model_choice(arguments, world.spec.models), reporter, generative, arguments.model_cache
     )
     try:
-        models.fetch(["fill"])
+        # Refining downloads nothing, and needs no card, unless a model is asked for by name.
+        if arguments.preset or arguments.fill_model or models.installed("fill"):
+            models.fetch(["fill"])
         with CyclesRenderer(arguments.blender) as renderer:
             refine_world(world, plan, _for_each_sphere(restorer, world, models), renderer, reporter)
     finally:

@@ -198,6 +198,8 @@ def test_a_diffusion_preset_repaints_large_holes_alone(tiny, small_pairs):
     hole = np.zeros_like(clip.hole)
     hole[0, 10:30, 60:80] = hole[0, 20:22, 160:162] = True
     clip = replace(clip, hole=hole)
-    restorer = LargeHolesInpainted(Classical(), tiny("light").inpainter, "light", "a lawn", 1)
+    models = tiny("light")
+    assert models.installed("fill")
+    restorer = LargeHolesInpainted(Classical(), models.inpainter, "light", "a lawn", 1)
     changed = (restorer.restore(clip) != Classical().restore(clip)).any(axis=-1)
     assert changed[0, 10:30, 60:80].mean() > 0.9 and changed.sum() <= 400

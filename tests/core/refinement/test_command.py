@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from export.readers import GlbFile, export
 from fakes import FakeModels
 from plyfile import PlyData
 from sphericaldreamer.core.pipeline import refinement
+from sphericaldreamer.core.spec import ModelChoice, Stop
 from sphericaldreamer.core.storage.sources import claimed
 from sphericaldreamer.core.storage.world import open_world
 from sphericaldreamer.core.worker import building
@@ -169,3 +171,10 @@ def test_a_linked_layer_is_neither_written_nor_deleted(world_copy, tmp_path, cap
     (folder / "refined").symlink_to(tmp_path / target)
     assert run("refine", folder, "--discard") == 2
     assert (tmp_path / target / "precious").exists()
+
+
+def test_a_world_from_a_prompt_is_refined_without_its_preset(holed, tmp_path):
+    holed.spec = replace(holed.spec, stops=(Stop(prompt="a meadow"),), models=ModelChoice("best"))
+    holed.save()
+    assert run("refine", holed.folder, "--trajectory", "panoramic", "--model-cache", tmp_path / "cache") == 0
+    assert open_world(holed.folder).refined_parts() and not list(tmp_path.glob("cache/models*"))
