@@ -19,7 +19,7 @@ from .image_quality import likeness
 from .poses import VIEW_SAMPLES, trajectory
 from .report import score_views
 from .restore import METHODS, WORLDS, restore
-from .speed import blend_speed, networks, scale
+from .speed import blend_speeds, networks, scale
 from .truth import EYE_HEIGHT, SPHERES, VIEW_DISTANCES, VIEW_SETS, VIEW_STATION, Truth, view_cameras
 from .walkway import ground_profile
 
@@ -131,10 +131,14 @@ def _summary(name: str, bench: Bench, mean: dict[str, Figures]) -> dict[str, Any
     if name == "restore":
         return {method: _mean([mean[f"{kind}-{method}"] for kind in WORLDS]) for method in METHODS}
     if name == "blend":
-        truth = next(bench.truths())
-        return blend_speed(
-            _estimate(bench, truth, VIEW_STATION)[0], np.minimum(truth.depth(VIEW_STATION), SKY_DEPTH)
-        )
+        runs = [
+            blend_speeds(
+                _estimate(bench, truth, VIEW_STATION)[0], np.minimum(truth.depth(VIEW_STATION), SKY_DEPTH)
+            )
+            for truth in bench.truths()
+        ]
+        speed = {method: _mean([run[method] for run in runs]) for method in runs[0]}
+        return {"speedup": speed["direct"]["seconds"] / speed["harmonic"]["seconds"], "speed": speed}
     return {}
 
 

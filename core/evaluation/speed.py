@@ -32,7 +32,7 @@ LENGTHS = (3, 30)  # Spheres
 MEMORY_POLL = 0.05  # s
 
 
-def blend_speed(estimated: Array, true: Array) -> dict[str, Any]:
+def blend_speeds(estimated: Array, true: Array) -> dict[str, dict[str, Any]]:
     """The default blend beside the paper's formulation, in a ring round the path."""
     count = round(BLEND_POINTS * (true.shape[1] / PANORAMA_WIDTHS["standard"]) ** 2)
     ahead = np.abs(panorama_rays(true.shape[1])[..., 0])
@@ -47,7 +47,7 @@ def blend_speed(estimated: Array, true: Array) -> dict[str, Any]:
             "boundary_error": float(np.abs(blended - rendered)[~hole].max()),
             **transition_errors(blended, true, hole),
         }
-    return {"speedup": found["direct"]["seconds"] / found["harmonic"]["seconds"], "speed": found}
+    return found
 
 
 def networks(bench: Bench, truth: Truth) -> Rows:

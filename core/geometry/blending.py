@@ -10,9 +10,8 @@ from . import laplace, wrapped
 from .projection import lengths, panorama_rays
 
 NEIGHBOURS = 10
-GRAPH_WIDTH = (
-    512  # The displacement is smooth, so a coarser graph holds it; the boundary is met at full size.
-)
+GRAPH_WIDTH = 256  # The displacement is smooth, so a coarser graph holds it.
+BAND = 2.5  # Degrees
 MAX_RESCALE = 20.0
 
 
@@ -44,7 +43,7 @@ def _deformation(rendered: Array, estimated: Array, known: Array, direct: bool =
     )
     factor = np.ones(known.shape, np.float32)
     factor[used] = 1 + np.einsum("ni,ni->n", displacement, rays) / depth
-    return wrapped.spread(np.clip(factor, 1 / MAX_RESCALE, MAX_RESCALE), used)
+    return np.clip(factor, 1 / MAX_RESCALE, MAX_RESCALE)
 
 
 def _interpolate(values: Array, known: Array) -> Array:
@@ -77,8 +76,12 @@ def _harmonic(rendered: Array, estimated: Array, known: Array) -> Array:
     share = wrapped.resize(known.astype(np.float32), width)
     coarse = wrapped.resize(estimated, width)
     target = coarse * np.exp(wrapped.resize(ratio, width) / np.maximum(share, 1e-6))
-    smooth = np.log(wrapped.resize(_deformation(target, coarse, share > 0), known.shape[1]))
-    return estimated * np.exp(smooth + _interpolate(ratio - smooth, known))
+    factor = wrapped.spread(_deformation(target, coarse, share > 0), wrapped.dilate(share == 0, 1))
+    smooth = np.log(wrapped.resize(factor, known.shape[1]))
+    rough = np.where(known, rendered, estimated * np.exp(smooth + _interpolate(ratio - smooth, known)))
+    # Beside the boundary the displacement is not smooth, so a thin band is solved again at full size.
+    band = ~known & wrapped.dilate(known, BAND * wrapped.per_degree(known))
+    return np.where(band, estimated * _deformation(rough, estimated, ~band, direct=True), rough)
 
 
 def _linear_fill(values: Array, known: Array) -> Array:

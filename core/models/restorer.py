@@ -16,8 +16,8 @@ from .weights import loading
 
 SHIPPED = Path(__file__).with_name("restorer.safetensors")
 VIDEO_MARK = "restorer.json"  # Written last, and missing from Stable Video Diffusion itself.
-# Invented grain is never in the right place. On the validation scene, more costs all that the guess gains.
-GRAIN_SHARE = 0.7
+# Invented grain is never in the right place. On the validation scene, 0.7 costs all that the guess gains.
+GRAIN_SHARE = 0.6
 
 
 class CompactRestorer:

@@ -23,9 +23,8 @@ from .filming import Film
 from .stretch import Plan, Stretch
 
 MAX_ROUNDS = 4
-USUAL_ROUNDS = 2  # Only paces the progress bar.
-# A round that closes less of the frames than this, and recolours by fewer levels, is the last.
-SMALL_GAIN = (0.002, 3.5)
+COLOUR_ROUNDS = 2  # Later ones would only pile up grain, so holes alone call for them.
+FEW_HOLES, FEW_LEVELS = 0.002, 3.0
 
 
 @dataclass(frozen=True)
@@ -33,9 +32,8 @@ class Gain:
     closed: float  # The share of the frames' pixels that were holes and got points.
     recoloured: float  # Root mean square, in levels, over all that the frames showed.
 
-    @property
-    def is_small(self) -> bool:
-        return self.closed < SMALL_GAIN[0] and self.recoloured < SMALL_GAIN[1]
+    def is_small(self, rounds: int) -> bool:
+        return self.closed < FEW_HOLES and (self.recoloured < FEW_LEVELS or rounds >= COLOUR_ROUNDS)
 
 
 def refine_world(
@@ -88,10 +86,10 @@ def refine_stretch(
         )
 
         def tell_round(share: float, turn: int = turn) -> None:
-            tell(f"round {turn + 1}", min(0.1 + 0.8 * (turn + share) / USUAL_ROUNDS, 0.9))
+            tell(f"round {turn + 1}", min(0.1 + 0.8 * (turn + share) / COLOUR_ROUNDS, 0.9))
 
         sheets, gain = _round(stretch, sheets, stretch.runs(plan, turn), film, restorer, turn, tell_round)
-        if gain.is_small:
+        if gain.is_small(turn + 1):
             break
     tell("storing", 0.9)
     return {part: (sheets[part], points(part)) for part in sheets}
