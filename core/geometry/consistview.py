@@ -55,7 +55,7 @@ def locate(vectors: Array, views: Fan, avoid: Array | None = None) -> tuple[Arra
     best = facing.argmax(axis=-1)[..., None]
     ahead, left, up = (np.take_along_axis(local, 3 * best + axis, -1)[..., 0] for axis in range(3))
     scale = focal_length(side, FOV) / np.maximum(ahead, 1e-6)
-    across, down = (np.clip(-offset * scale, (1 - side) / 2, (side - 1) / 2) for offset in (left, up))
+    across, down = (np.clip(offset * -scale, (1 - side) / 2, (side - 1) / 2) for offset in (left, up))
     inside = (1 - np.abs(across) / ((side - 1) / 2)) * (1 - np.abs(down) / ((side - 1) / 2)) * (ahead > 0)
     if avoid is not None:
         inside *= best[..., 0] != avoid

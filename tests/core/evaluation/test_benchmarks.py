@@ -6,7 +6,6 @@ from fakes import FakeModels, MeadowBlender
 from sphericaldreamer.core.evaluation import benchmarks, coverage, poses, restore, speed, truth
 from sphericaldreamer.core.evaluation.bench import Bench
 from sphericaldreamer.core.models import catalog
-from sphericaldreamer.core.pipeline import refinement
 from sphericaldreamer.core.pipeline.stretch import Plan
 from sphericaldreamer.core.spec import ModelChoice
 from sphericaldreamer.core.storage.world import open_world
@@ -86,10 +85,9 @@ def test_size_grows_one_world(bench):
 
 def test_restore_has_the_four_rows_of_table_4(bench, monkeypatch):
     monkeypatch.setattr(restore, "SPHERES", 2)
-    monkeypatch.setattr(restore, "HELD_OUT", ((-0.5, -2, 300),))
+    monkeypatch.setattr(restore, "HELD_OUT", ((2.2, -2, 240),))
     monkeypatch.setattr(restore, "STATION_YAWS", (0,))
-    monkeypatch.setattr(restore, "PLAN", Plan(("right",), 2))
-    monkeypatch.setattr(refinement, "MAX_ROUNDS", 1)
+    monkeypatch.setattr(restore, "PLAN", Plan(("forward-right",), 4))
     result = benchmarks.run_benchmark("restore", bench)
     sparse = {method: result["mean"][f"sparse-{method}"] for method in restore.METHODS}
     assert sparse["classical"]["psnr"] > sparse["none"]["psnr"]

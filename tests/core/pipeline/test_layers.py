@@ -46,7 +46,7 @@ def test_posts_are_foreground_even_on_the_seam_and_a_patch_of_ground_is_not(scen
     colour, depth, sky, posts = scene
 
     class AlsoGround(FakeMasks):
-        def segment(self, picture, prompts):
+        def segment(self, picture, prompts, detail):
             logits, scores = super().segment(picture, prompts)
             patch = np.full_like(logits[:1], -8)
             patch[0, 300:350, 100:200] = 8
