@@ -46,6 +46,11 @@ class Obstacles:
         blocked = np.isfinite(self._walls.query(probes, distance_upper_bound=WALL_CLEARANCE)[0])
         return float(np.logical_and.accumulate(~blocked)[1:].mean())
 
+    def belong_to_objects(self, points: Array) -> Array:
+        """Whether points hang in the air by an object, and lie on no wall or ground."""
+        to_wall = self._walls.query(points)[0]
+        return np.asarray((self._objects.query(points)[0] < 3 * to_wall) & (to_wall > OBJECT_CLEARANCE))
+
     def clear(self, positions: Array) -> Array:
         return np.isinf(self._objects.query(positions, distance_upper_bound=OBJECT_CLEARANCE)[0])
 

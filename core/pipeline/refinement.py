@@ -109,7 +109,7 @@ def _round(
     tell: Callable[[float], None],
 ) -> tuple[dict[str, list[Sheet]], Gain]:
     fits = {part: [Fit(sheet, _eyes(runs, stretch)) for sheet in sheets[part]] for part in sheets}
-    patches, pixels = Patches(lambda points: stretch.margin(points) > 0), 0
+    patches, pixels = Patches(stretch.may_patch), 0
     for index, run in enumerate(runs):
         tell(index / len(runs))
         clip = film.clip(run)

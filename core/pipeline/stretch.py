@@ -84,6 +84,10 @@ class Stretch:
             PointCloud.join([cloud.select(np.arange(0, len(cloud), THINNING)) for cloud in clouds])
         )
 
+    def may_patch(self, points: Array) -> Array:
+        """Objects are closed bodies, so a patch beside one could only be a web across a gap."""
+        return (self.margin(points) > 0) & ~self._obstacles.belong_to_objects(points)
+
     def runs(self, plan: Plan, turn: int) -> list[list[Pose]]:
         spec = self.world.spec
         start, reach = self.index * spec.spacing, (AHEAD * spec.spacing, plan.reach)

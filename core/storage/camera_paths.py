@@ -13,6 +13,8 @@ _CURE = 'Give a list of poses such as {"position": [2, 1, 1.7], "yaw": 30, "pitc
 
 def _pose(position: list[float], yaw: float = 0.0, pitch: float = 0.0) -> Pose:
     x, y, z = position
+    if not all(isinstance(value, int | float) for value in (x, y, z, yaw, pitch)):
+        raise ValueError(f"the pose at {position} holds something that is not a number")
     if not (all(abs(value) <= MAX_COORDINATE for value in (x, y, z, yaw)) and abs(pitch) <= 90):
         raise ValueError(f"the pose at {position} is out of range")
     return Pose((float(x), float(y), float(z)), float(yaw), float(pitch))

@@ -143,6 +143,7 @@ def test_a_presets_inpainter_paints_the_large_holes(holed, tmp_path, monkeypatch
         ([], "[]", "no poses"),
         ([], '[{"position": [1, 2]}]', "as a camera"),
         ([], '[{"position": [1, 2, NaN]}]', "out of range"),
+        ([], '[{"position": [1, 2, "3"]}]', "not a number"),
         ([], '{"position": "here"}', "as a camera"),
     ],
 )

@@ -143,3 +143,9 @@ def test_subdividing_keeps_the_surface_and_adds_points_near_the_eyes(small_world
     assert near(4, after) > 1.5 * near(4, before) and near(-8, after) == pytest.approx(
         near(-8, before), rel=0.3
     )
+
+
+def test_patches_may_lie_on_the_ground_by_a_post_but_not_in_the_air_beside_it(small_world):
+    on_the_ground, in_the_air, the_next_spheres = (0.6, 3.8, 0), (1.2, 3.2, 1.8), (9, 1, 0)
+    points = np.float32([on_the_ground, in_the_air, the_next_spheres])
+    assert Stretch(small_world, 0).may_patch(points).tolist() == [True, False, False]
