@@ -150,6 +150,11 @@ class WorldSpec:
     def width(self) -> int:
         return PANORAMA_WIDTHS[self.quality]
 
+    @property
+    def is_generative(self) -> bool:
+        """Whether some stop has a prompt or a picture in place of a panorama."""
+        return any(not stop.panorama for stop in self.stops)
+
     def sphere_seed(self, index: int) -> int:
         own = self.stops[index].seed
         return self._derived_seed(2 * index) if own is None else own

@@ -97,9 +97,7 @@ class WorldPanel(Sidebar):
         row = layout.row()
         row.label(text=f"{len(world.spec.stops)} spheres, {world.spec.quality}")
         row.operator("wm.path_open", text="", icon="FILE_FOLDER").filepath = str(world.folder)
-        presets = request.presets_for(
-            world.spec.models.preset, not all(stop.panorama for stop in world.spec.stops)
-        )
+        presets = request.presets_for(world.spec.models.preset, world.spec.is_generative)
         if presets != request.possible_presets(scene.sphericaldreamer):  # Else the panel above says it.
             paragraph(layout, "To change this world:", *request.download_facts(presets), quiet=True)
         started = bool(objects_of(collection, "part"))

@@ -58,7 +58,7 @@ def sparse_world(
         specks, rng.uniform(1.3, 1.8, count + 1)[regions], 1
     )
     inverse = inverse.astype(np.float32)
-    nearest = wrapped.across_seam(lambda padded: cv2.dilate(padded, np.ones((3, 3), np.uint8)), inverse, 1)
+    nearest = wrapped.greatest_nearby(inverse, 1)
     mask = land & (np.log(nearest / inverse) < damage.tear)
     positions = (station + panorama_rays(width) / inverse[..., None]).astype(np.float32)
     closed = np.arange(width + 1) % width

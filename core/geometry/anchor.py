@@ -26,7 +26,7 @@ class Anchor:
         """Metres along each ray that are surely empty."""
         beyond = np.where(latitudes(len(self.view.mask)) > LOWEST_BACKDROP, np.inf, 0)[:, None]
         depth = np.where(self.view.mask, self.view.depth, beyond).astype(np.float32)
-        nearest = wrapped.across_seam(lambda padded: cv2.erode(padded, np.ones((3, 3), np.uint8)), depth, 1)
+        nearest = wrapped.least_nearby(depth, 1)
         # A crack one pixel wide is no glimpse of sky.
         sky = np.isinf(depth) & (cv2.medianBlur(np.isinf(depth).astype(np.uint8), 3) > 0)
         return np.where(sky, depth, nearest)
@@ -34,7 +34,7 @@ class Anchor:
     @cached_property
     def _farthest(self) -> Array:
         depth = np.where(self.view.mask, self.view.depth, np.inf)
-        return wrapped.across_seam(lambda padded: cv2.dilate(padded, np.ones((3, 3), np.uint8)), depth, 1)
+        return wrapped.greatest_nearby(depth, 1)
 
     def sees_through(self, points: Array) -> Array:
         vectors = points - self.position

@@ -114,12 +114,12 @@ class Cell:
 
     def _nearer_than(self, other: Array, plan: Array) -> Array:
         own = self.route.stations[self.first : self.last + 1, :2]
-        return np.max([_inside_bisector(plan, station, other) for station in own], axis=0)
+        return np.max([inside_bisector(plan, station, other) for station in own], axis=0)
 
     def owns(self, plan: Array) -> Array:
         return (np.minimum(*self.margins(plan)) >= 0) & (distance_to_line(plan, self.line[:, :2]) < RIM)
 
 
-def _inside_bisector(plan: Array, own: Array, other: Array) -> Array:
+def inside_bisector(plan: Array, own: Array, other: Array) -> Array:
     normal = ((own - other) / lengths(own - other)).astype(np.float32)
     return plan @ normal - np.float32((own + other) / 2 @ normal)

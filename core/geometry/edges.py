@@ -1,6 +1,5 @@
 """Move a network's soft depth edges onto the picture's own."""
 
-import cv2
 import numpy as np
 
 from ..types import Array
@@ -15,9 +14,7 @@ DOUBT = 12.0  # Levels. Colour must differ by about this much to overrule the ne
 def snap_edges(inverse: Array, colour: Array) -> Array:
     """Each pixel on a slope between a near and a far surface joins the one whose colour it has."""
     radius = round(SOFTNESS * wrapped.per_degree(inverse))
-    window = np.ones((2 * radius + 1,) * 2, np.uint8)
-    near = wrapped.across_seam(lambda padded: cv2.dilate(padded, window), inverse, radius)
-    far = wrapped.across_seam(lambda padded: cv2.erode(padded, window), inverse, radius)
+    near, far = wrapped.greatest_nearby(inverse, radius), wrapped.least_nearby(inverse, radius)
     on_edge = near - far > MIN_STEP + 0.15 * np.maximum(far, 0)
     share = (inverse - far) / np.maximum(near - far, 1e-6)
     unlike_near, unlike_far = (

@@ -20,6 +20,11 @@ INERTIA = 0.01  # The weight of the present colour, against 1 for the nearest vi
 CONTRADICTION = 40.0  # Levels by which every view must differ from a point for it to be removed.
 
 
+def corrections_of(clip: Clip, restored: Array) -> Array:
+    """What a restorer changed outside the holes, in levels."""
+    return (restored.astype(np.float32) - clip.colour) * ~clip.hole[..., None]
+
+
 class Fit:
     """Gathers what the views say about one sheet.
 
@@ -37,7 +42,7 @@ class Fit:
         self._weights = np.zeros(len(self._cells), np.float32)
         self._views, self._against = np.zeros((2, len(self._cells)), np.uint16)
 
-    def add(self, clip: Clip, restored: Array) -> None:
+    def add(self, clip: Clip, corrections: Array) -> None:
         for step, views in enumerate(clip.cameras):
             vectors = self._points - np.array(views[0].position, np.float32)
             distance = lengths(vectors)
@@ -46,10 +51,7 @@ class Fit:
             depth = wrapped.remap(clip.depth[step] * ~clip.hole[step], column, row, cv2.INTER_NEAREST)
             seen = (np.abs(distance[which] - depth) < TOLERANCE * depth) & (inside > 0)
             which, column, row, inside = which[seen], column[seen], row[seen], inside[seen]
-            corrections = (restored[step].astype(np.float32) - clip.colour[step]) * ~clip.hole[
-                step, ..., None
-            ]
-            correction = wrapped.remap(corrections, column, row, cv2.INTER_CUBIC)
+            correction = wrapped.remap(corrections[step], column, row, cv2.INTER_CUBIC)
             weight = (self._nearest[which] / distance[which]) ** SHARPNESS * np.minimum(20 * inside, 1)
             self._sums[which] += weight[:, None] * correction
             self._weights[which] += weight

@@ -9,6 +9,7 @@ import numpy as np
 from ..types import Array, Clip, Layer, Sheet
 from .colour import to_bytes
 from .consistview import centrality, locate, overlaps, surface_points
+from .holes import grown
 from .projection import lengths
 from .tiles import corners_of, quads_of
 from .wrapped import remap
@@ -17,15 +18,6 @@ TILE = 16  # Cells a side. It divides a view's side.
 TEAR = 0.12  # In log depth between neighbouring pixels. More is a depth edge, which no patch may span.
 BEHIND = 1.004  # A patch's rim lies under the surface that it continues.
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
-
-
-def _grown(values: Array, hole: Array) -> Array:
-    """(H, W, C) values of a hole, carried one pixel past it."""
-    share = cv2.blur(hole.astype(np.float32), (3, 3))[..., None]
-    around = cv2.blur(np.where(hole[..., None], values, 0), (3, 3)).reshape(values.shape) / np.maximum(
-        share, 1e-6
-    )
-    return np.where(hole[..., None], values, around)
 
 
 class Patches:
@@ -59,13 +51,13 @@ class Patches:
 
     def _lift(self, clip: Clip, step: int, colour: Array, hole: Array) -> None:
         mask = cv2.dilate(hole.astype(np.uint8), _NEIGHBOURS) > 0
-        depth = BEHIND * _grown(clip.depth[step, ..., None], hole)[..., 0]
+        depth = BEHIND * grown(clip.depth[step, ..., None], hole)[..., 0]
         farthest = cv2.dilate(depth, _NEIGHBOURS)
         # At a depth edge the nearer side gives way, as the hole is in the farther.
         mask &= depth > farthest * np.exp(-TEAR)
         mask = corners_of(quads_of(mask))
         points = surface_points(clip.cameras[step], depth)
-        planes = np.dstack([points, _grown(colour.astype(np.float32), hole), mask])
+        planes = np.dstack([points, grown(colour.astype(np.float32), hole), mask])
         lines = np.arange(0, clip.side, TILE)[:, None] + np.arange(TILE + 1)
         for view in np.hsplit(planes, len(clip.cameras[step])):
             padded = np.pad(view, ((0, 1), (0, 1), (0, 0)))

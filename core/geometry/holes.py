@@ -38,11 +38,18 @@ def _share_of_gap(hidden: Array, covered: Array) -> Array:
     return (hidden_pixels / np.maximum(pixels, 1))[gaps]
 
 
+def grown(values: Array, hole: Array) -> Array:
+    """(H, W, C) values of a hole, carried one pixel past it."""
+    share = cv2.blur(hole.astype(np.float32), (3, 3))[..., None]
+    around = cv2.blur(np.where(hole[..., None], values, 0), (3, 3)).reshape(values.shape) / np.maximum(
+        share, 1e-6
+    )
+    return np.where(hole[..., None], values, around)
+
+
 def _blended(guess: Array, inverse: Array, covered: Array, hole: Array) -> Array:
     """The guess, moved by a harmonic amount so that it meets the surfaces that it continues."""
-    near = cv2.blur(np.where(hole, guess, 0), (3, 3)) / np.maximum(
-        cv2.blur(hole.astype(np.float32), (3, 3)), 1e-6
-    )
+    near = grown(guess[..., None], hole)[..., 0]
     rim = covered & (cv2.dilate(hole.astype(np.uint8), _NEIGHBOURS) > 0)
     offset = np.zeros(hole.shape)
     offset[rim] = np.log(inverse[rim] / np.maximum(near[rim], 1e-6))

@@ -76,6 +76,16 @@ def erode(mask: Array, radius: float) -> Array:
     return ~dilate(~mask, radius)
 
 
+def least_nearby(image: Array, reach: int) -> Array:
+    """Within a square that goes `reach` pixels to each side."""
+    window = np.ones((2 * reach + 1,) * 2, np.uint8)
+    return across_seam(lambda padded: cv2.erode(padded, window), image, reach)
+
+
+def greatest_nearby(image: Array, reach: int) -> Array:
+    return -least_nearby(-image, reach)
+
+
 def label(mask: Array) -> tuple[Array, int]:
     """Number the connected regions from 1."""
     count, labels = cv2.connectedComponents(mask.astype(np.uint8), connectivity=4)

@@ -26,11 +26,8 @@ from .restorer import VIDEO_MARK
 from .selection import digest
 from .weights import check_model, loading, weight_files
 
-TIME_IDS = (
-    6,
-    127,
-    0,
-)  # The original's frames a second less one and its motion, and no noise on the condition.
+# The original's frames a second less one and its motion, and no noise on the condition.
+TIME_IDS = (6, 127, 0)
 LOG_NOISE = (0.7, 1.6)  # Mean and deviation of log σ in training.
 STEPS = 25
 START_NOISE = 20.0  # The σ at which sampling starts from the masked latent. Not tuned.

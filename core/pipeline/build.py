@@ -31,7 +31,7 @@ def build_world(
     plan_route(spec)
     check_sources(spec, folder)
     stored = stored_world(folder)
-    roles = ["panorama"] if any(not stop.panorama for stop in spec.stops) else []
+    roles = ["panorama"] if spec.is_generative else []
     roles += [] if until_panoramas else ["depth", "masks", "fill"]
     try:
         models.fetch(roles)

@@ -21,11 +21,9 @@ def measured(job: Job, parts: Sequence[Part], detail: Detail) -> Generator[Part]
         key = key_of("depth", part.hash(PANORAMA), spec.width, spec.eye_height, identity, detail[:2])
         return key if part.needs_costly("depth", key, [DEPTH, SKY_MASK]) else None
 
-    def question(part: Part) -> Callable[..., Array]:
+    def question(colour: Array) -> Callable[..., Array]:
         # The network is loaded here, because two threads must not load at once.
-        return partial(
-            view_disparities, read(job, part, PANORAMA), job.network(lambda: job.models.depth), detail
-        )
+        return partial(view_disparities, colour, job.network(lambda: job.models.depth), detail)
 
     with ThreadPoolExecutor(1) as beside:
         ahead: dict[str, Future[Array]] = {}
@@ -34,16 +32,16 @@ def measured(job: Job, parts: Sequence[Part], detail: Detail) -> Generator[Part]
                 job.skip("depth")
             else:
                 with job.stage("depth", part.name):
-                    tell = partial(job.tell, "depth", part.name)
+                    colour, tell = read(job, part, PANORAMA), partial(job.tell, "depth", part.name)
                     answer = job.network(
-                        ahead.pop(key).result if key in ahead else partial(question(part), tell)
+                        ahead.pop(key).result if key in ahead else partial(question(colour), tell)
                     )
                     if (
                         following
                         and job.models.beside_cpu
                         and (next_key := missing(following)) not in (None, key)
                     ):
-                        ahead[next_key] = beside.submit(question(following))
-                    depth, sky = depth_from(read(job, part, PANORAMA), answer, spec.eye_height)
+                        ahead[next_key] = beside.submit(question(read(job, following, PANORAMA)))
+                    depth, sky = depth_from(colour, answer, spec.eye_height)
                     part.finish("depth", key, {DEPTH: depth, SKY_MASK: sky})
             yield part

@@ -94,7 +94,7 @@ def _union(masks: list[Array], log_depths: Array) -> Array:
     for mask in sorted(masks, key=np.count_nonzero, reverse=True):
         if np.isinf(nearest[mask]).mean() > 0.3:  # Or it is a part of an object that is already there.
             nearest[mask] = np.minimum(nearest[mask], np.median(log_depths[mask]))
-    nearer = wrapped.across_seam(lambda padded: cv2.erode(padded, np.ones((5, 5), np.uint8)), nearest, 2)
+    nearer = wrapped.least_nearby(nearest, 2)
     return nearest < nearer + 0.2
 
 

@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from ..geometry.consistview import FOV, SIDE_SHARE
-from ..geometry.fitting import Fit
+from ..geometry.fitting import Fit, corrections_of
 from ..geometry.hole_patches import Patches
 from ..geometry.projection import focal_length
 from ..geometry.resampling import resample
@@ -114,8 +114,9 @@ def _round(
         tell(index / len(runs))
         clip = film.clip(run)
         restored = restorer.restore(clip)
+        corrections = corrections_of(clip, restored)
         for fit in (fit for part in fits for fit in fits[part]):
-            fit.add(clip, restored)
+            fit.add(clip, corrections)
         patches.add(clip, restored)
         pixels += clip.hole.size
     results = {part: [fit.result(film.anchors) for fit in fits[part]] for part in fits}

@@ -5,7 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from ..geometry.cells import inside_bisector
 from ..geometry.projection import lengths
+from ..geometry.safe_region import THINNING
 from ..geometry.terrain import RIM
 from ..geometry.trajectories import AHEAD, Obstacles, Pose, in_runs, movement
 from ..geometry.walk import Walk
@@ -13,7 +15,6 @@ from ..storage.world import World, part_names
 from ..types import Array, PointCloud
 
 SURROUNDINGS = 3.0  # m of the neighbouring parts that are rendered too.
-THINNING = 23
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,7 @@ class Stretch:
         own, margin = self._middles[self.index], np.full(len(points), np.inf, np.float32)
         others = np.delete(self._middles, self.index, axis=0)
         for other in others[lengths(others - own) < 2 * RIM]:
-            normal = (own - other) / lengths(own - other)
-            margin = np.minimum(
-                margin, points[:, :2] @ normal.astype(np.float32) - (own + other) / 2 @ normal
-            )
+            margin = np.minimum(margin, inside_bisector(points[:, :2], own, other))
         return margin
 
     def surroundings(self) -> list[PointCloud]:

@@ -103,7 +103,6 @@ def build(
     spec: WorldSpec, folder: Path, arguments: Namespace, reporter: Reporter, until_panoramas: bool = False
 ) -> World:
     spec = replace(spec, models=model_choice(arguments, spec.models))
-    generative = any(not stop.panorama for stop in spec.stops)
-    models = open_models(spec.models, reporter, generative, arguments.model_cache)
+    models = open_models(spec.models, reporter, spec.is_generative, arguments.model_cache)
     with CyclesRenderer(arguments.blender) as renderer:
         return build_world(spec, folder, models, renderer, reporter, until_panoramas)

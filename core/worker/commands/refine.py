@@ -76,9 +76,8 @@ def _for_each_sphere(restorer: Restorer, world: World, models: Models) -> Callab
 def _refine(world: World, arguments: Namespace, reporter: Reporter) -> None:
     started, plan = time.perf_counter(), _plan(arguments)
     restorer = _restorer(arguments.restorer)
-    generative = any(not stop.panorama for stop in world.spec.stops)
     models = open_models(
-        model_choice(arguments, world.spec.models), reporter, generative, arguments.model_cache
+        model_choice(arguments, world.spec.models), reporter, world.spec.is_generative, arguments.model_cache
     )
     try:
         # Refining downloads nothing, and needs no card, unless a model is asked for by name.
