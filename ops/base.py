@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 import bpy
 
 from ..core.errors import UserError
-from ..sphericaldreamer_addon import environment, jobs
-from ..sphericaldreamer_addon.world_links import active_world, objects_of, world_of
+from ..sphericaldreamer_addon.running import environment, jobs
+from ..sphericaldreamer_addon.scene.world_links import active_world, objects_of, world_of
 
 
 def idle(_: Any) -> str | None:

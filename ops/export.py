@@ -9,10 +9,11 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
 
 from ..core.errors import UserError
-from ..sphericaldreamer_addon import cameras, exports, jobs
 from ..sphericaldreamer_addon.preferences import chosen_path
-from ..sphericaldreamer_addon.video import VideoJob
-from ..sphericaldreamer_addon.world_links import active_world, folder_of, objects_of, world_of
+from ..sphericaldreamer_addon.running import exports, jobs
+from ..sphericaldreamer_addon.running.video import VideoJob
+from ..sphericaldreamer_addon.scene import cameras
+from ..sphericaldreamer_addon.scene.world_links import active_world, folder_of, objects_of, world_of
 from .base import WORKER, Action, has_points, has_world, hidden, idle, object_mode
 
 _SUFFIXES = (".glb", ".ply", ".mp4")

@@ -11,10 +11,11 @@ from bpy.props import BoolProperty, StringProperty
 
 from ..core.spec import Point, Stop, WorldSpec
 from ..core.storage.world import MANIFEST, open_world
-from ..sphericaldreamer_addon import jobs, request
+from ..sphericaldreamer_addon import request
 from ..sphericaldreamer_addon.preferences import chosen_path
-from ..sphericaldreamer_addon.worker import WorldJob, show_world
-from ..sphericaldreamer_addon.world_links import active_world, collection_for, folder_of, link_folder
+from ..sphericaldreamer_addon.running import jobs
+from ..sphericaldreamer_addon.running.worker import WorldJob, show_world
+from ..sphericaldreamer_addon.scene.world_links import active_world, collection_for, folder_of, link_folder
 from .base import WORKER, Action, Browser, has_collection, has_world, hidden, idle, object_mode, only
 
 

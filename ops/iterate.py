@@ -12,11 +12,11 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, St
 from ..core.errors import UserError
 from ..core.spec import MAX_SEED, Stop, WorldSpec
 from ..core.storage.world import World, part_names
-from ..sphericaldreamer_addon import jobs
 from ..sphericaldreamer_addon.properties import QUALITIES, path_field
 from ..sphericaldreamer_addon.request import download_facts, existing_file, panorama_stop, presets_for
-from ..sphericaldreamer_addon.worker import WorldJob
-from ..sphericaldreamer_addon.world_links import active_world, objects_of, part_label, world_of
+from ..sphericaldreamer_addon.running import jobs
+from ..sphericaldreamer_addon.running.worker import WorldJob
+from ..sphericaldreamer_addon.scene.world_links import active_world, objects_of, part_label, world_of
 from .base import WORKER, Action, Browser, Dialog, has_world, hidden, is_complete, only
 
 

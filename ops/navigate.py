@@ -9,9 +9,9 @@ import numpy as np
 from bpy.props import FloatProperty, IntProperty
 
 from ..core.geometry.projection import lengths
-from ..sphericaldreamer_addon import cameras, ground
-from ..sphericaldreamer_addon.members import root_of
-from ..sphericaldreamer_addon.world_links import ROLE, active_world, world_of
+from ..sphericaldreamer_addon.scene import cameras, floor
+from ..sphericaldreamer_addon.scene.members import root_of
+from ..sphericaldreamer_addon.scene.world_links import ROLE, active_world, world_of
 from .base import Action, has_points, has_world, hidden, in_viewport, is_complete, object_mode
 
 NEAR_PATH = (
@@ -44,7 +44,7 @@ class Walk(Action):
     def run(self, context: Any) -> None:
         collection, space = active_world(context.scene), context.area.spaces[0]
         world, placement = world_of(collection), root_of(collection).matrix_world
-        ground.floor_of(collection, world)
+        floor.floor_of(collection, world)
         eye = placement.inverted() @ space.region_3d.view_matrix.inverted().translation
         # In a camera view, walking would move the camera.
         if (
@@ -105,10 +105,10 @@ class DropToGround(Action):
 
     def run(self, context: Any) -> None:
         collection = active_world(context.scene)
-        floor = ground.floor_of(collection, world_of(collection))
+        surface = floor.floor_of(collection, world_of(collection))
         depsgraph = context.evaluated_depsgraph_get()
         for item in _own_objects(context):
-            ground.drop(item, floor, depsgraph)
+            floor.drop(item, surface, depsgraph)
 
 
 CLASSES = (Jump, Walk, FlyThrough, DropToGround)

@@ -9,10 +9,10 @@ from bpy.props import BoolProperty, FloatProperty
 from ..core.errors import UserError
 from ..core.spec import DEFAULT_REACH, REACH_RANGE
 from ..core.storage.atomic import write_json
-from ..sphericaldreamer_addon import jobs
-from ..sphericaldreamer_addon.cameras import scene_camera_poses
-from ..sphericaldreamer_addon.worker import WorldJob
-from ..sphericaldreamer_addon.world_links import active_world, folder_of
+from ..sphericaldreamer_addon.running import jobs
+from ..sphericaldreamer_addon.running.worker import WorldJob
+from ..sphericaldreamer_addon.scene.cameras import scene_camera_poses
+from ..sphericaldreamer_addon.scene.world_links import active_world, folder_of
 from .base import WORKER, Action, Dialog, has_world, hidden, is_complete
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ..sphericaldreamer_addon import environment, jobs, worker
+from ..sphericaldreamer_addon.running import environment, jobs, worker
 from .base import Action, idle
 
 

@@ -8,11 +8,12 @@ import bpy
 import numpy as np
 from bpy.props import BoolProperty, IntProperty, StringProperty
 
-from ..sphericaldreamer_addon import display, exports, ground, jobs
-from ..sphericaldreamer_addon.members import remove_members
-from ..sphericaldreamer_addon.point_objects import LAYER, set_attribute
-from ..sphericaldreamer_addon.world_links import PART, active_world, objects_of, world_of
-from ..sphericaldreamer_addon.world_objects import OWN_SKY, use_photo_colours, use_sky
+from ..sphericaldreamer_addon.running import exports, jobs
+from ..sphericaldreamer_addon.scene import display, floor
+from ..sphericaldreamer_addon.scene.members import remove_members
+from ..sphericaldreamer_addon.scene.point_objects import LAYER, set_attribute
+from ..sphericaldreamer_addon.scene.world_links import PART, active_world, objects_of, world_of
+from ..sphericaldreamer_addon.scene.world_objects import OWN_SKY, use_photo_colours, use_sky
 from .base import (
     WORKER,
     Action,
@@ -200,7 +201,7 @@ class SafeRegion(_View):
         if regions := objects_of(collection, "region"):
             remove_members(regions)
         else:
-            ground.add_region(collection, world_of(collection))
+            floor.add_region(collection, world_of(collection))
 
 
 class PhotoColours(Action):

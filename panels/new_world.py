@@ -7,8 +7,9 @@ import bpy
 
 from ..core.models.presets import PRESETS
 from ..ops.generate import Generate
-from ..sphericaldreamer_addon import environment, jobs, request, worker
+from ..sphericaldreamer_addon import request
 from ..sphericaldreamer_addon.properties import MODEL_FIELDS
+from ..sphericaldreamer_addon.running import environment, jobs, worker
 from .setup import draw_setup
 from .widgets import Sidebar, button, draw_status, editable_list, paragraph
 

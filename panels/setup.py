@@ -7,8 +7,8 @@ from typing import Any
 import bpy
 from bpy.props import EnumProperty, StringProperty
 
-from ..sphericaldreamer_addon import environment, jobs, worker
 from ..sphericaldreamer_addon.preferences import EXTENSION
+from ..sphericaldreamer_addon.running import environment, jobs, worker
 from .widgets import button, draw_status, paragraph
 
 _STATES = {

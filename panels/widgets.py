@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 
-from ..sphericaldreamer_addon import jobs
+from ..sphericaldreamer_addon.running import jobs
 
 CHARACTER_WIDTH = 6.0  # Pixels at scale 1: a little over the average of Blender's font.
 MARGINS = 58  # Pixels of a sidebar that tabs, borders and padding take.

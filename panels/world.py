@@ -9,9 +9,11 @@ from ..core.storage.world import PANORAMA, World, sphere_name
 from ..core.types import Layer
 from ..ops.base import has_world
 from ..ops.show import part_objects
-from ..sphericaldreamer_addon import display, jobs, request
-from ..sphericaldreamer_addon.thumbnails import icon_of
-from ..sphericaldreamer_addon.world_links import (
+from ..sphericaldreamer_addon import request
+from ..sphericaldreamer_addon.running import jobs
+from ..sphericaldreamer_addon.scene import display
+from ..sphericaldreamer_addon.scene.thumbnails import icon_of
+from ..sphericaldreamer_addon.scene.world_links import (
     PART,
     active_world,
     objects_of,
@@ -19,7 +21,7 @@ from ..sphericaldreamer_addon.world_links import (
     world_of,
     worlds_in,
 )
-from ..sphericaldreamer_addon.world_objects import OWN_SKY, has_photo_colours, is_current
+from ..sphericaldreamer_addon.scene.world_objects import OWN_SKY, has_photo_colours, is_current
 from .widgets import Sidebar, button, paragraph
 
 

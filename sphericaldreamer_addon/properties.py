@@ -27,8 +27,8 @@ from ..core.spec import (
     SPACING_RANGE,
     WorldSpec,
 )
-from . import display
-from .world_links import is_world
+from .scene import display
+from .scene.world_links import is_world
 
 QUALITIES = [
     (name, name.title(), f"Panoramas {width} pixels wide") for name, width in PANORAMA_WIDTHS.items()

@@ -10,8 +10,10 @@ from bpy.app.handlers import persistent
 from ..ops import export, generate, iterate, lists, navigate, refine, setup, show
 from ..panels import new_world, world
 from ..panels import setup as setup_panel
-from . import jobs, properties, solid_view, thumbnails
-from .world_links import FOLDER, folder_of, is_world, link_folder
+from . import properties
+from .running import jobs
+from .scene import solid_view, thumbnails
+from .scene.world_links import FOLDER, folder_of, is_world, link_folder
 
 _MODULES = (
     properties,

@@ -13,13 +13,13 @@ import numpy as np
 
 from ..core.errors import UserError
 from ..core.geometry.projection import lengths
-from ..core.geometry.route import plan_route
 from ..core.models.presets import PRESETS, Preset
+from ..core.route.line import plan_route
 from ..core.spec import MAX_SPHERES, ModelChoice, Point, Stop, WorldSpec
-from .curves import curve_points
 from .preferences import chosen_path
 from .properties import MODEL_FIELDS
-from .world_links import folder_of, worlds_in
+from .scene.curves import curve_points
+from .scene.world_links import folder_of, worlds_in
 
 EXAMPLE_PANORAMA = "sunrise.exr"  # CC0, and in every Blender.
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from sphericaldreamer.core.geometry import wrapped
 from sphericaldreamer.core.geometry.projection import camera_rays, panorama_pixels, panorama_rays, rotation
-from sphericaldreamer.core.geometry.tangent import CAMERAS
+from sphericaldreamer.core.panorama.tangent import CAMERAS
 from sphericaldreamer.core.storage.images import write_image
 from sphericaldreamer.core.types import Camera
 

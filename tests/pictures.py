@@ -7,11 +7,8 @@ import numpy as np
 from PIL import ExifTags, Image
 from sphericaldreamer.core.geometry.colour import to_bytes
 from sphericaldreamer.core.geometry.projection import panorama_rays
+from sphericaldreamer.core.inputs.photographs import check_panorama, read_panorama
 from sphericaldreamer.core.storage.images import oiio
-from sphericaldreamer.core.storage.photographs import (
-    check_panorama,
-    read_panorama,
-)
 
 WIDTH = 512
 BLENDER_WORLDS = sorted(Path(find_spec("bpy").origin).parent.glob("*/datafiles/studiolights/world/*.exr"))

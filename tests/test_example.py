@@ -38,7 +38,7 @@ def test_the_wheel_holds_every_module(installed):
         return {path.relative_to(root) for name in FOLDERS for path in (root / name).rglob("*.py")}
 
     assert modules(installed / "sphericaldreamer") == modules(ROOT)
-    assert (installed / "sphericaldreamer/core/models/restorer.safetensors").is_file()
+    assert (installed / "sphericaldreamer/core/models/restorer/restorer.safetensors").is_file()
 
 
 @pytest.mark.real_models

@@ -9,7 +9,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 BLENDER_SIDE = [
     ROOT / "__init__.py",
-    *(p for d in ("sphericaldreamer_addon", "ops", "panels") for p in (ROOT / d).glob("*.py")),
+    *(p for d in ("sphericaldreamer_addon", "ops", "panels") for p in (ROOT / d).rglob("*.py")),
 ]
 CORE = list((ROOT / "core").rglob("*.py"))
 NETWORK_LIBRARIES = {"torch", "diffusers", "transformers", "segment_anything"}
@@ -53,7 +53,7 @@ def test_core_never_imports_bpy():
 
 
 def test_only_models_import_network_libraries():
-    users = {path.parent.name for path in CORE if imports(path)[0] & NETWORK_LIBRARIES}
+    users = {path.relative_to(ROOT).parts[1] for path in CORE if imports(path)[0] & NETWORK_LIBRARIES}
     assert users == {"models"}
 
 

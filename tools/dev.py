@@ -94,7 +94,7 @@ def example(options: list[str]) -> None:
 def test(options: list[str]) -> None:
     install_system_packages(TEST_PROGRAMS)
     python = project()
-    run(shutil.which("npm") or "npm", "ci", "--silent", "--prefix", "tests/export")
+    run(shutil.which("npm") or "npm", "ci", "--silent", "--prefix", "tests/core/export")
     blender_5 = environment(".venv-blender5", "bpy>=5", "pytest")
     # Many tests start a Python, which without cached bytecode takes seconds to import the libraries.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

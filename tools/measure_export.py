@@ -23,14 +23,14 @@ import numpy as np
 from mathutils.bvhtree import BVHTree
 from sphericaldreamer.core.evaluation.coverage import ground_coverage, view_coverage
 from sphericaldreamer.core.evaluation.poses import SIDE, VIEW_SAMPLES, trajectory, view_camera
+from sphericaldreamer.core.export.mesh_file import COLLIDER
 from sphericaldreamer.core.geometry.colour import to_srgb
-from sphericaldreamer.core.geometry.walk import Walk
-from sphericaldreamer.core.pipeline.export_mesh import COLLIDER
+from sphericaldreamer.core.route.walk import Walk
 from sphericaldreamer.core.storage.images import read_colour, read_floats, write_image
 from sphericaldreamer.core.storage.world import SKY, World, open_world
 from sphericaldreamer.core.types import Array, Camera, PointCloud, View
 from sphericaldreamer.core.worker.cycles import CyclesRenderer
-from sphericaldreamer.sphericaldreamer_addon.cycles_child import aim
+from sphericaldreamer.sphericaldreamer_addon.child.cycles import aim
 
 RAY_SPACING = 0.1  # m along and across the path
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..geometry.projection import camera_rays, latitudes, unit_vectors
-from ..geometry.walk import Walk
 from ..protocols import Renderer
+from ..route.walk import Walk
 from ..types import Array, Camera, View
 from .poses import SIDE
 

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
-from ..geometry.walk import Walk
 from ..protocols import Renderer
+from ..route.walk import Walk
 from ..storage.world import World
 from ..types import Array, PointCloud
 from .poses import VIEW_SAMPLES, view_camera

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..geometry.walk import Walk
+from ..route.walk import Walk
 from ..types import Array, Camera
 
 TRAJECTORIES = ("rotation", "translation", "both")

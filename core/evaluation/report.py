@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..geometry.projection import lengths
-from ..geometry.walk import Walk
 from ..protocols import Renderer, Reporter
+from ..route.walk import Walk
 from ..storage.images import read_colour, write_image
 from ..storage.world import SKY, World
 from ..types import Array, Camera

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 import psutil
 
+from ..fusion.blending import blend_depth
 from ..geometry import wrapped
-from ..geometry.blending import blend_depth
 from ..geometry.projection import panorama_rays
+from ..panorama.depth import SKY_DEPTH, estimate_depth
+from ..panorama.detail import DETAILS, FULL
+from ..panorama.layering import find_foreground
 from ..pipeline.build import build_world
-from ..pipeline.depth import SKY_DEPTH, estimate_depth
-from ..pipeline.detail import DETAILS, FULL
-from ..pipeline.layers import find_foreground
 from ..spec import PANORAMA_WIDTHS
 from ..storage.images import write_image
 from ..types import Array

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from ..geometry.colour import to_linear
 from ..geometry.projection import lengths
-from ..geometry.walk import Walk
+from ..route.walk import Walk
 from ..types import Array, Layer, PointCloud
 from .poses import SIDE
 

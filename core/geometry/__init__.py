@@ -1,1 +1,1 @@
-"""Arrays in, arrays out: projection, depth alignment, ground, layouts, blending."""
+"""What several jobs share: projection, wrapping, Laplace, colour, resampling."""

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 from ..errors import UserError
 from ..protocols import DepthNetwork, Inpainter, Models, Painter, Reporter, Segmenter
 from ..spec import ModelChoice
-from .families import check_pipeline, family_of
+from .diffusion.families import check_pipeline, family_of
 from .hub import ModelCache
 from .presets import PRESET_NAMES, PRESETS, Preset, automatic_preset
 from .selection import Selection, digest
 from .weights import PIPELINE_ROLES, loading
 
 if TYPE_CHECKING:
-    from .diffuser import Diffuser
-    from .lama import Lama
+    from .diffusion.diffuser import Diffuser
+    from .diffusion.lama import Lama
     from .memory import Residence
 
 CPU_LIMIT_GB = 2.0  # A larger diffusion model would take hours for each panorama on a CPU.
@@ -75,7 +75,7 @@ class Networks:
 
     @property
     def painter(self) -> Painter:
-        from .painter import DiffusionPainter
+        from .diffusion.painter import DiffusionPainter
 
         outpainter = self._selection.fill_slot if family_of(self._preset).own_fill_model else "panorama"
         return DiffusionPainter(self._preset.sampling, self._diffuser("panorama"), self._diffuser(outpainter))
@@ -85,7 +85,7 @@ class Networks:
         method = self._selection.fill_method
         if method != "diffusion":
             return self._lama if method == "lama" else None
-        from .inpainter import DiffusionInpainter
+        from .diffusion.inpainter import DiffusionInpainter
 
         diffuser, captioner = self._diffuser(self._selection.fill_slot), self._selection.path("caption")
         return DiffusionInpainter(self._preset.sampling, diffuser, self._lama, captioner, self._residence)
@@ -144,7 +144,7 @@ class Networks:
 
     @cached_property
     def _lama(self) -> "Lama":
-        from .lama import Lama
+        from .diffusion.lama import Lama
 
         return Lama(self._selection.path("coarse"))
 
@@ -154,7 +154,7 @@ class Networks:
             return load(path)
 
     def _diffuser(self, slot: str) -> "Diffuser":
-        from .diffuser import Diffuser
+        from .diffusion.diffuser import Diffuser
 
         if slot not in self._diffusers:
             self._diffusers[slot] = Diffuser(self._selection, slot, self._residence, self._reporter)

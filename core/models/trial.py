@@ -19,8 +19,8 @@ from ..spec import ModelChoice
 from ..storage.images import write_image
 from ..types import Array
 from .catalog import choose_preset, open_models
-from .compositing import seam_error
 from .device import peak_card_gb
+from .diffusion.compositing import seam_error
 from .presets import EXAMPLE_PROMPTS
 
 WIDTH = 2048

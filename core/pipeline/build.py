@@ -4,8 +4,8 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from ..geometry.route import plan_route
 from ..protocols import Models, Renderer, Reporter
+from ..route.line import plan_route
 from ..spec import WorldSpec
 from ..storage.sources import as_stored, check_sources, claimed, copy_sources, stored_world
 from ..storage.steps import arrange

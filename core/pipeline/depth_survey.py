@@ -4,11 +4,11 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
+from ..panorama.depth import depth_from, view_disparities
+from ..panorama.detail import Detail
 from ..storage.steps import Part, key_of
 from ..storage.world import PANORAMA
 from ..types import Array
-from .depth import depth_from, view_disparities
-from .detail import Detail
 from .job import Job
 from .survey import DEPTH, SKY_MASK, read
 

@@ -1,10 +1,10 @@
 """Give each sphere its `panorama.png`: read from a file, painted, or outpainted from a picture."""
 
 from ..geometry import wrapped
-from ..geometry.patches import fill_with_patches
+from ..geometry.patch_fill import fill_with_patches
+from ..inputs.photographs import place_photograph, read_panorama
 from ..spec import Stop, WorldSpec
 from ..storage.images import read_colour
-from ..storage.photographs import place_photograph, read_panorama
 from ..storage.steps import Part, key_of
 from ..storage.world import PANORAMA, sphere_name
 from ..types import Array

@@ -6,21 +6,22 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from ..fusion.blocks import Block
+from ..fusion.capsule import Capsule
+from ..fusion.cells import Cell
+from ..fusion.exposure import Tone, apply_gain, ground_tone, matching_gain
+from ..fusion.ground import level_along
+from ..fusion.layouts import LAYOUTS
 from ..geometry import wrapped
-from ..geometry.cells import Cell
-from ..geometry.exposure import Tone, apply_gain, ground_tone, matching_gain
-from ..geometry.ground import level_along
 from ..geometry.resampling import resample
+from ..panorama import layering
 from ..storage.ply import write_points
 from ..storage.sheets import write_sheets
 from ..storage.steps import Part, key_of
 from ..storage.world import POINTS, sphere_name
 from ..types import Array, LayeredPanorama, PointCloud, Sheet
-from . import layers, survey
-from .blocks import Block
-from .capsule import Capsule
+from . import survey
 from .job import Job
-from .layouts import LAYOUTS
 
 _TONE_WIDTH = 512
 
@@ -52,12 +53,12 @@ class Placement:
         return key_of(spheres, settings, self.layout.name, Cell(self.route, index, index).key())
 
     def unfilled(self, panorama: LayeredPanorama) -> Array:
-        return layers.hidden_by(panorama.foreground) & (not self.job.spec.background_layer)
+        return layering.hidden_by(panorama.foreground) & (not self.job.spec.background_layer)
 
     def _ungraded(self, index: int) -> Block:
         spec, cell = self.job.spec, Cell(self.route, index, index)
         panorama = survey.turned(self.layered(index), self.yaw(index))
-        terrain = layers.ground_of(panorama.depth, panorama.sky, panorama.foreground, spec.eye_height)
+        terrain = layering.ground_of(panorama.depth, panorama.sky, panorama.foreground, spec.eye_height)
         terrain = level_along(terrain, cell.line - cell.origin, spec.eye_height)
         return Block(cell, panorama, terrain, panorama.background, self.unfilled(panorama), spec.spacing)
 

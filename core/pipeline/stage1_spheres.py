@@ -7,19 +7,20 @@ from itertools import islice
 
 import numpy as np
 
-from ..geometry.cells import Cell
-from ..geometry.ground import GroundGrid
-from ..geometry.heading import clearest_heading
-from ..geometry.sky import sky_share
+from ..fusion.cells import Cell
+from ..fusion.ground import GroundGrid
+from ..fusion.heading import clearest_heading
+from ..fusion.layouts import choose_layout
+from ..panorama import layering
+from ..panorama.detail import DETAILS
+from ..panorama.sky import sky_share
 from ..storage.atomic import write_json
 from ..storage.steps import Part, key_of
 from ..storage.world import SKY, sphere_name
 from ..types import Sheet
-from . import layers, survey
+from . import survey
 from .depth_survey import measured
-from .detail import DETAILS
 from .job import COSTS, Job
-from .layouts import choose_layout
 from .placement import Placement
 
 HEADING = "heading.json"
@@ -94,7 +95,9 @@ def _heading(placement: Placement, index: int) -> float:
     if part.needs("heading", key):
         with job.stage("heading", part.name):
             panorama = placement.layered(index)
-            terrain = layers.ground_of(panorama.depth, panorama.sky, panorama.foreground, job.spec.eye_height)
+            terrain = layering.ground_of(
+                panorama.depth, panorama.sky, panorama.foreground, job.spec.eye_height
+            )
             write_json(
                 part.file(HEADING),
                 clearest_heading(panorama, terrain, job.spec.eye_height, exits, taken, stop.seed),

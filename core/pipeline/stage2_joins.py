@@ -5,19 +5,20 @@ from functools import partial
 
 import numpy as np
 
-from ..geometry.blending import blend_depth
-from ..geometry.cells import Cell
-from ..geometry.ground import GroundGrid
-from ..geometry.terrain import fit_terrain
+from ..fusion.blending import blend_depth
+from ..fusion.blocks import Block
+from ..fusion.capsule import Capsule
+from ..fusion.cells import Cell
+from ..fusion.ground import GroundGrid
+from ..panorama import layering
+from ..panorama.detail import DETAILS
+from ..panorama.terrain import fit_terrain
 from ..storage.images import read_floats
 from ..storage.steps import key_of
 from ..storage.world import PANORAMA, join_name, sphere_name
 from ..types import Array, Camera, Layer, Sheet
-from . import layers, survey
-from .blocks import Block
-from .capsule import Capsule
+from . import survey
 from .depth_survey import measured
-from .detail import DETAILS
 from .job import Fill
 from .placement import Placement
 
@@ -110,7 +111,7 @@ class _Join:
         """Equation 9, with the objects of both spheres that stand in the join."""
         spec, capsule = self.job.spec, self.capsule()
         panorama = survey.read_layered(self.job, self.part)
-        own = layers.ground_of(panorama.depth, panorama.sky, panorama.foreground, spec.eye_height)
+        own = layering.ground_of(panorama.depth, panorama.sky, panorama.foreground, spec.eye_height)
         filled = Block(
             self.cell, panorama, own, panorama.background, self.placement.unfilled(panorama), spec.spacing
         )

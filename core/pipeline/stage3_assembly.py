@@ -1,6 +1,6 @@
 """Stage III (section 3.3): the world is the union of its spheres and filling blocks (equation 10)."""
 
-from ..geometry.safe_region import safe_widths
+from ..route.safe_region import safe_widths
 from .job import Job
 
 

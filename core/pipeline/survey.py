@@ -8,13 +8,13 @@ import numpy as np
 
 from ..errors import UserError
 from ..geometry import wrapped
+from ..panorama import layering
+from ..panorama.depth import NEAREST, SKY_DEPTH
+from ..panorama.detail import DETAILS
 from ..storage.images import read_colour, read_floats, read_mask
 from ..storage.steps import Part, key_of
 from ..storage.world import PANORAMA
 from ..types import Array, LayeredPanorama
-from . import layers
-from .depth import NEAREST, SKY_DEPTH
-from .detail import DETAILS
 from .job import Fill, Job
 
 DEPTH, SKY_MASK, FOREGROUND, BACKGROUND, HOLE = (
@@ -45,7 +45,7 @@ def read(job: Job, part: Part, name: str) -> Array:
 
 def read_layered(job: Job, part: Part) -> LayeredPanorama:
     colour, depth, sky, foreground, background = (read(job, part, name) for name in LAYER_FILES)
-    behind = layers.background_depth(depth, sky, foreground, job.spec.eye_height)
+    behind = layering.background_depth(depth, sky, foreground, job.spec.eye_height)
     return LayeredPanorama(colour, depth, sky, foreground, background, behind)
 
 
@@ -64,7 +64,7 @@ def find_foreground(job: Job, part: Part, only_in_hole: bool = False) -> None:
     with job.stage("foreground", part.name):
         colour, depth, sky, *hole = (read(job, part, name) for name in inputs)
         within = hole[0] if hole else np.ones_like(sky)
-        mask = layers.find_foreground(colour, depth, sky, within, job, spec.eye_height, detail)
+        mask = layering.find_foreground(colour, depth, sky, within, job, spec.eye_height, detail)
         part.finish("foreground", key, {FOREGROUND: mask})
 
 
@@ -95,6 +95,6 @@ def fill_backgrounds(job: Job, work: Sequence[tuple[Part, str, int]]) -> None:
 def _prefill(job: Job, part: Part, seed: int) -> tuple[Array, Array]:
     with job.stage("background", part.name):
         foreground = read(job, part, FOREGROUND)
-        return layers.fill_background(read(job, part, PANORAMA), foreground, seed), layers.hidden_by(
+        return layering.fill_background(read(job, part, PANORAMA), foreground, seed), layering.hidden_by(
             foreground
         )

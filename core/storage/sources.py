@@ -9,9 +9,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ..errors import UserError
+from ..inputs.photographs import check_panorama, check_photograph
 from ..spec import Stop, WorldSpec
 from .atomic import PARTIAL_PREFIX
-from .photographs import check_panorama, check_photograph
 from .steps import copy_file, file_hash
 from .world import MANIFEST, World, inside, open_world
 

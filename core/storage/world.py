@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import UserError
-from ..geometry.route import Route, plan_route
+from ..route.line import Route, plan_route
 from ..spec import WorldSpec
 from ..types import Array, PointCloud
 from .atomic import write_json

@@ -17,12 +17,12 @@ from ..storage.images import oiio, write_image
 from ..storage.ply import write_points
 from ..types import Array, Camera, PointCloud, View
 
-_LAUNCHER = Path(__file__).parents[2] / "sphericaldreamer_addon" / "child_launcher.py"
+_LAUNCHER = Path(__file__).parents[2] / "sphericaldreamer_addon" / "child" / "launcher.py"
 _REPLY = "sphericaldreamer-reply "  # Blender prints to the same stream.
 
 
 class BlenderChild:
-    """Calls functions of `sphericaldreamer_addon` modules in a background Blender, started on first use."""
+    """Calls functions of `sphericaldreamer_addon.child` in a background Blender, started on first use."""
 
     def __init__(self, blender: str | None = None) -> None:
         self._command = (
@@ -83,22 +83,20 @@ class CyclesRenderer(BlenderChild):
     _sky: Array | None = None
 
     def load(self, clouds: Iterable[PointCloud]) -> None:
-        self.call("cycles_child.reset")
+        self.call("cycles.reset")
         self._sky = None
         path = self.scratch / "points.ply"
         for cloud in filter(len, clouds):
             write_points(path, cloud)
-            self.call("cycles_child.add_points", path=str(path))
+            self.call("cycles.add_points", path=str(path))
 
     def render(self, camera: Camera, sky: Array | None = None, samples: int = 1) -> View:
         if sky is not None and sky is not self._sky:
             write_image(self.scratch / "sky.png", sky)
-            self.call("cycles_child.set_sky", path=str(self.scratch / "sky.png"))
+            self.call("cycles.set_sky", path=str(self.scratch / "sky.png"))
             self._sky = sky
         path = self.scratch / "view.exr"
-        self.call(
-            "cycles_child.render", path=str(path), sky=sky is not None, samples=samples, **asdict(camera)
-        )
+        self.call("cycles.render", path=str(path), sky=sky is not None, samples=samples, **asdict(camera))
         passes = _read_passes(path)
         light = np.dstack([passes[f"Combined.{channel}"] for channel in "RGB"])
         mask = passes["hit.X"] > (0.5 if sky is not None else 0)

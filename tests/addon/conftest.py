@@ -36,7 +36,8 @@ class Addon:
         self.meadows = meadows
 
     def __getattr__(self, name):
-        return importlib.import_module(f"{PACKAGE}.sphericaldreamer_addon.{name}")
+        (path,) = (ROOT / "sphericaldreamer_addon").rglob(f"{name}.py")
+        return importlib.import_module(".".join([PACKAGE, *path.relative_to(ROOT).with_suffix("").parts]))
 
     @property
     def settings(self):

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import UserError
-from ...evaluation.dataset import FIRST_SEED
 from ...evaluation.tables import table
 from ...evaluation.truth import SCENES
 from ...protocols import Reporter
 from ...spec import LAYOUTS, PANORAMA_WIDTHS, ModelChoice
+from ...training.dataset import FIRST_SEED
 from ..cycles import BlenderChild, CyclesRenderer
 from ..model_options import add_model_arguments, model_choice
 

@@ -5,11 +5,11 @@ from functools import partial
 from pathlib import Path
 
 from ...errors import UserError
-from ...evaluation.dataset import make_scene_pairs, make_warped_pairs, planned_scenes
 from ...evaluation.truth import SCENES
+from ...inputs.photographs import check_panorama
 from ...protocols import Reporter
-from ...storage.clips import stored_pairs
-from ...storage.photographs import check_panorama
+from ...training.clips import stored_pairs
+from ...training.dataset import make_scene_pairs, make_warped_pairs, planned_scenes
 from ..cycles import BlenderChild, CyclesRenderer
 
 MAX_SCENES = 100_000

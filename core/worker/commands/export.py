@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ...geometry.transform import UP_AXES
-from ...pipeline.export import Export
-from ...pipeline.export_mesh import export_mesh
-from ...pipeline.export_points import export_points
-from ...pipeline.export_splats import export_splats
+from ...export.mesh_file import export_mesh
+from ...export.points_file import export_points
+from ...export.request import Export
+from ...export.splats_file import export_splats
+from ...export.transform import UP_AXES
 from ...protocols import Reporter
 from ...storage.world import open_world
 

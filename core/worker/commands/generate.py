@@ -91,7 +91,7 @@ def _stops(arguments: Namespace) -> tuple[Stop, ...]:
         count = DEFAULT_SPHERES
     if arguments.example:
         with BlenderChild(arguments.blender) as blender:
-            arguments.panorama = [Path(blender.call("cycles_child.bundled_panorama", name=EXAMPLE))]
+            arguments.panorama = [Path(blender.call("cycles.bundled_panorama", name=EXAMPLE))]
     return stops_from(arguments, count)
 
 

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ...errors import UserError
-from ...geometry.trajectories import MOVEMENTS, distinct
 from ...models.catalog import open_models
-from ...pipeline.refinement import refine_world
-from ...pipeline.restoration import Classical, ConsistView, LargeHolesInpainted
-from ...pipeline.stretch import Plan
 from ...protocols import Models, Reporter, Restorer
+from ...refine.camera_paths import read_camera_path
+from ...refine.loop import refine_world
+from ...refine.plain_restorers import Classical, ConsistView, LargeHolesInpainted
+from ...refine.stretch import Plan
+from ...refine.trajectories import MOVEMENTS, distinct
 from ...spec import DEFAULT_REACH, REACH_RANGE
-from ...storage.camera_paths import read_camera_path
 from ...storage.refinements import discard_refinement
 from ...storage.sources import claimed
 from ...storage.world import World, open_world
@@ -59,7 +59,7 @@ def _plan(arguments: Namespace) -> Plan:
 def _restorer(name: str | None) -> Restorer:
     if name == Classical.identity:
         return ConsistView(Classical())
-    from ...models.restorer import SHIPPED, open_restorer
+    from ...models.restorer.loading import SHIPPED, open_restorer
 
     return ConsistView(open_restorer(Path(name).expanduser() if name else SHIPPED))
 

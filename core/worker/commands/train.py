@@ -4,11 +4,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ...errors import UserError
-from ...evaluation.restore import frame_scores
-from ...pipeline.restoration import Classical, ConsistView
+from ...evaluation.refine_benchmark import frame_scores
 from ...protocols import Reporter
+from ...refine.plain_restorers import Classical, ConsistView
 from ...spec import MAX_SEED
-from ...storage.clips import read_pair, stored_pairs
+from ...training.clips import read_pair, stored_pairs
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,15 +34,15 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
             f"The steps are {arguments.steps} and the seed is {arguments.seed}.",
             f"Give at least one step, and a seed from 0 to {MAX_SEED}.",
         )
-    from ...models.restorer import open_restorer
-    from ...models.training import Run, train
+    from ...models.restorer.loading import open_restorer
+    from ...models.restorer.training import Run, train
 
     if arguments.video_diffusion:
-        from ...models.video_restorer import VideoObjective
+        from ...models.restorer.video import VideoObjective
 
         objective = VideoObjective(arguments.video_diffusion)
     else:
-        from ...models.restorer_objective import CompactObjective
+        from ...models.restorer.objective import CompactObjective
 
         objective = CompactObjective(arguments.seed)
     trained = train(objective, Run(pairs, arguments.out, arguments.steps, arguments.seed), reporter)

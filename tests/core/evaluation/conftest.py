@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from sphericaldreamer.core.geometry.walk import Walk
+from sphericaldreamer.core.route.walk import Walk
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.types import Layer, PointCloud
 

@@ -3,10 +3,10 @@ from functools import partial
 
 import pytest
 from fakes import FakeModels, MeadowBlender
-from sphericaldreamer.core.evaluation import benchmarks, coverage, poses, restore, speed, truth
+from sphericaldreamer.core.evaluation import benchmarks, coverage, poses, refine_benchmark, speed, truth
 from sphericaldreamer.core.evaluation.bench import Bench
 from sphericaldreamer.core.models import catalog
-from sphericaldreamer.core.pipeline.stretch import Plan
+from sphericaldreamer.core.refine.stretch import Plan
 from sphericaldreamer.core.spec import ModelChoice
 from sphericaldreamer.core.storage.world import open_world
 from sphericaldreamer.core.worker.cli import main
@@ -84,12 +84,12 @@ def test_size_grows_one_world(bench):
 
 
 def test_restore_has_the_four_rows_of_table_4(bench, monkeypatch):
-    monkeypatch.setattr(restore, "SPHERES", 2)
-    monkeypatch.setattr(restore, "HELD_OUT", ((2.2, -2, 240),))
-    monkeypatch.setattr(restore, "STATION_YAWS", (0,))
-    monkeypatch.setattr(restore, "PLAN", Plan(("forward-right",), 4))
+    monkeypatch.setattr(refine_benchmark, "SPHERES", 2)
+    monkeypatch.setattr(refine_benchmark, "HELD_OUT", ((2.2, -2, 240),))
+    monkeypatch.setattr(refine_benchmark, "STATION_YAWS", (0,))
+    monkeypatch.setattr(refine_benchmark, "PLAN", Plan(("forward-right",), 4))
     result = benchmarks.run_benchmark("restore", bench)
-    sparse = {method: result["mean"][f"sparse-{method}"] for method in restore.METHODS}
+    sparse = {method: result["mean"][f"sparse-{method}"] for method in refine_benchmark.METHODS}
     assert sparse["classical"]["psnr"] > sparse["none"]["psnr"]
     assert sparse["consistview"]["holes"] < 0.3 * sparse["none"]["holes"]
     assert sparse["consistview"]["bare_land"] < 0.3 * sparse["none"]["bare_land"]

@@ -3,7 +3,7 @@ import pytest
 from sphericaldreamer.core.evaluation import coverage
 from sphericaldreamer.core.evaluation.poses import view_camera
 from sphericaldreamer.core.geometry.projection import latitudes
-from sphericaldreamer.core.geometry.walk import Walk
+from sphericaldreamer.core.route.walk import Walk
 from sphericaldreamer.core.types import Camera
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sphericaldreamer.core.evaluation.image_quality import WORST_BRISQUE, brisque, clip_scores, likeness
 from sphericaldreamer.core.geometry.colour import to_bytes
-from sphericaldreamer.core.storage.photographs import read_panorama
+from sphericaldreamer.core.inputs.photographs import read_panorama
 
 
 @pytest.fixture(scope="module")

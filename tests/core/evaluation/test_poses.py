@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from sphericaldreamer.core.evaluation.poses import MAX_PITCH, SIDE, trajectory
-from sphericaldreamer.core.geometry.walk import Walk
+from sphericaldreamer.core.route.walk import Walk
 
 
 def test_a_walk_turns_with_its_route_and_goes_on_past_the_ends(make_spec):

@@ -6,7 +6,7 @@ from sphericaldreamer.core.geometry.projection import camera_rays, lengths, pano
 from sphericaldreamer.core.spec import PANORAMA_WIDTHS
 from sphericaldreamer.core.worker.commands.benchmark import SCENES
 from sphericaldreamer.core.worker.cycles import BlenderChild
-from sphericaldreamer.sphericaldreamer_addon.procedural_scenes_landscapes import LANDSCAPES
+from sphericaldreamer.sphericaldreamer_addon.child.landscapes import LANDSCAPES
 
 WIDTH = 256
 

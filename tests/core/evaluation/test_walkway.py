@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from sphericaldreamer.core.evaluation.walkway import clearance, colour_change, ground_profile
-from sphericaldreamer.core.geometry.walk import Walk
+from sphericaldreamer.core.route.walk import Walk
 from sphericaldreamer.core.types import Layer, PointCloud
 
 

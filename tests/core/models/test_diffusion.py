@@ -11,9 +11,9 @@ import tiny_models
 import torch
 from sphericaldreamer.core.errors import UserError
 from sphericaldreamer.core.geometry.wrapped import resize
-from sphericaldreamer.core.models import diffuser, wrapping
-from sphericaldreamer.core.models.caption import Captioner
-from sphericaldreamer.core.models.compositing import paste_into_hole, seam_error
+from sphericaldreamer.core.models.diffusion import diffuser, wrapping
+from sphericaldreamer.core.models.diffusion.caption import Captioner
+from sphericaldreamer.core.models.diffusion.compositing import paste_into_hole, seam_error
 from sphericaldreamer.core.models.presets import PRESETS
 from sphericaldreamer.core.models.references import remember
 from tiny_models import Job, hole_over_seam, waves
@@ -72,7 +72,7 @@ def test_wrapping_removes_the_seam(tiny, preset, tiled, monkeypatch):
     monkeypatch.setattr(diffuser, "UNTILED_VAE_GB", np.inf if tiled else 0)
     # The model's own picture is measured: a random model's colour cast is larger than all it paints.
     monkeypatch.setattr(
-        "sphericaldreamer.core.models.painter.paste_into_hole", lambda *pictures: pictures[-1]
+        "sphericaldreamer.core.models.diffusion.painter.paste_into_hole", lambda *pictures: pictures[-1]
     )
     models, job = tiny(preset), Job()
 

@@ -7,8 +7,9 @@ import pytest
 import torch
 from diffusers.quantizers.bitsandbytes.bnb_quantizer import BnB4BitDiffusersQuantizer
 from sphericaldreamer.core.errors import UserError
-from sphericaldreamer.core.models import caption, diffuser, memory
+from sphericaldreamer.core.models import memory
 from sphericaldreamer.core.models.device import Card
+from sphericaldreamer.core.models.diffusion import caption, diffuser
 from sphericaldreamer.core.models.memory import Level, levels_that_fit
 from tiny_models import Job
 

@@ -11,16 +11,16 @@ import torch
 from fakes import MeadowBlender
 from safetensors.torch import load_file
 from sphericaldreamer.core.errors import UserError
-from sphericaldreamer.core.evaluation import dataset
-from sphericaldreamer.core.evaluation.damage import DAMAGES, warped_pair
-from sphericaldreamer.core.evaluation.restore import frame_scores
-from sphericaldreamer.core.geometry.trajectories import Pose
-from sphericaldreamer.core.models import training, video_restorer
-from sphericaldreamer.core.models.restorer import SHIPPED, open_restorer
-from sphericaldreamer.core.models.restorer_objective import CompactObjective
-from sphericaldreamer.core.pipeline.restoration import Classical, LargeHolesInpainted
-from sphericaldreamer.core.storage.clips import read_pair, stored_pairs, write_pair
-from sphericaldreamer.core.storage.photographs import read_panorama
+from sphericaldreamer.core.evaluation.refine_benchmark import frame_scores
+from sphericaldreamer.core.inputs.photographs import read_panorama
+from sphericaldreamer.core.models.restorer import training, video
+from sphericaldreamer.core.models.restorer.loading import SHIPPED, open_restorer
+from sphericaldreamer.core.models.restorer.objective import CompactObjective
+from sphericaldreamer.core.refine.plain_restorers import Classical, LargeHolesInpainted
+from sphericaldreamer.core.refine.trajectories import Pose
+from sphericaldreamer.core.training import dataset
+from sphericaldreamer.core.training.clips import read_pair, stored_pairs, write_pair
+from sphericaldreamer.core.training.damage import DAMAGES, warped_pair
 from sphericaldreamer.core.worker.cli import main
 from sphericaldreamer.core.worker.events import Silent
 
@@ -30,7 +30,7 @@ POSES = [Pose((0.2 * step, 0.0, 0.0), 0.0, -22.0) for step in range(3)]
 @pytest.fixture(scope="module")
 def night(renderer):
     """It ships with Blender, and the restorer was not trained on it."""
-    return Path(renderer.call("cycles_child.bundled_panorama", name="night"))
+    return Path(renderer.call("cycles.bundled_panorama", name="night"))
 
 
 @pytest.fixture(scope="module")
@@ -142,11 +142,11 @@ def test_a_damaged_restorer_or_the_untrained_base_is_refused(svd, tmp_path):
 
 def test_the_video_loss_is_zero_for_a_denoiser_that_the_scheduler_finds_perfect(svd, small_pairs):
     objective, (clip, clean) = (
-        video_restorer.VideoObjective(svd),
+        video.VideoObjective(svd),
         read_pair(stored_pairs(small_pairs / "train")[0]),
     )
     model, seen = objective._model, {}
-    true = model.vae.config.scaling_factor * model.encode(video_restorer._frames(clean))
+    true = model.vae.config.scaling_factor * model.encode(video._frames(clean))
 
     def oracle(inputs, time, *_):
         sigma = float(np.exp(4 * time))
@@ -161,14 +161,14 @@ def test_the_video_loss_is_zero_for_a_denoiser_that_the_scheduler_finds_perfect(
 
     assert objective.loss(oracle, clip, clean, np.random.default_rng(0)) < 1e-8
     assert objective.loss(objective.network, clip, clean, np.random.default_rng(0)) > 0.01
-    masked = video_restorer._frames(clip.colour) * torch.from_numpy(~clip.hole)[:, None]
+    masked = video._frames(clip.colour) * torch.from_numpy(~clip.hole)[:, None]
     assert torch.equal(seen["condition"], model.encode(masked))
 
 
 def test_a_tiny_video_diffusion_model_trains_loads_and_restores(
     svd, small_pairs, tmp_path, monkeypatch, capsys
 ):
-    monkeypatch.setattr(video_restorer, "STEPS", 4)
+    monkeypatch.setattr(video, "STEPS", 4)
     assert (
         main(
             ["train", str(small_pairs), "--out", str(tmp_path), "--steps", "2", "--video-diffusion", str(svd)]

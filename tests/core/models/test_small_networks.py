@@ -11,7 +11,7 @@ import torch
 import transformers
 from sphericaldreamer.core.errors import UserError
 from sphericaldreamer.core.models import depth, masks
-from sphericaldreamer.core.models.caption import Captioner
+from sphericaldreamer.core.models.diffusion.caption import Captioner
 from sphericaldreamer.core.models.hub import ModelCache
 from sphericaldreamer.core.models.presets import SMOLVLM
 from sphericaldreamer.core.models.references import remember

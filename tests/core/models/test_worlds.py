@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
-from sphericaldreamer.core.models.diffuser import Diffuser
+from sphericaldreamer.core.inputs.photographs import place_photograph
+from sphericaldreamer.core.models.diffusion.diffuser import Diffuser
 from sphericaldreamer.core.storage.images import read_colour
-from sphericaldreamer.core.storage.photographs import place_photograph
 from sphericaldreamer.core.storage.world import open_world
 from sphericaldreamer.core.worker.cli import main
 from tiny_models import waves

@@ -6,7 +6,7 @@ import threading
 import numpy as np
 import pytest
 from fakes import POST_HEIGHT, POSTS, FakeModels, meadow, save_meadow
-from sphericaldreamer.core.geometry.cells import distance_to_line
+from sphericaldreamer.core.fusion.cells import distance_to_line
 from sphericaldreamer.core.geometry.projection import latitudes
 from sphericaldreamer.core.pipeline.build import build_world
 from sphericaldreamer.core.spec import Stop, WorldSpec

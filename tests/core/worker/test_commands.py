@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from fakes import FakeModels, meadow
-from sphericaldreamer.core.geometry.tangent import CAMERAS
+from sphericaldreamer.core.panorama.tangent import CAMERAS
 from sphericaldreamer.core.storage.images import read_colour, read_pixels, write_image
 from sphericaldreamer.core.storage.sources import claimed
 from sphericaldreamer.core.storage.world import open_world

@@ -1,0 +1,128 @@
+"""WonderFree's table 4: worlds with no restorer, a classical one, the learned one, and ConsistView."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ..protocols import Renderer, Restorer
+from ..refine.consistview import disagreement
+from ..refine.filming import Film
+from ..refine.loop import refine_stretch
+from ..refine.plain_restorers import Classical, ConsistView, ViewByView
+from ..refine.stretch import Plan, Stretch
+from ..refine.trajectories import MOVEMENTS
+from ..spec import DEFAULT_REACH
+from ..storage.images import read_colour
+from ..storage.world import SKY, World
+from ..training.damage import DAMAGES, sparse_world
+from ..types import Array, Camera, Clip, PointCloud
+from .bench import FULL, Bench
+from .poses import VIEW_SAMPLES, VIEW_WIDTH, view_camera
+from .truth import SPHERES, VIEW_STATION, Truth, station
+
+WORLDS = ("generated", "sparse")
+METHODS = ("none", "classical", "restorer", "consistview")
+# Metres ahead of the station and to its left, and the yaw. No trajectory passes through any of them.
+HELD_OUT = (
+    *((2.6, 1, 15), (0.9, 2, 130), (1.6, 3, 255), (1.2, 4, 330)),
+    *((3.0, -1, 200), (0.8, -2, 290), (2.0, -3, 60), (2.2, -4, 165)),
+)
+PITCH = -12.0  # Degrees, as a walker looks.
+STATION_YAWS = (0, 90, 180, 270)
+NEAR_LAND = 12.0  # m
+PLAN = Plan(tuple(MOVEMENTS), DEFAULT_REACH)
+
+
+def _psnr(squared_errors: list[Array]) -> float:
+    return float(10 * np.log10(255**2 / np.concatenate(squared_errors).mean()))
+
+
+def frame_scores(restorer: Restorer, pairs: Iterable[tuple[Clip, Array]]) -> dict[str, float]:
+    """Of restored frames against clean ones: over all surfaces, and in the holes."""
+    surfaces, holes, differences = [], [], []
+    for clip, clean in pairs:
+        restored = restorer.restore(clip)
+        error = np.square(restored.astype(np.float32) - clean).mean(axis=-1)
+        surfaces.append(error[clip.depth > 0])
+        holes.append(error[clip.hole])
+        differences.append(disagreement(clip, restored))
+    return {"psnr": _psnr(surfaces), "hole_psnr": _psnr(holes), "disagreement": float(np.mean(differences))}
+
+
+@dataclass
+class _Judge:
+    """Looks at one world before and after each refinement."""
+
+    truth: Truth
+    world: World
+    renderer: Renderer
+
+    def __post_init__(self) -> None:
+        world, width = self.world, VIEW_WIDTH * self.world.spec.width // 2048
+        self.stretch = Stretch(world, min(VIEW_STATION, len(world.stations) - 1))
+        origin = station(VIEW_STATION)
+        self.off_path = [
+            view_camera(origin + np.array([x, y, 0]), yaw, PITCH, width) for x, y, yaw in HELD_OUT
+        ]
+        self.at_stations = [
+            view_camera(place, yaw, PITCH, width) for place in self.stretch.stations for yaw in STATION_YAWS
+        ]
+        self.true = {camera: self.truth.view(camera) for camera in self.off_path + self.at_stations}
+        self.true_depth = {camera: self.truth.view_depth(camera) for camera in self.off_path}
+        self.sky = read_colour(world.file(SKY))
+        self._show({})
+        self.film = Film(
+            self.renderer, self.sky, self.stretch.stations, world.spec.width, world.layout == "tunnel"
+        )
+        self.clips = [self.film.clip(run) for run in self.stretch.runs(PLAN, 0)[-2:]]
+
+    def _show(self, refined: dict[str, PointCloud]) -> None:
+        parts = self.world.finished_parts()
+        self.renderer.load(
+            [refined[part] if part in refined else self.world.coarse_points(part) for part in parts]
+        )
+
+    def _psnr(self, cameras: list[Camera]) -> float:
+        views = {camera: self.renderer.render(camera, self.sky, VIEW_SAMPLES) for camera in cameras}
+        return float(np.mean([cv2.PSNR(view.colour, self.true[camera]) for camera, view in views.items()]))
+
+    def figures(self, restorer: Restorer | None) -> dict[str, Any]:
+        if restorer:
+            refined = refine_stretch(self.stretch, PLAN, restorer, self.renderer, lambda *_: None)
+            self._show({part: points for part, (_, points) in refined.items()})
+        holes, bare = [], []
+        for camera, true in self.true_depth.items():
+            _, hole, depth = self.film.frame(camera)
+            holes.append(hole.mean())
+            bare.append(((hole | (depth == 0)) & (true > 0) & (true < NEAR_LAND)).mean())
+        differences = [
+            disagreement(clip, restorer.restore(clip) if restorer else clip.colour) for clip in self.clips
+        ]
+        return {
+            "psnr": self._psnr(self.off_path),
+            "disagreement": float(np.mean(differences)),
+            "holes": float(np.mean(holes)),
+            "bare_land": float(np.mean(bare)),
+            "station_psnr": self._psnr(self.at_stations),
+        }
+
+
+def restore(bench: Bench, truth: Truth) -> Iterator[tuple[str, dict[str, Any]]]:
+    """On the world that `generate` makes, and on one that is lifted from a single panorama, with holes."""
+    from ..models.restorer.loading import open_restorer
+
+    learned = open_restorer()
+    restorers = (None, ViewByView(Classical()), ViewByView(learned), ConsistView(learned))
+    seen = (truth.panorama(VIEW_STATION), truth.depth(VIEW_STATION), station(VIEW_STATION))
+    worlds = (
+        bench.world(truth, FULL, SPHERES),
+        sparse_world(truth.folder / bench.quality / "sparse", *seen, DAMAGES["medium"], truth.seed),
+    )
+    for kind, world in zip(WORLDS, worlds, strict=True):
+        judge = _Judge(truth, world, bench.renderer)
+        for method, restorer in zip(METHODS, restorers, strict=True):
+            bench.reporter.progress(f"Scene: {truth.name}, {kind}, {method}", 0)
+            yield f"{kind}-{method}", judge.figures(restorer)

@@ -1,0 +1,1 @@
+"""Meshes, colliders, splats and points, and their file formats."""

@@ -1,0 +1,138 @@
+"""What every kind of export shares: the request, its checks and the budget of each part."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import UserError
+from ..geometry.projection import lengths
+from ..protocols import Reporter
+from ..storage.sheets import require_sheets
+from ..storage.world import POINTS, REFINED, World, part_names
+from ..types import Array, Layer, Sheet
+from .transform import UP_AXES, moved, volume_scale
+
+MIN_BUDGET = 2000  # For each part. Less no longer holds its outline.
+SCALE_RANGE = (1e-4, 1e4)  # Of the matrix, along any direction. Beyond, float32 vertices lose the detail.
+MAX_OFFSET = 1e5  # m. There, float32 resolves a centimetre.
+SKY_RADIUS = 900.0  # m: as far as fits within the 1 km at which Unity and Blender stop drawing.
+GROUND_WEIGHT = 0.5  # Of a cell of ground against a cell of an object, which has an outline and more relief.
+WORLD_FOLDERS = ("spheres", "joins", "sources", "history", REFINED)
+
+
+@dataclass(frozen=True)
+class Export:
+    """A request. `matrix` is in Blender's axes; `budget` is for all the parts together."""
+
+    world: World
+    path: Path
+    only: tuple[str, ...] = ()  # Parts; none means the whole world.
+    matrix: Array = field(default_factory=lambda: np.eye(4))
+    budget: int | None = None
+    up: str | None = None  # Of a PLY file; None is what its readers expect.
+    lit: bool = False
+    sky: bool = True
+    camera: bool = True
+    collider: bool = True
+
+    def __post_init__(self) -> None:
+        self._check_parts()
+        self._check_matrix()
+        self._check_path()
+
+    @property
+    def parts(self) -> list[str]:
+        """In walking order."""
+        return [part for part in self.world.finished_parts() if not self.only or part in self.only]
+
+    def placement(self, up: str) -> Array:
+        """From the world to a file whose axis `up` points up."""
+        return UP_AXES[up] @ self.matrix
+
+    def eye_line(self, parts: Sequence[str]) -> Array:
+        """(M, 3), from where the first of these parts was seen to where the last was."""
+        route, names = self.world.route, part_names(len(self.world.spec.stops))
+        first, last = (names.index(part) * route.stride // 2 for part in (parts[0], parts[-1]))
+        return route.line[first : last + 1]
+
+    def sky_radius(self) -> float:
+        """In the file's units. The sky stands round the start, and holds the whole walk with ease."""
+        line = moved(self.eye_line(self.parts), self.matrix)
+        return max(
+            SKY_RADIUS * max(abs(volume_scale(self.matrix)), 1), 2 * float(lengths(line - line[0]).max())
+        )
+
+    def sheets(self, part: str, budget: int) -> list[tuple[Sheet, int]]:
+        """Those that hold surface, each with its share of the part's budget."""
+        sheets = require_sheets(self.world, self.world.shown(part))
+        weights = np.array([s.mask.sum() * (GROUND_WEIGHT if s.layer == Layer.GROUND else 1) for s in sheets])
+        return list(zip(sheets, _split(budget, weights, budget // (20 * len(sheets))), strict=True))
+
+    def require_suffix(self, kind: str, *suffixes: str) -> str:
+        if self.path.suffix.lower() not in suffixes:
+            raise UserError(
+                f"{self.path} is not a name for a file of {kind}.", f"End it in {' or '.join(suffixes)}."
+            )
+        return self.path.suffix.lower()
+
+    def sizes(self) -> Array:
+        """Of each part's points in bytes: a measure of its surface that needs no reading."""
+        return np.array(
+            [self.world.file(self.world.shown(part), POINTS).stat().st_size for part in self.parts]
+        )
+
+    def shares(self, budget: int, reporter: Reporter) -> Iterator[tuple[str, int]]:
+        """Each part with its share of the budget, by size, reporting progress on the way."""
+        sizes = self.sizes()
+        shares = _split(budget, sizes, MIN_BUDGET // 2)
+        for index, part in enumerate(self.parts):
+            reporter.progress(f"Exporting {part}", float(sizes[:index].sum() / sizes.sum()))
+            yield part, shares[index]
+
+    def _check_parts(self) -> None:
+        if not self.only:
+            self.world.require_complete()
+        finished = self.world.finished_parts()
+        for part in self.only:
+            if part not in finished:
+                known = f"{finished[0]} to {finished[-1]}" if finished else "none yet"
+                raise UserError(
+                    f"The world has no finished part {part!r}.", f"Choose from its parts: {known}."
+                )
+        least = MIN_BUDGET * len(self.parts)
+        if self.budget is not None and not least <= self.budget < 2**32:
+            raise UserError(
+                f"The budget is {self.budget:,}.",
+                f"Give at least {least:,} for these parts, and under 4 billion.",
+            )
+
+    def _check_matrix(self) -> None:
+        if not (np.isfinite(self.matrix).all() and np.allclose(self.matrix[3], (0, 0, 0, 1))):
+            raise UserError(
+                "The matrix is not an object's transform.",
+                "Give 16 finite numbers row by row, ending in 0 0 0 1.",
+            )
+        scales = np.linalg.svd(self.matrix[:3, :3], compute_uv=False)
+        low, high = SCALE_RANGE
+        if not low <= scales.min() <= scales.max() <= high or np.abs(self.matrix[:3, 3]).max() > MAX_OFFSET:
+            raise UserError(
+                "The transform flattens the world, or takes it too far.",
+                f"Keep its scale from {low:g} to {high:g}, within {MAX_OFFSET / 1000:g} km of the origin.",
+            )
+
+    def _check_path(self) -> None:
+        if self.path.is_dir():
+            raise UserError(f"{self.path} is a folder.", "Give a file's name.")
+        if any(self.path.resolve().is_relative_to(self.world.file(name).resolve()) for name in WORLD_FOLDERS):
+            raise UserError(f"{self.path} is among the world's own files.", "Export to another folder.")
+
+
+def _split(budget: int, weights: Array, least: int) -> list[int]:
+    return (least + (budget - least * len(weights)) * (weights / weights.sum())).astype(int).tolist()
+
+
+def node_name(part: str) -> str:
+    """`spheres/000` is `sphere_000`."""
+    return part.replace("s/", "_")

@@ -1,0 +1,66 @@
+"""A sheet as flat Gaussians, one for each patch, with the patch's place, shape and colour."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ..geometry.projection import lengths
+from ..geometry.tiles import means, quad_sides, quads_of, tile
+from ..types import Array, Sheet
+
+# A tile's own deviation is 0.29 of its side. At 0.65, four splats hide 96% of what is behind their corner.
+SPREAD = 0.65 * math.sqrt(12)
+THICKNESS = 0.05  # Of the shorter axis.
+MAX_GROWTH = 2  # Of the tiles. Larger ones do not make lace fewer islands, so its smallest are dropped.
+MIN_SCALE = 1e-7  # m. Scales are stored as logarithms.
+
+
+@dataclass(frozen=True)
+class Splats:
+    positions: Array  # (N, 3)
+    colours: Array  # (N, 3) sRGB, 0 to 1
+    normals: Array  # (N, 3): the third axis, facing either way
+    scales: Array  # (N, 3) standard deviations along the axes
+    rotations: Array  # (N, 4) quaternions, w first
+
+
+def sheet_splats(sheet: Sheet, budget: int) -> Splats:
+    """At most `budget`. The sheet must have a quad."""
+    surface = quads_of(sheet.mask)
+    stride = max(1.0, math.sqrt(surface.sum() / budget))
+    widest = MAX_GROWTH * stride
+    while (tiling := tile(surface, stride)).count > budget and stride < widest:
+        stride *= 1.01 * math.sqrt(tiling.count / budget)
+    rows, columns = np.nonzero(surface)
+    patches = tiling.patches[rows, columns]
+    largest = np.sort(np.argsort(-np.bincount(patches), kind="stable")[:budget])
+
+    def mean(values: Array) -> Array:
+        return means(patches, values, tiling.count)[largest]
+
+    down, across = (mean(side) for side in quad_sides(sheet, rows, columns))
+    positions = mean(sheet.positions[rows, columns]) + (down + across) / 2
+    colours = np.mean([mean(sheet.colour[rows + r, columns + c]) for r in (0, 1) for c in (0, 1)], axis=0)
+
+    # The patch's covariance in cells, carried into space by its Cholesky factor.
+    row, column, rr, rc, cc = mean(np.column_stack([rows, columns, rows**2, rows * columns, columns**2])).T
+    tall = np.sqrt(rr - row**2 + 1 / 12)
+    lean = (rc - row * column) / tall
+    wide = np.sqrt(np.maximum(cc - column**2 + 1 / 12 - lean**2, 1 / 12))
+    axes, scales = _principal_axes(tall[:, None] * down + lean[:, None] * across, wide[:, None] * across)
+    rotations = Rotation.from_matrix(axes).as_quat()[:, [3, 0, 1, 2]]
+    return Splats(positions, colours / 255, axes[..., 2], scales, rotations)
+
+
+def _principal_axes(one: Array, other: Array) -> tuple[Array, Array]:
+    """Of the ellipses that two (N, 3) vectors span: (N, 3, 3) rotations, and (N, 3) scales."""
+    angle = np.arctan2(2 * np.sum(one * other, axis=1), lengths(one) ** 2 - lengths(other) ** 2)[:, None] / 2
+    long, short = one * np.cos(angle) + other * np.sin(angle), other * np.cos(angle) - one * np.sin(angle)
+    sizes = np.column_stack([lengths(long), lengths(short)])
+    flat = sizes[:, 1] < MIN_SCALE
+    long[flat], short[flat] = (1, 0, 0), (0, 1, 0)
+    long, short = long / lengths(long)[:, None], short / lengths(short)[:, None]
+    scales = np.maximum(SPREAD * sizes[:, [0, 1, 1]] * (1, 1, THICKNESS), MIN_SCALE)
+    return np.stack([long, short, np.cross(long, short)], axis=-1), scales

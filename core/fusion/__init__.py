@@ -1,0 +1,1 @@
+"""Stage II: opening, filling, blending."""

@@ -1,0 +1,113 @@
+"""Join estimated depth to rendered depth: the paper's harmonic blending (appendix B) and its baselines."""
+
+import numpy as np
+from scipy import sparse
+from scipy.interpolate import LinearNDInterpolator
+from scipy.spatial import Delaunay, KDTree
+
+from ..geometry import laplace, wrapped
+from ..geometry.projection import lengths, panorama_rays
+from ..types import Array
+
+NEIGHBOURS = 10
+GRAPH_WIDTH = 256  # The displacement is smooth, so a coarser graph holds it.
+BAND = 2.5  # Degrees
+MAX_RESCALE = 20.0
+
+
+def neighbour_laplacian(points: Array, extra_edges: Array) -> sparse.csr_matrix:
+    """Of the k-NN graph of (N, 3) points, with weights inverse to length."""
+    nearest = np.asarray(KDTree(points).query(points, min(NEIGHBOURS + 1, len(points)))[1]).reshape(
+        len(points), -1
+    )
+    own = np.broadcast_to(np.arange(len(points))[:, None], nearest.shape)
+    edges = np.vstack([np.stack([own[own != nearest], nearest[own != nearest]], axis=1), extra_edges])
+    weights = 1 / np.maximum(lengths(points[edges[:, 0]] - points[edges[:, 1]]), 1e-4)
+    return laplace.laplacian(edges, weights, len(points))
+
+
+def boundary_of(known: Array) -> Array:
+    """The known pixels that touch an unknown one."""
+    return known & wrapped.dilate(~known, 1)
+
+
+def _deformation(rendered: Array, estimated: Array, known: Array, direct: bool = False) -> Array:
+    """The factor by which the harmonic displacement changes each pixel's estimated depth."""
+    used = ~known | boundary_of(known)
+    rays, depth = panorama_rays(known.shape[1])[used], estimated[used]
+    # Near a pole all nearest points lie on one row, so pixel neighbours are added to keep the graph whole.
+    node = np.cumsum(used) - 1
+    operator = neighbour_laplacian(rays * depth[:, None], node[laplace.pixel_edges(used)])
+    displacement = laplace.solve(
+        operator, rays * (rendered[used] - depth)[:, None], ~known[used], direct=direct
+    )
+    factor = np.ones(known.shape, np.float32)
+    factor[used] = 1 + np.einsum("ni,ni->n", displacement, rays) / depth
+    return np.clip(factor, 1 / MAX_RESCALE, MAX_RESCALE)
+
+
+def _interpolate(values: Array, known: Array) -> Array:
+    """A smooth surface through the boundary's values."""
+    return wrapped.spread(values, boundary_of(known))
+
+
+def _rescaled(rendered: Array, estimated: Array, known: Array) -> Array:
+    """The estimate, times a factor that varies linearly with direction and best fits the boundary.
+
+    A displacement moves relief but cannot resize it, so the estimate's scale is set first.
+    """
+    boundary, rays = boundary_of(known), panorama_rays(known.shape[1])
+    ratio = np.log(rendered[boundary] / estimated[boundary])
+    middle = np.median(ratio)
+    # Pixels where the two maps see different surfaces must not tilt the fit.
+    limit = 3 * np.median(np.abs(ratio - middle))
+    directions = rays[boundary]
+    damping = 0.01 * len(ratio) * np.eye(3)
+    tilt = np.linalg.solve(
+        directions.T @ directions + damping, directions.T @ np.clip(ratio - middle, -limit, limit)
+    )
+    return (estimated * np.exp(middle + rays @ tilt)).astype(np.float32)
+
+
+def _harmonic(rendered: Array, estimated: Array, known: Array) -> Array:
+    estimated = _rescaled(rendered, estimated, known)
+    ratio = np.log(np.where(known, rendered, estimated) / estimated)
+    width = min(GRAPH_WIDTH, known.shape[1])
+    share = wrapped.resize(known.astype(np.float32), width)
+    coarse = wrapped.resize(estimated, width)
+    target = coarse * np.exp(wrapped.resize(ratio, width) / np.maximum(share, 1e-6))
+    factor = wrapped.spread(_deformation(target, coarse, share > 0), wrapped.dilate(share == 0, 1))
+    smooth = np.log(wrapped.resize(factor, known.shape[1]))
+    rough = np.where(known, rendered, estimated * np.exp(smooth + _interpolate(ratio - smooth, known)))
+    # Beside the boundary the displacement is not smooth, so a thin band is solved again at full size.
+    band = ~known & wrapped.dilate(known, BAND * wrapped.per_degree(known))
+    return np.where(band, estimated * _deformation(rough, estimated, ~band, direct=True), rough)
+
+
+def _linear_fill(values: Array, known: Array) -> Array:
+    """Linear between the boundary's pixels, across the seam too. Beyond them, at a pole, the nearest."""
+    boundary, wanted = boundary_of(known), np.argwhere(~known)
+    pixels = np.concatenate(
+        [np.argwhere(boundary) + np.array([0, turn * known.shape[1]]) for turn in (-1, 0, 1)]
+    )
+    samples = np.tile(values[boundary], 3)
+    # Joggled, because a boundary that lies on one row has no triangles otherwise.
+    found = LinearNDInterpolator(Delaunay(pixels, qhull_options="QJ"), samples)(wanted)
+    beyond = np.isnan(found)
+    found[beyond] = samples[KDTree(pixels).query(wanted[beyond])[1]]
+    filled = values.copy()
+    filled[~known] = found
+    return filled
+
+
+def blend_depth(rendered: Array, estimated: Array, known: Array, method: str = "harmonic") -> Array:
+    """Equation 8, on (H, 2H) panoramas in metres. Where `known`, the result is `rendered` exactly."""
+    if method == "naive" or known.all() or not known.any():
+        filled = estimated
+    elif method == "direct":  # Appendix B as it is written: every pixel is a node.
+        filled = estimated * _deformation(rendered, estimated, known, direct=True)
+    elif method == "interpolation":
+        filled = _linear_fill(rendered, known)
+    else:
+        filled = _harmonic(rendered, estimated.astype(np.float32), known)
+    return np.where(known, rendered, filled).astype(np.float32)

@@ -1,0 +1,77 @@
+"""The weight-free fill of a join: mix what both spheres photographed there, and restore its texture."""
+
+import cv2
+import numpy as np
+
+from ..geometry import wrapped
+from ..geometry.projection import lengths
+from ..types import Array
+
+PATCH = 0.45  # m
+EXEMPLAR_RING = (0.6, 1.4)  # m from a station: sharp, and clear of the tripod's retouched spot.
+EXEMPLAR_REACH = 2.0  # m
+GRAIN = 0.05  # m. Seen from the next station, finer detail is lost or drawn out into streaks.
+_NOISE = 64
+
+
+def noise(plan: Array, scale: float, rng: np.random.Generator) -> Array:
+    """Smooth values with a deviation near 1 at (..., 2) positions, changing over `scale`."""
+    cells = plan / np.float32(scale) % _NOISE
+    lattice = np.pad(rng.standard_normal((_NOISE, _NOISE), np.float32), 2, mode="wrap")
+    return wrapped.remap(lattice, cells[..., 0] + 2, cells[..., 1] + 2, cv2.INTER_CUBIC)
+
+
+def mix_across_scales(first: list[Array], second: list[Array], share: Array, wobble: Array) -> Array:
+    """From one picture to another as `share` goes from 0 to 1. Each is given sharp, then ever more blurred.
+
+    Broad colour changes over the whole way, so there is no band. Finer scales change over ever less of it,
+    along a wobbling line, so there is no double exposure.
+    """
+    result = np.zeros_like(first[0])
+    for level, half_width in enumerate(np.geomspace(0.06, 0.5, len(first))):
+        ragged = share + np.clip(wobble, -2, 2) * np.float32((0.5 - half_width) / 2)
+        weight = wrapped.smoothstep(ragged, 0.5 - half_width, 0.5 + half_width).astype(np.float32)[..., None]
+        a, b = (
+            scales[level] - (scales[level + 1] if level + 1 < len(scales) else 0)
+            for scales in (first, second)
+        )
+        result += a + weight * (b - a)
+    return result
+
+
+def soften(image: Array, sigma: float) -> Array:
+    """A near-Gaussian blur of a picture that does not wrap, at any size for the same cost."""
+    if sigma < 4:
+        return cv2.GaussianBlur(image, (0, 0), sigma)
+    side = 2 * round(sigma) + 1
+    return cv2.blur(cv2.blur(cv2.blur(image, (side, side)), (side, side)), (side, side))
+
+
+def restore_grain(
+    ground: Array, plan: Array, weight: Array, texel: float, exemplar: Array, rng: np.random.Generator
+) -> Array:
+    """Replace the finest detail of a top-down picture with patches of the sharp ground round a station.
+
+    Both pictures are float32 at `texel` metres a pixel; the exemplar is centred on the station.
+    """
+    warped = plan + np.dstack([noise(plan, PATCH / 3, rng), noise(plan, PATCH / 3, rng)]) * np.float32(
+        PATCH / 5
+    )
+    patch = np.floor(warped / PATCH)
+    index = patch.astype(np.int32) % _NOISE
+    picks = rng.uniform(*EXEMPLAR_RING, (_NOISE, _NOISE)) * np.exp(2j * np.pi * rng.random((_NOISE, _NOISE)))
+    picks = np.dstack([picks.real, picks.imag]).astype(np.float32)[index[..., 0], index[..., 1]]
+    source = (picks + plan - (patch + 0.5) * PATCH + EXEMPLAR_REACH) / texel
+    sharp, broad = (
+        wrapped.remap(picture, source[..., 1], source[..., 0], cv2.INTER_NEAREST)
+        for picture in (exemplar, soften(exemplar, GRAIN / texel))
+    )
+    own = soften(ground, GRAIN / texel)
+    own_level, level = own.mean(axis=2, keepdims=True) + 12, broad.mean(axis=2, keepdims=True) + 12
+    # Gravel does not belong on water or grass, so the patch must be of the same hue.
+    weight = weight * (1 - wrapped.smoothstep(lengths(own / own_level - broad / level), 0.25, 0.5))
+    grain, streaks = (sharp - broad) * np.minimum(own_level / level, 1.5), ground - own
+    # Smooth sand is no better than the streaks of a bush.
+    strength = [soften(np.abs(detail[..., 1]), PATCH / texel / 2) + 0.1 for detail in (grain, streaks)]
+    weight = weight * wrapped.smoothstep(strength[0] / strength[1], 0.5, 1.0)
+    return ground + weight[..., None] * (grain - streaks)

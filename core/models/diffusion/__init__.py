@@ -1,0 +1,1 @@
+"""The models that paint panoramas and fill their holes."""

@@ -1,0 +1,56 @@
+"""LaMa, the paper's coarse fill, through ONNX Runtime on the CPU."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from ...errors import UserError
+from ...geometry.colour import to_bytes
+from ...geometry.wrapped import resize
+from ...protocols import FillJob
+from ...types import Array
+from .compositing import model_hole
+
+SIDE = 512  # The exported network's only size. The panorama is two of these wide, as in the paper.
+STRIP = 256  # Each run fills this many columns, in the middle of what it sees.
+
+
+class Lama:
+    """An `Inpainter` on its own."""
+
+    def __init__(self, file: Path) -> None:
+        try:
+            self._session = onnxruntime.InferenceSession(file, providers=["CPUExecutionProvider"])
+            inputs = {node.name for node in self._session.get_inputs()}
+        except Exception as error:  # ONNX Runtime's errors share no other base.
+            raise UserError(f"{file} cannot be loaded ({error}).", "Delete it, or choose another.") from error
+        if inputs != {"image", "mask"}:
+            raise UserError(
+                f"{file} does not take an image and a mask.", "Use Carve/LaMa-ONNX's lama_fp32.onnx."
+            )
+
+    def fill_backgrounds(self, jobs: Sequence[FillJob]) -> None:
+        for job in jobs:
+            job.write(self.fill(*job.read()))
+
+    fill_joins = fill_backgrounds
+
+    def fill(self, picture: Array, hole: Array) -> Array:
+        """Strip by strip round the panorama; each continues what the last has filled."""
+        small = resize(picture, 2 * SIDE).astype(np.float32)
+        unfilled = model_hole(hole, 2 * SIDE)
+        margin = (SIDE - STRIP) // 2
+        for start in range(0, 2 * SIDE, STRIP):
+            strip = np.s_[:, start : start + STRIP]
+            if not unfilled[strip].any():
+                continue
+            window = np.arange(start - margin, start - margin + SIDE) % (2 * SIDE)
+            mask = unfilled[:, window].astype(np.float32)[None, None]
+            image = small[:, window].transpose(2, 0, 1)[None] / 255 * (1 - mask)
+            levels = np.asarray(self._session.run(None, {"image": image, "mask": mask})[0])
+            painted = levels[0].transpose(1, 2, 0)[:, margin:-margin]
+            small[strip] = np.where(unfilled[strip][..., None], painted, small[strip])
+            unfilled[strip] = False
+        return np.where(hole[..., None], resize(to_bytes(small), picture.shape[1]), picture)

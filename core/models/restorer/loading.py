@@ -1,0 +1,51 @@
+"""The learned restorers, loaded from their weights."""
+
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+
+from ...errors import UserError
+from ...geometry.colour import to_bytes
+from ...protocols import Restorer
+from ...storage.steps import file_hash
+from ...types import Array, Clip
+from ..device import best_device
+from ..weights import loading
+from . import VIDEO_MARK
+from .network import Inputs, RestorerNetwork
+
+SHIPPED = Path(__file__).with_name("restorer.safetensors")
+# Invented grain is never in the right place. On the validation scene, 0.7 costs all that the guess gains.
+GRAIN_SHARE = 0.6
+
+
+class CompactRestorer:
+    def __init__(self, path: Path) -> None:
+        self.identity = f"compact@{file_hash(path)}"
+        self._device = best_device()
+        self._network = RestorerNetwork()
+        with loading(path):
+            self._network.load_state_dict(load_file(path))
+        self._network.to(self._device).eval()
+
+    @torch.inference_mode()
+    def restore(self, clip: Clip) -> Array:
+        inputs = Inputs.of(clip).to(self._device)
+        guess, grain = self._network(inputs)
+        restored = torch.where(inputs.depth > 0, guess + GRAIN_SHARE * grain, inputs.colour)
+        return to_bytes(255 * restored.permute(0, 2, 3, 1).contiguous().cpu().numpy())
+
+
+def open_restorer(path: Path = SHIPPED) -> Restorer:
+    """A compact network's file, or a video diffusion model's folder."""
+    if path.is_file() and path.suffix == ".safetensors":
+        return CompactRestorer(path)
+    if not (path / VIDEO_MARK).is_file():
+        raise UserError(
+            f"{path} is not a restorer.",
+            "Give 'classical', or the .safetensors file or the folder that `sphericaldreamer train` wrote.",
+        )
+    from .video import VideoRestorer
+
+    return VideoRestorer(path)

@@ -1,0 +1,1 @@
+"""Stage I: depth, sky, masks, layers, lifting."""

@@ -1,0 +1,154 @@
+"""Deformable alignment of tangent views into one metric depth panorama, after 360MonoDepth.
+
+Each view's disparity gets a scale and an offset that vary bilinearly over a coarse grid. One robust linear
+least-squares problem in inverse depth makes the views agree where they overlap, lays the ground `eye_height`
+below the camera, and sends the sky to infinity.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from scipy import sparse
+
+from ..geometry import wrapped
+from ..geometry.projection import latitudes, panorama_rays, perspective_pixels
+from ..types import Array, Camera
+from .sky import sky_share
+from .tangent import CAMERAS, SIZE
+
+GRID = 3  # Nodes a side. More lets the priors flatten real relief.
+SAMPLE_WIDTH = 160  # The panorama on which the views are compared.
+ROUNDS = 8
+SOFTENING = 0.05  # 1/m. Errors count relative to inverse depth, but not without limit far away.
+OUTLIER = 0.12  # Relative error at which a sample counts half.
+SMOOTHNESS = 20.0
+GROUND_WEIGHT = 1.0
+SURELY_GROUND = 0.6  # Sine of the angle below the horizon.
+SKY_WEIGHT = 0.2
+BELOW_HORIZON = np.radians(1.5)
+FARTHEST_SHARE = 12  # Percent of the horizon.
+MAX_EXCESS = 0.08  # 1/m
+NEAR_FIELD = 0.4  # 1/m
+
+_UNKNOWNS = 2 * GRID * GRID * len(CAMERAS)
+
+
+@dataclass(frozen=True)
+class _Seen:
+    """The directions of a panorama that one view sees."""
+
+    index: Array  # Flat, into the panorama.
+    column: Array
+    row: Array
+    cosine: Array  # Turns planar inverse depth into radial.
+    weight: Array  # Falls to 0 at the view's border.
+
+
+def _seen(rays: Array, camera: Camera) -> _Seen:
+    column, row, ahead = perspective_pixels(rays.reshape(-1, 3), camera)
+    index = np.flatnonzero((ahead > 0) & (np.minimum(column, row) > 0) & (np.maximum(column, row) < SIZE - 1))
+    column, row = column[index], row[index]
+    weight = np.sin(np.pi * column / (SIZE - 1)) * np.sin(np.pi * row / (SIZE - 1))
+    return _Seen(index, column, row, ahead[index], weight**2 + 1e-6)
+
+
+def _tents(position: Array) -> Array:
+    """(N, GRID) linear interpolation weights of pixel positions."""
+    return np.maximum(1 - np.abs(position[:, None] * ((GRID - 1) / (SIZE - 1)) - np.arange(GRID)), 0)
+
+
+def _design(view: int, seen: _Seen, disparity: Array) -> sparse.csr_matrix:
+    """Maps the unknowns to this view's radial inverse depth at each direction it sees."""
+    nodes = (_tents(seen.row)[:, :, None] * _tents(seen.column)[:, None]).reshape(len(seen.index), -1)
+    own = np.hstack([nodes * wrapped.remap(disparity, seen.column, seen.row)[:, None], nodes])
+    return sparse.csr_matrix(own * seen.cosine[:, None]) @ sparse.eye(
+        own.shape[1], _UNKNOWNS, view * own.shape[1], format="csr"
+    )
+
+
+def _smoothness() -> Array:
+    step = np.diff(np.eye(GRID), axis=0)
+    edges = np.vstack([np.kron(step, np.eye(GRID)), np.kron(np.eye(GRID), step)])
+    return np.kron(np.eye(2 * len(CAMERAS)), edges.T @ edges) / SOFTENING**2
+
+
+def _solve(disparities: Array, sky: Array, eye_height: float) -> Array:
+    rays = panorama_rays(SAMPLE_WIDTH)
+    down = -rays[..., 2].ravel()
+    area = np.sqrt(1 - down**2)
+    is_sky = wrapped.resize(sky.astype(np.float32), SAMPLE_WIDTH).ravel() > 0.9
+    views = [_seen(rays, camera) for camera in CAMERAS]
+    designs = [_design(k, seen, disparities[k]) for k, seen in enumerate(views)]
+
+    # Each block: rows, their targets, their weights, and rows that give the inverse depth at stake.
+    blocks = []
+    for (a, design_a), (b, design_b) in combinations(zip(views, designs, strict=True), 2):
+        shared, in_a, in_b = np.intersect1d(a.index, b.index, return_indices=True)
+        weight = np.minimum(a.weight[in_a], b.weight[in_b]) ** 0.25 * area[shared] * ~is_sky[shared]
+        blocks.append(
+            (design_a[in_a] - design_b[in_b], 0 * weight, weight, (design_a[in_a] + design_b[in_b]) / 2)
+        )
+    for seen, design in zip(views, designs, strict=True):
+        below = down[seen.index]
+        # Underfoot is surely ground. Toward the horizon, slopes and objects take over.
+        ground = GROUND_WEIGHT * wrapped.smoothstep(below, 0.0, SURELY_GROUND)
+        weight = (ground + SKY_WEIGHT * is_sky[seen.index]) * area[seen.index]
+        blocks.append((design, np.maximum(below, 0) / eye_height, weight, design))
+    rows, at_stake = (sparse.vstack([block[k] for block in blocks], format="csr") for k in (0, 3))
+    target, weight = (np.concatenate([block[k] for block in blocks]) for k in (1, 2))
+
+    prior = SMOOTHNESS * _smoothness() + 1e-3 * np.eye(_UNKNOWNS)
+    trust = weight / (0.2 + SOFTENING) ** 2
+    solution = np.zeros(_UNKNOWNS)
+    for _ in range(ROUNDS):
+        weighted = rows.T @ sparse.diags(trust)
+        solution = np.linalg.solve((weighted @ rows).toarray() + prior, weighted @ target)
+        scale = np.maximum(at_stake @ solution, 0) + SOFTENING
+        trust = weight / (scale**2 + ((rows @ solution - target) / OUTLIER) ** 2)
+    return solution.reshape(len(CAMERAS), 2, GRID, GRID)
+
+
+def _blend(maps: Array, width: int, radial: bool) -> Array:
+    rays = panorama_rays(width)
+    total, weights = np.zeros((2, rays.size // 3), np.float32)
+    for camera, values in zip(CAMERAS, maps, strict=True):
+        seen = _seen(rays, camera)
+        # A view that looks up or down has no horizon to judge by, so level views prevail.
+        weight = seen.weight * (1.0 if camera.pitch == 0 else 0.25)
+        total[seen.index] += (
+            weight * wrapped.remap(values, seen.column, seen.row) * (seen.cosine if radial else 1)
+        )
+        weights[seen.index] += weight
+    return (total / weights).reshape(rays.shape[:2])
+
+
+def _normalised(disparities: Array) -> Array:
+    top = np.percentile(disparities[:, ::4, ::4], 98, axis=(1, 2), keepdims=True)
+    return (disparities / np.maximum(top, 1e-6)).astype(np.float32)
+
+
+def rough_nearness(disparities: Array, width: int) -> Array:
+    """The views stitched with no alignment: 0 where the network sees infinity, about 1 at its nearest."""
+    return _blend(_normalised(disparities), width, radial=False)
+
+
+def align(disparities: Array, sky: Array, eye_height: float, width: int) -> Array:
+    """(len(CAMERAS), SIZE, SIZE) disparities to a panorama of inverse depth, in 1/m."""
+    disparities = _normalised(disparities)
+    tents = _tents(np.arange(SIZE))
+    fields = (tents @ _solve(disparities, sky, eye_height) @ tents.T).astype(np.float32)
+    return _blend(fields[:, 0] * disparities + fields[:, 1], width, radial=True)
+
+
+def stretch_distance(inverse: Array, sky: Array, eye_height: float) -> Array:
+    """Send the horizon of an open landscape far away; the network puts it at 15 to 30 m.
+
+    Under open sky, the farthest part of the horizon is taken to be level ground. Its excess of inverse
+    depth is subtracted, fading out toward the near field, which the ground prior already fixes.
+    """
+    latitude = latitudes(len(inverse))
+    row = int(np.abs(latitude + BELOW_HORIZON).argmin())
+    excess = np.percentile(inverse[row], FARTHEST_SHARE) + np.sin(latitude[row]) / eye_height
+    excess = np.clip(excess, 0, MAX_EXCESS) * wrapped.smoothstep(np.array(sky_share(sky)), 0.25, 0.6)
+    return (inverse - excess * (1 - wrapped.smoothstep(inverse, excess, NEAR_FIELD))).astype(np.float32)

@@ -1,0 +1,25 @@
+"""The perspective views that a monocular network sees of a panorama."""
+
+import cv2
+import numpy as np
+
+from ..geometry import wrapped
+from ..geometry.projection import camera_rays
+from ..types import Array, Camera
+
+SIZE = 384
+
+# Upright views in three rings, not an icosahedron: networks expect a level horizon, and most of what
+# matters lies near it. Each ring is (views, pitch, field of view).
+_RINGS = ((8, 0.0, 90.0), (5, -45.0, 100.0), (3, 60.0, 110.0))
+CAMERAS = tuple(
+    Camera((0.0, 0.0, 0.0), SIZE, SIZE, 360 * index / count, pitch, fov)
+    for count, pitch, fov in _RINGS
+    for index in range(count)
+)
+
+
+def tangent_views(panorama: Array) -> Array:
+    """(len(CAMERAS), SIZE, SIZE, 3)."""
+    source = wrapped.resize(panorama, min(panorama.shape[1], 4 * SIZE))
+    return np.stack([wrapped.sample(source, camera_rays(camera), cv2.INTER_CUBIC) for camera in CAMERAS])

@@ -1,0 +1,108 @@
+"""The ground as a smooth height field around a station, fitted to a depth panorama."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage, sparse
+from scipy.sparse.linalg import spsolve
+
+from ..geometry import wrapped
+from ..geometry.projection import latitudes, lengths, longitudes, panorama_rays
+from ..types import Array
+
+RIM = 16.0  # m from the path. Monocular depth is unreliable beyond, so the backdrop takes over.
+REACH = 24.0  # m from its station to the edge of a height field: past any rim that it serves.
+CORE = 3.0  # m. Nodes are evenly spaced within about this, and spread out beyond.
+FIT_NODES = 41
+FIT_WIDTH = 256
+FIT_ROUNDS = 6
+STIFFNESS = 60.0
+_SPAN = float(np.arcsinh(REACH / CORE))
+
+
+def _node_coordinate(metres: Array, nodes: int) -> Array:
+    return (np.arcsinh(metres / CORE) / _SPAN + 1) * ((nodes - 1) / 2)
+
+
+def node_positions(nodes: int) -> Array:
+    """(nodes, nodes, 2) metres from the station."""
+    axis = CORE * np.sinh(np.linspace(-_SPAN, _SPAN, nodes))
+    return np.stack(np.meshgrid(axis, axis, indexing="ij"), axis=-1)
+
+
+@dataclass(frozen=True)
+class Terrain:
+    """Heights at `node_positions`. Both are measured from the station, so most are negative."""
+
+    heights: Array
+
+    def height(self, plan: Array, order: int = 1) -> Array:
+        """At (..., 2) positions."""
+        nodes = np.moveaxis(_node_coordinate(plan, len(self.heights)), -1, 0)
+        return np.asarray(ndimage.map_coordinates(self.heights, nodes, np.float32, order, mode="nearest"))
+
+    def refined(self, nodes: int) -> "Terrain":
+        return Terrain(self.height(node_positions(nodes), order=3))
+
+    def inverse_depth(self, width: int, reach: float = REACH) -> Array:
+        """A panorama of 1 / metres to the ground; 0 where a ray meets none within `reach`."""
+        coarse = min(width, 1024)
+        longitude, latitude = longitudes(coarse), latitudes(coarse // 2)
+        steps = np.geomspace(1e-3, reach, 320)
+        ahead = np.stack([np.cos(longitude), np.sin(longitude)], axis=-1)
+        elevation = np.arctan2(self.height(ahead[:, None] * steps[:, None]), steps)
+        skyline = np.maximum.accumulate(elevation, axis=1) + 1e-7 * np.arange(len(steps))
+        # One interpolation serves every column, each moved to an interval of its own.
+        apart = 4.0 * np.arange(coarse)
+        reached = np.interp(
+            latitude[:, None] + apart, (skyline + apart[:, None]).ravel(), np.tile(steps, coarse)
+        )
+        inverse = np.cos(latitude)[:, None] / reached
+        inverse = np.where(latitude[:, None] < skyline[:, -1], inverse, 0).astype(np.float32)
+        hit = wrapped.resize((inverse > 0).astype(np.float32), width)
+        return np.where(hit > 0.5, wrapped.resize(inverse, width) / np.maximum(hit, 0.5), np.float32(0))
+
+
+def _interpolation(plan: Array) -> sparse.csr_matrix:
+    """(N, FIT_NODES²) bilinear weights."""
+    place = np.clip(_node_coordinate(plan, FIT_NODES), 0, FIT_NODES - 1.001)
+    corner, share = np.divmod(place, 1)
+    offsets = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+    weights = np.where(offsets, share[:, None], 1 - share[:, None]).prod(axis=2)
+    nodes = (corner[:, None].astype(int) + offsets) @ [FIT_NODES, 1]
+    rows = np.repeat(np.arange(len(plan)), 4)
+    return sparse.csr_matrix((weights.ravel(), (rows, nodes.ravel())), (len(plan), FIT_NODES**2))
+
+
+def _bending() -> sparse.csr_matrix:
+    """Penalises change of slope, and slope itself a little, so that unseen ground runs on and levels out."""
+    axis = node_positions(FIT_NODES)[:, 0, 0]
+    slope = np.diff(np.eye(FIT_NODES), axis=0) / np.diff(axis)[:, None]
+    bend, same = np.diff(slope, axis=0), np.eye(FIT_NODES)
+    along = bend.T @ bend + 0.02 * slope.T @ slope
+    return sparse.csr_matrix(sparse.kron(along, same) + sparse.kron(same, along))
+
+
+def fit_terrain(depth: Array, candidates: Array, eye_height: float) -> Terrain:
+    """Fit the lower envelope of the `candidates`' points: whatever stands on the ground is an outlier."""
+    points = panorama_rays(FIT_WIDTH) / wrapped.resize(1 / depth, FIT_WIDTH)[..., None]
+    away = lengths(points[..., :2])
+    usable = (wrapped.resize(candidates.astype(np.float32), FIT_WIDTH) > 0.9) & (away < REACH)
+    usable &= points[..., 2] < 0.4 * away  # Ground does not rise more steeply than this from the eye.
+    points, away = points[usable], away[usable]
+    design, rise = _interpolation(points[:, :2]), points[:, 2] + eye_height
+    area = away / lengths(points)
+    prior = STIFFNESS * _bending() + 1e-4 * sparse.eye(FIT_NODES**2)
+    heights = np.zeros(FIT_NODES**2)
+    for remaining in reversed(range(FIT_ROUNDS)):
+        above = rise - design @ heights
+        tolerance = (0.06 + 0.02 * away) * (1 + remaining / 2) * np.where(above > 0, 1, 3)
+        weighted = design.T @ sparse.diags(area / (1 + (above / tolerance) ** 2) ** 2)
+        heights = np.asarray(spsolve(sparse.csc_matrix(weighted @ design + prior), weighted @ rise))
+    return Terrain((heights.reshape(FIT_NODES, FIT_NODES) - eye_height).astype(np.float32))
+
+
+def height_above(terrain: Terrain, depth: Array) -> tuple[Array, Array]:
+    """For each pixel of a depth panorama: metres above the ground, and from the station in plan."""
+    points = panorama_rays(depth.shape[1]) * depth[..., None]
+    return points[..., 2] - terrain.height(points[..., :2]), lengths(points[..., :2])

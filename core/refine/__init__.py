@@ -1,0 +1,1 @@
+"""WonderFree: render new views, restore them, fit the world to them."""

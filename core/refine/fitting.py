@@ -1,0 +1,78 @@
+"""Fit a sheet to restored views: its colours by weighted least squares, and without what they contradict."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from ..geometry import wrapped
+from ..geometry.colour import to_bytes
+from ..geometry.projection import lengths, nearest_distance
+from ..types import Array, Clip, Layer, Sheet
+from .anchor import TOLERANCE, Anchor
+from .consistview import locate
+
+REACH = 8.0  # m from a camera. Farther off, its pixels are coarser than the sheets.
+FARTHER = 1.6  # A view from this many times as far as the nearest camera is left out.
+SHARPNESS = 8  # Weights fall with this power of distance. An even mean of the views would blur.
+INERTIA = 0.01  # The weight of the present colour, against 1 for the nearest view.
+CONTRADICTION = 40.0  # Levels by which every view must differ from a point for it to be removed.
+
+
+def corrections_of(clip: Clip, restored: Array) -> Array:
+    """What a restorer changed outside the holes, in levels."""
+    return (restored.astype(np.float32) - clip.colour) * ~clip.hole[..., None]
+
+
+class Fit:
+    """Gathers what the views say about one sheet.
+
+    Each view gives its correction, not its colour, so detail that is finer than the view is kept.
+    """
+
+    def __init__(self, sheet: Sheet, eyes: Array) -> None:
+        self._sheet = sheet
+        cells = np.flatnonzero(sheet.mask)
+        points = np.take(sheet.positions.reshape(-1, 3), cells, axis=0)
+        nearest = nearest_distance(points, eyes)
+        near = nearest < REACH
+        self._cells, self._points, self._nearest = cells[near], points[near], np.maximum(nearest[near], 1e-3)
+        self._sums = np.zeros((len(self._cells), 3), np.float32)
+        self._weights = np.zeros(len(self._cells), np.float32)
+        self._views, self._against = np.zeros((2, len(self._cells)), np.uint16)
+
+    def add(self, clip: Clip, corrections: Array) -> None:
+        for step, views in enumerate(clip.cameras):
+            vectors = self._points - np.array(views[0].position, np.float32)
+            distance = lengths(vectors)
+            which = np.flatnonzero(distance < FARTHER * self._nearest)
+            column, row, inside = locate(np.take(vectors, which, axis=0), views)
+            depth = wrapped.remap(clip.depth[step] * ~clip.hole[step], column, row, cv2.INTER_NEAREST)
+            seen = (np.abs(distance[which] - depth) < TOLERANCE * depth) & (inside > 0)
+            which, column, row, inside = which[seen], column[seen], row[seen], inside[seen]
+            correction = wrapped.remap(corrections[step], column, row, cv2.INTER_CUBIC)
+            weight = (self._nearest[which] / distance[which]) ** SHARPNESS * np.minimum(20 * inside, 1)
+            self._sums[which] += weight[:, None] * correction
+            self._weights[which] += weight
+            self._views[which] += 1
+            self._against[which] += lengths(correction) > CONTRADICTION * np.sqrt(3)
+
+    def result(self, anchors: Sequence[Anchor]) -> tuple[Sheet, Array]:
+        """The fitted sheet, and the (N, 3) change of each cell that the views saw."""
+        sheet, touched = self._sheet, self._views > 0
+        cells, points = self._cells[touched], self._points[touched]
+        change = self._sums[touched] / (self._weights[touched, None] + INERTIA)
+        change *= wrapped.smoothstep(self._nearest[touched], REACH, 0.75 * REACH)[:, None]
+        # Nothing lies behind the ground, so it always stays.
+        removed = ((self._against == self._views) & (self._views > 1))[touched] & (
+            sheet.layer != Layer.GROUND
+        )
+        for anchor in anchors:
+            seen = anchor.sees(points)
+            change[seen] = anchor.unnoticed(points[seen], change[seen])
+            removed[removed & seen] = anchor.sees_as_speck(points[removed & seen])
+        colour, mask = sheet.colour.copy(), sheet.mask.copy()
+        colour.reshape(-1, 3)[cells] = to_bytes(colour.reshape(-1, 3)[cells] + change)
+        mask.ravel()[cells[removed]] = False
+        return replace(sheet, colour=colour, mask=mask), change

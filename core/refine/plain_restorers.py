@@ -1,0 +1,91 @@
+"""Restorers without weights of their own: a classical fill, and ways to run another restorer."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..geometry import wrapped
+from ..geometry.colour import to_bytes
+from ..geometry.projection import panorama_rays
+from ..pipeline.job import Fill
+from ..protocols import Inpainter, Restorer
+from ..types import Array, Clip
+from .consistview import fan_rays, locate, reconcile
+
+LARGE_HOLE = 0.03  # Of one view. A small network can only blur a larger hole.
+PANORAMA_SIDES = 4  # Views' widths in the panorama that an inpainter gets.
+
+
+class Classical:
+    """Telea's fast marching, in the holes alone."""
+
+    identity = "classical"
+
+    def restore(self, clip: Clip) -> Array:
+        steps = zip(clip.colour, clip.hole.astype(np.uint8), strict=True)
+        return np.stack(
+            [cv2.inpaint(np.ascontiguousarray(each), hole, 3, cv2.INPAINT_TELEA) for each, hole in steps]
+        )
+
+
+@dataclass(frozen=True)
+class ViewByView:
+    """Each direction's video alone."""
+
+    restorer: Restorer
+
+    @property
+    def identity(self) -> str:
+        return f"{self.restorer.identity}, view by view"
+
+    def restore(self, clip: Clip) -> Array:
+        videos = (clip.cut(slice(None), view, 1) for view in range(len(clip.cameras[0])))
+        return np.concatenate([self.restorer.restore(video) for video in videos], axis=2)
+
+
+@dataclass(frozen=True)
+class ConsistView:
+    """All of a step's views as one picture."""
+
+    restorer: Restorer
+
+    @property
+    def identity(self) -> str:
+        return f"{self.restorer.identity}, ConsistView"
+
+    def restore(self, clip: Clip) -> Array:
+        return reconcile(clip, self.restorer.restore(clip))
+
+
+@dataclass(frozen=True)
+class LargeHolesInpainted:
+    """The step with the most holes, from which the patches are taken first, goes to a panorama inpainter."""
+
+    restorer: Restorer
+    inpainter: Inpainter
+    inpainter_identity: str
+    prompt: str
+    seed: int
+
+    @property
+    def identity(self) -> str:
+        return f"{self.restorer.identity} + {self.inpainter_identity}"
+
+    def restore(self, clip: Clip) -> Array:
+        restored = self.restorer.restore(clip)
+        step = int(clip.hole.sum(axis=(1, 2)).argmax())
+        _, regions = cv2.connectedComponents(clip.hole[step].astype(np.uint8))
+        large = clip.hole[step] & (np.bincount(regions.ravel()) > LARGE_HOLE * clip.side**2)[regions]
+        if not large.any():
+            return restored
+        views = clip.cameras[step]
+        column, row, inside = locate(panorama_rays(max(PANORAMA_SIDES * clip.side, 256)), views)
+        panorama = to_bytes(wrapped.spread(wrapped.remap(restored[step], column, row), inside > 0))
+        hole = wrapped.dilate((wrapped.remap(large.astype(np.uint8), column, row) > 0) & (inside > 0), 2)
+
+        def paste(filled: Array) -> None:
+            restored[step][large] = wrapped.sample(filled, fan_rays(views)[large])
+
+        self.inpainter.fill_joins([Fill(self.prompt, self.seed, lambda: (panorama, hole), paste)])
+        return restored

@@ -1,0 +1,95 @@
+"""A sphere and the join after it: what is refined at one time, and stored as one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..fusion.cells import inside_bisector
+from ..geometry.projection import lengths
+from ..panorama.terrain import RIM
+from ..route.safe_region import THINNING
+from ..route.walk import Walk
+from ..storage.world import World, part_names
+from ..types import Array, PointCloud
+from .trajectories import AHEAD, Obstacles, Pose, in_runs, movement
+
+SURROUNDINGS = 3.0  # m of the neighbouring parts that are rendered too.
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Where the camera will go."""
+
+    movements: tuple[str, ...]
+    reach: float  # m to each side of the path
+    camera: tuple[Pose, ...] = ()
+
+
+@dataclass(frozen=True)
+class Stretch:
+    world: World
+    index: int
+
+    def _names(self, before: int, after: int) -> list[str]:
+        return part_names(len(self.world.spec.stops))[
+            max(2 * self.index - before, 0) : 2 * self.index + 2 + after
+        ]
+
+    @property
+    def parts(self) -> list[str]:
+        return self._names(0, 0)
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """Every part that is rendered, with its revision."""
+        return {part: self.world.parts[part] for part in self._names(1, 1)}
+
+    @property
+    def stations(self) -> Array:
+        return self.world.stations[self.index : self.index + 2]
+
+    @cached_property
+    def line(self) -> Array:
+        return self.world.route.around(self.index - 1, self.index + 2).astype(np.float32)
+
+    @cached_property
+    def _middles(self) -> Array:
+        spec = self.world.spec
+        return Walk.of(spec).positions((np.arange(len(spec.stops)) + 0.25) * spec.spacing)[:, :2]
+
+    def margin(self, points: Array) -> Array:
+        """Metres by which (N, 3) points lie inside this stretch's share of the land."""
+        own, margin = self._middles[self.index], np.full(len(points), np.inf, np.float32)
+        others = np.delete(self._middles, self.index, axis=0)
+        for other in others[lengths(others - own) < 2 * RIM]:
+            margin = np.minimum(margin, inside_bisector(points[:, :2], own, other))
+        return margin
+
+    def surroundings(self) -> list[PointCloud]:
+        clouds = (self.world.coarse_points(part) for part in self.sources if part not in self.parts)
+        return [cloud.select(self.margin(cloud.positions) > -SURROUNDINGS) for cloud in clouds]
+
+    def camera_poses(self, plan: Plan) -> list[Pose]:
+        places = np.array([pose.position for pose in plan.camera]).reshape(-1, 3)
+        nearest = lengths(places[:, None, :2] - self._middles).argmin(axis=1)
+        return [pose for pose, index in zip(plan.camera, nearest, strict=True) if index == self.index]
+
+    @cached_property
+    def _obstacles(self) -> Obstacles:
+        clouds = (self.world.coarse_points(part) for part in self.sources)
+        return Obstacles(
+            PointCloud.join([cloud.select(np.arange(0, len(cloud), THINNING)) for cloud in clouds])
+        )
+
+    def may_patch(self, points: Array) -> Array:
+        """Objects are closed bodies, so a patch beside one could only be a web across a gap."""
+        return (self.margin(points) > 0) & ~self._obstacles.belong_to_objects(points)
+
+    def runs(self, plan: Plan, turn: int) -> list[list[Pose]]:
+        spec = self.world.spec
+        start, reach = self.index * spec.spacing, (AHEAD * spec.spacing, plan.reach)
+        moved = (
+            movement(name, Walk.of(spec), start, reach, self._obstacles, turn) for name in plan.movements
+        )
+        return [*filter(None, moved), *in_runs(self.camera_poses(plan))]

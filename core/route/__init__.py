@@ -1,0 +1,1 @@
+"""Stations, the path and the safe region."""

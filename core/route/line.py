@@ -1,0 +1,83 @@
+"""The eye line of a world and the stations on it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import UserError
+from ..geometry.projection import lengths
+from ..spec import WorldSpec
+from ..types import Array
+
+STEP = 0.25  # m between stored points, at most
+MAX_TURN = 100.0  # Degrees at a station. A right angle passes; a hairpin would fold one join over another.
+MAX_SLOPE = 25.0  # Degrees. Steeper ground no longer reads as the ground that was photographed.
+MIN_APPROACH = 0.65  # Spacings between stations; a right-angled corner half way between two gives 0.71.
+
+
+@dataclass(frozen=True)
+class Route:
+    """`line` is (M, 3), evenly spaced in plan; every `stride`-th point is a station."""
+
+    line: Array
+    stride: int
+
+    @property
+    def stations(self) -> Array:
+        return self.line[:: self.stride]
+
+    def around(self, first: int, last: int) -> Array:
+        """The line from station `first` to station `last`, as far as they exist."""
+        return self.line[max(first, 0) * self.stride : last * self.stride + 1]
+
+    def midpoint(self, index: int) -> Array:
+        """Half way from station `index` to the next (equation 5)."""
+        return self.line[index * self.stride + self.stride // 2]
+
+    def yaw(self, index: int) -> float:
+        """Of the path at a station, in degrees."""
+        at = index * self.stride
+        x, y, _ = self.line[min(at + 1, len(self.line) - 1)] - self.line[max(at - 1, 0)]
+        return float(np.degrees(np.arctan2(y, x)))
+
+
+def plan_route(spec: WorldSpec) -> Route:
+    """Equation 1, along any line. Raises `UserError` for a path that cannot hold a world."""
+    points = np.array(spec.path or [(0.0, 0.0, 0.0), (1.0, 0.0, 0.0)], dtype=np.float64)
+    points = points[np.concatenate([[True], lengths(np.diff(points[:, :2], axis=0)) > 1e-6])]
+    if len(points) < 2:
+        raise UserError("The path has no length when seen from above.", "Draw it along the ground.")
+    onward = (points[-1] - points[-2]) * (1, 1, 0)
+    points = np.vstack([points, points[-1] + onward / lengths(onward) * spec.spacing * len(spec.stops)])
+    walked = np.concatenate([[0], np.cumsum(lengths(np.diff(points[:, :2], axis=0)))])
+    stride = 2 * int(np.ceil(spec.spacing / STEP / 2))
+    wanted = np.arange((len(spec.stops) - 1) * stride + 1) * (spec.spacing / stride)
+    line = np.stack([np.interp(wanted, walked, axis) for axis in points.T], axis=1)
+    route = Route(np.round(line + np.array([0, 0, spec.eye_height]), 4), stride)
+    _check(route, spec.spacing)
+    return route
+
+
+def _check(route: Route, spacing: float) -> None:
+    plan = route.stations[:, :2]
+    chords = np.diff(plan, axis=0)
+    turns = np.abs((np.degrees(np.diff(np.arctan2(chords[:, 1], chords[:, 0]))) + 180) % 360 - 180)
+    if (turns > MAX_TURN).any():
+        raise UserError(
+            f"The path's turn at sphere {turns.argmax() + 1} is too tight: {turns.max():.0f}°.",
+            f"Widen it to turn by at most {MAX_TURN:.0f}° from one station to the next.",
+        )
+    apart = lengths(plan[:, None] - plan[None]) + np.diag(np.full(len(plan), np.inf))
+    if apart.min() < MIN_APPROACH * spacing:
+        first, second = divmod(int(apart.argmin()), len(plan))
+        raise UserError(
+            f"The path's turn is too tight: spheres {first} and {second} are {apart.min():.1f} m apart.",
+            f"Widen it, and keep {MIN_APPROACH * spacing:.1f} m between any two parts of the path.",
+        )
+    slopes = np.degrees(np.arctan(np.abs(np.diff(route.line[:, 2])) * route.stride / spacing))
+    if (slopes > MAX_SLOPE).any():
+        raise UserError(
+            f"The path is too steep near sphere {round(int(slopes.argmax()) / route.stride)}: "
+            f"{slopes.max():.0f}°.",
+            f"Keep its slope under {MAX_SLOPE:.0f}°.",
+        )

@@ -1,0 +1,49 @@
+"""Places along the eye line and beside it, by metres walked."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ..spec import WorldSpec
+from ..types import Array
+from .line import plan_route
+
+
+@dataclass(frozen=True)
+class Walk:
+    """An (M, 3) eye line, evenly spaced in plan, by metres walked. It goes on straight and level."""
+
+    line: Array
+    length: float
+
+    @classmethod
+    def of(cls, spec: WorldSpec) -> "Walk":
+        return cls(plan_route(spec).line, spec.spacing * (len(spec.stops) - 1))
+
+    def yaws(self, walked: Array) -> Array:
+        """Degrees."""
+        if len(self.line) == 1:
+            return np.zeros(len(walked))
+        x, y = np.gradient(self.line[:, :2], axis=0).T
+        return np.degrees(self._along(walked, np.unwrap(np.arctan2(y, x))))
+
+    def positions(self, walked: Array, left: Array | float = 0.0) -> Array:
+        """(N, 3), `left` metres to the side of the line."""
+        yaw = np.radians(self.yaws(walked))
+        beyond = walked - np.clip(walked, 0, self.length)
+        x, y, z = (self._along(walked, axis) for axis in self.line.T)
+        cos, sin = np.cos(yaw), np.sin(yaw)
+        return np.stack([x + beyond * cos - left * sin, y + beyond * sin + left * cos, z], axis=1)
+
+    def every(self, metres: float, beyond: float = 0.0) -> Array:
+        """Distances from end to end and `beyond`, evenly spaced and at most `metres` apart."""
+        span = self.length + 2 * beyond
+        return np.linspace(-beyond, span - beyond, int(np.ceil(span / metres - 1e-6)) + 1)
+
+    def height_near(self, plan: Array) -> Array:
+        """Of the eye line where it is nearest to (..., 2) positions."""
+        return self.line[KDTree(self.line[:, :2]).query(plan)[1], 2]
+
+    def _along(self, walked: Array, values: Array) -> Array:
+        return np.interp(walked, np.linspace(0, self.length, len(self.line)), values)

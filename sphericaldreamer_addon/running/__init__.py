@@ -1,0 +1,1 @@
+"""The environment, jobs and their events."""

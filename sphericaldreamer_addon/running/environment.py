@@ -1,0 +1,176 @@
+"""The private Python environment that the worker runs in, made by the bundled uv from pinned versions."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import sys
+import zipfile
+from pathlib import Path
+
+from ...core.errors import UserError
+from ...core.storage.atomic import write_json
+from ..preferences import chosen_path, preferences, user_folder
+from .jobs import Job, status
+
+PYTHON_VERSION = "3.11"
+PINS = Path(__file__).with_name("requirements.txt")
+BUNDLED = Path(__file__).with_name("bundled")  # The zip's build puts uv's wheel here.
+LEAST_FREE_GB = 2.5  # What the smallest build, for a CPU, needs while it installs.
+SIZES = "It downloads about 0.5 GB for a CPU or a Mac, and an estimated 3 to 6 GB for an NVIDIA or AMD card."
+_RECORD = "ready.json"
+_SLOTS = ("a", "b")  # A new environment is built beside the one in use, which a failure spares.
+_CHECK = "import cv2, OpenImageIO, scipy, torch, transformers; print('PyTorch', torch.__version__)"
+_WINDOWS = sys.platform == "win32"
+
+
+def root() -> Path:
+    """Always a folder of our own, so that Uninstall cannot take anything else with it."""
+    chosen = preferences().environment_folder
+    # Short names, here and for the slots: Blender's folder uses up half of the 260 characters Windows allows.
+    return chosen_path(chosen) / "sphericaldreamer-env" if chosen else user_folder() / "env"
+
+
+def _python(slot: Path) -> Path:
+    return slot / ("Scripts/python.exe" if _WINDOWS else "bin/python")
+
+
+def _wanted() -> str:
+    return f"{preferences().torch_build} {hashlib.sha256(PINS.read_bytes()).hexdigest()}"
+
+
+def _installed() -> tuple[str | None, str | None]:
+    """The slot in use, and what it was made from."""
+    try:
+        record = json.loads((root() / _RECORD).read_text(encoding="utf-8"))
+        return record["slot"], record["made_from"]
+    except (OSError, ValueError, KeyError):
+        return None, None
+
+
+def state() -> str:
+    """OWN (the user named a Python), READY, OUTDATED, UNFINISHED or MISSING."""
+    if preferences().python:
+        return "OWN"
+    slot, made_from = _installed()
+    if slot and _python(root() / slot).is_file():
+        return "READY" if made_from == _wanted() else "OUTDATED"
+    return "UNFINISHED" if root().is_dir() else "MISSING"
+
+
+def is_usable() -> bool:
+    return state() in ("OWN", "READY")
+
+
+def worker_python() -> Path:
+    own = preferences().python
+    return chosen_path(own) if own else _python(root() / str(_installed()[0]))
+
+
+def uninstall() -> None:
+    (root() / _RECORD).unlink(missing_ok=True)
+    shutil.rmtree(root())
+
+
+def _unpack_uv(folder: Path) -> Path:
+    """As one of Blender's own wheels, uv would be shared with other add-ons and lose its execute bit."""
+    program = folder / ("uv.exe" if _WINDOWS else "uv")
+    for path in BUNDLED.glob("uv-*.whl"):
+        with zipfile.ZipFile(path) as wheel:
+            for name in wheel.namelist():
+                if name.endswith(f"/scripts/{program.name}"):
+                    program.unlink(missing_ok=True)  # A running program cannot be written over.
+                    program.write_bytes(wheel.read(name))
+                    program.chmod(0o755)
+                    return program
+    raise UserError(
+        "This copy of the add-on has no installer for this computer.",
+        "Install the zip built for your system.",
+    )
+
+
+def _torch_options() -> list[str]:
+    build = preferences().torch_build
+    if build == "CPU":
+        return ["--torch-backend", "cpu"]
+    # A backend makes uv ignore every other source of torch, even one that the user gave it.
+    if build == "INDEX" or os.environ.get("UV_TORCH_BACKEND") or os.environ.get("UV_FIND_LINKS"):
+        return []
+    return ["--torch-backend", "auto"]
+
+
+class SetUp(Job):
+    """Also resumes, as uv's cache keeps finished downloads, and repairs, as it always builds afresh."""
+
+    title = "Set Up"
+    belongs_to_file = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._root, self._made_from = root(), _wanted()
+        self._root.mkdir(parents=True, exist_ok=True)
+        free = shutil.disk_usage(self._root).free / 1e9
+        if free < LEAST_FREE_GB:
+            raise UserError(
+                f"{self._root} has {free:.1f} GB free, and Set Up needs at least {LEAST_FREE_GB} GB.",
+                "Free some space, or choose a folder on another drive in the add-on's preferences.",
+            )
+        self._slot, self._old_slot = _SLOTS[::-1] if _installed()[0] == _SLOTS[0] else _SLOTS
+        slot = self._root / self._slot
+        shutil.rmtree(slot, ignore_errors=True)
+        uv, python = [str(_unpack_uv(self._root)), "--no-config", "--color", "never"], str(_python(slot))
+        packages = ["--requirements", PINS.resolve().as_uri(), "--only-binary", ":all:", *_torch_options()]
+        self.commands += [
+            [*uv, "venv", "--no-project", "--python", PYTHON_VERSION, str(slot)],
+            [*uv, "pip", "install", "--python", python, *packages],
+            [python, "-I", "-c", _CHECK],
+        ]
+        self._stages = [("Fetching Python", 0.0), ("Choosing packages", 0.05), ("Checking", 0.9)]
+        self._megabytes: dict[str, float] = {}
+        self._fetched = 0.0
+        # A Python of the system's may be upgraded or removed under the environment.
+        defaults = {"UV_PYTHON_PREFERENCE": "only-managed", "UV_SYSTEM_CERTS": "1"}
+        self.variables |= {name: os.environ.get(name, value) for name, value in defaults.items()}
+        self.variables |= {
+            "UV_CACHE_DIR": str(self._root / "cache"),
+            "UV_PYTHON_INSTALL_DIR": str(self._root / "python"),
+        }
+
+    def on_command(self) -> None:
+        self.stage, self.fraction = self._stages.pop(0)
+        self._megabytes, self._fetched = {}, 0.0
+        self.last_lines.clear()
+
+    def read(self, line: str) -> None:
+        if started := re.match(r"Downloading (\S+) .*\(([\d.]+)([KMG])iB\)", line):
+            self._megabytes[started[1]] = float(started[2]) * 1024 ** ("KMG".index(started[3]) + 1) / 1e6
+        elif finished := re.match(r"\s*Downloaded (\S+)", line):
+            self._fetched += self._megabytes.get(finished[1], 0)
+        else:
+            super().read(line)
+            return
+        if total := sum(self._megabytes.values()):
+            self.stage = f"Downloaded {self._fetched:.0f} of {total:.0f} MB"
+            if len(self._stages) == 1:
+                self.fraction = 0.05 + 0.8 * self._fetched / total
+
+    def failure(self, code: int) -> UserError:
+        said = " ".join(self.last_lines)
+        reason = said[said.find("error:") :] if "error:" in said else said[-300:]
+        cure = "Check the internet connection"
+        if re.search("No space left|not enough space", said):
+            cure = "Free some disk space, or choose another folder in the add-on's preferences"
+        elif not self._stages:
+            cure = (
+                "Update the graphics driver, or choose the CPU build of PyTorch in the add-on's preferences"
+            )
+        return UserError(
+            f"Set Up failed: {reason[:300]}", f"{cure}, then set up again. Finished downloads are kept."
+        )
+
+    def on_success(self) -> None:
+        write_json(self._root / _RECORD, {"slot": self._slot, "made_from": self._made_from})
+        for leftover in (self._old_slot, "cache"):
+            shutil.rmtree(self._root / leftover, ignore_errors=True)
+        status.notes.append(f"Set up, with {self.last_lines[-1]}.")

@@ -1,0 +1,111 @@
+"""Jobs that run the command line, and bring what it makes into the scene."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...core.errors import UserError
+from ...core.spec import Point, WorldSpec
+from ...core.storage.atomic import write_json
+from ...core.storage.world import MANIFEST, open_world
+from ..preferences import chosen_path, preferences
+from ..scene.cameras import look_from
+from ..scene.world_links import collection_for, objects_of
+from ..scene.world_objects import load_parts, new_collection
+from . import environment
+from .jobs import Job
+
+_LAUNCHER = Path(__file__).with_name("worker_launcher.py")
+
+# HF_TOKEN, once pasted. No property holds it, so no .blend or preferences file can.
+secrets: dict[str, str] = {}
+
+
+def remember_token(text: str) -> None:
+    if not re.fullmatch(r"hf_\w+", text.strip(), re.ASCII):
+        raise UserError("The clipboard holds no token.", "Copy one from huggingface.co/settings/tokens.")
+    secrets["HF_TOKEN"] = text.strip()
+
+
+class WorkerJob(Job):
+    def __init__(self, title: str, scene: Any) -> None:
+        super().__init__()
+        self.title = title
+        self._scene = scene.session_uid  # Undo frees the scene itself, and a user may rename it.
+        self.variables |= secrets
+        if not bpy.app.online_access:
+            self.variables["HF_HUB_OFFLINE"] = "1"
+
+    @property
+    def scene(self) -> Any:
+        return next(
+            (scene for scene in bpy.data.scenes if scene.session_uid == self._scene), bpy.context.scene
+        )
+
+    def run(self, command: str, *arguments: object) -> None:
+        python = [str(environment.worker_python()), "-E", "-P", "-X", "utf8", str(_LAUNCHER)]
+        blender = ["--blender", bpy.app.binary_path] if bpy.app.binary_path else []
+        self.commands.append(
+            [*python, command, *map(str, arguments), "--events", "--parent", str(os.getpid()), *blender]
+        )
+
+
+def push_undo(message: str) -> None:
+    """Changes made from a timer have no undo step of their own."""
+    if windows := bpy.context.window_manager.windows:
+        with bpy.context.temp_override(window=windows[0]):
+            bpy.ops.ed.undo_push(message=message)
+
+
+def _can_load() -> bool:
+    """Data cannot be replaced under Edit Mode or a render. The panel offers Reload afterwards."""
+    return bpy.context.mode == "OBJECT" and not bpy.app.is_job_running("RENDER")
+
+
+class WorldJob(WorkerJob):
+    """Makes or changes a world. Each part appears as soon as it is finished."""
+
+    def __init__(self, title: str, scene: Any, folder: Path, origin: Point | None = None) -> None:
+        super().__init__(title, scene)
+        self.folder, self._origin = folder, origin
+
+    def build(self, command: str, *arguments: object) -> None:
+        cache = preferences().model_cache
+        self.run(command, *arguments, *(["--model-cache", chosen_path(cache)] if cache else []))
+
+    def generate(self, spec: WorldSpec, panoramas_only: bool, options: Sequence[str] = ()) -> None:
+        request = self.scratch / "request.json"
+        write_json(request, spec.to_json())
+        until = ["--until", "panoramas"] if panoramas_only else []
+        self.build("generate", "--spec", request, "--out", self.folder, *until, *options)
+
+    def on_event(self, kind: str) -> None:
+        if kind in ("panorama", "part") and _can_load():
+            self._load()
+
+    def on_end(self) -> None:
+        if (self.folder / MANIFEST).is_file() and _can_load():
+            self._load()
+            push_undo(self.title)
+
+    def _load(self) -> None:
+        show_world(self.scene, self.folder, self._origin)
+
+
+def show_world(scene: Any, folder: Path, origin: Point | None = None) -> None:
+    """Load or update a world. The view moves to it once, when there is first something to see."""
+    world = open_world(folder)
+    collection = collection_for(scene, folder)
+    if not collection:
+        collection = scene.sphericaldreamer.world = new_collection(scene, world, origin)
+    was_empty = not objects_of(collection, "part")
+    load_parts(scene, collection, world)
+    if was_empty and objects_of(collection, "part"):
+        for window in bpy.context.window_manager.windows:
+            for area in window.screen.areas:
+                if window.scene == scene and area.type == "VIEW_3D" and area.spaces[0].show_region_ui:
+                    look_from(area.spaces[0], collection, world, 0)

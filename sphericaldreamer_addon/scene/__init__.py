@@ -1,0 +1,1 @@
+"""What a world is in a .blend: points, meshes, sky, cameras."""

@@ -1,0 +1,146 @@
+"""What the viewport shows of a world's points. A modifier does it, so renders still get every point."""
+
+import math
+from typing import Any
+
+import bpy
+
+from ...core.types import Layer
+from .point_objects import COLOUR, LAYER, point_material
+from .world_links import objects_of, worlds_in
+
+DEPTH = "depth"  # A point attribute: metres from where the point's panorama was taken.
+DEFAULT_BUDGET = 2.0  # Million points
+LOOKS = ("COLOUR", "DEPTH", "MASK")
+FORMS = ("part", "assembled", "mesh")
+FARTHEST = 30.0  # m, at the end of the depth colours
+_GROUP = "sphericaldreamer_display"  # On a collection: its node group. On that group: a mark.
+_DEPTH_COLOURS = ((1, 0.9, 0.3, 1), (0.9, 0.15, 0.03, 1), (0.25, 0.01, 0.25, 1), (0.005, 0.005, 0.05, 1))
+
+
+class _Graph:
+    def __init__(self, group: Any) -> None:
+        self._group = group
+
+    def add(self, kind: str, inputs: dict[str | int, Any] | None = None, **settings: Any) -> Any:
+        """Each input is a socket to link or a value."""
+        node = self._group.nodes.new(kind)
+        place = len(self._group.nodes)
+        node.location = (200 * (place // 4), -220 * (place % 4))
+        for name, value in settings.items():
+            setattr(node, name, value)
+        for key, source in (inputs or {}).items():
+            if isinstance(source, bpy.types.NodeSocket):
+                self._group.links.new(source, node.inputs[key])
+            else:
+                node.inputs[key].default_value = source
+        return node
+
+    def math(self, operation: str, *operands: Any) -> Any:
+        return self.add("ShaderNodeMath", dict(enumerate(operands)), operation=operation).outputs[0]
+
+    def setting(self, name: str) -> Any:
+        return self.add("ShaderNodeValue", name=name, label=name).outputs[0]
+
+    def attribute(self, name: str, kind: str = "FLOAT") -> Any:
+        return self.add("GeometryNodeInputNamedAttribute", {"Name": name}, data_type=kind).outputs[0]
+
+    def switch(self, condition: Any, false: Any, true: Any) -> Any:
+        inputs: dict[str | int, Any] = {"Switch": condition, "False": false, "True": true}
+        return self.add("GeometryNodeSwitch", inputs, input_type="RGBA").outputs[0]
+
+
+def _colour(graph: _Graph, layer: Any) -> Any:
+    nearness = graph.math("LOGARITHM", graph.attribute(DEPTH), FARTHEST)
+    ramp = graph.add("ShaderNodeValToRGB", {0: nearness})
+    for position in (1 / 3, 2 / 3):
+        ramp.color_ramp.elements.new(position)
+    for element, colour in zip(ramp.color_ramp.elements, _DEPTH_COLOURS, strict=True):
+        element.color = colour
+    own, look = graph.attribute(COLOUR, "FLOAT_COLOR"), graph.setting("Look")
+    mask = graph.switch(
+        graph.math("COMPARE", layer, Layer.FOREGROUND, 0), (0.01, 0.01, 0.01, 1), (1, 1, 1, 1)
+    )
+    colour = graph.switch(graph.math("COMPARE", look, LOOKS.index("DEPTH"), 0), own, ramp.outputs[0])
+    return graph.switch(graph.math("COMPARE", look, LOOKS.index("MASK"), 0), colour, mask)
+
+
+def _new_group() -> Any:
+    group = bpy.data.node_groups.new("SphericalDreamer Viewport", "GeometryNodeTree")
+    group[_GROUP] = True
+    for direction in ("INPUT", "OUTPUT"):
+        group.interface.new_socket("Points", in_out=direction, socket_type="NodeSocketGeometry")
+    graph = _Graph(group)
+    points, layer = graph.add("NodeGroupInput").outputs[0], graph.attribute(LAYER)
+    share: Any = 0
+    for kind in Layer:
+        share = graph.math(
+            "MULTIPLY_ADD", graph.math("COMPARE", layer, kind, 0), graph.setting(kind.name), share
+        )
+    lot = graph.add("FunctionNodeRandomValue").outputs["Value"]
+    shown = graph.math("LESS_THAN", lot, share)
+    points = graph.add("GeometryNodeSeparateGeometry", {0: points, "Selection": shown}).outputs[0]
+    radius = graph.math("MULTIPLY", graph.attribute("radius"), graph.setting("Growth"))
+    points = graph.add("GeometryNodeSetPointRadius", {0: points, "Radius": radius}).outputs[0]
+    stored: dict[str | int, Any] = {0: points, "Name": COLOUR, "Value": _colour(graph, layer)}
+    points = graph.add("GeometryNodeStoreNamedAttribute", stored, data_type="FLOAT_COLOR").outputs[0]
+    # Blender drops a point cloud's materials along with any of its points.
+    points = graph.add("GeometryNodeSetMaterial", {0: points, "Material": point_material()}).outputs[0]
+    graph.add("NodeGroupOutput", {0: points})
+    return group
+
+
+def _attach(member: Any, group: Any) -> None:
+    if not any(modifier.type == "NODES" and modifier.node_group == group for modifier in member.modifiers):
+        modifier = member.modifiers.new("Viewport Points", "NODES")
+        modifier.node_group, modifier.show_render, modifier.show_in_editmode = group, False, False
+
+
+def point_members(collection: Any) -> list[Any]:
+    return [member for member in objects_of(collection, "part", "assembled") if member.type == "POINTCLOUD"]
+
+
+def update(scene: Any) -> None:
+    """Share the scene's point budget among the visible points of all its worlds."""
+    settings = getattr(scene, "sphericaldreamer", None)  # Not there while the add-on is not registered.
+    worlds = [collection for collection in worlds_in(scene) if not collection.library]
+    view_layer = bpy.context.view_layer if scene == bpy.context.scene else scene.view_layers[0]
+    view_layer.objects.keys()  # Brings the layer up to date with new objects, without evaluating them.
+    visible = [
+        member
+        for world in worlds
+        for member in point_members(world)
+        if member.visible_get(view_layer=view_layer)
+    ]
+    budget = 1e6 * (settings.point_budget if settings else DEFAULT_BUDGET)
+    share = min(1.0, budget / max(1, sum(len(member.data.points) for member in visible)))
+    # Points picked by lot clump, so they must grow by more than the area that was taken away.
+    growth = (1 + 0.6 * math.sqrt(1 - share)) / math.sqrt(share)
+    for collection in worlds:
+        if not collection.get(_GROUP):
+            collection[_GROUP] = _new_group()
+        own = getattr(collection, "sphericaldreamer", None)
+        values = {kind.name: share * (own is None or own.layers[kind]) for kind in Layer}
+        values |= {"Growth": growth, "Look": LOOKS.index(own.look) if own else 0}
+        for name, value in values.items():
+            socket = collection[_GROUP].nodes[name].outputs[0]
+            if not math.isclose(
+                socket.default_value, value, rel_tol=1e-5
+            ):  # Any write re-evaluates every point.
+                socket.default_value = value
+        for member in point_members(collection):
+            _attach(member, collection[_GROUP])
+
+
+def shown_form(collection: Any) -> str:
+    return next(
+        (form for form in FORMS if any(not m.hide_viewport for m in objects_of(collection, form))), "part"
+    )
+
+
+def show_form(collection: Any, form: str) -> None:
+    """The parts, the assembled object and the mesh lie on each other, so one of them shows at a time."""
+    for other in FORMS:
+        for member in objects_of(collection, other):
+            if member.hide_viewport != (other != form):
+                member.hide_viewport = member.hide_render = other != form

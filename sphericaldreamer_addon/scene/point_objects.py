@@ -1,0 +1,80 @@
+"""Whole arrays into Blender point-cloud objects that render in their own colours."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.geometry.colour import to_linear
+from ...core.types import PointCloud
+
+COLOUR = "colour"
+LAYER = "layer"
+_MATERIAL_TAG = "sphericaldreamer_points"
+
+
+def point_material() -> Any:
+    for material in bpy.data.materials:
+        if material.get(_MATERIAL_TAG) and not material.library:
+            return material
+    material: Any = bpy.data.materials.new("SphericalDreamer Points")
+    material[_MATERIAL_TAG] = True
+    material.cycles.emission_sampling = "NONE"  # Or Cycles prepares millions of lamps.
+    if bpy.app.version < (5, 0):
+        material.use_nodes = True
+    nodes, links = material.node_tree.nodes, material.node_tree.links
+    nodes.clear()
+    colour, emission = nodes.new("ShaderNodeAttribute"), nodes.new("ShaderNodeEmission")
+    output = nodes.new("ShaderNodeOutputMaterial")
+    colour.attribute_name = COLOUR
+    colour.location.x, output.location.x = -220, 220
+    links.new(colour.outputs["Color"], emission.inputs["Color"])
+    links.new(emission.outputs[0], output.inputs["Surface"])
+    return material
+
+
+def _blank_points(name: str, count: int) -> Any:
+    points: Any = bpy.data.pointclouds.new(name)
+    if hasattr(points, "resize"):
+        points.resize(count)
+        return points
+    # Before 5.2 only converting a mesh can give a point cloud its size.
+    bpy.data.pointclouds.remove(points)
+    mesh = bpy.data.meshes.new(name)
+    mesh.vertices.add(count)
+    carrier: Any = bpy.data.objects.new(name, mesh)
+    scene: Any = bpy.data.scenes.new(name)
+    scene.collection.objects.link(carrier)
+    with bpy.context.temp_override(
+        scene=scene,
+        view_layer=scene.view_layers[0],
+        active_object=carrier,
+        selected_editable_objects=[carrier],
+    ):
+        scene.view_layers[0].update()
+        carrier.select_set(True, view_layer=scene.view_layers[0])
+        scene.view_layers[0].objects.active = carrier
+        bpy.ops.object.convert(target="POINTCLOUD")
+    points = carrier.data
+    bpy.data.batch_remove([carrier, scene, mesh])
+    points.name = name
+    return points
+
+
+def set_attribute(points: Any, name: str, kind: str, field: str, values: np.ndarray) -> None:
+    attribute = points.attributes.get(name) or points.attributes.new(name, kind, "POINT")
+    attribute.data.foreach_set(field, values.ravel())
+
+
+def point_data(name: str, cloud: PointCloud) -> Any:
+    """A point-cloud data block with position, radius, colour and layer."""
+    points = _blank_points(name, len(cloud))
+    colours = np.ones((len(cloud), 4), np.float32)
+    colours[:, :3] = to_linear(cloud.colours)
+    set_attribute(points, "position", "FLOAT_VECTOR", "vector", cloud.positions)
+    set_attribute(points, "radius", "FLOAT", "value", cloud.radii)
+    set_attribute(points, COLOUR, "FLOAT_COLOR", "color", colours)
+    set_attribute(points, LAYER, "INT", "value", cloud.layers.astype(np.int32))
+    points.materials.append(point_material())
+    points.update_tag()
+    return points

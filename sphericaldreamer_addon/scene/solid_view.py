@@ -1,0 +1,168 @@
+"""Solid shading draws point clouds grey and has no sky. This paints both over it."""
+
+from functools import cache
+from typing import Any
+
+import bpy
+import gpu
+import numpy as np
+from gpu_extras.batch import batch_for_shader
+
+from ..running.exports import attribute_values
+from . import display
+from .point_objects import COLOUR
+from .world_links import objects_of, worlds_in
+from .world_objects import OWN_SKY, sky_texture
+
+# Each disc lies just in front of Blender's grey ball, and is a little wider, so that none of the grey shows.
+# It hides the selection outline too, so some points of a selected object turn orange instead.
+_POINT_VERTEX = """
+void main() {
+  vec4 eye = to_view * vec4(position, 1.0);
+  float size = radius * length(to_view[0].xyz);
+  vec4 centre = projection * eye;
+  bool perspective = projection[3][3] == 0.0;
+  vec3 ray = perspective ? normalize(eye.xyz) : vec3(0.0, 0.0, -1.0);
+  gl_Position = projection * vec4(eye.xyz - ray * size * 2.0, 1.0);
+  gl_PointSize = 1.0 + height * size * projection[1][1] / (centre.w * -ray.z);
+  shade = selected > 0.5 && gl_VertexID % 16 == 0 ? vec3(1.0, 0.3, 0.0) : colour;
+}"""
+_POINT_FRAGMENT = """
+void main() {
+  if (length(gl_PointCoord - vec2(0.5)) > 0.55) { discard; }
+  result = vec4(shade, 1.0);
+}"""
+_SKY_VERTEX = """
+void main() {
+  gl_Position = vec4(corner, 1.0, 1.0);
+  vec4 near = to_sky * vec4(corner, -1.0, 1.0);
+  shade = near.xyz / near.w;
+}"""
+_SKY_FRAGMENT = """
+void main() {
+  vec2 angles = vec2(-atan(shade.y, shade.x) * 0.5, atan(shade.z, length(shade.xy)));
+  result = vec4(textureLod(sky, angles / 3.14159265 + 0.5, 0.0).rgb, 1.0);
+}"""
+
+_batches: dict[int, Any] = {}  # By the object's session_uid.
+
+
+def _shader_info(vertex: str, fragment: str) -> Any:
+    between = gpu.types.GPUStageInterfaceInfo("sphericaldreamer_shade")
+    between.smooth("VEC3", "shade")
+    info = gpu.types.GPUShaderCreateInfo()
+    info.vertex_out(between)
+    info.fragment_out(0, "VEC4", "result")
+    info.vertex_source(vertex)
+    info.fragment_source(fragment)
+    return info, between
+
+
+@cache
+def _point_shader() -> Any:
+    info, _between = _shader_info(_POINT_VERTEX, _POINT_FRAGMENT)
+    for slot, (kind, name) in enumerate((("VEC3", "position"), ("VEC3", "colour"), ("FLOAT", "radius"))):
+        info.vertex_in(slot, kind, name)
+    for kind, name in (
+        ("MAT4", "to_view"),
+        ("MAT4", "projection"),
+        ("FLOAT", "height"),
+        ("FLOAT", "selected"),
+    ):
+        info.push_constant(kind, name)
+    return gpu.shader.create_from_info(info)
+
+
+@cache
+def _sky_shader() -> Any:
+    info, _between = _shader_info(_SKY_VERTEX, _SKY_FRAGMENT)
+    info.vertex_in(0, "VEC2", "corner")
+    info.push_constant("MAT4", "to_sky")
+    info.sampler(0, "FLOAT_2D", "sky")
+    return gpu.shader.create_from_info(info)
+
+
+def _batch(member: Any, depsgraph: Any) -> Any:
+    """Of the evaluated points, so the budget, hidden layers and the user's modifiers all count."""
+    if member.session_uid not in _batches:
+        data, batch = member.evaluated_get(depsgraph).data, None
+        if len(data.points) and COLOUR in data.attributes and "radius" in data.attributes:
+            content = {
+                "position": attribute_values(data, "position", "vector", 3),
+                "colour": np.ascontiguousarray(attribute_values(data, COLOUR, "color", 4)[:, :3]),
+                "radius": attribute_values(data, "radius", "value", 1)[:, 0],
+            }
+            batch = batch_for_shader(_point_shader(), "POINTS", content)
+        _batches[member.session_uid] = batch
+    return _batches[member.session_uid]
+
+
+def _draw_points(context: Any, members: list[Any]) -> None:
+    view, shader, depsgraph = context.region_data, _point_shader(), context.evaluated_depsgraph_get()
+    for member in members:
+        if member.mode != "EDIT" and (batch := _batch(member, depsgraph)):
+            shader.bind()
+            shader.uniform_float("to_view", view.view_matrix @ member.matrix_world)
+            shader.uniform_float("projection", view.window_matrix)
+            shader.uniform_float("height", gpu.state.viewport_get()[3])
+            shader.uniform_float("selected", float(member.select_get()))
+            batch.draw(shader)
+
+
+def _draw_sky(context: Any, collection: Any) -> None:
+    texture, roots = sky_texture(collection[OWN_SKY]), objects_of(collection, "root")
+    if not (texture and texture.image and roots):
+        return
+    view, shader = context.region_data, _sky_shader()
+    turn = view.view_matrix.to_quaternion() @ roots[0].matrix_world.to_quaternion()
+    shader.bind()
+    shader.uniform_float("to_sky", (view.window_matrix @ turn.to_matrix().to_4x4()).inverted())
+    shader.uniform_sampler("sky", gpu.texture.from_image(texture.image))
+    batch_for_shader(shader, "TRIS", {"corner": [(-1, -1), (3, -1), (-1, 3)]}).draw(shader)
+
+
+def draw() -> None:
+    context = bpy.context
+    space, scene = context.space_data, context.scene
+    if space.shading.type != "SOLID" or not (worlds := worlds_in(scene)):
+        return
+    gpu.state.depth_test_set("LESS_EQUAL")
+    gpu.state.depth_mask_set(True)
+    gpu.state.program_point_size_set(True)
+    _draw_points(
+        context,
+        [m for world in worlds for m in display.point_members(world) if m.visible_get(viewport=space)],
+    )
+    gpu.state.program_point_size_set(False)
+    gpu.state.depth_mask_set(False)
+    # X-ray leaves no depth to tell the sky from the user's objects.
+    if (
+        scene.sphericaldreamer.solid_sky
+        and context.region_data.is_perspective
+        and not space.shading.show_xray
+    ):
+        for collection in worlds:
+            if scene.world and collection.get(OWN_SKY) == scene.world:
+                _draw_sky(context, collection)
+    gpu.state.depth_test_set("NONE")
+
+
+def forget_changed(depsgraph: Any) -> None:
+    for update in depsgraph.updates if _batches else ():
+        if update.is_updated_geometry:
+            _batches.pop(update.id.original.session_uid, None)
+    for gone in _batches.keys() - (
+        {member.session_uid for member in bpy.data.objects} if _batches else set()
+    ):
+        del _batches[gone]
+
+
+def forget_all() -> None:
+    _batches.clear()
+
+
+def release() -> None:
+    """While Blender still has its GPU context."""
+    forget_all()
+    _point_shader.cache_clear()
+    _sky_shader.cache_clear()

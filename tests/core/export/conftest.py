@@ -1,0 +1,13 @@
+import pytest
+from core.export.readers import export
+from core.export.scene import make_world
+
+
+@pytest.fixture(scope="session")
+def hedge_world(tmp_path_factory):
+    return make_world(tmp_path_factory.mktemp("hedge"))
+
+
+@pytest.fixture(scope="session")
+def hedge_glb(hedge_world, tmp_path_factory):
+    return export(hedge_world, tmp_path_factory.mktemp("mesh") / "hedge.glb")

@@ -1,0 +1,89 @@
+"""Running the command, and opening what it wrote without any of the product's code."""
+
+import json
+import os
+import shutil
+import struct
+import subprocess
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from sphericaldreamer.core.worker.cli import main
+
+HERE = Path(__file__).parent
+
+
+def export(world, path, *options):
+    """Every GLB that a test makes must pass the Khronos validator."""
+    assert main(["export", str(world.folder), "--out", str(path), "--events", *map(str, options)]) == 0
+    if path.suffix == ".glb":
+        issues = node("validate.js", path)
+        assert issues["numErrors"] == issues["numWarnings"] == 0, issues["messages"]
+    return path
+
+
+def node(script, *arguments):
+    assert shutil.which("node") and (HERE / "node_modules").is_dir(), (
+        "These tests need Node.js and `npm ci --prefix tests/core/export`."
+    )
+    done = subprocess.run(["node", HERE / script, *arguments], capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def screenshots(path, cameras=(), seconds=()):
+    """RGBA pictures from the product's cameras, then from the file's own at those times."""
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    chromium = next(filter(None, map(shutil.which, names)), None)
+    assert chromium, "These tests need Chromium on the PATH, or its path in CHROMIUM."
+    shots = [asdict(camera) for camera in cameras] + [
+        {"seconds": at, "width": 320, "height": 240} for at in seconds
+    ]
+    shots = [{**shot, "out": str(path.with_suffix(f".{index}.png"))} for index, shot in enumerate(shots)]
+    job = path.with_suffix(".json")
+    job.write_text(json.dumps({"file": str(path), "chromium": chromium, "shots": shots}))
+    node("look.js", job)
+    return [np.array(Image.open(shot["out"]).convert("RGBA")) for shot in shots]
+
+
+def psnr(one, other):
+    return 10 * np.log10(255**2 / np.mean((one[..., :3].astype(float) - other[..., :3]) ** 2))
+
+
+def z_up(vectors):
+    return vectors[..., [0, 2, 1]] * (1, -1, 1)
+
+
+class GlbFile:
+    def __init__(self, path):
+        data = path.read_bytes()
+        (length,) = struct.unpack_from("<I", data, 12)
+        self.json = json.loads(data[20 : 20 + length])
+        self.binary = data[28 + length :]
+        self.nodes = {node["name"]: node for node in self.json["nodes"]}
+
+    def view(self, index):
+        view = self.json["bufferViews"][index]
+        return self.binary[view["byteOffset"] :][: view["byteLength"]]
+
+    def array(self, index):
+        accessor = self.json["accessors"][index]
+        kind = {5123: "<u2", 5125: "<u4", 5126: "<f4"}[accessor["componentType"]]
+        return np.frombuffer(self.view(accessor["bufferView"]), kind).reshape(accessor["count"], -1)
+
+    def primitives(self, name):
+        return self.json["meshes"][self.nodes[name]["mesh"]]["primitives"]
+
+    def attribute(self, name, attribute):
+        return np.concatenate([self.array(each["attributes"][attribute]) for each in self.primitives(name)])
+
+    def corners(self, name):
+        """(T, 3, 3), in Blender's axes."""
+        return np.concatenate(
+            [
+                z_up(self.array(each["attributes"]["POSITION"]))[self.array(each["indices"]).reshape(-1, 3)]
+                for each in self.primitives(name)
+            ]
+        )

@@ -1,0 +1,29 @@
+"""In this Python's bpy, and also in that of the Python that BLENDER_5_PYTHON names."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from core.export.readers import HERE
+
+from core.export import scene
+
+PYTHONS = [python for python in (sys.executable, os.environ.get("BLENDER_5_PYTHON")) if python]
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_blender_imports_textures_and_metres(hedge_glb, tmp_path, python):
+    report = tmp_path / "report.json"
+    subprocess.run([python, HERE / "import_in_blender.py", hedge_glb, report], check=True, timeout=300)
+    objects = json.loads(report.read_text())["objects"]
+    join = scene.ground("joins/000")
+    positions = join.positions[join.mask]
+    assert objects["join_000"]["size"] == pytest.approx(
+        positions.max(axis=0) - positions.min(axis=0), abs=0.02
+    )
+    assert objects["join_000"]["textures"] == [[*join.mask.shape[::-1], True]]
+    assert objects["sphere_001"]["textures"] == [[350, 401, True], [scene.WIDTH, 240, True]]
+    assert objects["sky"]["textures"] == [[scene.WIDTH, scene.WIDTH // 2, True]]
+    assert objects["camera"]["location"] == pytest.approx([0, 0, 1.7]) and objects["camera"]["animated"]

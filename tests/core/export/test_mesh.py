@@ -1,0 +1,113 @@
+import io
+
+import numpy as np
+import pytest
+from core.export.readers import GlbFile, export, psnr, z_up
+from PIL import Image
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
+
+from core.export import scene
+
+CHUNKS = ["sphere_000", "join_000", "sphere_001"]
+COLLIDER = "collider-colonly"
+
+
+def top_at(corners, x, y):
+    """Where a ray from high above first meets these triangles; -inf for a miss."""
+    plan = corners[..., :2].astype(float) - (x, y)
+    near = (plan.min(axis=1) <= 0).all(axis=1) & (plan.max(axis=1) >= 0).all(axis=1)
+    one, other = np.roll(plan[near], -1, axis=1), np.roll(plan[near], -2, axis=1)
+    weights = one[..., 0] * other[..., 1] - one[..., 1] * other[..., 0]
+    hit = (weights >= -1e-9).all(axis=1) & (weights.sum(axis=1) > 0)  # From the front only, as in an engine.
+    return np.max(
+        np.sum(weights * corners[near, :, 2], axis=1)[hit] / weights[hit].sum(axis=1), initial=-np.inf
+    )
+
+
+def face_normals(corners):
+    return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+
+
+def test_nodes_textures_and_sky_file(hedge_glb):
+    glb = GlbFile(hedge_glb)
+    assert set(glb.nodes) == {*CHUNKS, "sky", "camera", COLLIDER}
+    assert all("KHR_materials_unlit" in material["extensions"] for material in glb.json["materials"])
+    pictures = {
+        each["name"]: Image.open(io.BytesIO(glb.view(each["bufferView"]))) for each in glb.json["images"]
+    }
+    sheet = scene.objects(np.array([0, 0, 1.7]))
+    objects = np.array(pictures["sphere_000_foreground_front"])
+    surface = ndimage.binary_opening(sheet.mask, np.ones((2, 2)))
+    assert np.array_equal(objects[..., 3] > 0, surface)
+    assert np.array_equal(objects[surface, :3], sheet.colour[surface])
+    assert np.array_equal(Image.open(hedge_glb.with_name("hedge_sky.png")), scene.sky())
+
+
+def test_the_collider_is_the_ground_along_the_path_and_under_the_crown(hedge_glb):
+    corners = GlbFile(hedge_glb).corners(COLLIDER)
+    places = np.random.default_rng(0).uniform((-3, -1.5), (15, 1.5), (300, 2))
+    heights = np.array([top_at(corners, x, y) for x, y in places])
+    assert np.abs(heights - scene.ground_height(*places.T)).max() < 0.03
+
+
+def test_the_collider_has_no_holes_and_holds_the_obstacles(hedge_glb):
+    corners = GlbFile(hedge_glb).corners(COLLIDER)
+    points, vertices = np.unique(corners.reshape(-1, 3), axis=0, return_inverse=True)
+    edges = np.sort(vertices.reshape(-1, 3)[:, [(0, 1), (1, 2), (2, 0)]].reshape(-1, 2), axis=1)
+    edges, uses = np.unique(edges, axis=0, return_counts=True)
+    x, y, _ = points[edges[uses == 1].ravel()].T
+    assert np.hypot(x - np.clip(x, 0, 8), y).min() > scene.HALF_WIDTH - 0.5
+    for reach, bearing in ((scene.TRUNK, scene.TRUNK_BEARING + 1), (scene.HEDGE, 100.5)):
+        assert top_at(corners, reach * np.cos(np.radians(bearing)), reach * np.sin(np.radians(bearing))) > 1
+
+
+def test_chunks_leave_no_crack_and_keep_their_order(hedge_glb):
+    glb = GlbFile(hedge_glb)
+    sphere, join = (glb.corners(name) for name in CHUNKS[:2])
+    sphere = sphere[sphere[..., 2].max(axis=1) < 1]
+    for y in np.linspace(-2, 2, 21):
+        assert 0 < top_at(sphere, 1.95, y) - top_at(join, 1.95, y) < 2 * scene.TUCK
+
+
+@pytest.mark.parametrize("budget", [6000, 50_000])
+def test_the_budget_holds_and_is_used(hedge_world, tmp_path, budget):
+    glb = GlbFile(export(hedge_world, tmp_path / "small.glb", "--budget", budget))
+    assert 0.6 * budget < sum(len(glb.corners(name)) for name in [*CHUNKS, "sky"]) <= budget
+
+
+def test_one_lit_part_alone(hedge_world, tmp_path):
+    options = ["--parts", "joins/000", "--lit", "--no-sky", "--no-camera", "--no-collider"]
+    glb = GlbFile(export(hedge_world, tmp_path / "join.glb", *options))
+    assert list(glb.nodes) == ["join_000"] and "extensionsUsed" not in glb.json
+    assert [path.name for path in tmp_path.iterdir()] == ["join.glb"]
+    x, y, _ = z_up(glb.attribute("join_000", "POSITION")).T
+    slope = (scene.ground_height(x + 1e-2, y) - scene.ground_height(x - 1e-2, y)) / 2e-2
+    normals = z_up(glb.attribute("join_000", "NORMAL"))
+    assert normals[:, 2].min() > 0.9 and np.abs(normals[:, 0] / normals[:, 2] + slope).max() < 0.03
+
+
+@pytest.mark.parametrize("mirror", [1, -1])
+def test_everything_follows_the_transform(hedge_world, tmp_path, mirror):
+    matrix = np.array([[0, -2 * mirror, 0, 5], [2, 0, 0, -1], [0, 0, 2, 3], [0, 0, 0, 1]])
+    part = ["--parts", "joins/000", "--budget", 5000]
+    plain = GlbFile(export(hedge_world, tmp_path / "plain.glb", *part))
+    placed = GlbFile(export(hedge_world, tmp_path / "placed.glb", *part, "--matrix", *matrix.flat))
+    for name in ("join_000", COLLIDER):
+        expected = z_up(plain.attribute(name, "POSITION")) @ matrix[:3, :3].T + matrix[:3, 3]
+        assert np.allclose(z_up(placed.attribute(name, "POSITION")), expected, atol=1e-4)
+        assert (face_normals(placed.corners(name))[:, 2] > 0).all()
+    camera = placed.nodes["camera"]
+    assert np.allclose(z_up(np.array(camera["translation"])), (5, 7, 6.4))
+    assert np.allclose(z_up(Rotation.from_quat(camera["rotation"]).apply([0, 0, -1])), (0, 1, 0))
+    turned = np.roll(scene.sky()[:, ::mirror], -scene.WIDTH // 4, axis=1)
+    assert psnr(np.array(Image.open(tmp_path / "placed_sky.png")), turned + 1e-3) > 50
+
+
+def test_a_generated_world_exports_in_every_way(small_world, tmp_path):
+    glb = GlbFile(export(small_world, tmp_path / "world.glb", "--budget", 60_000))
+    corners = glb.corners(COLLIDER)
+    for x, y, z in small_world.route.line:
+        assert abs(top_at(corners, x, y) - (z - small_world.spec.eye_height)) < 0.5
+    for kind, name in (("points", "points.glb"), ("splats", "splats.ply")):
+        assert export(small_world, tmp_path / name, "--as", kind, "--budget", 20_000).stat().st_size > 300_000

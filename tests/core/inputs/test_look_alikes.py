@@ -1,0 +1,85 @@
+"""What is not one whole panorama is named, and never stretched."""
+
+import cv2
+import numpy as np
+import pytest
+from pictures import BLENDER_WORLDS, WIDTH, assert_partly_reads_as_clean, assert_reads_as, clean, save
+from sphericaldreamer.core.errors import UserError
+from sphericaldreamer.core.geometry.projection import camera_rays, latitudes
+from sphericaldreamer.core.geometry.wrapped import sample
+from sphericaldreamer.core.inputs.photographs import check_panorama, read_panorama
+from sphericaldreamer.core.types import Camera
+
+
+def other_eye(panorama):
+    """Parallax of a degree or two, more toward the ground."""
+    columns, rows = np.meshgrid(np.arange(WIDTH, dtype=np.float32), np.arange(WIDTH // 2, dtype=np.float32))
+    return cv2.remap(panorama, columns + rows / 80, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+
+
+def cube_faces(panorama):
+    turns = [(-90, 0), (90, 0), (0, 90), (0, -90), (0, 0), (180, 0)]
+    return [sample(panorama, camera_rays(Camera((0, 0, 0), 128, 128, *turn, fov=90))) for turn in turns]
+
+
+def cube_cross(panorama):
+    right, left, up, down, front, back = cube_faces(panorama)
+    blank = np.zeros_like(up)
+    rows = [[blank, up, blank, blank], [left, front, right, back], [blank, down, blank, blank]]
+    return np.vstack([np.hstack(row) for row in rows])
+
+
+def dual_fisheye(panorama):
+    left, up = np.meshgrid(*[np.linspace(1, -1, 256)] * 2)
+    radius = np.hypot(left, up)
+    angle = radius * np.radians(95)
+    rays = np.stack([np.cos(angle), np.sin(angle) * left / radius, np.sin(angle) * up / radius], axis=-1)
+    return np.hstack(
+        [sample(panorama, rays * (side, side, 1)) * (radius <= 1)[..., None] for side in (1, -1)]
+    )
+
+
+LOOK_ALIKES = [
+    (
+        lambda eye: np.vstack([eye, other_eye(eye)]),
+        "stereo pair, one eye above the other.*--projection stereo",
+    ),
+    (lambda eye: np.hstack([eye, other_eye(eye)]), "stereo pair, side by side.*--projection stereo"),
+    (lambda eye: np.hstack([eye[:, 128:384], other_eye(eye)[:, 128:384]]), "stereo pair of 180°"),
+    (cube_cross, "cube map"),
+    (lambda whole: np.rot90(cube_cross(whole)), "cube map"),
+    (lambda whole: np.hstack(cube_faces(whole)), "cube map"),
+    (lambda whole: np.vstack(np.split(np.hstack(cube_faces(whole)), 2, axis=1)), "cube map"),
+    (dual_fisheye, "dual fisheye.*--projection equirect"),
+    (lambda whole: np.pad(dual_fisheye(whole), ((0, 32), (0, 0), (0, 0))), "dual fisheye"),
+    (lambda whole: whole[64:192], "wide strip.*--projection strip"),
+    (lambda whole: whole[85:170], "wide strip"),
+    (lambda whole: whole[30:210, :240], "ordinary photograph.*--image"),
+    (lambda whole: whole[30:210, :270], "ordinary photograph"),
+]
+
+
+@pytest.mark.parametrize(("make", "words"), LOOK_ALIKES, ids=[words[:22] for _, words in LOOK_ALIKES])
+def test_a_look_alike_is_named_and_never_stretched(tmp_path, forest, make, words):
+    with pytest.raises(UserError, match=words):
+        check_panorama(save(tmp_path / "a.jpg", make(forest), quality=85))
+
+
+def test_real_panoramas_are_not_taken_for_look_alikes():
+    assert len(BLENDER_WORLDS) >= 8
+    for path in BLENDER_WORLDS:
+        assert not read_panorama(path, WIDTH)[1].any()
+
+
+def test_stereo_pairs_and_strips_are_read_on_request(tmp_path, forest):
+    for stack in (np.vstack, np.hstack):
+        assert_reads_as(
+            save(tmp_path / "a.png", stack([clean(), 255 - clean()])), clean(), 0, projection="stereo"
+        )
+    poles = (np.abs(latitudes(256)) > np.pi / 4)[:, None]
+    assert_partly_reads_as_clean(
+        save(tmp_path / "b.png", clean()[64:192]), poles, slack=0, projection="strip"
+    )
+    check_panorama(save(tmp_path / "c.png", dual_fisheye(forest)), projection="equirect")
+    with pytest.raises(UserError, match="not a stereo pair"):
+        check_panorama(tmp_path / "c.png", projection="stereo")

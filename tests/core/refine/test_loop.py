@@ -1,0 +1,151 @@
+"""What refinement does to a world, with restorers whose answers are known."""
+
+import numpy as np
+import pytest
+from sphericaldreamer.core.geometry.projection import camera_rays
+from sphericaldreamer.core.geometry.resampling import resample
+from sphericaldreamer.core.refine import loop
+from sphericaldreamer.core.refine.consistview import surface_points
+from sphericaldreamer.core.refine.filming import Film
+from sphericaldreamer.core.refine.plain_restorers import Classical, ConsistView
+from sphericaldreamer.core.refine.stretch import Plan, Stretch
+from sphericaldreamer.core.refine.subdivision import subdivide
+from sphericaldreamer.core.refine.trajectories import Pose
+from sphericaldreamer.core.storage.images import read_colour
+from sphericaldreamer.core.storage.sheets import read_sheets, write_sheets
+from sphericaldreamer.core.types import Camera, Layer, Sheet
+
+STATION = Camera((0, 0, 1.7), 1024, 512)
+BESIDE_A_POST = Plan((), 4, (Pose((2.5, 2.5, 1.7), 120, -20), Pose((2.0, 3.5, 1.7), 120, -20)))
+
+
+class Painting:
+    """Gives surfaces the colours of `paint(clip, points)`."""
+
+    identity = "painting"
+
+    def __init__(self, paint):
+        self.paint, self.clips = paint, 0
+
+    def restore(self, clip):
+        self.clips += 1
+        points = np.stack(
+            [surface_points(views, depth) for views, depth in zip(clip.cameras, clip.depth, strict=True)]
+        )
+        return np.clip(self.paint(clip, points), 0, 255).astype(np.uint8)
+
+
+def refined(world, restorer, renderer, plan=BESIDE_A_POST):
+    sheets, points = loop.refine_stretch(Stretch(world, 0), plan, restorer, renderer, lambda *_: None)[
+        "spheres/000"
+    ]
+    renderer.load([points])
+    return sheets, points
+
+
+@pytest.fixture(scope="module")
+def station_view(sparse_meadow, renderer):
+    renderer.load([sparse_meadow.points("spheres/000")])
+    return renderer.render(STATION)
+
+
+def test_holes_are_the_missing_ground_and_not_the_sky(sparse_meadow, renderer):
+    renderer.load([sparse_meadow.points("spheres/000")])
+    film = Film(renderer, read_colour(sparse_meadow.file("sky.png")), sparse_meadow.stations, 1024, True)
+    camera = Camera((2.5, 3.0, 1.7), 192, 192, 130, -10, 90)
+    _, hole, depth = film.frame(camera)
+    down = -camera_rays(camera)[..., 2]
+    missing = ~renderer.render(camera).mask & (down > 0.2)
+    assert missing.sum() > 500 and hole[missing].mean() > 0.95
+    assert hole[down < -0.05].mean() < 0.002
+    # The rendered depth is that of balls a few centimetres wide.
+    off_the_ground = np.abs(1.7 - (depth * down)[missing & hole])
+    assert np.median(off_the_ground) < 0.04 and off_the_ground.max() < 0.2
+
+
+def test_holes_get_points_on_the_ground_that_the_station_does_not_see(sparse_meadow, station_view, renderer):
+    unused = Camera((1.6, 4.4, 1.7), 192, 192, 130, -40, 80)
+
+    def missing():
+        return (~renderer.render(unused).mask & (camera_rays(unused)[..., 2] < -0.3)).sum()
+
+    renderer.load([sparse_meadow.points("spheres/000")])
+    before = missing()
+    sheets, _ = refined(sparse_meadow, ConsistView(Classical()), renderer)
+    assert before > 2000 and missing() < 0.1 * before
+    patches = next(sheet for sheet in sheets if sheet.name == "patches-0")
+    assert np.median(np.abs(patches.positions[patches.mask][:, 2])) < 0.05
+    assert (renderer.render(STATION).mask & ~station_view.mask)[:250].mean() < 1e-3
+
+
+def test_colours_follow_the_views_only_where_the_station_cannot_tell(
+    sparse_meadow, station_view, renderer, monkeypatch
+):
+    monkeypatch.setattr(loop, "MAX_ROUNDS", 2)
+    bluer = Painting(lambda clip, _: clip.colour + np.where(clip.hole[..., None], 0, [0, 0, 30]))
+    sheets, _ = refined(sparse_meadow, bluer, renderer)
+    shift = (renderer.render(STATION).colour.astype(int) - station_view.colour)[station_view.mask]
+    assert abs(shift[:, 2].mean()) < 0.5
+    # The first round's patches are hidden from the station, so the second may recolour them.
+    monkeypatch.setattr(loop, "MAX_ROUNDS", 1)
+    first, second = (
+        next(sheet for sheet in each if sheet.name == "patches-0")
+        for each in (refined(sparse_meadow, bluer, renderer)[0], sheets)
+    )
+    assert np.percentile((second.colour[..., 2].astype(int) - first.colour[..., 2])[second.mask], 80) > 20
+
+
+def test_a_floater_that_the_views_contradict_is_removed(holed, renderer, monkeypatch):
+    monkeypatch.setattr(loop, "MAX_ROUNDS", 1)
+    down, across = np.mgrid[:4, :40] * 0.02
+    white = np.full((4, 40, 3), 255, np.uint8)
+
+    def strip(name, x):
+        positions = np.dstack([x + across, 4 + 0 * down, 1 + down]).astype(np.float32)
+        return Sheet(name, Layer.FOREGROUND, positions, white, np.ones((4, 40), bool))
+
+    write_sheets(
+        holed, "spheres/000", [*read_sheets(holed, "spheres/000"), strip("false", 1.2), strip("true", 2.4)]
+    )
+    plan = Plan((), 4, (Pose((2.2, 2.4, 1.7), 90, -20), Pose((2.4, 2.6, 1.7), 90, -20)))
+    darker = Painting(
+        lambda clip, points: np.where((points[..., 0] < 2.2)[..., None], clip.colour // 2, clip.colour)
+    )
+    kept = {sheet.name: sheet.mask.mean() for sheet in refined(holed, darker, renderer, plan)[0]}
+    assert kept["false"] < 0.3 and kept["true"] == 1
+    assert renderer.render(STATION).mask[300:].mean() > 0.999, "the darkened ground is what the station saw"
+
+
+def test_the_loop_goes_on_until_the_gain_is_small(sparse_meadow, small_world, renderer):
+    unchanged = Painting(lambda clip, _: clip.colour)
+    refined(small_world, unchanged, renderer)
+    assert unchanged.clips == 1
+    refined(sparse_meadow, unchanged, renderer)
+    assert 1 < unchanged.clips - 1 < loop.MAX_ROUNDS
+
+
+def test_subdividing_keeps_the_surface_and_adds_points_near_the_eyes(small_world):
+    ground, eyes = read_sheets(small_world, "spheres/000")[0], np.float32([[0, 4, 1.7]])
+    finer = subdivide(ground, eyes, 1 / 96)
+    assert 1 < finer.mask.size / ground.mask.size < 2.5
+    kept = np.isin(finer.positions[len(finer.mask) // 2, :, 1], ground.positions[len(ground.mask) // 2, :, 1])
+    assert len(finer.mask) == len(ground.mask)
+    assert np.array_equal(
+        finer.colour[:, kept & finer.mask[len(finer.mask) // 2]],
+        ground.colour[:, ground.mask[len(ground.mask) // 2]],
+    )
+
+    def near(y, cloud):
+        return (np.abs(cloud.positions[:, 1] - y) < 0.5).sum()
+
+    line = small_world.route.line.astype(np.float32)
+    before, after = resample(ground, line, 1024), resample(finer, line, 1024, eyes)
+    assert near(4, after) > 1.5 * near(4, before) and near(-8, after) == pytest.approx(
+        near(-8, before), rel=0.3
+    )
+
+
+def test_patches_may_lie_on_the_ground_by_a_post_but_not_in_the_air_beside_it(small_world):
+    on_the_ground, in_the_air, the_next_spheres = (0.6, 3.8, 0), (1.2, 3.2, 1.8), (9, 1, 0)
+    points = np.float32([on_the_ground, in_the_air, the_next_spheres])
+    assert Stretch(small_world, 0).may_patch(points).tolist() == [True, False, False]
