@@ -45,6 +45,18 @@ class Segmenter(Protocol):
         ...
 
 
+class SkyFinder(Protocol):
+    def likelihood(self, panorama: Array) -> Array:
+        """(h, 2h) float32 from 0 to 1, at any resolution: that open sky is seen there."""
+        ...
+
+
+class PeopleFinder(Protocol):
+    def boxes(self, picture: Array) -> Array:
+        """(P, 4) float32 pixels round each person in a perspective picture: left, top, right, bottom."""
+        ...
+
+
 class Painter(Protocol):
     def prepare(self, prompts: Sequence[str]) -> None:
         """Told every prompt that is about to be used, before the first panorama."""
@@ -105,6 +117,12 @@ class Models(Protocol):
 
     @property
     def masks(self) -> Segmenter: ...
+
+    @property
+    def sky(self) -> SkyFinder: ...
+
+    @property
+    def people(self) -> PeopleFinder: ...
 
     @property
     def painter(self) -> Painter: ...

@@ -5,7 +5,8 @@ from typing import Any
 
 from .errors import UserError
 
-PANORAMA_WIDTHS = {"draft": 1024, "standard": 2048, "high": 4096}
+PANORAMA_WIDTHS = {"draft": 1024, "standard": 2048, "high": 4096, "full": 8192}
+FINEST_GEOMETRY = 2048  # Pixels round a panorama. Depth holds no more; finer pictures become textures.
 LAYOUTS = ("auto", "tunnel", "open")
 BLENDS = ("harmonic", "direct", "naive", "interpolation")
 MODEL_ROLES = ("panorama", "panorama_lora", "fill", "coarse", "depth", "masks", "caption")
@@ -16,7 +17,8 @@ MAX_PROMPT_LENGTH = 4000
 MAX_NADIR_PATCH = 60.0  # Degrees
 MAX_COORDINATE = 10_000  # m. Farther out, single precision is coarser than the points.
 MAX_SEED = 2**31 - 1
-SPACING_RANGE = (4.0, 12.0)  # m. Closer leaves no room for a join; farther, no photograph resolves it.
+SPACING_RANGE = (4.0, 16.0)  # m. Closer leaves no room for a join; farther, no photograph resolves it.
+USUAL_SPACING = 8.0  # m, along a drawn path, and until a photograph has been measured.
 EYE_HEIGHT_RANGE = (0.5, 3.0)  # m
 REACH_RANGE = (1.0, 12.0)  # m to each side of the path in which a world is refined
 DEFAULT_REACH = 4.0  # m
@@ -123,7 +125,7 @@ class WorldSpec:
     quality: str = "standard"
     layout: str = "auto"
     eye_height: float = 1.7
-    spacing: float = 8.0
+    spacing: float | None = None  # None follows how far each photograph sees.
     path: tuple[Point, ...] = ()
     match_colour: bool = True
     background_layer: bool = True
@@ -137,7 +139,8 @@ class WorldSpec:
         _require_choice("layout", self.layout, LAYOUTS)
         _require_choice("blend", self.blend, BLENDS)
         _require_range("eye height", self.eye_height, *EYE_HEIGHT_RANGE)
-        _require_range("spacing", self.spacing, *SPACING_RANGE)
+        if self.spacing is not None:
+            _require_range("spacing", self.spacing, *SPACING_RANGE)
         _require(
             all(
                 len(point) == 3 and all(abs(axis) <= MAX_COORDINATE for axis in point) for point in self.path
@@ -148,7 +151,18 @@ class WorldSpec:
 
     @property
     def width(self) -> int:
+        """Of the pictures."""
         return PANORAMA_WIDTHS[self.quality]
+
+    @property
+    def geometry_width(self) -> int:
+        """Of depth, masks and the grids that are lifted from them."""
+        return min(self.width, FINEST_GEOMETRY)
+
+    @property
+    def fixed_spacing(self) -> float | None:
+        """A drawn path sets the world's length, so its stops are evenly spaced."""
+        return self.spacing or (USUAL_SPACING if self.path else None)
 
     @property
     def is_generative(self) -> bool:

@@ -116,7 +116,8 @@ class LayeredPanorama:
 class Sheet:
     """A textured surface in the world. Each cell of the grid whose four corners are in `mask` is a quad.
 
-    Depth edges are gaps in the mask. Points and meshes are both made from sheets.
+    Depth edges are gaps in the mask. Points and meshes are both made from sheets. A `texture` is `colour` in
+    more detail: each grid point lies at the centre of its own square of k × k texels.
     """
 
     name: str
@@ -124,12 +125,25 @@ class Sheet:
     positions: Array  # (H, W, 3) float32
     colour: Array  # (H, W, 3) uint8
     mask: Array  # (H, W) bool
+    texture: Array | None = None  # (k·H, k·W, 3) uint8
 
     def __post_init__(self) -> None:
         size = self.mask.shape[:2]
+        if self.texture is not None:
+            _check("texture", self.texture, (self.fineness * size[0], self.fineness * size[1], 3), np.uint8)
         _check("positions", self.positions, (*size, 3), np.float32)
         _check("colour", self.colour, (*size, 3), np.uint8)
         _check("mask", self.mask, size, np.bool_)
+
+    @property
+    def picture(self) -> Array:
+        """The most detailed colour that there is."""
+        return self.colour if self.texture is None else self.texture
+
+    @property
+    def fineness(self) -> int:
+        """k: texels to a grid step."""
+        return len(self.picture) // len(self.mask)
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ from ..core.spec import (
     MAX_SPHERES,
     PANORAMA_WIDTHS,
     SPACING_RANGE,
+    USUAL_SPACING,
     WorldSpec,
 )
 from .scene import display
@@ -135,7 +136,7 @@ class Settings(bpy.types.PropertyGroup):
         name="Spacing",
         description="Distance from one sphere to the next",
         unit="LENGTH",
-        default=WorldSpec.spacing,
+        default=USUAL_SPACING,
         min=SPACING_RANGE[0],
         max=SPACING_RANGE[1],
     )

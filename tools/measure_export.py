@@ -133,7 +133,7 @@ def measure(world: World, path: Path) -> dict[str, Any]:
     command = [sys.executable, "-m", "sphericaldreamer.core.worker", "export", world.folder, "--out", path]
     subprocess.run(command, check=True)
     seconds = time.perf_counter() - start
-    mesh, walk, eye_height = ImportedMesh(path), Walk.of(world.spec), world.spec.eye_height
+    mesh, walk, eye_height = ImportedMesh(path), Walk.of(world.route), world.spec.eye_height
     views = [
         view_coverage(mesh.render(camera), camera, walk, eye_height) for camera in trajectory(walk, "both")
     ]

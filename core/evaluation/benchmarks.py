@@ -82,7 +82,7 @@ def _likeness(bench: Bench, truth: Truth, sky: Array, cameras: Sequence[Camera])
 
 def _walked(bench: Bench, world: World, sky: Array) -> Figures:
     """The loaded world's figures for rotation with translation, and its ground."""
-    walk = Walk.of(world.spec)
+    walk = Walk.of(world.route)
     scores, _ = score_views(bench.renderer, world, sky, trajectory(walk, "both"))
     clouds = [world.points(part) for part in world.finished_parts()]
     return {

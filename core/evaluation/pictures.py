@@ -89,7 +89,7 @@ def _from_above(clouds: Sequence[PointCloud], walk: Walk, plan: _Plan) -> Array:
 
 def top_down_map(clouds: Sequence[PointCloud], world: World) -> Array:
     """The world below head height, with its path, stations and safe region. Magenta is where nothing is."""
-    walk = Walk.of(world.spec)
+    walk = Walk.of(world.route)
     plan = _Plan(walk.line)
     picture = _from_above(clouds, walk, plan)
     if len(world.safe_region) == len(walk.line):

@@ -26,7 +26,7 @@ def score_views(
     renderer: Renderer, world: World, sky: Array, cameras: Sequence[Camera]
 ) -> tuple[dict[str, float], list[Array]]:
     """Mean scores of the loaded world from these cameras, and the pictures."""
-    walk = Walk.of(world.spec)
+    walk = Walk.of(world.route)
     views = [renderer.render(camera, sky, poses.VIEW_SAMPLES) for camera in cameras]
     covered = [
         view_coverage(view, camera, walk, world.spec.eye_height)
@@ -56,7 +56,7 @@ def evaluate_world(
 ) -> dict[str, Any]:
     """Also writes the contact sheets and the map into `out`. What was not measured is None."""
     brisque_model()  # If it is missing, say so before the long work.
-    spec, walk = world.spec, Walk.of(world.spec)
+    spec, walk = world.spec, Walk.of(world.route)
     reporter.progress("Loading points", 0)
     clouds = [world.points(part) for part in world.finished_parts()]
     sky = read_colour(world.file(SKY))
@@ -92,6 +92,6 @@ def evaluate_world(
     report["ground_coverage"] = ground_coverage(renderer, walk, spec.eye_height)
     report["ground"] = ground_profile(clouds, walk)
     report["clearance"] = clearance(clouds, walk)
-    report["colour_change"] = colour_change(clouds, walk, len(spec.stops), spec.spacing)
+    report["colour_change"] = colour_change(clouds, walk, len(spec.stops), spec.fixed_spacing or 8.0)
     reporter.progress("Measured", 1)
     return report

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..geometry.lines import distance_to_line, inside_bisector
 from ..geometry.projection import lengths
 from ..geometry.wrapped import smoothstep
 from ..panorama.terrain import REACH, RIM
@@ -16,18 +17,6 @@ from ..types import Array
 
 # Half the width of a join, in spacings. It is wider far from the path, where two grounds differ more.
 BAND_AT_PATH, BAND_AT_RIM = 0.25, 0.42
-
-
-def distance_to_line(points: Array, line: Array) -> Array:
-    """From (..., D) points to a (M, D) polyline."""
-    turns = lengths(np.diff(line, 2, axis=0)) > 1e-3
-    corners = (np.vstack([line[:1], line[1:-1][turns], line[-1:]])).astype(np.float32)
-    nearest = np.full(points.shape[:-1], np.inf, np.float32)
-    for start, step in zip(corners[:-1], np.diff(corners, axis=0), strict=True):
-        offset = points - start
-        share = np.clip(offset @ (step / max(float(step @ step), 1e-12)), 0, 1)
-        nearest = np.minimum(nearest, lengths(offset - share[..., None] * step))
-    return nearest
 
 
 def probe_grid() -> Array:
@@ -118,8 +107,3 @@ class Cell:
 
     def owns(self, plan: Array) -> Array:
         return (np.minimum(*self.margins(plan)) >= 0) & (distance_to_line(plan, self.line[:, :2]) < RIM)
-
-
-def inside_bisector(plan: Array, own: Array, other: Array) -> Array:
-    normal = ((own - other) / lengths(own - other)).astype(np.float32)
-    return plan @ normal - np.float32((own + other) / 2 @ normal)

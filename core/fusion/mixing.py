@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from ..geometry import wrapped
+from ..geometry.noise import noise
 from ..geometry.projection import lengths
 from ..types import Array
 
@@ -12,13 +13,6 @@ EXEMPLAR_RING = (0.6, 1.4)  # m from a station: sharp, and clear of the tripod's
 EXEMPLAR_REACH = 2.0  # m
 GRAIN = 0.05  # m. Seen from the next station, finer detail is lost or drawn out into streaks.
 _NOISE = 64
-
-
-def noise(plan: Array, scale: float, rng: np.random.Generator) -> Array:
-    """Smooth values with a deviation near 1 at (..., 2) positions, changing over `scale`."""
-    cells = plan / np.float32(scale) % _NOISE
-    lattice = np.pad(rng.standard_normal((_NOISE, _NOISE), np.float32), 2, mode="wrap")
-    return wrapped.remap(lattice, cells[..., 0] + 2, cells[..., 1] + 2, cv2.INTER_CUBIC)
 
 
 def mix_across_scales(first: list[Array], second: list[Array], share: Array, wobble: Array) -> Array:

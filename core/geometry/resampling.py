@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..fusion.cells import distance_to_line
 from ..types import Array, Layer, PointCloud, Sheet
+from .lines import distance_to_line
 from .projection import lengths, nearest_distance
 
 SPACING = 1.4  # Panorama pixels between points at most, seen from the nearest point of the eye line.

@@ -14,4 +14,5 @@ DETAILS = {
     "draft": Detail(2 / 3, 1 / 2, 7 / 16),
     "standard": Detail(5 / 6, 2 / 3, 21 / 32),
     "high": Detail(1, 1, 21 / 32),
+    "full": Detail(1, 1, 21 / 32),
 }

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage, sparse
 
-from ..fusion.cells import distance_to_line
 from ..geometry import laplace, wrapped
+from ..geometry.lines import distance_to_line
 from ..geometry.projection import latitudes, panorama_rays
 from ..types import Array, Layer, Sheet
 from .terrain import RIM, Terrain

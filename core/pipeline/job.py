@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -59,6 +59,25 @@ class Job:
         yield
         self._stages[stage] += time.perf_counter() - start
         self._done += COSTS[stage]
+
+    def step(
+        self,
+        part: Part,
+        stage: str,
+        key: str,
+        make: Callable[[], Mapping[str, Array | None]],
+        costly: Sequence[str] = (),
+    ) -> None:
+        """Run a step unless its result is stored. `make` gives pictures by name; None for a file it wrote.
+
+        `costly` names a network's files, which are kept when replaced and found again wherever they are.
+        """
+        if not (part.needs_costly(stage, key, costly) if costly else part.needs(stage, key)):
+            return self.skip(stage)
+        with self.stage(stage, part.name):
+            made = make()
+            pictures = {name: pixels for name, pixels in made.items() if pixels is not None}
+            part.finish(stage, key, pictures, [name for name in made if name not in pictures])
 
     def skip(self, stage: str) -> None:
         """A stored step is no part of this run, so it does not count toward the time left."""

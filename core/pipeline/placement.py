@@ -49,7 +49,13 @@ class Placement:
         """Everything that `block(index)` depends on. The first sphere sets the colour of all."""
         spec = self.job.spec
         spheres = [[self._part(k).hash(*survey.LAYER_FILES), self.yaw(k)] for k in (0, index)]
-        settings = [spec.width, spec.eye_height, spec.spacing, spec.match_colour, spec.background_layer]
+        settings = [
+            spec.width,
+            spec.eye_height,
+            (spec.spacing or 8.0),
+            spec.match_colour,
+            spec.background_layer,
+        ]
         return key_of(spheres, settings, self.layout.name, Cell(self.route, index, index).key())
 
     def unfilled(self, panorama: LayeredPanorama) -> Array:
@@ -60,7 +66,9 @@ class Placement:
         panorama = survey.turned(self.layered(index), self.yaw(index))
         terrain = layering.ground_of(panorama.depth, panorama.sky, panorama.foreground, spec.eye_height)
         terrain = level_along(terrain, cell.line - cell.origin, spec.eye_height)
-        return Block(cell, panorama, terrain, panorama.background, self.unfilled(panorama), spec.spacing)
+        return Block(
+            cell, panorama, terrain, panorama.background, self.unfilled(panorama), (spec.spacing or 8.0)
+        )
 
     @cached_property
     def _first(self) -> Block:

@@ -113,7 +113,12 @@ class _Join:
         panorama = survey.read_layered(self.job, self.part)
         own = layering.ground_of(panorama.depth, panorama.sky, panorama.foreground, spec.eye_height)
         filled = Block(
-            self.cell, panorama, own, panorama.background, self.placement.unfilled(panorama), spec.spacing
+            self.cell,
+            panorama,
+            own,
+            panorama.background,
+            self.placement.unfilled(panorama),
+            (spec.spacing or 8.0),
         )
         blended = self._blend(capsule, filled)
         own = fit_terrain(blended, capsule.on_ground, spec.eye_height)

@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from ..fusion.cells import inside_bisector
+from ..geometry.lines import inside_bisector
 from ..geometry.projection import lengths
 from ..panorama.terrain import RIM
 from ..route.safe_region import THINNING
 from ..route.walk import Walk
+from ..spec import USUAL_SPACING
 from ..storage.world import World, part_names
 from ..types import Array, PointCloud
 from .trajectories import AHEAD, Obstacles, Pose, in_runs, movement
@@ -55,8 +56,20 @@ class Stretch:
 
     @cached_property
     def _middles(self) -> Array:
-        spec = self.world.spec
-        return Walk.of(spec).positions((np.arange(len(spec.stops)) + 0.25) * spec.spacing)[:, :2]
+        return self._walk.positions(self._starts + 0.25 * self._lengths)[:, :2]
+
+    @cached_property
+    def _walk(self) -> Walk:
+        return Walk.of(self.world.route)
+
+    @cached_property
+    def _starts(self) -> Array:
+        return self._walk.walked[:: self.world.route.stride]
+
+    @cached_property
+    def _lengths(self) -> Array:
+        """Metres from each station to the next."""
+        return np.append(np.diff(self._starts), self.world.spec.fixed_spacing or USUAL_SPACING)
 
     def margin(self, points: Array) -> Array:
         """Metres by which (N, 3) points lie inside this stretch's share of the land."""
@@ -87,9 +100,6 @@ class Stretch:
         return (self.margin(points) > 0) & ~self._obstacles.belong_to_objects(points)
 
     def runs(self, plan: Plan, turn: int) -> list[list[Pose]]:
-        spec = self.world.spec
-        start, reach = self.index * spec.spacing, (AHEAD * spec.spacing, plan.reach)
-        moved = (
-            movement(name, Walk.of(spec), start, reach, self._obstacles, turn) for name in plan.movements
-        )
+        start, reach = self._starts[self.index], (AHEAD * self._lengths[self.index], plan.reach)
+        moved = (movement(name, self._walk, start, reach, self._obstacles, turn) for name in plan.movements)
         return [*filter(None, moved), *in_runs(self.camera_poses(plan))]

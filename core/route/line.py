@@ -1,12 +1,13 @@
 """The eye line of a world and the stations on it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..errors import UserError
 from ..geometry.projection import lengths
-from ..spec import WorldSpec
+from ..spec import SPACING_RANGE, USUAL_SPACING, WorldSpec
 from ..types import Array
 
 STEP = 0.25  # m between stored points, at most
@@ -17,7 +18,7 @@ MIN_APPROACH = 0.65  # Spacings between stations; a right-angled corner half way
 
 @dataclass(frozen=True)
 class Route:
-    """`line` is (M, 3), evenly spaced in plan; every `stride`-th point is a station."""
+    """`line` is (M, 3). Every `stride`-th point is a station, and half way through them lies a join."""
 
     line: Array
     stride: int
@@ -26,12 +27,17 @@ class Route:
     def stations(self) -> Array:
         return self.line[:: self.stride]
 
+    @property
+    def walked(self) -> Array:
+        """(M,) metres in plan from the first station to each point."""
+        return np.concatenate([[0], np.cumsum(lengths(np.diff(self.line[:, :2], axis=0)))])
+
     def around(self, first: int, last: int) -> Array:
         """The line from station `first` to station `last`, as far as they exist."""
         return self.line[max(first, 0) * self.stride : last * self.stride + 1]
 
     def midpoint(self, index: int) -> Array:
-        """Half way from station `index` to the next (equation 5)."""
+        """Where the sphere at station `index` meets the next (equation 5)."""
         return self.line[index * self.stride + self.stride // 2]
 
     def yaw(self, index: int) -> float:
@@ -41,20 +47,27 @@ class Route:
         return float(np.degrees(np.arctan2(y, x)))
 
 
-def plan_route(spec: WorldSpec) -> Route:
-    """Equation 1, along any line. Raises `UserError` for a path that cannot hold a world."""
+def plan_route(spec: WorldSpec, spacings: Sequence[float] = ()) -> Route:
+    """Equation 1, along any line. Raises `UserError` for a path that cannot hold a world.
+
+    `spacings` are what the first stops ask for, if the spec leaves it to them. Each gets half on both sides.
+    """
+    count, fixed = len(spec.stops), spec.fixed_spacing
+    own = np.array([fixed] * count if fixed else [*spacings, *[USUAL_SPACING] * count][:count])
     points = np.array(spec.path or [(0.0, 0.0, 0.0), (1.0, 0.0, 0.0)], dtype=np.float64)
     points = points[np.concatenate([[True], lengths(np.diff(points[:, :2], axis=0)) > 1e-6])]
     if len(points) < 2:
         raise UserError("The path has no length when seen from above.", "Draw it along the ground.")
     onward = (points[-1] - points[-2]) * (1, 1, 0)
-    points = np.vstack([points, points[-1] + onward / lengths(onward) * spec.spacing * len(spec.stops)])
+    points = np.vstack([points, points[-1] + onward / lengths(onward) * own.sum()])
     walked = np.concatenate([[0], np.cumsum(lengths(np.diff(points[:, :2], axis=0)))])
-    stride = 2 * int(np.ceil(spec.spacing / STEP / 2))
-    wanted = np.arange((len(spec.stops) - 1) * stride + 1) * (spec.spacing / stride)
+    stride = 2 * int(np.ceil((fixed or SPACING_RANGE[1]) / STEP / 2))
+    steps = np.repeat(own / stride, stride)[stride // 2 : -stride // 2]
+    wanted = np.concatenate([[0], np.cumsum(steps)])
     line = np.stack([np.interp(wanted, walked, axis) for axis in points.T], axis=1)
     route = Route(np.round(line + np.array([0, 0, spec.eye_height]), 4), stride)
-    _check(route, spec.spacing)
+    if spec.path and fixed:
+        _check(route, fixed)
     return route
 
 

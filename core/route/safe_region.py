@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..fusion.cells import distance_to_line
+from ..geometry.lines import distance_to_line
 from ..geometry.projection import lengths
 from ..panorama.terrain import RIM
 from ..types import Array, Layer, PointCloud

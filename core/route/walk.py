@@ -5,21 +5,24 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..spec import WorldSpec
 from ..types import Array
-from .line import plan_route
+from .line import Route
 
 
 @dataclass(frozen=True)
 class Walk:
-    """An (M, 3) eye line, evenly spaced in plan, by metres walked. It goes on straight and level."""
+    """An (M, 3) eye line, by metres walked. It goes on straight and level."""
 
     line: Array
-    length: float
+    walked: Array  # (M,) metres to each point
 
     @classmethod
-    def of(cls, spec: WorldSpec) -> "Walk":
-        return cls(plan_route(spec).line, spec.spacing * (len(spec.stops) - 1))
+    def of(cls, route: Route) -> "Walk":
+        return cls(route.line, route.walked)
+
+    @property
+    def length(self) -> float:
+        return float(self.walked[-1])
 
     def yaws(self, walked: Array) -> Array:
         """Degrees."""
@@ -46,4 +49,4 @@ class Walk:
         return self.line[KDTree(self.line[:, :2]).query(plan)[1], 2]
 
     def _along(self, walked: Array, values: Array) -> Array:
-        return np.interp(walked, np.linspace(0, self.length, len(self.line)), values)
+        return np.interp(walked, self.walked, values)

@@ -66,6 +66,7 @@ class World:
     spec: WorldSpec
     layout: str | None = None  # What `auto` chose.
     headings: list[float] = field(default_factory=list)  # Degrees, as used.
+    spacings: list[float] = field(default_factory=list)  # Metres that each stop asked for.
     parts: dict[str, str] = field(default_factory=dict)  # Finished parts, and a hash of their points.
     safe_region: list[list[float]] = field(default_factory=list)  # Metres left and right of each route point.
     models: dict[str, str] = field(default_factory=dict)
@@ -76,7 +77,7 @@ class World:
 
     @property
     def route(self) -> Route:
-        return plan_route(self.spec)
+        return plan_route(self.spec, self.spacings)
 
     @property
     def stations(self) -> Array:
@@ -131,6 +132,7 @@ class World:
                 "layout": self.layout,
                 "stations": self.stations.tolist(),
                 "headings": self.headings,
+                "spacings": self.spacings,
                 "parts": self.parts,
                 "models": self.models,
                 "timings": self.timings,
@@ -159,6 +161,7 @@ def open_world(folder: Path) -> World:
             WorldSpec.from_json(data["spec"]),
             layout={None: None, "open": "open", "tunnel": "tunnel"}[data["layout"]],
             headings=[float(heading) for heading in data["headings"]],
+            spacings=[float(spacing) for spacing in data.get("spacings", ())],
             parts={name: str(revision) for name, revision in data["parts"].items()},
             safe_region=np.array(data["safe_region"], float).reshape(-1, 2).tolist(),
             models=dict(data["models"]),

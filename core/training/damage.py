@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from ..evaluation.truth import EYE_HEIGHT
-from ..fusion.mixing import noise
 from ..geometry import wrapped
 from ..geometry.colour import to_bytes
+from ..geometry.noise import noise
 from ..geometry.projection import panorama_rays
 from ..geometry.resampling import resample
 from ..panorama.depth import SKY_DEPTH

@@ -43,7 +43,7 @@ def _flight(world: World, speed: float) -> tuple[Array, Array, float]:
     line = world.route.line
     if len(line) == 1:
         return np.repeat(line, 13, axis=0), np.linspace(0, 2 * np.pi, 13), LOOK_ROUND_SECONDS
-    step = world.spec.spacing / world.route.stride
+    step = (world.spec.fixed_spacing or 8.0) / world.route.stride
     reach, index = round(TURN_LENGTH / 2 / step), np.arange(len(line))
     ahead = line[np.minimum(index + reach, len(line) - 1)] - line[np.maximum(index - reach, 0)]
     return line, np.unwrap(np.arctan2(ahead[:, 1], ahead[:, 0])), (len(line) - 1) * step / speed
