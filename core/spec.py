@@ -10,6 +10,7 @@ FINEST_GEOMETRY = 2048  # Pixels round a panorama. Depth holds no more; finer pi
 LAYOUTS = ("auto", "tunnel", "open")
 BLENDS = ("harmonic", "direct", "naive", "interpolation")
 MODEL_ROLES = ("panorama", "panorama_lora", "fill", "coarse", "depth", "masks", "caption")
+EACH_SKY = "each"
 PROJECTIONS = ("auto", "equirect", "stereo", "strip")
 
 MAX_SPHERES = 500
@@ -59,6 +60,9 @@ class Stop:
     image_fov: float | None = None  # Horizontal degrees; None reads EXIF.
     projection: str = "auto"  # How the panorama's file is laid out.
     nadir_patch: float = 0.0  # Degrees around the nadir to paint over, for a tripod or a logo.
+    keep_rig: bool = False  # Leave the tripod, pole or hand that held the camera.
+    remove_people: bool = False
+    horizon: float | None = None  # Where the horizon lies in a strip, as a share of its height from the top.
     heading: float | None = None  # Degrees the panorama's centre turns left of the path; None chooses.
     seed: int | None = None  # None derives it from the world's seed.
     join_seed: int | None = None  # Of the join that leads to this stop.
@@ -86,6 +90,8 @@ class Stop:
         )
         _require_choice("projection", self.projection, PROJECTIONS)
         _require_range("nadir patch", self.nadir_patch, 0, MAX_NADIR_PATCH)
+        if self.horizon is not None:
+            _require_range("horizon", self.horizon, 0, 1)
         if self.heading is not None:
             _require_range("heading", self.heading, -360, 360)
         if self.image_fov is not None:
@@ -127,6 +133,7 @@ class WorldSpec:
     eye_height: float = 1.7
     spacing: float | None = None  # None follows how far each photograph sees.
     path: tuple[Point, ...] = ()
+    sky: str | int = EACH_SKY  # Or the number of the sphere whose sky stands over all.
     match_colour: bool = True
     background_layer: bool = True
     blend: str = "harmonic"
@@ -138,6 +145,11 @@ class WorldSpec:
         _require_choice("quality", self.quality, tuple(PANORAMA_WIDTHS))
         _require_choice("layout", self.layout, LAYOUTS)
         _require_choice("blend", self.blend, BLENDS)
+        _require(
+            self.sky == EACH_SKY or (type(self.sky) is int and 0 <= self.sky < len(self.stops)),
+            f"The sky is {self.sky!r}.",
+            f"Give {EACH_SKY!r}, or a sphere's number from 0 to {len(self.stops) - 1}.",
+        )
         _require_range("eye height", self.eye_height, *EYE_HEIGHT_RANGE)
         if self.spacing is not None:
             _require_range("spacing", self.spacing, *SPACING_RANGE)

@@ -18,7 +18,8 @@ def origin_of(spec: WorldSpec, index: int) -> str:
     """Names the picture that a sphere is made from, at any quality."""
     stop = spec.stops[index]
     if stop.panorama:
-        return key_of(stop.panorama.split("/")[:2], stop.projection, stop.nadir_patch)
+        cleaning = (stop.nadir_patch, stop.keep_rig, stop.remove_people)
+        return key_of(stop.panorama.split("/")[:2], stop.projection, stop.horizon, cleaning)
     return key_of((stop.image or "").split("/")[:2], stop.image_fov, stop.prompt, spec.sphere_seed(index))
 
 

@@ -21,6 +21,9 @@ def write_sheets(world: World, part: str, sheets: Sequence[Sheet]) -> list[str]:
         )
         write_image(world.file(part, f"{stem}.exr"), sheet.positions * sheet.mask[..., None])
         names += [f"{stem}.png", f"{stem}.exr"]
+        if sheet.texture is not None:
+            write_image(world.file(part, f"{stem}.texture.png"), sheet.texture)
+            names.append(f"{stem}.texture.png")
     for old in world.file(part, "sheets").glob("*-*.*"):
         if f"sheets/{old.name}" not in names:
             old.unlink()
@@ -30,13 +33,15 @@ def write_sheets(world: World, part: str, sheets: Sequence[Sheet]) -> list[str]:
 def read_sheets(world: World, part: str) -> list[Sheet]:
     sheets = []
     for layer in Layer:
-        for path in sorted(world.file(part, "sheets").glob(f"{layer.name.lower()}-*.png")):
-            pixels = read_pixels(world.file(part, "sheets", path.name))
-            positions = read_floats(world.file(part, "sheets", f"{path.stem}.exr"))
+        for path in sorted(world.file(part, "sheets").glob(f"{layer.name.lower()}-*.exr")):
+            pixels = read_pixels(world.file(part, "sheets", f"{path.stem}.png"))
+            positions = read_floats(world.file(part, "sheets", path.name))
+            fine = world.file(part, "sheets", f"{path.stem}.texture.png")
             if pixels.shape[2] != 4 or positions.shape != (*pixels.shape[:2], 3):
                 raise UserError(f"{path} does not fit its positions.", cure_for(part))
             colour = np.ascontiguousarray(pixels[..., :3])
-            sheets.append(Sheet(path.stem.partition("-")[2], layer, positions, colour, pixels[..., 3] > 127))
+            name, texture = path.stem.partition("-")[2], read_pixels(fine) if fine.is_file() else None
+            sheets.append(Sheet(name, layer, positions, colour, pixels[..., 3] > 127, texture))
     return sheets
 
 

@@ -159,7 +159,7 @@ def open_world(folder: Path) -> World:
         world = World(
             folder,
             WorldSpec.from_json(data["spec"]),
-            layout={None: None, "open": "open", "tunnel": "tunnel"}[data["layout"]],
+            layout={None: None, "auto": "auto", "open": "open", "tunnel": "tunnel"}[data["layout"]],
             headings=[float(heading) for heading in data["headings"]],
             spacings=[float(spacing) for spacing in data.get("spacings", ())],
             parts={name: str(revision) for name, revision in data["parts"].items()},

@@ -38,6 +38,13 @@ def add_stop_arguments(parser: ArgumentParser) -> None:
         help=f"paint over a tripod, up to {MAX_NADIR_PATCH:g}",
     )
     group.add_argument(
+        "--keep-rig", action="store_true", help="leave the tripod, pole or hand in the picture"
+    )
+    group.add_argument("--remove-people", action="store_true", help="paint people out")
+    group.add_argument(
+        "--horizon", type=float, metavar="SHARE", help="of a strip: 0 is its top edge, 1 its bottom edge"
+    )
+    group.add_argument(
         "--heading",
         type=float,
         metavar="DEG",
@@ -65,7 +72,8 @@ def stops_from(arguments: Namespace, count: int | None) -> tuple[Stop, ...]:
             reuse, which = divmod(index, len(files))
             if heading is not None and reuse:
                 heading = (heading + reuse * 360 / -(-count // len(files))) % 360
-            layout = {"projection": arguments.projection, "nadir_patch": arguments.nadir_patch}
+            names = ("projection", "nadir_patch", "keep_rig", "remove_people", "horizon")
+            layout = {name: getattr(arguments, name) for name in names}
             stops.append(Stop(panorama=_absolute(files[which]), prompt=prompt, heading=heading, **layout))
         elif arguments.image and (index == 0 or not prompt.strip()):
             stops.append(

@@ -20,7 +20,17 @@ from ..model_options import add_model_arguments
 
 EXAMPLE = "sunrise"  # Spruit Sunrise by Greg Zaal, Poly Haven, CC0
 DEFAULT_SPHERES = 3
-SETTINGS = ("seed", "quality", "layout", "spacing", "eye_height", "match_colour", "background_layer", "blend")
+SETTINGS = (
+    "seed",
+    "quality",
+    "layout",
+    "spacing",
+    "eye_height",
+    "match_colour",
+    "background_layer",
+    "blend",
+    "sky",
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,7 +49,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     world.add_argument("--seed", type=int, metavar="S", help="default 0")
     world.add_argument("--quality", choices=tuple(PANORAMA_WIDTHS), help="default standard")
     world.add_argument("--layout", choices=LAYOUTS, help="default auto")
-    world.add_argument("--spacing", type=float, metavar="M", help="between stations (default 8)")
+    world.add_argument(
+        "--spacing", type=float, metavar="M", help="between stations (default: from the depth)"
+    )
+    world.add_argument(
+        "--sky",
+        type=lambda text: int(text) if text.isdecimal() else text,
+        metavar="each|K",
+        help="each sphere's own (the default), or sphere K's over all",
+    )
     world.add_argument(
         "--eye-height", type=float, metavar="M", help="of the camera that took the panoramas (default 1.7)"
     )
