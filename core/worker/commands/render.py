@@ -8,8 +8,9 @@ import numpy as np
 from ...errors import UserError
 from ...geometry.projection import in_view
 from ...protocols import Reporter
-from ...storage.images import read_colour, write_image
-from ...storage.world import SKY, open_world
+from ...storage.images import write_image
+from ...storage.skies import Skies
+from ...storage.world import open_world
 from ...types import Camera
 from ..cycles import CyclesRenderer
 
@@ -52,7 +53,7 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
         raise UserError(f"{arguments.out} is not a PNG file's name.", "End it in .png.")
     camera = _camera(arguments)
     world = open_world(arguments.folder).require_complete()
-    sky = None if arguments.no_sky else read_colour(world.file(SKY))
+    sky = None if arguments.no_sky else Skies(world).at(camera.position)
     with CyclesRenderer(arguments.blender) as renderer:
         reporter.progress("Loading points", 0)
         clouds = map(world.points, world.finished_parts())

@@ -1,0 +1,95 @@
+"""Which skies a world shows, how each is turned, and where. NumPy only: Blender reads this too."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import UserError
+from ..geometry.projection import lengths
+from ..types import Array
+from .atomic import write_json
+from .world import SKY, World, sphere_name
+
+BACKDROP = "backdrop.png"  # In a sphere's folder: its sky alone, in its panorama's axes.
+HOLD = 0.1  # Of a link, at each end, in which the sky is still wholly that stop's.
+_SOFTNESS = 0.5  # m. Links that are this close to being the nearest count too, so a bend has no jump.
+_RECORD = "sky.json"  # How the first sphere was turned when `sky.png` was made, and that picture's hash.
+
+
+@dataclass(frozen=True)
+class Sky:
+    path: Path
+    yaw: float  # Degrees to turn the picture counter-clockwise into world axes.
+    sphere: int  # At whose station it is seen alone.
+
+
+def _yaw(world: World, index: int) -> float:
+    return world.route.yaw(index) + world.headings[index]
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def note_shared_sky(world: World) -> None:
+    """`sky.png` is as it was made, for the first sphere as it is turned now."""
+    write_json(world.file(_RECORD), {"yaw": _yaw(world, 0), "made": _digest(world.file(SKY))})
+
+
+def pin_shared_sky(world: World) -> None:
+    """Before a world changes: format 1 did not record how its `sky.png` was turned."""
+    if world.headings and world.file(SKY).is_file() and not world.file(_RECORD).is_file():
+        write_json(world.file(_RECORD), {"yaw": _yaw(world, 0), "made": None})
+
+
+def _shared_sky(world: World) -> tuple[Sky, bool]:
+    """`sky.png`, and whether it is the user's or an older version's rather than a copy of the first sky."""
+    path, record = world.file(SKY), world.file(_RECORD)
+    if not (record.is_file() and path.is_file()):
+        return Sky(path, 0.0, 0), False
+    try:
+        noted = json.loads(record.read_bytes())
+        since = _yaw(world, 0) - float(noted["yaw"]) if world.headings else 0.0
+        return Sky(path, since, 0), noted["made"] != _digest(path)
+    except (KeyError, TypeError, ValueError) as error:
+        raise UserError(f"{record} cannot be read ({error!r}).", "Delete it and generate again.") from error
+
+
+def skies_of(world: World) -> list[Sky]:
+    """In walking order. One alone is seen everywhere. Its file may be missing while a world is being made."""
+    shared, is_edited = _shared_sky(world)
+    route = world.route
+    own = [
+        Sky(path, route.yaw(index) + heading, index)
+        for index, heading in enumerate(world.headings)
+        if (path := world.file(sphere_name(index), BACKDROP)).is_file()
+    ]
+    if is_edited or not own:
+        return [shared]
+    return [sky for sky in own if sky.sphere == getattr(world.spec, "sky", None)] or own
+
+
+def progress_along(stations: Array, positions: Array) -> Array:
+    """How far along (N, 3) stations some (..., 2 or 3) positions lie, seen from above: from 0 to N - 1."""
+    plan = np.asarray(positions, float)[..., :2]
+    nearest, total, weight = (np.full(plan.shape[:-1], start) for start in (np.inf, 0.0, 0.0))
+    for index, (start, link) in enumerate(
+        zip(stations[:, :2], np.diff(stations[:, :2], axis=0), strict=False)
+    ):
+        share = np.clip((plan - start) @ link / max(link @ link, 1e-9), 0, 1)
+        distance = lengths(plan - start - share[..., None] * link)
+        nearer = np.minimum(nearest, distance)
+        old, new = np.exp((nearer - nearest) / _SOFTNESS), np.exp((nearer - distance) / _SOFTNESS)
+        nearest, total, weight = nearer, old * total + new * (index + share), old * weight + new
+    return total / np.maximum(weight, 1)
+
+
+def weights_at(stations: Array, position: Array) -> Array:
+    """(N,) shares of each station's sky. They sum to 1, and at most two neighbours have any."""
+    apart = np.abs(progress_along(stations, position) - np.arange(len(stations)))
+    share = np.clip((1 - HOLD - apart) / (1 - 2 * HOLD), 0, 1)
+    return share * share * (3 - 2 * share)
