@@ -53,8 +53,8 @@ def _describe(result: dict[str, Any]) -> str:
 
 
 def run(arguments: Namespace, reporter: Reporter) -> None:
-    from ...evaluation.bench import Bench
-    from ...evaluation.benchmarks import run_benchmark
+    from ...evaluation.benchmarks.bench import Bench
+    from ...evaluation.benchmarks.suite import run_benchmark
     from ...evaluation.image_quality import brisque_model
     from ...models.catalog import open_models
 

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ...errors import UserError
-from ...evaluation.refine_benchmark import frame_scores
+from ...evaluation.benchmarks.restore import frame_scores
 from ...protocols import Reporter
 from ...refine.plain_restorers import Classical, ConsistView
 from ...spec import MAX_SEED

@@ -3,8 +3,11 @@ from functools import partial
 
 import pytest
 from fakes import FakeModels, MeadowBlender
-from sphericaldreamer.core.evaluation import benchmarks, coverage, poses, refine_benchmark, speed, truth
-from sphericaldreamer.core.evaluation.bench import Bench
+from sphericaldreamer.core.evaluation import coverage, poses, truth
+from sphericaldreamer.core.evaluation.benchmarks import restore as refine_benchmark
+from sphericaldreamer.core.evaluation.benchmarks import speed
+from sphericaldreamer.core.evaluation.benchmarks import suite as benchmarks
+from sphericaldreamer.core.evaluation.benchmarks.bench import Bench
 from sphericaldreamer.core.models import catalog
 from sphericaldreamer.core.refine.stretch import Plan
 from sphericaldreamer.core.spec import ModelChoice

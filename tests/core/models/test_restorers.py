@@ -11,7 +11,7 @@ import torch
 from fakes import MeadowBlender
 from safetensors.torch import load_file
 from sphericaldreamer.core.errors import UserError
-from sphericaldreamer.core.evaluation.refine_benchmark import frame_scores
+from sphericaldreamer.core.evaluation.benchmarks.restore import frame_scores
 from sphericaldreamer.core.inputs.photographs import read_panorama
 from sphericaldreamer.core.models.restorer import training, video
 from sphericaldreamer.core.models.restorer.loading import SHIPPED, open_restorer

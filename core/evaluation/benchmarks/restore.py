@@ -7,21 +7,21 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..protocols import Renderer, Restorer
-from ..refine.consistview import disagreement
-from ..refine.filming import Film
-from ..refine.loop import refine_stretch
-from ..refine.plain_restorers import Classical, ConsistView, ViewByView
-from ..refine.stretch import Plan, Stretch
-from ..refine.trajectories import MOVEMENTS
-from ..spec import DEFAULT_REACH
-from ..storage.images import read_colour
-from ..storage.world import SKY, World
-from ..training.damage import DAMAGES, sparse_world
-from ..types import Array, Camera, Clip, PointCloud
+from ...protocols import Renderer, Restorer
+from ...refine.consistview import disagreement
+from ...refine.filming import Film
+from ...refine.loop import refine_stretch
+from ...refine.plain_restorers import Classical, ConsistView, ViewByView
+from ...refine.stretch import Plan, Stretch
+from ...refine.trajectories import MOVEMENTS
+from ...spec import DEFAULT_REACH
+from ...storage.images import read_colour
+from ...storage.world import SKY, World
+from ...training.damage import DAMAGES, sparse_world
+from ...types import Array, Camera, Clip, PointCloud
+from ..poses import VIEW_SAMPLES, VIEW_WIDTH, view_camera
+from ..truth import SPHERES, VIEW_STATION, Truth, station
 from .bench import FULL, Bench
-from .poses import VIEW_SAMPLES, VIEW_WIDTH, view_camera
-from .truth import SPHERES, VIEW_STATION, Truth, station
 
 WORLDS = ("generated", "sparse")
 METHODS = ("none", "classical", "restorer", "consistview")
@@ -112,7 +112,7 @@ class _Judge:
 
 def restore(bench: Bench, truth: Truth) -> Iterator[tuple[str, dict[str, Any]]]:
     """On the world that `generate` makes, and on one that is lifted from a single panorama, with holes."""
-    from ..models.restorer.loading import open_restorer
+    from ...models.restorer.loading import open_restorer
 
     learned = open_restorer()
     restorers = (None, ViewByView(Classical()), ViewByView(learned), ConsistView(learned))

@@ -11,19 +11,19 @@ from typing import Any
 import numpy as np
 import psutil
 
-from ..fusion.blending import blend_depth
-from ..geometry import wrapped
-from ..geometry.projection import panorama_rays
-from ..panorama.depth import SKY_DEPTH, estimate_depth
-from ..panorama.detail import DETAILS, FULL
-from ..panorama.layering import find_foreground
-from ..pipeline.build import build_world
-from ..spec import PANORAMA_WIDTHS
-from ..storage.images import write_image
-from ..types import Array
+from ...fusion.blending import blend_depth
+from ...geometry import wrapped
+from ...geometry.projection import panorama_rays
+from ...panorama.depth import SKY_DEPTH, estimate_depth
+from ...panorama.detail import DETAILS, FULL
+from ...panorama.layering import find_foreground
+from ...pipeline.build import build_world
+from ...spec import PANORAMA_WIDTHS
+from ...storage.images import write_image
+from ...types import Array
+from ..depth_metrics import depth_errors, transition_errors
+from ..truth import EYE_HEIGHT, VIEW_STATION, Truth
 from .bench import Bench
-from .depth_metrics import depth_errors, transition_errors
-from .truth import EYE_HEIGHT, VIEW_STATION, Truth
 
 Rows = Iterator[tuple[str, dict[str, Any]]]
 
@@ -52,7 +52,7 @@ def blend_speeds(estimated: Array, true: Array) -> dict[str, dict[str, Any]]:
 
 def networks(bench: Bench, truth: Truth) -> Rows:
     """Depth and masks of one panorama: every picture at full size in floating point, and as by default."""
-    from ..models import catalog
+    from ...models import catalog
 
     colour, true, first_mask = truth.panorama(VIEW_STATION), truth.depth(VIEW_STATION), None
     for setting, detail, int8 in (("full-size", FULL, False), ("default", DETAILS[bench.quality], True)):

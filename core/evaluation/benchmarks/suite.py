@@ -5,23 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from ..fusion.blending import blend_depth
-from ..geometry.projection import latitudes
-from ..panorama.depth import SKY_DEPTH, estimate_depth
-from ..panorama.detail import DETAILS
-from ..route.walk import Walk
-from ..storage.world import World
-from ..types import Array, Camera
+from ...fusion.blending import blend_depth
+from ...geometry.projection import latitudes
+from ...panorama.depth import SKY_DEPTH, estimate_depth
+from ...panorama.detail import DETAILS
+from ...route.walk import Walk
+from ...storage.world import World
+from ...types import Array, Camera
+from ..coverage import DIP, ground_coverage
+from ..depth_metrics import depth_errors, flat_ground, join_hole, median_scale, sky_overlap, transition_errors
+from ..image_quality import likeness
+from ..poses import VIEW_SAMPLES, trajectory
+from ..report import score_views
+from ..truth import EYE_HEIGHT, SPHERES, VIEW_DISTANCES, VIEW_SETS, VIEW_STATION, Truth, view_cameras
+from ..walkway import ground_profile
 from .bench import FULL, Bench
-from .coverage import DIP, ground_coverage
-from .depth_metrics import depth_errors, flat_ground, join_hole, median_scale, sky_overlap, transition_errors
-from .image_quality import likeness
-from .poses import VIEW_SAMPLES, trajectory
-from .refine_benchmark import METHODS, WORLDS, restore
-from .report import score_views
+from .restore import METHODS, WORLDS, restore
 from .speed import blend_speeds, networks, scale
-from .truth import EYE_HEIGHT, SPHERES, VIEW_DISTANCES, VIEW_SETS, VIEW_STATION, Truth, view_cameras
-from .walkway import ground_profile
 
 Figures = dict[str, Any]
 Rows = Iterator[tuple[str, Figures]]

@@ -9,14 +9,14 @@ from typing import Any, cast
 
 import numpy as np
 
-from ..pipeline.build import build_world
-from ..protocols import Models, Renderer, Reporter
-from ..spec import ModelChoice
-from ..storage.atomic import replacing
-from ..storage.images import read_colour
-from ..storage.world import SKY, World
-from ..types import Array
-from .truth import Blender, Truth
+from ...pipeline.build import build_world
+from ...protocols import Models, Renderer, Reporter
+from ...spec import ModelChoice
+from ...storage.atomic import replacing
+from ...storage.images import read_colour
+from ...storage.world import SKY, World
+from ...types import Array
+from ..truth import Blender, Truth
 
 FULL = "full"  # The world with default settings, of which the others start as copies.
 
