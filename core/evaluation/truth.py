@@ -11,7 +11,7 @@ from ..storage.images import read_colour, read_floats, write_image
 from ..types import Array, Camera
 from .poses import VIEW_SAMPLES, view_camera
 
-SCENES = ("terrain", "forest", "canyon")
+SCENES = ("terrain", "forest", "canyon", "street", "room")
 SPHERES = 3  # As in the paper's experiments.
 EYE_HEIGHT = 1.7  # m above the trail, which is at height 0.
 SPACING = 8.0  # m

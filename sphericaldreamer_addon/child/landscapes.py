@@ -26,6 +26,7 @@ class Landscape:
     sun: Array  # Unit vector towards it.
     visibility: float  # m in which haze takes 63% of the light.
     ambient: Colour = (0.36, 0.42, 0.52)  # Light from the sky.
+    sunshine: float = 1.0  # Of full daylight.
     # Shapes, and their (N, 5) copies: x, y, z, yaw in radians, scale.
     things: list[tuple[list[Shape], Array]] = field(default_factory=list)
 
@@ -174,6 +175,3 @@ def canyon(random: Generator, viewpoints: Array) -> Landscape:
     roots = roots[np.abs(roots[:, 1]) > 1.5]
     land.add(grass(random, roots, 0.25, np.tile((0.35, 0.3, 0.13), (len(roots), 1))))
     return land
-
-
-LANDSCAPES = {"terrain": terrain, "forest": forest, "canyon": canyon}

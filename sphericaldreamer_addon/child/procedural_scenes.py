@@ -1,4 +1,4 @@
-"""Ground truth for the benchmarks: a procedural landscape in a background Blender, and its exact depth.
+"""Ground truth for the benchmarks: a procedural place in a background Blender, and its exact depth.
 
 The sun casts shadows, and the sky's light is a term of each material. No bounce is traced, so a few samples
 give a picture without noise.
@@ -10,10 +10,12 @@ from typing import Any
 import bpy
 import numpy as np
 
+from .built_places import room, street
 from .cycles import aim
-from .landscapes import HAZE, LANDSCAPES, Landscape
+from .landscapes import HAZE, Landscape, canyon, forest, terrain
 from .shapes import Shape
 
+LANDSCAPES = {scene.__name__: scene for scene in (terrain, forest, canyon, street, room)}
 SUN_STRENGTH = 3.6
 SKY_WIDTH = 2048
 # Cycles of grain in a metre along each axis, its contrast, and its relief in metres.
@@ -21,8 +23,12 @@ SURFACES = {
     "soil": ((4, 4, 4), 0.75, 0.0),
     "stone": ((1.6, 1.6, 3), 0.55, 0.12),
     "bark": ((14, 14, 2), 0.9, 0.0),
+    "paint": ((3, 3, 3), 0.25, 0.0),
+    "plaster": ((2, 2, 2), 0.08, 0.0),
     "leaf": None,
 }
+SHADOWLESS = "plaster"  # The shell of a room lets the sun through, in place of lamps.
+SMOOTH = ("paint", "plaster")  # They light nothing else, because the noise of it would show on them.
 _DISTANCE = "Distance"
 
 
@@ -104,7 +110,7 @@ def _add(scene: Any, data: Any) -> Any:
 
 def _light(scene: Any, land: Landscape) -> None:
     lamp: Any = bpy.data.lights.new("Sun", "SUN")
-    lamp.energy, lamp.color, lamp.angle = SUN_STRENGTH, (1, 0.95, 0.86), 0.005
+    lamp.energy, lamp.color, lamp.angle = SUN_STRENGTH * land.sunshine, (1, 0.95, 0.86), 0.005
     x, y, z = land.sun
     _add(scene, lamp).rotation_euler = (0, np.arccos(z), np.arctan2(y, x))
     light = land.sky(SKY_WIDTH)[::-1]
@@ -128,10 +134,13 @@ def build(name: str, seed: int, viewpoints: list[list[float]]) -> None:
     land = LANDSCAPES[name](np.random.default_rng(seed), np.array(viewpoints).reshape(-1, 2))
     materials = {surface: _surface(surface, land) for surface in SURFACES}
     for shapes, copies in land.things:
-        for mesh in (_mesh(shape, materials[shape.material]) for shape in shapes):
+        for shape in shapes:
+            mesh = _mesh(shape, materials[shape.material])
             for x, y, z, yaw, scale in copies.tolist():
                 thing = _add(scene, mesh)
                 thing.location, thing.rotation_euler, thing.scale = (x, y, z), (0, 0, yaw), (scale,) * 3
+                thing.visible_shadow = shape.material != SHADOWLESS
+                thing.visible_diffuse = shape.material not in SMOOTH
     _light(scene, land)
     _, tree = _new_material(_DISTANCE)
     distance = _node(tree, "CameraData")["View Distance"]

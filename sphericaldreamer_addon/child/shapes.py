@@ -1,6 +1,6 @@
-"""Noise, and the rocks and plants of the procedural scenes, as coloured triangles."""
+"""Noise, and the rocks, plants and building blocks of the procedural scenes, as coloured triangles."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -8,6 +8,7 @@ from numpy.random import Generator
 from ...core.types import Array
 
 Colour = tuple[float, float, float]  # Linear albedo.
+Point = tuple[float, float, float]
 UP = np.array([0.0, 0.0, 1.0])
 
 
@@ -78,7 +79,7 @@ def rock(random: Generator, colour: Colour, rows: int = 40) -> list[Shape]:
     return [grid(positions, shade[..., None] * colour, "stone")]
 
 
-def _joined(shapes: list[Shape]) -> Shape:
+def joined(shapes: list[Shape]) -> Shape:
     starts = np.cumsum([0, *(len(shape.vertices) for shape in shapes[:-1])])
     return Shape(
         np.concatenate([shape.vertices for shape in shapes]),
@@ -123,7 +124,7 @@ def tree(random: Generator, height: float, bare: float, colour: Colour) -> list[
         branch = start + length * (along * (np.cos(angle), np.sin(angle), 0.2) + 0.3 * along**2 * UP)
         shapes.append(_limb(branch, 0.005 * height * (1.1 - along[:, 0]) * (1.3 - at), bark))
         tufts.append(branch[[2, 3, 4, 4]] + random.normal(0, 0.03 * height, (4, 3)))
-    return [_joined(shapes), _foliage(random, np.concatenate(tufts), 0.075 * height, 0.14, 130, colour)]
+    return [joined(shapes), _foliage(random, np.concatenate(tufts), 0.075 * height, 0.14, 130, colour)]
 
 
 def bush(random: Generator, colour: Colour) -> list[Shape]:
@@ -150,3 +151,59 @@ def litter(random: Generator, places: Array, colours: tuple[Colour, Colour]) -> 
     corners = 0.06 * _directions(random, 3 * len(places)).reshape(-1, 3, 3) * (1, 1, 0.2)
     tint = mix(*colours, random.random(len(places)) ** 2)
     return _loose_triangles(places[:, None] + corners + 0.015 * UP, tint[:, None])
+
+
+def _quads(corners: Array, colours: Array, material: str) -> Shape:
+    """(N, 4, 3) corners, each quad flat and of one colour."""
+    triangles = 4 * np.arange(len(corners))[:, None] + (0, 1, 2, 0, 2, 3)
+    colours = np.repeat(np.broadcast_to(colours, (len(corners), 3)), 4, axis=0)
+    return Shape(corners.reshape(-1, 3), triangles.reshape(-1, 3), colours, material)
+
+
+def box(
+    low: Point, high: Point, colour: Array | Colour, material: str = "paint", taper: float = 0.0
+) -> Shape:
+    """Between two opposite corners. Its top is narrower than its base by the share `taper`."""
+    signs = np.array(list(np.ndindex(2, 2, 2))) - 0.5
+    signs[signs[:, 2] > 0, :2] *= 1 - taper
+    corners = np.add(low, high) / 2 + signs * np.subtract(high, low)
+    faces = [[0, 1, 3, 2], [4, 6, 7, 5], [0, 4, 5, 1], [2, 3, 7, 6], [0, 2, 6, 4], [1, 5, 7, 3]]
+    return _quads(corners[faces], np.asarray(colour), material)
+
+
+def tiles(
+    random: Generator,
+    corner: Array,
+    along: Array,
+    across: Array,
+    size: tuple[float, float],
+    colour: Array | Colour,
+    variation: float = 0.2,
+    joint: float = 0.015,
+    material: str = "paint",
+) -> Shape:
+    """A rectangle laid in courses along its first side, `joint` metres apart, each tile of its own shade."""
+    sides = np.linalg.norm([along, across], axis=1)
+    counts = np.ceil(sides / size).astype(int)
+    column, row = (index.ravel() for index in np.indices((counts[0] + 1, counts[1])))
+    middles = np.column_stack([column + row % 2 / 2, row + 0.5]) / counts
+    square = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)]) * (1 / counts - joint / sides)
+    corners = corner + np.clip(middles[:, None] + square, 0, 1) @ np.array([along, across])
+    return _quads(corners, random.uniform(1 - variation, 1 + variation, (len(corners), 1)) * colour, material)
+
+
+def post(
+    place: tuple[float, float],
+    outline: list[tuple[float, float]],
+    colour: Array | Colour,
+    material: str = "paint",
+) -> Shape:
+    """An upright, round thing, from its (height, radius) outline."""
+    angles, (heights, radii) = np.linspace(0, 2 * np.pi, 17), np.array(outline).T[..., None]
+    parts = np.broadcast_arrays(place[0] + radii * np.cos(angles), place[1] + radii * np.sin(angles), heights)
+    return grid(np.dstack(parts), np.full((*parts[0].shape, 3), colour), material)
+
+
+def turned(shape: Shape, place: Point) -> Shape:
+    """Laid on its side, with its top toward -Y, and moved."""
+    return replace(shape, vertices=shape.vertices[:, [0, 2, 1]] * (1, -1, 1) + place)

@@ -6,7 +6,7 @@ from sphericaldreamer.core.geometry.projection import camera_rays, lengths, pano
 from sphericaldreamer.core.spec import PANORAMA_WIDTHS
 from sphericaldreamer.core.worker.commands.benchmark import SCENES
 from sphericaldreamer.core.worker.cycles import BlenderChild
-from sphericaldreamer.sphericaldreamer_addon.child.landscapes import LANDSCAPES
+from sphericaldreamer.sphericaldreamer_addon.child.landscapes import canyon
 
 WIDTH = 256
 
@@ -32,7 +32,7 @@ def test_colour_depth_and_views_show_one_scene_from_eye_height(blender, tmp_path
     truth = Truth(blender, tmp_path, name, 0, "draft")
     first, second, colour = truth.depth(0), truth.depth(1), truth.panorama(1)
     assert np.median(second[-4:]) == pytest.approx(1.7, abs=0.03)
-    assert 0.1 < (second == 0).mean() < 0.5
+    assert (second > 0).all() if name == "room" else 0.1 < (second == 0).mean() < 0.5
 
     lifted = (panorama_rays(WIDTH) * first[..., None] + station(0) - station(1))[first > 0]
     lifted = lifted[(lengths(lifted) < 7) & (lifted[:, 0] < 0)]
@@ -50,7 +50,7 @@ def test_colour_depth_and_views_show_one_scene_from_eye_height(blender, tmp_path
 
 def test_the_seed_decides_the_scene_and_viewpoints_stay_free():
     def copies(seed, viewpoints=()):
-        land = LANDSCAPES["canyon"](np.random.default_rng(seed), np.array(viewpoints).reshape(-1, 2))
+        land = canyon(np.random.default_rng(seed), np.array(viewpoints).reshape(-1, 2))
         return np.vstack([found for _, found in land.things])
 
     rocks = copies(1)
