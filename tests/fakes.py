@@ -71,6 +71,20 @@ class FakeMasks:
         return np.where(regions == picked[:, None, None], 8, -8).astype(np.float32), np.ones(len(picked))
 
 
+class FakeSky:
+    def likelihood(self, panorama):
+        return (panorama[..., 2] > (SKY[2] + BLUE_PER_INVERSE_METRE / EYE_HEIGHT) / 2).astype(np.float32)
+
+
+class FakePeople:
+    """Takes the posts for people."""
+
+    def boxes(self, picture):
+        red = (picture[..., 0] > picture[..., 1].astype(int) + 50).astype(np.uint8)
+        corner, size, area = np.split(cv2.connectedComponentsWithStats(red)[2][1:], [2, 4], axis=1)
+        return np.hstack([corner, corner + size])[area[:, 0] > 100].astype(np.float32)
+
+
 class FakePainter:
     def __init__(self):
         self.painted = []
@@ -89,6 +103,7 @@ class FakeModels:
 
     def __init__(self):
         self.depth, self.masks, self.painter = FakeDepth(), FakeMasks(), FakePainter()
+        self.sky, self.people = FakeSky(), FakePeople()
 
     def identity(self, role):
         return f"fake {role}"

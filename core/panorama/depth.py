@@ -10,7 +10,7 @@ from ..types import Array
 from .alignment import align, rough_nearness, stretch_distance
 from .detail import FULL, Detail
 from .edges import snap_edges
-from .sky import CUE_WIDTH, find_sky, open_sky
+from .sky_rules import CUE_WIDTH, find_sky, open_sky
 from .tangent import CAMERAS, tangent_views
 
 SKY_DEPTH = 45.0  # m. The network tells no distances apart beyond this, so all that is farther lies here.
