@@ -1,16 +1,35 @@
 """People in a perspective picture, by DETR."""
 
+import json
+import re
 from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import DetrForObjectDetection
+from safetensors.torch import load_file
+from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
 from ..types import Array
 from .device import best_device
 
 SURE = 0.85  # DETR's scores crowd near 0 and 1; statues and posts fall between.
 _MEAN, _DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
+# The checkpoint's backbone is timm's ResNet, which needs torchvision. transformers has it under other names.
+_NAMES = (
+    (r"model\.conv1", "model.embedder.embedder.convolution"),
+    (r"model\.bn1", "model.embedder.embedder.normalization"),
+    (r"\.layer(\d)\.", lambda found: f".encoder.stages.{int(found[1]) - 1}.layers."),
+    (r"\.conv(\d)", lambda found: f".layer.{int(found[1]) - 1}.convolution"),
+    (r"\.bn(\d)", lambda found: f".layer.{int(found[1]) - 1}.normalization"),
+    (r"downsample\.0", "shortcut.convolution"),
+    (r"downsample\.1", "shortcut.normalization"),
+)
+
+
+def _renamed(name: str) -> str:
+    for old, new in _NAMES:
+        name = re.sub(old, new, name)
+    return name
 
 
 class PeopleNetwork:
@@ -18,9 +37,16 @@ class PeopleNetwork:
 
     def __init__(self, folder: Path) -> None:
         self._device = best_device()
-        model: Any = DetrForObjectDetection.from_pretrained(
-            folder, use_safetensors=True, local_files_only=True
+        backbone = ResNetConfig.from_dict({"out_features": ["stage4"]})
+        config = DetrConfig.from_dict(
+            json.loads((folder / "config.json").read_bytes()) | {"backbone_config": backbone}
         )
+        weights = {
+            _renamed(name): value
+            for name, value in load_file(folder / "model.safetensors").items()
+            if not name.endswith("num_batches_tracked")
+        }
+        model: Any = DetrForObjectDetection.from_pretrained(None, config=config, state_dict=weights)
         self._model = model.to(self._device).eval()
 
     @torch.inference_mode()

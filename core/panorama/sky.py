@@ -1,4 +1,4 @@
-"""Which pixels of a panorama are sky: the network's likelihood, settled to the pixel and cleared of specks."""
+"""Which pixels of a panorama are sky: a likelihood, settled to the pixel and cleared of specks."""
 
 import numpy as np
 
