@@ -1,47 +1,55 @@
-"""How much of a view the world fills. The backdrop fills everything, so it never counts as ground."""
+"""How much of the ground shows a point. The backdrop fills everything, so it never counts."""
 
 from typing import Any
 
 import numpy as np
 
-from ..geometry.projection import camera_rays, latitudes, unit_vectors
+from ..geometry.projection import camera_rays, unit_vectors
 from ..protocols import Renderer
 from ..route.walk import Walk
 from ..types import Array, Camera, View
-from .poses import SIDE
+from .fidelity import rows_in, solid_angles
+from .poses import SIDE, panorama_camera
 
 DIP = 15.0  # Degrees below the horizon from which there must be ground.
+FALL_REACH = 6.3  # m, at which an eye of the usual height sees level ground at that dip.
+SOLID_BAND = (-45.0, -3.0)  # Degrees above the horizon: level ground from 1.7 m to 32 m away.
 PANORAMA_WIDTH = 512
 POSE_SPACING = 1.0  # m
 MAX_STOPS = 100  # A longer walk is sampled more thinly.
 
 
-def ground_rays(camera: Camera, walk: Walk, eye_height: float) -> Array:
-    """(H, W) bool: the pixels `DIP` or more below the horizon, which sinks where the route falls away."""
-    reach = eye_height / np.tan(np.radians(DIP))
+def route_fall(camera: Camera, walk: Walk, rays: Array) -> Array:
+    """The slope at which the route falls away from the camera, toward (..., 3) rays; never below 0."""
     azimuths = np.linspace(-np.pi, np.pi, 181)
-    ring = np.array(camera.position[:2]) + reach * unit_vectors(azimuths, np.zeros(1))[:, :2]
-    fall = np.maximum(camera.position[2] - walk.height_near(ring), 0)
-    limits = -np.sin(np.arctan2(eye_height + fall, reach))
+    ring = np.array(camera.position[:2]) + FALL_REACH * unit_vectors(azimuths, np.zeros(1))[:, :2]
+    slopes = np.maximum(camera.position[2] - walk.height_near(ring), 0) / FALL_REACH
+    return np.interp(np.arctan2(rays[..., 1], rays[..., 0]), azimuths, slopes) if slopes.any() else slopes[0]
+
+
+def ground_rays(camera: Camera, walk: Walk) -> Array:
+    """(H, W) bool: the pixels `DIP` or more below the horizon, which sinks where the route falls away."""
     rays = camera_rays(camera)
-    return rays[..., 2] <= np.interp(np.arctan2(rays[..., 1], rays[..., 0]), azimuths, limits)
+    return rays[..., 2] <= -np.sin(np.arctan(np.tan(np.radians(DIP)) + route_fall(camera, walk, rays)))
 
 
-def view_coverage(view: View, camera: Camera, walk: Walk, eye_height: float) -> float:
-    """The share of pixels that show a point, or the backdrop where no ground is due."""
-    return float((view.mask | ~ground_rays(camera, walk, eye_height)).mean())
+def ground_share(view: View, camera: Camera, walk: Walk) -> float:
+    """Of a panorama, by solid angle."""
+    return float(np.average(view.mask, weights=solid_angles(ground_rays(camera, walk))))
 
 
-def ground_coverage(renderer: Renderer, walk: Walk, eye_height: float) -> dict[str, Any]:
+def solid_share(view: View) -> float:
+    """Of a panorama's `SOLID_BAND`, by solid angle."""
+    rows = rows_in(SOLID_BAND, len(view.mask))
+    return float(np.average(view.mask[rows], weights=solid_angles(np.ones_like(view.mask))[rows]))
+
+
+def ground_coverage(renderer: Renderer, walk: Walk) -> dict[str, Any]:
     """With the backdrop off, by solid angle, from the path and from each side of it."""
     walked = walk.every(max(POSE_SPACING, walk.length / MAX_STOPS))
     positions = np.concatenate([walk.positions(walked, left) for left in (0, SIDE, -SIDE)])
-    solid_angle = np.cos(latitudes(PANORAMA_WIDTH // 2), dtype=np.float64)[:, None]
-    shares = np.empty(len(positions))
-    for index, position in enumerate(positions.tolist()):
-        camera = Camera(tuple(position), PANORAMA_WIDTH, PANORAMA_WIDTH // 2)
-        weights = ground_rays(camera, walk, eye_height) * solid_angle
-        shares[index] = np.average(renderer.render(camera).mask, weights=weights)
+    cameras = [panorama_camera(position, PANORAMA_WIDTH) for position in positions]
+    shares = np.array([ground_share(renderer.render(camera), camera, walk) for camera in cameras])
     return {
         "mean": float(shares.mean()),
         "worst": float(shares.min()),

@@ -6,18 +6,32 @@ import cv2
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
+from ..geometry import wrapped
 from ..protocols import Renderer
 from ..route.walk import Walk
+from ..storage.skies import Skies
 from ..storage.world import World
-from ..types import Array, PointCloud
-from .poses import VIEW_SAMPLES, view_camera
+from ..types import Array, Camera, PointCloud
+from .poses import view_camera
 
 COLUMNS = 4
 FRAMES = 16
 FRAME_WIDTH = 400
 FRAME_PITCH = -10.0  # Degrees. A walker watches the ground, and so joins are in plain view.
+FRAME_SAMPLES = 2
+TURNING_PLACES = 9
+TURNS = {"forward": 0, "left": 90, "backward": 180, "right": 270}  # Degrees from the path.
+# From a single sphere's station: the step in metres, and the pitch.
+AROUND = {
+    "station": ((0, 0, 0), FRAME_PITCH),
+    "1 m aside": ((0, 1, 0), FRAME_PITCH),
+    "3 m aside": ((0, -3, 0), FRAME_PITCH),
+    "3 m ahead": ((3, 0, 0), FRAME_PITCH),
+    "3 m up": ((0, 0, 3), -25.0),
+}
+PANORAMA_WIDTH = 800
 MAP_SIZE = 1100  # Pixels along the longer side.
-MAP_MARGIN = 16.0  # m around the route, about as far as the ground reaches.
+MAP_MARGIN = 16.0  # m around the route.
 MAP_CEILING = 0.5  # m above the eye line. A canopy or a tunnel's roof would hide the map.
 _EMPTY, _WHITE, _SAFE, _PATH = (255, 0, 255), (255, 255, 255), (0, 230, 255), (255, 210, 0)
 
@@ -27,26 +41,58 @@ def _label(picture: Array, text: str, at: Sequence[int]) -> None:
         cv2.putText(picture, text, at, cv2.FONT_HERSHEY_SIMPLEX, 0.5, colour, thickness, cv2.LINE_AA)
 
 
-def contact_sheet(frames: Sequence[Array], labels: Sequence[str]) -> Array:
-    size = (FRAME_WIDTH, FRAME_WIDTH * frames[0].shape[0] // frames[0].shape[1])
+def contact_sheet(
+    frames: Sequence[Array], labels: Sequence[str], columns: int = COLUMNS, width: int = FRAME_WIDTH
+) -> Array:
+    size = (width, width * frames[0].shape[0] // frames[0].shape[1])
     tiles = [cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for frame in frames]
     for tile, text in zip(tiles, labels, strict=True):
         _label(tile, text, (6, 18))
-    tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % COLUMNS)
+    tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % columns)
     tiles = [np.pad(tile, ((1, 1), (1, 1), (0, 0))) for tile in tiles]
-    return np.vstack([np.hstack(tiles[start : start + COLUMNS]) for start in range(0, len(tiles), COLUMNS)])
+    return np.vstack([np.hstack(tiles[start : start + columns]) for start in range(0, len(tiles), columns)])
 
 
-def walk_sheet(renderer: Renderer, walk: Walk, sky: Array) -> Array:
+def panorama_sheet(panoramas: Sequence[Array], labels: Sequence[str]) -> Array:
+    return contact_sheet(panoramas, labels, 2, PANORAMA_WIDTH)
+
+
+def marked(picture: Array, holes: Array) -> Array:
+    """In magenta, and widened so that a crack survives the sheet."""
+    return np.where(wrapped.dilate(holes, 1)[..., None], np.array(_EMPTY, np.uint8), picture)
+
+
+def _frame(renderer: Renderer, skies: Skies, camera: Camera) -> Array:
+    return renderer.render(camera, skies.at(camera.position), FRAME_SAMPLES).colour
+
+
+def walk_sheet(renderer: Renderer, walk: Walk, skies: Skies) -> Array:
     """From the first station to the last, looking ahead. In a single sphere, a full turn."""
     walked = np.linspace(0, walk.length, FRAMES)
     yaws = walk.yaws(walked) if walk.length else np.arange(FRAMES) * 360 / FRAMES
     labels = [f"{metres:.1f} m" for metres in walked] if walk.length else [f"{yaw:.0f} deg" for yaw in yaws]
     frames = [
-        renderer.render(view_camera(position, yaw, FRAME_PITCH, FRAME_WIDTH), sky, VIEW_SAMPLES).colour
+        _frame(renderer, skies, view_camera(position, yaw, FRAME_PITCH, FRAME_WIDTH))
         for position, yaw in zip(walk.positions(walked), yaws, strict=True)
     ]
     return contact_sheet(frames, labels)
+
+
+def turns_sheet(renderer: Renderer, walk: Walk, skies: Skies) -> Array:
+    """A row of `TURNS` for each of some places along the walk, or around a single sphere's station."""
+    if walk.length:
+        walked = np.linspace(0, walk.length, TURNING_PLACES)
+        names = [f"{metres:.1f} m" for metres in walked]
+        positions, yaws, pitches = walk.positions(walked), walk.yaws(walked), [FRAME_PITCH] * len(walked)
+    else:
+        names, (steps, pitches) = list(AROUND), zip(*AROUND.values(), strict=True)
+        positions, yaws = walk.line[0] + np.array(steps), np.zeros(len(names))
+    frames = [
+        _frame(renderer, skies, view_camera(position, yaw + turn, pitch, FRAME_WIDTH))
+        for position, yaw, pitch in zip(positions, yaws, pitches, strict=True)
+        for turn in TURNS.values()
+    ]
+    return contact_sheet(frames, [f"{name}, {turn}" for name in names for turn in TURNS], len(TURNS))
 
 
 class _Plan:

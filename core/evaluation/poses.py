@@ -20,6 +20,11 @@ def view_camera(position: Array, yaw: float, pitch: float = 0.0, width: int = VI
     return Camera((x, y, z), width, width * VIEW_HEIGHT // VIEW_WIDTH, float(yaw), float(pitch), VIEW_FOV)
 
 
+def panorama_camera(position: Array, width: int) -> Camera:
+    x, y, z = position.tolist()
+    return Camera((x, y, z), width, width // 2)
+
+
 def trajectory(walk: Walk, name: str, count: int = POSES) -> list[Camera]:
     """Seeded, and stratified in every coordinate, so that few poses still span the world."""
     random = np.random.default_rng([SEED, TRAJECTORIES.index(name)])

@@ -1,6 +1,7 @@
 """Every measurement of one world, as one JSON object. The methods are in docs/evaluation.md."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,41 +10,80 @@ import numpy as np
 from ..geometry.projection import lengths
 from ..protocols import Renderer, Reporter
 from ..route.walk import Walk
-from ..storage.images import read_colour, write_image
-from ..storage.world import SKY, World
-from ..types import Array, Camera
+from ..storage.images import write_image
+from ..storage.skies import Skies
+from ..storage.world import World
+from ..types import Array, Camera, PointCloud
 from . import poses
-from .coverage import ground_coverage, view_coverage
+from .coverage import ground_coverage
 from .image_quality import Embedder, brisque, brisque_model, clip_scores
-from .pictures import contact_sheet, top_down_map, walk_sheet
+from .pictures import contact_sheet, top_down_map, turns_sheet, walk_sheet
+from .places import measure_places, measure_stations, summary
 from .poses import TRAJECTORIES, trajectory
+from .skyline import Skyline
 from .walkway import clearance, colour_change, ground_profile
 
-WALK, VIEWS, MAP, REPORT = "walk.jpg", "views.jpg", "map.jpg", "report.json"
+STATIONS, TURNS, HOLES, REPORT = "stations.png", "turns.png", "holes.png", "report.json"
+WALK, VIEWS, MAP = "walk.jpg", "views.jpg", "map.jpg"  # Not in a quick report.
 
 
 def score_views(
-    renderer: Renderer, world: World, sky: Array, cameras: Sequence[Camera]
+    renderer: Renderer, skyline: Skyline, skies: Skies, cameras: Sequence[Camera]
 ) -> tuple[dict[str, float], list[Array]]:
     """Mean scores of the loaded world from these cameras, and the pictures."""
-    walk = Walk.of(world.route)
-    views = [renderer.render(camera, sky, poses.VIEW_SAMPLES) for camera in cameras]
-    covered = [
-        view_coverage(view, camera, walk, world.spec.eye_height)
-        for view, camera in zip(views, cameras, strict=True)
-    ]
+    views = [renderer.render(camera, skies.at(camera.position), poses.VIEW_SAMPLES) for camera in cameras]
     scores = {
-        "coverage": float(np.mean(covered)),
+        "coverage": float(np.mean(list(map(skyline.coverage, views, cameras)))),
         "brisque": float(np.mean([brisque(view.colour) for view in views])),
         "points_share": float(np.mean([view.mask.mean() for view in views])),
     }
     return scores, [view.colour for view in views]
 
 
-def _prompts(world: World, cameras: Sequence[Camera]) -> list[str]:
-    """Of the sphere nearest to each camera."""
-    stations = world.stations
-    return [world.spec.stops[lengths(stations - camera.position).argmin()].prompt for camera in cameras]
+class Examination:
+    """Loads one world into the renderer. Each method gives part of the report, and writes its pictures."""
+
+    def __init__(self, world: World, renderer: Renderer, out: Path) -> None:
+        self.world, self.renderer, self.out = world, renderer, out
+        self.clouds: list[PointCloud] = [world.points(part) for part in world.finished_parts()]
+        renderer.load(self.clouds)
+        self.walk, self.skies, self.skyline = Walk.of(world.route), Skies(world), Skyline.of(world, renderer)
+
+    def places(self) -> dict[str, Any]:
+        stations, sheet = measure_stations(self.world, self.renderer, self.skies)
+        write_image(self.out / STATIONS, sheet)
+        grains = [station["photograph_grain"] for station in stations]
+        places, sheet = measure_places(self.world.route, self.renderer, self.skyline, grains)
+        write_image(self.out / HOLES, sheet)
+        return summary(stations, places)
+
+    def walkway(self) -> dict[str, Any]:
+        write_image(self.out / TURNS, turns_sheet(self.renderer, self.walk, self.skies))
+        return {
+            "ground": ground_profile(self.clouds, self.walk),
+            "clearance": clearance(self.clouds, self.walk),
+        }
+
+    def trajectory(self, name: str, count: int, embedder: Embedder | None) -> dict[str, Any]:
+        cameras = trajectory(self.walk, name, count)
+        scores, pictures = score_views(self.renderer, self.skyline, self.skies, cameras)
+        if name != "both":
+            return {name: scores}
+        labels = [f"x {view.position[0]:.1f}  y {view.position[1]:.1f}" for view in cameras]
+        write_image(self.out / VIEWS, contact_sheet(pictures, labels))
+        if not embedder:
+            return {name: scores}
+        stations, stops = self.world.stations, self.world.spec.stops
+        prompts = [stops[lengths(stations - camera.position).argmin()].prompt for camera in cameras]
+        return {name: scores, "clip": clip_scores(embedder, pictures, prompts)}
+
+    def ground(self) -> dict[str, Any]:
+        write_image(self.out / MAP, top_down_map(self.clouds, self.world))
+        write_image(self.out / WALK, walk_sheet(self.renderer, self.walk, self.skies))
+        return {
+            "ground_coverage": ground_coverage(self.renderer, self.walk),
+            "colour_change": colour_change(self.clouds, self.world.route),
+        }
 
 
 def evaluate_world(
@@ -53,20 +93,18 @@ def evaluate_world(
     out: Path,
     embedder: Embedder | None = None,
     count: int = poses.POSES,
+    quick: bool = False,
 ) -> dict[str, Any]:
-    """Also writes the contact sheets and the map into `out`. What was not measured is None."""
-    brisque_model()  # If it is missing, say so before the long work.
-    spec, walk = world.spec, Walk.of(world.route)
+    """Also writes the pictures into `out`. What was not measured is None."""
+    if not quick:
+        brisque_model()  # If it is missing, say so before the long work.
     reporter.progress("Loading points", 0)
-    clouds = [world.points(part) for part in world.finished_parts()]
-    sky = read_colour(world.file(SKY))
-    write_image(out / MAP, top_down_map(clouds, world))
-    renderer.load(clouds)
+    examination = Examination(world, renderer, out)
     report: dict[str, Any] = {
-        "spheres": len(spec.stops),
+        "spheres": len(world.spec.stops),
         "layout": world.layout,
-        "quality": spec.quality,
-        "points": sum(map(len, clouds)),
+        "quality": world.spec.quality,
+        "points": sum(map(len, examination.clouds)),
         "protocol": {
             "poses": count,
             "width": poses.VIEW_WIDTH,
@@ -75,23 +113,20 @@ def evaluate_world(
             "samples": poses.VIEW_SAMPLES,
             "seed": poses.SEED,
         },
+        **dict.fromkeys((*TRAJECTORIES, "ground_coverage", "colour_change")),
         "clip": dict.fromkeys(("clip_score", "c_clip", "clip_iqa")),
     }
-    for index, name in enumerate(TRAJECTORIES):
-        reporter.progress(f"Views: {name}", 0.1 + 0.2 * index)
-        cameras = trajectory(walk, name, count)
-        report[name], pictures = score_views(renderer, world, sky, cameras)
-        if name == "both":
-            labels = [f"x {view.position[0]:.1f}  y {view.position[1]:.1f}" for view in cameras]
-            write_image(out / VIEWS, contact_sheet(pictures, labels))
-            if embedder:
-                report["clip"] = clip_scores(embedder, pictures, _prompts(world, cameras))
-    reporter.progress("Contact sheet", 0.7)
-    write_image(out / WALK, walk_sheet(renderer, walk, sky))
-    reporter.progress("Ground", 0.8)
-    report["ground_coverage"] = ground_coverage(renderer, walk, spec.eye_height)
-    report["ground"] = ground_profile(clouds, walk)
-    report["clearance"] = clearance(clouds, walk)
-    report["colour_change"] = colour_change(clouds, walk, len(spec.stops), spec.fixed_spacing or 8.0)
+    steps: dict[str, Callable[[], dict[str, Any]]] = {
+        "Places": examination.places,
+        "The walk": examination.walkway,
+    }
+    if not quick:
+        steps |= {
+            f"Views: {name}": partial(examination.trajectory, name, count, embedder) for name in TRAJECTORIES
+        }
+        steps["Ground"] = examination.ground
+    for done, (title, step) in enumerate(steps.items(), 1):
+        reporter.progress(title, done / (len(steps) + 1))
+        report |= step()
     reporter.progress("Measured", 1)
     return report

@@ -10,7 +10,9 @@ from scipy.spatial import KDTree
 
 from ..geometry.colour import to_linear
 from ..geometry.projection import lengths
+from ..route.line import Route
 from ..route.walk import Walk
+from ..spec import USUAL_SPACING
 from ..types import Array, Layer, PointCloud
 from .poses import SIDE
 
@@ -93,11 +95,15 @@ def _colour_changes(clouds: Sequence[PointCloud], line: Array) -> Array:
     return np.pad(lengths(lab[window:] - lab[:-window]), (window, window - 1), constant_values=np.nan)
 
 
-def colour_change(clouds: Sequence[PointCloud], walk: Walk, spheres: int, spacing: float) -> dict[str, Any]:
+def colour_change(clouds: Sequence[PointCloud], route: Route) -> dict[str, Any]:
     """The sharpest change of ground colour in each join, and in as long a stretch around each station."""
-    walked = walk.every(PROBE_SPACING, beyond=spacing / 4 + 2 * COLOUR_WINDOW)
+    walk, stations = Walk.of(route), route.walked[:: route.stride]
+    links, spheres = np.diff(stations) if len(stations) > 1 else [USUAL_SPACING], len(stations)
+    marks = np.concatenate([[-links[0]], stations, [walk.length + links[-1]]])
+    walked = walk.every(PROBE_SPACING, beyond=max(links[0], links[-1]) / 4 + 2 * COLOUR_WINDOW)
     changes = _colour_changes(clouds, walk.positions(walked))
-    stretch = np.rint(walked / (spacing / 2))  # Even around a station, odd in a join.
+    # Even around a station, odd in a join.
+    stretch = np.rint(2 * np.interp(walked, marks, np.arange(-1, spheres + 1)))
     largest = [changes[(stretch == index) & np.isfinite(changes)] for index in range(2 * spheres - 1)]
     largest = [float(found.max()) if len(found) else None for found in largest]
 

@@ -11,14 +11,16 @@ import numpy as np
 
 from ...pipeline.build import build_world
 from ...protocols import Models, Renderer, Reporter
-from ...spec import ModelChoice
+from ...spec import ModelChoice, WorldSpec
 from ...storage.atomic import replacing
-from ...storage.images import read_colour
-from ...storage.world import SKY, World
-from ...types import Array
+from ...storage.world import World
+from ...types import Array, PointCloud
 from ..truth import Blender, Truth
 
-FULL = "full"  # The world with default settings, of which the others start as copies.
+Figures = dict[str, Any]
+Rows = Iterator[tuple[str, Figures]]
+
+FULL = "full"  # The world with default settings.
 
 
 class _RememberingModels:
@@ -67,18 +69,25 @@ class Bench:
             self.reporter.progress(f"Scene: {name}", index / len(self.scenes))
             yield Truth(self.blender, self.folder / f"{name}-{self.seed}", name, self.seed, self.quality)
 
-    def world(self, truth: Truth, name: str, spheres: int, **changes: Any) -> World:
-        """Built from the scene's panoramas, with `changes` to the default settings."""
+    def world(self, truth: Truth, name: str, spec: WorldSpec, like: str | None = None) -> World:
+        """In the bench's layout. It starts as a copy of the world named `like`, to reuse what they share."""
         folder = truth.folder / self.quality / f"{self.layout}-{name}"
-        full = folder.with_name(f"{self.layout}-{FULL}")
-        if full.exists() and not folder.exists():
+        model = folder.with_name(f"{self.layout}-{like}")
+        if like and model.exists() and not folder.exists():
             partial = folder.with_suffix(".partial")
-            shutil.copytree(full, partial, dirs_exist_ok=True)
+            shutil.copytree(model, partial, dirs_exist_ok=True)
             partial.rename(folder)
-        spec = replace(truth.spec(spheres), layout=self.layout, models=self.choice, **changes)
+        spec = replace(spec, layout=self.layout, models=self.choice)
         return build_world(spec, folder, self.models, self.renderer, self.reporter)
 
-    def show(self, world: World) -> Array:
-        """Load the world into the renderer. Returns its backdrop."""
-        self.renderer.load([world.points(part) for part in world.finished_parts()])
-        return read_colour(world.file(SKY))
+    def show(self, world: World) -> list[PointCloud]:
+        """Load the world into the renderer. Returns its parts."""
+        clouds = [world.points(part) for part in world.finished_parts()]
+        self.renderer.load(clouds)
+        return clouds
+
+
+def mean_figures(rows: Sequence[Figures]) -> Figures:
+    """Of each figure; None if some row lacks it."""
+    columns = {name: [row[name] for row in rows] for name in rows[0]}
+    return {name: None if None in values else float(np.mean(values)) for name, values in columns.items()}

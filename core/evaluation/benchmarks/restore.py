@@ -15,8 +15,8 @@ from ...refine.plain_restorers import Classical, ConsistView, ViewByView
 from ...refine.stretch import Plan, Stretch
 from ...refine.trajectories import MOVEMENTS
 from ...spec import DEFAULT_REACH
-from ...storage.images import read_colour
-from ...storage.world import SKY, World
+from ...storage.skies import Skies
+from ...storage.world import World
 from ...training.damage import DAMAGES, sparse_world
 from ...types import Array, Camera, Clip, PointCloud
 from ..poses import VIEW_SAMPLES, VIEW_WIDTH, view_camera
@@ -72,7 +72,7 @@ class _Judge:
         ]
         self.true = {camera: self.truth.view(camera) for camera in self.off_path + self.at_stations}
         self.true_depth = {camera: self.truth.view_depth(camera) for camera in self.off_path}
-        self.sky = read_colour(world.file(SKY))
+        self.sky = Skies(world).at(origin)
         self._show({})
         self.film = Film(
             self.renderer, self.sky, self.stretch.stations, world.spec.width, world.layout == "tunnel"
@@ -118,7 +118,7 @@ def restore(bench: Bench, truth: Truth) -> Iterator[tuple[str, dict[str, Any]]]:
     restorers = (None, ViewByView(Classical()), ViewByView(learned), ConsistView(learned))
     seen = (truth.panorama(VIEW_STATION), truth.depth(VIEW_STATION), station(VIEW_STATION))
     worlds = (
-        bench.world(truth, FULL, SPHERES),
+        bench.world(truth, FULL, truth.spec(SPHERES)),
         sparse_world(truth.folder / bench.quality / "sparse", *seen, DAMAGES["medium"], truth.seed),
     )
     for kind, world in zip(WORLDS, worlds, strict=True):

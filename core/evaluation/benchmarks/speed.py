@@ -23,9 +23,7 @@ from ...storage.images import write_image
 from ...types import Array
 from ..depth_metrics import depth_errors, transition_errors
 from ..truth import EYE_HEIGHT, VIEW_STATION, Truth
-from .bench import Bench
-
-Rows = Iterator[tuple[str, dict[str, Any]]]
+from .bench import Bench, Rows
 
 BLEND_POINTS = 450_000  # At standard quality.
 LENGTHS = (3, 30)  # Spheres

@@ -45,7 +45,8 @@ def _describe(result: dict[str, Any]) -> str:
         for scene, settings in groups.items()
         for setting, figures in settings.items()
     ]
-    text = _table(rows)
+    kinds = dict.fromkeys(map(tuple, rows))
+    text = "\n\n".join(_table([row for row in rows if tuple(row) == kind]) for kind in kinds)
     if "speedup" in result:
         speeds = _table([{"setting": setting, **figures} for setting, figures in result["speed"].items()])
         text += f"\n\n{speeds}\n\nSpeed-up: {result['speedup']:.1f}×"

@@ -1,4 +1,4 @@
-"""Measure a world, and draw a contact sheet of a walk and a map."""
+"""Measure a world, and draw contact sheets and a map."""
 
 import json
 from argparse import ArgumentParser, Namespace
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 DEFAULT_CLIP = "openai/clip-vit-base-patch32"
 MAX_POSES = 200
+QUICK_NOTE = "--quick leaves out the trajectories, CLIP, ground coverage and colour change."
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,7 +24,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object in place of the tables")
     parser.add_argument("--out", type=Path, metavar="DIR", help="for the pictures (default: DIR/evaluation)")
     parser.add_argument("--poses", type=int, default=20, metavar="N", help="in each trajectory (default 20)")
-    parser.add_argument(
+    extent = parser.add_mutually_exclusive_group()
+    extent.add_argument(
+        "--quick", action="store_true", help="only the places and the walk, with their sheets"
+    )
+    extent.add_argument(
         "--clip",
         metavar="MODEL",
         help=f"a CLIP folder, or a hub id to download (default: {DEFAULT_CLIP}, if it is already here)",
@@ -46,41 +51,65 @@ def _open_clip(asked: str | None) -> tuple["Embedder | None", str]:
         return None, f"CLIP is not measured: {name} does not load ({reason})."
 
 
-def _describe(report: dict[str, Any]) -> str:
+def _describe_places(report: dict[str, Any]) -> list[str]:
+    from ...evaluation.tables import figure, table
+
+    digits = {"own_horizon": 2, "psnr": 1, "full_psnr": 1, "ground_colour": 1}
+    stations = [
+        [index, *(figure(station[name], count) for name, count in digits.items())]
+        for index, station in enumerate(report["stations"])
+    ]
+    titles = {"grain": "Grain", "solid": "Solid share", "holes": "Holes below the skyline"}
+    places = [
+        [title, *map(report[name].get, ("on_path", "aside", "worst"))] for name, title in titles.items()
+    ]
+    return [
+        table(["Station", "Own horizon", "PSNR (dB)", "At full size", "Ground colour (Delta E)"], stations),
+        table(["Away from the stations", "On the path", "Aside", "Worst"], places),
+    ]
+
+
+def _describe(report: dict[str, Any], quick: bool) -> str:
     from ...evaluation.poses import TRAJECTORIES
     from ...evaluation.tables import figure, table
 
     ground, colour, clip = report["ground"], report["colour_change"], report["clip"]
-    views = [[name, report[name]["coverage"], figure(report[name]["brisque"], 1)] for name in TRAJECTORIES]
     rest = [
-        ["Ground coverage, mean", report["ground_coverage"]["mean"]],
-        ["Ground coverage, worst pose", report["ground_coverage"]["worst"]],
         ["Share of the path with no ground", ground["missing"]],
         ["Ground below the eye line, least (m)", figure(ground["below_eye_min"], 2)],
         ["Ground below the eye line, most (m)", figure(ground["below_eye_max"], 2)],
         ["Largest step in 0.25 m (m)", figure(ground["largest_step"], 3)],
         ["Clearance (m)", figure(report["clearance"]["least"], 2)],
-        ["Colour change across joins (Delta E)", figure(colour["across_joins"], 1)],
-        ["Colour change away from joins (Delta E)", figure(colour["away_from_joins"], 1)],
-        ["CLIP-Score", clip["clip_score"]],
-        ["C-CLIP", clip["c_clip"]],
-        ["CLIP-IQA", clip["clip_iqa"]],
     ]
-    tables = table(["Trajectory", "Coverage", "BRISQUE"], views), table(["Measure", "Value"], rest)
-    return "\n\n".join([*tables, clip["note"]])
+    tables = _describe_places(report)
+    if not quick:
+        views = [
+            [name, report[name]["coverage"], figure(report[name]["brisque"], 1)] for name in TRAJECTORIES
+        ]
+        tables.append(table(["Trajectory", "Coverage", "BRISQUE"], views))
+        rest += [
+            ["Ground coverage, mean", report["ground_coverage"]["mean"]],
+            ["Ground coverage, worst pose", report["ground_coverage"]["worst"]],
+            ["Colour change across joins (Delta E)", figure(colour["across_joins"], 1)],
+            ["Colour change away from joins (Delta E)", figure(colour["away_from_joins"], 1)],
+            ["CLIP-Score", clip["clip_score"]],
+            ["C-CLIP", clip["c_clip"]],
+            ["CLIP-IQA", clip["clip_iqa"]],
+        ]
+    return "\n\n".join([*tables, table(["Measure", "Value"], rest), clip["note"]])
 
 
 def run(arguments: Namespace, reporter: Reporter) -> None:
-    from ...evaluation.report import MAP, REPORT, VIEWS, WALK, evaluate_world
+    from ...evaluation.report import REPORT, evaluate_world
 
     if not 2 <= arguments.poses <= MAX_POSES:
         raise UserError(f"--poses is {arguments.poses}.", f"Give 2 to {MAX_POSES}.")
-    world = open_world(arguments.folder).require_complete()
+    world, quick = open_world(arguments.folder).require_complete(), arguments.quick
     out = arguments.out or world.file("evaluation")
-    embedder, note = _open_clip(arguments.clip)
+    embedder, note = (None, QUICK_NOTE) if quick else _open_clip(arguments.clip)
     with CyclesRenderer(arguments.blender) as renderer:
-        report = evaluate_world(world, renderer, reporter, out, embedder, arguments.poses)
+        report = evaluate_world(world, renderer, reporter, out, embedder, arguments.poses, quick)
     report["clip"]["note"] = note
     write_json(out / REPORT, report)
-    reporter.emit("note", message=f"Wrote {WALK}, {VIEWS}, {MAP} and {REPORT} in {out}")
-    print(json.dumps(report) if arguments.json else _describe(report))
+    reporter.emit("note", message=f"Wrote the pictures and {REPORT} in {out}")
+    print(json.dumps(report) if arguments.json else _describe(report, quick))

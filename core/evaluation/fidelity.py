@@ -1,0 +1,104 @@
+"""How like its photograph a panorama of the world is. Pictures are (H, 2H, 3) uint8, masks (H, 2H) bool."""
+
+import cv2
+import numpy as np
+
+from ..geometry import wrapped
+from ..geometry.colour import to_linear
+from ..geometry.projection import latitudes
+from ..types import Array, View
+
+# Bands of latitude, in degrees.
+MIDDLE_BAND = (-35.0, 35.0)  # What a walker looks at.
+HORIZON_BAND = (-6.0, 2.0)  # Land from 16 m on, which tells one place from another.
+GRAIN_BAND = (-30.0, 0.0)  # Ground that is seen at a slant, and so is stretched by a step.
+GROUND_BAND = (-90.0, -15.0)
+
+COARSE_WIDTH = 512  # Pixels round the panoramas of PSNR and grain.
+FINE_WIDTH = 1024  # And of the horizon, whose band would else be 11 rows high.
+SECTORS = 24
+LEAST_SOLID, LEAST_CORRELATION = 0.5, 0.6  # Of a sector that shows its own horizon.
+BAND_PASS = (1.0, 4.0)  # Pixels. Finer is lost to resampling; coarser is light against dark, as anywhere.
+GRAIN_WINDOW = 2.0  # Pixels: the sigma over which directions are compared.
+BEST_PSNR = 100.0  # dB, for equal pictures.
+
+
+def rows_in(band: tuple[float, float], height: int) -> slice:
+    degrees = np.degrees(latitudes(height))
+    return slice(int((degrees > band[1]).sum()), int((degrees >= band[0]).sum()))
+
+
+def solid_angles(mask: Array) -> Array:
+    """Of each set pixel, relative to one on the horizon; 0 for the others."""
+    return mask * np.cos(latitudes(len(mask)), dtype=np.float64)[:, None]
+
+
+def _wholly(mask: Array, width: int) -> Array:
+    return wrapped.resize(mask.astype(np.float32), width) > 0.999
+
+
+def _grey(picture: Array) -> Array:
+    return cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY).astype(np.float32)
+
+
+def psnr(picture: Array, true: Array, counted: Array) -> float | None:
+    """In dB, over the `counted` pixels."""
+    if not counted.any():
+        return None
+    error = cv2.norm(picture, true, cv2.NORM_L2SQR, counted.astype(np.uint8)) / (3 * counted.sum())
+    return min(float(10 * np.log10(255**2 / error)), BEST_PSNR) if error else BEST_PSNR
+
+
+def middle_band(panorama: Array) -> Array:
+    return wrapped.resize(panorama, COARSE_WIDTH)[rows_in(MIDDLE_BAND, COARSE_WIDTH // 2)]
+
+
+def middle_psnr(picture: Array, true: Array, counted: Array) -> float | None:
+    return psnr(middle_band(picture), middle_band(true), middle_band(_wholly(counted, COARSE_WIDTH)))
+
+
+def own_horizon(view: View, photograph: Array) -> float:
+    """The share of sectors in which the points show the photograph's horizon. The sky has no say."""
+    solid, rows = _wholly(view.mask, FINE_WIDTH), rows_in(HORIZON_BAND, FINE_WIDTH // 2)
+    sector = np.broadcast_to(np.arange(FINE_WIDTH) * SECTORS // FINE_WIDTH, solid[rows].shape)
+    shown = sector[solid[rows]]
+    counts = np.bincount(shown, minlength=SECTORS)
+
+    def detail(picture: Array) -> Array:
+        grey = _grey(wrapped.resize(picture, FINE_WIDTH))
+        fine, coarse = (wrapped.weighted_blur(grey, solid, sigma) for sigma in BAND_PASS)
+        values = (fine - coarse)[rows][solid[rows]]
+        return values - (np.bincount(shown, values, SECTORS) / np.maximum(counts, 1))[shown]
+
+    seen, true = detail(view.colour), detail(photograph)
+    both, own, other = (np.bincount(shown, terms, SECTORS) for terms in (seen * true, seen**2, true**2))
+    alike = both > LEAST_CORRELATION * np.sqrt(own * other)
+    return float(np.mean(alike & (counts >= LEAST_SOLID * np.bincount(sector.ravel()))))
+
+
+def grain(picture: Array, solid: Array) -> float:
+    """Local contrast in its weakest direction, in levels a pixel. Blur and streaks both lower it."""
+    # A render takes one sample in each pixel, so a photograph is sampled likewise before it is averaged.
+    sampled = cv2.resize(picture, (FINE_WIDTH, FINE_WIDTH // 2), interpolation=cv2.INTER_NEAREST_EXACT)
+    grey = wrapped.pad(wrapped.resize(_grey(sampled), COARSE_WIDTH), 1)
+    down, across = (slope[:, 1:-1] for slope in np.gradient(grey))
+    xx, xy, yy = (wrapped.blur(terms, GRAIN_WINDOW) for terms in (across**2, across * down, down**2))
+    weakest = np.sqrt(np.maximum((xx + yy) / 2 - np.hypot((xx - yy) / 2, xy), 0))
+    # The rim of a hole is contrast that the land does not have.
+    rows = rows_in(GRAIN_BAND, len(weakest))
+    counted = wrapped.erode(_wholly(solid, COARSE_WIDTH), 3 * GRAIN_WINDOW)[rows]
+    return float(weakest[rows][counted].mean()) if counted.any() else 0.0
+
+
+def ground_colour_change(picture: Array, photograph: Array, counted: Array) -> float | None:
+    """CIE76 ΔE between the mean colours of the ground, from a* and b* alone."""
+    rows = rows_in(GROUND_BAND, COARSE_WIDTH // 2)
+    weights = solid_angles(_wholly(counted, COARSE_WIDTH))[rows].ravel()
+    if not weights.any():
+        return None
+    means = [
+        np.average(to_linear(wrapped.resize(panorama, COARSE_WIDTH)[rows]).reshape(-1, 3), 0, weights)
+        for panorama in (picture, photograph)
+    ]
+    seen, true = cv2.cvtColor(np.array([means], np.float32), cv2.COLOR_LRGB2Lab)[0]
+    return float(np.hypot(*(seen - true)[1:]))
