@@ -82,12 +82,12 @@ def grain(picture: Array, solid: Array) -> float:
     sampled = cv2.resize(picture, (FINE_WIDTH, FINE_WIDTH // 2), interpolation=cv2.INTER_NEAREST_EXACT)
     grey = wrapped.pad(wrapped.resize(_grey(sampled), COARSE_WIDTH), 1)
     down, across = (slope[:, 1:-1] for slope in np.gradient(grey))
-    xx, xy, yy = (wrapped.blur(terms, GRAIN_WINDOW) for terms in (across**2, across * down, down**2))
-    weakest = np.sqrt(np.maximum((xx + yy) / 2 - np.hypot((xx - yy) / 2, xy), 0))
-    # The rim of a hole is contrast that the land does not have.
-    rows = rows_in(GRAIN_BAND, len(weakest))
-    counted = wrapped.erode(_wholly(solid, COARSE_WIDTH), 3 * GRAIN_WINDOW)[rows]
-    return float(weakest[rows][counted].mean()) if counted.any() else 0.0
+    inside = wrapped.erode(_wholly(solid, COARSE_WIDTH), 1)  # A hole's rim is not the land's contrast.
+    products = np.dstack([across**2, across * down, down**2])
+    xx, xy, yy = np.moveaxis(wrapped.weighted_blur(products, inside, GRAIN_WINDOW), -1, 0)
+    rows = rows_in(GRAIN_BAND, len(inside))
+    weakest = np.sqrt(np.maximum((xx + yy) / 2 - np.hypot((xx - yy) / 2, xy), 0))[rows][inside[rows]]
+    return float(weakest.mean()) if len(weakest) else 0.0
 
 
 def ground_colour_change(picture: Array, photograph: Array, counted: Array) -> float | None:

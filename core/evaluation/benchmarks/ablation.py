@@ -18,7 +18,7 @@ from ..report import score_views
 from ..skyline import Skyline
 from ..truth import SPACING, SPHERES, Truth, station
 from ..walkway import ground_profile
-from .bench import FULL, Bench, Figures, Rows, mean_figures
+from .bench import FULL, PAIR, Bench, Figures, Rows, mean_figures
 from .views import seen_from, true_from
 
 SIZES = range(3, 8)
@@ -81,11 +81,11 @@ def _filled(bench: Bench, skyline: Skyline, position: Array) -> Figures:
 def ablation(bench: Bench, truth: Truth) -> Rows:
     """On two spheres and their join. The other worlds copy the first, so no network runs for them."""
     renderer, spec, middle = bench.renderer, truth.spec(2), panorama_camera(MIDDLE, FINE_WIDTH)
-    full = bench.world(truth, f"pair-{FULL}", spec)
+    full = bench.world(truth, PAIR, spec)
     renderer.load([full.points(sphere_name(index)) for index in range(2)])
     gap = ~renderer.render(middle).mask
     for setting, changes in ABLATIONS.items():
-        world = bench.world(truth, f"pair-{setting}", replace(spec, **changes), like=f"pair-{FULL}")
+        world = bench.world(truth, setting, replace(spec, **changes), [PAIR]) if changes else full
         clouds, skies = bench.show(world), Skies(world)
         skyline = Skyline.of(world, renderer)
         alike = [likeness(seen_from(renderer, at, skies.at(at)), true_from(truth, at)) for at in JUDGED_FROM]
@@ -103,7 +103,9 @@ def ablation(bench: Bench, truth: Truth) -> Rows:
 def size(bench: Bench, truth: Truth) -> Rows:
     """One world grows a sphere at a time."""
     for spheres in SIZES:
-        world = bench.world(truth, FULL if spheres == SPHERES else "growing", truth.spec(spheres), like=FULL)
+        world = bench.world(
+            truth, FULL if spheres == SPHERES else "growing", truth.spec(spheres), [FULL, PAIR]
+        )
         clouds = bench.show(world)
         skyline = Skyline.of(world, bench.renderer)
         ground = ground_coverage(bench.renderer, skyline.walk)["mean"]

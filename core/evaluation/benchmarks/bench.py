@@ -20,7 +20,7 @@ from ..truth import Blender, Truth
 Figures = dict[str, Any]
 Rows = Iterator[tuple[str, Figures]]
 
-FULL = "full"  # The world with default settings.
+FULL, PAIR = "full", "pair"  # The worlds of three and of two spheres with default settings.
 
 
 class _RememberingModels:
@@ -69,13 +69,13 @@ class Bench:
             self.reporter.progress(f"Scene: {name}", index / len(self.scenes))
             yield Truth(self.blender, self.folder / f"{name}-{self.seed}", name, self.seed, self.quality)
 
-    def world(self, truth: Truth, name: str, spec: WorldSpec, like: str | None = None) -> World:
-        """In the bench's layout. It starts as a copy of the world named `like`, to reuse what they share."""
+    def world(self, truth: Truth, name: str, spec: WorldSpec, like: Sequence[str] = ()) -> World:
+        """In the bench's layout. It starts as a copy of the first world of `like` that exists."""
         folder = truth.folder / self.quality / f"{self.layout}-{name}"
-        model = folder.with_name(f"{self.layout}-{like}")
-        if like and model.exists() and not folder.exists():
+        built = [path for other in like if (path := folder.with_name(f"{self.layout}-{other}")).exists()]
+        if built and not folder.exists():
             partial = folder.with_suffix(".partial")
-            shutil.copytree(model, partial, dirs_exist_ok=True)
+            shutil.copytree(built[0], partial, dirs_exist_ok=True)
             partial.rename(folder)
         spec = replace(spec, layout=self.layout, models=self.choice)
         return build_world(spec, folder, self.models, self.renderer, self.reporter)

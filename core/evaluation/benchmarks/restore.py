@@ -21,7 +21,7 @@ from ...training.damage import DAMAGES, sparse_world
 from ...types import Array, Camera, Clip, PointCloud
 from ..poses import VIEW_SAMPLES, VIEW_WIDTH, view_camera
 from ..truth import SPHERES, VIEW_STATION, Truth, station
-from .bench import FULL, Bench
+from .bench import FULL, PAIR, Bench
 
 WORLDS = ("generated", "sparse")
 METHODS = ("none", "classical", "restorer", "consistview")
@@ -118,7 +118,7 @@ def restore(bench: Bench, truth: Truth) -> Iterator[tuple[str, dict[str, Any]]]:
     restorers = (None, ViewByView(Classical()), ViewByView(learned), ConsistView(learned))
     seen = (truth.panorama(VIEW_STATION), truth.depth(VIEW_STATION), station(VIEW_STATION))
     worlds = (
-        bench.world(truth, FULL, truth.spec(SPHERES)),
+        bench.world(truth, FULL, truth.spec(SPHERES), [PAIR]),
         sparse_world(truth.folder / bench.quality / "sparse", *seen, DAMAGES["medium"], truth.seed),
     )
     for kind, world in zip(WORLDS, worlds, strict=True):

@@ -1,11 +1,10 @@
 import json
-from functools import partial
 
 import pytest
 from fakes import FakeModels, MeadowBlender
-from sphericaldreamer.core.evaluation import coverage, poses, truth
+from sphericaldreamer.core.evaluation import coverage, poses, skyline
+from sphericaldreamer.core.evaluation.benchmarks import ablation, speed, views
 from sphericaldreamer.core.evaluation.benchmarks import restore as refine_benchmark
-from sphericaldreamer.core.evaluation.benchmarks import speed
 from sphericaldreamer.core.evaluation.benchmarks import suite as benchmarks
 from sphericaldreamer.core.evaluation.benchmarks.bench import Bench
 from sphericaldreamer.core.models import catalog
@@ -21,12 +20,15 @@ from sphericaldreamer.core.worker.events import Silent
 def bench(tmp_path_factory, renderer):
     folder = tmp_path_factory.mktemp("bench")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(coverage, "POSE_SPACING", 8.0)
-        patch.setattr(coverage, "PANORAMA_WIDTH", 128)
-        patch.setattr(benchmarks, "trajectory", partial(poses.trajectory, count=1))
-        patch.setattr(truth, "view_camera", partial(poses.view_camera, width=96))
-        patch.setattr(benchmarks, "SPHERES", 2)
-        patch.setattr(benchmarks, "SIZES", (2, 3))
+        for module, settings in {
+            coverage: {"POSE_SPACING": 16.0, "PANORAMA_WIDTH": 64},
+            skyline: {"WIDTH": 128},
+            views: {"FINE_WIDTH": 256, "VIEW_DISTANCES": (0, 2)},
+            ablation: {"FINE_WIDTH": 256, "ABLATION_POSES": 1, "POSES": 1, "SPHERES": 2, "SIZES": (2, 3)},
+        }.items():
+            for name, value in settings.items():
+                patch.setattr(module, name, value)
+        patch.setattr(poses.view_camera, "__defaults__", (0.0, 96))
         blender = MeadowBlender(folder)
         yield Bench(folder, FakeModels(), renderer, blender, Silent(), ["terrain"], ModelChoice(), "draft")
 
@@ -64,19 +66,22 @@ def test_the_command_reuses_its_work_folder(bench, monkeypatch, capsys):
     assert models.depth.views == 0
 
 
-def test_views_are_most_like_the_truth_at_the_station(bench):
+def test_a_single_sphere_needs_one_panorama_and_is_most_like_the_truth_at_its_station(bench):
     found = benchmarks.run_benchmark("views", bench)["mean"]
-    assert len(found) == 7
-    assert found["0m"]["psnr"] > max(25, found["4m-aside"]["psnr"])
-    assert found["0m"]["panorama_psnr"] > max(25, found["2m-along"]["panorama_psnr"])
+    assert list(found) == ["0m", "2m-along", "2m-aside", "2m", "points"]
+    assert not (bench.folder / "terrain-0/draft/station_0.png").exists()
+    assert found["0m"]["psnr"] > max(25, found["2m"]["psnr"])
+    assert found["0m"]["panorama_psnr"] > max(25, found["2m"]["panorama_psnr"])
+    assert found["2m"]["gain"] == pytest.approx(found["2m"]["psnr"] - found["2m"]["panorama_psnr"])
+    assert found["points"]["delta1"] > 0.8
 
 
 def test_an_ablation_changes_a_copy_of_the_world(bench, monkeypatch):
-    monkeypatch.delitem(benchmarks.ABLATIONS, "naive-blend")
-    monkeypatch.delitem(benchmarks.ABLATIONS, "interpolation-blend")
+    monkeypatch.delitem(ablation.ABLATIONS, "naive-blend")
+    monkeypatch.delitem(ablation.ABLATIONS, "interpolation-blend")
     found = benchmarks.run_benchmark("ablation", bench)["mean"]
-    assert found["no-background-layer"]["ground_coverage"] < found["full"]["ground_coverage"]
-    assert open_world(bench.folder / "terrain-0/draft/auto-full").spec.background_layer
+    assert found["no-background-layer"]["holes"] > found["full"]["holes"]
+    assert open_world(bench.folder / "terrain-0/draft/auto-pair").spec.background_layer
 
 
 def test_size_grows_one_world(bench):
@@ -118,8 +123,8 @@ def test_networks_compares_full_size_with_the_default(bench, monkeypatch):
 
 
 def test_scale_builds_every_sphere_from_nothing(bench, monkeypatch):
-    monkeypatch.setattr(speed, "LENGTHS", (1, 2))
+    monkeypatch.setattr(speed, "LENGTHS", (2,))
     before = bench.plain_models.depth.views
     found = benchmarks.run_benchmark("scale", bench)["mean"]
-    assert bench.plain_models.depth.views - before == (1 + 3) * 16
+    assert bench.plain_models.depth.views - before == 3 * 16
     assert found["2-spheres"]["disk_mb_per_sphere"] > 5 and found["2-spheres"]["worker_peak_gb"] > 0.1

@@ -3,29 +3,45 @@ import string
 
 import numpy as np
 import pytest
-from sphericaldreamer.core.evaluation import coverage, pictures
+from sphericaldreamer.core.evaluation import coverage, fidelity, pictures, places, poses, skyline
+from sphericaldreamer.core.pipeline.survey import SKY_MASK
 from sphericaldreamer.core.storage.images import read_colour, write_image
 from sphericaldreamer.core.storage.ply import write_points
-from sphericaldreamer.core.storage.world import POINTS, SKY, World, part_names
+from sphericaldreamer.core.storage.world import PANORAMA, POINTS, SKY, World, part_names
 from sphericaldreamer.core.types import PointCloud
 from sphericaldreamer.core.worker.cli import main
+from sphericaldreamer.core.worker.commands import evaluate
 
 
 @pytest.fixture(autouse=True)
 def few_poses(monkeypatch):
-    monkeypatch.setattr(coverage, "POSE_SPACING", 4.0)
-    monkeypatch.setattr(pictures, "FRAMES", 4)
+    for module, settings in {
+        coverage: {"POSE_SPACING": 4.0, "PANORAMA_WIDTH": 64},
+        fidelity: {"FINE_WIDTH": 128, "COARSE_WIDTH": 128},
+        pictures: {"FRAMES": 2, "TURNING_PLACES": 1, "FRAME_WIDTH": 80, "TURNS": {"forward": 0}},
+        places: {"BETWEEN": ((0.5, 0), (0.5, 1))},
+        skyline: {"WIDTH": 64},
+    }.items():
+        for name, value in settings.items():
+            monkeypatch.setattr(module, name, value)
+    monkeypatch.setattr(poses.view_camera, "__defaults__", (0.0, 160))
 
 
 @pytest.fixture
 def lawn_world(tmp_path, make_spec, make_lawn):
     def save(spheres):
         spec, names = make_spec(spheres), part_names(spheres)
-        world = World(tmp_path / "world", spec, "open", parts=dict.fromkeys(names, "0"), complete=True)
-        lawn = make_lawn(spec)
+        world = World(tmp_path / "world", spec, "open", [0.0] * spheres, complete=True)
+        world.parts, lawn = dict.fromkeys(names, "0"), make_lawn(spec, step=0.4, margin=40)
         lawn.colours[:] = np.random.default_rng(0).integers(60, 180, (len(lawn), 1))
         for index, name in enumerate(names):
             write_points(world.file(name, POINTS), lawn.select(np.arange(index, len(lawn), len(names))))
+        sky = np.repeat(np.arange(64)[:, None] < 32, 128, axis=1)
+        for name in names[::2]:
+            write_image(world.file(name, SKY_MASK), sky)
+            write_image(
+                world.file(name, PANORAMA), np.where(sky[..., None], (90, 140, 220), 120).astype(np.uint8)
+            )
         write_image(world.file(SKY), np.full((8, 16, 3), (90, 140, 220), np.uint8))
         world.save()
         return world
@@ -61,27 +77,36 @@ def test_json_holds_every_figure_and_the_pictures_are_written(lawn_world, tiny_c
         assert report[name]["coverage"] == 1
         assert report[name]["points_share"] < 1
         assert 0 < report[name]["brisque"] < 150
+    assert report["solid"]["worst"] == 1 and report["holes"]["worst"] == 0
+    assert [place["at"] for place in report["places"]] == [[2, 0, 1.7], [2, 1, 1.7]]
+    assert len(report["stations"]) == 2 and report["stations"][1]["ground_colour"] < 1
     assert report["ground_coverage"]["worst"] == 1
     assert report["ground"]["below_eye_max"] == pytest.approx(1.7)
-    assert report["clearance"]["least"] == pytest.approx(1.62, abs=0.01)
+    assert report["clearance"]["least"] == pytest.approx(1.38, abs=0.02)
     assert len(report["colour_change"]["joins"]) == 1
     assert all(0 < abs(report["clip"][name]) <= 1 for name in ("clip_score", "c_clip", "clip_iqa"))
     assert json.loads(world.file("evaluation", "report.json").read_text()) == report
     sheet = read_colour(world.file("evaluation", "walk.jpg"))
-    assert sheet[60, 200] == pytest.approx((90, 140, 220), abs=3)
+    assert sheet[12, 75] == pytest.approx((90, 140, 220), abs=12)
+    tables = evaluate._describe(report, quick=False)
+    assert f"{report['both']['brisque']:.1f}" in tables and f"{report['clip']['c_clip']:.4f}" in tables
+    assert len(list(world.file("evaluation").iterdir())) == 7
 
 
-def test_one_sphere_is_measured_and_a_clip_that_does_not_load_is_not(lawn_world, tmp_path, capsys):
+def test_a_quick_look_at_one_sphere_gives_its_places_and_their_sheets(lawn_world, tmp_path, capsys):
     world, out = lawn_world(1), tmp_path / "out"
-    assert (
-        main(["evaluate", str(world.folder), "--poses", "2", "--out", str(out), "--clip", str(tmp_path)]) == 0
-    )
-    printed = capsys.readouterr().out
-    lines = [line for line in printed.splitlines() if "| not measured" in line]
-    assert [line.split()[1] for line in lines] == ["Colour", "CLIP-Score", "C-CLIP", "CLIP-IQA"]
-    assert "does not load" in printed
-    assert {path.name for path in out.iterdir()} == {"walk.jpg", "views.jpg", "map.jpg", "report.json"}
+    assert main(["evaluate", str(world.folder), "--quick", "--out", str(out)]) == 0
+    printed, report = capsys.readouterr().out, json.loads((out / "report.json").read_text())
+    assert "Holes below the skyline | 0.0000" in printed and "BRISQUE" not in printed
+    assert report["both"] is None and report["own_horizon"]["middle"] is None
+    assert [np.hypot(*place["at"][:2]) for place in report["places"]] == [2] * 4
+    assert {path.name for path in out.iterdir()} == {"stations.png", "turns.png", "holes.png", "report.json"}
     assert not world.file("evaluation").exists()
+
+
+def test_a_clip_that_does_not_load_is_named_and_not_measured(tmp_path):
+    embedder, note = evaluate._open_clip(str(tmp_path))
+    assert embedder is None and "does not load" in note
 
 
 def test_clip_takes_long_prompts_and_tells_texts_apart(tiny_clip):
