@@ -10,7 +10,7 @@ from typing import Any
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 
 from ..core.errors import UserError
-from ..core.spec import MAX_SEED, Stop, WorldSpec
+from ..core.spec import EACH_SKY, MAX_SEED, Stop, WorldSpec
 from ..core.storage.world import World, part_names
 from ..sphericaldreamer_addon.properties import QUALITIES, path_field
 from ..sphericaldreamer_addon.request import download_facts, existing_file, panorama_stop, presets_for
@@ -69,7 +69,7 @@ def _draw_prompt(layout: Any, context: Any, operator: Any) -> None:
 
 
 class Resume(Action):
-    """Make whatever is missing, and use any panorama, mask or depth map that you edited in the folder"""
+    """Make whatever is missing, and use any panorama, sky, mask or depth map that you edited in the folder"""
 
     bl_idname, bl_label = "sphericaldreamer.resume", "Resume"
     needs = (*WORKER, has_world)
@@ -90,6 +90,31 @@ class Promote(Action):
         _regenerate(
             context, self.bl_label, replace(_world(context).spec, quality=self.quality), _is_flat(context)
         )
+
+
+class ChooseSky(Dialog):
+    """Give each stop its own sky, or use one sphere's sky everywhere"""
+
+    bl_idname, bl_label = "sphericaldreamer.choose_sky", "Sky"
+    needs = (*WORKER, is_complete)
+
+    one_sky: BoolProperty(name="One Sky for All", description="Use one sphere's sky everywhere")
+    sphere: IntProperty(name="Sky of Sphere", description="Whose sky it is, counted from 0", min=0)
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        sky = _world(context).spec.sky
+        self.one_sky, self.sphere = (False, 0) if sky == EACH_SKY else (True, sky)
+        return super().invoke(context, event)
+
+    def draw(self, _: Any) -> None:
+        self.layout.prop(self, "one_sky")
+        row = self.layout.row()
+        row.active = self.one_sky
+        row.prop(self, "sphere")
+
+    def run(self, context: Any) -> None:
+        sky = self.sphere if self.one_sky else EACH_SKY
+        _regenerate(context, self.bl_label, replace(_world(context).spec, sky=sky))
 
 
 class Redo(Dialog):
@@ -245,4 +270,4 @@ class Swap(_StopAction):
         _restop(context, self.bl_label, [*stops[:first], *pair, *stops[first + 2 :]])
 
 
-CLASSES = (Resume, Promote, Redo, Revert, Extend, Reroll, Reword, Replace, Swap)
+CLASSES = (Resume, Promote, ChooseSky, Redo, Revert, Extend, Reroll, Reword, Replace, Swap)

@@ -11,9 +11,10 @@ from bpy.props import BoolProperty, IntProperty, StringProperty
 from ..sphericaldreamer_addon.running import exports, jobs
 from ..sphericaldreamer_addon.scene import display, floor
 from ..sphericaldreamer_addon.scene.members import remove_members
-from ..sphericaldreamer_addon.scene.point_objects import LAYER, set_attribute
+from ..sphericaldreamer_addon.scene.point_objects import LAYER, attribute_values, set_attribute
+from ..sphericaldreamer_addon.scene.sky import OWN_SKY, use_sky
 from ..sphericaldreamer_addon.scene.world_links import PART, active_world, objects_of, world_of
-from ..sphericaldreamer_addon.scene.world_objects import OWN_SKY, use_photo_colours, use_sky
+from ..sphericaldreamer_addon.scene.world_objects import use_photo_colours
 from .base import (
     WORKER,
     Action,
@@ -129,7 +130,7 @@ class SelectLayer(_View):
         for data in (member.data for member in members):
             if old := data.attributes.get(".selection"):
                 data.attributes.remove(old)
-            layers = exports.attribute_values(data, LAYER, "value", 1, np.int32)
+            layers = attribute_values(data, LAYER, "value", 1, np.int32)
             set_attribute(data, ".selection", "BOOLEAN", "value", layers == self.layer)
         _select(context, members)
         bpy.ops.object.mode_set(mode="EDIT")

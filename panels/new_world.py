@@ -96,6 +96,8 @@ class NewWorld(Sidebar):
             column = layout.column()
             if settings.curve and settings.whole_curve:
                 column.label(text=f"As long as {settings.curve.name}", icon="CURVE_DATA")
+            elif settings.auto_spacing and not settings.curve:
+                column.prop(settings, "spheres")
             else:
                 column.prop(
                     settings, "spheres", text=f"Spheres ({(settings.spheres - 1) * settings.spacing:g} m)"
@@ -144,7 +146,9 @@ class PathOptions(_Options):
         layout.prop(settings, "curve")
         if settings.curve:
             layout.prop(settings, "whole_curve")
-        layout.prop(settings, "spacing")
+        layout.prop(settings, "auto_spacing")
+        if not settings.auto_spacing:
+            layout.prop(settings, "spacing")
         layout.label(text="A source for each sphere:")
         editable_list(layout, settings, "stops")
         if 0 <= settings.stops_index < len(settings.stops):
@@ -168,20 +172,28 @@ class ModelOptions(_Options):
         editable_list(layout, settings, "loras")
 
 
+def _draw_optional(layout: Any, settings: Any, switch: str, value: str) -> None:
+    layout.prop(settings, switch)
+    if getattr(settings, switch):
+        layout.prop(settings, value)
+
+
 class MoreOptions(_Options):
     bl_idname, bl_label = "SPHERICALDREAMER_PT_more", "Seed and More"
 
     def draw_settings(self, layout: Any, settings: Any) -> None:
         button(layout, "generate", "Panoramas First", "IMAGE_DATA", panoramas_only=True)
-        for name in ("seed", "layout", "eye_height", "match_colour", "use_heading"):
+        for name in ("seed", "layout", "eye_height", "match_colour"):
             layout.prop(settings, name)
-        if settings.use_heading:
-            layout.prop(settings, "heading")
+        _draw_optional(layout, settings, "one_sky", "sky_sphere")
+        _draw_optional(layout, settings, "use_heading", "heading")
         if settings.source == "PICTURE":
             layout.prop(settings, "picture_fov")
         if settings.source == "PANORAMAS":
             layout.prop(settings, "projection")
-            layout.prop(settings, "nadir_patch")
+            _draw_optional(layout, settings, "use_horizon", "horizon")
+            for name in ("keep_rig", "remove_people", "nadir_patch"):
+                layout.prop(settings, name)
         layout.prop(settings, "folder", placeholder="SphericalDreamer")
 
 

@@ -12,6 +12,7 @@ from ..ops.show import part_objects
 from ..sphericaldreamer_addon import request
 from ..sphericaldreamer_addon.running import jobs
 from ..sphericaldreamer_addon.scene import display
+from ..sphericaldreamer_addon.scene.sky import OWN_SKY
 from ..sphericaldreamer_addon.scene.thumbnails import icon_of
 from ..sphericaldreamer_addon.scene.world_links import (
     PART,
@@ -21,7 +22,7 @@ from ..sphericaldreamer_addon.scene.world_links import (
     world_of,
     worlds_in,
 )
-from ..sphericaldreamer_addon.scene.world_objects import OWN_SKY, has_photo_colours, is_current
+from ..sphericaldreamer_addon.scene.world_objects import has_photo_colours, is_current
 from .widgets import Sidebar, button, paragraph
 
 
@@ -152,6 +153,7 @@ class Parts(_Section):
         row = self.layout.row(align=True)
         button(row, "extend", icon="ADD")
         row.operator_menu_enum("sphericaldreamer.promote", "quality", text="Quality")
+        button(row, "choose_sky", icon="WORLD")
         button(self.layout, "resume", "Use Edited Files", "GREASEPENCIL")
 
 

@@ -60,6 +60,18 @@ def _redraw(_: Any, context: Any) -> None:
     context.scene.update_tag()
 
 
+def _has_auto_spacing(settings: Any) -> bool:
+    """Until a spacing is typed, or set by a script."""
+    return not settings.is_property_set("spacing")
+
+
+def _set_auto_spacing(settings: Any, automatic: bool) -> None:
+    if automatic:
+        settings.property_unset("spacing")
+    else:
+        settings.spacing = settings.spacing
+
+
 class PanoramaItem(bpy.types.PropertyGroup):
     path: path_field("Panorama", "An equirectangular JPEG, PNG, HDR or EXR file")
 
@@ -132,6 +144,12 @@ class Settings(bpy.types.PropertyGroup):
     whole_curve: BoolProperty(
         name="Fill the Curve", description="Make as many spheres as fit on the curve", default=True
     )
+    auto_spacing: BoolProperty(
+        name="Automatic Spacing",
+        description=f"Space the spheres by how far each panorama sees. Along a curve, {USUAL_SPACING:g} m",
+        get=_has_auto_spacing,
+        set=_set_auto_spacing,
+    )
     spacing: FloatProperty(
         name="Spacing",
         description="Distance from one sphere to the next",
@@ -152,9 +170,9 @@ class Settings(bpy.types.PropertyGroup):
         name="Layout",
         description="How spheres are opened and joined",
         items=[
-            ("auto", "Automatic", "Choose by how much sky the panoramas show"),
-            ("open", "Open", "Ground and objects under a distant backdrop: for landscapes"),
-            ("tunnel", "Tunnel", "Walls all round the path: for forests, streets and caves"),
+            ("auto", "Automatic", "Choose for each stop by how much sky it shows"),
+            ("open", "Open", "Each stop's own land under its sky: for landscapes"),
+            ("tunnel", "Tunnel", "Closed spheres, joined into a tube: for caves and rooms"),
         ],
     )
     use_heading: BoolProperty(
@@ -177,15 +195,38 @@ class Settings(bpy.types.PropertyGroup):
             ("strip", "Strip", "A 360° band round the horizon"),
         ],
     )
+    use_horizon: BoolProperty(
+        name="Set Horizon", description="Say where the horizon lies in a strip, instead of having it found"
+    )
+    horizon: FloatProperty(
+        name="Horizon",
+        description="Where it lies in a strip: 0 is the top edge, 1 the bottom edge",
+        subtype="FACTOR",
+        default=0.5,
+        min=0,
+        max=1,
+    )
+    keep_rig: BoolProperty(
+        name="Keep Rig", description="Leave the tripod, pole or hand that held the camera in the picture"
+    )
+    remove_people: BoolProperty(
+        name="Remove People", description="Find people and paint them out. Downloads one more small model"
+    )
     nadir_patch: FloatProperty(
-        name="Remove Tripod",
-        description="Radius of the patch straight down that is painted over",
+        name="Nadir Patch",
+        description="Radius of a patch straight down that is painted over, such as a logo",
         subtype="ANGLE",
         min=0,
         max=math.radians(MAX_NADIR_PATCH),
     )
     match_colour: BoolProperty(
         name="Match Colours", description="Even out exposure between neighbouring spheres", default=True
+    )
+    one_sky: BoolProperty(
+        name="One Sky for All", description="Use one sphere's sky everywhere, instead of each stop's own"
+    )
+    sky_sphere: IntProperty(
+        name="Sky of Sphere", description="Whose sky it is, counted from 0", min=0, max=MAX_SPHERES - 1
     )
     preset: EnumProperty(
         name="Preset",
@@ -219,7 +260,7 @@ class Settings(bpy.types.PropertyGroup):
     )
     solid_sky: BoolProperty(
         name="Sky in Solid Shading",
-        description="Draw the world's backdrop behind the points",
+        description="Draw the world's sky behind the points",
         default=True,
         update=_redraw,
     )

@@ -15,7 +15,7 @@ from ..core.errors import UserError
 from ..core.geometry.projection import lengths
 from ..core.models.presets import PRESETS, Preset
 from ..core.route.line import plan_route
-from ..core.spec import MAX_SPHERES, ModelChoice, Point, Stop, WorldSpec
+from ..core.spec import EACH_SKY, MAX_SPHERES, ModelChoice, Point, Stop, WorldSpec
 from .preferences import chosen_path
 from .properties import MODEL_FIELDS
 from .scene.curves import curve_points
@@ -74,8 +74,14 @@ def existing_file(text: str) -> str:
 
 
 def panorama_stop(settings: Any, file: str) -> Stop:
-    patch = round(math.degrees(settings.nadir_patch), 2)
-    return Stop(panorama=existing_file(file), projection=settings.projection, nadir_patch=patch)
+    return Stop(
+        panorama=existing_file(file),
+        projection=settings.projection,
+        nadir_patch=round(math.degrees(settings.nadir_patch), 2),
+        keep_rig=settings.keep_rig,
+        remove_people=settings.remove_people,
+        horizon=round(settings.horizon, 4) if settings.use_horizon else None,
+    )
 
 
 def _stop(settings: Any, index: int, count: int) -> Stop:
@@ -130,8 +136,9 @@ def requested_world(context: Any) -> tuple[WorldSpec, Point | None]:
         quality=settings.quality,
         layout=settings.layout,
         eye_height=round(settings.eye_height, 3),
-        spacing=round(settings.spacing, 3),
+        spacing=None if settings.auto_spacing else round(settings.spacing, 3),
         path=path,
+        sky=settings.sky_sphere if settings.one_sky else EACH_SKY,
         match_colour=settings.match_colour,
         models=ModelChoice(settings.preset),
     )

@@ -70,7 +70,7 @@ def skies_of(world: World) -> list[Sky]:
     ]
     if is_edited or not own:
         return [shared]
-    return [sky for sky in own if sky.sphere == getattr(world.spec, "sky", None)] or own
+    return [sky for sky in own if sky.sphere == world.spec.sky] or own
 
 
 def progress_along(stations: Array, positions: Array) -> Array:

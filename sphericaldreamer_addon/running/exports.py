@@ -12,7 +12,7 @@ from ...core.storage.world import World
 from ...core.types import Array, PointCloud
 from ..scene import display
 from ..scene.members import add_member, root_of
-from ..scene.point_objects import COLOUR, LAYER
+from ..scene.point_objects import COLOUR, LAYER, attribute_values
 from ..scene.world_links import (
     PART,
     REVISION,
@@ -73,12 +73,6 @@ def _retire(collection: Any, form: str) -> None:
         del member[ROLE]
         member.name += " (old)"
         member.hide_viewport = member.hide_render = True
-
-
-def attribute_values(data: Any, name: str, field: str, columns: int, dtype: type = np.float32) -> Array:
-    values = np.empty((len(data.points), columns), dtype)
-    data.attributes[name].data.foreach_get(field, values.ravel())
-    return values
 
 
 def cloud_of(member: Any) -> PointCloud:

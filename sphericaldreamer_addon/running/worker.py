@@ -14,10 +14,11 @@ from ...core.storage.atomic import write_json
 from ...core.storage.world import MANIFEST, open_world
 from ..preferences import chosen_path, preferences
 from ..scene.cameras import look_from
+from ..scene.edits import mark_unedited
 from ..scene.world_links import collection_for, objects_of
 from ..scene.world_objects import load_parts, new_collection
 from . import environment
-from .jobs import Job
+from .jobs import Job, status
 
 _LAUNCHER = Path(__file__).with_name("worker_launcher.py")
 
@@ -72,6 +73,8 @@ class WorldJob(WorkerJob):
     def __init__(self, title: str, scene: Any, folder: Path, origin: Point | None = None) -> None:
         super().__init__(title, scene)
         self.folder, self._origin = folder, origin
+        if (collection := collection_for(scene, folder)) and (folder / MANIFEST).is_file():
+            mark_unedited(collection, open_world(folder))
 
     def build(self, command: str, *arguments: object) -> None:
         cache = preferences().model_cache
@@ -103,7 +106,11 @@ def show_world(scene: Any, folder: Path, origin: Point | None = None) -> None:
     if not collection:
         collection = scene.sphericaldreamer.world = new_collection(scene, world, origin)
     was_empty = not objects_of(collection, "part")
-    load_parts(scene, collection, world)
+    if kept := load_parts(scene, collection, world):
+        status.notes.append(
+            f"The points that you edited are kept, hidden, as {', '.join(kept)}. "
+            "They return if that version of the part does."
+        )
     if was_empty and objects_of(collection, "part"):
         for window in bpy.context.window_manager.windows:
             for area in window.screen.areas:

@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 from mathutils import Euler, Vector
 
+from ...core.route.line import STEP
 from ...core.storage.world import World
 from ...core.types import Array
 from .members import add_member, remove_members, root_of
@@ -15,6 +16,7 @@ from .world_links import objects_of
 WALKING_SPEED = 1.4  # m/s
 LENS = 20.0  # mm: 84° across. A longer lens shows single points.
 VIEW_LENS = 36.0  # mm: the viewport's sensor is 72 mm wide, so this is 90° across.
+CLIP_END = 2000.0  # m: past the farthest land, seen from either end of a long walk.
 PIVOT_DISTANCE = 2.0  # m ahead of the eye, about which the viewport orbits
 TURN_LENGTH = 4.0  # m over which the camera eases round a corner
 MAX_CAMERA_SAMPLES = 1000  # Frames. Blender waits while each is evaluated.
@@ -32,7 +34,7 @@ def look_from(space: Any, collection: Any, world: World, station: int) -> None:
     view.view_location = placement @ Vector(route.stations[station]) + view.view_rotation @ Vector(
         (0, 0, -PIVOT_DISTANCE)
     )
-    space.lens = min(space.lens, VIEW_LENS)
+    space.lens, space.clip_end = min(space.lens, VIEW_LENS), max(space.clip_end, CLIP_END)
     space.shading.use_scene_world = True
     overlay = space.overlay  # The grid lies where the ground does, and would flicker through it.
     overlay.show_floor = overlay.show_axis_x = overlay.show_axis_y = overlay.show_relationship_lines = False
@@ -40,13 +42,17 @@ def look_from(space: Any, collection: Any, world: World, station: int) -> None:
 
 def _flight(world: World, speed: float) -> tuple[Array, Array, float]:
     """Positions and yaws in radians, evenly spaced in time, and the seconds that they take."""
-    line = world.route.line
-    if len(line) == 1:
-        return np.repeat(line, 13, axis=0), np.linspace(0, 2 * np.pi, 13), LOOK_ROUND_SECONDS
-    step = (world.spec.fixed_spacing or 8.0) / world.route.stride
-    reach, index = round(TURN_LENGTH / 2 / step), np.arange(len(line))
-    ahead = line[np.minimum(index + reach, len(line) - 1)] - line[np.maximum(index - reach, 0)]
-    return line, np.unwrap(np.arctan2(ahead[:, 1], ahead[:, 0])), (len(line) - 1) * step / speed
+    route = world.route
+    if len(route.line) == 1:
+        return np.repeat(route.line, 13, axis=0), np.linspace(0, 2 * np.pi, 13), LOOK_ROUND_SECONDS
+    walked = route.walked
+
+    def at(metres: Array) -> Array:
+        return np.column_stack([np.interp(metres, walked, axis) for axis in route.line.T])
+
+    even = np.linspace(0, walked[-1], math.ceil(walked[-1] / STEP) + 1)
+    ahead = at(even + TURN_LENGTH / 2) - at(even - TURN_LENGTH / 2)
+    return at(even), np.unwrap(np.arctan2(ahead[:, 1], ahead[:, 0])), walked[-1] / speed
 
 
 def fly_through(scene: Any, collection: Any, world: World, speed: float = WALKING_SPEED) -> Any:
@@ -54,6 +60,7 @@ def fly_through(scene: Any, collection: Any, world: World, speed: float = WALKIN
     remove_members(objects_of(collection, "camera"))
     camera = add_member(collection, "camera", "Fly-through", bpy.data.cameras.new("Fly-through"))
     camera.data.lens, camera.data.clip_start, camera.data.display_size = LENS, 0.05, 0.2
+    camera.data.clip_end = CLIP_END
     positions, yaws, seconds = _flight(world, speed)
     last = scene.frame_start + max(1, round(seconds * scene.render.fps / scene.render.fps_base))
     frames = np.linspace(scene.frame_start, last, len(positions))

@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 
 from ...core.types import Layer
+from .nodes import Graph
 from .point_objects import COLOUR, LAYER, point_material
 from .world_links import objects_of, worlds_in
 
@@ -18,39 +19,7 @@ _GROUP = "sphericaldreamer_display"  # On a collection: its node group. On that 
 _DEPTH_COLOURS = ((1, 0.9, 0.3, 1), (0.9, 0.15, 0.03, 1), (0.25, 0.01, 0.25, 1), (0.005, 0.005, 0.05, 1))
 
 
-class _Graph:
-    def __init__(self, group: Any) -> None:
-        self._group = group
-
-    def add(self, kind: str, inputs: dict[str | int, Any] | None = None, **settings: Any) -> Any:
-        """Each input is a socket to link or a value."""
-        node = self._group.nodes.new(kind)
-        place = len(self._group.nodes)
-        node.location = (200 * (place // 4), -220 * (place % 4))
-        for name, value in settings.items():
-            setattr(node, name, value)
-        for key, source in (inputs or {}).items():
-            if isinstance(source, bpy.types.NodeSocket):
-                self._group.links.new(source, node.inputs[key])
-            else:
-                node.inputs[key].default_value = source
-        return node
-
-    def math(self, operation: str, *operands: Any) -> Any:
-        return self.add("ShaderNodeMath", dict(enumerate(operands)), operation=operation).outputs[0]
-
-    def setting(self, name: str) -> Any:
-        return self.add("ShaderNodeValue", name=name, label=name).outputs[0]
-
-    def attribute(self, name: str, kind: str = "FLOAT") -> Any:
-        return self.add("GeometryNodeInputNamedAttribute", {"Name": name}, data_type=kind).outputs[0]
-
-    def switch(self, condition: Any, false: Any, true: Any) -> Any:
-        inputs: dict[str | int, Any] = {"Switch": condition, "False": false, "True": true}
-        return self.add("GeometryNodeSwitch", inputs, input_type="RGBA").outputs[0]
-
-
-def _colour(graph: _Graph, layer: Any) -> Any:
+def _colour(graph: Graph, layer: Any) -> Any:
     nearness = graph.math("LOGARITHM", graph.attribute(DEPTH), FARTHEST)
     ramp = graph.add("ShaderNodeValToRGB", {0: nearness})
     for position in (1 / 3, 2 / 3):
@@ -70,7 +39,7 @@ def _new_group() -> Any:
     group[_GROUP] = True
     for direction in ("INPUT", "OUTPUT"):
         group.interface.new_socket("Points", in_out=direction, socket_type="NodeSocketGeometry")
-    graph = _Graph(group)
+    graph = Graph(group)
     points, layer = graph.add("NodeGroupInput").outputs[0], graph.attribute(LAYER)
     share: Any = 0
     for kind in Layer:

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from ...core.geometry.colour import to_linear
-from ...core.types import PointCloud
+from ...core.types import Array, PointCloud
 
 COLOUR = "colour"
 LAYER = "layer"
@@ -64,6 +64,12 @@ def _blank_points(name: str, count: int) -> Any:
 def set_attribute(points: Any, name: str, kind: str, field: str, values: np.ndarray) -> None:
     attribute = points.attributes.get(name) or points.attributes.new(name, kind, "POINT")
     attribute.data.foreach_set(field, values.ravel())
+
+
+def attribute_values(data: Any, name: str, field: str, columns: int, dtype: type = np.float32) -> Array:
+    values = np.empty((len(data.points), columns), dtype)
+    data.attributes[name].data.foreach_get(field, values.ravel())
+    return values
 
 
 def point_data(name: str, cloud: PointCloud) -> Any:

@@ -1,23 +1,151 @@
-"""A world's backdrop as a Blender world."""
+"""A world's skies as a Blender world. The pictures are packed, so the `.blend` does not need the folder."""
 
+import hashlib
+import shutil
+import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import bpy
+import numpy as np
+
+from ...core.storage.sky_plan import Sky, skies_of, weights_at
+from ...core.storage.world import World
+from ...core.types import Array
+from .members import root_of
+from .nodes import Graph
+from .sky_nodes import changing_sky, one_sky
+from .world_links import REVISION, overwrite_path
+
+OWN_SKY = "sphericaldreamer_sky"  # On a collection: its Blender world.
+_SKIES = "sphericaldreamer_skies"  # On a node group: the image, yaw and station of each sky.
+LIGHT_MAP_WIDTH = 256  # An 8-bit sky has no sun to aim at, and Cycles' own choice takes seconds a frame.
+_FIRST_TILE = 1001
 
 
-def sky_world(name: str, path: Path) -> Any:
-    """The picture is packed, so the `.blend` does not need the file."""
+def _packed(paths: Sequence[Path]) -> Any:
+    """One picture, or several as UDIM tiles."""
+    tiled = len(paths) > 1
+    names = [f"sky.{_FIRST_TILE + index}.png" for index in range(len(paths))] if tiled else ["sky.png"]
+    with tempfile.TemporaryDirectory(prefix="sphericaldreamer-") as folder:
+        for path, name in zip(paths, names, strict=True):
+            shutil.copyfile(path, Path(folder, name))
+        image = bpy.data.images.load(str(Path(folder, names[0])))
+        if tiled:
+            image.source, image.name = "TILED", "Skies"
+            for index in range(1, len(paths)):
+                image.tiles.new(_FIRST_TILE + index)
+        image.pack()
+    overwrite_path(image, "filepath_raw", f"//textures/{Path(image.filepath_raw).name}")
+    for file in image.packed_files:
+        overwrite_path(file, "filepath", f"//textures/{Path(file.filepath).name}")
+    return image
+
+
+def sky_world(name: str, path: Path | None = None) -> Any:
+    """A Blender world whose background is one picture."""
     world: Any = bpy.data.worlds.new(name)
     if bpy.app.version < (5, 0):
         world.use_nodes = True
-    nodes, links = world.node_tree.nodes, world.node_tree.links
-    nodes.clear()
-    texture, background = nodes.new("ShaderNodeTexEnvironment"), nodes.new("ShaderNodeBackground")
-    output = nodes.new("ShaderNodeOutputWorld")
-    texture.image = bpy.data.images.load(str(path))
-    texture.image.pack()
-    texture.location.x, output.location.x = -320, 220
-    links.new(texture.outputs["Color"], background.inputs["Color"])
-    links.new(background.outputs[0], output.inputs["Surface"])
+    world.cycles.sampling_method, world.cycles.sample_map_resolution = "MANUAL", LIGHT_MAP_WIDTH
+    world.node_tree.nodes.clear()
+    graph = Graph(world.node_tree)
+    texture = graph.add("ShaderNodeTexEnvironment", image=_packed([path]) if path else None)
+    background = graph.add("ShaderNodeBackground", {"Color": texture.outputs["Color"]})
+    output = graph.add("ShaderNodeOutputWorld", {"Surface": background.outputs[0]})
+    texture.location, background.location, output.location = (-320, 0), (0, 0), (220, 0)
     return world
+
+
+def _sky_group(name: str, root: Any, skies: list[Sky], stations: Array) -> Any:
+    group = bpy.data.node_groups.new(name, "ShaderNodeTree")
+    group.interface.new_socket("Color", in_out="OUTPUT", socket_type="NodeSocketColor")
+    # Python cannot hand a tile to the card, so Solid shading needs each sky as an image of its own too.
+    graph, images = Graph(group), [_packed([sky.path]) for sky in skies]
+    group[_SKIES] = [
+        {"image": image, "yaw": sky.yaw, "station": station.tolist()}
+        for image, sky, station in zip(images, skies, stations, strict=True)
+    ]
+    if len(skies) == 1:
+        colour = one_sky(graph, root, images[0], skies[0].yaw)
+    else:
+        tiles = _packed([sky.path for sky in skies])
+        colour = changing_sky(graph, root, tiles, [sky.yaw for sky in skies], stations)
+    graph.add("NodeGroupOutput", {0: colour})
+    return group
+
+
+def _source(sky: Any) -> Any:
+    """The node that gives the sky's colour: the group, or in a file of format 1 a bare texture."""
+    nodes = list(sky.node_tree.nodes) if sky and sky.node_tree else []
+    groups = [node for node in nodes if node.type == "GROUP" and node.node_tree and _SKIES in node.node_tree]
+    return next(iter(groups or [node for node in nodes if node.type == "TEX_ENVIRONMENT"]), None)
+
+
+def _swap_in(tree: Any, old: Any, group: Any) -> None:
+    """Whatever the user has built after the colour stays."""
+    node = tree.nodes.new("ShaderNodeGroup")
+    node.node_tree, node.location = group, old.location
+    for socket in [link.to_socket for link in old.outputs[0].links]:
+        tree.links.new(node.outputs[0], socket)
+    old_group = getattr(old, "node_tree", None)
+    images = {getattr(inner, "image", None) for inner in (old_group.nodes if old_group else [old])}
+    images |= {entry.get("image") for entry in old_group[_SKIES]} if old_group else set()
+    tree.nodes.remove(old)
+    if old_group and not old_group.users:
+        bpy.data.node_groups.remove(old_group)
+    bpy.data.batch_remove([image for image in images if image and not image.users])
+
+
+def _revision(skies: list[Sky], stations: Array) -> str:
+    digest = hashlib.sha256()
+    for sky in skies:
+        digest.update(sky.path.read_bytes())
+    if len(skies) > 1 or skies[0].yaw:
+        digest.update(repr([[sky.yaw for sky in skies], stations.tolist()]).encode())
+    return digest.hexdigest()
+
+
+def load_sky(scene: Any, collection: Any, world: World) -> None:
+    skies = skies_of(world)
+    if not skies[0].path.is_file():
+        return
+    stations = world.stations[[sky.sphere for sky in skies]]
+    revision, sky = _revision(skies, stations), collection.get(OWN_SKY)
+    if sky is None:
+        sky = collection[OWN_SKY] = sky_world(f"{collection.name} Sky")
+        if _is_plain(scene.world):
+            use_sky(scene, collection)
+    if sky.get(REVISION) != revision and (source := _source(sky)):
+        group = _sky_group(sky.name, root_of(collection), skies, stations)
+        _swap_in(sky.node_tree, source, group)
+        group.name = sky.name
+    sky[REVISION] = revision
+
+
+def seen_from(sky: Any, position: Array) -> list[tuple[Any, float, float]]:
+    """The image, yaw and share of at most two skies, for a position in the world's own axes."""
+    source = _source(sky)
+    if source is None or source.type != "GROUP":
+        return [(source.image, 0.0, 1.0)] if source and source.image else []
+    entries = source.node_tree[_SKIES]
+    weights = weights_at(np.array([entry["station"] for entry in entries]), position)
+    return [
+        (entry["image"], entry["yaw"], float(weight))
+        for entry, weight in zip(entries, weights, strict=True)
+        if weight and entry.get("image")
+    ]
+
+
+def _is_plain(sky: Any) -> bool:
+    """One flat colour, as in a new file, or the sky of a deleted world: nothing a user would miss."""
+    if sky is None or sky.node_tree is None or len(sky.node_tree.nodes) <= 2:
+        return True
+    return REVISION in sky and not any(other.get(OWN_SKY) == sky for other in bpy.data.collections)
+
+
+def use_sky(scene: Any, collection: Any) -> None:
+    if scene.world and REVISION not in scene.world:
+        scene.world.use_fake_user = True  # Or the user's own would be dropped at the next save.
+    scene.world = collection[OWN_SKY]

@@ -8,11 +8,10 @@ import gpu
 import numpy as np
 from gpu_extras.batch import batch_for_shader
 
-from ..running.exports import attribute_values
 from . import display
-from .point_objects import COLOUR
+from .point_objects import COLOUR, attribute_values
+from .sky import OWN_SKY, seen_from
 from .world_links import objects_of, worlds_in
-from .world_objects import OWN_SKY, sky_texture
 
 # Each disc lies just in front of Blender's grey ball, and is a little wider, so that none of the grey shows.
 # It hides the selection outline too, so some points of a selected object turn orange instead.
@@ -41,7 +40,10 @@ void main() {
 _SKY_FRAGMENT = """
 void main() {
   vec2 angles = vec2(-atan(shade.y, shade.x) * 0.5, atan(shade.z, length(shade.xy)));
-  result = vec4(textureLod(sky, angles / 3.14159265 + 0.5, 0.0).rgb, 1.0);
+  vec2 place = angles / 3.14159265 + 0.5;
+  vec3 before = textureLod(first, vec2(fract(place.x + turns.x), place.y), 0.0).rgb;
+  vec3 after = textureLod(second, vec2(fract(place.x + turns.y), place.y), 0.0).rgb;
+  result = vec4(mix(before, after, share), 1.0);
 }"""
 
 _batches: dict[int, Any] = {}  # By the object's session_uid.
@@ -78,7 +80,10 @@ def _sky_shader() -> Any:
     info, _between = _shader_info(_SKY_VERTEX, _SKY_FRAGMENT)
     info.vertex_in(0, "VEC2", "corner")
     info.push_constant("MAT4", "to_sky")
-    info.sampler(0, "FLOAT_2D", "sky")
+    info.push_constant("VEC2", "turns")
+    info.push_constant("FLOAT", "share")
+    info.sampler(0, "FLOAT_2D", "first")
+    info.sampler(1, "FLOAT_2D", "second")
     return gpu.shader.create_from_info(info)
 
 
@@ -110,14 +115,21 @@ def _draw_points(context: Any, members: list[Any]) -> None:
 
 
 def _draw_sky(context: Any, collection: Any) -> None:
-    texture, roots = sky_texture(collection[OWN_SKY]), objects_of(collection, "root")
-    if not (texture and texture.image and roots):
+    if not (roots := objects_of(collection, "root")):
         return
-    view, shader = context.region_data, _sky_shader()
-    turn = view.view_matrix.to_quaternion() @ roots[0].matrix_world.to_quaternion()
+    view, placement = context.region_data, roots[0].matrix_world
+    eye = placement.inverted_safe() @ view.view_matrix.inverted().translation
+    if not (seen := seen_from(collection[OWN_SKY], np.array(eye))):
+        return
+    (first, first_yaw, _), (second, second_yaw, share) = seen[0], seen[-1]
+    textures = {"first": gpu.texture.from_image(first), "second": gpu.texture.from_image(second)}
+    shader, turn = _sky_shader(), view.view_matrix.to_quaternion() @ placement.to_quaternion()
     shader.bind()
     shader.uniform_float("to_sky", (view.window_matrix @ turn.to_matrix().to_4x4()).inverted())
-    shader.uniform_sampler("sky", gpu.texture.from_image(texture.image))
+    shader.uniform_float("turns", (first_yaw / 360, second_yaw / 360))
+    shader.uniform_float("share", share)
+    for name, texture in textures.items():
+        shader.uniform_sampler(name, texture)
     batch_for_shader(shader, "TRIS", {"corner": [(-1, -1), (3, -1), (-1, 3)]}).draw(shader)
 
 

@@ -15,7 +15,7 @@ from ...core.storage.world import MANIFEST, World, open_world
 
 FOLDER = "sphericaldreamer_folder"  # On a collection: where the folder was last seen.
 RELATIVE = "sphericaldreamer_relative"  # On a collection: the way there from the .blend.
-ROLE = "sphericaldreamer_role"  # On an object: root, part, assembled, mesh, floor, region or camera.
+ROLE = "sphericaldreamer_role"  # On an object: root, part, edited, assembled, mesh, floor, region or camera.
 PART = "sphericaldreamer_part"  # On an object: "spheres/000" and the like.
 REVISION = "sphericaldreamer_revision"  # What an object or a sky was loaded from.
 
@@ -57,6 +57,13 @@ def link_folder(collection: Any, folder: Path, blend: str) -> None:
         )
     except ValueError:  # On another Windows drive.
         collection[RELATIVE] = ""
+
+
+def overwrite_path(owner: Any, field: str, path: str | bytes) -> None:
+    """Blender saves a path's whole buffer, with the tail of any longer path that it held before."""
+    blank = "_" * (owner.bl_rna.properties[field].length_max - 1)
+    setattr(owner, field, blank if isinstance(path, str) else blank.encode())
+    setattr(owner, field, path)
 
 
 def collection_for(scene: Any, folder: Path) -> Any:

@@ -1,6 +1,5 @@
 """A world folder as a collection: an empty to move it by, a point cloud for each part, and its sky."""
 
-import hashlib
 from pathlib import Path
 from typing import Any
 
@@ -9,25 +8,33 @@ import numpy as np
 
 from ...core.geometry.projection import lengths
 from ...core.storage.atomic import replacing
-from ...core.storage.world import SKY, World, open_world, part_names
+from ...core.storage.world import World, open_world, part_names
 from ...core.types import Array, PointCloud
-from . import display
+from . import display, edits
 from .cameras import fly_through, look_from
 from .members import add_member, remove_members, root_of
 from .point_objects import point_data, set_attribute
-from .sky import sky_world
-from .world_links import FOLDER, PART, REVISION, link_folder, objects_of, part_label, worlds_in
+from .sky import load_sky
+from .world_links import (
+    FOLDER,
+    PART,
+    REVISION,
+    link_folder,
+    objects_of,
+    overwrite_path,
+    part_label,
+    worlds_in,
+)
 
-OWN_SKY = "sphericaldreamer_sky"  # On a collection: its Blender world.
-LANE_WIDTH = 60.0  # m between worlds that are put side by side; each one's ground is about 32 m wide.
+LANE_WIDTH = 1000.0  # m between worlds that are put side by side; land reaches 400 m from the path.
 
 
-def new_collection(scene: Any, world: World, location: Any = None) -> Any:
+def new_collection(scene: Any, world: World, location: Any = None, name: str = "") -> Any:
     """Without a `location`, the world goes to the origin, or beside the worlds that are there."""
     if location is None:
         taken = [root.location.y for other in worlds_in(scene) for root in objects_of(other, "root")]
         location = (0, max(taken, default=-LANE_WIDTH) + LANE_WIDTH, 0)
-    collection = bpy.data.collections.new(world.folder.name)
+    collection = bpy.data.collections.new(name or world.folder.name)
     scene.collection.children.link(collection)
     link_folder(collection, world.folder, bpy.data.filepath)
     root_of(collection).location = location
@@ -44,7 +51,9 @@ def _part_data(world: World, part: str) -> Any:
     cloud = world.points(part)
     index, is_join = divmod(part_names(len(world.spec.stops)).index(part), 2)
     eye = world.route.midpoint(index) if is_join else world.stations[index]
-    return displayed_points(part_label(part), cloud, lengths(cloud.positions - eye))
+    data = displayed_points(part_label(part), cloud, lengths(cloud.positions - eye))
+    edits.mark_as_loaded(data)
+    return data
 
 
 def is_current(collection: Any, world: World) -> bool:
@@ -54,84 +63,45 @@ def is_current(collection: Any, world: World) -> bool:
     )
 
 
-def load_parts(scene: Any, collection: Any, world: World) -> None:
-    """Bring the collection up to date. Objects whose part has not changed keep any edits."""
-    members = objects_of(collection, "part")
+def _give_points(member: Any, data: Any, name: str) -> None:
+    old, member.data = member.data, data
+    if list(old.materials) != list(data.materials):
+        data.materials.clear()
+        for material in old.materials:
+            data.materials.append(material)
+    if not old.users:
+        bpy.data.pointclouds.remove(old)
+    data.name = name
+
+
+def load_parts(scene: Any, collection: Any, world: World) -> list[str]:
+    """Bring the collection up to date. Returns the names of the objects that edited points were moved to."""
     # While a world is being remade, the old version of a part stays until the new one is there.
-    planned = part_names(len(world.spec.stops))
-    gone = [member for member in members if member[PART] not in planned]
-    changed, revisions = bool(gone), world.revisions()
-    remove_members(gone)
+    planned, revisions = part_names(len(world.spec.stops)), world.revisions()
+    stale = [
+        member
+        for member in objects_of(collection, "part")
+        if member[PART] not in planned or revisions.get(member[PART], member[REVISION]) != member[REVISION]
+    ]
+    kept = [edits.set_aside(collection, member).name for member in stale if edits.is_edited(member)]
+    remove_members([member for member in stale if member[PART] not in planned or member.type != "POINTCLOUD"])
+    changed = bool(stale)
     for part in world.finished_parts():
         holders = [member for member in objects_of(collection, "part") if member[PART] == part]
-        stale = [member for member in holders if member[REVISION] != revisions[part]]
-        if holders and not stale:
-            continue
-        data = _part_data(world, part)
-        for member in stale or [add_member(collection, "part", part_label(part), data)]:
-            old, member.data = member.data, data
+        for member in [member for member in holders if member[REVISION] != revisions[part]]:
+            data = edits.take_back(collection, revisions[part]) or _part_data(world, part)
+            _give_points(member, data, part_label(part))
+            member[REVISION] = revisions[part]
+        if not holders:
+            data = edits.take_back(collection, revisions[part]) or _part_data(world, part)
+            member, changed = add_member(collection, "part", part_label(part), data), True
             member[PART], member[REVISION] = part, revisions[part]
-            if not old.users:
-                bpy.data.pointclouds.remove(old)
-        data.name = part_label(part)
-        changed = True
     if changed:
         remove_members(objects_of(collection, "floor", "region"))
         display.show_form(collection, "part")
-    _load_sky(scene, collection, world)
+    load_sky(scene, collection, world)
     display.update(scene)
-
-
-def _load_sky(scene: Any, collection: Any, world: World) -> None:
-    path = world.file(SKY)
-    if not path.is_file():
-        return
-    revision = hashlib.sha256(path.read_bytes()).hexdigest()
-    sky = collection.get(OWN_SKY)
-    if sky is None:
-        sky = collection[OWN_SKY] = sky_world(f"{collection.name} Sky", path)
-        _turn_with(sky.node_tree, root_of(collection))
-        if _is_plain(scene.world):
-            use_sky(scene, collection)
-    elif sky.get(REVISION) != revision and (texture := sky_texture(sky)):
-        old, texture.image = texture.image, bpy.data.images.load(str(path))
-        texture.image.pack()
-        if old and not old.users:
-            bpy.data.images.remove(old)
-    sky[REVISION] = revision
-
-
-def sky_texture(sky: Any) -> Any:
-    nodes = sky.node_tree.nodes if sky and sky.node_tree else ()
-    return next((node for node in nodes if node.type == "TEX_ENVIRONMENT"), None)
-
-
-def _is_plain(sky: Any) -> bool:
-    """One flat colour, as in a new file, or the sky of a deleted world: nothing a user would miss."""
-    if sky is None or sky.node_tree is None or len(sky.node_tree.nodes) <= 2:
-        return True
-    return REVISION in sky and not any(other.get(OWN_SKY) == sky for other in bpy.data.collections)
-
-
-def _turn_with(tree: Any, root: Any) -> None:
-    direction, mapping = tree.nodes.new("ShaderNodeTexCoord"), tree.nodes.new("ShaderNodeMapping")
-    direction.location.x, mapping.location.x = -760, -540
-    mapping.vector_type = "TEXTURE"
-    texture = next(node for node in tree.nodes if node.type == "TEX_ENVIRONMENT")
-    tree.links.new(direction.outputs["Generated"], mapping.inputs["Vector"])
-    tree.links.new(mapping.outputs[0], texture.inputs["Vector"])
-    for axis, curve in zip("XYZ", mapping.inputs["Rotation"].driver_add("default_value"), strict=True):
-        curve.driver.type = "AVERAGE"  # Needs no Python, so it works where scripts are not trusted.
-        variable = curve.driver.variables.new()
-        variable.type = "TRANSFORMS"
-        target = variable.targets[0]
-        target.id, target.transform_type, target.rotation_mode = root, f"ROT_{axis}", "XYZ"
-
-
-def use_sky(scene: Any, collection: Any) -> None:
-    if scene.world and REVISION not in scene.world:
-        scene.world.use_fake_user = True  # Or the user's own would be dropped at the next save.
-    scene.world = collection[OWN_SKY]
+    return kept
 
 
 def has_photo_colours(scene: Any) -> bool:
@@ -150,7 +120,7 @@ def save_blend(folder: str, path: str) -> None:
     world, target = open_world(Path(folder).resolve()), Path(path).resolve()
     bpy.ops.wm.read_factory_settings(use_empty=True)
     scene = bpy.context.scene
-    collection = new_collection(scene, world)
+    collection = new_collection(scene, world, name="World")
     load_parts(scene, collection, world)
     fly_through(scene, collection, world)
     use_photo_colours(scene)
@@ -163,10 +133,9 @@ def save_blend(folder: str, path: str) -> None:
             area.spaces[0].shading.type = "MATERIAL"  # Without the add-on, Solid draws points grey.
     link_folder(collection, world.folder, str(target))
     collection[FOLDER] = ""  # A world folder holds no absolute paths.
+    overwrite_path(scene.render, "filepath", "//")
     for space in (space for screen in bpy.data.screens for area in screen.areas for space in area.spaces):
         if space.type == "FILE_BROWSER" and space.params:
-            space.params.directory = b"//"
-    for image in bpy.data.images:
-        image.filepath_raw = image.packed_files[0].filepath = f"//{SKY}"
+            overwrite_path(space.params, "directory", b"//")
     with replacing(target) as scratch:
         bpy.ops.wm.save_as_mainfile(filepath=str(scratch), copy=True, compress=True, relative_remap=False)

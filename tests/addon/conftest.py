@@ -62,7 +62,7 @@ class Addon:
         return next(member for member in self.objects(role) if member[self.world_links.PART] == name)
 
     def values(self, member, name="position", field="vector", columns=3, dtype=np.float32):
-        return self.exports.attribute_values(member.data, name, field, columns, dtype)
+        return self.point_objects.attribute_values(member.data, name, field, columns, dtype)
 
     def bundled(self, name):
         return str(self.request.example_panorama().with_name(f"{name}.exr"))
@@ -132,8 +132,9 @@ def start_afresh(extension_zip, tmp_path_factory):
 @pytest.fixture
 def addon(start_afresh):
     addon = start_afresh()
+    jobs = addon.jobs  # A test may end with the add-on disabled.
     yield addon
-    addon.jobs.abandon()
+    jobs.abandon()
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import bpy
+import numpy as np
 import pytest
 
 
@@ -16,4 +17,9 @@ def test_a_stored_blend_file_opens_whole(addon, stored, tmp_path):
     assert addon.world.folder == folder
     assert addon.world_objects.is_current(addon.collection, addon.world)
     assert len(addon.values(addon.part("joins/000"))) == len(addon.world.points("joins/000"))
-    assert addon.world_objects.sky_texture(bpy.context.scene.world).image.size[0] == 128
+    bpy.ops.sphericaldreamer.reload()
+    assert addon.sky.seen_from(bpy.context.scene.world, np.zeros(3))[0][0].size[0] == 128
+
+    addon.part("spheres/001").data.points[0].co.z = 99
+    addon.worker.WorldJob("Redo", bpy.context.scene, folder).close()
+    assert [member.name for member in addon.objects() if addon.edits.is_edited(member)] == ["Sphere 1"]

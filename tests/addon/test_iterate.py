@@ -10,18 +10,21 @@ def pictures(addon):
     return [addon.world.file(f"spheres/00{index}", "panorama.png").read_bytes() for index in range(2)]
 
 
-def test_redo_replaces_one_part_and_bring_back_restores_it(addon, project):
+def test_redo_replaces_one_part_and_bring_back_restores_it_with_its_edits(addon, project):
     first, second = addon.part("spheres/000"), addon.part("spheres/001")
     second.name = "Renamed"
-    first.data.points[0].co.z = 99
+    first.data.points[0].co.z = second.data.points[0].co.z = 99
     before = addon.values(second)
     ops.redo(part="spheres/001", seed=5, use_heading=True, heading=2.0)
     assert addon.world.spec.stops[1].seed == 5
     assert second.name == "Renamed" and not np.array_equal(addon.values(second), before)
     assert np.array_equal(addon.values(second), addon.world.points("spheres/001").positions)
-    assert first.data.points[0].co.z == 99 and len(bpy.data.pointclouds) == 3
+    assert first.data.points[0].co.z == 99 and len(bpy.data.pointclouds) == 4
+    kept = bpy.data.objects["Renamed (edited)"]
+    assert np.array_equal(addon.values(kept), before) and kept.hide_render
+    assert any(kept.name in note for note in addon.jobs.status.notes)
     ops.revert(part="spheres/001")
-    assert np.array_equal(addon.values(second), before)
+    assert np.array_equal(addon.values(second), before) and len(bpy.data.pointclouds) == 3
 
 
 def test_extend_adds_parts_and_keeps_the_old_assembled_object(addon, project):

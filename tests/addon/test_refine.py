@@ -27,21 +27,34 @@ def test_the_scene_camera_is_read_in_the_worlds_own_axes(addon, project):
     assert scene.frame_current == 17
 
 
-def test_refine_swaps_in_a_layer_that_can_be_hidden_and_discarded(addon, project):
+def test_refine_swaps_in_a_layer_that_can_be_hidden_and_discarded_and_loses_no_edit(addon, project):
     def counts():
         return [len(addon.part(name).data.points) for name in ("spheres/000", "spheres/001")]
 
     with pytest.raises(RuntimeError, match="no camera"):
         ops.refine(use_camera=True)
+
+    def delete_foreground():
+        ops.select_part(part="spheres/000")
+        ops.select_layer(layer=1)
+        bpy.ops.pointcloud.delete()
+        bpy.ops.object.mode_set(mode="OBJECT")
+
+    delete_foreground()
     coarse = counts()
+    assert coarse[0] < len(addon.world.points("spheres/000"))
     add_camera((1, -4, 1.7))
     ops.refine(beside_path=False, use_camera=True)
     refined = counts()
     assert refined[0] > coarse[0] and refined[1] == coarse[1]
     assert addon.world_objects.is_current(addon.collection, addon.world)
+    delete_foreground()
+    assert counts()[0] < refined[0]
+    refined = counts()
     ops.show_refinement(show=False)
     assert counts() == coarse
     ops.show_refinement(show=True)
     assert counts() == refined
     ops.discard_refinement()
     assert counts() == coarse and not addon.world.file("refined").exists()
+    assert [len(kept.data.points) for kept in addon.objects("edited")] == refined[:1]

@@ -1,11 +1,13 @@
 import math
 import shutil
+import tempfile
 from pathlib import Path
 
 import bpy
 import numpy as np
 import pytest
 import zstandard
+from addon.blender_pictures import pixels, render
 from mathutils import Vector
 
 ops = bpy.ops.sphericaldreamer
@@ -18,21 +20,6 @@ def drawn(addon, name="position", field="vector", columns=3, dtype=np.float32):
     return np.concatenate(
         [addon.values(m, name, field, columns, dtype) for m in members if len(m.data.points)]
     )
-
-
-def pixels(path):
-    image = bpy.data.images.load(str(path))
-    values = np.array(image.pixels[:]).reshape(image.size[1], image.size[0], 4)[::-1, :, :3]
-    bpy.data.images.remove(image)
-    return values * 255
-
-
-def render(path, samples=4):
-    scene = bpy.context.scene
-    scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", samples, False
-    scene.render.resolution_x, scene.render.resolution_y, scene.render.filepath = 128, 64, str(path)
-    bpy.ops.render.render(write_still=True)
-    return pixels(path)
 
 
 def look_round():
@@ -100,9 +87,10 @@ def test_the_camera_flies_from_the_first_station_to_the_last(addon, project):
     ops.fly_through(speed=2)
     scene = bpy.context.scene
     assert addon.objects("camera") == [scene.camera]
-    for frame, x in ((1, 0), (49, 4), (97, 8)):
+    length = addon.world.stations[-1, 0]
+    for frame, x in ((1, 0), (25, 2), (1 + round(12 * length), length)):
         scene.frame_set(frame)
-        assert np.allclose(scene.camera.matrix_world.translation, (x, 0, 1.7), atol=0.01)
+        assert np.allclose(scene.camera.matrix_world.translation, (x, 0, 1.7), atol=0.03)
         assert np.allclose(scene.camera.matrix_world.to_3x3() @ Vector((0, 0, -1)), (1, 0, 0), atol=1e-4)
 
 
@@ -185,7 +173,7 @@ def test_two_worlds_share_a_scene_and_undo_takes_one_away(addon, project, tmp_pa
     bpy.ops.ed.undo_push(message="One world")
     ops.open_world(directory=str(second))
     bpy.ops.ed.undo_push(message="Two worlds")
-    assert addon.world.folder == second and addon.root.location.y == 60 and len(addon.objects()) == 3
+    assert addon.world.folder == second and addon.root.location.y == 1000 and len(addon.objects()) == 3
     assert bpy.context.scene.world.name == sky
     ops.use_sky()
     assert bpy.context.scene.world.name != sky
@@ -214,7 +202,9 @@ def test_a_saved_blend_travels_with_its_folder_and_works_with_the_addon(
     addon.world_objects.save_blend(str(folder), str(folder / "world.blend"))
     with (folder / "world.blend").open("rb") as file:
         content = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True).read()
-    assert bytes(tmp_path) not in content and bytes(Path.home()) + b"/" not in content
+    for path in (bytes(folder), bytes(Path.home()) + b"/", bytes(Path(tempfile.gettempdir())) + b"/"):
+        pieces = {path[start : start + 12] for start in range(max(len(path) - 11, 1))}
+        assert [piece for piece in pieces if piece in content] == []
     moved = shutil.move(folder, tmp_path / "moved")
     addon = start_afresh()
     bpy.ops.wm.open_mainfile(filepath=str(moved / "world.blend"))

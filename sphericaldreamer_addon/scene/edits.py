@@ -1,0 +1,76 @@
+"""Points that the user has changed in Blender are never thrown away.
+
+When their part gets other points they stay as a hidden object, and return with their version of the part.
+"""
+
+import zlib
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.geometry.colour import to_linear
+from ...core.storage.world import World
+from .display import DEPTH
+from .point_objects import COLOUR, LAYER, attribute_values
+from .world_links import PART, REVISION, ROLE, objects_of
+
+_AS_LOADED = "sphericaldreamer_as_loaded"  # On point data: its checksum before any edit.
+_SUFFIX = " (edited)"
+_ATTRIBUTES = {
+    "position": ("vector", 3, np.float32),
+    "radius": ("value", 1, np.float32),
+    COLOUR: ("color", 4, np.float32),
+    LAYER: ("value", 1, np.int32),
+}
+
+
+def _checksum(data: Any) -> str | None:
+    """None if attributes were added, removed or converted. Selecting points changes nothing."""
+    kinds = {item.name: item.data_type for item in data.attributes if not item.name.startswith(".")}
+    usual = {"position": "FLOAT_VECTOR", "radius": "FLOAT", COLOUR: "FLOAT_COLOR", LAYER: "INT"}
+    if kinds != usual | {DEPTH: "FLOAT"}:
+        return None
+    return str([zlib.crc32(attribute_values(data, name, *how)) for name, how in _ATTRIBUTES.items()])
+
+
+def mark_as_loaded(data: Any) -> None:
+    data[_AS_LOADED] = _checksum(data)
+
+
+def mark_unedited(collection: Any, world: World) -> None:
+    """A file of format 1 has no checksums. Until the folder changes, it can still say what was loaded."""
+    revisions = world.revisions()
+    for member in objects_of(collection, "part"):
+        data = member.data
+        if member.type != "POINTCLOUD" or _AS_LOADED in data or member.library:
+            continue
+        if member[REVISION] == revisions.get(member[PART]) and _checksum(data):
+            cloud = world.points(member[PART])
+            stored = cloud.positions, cloud.radii[:, None], to_linear(cloud.colours), cloud.layers[:, None]
+            held = (attribute_values(data, name, *how)[:, :3] for name, how in _ATTRIBUTES.items())
+            data[_AS_LOADED] = _checksum(data) if all(map(np.array_equal, held, stored)) else ""
+
+
+def is_edited(member: Any) -> bool:
+    """In doubt, it is."""
+    return member.type != "POINTCLOUD" or (_checksum(member.data) or "?") != member.data.get(_AS_LOADED)
+
+
+def set_aside(collection: Any, member: Any) -> Any:
+    """A hidden copy of the object, which holds its present points."""
+    kept = member.copy()
+    kept.name, kept[ROLE] = member.name + _SUFFIX, "edited"
+    kept.hide_viewport = kept.hide_render = True
+    collection.objects.link(kept)
+    return kept
+
+
+def take_back(collection: Any, revision: str) -> Any:
+    """The edited points of this version of a part, unless the user has put them to another use."""
+    for kept in objects_of(collection, "edited"):
+        if kept[REVISION] == revision and kept.type == "POINTCLOUD" and kept.hide_viewport:
+            data = kept.data
+            bpy.data.objects.remove(kept)
+            return data
+    return None
