@@ -234,6 +234,12 @@ def sam(folder):
     transformers.SamModel(config).save_pretrained(folder)
 
 
+def dino(folder):
+    """As wide and as deep as the sky's head expects."""
+    config = transformers.Dinov2Config(hidden_size=384, num_attention_heads=1, mlp_ratio=1)
+    transformers.Dinov2Model(config).save_pretrained(folder)
+
+
 def stable_video_diffusion(folder):
     unet = diffusers.UNetSpatioTemporalConditionModel(
         down_block_types=("CrossAttnDownBlockSpatioTemporal", "DownBlockSpatioTemporal"),
@@ -266,6 +272,7 @@ BUILDERS = {
     "depth-anything/Depth-Anything-V2-Large-hf": depth_anything,
     "facebook/sam-vit-base": sam,
     "facebook/sam-vit-huge": sam,
+    "facebook/dinov2-small": dino,
     "Carve/LaMa-ONNX": lama,
     "HuggingFaceTB/SmolVLM-256M-Instruct": llava,  # SmolVLM itself is tested with its real weights.
     "llava-hf/llava-1.5-7b-hf": llava,

@@ -1,5 +1,6 @@
 """Turn a `ModelChoice` into the networks of a job. Each library is imported when it is first needed."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import astuple
 from functools import cached_property, partial
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import UserError
-from ..protocols import DepthNetwork, Inpainter, Models, Painter, Reporter, Segmenter
+from ..protocols import DepthNetwork, Inpainter, Models, Painter, PeopleFinder, Reporter, Segmenter, SkyFinder
 from ..spec import ModelChoice
 from .diffusion.families import check_pipeline, family_of
 from .hub import ModelCache
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from .memory import Residence
 
 CPU_LIMIT_GB = 2.0  # A larger diffusion model would take hours for each panorama on a CPU.
+SKY_HEAD = Path(__file__).with_name("sky.safetensors")
 SAMPLINGS = {"panorama": ("text", "outpaint"), "fill": ("background", "join")}
 
 
@@ -74,6 +76,18 @@ class Networks:
         return self._residence.small("masks", lambda: self._load("masks", open_sam))
 
     @property
+    def sky(self) -> SkyFinder:
+        from .sky import SkyNetwork
+
+        return self._residence.small("sky", lambda: self._load("sky", partial(SkyNetwork, head=self._sky_head)))
+
+    @property
+    def people(self) -> PeopleFinder:
+        from .people import PeopleNetwork
+
+        return self._residence.small("people", lambda: self._load("people", PeopleNetwork))
+
+    @property
     def painter(self) -> Painter:
         from .diffusion.painter import DiffusionPainter
 
@@ -104,6 +118,8 @@ class Networks:
             if family_of(self._preset).own_fill_model:
                 settings.append(self._selection.name("fill"))
             names.append(f"{self._preset.name} settings {digest(settings)}")
+        if role == "sky":
+            names.append(f"head {hashlib.sha256(self._sky_head.read_bytes()).hexdigest()[:12]}")
         return " + ".join(names) or "none"
 
     def installed(self, role: str) -> bool:
@@ -147,6 +163,13 @@ class Networks:
         from .diffusion.lama import Lama
 
         return Lama(self._selection.path("coarse"))
+
+    @property
+    def _sky_head(self) -> Path:
+        """A sky model's folder may hold a head of its own, as `train --sky` writes it."""
+        source = self._selection.source("sky")
+        own = source / SKY_HEAD.name if isinstance(source, Path) else SKY_HEAD
+        return own if own.is_file() else SKY_HEAD
 
     def _load(self, slot: str, load: Any) -> Any:
         path = self._selection.path(slot)

@@ -67,11 +67,16 @@ class Preset:
 
 DPT = Checkpoint("Intel/dpt-large", 1.37, APACHE, revision="bc15f29aa3a80d532f2ed650b5e16ac48d8958f9")
 SAM = Checkpoint("facebook/sam-vit-base", 0.37, APACHE, revision="70c1a07f894ebb5b307fd9eaaee97b9dfc16068f")
+DINO = Checkpoint("facebook/dinov2-small", 0.09, APACHE, revision="ed25f3a31f01632728cabb09d1542f84ab7b0056")
+DETR = Checkpoint(
+    "facebook/detr-resnet-50", 0.17, APACHE, revision="1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
+)
 LAMA = Checkpoint(
     "Carve/LaMa-ONNX", 0.21, APACHE, "lama_fp32.onnx", revision="c3c0c9e468934d62e79c329e35d82dd09ff8c444"
 )
 SMOLVLM = Checkpoint("HuggingFaceTB/SmolVLM-256M-Instruct", 0.52, APACHE)
-_OPEN_HELPERS = {"depth": DPT, "masks": SAM, "coarse": LAMA, "caption": SMOLVLM}
+ON_REQUEST = {"people": DETR, "coarse": LAMA}  # Any preset can use these, and fetches them when asked to.
+_OPEN_HELPERS = {"depth": DPT, "masks": SAM, "sky": DINO, "coarse": LAMA, "caption": SMOLVLM}
 
 _QWEN_TEMPLATE = "equirectangular 360 degree panorama, {}"
 _FIRST_VIEW_TEMPLATE = "A wide-angle view from eye level, with a level horizon across the middle. {}"
@@ -92,7 +97,7 @@ PRESETS = {
             memory_gb=0,
             unquantised_gb=0,
             run_with_real_weights=True,
-            checkpoints={"depth": DPT, "masks": SAM},
+            checkpoints={"depth": DPT, "masks": SAM, "sky": DINO},
         ),
         Preset(
             "light",
@@ -168,6 +173,7 @@ PRESETS = {
                 "fill": Checkpoint("black-forest-labs/FLUX.1-Fill-dev", 33.9, FLUX_LICENCE, gated=True),
                 "depth": Checkpoint("depth-anything/Depth-Anything-V2-Large-hf", 1.34, "CC-BY-NC-4.0"),
                 "masks": Checkpoint("facebook/sam-vit-huge", 2.56, APACHE),
+                "sky": DINO,
                 "coarse": LAMA,
                 "caption": Checkpoint("llava-hf/llava-1.5-7b-hf", 14.1, "Llama 2 Community License"),
             },

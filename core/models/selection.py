@@ -9,7 +9,7 @@ from ..errors import UserError
 from ..protocols import Reporter
 from ..spec import ModelChoice
 from .hub import ModelCache
-from .presets import LAMA, Checkpoint, Preset
+from .presets import ON_REQUEST, Checkpoint, Preset
 from .references import FILL_KEYWORDS, resolve, split_weight
 from .weights import FILE_SUFFIXES, check_model, complete_model, expected_form, size_gb, weight_files
 
@@ -34,7 +34,7 @@ class Selection:
         loras = {f"lora_{index}": split_weight(lora) for index, lora in enumerate(choice.loras)}
         self.lora_weights = {slot: weight for slot, (_, weight) in loras.items()}
         self._references = overrides | {slot: reference for slot, (reference, _) in loras.items()}
-        self._defaults = {"coarse": LAMA, **preset.checkpoints}
+        self._defaults = ON_REQUEST | preset.checkpoints
 
     @property
     def fill_slot(self) -> str:
@@ -48,7 +48,7 @@ class Selection:
         if role == "fill":
             diffusion = [self.fill_slot, *loras, "coarse", "caption"]
             return {"none": [], "lama": ["coarse"], "diffusion": diffusion}[self.fill_method]
-        return [role] if role in self._references or role in self.preset.checkpoints else []
+        return [role] if role in self._references or role in self._defaults else []
 
     def source(self, slot: str) -> Source:
         if slot not in self._references:

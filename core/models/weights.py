@@ -15,7 +15,13 @@ PIPELINE_INDEX = "model_index.json"
 # Roles whose model may be one file. A .pth is read with `weights_only`.
 FILE_SUFFIXES = {"panorama_lora": ".safetensors", "lora": ".safetensors", "coarse": ".onnx", "masks": ".pth"}
 SINGLE_FILE_ROLES = ("panorama_lora", "lora", "coarse")
-MODEL_TYPES = {"depth": ("dpt", "depth_anything"), "masks": ("sam",)}
+# By role: the model types that can play it, and what to call them.
+MODEL_TYPES = {
+    "depth": (("dpt", "depth_anything"), "DPT or a relative Depth Anything"),
+    "masks": (("sam",), "a SAM model"),
+    "sky": (("dinov2",), "DINOv2 Small"),
+    "people": (("detr",), "DETR with ResNet-50"),
+}
 _TEXT_SUFFIXES = (".json", ".txt", ".jinja", ".model")
 _WEIGHT_STEMS = ("model", "diffusion_pytorch_model")
 
@@ -102,11 +108,8 @@ def check_model(role: str, path: Path) -> None:
         return
     config = read_config(path / "config.json")
     kind = "metric depth" if config.get("depth_estimation_type") == "metric" else config.get("model_type")
-    if role in MODEL_TYPES and kind not in MODEL_TYPES[role]:
-        raise UserError(
-            f"The {role} model {path} is a {kind} model.",
-            "Choose DPT or a relative Depth Anything." if role == "depth" else "Choose a SAM model.",
-        )
+    if role in MODEL_TYPES and kind not in MODEL_TYPES[role][0]:
+        raise UserError(f"The {role} model {path} is a {kind} model.", f"Choose {MODEL_TYPES[role][1]}.")
 
 
 @contextmanager

@@ -17,6 +17,7 @@ ROLE_OPTIONS = {
     "caption": ("--caption-model", "a transformers image-to-text model"),
     "depth": ("--depth-model", "a transformers model of relative depth"),
     "masks": ("--masks-model", "a transformers SAM, or an official segment-anything .pth file"),
+    "sky": ("--sky-model", "DINOv2 Small, with a head of your own if its folder holds sky.safetensors"),
 }
 
 
