@@ -79,7 +79,9 @@ class Networks:
     def sky(self) -> SkyFinder:
         from .sky import SkyNetwork
 
-        return self._residence.small("sky", lambda: self._load("sky", partial(SkyNetwork, head=self._sky_head)))
+        return self._residence.small(
+            "sky", lambda: self._load("sky", partial(SkyNetwork, head=self._sky_head))
+        )
 
     @property
     def people(self) -> PeopleFinder:
