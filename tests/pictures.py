@@ -33,10 +33,22 @@ def save(path, pixels, mode=None, **options):
     return path
 
 
-def save_deep(path, pixels, kind):
+def save_deep(path, pixels, kind, channels=None, **attributes):
     pixels = np.ascontiguousarray(np.atleast_3d(pixels))
+    spec = oiio.ImageSpec(pixels.shape[1], pixels.shape[0], pixels.shape[2], kind)
+    if channels:
+        spec.channelnames, spec.alpha_channel = channels, -1
+    for name, value in attributes.items():
+        if isinstance(value, str):
+            spec.attribute(name, value)
+        else:
+            spec.attribute(
+                name,
+                f"{'uint8' if isinstance(value, bytes) else 'float'}[{len(value)}]",
+                np.array(list(value), np.uint8) if isinstance(value, bytes) else value,
+            )
     file = oiio.ImageOutput.create(str(path))
-    assert file.open(str(path), oiio.ImageSpec(pixels.shape[1], pixels.shape[0], pixels.shape[2], kind))
+    assert file.open(str(path), spec)
     assert file.write_image(pixels) and file.close()
     return path
 

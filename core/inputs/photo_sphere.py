@@ -6,19 +6,11 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..geometry.projection import panorama_rays
+from ..storage.pictures.reading import CROP_TAGS, TILT_TAGS, Picture
 from ..types import Array
-from .picture_files import Picture
 
 ASPECT_TOLERANCE = 0.02
 NARROWEST = 1 / 36  # Of a turn. Crop fields that claim less are taken to be wrong.
-_CROP_FIELDS = (
-    "FullPanoWidthPixels",
-    "FullPanoHeightPixels",
-    "CroppedAreaImageWidthPixels",
-    "CroppedAreaImageHeightPixels",
-    "CroppedAreaLeftPixels",
-    "CroppedAreaTopPixels",
-)
 
 
 @dataclass(frozen=True)
@@ -41,13 +33,12 @@ def has_aspect(size: tuple[float, float], aspect: float) -> bool:
 
 def recorded_crop(picture: Picture) -> Crop | None:
     """None when the fields are absent, or no longer describe this picture. Resizing leaves them true."""
-    values = [value for name in _CROP_FIELDS if (value := picture.number(f"GPano:{name}")) is not None]
-    if len(values) < len(_CROP_FIELDS):
+    if not all(name in picture.numbers for name in CROP_TAGS):
         return None
-    full_width, full_height, width, height, left, top = values
+    full_width, full_height, width, height, left, top = (picture.numbers[name] for name in CROP_TAGS)
     if min(full_width, width, height) < 1 or not has_aspect(picture.size, width / height):
         return None
-    cylindrical = str(picture.tags.get("GPano:ProjectionType")).lower() == "cylindrical"
+    cylindrical = picture.cylindrical
     horizon = 0 if cylindrical else full_height / 2
     crop = Crop(
         left / full_width % 1,
@@ -66,7 +57,7 @@ def recorded_crop(picture: Picture) -> Crop | None:
 
 def recorded_tilt(picture: Picture) -> tuple[float, float]:
     """Degrees of pitch and roll."""
-    pitch, roll = (picture.number(f"GPano:Pose{name}Degrees") or 0.0 for name in ("Pitch", "Roll"))
+    pitch, roll = (picture.numbers.get(name, 0.0) for name in TILT_TAGS)
     return pitch % 360, roll % 360
 
 

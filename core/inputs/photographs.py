@@ -8,32 +8,37 @@ import cv2
 import numpy as np
 
 from ..errors import UserError
-from ..geometry.projection import latitudes, panorama_rays, perspective_pixels
-from ..spec import MAX_NADIR_PATCH, PROJECTIONS
+from ..geometry.projection import focal_length, latitudes, panorama_rays, perspective_pixels
+from ..spec import MAX_NADIR_PATCH, PANORAMA_WIDTHS, PROJECTIONS
+from ..storage.pictures.reading import Picture, read_picture
 from ..types import Array, Camera
-from .look_alikes import look_alike
+from .blanks import without_blanks
+from .closure import likely_kind
 from .photo_sphere import WHOLE_SPHERE, Crop, has_aspect, positions_in_picture, recorded_crop, recorded_tilt
-from .picture_files import Picture, read_picture
 
 CHECK_WIDTH = 128
 LEAST_SHOWN = 0.01  # Of a panorama's pixels.
-PADDING_LEVEL = 3 / 255  # Black, as a JPEG returns it.
+WIDTH_STEP = 2048  # Pixels. At full quality a panorama's width is a multiple of it.
 FILM_DIAGONAL = math.hypot(36, 24)  # mm
 MILLIMETRES = {2: 25.4, 3: 10.0, 4: 1.0}  # In each of EXIF's resolution units.
 FOV_RANGE = (5, 170)
 
 
-def check_panorama(path: Path, projection: str = "auto", nadir_patch: float = 0.0) -> None:
+def check_panorama(
+    path: Path, projection: str = "auto", nadir_patch: float = 0.0, horizon: float | None = None
+) -> None:
     """Refuse now whatever `read_panorama` would refuse later."""
-    read_panorama(path, CHECK_WIDTH, projection, nadir_patch)
+    read_panorama(path, CHECK_WIDTH, projection, nadir_patch, horizon)
 
 
 def read_panorama(
-    path: Path, width: int, projection: str = "auto", nadir_patch: float = 0.0
+    path: Path, width: int, projection: str = "auto", nadir_patch: float = 0.0, horizon: float | None = None
 ) -> tuple[Array, Array]:
     """The level (width / 2, width, 3) uint8 sRGB panorama, and a bool mask of what is left to be filled.
 
     That is what the file does not show, and everything within `nadir_patch` degrees of straight down.
+    `horizon` is how far down the picture that lies, as a share of its height. At full quality the panorama is
+    only as wide as its source needs.
     """
     if projection not in PROJECTIONS:
         raise UserError(
@@ -41,11 +46,13 @@ def read_panorama(
         )
     if not 0 <= nadir_patch <= MAX_NADIR_PATCH:
         raise UserError(f"The nadir patch is {nadir_patch}°.", f"Give 0 to {MAX_NADIR_PATCH:g} degrees.")
-    picture = read_picture(path)
+    picture = _read(path)
     if projection == "stereo":
         picture = _first_eye(path, picture)
-    crop, tilt = _crop(path, picture, projection), recorded_tilt(picture)
-    picture = _without_padding(picture)
+    crop, tilt = _crop(path, picture, projection, horizon), recorded_tilt(picture)
+    if width == PANORAMA_WIDTHS["full"]:
+        width = min(math.ceil(round(picture.size[0] / crop.width) / WIDTH_STEP) * WIDTH_STEP, width)
+    picture = without_blanks(picture)
     colour, shown = picture.resized(*(max(round(width * turns), 2) for turns in (crop.width, crop.height)))
     if crop != WHOLE_SPHERE or any(tilt):
         across, down = positions_in_picture(crop, tilt, width)
@@ -60,23 +67,29 @@ def read_panorama(
     return colour, ~shown
 
 
-def check_photograph(path: Path, fov: float | None) -> None:
-    _field_of_view(path, read_picture(path), fov)
+def check_photograph(path: Path, fov: float | None, horizon: float | None = None) -> None:
+    place_photograph(path, CHECK_WIDTH, fov, horizon)
 
 
-def place_photograph(path: Path, width: int, fov: float | None) -> tuple[Array, Array]:
-    """A grey panorama with the photograph level at its centre, and the bool mask of what that covers.
+def place_photograph(
+    path: Path, width: int, fov: float | None, horizon: float | None = None
+) -> tuple[Array, Array]:
+    """A grey panorama with the photograph straight ahead, and the bool mask of what that covers.
 
-    `fov` is horizontal, in degrees; None reads it from EXIF.
+    `fov` is horizontal, in degrees; None reads it from EXIF. Without a `horizon` the camera was level.
     """
-    picture = read_picture(path)
-    return place_picture(picture, width, _field_of_view(path, picture, fov))
+    picture = _read(path)
+    return place_picture(picture, width, _field_of_view(path, picture, fov), horizon)
 
 
-def place_picture(picture: Picture, width: int, fov: float) -> tuple[Array, Array]:
+def place_picture(
+    picture: Picture, width: int, fov: float, horizon: float | None = None
+) -> tuple[Array, Array]:
     # As many pixels to a degree at its centre as the panorama has.
     scale = min(width / np.pi * math.tan(math.radians(fov) / 2) / picture.size[0], width / max(picture.size))
-    camera = Camera((0, 0, 0), *(max(round(side * scale), 2) for side in picture.size), fov=fov)
+    below_centre = 0 if horizon is None else (horizon - 0.5) * picture.size[1]
+    pitch = math.degrees(math.atan(below_centre / focal_length(picture.size[0], fov)))
+    camera = Camera((0, 0, 0), *(max(round(side * scale), 2) for side in picture.size), pitch=pitch, fov=fov)
     columns, rows, ahead = perspective_pixels(panorama_rays(width), camera)
     canvas, known = _sample(*picture.resized(camera.width, camera.height), columns, rows, wraps=False)
     known &= (ahead > 0) & (np.abs(columns - (camera.width - 1) / 2) <= camera.width / 2)
@@ -85,45 +98,43 @@ def place_picture(picture: Picture, width: int, fov: float) -> tuple[Array, Arra
     return canvas, known
 
 
+def _read(path: Path) -> Picture:
+    picture = read_picture(path)
+    if not picture.shown.any():
+        raise UserError(f"{path} is transparent all over.", "Save it without an alpha channel.")
+    return picture
+
+
 def _first_eye(path: Path, picture: Picture) -> Picture:
     width, height = picture.size
-    rows, columns = picture.shown.shape
     if has_aspect(picture.size, 1):
-        eye, size = np.s_[: rows // 2], (width, height // 2)
+        eye = np.s_[: height // 2]
     elif has_aspect(picture.size, 4):
-        eye, size = np.s_[:, : columns // 2], (width // 2, height)
+        eye = np.s_[:, : width // 2]
     else:
         raise UserError(
             f"{path} is {width}×{height}, which is not a stereo pair of panoramas.",
             "A pair is square, or four times as wide as high. Leave --projection out for this file.",
         )
-    return replace(picture, pixels=picture.pixels[eye], shown=picture.shown[eye], size=size)
+    return replace(picture, pixels=picture.pixels[eye], shown=picture.shown[eye])
 
 
-def _crop(path: Path, picture: Picture, projection: str) -> Crop:
+def _crop(path: Path, picture: Picture, projection: str, horizon: float | None) -> Crop:
     width, height = picture.size
-    if crop := recorded_crop(picture):
-        return crop
-    if projection == "strip" and width > 2 * height:
-        return Crop(0, -height / width / 2, 1, height / width)
-    if projection in ("auto", "strip") and (found := look_alike(picture)):
+    crop = recorded_crop(picture)
+    if (
+        not crop
+        and width > 2 * height
+        and (projection == "strip" or (projection == "auto" and horizon is not None))
+    ):
+        crop = Crop(0, -height / width / 2, 1, height / width)
+    if not crop and projection in ("auto", "strip") and (found := likely_kind(picture)):
         kind, cure = found
         if has_aspect(picture.size, 2):
             cure += " If it is an equirectangular panorama after all, use --projection equirect."
-        raise UserError(f"{path} ({width}×{height}) is not a 360° panorama: it seems to be {kind}.", cure)
-    return WHOLE_SPHERE
-
-
-def _without_padding(picture: Picture) -> Picture:
-    """Stitchers bring a partial panorama to 2:1 with black bars, which are not part of the place."""
-    lit = picture.pixels.max(axis=(1, 2)) > (0 if picture.linear else PADDING_LEVEL)
-    if not lit.any() or (lit[0] and lit[-1]):
-        return picture
-    margin = 8  # A JPEG block that straddles the bar's edge.
-    rows = np.arange(len(lit))
-    first, last = rows[lit][[0, -1]]
-    kept = (rows >= first + margin * (not lit[0])) & (rows <= last - margin * (not lit[-1]))
-    return replace(picture, pixels=picture.pixels * kept[:, None, None], shown=picture.shown & kept[:, None])
+        raise UserError(f"{path} is not a 360° panorama: it seems to be {kind}.", cure)
+    crop = crop or WHOLE_SPHERE
+    return crop if horizon is None else replace(crop, top=-horizon * crop.height)
 
 
 def _sample(colour: Array, shown: Array, columns: Array, rows: Array, wraps: bool) -> tuple[Array, Array]:
@@ -149,12 +160,17 @@ def _field_of_view(path: Path, picture: Picture, fov: float | None) -> float:
 
 
 def _focal_length(picture: Picture) -> float | None:
-    """In the file's pixels."""
-    if equivalent := picture.number("Exif:FocalLengthIn35mmFilm"):
+    """In the picture's pixels."""
+    if equivalent := picture.numbers.get("Exif:FocalLengthIn35mmFilm"):
         return equivalent / FILM_DIAGONAL * math.hypot(*picture.size)
-    focal, density = picture.number("Exif:FocalLength"), picture.number("Exif:FocalPlaneXResolution")
+    focal, density = (
+        picture.numbers.get("Exif:FocalLength"),
+        picture.numbers.get("Exif:FocalPlaneXResolution"),
+    )
     if not (focal and density):
         return None
-    unit = MILLIMETRES.get(int(picture.number("Exif:FocalPlaneResolutionUnit") or 2), MILLIMETRES[2])
-    as_taken = max(picture.number(f"Exif:Pixel{axis}Dimension") or 0 for axis in "XY") or max(picture.size)
+    unit = MILLIMETRES.get(int(picture.numbers.get("Exif:FocalPlaneResolutionUnit") or 2), MILLIMETRES[2])
+    as_taken = max(picture.numbers.get(f"Exif:Pixel{axis}Dimension") or 0 for axis in "XY") or max(
+        picture.size
+    )
     return focal * density / unit * max(picture.size) / as_taken

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ...geometry.wrapped import resize
 from ...inputs.photographs import place_picture
-from ...inputs.picture_files import Picture
+from ...storage.pictures.reading import Picture
 from ...types import Array
 from ..presets import Sampling
 from .compositing import model_hole, paste_into_hole

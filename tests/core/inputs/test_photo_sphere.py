@@ -13,6 +13,7 @@ from pictures import (
     assert_reads_as,
     clean,
     crop_fields,
+    exif,
     save,
     scene,
     xmp,
@@ -23,7 +24,7 @@ from sphericaldreamer.core.geometry.projection import latitudes, panorama_rays
 from sphericaldreamer.core.inputs.photographs import check_panorama, read_panorama
 
 
-@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tif"])
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tif", ".avif"])
 @pytest.mark.parametrize(
     ("left", "width", "scale"), [(0, WIDTH, 1), (100, 300, 1), (400, 300, 0.7), (0, WIDTH, 3)]
 )
@@ -35,7 +36,16 @@ def test_a_cropped_photo_sphere_is_placed_even_after_resizing(tmp_path, suffix, 
     options = {".png": {"pnginfo": text}, ".tif": {"tiffinfo": {700: packet}}}.get(suffix, {"xmp": packet})
     missing = np.ones((WIDTH // 2, WIDTH), bool)
     missing[crop] = False
-    path = save(tmp_path / f"a{suffix}", pixels, lossless=True, subsampling=0, **options)
+    path = save(tmp_path / f"a{suffix}", pixels, lossless=True, subsampling="4:4:4", **options)
+    assert_partly_reads_as_clean(path, missing, slack=0)
+
+
+def test_xmp_inside_the_exif_segment(tmp_path):
+    """As PTGui 10 writes it."""
+    packet = b"http://ns.adobe.com/xap/1.0/\0" + xmp(**crop_fields(128, 64, 256, 100))
+    path = save(tmp_path / "a.jpg", clean()[64:164, 128:384], exif=exif().tobytes() + packet, subsampling=0)
+    missing = np.ones((WIDTH // 2, WIDTH), bool)
+    missing[64:164, 128:384] = False
     assert_partly_reads_as_clean(path, missing, slack=0)
 
 

@@ -55,6 +55,30 @@ def test_black_bars_at_the_poles_are_missing(tmp_path):
     assert_partly_reads_as_clean(path, bars[4::8], slack=0.01)
 
 
+@pytest.mark.parametrize("level", [0, 255])
+def test_a_stitchers_ragged_blank_is_missing(tmp_path, level):
+    rows, scallops = np.arange(WIDTH // 2)[:, None], 12 * np.abs(np.sin(np.arange(WIDTH) * np.pi / 64))
+    blank = (rows < 40 - scallops) | (rows > 210 + scallops)
+    path = save(tmp_path / "a.jpg", np.where(blank[..., None], level, clean()).astype(np.uint8), quality=80)
+    missing = read_panorama(path, WIDTH)[1]
+    assert missing[blank].all() and not missing[52:198].any()
+
+
+def test_a_black_night_or_a_burnt_out_sky_is_no_blank(tmp_path, forest):
+    rows = np.arange(WIDTH // 2)[:, None]
+    night = (forest * np.clip((rows - 95) / 14, 0, 1)[..., None]).astype(np.uint8)
+    roofs = 70 + np.arange(WIDTH) // 32 % 4 * 12
+    burnt_out = np.where((rows < roofs)[..., None], 255, forest).astype(np.uint8)
+    for pixels in (night, burnt_out):
+        assert not read_panorama(save(tmp_path / "a.jpg", pixels), WIDTH)[1].any()
+
+
+@pytest.mark.parametrize(("source", "width"), [(600, 2048), (2100, 4096)])
+def test_full_quality_is_as_wide_as_its_source_needs(tmp_path, source, width):
+    path = save(tmp_path / "a.jpg", cv2.resize(clean(), (source, source // 2)))
+    assert read_panorama(path, 8192)[0].shape == (width // 2, width, 3)
+
+
 def test_the_nadir_is_patched_after_levelling(tmp_path):
     path = save(tmp_path / "a.jpg", clean()[::-1, ::-1], xmp=xmp(PoseRollDegrees=180), subsampling=0)
     below = panorama_rays(WIDTH)[..., 2] < -np.cos(np.radians(25))
@@ -106,6 +130,12 @@ def test_a_photograph_is_placed_by_its_field_of_view(tmp_path, name, tags, fov):
     canvas, known = place_photograph(path, WIDTH, fov)
     assert abs(known[WIDTH // 4].mean() * 360 - FOV_28MM) < 1.5 and known[WIDTH // 4, WIDTH // 2]
     assert error(canvas[known], clean()[known]) < 1.5
+
+
+def test_the_horizon_tilts_a_photograph(tmp_path):
+    path = save(tmp_path / "a.png", scene(camera_rays(Camera((0, 0, 0), 400, 400, pitch=20, fov=90))))
+    canvas, known = place_photograph(path, WIDTH, 90, horizon=0.5 + np.tan(np.radians(20)) / 2)
+    assert known.mean() > 0.1 and error(canvas[known], clean()[known]) < 1.5
 
 
 def test_a_photograph_of_unknown_width_or_a_panorama_is_refused(tmp_path):

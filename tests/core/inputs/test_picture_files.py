@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from itertools import product
 
 import cv2
 import numpy as np
@@ -16,6 +17,7 @@ from pictures import (
     save_deep,
 )
 from PIL import ExifTags, Image, ImageCms, ImageOps
+from PIL.PngImagePlugin import PngInfo
 from sphericaldreamer.core.errors import UserError
 from sphericaldreamer.core.geometry.colour import to_bytes, to_linear, to_srgb
 from sphericaldreamer.core.inputs.photographs import check_panorama, read_panorama
@@ -31,6 +33,8 @@ from sphericaldreamer.core.inputs.photographs import check_panorama, read_panora
         ("opaque.png", "RGBA", {}, 0),
         ("lossy.webp", None, {}, 2),
         ("lossless.webp", None, {"lossless": True}, 0),
+        ("phone.heic", None, {}, 2),
+        ("web.avif", None, {}, 2),
         ("packed.tif", None, {"compression": "tiff_lzw"}, 0),
         ("inks.tif", "CMYK", {}, 0),
         ("UPPER CASE.JPG", None, {}, 1.5),
@@ -53,8 +57,10 @@ def test_sixteen_bits(tmp_path, name):
     assert_reads_as(save_deep(tmp_path / name, clean().astype(np.uint16) * 257, "uint16"), clean(), 0)
 
 
-@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tif"])
-@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize(
+    ("suffix", "orientation"),
+    [*product([".jpg", ".png", ".webp", ".tif"], range(1, 9)), *product([".heic", ".avif"], [2, 6])],
+)
 def test_exif_rotation(tmp_path, orientation, suffix):
     stored = Image.fromarray(clean())
     stored.info["exif"] = exif({6: 8, 8: 6}.get(orientation, orientation)).tobytes()  # The inverse turn.
@@ -88,19 +94,116 @@ def gamma(value):
     return b"curv" + struct.pack(">4xIH", 1, round(value * 256))
 
 
-@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tif"])
-def test_an_adobe_rgb_profile(tmp_path, suffix):
+def adobe_rgb(exponent):
+    """The profile, and the scene's values under it in 0..1."""
     primaries = {
         b"r": (0.6097, 0.3111, 0.0195),
         b"g": (0.2053, 0.6257, 0.0609),
         b"b": (0.1492, 0.0632, 0.7446),
     }
     tags = {name + b"XYZ": b"XYZ \0\0\0\0" + fixed(*xyz) for name, xyz in primaries.items()}
-    profile = icc_profile(b"RGB ", b"mntr", b"XYZ ", tags | {name + b"TRC": gamma(2.2) for name in primaries})
+    profile = icc_profile(
+        b"RGB ", b"mntr", b"XYZ ", tags | {name + b"TRC": gamma(exponent) for name in primaries}
+    )
     from_srgb = np.array([[0.7152, 0.2848, 0], [0, 1, 0], [0, 0.0412, 0.9588]])
-    stored = to_bytes(255 * (to_linear(clean()) @ from_srgb.T) ** (1 / 2.2))
+    return profile, (to_linear(clean()) @ from_srgb.T) ** (1 / exponent)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tif", ".heic", ".avif"])
+def test_an_adobe_rgb_profile(tmp_path, suffix):
+    profile, values = adobe_rgb(2.2)
+    stored = to_bytes(255 * values)
     assert error(stored, clean()) > 5
     assert_reads_as(save(tmp_path / f"a{suffix}", stored, icc_profile=profile), clean(), 2.5)
+
+
+def exposed(tmp_path):
+    return read_panorama(save_deep(tmp_path / "twin.exr", to_linear(clean()), "float"), WIDTH)[0]
+
+
+@pytest.mark.parametrize(("kind", "exponent"), [("float", 2.2), ("uint16", 2.2), ("uint16", 1), ("float", 1)])
+def test_a_deep_tiffs_profile(tmp_path, kind, exponent):
+    profile, values = adobe_rgb(exponent)
+    path = save_deep(tmp_path / "a.tif", values.astype(np.float32), kind, ICCProfile=profile)
+    assert_reads_as(path, exposed(tmp_path) if (kind, exponent) == ("float", 1) else clean(), 0.6)
+
+
+# From linear sRGB, as the standards publish them.
+TO_ACESCG = np.array([[0.6131, 0.3395, 0.0474], [0.0702, 0.9164, 0.0134], [0.0206, 0.1096, 0.8698]])
+TO_REC2020 = np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.088, 0.8956]])
+
+
+@pytest.mark.parametrize(
+    "attribute",
+    [
+        {"chromaticities": (0.713, 0.293, 0.165, 0.83, 0.128, 0.044, 0.32168, 0.33767)},
+        {"colorInteropID": "lin_ap1_scene"},
+    ],
+)
+def test_an_exrs_primaries(tmp_path, attribute):
+    light = (to_linear(clean()) @ TO_ACESCG.T).astype(np.float32)
+    assert_reads_as(save_deep(tmp_path / "a.exr", light, "half", **attribute), exposed(tmp_path), 0.3)
+
+
+def test_a_pngs_gamma_and_primaries(tmp_path):
+    chunks = PngInfo()
+    chunks.add(b"gAMA", struct.pack(">I", 100000))
+    chunks.add(b"cHRM", struct.pack(">8I", 31270, 32900, 70800, 29200, 17000, 79700, 13100, 4600))
+    stored = to_bytes(255 * to_linear(clean()) @ TO_REC2020.T)
+    assert_reads_as(save(tmp_path / "a.png", stored, pnginfo=chunks), clean())
+
+
+def test_a_heic_in_rec2100(tmp_path):
+    power = (to_linear(clean()) @ TO_REC2020.T * 0.02) ** (2610 / 16384)
+    stored = to_bytes(255 * ((107 + 2413 * power) / (128 + 2392 * power)) ** (2523 / 32))
+    codes = {
+        "color_primaries": 9,
+        "transfer_characteristics": 16,
+        "matrix_coefficients": 0,
+        "full_range_flag": 1,
+    }
+    path = save(tmp_path / "a.heic", stored, quality=-1, chroma=444, **codes)
+    assert_reads_as(path, exposed(tmp_path), 2.5)
+
+
+def test_the_combined_pass_of_a_render(tmp_path):
+    names = [f"ViewLayer.{name}.{channel}" for name in ("AO", "Combined") for channel in "RGB"]
+    passes = np.dstack([to_linear(255 - clean()), to_linear(clean())])
+    assert_reads_as(save_deep(tmp_path / "a.exr", passes, "float", names), exposed(tmp_path), 0)
+    names = [name.replace("Combined", "Normal") for name in names]
+    with pytest.raises(UserError, match="no combined"):
+        check_panorama(save_deep(tmp_path / "b.exr", passes, "float", names))
+
+
+def test_a_raw_file_is_named_and_its_preview_is_not_used(tmp_path):
+    preview = save(tmp_path / "a.tif", clean(), tiffinfo={254: 1})
+    for path in (preview, save(tmp_path / "a.DNG", clean(), format="tiff")):
+        with pytest.raises(UserError, match="raw file"):
+            check_panorama(path)
+
+
+def test_a_jpeg_with_a_harmless_fault_in_its_header(tmp_path):
+    """Samsung's cameras leave the scan's last three parameters zero."""
+    content = save(tmp_path / "a.jpg", clean()).read_bytes()
+    faulty = content.replace(b"\x03\x11\x00\x3f\x00", b"\x03\x11\x00\x00\x00", 1)
+    assert faulty != content
+    (tmp_path / "a.jpg").write_bytes(faulty + b"a trailer")
+    assert_reads_as(tmp_path / "a.jpg", clean())
+
+
+@pytest.mark.parametrize("lost", [np.s_[-20000:], np.s_[-20000:-15904]])
+def test_a_jpeg_with_zeros_for_data_is_refused(tmp_path, forest, lost):
+    content = np.fromfile(save(tmp_path / "a.jpg", forest), np.uint8)
+    content[lost] = 0
+    content.tofile(tmp_path / "a.jpg")
+    with pytest.raises(UserError, match="damaged"):
+        check_panorama(tmp_path / "a.jpg")
+
+
+def test_a_jpeg_whose_flat_sky_packs_into_zeros_is_whole(tmp_path):
+    pixels = clean(2048) * (np.arange(1024) > 500)[:, None, None]
+    assert bytes(512) in save(tmp_path / "a.jpg", pixels, optimize=True).read_bytes()
+    check_panorama(tmp_path / "a.jpg")
 
 
 def test_a_grey_profile(tmp_path):
@@ -184,7 +287,7 @@ def test_too_many_pixels_are_refused_from_the_header(tmp_path):
         check_panorama(tmp_path / "a.png")
 
 
-@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tif", ".exr", ".hdr"])
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tif", ".exr", ".hdr", ".heic", ".avif"])
 def test_a_truncated_file_is_refused(tmp_path, suffix, forest):
     path = tmp_path / f"a{suffix}"
     save_deep(path, to_linear(forest), "float") if suffix in (".exr", ".hdr") else save(path, forest)

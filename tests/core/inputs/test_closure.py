@@ -29,8 +29,8 @@ def cube_cross(panorama):
     return np.vstack([np.hstack(row) for row in rows])
 
 
-def dual_fisheye(panorama):
-    left, up = np.meshgrid(*[np.linspace(1, -1, 256)] * 2)
+def dual_fisheye(panorama, circle=1.0):
+    left, up = np.meshgrid(*[np.linspace(1, -1, 256) / circle] * 2)
     radius = np.hypot(left, up)
     angle = radius * np.radians(95)
     rays = np.stack([np.cos(angle), np.sin(angle) * left / radius, np.sin(angle) * up / radius], axis=-1)
@@ -51,6 +51,8 @@ LOOK_ALIKES = [
     (lambda whole: np.hstack(cube_faces(whole)), "cube map"),
     (lambda whole: np.vstack(np.split(np.hstack(cube_faces(whole)), 2, axis=1)), "cube map"),
     (dual_fisheye, "dual fisheye.*--projection equirect"),
+    (lambda whole: dual_fisheye(whole, circle=1.15), "dual fisheye"),
+    (lambda whole: sample(whole, camera_rays(Camera((0, 0, 0), 512, 256, fov=70))), "ordinary photograph"),
     (lambda whole: np.pad(dual_fisheye(whole), ((0, 32), (0, 0), (0, 0))), "dual fisheye"),
     (lambda whole: whole[64:192], "wide strip.*--projection strip"),
     (lambda whole: whole[85:170], "wide strip"),
@@ -69,6 +71,27 @@ def test_real_panoramas_are_not_taken_for_look_alikes():
     assert len(BLENDER_WORLDS) >= 8
     for path in BLENDER_WORLDS:
         assert not read_panorama(path, WIDTH)[1].any()
+
+
+def test_a_seam_that_shows_or_a_logo_on_a_pole_is_allowed(tmp_path, forest):
+    darkening = np.linspace(1, 0.6, WIDTH)[:, None]
+    logo = forest.copy()
+    logo[-30:] = np.arange(WIDTH)[:, None] // 4 % 2 * 200 + 30
+    for pixels in (
+        cv2.resize(forest[:, :400], (WIDTH, WIDTH // 2)),
+        (forest * darkening).astype(np.uint8),
+        logo,
+    ):
+        assert_reads_as(save(tmp_path / "a.png", pixels), pixels, 0)
+
+
+def test_the_horizon_places_a_strip(tmp_path):
+    """A drone cannot look up."""
+    rows = np.arange(WIDTH // 2)[:, None]
+    path = save(tmp_path / "a.png", clean()[96:])
+    assert_partly_reads_as_clean(path, rows < 96, slack=0, horizon=32 / 160)
+    padded = save(tmp_path / "b.png", np.roll(clean(), -32, axis=0))
+    assert_partly_reads_as_clean(padded, rows < 32, slack=0, horizon=96 / 256)
 
 
 def test_stereo_pairs_and_strips_are_read_on_request(tmp_path, forest):

@@ -1,0 +1,74 @@
+"""The black or white that a stitcher leaves where it had no photograph.
+
+A blank reaches a pole, is flat, and ends abruptly. A night sky fades; a white one ends at the skyline.
+"""
+
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from ..storage.pictures.reading import Picture
+from ..types import Array
+
+SEARCH_WIDTH = 1024
+FLAT = 3  # Levels from black or white, as a JPEG returns them.
+WINDOW = 20  # Rows in which the edge is sought. A JPEG rings for up to 16 before it.
+LEAST_STEP = 8  # Levels
+ABRUPT = 0.55  # Of the picture's level, reached within three rows.
+MOST = 0.7  # Of a blank's columns. In the others the picture may be as dark, or as light, as the blank.
+LEAST_COLUMNS = 0.25  # Of the picture's. A shadow is narrower.
+LOWEST_SKY_EDGE = 0.44  # Of the height: 11° above the horizon. What ends lower is the sky itself.
+MARGIN = 8  # Of the picture's pixels: a JPEG block that straddles the edge.
+
+
+def without_blanks(picture: Picture) -> Picture:
+    if not picture.shown.all():  # The file itself says what is missing.
+        return picture
+    width = min(picture.size[0], SEARCH_WIDTH)
+    size = (width, max(picture.size[1] * width // picture.size[0], 2))
+    small = cv2.resize(picture.pixels, size, interpolation=cv2.INTER_AREA)
+    if picture.linear:
+        blank = _blank((small.max(axis=2) > 0) * np.uint8(255), may_be_sky=False)
+    else:
+        blank = _blank(small.max(axis=2), may_be_sky=False) | _blank(255 - small.min(axis=2), may_be_sky=True)
+    if not blank.any():
+        return picture
+    margin = math.ceil(MARGIN * width / picture.size[0])
+    grown = cv2.dilate(blank.astype(np.uint8), np.ones((2 * margin + 1,) * 2, np.uint8))
+    shown = cv2.resize(grown, picture.size, interpolation=cv2.INTER_NEAREST) == 0
+    return replace(picture, pixels=picture.pixels * shown[..., None], shown=shown)
+
+
+def _blank(level: Array, may_be_sky: bool) -> Array:
+    """`level` is each pixel's distance from the blank's colour."""
+    height = len(level)
+    top, bottom = _blank_rows(level), _blank_rows(level[::-1])
+    ends = top[(top > 0) & (top < height)]
+    if len(ends):
+        straight = np.mean(np.abs(ends - np.median(ends)) <= 1) >= MOST
+        if np.median(ends) > LOWEST_SKY_EDGE * height or (may_be_sky and not straight and not bottom.any()):
+            top[:] = 0
+    rows = np.arange(height)[:, None]
+    return (rows < top) | (rows >= height - bottom)
+
+
+def _blank_rows(level: Array) -> Array:
+    """For each column, how many rows from the first are blank."""
+    height, width = level.shape
+    lit = level > FLAT
+    flat = np.where(lit.any(axis=0), lit.argmax(axis=0), height)
+    columns = np.flatnonzero((flat >= 2) & (flat < height))
+    rows = np.zeros(width, int)
+    if len(columns) < LEAST_COLUMNS * width:
+        return rows
+    window = level[
+        np.minimum(flat[columns] + np.arange(-2, WINDOW + 2)[:, None], height - 1), columns
+    ].astype(int)
+    beyond = np.median(window[WINDOW // 2 :], axis=0)
+    edge = (window[2:-2] >= beyond / 2).argmax(axis=0)
+    step = np.take_along_axis(window, edge[None] + 3, 0)[0] - np.take_along_axis(window, edge[None], 0)[0]
+    if np.mean(step >= np.maximum(ABRUPT * beyond, LEAST_STEP)) >= MOST:
+        rows[columns], rows[flat == height] = flat[columns] + edge, height
+    return rows

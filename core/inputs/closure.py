@@ -1,0 +1,101 @@
+"""Whether a picture closes into a sphere: its left and right edges meet, and its poles converge.
+
+Either is enough: the seam of a generated or badly stitched panorama shows, and a logo may cover a pole.
+Two pictures side by side can meet by accident or converge, but they are parted half a turn away as well.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..geometry.colour import LUMINANCE
+from ..storage.pictures.reading import Picture
+from ..types import Array
+from .photo_sphere import has_aspect
+
+SIDE = 256  # Pixels each way. Few enough to average out noise and a stitcher's slips.
+NOISE = 0.7  # Levels between neighbours that mean nothing.
+NEIGHBOURS = 8  # Columns to each side of a meridian that it is compared with.
+CUT = 2.0  # Times the step between those columns.
+DARK = 24  # Levels. Outside a lens's circle.
+GAP = 0.5  # Of a meridian's length. Lens circles that leave half as much run over the poles.
+CAP = 5  # Rows round a pole.
+UNCONVERGED = 0.7  # Real panoramas stay under 0.25, and ordinary photographs have about 1.4.
+
+_CONVERT = "Convert a cube map to an equirectangular panorama, twice as wide as high."
+_STEREO = "Use --projection stereo to read one eye."
+_STRIP = (
+    "If it goes all the way round, use --projection strip, and --horizon if that is not across its middle; "
+    "the sky and ground are then filled in."
+)
+_PHOTOGRAPH = "Use an equirectangular picture, twice as wide as high, or give a photograph with --image."
+
+
+@dataclass(frozen=True)
+class Closure:
+    seam: float  # The step from the right edge to the left, over the steps beside it.
+    middle: float  # The same, half a turn away.
+    gap: float  # The share of rows that are dark at both those meridians and lit between them.
+    poles: float  # At the worse pole, the step along the last row over the step across rows.
+
+    @property
+    def is_pair(self) -> bool:
+        return self.seam > CUT and self.middle > max(CUT, self.seam / 2)
+
+    @property
+    def has_lens_circles(self) -> bool:
+        return self.gap > (GAP / 2 if self.poles > UNCONVERGED else GAP)
+
+    @property
+    def is_sphere(self) -> bool:
+        return (self.seam <= CUT or self.poles <= UNCONVERGED) and not (self.is_pair or self.has_lens_circles)
+
+
+def closure(colour: Array) -> Closure:
+    """Of a picture resized to (SIDE, SIDE, 3)."""
+    grey = colour @ LUMINANCE
+    meridians, between = grey[:, [0, SIDE // 2, -1]].max(axis=1), grey[:, [SIDE // 4, -SIDE // 4]].min(axis=1)
+    return Closure(
+        seam=_cut(np.roll(grey, SIDE // 2, axis=1)),
+        middle=_cut(grey),
+        gap=float(np.mean((meridians < DARK) & (between > 2 * meridians + DARK / 4))),
+        poles=max(_spread(grey[:CAP]), _spread(grey[::-1][:CAP])),
+    )
+
+
+def _cut(grey: Array) -> float:
+    beside = grey[:, SIDE // 2 - NEIGHBOURS - 1 : SIDE // 2 + NEIGHBOURS + 1]
+    steps = np.abs(np.diff(beside, axis=1)).mean(axis=0)
+    return float(steps[NEIGHBOURS] / (np.median(np.delete(steps, NEIGHBOURS)) + NOISE))
+
+
+def _spread(cap: Array) -> float:
+    return float(np.abs(np.diff(cap[0])).mean() / (np.abs(np.diff(cap, axis=0)).mean() + NOISE))
+
+
+def likely_kind(picture: Picture) -> tuple[str, str] | None:
+    """What it seems to be and what to do about it, or None for a whole equirectangular panorama."""
+    size = picture.size
+    if has_aspect(size, 1):
+        if closure(picture.resized(SIDE, 2 * SIDE)[0][:SIDE]).is_sphere:
+            return "a stereo pair, one eye above the other", _STEREO
+        return "an ordinary photograph", _PHOTOGRAPH
+    if has_aspect(size, 4) and closure(picture.resized(2 * SIDE, SIDE)[0][:, :SIDE]).is_sphere:
+        return "a stereo pair, side by side", _STEREO
+    if has_aspect(size, 6):
+        return "a cube map in a row, or a wide strip", f"{_CONVERT} {_STRIP}"
+    if size[0] > 2 * size[1] and not has_aspect(size, 2):
+        return "a wide strip with no Photo Sphere metadata", _STRIP
+    if size[0] < 1.7 * size[1]:
+        return "an ordinary photograph or a cube map", f"{_PHOTOGRAPH} {_CONVERT}"
+    found = closure(picture.resized(SIDE, SIDE)[0])
+    if has_aspect(size, 2) and found.is_sphere:
+        return None
+    if found.has_lens_circles:
+        return (
+            "a dual fisheye picture",
+            "Stitch it in the camera's own app, and export it as equirectangular.",
+        )
+    if found.is_pair:
+        return "a stereo pair of 180° views", "Use a panorama that goes all the way round."
+    return "an ordinary photograph", _PHOTOGRAPH

@@ -1,0 +1,41 @@
+"""A world's panoramas and masks, which the user may have saved again from any paint program."""
+
+from pathlib import Path
+
+from ...errors import UserError
+from ...geometry import wrapped
+from ...geometry.patch_fill import SEARCH_WIDTH, fill_with_patches
+from ...types import Array
+from .reading import Picture, read_picture
+
+ASPECT_TOLERANCE = 0.04
+
+
+def read_edit(path: Path, width: int | None = None) -> Array:
+    """(width / 2, width, 3) uint8 sRGB, by default at the file's size. Transparent parts are filled."""
+    picture = _read(path)
+    if not picture.shown.any():
+        raise UserError(f"{path} is transparent all over.", "Paint it, or delete it to have it remade.")
+    width = width or picture.size[1] * 2
+    if picture.shown.all():
+        return wrapped.resize(picture.resized(*picture.size)[0], width)
+    fill_width = -(-width // SEARCH_WIDTH) * SEARCH_WIDTH
+    colour, shown = picture.resized(fill_width, fill_width // 2)
+    return wrapped.resize(fill_with_patches(colour, ~shown, seed=0), width)
+
+
+def read_edit_mask(path: Path, width: int | None = None) -> Array:
+    """Set where the picture is light and opaque."""
+    picture = _read(path)
+    return wrapped.resize(
+        picture.pixels[..., 0] > (0.5 if picture.linear else 127), width or picture.size[1] * 2
+    )
+
+
+def _read(path: Path) -> Picture:
+    picture = read_picture(path)
+    if abs(picture.size[0] / picture.size[1] - 2) > ASPECT_TOLERANCE:
+        raise UserError(
+            f"{path} is not twice as wide as high.", "Save it so, or delete it to have it remade."
+        )
+    return picture
