@@ -5,11 +5,13 @@ A JPEG keeps its compressed data. Anything else is written anew from its pixels,
 
 import io
 import struct
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 from PIL import ExifTags, Image
 from PIL.PngImagePlugin import PngInfo
+from PIL.TiffImagePlugin import IFDRational
 
 from ...types import Array
 from ..atomic import replacing
@@ -103,7 +105,7 @@ def _placement_segments(picture: Picture) -> list[bytes]:
         if group == "Exif" and 0 < value < 2**31:
             is_fraction = tag in ("FocalLength", "FocalPlaneXResolution")
             number = ExifTags.Base[_EXIF_NAMES.get(tag, tag)]
-            exif.get_ifd(ExifTags.IFD.Exif)[number] = value if is_fraction else int(value)
+            exif.get_ifd(ExifTags.IFD.Exif)[number] = _rational(value) if is_fraction else int(value)
     fields = " ".join(f'{name}="{value}"' for name, value in _tags(picture).items() if "GPano" in name)
     xmp = (
         'http://ns.adobe.com/xap/1.0/\0<x:xmpmeta xmlns:x="adobe:ns:meta/">'
@@ -111,6 +113,11 @@ def _placement_segments(picture: Picture) -> list[bytes]:
         f'xmlns:GPano="http://ns.google.com/photos/1.0/panorama/" {fields}/></rdf:RDF></x:xmpmeta>'
     )
     return [jpeg.segment(jpeg.EXIF_OR_XMP, content) for content in (exif.tobytes(), xmp.encode())]
+
+
+def _rational(value: float) -> IFDRational:
+    """Both of its numbers have 32 bits."""
+    return IFDRational(Fraction(value).limit_denominator(int(2**31 / max(value, 1))))
 
 
 def _profile_segments(profile: bytes | None) -> list[bytes]:
