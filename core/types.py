@@ -21,9 +21,7 @@ class Layer(IntEnum):
 
     GROUND = 0
     FOREGROUND = 1  # Objects that stand on the ground.
-    BACKGROUND = (
-        2  # The enclosing wall of the tunnel layout, and the patches with which refinement closes holes.
-    )
+    BACKGROUND = 2  # All other land, and the tiles with which refinement closes holes.
 
 
 @dataclass(frozen=True)
@@ -93,23 +91,34 @@ class Clip:
 
 @dataclass(frozen=True)
 class LayeredPanorama:
-    """The paper's layered depth panorama (appendix A), with the sky marked."""
+    """The paper's layered depth panorama (appendix A). The two pictures may be k times finer than the rest.
 
-    colour: Array  # (H, 2H, 3) uint8
+    The background layer is one unbroken surface, the land. Where `depth` is less, something stands before it.
+    """
+
+    colour: Array  # (k·H, 2k·H, 3) uint8
     depth: Array  # (H, 2H) float32
     sky: Array  # (H, 2H) bool
-    foreground: Array  # (H, 2H) bool
-    background: Array  # (H, 2H, 3) uint8
-    background_depth: Array  # (H, 2H) float32
+    objects: Array  # (H, 2H) int32: each object's number, from 1
+    thickness: Array  # (H, 2H) float32: metres from an object's front to its back
+    background: Array  # (k·H, 2k·H, 3) uint8
+    background_depth: Array  # (H, 2H) float32; in the sky, that of the land nearby
+    background_sky: Array  # (H, 2H) bool
 
     def __post_init__(self) -> None:
-        size = (len(self.colour), 2 * len(self.colour))
-        _check("colour", self.colour, (*size, 3), np.uint8)
-        _check("depth", self.depth, size, np.float32)
-        _check("sky", self.sky, size, np.bool_)
-        _check("foreground", self.foreground, size, np.bool_)
-        _check("background", self.background, (*size, 3), np.uint8)
-        _check("background_depth", self.background_depth, size, np.float32)
+        size, fineness = (len(self.depth), 2 * len(self.depth)), len(self.colour) // len(self.depth)
+        for name in ("colour", "background"):
+            _check(name, getattr(self, name), (fineness * size[0], fineness * size[1], 3), np.uint8)
+        for name in ("depth", "thickness", "background_depth"):
+            _check(name, getattr(self, name), size, np.float32)
+        for name in ("sky", "background_sky"):
+            _check(name, getattr(self, name), size, np.bool_)
+        _check("objects", self.objects, size, np.int32)
+
+    @property
+    def width(self) -> int:
+        """Of the geometry."""
+        return self.depth.shape[1]
 
 
 @dataclass(frozen=True)

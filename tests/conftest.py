@@ -28,7 +28,9 @@ def meadow_files(tmp_path_factory):
 @pytest.fixture(scope="session")
 def small_world(tmp_path_factory, meadow_files, renderer):
     """Two draft spheres. Shared, so tests that change a world take `world_copy`."""
-    spec = WorldSpec(tuple(Stop(str(path), heading=0.0) for path in meadow_files[:2]), quality="draft")
+    spec = WorldSpec(
+        tuple(Stop(str(path), heading=0.0) for path in meadow_files[:2]), quality="draft", spacing=8.0
+    )
     return build_world(spec, tmp_path_factory.mktemp("world"), FakeModels(), renderer, Silent())
 
 

@@ -1,121 +1,165 @@
-"""Two opened spheres face to face (section 3.2): what is missing between them, and how it is filled."""
+"""Two opened spheres face to face (section 3.2): the gap between their rims, seen from its middle."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from ..geometry import wrapped
-from ..geometry.colour import to_bytes
+from ..geometry.lifting import (
+    APART,
+    Surface,
+    drawn,
+    land_sheets,
+    near_layer,
+    object_sheets,
+    sheet_of,
+    with_footprints,
+)
 from ..geometry.projection import panorama_rays
-from ..panorama.terrain import RIM, Terrain, node_positions
-from ..types import Array
-from . import mixing
+from ..route.links import Link
+from ..types import Array, Layer, LayeredPanorama, Sheet
+from . import opening, sliding
+from .blending import blend_depth
 from .blocks import Block
-from .cells import Cell, across_band, distance_to_line
-from .ground import LEVEL_NODES, TEXEL, GroundGrid, overlap
-from .layouts import Gap, Layout
+from .standing import Body, Footing
 
-HOLE_MARGIN = 0.05  # m
-SCALES = (0.08, 0.5)  # m. The blurs that split the ground into the scales at which it is mixed.
-GRAIN_ACROSS = (3.0, 7.0)  # m from the path. Farther out, the station saw as much as a walker does.
-MAX_RELIEF = 0.4  # m by which a join's own ground may differ from its neighbours'.
+MARGIN = np.radians(0.8)  # By which a filling block goes on behind each sphere.
+TUCK = 0.01  # Share of its depth by which it lies behind there.
+TRUSTED = 0.02  # In log depth. A rendered point farther than this from a rim is of another surface.
+MAX_RELIEF = 0.5  # In log depth: how far an estimate may take the land from the straight way between rims.
+SMOOTHING = 0.7  # Degrees. The land has nothing behind it, so it must not tear.
 
 
 @dataclass(frozen=True)
 class Capsule:
+    """Panoramas are in world axes, and positions are measured from the join's middle."""
+
     first: Block
     second: Block
-    cell: Cell
-    layout: Layout
-    eye_height: float
+    index: int  # Of the first sphere.
+
+    @property
+    def rims(self) -> tuple[opening.Rim, opening.Rim]:
+        return self.first.rims[self.index + 1], self.second.rims[self.index]
+
+    @property
+    def link(self) -> Link:
+        return self.rims[0].link
 
     @property
     def width(self) -> int:
-        return self.first.unfilled.shape[1]
+        return self.first.sky.shape[1]
 
-    def share(self, plan: Array) -> Array:
-        return across_band(plan, self.first.cell.origin, self.second.cell.origin)[0]
+    @cached_property
+    def rays(self) -> Array:
+        return panorama_rays(self.width)
 
-    def bridged_height(self, plan: Array) -> Array:
-        """World z of a ground that eases from one sphere's to the other's."""
-        first = self.first.height(plan)
-        return first + wrapped.smoothstep(self.share(plan), 0, 1) * (self.second.height(plan) - first)
+    @cached_property
+    def _polar(self) -> tuple[Array, Array]:
+        return opening.polar(self.rays, self.link)
 
-    def height(self, plan: Array, own: Terrain) -> Array:
-        """The bridge with the join's `own` relief, but level on the path and exact at both borders."""
-        bridged, origin = self.bridged_height(plan), self.cell.origin
-        relief = MAX_RELIEF * np.tanh((origin[2] + own.height(plan - origin[:2]) - bridged) / MAX_RELIEF)
-        freedom = np.sin(np.pi * np.clip(self.share(plan), 0, 1)) ** 2
-        return bridged + relief * freedom * wrapped.smoothstep(
-            distance_to_line(plan, self.cell.line[:, :2]), 0, 6
+    @property
+    def roll(self) -> Array:
+        return self._polar[0]
+
+    @cached_property
+    def _ends(self) -> tuple[Array, ...]:
+        """For each pixel, the place along the axis and the radius of the first rim, then of the second."""
+        (first, second), mirrored = self.rims, np.pi - self.roll
+        return (
+            opening.at_roll(first.ahead - first.link.length, self.roll),
+            opening.at_roll(first.radius, self.roll),
+            opening.at_roll(second.link.length - second.ahead, mirrored),
+            opening.at_roll(second.radius, mirrored),
         )
 
-    def as_terrain(self, own: Terrain | None = None) -> Terrain:
-        plan = (node_positions(LEVEL_NODES) + self.cell.origin[:2]).astype(np.float32)
-        heights = self.bridged_height(plan) if own is None else self.height(plan, own)
-        return Terrain((heights - self.cell.origin[2]).astype(np.float32))
+    @cached_property
+    def outside(self) -> Array:
+        """Radians by which each pixel lies outside the gap."""
+        start, near, end, far = self._ends
+        return np.maximum(self._polar[1] - np.arctan2(near, start), np.arctan2(far, end) - self._polar[1])
+
+    @property
+    def hole(self) -> Array:
+        """1 − M_r. It includes places where a farther surface shows through the gap."""
+        return self.outside < 0
+
+    @property
+    def length(self) -> Array:
+        """Metres along the axis from rim to rim."""
+        return self._ends[2] - self._ends[0]
 
     @cached_property
-    def gap(self) -> Gap:
-        return self.layout.gap(self.first, self.second)
-
-    @cached_property
-    def _ground_depth(self) -> Array:
-        return 1 / np.maximum(self.as_terrain().inverse_depth(self.width, RIM + 3), 1e-6)
-
-    @cached_property
-    def on_ground(self) -> Array:
-        """Where the midpoint sees ground, once the capsule is closed."""
-        return self._ground_depth < np.minimum(self.gap.depth, 2 * RIM)
+    def share(self) -> Array:
+        """Of the straight way from rim to rim, at which each ray crosses it. Outside, 0 or 1."""
+        start, near, end, far = self._ends
+        angle = np.clip(self._polar[1], np.arctan2(far, end), np.arctan2(near, start))
+        ahead, out = np.cos(angle), np.sin(angle)
+        return np.clip((near * ahead - start * out) / ((end - start) * out - (far - near) * ahead), 0, 1)
 
     @cached_property
     def expected_depth(self) -> Array:
-        return np.minimum(self._ground_depth, self.gap.depth)
+        """Of that straight way, which goes on along the axis past each rim."""
+        _, near, _, far = self._ends
+        return (near + self.share * (far - near)) / np.maximum(np.sin(self._polar[1]), 0.05)
 
-    def _ground_plan(self, where: Array) -> Array:
-        return (
-            self.cell.origin[:2]
-            + panorama_rays(self.width)[where][:, :2] * self._ground_depth[where][:, None]
+    def blend(self, rendered: Array, estimated: Array, method: str) -> Array:
+        """Equation 8 for the land. The estimate is first drawn in, as the spheres' was."""
+        site, expected = self.first.site, self.expected_depth
+        bound = site.layout.bound(self.rays, [rim.link for rim in self.rims])
+        inverse = wrapped.blur(sliding.drawn_in(1 / estimated, bound), SMOOTHING * wrapped.per_degree(bound))
+        # Where no point of a rim was hit, as in the sky, the rim still says where land would be.
+        agrees = np.abs(np.log(np.maximum(rendered, 1e-3) / expected)) < TRUSTED
+        blended = blend_depth(np.where(agrees, rendered, expected), 1 / inverse, ~self.hole, method)
+        inverse = np.exp(-MAX_RELIEF * np.tanh(np.log(blended / expected) / MAX_RELIEF)) / expected
+        ahead = (self.rays @ self.link.axis > 0)[..., None]
+        mirrored = self.rays - 2 * ~ahead * (self.rays @ self.link.axis)[..., None] * self.link.axis
+        clear = sliding.cleared(inverse, mirrored, self.link, site.eye_height)
+        freedom = wrapped.smoothstep(np.minimum(self.share, 1 - self.share), 0, 0.1)
+        return (1 / (inverse + freedom * (clear - inverse))).astype(np.float32)
+
+    def sheets(self, filled: LayeredPanorama, blended: Array) -> list[Sheet]:
+        """Equation 9, with the objects of both spheres that stand in the join."""
+        depth = blended * (1 + TUCK * wrapped.smoothstep(self.outside, 0, MARGIN))
+        land = Surface(
+            self.rays * depth[..., None], with_footprints(~filled.background_sky) & (self.outside < MARGIN)
         )
-
-    @cached_property
-    def hole(self) -> Array:
-        """1 − M_r, less the backdrop. It includes places where a farther surface shows through the gap."""
-        hole = self.gap.region & ~self.on_ground
-        plan = self._ground_plan(self.on_ground)
-        # The overlap is filled too: on the inside of a turn, no sphere's ground covers it.
-        reach = overlap(distance_to_line(plan, self.cell.line[:, :2]), self.eye_height) + HOLE_MARGIN
-        hole[self.on_ground] = self.cell.margins(plan)[0] > -reach
-        return hole
-
-    def fill(self, rendered: Array, seed: int) -> Array:
-        """Equation 7 without weights: both spheres photographed this place before they were opened."""
-        rng = np.random.default_rng(seed)
-        grid = GroundGrid.over(self.cell, self.width, self.eye_height)
-        colour = self.layout.gap_colour(self.first, self.second, rng)
-        band = self.hole & self.on_ground
-        colour[band] = wrapped.remap(
-            self._ground_from_above(grid, rng), *grid.pixels(self._ground_plan(band)), cv2.INTER_CUBIC
+        # What was painted in front of the land goes along with it, and keeps out of the way.
+        scale = depth / filled.background_depth
+        front = np.maximum(
+            filled.depth * scale,
+            1 / sliding.corridor(self.rays, self.link, self.first.site.eye_height).clip(1e-3),
         )
-        return np.where(self.hole[..., None], to_bytes(colour), rendered)
+        near = drawn(near_layer(filled) & self.hole & ((front * APART < depth) | filled.background_sky))
+        picture = wrapped.choose(near | (filled.objects > 0), filled.background, filled.colour)
+        return [
+            *land_sheets(land, picture),
+            *sheet_of("near", Layer.BACKGROUND, Surface(self.rays * front[..., None], near), filled.colour),
+            *self._painted_objects(filled, scale),
+            *self._spheres_objects(land),
+        ]
 
-    def _ground_from_above(self, grid: GroundGrid, rng: np.random.Generator) -> Array:
-        plan = grid.plan()
-        texel = TEXEL * 2 * np.pi / self.width * self.eye_height
-        share = self.share(plan)
-        near_path = wrapped.smoothstep(distance_to_line(plan, self.cell.line[:, :2]), *GRAIN_ACROSS[::-1])
-        around = np.arange(-mixing.EXEMPLAR_REACH, mixing.EXEMPLAR_REACH, texel, dtype=np.float32)
-        around = np.stack(np.meshgrid(around, around, indexing="ij"), axis=-1)
-        sources = []
-        for block, inward in ((self.first, share), (self.second, 1 - share)):
-            picture, exemplar = (
-                block.look(np.dstack([place, block.height(place)]))[0].astype(np.float32)
-                for place in (plan, around + block.cell.origin[:2])
-            )
-            weight = near_path * wrapped.smoothstep(inward, 0, 0.25)
-            picture = mixing.restore_grain(picture, plan, weight, texel, exemplar, rng)
-            sources.append([picture, *(mixing.soften(picture, scale / texel) for scale in SCALES)])
-        wobble = 0.8 * mixing.noise(plan, 1.2, rng) + 0.5 * mixing.noise(plan, 0.3, rng)
-        return mixing.mix_across_scales(sources[0], sources[1], share, wobble)
+    def _painted_objects(self, filled: LayeredPanorama, scale: Array) -> list[Sheet]:
+        sheets = []
+        for sheet, pixel in object_sheets(filled):
+            foot = self.rays[pixel] * filled.depth[pixel]
+            body = Body(sheet, foot).moved(foot * scale[pixel], scale[pixel])
+            for rim in self.rims:
+                body = body.moved(body.foot + body.sidestep(rim.link))
+            sheets += [body.sheet] * bool(self.hole[pixel])
+        return sheets
+
+    def _spheres_objects(self, land: Surface) -> list[Sheet]:
+        sheets, here = [], None
+        for name, block, toward in (
+            ("before", self.first, self.index + 1),
+            ("after", self.second, self.index),
+        ):
+            link, there = block.site.links[toward], None
+            for body in (body for body in block.bodies if block.in_join(body, toward)):
+                here, there = here or Footing(land), there or Footing(block.land)
+                foot = body.foot - link.length * link.axis
+                foot[2] += here.under(foot) - there.under(body.foot)
+                sheets.append(replace(body.moved(foot).sheet, name=f"{body.sheet.name}-{name}"))
+        return sheets

@@ -1,66 +1,57 @@
-"""Bring a sphere's exposure and white balance toward those of the sphere that gave the world its sky."""
+"""Even out exposure and white balance between spheres, and leave what things are made of alone.
 
-from dataclasses import dataclass
+A camera's setting changes all of a picture alike; snow in place of sand changes only the ground. So two
+pictures are compared region by region, and only what every region agrees on is taken to be the camera's.
+"""
 
+import cv2
 import numpy as np
 
 from ..geometry import wrapped
 from ..geometry.colour import LUMINANCE, to_linear, to_srgb
 from ..geometry.projection import latitudes
-from ..panorama.terrain import RIM
 from ..types import Array
 
-# Between unlike grounds, such as sand and grass, much of the difference is their own, and less is removed.
-SHARE_IF_ALIKE, SHARE_IF_UNLIKE = 0.9, 0.45
-UNLIKE = (0.6, 1.3)  # Spread of the channels' log ratios.
-MAX_EXPOSURE, MAX_BALANCE = 3.0, 1.6
-RAMP = (4.0, 13.0)  # m from the station, over which the ground takes on the backdrop's colour.
-_WIDTH = 128
+WIDTH = 128
+UNDERFOOT = np.radians(-20)
+LEAST_REGION = 0.02  # Of the picture.
+MAX_EXPOSURE, MAX_BALANCE = np.log(3.0), np.log(1.5)
+DOUBTFUL_BALANCE = 0.05  # In log units, about 3 ΔE: all that is allowed if the regions differ in how much.
+DISAGREEMENT = (0.05, 0.15)
 
 
-@dataclass(frozen=True)
-class Tone:
-    """Linear colour of the ground: near the station, and far from it for each longitude."""
-
-    near: Array  # (3,)
-    far: Array  # (_WIDTH, 3)
-
-
-def ground_tone(colour: Array, ground_inverse: Array) -> Tone:
-    light = np.log(to_linear(wrapped.resize(colour, _WIDTH)) + 0.003)
-    inverse = wrapped.resize(ground_inverse, _WIDTH)
-    area = np.cos(latitudes(_WIDTH // 2))[:, None]
-    near = np.average(
-        light, (0, 1), np.broadcast_to((area * (inverse > 1 / RAMP[0]) + 1e-9)[..., None], light.shape)
+def tones(colour: Array, sky: Array) -> Array:
+    """(3, 3) median log light of the ground, the rest of the land and the sky; NaN where there is none."""
+    light, sky = np.log(to_linear(wrapped.resize(colour, WIDTH)) + 0.002), wrapped.resize(sky, WIDTH)
+    low = (latitudes(len(sky)) < UNDERFOOT)[:, None]
+    return np.array(
+        [
+            np.median(light[region], axis=0) if region.mean() > LEAST_REGION else np.full(3, np.nan)
+            for region in (low & ~sky, ~low & ~sky, sky)
+        ]
     )
-    ring = (inverse > 1 / RIM) & (inverse < 2 / RIM)
-    ring[len(ring) // 2 + 2] |= ~ring.any(axis=0)
-    far = (light * ring[..., None]).sum(axis=0) / ring.sum(axis=0)[:, None]
-    return Tone(np.exp(near), np.exp(wrapped.blur(far[None], _WIDTH / 14)[0]))
 
 
-def _correction(own: Array, reference: Array, if_alike: float, if_unlike: float) -> Array:
-    """A share of the gain from one linear colour to another, within limits."""
-    unlike = wrapped.smoothstep(np.ptp(np.log(reference / own), axis=-1, keepdims=True), *UNLIKE)
-    share = if_alike + (if_unlike - if_alike) * unlike
-    exposure = ((reference @ LUMINANCE) / (own @ LUMINANCE))[..., None]
-    balance = np.clip((reference / own / exposure) ** share, 1 / MAX_BALANCE, MAX_BALANCE)
-    return np.clip(exposure**share, 1 / MAX_EXPOSURE, MAX_EXPOSURE) * balance
+def _agreed(changes: Array) -> Array:
+    """Along the first axis: the least change if all go the same way, and else none."""
+    return np.maximum(changes.min(axis=0), 0) + np.minimum(changes.max(axis=0), 0)
 
 
-def matching_gain(own: Tone, reference: Tone, ground_inverse: Array) -> tuple[Array, Array]:
-    """Small panoramas of linear gains: one for the whole sphere, and one that turns into the backdrop's."""
-    whole = _correction(own.near, reference.near, SHARE_IF_ALIKE, SHARE_IF_UNLIKE)
-    inverse = wrapped.resize(ground_inverse, 4 * _WIDTH)
-    # Even in inverse depth, which is even in the picture.
-    ramp = wrapped.smoothstep(inverse, 1 / RAMP[0], 1 / RAMP[1])[..., None]
-    at_rim = np.repeat(_correction(own.far * whole, reference.far, 1.0, 0.0), 4, axis=0)
-    return np.broadcast_to(whole, (*inverse.shape, 3)).astype(np.float32), (whole * at_rim**ramp).astype(
-        np.float32
-    )
+def matching_gain(own: Array, reference: Array) -> Array:
+    """(3,) linear gains that bring one picture's `tones` toward another's."""
+    changes = (reference - own)[np.isfinite(reference + own).all(axis=1)]
+    if len(changes) < 2:
+        return np.ones(3)
+    exposure = changes @ LUMINANCE
+    balance = changes - exposure[:, None]
+    sure = wrapped.smoothstep(np.ptp(balance, axis=0).max(), *DISAGREEMENT[::-1])
+    limit = DOUBTFUL_BALANCE + sure * (MAX_BALANCE - DOUBTFUL_BALANCE)
+    balance = _agreed(balance)
+    balance *= min(1, limit / max(np.ptp(balance), 1e-9))
+    return np.exp(np.clip(_agreed(exposure), -MAX_EXPOSURE, MAX_EXPOSURE) + balance).round(3)
 
 
 def apply_gain(colour: Array, gain: Array) -> Array:
     """Shadows are multiplied; white stays white, since it was clipped before."""
-    light, gain = to_linear(colour), wrapped.resize(gain, colour.shape[1])
-    return to_srgb(gain * light / (1 + (gain - 1) * light))
+    light = to_linear(np.arange(256, dtype=np.uint8))[None, :, None]
+    return cv2.LUT(colour, to_srgb(gain * light / (1 + (gain - 1) * light)))

@@ -1,40 +1,72 @@
-"""Turn a sphere so that the path leaves it where the way is clearest."""
+"""Turn a sphere so that the path leaves it along the clearest way, and see how far that way goes."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from ..geometry import wrapped
-from ..geometry.projection import lengths, panorama_rays
-from ..panorama.terrain import Terrain
+from ..geometry.projection import lengths, longitudes, panorama_rays
 from ..types import Array, LayeredPanorama
 
 HEADINGS = np.arange(-180.0, 180.0, 360 / 64)  # Whole pixels at every quality.
-LOOK_AHEAD = 6.0  # m
-HALF_WIDTH = 1.2  # m
+WIDTH = 512
+LOOK_AHEAD = 8.0  # m
+HALF_WIDTH = 0.9  # m
 COLOUR_WEIGHT = 2.0  # Ground that looks like the ground underfoot is likely a trail, and not water.
-TURN_COST = 1e-3  # For each degree. A panorama's centre is usually its best view.
+SCENERY_WEIGHT = 2.5
+LOW_SKYLINE = 0.05  # Of the way to the zenith. Below this, a skyline is worth little more than none.
+OPENING = (55.0, 80.0)  # Degrees to each side of the path: all is cut away, and none is.
+TURN_COST = 3e-4  # For each degree. A panorama's centre is usually its best view.
 APART = 50.0  # Degrees between the headings of one panorama used twice, if there is room.
+SPACINGS = (6.0, 12.0)  # m. Farther apart, a join would lie where neither photograph resolves the ground.
+SEEN_TO_SPACING = 1.5  # A join's middle then lies well before what blocks the way.
+ASIDE_TO_SPACING = 4.0  # A wall that is nearer than this allows would be seen edge-on at the join.
 
 
-def _obstruction(panorama: LayeredPanorama, terrain: Terrain, eye_height: float) -> Array:
+def _strip(yaws: Array) -> Array:
+    """(N, steps ahead, steps aside, 3) level places on the way that leads out at each yaw."""
+    ahead, aside = np.meshgrid(
+        np.linspace(1, LOOK_AHEAD, 29), np.linspace(-HALF_WIDTH, HALF_WIDTH, 9), indexing="ij"
+    )
+    turned = (ahead + 1j * aside) * np.exp(1j * np.radians(yaws))[:, None, None]
+    return np.stack([turned.real, turned.imag, 0 * turned.real], axis=-1).astype(np.float32)
+
+
+def _inverse(panorama: LayeredPanorama) -> Array:
+    return wrapped.resize(~panorama.sky / panorama.depth, WIDTH)
+
+
+def _blocked(inverse: Array, places: Array, eye_height: float) -> Array:
+    """Where the station cannot see a walker's head or hips."""
+    bodies = places - np.float32([[0, 0, 0], [0, 0, eye_height / 2]])[:, None, None, None]
+    return (wrapped.sample(inverse, bodies) * lengths(bodies) > 1).any(axis=0)
+
+
+def _obstruction(panorama: LayeredPanorama, eye_height: float) -> Array:
     """For each of `HEADINGS` as a direction in the panorama, the cost of walking that way."""
-    ahead, aside = np.meshgrid(np.linspace(1, LOOK_AHEAD, 24), np.linspace(-HALF_WIDTH, HALF_WIDTH, 11))
-    turned = (ahead + 1j * aside).ravel() * np.exp(1j * np.radians(HEADINGS))[:, None]
-    plan = np.stack([turned.real, turned.imag], axis=-1)
-    ground = np.dstack([plan, terrain.height(plan)])
-    at_eye = ground * (1, 1, 0)
-    small = wrapped.resize(panorama.colour, 256).astype(np.float32)
-    underfoot = np.median(small[panorama_rays(256)[..., 2] < -0.8], axis=0)
-    strangeness = lengths(wrapped.sample(small, ground) - underfoot) / (lengths(underfoot) + 60)
-    blocked = wrapped.sample(panorama.depth, at_eye) < lengths(at_eye)
-    cost = np.abs(ground[..., 2] + eye_height) + 2 * wrapped.sample(panorama.foreground, ground) + 4 * blocked
-    return (cost + COLOUR_WEIGHT * strangeness).mean(axis=1)
+    inverse, places = _inverse(panorama), _strip(HEADINGS)
+    floor = places - np.float32([0, 0, eye_height])
+    small = wrapped.resize(panorama.colour, WIDTH).astype(np.float32)
+    underfoot = np.median(small[panorama_rays(WIDTH)[..., 2] < -0.85], axis=0)
+    strangeness = lengths(wrapped.sample(small, floor) - underfoot) / (lengths(underfoot) + 60)
+    uneven = np.abs(np.log(np.maximum(wrapped.sample(inverse, floor) * lengths(floor), 1e-3))).clip(0, 1)
+    cost = uneven + wrapped.sample(panorama.objects > 0, floor) + 3 * _blocked(inverse, places, eye_height)
+    cost = np.average(
+        (cost + COLOUR_WEIGHT * strangeness).mean(axis=2), 1, 1 / np.sqrt(lengths(places[0, :, 4]))
+    )
+    return cost + SCENERY_WEIGHT * _scenery_lost(panorama.sky)
+
+
+def _scenery_lost(sky: Array) -> Array:
+    """For each of `HEADINGS`, the share of the skyline that an opening that way takes. Peaks count most."""
+    land = 1 - wrapped.resize(sky.astype(np.float32), WIDTH)[: WIDTH // 4]
+    worth = land.mean(axis=0) ** 2 + LOW_SKYLINE**2
+    turns = (HEADINGS[:, None] - np.degrees(longitudes(WIDTH)) + 180) % 360 - 180
+    return wrapped.smoothstep(np.abs(turns), *OPENING[::-1]) @ worth / worth.sum()
 
 
 def clearest_heading(
     panorama: LayeredPanorama,
-    terrain: Terrain,
     eye_height: float,
     exits: Sequence[float],
     taken: Sequence[float],
@@ -46,7 +78,7 @@ def clearest_heading(
     """
     if not exits:
         return 0.0
-    obstruction = _obstruction(panorama, terrain, eye_height)
+    obstruction = _obstruction(panorama, eye_height)
     cost = sum(np.interp(way - HEADINGS, HEADINGS, obstruction, period=360) for way in exits) / len(exits)
     cost = cost + TURN_COST * np.abs(HEADINGS)
     if seed is not None:
@@ -54,3 +86,15 @@ def clearest_heading(
     for heading in taken:
         cost += 10 * np.maximum(1 - np.abs((HEADINGS - heading + 180) % 360 - 180) / APART, 0)
     return float(HEADINGS[np.argmin(cost)])
+
+
+def fitting_spacing(panorama: LayeredPanorama, eye_height: float, yaws: Sequence[float]) -> float:
+    """Whole metres, from how far the photograph sees along and beside the ways that lead out at `yaws`."""
+    if not yaws:
+        return SPACINGS[1]
+    inverse, ways = _inverse(panorama), np.array(yaws)
+    clear = np.logical_and.accumulate(_blocked(inverse, _strip(ways), eye_height).mean(axis=2) < 0.5, axis=1)
+    seen = 1 + (LOOK_AHEAD - 1) * clear.mean(axis=1).min()
+    beside = _strip((ways[:, None] + np.linspace(-90, 90, 13)).ravel())[:, 0, 4]
+    aside = 1 / max(float(np.median(wrapped.sample(inverse, beside))), 1e-3)
+    return float(np.clip(round(min(SEEN_TO_SPACING * seen, ASIDE_TO_SPACING * aside)), *SPACINGS))

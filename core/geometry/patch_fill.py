@@ -4,6 +4,7 @@ Turning or mirroring a panorama about the vertical keeps the horizon level and t
 so a patch from the same rows always has the right scale and perspective.
 """
 
+import cv2
 import numpy as np
 
 from ..types import Array
@@ -13,12 +14,14 @@ from .colour import to_bytes
 SEARCH_WIDTH = 256
 CANDIDATES = 64
 ROUNDS = 3
+SEAM_WIDTH = 512
 SEAM_SOFTNESS = 0.8  # Degrees over which neighbouring patches exchange their broad colour.
 UNUSUAL_COST = 0.7
+GUIDE_COST = 40.0  # Levels for each unit by which a guide differs.
 UNKNOWN_COST = 400.0  # In levels: more than any mismatch of colour.
 
 
-def _choose(colour: Array, known: Array, rng: np.random.Generator) -> Array:
+def _choose(colour: Array, known: Array, guide: Array, rng: np.random.Generator) -> Array:
     """For each pixel, the column to copy from."""
     share = wrapped.resize(known.astype(np.float32), SEARCH_WIDTH)
     sure = share > 0.99
@@ -32,18 +35,20 @@ def _choose(colour: Array, known: Array, rng: np.random.Generator) -> Array:
         np.abs(small - np.median(small, axis=1, keepdims=True)).sum(axis=2), 1.5
     )
     cost_as_source = unusual + UNKNOWN_COST * wrapped.blur(~sure, 1.5)
-    costs = []
+    channels, costs = np.ones((1, 3), np.float32), []
     for sign, shift in zip(signs, shifts, strict=True):
         columns = (sign * np.arange(SEARCH_WIDTH) + shift) % SEARCH_WIDTH
-        mismatch = np.abs(small - small[:, columns]).sum(axis=2)
+        mismatch = cv2.transform(cv2.absdiff(small, small.take(columns, axis=1)), channels)
         costs.append(
-            wrapped.weighted_blur(mismatch, weight * weight[:, columns], 5) + cost_as_source[:, columns]
+            wrapped.weighted_blur(mismatch, weight * weight[:, columns], 5)
+            + cost_as_source[:, columns]
+            + GUIDE_COST * np.abs(guide - guide[:, columns])
         )
     best = np.argmin(costs, axis=0)
 
     # Ragged borders between patches are harder to see than the search grid's steps.
     width, scale = colour.shape[1], colour.shape[1] // SEARCH_WIDTH
-    rows, columns = np.indices(known.shape, dtype=np.int32)
+    rows, columns = np.indices(known.shape, np.int32, sparse=True)
     wobble = wrapped.resize(
         rng.normal(0, 0.7, (SEARCH_WIDTH // 2, SEARCH_WIDTH, 2)).astype(np.float32), width
     )
@@ -52,19 +57,28 @@ def _choose(colour: Array, known: Array, rng: np.random.Generator) -> Array:
     return (signs[chosen] * columns + shifts[chosen] * scale + (signs[chosen] < 0) * (scale - 1)) % width
 
 
-def _fill_from_rows(colour: Array, known: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    rows, own = np.indices(known.shape, sparse=True)
-    columns = np.where(known, own, _choose(colour, known, rng))
-    filled = known[rows, columns]
-    copied = colour[rows, columns].astype(np.float32)
+def _broad(colour: Array, known: Array, degrees: float) -> Array:
+    """The mean of the known pixels nearby, at a smaller size."""
+    width = min(SEAM_WIDTH, known.shape[1])
+    weight = np.maximum(wrapped.resize(known.astype(np.float32), width), 1e-6)
+    mean = wrapped.resize(colour * known[..., None].astype(np.float32), width) / weight[..., None]
+    return wrapped.weighted_blur(mean, weight, degrees * width / 360) if degrees else mean
+
+
+def _fill_from_rows(
+    colour: Array, known: Array, guide: Array, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    rows, own = np.indices(known.shape, np.int32, sparse=True)
+    sources = rows * known.shape[1] + np.where(known, own, _choose(colour, known, guide, rng))
+    filled = known.take(sources)
+    broad = wrapped.resize(_broad(colour, known, SEAM_SOFTNESS), known.shape[1])
+    copied, copied_broad = (picture.reshape(-1, 3).take(sources, axis=0) for picture in (colour, broad))
     # Blurring after copying differs from copying after blurring only at the seams, by what hides them.
-    sigma = SEAM_SOFTNESS * wrapped.per_degree(colour)
-    mend = (
-        wrapped.weighted_blur(copied, filled, sigma)
-        - wrapped.weighted_blur(colour, known, sigma)[rows, columns]
-    )
-    mend -= wrapped.spread(mend, known & wrapped.dilate(~known, 2))
-    return np.where(known[..., None], colour, to_bytes(copied + mend)), filled
+    mend = _broad(copied, filled, SEAM_SOFTNESS) - _broad(copied_broad, filled, 0)
+    inside = wrapped.resize(known, mend.shape[1])
+    mend -= wrapped.spread(mend, inside & wrapped.dilate(~inside, 1))
+    mended = cv2.add(copied, wrapped.resize(mend, known.shape[1]), dtype=cv2.CV_8U)
+    return wrapped.choose(known, colour, mended), filled
 
 
 def _reflect_into_empty_rows(colour: Array, known: Array) -> tuple[Array, Array]:
@@ -87,14 +101,23 @@ def _reflect_into_empty_rows(colour: Array, known: Array) -> tuple[Array, Array]
     return to_bytes(smooth + np.sqrt(fade) * (colour - broad)[source]), known[source]
 
 
-def fill_with_patches(colour: Array, hole: Array, seed: int) -> Array:
-    """Pixels outside the hole come back unchanged. The width is a multiple of `SEARCH_WIDTH`."""
+def fill_with_patches(
+    colour: Array, hole: Array, seed: int, wanted: Array | None = None, guide: Array | None = None
+) -> Array:
+    """Pixels outside the hole come back unchanged. The width is a multiple of `SEARCH_WIDTH`.
+
+    Only the `wanted` part of the hole is sure to be filled. Patches come from where the `guide` is alike.
+    """
+    wanted = hole if wanted is None else wanted
+    guide = np.zeros((1, SEARCH_WIDTH), np.float32) if guide is None else wrapped.resize(guide, SEARCH_WIDTH)
     rng = np.random.default_rng(seed)
     known = ~hole
     for _ in range(ROUNDS):
-        if known.all():
-            return colour
-        colour, known = _fill_from_rows(colour, known, rng)
+        if not (wanted & ~known & known.any(axis=1, keepdims=True)).any():
+            break
+        colour, known = _fill_from_rows(colour, known, guide, rng)
+    if known[wanted].all():
+        return colour
     rest = to_bytes(wrapped.spread(colour, known))
     if known.all(axis=1).any() and not known.any(axis=1).all():
         mirrored, valid = _reflect_into_empty_rows(colour, known)

@@ -2,13 +2,17 @@
 
 import numpy as np
 
-from ..types import Array, Layer, PointCloud, Sheet
+from ..types import Array, PointCloud, Sheet
+from . import wrapped
 from .lines import distance_to_line
 from .projection import lengths, nearest_distance
+from .tiles import quads_of
 
 SPACING = 1.4  # Panorama pixels between points at most, seen from the nearest point of the eye line.
 RADIUS = 0.74  # Of the step between points. Balls on a square grid close their gaps at 0.71.
-SUNK = 0.8  # Radii. Only the tops of the ground's balls show, so those must lie on the surface.
+SUNK = 0.8  # Radii. Only the fronts of the balls show, so those must lie on the surface.
+ROAMING = 8.0  # m from the path within which no gap shows.
+AT_ONCE = 200_000  # Quads, which bounds the memory.
 MAX_SPLIT = 48  # Points along one side of a quad.
 OFF_PATH = 1.4  # Times as far apart as seen from a camera off the path. At 1 they would more than double.
 NEAREST = 1.0  # m. Closer to the path than this, points get no finer.
@@ -32,39 +36,71 @@ def _within_quads(splits_across: Array, splits_down: Array) -> tuple[Array, Arra
 def resample(sheet: Sheet, line: Array, width: int, eyes: Array | None = None) -> PointCloud:
     """Quads that are too large are split, and where they are too small only every 2ⁿ-th is kept.
 
-    `eyes` are (E, 3) places off the line from which the sheet is seen too.
+    `width` is that of the panorama whose detail is to be kept. `eyes` are (E, 3) places off the line from
+    which the sheet is seen too.
     """
     mask, columns = sheet.mask, sheet.mask.shape[1]
-    is_quad = np.pad(mask[:-1, :-1] & mask[1:, :-1] & mask[:-1, 1:] & mask[1:, 1:], (0, 1)).ravel()
-    first, offsets = np.flatnonzero(is_quad), (0, 1, columns, columns + 1)
-    positions = sheet.positions.reshape(-1, 3)
+    is_quad = np.pad(quads_of(mask), (0, 1)).ravel()
+    firsts = np.array_split(np.flatnonzero(is_quad), 1 + int(is_quad.sum()) * sheet.fineness**2 // AT_ONCE)
+    return PointCloud.join([_points(sheet, first, is_quad, columns, line, width, eyes) for first in firsts])
+
+
+def _apparent(side: Array, sight: Array, distance: Array) -> Array:
+    """The length of a quad's side. Far off, nobody gets round to see all of one that points away."""
+    away = np.einsum("ni,ni->n", side, sight)
+    return np.sqrt(
+        np.maximum(
+            np.einsum("ni,ni->n", side, side) - away**2 * (1 - np.minimum(ROAMING / distance, 1) ** 2), 0
+        )
+    )
+
+
+def _points(
+    sheet: Sheet, first: Array, is_quad: Array, columns: int, line: Array, width: int, eyes: Array | None
+) -> PointCloud:
+    """Of the quads whose first corners have the flat indices `first`."""
+    offsets, positions = (0, 1, columns, columns + 1), sheet.positions.reshape(-1, 3)
     a, b, c, d = (np.take(positions, first + offset, axis=0) for offset in offsets)
     distance = distance_to_line(a, line)
     if eyes is not None:
         distance = np.minimum(distance, OFF_PATH * nearest_distance(a, eyes))
-    spacing = np.maximum(distance, NEAREST) * np.float32(SPACING * 2 * np.pi / width)
-    stride_across, splits_across, step_across = _division(
-        np.maximum(lengths(b - a), lengths(d - c)) / spacing
+    distance = np.maximum(distance, NEAREST)
+    sight = a - line[len(line) // 2]
+    sight /= np.maximum(lengths(sight), 1e-6)[:, None]
+    spacing = distance * np.float32(SPACING * 2 * np.pi / width)
+    (stride_across, splits_across, step_across), (stride_down, splits_down, step_down) = (
+        _division(np.maximum(_apparent(one, sight, distance), _apparent(other, sight, distance)) / spacing)
+        for one, other in ((b - a, d - c), (c - a, d - b))
     )
-    stride_down, splits_down, step_down = _division(np.maximum(lengths(c - a), lengths(d - b)) / spacing)
     kept = (first % columns % stride_across == 0) & (first // columns % stride_down == 0)
-    radii, first = (RADIUS * spacing * np.maximum(step_across, step_down))[kept], first[kept]
+    radii, first = (
+        (RADIUS * spacing * np.maximum(step_across, step_down))[kept].astype(np.float32),
+        first[kept],
+    )
+    normals = np.cross((d - a)[kept], (c - b)[kept])
+    sunk = (
+        SUNK
+        * radii
+        * np.sign(np.einsum("ni,ni->n", normals, sight[kept]))
+        / np.maximum(lengths(normals), 1e-20)
+    )
 
     quad, u, v = _within_quads(splits_across[kept], splits_down[kept])
-    between = np.flatnonzero(u + v)
-    u, v = (place[between, None].astype(np.float32) for place in (u, v))
     # An outline's right and lower corners start no quad of their own.
     right, lower = (np.flatnonzero(~is_quad[first + offset]) for offset in offsets[1:3])
-    corner = np.concatenate([first[quad], first[right] + 1, first[lower] + columns])
-    radii = radii[np.concatenate([quad, right, lower])].astype(np.float32)
+    quad = np.concatenate([quad, right, lower])
+    u = np.concatenate([u, np.ones(len(right)), np.zeros(len(lower))], dtype=np.float32)
+    v = np.concatenate([v, np.zeros(len(right)), np.ones(len(lower))], dtype=np.float32)
+    centres = _between(positions, first[quad], columns, u, v) + (normals * sunk[:, None])[quad]
+    row, column = (place.astype(np.float32)[quad] for place in np.divmod(first, columns))
+    texels = ((place + 0.5) * sheet.fineness - 0.5 for place in (column + u, row + v))
+    colours = wrapped.remap(sheet.picture, *texels)
+    return PointCloud(centres, colours, radii[quad], np.full(len(quad), sheet.layer, np.uint8))
 
-    def interpolate(grid: Array) -> Array:
-        values = np.take(grid, corner, axis=0).astype(np.float32)
-        b, c, d = (np.take(grid, corner[between] + offset, axis=0) for offset in offsets[1:])
-        values[between] = (1 - v) * ((1 - u) * values[between] + u * b) + v * ((1 - u) * c + u * d)
-        return values
 
-    centres, colours = interpolate(positions), np.rint(interpolate(sheet.colour.reshape(-1, 3)))
-    if sheet.layer == Layer.GROUND:
-        centres[:, 2] -= SUNK * radii
-    return PointCloud(centres, colours.astype(np.uint8), radii, np.full(len(radii), sheet.layer, np.uint8))
+def _between(positions: Array, corner: Array, columns: int, across: Array, down: Array) -> Array:
+    values, moved = np.take(positions, corner, axis=0), np.flatnonzero(across + down)
+    u, v = (place[moved, None] for place in (across, down))
+    b, c, d = (np.take(positions, corner[moved] + offset, axis=0) for offset in (1, columns, columns + 1))
+    values[moved] = (1 - v) * ((1 - u) * values[moved] + u * b) + v * ((1 - u) * c + u * d)
+    return values

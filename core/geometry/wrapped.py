@@ -42,6 +42,12 @@ def resize(image: Array, width: int) -> Array:
     return cv2.warpAffine(pad(image, 1), to_source, (width, width // 2), None, flags, cv2.BORDER_REPLICATE)
 
 
+def choose(mask: Array, chosen: Array, other: Array) -> Array:
+    """Of two pictures, which may be a whole number of times finer than the mask."""
+    mask = cv2.resize(mask.astype(np.uint8), other.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+    return cv2.copyTo(chosen, mask, other.copy())
+
+
 def blur(image: Array, sigma: float) -> Array:
     """Gaussian, in pixels, as float32. Wide blurs run on a smaller copy."""
     image, width = image.astype(np.float32, copy=False), image.shape[1]

@@ -1,11 +1,32 @@
-"""Appendix A: which masks stand in front of their surroundings."""
+"""Appendix A: find the masks that stand in front of their surroundings."""
+
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from ..geometry import wrapped
+from ..protocols import Segmenter
 from ..types import Array
+from .terrain import fit_terrain, height_above
 
+WORK_WIDTH = 1024
+CROPS = 3  # Overlapping squares round the horizon, so that an object on the seam is whole in one.
+CROP_ROWS = slice(40, 488)  # From 76° above the horizon to 82° below.
+PROMPTS = 20  # For each crop, at most.
+HIGHEST_PROMPT = 2.5  # m above the ground. A canopy is all edges, and would take every prompt.
+MIN_IOU = 0.7
+MIN_STABILITY = 0.7
+MIN_SCORE = 0.05  # The threshold t, in log depth.
+MIN_AREA = 40  # Pixels
+MIN_SQUAT_AREA = 300  # Pixels. With fewer, anything but a post is a featureless ball.
+MAX_BREAK = 21  # Pixels
+MIN_STANDING = 0.06  # m above the ground. The network flattens bushes, so this is low.
+MIN_HEIGHT, MIN_SIZE = 0.5, 0.7  # m. A stone that has neither looks better as part of the ground.
+MAX_FOOT = 0.7  # m. What starts higher would float.
+DEPTH_NOISE = 0.005  # m of height for each square metre of distance
+FARTHEST_OBJECT = 14.0  # m. Nobody walks round what is farther, so it needs no back.
+WIDEST = 5.0  # m. A cliff or a house is land: its own depth shapes it better than its outline would.
 CANNY_THRESHOLDS = (0.025, 0.06)  # Change of log depth for each degree.
 EDGE_SLACK = 1.0  # Degrees by which the network's edges may miss the picture's.
 EPSILON = 1.2  # Degrees to each side of a boundary at which depth is compared.
@@ -47,7 +68,110 @@ def foreground_score(mask: Array, log_depths: Array, edges: Array, epsilon: floa
     return float(np.mean(outer - inner))
 
 
-def hull(depth: Array, usable: Array) -> Array:
-    """h(y): the farthest usable depth of each row, as a column."""
-    farthest = np.where(usable, depth, 0).max(axis=1, keepdims=True)
-    return np.where(farthest > 0, farthest, depth.max(axis=1, keepdims=True))
+@dataclass(frozen=True)
+class _Evidence:
+    """What depth says about a panorama, or about one crop of it."""
+
+    log_depth: Array
+    edges: Array
+    standing: Array  # Near, and above the ground.
+    above: Array  # m above the ground, less what the network may be off by at that distance.
+
+    def crop(self, columns: Array) -> "_Evidence":
+        planes = (self.log_depth, self.edges, self.standing, self.above)
+        return _Evidence(*(np.ascontiguousarray(plane[CROP_ROWS][:, columns]) for plane in planes))
+
+
+def _prompts(evidence: _Evidence, allowed: Array) -> Array:
+    """(P, 2) places on the near side of depth edges. A full grid would take minutes on a CPU."""
+    around = cv2.GaussianBlur(evidence.log_depth, (0, 0), 12)
+    prominence = cv2.GaussianBlur(around - evidence.log_depth, (0, 0), 1.5)
+    beside_edge = cv2.dilate(evidence.edges.astype(np.uint8), np.ones((41, 41), np.uint8)) > 0
+    inside = cv2.erode(evidence.standing.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    # Nearer things matter more: they move more against what is behind them.
+    promise = (prominence + 0.2 * np.minimum(evidence.above, 0.5)) * np.exp(-evidence.log_depth / 2)
+    promise = np.where(allowed & inside & beside_edge & (evidence.above < HIGHEST_PROMPT), promise, 0).astype(
+        np.float32
+    )
+    peaks = (promise == cv2.dilate(promise, np.ones((41, 17), np.uint8))) & (promise > 0.015)
+    rows, columns = np.nonzero(peaks)
+    best = np.argsort(-promise[rows, columns], kind="stable")[:PROMPTS]
+    return np.stack([columns[best], rows[best]], axis=1).astype(np.float32)
+
+
+def _accepted(logits: Array, evidence: _Evidence) -> Array | None:
+    """The candidate as a mask of the crop, if it is a whole, near object in front of its surroundings."""
+    if (logits > 1).sum() < MIN_STABILITY * (logits > -1).sum():
+        return None
+    mask = cv2.resize(logits, evidence.edges.shape[::-1], interpolation=cv2.INTER_LINEAR) > 0
+    if (
+        mask.sum() < MIN_AREA
+        or mask[:, [0, -1]].any()
+        or mask[-1].any()
+        or evidence.standing[mask].mean() < 0.3
+    ):
+        return None
+    foot, top = np.percentile(evidence.above[mask], [1, 95])
+    pixel = 2 * np.pi / WORK_WIDTH * np.exp(np.median(evidence.log_depth[mask]))
+    is_stone = top < MIN_HEIGHT and np.sqrt(mask.sum()) * pixel < MIN_SIZE
+    if is_stone or foot > MAX_FOOT or mask.any(axis=0).sum() * pixel > WIDEST:
+        return None
+    epsilon = EPSILON * WORK_WIDTH / 360
+    score = foreground_score(mask, evidence.log_depth, evidence.edges, epsilon)
+    if score <= MIN_SCORE:
+        return None
+    if mask.any(axis=1).sum() < 2 * mask.any(axis=0).sum():
+        return mask if mask.sum() >= MIN_SQUAT_AREA else None
+    # A leaf in front of a trunk must not cut it in two.
+    return cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((MAX_BREAK, 1), np.uint8)) > 0
+
+
+def _union(masks: list[Array], log_depths: Array) -> Array:
+    """M_fg, the masks' logical OR, with a gap where two objects at different depths touch."""
+    nearest = np.full(log_depths.shape, np.inf, np.float32)
+    for mask in sorted(masks, key=np.count_nonzero, reverse=True):
+        if np.isinf(nearest[mask]).mean() > 0.3:  # Or it is a part of an object that is already there.
+            nearest[mask] = np.minimum(nearest[mask], np.median(log_depths[mask]))
+    nearer = wrapped.least_nearby(nearest, 2)
+    return nearest < nearer + 0.2
+
+
+def find_foreground(
+    colour: Array,
+    depth: Array,
+    sky: Array,
+    within: Array,
+    segmenter: Segmenter,
+    eye_height: float,
+    detail: float = 1.0,
+) -> Array:
+    """The bool foreground mask. Objects are looked for `within` a mask."""
+    small_depth = 1 / wrapped.resize(1 / depth, WORK_WIDTH)
+    terrain = fit_terrain(depth, ~sky, eye_height)
+    above, away = height_above(terrain, small_depth)
+    above -= DEPTH_NOISE * np.minimum(away, FARTHEST_OBJECT) ** 2
+    edges = depth_edges(small_depth, terrain.inverse_depth(WORK_WIDTH))
+    evidence = _Evidence(
+        np.log(small_depth),
+        wrapped.dilate(edges, EDGE_SLACK * WORK_WIDTH / 360),
+        (above > MIN_STANDING) & (away < FARTHEST_OBJECT) & ~wrapped.resize(sky, WORK_WIDTH),
+        above,
+    )
+    picture, within = wrapped.resize(colour, WORK_WIDTH), wrapped.resize(within, WORK_WIDTH)
+    side = CROP_ROWS.stop - CROP_ROWS.start
+    masks = []
+    for start in np.arange(CROPS) * WORK_WIDTH // CROPS:
+        columns = (start + np.arange(side)) % WORK_WIDTH
+        local = evidence.crop(columns)
+        central = np.abs(np.arange(side) - side / 2) < WORK_WIDTH / CROPS / 2 + 10
+        prompts = _prompts(local, within[CROP_ROWS][:, columns] & central)
+        if len(prompts) == 0:
+            continue
+        candidates, quality = segmenter.segment(
+            np.ascontiguousarray(picture[CROP_ROWS][:, columns]), prompts, detail
+        )
+        for logits in candidates[quality > MIN_IOU]:
+            if (mask := _accepted(logits, local)) is not None:
+                masks.append(np.zeros(small_depth.shape, bool))
+                masks[-1][CROP_ROWS, columns] = mask
+    return wrapped.resize(_union(masks, evidence.log_depth), depth.shape[1]) & ~sky

@@ -1,4 +1,4 @@
-"""The layered depth panorama (appendix A): find the foreground, and complete what it hides."""
+"""The layered depth panorama (appendix A): tell the land from what stands before it, and complete it."""
 
 from dataclasses import dataclass
 
@@ -6,156 +6,131 @@ import cv2
 import numpy as np
 
 from ..geometry import wrapped
+from ..geometry.lifting import APART, depth_steps
 from ..geometry.patch_fill import fill_with_patches
-from ..protocols import Segmenter
-from ..types import Array
-from .foreground import EDGE_SLACK, EPSILON, depth_edges, foreground_score, hull
-from .terrain import RIM, Terrain, fit_terrain, height_above
+from ..geometry.projection import latitudes
+from ..types import Array, LayeredPanorama
+from .depth import SKY_DEPTH
+from .objects import bodies, number_objects
+from .terrain import fit_terrain
 
-WORK_WIDTH = 1024
-CROPS = 3  # Overlapping squares round the horizon, so that an object on the seam is whole in one.
-CROP_ROWS = slice(40, 488)  # From 76° above the horizon to 82° below.
-PROMPTS = 20  # For each crop, at most.
-HIGHEST_PROMPT = 2.5  # m above the ground. A canopy is all edges, and would take every prompt.
-MIN_IOU = 0.7
-MIN_STABILITY = 0.7
-MIN_SCORE = 0.05  # The threshold t, in log depth.
-MIN_AREA = 40  # Pixels
-MIN_SQUAT_AREA = 300  # Pixels. With fewer, anything but a post is a featureless ball.
-MAX_BREAK = 21  # Pixels
-MIN_STANDING = 0.06  # m above the ground. The network flattens bushes, so this is low.
-MIN_HEIGHT, MIN_SIZE = 0.5, 0.7  # m. A stone that has neither looks better as part of the ground.
-MAX_FOOT = 0.7  # m. What starts higher would float.
-DEPTH_NOISE = 0.005  # m of height for each square metre of distance
-FARTHEST_OBJECT = RIM - 2
-HALO = 0.9  # Degrees around an object that may still hold its colour.
+RAMP = 0.9  # Of √(1/m) for each radian. The land then goes on behind an edge about as far as 2 m uncover.
+NARROW = 24.0  # Degrees. Behind a thing that is narrower, the land runs straight through.
+HALO = 0.9  # Degrees round an object that the depth network may still take for it.
+RELIEF = (0.04, 0.12)  # Share of its depth by which a thing stands out: still land, and wholly before it.
+SMOOTHING = 0.6  # Degrees
+SKY_REACH = 12.0  # Degrees
+SKY_BEHIND = 0.6  # In doubt, land lies behind a thing: a wrong hole shows more than a wrong leaf.
 
 
 @dataclass(frozen=True)
-class _Evidence:
-    """What depth says about a panorama, or about one crop of it."""
+class Depths:
+    """A layered panorama before its background is painted."""
 
-    log_depth: Array
-    edges: Array
-    standing: Array  # Near, and above the ground.
-    above: Array  # m above the ground, less what the network may be off by at that distance.
+    depth: Array
+    sky: Array
+    objects: Array
+    thickness: Array
+    background_depth: Array
+    background_sky: Array
 
-    def crop(self, columns: Array) -> "_Evidence":
-        planes = (self.log_depth, self.edges, self.standing, self.above)
-        return _Evidence(*(np.ascontiguousarray(plane[CROP_ROWS][:, columns]) for plane in planes))
+    @property
+    def hidden(self) -> Array:
+        """Where the photograph does not show the background layer."""
+        return ~self.sky & (self.depth * APART < self.background_depth) | (self.objects > 0)
+
+    def painted(self, colour: Array, background: Array) -> LayeredPanorama:
+        return LayeredPanorama(colour=colour, background=background, **vars(self))
 
 
-def _prompts(evidence: _Evidence, allowed: Array) -> Array:
-    """(P, 2) places on the near side of depth edges. A full grid would take minutes on a CPU."""
-    around = cv2.GaussianBlur(evidence.log_depth, (0, 0), 12)
-    prominence = cv2.GaussianBlur(around - evidence.log_depth, (0, 0), 1.5)
-    beside_edge = cv2.dilate(evidence.edges.astype(np.uint8), np.ones((41, 41), np.uint8)) > 0
-    inside = cv2.erode(evidence.standing.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
-    # Nearer things matter more: they move more against what is behind them.
-    promise = (prominence + 0.2 * np.minimum(evidence.above, 0.5)) * np.exp(-evidence.log_depth / 2)
-    promise = np.where(allowed & inside & beside_edge & (evidence.above < HIGHEST_PROMPT), promise, 0).astype(
-        np.float32
+def _cones(heights: Array, slope: float, axis: int) -> Array:
+    """The lower envelope of cones that stand on `heights` and rise by `slope` a pixel."""
+    ramp = np.expand_dims(np.arange(heights.shape[axis], dtype=np.float32) * np.float32(slope), 1 - axis)
+    onward = np.minimum.accumulate(heights - ramp, axis) + ramp
+    back = np.flip(np.minimum.accumulate(np.flip(heights + ramp, axis), axis), axis) - ramp
+    return np.minimum(onward, back)
+
+
+def _along_rows(heights: Array, slope: float) -> Array:
+    return wrapped.across_seam(lambda padded: _cones(padded, slope, 1), heights, heights.shape[1] / 8)
+
+
+def _behind_objects(inverse: Array, covered: Array, ground: Array) -> Array:
+    """The ground where a ray meets it, and else what surrounds the object."""
+    if not covered.any():
+        return inverse
+    standing = inverse - np.minimum(ground, inverse)
+    return np.where(covered, ground + wrapped.spread(standing, ~covered), inverse)
+
+
+def _behind_edges(inverse: Array, far_sides: Array, ground: Array) -> Array:
+    """The land's inverse depth. From the far side of each edge it runs on, and rises to the near surface."""
+    degree, slope = wrapped.per_degree(inverse), RAMP * 2 * np.pi / inverse.shape[1]
+    ramps = np.maximum(_cones(_along_rows(np.sqrt(far_sides), slope), slope, 0) ** 2, ground)
+    window = np.ones((1, round(NARROW * degree) | 1), np.uint8)
+    opened = wrapped.across_seam(
+        lambda padded: cv2.morphologyEx(padded, cv2.MORPH_OPEN, window), inverse, window.size
     )
-    peaks = (promise == cv2.dilate(promise, np.ones((41, 17), np.uint8))) & (promise > 0.015)
-    rows, columns = np.nonzero(peaks)
-    best = np.argsort(-promise[rows, columns], kind="stable")[:PROMPTS]
-    return np.stack([columns[best], rows[best]], axis=1).astype(np.float32)
+    far = wrapped.blur(np.minimum(ramps, np.maximum(opened, ground)), SMOOTHING * degree)
+    share = wrapped.smoothstep(1 - np.minimum(ramps / inverse, 1), *RELIEF)
+    return inverse + share * np.minimum(far - inverse, 0)
 
 
-def _accepted(logits: Array, evidence: _Evidence) -> Array | None:
-    """The candidate as a mask of the crop, if it is a whole, near object in front of its surroundings."""
-    if (logits > 1).sum() < MIN_STABILITY * (logits > -1).sum():
-        return None
-    mask = cv2.resize(logits, evidence.edges.shape[::-1], interpolation=cv2.INTER_LINEAR) > 0
-    if (
-        mask.sum() < MIN_AREA
-        or mask[:, [0, -1]].any()
-        or mask[-1].any()
-        or evidence.standing[mask].mean() < 0.3
-    ):
-        return None
-    foot, top = np.percentile(evidence.above[mask], [1, 95])
-    size = np.sqrt(mask.sum()) * 2 * np.pi / WORK_WIDTH * np.exp(np.median(evidence.log_depth[mask]))
-    if (top < MIN_HEIGHT and size < MIN_SIZE) or foot > MAX_FOOT:
-        return None
-    epsilon = EPSILON * WORK_WIDTH / 360
-    score = foreground_score(mask, evidence.log_depth, evidence.edges, epsilon)
-    if score <= MIN_SCORE:
-        return None
-    if mask.any(axis=1).sum() < 2 * mask.any(axis=0).sum():
-        return mask if mask.sum() >= MIN_SQUAT_AREA else None
-    # A leaf in front of a trunk must not cut it in two.
-    return cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((MAX_BREAK, 1), np.uint8)) > 0
+def _sky_behind(sky: Array, beside: Array, hidden: Array) -> Array:
+    """A skyline runs on level: what is hidden is sky where, in its row, sky is nearer than land `beside`."""
+    to_sky, to_land = (_along_rows(np.where(mask, np.float32(0), np.inf), 1) for mask in (sky, beside))
+    votes = wrapped.weighted_blur(to_sky < to_land, hidden, wrapped.per_degree(sky))
+    return sky | hidden & (votes > SKY_BEHIND) & (latitudes(len(sky)) > 0)[:, None]
 
 
-def _union(masks: list[Array], log_depths: Array) -> Array:
-    """M_fg, the masks' logical OR, with a gap where two objects at different depths touch."""
-    nearest = np.full(log_depths.shape, np.inf, np.float32)
-    for mask in sorted(masks, key=np.count_nonzero, reverse=True):
-        if np.isinf(nearest[mask]).mean() > 0.3:  # Or it is a part of an object that is already there.
-            nearest[mask] = np.minimum(nearest[mask], np.median(log_depths[mask]))
-    nearer = wrapped.least_nearby(nearest, 2)
-    return nearest < nearer + 0.2
+def over_sky(inverse: Array, sky: Array) -> Array:
+    """Carry the land's inverse depth on over gaps in it, and let it fall away toward open sky."""
+    if not sky.any():
+        return inverse
+    reach = SKY_REACH * wrapped.per_degree(sky)
+    from_land = wrapped.distance_to(~sky, reach)
+    carried = wrapped.spread(inverse, ~sky) * wrapped.smoothstep(from_land, reach, reach / 4)
+    known = ~sky | (from_land < 1.5) & (inverse > 1 / SKY_DEPTH)
+    return np.maximum(np.where(known, inverse, carried), 1 / SKY_DEPTH)
 
 
-def find_foreground(
-    colour: Array,
-    depth: Array,
-    sky: Array,
-    within: Array,
-    segmenter: Segmenter,
-    eye_height: float,
-    detail: float = 1.0,
-) -> Array:
-    """The bool foreground mask. Objects are looked for `within` a mask."""
-    small_depth = 1 / wrapped.resize(1 / depth, WORK_WIDTH)
-    terrain = fit_terrain(depth, ~sky, eye_height)
-    above, away = height_above(terrain, small_depth)
-    above -= DEPTH_NOISE * np.minimum(away, RIM) ** 2
-    edges = depth_edges(small_depth, terrain.inverse_depth(WORK_WIDTH))
-    evidence = _Evidence(
-        np.log(small_depth),
-        wrapped.dilate(edges, EDGE_SLACK * WORK_WIDTH / 360),
-        (above > MIN_STANDING) & (away < FARTHEST_OBJECT) & ~wrapped.resize(sky, WORK_WIDTH),
-        above,
+def split_depth(colour: Array, depth: Array, sky: Array, foreground: Array, eye_height: float) -> Depths:
+    """D_bg, and the objects' bodies. All four panoramas are of one size."""
+    sky = sky & ~foreground
+    objects = number_objects(foreground, sky)
+    covered = wrapped.dilate(objects > 0, HALO * wrapped.per_degree(sky))
+    ground = fit_terrain(depth, ~sky & ~covered, eye_height).inverse_depth(sky.shape[1], SKY_DEPTH)
+    seen = np.where(sky, np.float32(0), 1 / depth)
+    behind = _behind_objects(seen, covered, ground)
+    seen = np.maximum(np.where(objects > 0, behind, np.minimum(seen, behind)), 1 / SKY_DEPTH)
+
+    # A pixel on an edge mixes both colours. It goes with the near side, or it would outline a ghost.
+    steps, nearest, farthest = depth_steps(seen, ~sky)
+    seen = over_sky(np.where(steps | sky, nearest, seen), sky)
+    land = _behind_edges(seen, np.where(steps, farthest, np.inf), np.minimum(ground, seen))
+    land = np.maximum(land, 1 / SKY_DEPTH)
+    hidden = ~sky & (seen > APART * land) | (objects > 0)
+
+    front, thickness = bodies(colour, depth, objects, 1 / land)
+    beside = steps | covered & ~sky & (objects == 0) & wrapped.erode(~sky, 2)
+    return Depths(
+        np.where(objects > 0, front, 1 / seen),
+        sky,
+        objects,
+        thickness,
+        1 / land,
+        _sky_behind(sky, beside, hidden),
     )
-    picture, within = wrapped.resize(colour, WORK_WIDTH), wrapped.resize(within, WORK_WIDTH)
-    side = CROP_ROWS.stop - CROP_ROWS.start
-    masks = []
-    for start in np.arange(CROPS) * WORK_WIDTH // CROPS:
-        columns = (start + np.arange(side)) % WORK_WIDTH
-        local = evidence.crop(columns)
-        central = np.abs(np.arange(side) - side / 2) < WORK_WIDTH / CROPS / 2 + 10
-        prompts = _prompts(local, within[CROP_ROWS][:, columns] & central)
-        if len(prompts) == 0:
-            continue
-        candidates, quality = segmenter.segment(
-            np.ascontiguousarray(picture[CROP_ROWS][:, columns]), prompts, detail
-        )
-        for logits in candidates[quality > MIN_IOU]:
-            if (mask := _accepted(logits, local)) is not None:
-                masks.append(np.zeros(small_depth.shape, bool))
-                masks[-1][CROP_ROWS, columns] = mask
-    return wrapped.resize(_union(masks, evidence.log_depth), colour.shape[1]) & ~sky
 
 
-def hidden_by(foreground: Array) -> Array:
-    """What the background layer has to fill."""
-    return wrapped.dilate(foreground, HALO * wrapped.per_degree(foreground))
-
-
-def fill_background(colour: Array, foreground: Array, seed: int) -> Array:
+def fill_background(colour: Array, depths: Depths, seed: int) -> Array:
     """I_bg without weights; a diffusion model may refine it (equation 11)."""
-    return fill_with_patches(colour, hidden_by(foreground), seed)
-
-
-def ground_of(depth: Array, sky: Array, foreground: Array, eye_height: float) -> Terrain:
-    return fit_terrain(depth, ~sky & ~hidden_by(foreground), eye_height)
-
-
-def background_depth(depth: Array, sky: Array, foreground: Array, eye_height: float) -> Array:
-    """D_bg: behind an object lies the ground where its ray meets it, and the row-maximum hull elsewhere."""
-    hidden = hidden_by(foreground)
-    ground = ground_of(depth, sky, foreground, eye_height).inverse_depth(depth.shape[1])
-    behind = np.where(ground > 0, 1 / np.maximum(ground, 1e-6), hull(depth, ~sky & ~hidden))
-    return np.where(hidden, np.maximum(behind, depth * foreground), depth).astype(np.float32)
+    width, hidden = depths.sky.shape[1], depths.hidden
+    small = wrapped.resize(colour, width)
+    # Sky is no source for land, but the model that refines this fill needs to see where it lies.
+    unusable = wrapped.dilate(hidden | depths.sky, 1)
+    unusable |= wrapped.dilate(depths.objects > 0, HALO / 2 * wrapped.per_degree(hidden))
+    filled = fill_with_patches(small, unusable, seed, hidden, np.log(depths.background_depth))
+    if (in_sky := hidden & depths.background_sky).any() and depths.sky.any():
+        filled = np.where(in_sky[..., None], wrapped.spread(small, depths.sky).astype(np.uint8), filled)
+    return wrapped.choose(hidden, wrapped.resize(filled, colour.shape[1]), colour)

@@ -1,4 +1,4 @@
-"""The ground as a smooth height field around a station, fitted to a depth panorama."""
+"""A smooth guess at the ground round a station: what things stand on, and what goes on behind them."""
 
 from dataclasses import dataclass
 
@@ -10,8 +10,7 @@ from ..geometry import wrapped
 from ..geometry.projection import latitudes, lengths, longitudes, panorama_rays
 from ..types import Array
 
-RIM = 16.0  # m from the path. Monocular depth is unreliable beyond, so the backdrop takes over.
-REACH = 24.0  # m from its station to the edge of a height field: past any rim that it serves.
+REACH = 24.0  # m from its station to the edge of a height field. Beyond, it goes on level.
 CORE = 3.0  # m. Nodes are evenly spaced within about this, and spread out beyond.
 FIT_NODES = 41
 FIT_WIDTH = 256
@@ -36,19 +35,16 @@ class Terrain:
 
     heights: Array
 
-    def height(self, plan: Array, order: int = 1) -> Array:
+    def height(self, plan: Array) -> Array:
         """At (..., 2) positions."""
         nodes = np.moveaxis(_node_coordinate(plan, len(self.heights)), -1, 0)
-        return np.asarray(ndimage.map_coordinates(self.heights, nodes, np.float32, order, mode="nearest"))
-
-    def refined(self, nodes: int) -> "Terrain":
-        return Terrain(self.height(node_positions(nodes), order=3))
+        return np.asarray(ndimage.map_coordinates(self.heights, nodes, np.float32, 1, mode="nearest"))
 
     def inverse_depth(self, width: int, reach: float = REACH) -> Array:
         """A panorama of 1 / metres to the ground; 0 where a ray meets none within `reach`."""
         coarse = min(width, 1024)
         longitude, latitude = longitudes(coarse), latitudes(coarse // 2)
-        steps = np.geomspace(1e-3, reach, 320)
+        steps = np.append(1e-3, np.geomspace(0.1, reach, 240))
         ahead = np.stack([np.cos(longitude), np.sin(longitude)], axis=-1)
         elevation = np.arctan2(self.height(ahead[:, None] * steps[:, None]), steps)
         skyline = np.maximum.accumulate(elevation, axis=1) + 1e-7 * np.arange(len(steps))

@@ -1,119 +1,119 @@
 """Stand the stored spheres in the world, and store what is lifted from them."""
 
+import json
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
-from ..fusion.blocks import Block
+from ..fusion.blocks import Block, Site, open_sphere
 from ..fusion.capsule import Capsule
-from ..fusion.cells import Cell
-from ..fusion.exposure import Tone, apply_gain, ground_tone, matching_gain
-from ..fusion.ground import level_along
-from ..fusion.layouts import LAYOUTS
+from ..fusion.exposure import apply_gain, matching_gain, tones
+from ..fusion.filling import GapFill
+from ..fusion.heading import clearest_heading, fitting_spacing
+from ..fusion.layouts import LAYOUTS, REACH
 from ..geometry import wrapped
 from ..geometry.resampling import resample
-from ..panorama import layering
+from ..route.links import climb, crowding, links_of
+from ..storage.atomic import write_json
 from ..storage.ply import write_points
 from ..storage.sheets import write_sheets
 from ..storage.steps import Part, key_of
-from ..storage.world import POINTS, sphere_name
+from ..storage.world import PANORAMA, POINTS, sphere_name
 from ..types import Array, LayeredPanorama, PointCloud, Sheet
-from . import survey
 from .job import Job
+from .survey import LAYER_FILES, SHAPE_FILES, SKY_MASK, Survey, read
 
-_TONE_WIDTH = 512
+HEADING = "heading.json"
 
 
 class Placement:
-    def __init__(self, job: Job, layout: str) -> None:
-        self.job = job
-        self.layout = LAYOUTS[layout]
-        self.route = job.world.route
-        self.layered = lru_cache(2)(self._layered)
+    def __init__(self, job: Job) -> None:
+        self.job, self.survey = job, Survey(job)
+        self._layered = lru_cache(1)(self.survey.layered)
+        self._tones = cache(self._read_tones)
         self.block = lru_cache(3)(self._block)
-        self.capsule = lru_cache(1)(self._capsule)
+        self.gap = lru_cache(1)(self._gap)
 
-    def _part(self, index: int) -> Part:
+    def part(self, index: int) -> Part:
         return self.job.parts[sphere_name(index)]
 
-    def _layered(self, index: int) -> LayeredPanorama:
-        return survey.read_layered(self.job, self._part(index))
+    def settle(self, index: int) -> None:
+        """Give the next sphere its heading and its spacing."""
+        job, part, stop = self.job, self.part(index), self.job.spec.stops[index]
+        route, height = job.world.route, job.spec.eye_height
+        axes = (link.axis for link in links_of(route, index).values())
+        exits = [round(float(np.degrees(np.arctan2(y, x))) - route.yaw(index), 2) for x, y, _ in axes]
+        taken = [way for k, way in enumerate(job.world.headings) if self.part(k).origin == part.origin]
+
+        def choose() -> dict[str, None]:
+            panorama, heading = self._layered(part), stop.heading
+            if heading is None:
+                heading = clearest_heading(panorama, height, exits, taken, stop.seed)
+            spacing = fitting_spacing(panorama, height, [way - heading for way in exits])
+            write_json(part.file(HEADING), {"heading": heading, "spacing": spacing})
+            return {HEADING: None}
+
+        choice = [taken, stop.seed] if stop.heading is None else stop.heading
+        job.step(part, "heading", key_of(part.hash(*SHAPE_FILES), height, exits, choice), choose)
+        chosen = json.loads(part.file(HEADING).read_bytes())
+        job.world.headings.append(float(chosen["heading"]))
+        job.world.spacings.append(float(job.spec.fixed_spacing or chosen["spacing"]))
 
     def yaw(self, index: int) -> float:
         """Of the panorama's centre in the world."""
-        return self.route.yaw(index) + self.job.world.headings[index]
+        return self.job.world.route.yaw(index) + self.job.world.headings[index]
+
+    def _read_tones(self, index: int) -> Array:
+        return tones(*(read(self.job, self.part(index), name) for name in (PANORAMA, SKY_MASK)))
+
+    def gain(self, index: int) -> Array:
+        """Toward the first sphere's exposure and white balance."""
+        matched = index and self.job.spec.match_colour
+        return matching_gain(self._tones(index), self._tones(0)) if matched else np.ones(3)
+
+    def _site(self, index: int) -> Site:
+        spec, route = self.job.spec, self.job.world.route
+        others = crowding(route, index, REACH * self.job.world.spacings[index])
+        return Site(links_of(route, index), others, LAYOUTS[spec.layout], spec.eye_height)
 
     def key(self, index: int) -> str:
-        """Everything that `block(index)` depends on. The first sphere sets the colour of all."""
-        spec = self.job.spec
-        spheres = [[self._part(k).hash(*survey.LAYER_FILES), self.yaw(k)] for k in (0, index)]
-        settings = [
-            spec.width,
-            spec.eye_height,
-            (spec.spacing or 8.0),
-            spec.match_colour,
-            spec.background_layer,
-        ]
-        return key_of(spheres, settings, self.layout.name, Cell(self.route, index, index).key())
-
-    def unfilled(self, panorama: LayeredPanorama) -> Array:
-        return layering.hidden_by(panorama.foreground) & (not self.job.spec.background_layer)
-
-    def _ungraded(self, index: int) -> Block:
-        spec, cell = self.job.spec, Cell(self.route, index, index)
-        panorama = survey.turned(self.layered(index), self.yaw(index))
-        terrain = layering.ground_of(panorama.depth, panorama.sky, panorama.foreground, spec.eye_height)
-        terrain = level_along(terrain, cell.line - cell.origin, spec.eye_height)
-        return Block(
-            cell, panorama, terrain, panorama.background, self.unfilled(panorama), (spec.spacing or 8.0)
-        )
-
-    @cached_property
-    def _first(self) -> Block:
-        return self._ungraded(0)
-
-    @cached_property
-    def _reference(self) -> Tone:
-        return ground_tone(self._first.ground_colour, self._first.terrain.inverse_depth(_TONE_WIDTH))
-
-    def _graded(self, block: Block) -> Block:
-        ground, panorama = block.terrain.inverse_depth(_TONE_WIDTH), block.panorama
-        whole, toward_rim = matching_gain(ground_tone(panorama.background, ground), self._reference, ground)
-        colour, background = apply_gain(panorama.colour, whole), apply_gain(panorama.background, whole)
-        graded = replace(panorama, colour=colour, background=background)
-        return replace(block, panorama=graded, ground_colour=apply_gain(panorama.background, toward_rim))
+        """Everything that `block(index)` depends on."""
+        spec, site = self.job.spec, self._site(index)
+        picture = [self.part(index).hash(*LAYER_FILES), self.yaw(index), self.gain(index).tolist()]
+        place = [[link.key() for link in site.links.values()], site.others.round(4).tolist()]
+        return key_of(picture, place, spec.width, spec.eye_height, spec.layout, spec.background_layer)
 
     def _block(self, index: int) -> Block:
-        block = self._ungraded(index) if index else self._first
-        graded = self._graded(block) if index and self.job.spec.match_colour else block
-        return self.layout.fitted(graded, self._first)
+        panorama, gain = _turned(self._layered(self.part(index)), self.yaw(index)), self.gain(index)
+        colour, background = apply_gain(panorama.colour, gain), apply_gain(panorama.background, gain)
+        graded = replace(panorama, colour=colour, background=background)
+        return open_sphere(graded, self._site(index), self.job.spec.background_layer)
 
-    def _capsule(self, index: int) -> Capsule:
-        cell = Cell(self.route, index, index + 1)
-        return Capsule(self.block(index), self.block(index + 1), cell, self.layout, self.job.spec.eye_height)
+    def _gap(self, index: int) -> GapFill:
+        return GapFill(Capsule(self.block(index), self.block(index + 1), index))
 
-    @cached_property
-    def backdrop(self) -> Array:
-        """In world axes."""
-        background, sky = (
-            survey.read(self.job, self._part(0), name) for name in (survey.BACKGROUND, survey.SKY_MASK)
-        )
-        return wrapped.turn(self.layout.backdrop(background, sky), self.yaw(0))
+    def lift(self, part: Part, key: str, origin: Array, line: Array, make: Callable[[], list[Sheet]]) -> None:
+        """Store sheets and their points. `make` measures from `origin`, as if the `line` were level."""
 
-    def lift(self, part: Part, cell: Cell, key: str, make: Callable[[], list[Sheet]]) -> None:
-        """Store a part's sheets and their points, unless they are there already."""
-        job = self.job
-        if part.needs("lift", key):
-            with job.stage("lift", part.name):
-                sheets = make()
-                line = cell.line.astype(np.float32)
-                write_points(
-                    part.file(POINTS),
-                    PointCloud.join([resample(sheet, line, job.spec.width) for sheet in sheets]),
-                )
-                part.finish("lift", key, {}, [POINTS, *write_sheets(job.world, part.name, sheets)])
-        else:
-            job.skip("lift")
-        job.publish(part)
+        def in_world(sheet: Sheet) -> Sheet:
+            positions = sheet.positions + origin.astype(np.float32)
+            positions[..., 2] += climb(line, origin, sheet.positions[..., :2])
+            return replace(sheet, positions=positions)
+
+        def store() -> dict[str, None]:
+            sheets, eyes = list(map(in_world, make())), line.astype(np.float32)
+            width = self.job.spec.geometry_width
+            clouds = [resample(sheet, eyes, width * sheet.fineness) for sheet in sheets]
+            write_points(part.file(POINTS), PointCloud.join(clouds))
+            return dict.fromkeys([POINTS, *write_sheets(self.job.world, part.name, sheets)])
+
+        self.job.step(part, "lift", key_of(key, origin.tolist(), line.tolist()), store)
+        self.job.publish(part)
+
+
+def _turned(panorama: LayeredPanorama, yaw: float) -> LayeredPanorama:
+    """By whole pixels of the geometry, so that finer pictures stay on it."""
+    yaw = round(yaw * panorama.width / 360) * 360 / panorama.width
+    return LayeredPanorama(**{name: wrapped.turn(picture, yaw) for name, picture in vars(panorama).items()})

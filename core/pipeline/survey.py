@@ -1,100 +1,95 @@
 """The stored steps that turn the `panorama.png` of a sphere or a join into a layered depth panorama."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
 from ..errors import UserError
 from ..geometry import wrapped
-from ..panorama import layering
+from ..panorama import foreground, layering
 from ..panorama.depth import NEAREST, SKY_DEPTH
 from ..panorama.detail import DETAILS
-from ..storage.images import read_colour, read_floats, read_mask
+from ..storage.images import read_floats
+from ..storage.pictures.edits import read_edit, read_edit_mask
 from ..storage.steps import Part, key_of
 from ..storage.world import PANORAMA
 from ..types import Array, LayeredPanorama
 from .job import Fill, Job
 
-DEPTH, SKY_MASK, FOREGROUND, BACKGROUND, HOLE = (
-    "depth.exr",
-    "sky.png",
-    "foreground.png",
-    "background.png",
-    "hole.png",
-)
-LAYER_FILES = (PANORAMA, DEPTH, SKY_MASK, FOREGROUND, BACKGROUND)
+DEPTH, SKY_MASK, FOREGROUND, BACKGROUND = "depth.exr", "sky.png", "foreground.png", "background.png"
+HOLE = "hole.png"
+SHAPE_FILES = (PANORAMA, DEPTH, SKY_MASK, FOREGROUND)
+LAYER_FILES = (*SHAPE_FILES, BACKGROUND)
 
 
 def read(job: Job, part: Part, name: str) -> Array:
-    """A stage's picture at the world's size, since the user may have saved it at another."""
-    path = part.file(name)
-    reader = (
-        read_floats if name == DEPTH else read_mask if name in (SKY_MASK, FOREGROUND, HOLE) else read_colour
-    )
-    pixels = reader(path)
-    if abs(pixels.shape[1] / pixels.shape[0] - 2) > 0.04:
+    """A stage's picture at the geometry's size, since the user may have saved it at another."""
+    path, width = part.file(name), job.spec.geometry_width
+    if name != DEPTH:
+        return (read_edit_mask if name in (SKY_MASK, FOREGROUND, HOLE) else read_edit)(path, width)
+    depth = read_floats(path)[..., 0]
+    if abs(depth.shape[1] / depth.shape[0] - 2) > 0.04:
         raise UserError(
             f"{path} is not twice as wide as high.", "Save it so, or delete it to have it remade."
         )
-    if name == DEPTH:
-        pixels = np.clip(np.nan_to_num(pixels[..., 0], nan=SKY_DEPTH), NEAREST, SKY_DEPTH)
-    return wrapped.resize(pixels, job.spec.width)
+    return wrapped.resize(np.clip(np.nan_to_num(depth, nan=SKY_DEPTH), NEAREST, SKY_DEPTH), width)
 
 
-def read_layered(job: Job, part: Part) -> LayeredPanorama:
-    colour, depth, sky, foreground, background = (read(job, part, name) for name in LAYER_FILES)
-    behind = layering.background_depth(depth, sky, foreground, job.spec.eye_height)
-    return LayeredPanorama(colour, depth, sky, foreground, background, behind)
+def read_picture(job: Job, part: Part) -> Array:
+    """The panorama in all the detail that it has and the quality allows."""
+    colour, step = read_edit(part.file(PANORAMA)), job.spec.geometry_width
+    return wrapped.resize(colour, min(-(-colour.shape[1] // step) * step, job.spec.width))
 
 
-def turned(panorama: LayeredPanorama, yaw: float) -> LayeredPanorama:
-    return replace(panorama, **{name: wrapped.turn(picture, yaw) for name, picture in vars(panorama).items()})
+class Survey:
+    """Of one run. It remembers the last depths that it split, which three steps ask for in turn."""
 
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._split = lru_cache(1)(self._split_depth)
 
-def find_foreground(job: Job, part: Part, only_in_hole: bool = False) -> None:
-    inputs = (PANORAMA, DEPTH, SKY_MASK, *([HOLE] if only_in_hole else []))
-    spec, detail = job.spec, DETAILS[job.spec.quality].masks
-    key = key_of(
-        "foreground", part.hash(*inputs), spec.width, spec.eye_height, job.models.identity("masks"), detail
-    )
-    if not part.needs_costly("foreground", key, [FOREGROUND]):
-        return job.skip("foreground")
-    with job.stage("foreground", part.name):
-        colour, depth, sky, *hole = (read(job, part, name) for name in inputs)
-        within = hole[0] if hole else np.ones_like(sky)
-        mask = layering.find_foreground(colour, depth, sky, within, job, spec.eye_height, detail)
-        part.finish("foreground", key, {FOREGROUND: mask})
+    def _split_depth(self, part: Part, _key: str) -> layering.Depths:
+        colour, depth, sky, masks = (read(self._job, part, name) for name in SHAPE_FILES)
+        return layering.split_depth(colour, depth, sky, masks, self._job.spec.eye_height)
 
+    def _shape_key(self, part: Part) -> str:
+        return key_of(part.hash(*SHAPE_FILES), self._job.spec.width, self._job.spec.eye_height)
 
-def fill_backgrounds(job: Job, work: Sequence[tuple[Part, str, int]]) -> None:
-    """For each part, with its prompt and seed."""
-    fills = []
-    for part, prompt, seed in work:
+    def layered(self, part: Part) -> LayeredPanorama:
+        colour = read_picture(self._job, part)
+        background = read_edit(part.file(BACKGROUND), colour.shape[1])
+        return self._split(part, self._shape_key(part)).painted(colour, background)
+
+    def find_foreground(self, part: Part, only_in_hole: bool = False) -> None:
+        job, inputs = self._job, (PANORAMA, DEPTH, SKY_MASK, *([HOLE] if only_in_hole else []))
+        height, detail = job.spec.eye_height, DETAILS[job.spec.quality].masks
+
+        def find() -> dict[str, Array]:
+            colour, depth, sky, *hole = (read(job, part, name) for name in inputs)
+            within = hole[0] if hole else np.ones_like(sky)
+            return {FOREGROUND: foreground.find_foreground(colour, depth, sky, within, job, height, detail)}
+
         key = key_of(
-            "background", part.hash(PANORAMA, FOREGROUND), job.spec.width, seed, job.fill_identity(prompt)
+            part.hash(*inputs), job.spec.geometry_width, height, job.models.identity("masks"), detail
         )
-        if not part.needs_costly("background", key, [BACKGROUND]):
-            job.skip("background")
-            continue
-        fill = Fill(
-            prompt,
-            seed,
-            partial(_prefill, job, part, seed),
-            partial(part.finish_with, "background", key, BACKGROUND),
-        )
-        if read(job, part, FOREGROUND).any():
-            fills.append(fill)
-        else:
-            job.run_fills([fill], None)
-    inpainter = job.models.inpainter
-    job.run_fills(fills, inpainter.fill_backgrounds if inpainter else None)
+        job.step(part, "foreground", key, find, costly=[FOREGROUND])
 
+    def fill_backgrounds(self, work: Sequence[tuple[Part, str, int]]) -> None:
+        """For each part, with its prompt and seed."""
+        job, fills = self._job, []
+        for part, prompt, seed in work:
+            key = key_of("background", self._shape_key(part), seed, job.fill_identity(prompt))
+            if part.needs_costly("background", key, [BACKGROUND]):
+                store = partial(part.finish_with, "background", key, BACKGROUND)
+                fills.append(Fill(prompt, seed, partial(self._prefill, part, seed), store))
+            else:
+                job.skip("background")
+        job.run_fills(fills, job.models.inpainter.fill_backgrounds if job.models.inpainter else None)
 
-def _prefill(job: Job, part: Part, seed: int) -> tuple[Array, Array]:
-    with job.stage("background", part.name):
-        foreground = read(job, part, FOREGROUND)
-        return layering.fill_background(read(job, part, PANORAMA), foreground, seed), layering.hidden_by(
-            foreground
-        )
+    def _prefill(self, part: Part, seed: int) -> tuple[Array, Array]:
+        with self._job.stage("background", part.name):
+            depths, colour = self._split(part, self._shape_key(part)), read_picture(self._job, part)
+            return layering.fill_background(colour, depths, seed), wrapped.resize(
+                depths.hidden, colour.shape[1]
+            )

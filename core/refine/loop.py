@@ -8,11 +8,11 @@ import numpy as np
 from ..geometry.projection import focal_length
 from ..geometry.resampling import resample
 from ..protocols import Renderer, Reporter, Restorer
-from ..storage.images import read_colour
 from ..storage.refinements import holds_refinement, store_refinement
 from ..storage.sheets import require_sheets
+from ..storage.skies import Skies
 from ..storage.steps import key_of
-from ..storage.world import SKY, World
+from ..storage.world import World
 from ..types import Array, PointCloud, Sheet
 from .consistview import FOV, SIDE_SHARE
 from .filming import Film
@@ -82,7 +82,11 @@ def refine_stretch(
     for turn in range(MAX_ROUNDS):
         renderer.load([*surroundings, *map(points, sheets)])
         film = film or Film(
-            renderer, read_colour(world.file(SKY)), stretch.stations, width, world.layout == "tunnel"
+            renderer,
+            Skies(world).at(stretch.stations.mean(axis=0)),
+            stretch.stations,
+            width,
+            world.layout == "tunnel",
         )
 
         def tell_round(share: float, turn: int = turn) -> None:

@@ -7,7 +7,6 @@ import numpy as np
 
 from ..geometry.lines import inside_bisector
 from ..geometry.projection import lengths
-from ..panorama.terrain import RIM
 from ..route.safe_region import THINNING
 from ..route.walk import Walk
 from ..spec import USUAL_SPACING
@@ -15,6 +14,7 @@ from ..storage.world import World, part_names
 from ..types import Array, PointCloud
 from .trajectories import AHEAD, Obstacles, Pose, in_runs, movement
 
+RIVALS = 32.0  # m. A stretch that is farther off claims no land that a camera here comes near.
 SURROUNDINGS = 3.0  # m of the neighbouring parts that are rendered too.
 
 
@@ -75,7 +75,7 @@ class Stretch:
         """Metres by which (N, 3) points lie inside this stretch's share of the land."""
         own, margin = self._middles[self.index], np.full(len(points), np.inf, np.float32)
         others = np.delete(self._middles, self.index, axis=0)
-        for other in others[lengths(others - own) < 2 * RIM]:
+        for other in others[lengths(others - own) < RIVALS]:
             margin = np.minimum(margin, inside_bisector(points[:, :2], own, other))
         return margin
 

@@ -36,6 +36,11 @@ class Route:
         """The line from station `first` to station `last`, as far as they exist."""
         return self.line[max(first, 0) * self.stride : last * self.stride + 1]
 
+    def between_joins(self, index: int) -> Array:
+        """The line from the join before station `index` to the join after it, as far as they exist."""
+        at, half = index * self.stride, self.stride // 2
+        return self.line[max(at - half, 0) : at + half + 1]
+
     def midpoint(self, index: int) -> Array:
         """Where the sphere at station `index` meets the next (equation 5)."""
         return self.line[index * self.stride + self.stride // 2]

@@ -16,10 +16,10 @@ from ..refine.filming import Film
 from ..refine.stretch import Plan, Stretch
 from ..refine.trajectories import MOVEMENTS, PITCHES, STEPS, Pose
 from ..spec import DEFAULT_REACH, PANORAMA_WIDTHS
-from ..storage.images import read_colour
 from ..storage.sheets import require_sheets
+from ..storage.skies import Skies
 from ..storage.steps import file_hash
-from ..storage.world import SKY, sphere_name
+from ..storage.world import sphere_name
 from ..types import Array
 from .clips import CAMERAS, write_pair
 from .damage import DAMAGES, sparse_world, warped_pair
@@ -89,7 +89,7 @@ def make_scene_pairs(folder: Path, scene: Scene, blender: Blender, renderer: Ren
         eyes = np.array([pose.position for run in runs for pose in run])
         sheets = require_sheets(world, sphere_name(0))
         renderer.load([resample(sheet, world.stations, world.spec.width, eyes) for sheet in sheets])
-        film = Film(renderer, read_colour(world.file(SKY)), world.stations, world.spec.width, enclosed=True)
+        film = Film(renderer, Skies(world).of(0), world.stations, world.spec.width, enclosed=True)
         for index, run in enumerate(runs):
             clip = film.clip(run)
             clean = np.stack(

@@ -16,7 +16,7 @@ from ...geometry import wrapped
 from ...geometry.projection import panorama_rays
 from ...panorama.depth import SKY_DEPTH, estimate_depth
 from ...panorama.detail import DETAILS, FULL
-from ...panorama.layering import find_foreground
+from ...panorama.foreground import find_foreground
 from ...pipeline.build import build_world
 from ...spec import PANORAMA_WIDTHS
 from ...storage.images import write_image

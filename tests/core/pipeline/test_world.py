@@ -6,7 +6,7 @@ import threading
 import numpy as np
 import pytest
 from fakes import POST_HEIGHT, POSTS, FakeModels, meadow, save_meadow
-from sphericaldreamer.core.fusion.cells import distance_to_line
+from sphericaldreamer.core.geometry.lines import distance_to_line
 from sphericaldreamer.core.geometry.projection import latitudes
 from sphericaldreamer.core.pipeline.build import build_world
 from sphericaldreamer.core.spec import Stop, WorldSpec
@@ -76,7 +76,7 @@ def test_the_manifest_has_stations_timings_and_no_absolute_path(small_world, mea
     text = small_world.file("world.json").read_text()
     manifest = json.loads(text)
     assert manifest["stations"] == [[0, 0, 1.7], [8, 0, 1.7]]
-    assert manifest["layout"] == "open"
+    assert manifest["layout"] == "auto"
     timings = manifest["timings"]
     assert 0 < timings["networks"] < sum(timings["stages"].values()) <= timings["total"] + 0.1
     assert str(meadow_files[0].parent) not in text

@@ -1,0 +1,148 @@
+"""Equation 7 without weights: both spheres photographed the gap before they were opened."""
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from ..geometry import wrapped
+from ..geometry.colour import to_bytes
+from ..geometry.noise import noise
+from ..types import Array
+from . import mixing, opening
+from .capsule import Capsule
+
+SCALES = (1.0, 4.0)  # Degrees. The blurs that split a picture into the scales at which it is mixed.
+SKYLINE_STEPS = 24  # Places across the gap at which the two skylines are compared.
+FLATTEST = 0.12  # Of its height: as far as a skyline is lowered to meet another.
+OUTLINE_REACH = 12.0  # Degrees within which one outline is drawn toward the other.
+GRAIN_ACROSS = (2.0, 4.0)  # m from the path. Farther out, the station saw as much as a walker does.
+TEXEL = 1.3  # Panorama pixels, as seen from straight above.
+
+
+def _toward(capsule: Capsule, side: int, roll: Array, metres: Array) -> Array:
+    """The directions in which the first or the second sphere saw places some metres past its rim."""
+    rim, block = capsule.rims[side], (capsule.first, capsule.second)[side]
+    roll = np.pi - roll if side else roll
+    return opening.direction(roll, block.site.layout.onward(rim, roll, metres), rim.link)
+
+
+def _skylines(capsule: Capsule) -> Array:
+    """(2 spheres, 2 sides, steps): how high each one's land rises across the gap, in radians of roll."""
+    rise = np.linspace(0, np.pi / 2, 180, dtype=np.float32)
+    roll = np.stack([rise, np.pi - rise])[:, None]
+    length = np.median(capsule.length[capsule.width // 4])
+    share = np.linspace(0, 1, SKYLINE_STEPS, dtype=np.float32)[:, None]
+    heights = [
+        np.pi / 2 * (~wrapped.sample(block.sky, _toward(capsule, side, roll, way * length))).mean(axis=-1)
+        for side, (block, way) in enumerate(((capsule.first, share), (capsule.second, 1 - share)))
+    ]
+    return ndimage.gaussian_filter1d(np.array(heights), SKYLINE_STEPS / 6, mode="nearest") + 0.01
+
+
+def _sources(capsule: Capsule) -> list[tuple[Array, Array]]:
+    """Each sphere's land and its sky mask, carried on across the gap.
+
+    The higher skyline is lowered toward the other, so a ridge or a roof keeps its outline on the way down.
+    """
+    heights, steps = _skylines(capsule), np.linspace(0, 1, SKYLINE_STEPS)
+    between = heights[0] + steps * (heights[1] - heights[0])
+    on_right = np.abs(capsule.roll) > np.pi / 2
+    rise = np.where(on_right, np.pi - capsule.roll, capsule.roll)
+    above = capsule.roll > 0
+    sources = []
+    for side, block in enumerate((capsule.first, capsule.second)):
+        lowering = np.clip(between / heights[side], FLATTEST, 1).astype(np.float32)
+        lowered = rise / wrapped.remap(
+            lowering, capsule.share * (SKYLINE_STEPS - 1), on_right.astype(np.float32)
+        )
+        overhead = above & (lowered > np.pi / 2 + 1e-3)
+        lowered = np.minimum(lowered, np.pi / 2)
+        roll = np.where(above, np.where(on_right, np.pi - lowered, lowered), capsule.roll)
+        # Outside the gap the picture runs on, so that blurs and outlines meet no edge there.
+        beyond = np.maximum(capsule.outside, 0) * capsule.expected_depth * np.sign(capsule.share - 0.5)
+        metres = capsule.length * (1 - capsule.share if side else capsule.share) + (-1) ** side * beyond.clip(
+            -1, 1
+        )
+        vectors = _toward(capsule, side, roll, metres)
+        picture = wrapped.sample(wrapped.resize(block.picture, capsule.width), vectors, cv2.INTER_CUBIC)
+        sources.append((picture, wrapped.sample(block.sky, vectors) | overhead))
+    return sources
+
+
+def _inland(sky: Array) -> Array:
+    """Pixels from the skyline; negative in the sky."""
+    reach = OUTLINE_REACH * wrapped.per_degree(sky)
+    return np.minimum(wrapped.distance_to(sky, reach), reach) - np.minimum(
+        wrapped.distance_to(~sky, reach), reach
+    )
+
+
+def _with_grain(capsule: Capsule, side: int, picture: Array, rng: np.random.Generator) -> Array:
+    """Give the walked ground, which its station saw at a slant, the detail of the ground under that."""
+    block = (capsule.first, capsule.second)[side]
+    link, height = capsule.rims[side].link, block.site.eye_height
+    texel = TEXEL * 2 * np.pi / capsule.width * height
+    start = link.length * opening.KEPT_UNDERFOOT
+    half_width = GRAIN_ACROSS[1] + max(link.left, link.right)
+    around = np.arange(-mixing.EXEMPLAR_REACH, mixing.EXEMPLAR_REACH, texel)
+    plan, exemplar_plan = (
+        np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).astype(np.float32)
+        for axes in (
+            (np.arange(start, 1.4 * link.length, texel), np.arange(-half_width, half_width, texel)),
+            (around, around),
+        )
+    )
+    source = wrapped.resize(block.picture, capsule.width)
+    ground, exemplar = (
+        wrapped.sample(
+            source, place @ link.frame[:, :2].T - np.float32([0, 0, height]), cv2.INTER_CUBIC
+        ).astype(np.float32)
+        for place in (plan, exemplar_plan)
+    )
+    weight = wrapped.smoothstep(np.abs(plan[..., 1]), half_width, half_width - np.ptp(GRAIN_ACROSS))
+    weight *= wrapped.smoothstep(plan[..., 0], start, start + 1) * wrapped.smoothstep(
+        plan[..., 0], 1.4 * link.length, 1.3 * link.length
+    )
+    change = mixing.restore_grain(ground, plan, weight, texel, exemplar, rng) - ground
+    points = capsule.rays * capsule.expected_depth[..., None]
+    level = capsule.hole & (np.abs(points[..., 2] + height) < 0.4)
+    ahead, left, up = (points[level] @ link.frame).T
+    row, column = (ahead + link.length - start) / texel, (left + half_width) / texel
+    picture = picture.astype(np.float32)
+    picture[level] += (
+        wrapped.remap(change, column, row) * wrapped.smoothstep(np.abs(up + height), 0.4, 0.1)[:, None]
+    )
+    return picture
+
+
+class GapFill:
+    def __init__(self, capsule: Capsule) -> None:
+        self.capsule, self._sources = capsule, _sources(capsule)
+        self._inland = [_inland(sky) for _, sky in self._sources]
+
+    @property
+    def sky(self) -> Array:
+        """Where the filled gap shows no land: one outline turns into the other."""
+        first, second = self._inland
+        return first + wrapped.smoothstep(self.capsule.share, 0, 1) * (second - first) < 0
+
+    def painted(self, rendered: Array, backdrop: Array, seed: int) -> Array:
+        """The `rendered` view with its hole filled."""
+        capsule, rng, degree = self.capsule, np.random.default_rng(seed), wrapped.per_degree(rendered)
+        scales = []
+        for side, (picture, sky) in enumerate(self._sources):
+            picture = _with_grain(capsule, side, picture, rng)
+            scales.append(
+                [picture, *(wrapped.weighted_blur(picture, ~sky + 1e-4, s * degree) for s in SCALES)]
+            )
+        depth = capsule.expected_depth
+        across = np.dstack([capsule.rays @ capsule.link.axis * depth, capsule.roll * depth])
+        wobble = 0.8 * noise(across, 1.2, rng) + 0.5 * noise(across, 0.3, rng)
+        # Where only one of them has land, that one gives the colour.
+        first, second = (wrapped.smoothstep(distance, 0, degree) + 1e-3 for distance in self._inland)
+        share = capsule.share * second / (capsule.share * second + (1 - capsule.share) * first)
+        land = to_bytes(mixing.mix_across_scales(scales[0], scales[1], share, wobble))
+        # The sheet goes on a pixel or two past the skyline, and must not show sky there.
+        return wrapped.choose(
+            capsule.hole, wrapped.choose(wrapped.erode(self.sky, 1), backdrop, land), rendered
+        )

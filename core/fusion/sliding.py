@@ -1,0 +1,67 @@
+"""Slide land along its rays, which the station cannot see: in to a bound, and out of the walker's way.
+
+Everything here is inverse depth, in 1/m, for (..., 3) unit rays.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..geometry.wrapped import smoothstep
+from ..route.links import Link
+from ..types import Array
+
+TALL = 2.25  # Of an open sphere's bound, against its radius. Trunks and façades then stay upright.
+CORRIDOR = 0.9  # m to each side of the path that is clear down to the ground.
+HEADROOM = 0.9  # m above the eye.
+VERGE = 2.5  # m from the path at which the ground has all its own relief again.
+
+
+def drawn_in(inverse: Array, bound: Array) -> Array:
+    """Monotonic, so nothing changes places. Within half the bound, depth changes by 4% at most."""
+    return np.cbrt(inverse * inverse * inverse + bound * bound * bound)
+
+
+def upright_bound(rays: Array, radius: float) -> Array:
+    """A cylinder with a rounded top."""
+    up = rays[..., 2] ** 2
+    return np.sqrt(np.sqrt((1 - up) ** 2 + up**2 / TALL**4)) / np.float32(radius)
+
+
+def free_end(rays: Array, link: Link) -> Array:
+    """The share of a bound that holds at the end of a world, where the land may go out to its horizon."""
+    return 1 - np.minimum(rays @ link.axis, 0) ** 2
+
+
+def own_side(rays: Array, others: Sequence[Array] | Array) -> Array:
+    """The bound that keeps land nearer to this station than to those at the vectors `others`."""
+    bound = np.zeros(rays.shape[:-1], np.float32)
+    for other in others:
+        bound = np.maximum(bound, rays @ (2 * other / (other @ other)))
+    return bound
+
+
+def _aside(left: Array, link: Link, metres: float) -> Array:
+    """How many times leftward distances exceed `metres` beside the path."""
+    return np.maximum(left / (link.left + metres), -left / (link.right + metres))
+
+
+def corridor(rays: Array, link: Link, eye_height: float) -> Array:
+    """The wall, roof and floor of the space that a walker needs, all along the link's axis."""
+    left, up = rays @ link.frame[:, 1], rays[..., 2]
+    wall = _aside(left, link, CORRIDOR)
+    return np.maximum(np.hypot(wall, np.maximum(up, 0) / HEADROOM), -up / eye_height)
+
+
+def cleared(inverse: Array, rays: Array, link: Link, eye_height: float) -> Array:
+    """Push what is in the way out to the corridor, and ease the walked strip to one level."""
+    floor = np.maximum(-rays[..., 2], 1e-6) / np.float32(eye_height)
+    ahead, left = rays @ link.axis, rays @ link.frame[:, 1] / floor
+    beside = np.hypot(
+        np.maximum(np.maximum(left - link.left, -left - link.right), 0), np.minimum(ahead, 0) / floor
+    )
+    eased = smoothstep(beside, VERGE, CORRIDOR)
+    # What stands on the verge keeps its shape; only dips are filled that far out.
+    inverse = inverse + eased * np.maximum(floor - inverse, 0)
+    behind = np.maximum(-ahead, 0) / np.float32(CORRIDOR)
+    return np.minimum(inverse, np.maximum(corridor(rays, link, eye_height), np.maximum(behind, 1e-3)))

@@ -1,0 +1,145 @@
+"""Equations 2 and 3: a layered panorama as sheets, torn at its depth edges."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from ..types import Array, Layer, LayeredPanorama, Sheet
+from . import wrapped
+from .projection import latitudes, lengths, longitudes, unit_vectors
+from .tiles import corners_of, quads_of
+
+APART = 1.02  # Times as far as a thing, from which the land is a layer of its own behind it.
+STEP = 0.12  # Share of the depth by which neighbours differ across an edge, at least.
+NEAREST_PLANE = 0.7  # m. No slope is an edge if a plane this near the station could make it.
+STEEPEST_GROUND = 0.7  # Rise for each metre.
+GROUND_PROBE = 256  # The panorama on which ground is told from other land.
+SEAM = 2  # Pixels by which the ground and the rest of the land overlap.
+
+
+@dataclass(frozen=True)
+class Surface:
+    """One layer of a panorama in space, measured from where it was seen."""
+
+    positions: Array  # (H, 2H, 3) float32
+    mask: Array  # (H, 2H) bool
+
+
+def depth_steps(inverse: Array, mask: Array) -> tuple[Array, Array, Array]:
+    """The pixels of a mask that touch a depth edge, and the greatest and least inverse depth beside each."""
+    nearest = wrapped.greatest_nearby(np.where(mask, inverse, np.float32(0)), 1)
+    farthest = wrapped.least_nearby(np.where(mask, inverse, np.float32(np.inf)), 1)
+    slope = 2 * 2 * np.pi / inverse.shape[1] / NEAREST_PLANE
+    return mask & (nearest - farthest > np.maximum(STEP * nearest, slope)), nearest, farthest
+
+
+def drawn(mask: Array) -> Array:
+    """The pixels of a panorama's mask that are the corner of a quad."""
+    return wrapped.across_seam(lambda padded: corners_of(quads_of(padded)), mask, 1)
+
+
+def with_footprints(mask: Array) -> Array:
+    """A twig one pixel thin has no quad, so it is given the next row and column."""
+    thin = mask & ~drawn(mask)
+    thin |= np.roll(thin, 1, axis=1)
+    return mask | thin | np.pad(thin[:-1], ((1, 0), (0, 0)))
+
+
+def near_layer(panorama: LayeredPanorama) -> Array:
+    """What stands before the land and is no object, less the far side of each depth edge within it."""
+    inverse = 1 / panorama.depth
+    before = (panorama.depth * APART < panorama.background_depth) | panorama.background_sky
+    before &= ~panorama.sky & (panorama.objects == 0)
+    # It goes on a little wherever it is all of a piece with the land, so that no crack opens there.
+    _, nearest, _ = depth_steps(inverse, before)
+    mask = with_footprints(before) | ~panorama.sky & (np.abs(inverse - nearest) < STEP * inverse)
+    steps, nearest, _ = depth_steps(inverse, mask)
+    return drawn(mask & ~(steps & (inverse < (1 - STEP) * nearest)))
+
+
+def _window(mask: Array) -> tuple[Array, Array]:
+    """Rows and columns that hold a mask in one piece. If it goes all round, the first column comes twice."""
+    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+    gaps = np.diff(columns, append=columns[0] + mask.shape[1])
+    start, count = columns[gaps.argmax()] + gaps.max(), mask.shape[1] - gaps.max() + 1 + (gaps.max() == 1)
+    return np.arange(rows[0], rows[-1] + 1), (start + np.arange(count)) % mask.shape[1]
+
+
+def _crop(picture: Array, rows: Array, columns: Array, width: int) -> Array:
+    fineness = picture.shape[1] // width
+    rows, columns = ((fineness * lines[:, None] + np.arange(fineness)).ravel() for lines in (rows, columns))
+    return picture.take(rows, axis=0).take(columns, axis=1)
+
+
+def _textured(name: str, layer: Layer, positions: Array, picture: Array, mask: Array) -> Sheet:
+    if len(picture) == len(mask):
+        return Sheet(name, layer, positions, picture, mask)
+    colour = cv2.resize(picture, mask.shape[::-1], interpolation=cv2.INTER_AREA)
+    return Sheet(name, layer, positions, colour, mask, picture)
+
+
+def sheet_of(name: str, layer: Layer, surface: Surface, picture: Array) -> list[Sheet]:
+    """Cropped to what it uses; none if that is nothing."""
+    mask = drawn(surface.mask)
+    if not mask.any():
+        return []
+    window = (*_window(mask), mask.shape[1])
+    positions, picture, mask = (_crop(grid, *window) for grid in (surface.positions, picture, mask))
+    # Pixel centres stop short of the poles, which would leave a pinhole.
+    for pole, reached in ((0, window[0][0] == 0), (-1, window[0][-1] == len(surface.mask) - 1)):
+        if reached and mask[pole].all():
+            positions[pole] = positions[pole].mean(axis=0)
+    return [_textured(name, layer, positions, picture, mask)]
+
+
+def ground_of(positions: Array) -> Array:
+    """What one could walk to from under the station, going straight out."""
+    small = wrapped.resize(positions, GROUND_PROBE)[::-1]
+    rise, run = np.diff(small[..., 2], axis=0), np.diff(lengths(small[..., :2]), axis=0)
+    gentle = (np.abs(rise) < STEEPEST_GROUND * run) | (latitudes(len(small))[1:] > np.radians(60))[:, None]
+    rows = np.logical_and.accumulate(gentle[: len(small) // 2 - 1], axis=0).sum(axis=0)
+    # One stone must not end it.
+    rows = ndimage.gaussian_filter1d(ndimage.grey_closing(rows, 15, mode="wrap") + 0.0, 1.5, mode="wrap")
+    top = np.interp(longitudes(positions.shape[1]), longitudes(GROUND_PROBE), rows, period=2 * np.pi)
+    return latitudes(len(positions))[:, None] < (top / len(small) - 0.5) * np.pi
+
+
+def land_sheets(land: Surface, picture: Array) -> list[Sheet]:
+    ground = ground_of(land.positions)
+    rest = wrapped.dilate(~ground, SEAM)
+    return [
+        *sheet_of("surface", Layer.GROUND, replace(land, mask=land.mask & ground), picture),
+        *sheet_of("land", Layer.BACKGROUND, replace(land, mask=land.mask & rest), picture),
+    ]
+
+
+def object_sheets(panorama: LayeredPanorama) -> Iterator[tuple[Sheet, tuple[int, int]]]:
+    """Each object as one closed body, its back beside its front, and the row and column of its foot."""
+    width = panorama.width
+    for number, box in enumerate(ndimage.find_objects(panorama.objects), 1):
+        if box is None:
+            continue
+        own = np.zeros(panorama.objects.shape, bool)
+        own[box] = panorama.objects[box] == number
+        rows, columns = _window(own)
+        mask, depth, thickness, picture = (
+            _crop(grid, rows, columns, width)
+            for grid in (own, panorama.depth, panorama.thickness, panorama.colour)
+        )
+        if not quads_of(mask).any():
+            continue
+        rays = unit_vectors(longitudes(width)[columns], latitudes(width // 2)[rows, None])
+        sides = [
+            (rays * depth[..., None], rays * (depth + thickness)[..., None]),
+            (picture,) * 2,
+            (mask,) * 2,
+        ]
+        grids = (
+            np.hstack([front, np.zeros_like(front[:, : len(front) // len(mask)]), back[:, ::-1]])
+            for front, back in sides
+        )
+        foot = int(rows[-1]), int(columns[int(np.median(np.flatnonzero(mask[-1])))])
+        yield _textured(f"object-{number:03d}", Layer.FOREGROUND, *grids), foot

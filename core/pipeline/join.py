@@ -1,0 +1,109 @@
+"""The stored steps of one join."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ..fusion.filling import GapFill
+from ..geometry import wrapped
+from ..panorama.layering import over_sky
+from ..route.links import climb, link
+from ..storage.images import read_colour, read_floats
+from ..storage.skies import Skies
+from ..storage.steps import key_of
+from ..storage.world import PANORAMA, join_name, sphere_name
+from ..types import Array, Camera, Layer, LayeredPanorama, PointCloud, Sheet
+from .job import Fill
+from .placement import Placement
+from .survey import BACKGROUND, DEPTH, FOREGROUND, HOLE, LAYER_FILES, SKY_MASK, read
+
+RENDER, RENDERED_DEPTH, BLENDED_DEPTH = "render.png", "render_depth.exr", "blended_depth.exr"
+
+
+class Join:
+    def __init__(self, placement: Placement, index: int) -> None:
+        job, pair = placement.job, (index, index + 1)
+        self._placement, self._job, self._index = placement, job, index
+        self.part, self.seed = job.parts[join_name(index)], job.spec.join_seed(index)
+        prompts = dict.fromkeys(job.spec.stops[k].prompt.strip() for k in pair)
+        self.prompt = ", leading into ".join(filter(None, prompts))
+        route = job.world.route
+        way = link(route, *pair)
+        self._line = route.around(*pair)
+        self._middle = route.stations[index] + way.length * way.axis
+        self._middle[2] = route.midpoint(index)[2]
+        # Level, the view from the middle is the same wherever the pair stands.
+        self._key = key_of([placement.key(k) for k in pair])
+        spheres = [[placement.part(k).origin, placement.yaw(k)] for k in pair]
+        self.part.take_origin(key_of(spheres, job.spec.layout, job.spec.stops[index + 1].join_seed))
+
+    @property
+    def _gap(self) -> GapFill:
+        return self._placement.gap(self._index)
+
+    @property
+    def is_painted(self) -> bool:
+        """Only a model or the user paints new things: the weight-free fill mixes two lands."""
+        return bool(self._job.models.inpainter) or any(map(self.part.edited, LAYER_FILES))
+
+    def _backdrop(self) -> Array:
+        return wrapped.resize(Skies(self._job.world).at(self._middle), self._job.spec.geometry_width)
+
+    def _levelled(self, sphere: int) -> PointCloud:
+        """Its points as `Capsule` has them. Objects are left out, so that what they hide is filled too."""
+        cloud = self._job.world.coarse_points(sphere_name(sphere))
+        cloud = cloud.select(cloud.layers != Layer.FOREGROUND)
+        positions = cloud.positions - self._middle.astype(np.float32)
+        positions[:, 2] -= climb(self._line, self._middle, positions[:, :2])
+        return replace(cloud, positions=positions)
+
+    def render(self) -> None:
+        job, width = self._job, self._job.spec.geometry_width
+
+        def look() -> dict[str, Array]:
+            job.renderer.load(map(self._levelled, (self._index, self._index + 1)))
+            view = job.renderer.render(Camera((0, 0, 0), width, width // 2), self._backdrop())
+            return {RENDER: view.colour, RENDERED_DEPTH: view.depth, HOLE: self._gap.capsule.hole}
+
+        job.step(self.part, "render", self._key, look)
+
+    def pending_fill(self) -> Fill | None:
+        key = key_of("fill", self._key, self.seed, self._job.fill_identity(self.prompt))
+        if not self.part.needs_costly("fill", key, [PANORAMA]):
+            return self._job.skip("fill")
+        return Fill(
+            self.prompt, self.seed, self._prefill, partial(self.part.finish_with, "fill", key, PANORAMA)
+        )
+
+    def _prefill(self) -> tuple[Array, Array]:
+        with self._job.stage("fill", self.part.name):
+            rendered = read_colour(self.part.file(RENDER))
+            return self._gap.painted(rendered, self._backdrop(), self.seed), self._gap.capsule.hole
+
+    def find_foreground(self) -> None:
+        job, part = self._job, self.part
+        if self.is_painted:
+            return self._placement.survey.find_foreground(part, only_in_hole=True)
+        key = key_of("bare", part.hash(PANORAMA))
+        job.step(part, "foreground", key, lambda: {FOREGROUND: np.zeros_like(read(job, part, HOLE))})
+        job.step(part, "background", key, lambda: {BACKGROUND: read(job, part, PANORAMA)})
+
+    def blend_and_lift(self) -> None:
+        key = key_of(self._key, self.part.hash(*LAYER_FILES), self._job.spec.blend)
+        self._placement.lift(self.part, key, self._middle, self._line, self._sheets)
+
+    def _filled(self) -> LayeredPanorama:
+        if self.is_painted:
+            return self._placement.survey.layered(self.part)
+        colour, depth, sky = (read(self._job, self.part, name) for name in (PANORAMA, DEPTH, SKY_MASK))
+        depth = 1 / over_sky(1 / depth, sky)
+        nothing = np.zeros(depth.shape, np.int32)
+        return LayeredPanorama(colour, depth, self._gap.sky, nothing, 0 * depth, colour, depth, self._gap.sky)
+
+    def _sheets(self) -> list[Sheet]:
+        capsule, filled = self._gap.capsule, self._filled()
+        rendered = read_floats(self.part.file(RENDERED_DEPTH))[..., 0]
+        blended = capsule.blend(rendered, filled.background_depth, self._job.spec.blend)
+        self.part.finish_with("blend", self._key, BLENDED_DEPTH, blended)
+        return capsule.sheets(filled, blended)
