@@ -40,7 +40,7 @@ def build(platform: str, out: Path) -> None:
         for name in FOLDERS:
             shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__", ".*"))
         download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
-        bundled = source / "sphericaldreamer_addon" / "bundled"
+        bundled = source / "sphericaldreamer_addon" / "running" / "bundled"
         subprocess.run(
             [*download, "--platform", PLATFORMS[platform], "--dest", bundled, f"uv=={UV_VERSION}"], check=True
         )

@@ -13,14 +13,13 @@ import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-PINS = ROOT / "sphericaldreamer_addon" / "requirements.txt"
+PINS = ROOT / "sphericaldreamer_addon" / "running" / "requirements.txt"
 PYTHON_VERSION = "3.11"
 PLATFORMS = ("x86_64-manylinux_2_28", "x86_64-pc-windows-msvc", "aarch64-apple-darwin")
 OLDEST_MACOS = "14.0"  # That torch is built for.
-# The worker renders with the user's Blender. The others serve evaluation, and one of them needs a compiler.
-LEFT_OUT = {"bpy", "brisque", "scikit-image"}
+LEFT_OUT = {"bpy"}  # The worker renders with the user's Blender.
 # Each build of torch pins its own GPU libraries.
-GPU_LIBRARY = re.compile(r"nvidia-|cuda-|triton")
+GPU_LIBRARY = re.compile(r"nvidia-(?!ml-py)|cuda-|triton")
 
 
 def package_name(requirement: str) -> str:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from functools import cache
+from importlib.util import find_spec
 from typing import Any, Protocol
 
 import cv2
@@ -12,6 +13,7 @@ from scipy.special import softmax
 from ..errors import UserError
 from ..types import Array
 
+QUALITY_EXTRA = 'BRISQUE and SSIM need the extra "quality": pip install ".[quality]" in the source folder.'
 WORST_BRISQUE = 100.0
 QUALITY_PROMPTS = ("Good photo.", "Bad photo.")  # Wang et al. 2023, CLIP-IQA.
 CLIP_TEMPERATURE = 0.01
@@ -25,13 +27,17 @@ class Embedder(Protocol):
     def texts(self, texts: Sequence[str]) -> Array: ...
 
 
+def has_quality_extra() -> bool:
+    return all(map(find_spec, ("brisque", "skimage")))
+
+
 @cache
 def brisque_model() -> Any:
     try:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             from brisque import BRISQUE
     except ImportError as error:
-        raise UserError(f"BRISQUE cannot be loaded ({error}).", "Run: pip install brisque") from error
+        raise UserError(f"BRISQUE cannot be loaded ({error}).", QUALITY_EXTRA) from error
 
     class FlatFeatures(BRISQUE):
         def scale_features(self, features: Any) -> Any:

@@ -1,6 +1,7 @@
 """Turn a `ModelChoice` into the networks of a job. Each library is imported when it is first needed."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import astuple
 from functools import cached_property, partial
@@ -10,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 from ..errors import UserError
 from ..protocols import DepthNetwork, Inpainter, Models, Painter, PeopleFinder, Reporter, Segmenter, SkyFinder
 from ..spec import ModelChoice
+from .cached import PIPELINE_ROLES
 from .diffusion.families import check_pipeline, family_of
 from .hub import ModelCache
-from .presets import PRESET_NAMES, PRESETS, Preset, automatic_preset
+from .presets import PRESET_NAMES, PRESETS, SPARE_MAIN_GB, Preset, automatic_preset
 from .selection import Selection, digest
-from .weights import PIPELINE_ROLES, loading
+from .weights import loading
 
 if TYPE_CHECKING:
     from .diffusion.diffuser import Diffuser
@@ -189,15 +191,22 @@ class Networks:
         sizes = (self._selection.size_gb(slot) for slot in slots if slot in PIPELINE_ROLES)
         if all(size and size < CPU_LIMIT_GB for size in sizes):
             return False
-        from .device import find_card
+        from .device import find_card, main_memory_gb
 
         card = find_card()
-        return not self._preset.runs_on(card.memory_gb, card.kind)
+        return not self._preset.runs_on(card.memory_gb, card.kind, main_memory_gb())
 
     def _refuse_without_card(self) -> None:
-        from .device import find_card
+        from .device import find_card, main_memory_gb
 
         card, preset = find_card(), self._preset
+        if preset.runs_on(card.memory_gb, card.kind, math.inf):
+            raise UserError(
+                f"On a card under {preset.memory_gb:g} GB, the preset {preset.name} needs "
+                f"{preset.denoiser_gb + SPARE_MAIN_GB:.0f} GB of main memory, and this computer has "
+                f"{main_memory_gb():.0f} GB.",
+                "Choose a smaller preset; `sphericaldreamer doctor` shows which can run here.",
+            )
         need = f"{preset.unquantised_gb:g} GB" if card.kind == "mps" else f"about {preset.memory_gb:g} GB"
         has = f"{card.name} with {card.memory_gb:.0f} GB" if card.memory_gb else card.name
         raise UserError(

@@ -1,22 +1,52 @@
 """Where networks run, and in which precision."""
 
 import gc
+import os
+import sys
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
+from logging import ERROR, getLogger
+from typing import NoReturn
 
+import kernels
 import psutil
 import torch
-from torch.ao import quantization
-from torch.ao.quantization.qconfig import per_channel_dynamic_qconfig
 from transformers.utils import logging
 
+DRIVER_GB = 0.5  # What CUDA's libraries take on the card, beside PyTorch's tensors. An estimate.
+_WINDOWS = sys.platform == "win32"
+
+
+def _refuse_kernel(name: str, *_: object, **__: object) -> NoReturn:
+    raise ImportError(f"{name} is code from the internet, which is never run")
+
+
+# Every network imports this file. Left alone, transformers on a card and bitsandbytes on a recent CPU
+# download programs from the Hub and run them, whatever `local_files_only` and `trust_remote_code` say.
+os.environ["USE_HUB_KERNELS"] = "NO"
+kernels.get_kernel = _refuse_kernel
+getLogger("bitsandbytes.backends.cpu.ops").setLevel(ERROR)  # It would warn of the refusal.
 logging.disable_progress_bar()  # Its bar for loading weights would break into ours.
 
 
+@cache
+def _cuda_works() -> bool:
+    """A build of PyTorch lists a card that it has no kernels for, and fails at the first operation."""
+    if not torch.cuda.is_available():
+        return False
+    try:
+        ones = torch.ones(2, 2, device="cuda")
+        return (ones @ ones).sum().item() == 8
+    except RuntimeError:
+        return False
+
+
 def best_device() -> torch.device:
-    if torch.cuda.is_available():
-        return torch.device("cuda")
+    if _cuda_works():
+        return torch.device("cuda", torch.cuda.current_device())
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 
 
@@ -31,11 +61,14 @@ def fast_dtype(device: torch.device) -> torch.dtype:
 
 def speed_up_with_int8(network: torch.nn.Module, device: torch.device) -> None:
     """On an x86 CPU, run the linear layers in 8 bits."""
-    if device.type == "cpu" and torch.backends.quantized.engine == "x86":
-        # Its successor, torchao, needs a C++ compiler on the user's machine to be fast on a CPU.
-        with warnings.catch_warnings(action="ignore"):
-            layers = {torch.nn.Linear: per_channel_dynamic_qconfig}
-            quantization.quantize_dynamic(network, layers, inplace=True)
+    if device.type != "cpu" or torch.backends.quantized.engine != "x86":
+        return
+    # Deprecated, and gone from some later PyTorch. Its successor, torchao, is fast only with a C++ compiler.
+    with warnings.catch_warnings(action="ignore"), suppress(ImportError):
+        from torch.ao.quantization import quantize_dynamic  # pyright: ignore[reportPrivateImportUsage]
+        from torch.ao.quantization.qconfig import per_channel_dynamic_qconfig
+
+        quantize_dynamic(network, {torch.nn.Linear: per_channel_dynamic_qconfig}, inplace=True)
 
 
 @dataclass(frozen=True)
@@ -55,19 +88,34 @@ def find_card() -> Card:
         return Card(kind, card.name, card.total_memory / 2**30, find_spec("bitsandbytes") is not None)
     if kind == "mps":
         return Card(kind, "Apple GPU", torch.mps.recommended_max_memory() / 2**30, False)
+    if torch.cuda.is_available():
+        return Card(kind, f"{torch.cuda.get_device_name()}, which this build of PyTorch cannot use", 0, False)
     return Card(kind, "no GPU that PyTorch can use", 0, False)
 
 
-def free_gb() -> float:
+def main_memory_gb() -> float:
     """In units of 10⁹ bytes, as file sizes are."""
-    on_cuda = best_device().type == "cuda"
-    return (torch.cuda.mem_get_info()[0] if on_cuda else psutil.virtual_memory().available) / 1e9
+    return psutil.virtual_memory().total / 1e9
+
+
+def free_gb() -> float:
+    """Where networks run, in the same units."""
+    if best_device().type != "cuda":
+        return psutil.virtual_memory().available / 1e9
+    free, total = torch.cuda.mem_get_info()
+    if _WINDOWS and not torch.version.hip:  # There CUDA counts other programs' memory as free; NVML does not.
+        free = min(free, total - torch.cuda.device_memory_used())
+    return free / 1e9
 
 
 def free_memory() -> None:
     gc.collect()
     if (device := best_device()).type != "cpu":
         torch.get_device_module(device).empty_cache()
+    if device.type == "cuda" and _WINDOWS:
+        # Past the card's memory its driver pages, many times slower. An error lets the model step down.
+        ours = torch.cuda.memory_reserved() + 1e9 * (free_gb() - DRIVER_GB)
+        torch.cuda.set_per_process_memory_fraction(max(ours / torch.cuda.mem_get_info()[1], 0.0))
 
 
 def peak_card_gb() -> float | None:

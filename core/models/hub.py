@@ -1,49 +1,48 @@
-"""Checkpoints from the Hugging Face Hub, in its usual cache layout.
-
-huggingface-hub starts a file again after its process has ended, so partial files are kept here.
-"""
+"""Checkpoints from the Hugging Face Hub, in its usual cache."""
 
 import hashlib
 import re
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import ssl
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import httpx2
-from filelock import FileLock
-from huggingface_hub import HfApi, constants, errors, get_hf_file_metadata, hf_hub_url
-from huggingface_hub.file_download import http_get, repo_folder_name
+from huggingface_hub import (
+    DryRunFileInfo,
+    HfApi,
+    constants,
+    errors,
+    get_hf_file_metadata,
+    hf_hub_download,
+    hf_hub_url,
+    snapshot_download,
+)
+from huggingface_hub.file_download import http_get
 from huggingface_hub.utils import build_hf_headers  # pyright: ignore[reportPrivateImportUsage]
+from tqdm import tqdm
 
 from ..errors import UserError
 from ..protocols import Reporter
 from ..storage.atomic import replacing
+from .cached import FILE_SUFFIXES, SINGLE_FILE_ROLES, find_cached, portable, repository
 from .presets import Checkpoint
-from .weights import SINGLE_FILE_ROLES, complete_model, expected_form, is_wanted
+from .weights import expected_form, is_wanted
 
 SPARE_DISK = 500e6  # Bytes left for the world itself.
 TIMEOUT = 20  # s
+ABANDONED = 60  # s without a byte written, after which a partial file is no running download's.
 _LOG_IN = "log in with `hf auth login`, or set HF_TOKEN"
-
-
-@dataclass(frozen=True)
-class _File:
-    url: str
-    target: Path
-    size: int
-    checksum: str  # SHA-256 for weights. Small files have a git hash, which is not checked.
-
-    @property
-    def partial(self) -> Path:
-        return self.target.with_name(f"{self.target.name}.incomplete")
-
-    def bytes_left(self) -> int:
-        if self.target.is_file():
-            return 0
-        return self.size - (self.partial.stat().st_size if self.partial.is_file() else 0)
+_UNKNOWN = (
+    errors.RepositoryNotFoundError,
+    errors.RevisionNotFoundError,
+    errors.RemoteEntryNotFoundError,
+    errors.HFValidationError,
+)
 
 
 @dataclass(frozen=True)
@@ -51,10 +50,11 @@ class _Download:
     checkpoint: Checkpoint
     commit: str
     licence: str
-    files: list[_File]
+    files: list[DryRunFileInfo]  # Those that are not here yet.
 
-    def bytes_left(self) -> int:
-        return sum(file.bytes_left() for file in self.files)
+    @property
+    def size(self) -> int:
+        return sum(file.file_size or 0 for file in self.files)
 
 
 class ModelCache:
@@ -66,44 +66,51 @@ class ModelCache:
         self._searched = (self.folder, usual)
 
     def find(self, role: str, checkpoint: Checkpoint) -> tuple[Path, str] | None:
-        """The complete model and its commit, found without the network. A cached copy is never updated."""
-        for cache in self._searched:
-            repository = _repository(cache, checkpoint)
-            main = repository / "refs" / "main"
-            for commit in (checkpoint.revision, *([main.read_text().strip()] if main.is_file() else [])):
-                snapshot = repository / "snapshots" / commit
-                for name in (checkpoint.file or "", _portable(checkpoint.file or "")):
-                    if path := complete_model(role, snapshot / name):
-                        return path, commit
-        return None
+        """The complete model and its commit, found without the network."""
+        return find_cached(self._searched, role, checkpoint)
 
     def fetch(self, wanted: Sequence[tuple[str, Checkpoint]], reporter: Reporter) -> None:
         """Access and disk space are checked, and sizes and licences told, before the first byte."""
+        self._tidy([checkpoint for _, checkpoint in wanted])
         absent = {checkpoint: role for role, checkpoint in wanted if not self.find(role, checkpoint)}
         downloads = [self._plan(role, checkpoint) for checkpoint, role in absent.items()]
         if not downloads:
             return
         self.folder.mkdir(parents=True, exist_ok=True)
-        needed = sum(download.bytes_left() for download in downloads)
+        needed = sum(download.size for download in downloads)
         if needed + SPARE_DISK > (free := shutil.disk_usage(self.folder).free):
             raise UserError(
                 f"The models need {_gb(needed + SPARE_DISK)} GB, and {self.folder} has {_gb(free)} GB free.",
                 "Free some space, or choose a folder on another drive with --model-cache.",
             )
         for download in downloads:
-            size, repo = _gb(download.bytes_left()), download.checkpoint.repo
+            size, repo = _gb(download.size), download.checkpoint.repo
             reporter.emit("note", message=f"To download: {repo}, {size} GB, licence {download.licence}.")
         for download in downloads:
-            self._download(download, reporter)
+            with _explained(download.checkpoint):
+                self._download(download, reporter)
+                self._verify(download, reporter)
+
+    def _tidy(self, checkpoints: Sequence[Checkpoint]) -> None:
+        """Cancel kills the worker, and the library never returns to the gigabytes that it was writing."""
+        for checkpoint in checkpoints:
+            for file in repository(self.folder, checkpoint).glob("blobs/*.incomplete"):
+                with suppress(OSError):
+                    if time.time() - file.stat().st_mtime > ABANDONED:
+                        file.unlink()
 
     def _plan(self, role: str, checkpoint: Checkpoint) -> _Download:
         with _explained(checkpoint):
             info = HfApi().model_info(checkpoint.repo, revision=checkpoint.revision, timeout=TIMEOUT)
             commit = str(info.sha)
             listed = [file.rfilename for file in info.siblings or ()]
-            names = (
-                [checkpoint.file] if checkpoint.file else [name for name in listed if is_wanted(role, name)]
-            )
+            names = [
+                name
+                for name in listed
+                if (name == checkpoint.file if checkpoint.file else is_wanted(role, name))
+            ]
+            if checkpoint.file and not names:
+                raise _unknown(checkpoint)
             if not checkpoint.file and not _could_be_whole(role, names):
                 raise UserError(
                     f"{checkpoint.repo} is not {expected_form(role)}.",
@@ -111,59 +118,82 @@ class ModelCache:
                 )
             if not re.fullmatch(r"[0-9a-f]{40}", commit) or any(_leaves_folder(name) for name in names):
                 raise UserError(f"The listing of {checkpoint.repo} is not valid.", "Choose another model.")
-            snapshot = _repository(self.folder, checkpoint) / "snapshots" / commit
-            files = []
-            for name in names:
-                url = hf_hub_url(checkpoint.repo, name, revision=commit)
-                facts = get_hf_file_metadata(url, timeout=TIMEOUT)
-                files.append(_File(url, snapshot / _portable(name), facts.size or 0, facts.etag or ""))
+            files = self._snapshot(checkpoint, commit, names, dry_run=True)
         licence = checkpoint.licence or (info.card_data and info.card_data.get("license")) or "not stated"
-        # Weights come last, so that a model with all its weights has everything else too.
-        files.sort(key=lambda file: file.target.suffix == ".safetensors")
-        return _Download(checkpoint, commit, str(licence), files)
+        return _Download(checkpoint, commit, str(licence), [file for file in files if file.will_download])
+
+    def _snapshot(self, checkpoint: Checkpoint, commit: str, names: list[str], dry_run: bool = False) -> Any:
+        return snapshot_download(
+            checkpoint.repo,
+            revision=commit,
+            cache_dir=self.folder,
+            allow_patterns=[re.sub(r"[*?[]", r"[\g<0>]", name) for name in names],
+            tqdm_class=_bar(lambda _: None),
+            dry_run=dry_run,
+        )
 
     def _download(self, download: _Download, reporter: Reporter) -> None:
-        checkpoint = download.checkpoint
-        repository = _repository(self.folder, checkpoint)
-        total = sum(file.size for file in download.files)
+        checkpoint, commit = download.checkpoint, download.commit
+        folder = repository(self.folder, checkpoint)
+        weights = [file for file in download.files if Path(file.filename).suffix in FILE_SUFFIXES.values()]
+        # Weights come last, so that a model with all its weights has everything else too.
+        if texts := [file.filename for file in download.files if file not in weights]:
+            self._snapshot(checkpoint, commit, texts)
+        if checkpoint.revision != commit:
+            with replacing(folder / "refs" / checkpoint.revision) as scratch:
+                scratch.write_text(commit)
+        done = download.size - sum(file.file_size or 0 for file in weights)
 
-        class Progress:
-            """In place of a tqdm bar."""
+        def report(received: int) -> None:
+            share = f"{_gb(done + received)} of {_gb(download.size)} GB"
+            reporter.progress(f"Downloading {checkpoint.repo}: {share}", 0)
 
-            def update(self, _: int) -> None:
-                done = _gb(total - download.bytes_left())
-                reporter.progress(f"Downloading {checkpoint.repo}: {done} of {_gb(total)} GB", 0)
+        # One by one in this thread: `snapshot_download` would make Ctrl-C wait for the end of the file.
+        for file in sorted(weights, key=lambda file: file.filename):
+            name, bar = file.filename, _bar(report)
+            if name == portable(name):
+                hf_hub_download(checkpoint.repo, name, revision=commit, cache_dir=self.folder, tqdm_class=bar)
+            else:
+                _download_renamed(checkpoint, file, folder / "snapshots" / commit / portable(name), bar)
+            done += file.file_size or 0
 
-        progress: Any = Progress()
-        with FileLock(self.folder / ".locks" / f"{repository.name}.lock"):
-            for file in download.files:
-                if file.target.is_file():
-                    continue
-                file.target.parent.mkdir(parents=True, exist_ok=True)
-                with file.partial.open("ab") as stream, _explained(checkpoint):
-                    http_get(
-                        file.url,
-                        stream,
-                        resume_size=stream.tell(),
-                        headers=build_hf_headers(),
-                        expected_size=file.size or None,
-                        _tqdm_bar=progress,
-                    )
-                _verify(file, checkpoint)
-                file.partial.replace(file.target)
-            progress.update(0)
-            if checkpoint.revision != download.commit:
-                with replacing(repository / "refs" / checkpoint.revision) as scratch:
-                    scratch.write_text(download.commit)
-
-
-def _repository(cache: Path, checkpoint: Checkpoint) -> Path:
-    return cache / repo_folder_name(repo_id=checkpoint.repo, repo_type="model")
+    def _verify(self, download: _Download, reporter: Reporter) -> None:
+        repo = download.checkpoint.repo
+        reporter.progress(f"Checking {repo}", 0)
+        found = HfApi().verify_repo_checksums(repo, revision=download.commit, cache_dir=self.folder)
+        for mismatch in found.mismatches:
+            link = found.verified_path / mismatch["path"]
+            link.resolve().unlink()
+            link.unlink(missing_ok=True)
+        if found.mismatches:
+            raise _damaged(repo, found.mismatches[0]["path"])
 
 
-def _portable(name: str) -> str:
-    """The paper's LoRA has a `*` in its name, which Windows forbids."""
-    return re.sub(r'[*?"<>|]', "_", name)
+def _download_renamed(checkpoint: Checkpoint, file: DryRunFileInfo, target: Path, bar: Any) -> None:
+    """The library's cache stores a file only under its own name."""
+    url = hf_hub_url(checkpoint.repo, file.filename, revision=file.commit_hash)
+    with replacing(target) as scratch, scratch.open("w+b") as stream:
+        http_get(url, stream, headers=build_hf_headers(), expected_size=file.file_size, tqdm_class=bar)
+        stream.seek(0)
+        if hashlib.file_digest(stream, "sha256").hexdigest() != get_hf_file_metadata(url).etag:
+            raise _damaged(checkpoint.repo, file.filename)
+
+
+def _bar(report: Callable[[int], None]) -> Any:
+    """A tqdm class that draws nothing, and reports the bytes of whichever of its bars is furthest."""
+
+    class Bar(tqdm):
+        furthest = 0
+
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options | {"disable": True})
+
+        def update(self, n: float | None = 1) -> None:
+            self.n += n or 0
+            Bar.furthest = max(Bar.furthest, int(self.n))
+            report(Bar.furthest)
+
+    return Bar
 
 
 def _leaves_folder(name: str) -> bool:
@@ -178,56 +208,71 @@ def _gb(size: float) -> str:
     return f"{size / 1e9:.2f}"
 
 
-def _verify(file: _File, checkpoint: Checkpoint) -> None:
-    if len(file.checksum) != hashlib.sha256().digest_size * 2:
-        return
-    with file.partial.open("rb") as stream:
-        checksum = hashlib.file_digest(stream, "sha256").hexdigest()
-    if checksum != file.checksum:
-        file.partial.unlink()
-        raise UserError(
-            f"{file.target.name} of {checkpoint.repo} was damaged on its way here.",
-            "Run this again to download that file anew.",
-        )
+def _damaged(repo: str, name: str) -> UserError:
+    return UserError(f"{name} of {repo} was damaged on its way here.", "Run this again to download it anew.")
+
+
+def _unknown(checkpoint: Checkpoint) -> UserError:
+    name = f"{checkpoint.repo}/{checkpoint.file}" if checkpoint.file else checkpoint.repo
+    return UserError(
+        f"{name} is not on this computer or on the Hugging Face Hub.",
+        f"Check its name. If it is private, {_LOG_IN}.",
+    )
 
 
 @contextmanager
 def _explained(checkpoint: Checkpoint) -> Iterator[None]:
     """The libraries' own messages are not passed on: they can quote a request's headers, and so the token."""
-    repo = checkpoint.repo
     try:
         yield
-    except errors.GatedRepoError:
-        raise UserError(
+    except UserError:
+        raise
+    except Exception as error:
+        causes: list[BaseException] = [error]
+        while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
+            causes.append(cause)
+        if explanation := _explanation(checkpoint, causes):
+            raise explanation from None
+        raise
+
+
+def _explanation(checkpoint: Checkpoint, causes: list[BaseException]) -> UserError | None:
+    """The library wraps what went wrong in errors of its own, which say only that a file was not found."""
+    repo = checkpoint.repo
+
+    def among(*kinds: type) -> Any:
+        return next((cause for cause in causes if isinstance(cause, kinds)), None)
+
+    if among(errors.GatedRepoError):
+        return UserError(
             f"{repo} is gated, and this computer has no access to it.",
             f"Accept its licence at https://huggingface.co/{repo} and {_LOG_IN}; or choose another preset.",
-        ) from None
-    except (
-        errors.RepositoryNotFoundError,
-        errors.RevisionNotFoundError,
-        errors.RemoteEntryNotFoundError,
-        errors.HFValidationError,
-    ):
-        name = f"{repo}/{checkpoint.file}" if checkpoint.file else repo
-        raise UserError(
-            f"{name} is not on this computer or on the Hugging Face Hub.",
-            f"Check its name. If it is private, {_LOG_IN}.",
-        ) from None
-    except errors.HfHubHTTPError as error:
-        status = error.response.status_code
-        raise UserError(
+        )
+    if among(*_UNKNOWN):
+        return _unknown(checkpoint)
+    if refusal := among(errors.HfHubHTTPError):
+        status = refusal.response.status_code
+        return UserError(
             f"The Hugging Face Hub refused to send {repo} (HTTP {status}).",
             f"Check that this network and your account may download it, and {_LOG_IN}; or give a local copy."
             if status in (401, 403)
-            else "Try again later; the download resumes.",
-        ) from None
-    except errors.OfflineModeIsEnabled:
-        raise UserError(
+            else "Try again later; finished files are kept.",
+        )
+    if among(errors.OfflineModeIsEnabled):
+        return UserError(
             f"{repo} is not on this computer, and downloads are turned off.",
             "Allow online access in Blender's preferences, or unset HF_HUB_OFFLINE.",
-        ) from None
-    except (httpx2.HTTPError, errors.FileMetadataError) as error:
-        raise UserError(
-            f"{repo} was not downloaded: the Hugging Face Hub cannot be reached ({type(error).__name__}).",
-            "Check the network and any proxy, then run this again; the download resumes.",
-        ) from None
+        )
+    if among(ssl.SSLCertVerificationError):
+        return UserError(
+            f"{repo} was not downloaded: this computer does not trust the certificate that it was shown.",
+            "Check the date and time. If a company network or a virus scanner inspects connections, add its "
+            "certificate to the system's, or name its file in SSL_CERT_FILE.",
+        )
+    # Xet, which carries large files, raises the last two.
+    if fault := among(httpx2.HTTPError, errors.FileMetadataError, ConnectionError, TimeoutError):
+        return UserError(
+            f"{repo} was not downloaded: the Hugging Face Hub cannot be reached ({type(fault).__name__}).",
+            "Check the network and any proxy, then run this again; finished files are kept.",
+        )
+    return None

@@ -9,8 +9,9 @@ import torch
 
 from ..errors import UserError
 from ..protocols import Reporter
-from .device import Card, best_device, find_card, free_gb, free_memory
-from .weights import is_out_of_memory, loading, read_config, size_gb
+from .device import Card, best_device, find_card, free_gb, free_memory, main_memory_gb
+from .presets import SPARE_MAIN_GB
+from .weights import is_out_of_memory, loading, needing_memory, read_config, size_gb
 
 WORKING_GB = 3.0  # Beside the weights: activations, LoRAs and a tiled VAE. An estimate.
 FOUR_BIT_SHARE = 0.28  # Of the 16-bit size: 4.5 bits a weight, with the scales.
@@ -31,7 +32,9 @@ def levels_that_fit(card: Card, free: float, size: float, already_quantised: boo
     if card.kind != "cuda" or already_quantised:
         return [Level.WHOLE]
     shares = {Level.WHOLE: 1.0} | ({Level.FOUR_BIT: FOUR_BIT_SHARE} if card.quantises else {})
-    return [level for level, share in shares.items() if size * share + WORKING_GB <= free] + [Level.STREAMED]
+    on_card = [level for level, share in shares.items() if size * share + WORKING_GB <= free]
+    # What main memory cannot hold would be read from the disk again at every one of hundreds of passes.
+    return on_card + ([Level.STREAMED] if size + SPARE_MAIN_GB <= main_memory_gb() else [])
 
 
 def load_network(kind: Any, folder: Path, dtype: torch.dtype, level: Level = Level.WHOLE) -> Any:
@@ -96,11 +99,12 @@ class Residence:
         """`work` with the model whose main weights are in `folder`. Out of memory, step down and retry."""
         while True:
             try:
-                if self._folder != folder:
-                    self.clear()
-                    self._model = load(self._level(title, folder))
-                    self._folder = folder
-                return work(self._model)
+                with needing_memory(f"the {title}"):
+                    if self._folder != folder:
+                        self.clear()
+                        self._model = load(self._level(title, folder))
+                        self._folder = folder
+                    return work(self._model)
             except RuntimeError as error:
                 if not is_out_of_memory(error):
                     raise
@@ -118,8 +122,14 @@ class Residence:
         if folder not in self._levels:
             free, size = free_gb(), size_gb(folder)
             quantised = "quantization_config" in read_config(folder / "config.json")
-            self._levels[folder] = levels_that_fit(find_card(), free, size, quantised)
-            if (level := self._levels[folder][0]) != Level.WHOLE:
+            if not (levels := levels_that_fit(find_card(), free, size, quantised)):
+                raise UserError(
+                    f"The {title} is {size:.0f} GB, and fits neither the card's {free:.0f} GB of free memory "
+                    f"nor this computer's {main_memory_gb():.0f} GB of main memory.",
+                    "Close other programs that use the card, or choose a smaller preset.",
+                )
+            self._levels[folder] = levels
+            if (level := levels[0]) != Level.WHOLE:
                 message = f"The {title} is {size:.0f} GB and {free:.0f} GB are free: it runs {level.value}."
                 self._reporter.emit("note", message=message)
         return self._levels[folder][0]

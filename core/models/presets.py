@@ -1,11 +1,13 @@
 """The model presets, as data. Blender's panel reads this file, so it needs the standard library only."""
 
-import math
 from dataclasses import dataclass, field
 
 APACHE = "Apache-2.0"
 FLUX_LICENCE = "FLUX.1 [dev] Non-Commercial License"
 SMALLEST_CARD_GB = 6  # For the activations alone. An estimate.
+SPARE_MAIN_GB = 6  # For the system, Blender and the worker, beside a model that is streamed. An estimate.
+# A 16 GB card holds `best` in 4 bits only while nothing else uses it, and Blender does.
+ROOMY_CARD_GB = 24
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Preset:
     run_with_real_weights: bool
     checkpoints: dict[str, Checkpoint]  # By role. Without a "fill", the panorama model fills too.
     family: str | None = None  # Which diffusers pipelines run it.
+    denoiser_gb: float = 0  # Its transformer in 16 bits.
     sampling: dict[str, Sampling] = field(
         default_factory=dict
     )  # "text", "outpaint", "background" and "join".
@@ -51,9 +54,12 @@ class Preset:
     def download_gb(self) -> float:
         return round(sum(checkpoint.size_gb or 0 for checkpoint in self.checkpoints.values()), 1)
 
-    def runs_on(self, card_gb: float, kind: str) -> bool:
+    def runs_on(self, card_gb: float, kind: str, main_gb: float) -> bool:
         """A CUDA card smaller than `memory_gb` still does, slowly: the model is streamed through it."""
-        return round(card_gb) >= min(self.unquantised_gb, SMALLEST_CARD_GB if kind == "cuda" else math.inf)
+        if kind != "cuda" or not self.family:
+            return round(card_gb) >= self.unquantised_gb
+        can_stream = self.denoiser_gb + SPARE_MAIN_GB <= main_gb
+        return round(card_gb) >= (SMALLEST_CARD_GB if can_stream else self.memory_gb)
 
     def facts(self) -> list[str]:
         """Short lines to show before anything is downloaded."""
@@ -118,10 +124,11 @@ PRESETS = {
                 **_OPEN_HELPERS,
             },
             family="klein",
+            denoiser_gb=7.8,
             sampling={  # 1408×704 is the largest panorama within the model's one megapixel of reference.
                 "text": Sampling(1024, 20, 5.0, lora_weight=0, template=_FIRST_VIEW_TEMPLATE),
                 "outpaint": Sampling(1408, 20, 5.0, lora_weight=0.9, template=_KLEIN_TEMPLATE),
-                "background": Sampling(1408, 20, 5.0, strength=0.6, lora_weight=0),
+                "background": Sampling(1408, 20, 5.0, lora_weight=0.9, template=_KLEIN_TEMPLATE),
                 "join": Sampling(1408, 20, 5.0, lora_weight=0.9, template=_KLEIN_TEMPLATE),
             },
         ),
@@ -147,11 +154,12 @@ PRESETS = {
                 **_OPEN_HELPERS,
             },
             family="qwen",
-            sampling={
+            denoiser_gb=40.9,
+            sampling={  # Not trained to fill: what is left of the first fill ties a hole to its rim.
                 "text": Sampling(2048, 50, 4.0, template=_QWEN_TEMPLATE),
-                "outpaint": Sampling(2048, 50, 4.0, template=_QWEN_TEMPLATE),
+                "outpaint": Sampling(2048, 50, 4.0, strength=0.9, template=_QWEN_TEMPLATE),
                 "background": Sampling(2048, 50, 4.0, strength=0.6, template=_QWEN_TEMPLATE),
-                "join": Sampling(2048, 50, 4.0, template=_QWEN_TEMPLATE),
+                "join": Sampling(2048, 50, 4.0, strength=0.8, template=_QWEN_TEMPLATE),
             },
         ),
         Preset(
@@ -178,9 +186,12 @@ PRESETS = {
                 "caption": Checkpoint("llava-hf/llava-1.5-7b-hf", 14.1, "Llama 2 Community License"),
             },
             family="flux",
+            denoiser_gb=23.8,
             sampling={
                 "text": Sampling(1440, 50, 7.0),
-                "outpaint": Sampling(1440, 50, 30.0, template="A 360° equirectangular panorama. {}"),
+                "outpaint": Sampling(
+                    1440, 50, 30.0, lora_weight=0, template="A 360° equirectangular panorama. {}"
+                ),
                 "background": Sampling(2048, 50, 30.0, strength=0.6, lora_weight=0),
                 "join": Sampling(2048, 50, 30.0, lora_weight=0),
             },
@@ -195,7 +206,7 @@ def automatic_preset(generative: bool, card_gb: float, quantises: bool = True) -
     if not generative:
         return PRESETS["photo"]
     best = PRESETS["best"]
-    fits = round(card_gb) >= (best.memory_gb if quantises else best.unquantised_gb)
+    fits = round(card_gb) >= (ROOMY_CARD_GB if quantises else best.unquantised_gb)
     return best if fits else PRESETS["light"]
 
 

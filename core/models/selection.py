@@ -8,10 +8,12 @@ from pathlib import Path
 from ..errors import UserError
 from ..protocols import Reporter
 from ..spec import ModelChoice
+from .cached import FILE_SUFFIXES, complete_model
+from .diffusion.families import family_of
 from .hub import ModelCache
 from .presets import ON_REQUEST, Checkpoint, Preset
 from .references import FILL_KEYWORDS, resolve, split_weight
-from .weights import FILE_SUFFIXES, check_model, complete_model, expected_form, size_gb, weight_files
+from .weights import check_model, expected_form, size_gb, weight_files
 
 Source = Checkpoint | Path
 
@@ -40,13 +42,17 @@ class Selection:
     def fill_slot(self) -> str:
         return "fill" if "fill" in self._references or "fill" in self._defaults else "panorama"
 
+    def loras(self, slot: str) -> list[str]:
+        """A model trained for filling does worse with the panorama LoRA, as the paper's authors found."""
+        made_to_fill = slot == "fill" and family_of(self.preset).own_fill_model
+        return [*([] if made_to_fill else ["panorama_lora"]), *self.lora_weights]
+
     def slots(self, role: str) -> list[str]:
         """Every model that one of the pipeline's roles runs."""
-        loras = ["panorama_lora", *self.lora_weights]
         if role == "panorama":
-            return ["panorama", *loras] if self.preset.family else []
+            return ["panorama", *self.loras("panorama")] if self.preset.family else []
         if role == "fill":
-            diffusion = [self.fill_slot, *loras, "coarse", "caption"]
+            diffusion = [self.fill_slot, *self.loras(self.fill_slot), "coarse", "caption"]
             return {"none": [], "lama": ["coarse"], "diffusion": diffusion}[self.fill_method]
         return [role] if role in self._references or role in self._defaults else []
 

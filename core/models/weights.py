@@ -1,6 +1,8 @@
-"""What each role's model looks like on disk: which files are wanted, and whether they are all there."""
+"""Which files of a model are wanted, and why one does not load."""
 
+import errno
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
@@ -9,12 +11,8 @@ from typing import Any
 from safetensors import SafetensorError, safe_open
 
 from ..errors import UserError
+from .cached import FILE_SUFFIXES, PIPELINE_INDEX, PIPELINE_ROLES, SINGLE_FILE_ROLES, WEIGHT_STEMS
 
-PIPELINE_ROLES = ("panorama", "fill")
-PIPELINE_INDEX = "model_index.json"
-# Roles whose model may be one file. A .pth is read with `weights_only`.
-FILE_SUFFIXES = {"panorama_lora": ".safetensors", "lora": ".safetensors", "coarse": ".onnx", "masks": ".pth"}
-SINGLE_FILE_ROLES = ("panorama_lora", "lora", "coarse")
 # By role: the model types that can play it, and what to call them.
 MODEL_TYPES = {
     "depth": (("dpt", "depth_anything"), "DPT or a relative Depth Anything"),
@@ -23,7 +21,12 @@ MODEL_TYPES = {
     "people": (("detr",), "DETR with ResNet-50"),
 }
 _TEXT_SUFFIXES = (".json", ".txt", ".jinja", ".model")
-_WEIGHT_STEMS = ("model", "diffusion_pytorch_model")
+# PyTorch, safetensors and ONNX Runtime pass on the system's words, or its number in any language.
+_NO_MAIN_MEMORY = re.compile(
+    r"can(not|'t) allocate memory|failed to allocate memory|not enough memory|bad.alloc|paging file"
+    r"|unable to mmap.*\(12\)|(os error|WinError|error code:) <?(8|12|1455)\b",
+    re.IGNORECASE,
+)
 
 
 def is_wanted(role: str, name: str) -> bool:
@@ -34,30 +37,8 @@ def is_wanted(role: str, name: str) -> bool:
     if len(path.parts) != (2 if role in PIPELINE_ROLES else 1):
         return role in PIPELINE_ROLES and name == PIPELINE_INDEX
     return path.suffix in _TEXT_SUFFIXES or (
-        path.suffixes == [".safetensors"] and path.stem.partition("-")[0] in _WEIGHT_STEMS
+        path.suffixes == [".safetensors"] and path.stem.partition("-")[0] in WEIGHT_STEMS
     )
-
-
-def complete_model(role: str, path: Path) -> Path | None:
-    """The file or folder to load, if all of it is there."""
-    if path.is_file():
-        return path if path.suffix == FILE_SUFFIXES.get(role) else None
-    if role in SINGLE_FILE_ROLES:
-        files = list(path.glob(f"*{FILE_SUFFIXES[role]}"))
-        return files[0] if len(files) == 1 else None
-    if role not in PIPELINE_ROLES:
-        return path if _has_weights(path) else None
-    if not (path / PIPELINE_INDEX).is_file():
-        return None
-    index = read_config(path / PIPELINE_INDEX)
-    parts = [name for name, value in index.items() if isinstance(value, list) and all(value)]
-    has_all = all(
-        _has_weights(path / name)
-        if name.startswith(("transformer", "vae", "text_encoder"))
-        else any((path / name).glob("*config.json"))
-        for name in parts
-    )
-    return path if has_all else None
 
 
 def expected_form(role: str) -> str:
@@ -65,16 +46,6 @@ def expected_form(role: str) -> str:
         return f"one {FILE_SUFFIXES[role]} file"
     library = "diffusers" if role in PIPELINE_ROLES else "transformers"
     return f"a {library} folder with safetensors weights" + (", or a .pth file" if role == "masks" else "")
-
-
-def _has_weights(folder: Path) -> bool:
-    if not (folder / "config.json").is_file():
-        return False
-    for stem in _WEIGHT_STEMS:
-        if (index := folder / f"{stem}.safetensors.index.json").is_file():
-            shards = set(read_config(index).get("weight_map", {}).values())
-            return all((folder / shard).is_file() for shard in shards)
-    return any((folder / f"{stem}.safetensors").is_file() for stem in _WEIGHT_STEMS)
 
 
 def weight_files(path: Path) -> list[Path]:
@@ -116,7 +87,8 @@ def check_model(role: str, path: Path) -> None:
 def loading(path: Path) -> Iterator[None]:
     """The libraries raise all of these for a file that is damaged or of another kind."""
     try:
-        yield
+        with needing_memory(f"the model {path}"):
+            yield
     except (KeyError, OSError, RuntimeError, SafetensorError, TypeError, ValueError) as error:
         if is_out_of_memory(error):
             raise
@@ -127,6 +99,21 @@ def loading(path: Path) -> Iterator[None]:
         ) from error
 
 
+@contextmanager
+def needing_memory(what: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        by_kind = isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM
+        if isinstance(error, UserError) or not (by_kind or _NO_MAIN_MEMORY.search(str(error))):
+            raise
+        raise UserError(
+            f"This computer ran out of main memory for {what}.",
+            "Close other programs, enlarge the swap or paging file, or choose a smaller preset. "
+            "Finished work is kept.",
+        ) from error
+
+
 def is_out_of_memory(error: BaseException) -> bool:
-    """CUDA, MPS and bitsandbytes each have a class of their own, and these words in common."""
+    """On the card. CUDA, MPS and bitsandbytes each have a class of their own, and these words in common."""
     return isinstance(error, RuntimeError) and "out of memory" in str(error).lower()

@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import ntpath
 import os
 import re
 import shutil
+import subprocess
 import sys
 import zipfile
 from pathlib import Path
@@ -19,6 +21,8 @@ PINS = Path(__file__).with_name("requirements.txt")
 BUNDLED = Path(__file__).with_name("bundled")  # The zip's build puts uv's wheel here.
 LEAST_FREE_GB = 2.5  # What the smallest build, for a CPU, needs while it installs.
 SIZES = "It downloads about 0.5 GB for a CPU or a Mac, and an estimated 3 to 6 GB for an NVIDIA or AMD card."
+# Compute capabilities, from the tables in `torch.cuda`: builds for CUDA 13 begin at 7.5, and for 12.6 at 5.0.
+OLDEST_FOR_CUDA_13, OLDEST_FOR_CUDA_12 = 7.5, 5.0
 _RECORD = "ready.json"
 _SLOTS = ("a", "b")  # A new environment is built beside the one in use, which a failure spares.
 _CHECK = "import cv2, OpenImageIO, scipy, torch, transformers; print('PyTorch', torch.__version__)"
@@ -68,9 +72,18 @@ def worker_python() -> Path:
     return chosen_path(own) if own else _python(root() / str(_installed()[0]))
 
 
+def _delete(folder: Path, ignore_errors: bool = False) -> None:
+    """Some of torch's files lie past the 260 characters that Windows allows a path without this prefix."""
+    path = str(folder)
+    if _WINDOWS:
+        path = ntpath.normpath(path).removeprefix("\\\\?\\")
+        path = f"\\\\?\\UNC{path[1:]}" if path.startswith("\\\\") else f"\\\\?\\{path}"
+    shutil.rmtree(path, ignore_errors)
+
+
 def uninstall() -> None:
     (root() / _RECORD).unlink(missing_ok=True)
-    shutil.rmtree(root())
+    _delete(root())
 
 
 def _unpack_uv(folder: Path) -> Path:
@@ -90,6 +103,26 @@ def _unpack_uv(folder: Path) -> Path:
     )
 
 
+def _nvidia_capability() -> float:
+    """Of the newest NVIDIA card. 0 without one, or with a driver too old to say, and so for PyTorch."""
+    query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
+    try:
+        hidden = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+        said = subprocess.run(query, capture_output=True, timeout=15, check=True, creationflags=hidden).stdout
+    except (OSError, subprocess.SubprocessError):
+        return 0
+    return max(map(float, re.findall(rb"^\d+\.\d+", said, re.MULTILINE)), default=0)
+
+
+def _backend_for_this_computer() -> str:
+    """uv's `auto` goes by the driver alone, and takes a large XPU build, never used, for Intel graphics."""
+    capability = _nvidia_capability()
+    if capability >= OLDEST_FOR_CUDA_12:
+        return "auto" if capability >= OLDEST_FOR_CUDA_13 else "cu126"
+    is_amd = not capability and shutil.which("rocm_agent_enumerator")
+    return "auto" if is_amd else "cpu"  # On a Mac that build runs on Apple's GPU too.
+
+
 def _torch_options() -> list[str]:
     build = preferences().torch_build
     if build == "CPU":
@@ -97,7 +130,7 @@ def _torch_options() -> list[str]:
     # A backend makes uv ignore every other source of torch, even one that the user gave it.
     if build == "INDEX" or os.environ.get("UV_TORCH_BACKEND") or os.environ.get("UV_FIND_LINKS"):
         return []
-    return ["--torch-backend", "auto"]
+    return ["--torch-backend", _backend_for_this_computer()]
 
 
 class SetUp(Job):
@@ -118,7 +151,7 @@ class SetUp(Job):
             )
         self._slot, self._old_slot = _SLOTS[::-1] if _installed()[0] == _SLOTS[0] else _SLOTS
         slot = self._root / self._slot
-        shutil.rmtree(slot, ignore_errors=True)
+        _delete(slot, ignore_errors=True)
         uv, python = [str(_unpack_uv(self._root)), "--no-config", "--color", "never"], str(_python(slot))
         packages = ["--requirements", PINS.resolve().as_uri(), "--only-binary", ":all:", *_torch_options()]
         self.commands += [
@@ -161,6 +194,11 @@ class SetUp(Job):
         cure = "Check the internet connection"
         if re.search("No space left|not enough space", said):
             cure = "Free some disk space, or choose another folder in the add-on's preferences"
+        elif re.search("peer certificate|UnknownIssuer|certificate verify", said):
+            cure = (
+                "This computer does not trust the server's certificate. Check the date and time; if a "
+                "company network or a virus scanner inspects connections, add its certificate to the system's"
+            )
         elif not self._stages:
             cure = (
                 "Update the graphics driver, or choose the CPU build of PyTorch in the add-on's preferences"
@@ -172,5 +210,5 @@ class SetUp(Job):
     def on_success(self) -> None:
         write_json(self._root / _RECORD, {"slot": self._slot, "made_from": self._made_from})
         for leftover in (self._old_slot, "cache"):
-            shutil.rmtree(self._root / leftover, ignore_errors=True)
+            _delete(self._root / leftover, ignore_errors=True)
         status.notes.append(f"Set up, with {self.last_lines[-1]}.")

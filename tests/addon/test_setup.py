@@ -102,12 +102,52 @@ def test_download_progress_is_read_from_uv(environment):
     job.close()
 
 
-def test_pytorch_follows_the_machine_unless_told_otherwise(addon, environment, monkeypatch):
-    assert environment._torch_options() == []
+@pytest.mark.parametrize(
+    ("programs", "backend"),
+    [
+        ({"nvidia-smi": "echo 8.6"}, "auto"),
+        ({"nvidia-smi": "echo 6.1"}, "cu126"),
+        ({"nvidia-smi": "echo 6.1; echo 12.0"}, "auto"),
+        ({"nvidia-smi": "echo 3.5"}, "cpu"),
+        ({"nvidia-smi": "echo NVIDIA-SMI has failed; exit 9"}, "cpu"),
+        ({"rocm_agent_enumerator": "echo gfx1100"}, "auto"),
+        ({}, "cpu"),
+    ],
+)
+def test_pytorch_follows_the_card(environment, programs, backend, tmp_path, monkeypatch):
+    for name, script in programs.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("UV_FIND_LINKS")
-    assert environment._torch_options() == ["--torch-backend", "auto"]
+    assert environment._torch_options() == ["--torch-backend", backend]
+
+
+def test_the_user_may_choose_pytorch(addon, environment):
+    assert environment._torch_options() == []
     addon.preferences.preferences().torch_build = "CPU"
     assert environment._torch_options() == ["--torch-backend", "cpu"]
+
+
+@pytest.mark.parametrize(
+    ("folder", "long_form"),
+    [("C:/Users/é/x/../env", r"\\?\C:\Users\é\env"), (r"\\nas\art\env", r"\\?\UNC\nas\art\env")],
+)
+def test_windows_deletes_through_a_path_with_no_limit(environment, folder, long_form, monkeypatch):
+    deleted = []
+    with monkeypatch.context() as patch:
+        patch.setattr(environment, "_WINDOWS", True)
+        patch.setattr(environment, "root", lambda: Path(folder))
+        patch.setattr(environment.shutil, "rmtree", lambda path, *_: deleted.append(path))
+        environment.uninstall()
+    assert deleted == [long_form]
+
+
+def test_an_untrusted_certificate_is_named(environment):
+    job = environment.SetUp()
+    job.read("error: Failed to fetch. Caused by: invalid peer certificate: UnknownIssuer")
+    assert "add its certificate" in job.failure(2).cure
+    job.close()
 
 
 def test_every_dependency_is_pinned():

@@ -18,11 +18,12 @@ from ...errors import UserError
 from ...geometry.colour import to_bytes
 from ...protocols import Reporter
 from ...types import Array
+from ..cached import PIPELINE_INDEX
 from ..device import best_device, fast_dtype, free_gb
 from ..memory import Level, Residence, load_network, stream
 from ..presets import Sampling
 from ..selection import Selection
-from ..weights import PIPELINE_INDEX, loading, read_config
+from ..weights import loading, read_config
 from .families import family_of
 from .loras import add_lora
 from .wrapping import wrapped
@@ -59,25 +60,25 @@ class Diffuser:
 
     def inpaint(self, sampling: Sampling, prompt: str, seed: int, picture: Array, hole: Array) -> Array:
         """A panorama of the sampling's size. Pixels outside the hole come back close, not equal."""
-        if self.family.fills_green and sampling.lora_weight:
-            kind = self.family.text_pipeline
+        if self.family.fills_green:
             inputs: dict[str, Any] = {"image": Image.fromarray(np.where(hole[..., None], GREEN, picture))}
         else:
-            kind = self.family.inpaint_pipeline
             mask = Image.fromarray(hole.astype(np.uint8) * 255)
             inputs = {"image": Image.fromarray(picture), "mask_image": mask, "strength": sampling.strength}
-        return self._sample(kind, sampling, prompt, seed, len(picture), inputs)
+        return self._sample(self.family.inpaint_pipeline, sampling, prompt, seed, len(picture), inputs)
 
     def _sample(
         self, kind: str, sampling: Sampling, prompt: str, seed: int, height: int, inputs: dict[str, Any]
     ) -> Array:
         folder = self._selection.path(self._slot)
         embedding = self._embedding(folder, sampling.template.format(prompt))
-        lora_weights = {"panorama_lora": sampling.lora_weight, **self._selection.lora_weights}
+        loras = self._selection.loras(self._slot)
+        lora_weights = [self._selection.lora_weights.get(slot, sampling.lora_weight) for slot in loras]
 
         def work(parts: dict[str, Any]) -> Array:
             pipeline = _assemble(kind, folder, parts)
-            pipeline.set_adapters(list(lora_weights), list(lora_weights.values()))
+            if loras:
+                pipeline.set_adapters(loras, lora_weights)
             pipeline.set_progress_bar_config(leave=False, disable=None)
             device, dtype = best_device(), self._dtype()
             is_panorama = sampling.width == 2 * height
@@ -126,7 +127,7 @@ class Diffuser:
             "vae": load_network(getattr(diffusers, family.vae), folder / "vae", dtype),
         }
         pipeline = _assemble(family.text_pipeline, folder, parts)
-        for slot, file in self._selection.fetch(["panorama_lora", *self._selection.lora_weights]).items():
+        for slot, file in self._selection.fetch(self._selection.loras(self._slot)).items():
             add_lora(pipeline, slot, file, self._reporter)
         stream(parts["transformer"], level)
         if level != Level.WHOLE or free_gb() < UNTILED_VAE_GB:

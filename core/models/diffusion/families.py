@@ -53,7 +53,7 @@ FAMILIES = {
         "AutoencoderKLFlux2",
         {"": "Qwen3ForCausalLM"},
         "Flux2KleinPipeline",
-        "Flux2KleinInpaintPipeline",
+        "Flux2KleinPipeline",  # Its inpaint pipeline would show the model the blur in the hole, to copy.
         ("prompt_embeds",),
         negative_prompt="",
         fills_green=True,

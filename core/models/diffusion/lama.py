@@ -11,6 +11,7 @@ from ...geometry.colour import to_bytes
 from ...geometry.wrapped import resize
 from ...protocols import FillJob
 from ...types import Array
+from ..weights import needing_memory
 from .compositing import model_hole
 
 SIDE = 512  # The exported network's only size. The panorama is two of these wide, as in the paper.
@@ -22,8 +23,11 @@ class Lama:
 
     def __init__(self, file: Path) -> None:
         try:
-            self._session = onnxruntime.InferenceSession(file, providers=["CPUExecutionProvider"])
+            with needing_memory(f"the model {file}"):
+                self._session = onnxruntime.InferenceSession(file, providers=["CPUExecutionProvider"])
             inputs = {node.name for node in self._session.get_inputs()}
+        except UserError:
+            raise
         except Exception as error:  # ONNX Runtime's errors share no other base.
             raise UserError(f"{file} cannot be loaded ({error}).", "Delete it, or choose another.") from error
         if inputs != {"image", "mask"}:

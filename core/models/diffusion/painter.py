@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from ...geometry.wrapped import resize
+from ...geometry.colour import to_bytes
+from ...geometry.wrapped import resize, spread
 from ...inputs.photographs import place_picture
 from ...storage.pictures.reading import Picture
 from ...types import Array
@@ -43,4 +44,6 @@ class DiffusionPainter:
             # An outpainting LoRA needs something to start from.
             view = self._from_text.from_text(self._text, prompt, seed, self._text.width * 3 // 4)
             canvas, known = place_picture(Picture.of(view), self._outpaint.width, FIRST_VIEW_FOV)
-        return repaint(self._outpainter, self._outpaint, prompt, seed, canvas, ~known)
+        return repaint(
+            self._outpainter, self._outpaint, prompt, seed, to_bytes(spread(canvas, known)), ~known
+        )

@@ -11,6 +11,7 @@ from typing import Any
 import diffusers
 import numpy as np
 import torch
+from accelerate import PartialState
 from torch import Tensor
 from torch.nn import functional
 from transformers import CLIPVisionModelWithProjection
@@ -112,6 +113,7 @@ class VideoObjective:
     clips_per_step = 1
 
     def __init__(self, base: Path) -> None:
+        PartialState()  # Gives each process of `accelerate launch` its own card, before any is used.
         self._model = VideoModel(base, torch.float32)
         self.network: torch.nn.Module = self._model.unet.train()
         self._model.unet.enable_gradient_checkpointing()

@@ -33,7 +33,7 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
     if not arguments.json:
         _show(_survey_lines(report), arguments, reporter)
     if arguments.preset or choice != ModelChoice():
-        from ...models.trial import try_preset
+        from ..trial import try_preset
 
         report["trial"] = try_preset(choice, reporter, arguments.model_cache, arguments.out)
         if not arguments.json:
@@ -60,7 +60,7 @@ def _survey(cache_folder: Path | None) -> dict[str, Any]:
     """Nothing here uses the network."""
     from huggingface_hub import get_token
 
-    from ...models.device import find_card
+    from ...models.device import find_card, main_memory_gb
     from ...models.hub import ModelCache
     from ...models.presets import PRESETS, automatic_preset
 
@@ -79,7 +79,7 @@ def _survey(cache_folder: Path | None) -> dict[str, Any]:
         "presets": {
             name: {
                 "facts": preset.facts(),
-                "card_will_do": preset.runs_on(card.memory_gb, card.kind),
+                "card_will_do": preset.runs_on(card.memory_gb, card.kind, main_memory_gb()),
                 "models": {
                     checkpoint.repo: {
                         "size_gb": checkpoint.size_gb,

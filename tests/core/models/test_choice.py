@@ -17,7 +17,7 @@ from sphericaldreamer.core.models.references import remember
 from sphericaldreamer.core.spec import ModelChoice
 from sphericaldreamer.core.worker.model_options import add_model_arguments, model_choice
 
-ROLES = ["panorama", "fill", "depth", "masks"]
+ROLES = ["panorama", "fill", "depth", "masks", "sky"]
 
 
 def choose(*options, stored=None):
@@ -35,7 +35,8 @@ def snapshot(cache, name):
     [
         (Card("cuda", "", 7.6, True), "light"),
         (Card("cuda", "", 12, True), "light"),
-        (Card("cuda", "", 15.7, True), "best"),
+        (Card("cuda", "", 15.7, True), "light"),
+        (Card("cuda", "", 23.6, True), "best"),
         (Card("mps", "", 24, False), "light"),
         (Card("mps", "", 72, False), "best"),
     ],
@@ -53,6 +54,35 @@ def test_no_suitable_card_is_found_before_any_download(card, listener, monkeypat
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     with pytest.raises(UserError, match=r"needs a graphics card with about 8 GB.*--preset photo"):
         open_models(ModelChoice(), listener, generative=True).fetch(ROLES)
+
+
+def test_a_model_that_main_memory_could_not_stream_is_refused_before_any_download(
+    listener, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(device, "find_card", lambda: Card("cuda", "", 12, True))
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    for main_gb, words in ((32, "needs 47 GB of main memory"), (64, "downloads are turned off")):
+        monkeypatch.setattr(device, "main_memory_gb", lambda size=main_gb: size)
+        with pytest.raises(UserError, match=words):
+            open_models(ModelChoice("best"), listener, generative=True).fetch(ROLES)
+
+
+def test_people_are_fetched_only_when_asked_for(tiny):
+    tiny("best").fetch(ROLES)
+    with pytest.raises(UserError, match="detr-resnet-50 is not on this computer"):
+        tiny("best").fetch(["people"])
+
+
+def test_a_sky_model_may_bring_its_own_head(tiny, tiny_cache, tmp_path):
+    folder = shutil.copytree(snapshot(tiny_cache, "dinov2-small"), tmp_path / "sky")
+    models = tiny("photo", sky=remember(str(folder)))
+    shipped = models.identity("sky").rpartition(" ")[2]
+    assert tiny("photo").identity("sky").endswith(shipped)
+    tiny_models.lora(folder / "sky.safetensors")
+    assert not models.identity("sky").endswith(shipped)
+    with pytest.raises(UserError, match="cannot be loaded"):
+        _ = models.sky
 
 
 def test_photo_cannot_paint(tiny):

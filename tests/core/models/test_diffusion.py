@@ -152,7 +152,8 @@ def test_what_each_fill_is_given(tiny, monkeypatch):
     assert np.array_equal(calls[0][2], resize(by_lama.filled, 256)[64, 0])
 
 
-def test_klein_is_shown_the_hole_in_pure_green(tiny, monkeypatch):
+@pytest.mark.parametrize("fill", ["fill_backgrounds", "fill_joins"])
+def test_klein_is_shown_the_hole_in_pure_green(tiny, fill, monkeypatch):
     shown, call = [], diffusers.Flux2KleinPipeline.__call__
 
     def spy(self, **options):
@@ -160,9 +161,39 @@ def test_klein_is_shown_the_hole_in_pure_green(tiny, monkeypatch):
         return call(self, **options)
 
     monkeypatch.setattr(diffusers.Flux2KleinPipeline, "__call__", spy)
-    tiny("light").inpainter.fill_joins([Job()])
+    getattr(tiny("light").inpainter, fill)([Job()])
     assert (shown[0][hole_over_seam(256)] == (0, 255, 0)).all()
     assert np.array_equal(shown[0][:, 64:192], resize(waves(), 256)[:, 64:192])
+
+
+def test_qwen_starts_from_the_first_fill(tiny, monkeypatch):
+    PRESETS["best"].sampling.update(
+        {task: replace(run, steps=50) for task, run in PRESETS["best"].sampling.items()}
+    )
+    starts, prepare = [], diffusers.QwenImageInpaintPipeline.prepare_latents
+
+    def spy(self, image, timestep, *rest):
+        starts.append((image, float(timestep)))
+        prepare(self, image, timestep, *rest)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(diffusers.QwenImageInpaintPipeline, "prepare_latents", spy)
+    models, known = tiny("best"), ~hole_over_seam()
+    with pytest.raises(KeyboardInterrupt):
+        models.inpainter.fill_joins([Job()])
+    with pytest.raises(KeyboardInterrupt):
+        models.painter.paint("", 1, np.where(known[..., None], 230, 128).repeat(3, 2).astype(np.uint8), known)
+    assert all(timestep < 990 for _, timestep in starts)  # At 1000 the start is noise alone.
+    assert starts[1][0].min() > 0.75  # The photograph's colours continued, not the canvas's grey.
+
+
+def test_flux_fill_outpaints_without_the_panorama_lora(tiny, tmp_path):
+    other = remember(str(tiny_models.lora(tmp_path / "other.safetensors", "bare")))
+    pictures = [
+        tiny("paper", *options, **overrides).painter.paint("", 1, waves(), ~hole_over_seam())
+        for options, overrides in (((), {}), ((), {"panorama_lora": other}), (([other],), {}))
+    ]
+    assert np.array_equal(pictures[0], pictures[1]) and not np.array_equal(pictures[0], pictures[2])
 
 
 @every_preset

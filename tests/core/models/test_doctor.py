@@ -15,13 +15,14 @@ def test_the_report_names_hardware_versions_and_cached_models(tiny, tmp_path, ca
 
 
 @pytest.mark.parametrize(
-    ("preset", "steps"), [("photo", ["depth", "masks"]), ("paper", ["panorama", "fill", "depth", "masks"])]
+    ("preset", "steps"),
+    [("photo", ["depth", "masks", "sky"]), ("paper", ["panorama", "fill", "depth", "masks", "sky"])],
 )
 def test_a_preset_is_tried_and_measured(tiny, preset, steps, tmp_path, capsys):
     assert main(["doctor", "--preset", preset, "--json", "--out", str(tmp_path)]) == 0
     trial = json.loads(capsys.readouterr().out)["trial"]
     assert list(trial["steps"]) == steps and trial["peak_memory_gb"] > 0.1
-    for name in steps[:-2]:
+    for name in steps[:-3]:
         assert 0 < trial["steps"][name]["seam_error"] < 3
         assert read_colour(tmp_path / f"{name}.png").shape == (128, 256, 3)
 

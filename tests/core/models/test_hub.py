@@ -2,15 +2,20 @@
 
 import hashlib
 import json
+import os
 import shutil
+import ssl
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import unquote, urlparse
 
 import pytest
 from huggingface_hub import constants, scan_cache_dir
 from sphericaldreamer.core.errors import UserError
+from sphericaldreamer.core.models.cached import download_gb, usual_cache
 from sphericaldreamer.core.models.hub import ModelCache
 from sphericaldreamer.core.models.presets import PRESETS, Checkpoint
 from sphericaldreamer.core.models.weights import is_wanted
@@ -22,11 +27,21 @@ MODEL = Checkpoint("someone/depth")
 WANTED = [("depth", MODEL)]
 
 
+def lfs(content):
+    return {"oid": hashlib.sha256(content).hexdigest(), "size": len(content), "pointerSize": 0}
+
+
 class Hub(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, path = self.server, unquote(urlparse(self.path).path)
         if hub.refusal and path.startswith("/someone") and self.headers["Authorization"] != f"Bearer {TOKEN}":
             return self.answer(hub.refusal[0], b"", {"X-Error-Code": hub.refusal[1]})
+        if "/tree/" in path:
+            tree = [
+                {"type": "file", "path": name, "size": len(content), "oid": COMMIT, "lfs": lfs(content)}
+                for name, content in hub.files.items()
+            ]
+            return self.answer(200, json.dumps(tree).encode(), {})
         if path.startswith("/api/"):
             files = [{"rfilename": name} for name in hub.files]
             listing = {"id": MODEL.repo, "sha": COMMIT, "siblings": files, "cardData": {"license": "mit"}}
@@ -50,7 +65,8 @@ class Hub(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         if self.command == "GET":
-            self.wfile.write(content)
+            cut = self.server.drops and content == WEIGHTS and self.server.drops.pop()
+            self.wfile.write(content[: cut or None])
 
     def log_message(self, *_):
         pass
@@ -65,7 +81,7 @@ def hub(tmp_path, monkeypatch):
         "pytorch_model.bin": b"",
         "run.py": b"",
     }
-    server.sent, server.refusal, server.corrupt = [], None, False
+    server.sent, server.refusal, server.corrupt, server.drops = [], None, False, []
     address = f"http://127.0.0.1:{server.server_port}"
     settings = {
         "ENDPOINT": address,
@@ -77,6 +93,7 @@ def hub(tmp_path, monkeypatch):
     }
     for name, value in settings.items():
         monkeypatch.setattr(constants, name, value)
+    monkeypatch.setattr("time.sleep", lambda _: None)  # The library waits between its retries.
     monkeypatch.delenv("HF_TOKEN", raising=False)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     yield server
@@ -98,18 +115,27 @@ def test_size_and_licence_come_before_the_download_and_progress_with_it(hub, lis
     assert [repo.repo_id for repo in scan_cache_dir(ModelCache().folder).repos] == [MODEL.repo]
 
 
-def test_an_interrupted_download_resumes_where_it_stopped(hub, listener):
-    ticks = iter(range(5))
+def test_a_dropped_connection_is_taken_up_where_it_broke(hub, listener):
+    hub.drops = [40_000]
+    ModelCache().fetch(WANTED, listener)
+    assert hub.sent[-1] == ("model.safetensors", 40_000)
+    assert (ModelCache().find("depth", MODEL)[0] / "model.safetensors").read_bytes() == WEIGHTS
 
+
+def test_an_interrupted_download_keeps_finished_files_and_leaves_no_litter(hub, listener):
     def progress(*_):
-        if next(ticks, None) is None:
-            raise KeyboardInterrupt
+        raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         ModelCache().fetch(WANTED, SimpleNamespace(progress=progress, emit=listener.emit))
     assert ModelCache().find("depth", MODEL) is None
+    blobs = next(ModelCache().folder.glob("*/blobs"))
+    for name in ("killed", "running"):
+        (blobs / f"{name}.incomplete").touch()
+    os.utime(blobs / "killed.incomplete", (0, 0))
     ModelCache().fetch(WANTED, listener)
-    assert hub.sent[-1] == ("model.safetensors", 40_000)
+    assert [name for name, _ in hub.sent].count("config.json") == 1
+    assert [file.stem for file in blobs.glob("*.incomplete")] == ["running"]
     assert (ModelCache().find("depth", MODEL)[0] / "model.safetensors").read_bytes() == WEIGHTS
 
 
@@ -134,6 +160,18 @@ def test_downloads_go_to_the_chosen_folder(hub, listener, tmp_path):
     ModelCache(tmp_path / "drive").fetch(WANTED, listener)
     assert ModelCache(tmp_path / "drive").find("depth", MODEL)[0].is_relative_to(tmp_path / "drive")
     assert ModelCache().find("depth", MODEL) is None
+
+
+def test_an_untrusted_certificate_is_named(hub, listener, tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    options = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN=127.0.0.1"
+    subprocess.run(["openssl", *options.split(), "-keyout", key, "-out", certificate], check=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    hub.socket = context.wrap_socket(hub.socket, server_side=True)
+    monkeypatch.setattr(constants, "ENDPOINT", constants.ENDPOINT.replace("http", "https"))
+    with pytest.raises(UserError, match=r"does not trust the certificate.*SSL_CERT_FILE"):
+        ModelCache().fetch(WANTED, listener)
 
 
 def test_no_network(hub, listener):
@@ -189,9 +227,13 @@ def test_a_model_with_only_pickled_weights_is_refused(hub, listener):
 
 def test_the_papers_lora_gets_a_name_that_windows_allows(hub, listener):
     lora = Checkpoint(MODEL.repo, file=PRESETS["paper"].checkpoints["panorama_lora"].file)
-    hub.files[lora.file] = WEIGHTS
+    hub.files[lora.file], hub.files[lora.file.replace("*", "x")], hub.corrupt = WEIGHTS, b"other", True
+    with pytest.raises(UserError, match="damaged"):
+        ModelCache().fetch([("panorama_lora", lora)], listener)
+    hub.corrupt = False
     ModelCache().fetch([("panorama_lora", lora)], listener)
     assert ModelCache().find("panorama_lora", lora)[0].name == "pano_lora_720_1440_v1.safetensors"
+    assert {name for name, _ in hub.sent} == {lora.file}
 
 
 def test_only_one_copy_of_a_pipeline_is_wanted():
@@ -211,3 +253,12 @@ def test_a_pipeline_that_lacks_a_shard_is_not_taken_as_cached(tiny_cache, tmp_pa
     klein = PRESETS["light"].checkpoints["panorama"]
     next(ModelCache().find("panorama", klein)[0].glob("*/*-00002-of-*")).unlink()
     assert ModelCache().find("panorama", klein) is None
+
+
+def test_only_absent_models_count_as_a_download(tiny_cache, tmp_path, monkeypatch):
+    assert usual_cache() == Path(constants.HF_HUB_CACHE)
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    photo = PRESETS["photo"]
+    assert download_gb(photo) == pytest.approx(1.83) and download_gb(photo, tiny_cache) == 0
+    shutil.copytree(tiny_cache / "models--Intel--dpt-large", tmp_path / "models--Intel--dpt-large")
+    assert download_gb(photo) == pytest.approx(0.46)

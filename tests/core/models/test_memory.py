@@ -1,5 +1,6 @@
 import gc
 import weakref
+from unittest.mock import Mock
 
 import diffusers
 import numpy as np
@@ -41,8 +42,43 @@ def loads(monkeypatch):
         ("mps", 7, 7.8, [Level.WHOLE]),
     ],
 )
-def test_the_form_follows_free_memory(kind, free, size, levels):
+def test_the_form_follows_free_memory(kind, free, size, levels, monkeypatch):
+    monkeypatch.setattr(memory, "main_memory_gb", lambda: 64)
     assert levels_that_fit(Card(kind, "", 16, kind == "cuda"), free, size, False) == levels
+
+
+def test_a_model_that_fits_neither_memory_is_not_streamed_from_the_disk(tiny, monkeypatch):
+    monkeypatch.setattr(memory, "find_card", lambda: Card("cuda", "", 16, True))
+    for name, value in {"main_memory_gb": 32, "free_gb": 13, "size_gb": 40.9}.items():
+        monkeypatch.setattr(memory, name, lambda *_, value=value: value)
+    with pytest.raises(UserError, match=r"41 GB.*13 GB of free memory.*32 GB of main memory"):
+        tiny("best").painter.paint("grass", 0)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        RuntimeError(
+            "unable to mmap 4989319680 bytes from file <a.safetensors>: Cannot allocate memory (12)"
+        ),
+        RuntimeError("DefaultCPUAllocator: not enough memory: you tried to allocate 75497472 bytes."),
+        OSError("Die Auslagerungsdatei ist zu klein, um diesen Vorgang durchzuführen. (os error 1455)"),
+        MemoryError(),
+    ],
+)
+@pytest.mark.parametrize(
+    ("place", "role"),
+    [
+        ("sphericaldreamer.core.models.weights.safe_open", "masks"),
+        ("transformers.SamModel.from_pretrained", "masks"),
+        ("onnxruntime.InferenceSession", "inpainter"),
+    ],
+)
+def test_a_lack_of_main_memory_is_not_taken_for_damage(tiny, error, place, role, monkeypatch):
+    monkeypatch.setattr(place, Mock(side_effect=error))
+    with pytest.raises(UserError, match="ran out of main memory") as caught:
+        getattr(tiny("photo", fill="lama"), role)
+    assert "delete" not in str(caught.value).lower()
 
 
 def test_each_model_loads_once_for_a_stage_and_alone(tiny, loads):

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import diffusers
 import numpy as np
 import pytest
 import tiny_models
 import torch
+from accelerate import PartialState
 from fakes import MeadowBlender
 from safetensors.torch import load_file
 from sphericaldreamer.core.errors import UserError
@@ -163,6 +165,15 @@ def test_the_video_loss_is_zero_for_a_denoiser_that_the_scheduler_finds_perfect(
     assert objective.loss(objective.network, clip, clean, np.random.default_rng(0)) > 0.01
     masked = video._frames(clip.colour) * torch.from_numpy(~clip.hole)[:, None]
     assert torch.equal(seen["condition"], model.encode(masked))
+
+
+def test_each_process_is_given_its_card_before_the_video_model_loads(svd, monkeypatch):
+    order = []
+    monkeypatch.setattr(PartialState, "_shared_state", {})
+    monkeypatch.setattr(PartialState, "set_device", lambda state: order.append("card"))
+    monkeypatch.setattr(video, "load_network", lambda *_: order.append("network") or Mock())
+    video.VideoObjective(svd)
+    assert order[0] == "card" and "network" in order
 
 
 def test_a_tiny_video_diffusion_model_trains_loads_and_restores(

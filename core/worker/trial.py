@@ -14,14 +14,14 @@ from ..errors import UserError
 from ..geometry.colour import to_bytes
 from ..geometry.projection import panorama_rays
 from ..geometry.wrapped import resize, spread
+from ..models.catalog import choose_preset, open_models
+from ..models.device import peak_card_gb
+from ..models.diffusion.compositing import seam_error
+from ..models.presets import EXAMPLE_PROMPTS
 from ..protocols import Reporter
 from ..spec import ModelChoice
 from ..storage.images import write_image
 from ..types import Array
-from .catalog import choose_preset, open_models
-from .device import peak_card_gb
-from .diffusion.compositing import seam_error
-from .presets import EXAMPLE_PROMPTS
 
 WIDTH = 2048
 HOLE_RADIUS = 30  # Degrees round the point where the horizon meets the seam.
@@ -54,7 +54,7 @@ def try_preset(
     steps: dict[str, dict[str, float]] = {}
 
     def measure(name: str, work: Callable[[], Any]) -> Any:
-        reporter.progress(f"Trying {name}", len(steps) / 4)
+        reporter.progress(f"Trying {name}", len(steps) / 5)
         start = time.perf_counter()
         result = work()
         steps[name] = {"seconds": round(time.perf_counter() - start, 2)}
@@ -66,7 +66,7 @@ def try_preset(
             write_image(out / f"{name}.png", picture)
 
     try:
-        models.fetch(["depth", "masks", "fill", *(["panorama"] if preset.family else [])])
+        models.fetch(["depth", "masks", "sky", "fill", *(["panorama"] if preset.family else [])])
         if preset.family:
             panorama = measure("panorama", lambda: models.painter.paint(prompt, 0))
             judge("panorama", panorama, slice(None))
@@ -80,6 +80,7 @@ def try_preset(
         view = np.ascontiguousarray(resize(panorama, 768)[None, :, :384])
         measure("depth", lambda: models.depth.disparity(view))
         measure("masks", lambda: models.masks.segment(view[0], np.array([[192, 300]])))
+        measure("sky", lambda: models.sky.likelihood(panorama))
     finally:
         models.release()
     reporter.progress("Tried", 1)
