@@ -3,17 +3,23 @@
 python3 tools/dev.py example [GENERATE OPTIONS]
 python3 tools/dev.py test [PYTEST OPTIONS]
 python3 tools/dev.py lint
+python3 tools/dev.py check    # lint and every test, side by side
 """
 
 import ctypes.util
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
+PINS = ROOT / "sphericaldreamer_addon" / "running" / "requirements.txt"
 BPY_PYTHONS = ("3.11", "3.13")  # The bpy module is built for no others.
 # Libraries that the bpy module links, and their Debian packages.
 LIBRARIES = {
@@ -27,20 +33,37 @@ LIBRARIES = {
     "ICE": "libice6",
     "GL": "libgl1",
 }
+COMPILER = {"g++": "g++"}  # For BRISQUE's libsvm, which has no wheel.
 TEST_PROGRAMS = {"chromium": "chromium", "npm": "npm"}
 
 
-def run(*command: object, **environment: str) -> None:
-    result = subprocess.run(list(map(str, command)), cwd=ROOT, env=os.environ | environment, check=False)
+def run(*command: object, aside: bool = False, **environment: str) -> None:
+    """What runs `aside` prints when it ends, so that its lines stay together."""
+    result = subprocess.run(
+        list(map(str, command)),
+        cwd=ROOT,
+        env=os.environ | environment,
+        stdout=subprocess.PIPE if aside else None,
+        stderr=subprocess.STDOUT if aside else None,
+        check=False,
+    )
+    if aside:
+        print(result.stdout.decode(errors="replace"), flush=True)
     if result.returncode:
         raise SystemExit(result.returncode)
+
+
+def side_by_side(*tasks: Callable[[], Any]) -> list[Any]:
+    """All run to their end; then the first failure is raised."""
+    with ThreadPoolExecutor(len(tasks)) as pool:
+        return [started.result() for started in [pool.submit(task) for task in tasks]]
 
 
 def install_system_packages(programs: dict[str, str]) -> None:
     if sys.platform != "linux":
         return
     missing = [package for name, package in LIBRARIES.items() if not ctypes.util.find_library(name)]
-    missing += [package for name, package in (programs | {"g++": "g++"}).items() if not shutil.which(name)]
+    missing += [package for name, package in programs.items() if not shutil.which(name)]
     if not missing:
         return
     if not shutil.which("apt-get"):
@@ -63,8 +86,8 @@ def environment(name: str, *requirements: str) -> Path:
     """The Python of a virtual environment, installed again only when its requirements change."""
     folder = ROOT / name
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    stamp = folder / "requirements.sha256"
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + repr(requirements).encode()).hexdigest()
+    stamp = folder / f"installed-{wanted}"
     if not python.exists():
         running = "{}.{}".format(*sys.version_info)
         others = (shutil.which(f"python{version}") for version in BPY_PYTHONS)
@@ -72,16 +95,55 @@ def environment(name: str, *requirements: str) -> Path:
         if base is None:
             raise SystemExit(f"Blender's module needs Python {' or '.join(BPY_PYTHONS)}; this is {running}.")
         run(base, "-m", "venv", folder)
-    if not stamp.exists() or stamp.read_text() != wanted:
+    if not stamp.exists():
         print(f"Installing into {name}", flush=True)
         run(python, "-m", "pip", "install", "--quiet", "--no-compile", *requirements)
-        stamp.write_text(wanted)
+        stamp.touch()
     return python
 
 
-def project() -> Path:
+def project(extras: str = "") -> Path:
+    # The package takes a range of torch; the tests run on the one that the add-on installs.
+    (torch,) = re.findall(r"^torch==\S+", PINS.read_text(encoding="utf-8"), re.MULTILINE)
     # Blender 4.5 LTS, where this Python has it; the add-on is tested on a 5.x as well.
-    return environment(".venv", "--editable", ".[dev]", "bpy==4.5.*; python_version == '3.11'")
+    return environment(".venv", "--editable", f".{extras}", torch, "bpy==4.5.*; python_version == '3.11'")
+
+
+def set_up_tests() -> tuple[Path, Path]:
+    """The project's Python, and one with Blender 5."""
+
+    def viewers() -> None:
+        install_system_packages(TEST_PROGRAMS)
+        run(shutil.which("npm") or "npm", "ci", "--silent", "--prefix", "tests/core/export")
+
+    if not shutil.which("g++"):
+        install_system_packages(COMPILER)
+    # Many tests start a Python, which without cached bytecode takes seconds to import the libraries.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["OMP_NUM_THREADS"] = "1"
+    python, blender_5, _ = side_by_side(
+        lambda: project("[dev]"), lambda: environment(".venv-blender5", "bpy>=5", "pytest"), viewers
+    )
+    return python, blender_5
+
+
+def run_tests(python: Path, blender_5: Path, options: list[str]) -> None:
+    in_parallel = ["--numprocesses=2", "--dist=loadfile"]
+    run(python, "-m", "pytest", *(options or in_parallel), BLENDER_5_PYTHON=str(blender_5))
+
+
+def run_tests_on_blender_5(python: Path, blender_5: Path) -> None:
+    options = ["-p", "no:cacheprovider", "--confcutdir=tests/addon", "tests/addon"]
+    run(blender_5, "-m", "pytest", *options, aside=True, SPHERICALDREAMER_WORKER_PYTHON=str(python))
+
+
+def run_ruff(python: Path) -> None:
+    run(python, "-m", "ruff", "check")
+    run(python, "-m", "ruff", "format", "--check")
+
+
+def run_pyright(python: Path) -> None:
+    run(python, "-m", "pyright", "--pythonpath", python, aside=True)
 
 
 def example(options: list[str]) -> None:
@@ -92,42 +154,32 @@ def example(options: list[str]) -> None:
 
 
 def test(options: list[str]) -> None:
-    install_system_packages(TEST_PROGRAMS)
-    python = project()
-    run(shutil.which("npm") or "npm", "ci", "--silent", "--prefix", "tests/core/export")
-    blender_5 = environment(".venv-blender5", "bpy>=5", "pytest")
-    # Many tests start a Python, which without cached bytecode takes seconds to import the libraries.
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    in_parallel = ["--numprocesses=2", "--dist=loadfile"]
-    run(
-        python,
-        "-m",
-        "pytest",
-        *(options or in_parallel),
-        BLENDER_5_PYTHON=str(blender_5),
-        OMP_NUM_THREADS="1",
-    )
-    if not options:
-        run(
-            blender_5,
-            "-m",
-            "pytest",
-            "--confcutdir=tests/addon",
-            "tests/addon",
-            SPHERICALDREAMER_WORKER_PYTHON=str(python),
-        )
+    pythons = set_up_tests()
+    if options:
+        run_tests(*pythons, options)
+    else:
+        side_by_side(lambda: run_tests(*pythons, []), lambda: run_tests_on_blender_5(*pythons))
 
 
 def lint(_: list[str]) -> None:
-    install_system_packages(TEST_PROGRAMS)  # pyright runs on Node.js.
-    python = project()
-    run(python, "-m", "ruff", "check")
-    run(python, "-m", "ruff", "format", "--check")
-    run(python, "-m", "pyright", "--pythonpath", python)
+    install_system_packages(COMPILER | {"npm": "npm"})  # pyright runs on Node.js.
+    python = project("[dev]")
+    run_ruff(python)
+    run_pyright(python)
+
+
+def check(_: list[str]) -> None:
+    python, blender_5 = set_up_tests()
+    run_ruff(python)
+    side_by_side(
+        lambda: run_tests(python, blender_5, []),
+        lambda: run_tests_on_blender_5(python, blender_5),
+        lambda: run_pyright(python),
+    )
 
 
 if __name__ == "__main__":
-    commands = {"example": example, "test": test, "lint": lint}
+    commands = {"example": example, "test": test, "lint": lint, "check": check}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         raise SystemExit(__doc__)
     commands[sys.argv[1]](sys.argv[2:])
