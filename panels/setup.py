@@ -55,7 +55,7 @@ class Preferences(bpy.types.AddonPreferences):
             (
                 "AUTO",
                 "For This Computer",
-                "CUDA, ROCm, Apple or CPU, by the graphics driver that is installed",
+                "CUDA, ROCm, Apple or CPU, by the graphics card and its driver",
             ),
             ("CPU", "CPU Only", "The smallest download. Enough for your own panoramas"),
             (

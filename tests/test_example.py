@@ -5,10 +5,12 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from importlib.metadata import distributions
 from pathlib import Path
 
 import numpy as np
 import pytest
+from packaging.requirements import Requirement
 from sphericaldreamer.core.geometry.projection import latitudes
 from sphericaldreamer.core.storage.images import read_colour, read_floats, read_mask
 from sphericaldreamer.core.storage.world import open_world
@@ -25,20 +27,28 @@ def installed(tmp_path_factory):
         ".*", "tests", "docs", "dist", "build", "example", "*.egg-info", "__pycache__"
     )
     shutil.copytree(ROOT, folder / "source", ignore=litter)
-    subprocess.run(
-        [sys.executable, "-m", "build", "--wheel", "--outdir", folder, folder / "source"], check=True
-    )
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation"]
+    subprocess.run([*build, "--outdir", folder, folder / "source"], check=True)
     with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
         wheel.extractall(folder / "site")
     return folder / "site"
 
 
-def test_the_wheel_holds_every_module(installed):
-    def modules(root):
-        return {path.relative_to(root) for name in FOLDERS for path in (root / name).rglob("*.py")}
+def test_the_wheel_holds_every_module_and_data_file(installed):
+    def files(root):
+        found = {path.relative_to(root) for name in FOLDERS for path in (root / name).rglob("*.*")}
+        return {path for path in found if "__pycache__" not in path.parts}
 
-    assert modules(installed / "sphericaldreamer") == modules(ROOT)
-    assert (installed / "sphericaldreamer/core/models/restorer/restorer.safetensors").is_file()
+    assert files(installed / "sphericaldreamer") == files(ROOT)
+    assert Path("core/models/restorer/restorer.safetensors") in files(ROOT)
+
+
+def test_the_wheel_needs_no_compiler_and_takes_the_users_torch(installed):
+    (wheel,) = distributions(path=[str(installed)])
+    needs = [Requirement(line) for line in wheel.requires]
+    always = {need.name: need.specifier for need in needs if "extra" not in str(need.marker)}
+    assert not always.keys() & {"brisque", "scikit-image"}
+    assert all(version in always["torch"] for version in ("2.9.1+cu126", "2.13.0", "2.14.1"))
 
 
 @pytest.mark.real_models

@@ -20,6 +20,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 PINS = ROOT / "sphericaldreamer_addon" / "running" / "requirements.txt"
+EXAMPLE_TEST = "tests/test_example.py"
 BPY_PYTHONS = ("3.11", "3.13")  # The bpy module is built for no others.
 # Libraries that the bpy module links, and their Debian packages.
 LIBRARIES = {
@@ -127,14 +128,22 @@ def set_up_tests() -> tuple[Path, Path]:
     return python, blender_5
 
 
-def run_tests(python: Path, blender_5: Path, options: list[str]) -> None:
-    in_parallel = ["--numprocesses=2", "--dist=loadfile"]
-    run(python, "-m", "pytest", *(options or in_parallel), BLENDER_5_PYTHON=str(blender_5))
+def run_tests(python: Path, blender_5: Path, *then: Callable[[], None]) -> None:
+    """The long jobs start first, beside the rest, so that no core is left idle at the end."""
 
+    def most() -> None:
+        options = ["--numprocesses=2", "--dist=loadfile", "--ignore", EXAMPLE_TEST]
+        run(python, "-m", "pytest", *options, BLENDER_5_PYTHON=str(blender_5))
 
-def run_tests_on_blender_5(python: Path, blender_5: Path) -> None:
-    options = ["-p", "no:cacheprovider", "--confcutdir=tests/addon", "tests/addon"]
-    run(blender_5, "-m", "pytest", *options, aside=True, SPHERICALDREAMER_WORKER_PYTHON=str(python))
+    def long_jobs() -> None:
+        pytest = ["-m", "pytest", "-p", "no:cacheprovider"]
+        run(python, *pytest, EXAMPLE_TEST, aside=True)
+        addon = ["--confcutdir=tests/addon", "tests/addon"]
+        run(blender_5, *pytest, *addon, aside=True, SPHERICALDREAMER_WORKER_PYTHON=str(python))
+        for job in then:
+            job()
+
+    side_by_side(most, long_jobs)
 
 
 def run_ruff(python: Path) -> None:
@@ -154,11 +163,11 @@ def example(options: list[str]) -> None:
 
 
 def test(options: list[str]) -> None:
-    pythons = set_up_tests()
+    python, blender_5 = set_up_tests()
     if options:
-        run_tests(*pythons, options)
+        run(python, "-m", "pytest", *options, BLENDER_5_PYTHON=str(blender_5))
     else:
-        side_by_side(lambda: run_tests(*pythons, []), lambda: run_tests_on_blender_5(*pythons))
+        run_tests(python, blender_5)
 
 
 def lint(_: list[str]) -> None:
@@ -171,11 +180,7 @@ def lint(_: list[str]) -> None:
 def check(_: list[str]) -> None:
     python, blender_5 = set_up_tests()
     run_ruff(python)
-    side_by_side(
-        lambda: run_tests(python, blender_5, []),
-        lambda: run_tests_on_blender_5(python, blender_5),
-        lambda: run_pyright(python),
-    )
+    run_tests(python, blender_5, lambda: run_pyright(python))
 
 
 if __name__ == "__main__":
