@@ -1,24 +1,25 @@
 """Pictures to judge a world by eye: contact sheets and a map."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from ..geometry import wrapped
+from ..geometry.projection import camera_rays
 from ..protocols import Renderer
 from ..route.walk import Walk
 from ..storage.skies import Skies
 from ..storage.world import World
-from ..types import Array, Camera, PointCloud
-from .poses import view_camera
+from ..types import Array, Camera, PointCloud, View
+from .poses import VIEW_FINENESS, view_camera
 
 COLUMNS = 4
 FRAMES = 16
 FRAME_WIDTH = 400
 FRAME_PITCH = -10.0  # Degrees. A walker watches the ground, and so joins are in plain view.
-FRAME_SAMPLES = 2
 TURNING_PLACES = 9
 TURNS = {"forward": 0, "left": 90, "backward": 180, "right": 270}  # Degrees from the path.
 # From a single sphere's station: the step in metres, and the pitch.
@@ -62,8 +63,20 @@ def marked(picture: Array, holes: Array) -> Array:
     return np.where(wrapped.dilate(holes, 1)[..., None], np.array(_EMPTY, np.uint8), picture)
 
 
-def _frame(renderer: Renderer, skies: Skies, camera: Camera) -> Array:
-    return renderer.render(camera, skies.at(camera.position), FRAME_SAMPLES).colour
+def under_sky(renderer: Renderer, skies: Skies, camera: Camera, fineness: int = 1) -> View:
+    """With `fineness` × `fineness` samples in each pixel.
+
+    The sky changes with every step, and Cycles would rebuild its whole scene for each, so it is added here.
+    """
+    fine = replace(camera, width=camera.width * fineness, height=camera.height * fineness)
+    view = renderer.render(fine)
+    colour = view.colour.copy()
+    colour[~view.mask] = wrapped.sample(skies.at(camera.position), camera_rays(fine)[~view.mask])
+    colour, depth, share = (
+        cv2.resize(plane, (camera.width, camera.height), interpolation=cv2.INTER_AREA)
+        for plane in (colour, view.depth, view.mask.astype(np.float32))
+    )
+    return View(colour, depth * (share > 0.5) / np.maximum(share, 0.5), share > 0.5)
 
 
 def walk_sheet(renderer: Renderer, walk: Walk, skies: Skies) -> Array:
@@ -72,7 +85,7 @@ def walk_sheet(renderer: Renderer, walk: Walk, skies: Skies) -> Array:
     yaws = walk.yaws(walked) if walk.length else np.arange(FRAMES) * 360 / FRAMES
     labels = [f"{metres:.1f} m" for metres in walked] if walk.length else [f"{yaw:.0f} deg" for yaw in yaws]
     frames = [
-        _frame(renderer, skies, view_camera(position, yaw, FRAME_PITCH, FRAME_WIDTH))
+        under_sky(renderer, skies, view_camera(position, yaw, FRAME_PITCH, FRAME_WIDTH), VIEW_FINENESS).colour
         for position, yaw in zip(walk.positions(walked), yaws, strict=True)
     ]
     return contact_sheet(frames, labels)
@@ -88,7 +101,7 @@ def turns_sheet(renderer: Renderer, walk: Walk, skies: Skies) -> Array:
         names, (steps, pitches) = list(AROUND), zip(*AROUND.values(), strict=True)
         positions, yaws = walk.line[0] + np.array(steps), np.zeros(len(names))
     frames = [
-        _frame(renderer, skies, view_camera(position, yaw + turn, pitch, FRAME_WIDTH))
+        under_sky(renderer, skies, view_camera(position, yaw + turn, pitch, FRAME_WIDTH)).colour
         for position, yaw, pitch in zip(positions, yaws, pitches, strict=True)
         for turn in TURNS.values()
     ]

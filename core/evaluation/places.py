@@ -16,7 +16,7 @@ from ..storage.world import PANORAMA, World, sphere_name
 from ..types import Array
 from . import fidelity
 from .coverage import solid_share
-from .pictures import PANORAMA_WIDTH, marked, panorama_sheet
+from .pictures import PANORAMA_WIDTH, marked, panorama_sheet, under_sky
 from .poses import panorama_camera
 from .skyline import Skyline, as_placed
 
@@ -51,7 +51,7 @@ def measure_stations(world: World, renderer: Renderer, skies: Skies) -> tuple[li
     shown = np.rint(np.linspace(0, len(stations) - 1, SHOWN))
     for index, station in enumerate(stations):
         photograph, kept = _photograph(world, index)
-        view = renderer.render(panorama_camera(station, photograph.shape[1]), skies.at(station))
+        view = under_sky(renderer, skies, panorama_camera(station, photograph.shape[1]))
         found.append(
             {
                 "own_horizon": fidelity.own_horizon(view, photograph),

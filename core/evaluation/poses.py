@@ -10,7 +10,8 @@ POSES = 20  # In each trajectory, as in the paper.
 SEED = 0
 # At the centre of such a view, one pixel is one pixel of a standard-quality panorama.
 VIEW_WIDTH, VIEW_HEIGHT, VIEW_FOV = 640, 480, 90.0
-VIEW_SAMPLES = 4
+VIEW_FINENESS = 2  # Samples along each side of a pixel.
+VIEW_SAMPLES = VIEW_FINENESS**2
 MAX_PITCH = 30.0  # Degrees up or down, which keeps the horizon in the picture.
 SIDE = 1.5  # m to each side of the path that a walker may stray.
 

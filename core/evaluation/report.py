@@ -16,8 +16,8 @@ from ..storage.world import World
 from ..types import Array, Camera, PointCloud
 from . import poses
 from .coverage import ground_coverage
-from .image_quality import Embedder, brisque, brisque_model, clip_scores
-from .pictures import contact_sheet, top_down_map, turns_sheet, walk_sheet
+from .image_quality import QUALITY_EXTRA, Embedder, brisque, clip_scores, has_quality_extra
+from .pictures import contact_sheet, top_down_map, turns_sheet, under_sky, walk_sheet
 from .places import measure_places, measure_stations, summary
 from .poses import TRAJECTORIES, trajectory
 from .skyline import Skyline
@@ -29,12 +29,12 @@ WALK, VIEWS, MAP = "walk.jpg", "views.jpg", "map.jpg"  # Not in a quick report.
 
 def score_views(
     renderer: Renderer, skyline: Skyline, skies: Skies, cameras: Sequence[Camera]
-) -> tuple[dict[str, float], list[Array]]:
+) -> tuple[dict[str, float | None], list[Array]]:
     """Mean scores of the loaded world from these cameras, and the pictures."""
-    views = [renderer.render(camera, skies.at(camera.position), poses.VIEW_SAMPLES) for camera in cameras]
+    views = [under_sky(renderer, skies, camera, poses.VIEW_FINENESS) for camera in cameras]
     scores = {
         "coverage": float(np.mean(list(map(skyline.coverage, views, cameras)))),
-        "brisque": float(np.mean([brisque(view.colour) for view in views])),
+        "brisque": float(np.mean([brisque(view.colour) for view in views])) if has_quality_extra() else None,
         "points_share": float(np.mean([view.mask.mean() for view in views])),
     }
     return scores, [view.colour for view in views]
@@ -96,8 +96,8 @@ def evaluate_world(
     quick: bool = False,
 ) -> dict[str, Any]:
     """Also writes the pictures into `out`. What was not measured is None."""
-    if not quick:
-        brisque_model()  # If it is missing, say so before the long work.
+    if not (quick or has_quality_extra()):
+        reporter.emit("note", message=QUALITY_EXTRA)
     reporter.progress("Loading points", 0)
     examination = Examination(world, renderer, out)
     report: dict[str, Any] = {

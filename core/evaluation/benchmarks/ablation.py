@@ -86,9 +86,9 @@ def ablation(bench: Bench, truth: Truth) -> Rows:
     gap = ~renderer.render(middle).mask
     for setting, changes in ABLATIONS.items():
         world = bench.world(truth, setting, replace(spec, **changes), [PAIR]) if changes else full
-        clouds, skies = bench.show(world), Skies(world)
+        clouds, sky = bench.show(world), Skies(world).at(MIDDLE)
+        alike = [likeness(seen_from(renderer, at, sky), true_from(truth, at)) for at in JUDGED_FROM]
         skyline = Skyline.of(world, renderer)
-        alike = [likeness(seen_from(renderer, at, skies.at(at)), true_from(truth, at)) for at in JUDGED_FROM]
         yield (
             setting,
             {

@@ -1,5 +1,6 @@
 import json
 import string
+import sys
 
 import numpy as np
 import pytest
@@ -102,6 +103,16 @@ def test_a_quick_look_at_one_sphere_gives_its_places_and_their_sheets(lawn_world
     assert [np.hypot(*place["at"][:2]) for place in report["places"]] == [2] * 4
     assert {path.name for path in out.iterdir()} == {"stations.png", "turns.png", "holes.png", "report.json"}
     assert not world.file("evaluation").exists()
+
+
+def test_without_the_quality_extra_brisque_is_null_and_the_rest_is_measured(lawn_world, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "brisque", None)
+    monkeypatch.setattr(evaluate, "_open_clip", lambda _: (None, ""))
+    assert main(["evaluate", str(lawn_world(1).folder), "--json", "--poses", "2"]) == 0
+    printed = capsys.readouterr()
+    both = json.loads(printed.out)["both"]
+    assert both["brisque"] is None and both["coverage"] == 1
+    assert "quality" in printed.err
 
 
 def test_a_clip_that_does_not_load_is_named_and_not_measured(tmp_path):
