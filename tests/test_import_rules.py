@@ -2,6 +2,8 @@
 
 import ast
 import sys
+from collections import Counter
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -71,3 +73,34 @@ def test_imports_inside_the_project_are_relative(paths):
         "panels",
         "sphericaldreamer_addon",
     }
+
+
+SHARED = {"errors", "types", "spec", "protocols", "geometry", "route", "storage", "__init__"}
+JOBS = {"inputs", "panorama", "fusion", "refine", "export"}
+MAY_USE = {
+    **dict.fromkeys(SHARED | JOBS, SHARED),
+    "geometry": SHARED - {"route", "storage"},
+    "route": SHARED - {"storage"},
+    "models": SHARED | {"inputs"},
+    "pipeline": SHARED | JOBS,
+}
+
+
+def folder_of(path):
+    return Path(path.relative_to(ROOT / "core").parts[0]).stem
+
+
+def test_jobs_share_only_geometry_the_route_and_storage():
+    uses = {(folder_of(path), folder_of(module)) for path in CORE for module in imports(path)[1]}
+    assert ("pipeline", "fusion") in uses
+    assert not {(user, used) for user, used in uses if used not in MAY_USE.get(user, {used}) | {user}}
+
+
+def test_no_modules_import_each_other():
+    graph = {path: imports(path)[1] - {path} for path in CORE}
+    assert list(TopologicalSorter(graph).static_order())
+
+
+def test_no_source_folder_is_a_heap():
+    files = Counter(path.parent for path in (*CORE, *BLENDER_SIDE) if path.name != "__init__.py")
+    assert not {folder: count for folder, count in files.items() if count > 15}

@@ -26,8 +26,9 @@ from .standing import Body, Footing
 
 MARGIN = np.radians(0.8)  # By which a filling block goes on behind each sphere.
 TUCK = 0.01  # Share of its depth by which it lies behind there.
-TRUSTED = 0.02  # In log depth. A rendered point farther than this from a rim is of another surface.
+TRUSTED = 0.01  # In log depth. A rendered point farther than this from a rim is of another surface.
 MAX_RELIEF = 0.5  # In log depth: how far an estimate may take the land from the straight way between rims.
+RELIEF_PER_METRE = 0.05  # Of depth. Close to the path both rims say more than an estimate does.
 SMOOTHING = 0.7  # Degrees. The land has nothing behind it, so it must not tear.
 
 
@@ -112,7 +113,8 @@ class Capsule:
         # Where no point of a rim was hit, as in the sky, the rim still says where land would be.
         agrees = np.abs(np.log(np.maximum(rendered, 1e-3) / expected)) < TRUSTED
         blended = blend_depth(np.where(agrees, rendered, expected), 1 / inverse, ~self.hole, method)
-        inverse = np.exp(-MAX_RELIEF * np.tanh(np.log(blended / expected) / MAX_RELIEF)) / expected
+        limit = np.minimum(RELIEF_PER_METRE * expected, MAX_RELIEF)
+        inverse = np.exp(-limit * np.tanh(np.log(blended / expected) / limit)) / expected
         ahead = (self.rays @ self.link.axis > 0)[..., None]
         mirrored = self.rays - 2 * ~ahead * (self.rays @ self.link.axis)[..., None] * self.link.axis
         clear = sliding.cleared(inverse, mirrored, self.link, site.eye_height)

@@ -19,6 +19,7 @@ OPENING = (55.0, 80.0)  # Degrees to each side of the path: all is cut away, and
 TURN_COST = 3e-4  # For each degree. A panorama's centre is usually its best view.
 APART = 50.0  # Degrees between the headings of one panorama used twice, if there is room.
 SPACINGS = (6.0, 12.0)  # m. Farther apart, a join would lie where neither photograph resolves the ground.
+ROUGH = 0.3  # In log depth
 SEEN_TO_SPACING = 1.5  # A join's middle then lies well before what blocks the way.
 ASIDE_TO_SPACING = 4.0  # A wall that is nearer than this allows would be seen edge-on at the join.
 
@@ -42,6 +43,13 @@ def _blocked(inverse: Array, places: Array, eye_height: float) -> Array:
     return (wrapped.sample(inverse, bodies) * lengths(bodies) > 1).any(axis=0)
 
 
+def _uneven(panorama: LayeredPanorama, inverse: Array, places: Array, eye_height: float) -> Array:
+    """How far what the station sees is from level ground there: 0 for not at all, 1 for an object."""
+    floor = places - np.float32([0, 0, eye_height])
+    apart = np.abs(np.log(np.maximum(wrapped.sample(inverse, floor) * lengths(floor), 1e-3)))
+    return np.maximum(apart.clip(0, 1), wrapped.sample(panorama.objects > 0, floor))
+
+
 def _obstruction(panorama: LayeredPanorama, eye_height: float) -> Array:
     """For each of `HEADINGS` as a direction in the panorama, the cost of walking that way."""
     inverse, places = _inverse(panorama), _strip(HEADINGS)
@@ -49,8 +57,7 @@ def _obstruction(panorama: LayeredPanorama, eye_height: float) -> Array:
     small = wrapped.resize(panorama.colour, WIDTH).astype(np.float32)
     underfoot = np.median(small[panorama_rays(WIDTH)[..., 2] < -0.85], axis=0)
     strangeness = lengths(wrapped.sample(small, floor) - underfoot) / (lengths(underfoot) + 60)
-    uneven = np.abs(np.log(np.maximum(wrapped.sample(inverse, floor) * lengths(floor), 1e-3))).clip(0, 1)
-    cost = uneven + wrapped.sample(panorama.objects > 0, floor) + 3 * _blocked(inverse, places, eye_height)
+    cost = _uneven(panorama, inverse, places, eye_height) + 3 * _blocked(inverse, places, eye_height)
     cost = np.average(
         (cost + COLOUR_WEIGHT * strangeness).mean(axis=2), 1, 1 / np.sqrt(lengths(places[0, :, 4]))
     )
@@ -93,8 +100,13 @@ def fitting_spacing(panorama: LayeredPanorama, eye_height: float, yaws: Sequence
     if not yaws:
         return SPACINGS[1]
     inverse, ways = _inverse(panorama), np.array(yaws)
-    clear = np.logical_and.accumulate(_blocked(inverse, _strip(ways), eye_height).mean(axis=2) < 0.5, axis=1)
-    seen = 1 + (LOOK_AHEAD - 1) * clear.mean(axis=1).min()
+    places = _strip(ways)
+    hindered = np.stack(
+        [_blocked(inverse, places, eye_height), _uneven(panorama, inverse, places, eye_height) > ROUGH]
+    )
+    # A view over bushes is worth half of one along open ground.
+    clear = np.logical_and.accumulate(hindered.mean(axis=-1) < 0.5, axis=-1)
+    seen = 1 + (LOOK_AHEAD - 1) * (clear & clear[0]).mean(axis=(0, 2)).min()
     beside = _strip((ways[:, None] + np.linspace(-90, 90, 13)).ravel())[:, 0, 4]
     aside = 1 / max(float(np.median(wrapped.sample(inverse, beside))), 1e-3)
     return float(np.clip(round(min(SEEN_TO_SPACING * seen, ASIDE_TO_SPACING * aside)), *SPACINGS))

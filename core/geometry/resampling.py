@@ -39,10 +39,11 @@ def resample(sheet: Sheet, line: Array, width: int, eyes: Array | None = None) -
     `width` is that of the panorama whose detail is to be kept. `eyes` are (E, 3) places off the line from
     which the sheet is seen too.
     """
-    mask, columns = sheet.mask, sheet.mask.shape[1]
+    mask = sheet.mask
     is_quad = np.pad(quads_of(mask), (0, 1)).ravel()
     firsts = np.array_split(np.flatnonzero(is_quad), 1 + int(is_quad.sum()) * sheet.fineness**2 // AT_ONCE)
-    return PointCloud.join([_points(sheet, first, is_quad, columns, line, width, eyes) for first in firsts])
+    sizes = np.zeros(mask.size, np.float32)
+    return PointCloud.join([_points(sheet, first, is_quad, sizes, line, width, eyes) for first in firsts])
 
 
 def _apparent(side: Array, sight: Array, distance: Array) -> Array:
@@ -56,9 +57,10 @@ def _apparent(side: Array, sight: Array, distance: Array) -> Array:
 
 
 def _points(
-    sheet: Sheet, first: Array, is_quad: Array, columns: int, line: Array, width: int, eyes: Array | None
+    sheet: Sheet, first: Array, is_quad: Array, sizes: Array, line: Array, width: int, eyes: Array | None
 ) -> PointCloud:
-    """Of the quads whose first corners have the flat indices `first`."""
+    """Of the quads whose first corners have the flat indices `first`. Their radii are noted in `sizes`."""
+    columns = sheet.mask.shape[1]
     offsets, positions = (0, 1, columns, columns + 1), sheet.positions.reshape(-1, 3)
     a, b, c, d = (np.take(positions, first + offset, axis=0) for offset in offsets)
     distance = distance_to_line(a, line)
@@ -72,18 +74,14 @@ def _points(
         _division(np.maximum(_apparent(one, sight, distance), _apparent(other, sight, distance)) / spacing)
         for one, other in ((b - a, d - c), (c - a, d - b))
     )
-    kept = (first % columns % stride_across == 0) & (first // columns % stride_down == 0)
-    radii, first = (
-        (RADIUS * spacing * np.maximum(step_across, step_down))[kept].astype(np.float32),
-        first[kept],
-    )
-    normals = np.cross((d - a)[kept], (c - b)[kept])
-    sunk = (
-        SUNK
-        * radii
-        * np.sign(np.einsum("ni,ni->n", normals, sight[kept]))
-        / np.maximum(lengths(normals), 1e-20)
-    )
+    # An outline is always kept, or a twig could fall between two that are.
+    kept = (first % columns % stride_across == 0) | ~is_quad[first - 1]
+    kept &= (first // columns % stride_down == 0) | ~is_quad[first - columns]
+    sizes[first] = RADIUS * spacing * np.maximum(step_across, step_down)
+    first, normals = first[kept], np.cross((d - a)[kept], (c - b)[kept])
+    normals *= (np.sign(np.einsum("ni,ni->n", normals, sight[kept])) / np.maximum(lengths(normals), 1e-20))[
+        :, None
+    ]
 
     quad, u, v = _within_quads(splits_across[kept], splits_down[kept])
     # An outline's right and lower corners start no quad of their own.
@@ -91,11 +89,16 @@ def _points(
     quad = np.concatenate([quad, right, lower])
     u = np.concatenate([u, np.ones(len(right)), np.zeros(len(lower))], dtype=np.float32)
     v = np.concatenate([v, np.zeros(len(right)), np.ones(len(lower))], dtype=np.float32)
-    centres = _between(positions, first[quad], columns, u, v) + (normals * sunk[:, None])[quad]
+    # A ball on a quad's first side also closes the quad before it, which may be a coarser one.
+    corner = first[quad]
+    radii = np.maximum(
+        sizes[corner], np.maximum(sizes[corner - 1] * (u == 0), sizes[corner - columns] * (v == 0))
+    )
+    centres = _between(positions, corner, columns, u, v) + normals[quad] * (SUNK * radii)[:, None]
     row, column = (place.astype(np.float32)[quad] for place in np.divmod(first, columns))
     texels = ((place + 0.5) * sheet.fineness - 0.5 for place in (column + u, row + v))
     colours = wrapped.remap(sheet.picture, *texels)
-    return PointCloud(centres, colours, radii[quad], np.full(len(quad), sheet.layer, np.uint8))
+    return PointCloud(centres, colours, radii, np.full(len(quad), sheet.layer, np.uint8))
 
 
 def _between(positions: Array, corner: Array, columns: int, across: Array, down: Array) -> Array:

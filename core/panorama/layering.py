@@ -55,12 +55,22 @@ def _along_rows(heights: Array, slope: float) -> Array:
     return wrapped.across_seam(lambda padded: _cones(padded, slope, 1), heights, heights.shape[1] / 8)
 
 
-def _behind_objects(inverse: Array, covered: Array, ground: Array) -> Array:
-    """The ground where a ray meets it, and else what surrounds the object."""
+def _farther_end(padded: Array) -> Array:
+    """Each run of NaN in a row takes the lesser of the values at its ends; 0 if it lacks one."""
+    columns, gap = np.arange(padded.shape[1]), np.isnan(padded)
+    before = np.maximum.accumulate(np.where(gap, 0, columns), axis=1)
+    after = np.minimum.accumulate(np.where(gap, columns[-1], columns)[:, ::-1], axis=1)[:, ::-1]
+    return np.nan_to_num(np.minimum(*(np.take_along_axis(padded, ends, 1) for ends in (before, after))))
+
+
+def _behind_objects(inverse: Array, sky: Array, covered: Array, ground: Array) -> Array:
+    """The ground where a ray meets it, and else the farther of what stands to the left and to the right."""
     if not covered.any():
         return inverse
-    standing = inverse - np.minimum(ground, inverse)
-    return np.where(covered, ground + wrapped.spread(standing, ~covered), inverse)
+    standing = np.where(covered, np.nan, np.maximum(over_sky(inverse * ~covered, sky | covered) - ground, 0))
+    standing = wrapped.across_seam(_farther_end, standing, sky.shape[1] / 8)
+    standing = wrapped.weighted_blur(standing, covered, SMOOTHING * wrapped.per_degree(sky))
+    return np.where(covered, ground + standing, inverse)
 
 
 def _behind_edges(inverse: Array, far_sides: Array, ground: Array) -> Array:
@@ -101,7 +111,7 @@ def split_depth(colour: Array, depth: Array, sky: Array, foreground: Array, eye_
     covered = wrapped.dilate(objects > 0, HALO * wrapped.per_degree(sky))
     ground = fit_terrain(depth, ~sky & ~covered, eye_height).inverse_depth(sky.shape[1], SKY_DEPTH)
     seen = np.where(sky, np.float32(0), 1 / depth)
-    behind = _behind_objects(seen, covered, ground)
+    behind = _behind_objects(seen, sky, covered, ground)
     seen = np.maximum(np.where(objects > 0, behind, np.minimum(seen, behind)), 1 / SKY_DEPTH)
 
     # A pixel on an edge mixes both colours. It goes with the near side, or it would outline a ghost.

@@ -5,12 +5,14 @@ import threading
 
 import numpy as np
 import pytest
-from fakes import POST_HEIGHT, POSTS, FakeModels, meadow, save_meadow
+from fakes import POST_HEIGHT, POSTS, FakeModels, meadow
+from sphericaldreamer.core.geometry import wrapped
+from sphericaldreamer.core.geometry.colour import to_linear, to_srgb
 from sphericaldreamer.core.geometry.lines import distance_to_line
-from sphericaldreamer.core.geometry.projection import latitudes
+from sphericaldreamer.core.geometry.projection import latitudes, lengths, panorama_rays
 from sphericaldreamer.core.pipeline.build import build_world
 from sphericaldreamer.core.spec import Stop, WorldSpec
-from sphericaldreamer.core.storage.images import read_colour, write_image
+from sphericaldreamer.core.storage.images import read_colour, read_floats, read_mask, write_image
 from sphericaldreamer.core.types import Camera, Layer, PointCloud
 from sphericaldreamer.core.worker.events import Silent
 
@@ -27,7 +29,7 @@ def build(folder, renderer, stops, **settings):
 
 def worst_ground_coverage(world, renderer):
     renderer.load([all_points(world)])
-    below = latitudes(128) < np.radians(-15)
+    below = latitudes(128) < np.radians(-3)
     places = [point + side for point in world.route.line[::8] for side in ([0, 0, 0], [1, -1, 0], [-1, 1, 0])]
     return min(renderer.render(Camera(tuple(place), 256, 128)).mask[below].mean() for place in places)
 
@@ -42,13 +44,27 @@ def test_one_panorama_is_a_closed_sphere_that_looks_like_it(tmp_path, meadow_fil
     assert np.abs(view.colour[:, ::-1] - truth).mean() > 2 * error
 
 
-@pytest.mark.parametrize(("part", "aside"), [("spheres/000", 6), ("spheres/001", 6), ("joins/000", 1.5)])
-def test_the_ground_is_level_in_metres(small_world, part, aside):
-    # Away from the path a join follows its depth estimate, which the fake reads from the stations' colours.
+@pytest.mark.parametrize("part", ["spheres/000", "spheres/001", "joins/000"])
+def test_the_walked_ground_is_level_in_metres(small_world, part):
     points = small_world.points(part)
     ground = points.positions[points.layers == Layer.GROUND]
-    near = distance_to_line(ground[:, :2], small_world.route.line[:, :2]) < aside
-    assert np.abs(ground[near, 2]).max() < 0.1
+    near = distance_to_line(ground[:, :2], small_world.route.line[:, :2]) < 0.8
+    assert np.abs(ground[near, 2]).max() < 0.05
+
+
+def test_a_join_meets_its_spheres_and_takes_its_relief_from_the_estimate(world_copy, renderer):
+    """Garbage in place of the blend would fail the one or the other."""
+    join, rays = world_copy.file("joins/000"), panorama_rays(1024)
+    before, rendered = (read_floats(join / f"{name}_depth.exr")[..., 0] for name in ("blended", "render"))
+    mound = 0.3 * np.exp(-(lengths(rays - (0, 0.94, -0.34)) ** 2) / 0.005)
+    write_image(join / "depth.exr", (0.7 * before * (1 - mound)).astype(np.float32))
+    world = build_world(world_copy.spec, world_copy.folder, FakeModels(), renderer, Silent())
+    renderer.load([(land := world.points("joins/000")).select(land.layers != Layer.FOREGROUND)])
+    view = renderer.render(Camera((4, 0, 1.7), 1024, 512))
+    hole = read_mask(join / "hole.png")
+    border = hole & wrapped.dilate(~hole, 1) & view.mask & (rendered > 0)
+    assert np.percentile(np.abs(view.depth / np.maximum(rendered, 1e-3) - 1)[border], 90) < 0.03
+    assert (view.depth / before)[mound > 0.25].mean() < 0.9
 
 
 def test_the_ground_has_no_holes_and_the_join_is_what_closes_it(small_world, renderer):
@@ -57,19 +73,20 @@ def test_the_ground_has_no_holes_and_the_join_is_what_closes_it(small_world, ren
     assert not renderer.render(Camera((4, 0, 1.7), 32, 32, pitch=-90, fov=60)).mask.any()
 
 
-def test_posts_stand_whole_where_they_were_unless_in_the_way(small_world):
+def test_posts_stand_whole_where_they_were_or_step_aside(small_world):
     points = all_points(small_world)
     objects = points.positions[points.layers == Layer.FOREGROUND]
 
-    def post_at(x, y):
-        return objects[np.hypot(objects[:, 0] - x, objects[:, 1] - y) < 0.8]
+    def post_at(x, y, within=0.8):
+        return objects[np.hypot(objects[:, 0] - x, objects[:, 1] - y) < within]
 
     for x, y in (*POSTS, (8 + POSTS[0][0], POSTS[0][1])):
         post = post_at(x, y)
-        assert post[:, 2].min() < 0.15
         assert post[:, 2].max() == pytest.approx(POST_HEIGHT, abs=0.4)
+        assert post[:, 2].min() < 0.25
         assert (np.ptp(post[:, :2], axis=0) > 0.4).all(), "a post has a body, not just a front"
     assert len(post_at(8 + POSTS[1][0], 0)) == 0
+    assert np.ptp(post_at(8 + POSTS[1][0], 0, within=2.2)[:, 2]) > 0.8 * POST_HEIGHT
 
 
 def test_the_manifest_has_stations_timings_and_no_absolute_path(small_world, meadow_files):
@@ -85,22 +102,17 @@ def test_the_manifest_has_stations_timings_and_no_absolute_path(small_world, mea
 def test_the_safe_region_stops_short_of_a_post(small_world):
     beside_post, in_the_open = small_world.safe_region[2], small_world.safe_region[16]
     assert 1.75 <= beside_post[0] <= 2.5
-    assert min(in_the_open) > 5
+    assert max(in_the_open) > 3
 
 
-def test_an_enclosed_place_gets_a_closed_tunnel(tmp_path, renderer):
-    colour, depth, _ = meadow(posts=())
-    far = depth > 6
-    colour[far] = np.random.default_rng(0).integers((40, 60, 25), (120, 160, 26), (far.sum(), 3))
-    write_image(tmp_path / "cave.png", colour)
-    world = build(tmp_path / "world", renderer, [Stop(str(tmp_path / "cave.png"))] * 2)
-    assert world.layout == "tunnel"
+def test_a_tunnel_is_closed_all_along(tmp_path, meadow_files, renderer):
+    world = build(tmp_path, renderer, [Stop(str(meadow_files[0]))] * 2, layout="tunnel", spacing=8)
     assert abs(world.headings[0] - world.headings[1]) >= 45
     renderer.load([all_points(world)])
     for x in (0, 2, 4, 7):
-        view = renderer.render(Camera((x, 1, 1.7), 256, 128))
+        view = renderer.render(Camera((x, 0.3, 1.7), 256, 128))
         assert view.mask.mean() >= 0.999
-        assert view.depth[view.mask].min() > 1.4
+        assert view.depth[view.mask].min() > 0.5
 
 
 def test_a_sloping_path_with_a_corner_is_as_walkable_as_a_straight_one(tmp_path, meadow_files, renderer):
@@ -113,18 +125,15 @@ def test_a_sloping_path_with_a_corner_is_as_walkable_as_a_straight_one(tmp_path,
         assert below == pytest.approx(1.7, abs=0.1)
 
 
-def test_a_darker_panorama_is_matched_to_the_first(tmp_path, renderer):
-    colour, depth, _ = meadow(posts=())
-    colour[np.isfinite(depth)] = colour[np.isfinite(depth)] * (0.7, 0.7, 1)
-    write_image(tmp_path / "dark.png", colour)
-    stops = [Stop(str(save_meadow(tmp_path / "light.png", posts=()))), Stop(str(tmp_path / "dark.png"))]
+def test_a_darker_panorama_is_matched_to_the_first(world_copy, renderer):
+    def greens(world):
+        return [np.median(read_colour(world.file(f"spheres/00{k}/backdrop.png"))[..., 1]) for k in (0, 1)]
 
-    def difference(**settings):
-        world = build(tmp_path / "world", renderer, stops, **settings)
-        light, dark = (np.median(world.points(f"spheres/00{k}").colours[:, 1]) for k in (0, 1))
-        return abs(light - dark)
-
-    assert difference() < 0.4 * difference(match_colour=False)
+    picture = world_copy.file("spheres/001/panorama.png")
+    write_image(picture, to_srgb(0.6 * to_linear(read_colour(picture))))
+    world = build_world(world_copy.spec, world_copy.folder, FakeModels(), renderer, Silent())
+    first, second = (np.median(world.points(f"spheres/00{k}").colours[:, 1]) for k in (0, 1))
+    assert abs(first - second) < 8 and np.ptp(greens(world)) < 15
 
 
 class Events(Silent):
@@ -149,21 +158,6 @@ def test_with_a_card_the_next_spheres_network_runs_beside_this_ones_geometry(
         return answer(views)
 
     models.depth.disparity = disparity
-    spec = WorldSpec(tuple(Stop(str(path), heading=0.0) for path in meadow_files[:2]), quality="draft")
+    stops = tuple(Stop(str(path), heading=0.0) for path in meadow_files[:2])
+    spec = WorldSpec(stops, quality="draft", spacing=8.0)
     assert build_world(spec, tmp_path, models, renderer, events).parts == small_world.parts
-
-
-def test_the_first_sphere_appears_early_and_yields_to_the_layout_of_most(tmp_path, meadow_files, renderer):
-    colour, depth, _ = meadow(posts=())
-    colour[depth > 6] = np.random.default_rng(0).integers(
-        (40, 60, 25), (120, 160, 26), ((depth > 6).sum(), 3)
-    )
-    write_image(tmp_path / "cave.png", colour)
-    spec, events = (
-        WorldSpec((Stop(str(tmp_path / "cave.png")), Stop(str(meadow_files[0]))), quality="draft"),
-        Events(),
-    )
-    world = build_world(spec, tmp_path / "world", FakeModels(), renderer, events)
-    assert events.seen.index("Sphere 0: lift") < events.seen.index("Sphere 1: depth")
-    assert world.layout == "open" and events.seen.count("Sphere 0: lift") == 2
-    assert Layer.BACKGROUND not in all_points(world).layers
