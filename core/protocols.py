@@ -50,6 +50,10 @@ class SkyFinder(Protocol):
         """(h, 2h) float32 from 0 to 1, at any resolution: that open sky is seen there."""
         ...
 
+    def rig_likelihood(self, view: Array) -> Array:
+        """For each pixel of a view straight down, float32 from 0 to 1: that it shows what held the camera."""
+        ...
+
 
 class PeopleFinder(Protocol):
     def boxes(self, picture: Array) -> Array:

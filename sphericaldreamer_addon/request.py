@@ -13,10 +13,11 @@ import numpy as np
 
 from ..core.errors import UserError
 from ..core.geometry.projection import lengths
+from ..core.models.cached import download_gb
 from ..core.models.presets import PRESETS, Preset
 from ..core.route.line import plan_route
 from ..core.spec import EACH_SKY, MAX_SPHERES, ModelChoice, Point, Stop, WorldSpec
-from .preferences import chosen_path
+from .preferences import chosen_path, preferences
 from .properties import MODEL_FIELDS
 from .scene.curves import curve_points
 from .scene.world_links import folder_of, worlds_in
@@ -58,9 +59,12 @@ def possible_presets(settings: Any) -> list[Preset]:
 
 
 def download_facts(presets: list[Preset]) -> list[str]:
-    sizes = " or ".join(f"{preset.download_gb:g}" for preset in presets)
+    cache = preferences().model_cache
+    left = [download_gb(preset, chosen_path(cache) if cache else None) for preset in presets]
+    sizes = " or ".join(f"{math.ceil(round(10 * size, 6)) / 10:g}" for size in left)
+    download = f"{sizes} GB to download, once{', by your card' * (len(presets) > 1)}"
     licence = max((preset.licence for preset in presets), key=len)
-    facts = [f"Models: {sizes} GB to download, once{', by your card' * (len(presets) > 1)}. {licence}."]
+    facts = [f"Models: {download if any(left) else 'downloaded'}. {licence}."]
     if not all(preset.run_with_real_weights for preset in presets):
         facts.append("Not yet run with real weights.")
     return facts

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..geometry import wrapped
-from ..storage.images import read_colour
+from ..storage.pictures.edits import read_edit
 from ..storage.sky_plan import BACKDROP, note_shared_sky
 from ..storage.steps import Part, key_of
 from ..storage.world import SKY, sphere_name
@@ -20,6 +20,6 @@ def store_sky(job: Job, index: int, key: str, make: Callable[[], Array]) -> None
         root, yaw = Part(world, "."), world.route.yaw(0) + world.headings[0]
         turned = key_of(part.hash(BACKDROP), yaw)
         if root.needs("backdrop", turned):
-            root.finish("backdrop", turned, {SKY: wrapped.turn(read_colour(part.file(BACKDROP)), yaw)})
+            root.finish("backdrop", turned, {SKY: wrapped.turn(read_edit(part.file(BACKDROP)), yaw)})
         if not root.edited(SKY):
             note_shared_sky(world)

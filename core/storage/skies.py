@@ -8,7 +8,7 @@ import numpy as np
 from ..geometry import wrapped
 from ..geometry.colour import to_linear, to_srgb
 from ..types import Array
-from .images import read_colour
+from .pictures.edits import read_edit
 from .sky_plan import skies_of, weights_at
 from .world import World
 
@@ -25,7 +25,7 @@ class Skies:
 
     def _read_turned(self, place: int) -> Array:
         sky = self._skies[place]
-        return wrapped.turn(read_colour(sky.path), sky.yaw)
+        return wrapped.turn(read_edit(sky.path), sky.yaw)
 
     def _mixed(self, first: int, share: float) -> Array:
         """In linear light, as Blender mixes them. An edited sky may have any size."""

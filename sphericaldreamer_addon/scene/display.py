@@ -14,7 +14,7 @@ DEPTH = "depth"  # A point attribute: metres from where the point's panorama was
 DEFAULT_BUDGET = 2.0  # Million points
 LOOKS = ("COLOUR", "DEPTH", "MASK")
 FORMS = ("part", "assembled", "mesh")
-FARTHEST = 30.0  # m, at the end of the depth colours
+FARTHEST = 100.0  # m, at the end of the depth colours
 _GROUP = "sphericaldreamer_display"  # On a collection: its node group. On that group: a mark.
 _DEPTH_COLOURS = ((1, 0.9, 0.3, 1), (0.9, 0.15, 0.03, 1), (0.25, 0.01, 0.25, 1), (0.005, 0.005, 0.05, 1))
 

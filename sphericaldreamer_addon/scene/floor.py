@@ -1,19 +1,23 @@
 """What points cannot give: a floor to walk and stand on, and the outline of the safe camera region."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import bpy
 import numpy as np
 from mathutils import Vector
+from mathutils.geometry import delaunay_2d_cdt
 
 from ...core.errors import UserError
 from ...core.geometry.projection import lengths
 from ...core.storage.world import World
-from ...core.types import Layer
+from ...core.types import Array, Layer, PointCloud
 from .members import add_member
 from .world_links import objects_of
 
 CELL = 0.5  # m: a stride
+FINEST_RADIUS = 0.04  # m. Smaller points are thinned to the density of these: some 70 to a cell.
+BRIDGE = 8.0  # Radii, or half cells, across which the floor goes on. Far land has few, large points.
 NET_DEPTH = 0.5  # m below the lowest ground, where a walker who steps off the edge lands
 NET_MARGIN = 500.0  # m
 REGION_LIFT = 0.3  # m above the ground, to clear grass
@@ -21,26 +25,38 @@ ROPE_RADIUS = 0.05  # m
 _ROPE = "SphericalDreamer Safe Region"
 
 
-def _floor_mesh(world: World) -> Any:
-    clouds = (world.points(part) for part in world.finished_parts())
-    ground = np.concatenate([cloud.positions[cloud.layers == Layer.GROUND] for cloud in clouds])
-    corner = ground.min(axis=0)
-    cells = np.rint((ground[:, :2] - corner[:2]) / CELL).astype(np.int64)
-    row = int(cells[:, 1].max()) + 2  # One spare column, so that no quad wraps into the next row.
-    keys, members, counts = np.unique(
-        cells[:, 0] * row + cells[:, 1], return_inverse=True, return_counts=True
-    )
-    plan = np.column_stack(np.divmod(keys, row)) * CELL + corner[:2]
-    vertices = np.column_stack([plan, np.bincount(members, ground[:, 2]) / counts])
-    wanted = keys[:, None] + np.array([0, row, row + 1, 1])
-    quads = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-    quads = quads[(keys[quads] == wanted).all(axis=1)]
-    (west, south), (east, north) = plan.min(axis=0) - NET_MARGIN, plan.max(axis=0) + NET_MARGIN
-    net = [
-        (x, y, corner[2] - NET_DEPTH) for x, y in ((west, south), (east, south), (east, north), (west, north))
-    ]
+def _lowest_in_cells(points: Array) -> Array:
+    """Of (N, 4+) rows of x, y, z and rank, the lowest in each cell among those of the least rank."""
+    x, y = np.rint(points[:, :2] / CELL).astype(np.int64).T
+    keys = x * 2**24 + y
+    order = np.lexsort((points[:, 2], points[:, 3], keys))
+    return points[order[np.unique(keys[order], return_index=True)[1]]]
+
+
+def _footing(cloud: PointCloud) -> Array:
+    """Rows of x, y, z, layer and radius. Other land counts where there is no ground; a ceiling never does."""
+    # Near a station, thousands of points share a cell.
+    lots = np.random.default_rng(0).random(len(cloud), np.float32)
+    land = cloud.select((cloud.layers != Layer.FOREGROUND) & (lots < (cloud.radii / FINEST_RADIUS) ** 2))
+    return _lowest_in_cells(np.column_stack([land.positions, land.layers, land.radii]))
+
+
+def floor_mesh(clouds: Iterable[PointCloud]) -> Any:
+    """Its last face is the net."""
+    footing = _lowest_in_cells(np.concatenate([_footing(cloud) for cloud in clouds]))
+    _, _, faces, sources, *_ = delaunay_2d_cdt(footing[:, :2].tolist(), [], [], 0, 1e-5)
+    triangles = np.array([source[0] for source in sources], int)[np.array(faces, int).reshape(-1, 3)]
+    corners = footing[triangles]
+    longest = lengths(corners[..., :2] - np.roll(corners[..., :2], 1, axis=1)).max(axis=1)
+    triangles = triangles[longest < BRIDGE * np.maximum(corners[..., 4].max(axis=1), CELL / 2)]
+    low, high = footing[:, :3].min(axis=0), footing[:, :3].max(axis=0)
+    (west, south), (east, north) = low[:2] - NET_MARGIN, high[:2] + NET_MARGIN
+    outline = ((west, south), (east, south), (east, north), (west, north))
+    net = [(x, y, low[2] - NET_DEPTH) for x, y in outline]
     mesh = bpy.data.meshes.new("Floor")
-    mesh.from_pydata(np.vstack([vertices, net]), [], np.vstack([quads, len(keys) + np.arange(4)]).tolist())
+    mesh.from_pydata(
+        np.vstack([footing[:, :3], net]), [], [*triangles.tolist(), (len(footing) + np.arange(4)).tolist()]
+    )
     return mesh
 
 
@@ -49,7 +65,7 @@ def floor_of(collection: Any, world: World) -> Any:
     if floors := objects_of(collection, "floor"):
         floors[0].hide_set(False)
         return floors[0]
-    floor = add_member(collection, "floor", "Floor", _floor_mesh(world))
+    floor = add_member(collection, "floor", "Floor", floor_mesh(map(world.points, world.finished_parts())))
     # A hidden object stops no ray. An instancer that is not shown, and has nothing to instance, does.
     floor.instance_type, floor.show_instancer_for_viewport = "FACES", False
     floor.hide_render = floor.hide_select = True
@@ -57,7 +73,7 @@ def floor_of(collection: Any, world: World) -> Any:
     return floor
 
 
-def _ground_at(floor: Any, x: float, y: float) -> Any:
+def ground_at(floor: Any, x: float, y: float) -> Any:
     """In the world's own axes. None beyond the ground."""
     hit, place, _, face = floor.ray_cast((x, y, floor.bound_box[6][2] + 1), (0, 0, -1))
     return place if hit and face < len(floor.data.polygons) - 1 else None
@@ -68,7 +84,7 @@ def drop(item: Any, floor: Any, depsgraph: Any) -> None:
     corners = np.array(
         [item.matrix_world @ Vector(corner) for corner in item.evaluated_get(depsgraph).bound_box]
     )
-    place = _ground_at(floor, *(floor.matrix_world.inverted() @ Vector(corners.mean(axis=0))).xy)
+    place = ground_at(floor, *(floor.matrix_world.inverted() @ Vector(corners.mean(axis=0))).xy)
     if place is None:
         raise UserError(f"{item.name} is not over the world's ground.", "Move it nearer to the path.")
     placement = item.matrix_world.copy()
@@ -87,7 +103,7 @@ def add_region(collection: Any, world: World) -> None:
     level = line - (0, 0, world.spec.eye_height)
     outline = np.vstack([level + left * reach[:, :1], (level - left * reach[:, 1:])[::-1]])
     floor = floor_of(collection, world)
-    outline = np.array([_ground_at(floor, x, y) or (x, y, z) for x, y, z in outline])
+    outline = np.array([ground_at(floor, x, y) or (x, y, z) for x, y, z in outline])
     outline[:, 2] += REGION_LIFT
     rope = bpy.data.curves.new("Safe Region", "CURVE")
     rope.dimensions, rope.bevel_depth = "3D", ROPE_RADIUS

@@ -82,8 +82,15 @@ def test_before_set_up_the_panel_offers_it_with_its_size(addon):
     assert "set_up" in layout.shown
 
 
-def test_each_source_says_what_it_lacks_and_what_it_downloads(addon):
-    assert "Add a panorama first" in sidebar(addon) and "1.7 GB" in sidebar(addon)
+def test_each_source_says_what_it_lacks_and_what_it_downloads(addon, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    assert "Add a panorama first" in sidebar(addon) and "1.9 GB" in sidebar(addon)
+    for model in addon.request.PRESETS["photo"].checkpoints.values():
+        folder = tmp_path / f"models--{model.repo.replace('/', '--')}" / "snapshots" / model.revision
+        folder.mkdir(parents=True)
+        for name in ("config.json", "model.safetensors"):
+            (folder / name).touch()
+    assert "to download" not in sidebar(addon) and "Models: downloaded" in sidebar(addon)
     addon.settings.source = "PICTURE"
     assert "Choose a picture first" in sidebar(addon)
     addon.settings.source, addon.settings.preset = "PROMPT", "paper"

@@ -39,6 +39,21 @@ def test_panoramas_are_used_in_turn_and_a_stop_overrides_them(addon, tmp_path):
     assert [stop.heading for stop in stops] == [30, 30, 210, 210]
 
 
+def test_spacing_is_automatic_until_it_is_set_and_other_settings_reach_the_spec(addon, tmp_path):
+    addon.ask_for(tmp_path)
+    settings, plain = addon.settings, requested(addon)
+    assert (plain.spacing, plain.sky, plain.stops[0].horizon) == (None, "each", None)
+    settings.spacing, settings.quality, settings.one_sky, settings.sky_sphere = 8, "full", True, 1
+    settings.keep_rig = settings.remove_people = settings.use_horizon = True
+    spec = requested(addon)
+    assert (spec.spacing, spec.quality, spec.sky) == (8, "full", 1)
+    assert {(stop.keep_rig, stop.remove_people, stop.horizon) for stop in spec.stops} == {(True, True, 0.5)}
+    settings.auto_spacing = True
+    assert requested(addon).spacing is None
+    settings.auto_spacing = False
+    assert requested(addon).spacing == 8
+
+
 def test_an_example_gives_each_stop_its_prompt(addon):
     assert not ops.generate.poll()
     ops.example_prompt(example="Meadow to cave")

@@ -127,6 +127,23 @@ def test_an_object_stands_on_the_ground_lit_by_the_sky(addon, project):
         ops.drop_to_ground()
 
 
+def test_the_floor_lies_under_a_ceiling_and_on_far_hills(addon):
+    def patch(reach, step, height, layer, east=0):
+        x, y = (axis.ravel() for axis in np.meshgrid(*[np.arange(-reach, reach, step)] * 2))
+        positions = np.column_stack([x + east, y, height(x + east)]).astype(np.float32)
+        colours, radii = np.zeros((len(x), 3), np.uint8), np.full(len(x), 0.75 * step, np.float32)
+        return addon.floor.PointCloud(positions, colours, radii, np.full(len(x), layer, np.uint8))
+
+    ground, ceiling = patch(4, 0.02, lambda x: 0.1 * x, 0), patch(4, 0.02, lambda x: 3 + 0 * x, 2)
+    table, hill = patch(1, 0.02, lambda x: 1 + 0 * x, 1), patch(40, 2, lambda x: 0.2 * x, 2, east=300)
+    floor = bpy.data.objects.new("Floor", addon.floor.floor_mesh([ground, ceiling, table, hill]))
+    bpy.context.scene.collection.objects.link(floor)
+    bpy.context.view_layer.update()
+    heights = [addon.floor.ground_at(floor, x, 0.3).z for x in (-3.1, 0.2, 281.1, 320.7)]
+    assert heights == pytest.approx([-0.31, 0.02, 56.22, 64.14], abs=0.01)
+    assert addon.floor.ground_at(floor, 100, 0) is None
+
+
 def test_the_safe_region_is_outlined(addon, project):
     ops.safe_region()
     left, right = np.reshape(

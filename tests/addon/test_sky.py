@@ -68,6 +68,18 @@ def test_the_sky_follows_the_camera_and_the_empty_without_the_addon(addon, world
     assert np.abs(linear(between) - (linear(seen(world, 9)) + linear(seen(world, 10))) / 2).max() < 0.03
 
 
+def test_the_camera_keeps_its_speed_where_stops_are_unevenly_spaced(addon, world):
+    world.spec, world.spacings = addon.request.replace(world.spec, path=()), [4.0, 16.0] + [4.0] * 10
+    scene = bpy.context.scene
+    camera = addon.cameras.fly_through(
+        scene, addon.world_objects.new_collection(scene, world), world, speed=2
+    )
+    for seconds in (1, 6, 28):
+        scene.frame_set(1 + 24 * seconds)
+        assert camera.location.x == pytest.approx(2 * seconds, abs=0.01)
+    assert world.stations[-1, 0] == 56
+
+
 def test_one_sky_for_all_keeps_the_users_own_nodes(addon, world, tmp_path):
     bpy.ops.sphericaldreamer.open_world(directory=str(world.folder))
     scene = bpy.context.scene
