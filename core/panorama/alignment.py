@@ -12,9 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from ..geometry import wrapped
-from ..geometry.projection import latitudes, panorama_rays, perspective_pixels
+from ..geometry.projection import panorama_rays, perspective_pixels
 from ..types import Array, Camera
-from .sky import sky_share
 from .tangent import CAMERAS, SIZE
 
 GRID = 3  # Nodes a side. More lets the priors flatten real relief.
@@ -26,10 +25,6 @@ SMOOTHNESS = 20.0
 GROUND_WEIGHT = 1.0
 SURELY_GROUND = 0.6  # Sine of the angle below the horizon.
 SKY_WEIGHT = 0.2
-BELOW_HORIZON = np.radians(1.5)
-FARTHEST_SHARE = 12  # Percent of the horizon.
-MAX_EXCESS = 0.08  # 1/m
-NEAR_FIELD = 0.4  # 1/m
 
 _UNKNOWNS = 2 * GRID * GRID * len(CAMERAS)
 
@@ -109,16 +104,14 @@ def _solve(disparities: Array, sky: Array, eye_height: float) -> Array:
     return solution.reshape(len(CAMERAS), 2, GRID, GRID)
 
 
-def _blend(maps: Array, width: int, radial: bool) -> Array:
+def _blend(maps: Array, width: int) -> Array:
     rays = panorama_rays(width)
     total, weights = np.zeros((2, rays.size // 3), np.float32)
     for camera, values in zip(CAMERAS, maps, strict=True):
         seen = _seen(rays, camera)
         # A view that looks up or down has no horizon to judge by, so level views prevail.
         weight = seen.weight * (1.0 if camera.pitch == 0 else 0.25)
-        total[seen.index] += (
-            weight * wrapped.remap(values, seen.column, seen.row) * (seen.cosine if radial else 1)
-        )
+        total[seen.index] += weight * wrapped.remap(values, seen.column, seen.row) * seen.cosine
         weights[seen.index] += weight
     return (total / weights).reshape(rays.shape[:2])
 
@@ -128,27 +121,9 @@ def _normalised(disparities: Array) -> Array:
     return (disparities / np.maximum(top, 1e-6)).astype(np.float32)
 
 
-def rough_nearness(disparities: Array, width: int) -> Array:
-    """The views stitched with no alignment: 0 where the network sees infinity, about 1 at its nearest."""
-    return _blend(_normalised(disparities), width, radial=False)
-
-
 def align(disparities: Array, sky: Array, eye_height: float, width: int) -> Array:
     """(len(CAMERAS), SIZE, SIZE) disparities to a panorama of inverse depth, in 1/m."""
     disparities = _normalised(disparities)
     tents = _tents(np.arange(SIZE))
     fields = (tents @ _solve(disparities, sky, eye_height) @ tents.T).astype(np.float32)
-    return _blend(fields[:, 0] * disparities + fields[:, 1], width, radial=True)
-
-
-def stretch_distance(inverse: Array, sky: Array, eye_height: float) -> Array:
-    """Send the horizon of an open landscape far away; the network puts it at 15 to 30 m.
-
-    Under open sky, the farthest part of the horizon is taken to be level ground. Its excess of inverse
-    depth is subtracted, fading out toward the near field, which the ground prior already fixes.
-    """
-    latitude = latitudes(len(inverse))
-    row = int(np.abs(latitude + BELOW_HORIZON).argmin())
-    excess = np.percentile(inverse[row], FARTHEST_SHARE) + np.sin(latitude[row]) / eye_height
-    excess = np.clip(excess, 0, MAX_EXCESS) * wrapped.smoothstep(np.array(sky_share(sky)), 0.25, 0.6)
-    return (inverse - excess * (1 - wrapped.smoothstep(inverse, excess, NEAR_FIELD))).astype(np.float32)
+    return _blend(fields[:, 0] * disparities + fields[:, 1], width)

@@ -1,11 +1,13 @@
-"""The stored depth step of parts in turn. On a graphics card the network runs one part ahead."""
+"""The stored sky and depth steps of parts in turn. On a graphics card the network runs one part ahead."""
 
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
+from ..geometry import wrapped
 from ..panorama.depth import depth_from, view_disparities
 from ..panorama.detail import Detail
+from ..panorama.sky import find_sky
 from ..storage.steps import Part, key_of
 from ..storage.world import PANORAMA
 from ..types import Array
@@ -13,35 +15,55 @@ from .job import Job
 from .survey import DEPTH, SKY_MASK, read
 
 
+def _picture(job: Job, part: Part, name: str) -> Array:
+    return wrapped.resize(read(job, part, name), job.spec.geometry_width)
+
+
+def _store_sky(job: Job, part: Part) -> None:
+    def make() -> dict[str, Array]:
+        colour = _picture(job, part, PANORAMA)
+        return {SKY_MASK: find_sky(colour, job.network(lambda: job.models.sky.likelihood(colour)))}
+
+    key = key_of("sky", part.hash(PANORAMA), job.spec.geometry_width, job.models.identity("sky"))
+    job.step(part, "sky", key, make, [SKY_MASK])
+
+
 def measured(job: Job, parts: Sequence[Part], detail: Detail) -> Generator[Part]:
     """Yields each part when its depth is stored. What the caller then does overlaps the next network."""
     spec, identity = job.spec, job.models.identity("depth")
+    keys: dict[str, str] = {}
+    ahead: dict[str, Future[Array]] = {}
 
-    def missing(part: Part) -> str | None:
-        key = key_of("depth", part.hash(PANORAMA), spec.width, spec.eye_height, identity, detail[:2])
-        return key if part.needs_costly("depth", key, [DEPTH, SKY_MASK]) else None
+    def key(part: Part) -> str:
+        if part.name not in keys:
+            _store_sky(job, part)
+            pictures = part.hash(PANORAMA, SKY_MASK)
+            keys[part.name] = key_of(
+                "depth", pictures, spec.geometry_width, spec.eye_height, identity, detail[:2]
+            )
+        return keys[part.name]
 
     def question(colour: Array) -> Callable[..., Array]:
         # The network is loaded here, because two threads must not load at once.
         return partial(view_disparities, colour, job.network(lambda: job.models.depth), detail)
 
+    def make(part: Part, following: Part | None) -> dict[str, Array]:
+        colour, tell = _picture(job, part, PANORAMA), partial(job.tell, "depth", part.name)
+        answer = job.network(
+            ahead.pop(key(part)).result if key(part) in ahead else partial(question(colour), tell)
+        )
+        if (
+            following
+            and key(following) != key(part)
+            and following.needs_costly("depth", key(following), [DEPTH])
+        ):
+            ahead[key(following)] = beside.submit(question(_picture(job, following, PANORAMA)))
+        return {DEPTH: depth_from(colour, answer, _picture(job, part, SKY_MASK), spec.eye_height)}
+
     with ThreadPoolExecutor(1) as beside:
-        ahead: dict[str, Future[Array]] = {}
         for part, following in zip(parts, [*parts[1:], None], strict=True):
-            if (key := missing(part)) is None:
-                job.skip("depth")
-            else:
-                with job.stage("depth", part.name):
-                    colour, tell = read(job, part, PANORAMA), partial(job.tell, "depth", part.name)
-                    answer = job.network(
-                        ahead.pop(key).result if key in ahead else partial(question(colour), tell)
-                    )
-                    if (
-                        following
-                        and job.models.beside_cpu
-                        and (next_key := missing(following)) not in (None, key)
-                    ):
-                        ahead[next_key] = beside.submit(question(read(job, following, PANORAMA)))
-                    depth, sky = depth_from(colour, answer, spec.eye_height)
-                    part.finish("depth", key, {DEPTH: depth, SKY_MASK: sky})
+            early = following if job.models.beside_cpu else None
+            if early:
+                key(early)  # Its sky is a step of its own, so it cannot run inside this part's.
+            job.step(part, "depth", key(part), partial(make, part, early), [DEPTH])
             yield part

@@ -53,11 +53,12 @@ def networks(bench: Bench, truth: Truth) -> Rows:
     from ...models import catalog
 
     colour, true, first_mask = truth.panorama(VIEW_STATION), truth.depth(VIEW_STATION), None
+    sky = true == 0
     for setting, detail, int8 in (("full-size", FULL, False), ("default", DETAILS[bench.quality], True)):
         models = catalog.open_models(bench.choice, bench.reporter, False, bench.model_cache, int8)
         models.fetch(["depth", "masks"])
         depth_network, segmenter, start = models.depth, models.masks, time.perf_counter()
-        depth, sky = estimate_depth(colour, depth_network, EYE_HEIGHT, detail)
+        depth = estimate_depth(colour, depth_network, sky, EYE_HEIGHT, detail)
         between = time.perf_counter()
         mask = find_foreground(colour, depth, sky, np.ones_like(sky), segmenter, EYE_HEIGHT, detail.masks)
         seconds = {"depth_seconds": between - start, "masks_seconds": time.perf_counter() - between}

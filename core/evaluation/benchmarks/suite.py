@@ -9,6 +9,7 @@ from ...fusion.blending import blend_depth
 from ...geometry.projection import latitudes
 from ...panorama.depth import SKY_DEPTH, estimate_depth
 from ...panorama.detail import DETAILS
+from ...panorama.sky import find_sky
 from ...types import Array
 from ..coverage import DIP
 from ..depth_metrics import depth_errors, flat_ground, join_hole, median_scale, sky_overlap, transition_errors
@@ -22,8 +23,9 @@ from .views import views
 
 def _estimate(bench: Bench, truth: Truth, index: int) -> tuple[Array, Array]:
     panorama = truth.panorama(index)
-    bench.models.fetch(["depth"])
-    return estimate_depth(panorama, bench.models.depth, EYE_HEIGHT, DETAILS[bench.quality])
+    bench.models.fetch(["depth", "sky"])
+    sky = find_sky(panorama, bench.models.sky.likelihood(panorama))
+    return estimate_depth(panorama, bench.models.depth, sky, EYE_HEIGHT, DETAILS[bench.quality]), sky
 
 
 def depth(bench: Bench, truth: Truth) -> Rows:

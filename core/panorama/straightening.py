@@ -1,0 +1,140 @@
+"""Correct aligned depth by what is known of places: ground is level, things are upright, walls are straight.
+
+The network orders surfaces well but misjudges distances, and alike for all that lies at one distance in one
+part of the picture. So the correction is a smooth function of longitude, latitude and the estimate itself.
+What the ground reveals at a thing's foot then holds for the thing, and edges and relief pass through whole.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import cg
+
+from ..geometry import wrapped
+from ..geometry.projection import latitudes, longitudes
+from ..types import Array
+from .planes import ASKEW
+from .surfaces import SOFTENING, WIDTH, Surfaces, bell, find_surfaces
+
+NODES = (13, 36, 13)  # Of the correction, along latitude, longitude and log inverse depth.
+DOWN, ASIDE = (6, 0), (0, 12)  # Rows and columns between two pixels that a law compares: 4° and 8°.
+NEAREST_NODE = 1.0  # 1/m
+ROUNDS = 4
+# What a pixel's squared relative error counts under each law, beside the cost of bending the correction.
+GROUND, LEVEL, OVERHANG, BUILT = 0.3, 0.5, 2.0, 4.0
+STIFFNESS = (3.0, 3.0, 1.0)  # Between neighbouring nodes.
+TRUST = 0.05  # In the network, at each node.
+
+
+def _node_coordinates(inverse: Array) -> tuple[Array, Array, Array]:
+    height, width = inverse.shape
+    depth = np.log1p(np.maximum(inverse, 0) / SOFTENING) / np.float32(np.log1p(NEAREST_NODE / SOFTENING))
+    return (
+        (np.arange(height, dtype=np.float32)[:, None] + 0.5) / height * (NODES[0] - 1),
+        (np.arange(width, dtype=np.float32)[None] + 0.5) / width * NODES[1],
+        np.minimum(depth, 0.9999) * (NODES[2] - 1),
+    )
+
+
+def _interpolation(inverse: Array) -> sparse.csr_matrix:
+    """Maps the nodes to each pixel's change of inverse depth."""
+    places = [place.ravel() for place in np.broadcast_arrays(*_node_coordinates(inverse))]
+    nodes, weights = np.zeros((inverse.size, 1), int), inverse.reshape(-1, 1) + SOFTENING
+    for place, count in zip(places, NODES, strict=True):
+        pair, share = (place.astype(int)[:, None] + (0, 1)) % count, place % 1
+        nodes = (nodes[:, :, None] * count + pair[:, None]).reshape(inverse.size, -1)
+        weights = (weights[:, :, None] * np.column_stack([1 - share, share])[:, None]).reshape(nodes.shape)
+    starts = np.arange(0, nodes.size + 1, nodes.shape[1])
+    return sparse.csr_matrix((weights.ravel(), nodes.ravel(), starts), (inverse.size, np.prod(NODES)))
+
+
+def _corrected(inverse: Array, nodes: Array) -> Array:
+    row, column, depth = np.broadcast_arrays(*_node_coordinates(inverse))
+    # The depth slices lie side by side in one picture, each with its first column again at its end.
+    slices = np.concatenate([nodes, nodes[:, :1]], axis=1).transpose(0, 2, 1).astype(np.float32)
+    pairs = np.stack([slices[:, :-1], np.diff(slices, axis=1)], axis=-1).reshape(NODES[0], -1, 2)
+    found = wrapped.remap(pairs, column + np.floor(depth) * (NODES[1] + 1), row)
+    return inverse + (inverse + SOFTENING) * (found[..., 0] + depth % 1 * found[..., 1])
+
+
+def _smoothness() -> sparse.csr_matrix:
+    total = TRUST * sparse.eye(int(np.prod(NODES)))
+    for axis, weight in enumerate(STIFFNESS):
+        factors = [sparse.eye(count) for count in NODES]
+        step = np.eye(NODES[axis]) - np.roll(np.eye(NODES[axis]), 1, axis=1)
+        step = step if axis == 1 else step[:-1]
+        factors[axis] = sparse.csr_matrix(step.T @ step)
+        total = total + weight * sparse.kron(sparse.kron(factors[0], factors[1]), factors[2])
+    return sparse.csr_matrix(total)
+
+
+@dataclass(frozen=True)
+class _Law:
+    """A pixel's inverse depth = `factor` × that of the pixel `shift` rows and columns on + `offset`."""
+
+    weight: Array
+    tolerance: float  # The relative error at which a pixel counts half.
+    shift: tuple[int, int] = (0, 0)
+    factor: Array | float = 0.0
+    offset: Array | float = 0.0
+
+
+def _along(weight: Array, shift: tuple[int, int]) -> Array:
+    """The least weight on the way to the pixel `shift` on."""
+    axis = int(shift[0] == 0)
+    return np.min([np.roll(weight, -step, axis) for step in range(shift[axis] + 1)], axis=0)
+
+
+def _wall_law(surfaces: Surfaces) -> _Law:
+    """Where most walls stand at right angles to each other, those that nearly do so do so exactly."""
+    upright, bearing, longitude = surfaces.upright, surfaces.bearing, longitudes(WIDTH)
+    shared = (upright * np.exp(4j * bearing)).sum() / max(upright.sum(), 0.01 * upright.size)
+    facing = bearing - np.angle(np.exp(4j * bearing) * shared.conjugate()) / 4
+    toward, toward_next = np.cos(longitude - facing), np.cos(np.roll(longitude, -ASIDE[1]) - facing)
+    same_wall = (np.minimum(toward, toward_next) > 0.1) & (
+        np.cos(facing - np.roll(facing, -ASIDE[1], 1)) > 0.5
+    )
+    wall = upright * bell(bearing - facing, ASKEW) * wrapped.smoothstep(np.abs(shared), 0.2, 0.4)
+    return _Law(BUILT * _along(wall, ASIDE) * same_wall, 0.04, ASIDE, toward / np.maximum(toward_next, 0.1))
+
+
+def _laws(surfaces: Surfaces, eye_height: float) -> list[_Law]:
+    latitude = latitudes(WIDTH // 2)[:, None]
+    below = np.roll(latitude, -DOWN[0], 0)
+    same_height, same_distance = np.sin(latitude) / np.sin(below), np.cos(latitude) / np.cos(below)
+    standing = np.maximum(surfaces.overhang, surfaces.upright)
+    return [
+        _Law(GROUND * surfaces.ground, 0.08, offset=-np.sin(latitude) / eye_height),
+        _Law(LEVEL * _along(surfaces.ground, DOWN) * (latitude > below), 0.1, DOWN, same_height),
+        _Law(BUILT * _along(surfaces.ceiling, DOWN), 0.03, DOWN, same_height),
+        _Law(BUILT * _along(surfaces.upright, DOWN), 0.03, DOWN, same_distance),
+        _Law(OVERHANG * _along(standing, DOWN) * surfaces.overhang, 0.1, DOWN, same_distance),
+        _wall_law(surfaces),
+    ]
+
+
+def straighten(inverse: Array, sky: Array, eye_height: float) -> Array:
+    """A panorama of inverse depth, in 1/m and not negative, corrected."""
+    surfaces = find_surfaces(inverse, sky, eye_height)
+    small = surfaces.inverse
+    change, index, values = _interpolation(small), np.arange(small.size).reshape(small.shape), small.ravel()
+    area = np.cos(latitudes(len(small)))[:, None] * (index % 3 == 0)  # A third of the pixels say as much.
+    blocks = []
+    for law in _laws(surfaces, eye_height):
+        weight = law.weight * area
+        used = weight > 0.01
+        own, other = index[used], np.roll(index, np.negative(law.shift), (0, 1))[used]
+        factor, offset = (np.broadcast_to(term, used.shape)[used] for term in (law.factor, law.offset))
+        scale = 1 / (values[own] + SOFTENING)
+        rows = sparse.diags(scale) @ change[own] - sparse.diags(scale * factor) @ change[other]
+        error = scale * (values[own] - factor * values[other] - offset)
+        blocks.append((rows, error, weight[used], np.full(len(own), law.tolerance)))
+    rows = sparse.vstack([block[0] for block in blocks], format="csr")
+    error, weight, tolerance = (np.concatenate([block[k] for block in blocks]) for k in (1, 2, 3))
+    prior, nodes = _smoothness(), np.zeros(rows.shape[1])
+    for _ in range(ROUNDS):
+        weighted = rows.T @ sparse.diags(weight / (1 + ((error + rows @ nodes) / tolerance) ** 2))
+        system = weighted @ rows + prior
+        nodes, _ = cg(system, -weighted @ error, nodes, rtol=1e-4, M=sparse.diags(1 / system.diagonal()))
+    return np.maximum(_corrected(inverse, nodes.reshape(NODES)), 0)

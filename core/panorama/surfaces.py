@@ -1,0 +1,70 @@
+"""What an estimate of depth says each pixel is: ground, something upright, a ceiling."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..geometry import wrapped
+from ..geometry.projection import latitudes, longitudes
+from ..types import Array
+
+WIDTH = 512  # Surfaces are told apart at this size.
+SOFTENING = 0.03  # 1/m. Errors count relative to inverse depth, but not without limit far away.
+LEAN = (0.15, 0.3)  # Tangents by which a surface may lean back and forward, and still pass for upright.
+STEEPEST = np.radians(70)  # Nearer the poles, level distance says little.
+CREASE = 4  # Pixels over which the network rounds one.
+HILLSIDE = np.radians([1, 12])  # Ground that still rises between these elevations is a true slope.
+
+
+@dataclass(frozen=True)
+class Surfaces:
+    """(WIDTH / 2, WIDTH) each. The kinds are beliefs from 0 to 1."""
+
+    inverse: Array
+    bearing: Array  # Radians: the longitude toward which an upright surface is nearest.
+    ground: Array
+    upright: Array
+    overhang: Array  # Leans toward the camera under open sky.
+    ceiling: Array
+
+
+def bell(value: Array, width: float | Array) -> Array:
+    return np.exp(-np.minimum(np.square(value / width), 50))
+
+
+def shrunk(picture: Array) -> Array:
+    """To `WIDTH` by picking pixels, so that no edge is blurred."""
+    size = (WIDTH, WIDTH // 2)
+    return cv2.resize(picture.astype(np.float32), size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def find_surfaces(inverse: Array, sky: Array, eye_height: float) -> Surfaces:
+    """From inverse depth that is not negative."""
+    picked, mean, sky = shrunk(inverse), wrapped.resize(inverse, WIDTH), shrunk(sky) > 0
+    inverse = np.where(np.abs(mean - picked) < 0.1 * picked, mean, picked)
+    latitude, land = latitudes(len(inverse))[:, None], wrapped.erode(~sky, 1)
+    rise, off_poles = np.tan(latitude), np.abs(latitude) < STEEPEST
+    # In one column, a straight surface is a line: inverse level distance = intercept + slope × rise.
+    nearness = wrapped.weighted_blur(inverse / np.cos(latitude), ~sky, 0.7) + 1e-6
+    slope = np.gradient(nearness, rise[:, 0], axis=0)
+    lean = slope / (nearness + SOFTENING)
+    upright = land * off_poles * bell(lean, np.where(lean > 0, LEAN[1], LEAN[0]))
+
+    fall = -slope * eye_height  # 1 on level ground, 0 on what is upright.
+    lying = land * wrapped.smoothstep(fall, 0.2, 0.5) * (1 - wrapped.smoothstep(fall, 1.5, 2.5))
+    rising = (land * wrapped.smoothstep(fall, 0.06, 0.12))[np.digitize(latitude[:, 0], HILLSIDE) == 1]
+    hillside = wrapped.smoothstep(wrapped.blur(rising.mean(axis=0, keepdims=True), 6), 0.3, 0.7)
+    # The network rounds the crease at a wall's foot, which then passes for ground that is too near.
+    foot = wrapped.greatest_nearby(upright, CREASE) * wrapped.smoothstep(-latitude, 0.05, 0.15)
+
+    outdoors = np.minimum(np.cumsum(sky, axis=0) / (0.04 * len(sky)), 1)
+    change = (np.roll(nearness, 2, 1) - np.roll(nearness, -2, 1)) * WIDTH / (8 * np.pi)
+    return Surfaces(
+        inverse,
+        bearing=longitudes(WIDTH) + np.arctan2(change, nearness),
+        ground=lying * (latitude < 0) * (1 - hillside) * (1 - foot),
+        upright=upright,
+        overhang=land * outdoors * off_poles * (latitude > 0) * (lean > 0) * (lean < 3),
+        ceiling=land * (1 - outdoors) * (latitude > 0.1) * bell(1 - slope * rise / nearness, 0.35),
+    )
