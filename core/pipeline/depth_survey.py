@@ -4,7 +4,6 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
-from ..geometry import wrapped
 from ..panorama.depth import depth_from, view_disparities
 from ..panorama.detail import Detail
 from ..panorama.sky import find_sky
@@ -15,17 +14,14 @@ from .job import Job
 from .survey import DEPTH, SKY_MASK, read
 
 
-def _picture(job: Job, part: Part, name: str) -> Array:
-    return wrapped.resize(read(job, part, name), job.spec.geometry_width)
-
-
 def _store_sky(job: Job, part: Part) -> None:
-    def make() -> dict[str, Array]:
-        colour = _picture(job, part, PANORAMA)
-        return {SKY_MASK: find_sky(colour, job.network(lambda: job.models.sky.likelihood(colour)))}
-
     key = key_of("sky", part.hash(PANORAMA), job.spec.geometry_width, job.models.identity("sky"))
-    job.step(part, "sky", key, make, [SKY_MASK])
+    if part.needs_costly("sky", key, [SKY_MASK]):
+        job.tell("depth", part.name)
+        colour = read(job, part, PANORAMA)
+        part.finish(
+            "sky", key, {SKY_MASK: find_sky(colour, job.network(lambda: job.models.sky.likelihood(colour)))}
+        )
 
 
 def measured(job: Job, parts: Sequence[Part], detail: Detail) -> Generator[Part]:
@@ -48,7 +44,7 @@ def measured(job: Job, parts: Sequence[Part], detail: Detail) -> Generator[Part]
         return partial(view_disparities, colour, job.network(lambda: job.models.depth), detail)
 
     def make(part: Part, following: Part | None) -> dict[str, Array]:
-        colour, tell = _picture(job, part, PANORAMA), partial(job.tell, "depth", part.name)
+        colour, tell = read(job, part, PANORAMA), partial(job.tell, "depth", part.name)
         answer = job.network(
             ahead.pop(key(part)).result if key(part) in ahead else partial(question(colour), tell)
         )
@@ -57,8 +53,8 @@ def measured(job: Job, parts: Sequence[Part], detail: Detail) -> Generator[Part]
             and key(following) != key(part)
             and following.needs_costly("depth", key(following), [DEPTH])
         ):
-            ahead[key(following)] = beside.submit(question(_picture(job, following, PANORAMA)))
-        return {DEPTH: depth_from(colour, answer, _picture(job, part, SKY_MASK), spec.eye_height)}
+            ahead[key(following)] = beside.submit(question(read(job, following, PANORAMA)))
+        return {DEPTH: depth_from(colour, answer, read(job, part, SKY_MASK), spec.eye_height)}
 
     with ThreadPoolExecutor(1) as beside:
         for part, following in zip(parts, [*parts[1:], None], strict=True):

@@ -1,0 +1,103 @@
+"""Depth from a network's answers, on scenes whose true shape is known."""
+
+import numpy as np
+import pytest
+from sphericaldreamer.core.geometry import wrapped
+from sphericaldreamer.core.geometry.projection import camera_rays, panorama_rays, rotation
+from sphericaldreamer.core.panorama.depth import SKY_DEPTH, depth_from
+from sphericaldreamer.core.panorama.edges import attach_twigs, snap_edges
+from sphericaldreamer.core.panorama.planes import flatten
+from sphericaldreamer.core.panorama.straightening import straighten
+from sphericaldreamer.core.panorama.tangent import CAMERAS
+
+EYE = 1.7
+RAYS = panorama_rays(512)
+X, Y, Z = np.moveaxis(RAYS, 2, 0)
+GREY = np.full(RAYS.shape, 128, np.uint8)
+NO_SKY = np.zeros(X.shape, bool)
+GROUND = np.maximum(-Z, 0) / EYE
+ROOM = np.max([GROUND, Z / 2, X / 6, -X / 4, Y / 5, -Y / 3], axis=0)
+
+
+def wall(toward, distance, height):
+    """Inverse depth of an endless wall, whose normal has the product `toward` with each ray."""
+    return np.where(Z * distance < (height - EYE) * toward, np.maximum(toward, 0) / distance, 0)
+
+
+def answers(inverse):
+    """Each view with its own scale and shift, as from a network."""
+    views = []
+    for index, camera in enumerate(CAMERAS):
+        rays = camera_rays(camera)
+        planar = wrapped.sample(inverse, rays) / (rays @ rotation(camera.yaw, camera.pitch)[:, 0])
+        views.append((5 + 3 * index) * (planar + 0.01 * (index % 3)))
+    return np.array(views, np.float32)
+
+
+def error(inverse, true, where):
+    return np.abs(inverse[where] / true[where] - 1).mean()
+
+
+@pytest.mark.parametrize("eye_height", [EYE, 1.2])
+def test_a_wall_at_12_m_and_one_at_30_m_come_out_there(eye_height):
+    near, far = wall(Y, 12, 10), wall(-Y, 30, 15)
+    true = np.max([GROUND, near, far], axis=0)
+    depth = depth_from(GREY, answers(true), true == 0, eye_height)
+    for one in (near, far):
+        assert error(eye_height / EYE / depth, true, (one > GROUND) & (np.abs(Y) > 0.5)) < 0.04
+    assert error(eye_height / EYE / depth, true, (Z < -0.2)) < 0.005
+    assert (depth[true == 0] == SKY_DEPTH).all()
+
+
+def test_a_slope_stays_a_slope():
+    hill = (0.3 * X - Z) / (EYE + 0.3 * 5)  # It rises by 3 in 10 from 5 m ahead.
+    true = np.maximum(GROUND, np.where(Z < 0.2 * X, hill, 0))
+    depth = depth_from(GREY, answers(true), true == 0, EYE)
+    on_hill = (true > GROUND) & (X > 0.8) & (true > 1 / 25)
+    ahead, height = (RAYS * depth[..., None])[on_hill].T[[0, 2]]
+    assert np.polyfit(ahead, height, 1)[0] == pytest.approx(0.3, abs=0.04)
+
+
+def test_a_bent_wall_becomes_an_upright_plane():
+    bent = ROOM * (1 + (Z > -0.3) * (0.16 * np.maximum(Z, 0) + 0.03 * np.sin(9 * Y) * np.sin(7 * Z)))
+    ahead = wrapped.erode(ROOM == X / 6, 6)
+    flat = flatten(straighten(bent, NO_SKY, EYE), NO_SKY, EYE)
+    assert (X / flat)[ahead].std() < 0.02 < 0.1 < (X / bent)[ahead].std()
+    assert (X / flat)[ahead].mean() == pytest.approx(6, rel=0.03)
+
+
+def test_a_window_lies_in_its_wall_and_a_doorway_stays_open():
+    on_wall = ROOM == X / 6
+    across, up = 6 * Y / np.maximum(X, 1e-6), EYE + 6 * Z / np.maximum(X, 1e-6)
+    window = on_wall & (np.abs(across - 2) < 0.7) & (np.abs(up - 2) < 0.8)
+    door = on_wall & (np.abs(across + 1) < 0.6) & (up < 2.2)
+    flat = flatten(np.where(window | door, np.maximum(GROUND, X / 20), ROOM), NO_SKY, EYE)
+    assert error(flat, ROOM, window) < 0.01
+    assert (X / flat)[door & (Z > 0)].min() > 19
+
+
+def test_far_ground_that_the_network_draws_in_goes_out_again_with_what_stands_on_it():
+    true = np.maximum(GROUND, wall(np.hypot(X, Y), 25, 6) * (np.sin(6 * np.arctan2(Y, X)) > 0.5))
+    drawn_in = np.where(true > 0, true + 0.025 * (1 - wrapped.smoothstep(true, 0.05, 0.3)), 0)
+    standing = true > GROUND
+    assert error(straighten(drawn_in, true == 0, EYE), true, standing) < 0.5 * error(drawn_in, true, standing)
+
+
+def test_a_soft_edge_becomes_a_step_on_the_pictures_edge_even_on_the_seam():
+    thing = np.zeros((512, 1024), bool)
+    thing[200:260, :30] = thing[200:260, -1:] = True
+    colour = np.where(thing[..., None], np.uint8(40), np.uint8((200, 180, 150)))
+    soft = wrapped.blur(np.where(wrapped.dilate(thing, 1), 0.3, 0.05), 1.2)
+    snapped = snap_edges(soft, colour, np.zeros_like(thing))
+    assert np.abs(snapped / np.where(thing, 0.3, 0.05) - 1)[205:255].max() < 0.1
+
+
+def test_grazing_ground_is_no_edge():
+    assert np.array_equal(snap_edges(GROUND, GREY, Z > 0)[Z < -0.03], GROUND[Z < -0.03])
+
+
+def test_twigs_that_the_network_missed_join_their_crown():
+    crown, twigs = np.zeros((2, *X.shape), bool)
+    crown[80:100, 100:120], twigs[82:98:3, 120:130] = True, True
+    inverse = attach_twigs(np.where(crown, np.float32(0.1), 0), ~(crown | twigs) & (Z > 0))
+    assert inverse[twigs] == pytest.approx(0.1, rel=0.25)
