@@ -10,6 +10,8 @@ sys.argv = sys.argv[sys.argv.index(launcher) :]
 sys.path[0] = str(Path(__file__).parents[1])
 sys.modules["bpy"] = None  # The private environment has none.
 runpy.run_path(launcher)
+# What is tested here does not depend on a world's size, and the time goes with its square.
+importlib.import_module("sphericaldreamer.core.spec").PANORAMA_WIDTHS.update(draft=256, standard=512)
 fakes = importlib.import_module("fakes")
 importlib.import_module("sphericaldreamer.core.models.catalog").open_models = lambda *_, **__: (
     fakes.FakeModels()

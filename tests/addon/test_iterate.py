@@ -54,5 +54,5 @@ def test_panoramas_first_can_be_reordered_replaced_rerolled_and_promoted(addon, 
     ops.reroll(index=0)
     assert pictures(addon)[0] != painted and pictures(addon)[1] == second
     ops.promote(quality="standard")
-    assert bpy.data.images.load(str(addon.world.file("spheres/001", "panorama.png"))).size[0] == 2048
+    assert bpy.data.images.load(str(addon.world.file("spheres/001", "panorama.png"))).size[0] == 512
     assert not addon.objects() and not addon.world.complete

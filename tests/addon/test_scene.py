@@ -34,8 +34,8 @@ def test_a_render_has_the_panoramas_colours_however_the_world_is_placed_and_show
     ops.photo_colours()
     plain = render(project / "plain.png")
     panorama = pixels(addon.world.file("spheres/000", "panorama.png"))
-    turned = np.roll(panorama, -round(addon.world.headings[0] / 360 * 1024), axis=1)
-    expected = turned.reshape(64, 8, 128, 8, 3).mean(axis=(1, 3))
+    turned = np.roll(panorama, -round(addon.world.headings[0] / 360 * 256), axis=1)
+    expected = turned.reshape(64, 2, 128, 2, 3).mean(axis=(1, 3))
     behind = np.r_[0:32, 96:128]  # Ahead, the sphere is opened.
     error, agx_error = (np.median(np.abs(view - expected)[:, behind]) for view in (plain, developed))
     assert error < 4 < agx_error
@@ -47,15 +47,15 @@ def test_a_render_has_the_panoramas_colours_however_the_world_is_placed_and_show
 
 
 def test_the_budget_is_shared_among_what_is_visible(addon, project):
-    addon.settings.point_budget = 0.05
-    assert len(drawn(addon)) == pytest.approx(50_000, rel=0.03)
+    addon.settings.point_budget = 0.01
+    assert len(drawn(addon)) == pytest.approx(10_000, rel=0.03)
     thinned = addon.part("joins/000").evaluated_get(bpy.context.evaluated_depsgraph_get()).data
     assert addon.point_objects.point_material() in [
         material.original for material in thinned.materials if material
     ]
     ops.isolate_part(part="joins/000")
     assert [member.name for member in addon.objects() if member.visible_get()] == ["Join 0"]
-    assert len(drawn(addon)) == pytest.approx(50_000, rel=0.03)
+    assert len(drawn(addon)) == pytest.approx(10_000, rel=0.03)
     ops.isolate_part(part="joins/000")
     ops.hide_part(part="joins/000")
     addon.settings.point_budget = 100
@@ -96,7 +96,7 @@ def test_the_camera_flies_from_the_first_station_to_the_last(addon, project):
 
 @pytest.mark.parametrize(("panoramic", "height"), [(False, 36), (True, 32)])
 def test_a_video_is_rendered_without_changing_the_scene(addon, project, panoramic, height):
-    ops.fly_through(speed=48)
+    ops.fly_through(speed=6 * addon.world.stations[-1, 0])
     ops.render_video(filepath=str(project / "flight"), panoramic=panoramic, width=64, samples=1)
     clip = bpy.data.movieclips.load(str(project / "flight.mp4"))
     assert (*clip.size, clip.frame_duration) == (64, height, 5)
