@@ -1,6 +1,8 @@
 """The request for a world: what the panel sends, the command line builds and `world.json` keeps."""
 
-from dataclasses import asdict, dataclass, field
+import json
+from dataclasses import asdict, dataclass, field, fields, replace
+from difflib import get_close_matches
 from typing import Any
 
 from .errors import UserError
@@ -9,7 +11,8 @@ PANORAMA_WIDTHS = {"draft": 1024, "standard": 2048, "high": 4096, "full": 8192}
 FINEST_GEOMETRY = 2048  # Pixels round a panorama. Depth holds no more; finer pictures become textures.
 LAYOUTS = ("auto", "tunnel", "open")
 BLENDS = ("harmonic", "direct", "naive", "interpolation")
-MODEL_ROLES = ("panorama", "panorama_lora", "fill", "coarse", "depth", "masks", "caption")
+MODEL_ROLES = ("panorama", "panorama_lora", "fill", "coarse", "depth", "masks", "sky", "caption")
+EXAMPLE_PANORAMAS = ("sunrise", "forest", "sunset")  # In every Blender. By Greg Zaal, Poly Haven, CC0
 EACH_SKY = "each"
 PROJECTIONS = ("auto", "equirect", "stereo", "strip")
 
@@ -18,6 +21,7 @@ MAX_PROMPT_LENGTH = 4000
 MAX_NADIR_PATCH = 60.0  # Degrees
 MAX_COORDINATE = 10_000  # m. Farther out, single precision is coarser than the points.
 MAX_SEED = 2**31 - 1
+MAX_ID = 10**9
 SPACING_RANGE = (4.0, 16.0)  # m. Closer leaves no room for a join; farther, no photograph resolves it.
 USUAL_SPACING = 8.0  # m, along a drawn path, and until a photograph has been measured.
 EYE_HEIGHT_RANGE = (0.5, 3.0)  # m
@@ -32,19 +36,61 @@ def _require(condition: bool, cause: str, cure: str) -> None:
         raise UserError(cause, cure)
 
 
+def _shown(value: object) -> str:
+    """As it would be typed in a spec."""
+    return json.dumps(value, ensure_ascii=False, default=str)[:80]
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
 def _require_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    _require(value in choices, f"The {name} {value!r} is not known.", f"Choose from {', '.join(choices)}.")
+    _require(
+        value in choices, f"The {name} {_shown(value)} is not known.", f"Choose from {', '.join(choices)}."
+    )
 
 
 def _require_range(name: str, value: float, low: float, high: float) -> None:
-    in_range = isinstance(value, int | float) and low <= value <= high
-    _require(in_range, f"The {name} is {value!r}.", f"Give a number from {low} to {high}.")
+    in_range = _is_number(value) and low <= value <= high
+    _require(in_range, f"The {name} is {_shown(value)}.", f"Give a number from {low} to {high}.")
 
 
-def _require_seed(seed: int | None) -> None:
-    if seed is not None:
-        _require(isinstance(seed, int), f"The seed is {seed!r}.", "Give a whole number.")
-        _require_range("seed", seed, 0, MAX_SEED)
+def _require_whole(name: str, value: int, high: int) -> None:
+    _require(isinstance(value, int), f"The {name} is {_shown(value)}.", "Give a whole number.")
+    _require_range(name, value, 0, high)
+
+
+def _require_flags(settings: object, *names: str) -> None:
+    for name in names:
+        value = getattr(settings, name)
+        _require(
+            isinstance(value, bool), f'"{name}" is {_shown(value)}.', "Give true or false, without quotes."
+        )
+
+
+def _list_from(value: Any, what: str) -> tuple[Any, ...]:
+    _require(isinstance(value, list | tuple), f"{what} is {_shown(value)}.", "Give a list: [ … ].")
+    return tuple(value)
+
+
+def _settings_from(data: Any, kind: type, what: str) -> dict[str, Any]:
+    """A JSON object as the fields of a dataclass. 20 and 20.0 must key the same results."""
+    _require(isinstance(data, dict), f"{what} is {_shown(data)}.", "Give an object: { … }.")
+    types = {setting.name: setting.type for setting in fields(kind)}
+    for name in data:
+        if name not in types:
+            near = get_close_matches(name.lower(), types, 1)
+            raise UserError(
+                f"{what} has a setting {_shown(name)} that is not known.",
+                f'Did you mean "{near[0]}"?' if near else f"Choose from {', '.join(types)}.",
+            )
+    return {
+        name: float(value)
+        if types[name] in (float, float | None) and _is_number(value) and abs(value) <= MAX_COORDINATE
+        else value
+        for name, value in data.items()
+    }
 
 
 @dataclass(frozen=True)
@@ -66,6 +112,7 @@ class Stop:
     heading: float | None = None  # Degrees the panorama's centre turns left of the path; None chooses.
     seed: int | None = None  # None derives it from the world's seed.
     join_seed: int | None = None  # Of the join that leads to this stop.
+    id: int | None = None  # Given by the world, for good. Seeds and edits follow it wherever the stop moves.
 
     def __post_init__(self) -> None:
         _require(
@@ -96,8 +143,19 @@ class Stop:
             _require_range("heading", self.heading, -360, 360)
         if self.image_fov is not None:
             _require_range("field of view", self.image_fov, 5, 170)
-        _require_seed(self.seed)
-        _require_seed(self.join_seed)
+        _require_flags(self, "keep_rig", "remove_people")
+        for name, value in (("seed", self.seed), ("join's seed", self.join_seed)):
+            if value is not None:
+                _require_whole(name, value, MAX_SEED)
+        if self.id is not None:
+            _require_whole("id of a stop", self.id, MAX_ID)
+
+    @property
+    def file(self) -> str | None:
+        return self.panorama or self.image
+
+    def with_file(self, name: str | None) -> "Stop":
+        return replace(self, panorama=name) if self.panorama else replace(self, image=name)
 
 
 @dataclass(frozen=True)
@@ -141,21 +199,23 @@ class WorldSpec:
 
     def __post_init__(self) -> None:
         _require_range("number of spheres", len(self.stops), 1, MAX_SPHERES)
-        _require_seed(self.seed)
+        _require_whole("seed", self.seed, MAX_SEED)
+        _require_flags(self, "match_colour", "background_layer")
         _require_choice("quality", self.quality, tuple(PANORAMA_WIDTHS))
         _require_choice("layout", self.layout, LAYOUTS)
         _require_choice("blend", self.blend, BLENDS)
         _require(
             self.sky == EACH_SKY or (type(self.sky) is int and 0 <= self.sky < len(self.stops)),
-            f"The sky is {self.sky!r}.",
-            f"Give {EACH_SKY!r}, or a sphere's number from 0 to {len(self.stops) - 1}.",
+            f"The sky is {_shown(self.sky)}.",
+            f"Give {EACH_SKY}, or a sphere's number from 0 to {len(self.stops) - 1}.",
         )
         _require_range("eye height", self.eye_height, *EYE_HEIGHT_RANGE)
         if self.spacing is not None:
             _require_range("spacing", self.spacing, *SPACING_RANGE)
         _require(
             all(
-                len(point) == 3 and all(abs(axis) <= MAX_COORDINATE for axis in point) for point in self.path
+                len(point) == 3 and all(_is_number(axis) and abs(axis) <= MAX_COORDINATE for axis in point)
+                for point in self.path
             ),
             "The path has a point that is not three finite numbers near the origin.",
             f"Give each point as x, y, z, within {MAX_COORDINATE} m.",
@@ -181,13 +241,21 @@ class WorldSpec:
         """Whether some stop has a prompt or a picture in place of a panorama."""
         return any(not stop.panorama for stop in self.stops)
 
+    def with_stop(self, index: int, stop: Stop) -> "WorldSpec":
+        return replace(self, stops=(*self.stops[:index], stop, *self.stops[index + 1 :]))
+
+    def stop_id(self, index: int) -> int:
+        """A stop that no world has numbered yet counts by its place."""
+        own = self.stops[index].id
+        return index if own is None else own
+
     def sphere_seed(self, index: int) -> int:
         own = self.stops[index].seed
-        return self._derived_seed(2 * index) if own is None else own
+        return self._derived_seed(2 * self.stop_id(index)) if own is None else own
 
     def join_seed(self, index: int) -> int:
         own = self.stops[index + 1].join_seed
-        return self._derived_seed(2 * index + 1) if own is None else own
+        return self._derived_seed(2 * self.stop_id(index) + 1) if own is None else own
 
     def _derived_seed(self, slot: int) -> int:
         return (self.seed * 2 * MAX_SPHERES + slot) % MAX_SEED
@@ -197,15 +265,23 @@ class WorldSpec:
 
     @classmethod
     def from_json(cls, data: Any) -> "WorldSpec":
-        try:
-            models = data.get("models", {})
-            nested = {
-                "stops": tuple(Stop(**stop) for stop in data["stops"]),
-                "path": tuple(tuple(point) for point in data.get("path", ())),
-                "models": ModelChoice(**{**models, "loras": tuple(models.get("loras", ()))}),
-            }
-            return cls(**{**data, **nested})
-        except (AttributeError, KeyError, OverflowError, TypeError) as error:
-            raise UserError(
-                f"The world's settings cannot be read ({error!r}).", "Compare them with docs/world-folder.md."
-            ) from error
+        settings = _settings_from(data, cls, "The spec")
+        _require("stops" in settings, 'The spec has no "stops".', "List one for each sphere.")
+        models = _settings_from(settings.get("models", {}), ModelChoice, '"models"')
+        stops = _list_from(settings["stops"], '"stops"')
+        _require_range("number of spheres", len(stops), 1, MAX_SPHERES)
+        points = _list_from(settings.get("path", ()), '"path"')
+        nested = {
+            "stops": tuple(_stop_from(stop, index) for index, stop in enumerate(stops)),
+            "path": tuple(_list_from(point, "A point of the path") for point in points),
+            "models": ModelChoice(**models | {"loras": _list_from(models.get("loras", ()), '"loras"')}),
+        }
+        return cls(**settings | nested)
+
+
+def _stop_from(data: Any, index: int) -> Stop:
+    settings = _settings_from(data, Stop, f"Stop {index}")
+    try:
+        return Stop(**settings)
+    except UserError as error:
+        raise UserError(f"Stop {index}: {error.cause}", error.cure) from error

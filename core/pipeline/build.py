@@ -4,15 +4,21 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from ..errors import UserError
 from ..protocols import Models, Renderer, Reporter
 from ..route.line import plan_route
-from ..spec import WorldSpec
-from ..storage.sources import as_stored, check_sources, claimed, copy_sources, stored_world
-from ..storage.steps import arrange
-from ..storage.versions import note_versions
-from ..storage.world import World
-from .job import COSTS, Job
+from ..spec import Stop, WorldSpec
+from ..storage.folders import claimed, keep_finished, stored_world, sweep
+from ..storage.identities import source_of
+from ..storage.parts import arrange, own_strays, require_readable_edits, stored_parts
+from ..storage.sky_plan import pin_shared_sky
+from ..storage.steps import Part
+from ..storage.upgrade import upgrade
+from ..storage.versions import past_at
+from ..storage.world import METHOD, World
+from .job import Job
 from .panoramas import make_panoramas, origin_of
+from .sources import as_stored, check_sources, copy_sources
 from .stage1_spheres import build_spheres
 from .stage2_joins import fuse_pairs
 from .stage3_assembly import assemble
@@ -25,52 +31,83 @@ def build_world(
     renderer: Renderer,
     reporter: Reporter,
     until_panoramas: bool = False,
+    settled: tuple[Stop, ...] | None = None,
 ) -> World:
-    """Whatever can be refused is refused before anything is written."""
+    """Whatever can be refused is refused before anything is written.
+
+    `settled` are the stops before a redo, revert or extension. The world keeps them until `see_through`.
+    """
     started = time.perf_counter()
     plan_route(spec)
-    check_sources(spec, folder)
     stored = stored_world(folder)
-    roles = ["panorama"] if spec.is_generative else []
-    roles += [] if until_panoramas else ["depth", "masks", "fill"]
+    check_sources(spec.stops, folder)
+    world = World(folder, replace(spec, stops=as_stored(spec.stops, folder, stored)))
+    world.announce = lambda message: reporter.emit("note", message=message)
+    require_readable_edits(world)
+    roles = _roles(spec, until_panoramas)
     try:
         models.fetch(roles)
         with claimed(folder):
-            world = World(folder, replace(spec, stops=tuple(as_stored(stop, folder) for stop in spec.stops)))
-            world.layout = _settled_layout(world.spec, stored)
             world.models = {role: models.identity(role) for role in roles}
-            if stored:
-                note_versions(stored.spec, world)
-                world.refined, world.use_refined = stored.refined, stored.use_refined
-            copy_sources(spec, world)
+            _take_over(world, stored, settled)
+            copy_sources(spec.stops, world)
             world.save()
             parts = arrange(world, [origin_of(world.spec, index) for index in range(len(spec.stops))])
-            job = Job(world, parts, models, renderer, reporter, _cost(spec, until_panoramas), started)
+            job = Job(world, parts, models, renderer, reporter, started)
+            job.plan(until_panoramas)
             make_panoramas(job)
             if not until_panoramas:
                 fuse_pairs(build_spheres(job))
                 assemble(job)
+            sweep(world)
             return world
     finally:
         models.release()
 
 
-def _settled_layout(spec: WorldSpec, stored: World | None) -> str | None:
-    """What `auto` chose stands while the first stop does, or a redo could change every part."""
-    if spec.layout != "auto":
-        return spec.layout
-    same = stored and stored.spec.layout == "auto" and origin_of(stored.spec, 0) == origin_of(spec, 0)
-    return stored.layout if stored and same else None
+def see_through(world: World) -> None:
+    """A command's last act. Until then the same command resumes its change; afterwards it makes another."""
+    if world.past.settled is not None:
+        with claimed(world.folder):
+            if now := stored_world(world.folder):
+                world.past = now.past = past_at(now, now.spec.stops)
+                now.save()
 
 
-def _cost(spec: WorldSpec, until_panoramas: bool) -> float:
-    spheres = len(spec.stops)
-    cost = COSTS["painting"] * sum(not stop.panorama for stop in spec.stops) + COSTS["panorama"] * spheres
-    if not until_panoramas:
-        cost += (2 * spheres - 1) * sum(
-            COSTS[stage] for stage in ("depth", "foreground", "background", "lift")
-        )
-        cost += (
-            spheres * COSTS["heading"] + (spheres - 1) * (COSTS["render"] + COSTS["fill"]) + COSTS["assembly"]
-        )
-    return cost
+def _roles(spec: WorldSpec, until_panoramas: bool) -> list[str]:
+    roles = ["panorama"] * spec.is_generative
+    roles += ["sky"] * any(stop.panorama and not stop.keep_rig for stop in spec.stops)
+    roles += ["people", "masks"] * any(stop.remove_people for stop in spec.stops)
+    return list(dict.fromkeys(roles + ["depth", "sky", "masks", "fill"] * (not until_panoramas)))
+
+
+def _take_over(world: World, stored: World | None, settled: tuple[Stop, ...] | None) -> None:
+    """Keep what must outlive the world that the folder holds."""
+    old = stored_world(world.folder)
+    if (old and old.spec) != (stored and stored.spec):
+        raise UserError(f"Another job has changed {world.folder} meanwhile.", "Run this again.")
+    if old is None:
+        if not (parts := stored_parts(world.folder)):
+            return
+        # Its manifest is lost, so the request is taken for the one that made it. Format 1 names no owners.
+        has_owners = any(Part(world, name).owner for name in parts)
+        old = World(world.folder, world.spec, method=METHOD if has_owners else 1)
+    old.announce = world.announce
+    pin_shared_sky(old)
+    if old.method != METHOD:
+        upgrade(old, world.spec)
+    elif old.complete:
+        keep_finished(old)
+    own_strays(old)
+    if settled is None and world.spec.stops == old.spec.stops:
+        settled = old.past.settled
+    former = old.past.former | {
+        i: source_of(stop) for i, stop in zip(old.stop_ids, old.spec.stops, strict=True)
+    }
+    for stop_id in world.stop_ids:
+        former.pop(stop_id, None)
+    for index, stop in enumerate(old.spec.stops):
+        if stop.id in former:
+            world.announce(f"Sphere {index} ({Path(stop.file or '').name or stop.prompt}) leaves the world.")
+    world.past = replace(past_at(old, settled or world.spec.stops), former=former, settled=settled)
+    world.refined, world.use_refined = old.refined, old.use_refined

@@ -4,7 +4,8 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from ..protocols import Models, Renderer, Reporter
@@ -17,6 +18,7 @@ from ..types import Array
 COSTS = {
     "painting": 60,
     "panorama": 2,
+    "sky": 2,
     "depth": 20,
     "foreground": 8,
     "background": 3,
@@ -25,7 +27,11 @@ COSTS = {
     "heading": 1,
     "lift": 5,
     "assembly": 3,
+    "inpainting": 60,  # Until the run has timed one: a fill takes a second or an hour, by model and card.
 }
+EACH_SPHERE = ("sky", "depth", "foreground", "background", "heading", "lift")
+EACH_JOIN = ("render", "fill", "sky", "depth", "foreground", "background", "lift")
+INPAINTED = ("background", "fill")  # An inpainter goes over the results of these steps.
 
 
 @dataclass
@@ -35,9 +41,11 @@ class Job:
     models: Models
     renderer: Renderer
     reporter: Reporter
-    total_cost: float
     started: float
+    total_cost: float = 0.0
     _done: float = 0.0
+    _fills_left: int = 0
+    _fill_cost: float = COSTS["inpainting"]
     _networks: float = 0.0
     _first_part: float | None = None
     _stages: dict[str, float] = field(default_factory=lambda: defaultdict(float))
@@ -46,10 +54,20 @@ class Job:
     def spec(self) -> WorldSpec:
         return self.world.spec
 
+    def plan(self, until_panoramas: bool) -> None:
+        """Count every step. Those that prove to be stored are taken off again by `skip`."""
+        stops = self.spec.stops
+        steps = ["panorama"] * len(stops) + ["painting" for stop in stops if not stop.panorama]
+        if not until_panoramas:
+            steps += [*EACH_SPHERE * len(stops), *EACH_JOIN * (len(stops) - 1), "assembly"]
+            self._fills_left = sum(step in INPAINTED for step in steps) if self.models.inpainter else 0
+        self.total_cost = sum(COSTS[step] for step in steps)
+
     def tell(self, stage: str, name: str, share: float = 0.0) -> None:
         kind, _, number = name.partition("/")
         title = f"{kind[:-1].capitalize()} {int(number)}: {stage}" if number else stage.capitalize()
-        self.reporter.progress(title, min((self._done + share * COSTS[stage]) / max(self.total_cost, 1), 1.0))
+        total = max(self.total_cost + self._fills_left * self._fill_cost, 1)
+        self.reporter.progress(title, min((self._done + share * COSTS[stage]) / total, 1.0))
 
     @contextmanager
     def stage(self, stage: str, name: str = "") -> Iterator[None]:
@@ -82,6 +100,7 @@ class Job:
     def skip(self, stage: str) -> None:
         """A stored step is no part of this run, so it does not count toward the time left."""
         self.total_cost -= COSTS[stage]
+        self._fills_left = max(self._fills_left - (stage in INPAINTED), 0)
 
     def network(self, call: Callable[[], Any]) -> Any:
         """Count a call, with the loading of its model, as time in networks."""
@@ -93,14 +112,35 @@ class Job:
     def run_fills(self, fills: Sequence["Fill"], refine: Callable[[Sequence["Fill"]], None] | None) -> None:
         """Store the weight-free fills as they are, or let a generative model refine them."""
         if refine is None:
+            self._fills_left = max(self._fills_left - len(fills), 0)
             for fill in fills:
                 fill.write(fill.read()[0])
-        elif fills:
-            start, staged = time.perf_counter(), sum(self._stages.values())
-            refine(fills)
-            seconds = time.perf_counter() - start - (sum(self._stages.values()) - staged)
-            self._stages["inpainting"] += seconds
-            self._networks += seconds
+            return
+
+        def unstaged() -> float:
+            return time.perf_counter() - sum(self._stages.values())
+
+        def write(fill: Fill, filled: Array) -> None:
+            nonlocal start
+            fill.write(filled)
+            self._count_fill(unstaged() - start)
+            start = unstaged()
+
+        start = unstaged()
+        if fills:
+            self.tell("inpainting", "")
+            refine([replace(fill, writer=partial(write, fill)) for fill in fills])
+
+    def _count_fill(self, seconds: float) -> None:
+        """Price the fills that are left like this one, in the units of the work so far."""
+        if spent := sum(self._stages.values()):
+            self._fill_cost = seconds * self._done / spent
+        self._stages["inpainting"] += seconds
+        self._networks += seconds
+        self._fills_left = max(self._fills_left - 1, 0)
+        self._done += self._fill_cost
+        self.total_cost += self._fill_cost
+        self.tell("inpainting", "")
 
     def fill_identity(self, prompt: str) -> list[str]:
         """What a fill depends on beside its picture and seed."""

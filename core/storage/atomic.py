@@ -1,7 +1,9 @@
-"""Files appear whole or not at all."""
+"""Files appear whole or not at all, also after a power cut."""
 
+import itertools
 import json
 import os
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,10 +11,13 @@ from pathlib import Path
 from typing import Any
 
 PARTIAL_PREFIX = ".partial-"
+_serials = itertools.count()
 
 
-def _move(source: Path, target: Path) -> None:
-    # Windows refuses while the panel or a virus scanner is reading the target, which takes only a moment.
+def move(source: Path, target: Path) -> None:
+    """Rename a file or a folder in one step."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # Windows refuses while the panel or a virus scanner is reading either, which takes only a moment.
     for wait in (0.05, 0.2, 1.0):
         with suppress(PermissionError):
             source.replace(target)
@@ -21,16 +26,44 @@ def _move(source: Path, target: Path) -> None:
     source.replace(target)
 
 
+def remove(path: Path) -> None:
+    """A file or a whole folder, if it is there."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def remove_empty_folders(top: Path) -> None:
+    for folder, _, _ in os.walk(top, topdown=False):
+        with suppress(OSError):
+            Path(folder).rmdir()
+
+
+@contextmanager
+def scratch_beside(path: Path) -> Iterator[Path]:
+    """A free name with the same suffix. Whatever still has it after the block is removed."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f"{PARTIAL_PREFIX}{os.getpid()}-{next(_serials)}{path.suffix}")
+    try:
+        yield scratch
+    finally:
+        remove(scratch)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which takes the place of `path` if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f"{PARTIAL_PREFIX}{os.getpid()}{path.suffix}")
-    try:
+    with scratch_beside(path) as scratch:
         yield scratch
-        _move(scratch, path)
-    finally:
-        scratch.unlink(missing_ok=True)
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())  # Or the new name could reach the disk before the bytes do.
+        move(scratch, path)
+
+
+def copy_file(source: Path, target: Path) -> None:
+    with replacing(target) as scratch:
+        shutil.copyfile(source, scratch)
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import OpenImageIO
 
@@ -12,6 +13,9 @@ from .atomic import replacing
 
 oiio: Any = OpenImageIO  # Its stubs lack the NumPy overloads.
 
+_JPEG_QUALITY = 88
+_TO_OPENCV = {3: cv2.COLOR_RGB2BGR, 4: cv2.COLOR_RGBA2BGRA}
+
 
 def _read(path: Path, kind: str) -> Array:
     config = oiio.ImageSpec()
@@ -20,7 +24,12 @@ def _read(path: Path, kind: str) -> Array:
     pixels = file.read_image(kind) if file else None
     if pixels is None:
         reason = (file or oiio).geterror().strip()
-        raise UserError(f"{path} cannot be read ({reason}).", "Delete it and generate again to remake it.")
+        if file:
+            file.close()  # Windows lets no one delete a file that is open.
+        raise UserError(
+            f"{path} cannot be read ({reason}).",
+            "If it is still being saved, wait. If it is damaged, delete it and generate again to remake it.",
+        )
     file.close()
     return pixels
 
@@ -45,20 +54,46 @@ def read_floats(path: Path) -> Array:
 
 
 def write_image(path: Path, pixels: Array) -> None:
-    """(H, W) or (H, W, C): bool or uint8 to a `.png` or `.jpg`, float32 to an `.exr`."""
+    """(H, W) or (H, W, C): bool or uint8 to a `.png` or `.jpg`, float32 to an `.exr`.
+
+    Image libraries overlook a write that fails, so bytes are written here, and floats are read back.
+    Equal pixels give equal files, because results are keyed by their hash.
+    """
     if pixels.dtype == np.bool_:
         pixels = pixels.astype(np.uint8) * 255
     pixels = np.ascontiguousarray(np.atleast_3d(pixels))
-    height, width, channels = pixels.shape
-    spec = oiio.ImageSpec(width, height, channels, "uint8" if pixels.dtype == np.uint8 else "float")
-    spec.attribute("oiio:UnassociatedAlpha", 1)
-    spec.attribute("png:compressionLevel", 1)
-    spec.attribute("png:filter", 16)  # "Sub": most of the gain of adaptive filtering, in far less time.
-    spec.attribute(
-        "compression", "jpeg:88" if path.suffix == ".jpg" else "zip:1" if path.suffix == ".exr" else ""
-    )
-    spec.attribute("DateTime", "")  # Equal pixels must give equal bytes: results are keyed by their hash.
     with replacing(path) as scratch:
-        file = oiio.ImageOutput.create(str(scratch))
-        if not (file and file.open(str(scratch), spec) and file.write_image(pixels) and file.close()):
-            raise OSError(f"{path} cannot be written ({(file or oiio).geterror().strip()})")
+        if pixels.dtype == np.uint8:
+            scratch.write_bytes(_encoded(pixels, path.suffix.lower()))
+        elif not _wrote_floats(scratch, pixels):
+            raise OSError(f"{path} was not written whole, as happens on a full disk")
+
+
+def _encoded(pixels: Array, suffix: str) -> bytes:
+    order = _TO_OPENCV.get(pixels.shape[2])
+    options = [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY] if suffix == ".jpg" else []
+    return cv2.imencode(suffix, pixels if order is None else cv2.cvtColor(pixels, order), options)[
+        1
+    ].tobytes()
+
+
+def _wrote_floats(path: Path, pixels: Array) -> bool:
+    height, width, channels = pixels.shape
+    spec = oiio.ImageSpec(width, height, channels, "float")
+    spec.attribute("oiio:UnassociatedAlpha", 1)
+    spec.attribute("compression", "zip:1")
+    spec.attribute("DateTime", "")
+    file = oiio.ImageOutput.create(str(path))
+    written = file.open(str(path), spec) and file.write_image(pixels)
+    if not (file.close() and written):
+        file.geterror()  # Or the library prints it.
+        return False
+    return decodes(path)
+
+
+def decodes(path: Path) -> bool:
+    try:
+        read_pixels(path)
+    except UserError:
+        return False
+    return True

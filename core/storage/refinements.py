@@ -1,14 +1,13 @@
 """The refined layer: a twin of each part's points and sheets under `refined/`. The parts stay as they are."""
 
 import json
-import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ..types import PointCloud, Sheet
-from .atomic import write_json
+from .atomic import remove_empty_folders, write_json
 from .ply import write_points
-from .sheets import write_sheets
-from .steps import file_hash
+from .sheets import sheet_files, write_sheets
+from .steps import file_hash, step_key
 from .world import POINTS, REFINED, Refined, World
 
 _HASHES = "files.json"
@@ -18,7 +17,7 @@ def holds_refinement(world: World, parts: Sequence[str], key: str) -> bool:
     """Whether these parts are stored for these inputs, with every file whole."""
     try:
         return all(
-            world.refined[part].key == key
+            world.refined[part].key == step_key(key)
             and all(
                 file_hash(world.file(REFINED, part, name)) == digest
                 for name, digest in json.loads(world.file(REFINED, part, _HASHES).read_bytes()).items()
@@ -40,12 +39,26 @@ def store_refinement(
         names = [POINTS, *write_sheets(world, f"{REFINED}/{part}", sheets)]
         hashes = {name: file_hash(world.file(REFINED, part, name)) for name in names}
         write_json(world.file(REFINED, part, _HASHES), hashes)
-        world.refined[part] = Refined(hashes[POINTS], key, sources)
+        world.refined[part] = Refined(hashes[POINTS], step_key(key), sources)
     world.save()
+
+
+def refined_twins(world: World) -> list[str]:
+    """The parts that have a folder under `refined/`, listed in the manifest or not."""
+    top = world.file(REFINED)
+    return [path.relative_to(top).as_posix() for path in top.glob("*/[0-9][0-9][0-9]")]
+
+
+def remove_twins(world: World, parts: Iterable[str]) -> None:
+    """Files of the user's own stay."""
+    for part in parts:
+        world.refined.pop(part, None)
+        for name in (_HASHES, POINTS, *sheet_files(world, f"{REFINED}/{part}")):
+            world.file(REFINED, part, name).unlink(missing_ok=True)
+    remove_empty_folders(world.file(REFINED))
 
 
 def discard_refinement(world: World) -> None:
     world.refined, world.use_refined = {}, True
     world.save()
-    if world.file(REFINED).is_dir():
-        shutil.rmtree(world.file(REFINED))
+    remove_twins(world, refined_twins(world))

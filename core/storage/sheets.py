@@ -1,5 +1,10 @@
-"""A part's sheets: `sheets/<layer>-<name>.png` holds colour and mask, the `.exr` beside it positions."""
+"""A part's sheets: `sheets/<layer>-<name>.png` holds colour and mask, the `.exr` beside it positions.
 
+`sheets/index.json` lists them. Whatever else lies in the folder is neither read nor deleted.
+"""
+
+import json
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,42 +12,78 @@ import numpy as np
 from ..errors import UserError
 from ..geometry.tiles import quads_of
 from ..types import Layer, Sheet
+from .atomic import write_json
 from .images import read_floats, read_pixels, write_image
 from .world import World, cure_for
+
+_INDEX = "sheets/index.json"
+_TEXTURE = ".texture.png"
+_NAME = re.compile(rf"({'|'.join(layer.name.lower() for layer in Layer)})-[^/\\]+\.(png|exr)")
+# Format 1 has no index, and only these names.
+_FORMAT_1_NAME = re.compile(
+    r"(ground-surface|background-(wall|patches-\d)|foreground-(own|before|after)-(front|back))\.(png|exr)"
+)
+
+
+def _listed(world: World, part: str, *lists: str) -> list[str]:
+    index = world.file(part, _INDEX)
+    if not index.is_file():
+        return [path.name for path in index.parent.glob("*") if _FORMAT_1_NAME.fullmatch(path.name)]
+    try:
+        stored = json.loads(index.read_bytes())
+        return [name for which in lists for name in stored.get(which, ()) if _NAME.fullmatch(name)]
+    except (AttributeError, TypeError, ValueError):
+        return []
+
+
+def sheet_files(world: World, part: str) -> list[str]:
+    """All that `write_sheets` may have left, even if it was stopped. Relative to the part."""
+    return [*(f"sheets/{name}" for name in _listed(world, part, "files", "unfinished")), _INDEX]
+
+
+def _stem(sheet: Sheet) -> str:
+    return f"{sheet.layer.name.lower()}-{sheet.name}"
 
 
 def write_sheets(world: World, part: str, sheets: Sequence[Sheet]) -> list[str]:
     """Replace the part's sheets. Returns the files' names, relative to the part."""
-    names = []
+    old = _listed(world, part, "files", "unfinished")
+    names = [
+        _stem(sheet) + ending
+        for sheet in sheets
+        for ending in (".png", ".exr", *([] if sheet.texture is None else [_TEXTURE]))
+    ]
+    write_json(world.file(part, _INDEX), {"unfinished": sorted({*old, *names})})
     for sheet in sheets:
-        stem = f"sheets/{sheet.layer.name.lower()}-{sheet.name}"
-        write_image(
-            world.file(part, f"{stem}.png"), np.dstack([sheet.colour, sheet.mask.astype(np.uint8) * 255])
-        )
-        write_image(world.file(part, f"{stem}.exr"), sheet.positions * sheet.mask[..., None])
-        names += [f"{stem}.png", f"{stem}.exr"]
+        stem = f"{part}/sheets/{_stem(sheet)}"
+        write_image(world.file(f"{stem}.png"), np.dstack([sheet.colour, sheet.mask.astype(np.uint8) * 255]))
+        write_image(world.file(f"{stem}.exr"), sheet.positions * sheet.mask[..., None])
         if sheet.texture is not None:
-            write_image(world.file(part, f"{stem}.texture.png"), sheet.texture)
-            names.append(f"{stem}.texture.png")
-    for old in world.file(part, "sheets").glob("*-*.*"):
-        if f"sheets/{old.name}" not in names:
-            old.unlink()
-    return names
+            write_image(world.file(stem + _TEXTURE), sheet.texture)
+    for name in set(old) - set(names):
+        world.file(part, "sheets", name).unlink(missing_ok=True)
+    write_json(world.file(part, _INDEX), {"files": names})
+    return [*(f"sheets/{name}" for name in names), _INDEX]
+
+
+def _read_sheet(world: World, part: str, stem: str, has_texture: bool) -> Sheet:
+    path = world.file(part, "sheets", f"{stem}.png")
+    pixels, positions = read_pixels(path), read_floats(world.file(part, "sheets", f"{stem}.exr"))
+    texture = read_pixels(world.file(part, "sheets", stem + _TEXTURE)) if has_texture else None
+    layer, _, name = stem.partition("-")
+    try:
+        colour, mask = np.ascontiguousarray(pixels[..., :3]), pixels[..., 3] > 127
+        return Sheet(name, Layer[layer.upper()], positions, colour, mask, texture)
+    except (IndexError, ValueError) as error:
+        raise UserError(f"{path} does not fit its positions or its texture.", cure_for(part)) from error
 
 
 def read_sheets(world: World, part: str) -> list[Sheet]:
-    sheets = []
-    for layer in Layer:
-        for path in sorted(world.file(part, "sheets").glob(f"{layer.name.lower()}-*.exr")):
-            pixels = read_pixels(world.file(part, "sheets", f"{path.stem}.png"))
-            positions = read_floats(world.file(part, "sheets", path.name))
-            fine = world.file(part, "sheets", f"{path.stem}.texture.png")
-            if pixels.shape[2] != 4 or positions.shape != (*pixels.shape[:2], 3):
-                raise UserError(f"{path} does not fit its positions.", cure_for(part))
-            colour = np.ascontiguousarray(pixels[..., :3])
-            name, texture = path.stem.partition("-")[2], read_pixels(fine) if fine.is_file() else None
-            sheets.append(Sheet(name, layer, positions, colour, pixels[..., 3] > 127, texture))
-    return sheets
+    """By layer, then by name."""
+    names = set(_listed(world, part, "files"))
+    stems = sorted(name.removesuffix(".exr") for name in names if name.endswith(".exr"))
+    sheets = (_read_sheet(world, part, stem, stem + _TEXTURE in names) for stem in stems)
+    return sorted(sheets, key=lambda sheet: sheet.layer)
 
 
 def require_sheets(world: World, part: str) -> list[Sheet]:

@@ -1,29 +1,40 @@
 """Results keyed by their inputs. Resume, redo, reorder and extend are all: run what is missing.
 
-Each part's `steps.json` holds the key and files of each step, and the hashes of the files as they were made.
-An editable file with any other hash was changed by the user: it is used, and never overwritten.
+A part's `steps.json` names the stop or link that owns it, and holds the key and files of each step and the
+hashes of the files as they were made. A file with any other hash is the user's, and is never written over:
+an editable one is used, and any other is first copied to `edits/`.
 """
 
 import hashlib
 import json
-import shutil
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..errors import UserError
 from ..types import Array
-from .atomic import PARTIAL_PREFIX, replacing, write_json
-from .images import read_pixels, write_image
-from .world import PANORAMA, World, part_names, sphere_name
+from .atomic import copy_file, move, remove_empty_folders, scratch_beside, write_json
+from .images import decodes, write_image
+from .sky_plan import BACKDROP
+from .world import EDITS, HISTORY, METHOD, PANORAMA, World
 
 RECORD = "steps.json"
-HISTORY = "history"
-EDITABLE = (PANORAMA, "depth.exr", "sky.png", "foreground.png", "background.png")
+EDITABLE = (PANORAMA, "depth.exr", "sky.png", "foreground.png", "background.png", BACKDROP)
+PAINTED = "painted.png"
+UNEDITED = "unedited.png"  # The panorama as it would be now, were the user's not in its place.
+_REPLACED = "replaced"  # The shelf from which nothing returns.
+_WORD = re.compile(r"[0-9a-z-]*")  # Owners and keys become the names of folders.
 
 
 def key_of(*inputs: Any) -> str:
     return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:24]
+
+
+def step_key(key: str) -> str:
+    """As it is stored: what another method made from the same inputs does not count."""
+    return key_of(METHOD, key)
 
 
 def file_hash(path: Path) -> str:
@@ -31,17 +42,42 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:24]
 
 
-def copy_file(source: Path, target: Path) -> None:
-    with replacing(target) as scratch:
-        shutil.copyfile(source, scratch)
+def _stamp(path: Path) -> tuple[int, ...]:
+    """Changes when the file does."""
+    if not path.is_file():
+        return ()
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def _decodes(path: Path) -> bool:
-    try:
-        read_pixels(path)
-    except UserError:
-        return False
-    return True
+def _word(text: str) -> str:
+    if not _WORD.fullmatch(text):
+        raise ValueError(text)
+    return text
+
+
+def _free(path: Path) -> Path:
+    """This name, or the first numbered one that is not taken."""
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+    return next(other for other in numbered if not other.exists()) if path.exists() else path
+
+
+def files_in(folder: Path) -> list[str]:
+    paths = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
+    return sorted(path.relative_to(folder).as_posix() for path in paths)
+
+
+def shelve(source: Path, target: Path) -> None:
+    """Move a file of the user's. One that has its name already takes a number."""
+    if target.exists():
+        move(target, _free(target))
+    move(source, target)
+
+
+class _Step(NamedTuple):
+    key: str
+    files: list[str]
+    costly: bool = False
 
 
 class Part:
@@ -49,161 +85,213 @@ class Part:
 
     def __init__(self, world: World, name: str) -> None:
         self.world, self.name = world, name
-        self._hashes: dict[str, str] = {}
+        self.twins: Sequence[Part] = ()  # Made from the same picture, so they share networks' results.
+        self._hashes: dict[str, tuple[tuple[int, ...], str]] = {}
+        self._costly: set[str] = set()
         try:
-            record = json.loads(self.file(RECORD).read_text(encoding="utf-8"))
-            self.origin: str = str(record["origin"])
+            record = json.loads(self.file(RECORD).read_bytes())
+            self.owner = _word(record.get("owner", ""))  # The stop or link whose folder this is.
+            self.origin = _word(record["origin"])  # What it is made from.
+            self.subject = _word(record.get("subject", ""))  # The picture that edits here are made for.
             self._steps = {
-                step: (str(key), list(map(str, files))) for step, (key, files) in record["steps"].items()
+                step: _Step(_word(key), list(map(str, files)), any(costly))
+                for step, (key, files, *costly) in record["steps"].items()
             }
             self._made = {file: list(hashes) for file, hashes in record["made"].items()}
+            self._choices = {str(key): float(value) for key, value in record.get("choices", {}).items()}
         except (FileNotFoundError, AttributeError, KeyError, TypeError, ValueError):
             # With no record, the pictures that are there count as the user's, and the rest is remade.
-            self.origin, self._steps, self._made = "", {}, {}
+            self.owner = self.origin = self.subject = ""
+            self._steps, self._made, self._choices = {}, {}, {}
 
     def file(self, name: str) -> Path:
         return self.world.file(self.name, name)
 
-    def _save(self) -> None:
-        write_json(self.file(RECORD), {"origin": self.origin, "steps": self._steps, "made": self._made})
+    def save(self) -> None:
+        names = {"owner": self.owner, "origin": self.origin, "subject": self.subject}
+        results = {"steps": self._steps, "made": self._made, "choices": self._choices}
+        write_json(self.file(RECORD), names | results)
+
+    def _hash(self, name: str) -> str:
+        path = self.file(name)
+        if (stamp := _stamp(path)) != self._hashes.get(name, (None,))[0]:
+            self._hashes[name] = stamp, file_hash(path)
+        return self._hashes[name][1]
 
     def hash(self, *names: str) -> list[str]:
-        for name in set(names) - set(self._hashes):
-            self._hashes[name] = file_hash(self.file(name))
-        return [self._hashes[name] for name in names]
+        return [self._hash(name) for name in names]
 
-    def _as_made(self, name: str) -> bool:
-        return self.file(name).is_file() and self.hash(name)[0] in self._made.get(name, ())
+    def as_made(self, name: str) -> bool:
+        return self.file(name).is_file() and self._hash(name) in self._made.get(name, ())
+
+    def _changed(self, name: str) -> bool:
+        return self.file(name).is_file() and not self.as_made(name)
 
     def edited(self, name: str) -> bool:
-        return (
-            name in EDITABLE
-            and self.file(name).is_file()
-            and not self._as_made(name)
-            and _decodes(self.file(name))
-        )
+        """Whether or not it can be read: it may be half saved."""
+        return name in EDITABLE and self._changed(name)
 
-    def _put(self, name: str, write: Callable[[Path], None]) -> None:
-        """The hash is recorded before the file appears, so that a crash cannot make it look edited."""
-        if self.edited(name):
-            return
-        with replacing(self.file(name)) as scratch:
-            staged = scratch.with_name(f"{PARTIAL_PREFIX}staged{scratch.suffix}")
-            write(staged)
-            staged.replace(scratch)
-            digest = file_hash(scratch)
-            self._made[name] = [*(self.hash(name) if self._as_made(name) else ()), digest]
-            self._save()
-        self._hashes[name] = digest
-
-    def finish(self, step: str, key: str, pictures: dict[str, Array], written: Sequence[str] = ()) -> None:
-        """Store a step's pictures, and note the files that it has `written` itself."""
-        for name, pixels in pictures.items():
-            self._put(name, lambda path, pixels=pixels: write_image(path, pixels))
-        for name in written:
-            self._hashes.pop(name, None)
-            self._made[name] = self.hash(name)
-        self._record(step, key, [*pictures, *written])
-
-    def finish_with(self, step: str, key: str, name: str, picture: Array) -> None:
-        self.finish(step, key, {name: picture})
-
-    def _record(self, step: str, key: str, files: list[str]) -> None:
-        self._steps[step] = (key, files)
-        self._made |= {name: self._made[name][-1:] for name in files if name in self._made}
-        self._save()
+    def _shown(self, name: str) -> str:
+        return Path(self.name, name).as_posix()
 
     def holds(self, step: str, key: str) -> bool:
-        stored, files = self._steps.get(step, ("", []))
-        return stored == key and all(self._as_made(name) or self.edited(name) for name in files)
+        stored = self._steps.get(step, _Step("", []))
+        return stored.key == step_key(key) and all(
+            self.as_made(name) or self.edited(name) for name in stored.files
+        )
 
     def needs(self, step: str, key: str) -> bool:
         """Whether a step has to run. If so, its last result no longer counts."""
         if self.holds(step, key):
             return False
-        self._steps.pop(step, None)
+        self._forget(step)
         return True
 
     def needs_costly(self, step: str, key: str, files: Sequence[str]) -> bool:
         """As `needs`, for a network's work, which is kept when replaced and found again wherever it is."""
-        if self.holds(step, key):
+        self._costly.add(step)
+        if not self.needs(step, key):
             return False
-        self.archive(step)
-        if all(self.edited(name) for name in files):
-            return False
-        sources = [self.world.file(HISTORY, key, name) for name in files]
-        if not all(path.is_file() and _decodes(path) for path in sources):
-            twins = (Part(self.world, name) for name in stored_parts(self.world) if name != self.name)
-            twin = next(
-                (part for part in twins if part.holds(step, key) and all(map(part._as_made, files))), None
-            )
-            if twin is None:
-                return True
-            sources = [twin.file(name) for name in files]
-        for name, source in zip(files, sources, strict=True):
-            self._put(name, lambda path, source=source: copy_file(source, path))
-        self._record(step, key, list(files))
+        wanted = [name for name in files if not self.edited(name) or self._keeps_unedited(name)]
+        found = {name: path for name in wanted if (path := self._stored(step, key, name))}
+        if len(found) < len(wanted):
+            return True
+        for name, path in found.items():
+            self._put(name, partial(copy_file, path))
+        self._record(step, step_key(key), list(files))
+        for name in found:
+            self.inherited(name).unlink(missing_ok=True)
         return False
 
-    def archive(self, step: str) -> None:
-        key, files = self._steps.pop(step, ("", []))
-        for name in filter(self._as_made, files):
-            copy_file(self.file(name), self.world.file(HISTORY, key, name))
+    def _history(self, key: str, name: str) -> Path:
+        return self.world.file(HISTORY, self.owner or "world", key, name)
 
-    def _shelf(self, origin: str, name: str) -> Path:
-        return self.world.file(HISTORY, f"edits-{origin}", self.name.partition("/")[0], name)
+    def inherited(self, name: str, subject: str | None = None) -> Path:
+        """Where a painting that an earlier method's run left waits to be used once more."""
+        return self._history(subject or self.subject, name)
 
-    def release_origin(self, next_origin: str = "") -> None:
-        """Edits belong to the panorama that they were made for, so they leave when it does."""
-        for name in filter(self.edited, EDITABLE if self.origin not in ("", next_origin) else ()):
-            copy_file(self.file(name), self._shelf(self.origin, name))
-            self.file(name).unlink()
-            del self._hashes[name]
+    def _stored(self, step: str, key: str, name: str) -> Path | None:
+        for twin in self.twins:
+            if twin.holds(step, key) and twin.as_made(name):
+                return twin.file(name)
+        kept = (self._history(step_key(key), name), self.inherited(name))
+        return next((path for path in kept if path.is_file() and decodes(path)), None)
 
-    def take_origin(self, origin: str) -> None:
-        """Name what the part is made from, and take back the edits that were made for that."""
-        if origin == self.origin:
+    def _forget(self, step: str) -> None:
+        if not (stored := self._steps.get(step)):
             return
-        self.release_origin(origin)
-        for name in EDITABLE:
-            if (shelved := self._shelf(origin, name)).is_file() and not self.edited(name):
-                self.file(name).parent.mkdir(parents=True, exist_ok=True)
-                shelved.replace(self.file(name))
-                self._hashes.pop(name, None)
-        self.origin = origin
-        self._save()
+        for name in stored.files:
+            if stored.costly and self.as_made(name):
+                copy_file(self.file(name), self._history(stored.key, name))
+            elif name not in EDITABLE and self._changed(name):
+                copy_file(self.file(name), kept := _free(self._shelf(_REPLACED, name)))
+                self.world.announce(
+                    f"{self._shown(name)} was changed, but is not one of the files that can be edited. "
+                    f"It is made again, and the changed one is kept as {kept}."
+                )
+        del self._steps[step]
+        self.save()
 
-    def retire(self) -> None:
-        """Leave the world. What was edited or costly goes to the history."""
-        self.release_origin()
-        for step, (_, files) in list(self._steps.items()):
-            if step != "lift":
-                self.archive(step)
-            for name in files:
+    def _keeps_unedited(self, name: str) -> bool:
+        return name == PANORAMA and self.name.startswith("spheres")
+
+    def _put(self, name: str, write: Callable[[Path], None]) -> None:
+        path = self.file(name)
+        with scratch_beside(path) as scratch:
+            write(scratch)
+            digest = file_hash(scratch)
+            if not self.edited(name):
+                # The hash is recorded before the file appears, so that a crash cannot make it look edited.
+                self._made[name] = [*(self.hash(name) if self.as_made(name) else ()), digest]
+                self.save()
+            # The user may have saved it while it was being made, up to this very moment.
+            self._hashes.pop(name, None)
+            if not self.edited(name):
+                move(scratch, path)
+                self._hashes[name] = _stamp(path), digest
+                if self._keeps_unedited(name):
+                    self.file(UNEDITED).unlink(missing_ok=True)
+                return
+            self.world.announce(
+                f"{self._shown(name)} is your edit and stays. Delete it to have it made anew."
+            )
+            if self._keeps_unedited(name):
+                self._put(UNEDITED, partial(move, scratch))
+
+    def finish(self, step: str, key: str, pictures: dict[str, Array], written: Sequence[str] = ()) -> None:
+        """Store a step's pictures, and note the files that it has `written` itself."""
+        files = [*pictures, *written]
+        seen = {name: stamp for name, (stamp, _) in self._hashes.items() if name in EDITABLE}
+        overtaken = [name for name in seen if name not in files and seen[name] != _stamp(self.file(name))]
+        for name, pixels in pictures.items():
+            self._put(name, partial(write_image, pixels=pixels))
+        for name in (*overtaken, *written):
+            self._hashes.pop(name, None)
+        self._made |= {name: self.hash(name) for name in written}
+        # If an input was saved during the step, no key says what its result was made from.
+        self._record(step, key_of("overtaken") if overtaken else step_key(key), files)
+
+    def finish_with(self, step: str, key: str, name: str, picture: Array) -> None:
+        self.finish(step, key, {name: picture})
+
+    def _record(self, step: str, key: str, files: list[str]) -> None:
+        self._steps[step] = _Step(key, files, step in self._costly)
+        self._made |= {name: [] if self.edited(name) else self.hash(name) for name in files}
+        self.save()
+
+    def chosen(self, name: str, key: str, choose: Callable[[], float]) -> float:
+        """Such as a heading. It stands for this picture and `key`, at any quality and by any method."""
+        entry = key_of(name, self.subject, key)
+        if entry not in self._choices:
+            inherited = self._choices.pop(key_of(name, self.subject), None)
+            self._choices[entry] = float(choose()) if inherited is None else inherited
+            self.save()
+        return self._choices[entry]
+
+    def inherit_choice(self, name: str, value: float) -> None:
+        """What an earlier method chose answers the first time that it is asked for."""
+        self._choices[key_of(name, self.subject)] = value
+
+    def _shelf(self, subject: str, name: str = ".") -> Path:
+        return self.world.file(EDITS, self.owner or "world", subject or _REPLACED, name)
+
+    def put_aside(self, names: Iterable[str], reason: str) -> None:
+        """The user's files wait in `edits/` until their stop and its picture come back."""
+        for name in names:
+            shelve(self.world.folder / self.name / name, kept := self._shelf(self.subject, name))
+            self.world.announce(f"Your {self._shown(name)} is now {kept}, because {reason}.")
+
+    def _take_back(self) -> None:
+        for name in files_in(shelf := self._shelf(self.subject)):
+            if self._changed(name):
+                shelve(shelf / name, kept := self._shelf(_REPLACED, name))
+                self.world.announce(f"Your {self._shown(name)} stays. An older one is kept as {kept}.")
+            else:
+                move(shelf / name, self.file(name))
+                self.world.announce(f"Your {self._shown(name)} is back in its place.")
+        if shelf.is_dir():
+            self._hashes = {}
+            remove_empty_folders(self.world.file(EDITS))
+
+    def clear(self, also: Iterable[str] = ()) -> None:
+        """Forget every step, and delete the files that are not the user's."""
+        for step in list(self._steps):
+            self._forget(step)
+        for name in (*self._made, *also):
+            if not self.edited(name):
                 self.file(name).unlink(missing_ok=True)
-        self.file(RECORD).unlink()
-        for folder in (self.file("sheets"), self.file(".")):
-            if folder.is_dir() and not any(folder.iterdir()):
-                folder.rmdir()
+        self._made, self._hashes = {}, {}
 
+    def take_origin(self, origin: str, subject: str | None = None) -> None:
+        """Name what the part is made from, and the picture that this gives, if other origins give it too.
 
-def stored_parts(world: World) -> list[str]:
-    return sorted(
-        path.parent.relative_to(world.folder).as_posix()
-        for kind in ("spheres", "joins")
-        for path in world.folder.glob(f"{kind}/[0-9][0-9][0-9]/{RECORD}")
-    )
-
-
-def arrange(world: World, origins: Sequence[str]) -> dict[str, Part]:
-    """Open the parts of a world whose stops may have changed. `origins` names each sphere's picture."""
-    parts = {name: Part(world, name) for name in part_names(len(origins))}
-    for name in set(stored_parts(world)) - set(parts):
-        Part(world, name).retire()
-    spheres = [(parts[sphere_name(index)], origin) for index, origin in enumerate(origins)]
-    # All edits are put down before any is picked up, so that two stops can change places.
-    for part, origin in spheres:
-        part.release_origin(origin)
-    for part, origin in spheres:
-        part.take_origin(origin)
-    return parts
+        Edits belong to the picture that they were made for: they leave when it does, and return with it.
+        """
+        subject = subject or origin
+        if self.subject not in ("", subject):
+            self.put_aside(filter(self.edited, EDITABLE), "the picture that it was made for is replaced")
+            self.clear()  # Or the user could go on to edit a picture of the old subject.
+        if (self.origin, self.subject) != (origin, subject):
+            self.origin, self.subject = origin, subject
+            self.save()
+        self._take_back()

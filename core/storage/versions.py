@@ -1,49 +1,41 @@
-"""The settings that a part had before each redo, so that it can be brought back."""
+"""The settings that a part had before each redo, so that it can be brought back. Blender reads these too."""
 
-import json
 from dataclasses import replace
-from itertools import zip_longest
 from typing import Any
 
-from ..errors import UserError
-from ..spec import Stop, WorldSpec
-from .atomic import write_json
-from .world import World, join_name, sphere_name
+from ..spec import Stop
+from .world import Past, World, join_name, sphere_name, version_name
 
-_FILE = "history/versions.json"
+VERSIONED = {"spheres": ("seed", "heading"), "joins": ("join_seed",)}  # The fields of a stop, by part.
+
+
+def past_at(world: World, stops: tuple[Stop, ...]) -> Past:
+    """The world's past once these stops stand. Going back to a part's last version forgets that version."""
+    before = {stop.id: stop for stop in world.past.settled or world.spec.stops}
+    versions = {}
+    for stop in stops:
+        for kind, fields in VERSIONED.items():
+            name = version_name(kind, stop.id)
+            earlier = world.past.versions.get(name, [])
+            was, now = (
+                {key: getattr(one, key) for key in fields} for one in (before.get(stop.id, stop), stop)
+            )
+            if was != now:
+                earlier = earlier[:-1] if earlier[-1:] == [now] else [*earlier, was]
+            versions |= {name: earlier} if earlier else {}
+    past = replace(world.past, versions=versions, settled=None)
+    if world.past.settled in (None, stops) or stops != world.spec.stops:
+        return past
+    added = (stop_id for stop_id in world.stop_ids if stop_id not in before)
+    return replace(past, extended=(*past.extended, *added), changes=past.changes + 1)
 
 
 def previous_versions(world: World) -> dict[str, list[dict[str, Any]]]:
     """For each part's name, the fields of its stop that each redo replaced, oldest first."""
-    path = world.file(_FILE)
-    try:
-        stored = json.loads(path.read_text(encoding="utf-8")) if path.is_file() else {}
-        return {name: [dict(version) for version in versions] for name, versions in stored.items()}
-    except (AttributeError, TypeError, ValueError) as error:
-        raise UserError(
-            f"{path} cannot be read ({error!r}).", "Delete it; the world is not affected."
-        ) from error
-
-
-def note_versions(before: WorldSpec, world: World) -> None:
-    """Remember the settings that the world's spec replaces. Going back to the last version forgets it."""
-    versions = previous_versions(world)
-    noted = json.dumps(versions)
-    for index, (old, new) in enumerate(zip_longest(before.stops, world.spec.stops)):
-        for name, fields in (
-            (sphere_name(index), ("seed", "heading")),
-            (join_name(index - 1), ("join_seed",)),
-        ):
-            if not (old and new and _source(old) == _source(new)):
-                versions.pop(name, None)
-                continue
-            was, now = ({field: getattr(stop, field) for field in fields} for stop in (old, new))
-            if was != now:
-                earlier = versions.get(name, [])
-                versions[name] = earlier[:-1] if earlier[-1:] == [now] else [*earlier, was]
-    if json.dumps(versions) != noted:
-        write_json(world.file(_FILE), versions)
-
-
-def _source(stop: Stop) -> Stop:
-    return replace(stop, seed=None, heading=None, join_seed=None)
+    versions = past_at(world, world.spec.stops).versions
+    return {
+        part: versions[version_name(kind, stop_id)]
+        for index, stop_id in enumerate(world.stop_ids)
+        for kind, part in (("spheres", sphere_name(index)), ("joins", join_name(index - 1)))
+        if version_name(kind, stop_id) in versions and (index or kind == "spheres")
+    }

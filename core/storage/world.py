@@ -1,25 +1,40 @@
 """`world.json` and the finished parts it lists. Blender reads these too, so NumPy is all this may use."""
 
 import json
-from dataclasses import asdict, dataclass, field
+import re
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..errors import UserError
+from ..protocols import Reporter
 from ..route.line import Route, plan_route
-from ..spec import WorldSpec
+from ..spec import MAX_COORDINATE, Stop, WorldSpec
 from ..types import Array, PointCloud
 from .atomic import write_json
 from .ply import read_points
 
-FORMAT = 1
+FORMAT = 2
+METHOD = 2  # Raise it when the same inputs give other geometry: stored worlds are then rebuilt, never mixed.
 MANIFEST = "world.json"
+BACKUP = "world.backup.json"  # Takes over from a manifest that a crash or a sync has emptied.
 SKY = "sky.png"
 POINTS = "points.ply"
 PANORAMA = "panorama.png"
 REFINED = "refined"  # Holds a twin of each refined part's folder.
+SOURCES = "sources"
+HISTORY = "history"  # Networks' results that were replaced. Nothing in it is the user's.
+EDITS = "edits"  # The user's files that belong to no part of the world as it is now.
+LAST_FINISHED = ".last-finished"  # The whole world, while a change to it is unfinished.
+_OWN_NAMES = re.compile(
+    r"world(\.backup)?\.json|sky\.(png|json)|steps\.json|\.lock|\.last-finished"
+    r"|spheres|joins|refined|sources|history|edits|method-\d+",
+    re.IGNORECASE,
+)
 
 
 def sphere_name(index: int) -> str:
@@ -49,6 +64,44 @@ def inside(folder: Path, name: str) -> Path:
     return path
 
 
+def check_output(path: Path) -> None:
+    """Refuse to write a picture or an export over a file of any world."""
+    # A link may lead into a world, or be one of its files.
+    for spelled in (path.resolve(), path.parent.resolve() / path.name):
+        for folder in spelled.parents:
+            is_own = _OWN_NAMES.fullmatch(spelled.relative_to(folder).parts[0])
+            if is_own and any((folder / name).is_file() for name in (MANIFEST, BACKUP)):
+                raise UserError(
+                    f"{path} is among the own files of the world in {folder}.",
+                    "Give another name, or another folder.",
+                )
+
+
+@dataclass(frozen=True)
+class Link:
+    """Two stops, by id, between which one walks."""
+
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Past:
+    """What a world remembers of its changes."""
+
+    # By `version_name`, the settings that each redo replaced, oldest first.
+    versions: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    former: dict[int, str] = field(default_factory=dict)  # Stops that have left, and a key of their source.
+    extended: tuple[int, ...] = ()  # Stops that `extend` added.
+    changes: int = 0  # How many redos, reverts and extensions were seen through.
+    settled: tuple[Stop, ...] | None = None  # The stops before such a change, until it is seen through.
+
+
+def version_name(kind: str, stop_id: int | None) -> str:
+    """`kind` is "spheres", or "joins" for the join that leads to the stop."""
+    return f"{kind}/stop-{stop_id}"
+
+
 @dataclass(frozen=True)
 class Refined:
     """The record of one part's refinement."""
@@ -74,6 +127,22 @@ class World:
     complete: bool = False
     refined: dict[str, Refined] = field(default_factory=dict)
     use_refined: bool = True
+    method: int = METHOD  # By which its parts were made.
+    past: Past = field(default_factory=Past)
+    announce: Callable[[str], None] = field(default=lambda _: None, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        stops = (replace(stop, id=self.spec.stop_id(index)) for index, stop in enumerate(self.spec.stops))
+        self.spec = replace(self.spec, stops=tuple(stops))
+
+    @property
+    def stop_ids(self) -> list[int]:
+        return [self.spec.stop_id(index) for index in range(len(self.spec.stops))]
+
+    @property
+    def links(self) -> list[Link]:
+        """Join K lies on link K."""
+        return [Link(*pair) for pair in pairwise(self.stop_ids)]
 
     @property
     def route(self) -> Route:
@@ -119,64 +188,133 @@ class World:
 
     def require_complete(self) -> "World":
         if not self.complete:
-            raise UserError(f"The world in {self.folder} is not finished.", "Generate it again to resume.")
+            raise UserError(
+                f"The world in {self.folder} is not finished.",
+                "Resume it with `generate --out` and its folder.",
+            )
         return self
 
     def save(self) -> None:
-        write_json(
-            self.file(MANIFEST),
-            {
-                "format": FORMAT,
-                "complete": self.complete,
-                "spec": self.spec.to_json(),
-                "layout": self.layout,
-                "stations": self.stations.tolist(),
-                "headings": self.headings,
-                "spacings": self.spacings,
-                "parts": self.parts,
-                "models": self.models,
-                "timings": self.timings,
-                "safe_region": self.safe_region,
-                "refined": {part: asdict(record) for part, record in self.refined.items()},
-                "use_refined": self.use_refined,
-            },
-        )
+        manifest = {
+            "format": FORMAT,
+            "method": self.method,
+            "complete": self.complete,
+            "spec": self.spec.to_json(),
+            "links": [asdict(link) for link in self.links],
+            "layout": self.layout,
+            "stations": self.stations.tolist(),
+            "headings": self.headings,
+            "spacings": self.spacings,
+            "parts": self.parts,
+            "models": self.models,
+            "timings": self.timings,
+            "refined": {part: asdict(record) for part, record in self.refined.items()},
+            "use_refined": self.use_refined,
+            "past": asdict(self.past),
+            "safe_region": self.safe_region,
+        }
+        for name in (BACKUP, MANIFEST):
+            write_json(self.file(name), manifest)
+
+
+def manifest_bytes(folder: Path) -> bytes:
+    """Of `world.json`, or of its backup if it is missing, blank or cut off. Empty if there is neither."""
+    paths = (inside(folder, name) for name in (MANIFEST, BACKUP))
+    text, backup = (path.read_bytes() if path.is_file() else b"" for path in paths)
+    return backup if backup.startswith(text.strip(b"\0 \r\n")) else text
+
+
+def _from_format_1(data: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Its stops take their places as their ids, which leaves every derived seed as it was."""
+    spec = data["spec"] | {name: bool(data["spec"][name]) for name in ("match_colour", "background_layer")}
+    try:
+        versions = {}
+        for part, earlier in json.loads(inside(folder, f"{HISTORY}/versions.json").read_bytes()).items():
+            kind, _, index = part.partition("/")
+            versions[version_name(kind, int(index) + (kind == "joins"))] = list(map(dict, earlier))
+    except (AttributeError, FileNotFoundError, TypeError, ValueError):
+        versions = {}  # Format 1 allowed its history to be deleted.
+    links = [asdict(Link(*pair)) for pair in pairwise(range(len(spec["stops"])))]
+    past = asdict(Past(versions))
+    absent = {"refined": {}, "use_refined": True, "spacings": []}
+    return absent | data | {"method": 1, "spec": spec, "links": links, "past": past}
+
+
+def _past(data: dict[str, Any]) -> Past:
+    return Past(
+        {name: list(map(dict, earlier)) for name, earlier in data["versions"].items()},
+        {int(stop_id): str(source) for stop_id, source in data["former"].items()},
+        tuple(map(int, data["extended"])),
+        int(data["changes"]),
+        None if data["settled"] is None else WorldSpec.from_json({"stops": data["settled"]}).stops,
+    )
+
+
+def _world(data: dict[str, Any], folder: Path) -> World:
+    world = World(
+        folder,
+        WorldSpec.from_json(data["spec"]),
+        layout={None: None, "auto": "auto", "open": "open", "tunnel": "tunnel"}[data["layout"]],
+        headings=[float(heading) for heading in data["headings"]],
+        spacings=[float(spacing) for spacing in data["spacings"]],
+        parts={name: str(revision) for name, revision in data["parts"].items()},
+        safe_region=np.array(data["safe_region"], float).reshape(-1, 2).tolist(),
+        models=dict(data["models"]),
+        timings=dict(data["timings"]),
+        complete=bool(data["complete"]),
+        refined={
+            part: Refined(str(record["revision"]), str(record["key"]), dict(record["sources"]))
+            for part, record in data["refined"].items()
+        },
+        use_refined=bool(data["use_refined"]),
+        method=int(data["method"]),
+        past=_past(data["past"]),
+    )
+    links = [Link(link["start"], link["end"]) for link in data["links"]]
+    if len(set(world.stop_ids)) < len(world.stop_ids) or links != world.links:
+        raise ValueError("its links do not lead from each stop to the next")
+    if not all(0 < spacing <= MAX_COORDINATE for spacing in world.spacings):
+        raise ValueError("a spacing is no distance")
+    for stop in (*world.spec.stops, *(world.past.settled or ())):
+        world.file(stop.file or MANIFEST)
+    return world
 
 
 def open_world(folder: Path) -> World:
-    path = inside(folder, MANIFEST)
-    if not path.is_file():
+    """Of any format. Nothing is written."""
+    path, text = folder / MANIFEST, manifest_bytes(folder)
+    if not text and path.is_file():
+        raise UserError(
+            f"{path} is empty.",
+            f"Generate into this folder with the same prompts, or the pictures in {SOURCES}; edits are kept.",
+        )
+    if not text:
         raise UserError(
             f"{folder} is not a world: it has no {MANIFEST}.", "Choose a generated world's folder."
         )
     try:
-        data = json.loads(path.read_bytes())
-        if data["format"] > FORMAT:
-            raise UserError(
-                f"The world in {folder} has format {data['format']}; this version reads format {FORMAT}.",
-                "Update SphericalDreamer.",
-            )
-        world = World(
-            folder,
-            WorldSpec.from_json(data["spec"]),
-            layout={None: None, "auto": "auto", "open": "open", "tunnel": "tunnel"}[data["layout"]],
-            headings=[float(heading) for heading in data["headings"]],
-            spacings=[float(spacing) for spacing in data.get("spacings", ())],
-            parts={name: str(revision) for name, revision in data["parts"].items()},
-            safe_region=np.array(data["safe_region"], float).reshape(-1, 2).tolist(),
-            models=dict(data["models"]),
-            timings=dict(data["timings"]),
-            complete=bool(data["complete"]),
-            refined={
-                part: Refined(str(record["revision"]), str(record["key"]), dict(record["sources"]))
-                for part, record in data.get("refined", {}).items()
-            },
-            use_refined=bool(data.get("use_refined", True)),
-        )
-        for stop in world.spec.stops:
-            world.file(stop.panorama or stop.image or MANIFEST)
+        data = json.loads(text)
+        for name, newest in (("format", FORMAT), ("method", METHOD)):
+            if data.get(name, 1) > newest:
+                raise UserError(
+                    f"The world in {folder} has {name} {data[name]}; this version has {name} {newest}.",
+                    "Update SphericalDreamer.",
+                )
+        return _world(_from_format_1(data, folder) if data["format"] == 1 else data, folder)
     except (AttributeError, KeyError, OverflowError, RecursionError, TypeError, ValueError) as error:
+        reason = f"{error} is missing or not known" if isinstance(error, KeyError) else error
         raise UserError(
-            f"{path} cannot be read ({error!r}).", "Restore it, or choose another folder."
+            f"{path} cannot be read: {reason}.",
+            "Mend it, or delete it and generate into this folder again."
+            if (folder / "spheres").is_dir()
+            else "Choose another folder.",
         ) from error
-    return world
+
+
+def open_finished(folder: Path, reporter: Reporter) -> World:
+    """To render, export or measure: while a change to a world is unfinished, the world as it was before."""
+    world = open_world(folder)
+    if world.complete or not world.file(LAST_FINISHED).is_dir():
+        return world
+    reporter.emit("note", message="A change to this world is unfinished, so it is used as it was before.")
+    return open_world(world.file(LAST_FINISHED))

@@ -1,18 +1,29 @@
 """What the commands that build or change a world share."""
 
 import os
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ..errors import UserError
 from ..models.catalog import open_models
-from ..pipeline.build import build_world
+from ..pipeline.build import build_world, see_through
+from ..pipeline.sources import as_stored
 from ..protocols import Reporter
 from ..spec import MAX_NADIR_PATCH, PROJECTIONS, Stop, WorldSpec
-from ..storage.world import World, join_name, sphere_name
+from ..storage.versions import past_at
+from ..storage.world import World
 from .cycles import CyclesRenderer
 from .model_options import model_choice
+
+Stops = tuple[Stop, ...]
+# The fields of a stop that options set, by the kind of file that they are about.
+FILE_SETTINGS = {
+    "panorama": ("projection", "nadir_patch", "keep_rig", "remove_people", "horizon"),
+    "image": ("image_fov", "horizon"),
+}
 
 
 def add_stop_arguments(parser: ArgumentParser) -> None:
@@ -28,22 +39,30 @@ def add_stop_arguments(parser: ArgumentParser) -> None:
         metavar="TEXT",
         help="repeat it for each stop; beside files, it guides the fills",
     )
-    group.add_argument("--fov", type=float, metavar="DEG", help="horizontal, of --image (default: from EXIF)")
-    group.add_argument("--projection", choices=PROJECTIONS, default="auto", help="how panoramas are laid out")
+    group.add_argument(
+        "--fov",
+        dest="image_fov",
+        type=float,
+        metavar="DEG",
+        help="horizontal, of --image (default: from EXIF)",
+    )
+    group.add_argument("--projection", choices=PROJECTIONS, help="how panoramas are laid out (default auto)")
+    group.add_argument(
+        "--horizon",
+        type=float,
+        metavar="SHARE",
+        help="how far down the picture it lies, from 0 to 1 (default: from the file, or the middle)",
+    )
+    group.add_argument(
+        "--keep-rig", action=BooleanOptionalAction, help="leave the tripod, pole or hand in the picture"
+    )
     group.add_argument(
         "--nadir-patch",
         type=float,
-        default=0.0,
         metavar="DEG",
-        help=f"paint over a tripod, up to {MAX_NADIR_PATCH:g}",
+        help=f"paint over all that lies so near to straight down, up to {MAX_NADIR_PATCH:g}",
     )
-    group.add_argument(
-        "--keep-rig", action="store_true", help="leave the tripod, pole or hand in the picture"
-    )
-    group.add_argument("--remove-people", action="store_true", help="paint people out")
-    group.add_argument(
-        "--horizon", type=float, metavar="SHARE", help="of a strip: 0 is its top edge, 1 its bottom edge"
-    )
+    group.add_argument("--remove-people", action=BooleanOptionalAction, help="paint people out")
     group.add_argument(
         "--heading",
         type=float,
@@ -56,9 +75,20 @@ def _absolute(path: Path) -> str:
     return os.fspath(path.expanduser().absolute())
 
 
-def stops_from(arguments: Namespace, count: int | None) -> tuple[Stop, ...]:
+def file_settings(arguments: Namespace, stop: Stop) -> dict[str, Any]:
+    """The options that were given, as far as they are about this stop's kind of file."""
+    names = FILE_SETTINGS["panorama" if stop.panorama else "image"] if stop.file else ()
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def turned_for(heading: float, use: int, uses: int) -> float:
+    """A file that comes round again is seen from another side."""
+    return (heading + use * 360 / uses) % 360 if use else heading
+
+
+def stops_from(arguments: Namespace, count: int | None, prompts: Sequence[str] | None = None) -> Stops:
     """Files repeat to make `count` stops; prompts are spread evenly over them."""
-    files, prompts = arguments.panorama or [], arguments.prompt or [""]
+    files, prompts = arguments.panorama or [], arguments.prompt or prompts or [""]
     if not (files or arguments.image or arguments.prompt):
         raise UserError("There is nothing to make spheres from.", "Give --panorama, --prompt or --image.")
     given = max(len(files), len(prompts))
@@ -68,21 +98,15 @@ def stops_from(arguments: Namespace, count: int | None) -> tuple[Stop, ...]:
     stops = []
     for index in range(count):
         prompt, heading = prompts[index * len(prompts) // count], arguments.heading
+        panorama = image = None
         if files:
-            reuse, which = divmod(index, len(files))
-            if heading is not None and reuse:
-                heading = (heading + reuse * 360 / -(-count // len(files))) % 360
-            names = ("projection", "nadir_patch", "keep_rig", "remove_people", "horizon")
-            layout = {name: getattr(arguments, name) for name in names}
-            stops.append(Stop(panorama=_absolute(files[which]), prompt=prompt, heading=heading, **layout))
+            use, which = divmod(index, len(files))
+            panorama = _absolute(files[which])
+            heading = None if heading is None else turned_for(heading, use, -(-count // len(files)))
         elif arguments.image and (index == 0 or not prompt.strip()):
-            stops.append(
-                Stop(
-                    image=_absolute(arguments.image), image_fov=arguments.fov, prompt=prompt, heading=heading
-                )
-            )
-        else:
-            stops.append(Stop(prompt=prompt, heading=heading))
+            image = _absolute(arguments.image)
+        stop = Stop(panorama, image, prompt, heading=heading)
+        stops.append(replace(stop, **file_settings(arguments, stop)))
     return tuple(stops)
 
 
@@ -93,24 +117,51 @@ def add_part_arguments(parser: ArgumentParser) -> None:
     which.add_argument("--join", type=int, metavar="K", help="the join after sphere K")
 
 
-def chosen_part(arguments: Namespace, world: World) -> tuple[str, int]:
-    """The part's name, and the index of the stop that holds its settings."""
+def chosen_part(arguments: Namespace, stops: Stops) -> tuple[str, int]:
+    """ "spheres" or "joins", and the index of the stop that holds the part's settings."""
     is_join = arguments.join is not None
     kind, index = ("join", arguments.join) if is_join else ("sphere", arguments.sphere)
-    count = len(world.spec.stops) - is_join
+    count = len(stops) - is_join
     if not 0 <= index < count:
         raise UserError(f"The world has no {kind} {index}.", f"It has {count}, counted from 0.")
-    return (join_name(index), index + 1) if is_join else (sphere_name(index), index)
-
-
-def with_stop(spec: WorldSpec, index: int, stop: Stop) -> WorldSpec:
-    return replace(spec, stops=(*spec.stops[:index], stop, *spec.stops[index + 1 :]))
+    return f"{kind}s", index + is_join
 
 
 def build(
-    spec: WorldSpec, folder: Path, arguments: Namespace, reporter: Reporter, until_panoramas: bool = False
+    spec: WorldSpec,
+    folder: Path,
+    arguments: Namespace,
+    reporter: Reporter,
+    until_panoramas: bool = False,
+    settled: Stops | None = None,
 ) -> World:
     spec = replace(spec, models=model_choice(arguments, spec.models))
     models = open_models(spec.models, reporter, spec.is_generative, arguments.model_cache)
     with CyclesRenderer(arguments.blender) as renderer:
-        return build_world(spec, folder, models, renderer, reporter, until_panoramas)
+        world = build_world(spec, folder, models, renderer, reporter, until_panoramas, settled)
+    see_through(world)
+    return world
+
+
+def before_change(world: World) -> World:
+    """As it was before the redo, revert or extension that was not seen through, if there is one."""
+    spec = replace(world.spec, stops=world.past.settled or world.spec.stops)
+    return replace(world, spec=spec, past=replace(world.past, settled=None))
+
+
+def resumes(world: World, alter: Callable[[World], Stops]) -> bool:
+    try:
+        return as_stored(alter(before_change(world)), world.folder, world) == world.spec.stops
+    except UserError:
+        return False
+
+
+def change(world: World, alter: Callable[[World], Stops], arguments: Namespace, reporter: Reporter) -> None:
+    """Rebuild a world with other stops. After a stop, the same change resumes and another takes its place."""
+    base = before_change(world)
+    if world.past.settled is not None and not resumes(world, alter):
+        if world.complete:
+            base = replace(world, past=past_at(world, world.spec.stops))
+        else:
+            reporter.emit("note", message="The change that was left unfinished is given up.")
+    build(replace(world.spec, stops=alter(base)), world.folder, arguments, reporter, settled=base.spec.stops)

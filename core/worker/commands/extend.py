@@ -1,12 +1,11 @@
 """Add spheres to the end of a world."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from pathlib import Path
 
 from ...protocols import Reporter
 from ...storage.world import open_world
-from ..building import add_stop_arguments, build, stops_from
+from ..building import add_stop_arguments, change, stops_from
 from ..model_options import add_model_arguments
 
 
@@ -17,6 +16,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, reporter: Reporter) -> None:
-    world = open_world(arguments.folder)
-    stops = (*world.spec.stops, *stops_from(arguments, None))
-    build(replace(world.spec, stops=stops), world.folder, arguments, reporter)
+    added = stops_from(arguments, None)
+    change(open_world(arguments.folder), lambda world: (*world.spec.stops, *added), arguments, reporter)

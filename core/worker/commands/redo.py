@@ -1,14 +1,15 @@
 """Make one sphere or join again with another seed, and whatever depends on it."""
 
-import secrets
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
+from functools import partial
 
 from ...errors import UserError
 from ...protocols import Reporter
 from ...spec import MAX_SEED
-from ...storage.world import open_world
-from ..building import add_part_arguments, build, chosen_part, with_stop
+from ...storage.steps import key_of
+from ...storage.world import World, open_world
+from ..building import Stops, add_part_arguments, change, chosen_part
 from ..model_options import add_model_arguments
 
 
@@ -19,14 +20,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_model_arguments(parser)
 
 
-def run(arguments: Namespace, reporter: Reporter) -> None:
-    world = open_world(arguments.folder)
-    _, index = chosen_part(arguments, world)
-    if arguments.join is not None and arguments.heading is not None:
-        raise UserError("A join has no heading.", "Turn one of its spheres instead.")
+def _redone(arguments: Namespace, world: World) -> Stops:
+    kind, index = chosen_part(arguments, world.spec.stops)
+    stop = world.spec.stops[index]
     changes = {} if arguments.heading is None else {"heading": arguments.heading}
     if arguments.seed is not None or not changes:
-        seed = secrets.randbelow(MAX_SEED) if arguments.seed is None else arguments.seed
-        changes["seed" if arguments.join is None else "join_seed"] = seed
-    stop = replace(world.spec.stops[index], **changes)
-    build(with_stop(world.spec, index, stop), world.folder, arguments, reporter)
+        # New after every change that was seen through, and the same for a command that is run again.
+        fresh = int(key_of(kind, stop.id, world.spec.seed, world.past.changes), 16) % MAX_SEED
+        changes["seed" if kind == "spheres" else "join_seed"] = (
+            fresh if arguments.seed is None else arguments.seed
+        )
+    return world.spec.with_stop(index, replace(stop, **changes)).stops
+
+
+def run(arguments: Namespace, reporter: Reporter) -> None:
+    if arguments.join is not None and arguments.heading is not None:
+        raise UserError("A join has no heading.", "Turn one of its spheres instead.")
+    change(open_world(arguments.folder), partial(_redone, arguments), arguments, reporter)

@@ -14,8 +14,8 @@ from ...refine.plain_restorers import Classical, ConsistView, LargeHolesInpainte
 from ...refine.stretch import Plan
 from ...refine.trajectories import MOVEMENTS, distinct
 from ...spec import DEFAULT_REACH, REACH_RANGE
+from ...storage.folders import claimed
 from ...storage.refinements import discard_refinement
-from ...storage.sources import claimed
 from ...storage.world import World, open_world
 from ..cycles import CyclesRenderer
 from ..model_options import add_model_arguments, model_choice

@@ -2,12 +2,13 @@
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
+from functools import partial
 
 from ...errors import UserError
 from ...protocols import Reporter
-from ...storage.versions import previous_versions
-from ...storage.world import open_world
-from ..building import add_part_arguments, build, chosen_part, with_stop
+from ...storage.versions import VERSIONED
+from ...storage.world import World, open_world, version_name
+from ..building import Stops, add_part_arguments, before_change, build, change, chosen_part, resumes
 from ..model_options import add_model_arguments
 
 
@@ -16,18 +17,30 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_model_arguments(parser)
 
 
+def _reverted(arguments: Namespace, world: World) -> Stops:
+    kind, index = chosen_part(arguments, world.spec.stops)
+    stop = world.spec.stops[index]
+    if not (versions := world.past.versions.get(version_name(kind, stop.id))):
+        raise UserError(
+            f"{kind[:-1].capitalize()} {index - (kind == 'joins')} has no earlier version.",
+            "Only a part that was redone can be brought back.",
+        )
+    settings = {name: versions[-1].get(name) for name in VERSIONED[kind]}
+    return world.spec.with_stop(index, replace(stop, **settings)).stops
+
+
+def _is_half_changed(arguments: Namespace, world: World) -> bool:
+    """Whether a change that was not seen through has redone or added this part."""
+    kind, index = chosen_part(arguments, world.spec.stops)
+    now, before = world.spec.stops[index], before_change(world).spec.stops[index:]
+    if not before:
+        return not world.complete
+    return any(getattr(now, name) != getattr(before[0], name) for name in VERSIONED[kind])
+
+
 def run(arguments: Namespace, reporter: Reporter) -> None:
-    world = open_world(arguments.folder)
-    part, index = chosen_part(arguments, world)
-    versions = previous_versions(world).get(part)
-    if not versions:
-        raise UserError(f"{part} has no earlier version.", "Only a part that was redone can be brought back.")
-    settings = {
-        name: value for name, value in versions[-1].items() if name in ("seed", "heading", "join_seed")
-    }
-    build(
-        with_stop(world.spec, index, replace(world.spec.stops[index], **settings)),
-        world.folder,
-        arguments,
-        reporter,
-    )
+    world, alter = open_world(arguments.folder), partial(_reverted, arguments)
+    if _is_half_changed(arguments, world) and not resumes(world, alter):
+        build(before_change(world).spec, world.folder, arguments, reporter)
+    else:
+        change(world, alter, arguments, reporter)

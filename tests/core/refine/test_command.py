@@ -11,7 +11,7 @@ from fakes import FakeModels
 from plyfile import PlyData
 from sphericaldreamer.core.refine import loop
 from sphericaldreamer.core.spec import ModelChoice, Stop
-from sphericaldreamer.core.storage.sources import claimed
+from sphericaldreamer.core.storage.folders import claimed
 from sphericaldreamer.core.storage.world import open_world
 from sphericaldreamer.core.worker import building
 from sphericaldreamer.core.worker.cli import main

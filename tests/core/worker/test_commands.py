@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from fakes import FakeModels, meadow
 from sphericaldreamer.core.panorama.tangent import CAMERAS
+from sphericaldreamer.core.storage.folders import claimed
 from sphericaldreamer.core.storage.images import read_colour, read_pixels, write_image
-from sphericaldreamer.core.storage.sources import claimed
 from sphericaldreamer.core.storage.world import open_world
 from sphericaldreamer.core.types import Layer
 from sphericaldreamer.core.worker import building

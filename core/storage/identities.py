@@ -1,0 +1,104 @@
+"""Tell which of a world's stops a request means, and which picture each one shows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
+from itertools import count
+
+from ..spec import Stop, WorldSpec
+from .steps import key_of
+from .world import EDITS, Link, World
+
+
+def stop_owner(stop_id: int) -> str:
+    return f"stop-{stop_id}"
+
+
+def link_owner(link: Link) -> str:
+    return f"join-{link.start}-{link.end}"
+
+
+def file_digest(stop: Stop) -> str:
+    """Of a stored stop, whose file is `sources/<digest>/<name>`."""
+    return "/".join((stop.file or "").split("/")[1:2])
+
+
+def source_of(stop: Stop) -> str:
+    """A stop stays the same stop while this does. Beside a panorama, a prompt is only a setting."""
+    return key_of(file_digest(stop), None if stop.panorama else stop.prompt)
+
+
+def subject_of(spec: WorldSpec, index: int) -> str:
+    """Names a sphere's picture as far as edits care: cleaning a photograph moves nothing in it."""
+    stop = spec.stops[index]
+    placing = stop.projection if stop.panorama else (stop.image_fov, spec.sphere_seed(index))
+    return key_of(source_of(stop), stop.horizon, placing)
+
+
+def _by_settings(old: dict[int, Stop], new: dict[int, Stop]) -> dict[int, int]:
+    """Among stops of one source that were only moved, added or removed, settings tell which is which."""
+    groups = defaultdict(lambda: (Counter(), Counter()))
+    bare = [{key: replace(stop, id=None) for key, stop in stops.items()} for stops in (old, new)]
+    for side, stops in enumerate(bare):
+        for stop in stops.values():
+            groups[source_of(stop)][side][stop] += 1
+    distinct = {
+        stop
+        for before, after in groups.values()
+        if before <= after or after <= before
+        for stop in before
+        if before[stop] == after[stop] == 1
+    }
+    ids = {stop: stop_id for stop_id, stop in bare[0].items()}
+    return {index: ids[stop] for index, stop in bare[1].items() if stop in distinct}
+
+
+def _by_neighbours(old: dict[int, Stop], new: dict[int, Stop]) -> dict[int, int]:
+    ids, places = list(old), list(new)
+    before, after = ([source_of(stop) for stop in stops.values()] for stops in (old, new))
+    runs = SequenceMatcher(None, before, after, autojunk=False).get_matching_blocks()
+    return {places[run.b + k]: ids[run.a + k] for run in runs for k in range(run.size)}
+
+
+def _first_free(sources: dict[int, str], new: dict[int, Stop]) -> dict[int, int]:
+    free = defaultdict(list)
+    for stop_id, source in sources.items():
+        free[source].append(stop_id)
+    return {index: ids.pop(0) for index, stop in new.items() if (ids := free[source_of(stop)])}
+
+
+def _by_order(old: dict[int, Stop], new: dict[int, Stop]) -> dict[int, int]:
+    return _first_free({stop_id: source_of(stop) for stop_id, stop in old.items()}, new)
+
+
+def identified(stops: Sequence[Stop], stored: World | None) -> tuple[Stop, ...]:
+    """Stored stops with their ids. An id never passes to another source, so another world's means nothing."""
+    old = dict(zip(stored.stop_ids, stored.spec.stops, strict=True)) if stored else {}
+    former = stored.past.former if stored else {}
+    known = former | {stop_id: source_of(stop) for stop_id, stop in old.items()}
+    ids: dict[int, int] = {}
+    unheard: dict[int, int] = {}  # Ids that this world never gave. They count only for stops that prove new.
+    for index, stop in enumerate(stops):
+        if stop.id is None or stop.id in (*ids.values(), *unheard.values()):
+            continue
+        if stop.id not in known:
+            unheard[index] = stop.id
+        elif known[stop.id] == source_of(stop):
+            ids[index] = stop.id
+
+    def nameless() -> dict[int, Stop]:
+        return {index: stop for index, stop in enumerate(stops) if index not in ids}
+
+    for match in (_by_settings, _by_neighbours, _by_order):
+        ids |= match({key: stop for key, stop in old.items() if key not in ids.values()}, nameless())
+    if stored:
+        with_edits = {
+            stop_id: source
+            for stop_id, source in former.items()
+            if stop_id not in ids.values() and stored.file(EDITS, stop_owner(stop_id)).is_dir()
+        }
+        ids |= _first_free(with_edits, nameless())
+    ids = unheard | ids
+    ids |= dict(zip(nameless(), count(max((*known, *ids.values()), default=-1) + 1), strict=False))
+    return tuple(replace(stop, id=ids[index]) for index, stop in enumerate(stops))

@@ -1,0 +1,92 @@
+"""Give each stop and link its folder. Folders are named by place, so they move when their stops do."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..errors import UserError
+from .atomic import move, remove
+from .identities import link_owner, stop_owner, subject_of
+from .images import decodes
+from .sheets import sheet_files
+from .steps import EDITABLE, RECORD, Part, files_in
+from .world import POINTS, World, join_name, part_names, sphere_name
+
+_MOVING = "moving-"  # Starts the name of a folder that is on its way to another place.
+_CLUTTER = (RECORD, ".DS_Store", "Thumbs.db", "desktop.ini")
+
+
+def stored_parts(folder: Path) -> list[str]:
+    return sorted(
+        path.relative_to(folder).as_posix()
+        for kind in ("spheres", "joins")
+        for pattern in ("[0-9][0-9][0-9]", f"{_MOVING}*")
+        for path in folder.glob(f"{kind}/{pattern}")
+        if path.is_dir()
+    )
+
+
+def owners(world: World) -> dict[str, str]:
+    """By the name of each part."""
+    spheres = {sphere_name(index): stop_owner(stop_id) for index, stop_id in enumerate(world.stop_ids)}
+    return spheres | {join_name(index): link_owner(link) for index, link in enumerate(world.links)}
+
+
+def require_readable_edits(world: World) -> None:
+    """An edit that is still being saved must be neither read nor moved."""
+    for part in (Part(world, name) for name in (".", *stored_parts(world.folder))):
+        for path in map(part.file, filter(part.edited, EDITABLE)):
+            if not decodes(path):
+                raise UserError(
+                    f"{path} has been changed and cannot be read.",
+                    "If it is still being saved, wait. If it is damaged, delete it to have it remade.",
+                )
+
+
+def own_strays(world: World) -> None:
+    """A folder whose record is lost, or copied from another folder, is of the stop that it stands for."""
+    parts, places = [Part(world, name) for name in stored_parts(world.folder)], owners(world)
+    subjects = {sphere_name(index): subject_of(world.spec, index) for index in range(len(world.spec.stops))}
+    claims = Counter(part.owner for part in parts)
+    for part in parts:
+        owner = places.get(part.name, "")
+        if part.owner != owner and (not part.owner or claims[part.owner] > 1):
+            part.owner, part.subject = owner, subjects.get(part.name, "")
+            part.save()
+
+
+def clear(part: Part) -> None:
+    """As `Part.clear`, with what a step that was stopped has written."""
+    part.clear([POINTS, *sheet_files(part.world, part.name)])
+
+
+def _retire(part: Part) -> None:
+    clear(part)
+    own = (name for name in files_in(part.file(".")) if Path(name).name not in _CLUTTER)
+    part.put_aside(own, f"its {'stop' if part.name.startswith('spheres') else 'join'} has left the world")
+    remove(part.file("."))
+
+
+def arrange(world: World, origins: Sequence[str]) -> dict[str, Part]:
+    """Open the parts of a world whose stops may have changed. `origins` names each sphere's picture."""
+    places = {owner: name for name, owner in owners(world).items()}
+    # All make way before any arrives, so that two stops can change places.
+    moving = {}
+    for part in [Part(world, name) for name in stored_parts(world.folder)]:
+        if part.owner not in places:
+            _retire(part)
+        elif places[part.owner] != part.name:
+            moving[part.owner] = part.file(".").with_name(_MOVING + part.owner)
+            move(part.file("."), moving[part.owner])
+    for owner, folder in moving.items():
+        move(folder, world.file(places[owner]))
+    parts = {name: Part(world, name) for name in part_names(len(origins))}
+    for owner, name in places.items():
+        parts[name].owner = owner
+    twins = defaultdict(list)
+    for index, origin in enumerate(origins):
+        part = parts[sphere_name(index)]
+        part.take_origin(origin, subject_of(world.spec, index))
+        part.twins = twins[origin]
+        twins[origin].append(part)
+    return parts

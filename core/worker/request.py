@@ -1,0 +1,193 @@
+"""What `generate` is asked for: its options, laid over a spec file or over the world in its folder."""
+
+import json
+from argparse import Namespace
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..errors import UserError
+from ..pipeline.sources import as_stored
+from ..spec import EXAMPLE_PANORAMAS, MAX_SPHERES, Stop, WorldSpec
+from ..storage.folders import source_digests, stored_world
+from ..storage.identities import file_digest, source_of
+from ..storage.parts import stored_parts
+from ..storage.world import SOURCES, World, open_world, sphere_name
+from .building import FILE_SETTINGS, Stops, before_change, file_settings, stops_from, turned_for
+from .cycles import BlenderChild
+
+DEFAULT_SPHERES = 3
+AUTO = "auto"
+SETTINGS = (
+    "seed",
+    "quality",
+    "layout",
+    "spacing",
+    "eye_height",
+    "sky",
+    "match_colour",
+    "background_layer",
+    "blend",
+)
+_REDONE = ("seed", "join_seed", "heading")  # What `redo` sets.
+_OTHER_WAYS = "Give a new folder; or --out alone, to go on with that world; or --replace, to let them go."
+
+
+def requested(arguments: Namespace) -> WorldSpec:
+    has_files = bool(arguments.panorama or arguments.image)
+    if (
+        bool(arguments.spec) + arguments.example + (has_files or bool(arguments.spec and arguments.prompt))
+        > 1
+    ):
+        raise UserError(
+            "The world has more than one source.", "Give only one of --example, --spec and files or prompts."
+        )
+    if arguments.spheres is not None and not 1 <= arguments.spheres <= MAX_SPHERES:
+        raise UserError(
+            f"The number of spheres is {arguments.spheres}.", f"Give a value from 1 to {MAX_SPHERES}."
+        )
+    stored = stored_world(arguments.out)
+    if stored and arguments.seed not in (None, stored.spec.seed):
+        # Every part derives its seed anew. A heading is the user's own choice.
+        stops = tuple(replace(stop, seed=None, join_seed=None) for stop in stored.spec.stops)
+        stored = replace(stored, spec=replace(stored.spec, stops=stops))
+    if has_files or arguments.example or arguments.prompt:
+        spec = _from_sources(arguments, stored)
+    else:
+        spec = _from_file(arguments, stored) if arguments.spec else _from_folder(arguments.out, stored)
+        spec = replace(spec, stops=_with_options(spec.stops, arguments))
+    if stored is None and not arguments.replace:
+        _require_same_remains(spec.stops, arguments.out)
+    changes = {name: value for name in SETTINGS if (value := getattr(arguments, name)) is not None}
+    changes |= {"spacing": None} if arguments.spacing == AUTO else {}
+    return replace(spec, **changes, path=tuple(map(tuple, arguments.via or spec.path)))
+
+
+def _from_folder(folder: Path, stored: World | None) -> WorldSpec:
+    if stored is None and not stored_parts(folder):
+        raise UserError("There is nothing to make spheres from.", "Give --panorama, --prompt or --image.")
+    return (stored or open_world(folder)).spec
+
+
+def _with_options(stops: Stops, arguments: Namespace) -> Stops:
+    if arguments.spheres not in (None, len(stops)):
+        raise UserError(
+            f"{arguments.spec or arguments.out} has {len(stops)} stops, not {arguments.spheres}.",
+            "Leave out --spheres. `extend` adds spheres.",
+        )
+    uses, used, changed = Counter(stop.panorama for stop in stops), Counter(), []
+    for stop in stops:
+        settings = file_settings(arguments, stop)
+        if arguments.heading is not None:
+            use = used[stop.panorama] if stop.panorama else 0
+            settings["heading"] = turned_for(arguments.heading, use, uses[stop.panorama])
+        used[stop.panorama] += 1
+        changed.append(replace(stop, **settings))
+    return tuple(changed)
+
+
+def _read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, RecursionError, ValueError) as error:
+        raise UserError(
+            f"{path} cannot be read as JSON ({error}).", "Compare it with docs/world-folder.md."
+        ) from error
+
+
+def _from_file(arguments: Namespace, stored: World | None) -> WorldSpec:
+    """A stop of the world keeps its redos, unless the file speaks of them."""
+    data = _read_json(arguments.spec)
+    spec = WorldSpec.from_json(data)
+    if stored is None:
+        return spec
+    ids = [stop.id for stop in as_stored(spec.stops, stored.folder, stored)]
+    if not arguments.replace:
+        _require_no_loss(ids, before_change(stored))
+    old = {stop.id: stop for stop in stored.spec.stops}
+    stops = []
+    for stop, stop_id, given in zip(spec.stops, ids, data["stops"], strict=True):
+        kept = {name: getattr(old[stop_id], name) for name in _REDONE if stop_id in old and name not in given}
+        stops.append(replace(stop, id=stop_id, **kept))
+    return replace(spec, stops=tuple(stops))
+
+
+def _require_no_loss(ids: list[int | None], stored: World) -> None:
+    """One stop may be changed for another. More looks like an older spec, or another world's."""
+    gone = [index for index, stop_id in enumerate(stored.stop_ids) if stop_id not in ids]
+    if len(gone) == len(stored.stop_ids):
+        raise _another_world(stored)
+    was_extended = any(stored.stop_ids[index] in stored.past.extended for index in gone)
+    if gone and (was_extended or len(ids) < len(stored.stop_ids)):
+        raise UserError(
+            f"The spec leaves out spheres of the world in {stored.folder}: {', '.join(map(str, gone))}.",
+            _OTHER_WAYS,
+        )
+
+
+def _another_world(stored: World) -> UserError:
+    return UserError(
+        f"{stored.folder} holds another world, with {len(stored.spec.stops)} spheres.", _OTHER_WAYS
+    )
+
+
+def _require_same_remains(stops: Stops, folder: Path) -> None:
+    """Without a manifest, only its files tell which world a folder holds."""
+    if parts := stored_parts(folder):
+        digests = set(map(file_digest, as_stored(stops, folder, None)))
+        if source_digests(folder) - digests or sphere_name(len(stops)) in parts:
+            raise UserError(
+                f"{folder} holds a world that has lost its manifest, with other spheres than these.",
+                f"Give all of its prompts and pictures, of which {SOURCES} has copies; or --replace.",
+            )
+
+
+def _readings(arguments: Namespace, stored: World | None) -> list[Stops]:
+    """What the options may mean: as many stops as the world has, with its prompts; or what they say alone."""
+    count = arguments.spheres
+    if arguments.example:
+        with BlenderChild(arguments.blender) as blender:
+            names = EXAMPLE_PANORAMAS[:count]
+            arguments.panorama = [Path(blender.call("cycles.bundled_panorama", name=name)) for name in names]
+    if count is None and not arguments.panorama and len(arguments.prompt or ()) <= 1:
+        count = DEFAULT_SPHERES
+    alone = stops_from(arguments, count)
+    prompts = [stop.prompt for stop in stored.spec.stops] if stored else []
+    given = max(len(arguments.panorama or ()), len(arguments.prompt or ()), 1)
+    if arguments.spheres in (None, len(prompts)) and len(prompts) >= given and not arguments.replace:
+        return [stops_from(arguments, len(prompts), prompts), alone]
+    return [alone]
+
+
+def _from_sources(arguments: Namespace, stored: World | None) -> WorldSpec:
+    """The world's stops must come first, in their order. Their settings stand unless they are given again."""
+    readings = _readings(arguments, stored)
+    if stored is None:
+        return WorldSpec(readings[-1])
+    candidates = [(stops, stored.spec.stops) for stops in readings]
+    for stops, old in (*candidates, (readings[-1], before_change(stored).spec.stops)):
+        copies = as_stored(stops, stored.folder, stored)
+        if list(map(source_of, copies[: len(old)])) == list(map(source_of, old)):
+            added = (replace(copy, id=None) for copy in copies[len(old) :])
+            return _carried(stops, [*old, *added], stored, arguments)
+    if not arguments.replace:
+        raise _another_world(stored)
+    by_id = {stop.id: stop for stop in stored.spec.stops}
+    copies = as_stored(readings[-1], stored.folder, stored)
+    return _carried(readings[-1], [by_id.get(copy.id, copy) for copy in copies], stored, arguments)
+
+
+def _carried(stops: Stops, known: list[Stop], stored: World, arguments: Namespace) -> WorldSpec:
+    """`known` has each stop as the world has it, or would name it."""
+    by_file = {stop.file: stop for stop in stored.spec.stops if stop.file}
+    carried = []
+    for new, old in zip(stops, known, strict=True):
+        settings = {"heading": old.heading if new.heading is None else new.heading}
+        if old.id not in stored.stop_ids:
+            # One more use of a file reads it as the others do.
+            names = FILE_SETTINGS["panorama" if new.panorama else "image"]
+            settings |= {name: getattr(by_file.get(old.file, new), name) for name in names}
+        settings |= file_settings(arguments, new) | ({"prompt": new.prompt} if arguments.prompt else {})
+        carried.append(replace(old, panorama=new.panorama, image=new.image, **settings))
+    return replace(stored.spec, stops=tuple(carried))
