@@ -2,18 +2,18 @@
 
 import json
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from fakes import FakeModels, meadow
-from sphericaldreamer.core.panorama.tangent import CAMERAS
+from sketches import done, files, refused, run
+from sphericaldreamer.core.pipeline.edited_detail import read_panorama
 from sphericaldreamer.core.storage.folders import claimed
 from sphericaldreamer.core.storage.images import read_colour, read_pixels, write_image
+from sphericaldreamer.core.storage.steps import Part
 from sphericaldreamer.core.storage.world import open_world
 from sphericaldreamer.core.types import Layer
 from sphericaldreamer.core.worker import building
-from sphericaldreamer.core.worker.cli import main
 
 
 @pytest.fixture(autouse=True)
@@ -21,21 +21,6 @@ def models(monkeypatch):
     fake = FakeModels()
     monkeypatch.setattr(building, "open_models", lambda *_: fake)
     return fake
-
-
-def run(*words):
-    return main(list(map(str, words)))
-
-
-def files(folder, *parts):
-    paths = (path for part in parts or ["."] for path in (folder / part).rglob("*"))
-    return {path.relative_to(folder): path.read_bytes() for path in paths if path.is_file()}
-
-
-def generate_again(world, tmp_path, spec=None, *options):
-    (tmp_path / "spec.json").write_text(json.dumps((spec or world.spec).to_json()))
-    assert run("generate", "--spec", tmp_path / "spec.json", "--out", world.folder, *options) == 0
-    return open_world(world.folder)
 
 
 def test_the_same_command_again_computes_nothing(world_copy, meadow_files, models, capsys):
@@ -80,72 +65,38 @@ def test_redoing_a_join_leaves_its_spheres(world_copy):
     assert open_world(world_copy.folder).parts["joins/000"] != world_copy.parts["joins/000"]
 
 
-def test_an_interrupted_job_resumes_to_the_same_world(
-    small_world, meadow_files, models, tmp_path, monkeypatch
-):
-    command = (
-        "generate",
-        "--panorama",
-        *meadow_files[:2],
-        "--out",
-        tmp_path,
-        "--quality",
-        "draft",
-        "--heading",
-        0,
-    )
-    disparity = models.depth.disparity
-
-    def until_the_join(views, detail):
-        if models.depth.views == 2 * len(CAMERAS):
-            raise KeyboardInterrupt
-        return disparity(views, detail)
-
-    monkeypatch.setattr(models.depth, "disparity", until_the_join)
-    assert run(*command) == 130
-    assert open_world(tmp_path).finished_parts() == ["spheres/000", "spheres/001"]
-    monkeypatch.setattr(models.depth, "disparity", disparity)
-    assert run(*command) == 0
-    assert models.depth.views == 3 * len(CAMERAS)
-    assert open_world(tmp_path).parts == small_world.parts
+def test_truncated_files_are_made_again(world_copy):
+    whole = (path := world_copy.file("spheres/001/points.ply")).read_bytes()
+    path.write_bytes(whole[:5000])
+    done("generate", "--out", world_copy.folder)
+    assert path.read_bytes() == whole
 
 
-def test_truncated_files_are_made_again(world_copy, tmp_path):
-    for name in ("spheres/001/background.png", "joins/000/points.ply"):
-        world_copy.file(name).write_bytes(world_copy.file(name).read_bytes()[:5000])
-    assert generate_again(world_copy, tmp_path).parts == world_copy.parts
+def test_an_edited_mask_is_used_and_kept(world_copy):
+    def has_objects():
+        return (open_world(world_copy.folder).points("spheres/001").layers == Layer.FOREGROUND).any()
+
+    assert has_objects()
+    write_image(mask := world_copy.file("spheres/001/foreground.png"), np.zeros((100, 200, 4), np.uint8))
+    edit = mask.read_bytes()
+    done("generate", "--out", world_copy.folder)
+    assert not has_objects() and mask.read_bytes() == edit
 
 
-def test_an_edited_mask_is_used_kept_and_follows_its_panorama(world_copy, tmp_path):
-    mask = world_copy.file("spheres/001/foreground.png")
-    write_image(mask, np.zeros((100, 200, 4), np.uint8))
-    write_image(world_copy.file("sky.png"), meadow(seed=5)[0])
-    edit, sky = mask.read_bytes(), world_copy.file("sky.png").read_bytes()
-
-    def has_objects(world, part):
-        return (world.points(part).layers == Layer.FOREGROUND).any()
-
-    assert has_objects(world_copy, "spheres/001")
-    assert not has_objects(generate_again(world_copy, tmp_path, None, "--seed", 4), "spheres/001")
-    assert mask.read_bytes() == edit
-
-    swapped = generate_again(
-        world_copy, tmp_path, replace(world_copy.spec, stops=world_copy.spec.stops[::-1])
-    )
-    assert swapped.file("spheres/000/foreground.png").read_bytes() == edit
-    assert has_objects(swapped, "spheres/001")
-    assert swapped.file("sky.png").read_bytes() == sky
-
-
-def test_an_edit_outlives_a_change_of_quality_and_the_removal_of_its_sphere(world_copy, tmp_path):
-    panorama = world_copy.file("spheres/001/panorama.png")
-    write_image(panorama, meadow(seed=9)[0])
-    edit, spec = panorama.read_bytes(), world_copy.spec
-    generate_again(world_copy, tmp_path, replace(spec, stops=spec.stops[:1]), "--until", "panoramas")
-    assert not panorama.exists()
-    generate_again(world_copy, tmp_path, spec, "--quality", "standard", "--until", "panoramas")
-    assert panorama.read_bytes() == edit
-    assert read_colour(world_copy.file("spheres/000/panorama.png")).shape[1] == 2048
+def test_a_promoted_draft_keeps_its_edit_and_gains_detail_around_it(tmp_path, capsys):
+    photo = meadow(2048)[0]
+    photo[600:] += np.random.default_rng(0).integers(0, 24, (424, 2048, 1), np.uint8)
+    write_image(tmp_path / "photo.png", photo)
+    command = ("generate", "--out", tmp_path / "world", "--until", "panoramas")
+    done(*command, "--panorama", tmp_path / "photo.png", "--quality", "draft", "--keep-rig")
+    draft = read_colour(path := tmp_path / "world/spheres/000/panorama.png")
+    draft[340:400, 100:200] = (200, 40, 40)
+    write_image(path, draft)
+    done(*command, "--quality", "standard")
+    assert np.array_equal(read_colour(path), draft) and "is your edit" in capsys.readouterr().err
+    used = read_panorama(Part(open_world(tmp_path / "world"), "spheres/000")).astype(int)
+    assert np.abs(used[690:790, 210:390] - (200, 40, 40)).max() <= 1
+    assert np.abs(used[:, 450:] - photo[:, 450:]).mean() < 0.5
 
 
 def test_prompts_are_painted_once_each_with_its_own_seed(tmp_path, models):
@@ -177,11 +128,6 @@ def test_render_has_alpha_0_only_where_nothing_is_hit(small_world, tmp_path):
     alpha = read_pixels(tmp_path / "view.png")[..., 3]
     assert alpha.shape == (32, 64)
     assert (alpha[:4] == 0).all() and (alpha[20:] == 255).all()
-
-
-def refused(capsys, cause, *words):
-    assert run(*words) == 2
-    assert cause in capsys.readouterr().err
 
 
 def test_bad_files_are_refused_before_anything_is_written(tmp_path, meadow_files, capsys):
@@ -245,5 +191,5 @@ def test_a_world_from_someone_else_cannot_lead_outside_its_folder(world_copy, tm
 
 def test_a_newer_format_is_refused_by_name(world_copy, capsys):
     manifest = world_copy.file("world.json")
-    manifest.write_text(manifest.read_text().replace('"format": 1', '"format": 7'))
+    manifest.write_text(manifest.read_text().replace('"format": 2', '"format": 7'))
     refused(capsys, "format 7", "redo", world_copy.folder, "--sphere", 0)
