@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, StringProperty
 
-from ..core.spec import Point, Stop, WorldSpec
+from ..core.spec import EXAMPLE_PANORAMAS, Point, Stop, WorldSpec
 from ..core.storage.world import MANIFEST, open_world
 from ..sphericaldreamer_addon import request
 from ..sphericaldreamer_addon.preferences import chosen_path
@@ -62,7 +62,7 @@ class Generate(Action):
 
 
 class TryExample(Action):
-    """Make a three-sphere draft from a panorama that comes with Blender. It needs no graphics card"""
+    """Make a three-sphere draft from panoramas that come with Blender. It needs no graphics card"""
 
     bl_idname, bl_label = "sphericaldreamer.try_example", "Try the Example"
     needs = WORKER
@@ -72,12 +72,14 @@ class TryExample(Action):
         return "\n".join([f"{cls.__doc__}.", *request.download_facts(request.presets_for("auto", False))])
 
     def run(self, context: Any) -> None:
-        settings, panorama = context.scene.sphericaldreamer, str(request.example_panorama())
+        settings = context.scene.sphericaldreamer
+        files = [str(request.bundled_panorama(name)) for name in EXAMPLE_PANORAMAS]
         if settings.source == "PANORAMAS" and not settings.panoramas and not settings.stops:
             # An empty form shows how the example is made, and Generate then resumes it.
-            settings.panoramas.add().path = panorama
-            settings.spheres, settings.quality = 3, "draft"
-        _start(context.scene, WorldSpec((Stop(panorama=panorama),) * 3, quality="draft"), None, (), False)
+            for file in files:
+                settings.panoramas.add().path = file
+            settings.spheres, settings.quality = len(files), "draft"
+        _start(context.scene, WorldSpec(tuple(map(Stop, files)), quality="draft"), None, (), False)
 
 
 class _FolderBrowser(Browser):

@@ -24,9 +24,11 @@ def _world(context: Any) -> World:
     return world_of(active_world(context.scene))
 
 
-def _regenerate(context: Any, title: str, spec: WorldSpec, panoramas_only: bool = False) -> None:
+def _regenerate(
+    context: Any, title: str, spec: WorldSpec, panoramas_only: bool = False, *options: str
+) -> None:
     job = WorldJob(title, context.scene, _world(context).folder)
-    job.generate(spec, panoramas_only)
+    job.generate(spec, panoramas_only, options)
     jobs.start(job)
 
 
@@ -35,8 +37,10 @@ def _is_flat(context: Any) -> bool:
     return not objects_of(active_world(context.scene), "part")
 
 
-def _restop(context: Any, title: str, stops: list[Stop]) -> None:
-    _regenerate(context, title, replace(_world(context).spec, stops=tuple(stops)), _is_flat(context))
+def _restop(context: Any, title: str, stops: list[Stop], *options: str) -> None:
+    _regenerate(
+        context, title, replace(_world(context).spec, stops=tuple(stops)), _is_flat(context), *options
+    )
 
 
 def _command(context: Any, title: str, command: str, *arguments: object) -> None:
@@ -236,8 +240,8 @@ class Reword(_StopAction, Dialog):
 
     def run(self, context: Any) -> None:
         stops = _stops(context, self.index)
-        stops[self.index] = Stop(prompt=self.prompt, seed=stops[self.index].seed)
-        _restop(context, "Replace", stops)
+        stops[self.index] = Stop(prompt=self.prompt, seed=_world(context).spec.sphere_seed(self.index))
+        _restop(context, "Replace", stops, "--replace")
 
 
 class Replace(_StopAction, Browser):
@@ -254,7 +258,7 @@ class Replace(_StopAction, Browser):
         stops[self.index] = replace(
             panorama_stop(context.scene.sphericaldreamer, self.filepath), prompt=stops[self.index].prompt
         )
-        _restop(context, "Replace", stops)
+        _restop(context, "Replace", stops, "--replace")
 
 
 class Swap(_StopAction):
@@ -265,9 +269,10 @@ class Swap(_StopAction):
     def run(self, context: Any) -> None:
         stops, spec, first = _stops(context, self.index + 1), _world(context).spec, self.index
         _stops(context, first)
-        # A seed that is not stored follows the place in the row, and would paint another picture.
-        pair = [replace(stops[index], seed=spec.sphere_seed(index)) for index in (first + 1, first)]
-        _restop(context, self.bl_label, [*stops[:first], *pair, *stops[first + 2 :]])
+        stops[first], stops[first + 1] = stops[first + 1], stops[first]
+        moves: dict[str | int, int] = {first: first + 1, first + 1: first}
+        spec = replace(spec, stops=tuple(stops), sky=moves.get(spec.sky, spec.sky))
+        _regenerate(context, self.bl_label, spec, _is_flat(context))
 
 
 CLASSES = (Resume, Promote, ChooseSky, Redo, Revert, Extend, Reroll, Reword, Replace, Swap)

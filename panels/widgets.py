@@ -8,6 +8,7 @@ import bpy
 from ..sphericaldreamer_addon.running import jobs
 
 CHARACTER_WIDTH = 6.0  # Pixels at scale 1: a little over the average of Blender's font.
+NOTES_SHOWN = 8  # The last ones.
 MARGINS = 58  # Pixels of a sidebar that tabs, borders and padding take.
 
 
@@ -64,7 +65,7 @@ def draw_status(layout: Any) -> None:
         paragraph(cause, status.error.cause)
         paragraph(box, status.error.cure)
     else:
-        for note in status.notes[-3:]:
+        for note in status.notes[-NOTES_SHOWN:]:
             paragraph(box, note)
     row = box.row(align=True)
     if status.log:

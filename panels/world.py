@@ -5,7 +5,7 @@ from typing import Any
 
 from ..core.errors import UserError
 from ..core.storage.versions import previous_versions
-from ..core.storage.world import PANORAMA, World, sphere_name
+from ..core.storage.world import METHOD, PANORAMA, World, sphere_name
 from ..core.types import Layer
 from ..ops.base import has_world
 from ..ops.show import part_objects
@@ -103,6 +103,12 @@ class WorldPanel(Sidebar):
         presets = request.presets_for(world.spec.models.preset, world.spec.is_generative)
         if presets != request.possible_presets(scene.sphericaldreamer):  # Else the panel above says it.
             paragraph(layout, "To change this world:", *request.download_facts(presets), quiet=True)
+        if world.method < METHOD:
+            paragraph(
+                layout,
+                "An earlier version made it. Any change rebuilds it all, and keeps a copy.",
+                quiet=True,
+            )
         started = bool(objects_of(collection, "part"))
         if not jobs.status.job:
             if not world.complete:
@@ -130,11 +136,7 @@ class Parts(_Section):
     def draw(self, context: Any) -> None:
         collection = active_world(context.scene)
         world, members = world_of(collection), {member[PART]: member for member in part_objects(collection)}
-        try:
-            versions = previous_versions(world)
-        except UserError as error:
-            versions = {}
-            paragraph(self.layout, error.cause, error.cure)
+        versions = previous_versions(world)
         column = self.layout.column(align=True)
         for part in world.finished_parts():
             member, row = members.get(part), column.row(align=True)

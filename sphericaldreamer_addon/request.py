@@ -22,14 +22,13 @@ from .properties import MODEL_FIELDS
 from .scene.curves import curve_points
 from .scene.world_links import folder_of, worlds_in
 
-EXAMPLE_PANORAMA = "sunrise.exr"  # CC0, and in every Blender.
 
-
-def example_panorama() -> Path:
+def bundled_panorama(name: str) -> Path:
+    """One of the CC0 panoramas that ship with Blender."""
     for light in bpy.context.preferences.studio_lights:
-        if light.type == "WORLD" and light.name == EXAMPLE_PANORAMA:
+        if light.type == "WORLD" and light.name == f"{name}.exr":
             return Path(light.path)
-    raise UserError(f"This Blender does not include {EXAMPLE_PANORAMA}.", "Add a panorama of your own.")
+    raise UserError(f"This Blender does not include {name}.exr.", "Add a panorama of your own.")
 
 
 def missing_source(settings: Any) -> str | None:

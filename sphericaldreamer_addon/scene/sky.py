@@ -11,7 +11,7 @@ import bpy
 import numpy as np
 
 from ...core.storage.sky_plan import Sky, skies_of, weights_at
-from ...core.storage.world import World
+from ...core.storage.world import LAST_FINISHED, World
 from ...core.types import Array
 from .members import root_of
 from .nodes import Graph
@@ -108,6 +108,8 @@ def _revision(skies: list[Sky], stations: Array) -> str:
 
 
 def load_sky(scene: Any, collection: Any, world: World) -> None:
+    if collection.get(OWN_SKY) and not world.complete and world.file(LAST_FINISHED).is_dir():
+        return  # While a world is being changed, it lists only the skies that the job has reached.
     skies = skies_of(world)
     if not skies[0].path.is_file():
         return

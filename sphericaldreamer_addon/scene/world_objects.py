@@ -1,5 +1,6 @@
 """A world folder as a collection: an empty to move it by, a point cloud for each part, and its sky."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ import bpy
 import numpy as np
 
 from ...core.geometry.projection import lengths
+from ...core.spec import MAX_SPHERES
 from ...core.storage.atomic import replacing
 from ...core.storage.world import World, open_world, part_names
 from ...core.types import Array, PointCloud
@@ -19,6 +21,7 @@ from .world_links import (
     FOLDER,
     PART,
     REVISION,
+    STOPS,
     link_folder,
     objects_of,
     overwrite_path,
@@ -74,17 +77,44 @@ def _give_points(member: Any, data: Any, name: str) -> None:
     data.name = name
 
 
+def _stops_of(part: str, ids: Sequence[int]) -> tuple[int, ...]:
+    kind, _, index = part.partition("/")
+    return tuple(ids[int(index) :][: 1 + (kind == "joins")])
+
+
+def _follow_stops(collection: Any, world: World) -> list[Any]:
+    """An object goes where its stop does, with its name and modifiers. Returns those that have no place."""
+    ids = world.stop_ids
+    places = {_stops_of(part, ids): part for part in part_names(len(ids))}
+    # In a file of format 1, a stop's id is its place.
+    found = {
+        member: places.get(tuple(member.get(STOPS, _stops_of(member[PART], range(MAX_SPHERES)))))
+        for member in objects_of(collection, "part")
+    }
+    vacant = set(places.values()) - set(found.values())
+    found |= {member: member[PART] for member, part in found.items() if not part and member[PART] in vacant}
+    renamed = [m for m, part in found.items() if part != m[PART] and m.name == part_label(m[PART])]
+    for member in renamed:
+        member.name += " (old)"  # First, as two may be about to exchange their names.
+    for member, part in found.items():
+        if part and member in renamed:
+            member.name = part_label(part)
+        if part:
+            member[PART], member[STOPS] = part, _stops_of(part, ids)
+    return [member for member, part in found.items() if not part]
+
+
 def load_parts(scene: Any, collection: Any, world: World) -> list[str]:
     """Bring the collection up to date. Returns the names of the objects that edited points were moved to."""
     # While a world is being remade, the old version of a part stays until the new one is there.
-    planned, revisions = part_names(len(world.spec.stops)), world.revisions()
+    gone, revisions = _follow_stops(collection, world), world.revisions()
     stale = [
         member
         for member in objects_of(collection, "part")
-        if member[PART] not in planned or revisions.get(member[PART], member[REVISION]) != member[REVISION]
+        if member in gone or revisions.get(member[PART], member[REVISION]) != member[REVISION]
     ]
     kept = [edits.set_aside(collection, member).name for member in stale if edits.is_edited(member)]
-    remove_members([member for member in stale if member[PART] not in planned or member.type != "POINTCLOUD"])
+    remove_members([member for member in stale if member in gone or member.type != "POINTCLOUD"])
     changed = bool(stale)
     for part in world.finished_parts():
         holders = [member for member in objects_of(collection, "part") if member[PART] == part]
@@ -96,6 +126,7 @@ def load_parts(scene: Any, collection: Any, world: World) -> list[str]:
             data = edits.take_back(collection, revisions[part]) or _part_data(world, part)
             member, changed = add_member(collection, "part", part_label(part), data), True
             member[PART], member[REVISION] = part, revisions[part]
+            member[STOPS] = _stops_of(part, world.stop_ids)
     if changed:
         remove_members(objects_of(collection, "floor", "region"))
         display.show_form(collection, "part")

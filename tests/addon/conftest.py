@@ -65,7 +65,7 @@ class Addon:
         return self.point_objects.attribute_values(member.data, name, field, columns, dtype)
 
     def bundled(self, name):
-        return str(self.request.example_panorama().with_name(f"{name}.exr"))
+        return str(self.request.bundled_panorama(name))
 
     def ask_for(self, folder, spheres=2):
         self.settings.folder, self.settings.spheres = str(folder), spheres

@@ -7,11 +7,22 @@ import bpy
 import numpy as np
 import pytest
 
+FORMATS = Path(__file__).parents[1] / "formats"
+
+
+@pytest.mark.parametrize("stored", sorted(FORMATS.iterdir()), ids=lambda path: path.name)
+def test_a_stored_world_opens_whole(addon, stored):
+    bpy.ops.sphericaldreamer.open_world(directory=str(stored))
+    for part in addon.world.finished_parts():
+        assert np.array_equal(addon.values(addon.part(part)), addon.world.points(part).positions)
+    ((image, yaw, _),) = addon.sky.seen_from(bpy.context.scene.world, np.zeros(3))
+    assert (image.packed_file.data, yaw) == ((stored / "sky.png").read_bytes(), 0)
+
 
 @pytest.mark.parametrize(
-    "stored", sorted((Path(__file__).parents[1] / "formats").iterdir()), ids=lambda path: path.name
+    "stored", sorted(path.parent for path in FORMATS.glob("*/world.blend")), ids=lambda path: path.name
 )
-def test_a_stored_blend_file_opens_whole(addon, stored, tmp_path):
+def test_a_stored_blend_file_opens_whole_and_keeps_its_edits_when_rebuilt(addon, stored, tmp_path):
     folder = shutil.copytree(stored, tmp_path / "world")
     bpy.ops.wm.open_mainfile(filepath=str(folder / "world.blend"))
     assert addon.world.folder == folder
@@ -21,5 +32,9 @@ def test_a_stored_blend_file_opens_whole(addon, stored, tmp_path):
     assert addon.sky.seen_from(bpy.context.scene.world, np.zeros(3))[0][0].size[0] == 128
 
     addon.part("spheres/001").data.points[0].co.z = 99
-    addon.worker.WorldJob("Redo", bpy.context.scene, folder).close()
-    assert [member.name for member in addon.objects() if addon.edits.is_edited(member)] == ["Sphere 1"]
+    bpy.ops.sphericaldreamer.resume()
+    assert addon.world.method > 1 and addon.world_objects.is_current(addon.collection, addon.world)
+    assert [kept.name for kept in addon.objects("edited")] == ["Sphere 1 (edited)"]
+    # This world has no record of its steps, so its sky counts as the user's.
+    ((image, _, _),) = addon.sky.seen_from(bpy.context.scene.world, addon.world.route.midpoint(0))
+    assert image.packed_file.data == (stored / "sky.png").read_bytes()

@@ -38,21 +38,30 @@ def test_extend_adds_parts_and_keeps_the_old_assembled_object(addon, project):
     assert bpy.data.objects["Assembled World (old)"].hide_render
 
 
+def test_an_object_follows_its_stop(addon, project):
+    first, join = addon.part("spheres/000"), addon.part("joins/000")
+    first.modifiers.new("Mine", "NODES")
+    join.data.points[0].co.z = 99
+    ops.swap(index=0)
+    assert addon.part("spheres/001") == first and first.name == "Sphere 1" and "Mine" in first.modifiers
+    assert np.array_equal(addon.values(first), addon.world.points("spheres/001").positions)
+    assert addon.part("spheres/000").name == "Sphere 0" and len(addon.objects()) == 3
+    assert [kept.data.points[0].co.z for kept in addon.objects("edited")] == [99]
+
+
 def test_panoramas_first_can_be_reordered_replaced_rerolled_and_promoted(addon, tmp_path):
     addon.ask_for(tmp_path)
     ops.generate(panoramas_only=True)
     first, second = pictures(addon)
-    ops.swap(index=0)
-    assert pictures(addon) == [second, first]
     ops.replace(index=1, filepath=addon.bundled("forest"))
     assert Path(addon.world.spec.stops[1].panorama).name == "forest.exr"
-    assert pictures(addon)[0] == second and pictures(addon)[1] != first
+    assert pictures(addon)[0] == first and pictures(addon)[1] != second
     ops.reword(index=1, prompt="a meadow")
     painted = pictures(addon)[1]
     ops.swap(index=0)
-    assert pictures(addon) == [painted, second]
+    assert pictures(addon) == [painted, first]
     ops.reroll(index=0)
-    assert pictures(addon)[0] != painted and pictures(addon)[1] == second
+    assert pictures(addon)[0] != painted and pictures(addon)[1] == first
     ops.promote(quality="standard")
     assert bpy.data.images.load(str(addon.world.file("spheres/001", "panorama.png"))).size[0] == 512
     assert not addon.objects() and not addon.world.complete

@@ -65,6 +65,15 @@ def test_an_example_gives_each_stop_its_prompt(addon):
     assert [preset.name for preset in addon.request.possible_presets(addon.settings)] == ["light", "best"]
 
 
+def test_the_example_is_three_places_and_generate_resumes_it(addon, tmp_path, scripted_worker, in_background):
+    scripted_worker("read _")
+    addon.settings.folder = str(tmp_path)
+    ops.try_example()
+    spec = requested(addon)
+    assert len({stop.panorama for stop in spec.stops}) == 3
+    assert addon.jobs.status.job.folder == addon.request.folder_for(bpy.context.scene, spec, [])
+
+
 def test_a_picture_is_the_first_stop(addon):
     settings = addon.settings
     settings.source, settings.picture, settings.picture_fov = (

@@ -10,7 +10,7 @@ from ...geometry.projection import in_view
 from ...protocols import Reporter
 from ...storage.images import write_image
 from ...storage.skies import Skies
-from ...storage.world import open_world
+from ...storage.world import check_output, open_finished
 from ...types import Camera
 from ..cycles import CyclesRenderer
 
@@ -30,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--height", type=int, metavar="PX", help="default: 3/4 of the width; 1/2 for a panorama"
     )
     parser.add_argument("--samples", type=int, default=8, help="1 gives exact colours; more smooth the edges")
-    parser.add_argument("--no-sky", action="store_true", help="leave the backdrop out, with alpha 0")
+    parser.add_argument("--no-sky", action="store_true", help="leave the sky out, with alpha 0")
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.png")
 
 
@@ -51,8 +51,9 @@ def _camera(arguments: Namespace) -> Camera:
 def run(arguments: Namespace, reporter: Reporter) -> None:
     if arguments.out.suffix.lower() != ".png":
         raise UserError(f"{arguments.out} is not a PNG file's name.", "End it in .png.")
+    check_output(arguments.out)
     camera = _camera(arguments)
-    world = open_world(arguments.folder).require_complete()
+    world = open_finished(arguments.folder, reporter).require_complete()
     sky = None if arguments.no_sky else Skies(world).at(camera.position)
     with CyclesRenderer(arguments.blender) as renderer:
         reporter.progress("Loading points", 0)
