@@ -21,22 +21,27 @@ from typing import Any
 import bpy
 import numpy as np
 from mathutils.bvhtree import BVHTree
-from sphericaldreamer.core.evaluation.coverage import ground_coverage, view_coverage
-from sphericaldreamer.core.evaluation.poses import SIDE, VIEW_SAMPLES, trajectory, view_camera
+from scipy import ndimage
+from sphericaldreamer.core.evaluation.poses import SIDE, VIEW_SAMPLES, view_camera
 from sphericaldreamer.core.export.mesh_file import COLLIDER
-from sphericaldreamer.core.geometry.colour import to_srgb
+from sphericaldreamer.core.geometry.colour import to_linear, to_srgb
+from sphericaldreamer.core.geometry.projection import camera_rays, rotation
+from sphericaldreamer.core.geometry.wrapped import sample
 from sphericaldreamer.core.route.walk import Walk
-from sphericaldreamer.core.storage.images import read_colour, read_floats, write_image
-from sphericaldreamer.core.storage.world import SKY, World, open_world
+from sphericaldreamer.core.storage.images import read_floats, write_image
+from sphericaldreamer.core.storage.skies import Skies
+from sphericaldreamer.core.storage.world import World, open_world
 from sphericaldreamer.core.types import Array, Camera, PointCloud, View
 from sphericaldreamer.core.worker.cycles import CyclesRenderer
 from sphericaldreamer.sphericaldreamer_addon.child.cycles import aim
 
+STEP = 3.0  # m aside, and up
+VIEW_WIDTH = 400
 RAY_SPACING = 0.1  # m along and across the path
 
 
 class ImportedMesh:
-    """The `Renderer` protocol on an imported GLB. Its own sky stands in for any that is asked for."""
+    """The `Renderer` protocol on an imported GLB, without its sky."""
 
     def __init__(self, path: Path) -> None:
         bpy.ops.wm.read_factory_settings(use_empty=True)
@@ -44,10 +49,9 @@ class ImportedMesh:
         self.scene: Any = bpy.context.scene
         self.objects = self.scene.objects
         self.chunks = [item for item in self.objects if item.name.startswith(("sphere_", "join_"))]
-        self.sky_follows = True
         for item in self.objects:
             item.animation_data_clear()
-        self.start = self.objects["sky"].location.copy()
+        self.objects["sky"].hide_render = True
         self.scene.camera = self.objects["camera"]
         self.scene.camera.rotation_mode = "XYZ"
         render, cycles = self.scene.render, self.scene.cycles
@@ -64,18 +68,14 @@ class ImportedMesh:
 
     def render(self, camera: Camera, sky: Array | None = None, samples: int = 1) -> View:
         aim(self.scene.camera, list(camera.position), camera.yaw, camera.pitch, camera.fov)
-        dome = self.objects["sky"]
-        if dome.hide_render != (sky is None):  # Any assignment makes Cycles rebuild its scene.
-            dome.hide_render = sky is None
-        if sky is not None and tuple(dome.location) != (
-            at := camera.position if self.sky_follows else self.start
-        ):
-            dome.location = at
         self.scene.render.resolution_x, self.scene.render.resolution_y = camera.width, camera.height
         self.scene.cycles.samples, self.scene.cycles.filter_width = samples, 1.5 if samples > 1 else 0.01
         bpy.ops.render.render(write_still=True)
         pixels = read_floats(Path(self.scene.render.filepath))
-        return View(to_srgb(pixels[..., :3]), np.zeros(pixels.shape[:2], np.float32), pixels[..., 3] > 0.5)
+        light = pixels[..., :3]
+        if sky is not None:
+            light = light + (1 - pixels[..., 3:]) * to_linear(sample(sky, camera_rays(camera)))
+        return View(to_srgb(light), np.zeros(pixels.shape[:2], np.float32), pixels[..., 3] > 0.5)
 
 
 def heights_below(items: Sequence[Any], origins: Array, only_ground: bool) -> Array:
@@ -110,21 +110,28 @@ def psnr(one: Array, other: Array) -> float:
     return round(float(10 * np.log10(255**2 / np.mean((one.astype(float) - other) ** 2))), 2)
 
 
-def station_figures(mesh: ImportedMesh, world: World, picture: Path) -> dict[str, Any]:
-    """Four views round each station. In the picture, each row of points has the mesh's under it."""
-    sky, rows = read_colour(world.file(SKY)), []
-    figures: dict[str, Any] = {"psnr": [], "psnr_with_fixed_sky": []}
+def view_figures(mesh: ImportedMesh, world: World, pictures: Path) -> dict[str, Any]:
+    """Four views round each place. In a station's picture, each row of points has the mesh's under it."""
+    skies = Skies(world)
+    places = {"station": ((0, 0, 0), 0), "aside": ((0, STEP, 0), 0), "up": ((0, 0, STEP), -20)}
+    figures: dict[str, Any] = {name: {"psnr": [], "holes_percent": []} for name in places}
     with CyclesRenderer() as points:
         points.load([world.points(part) for part in world.finished_parts()])
         for index, station in enumerate(world.stations):
-            cameras = [view_camera(station, world.route.yaw(index) + turn) for turn in (0, 90, 180, 270)]
-            rows.append(np.hstack([points.render(camera, sky, VIEW_SAMPLES).colour for camera in cameras]))
-            for name, mesh.sky_follows in (("psnr_with_fixed_sky", False), ("psnr", True)):
-                drawn = np.hstack([mesh.render(camera, sky, VIEW_SAMPLES).colour for camera in cameras])
-                figures[name].append(psnr(rows[2 * index], drawn))
-                if mesh.sky_follows:
-                    rows.append(drawn)
-    write_image(picture, np.vstack(rows))
+            yaw, rows = world.route.yaw(index), []
+            for name, (offset, pitch) in places.items():
+                eye = station + rotation(yaw) @ offset
+                cameras = [view_camera(eye, yaw + turn, pitch, VIEW_WIDTH) for turn in (0, 90, 180, 270)]
+                views = [
+                    [each.render(camera, skies.of(index), VIEW_SAMPLES) for camera in cameras]
+                    for each in (points, mesh)
+                ]
+                rows += [np.hstack([view.colour for view in row]) for row in views]
+                due, drawn = (np.hstack([view.mask for view in row]) for row in views)
+                due = ndimage.binary_erosion(due, border_value=1)
+                figures[name]["psnr"].append(psnr(*rows[-2:]))
+                figures[name]["holes_percent"].append(round(100 * float(np.mean(~drawn[due])), 3))
+            write_image(pictures.with_name(f"{pictures.stem}_{index}.png"), np.vstack(rows))
     return figures
 
 
@@ -133,10 +140,7 @@ def measure(world: World, path: Path) -> dict[str, Any]:
     command = [sys.executable, "-m", "sphericaldreamer.core.worker", "export", world.folder, "--out", path]
     subprocess.run(command, check=True)
     seconds = time.perf_counter() - start
-    mesh, walk, eye_height = ImportedMesh(path), Walk.of(world.route), world.spec.eye_height
-    views = [
-        view_coverage(mesh.render(camera), camera, walk, eye_height) for camera in trajectory(walk, "both")
-    ]
+    mesh, walk = ImportedMesh(path), Walk.of(world.route)
     return {
         "world": world.folder.name,
         "layout": world.layout,
@@ -145,10 +149,8 @@ def measure(world: World, path: Path) -> dict[str, Any]:
         "megabytes": round(path.stat().st_size / 1e6, 1),
         "export_seconds": round(seconds, 1),
         "generate_seconds": world.timings.get("total"),
-        "coverage": {"mean": float(np.mean(views)), "worst": min(views)},
-        "ground_coverage": ground_coverage(mesh, walk, eye_height),
         "collider": collider_figures(mesh, walk),
-        **station_figures(mesh, world, path.with_suffix(".jpg")),
+        **view_figures(mesh, world, path),
     }
 
 

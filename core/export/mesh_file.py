@@ -1,26 +1,23 @@
 """A world as one GLB for a game engine: a textured mesh for each part, a sky, a camera and a collider."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..errors import UserError
-from ..geometry.projection import panorama_rays, unit_vectors
+from ..geometry.projection import unit_vectors
 from ..geometry.tiles import corners_of, quads_of
-from ..geometry.wrapped import sample
 from ..protocols import Reporter
-from ..storage.images import read_colour, write_image
-from ..storage.world import SKY
-from ..types import Array, Layer, Sheet
+from ..types import Array, Sheet
 from .collider import collider, footprint
 from .flight import flight
 from .gltf import Glb, writing_glb
-from .meshing import CORNERS, Mesh, grid_triangles, sheet_mesh
+from .meshing import CORNERS, Mesh, grid_triangles, is_cut_out, sheet_meshes
 from .request import Export, node_name
+from .sky_files import chosen_sky, turned, write_sky
 from .textures import encode_texture
-from .transform import UP_AXES, moved, turn_of, volume_scale
+from .transform import UP_AXES, moved, volume_scale
 
 TRIANGLES_PER_PART = 110_000
 MAX_PARTS = 199  # A hundred spheres. More would pass a GLB's 4 GB only after long work.
@@ -30,10 +27,6 @@ ALPHA_CUTOFF = 0.45  # Under a half, so that half-open foliage does not vanish i
 COLLIDER = "collider-colonly"  # Godot makes a static body of this, and does not draw it.
 CAMERA_FOV = 60.0  # Degrees, vertical.
 CAMERA_NEAR = 0.1  # m
-
-
-def sky_path(path: Path) -> Path:
-    return path.with_name(f"{path.stem}_sky.png")
 
 
 def export_mesh(export: Export, reporter: Reporter) -> int:
@@ -46,30 +39,31 @@ def export_mesh(export: Export, reporter: Reporter) -> int:
         )
     budget, count = export.budget or TRIANGLES_PER_PART * len(export.parts), 0
     matrix, footprints = export.placement("y"), []
-    sky = _turned_sky(export) if export.sky else None
+    sky = turned(chosen_sky(export), export) if export.sky else None
     with writing_glb(export.path) as glb:
         sky_node = None
         if sky is not None:
             dome = _dome(min(SKY_SEGMENTS, math.isqrt(int(SKY_SHARE * budget))), export.sky_radius())
             sky_node, count = _add_sky(glb, export, dome, sky), len(dome.triangles)
         for part, share in export.shares(budget - count, reporter):
-            sheets, eye = export.sheets(part, share), export.eye_line([part])[0]
+            sheets, eye = export.sheets(part), export.eye_line([part])[0]
             primitives = []
-            for sheet, triangles in sheets:
-                mesh = sheet_mesh(sheet, eye, triangles)
+            for sheet, mesh in zip(sheets, sheet_meshes(sheets, eye, share), strict=True):
+                if mesh is None:
+                    continue
                 material = _sheet_material(glb, node_name(part), sheet, export.lit)
                 primitives.append(_primitive(glb, mesh, material, matrix, export.lit))
                 count += len(mesh.triangles)
             glb.mesh_node(node_name(part), primitives)
             if export.collider:
-                footprints.append(footprint([sheet for sheet, _ in sheets]))
-        if footprints and (solid := collider(footprints)):
+                footprints.append(footprint(sheets, eye))
+        if footprints and (solid := collider(footprints, export.world.spec.eye_height)):
             unseen = glb.material("collider", {"baseColorFactor": [1, 1, 1, 0]}, alphaMode="MASK")
             glb.mesh_node(COLLIDER, [_primitive(glb, solid, unseen, matrix)])
         if export.camera:
             _add_camera(glb, export, sky_node)
         if sky is not None:
-            write_image(sky_path(export.path), sky)
+            write_sky(export, sky, "sky", reporter)
     return count
 
 
@@ -85,17 +79,10 @@ def _primitive(glb: Glb, mesh: Mesh, material: int, matrix: Array, lit: bool = F
 
 def _sheet_material(glb: Glb, node: str, sheet: Sheet, lit: bool) -> int:
     name = "_".join(dict.fromkeys([node, sheet.layer.name.lower(), sheet.name]))
-    cut_out = sheet.layer != Layer.GROUND
-    texture = glb.texture(name, *encode_texture(sheet.colour, corners_of(quads_of(sheet.mask)), cut_out))
+    cut_out = is_cut_out(sheet)
+    texture = glb.texture(name, *encode_texture(sheet.picture, corners_of(quads_of(sheet.mask)), cut_out))
     alpha = {"alphaMode": "MASK", "alphaCutoff": ALPHA_CUTOFF} if cut_out else {}
     return glb.material(name, {"baseColorTexture": {"index": texture}}, lit, doubleSided=True, **alpha)
-
-
-def _turned_sky(export: Export) -> Array:
-    sky, turn = read_colour(export.world.file(SKY)), turn_of(export.matrix)[:3, :3]
-    if np.allclose(turn, np.eye(3), atol=1e-6):
-        return sky
-    return sample(sky, panorama_rays(sky.shape[1]) @ turn.astype(np.float32))
 
 
 def _dome(segments: int, radius: float) -> Mesh:

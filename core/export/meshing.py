@@ -1,32 +1,26 @@
-"""A sheet as few triangles, which keep the sheet's own grid as their texture.
+"""Sheets as few triangles, which keep the sheets' own grids as their textures.
 
-The largest patch of each tile becomes a quad, and neighbouring quads share the corners that meet in space,
-so the mesh is cut at depth edges and nowhere else. The texture's alpha draws outlines finer than a tile.
-The inside is then decimated in the plane of the texture, so no triangle folds or loses its place in it.
+Triangles go where a walker would see most error, in shape or in the texture's place, so one threshold shares
+a part's budget between its land and its objects. Alpha draws the outlines. No triangle spans a depth edge.
 """
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-import fast_simplification
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from ..geometry.projection import lengths
-from ..geometry.tiles import means, quad_sides, quads_of, tile
+from ..geometry.tiles import means
 from ..types import Array, Layer, Sheet
+from .bintree import Bintree, Candidates, Counter, Level, inherit
+from .continuation import TEAR, Continuation, vectors_of
 
-SURPLUS = 4  # Times the budget that decimation may start from. More costs time and gains little.
-OUTLINE_COST = 2  # Triangles for each edge of the outline, which decimation leaves alone.
-WELD = 1.5  # Tile widths between two corners that are the same place; farther is a depth edge.
-# Per cell. The texture is spread evenly over a triangle, and the grid is not, so on a flat surface a large
-# triangle would let it slide. This much curvature is added to every surface: a cell of error in 16 cells.
-SLIDE_CURVATURE = 0.03
-FLATTENING = 1e-3  # Of relief during decimation, so that its test for flipped triangles holds in the texture.
-CELL_UNITS = 100  # The decimator's thresholds are absolute; they rise smoothly through errors of this size.
-NUDGE = 1e-5  # Tiles by which a vertex lies inside a tile of its own: at a cut, two have the same grid place.
+ROAMING = 3.0  # m from the station. From there, an error along its rays shows as well.
+NEAREST = 1.0  # m. Nobody looks from closer.
+FRINGE = 0.25  # Of a torn triangle's size: how much of it, in the mean, lands on the wrong side of the edge.
+OUTLINE_BEND = 0.02  # For each cell of an opaque outline's side, the share of its length that it may cut off.
+SEAM_WEIGHT = 20.0  # Where a sheet goes all round and meets itself, an error is a crack.
+SURPLUS = 2  # Times the budget for which triangles are listed. Some of those hold no surface.
 
 CORNERS = np.array([(0, 0), (0, 1), (1, 0), (1, 1)])  # Row and column.
 QUAD_TRIANGLES = np.array([(0, 1, 2), (2, 1, 3)])
@@ -50,140 +44,138 @@ class Mesh:
         return (sums / lengths(sums)[:, None]).astype(np.float32)
 
 
-@dataclass(frozen=True)
-class _Quads:
-    """One quad for each tile that holds surface."""
-
-    index: Array  # (R, C): each tile's quad, or -1.
-    corners: Array  # (Q, 4) vertices, in the order of `CORNERS`.
-    values: Array  # (V, 5): position, then row and column in the sheet.
-    lattice: Array  # (V, 2): row and column in tiles.
-    cell_sizes: Array  # (Q,) metres
-    outline: int  # Edges.
-
-
 def grid_triangles(corners: Array) -> Array:
     """(Q, 4) vertices in the order of `CORNERS` to (2Q, 3)."""
     return corners[:, QUAD_TRIANGLES].reshape(-1, 3)
 
 
-def decimate(points: Array, triangles: Array, budget: int) -> tuple[Array, Array]:
-    """By quadric error. Vertices on the border stay, so meshes that met still meet."""
-    if len(triangles) <= budget:
-        return points, triangles
-    result: Any = fast_simplification.simplify(points, triangles, target_count=budget, preserve_border=True)
-    return result
+def is_cut_out(sheet: Sheet) -> bool:
+    """The ground is opaque, so its triangles stop at its mask instead."""
+    return sheet.layer != Layer.GROUND
 
 
-def sheet_mesh(sheet: Sheet, eye: Array, budget: int) -> Mesh:
-    """At most `budget` triangles, which face `eye`, where the sheet was seen from. It must have a quad."""
-    surface = quads_of(sheet.mask)
-    stride = math.ceil(math.sqrt(2 * surface.sum() / (SURPLUS * budget)))
-    while True:
-        quads = _coarsened(sheet, surface, stride)
-        if min(OUTLINE_COST * quads.outline, 2 * len(quads.corners)) <= budget:
-            values, triangles = _decimated(quads, sheet.layer, eye, stride, budget)
-            if len(triangles) <= budget:
-                break
-        stride = math.ceil(stride * 1.2)
-    uvs = (values[:, [4, 3]] + 0.5) / sheet.mask.shape[::-1]
-    mesh = Mesh(values[:, :3], triangles, uvs.astype(np.float32))
-    toward = np.einsum("ij,ij->i", mesh.face_normals(), eye - mesh.positions[triangles[:, 0]])
-    return mesh if np.sign(toward).sum() >= 0 else Mesh(mesh.positions, triangles[:, ::-1], mesh.uvs)
+def sheet_meshes(sheets: Sequence[Sheet], eye: Array, budget: int) -> list[Mesh | None]:
+    """At most `budget` triangles in all, which face `eye`, where the sheets were seen from.
 
-
-def _coarsened(sheet: Sheet, surface: Array, stride: int) -> _Quads:
-    tiling = tile(surface, stride)
-    lines = (tiling.row_lines, tiling.column_lines)
-    rows, columns = np.nonzero(surface)
-    patches = tiling.patches[rows, columns]
-
-    tile_of = np.empty(tiling.count, int)
-    tile_of[patches] = rows // stride * (len(lines[1]) - 1) + columns // stride
-    by_size = np.argsort(-np.bincount(patches), kind="stable")
-    tiles, first = np.unique(tile_of[by_size], return_index=True)
-    quad_of = np.full(tiling.count, -1)
-    quad_of[by_size[first]] = np.arange(len(tiles))
-    index = np.full((len(lines[0]) - 1, len(lines[1]) - 1), -1)
-    index.flat[tiles] = np.arange(len(tiles))
-
-    kept = quad_of[patches] >= 0
-    lattice = np.argwhere(index >= 0)[:, None] + CORNERS
-    wanted = np.stack([lines[axis][lattice[..., axis]] for axis in (0, 1)], axis=-1)
-    values, reach, cell_sizes = _corner_values(
-        sheet, rows[kept], columns[kept], quad_of[patches[kept]], wanted
-    )
-
-    vertices, joined = _welded(index, values[..., :3], WELD * stride * cell_sizes)
-    by_reach = np.argsort(reach.ravel(), kind="stable")
-    best = by_reach[np.unique(vertices[by_reach], return_index=True)[1]]
-    nudged = (lattice + NUDGE * (1 - 2 * CORNERS)).reshape(-1, 2)
-    outline = 4 * len(tiles) - 2 * joined
-    return _Quads(
-        index, vertices.reshape(-1, 4), values.reshape(-1, 5)[best], nudged[best], cell_sizes, outline
-    )
-
-
-def _corner_values(
-    sheet: Sheet, rows: Array, columns: Array, owners: Array, wanted: Array
-) -> tuple[Array, Array, Array]:
-    """From the cells of each quad, its (Q, 4, 5) corners, how far each is from a cell, and the cells' size.
-
-    A patch is continued to its tile's corners. The ground is opaque, so its corners stop at the mask instead.
+    Each sheet must have a quad. The smallest get None if the budget has not even their first triangles.
     """
-    count = len(wanted)
-    found = np.empty_like(wanted)
-    for corner, (down, across) in enumerate(CORNERS):
-        target = wanted[:, corner]
-        distances = (rows + down - target[owners, 0]) ** 2 + (columns + across - target[owners, 1]) ** 2
-        ranks = np.full(count, np.iinfo(np.int64).max)
-        np.minimum.at(ranks, owners, distances * len(rows) + np.arange(len(rows)))
-        found[:, corner] = np.column_stack(
-            [rows[ranks % len(rows)] + down, columns[ranks % len(rows)] + across]
+    surfaces = [_Surface(sheet, eye) for sheet in sheets]
+    errors = np.concatenate([surface.errors[surface.errors > 0] for surface in surfaces])
+    splits = SURPLUS * budget // 2
+    floor = float(np.partition(errors, -splits)[-splits]) if len(errors) > splits else 0.0
+    choices = [surface.candidates(floor) for surface in surfaces]
+
+    by_size = np.argsort([-sheet.mask.sum() for sheet in sheets], kind="stable")
+    least = np.cumsum([np.isinf(choices[index].parent_errors).sum() for index in by_size])
+    kept = set(by_size[least <= budget].tolist())
+    threshold = _threshold([choices[index] for index in kept], floor, budget)
+    return [
+        surface.mesh(choices[index].at(threshold)) if index in kept else None
+        for index, surface in enumerate(surfaces)
+    ]
+
+
+def _threshold(choices: Sequence[Candidates], floor: float, budget: int) -> float:
+    """The least that keeps to the budget."""
+    if not choices:
+        return floor
+    own = np.sort(np.concatenate([each.errors for each in choices]))
+    parents = np.sort(np.concatenate([each.parent_errors for each in choices]))
+    thresholds = np.unique(np.maximum(own, np.float32(floor)))
+    counts = np.searchsorted(own, thresholds, "right") - np.searchsorted(parents, thresholds, "right")
+    return float(thresholds[np.argmax(counts <= budget)])
+
+
+class _Surface:
+    """A sheet with the error, in radians, of leaving out each of its points."""
+
+    def __init__(self, sheet: Sheet, eye: Array) -> None:
+        self._sheet, self._eye, self._tree = sheet, eye, Bintree(sheet.mask.shape)
+        self._grid = Continuation(sheet, eye, self._tree.shape)
+        self._quads, self._tears = Counter(self._grid.quads), Counter(self._grid.tears)
+        self._last = np.array(sheet.mask.shape) - 1
+        both = sheet.mask[:, 0] & sheet.mask[:, -1]
+        self._wraps = both.sum() > 2 and np.array_equal(sheet.positions[both, 0], sheet.positions[both, -1])
+        self.errors, misses = np.zeros((2, *self._tree.shape), np.float32)
+        for level in self._tree.levels(self._quads):
+            self._measure(level, misses)
+
+    def _measure(self, level: Level, misses: Array) -> None:
+        """`misses` gathers how far the surface lies from triangles that ignore depth edges."""
+        vectors = self._grid.vectors
+        middle, one, other = (vectors[tuple((level.points + side * level.half).T)] for side in (0, 1, -1))
+        depth, miss = np.maximum(lengths(middle), 1e-3), (one + other) / 2 - middle
+        along = np.einsum("ni,ni->n", miss, middle) ** 2 / depth**2
+        hidden = along * (1 - np.minimum(ROAMING / depth, 1) ** 2)
+        error = np.sqrt(np.maximum(lengths(miss) ** 2 - hidden, 0)) / np.maximum(depth, NEAREST)
+        error = inherit(misses, level, error)
+
+        box = (level.points - level.reach, level.points + level.reach)
+        torn = np.flatnonzero(self._tears.within(*box))
+        error[torn] = np.minimum(error[torn], FRINGE * self._span(level, torn))
+        if not is_cut_out(self._sheet):
+            whole = np.prod(np.minimum(box[1], self._last) - np.maximum(box[0], 0), axis=1)
+            edge = np.flatnonzero(self._quads.within(*box) < whole)
+            error[edge] = np.maximum(error[edge], OUTLINE_BEND * level.reach * self._span(level, edge))
+        if self._wraps:
+            error[level.points[:, 1] % self._last[1] == 0] *= SEAM_WEIGHT
+        inherit(self.errors, level, error)
+        if self._wraps and self._last[1] == self._tree.shape[1] - 1:
+            self.errors[:, [0, -1]] = self.errors[:, [0, -1]].max(axis=1, keepdims=True)
+
+    def _span(self, level: Level, which: Array) -> Array:
+        """Radians along the sides that some of a level's points halve."""
+        middle, one, other = (
+            self._grid.sights[tuple((level.points[which] + side * level.half[which]).T)][:, :3]
+            for side in (0, 1, -1)
         )
-    sides = np.stack([means(owners, side, count) for side in quad_sides(sheet, rows, columns)], axis=1)
-    places = found if sheet.layer == Layer.GROUND else wanted
-    positions = sheet.positions[found[..., 0], found[..., 1]] + (places - found) @ sides
-    # On a slanting object the longer side runs into depth. The ground has no depth edges to protect.
-    cell_sizes = lengths(sides).max(axis=1) if sheet.layer == Layer.GROUND else lengths(sides).min(axis=1)
-    return np.concatenate([positions, places], axis=-1), lengths(wanted - found), cell_sizes
+        return lengths(one - middle) + lengths(other - middle)
 
+    def candidates(self, floor: float) -> Candidates:
+        return self._tree.candidates(
+            self.errors,
+            floor,
+            lambda each: self._quads.within(each.min(axis=1), each.max(axis=1)) > 0,
+        )
 
-def _welded(index: Array, positions: Array, tolerances: Array) -> tuple[Array, int]:
-    """The vertex of each of the (4Q,) corners, and the number of sides that two quads share."""
-    links, joined = [], 0
-    for before, after, pairs in (
-        (index[:, :-1], index[:, 1:], ((1, 0), (3, 2))),
-        (index[:-1], index[1:], ((2, 0), (3, 1))),
-    ):
-        both = (before >= 0) & (after >= 0)
-        one, other = before[both], after[both]
-        limit = np.minimum(tolerances[one], tolerances[other])
-        close = [lengths(positions[one, own] - positions[other, theirs]) <= limit for own, theirs in pairs]
-        joined += int(np.sum(close[0] & close[1]))
-        links += [
-            (4 * one[near] + own, 4 * other[near] + theirs)
-            for near, (own, theirs) in zip(close, pairs, strict=True)
-        ]
-    ends = np.concatenate(links, axis=1)
-    graph = coo_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(4 * len(positions),) * 2)
-    return connected_components(graph, directed=False)[1], joined
+    def mesh(self, corners: Array) -> Mesh | None:
+        grid, corners = self._grid, np.minimum(corners, self._last)
+        if not is_cut_out(self._sheet):
+            corners = grid.nearest[corners[..., 0], corners[..., 1]]
+        one, other = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
+        corners = corners[one[:, 0] * other[:, 1] != one[:, 1] * other[:, 0]]
+        if not len(corners):
+            return None
+        vectors, is_own = self._untorn(corners)
+        keys = np.ravel_multi_index(tuple(corners.reshape(-1, 2).T), self._tree.shape)
+        keys = np.where(is_own.ravel(), -1 - np.arange(len(keys)), keys)
+        _, first, triangles = np.unique(keys, return_index=True, return_inverse=True)
+        uvs = ((corners.reshape(-1, 2)[first] + 0.5) / self._sheet.mask.shape)[:, ::-1].astype(np.float32)
+        mesh = Mesh(vectors.reshape(-1, 3)[first] + self._eye, triangles.reshape(-1, 3), uvs)
+        # By solid angle and nearness, so that a closed body goes by its front.
+        centres = vectors.mean(axis=1)
+        away = np.sum(
+            np.einsum("ij,ij->i", mesh.face_normals(), centres) / np.maximum(lengths(centres), 0.1) ** 4
+        )
+        return mesh if away <= 0 else Mesh(mesh.positions, mesh.triangles[:, ::-1], uvs)
 
+    def _untorn(self, corners: Array) -> tuple[Array, Array]:
+        """(T, 3, 3) vectors from the eye, and which of them a triangle does not share.
 
-def _decimated(quads: _Quads, layer: Layer, eye: Array, stride: int, budget: int) -> tuple[Array, Array]:
-    """The (V, 5) values of the vertices that remain, and their triangles."""
-    if layer == Layer.GROUND:
-        relief = quads.values[:, 2] / max(float(np.median(quads.cell_sizes)), 1e-6)
-    else:
-        depths = np.maximum(lengths(quads.values[:, :3] - eye), 1e-3)
-        relief = np.log(depths) / max(float(np.median(quads.cell_sizes / depths[quads.corners[:, 0]])), 1e-6)
-    cells = quads.lattice * stride
-    bowl = SLIDE_CURVATURE / 2 * np.sum((cells - cells.mean(axis=0)) ** 2, axis=1)
-    points = np.column_stack([cells, FLATTENING * (relief + bowl)]) * CELL_UNITS
-    points, triangles = decimate(points, grid_triangles(quads.corners), budget)
-
-    lattice = points[:, :2] / (stride * CELL_UNITS)
-    tiles = lattice.astype(int)
-    weights = np.where(CORNERS, (lattice - tiles)[:, None], 1 - (lattice - tiles)[:, None]).prod(axis=-1)
-    corners = quads.values[quads.corners[quads.index[tiles[:, 0], tiles[:, 1]]]]
-    return np.einsum("vk,vkj->vj", weights, corners), triangles
+        A triangle across a depth edge goes with the surface at its middle. Its other corners slide along
+        their rays to that surface, so the station sees the same picture.
+        """
+        grid = self._grid
+        vectors, is_own = grid.vectors[corners[..., 0], corners[..., 1]], np.zeros(corners.shape[:2], bool)
+        torn = np.flatnonzero(self._tears.within(corners.min(axis=1), corners.max(axis=1)))
+        places = corners[torn].reshape(-1, 2)
+        owners = np.repeat(grid.nearest[tuple(np.rint(corners[torn].mean(axis=1)).astype(int).T)], 3, axis=0)
+        sights, wanted = grid.sights[tuple(places.T)], grid.continued(owners, places)
+        astray = lengths(sights[:, :3] - wanted[:, :3]) > lengths(
+            wanted[:, :3] - grid.sights[tuple(owners.T)][:, :3]
+        )
+        moved = astray | (np.abs(sights[:, 3] - wanted[:, 3]) > TEAR)
+        wanted[~astray, :3] = sights[~astray, :3]
+        is_own[torn] = moved.reshape(-1, 3)
+        vectors[is_own] = vectors_of(wanted[moved])
+        return vectors, is_own

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from ..geometry.colour import to_linear
 from ..protocols import Reporter
-from ..storage.ply_stream import POINT, records, write_ply
+from ..storage.ply import POINT, point_records, write_ply
 from ..types import Array, PointCloud
 from .gltf import require_fit, writing_glb
 from .request import Export, node_name
@@ -20,8 +20,7 @@ def export_points(export: Export, reporter: Reporter) -> int:
     """Returns the number of points written."""
     if export.require_suffix("points", ".glb", ".ply") == ".ply":
         pieces = (
-            records(POINT, [cloud.positions, cloud.colours, cloud.radii, cloud.layers])
-            for _, cloud in _clouds(export, export.placement(export.up or "z"), reporter)
+            point_records(cloud) for _, cloud in _clouds(export, export.placement(export.up or "z"), reporter)
         )
         return write_ply(export.path, POINT, pieces)
     available = int(export.sizes().sum()) // POINT.itemsize

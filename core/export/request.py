@@ -11,14 +11,13 @@ from ..geometry.projection import lengths
 from ..protocols import Reporter
 from ..storage.sheets import require_sheets
 from ..storage.world import POINTS, REFINED, World, part_names
-from ..types import Array, Layer, Sheet
+from ..types import Array, Sheet
 from .transform import UP_AXES, moved, volume_scale
 
 MIN_BUDGET = 2000  # For each part. Less no longer holds its outline.
 SCALE_RANGE = (1e-4, 1e4)  # Of the matrix, along any direction. Beyond, float32 vertices lose the detail.
 MAX_OFFSET = 1e5  # m. There, float32 resolves a centimetre.
 SKY_RADIUS = 900.0  # m: as far as fits within the 1 km at which Unity and Blender stop drawing.
-GROUND_WEIGHT = 0.5  # Of a cell of ground against a cell of an object, which has an outline and more relief.
 WORLD_FOLDERS = ("spheres", "joins", "sources", "history", REFINED)
 
 
@@ -34,6 +33,8 @@ class Export:
     up: str | None = None  # Of a PLY file; None is what its readers expect.
     lit: bool = False
     sky: bool = True
+    sky_of: int | None = None  # The sphere whose sky the file has; None is the first that is exported.
+    all_skies: bool = False  # Whether each sphere's is written beside the file.
     camera: bool = True
     collider: bool = True
 
@@ -64,11 +65,14 @@ class Export:
             SKY_RADIUS * max(abs(volume_scale(self.matrix)), 1), 2 * float(lengths(line - line[0]).max())
         )
 
-    def sheets(self, part: str, budget: int) -> list[tuple[Sheet, int]]:
-        """Those that hold surface, each with its share of the part's budget."""
-        sheets = require_sheets(self.world, self.world.shown(part))
-        weights = np.array([s.mask.sum() * (GROUND_WEIGHT if s.layer == Layer.GROUND else 1) for s in sheets])
-        return list(zip(sheets, _split(budget, weights, budget // (20 * len(sheets))), strict=True))
+    def sheets(self, part: str) -> list[Sheet]:
+        """Those that hold surface."""
+        return require_sheets(self.world, self.world.shown(part))
+
+    def spheres(self) -> list[int]:
+        """Those that are exported, or that an exported join lies between."""
+        names = part_names(len(self.world.spec.stops))
+        return sorted({(names.index(part) + side) // 2 for part in self.parts for side in (0, 1)})
 
     def require_suffix(self, kind: str, *suffixes: str) -> str:
         if self.path.suffix.lower() not in suffixes:
@@ -86,7 +90,7 @@ class Export:
     def shares(self, budget: int, reporter: Reporter) -> Iterator[tuple[str, int]]:
         """Each part with its share of the budget, by size, reporting progress on the way."""
         sizes = self.sizes()
-        shares = _split(budget, sizes, MIN_BUDGET // 2)
+        shares = split_budget(budget, sizes, MIN_BUDGET // 2)
         for index, part in enumerate(self.parts):
             reporter.progress(f"Exporting {part}", float(sizes[:index].sum() / sizes.sum()))
             yield part, shares[index]
@@ -101,6 +105,11 @@ class Export:
                 raise UserError(
                     f"The world has no finished part {part!r}.", f"Choose from its parts: {known}."
                 )
+        last = len(self.world.spec.stops) - 1
+        if self.sky_of is not None and not 0 <= self.sky_of <= last:
+            raise UserError(
+                f"The world has no sphere {self.sky_of} to take a sky from.", f"Give 0 to {last}."
+            )
         least = MIN_BUDGET * len(self.parts)
         if self.budget is not None and not least <= self.budget < 2**32:
             raise UserError(
@@ -129,7 +138,7 @@ class Export:
             raise UserError(f"{self.path} is among the world's own files.", "Export to another folder.")
 
 
-def _split(budget: int, weights: Array, least: int) -> list[int]:
+def split_budget(budget: int, weights: Array, least: int) -> list[int]:
     return (least + (budget - least * len(weights)) * (weights / weights.sum())).astype(int).tolist()
 
 

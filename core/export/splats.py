@@ -1,11 +1,14 @@
 """A sheet as flat Gaussians, one for each patch, with the patch's place, shape and colour."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from ..geometry.colour import to_bytes
 from ..geometry.projection import lengths
 from ..geometry.tiles import means, quad_sides, quads_of, tile
 from ..types import Array, Sheet
@@ -14,6 +17,7 @@ from ..types import Array, Sheet
 SPREAD = 0.65 * math.sqrt(12)
 THICKNESS = 0.05  # Of the shorter axis.
 MAX_GROWTH = 2  # Of the tiles. Larger ones do not make lace fewer islands, so its smallest are dropped.
+BAND_CELLS = 1_000_000  # Made at once from a texture, which bounds the memory.
 MIN_SCALE = 1e-7  # m. Scales are stored as logarithms.
 
 
@@ -24,6 +28,39 @@ class Splats:
     normals: Array  # (N, 3): the third axis, facing either way
     scales: Array  # (N, 3) standard deviations along the axes
     rotations: Array  # (N, 4) quaternions, w first
+
+
+def detailed_bands(sheet: Sheet, budget: int) -> Iterator[tuple[Sheet, int]]:
+    """The sheet on as fine a grid as its texture and the budget allow: bands of rows, and their budgets."""
+    in_rows = quads_of(sheet.mask).sum(axis=1)
+    splits = min(sheet.fineness, math.ceil(math.sqrt(budget / in_rows.sum())))
+    if splits <= 1:
+        yield from [(sheet, budget)] if budget else []
+        return
+    height, width = sheet.mask.shape
+    picture = cv2.resize(sheet.picture, (splits * width, splits * height), interpolation=cv2.INTER_AREA)
+    step = max(BAND_CELLS // (splits**2 * width), 1)
+    for top in range(0, height - 1, step):
+        if share := int(budget * in_rows[top : top + step].sum() // in_rows.sum()):
+            rows = np.s_[top : top + step + 1]
+            positions, colour = (
+                _finer(sheet.positions[rows], splits),
+                picture[splits * top : splits * rows.stop],
+            )
+            if splits % 2 == 0:  # The finer grid's points then lie between texels.
+                colour = to_bytes(cv2.blur(colour.astype(np.float32), (2, 2)))
+            colour = colour[splits // 2 :, splits // 2 :][: positions.shape[0], : positions.shape[1]]
+            mask = _finer(sheet.mask[rows, :, None].astype(np.float32), splits)[..., 0] > 0.999
+            yield Sheet(sheet.name, sheet.layer, positions, colour, mask), share
+
+
+def _finer(grid: Array, splits: int) -> Array:
+    """(H, W, C), with each cell divided bilinearly."""
+    for _ in range(2):
+        shares = (np.arange(splits, dtype=np.float32) / splits)[:, None, None]
+        between = grid[:-1, None] + shares * np.diff(grid, axis=0)[:, None]
+        grid = np.concatenate([between.reshape(-1, *grid.shape[1:]), grid[-1:]]).swapaxes(0, 1)
+    return grid
 
 
 def sheet_splats(sheet: Sheet, budget: int) -> Splats:

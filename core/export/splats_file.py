@@ -7,18 +7,19 @@ from dataclasses import replace
 import numpy as np
 
 from ..geometry.projection import panorama_rays
-from ..geometry.wrapped import pad
+from ..geometry.wrapped import pad, resize
 from ..protocols import Reporter
-from ..storage.images import read_colour
-from ..storage.ply_stream import SPLAT, records, write_ply
-from ..storage.world import SKY
+from ..storage.ply import SPLAT, records, write_ply
 from ..types import Array, Layer, Sheet
-from .request import Export
-from .splats import sheet_splats
+from .request import Export, split_budget
+from .sky_files import chosen_sky
+from .splats import detailed_bands, sheet_splats
 from .transform import moved, turn_of
 
-SPLATS_PER_PART = 400_000
-SKY_SHARE = 0.25  # At most. The backdrop holds all the far scenery.
+SPLATS_PER_PART = 400_000  # With textures k times finer than the grid, k² times as many.
+SKY_SHARE = 0.25  # At most. In a world of format 1 the backdrop holds all the far scenery.
+SKY_WIDTH = 2048  # Pixels, at most.
+GROUND_WEIGHT = 0.5  # Of a cell of ground against a cell of an object, which has an outline and more relief.
 OPACITY = 0.99
 HARMONIC_0 = 0.5 / math.sqrt(math.pi)
 
@@ -30,19 +31,26 @@ def export_splats(export: Export, reporter: Reporter) -> int:
 
 
 def _pieces(export: Export, reporter: Reporter) -> Iterator[Array]:
-    budget = export.budget or SPLATS_PER_PART * len(export.parts)
+    spec = export.world.spec
+    budget = export.budget or SPLATS_PER_PART * len(export.parts) * (spec.width // spec.geometry_width) ** 2
     matrix = export.placement(export.up or "-y")
     if export.sky:
         sky = _records(_sky_sheet(export, matrix), int(SKY_SHARE * budget))
         budget -= len(sky)
         yield sky
     for part, share in export.shares(budget, reporter):
-        for sheet, count in export.sheets(part, share):
-            yield _records(replace(sheet, positions=moved(sheet.positions, matrix)), count)
+        sheets = export.sheets(part)
+        weights = np.array([s.mask.sum() * (GROUND_WEIGHT if s.layer == Layer.GROUND else 1) for s in sheets])
+        for sheet, count in zip(
+            sheets, split_budget(share, weights, share // (20 * len(sheets))), strict=True
+        ):
+            for band, own in detailed_bands(replace(sheet, positions=moved(sheet.positions, matrix)), count):
+                yield _records(band, own)
 
 
 def _sky_sheet(export: Export, matrix: Array) -> Sheet:
-    sky = read_colour(export.world.file(SKY))
+    sky = chosen_sky(export)
+    sky = resize(sky, min(2 * len(sky), SKY_WIDTH))
     rays = moved(pad(panorama_rays(sky.shape[1]), 1), turn_of(matrix))
     positions = moved(export.eye_line(export.parts)[0], matrix) + rays * np.float32(export.sky_radius())
     return Sheet("sky", Layer.BACKGROUND, positions, pad(sky, 1), np.ones(rays.shape[:2], bool))

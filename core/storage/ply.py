@@ -1,43 +1,77 @@
-"""Point clouds as binary PLY. Blender reads these too, so NumPy is all this may use."""
+"""Binary PLY: coloured points and Gaussian splats. Blender reads these too, so NumPy is all this may use."""
 
 import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import UserError
-from ..types import PointCloud
+from ..types import Array, PointCloud
 from .atomic import replacing
 
-_RECORD = np.dtype([("position", "<f4", 3), ("colour", "u1", 3), ("radius", "<f4"), ("layer", "u1")])
-_HEADER = """ply
-format binary_little_endian 1.0
-element vertex {count}
-property float x
-property float y
-property float z
-property uchar red
-property uchar green
-property uchar blue
-property float radius
-property uchar layer
-end_header
-"""
+POINT = np.dtype([("position", "<f4", 3), ("colour", "u1", 3), ("radius", "<f4"), ("layer", "u1")])
+# As 3D Gaussian Splatting writes a model with harmonics of degree 0.
+SPLAT = np.dtype(
+    [
+        *((name, "<f4", 3) for name in ("position", "normal", "f_dc")),
+        ("opacity", "<f4"),
+        ("scale", "<f4", 3),
+        ("rot", "<f4", 4),
+    ]
+)
+_PROPERTIES = {"position": "x y z", "normal": "nx ny nz", "colour": "red green blue"}  # Others are numbered.
+_TYPE_NAMES = {"f": "float", "u": "uchar"}
+
+
+def _header(layout: np.dtype, count: int | str) -> bytes:
+    lines = ["ply", "format binary_little_endian 1.0", f"element vertex {count}"]
+    for field in layout.names or ():
+        kind = layout[field]
+        names = [f"{field}_{index}" for index in range(kind.shape[0])] if kind.shape else [field]
+        names = _PROPERTIES.get(field, "").split() or names
+        lines += [f"property {_TYPE_NAMES[kind.base.kind]} {name}" for name in names]
+    return "\n".join([*lines, "end_header\n"]).encode()
+
+
+def records(layout: np.dtype, fields: Sequence[Array]) -> Array:
+    """(N,) and (N, K) arrays, in the layout's order."""
+    packed = np.empty(len(fields[0]), layout)
+    for name, values in zip(layout.names or (), fields, strict=True):
+        packed[name] = values
+    return packed
+
+
+def point_records(cloud: PointCloud) -> Array:
+    return records(POINT, [cloud.positions, cloud.colours, cloud.radii, cloud.layers])
+
+
+def write_ply(path: Path, layout: np.dtype, pieces: Iterable[Array]) -> int:
+    """Returns the number of records. The header needs it, so all pieces but the last wait on disk."""
+    with replacing(path) as scratch, tempfile.TemporaryFile(dir=path.parent) as earlier:
+        last = np.empty(0, layout)
+        for piece in pieces:
+            earlier.write(last.data)
+            last = piece
+        count = earlier.tell() // layout.itemsize + len(last)
+        with scratch.open("wb") as file:
+            file.write(_header(layout, count))
+            earlier.seek(0)
+            shutil.copyfileobj(earlier, file)
+            file.write(last.data)
+    return count
 
 
 def write_points(path: Path, cloud: PointCloud) -> None:
-    records = np.empty(len(cloud), _RECORD)
-    records["position"], records["colour"] = cloud.positions, cloud.colours
-    records["radius"], records["layer"] = cloud.radii, cloud.layers
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        file.write(_HEADER.format(count=len(cloud)).encode())
-        file.write(records.data)
+    write_ply(path, POINT, [point_records(cloud)])
 
 
 def read_points(path: Path, cure: str = "Run this again.") -> PointCloud:
     data = path.read_bytes() if path.is_file() else b""
-    header = re.match(_HEADER.format(count=r"(\d{1,12})").encode(), data)
-    if not header or len(data) - header.end() != int(header[1]) * _RECORD.itemsize:
+    header = re.match(_header(POINT, r"(\d{1,12})"), data)
+    if not header or len(data) - header.end() != int(header[1]) * POINT.itemsize:
         raise UserError(f"{path} is missing or damaged.", cure)
-    records = np.frombuffer(data, _RECORD, offset=header.end())
-    return PointCloud(*(records[name].copy() for name in ("position", "colour", "radius", "layer")))
+    stored = np.frombuffer(data, POINT, offset=header.end())
+    return PointCloud(*(stored[name].copy() for name in ("position", "colour", "radius", "layer")))

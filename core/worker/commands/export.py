@@ -9,6 +9,7 @@ import numpy as np
 from ...export.mesh_file import export_mesh
 from ...export.points_file import export_points
 from ...export.request import Export
+from ...export.sky_files import write_all_skies
 from ...export.splats_file import export_splats
 from ...export.transform import UP_AXES
 from ...protocols import Reporter
@@ -43,6 +44,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--up", choices=UP_AXES, help="of a PLY file (default: z for points, -y for splats)")
     parser.add_argument("--lit", action="store_true", help="mesh: normals, and materials that take light")
+    parser.add_argument(
+        "--sky", type=int, metavar="N", help="the sphere whose sky is used (default: the first)"
+    )
+    parser.add_argument("--all-skies", action="store_true", help="also write each sphere's sky as a picture")
     parser.add_argument("--no-sky", action="store_true", help="mesh and splats: leave the backdrop out")
     parser.add_argument("--no-camera", action="store_true", help="mesh: leave the fly-through out")
     parser.add_argument("--no-collider", action="store_true", help="mesh: leave the collider out")
@@ -58,11 +63,15 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
         up=arguments.up,
         lit=arguments.lit,
         sky=not arguments.no_sky,
+        sky_of=arguments.sky,
+        all_skies=arguments.all_skies,
         camera=not arguments.no_camera,
         collider=not arguments.no_collider,
     )
     write, unit = KINDS[arguments.kind]
     count = write(export, reporter)
+    if export.all_skies:
+        write_all_skies(export, reporter)
     reporter.progress("Exported", 1)
     megabytes = export.path.stat().st_size / 1e6
     reporter.emit("note", message=f"Wrote {count:,} {unit} to {export.path} ({megabytes:.1f} MB).")

@@ -56,6 +56,18 @@ def z_up(vectors):
     return vectors[..., [0, 2, 1]] * (1, -1, 1)
 
 
+def top_at(corners, x, y):
+    """Where a ray from high above first meets these triangles; -inf for a miss."""
+    plan = corners[..., :2].astype(float) - (x, y)
+    near = (plan.min(axis=1) <= 0).all(axis=1) & (plan.max(axis=1) >= 0).all(axis=1)
+    one, other = np.roll(plan[near], -1, axis=1), np.roll(plan[near], -2, axis=1)
+    weights = one[..., 0] * other[..., 1] - one[..., 1] * other[..., 0]
+    hit = (weights >= -1e-9).all(axis=1) & (weights.sum(axis=1) > 0)  # From the front only, as in an engine.
+    return np.max(
+        np.sum(weights * corners[near, :, 2], axis=1)[hit] / weights[hit].sum(axis=1), initial=-np.inf
+    )
+
+
 class GlbFile:
     def __init__(self, path):
         data = path.read_bytes()

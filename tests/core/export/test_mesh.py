@@ -2,7 +2,7 @@ import io
 
 import numpy as np
 import pytest
-from core.export.readers import GlbFile, export, psnr, z_up
+from core.export.readers import GlbFile, export, psnr, top_at, z_up
 from PIL import Image
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
@@ -11,18 +11,6 @@ from core.export import scene
 
 CHUNKS = ["sphere_000", "join_000", "sphere_001"]
 COLLIDER = "collider-colonly"
-
-
-def top_at(corners, x, y):
-    """Where a ray from high above first meets these triangles; -inf for a miss."""
-    plan = corners[..., :2].astype(float) - (x, y)
-    near = (plan.min(axis=1) <= 0).all(axis=1) & (plan.max(axis=1) >= 0).all(axis=1)
-    one, other = np.roll(plan[near], -1, axis=1), np.roll(plan[near], -2, axis=1)
-    weights = one[..., 0] * other[..., 1] - one[..., 1] * other[..., 0]
-    hit = (weights >= -1e-9).all(axis=1) & (weights.sum(axis=1) > 0)  # From the front only, as in an engine.
-    return np.max(
-        np.sum(weights * corners[near, :, 2], axis=1)[hit] / weights[hit].sum(axis=1), initial=-np.inf
-    )
 
 
 def face_normals(corners):

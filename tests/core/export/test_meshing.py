@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -5,14 +6,19 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 from sphericaldreamer.core.export.flight import flight
-from sphericaldreamer.core.export.meshing import sheet_mesh
+from sphericaldreamer.core.export.meshing import sheet_meshes
 from sphericaldreamer.core.export.splats import sheet_splats
 from sphericaldreamer.core.export.transform import UP_AXES
+from sphericaldreamer.core.geometry.tiles import corners_of, quads_of
 from sphericaldreamer.core.types import Layer, Sheet
 
 from core.export import scene
 
 EYE = np.array([0, 0, 1.7])
+
+
+def sheet_mesh(sheet, eye, budget):
+    return sheet_meshes([sheet], eye, budget)[0]
 
 
 def wall(mask, layer=Layer.FOREGROUND):
@@ -24,6 +30,14 @@ def wall(mask, layer=Layer.FOREGROUND):
 def cells(mesh, sheet):
     """Row and column of each vertex."""
     return mesh.uvs[:, ::-1].astype(float) * sheet.mask.shape - 0.5
+
+
+def covered(mesh, sheet):
+    """The grid's points that lie in some triangle."""
+    canvas = np.zeros(sheet.mask.shape, np.uint8)
+    for corners in np.rint(cells(mesh, sheet)[mesh.triangles, ::-1]).astype(np.int32):
+        cv2.fillConvexPoly(canvas, corners, 1)
+    return canvas > 0
 
 
 def areas(corners):
@@ -86,7 +100,11 @@ def test_any_mask_keeps_to_the_budget_and_the_surface(shape, density, budget, la
     sheet = wall(mask, layer)
     mesh = sheet_mesh(sheet, EYE, budget)
     assert 0 < len(mesh.triangles) <= budget
-    assert np.allclose(mesh.positions[:, 1:], 0.02 * cells(mesh, sheet)[:, ::-1], atol=1e-4)
+    at = tuple(np.rint(cells(mesh, sheet)).astype(int).T)
+    on_surface = corners_of(quads_of(mask))[at]
+    assert np.allclose(mesh.positions[on_surface], sheet.positions[at][on_surface], atol=1e-4)
+    if layer != Layer.GROUND:
+        assert covered(mesh, sheet)[corners_of(quads_of(mask))].all()
     splats = sheet_splats(sheet, budget)
     assert 0 < len(splats.positions) <= budget
     assert np.isfinite(np.log(splats.scales)).all() and np.abs(splats.positions[:, 0] - 5).max() < 0.11

@@ -1,0 +1,143 @@
+"""Sheets that are lifted along a panorama's rays: land to the horizon, rooms, bodies and fine textures."""
+
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from core.export.readers import GlbFile, export, top_at
+from PIL import Image
+from plyfile import PlyData
+from sphericaldreamer.core.export.collider import REACH, collider, footprint
+from sphericaldreamer.core.export.meshing import sheet_meshes
+from sphericaldreamer.core.geometry.projection import lengths, panorama_rays
+from sphericaldreamer.core.spec import Stop, WorldSpec
+from sphericaldreamer.core.storage.ply import write_points
+from sphericaldreamer.core.storage.sheets import write_sheets
+from sphericaldreamer.core.storage.world import POINTS, World
+from sphericaldreamer.core.types import Layer, Sheet
+
+from core.export import scene
+
+EYE = np.array([0, 0, 1.7])
+RAYS = np.pad(panorama_rays(512), ((0, 0), (0, 1), (0, 0)), mode="wrap")
+UP = RAYS[..., 2]
+TO_FLOOR = 1.7 / np.maximum(-UP, 1e-6)
+
+
+def lifted(name, layer, depth, mask):
+    positions = (EYE + RAYS * depth[..., None]).astype(np.float32)
+    return Sheet(name, layer, positions * mask[..., None], scene.paint(positions, 128), mask)
+
+
+def plain():
+    """Ground to 20 m, and land from there to hills at 400 m."""
+    depth, skyline = np.minimum(TO_FLOOR, 400), 0.1 + 0.05 * np.sin(9 * RAYS[..., 0])
+    return [
+        lifted("surface", Layer.GROUND, depth, depth < 20),
+        lifted("land", Layer.BACKGROUND, depth, (depth > 14) & (skyline > UP)),
+    ]
+
+
+def room():
+    """6 m by 4 m, and 2.3 m high."""
+    to_wall = 1 / (np.abs(RAYS[..., :2]) / (3, 2)).max(axis=-1)
+    depth = np.minimum(np.minimum(TO_FLOOR, to_wall), 0.6 / np.maximum(UP, 1e-6))
+    return [
+        lifted("surface", Layer.GROUND, depth, to_wall > 1.1 * TO_FLOOR),
+        lifted("land", Layer.BACKGROUND, depth, to_wall < 1.2 * TO_FLOOR),
+    ]
+
+
+def seen_from(eye, meshes, rays):
+    """The distance to the nearest triangle along each of a few rays."""
+    corners = np.concatenate([mesh.positions[mesh.triangles] for mesh in meshes]) - eye
+    edges = np.cross(corners, np.roll(corners, -1, axis=1))
+    volumes = np.einsum("ti,ti->t", edges[:, 0], corners[:, 2])
+    sides = (edges * np.sign(volumes)[:, None, None]) @ rays.T
+    hit = (sides >= 0).all(axis=1) & (volumes != 0)[:, None]
+    return np.where(hit, np.abs(volumes)[:, None] / np.maximum(sides.sum(axis=1), 1e-30), np.inf).min(axis=0)
+
+
+@pytest.mark.parametrize("eye", [EYE, (0, 3, 1.7), (0, 0, 4.7)])
+def test_land_to_the_horizon_has_no_hole_and_keeps_its_distance(eye):
+    targets = np.random.default_rng(0).normal(size=(600, 3)) * (1, 1, 0)
+    targets *= (np.geomspace(1, 60, len(targets)) / lengths(targets))[:, None]
+    targets[::4, 0], targets[::4, 1] = -lengths(targets[::4]), 1e-4  # Where the sheets meet themselves.
+    distances = lengths(targets - eye)
+    found = seen_from(eye, sheet_meshes(plain(), EYE, 8000), (targets - eye) / distances[:, None])
+    assert np.abs(found / distances - 1).max() < 0.01
+
+
+def test_a_thin_post_keeps_its_own_distance_and_the_wall_behind_it_too():
+    columns = np.arange(UP.shape[1])
+    post, gap = np.abs(columns - 200.5) < 1, np.abs(columns - 200.5) == 1.5
+    sheet = lifted("near", Layer.BACKGROUND, np.where(post, 3.0, 9.0) + 0 * UP, (np.abs(UP) < 0.3) & ~gap)
+    meshes = sheet_meshes([sheet], EYE, 6000)
+    for column, depth in ((200, 3), (196, 9), (205, 9)):
+        between = RAYS[110:146, column] + RAYS[111:147, column + 1] + RAYS[110:146, column + 1]
+        assert np.allclose(seen_from(EYE, meshes, between / lengths(between)[:, None]), depth, rtol=0.02)
+
+
+def test_a_closed_body_faces_outward():
+    row, column = np.mgrid[-20:21, -20:21] / 20
+    half = np.sqrt(np.maximum(1 - row**2 - column**2, 0))
+    front, back = (np.dstack([5 + side * half, column, 1.7 + row]) for side in (-1, 1))
+    positions = np.hstack([front, np.zeros((41, 1, 3)), back[:, ::-1]]).astype(np.float32)
+    mask = np.hstack([half > 0, np.zeros((41, 1), bool), half > 0])
+    sheet = Sheet("object-001", Layer.FOREGROUND, positions, scene.paint(positions, 128), mask)
+    (mesh,) = sheet_meshes([sheet], EYE, 1500)
+    outward = mesh.positions[mesh.triangles].mean(axis=1) - (5, 0, 1.7)
+    assert np.einsum("ij,ij->", mesh.face_normals(), outward) / 6 == pytest.approx(4 / 3 * np.pi, rel=0.1)
+
+
+def collider_of(sheets):
+    mesh = collider([footprint(sheets, EYE)], eye_height=1.7)
+    return mesh.positions[mesh.triangles]
+
+
+def test_one_walks_under_a_ceiling_and_not_through_a_wall():
+    corners = collider_of(room())
+    inside = np.random.default_rng(0).uniform((-2.7, -1.7), (2.7, 1.7), (100, 2))
+    assert max(abs(top_at(corners, x, y)) for x, y in inside) < 0.03
+    assert min(top_at(corners, x, y) for x, y in [(3, 0.5), (-3, -1), (1, 2), (-2, -2)]) > 1.8
+
+
+def test_the_collider_is_whole_within_its_reach_and_ends_there():
+    corners = collider_of(plain())
+    assert (
+        max(abs(top_at(corners, *(reach * np.array([0.6, 0.8])))) for reach in np.arange(0, 17, 0.3)) < 0.01
+    )
+    assert lengths(corners[..., :2]).max() < REACH + 1
+
+
+@pytest.fixture(scope="module")
+def textured_world(tmp_path_factory):
+    """A wall whose stripes are too fine for its grid."""
+    row, column = np.mgrid[:40, :60].astype(np.float32)
+    positions = np.dstack([5 + 0 * row, 0.04 * column, 0.04 * row])
+    texture = np.full((160, 240, 3), 28, np.uint8)
+    texture[:, np.arange(240) % 4 < 2] = 228
+    wall = Sheet("land", Layer.BACKGROUND, positions, np.full((40, 60, 3), 128, np.uint8), row < 30)
+    world = World(tmp_path_factory.mktemp("wall"), WorldSpec((Stop(prompt="a wall"),)), complete=True)
+    write_sheets(world, "spheres/000", [replace(wall, texture=texture)])
+    write_points(world.file("spheres/000", POINTS), scene.points_of(wall))
+    world.parts["spheres/000"] = "0"
+    world.save()
+    return world, texture
+
+
+def test_a_fine_texture_reaches_the_mesh(textured_world, tmp_path):
+    world, texture = textured_world
+    glb = GlbFile(export(world, tmp_path / "wall.glb", "--no-sky"))
+    picture = np.array(Image.open(io.BytesIO(glb.view(glb.json["images"][0]["bufferView"]))))
+    assert np.array_equal(picture[:120, :, :3], texture[:120])
+    assert picture[:120, :, 3].min() > 127 > picture[120:, :, 3].max()
+
+
+def test_a_fine_texture_reaches_the_splats(textured_world, tmp_path):
+    path = export(textured_world[0], tmp_path / "wall.ply", "--as", "splats", "--no-sky", "--up", "z")
+    splats = PlyData.read(path)["vertex"]
+    assert len(splats) == 16 * 29 * 59
+    texel = np.rint(splats["y"] / 0.01 + 1.5).astype(int)
+    assert np.array_equal(splats["f_dc_0"] > 0, texel % 4 < 2) and np.abs(splats["f_dc_0"]).min() > 0.5
