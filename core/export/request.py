@@ -10,7 +10,7 @@ from ..errors import UserError
 from ..geometry.projection import lengths
 from ..protocols import Reporter
 from ..storage.sheets import require_sheets
-from ..storage.world import POINTS, REFINED, World, part_names
+from ..storage.world import POINTS, World, check_output, part_names
 from ..types import Array, Sheet
 from .transform import UP_AXES, moved, volume_scale
 
@@ -18,7 +18,6 @@ MIN_BUDGET = 2000  # For each part. Less no longer holds its outline.
 SCALE_RANGE = (1e-4, 1e4)  # Of the matrix, along any direction. Beyond, float32 vertices lose the detail.
 MAX_OFFSET = 1e5  # m. There, float32 resolves a centimetre.
 SKY_RADIUS = 900.0  # m: as far as fits within the 1 km at which Unity and Blender stop drawing.
-WORLD_FOLDERS = ("spheres", "joins", "sources", "history", REFINED)
 
 
 @dataclass(frozen=True)
@@ -134,8 +133,7 @@ class Export:
     def _check_path(self) -> None:
         if self.path.is_dir():
             raise UserError(f"{self.path} is a folder.", "Give a file's name.")
-        if any(self.path.resolve().is_relative_to(self.world.file(name).resolve()) for name in WORLD_FOLDERS):
-            raise UserError(f"{self.path} is among the world's own files.", "Export to another folder.")
+        check_output(self.path)
 
 
 def split_budget(budget: int, weights: Array, least: int) -> list[int]:

@@ -13,7 +13,7 @@ from ...export.sky_files import write_all_skies
 from ...export.splats_file import export_splats
 from ...export.transform import UP_AXES
 from ...protocols import Reporter
-from ...storage.world import open_world
+from ...storage.world import open_finished
 
 KINDS = {
     "mesh": (export_mesh, "triangles"),
@@ -55,7 +55,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace, reporter: Reporter) -> None:
     export = Export(
-        open_world(arguments.folder),
+        open_finished(arguments.folder, reporter),
         arguments.out,
         only=tuple(Path(part).as_posix() for part in arguments.parts),
         matrix=np.reshape(arguments.matrix, (4, 4)),

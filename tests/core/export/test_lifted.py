@@ -8,6 +8,7 @@ import pytest
 from core.export.readers import GlbFile, export, top_at
 from PIL import Image
 from plyfile import PlyData
+from scipy import ndimage
 from sphericaldreamer.core.export.collider import REACH, collider, footprint
 from sphericaldreamer.core.export.meshing import sheet_meshes
 from sphericaldreamer.core.geometry.projection import lengths, panorama_rays
@@ -49,14 +50,24 @@ def room():
     ]
 
 
-def seen_from(eye, meshes, rays):
-    """The distance to the nearest triangle along each of a few rays."""
-    corners = np.concatenate([mesh.positions[mesh.triangles] for mesh in meshes]) - eye
-    edges = np.cross(corners, np.roll(corners, -1, axis=1))
-    volumes = np.einsum("ti,ti->t", edges[:, 0], corners[:, 2])
-    sides = (edges * np.sign(volumes)[:, None, None]) @ rays.T
-    hit = (sides >= 0).all(axis=1) & (volumes != 0)[:, None]
-    return np.where(hit, np.abs(volumes)[:, None] / np.maximum(sides.sum(axis=1), 1e-30), np.inf).min(axis=0)
+def seen_from(eye, sheets, budget, rays):
+    """The distance along each of a few rays to the nearest triangle that alpha leaves there."""
+    nearest = np.full(len(rays), np.inf)
+    for sheet, mesh in zip(sheets, sheet_meshes(sheets, EYE, budget), strict=True):
+        corners = mesh.positions[mesh.triangles] - eye
+        edges = np.cross(np.roll(corners, -1, axis=1), np.roll(corners, -2, axis=1))
+        volumes = np.einsum("ti,ti->t", edges[:, 0], corners[:, 0])
+        weights = (edges * np.sign(volumes)[:, None, None]) @ rays.T
+        triangle, ray = np.nonzero((weights >= 0).all(axis=1) & (weights.sum(axis=1) > 0))
+        weights = weights[triangle, :, ray]
+        uvs = (
+            np.einsum("nk,nkj->nj", weights, mesh.uvs[mesh.triangles[triangle]])
+            / weights.sum(axis=1)[:, None]
+        )
+        column, row = (uvs * sheet.mask.shape[::-1]).astype(int).T
+        shown = sheet.mask[row, column] | (sheet.layer == Layer.GROUND)
+        np.minimum.at(nearest, ray[shown], (np.abs(volumes[triangle]) / weights.sum(axis=1))[shown])
+    return nearest
 
 
 @pytest.mark.parametrize("eye", [EYE, (0, 3, 1.7), (0, 0, 4.7)])
@@ -65,18 +76,19 @@ def test_land_to_the_horizon_has_no_hole_and_keeps_its_distance(eye):
     targets *= (np.geomspace(1, 60, len(targets)) / lengths(targets))[:, None]
     targets[::4, 0], targets[::4, 1] = -lengths(targets[::4]), 1e-4  # Where the sheets meet themselves.
     distances = lengths(targets - eye)
-    found = seen_from(eye, sheet_meshes(plain(), EYE, 8000), (targets - eye) / distances[:, None])
-    assert np.abs(found / distances - 1).max() < 0.01
+    found = seen_from(eye, plain(), 8000, (targets - eye) / distances[:, None])
+    assert np.abs((1 - found / distances) * eye[2]).max() < 0.03  # Metres above or below the plain.
 
 
 def test_a_thin_post_keeps_its_own_distance_and_the_wall_behind_it_too():
     columns = np.arange(UP.shape[1])
     post, gap = np.abs(columns - 200.5) < 1, np.abs(columns - 200.5) == 1.5
     sheet = lifted("near", Layer.BACKGROUND, np.where(post, 3.0, 9.0) + 0 * UP, (np.abs(UP) < 0.3) & ~gap)
-    meshes = sheet_meshes([sheet], EYE, 6000)
     for column, depth in ((200, 3), (196, 9), (205, 9)):
         between = RAYS[110:146, column] + RAYS[111:147, column + 1] + RAYS[110:146, column + 1]
-        assert np.allclose(seen_from(EYE, meshes, between / lengths(between)[:, None]), depth, rtol=0.02)
+        assert np.allclose(
+            seen_from(EYE, [sheet], 6000, between / lengths(between)[:, None]), depth, rtol=0.02
+        )
 
 
 def test_a_closed_body_faces_outward():
@@ -88,7 +100,10 @@ def test_a_closed_body_faces_outward():
     sheet = Sheet("object-001", Layer.FOREGROUND, positions, scene.paint(positions, 128), mask)
     (mesh,) = sheet_meshes([sheet], EYE, 1500)
     outward = mesh.positions[mesh.triangles].mean(axis=1) - (5, 0, 1.7)
-    assert np.einsum("ij,ij->", mesh.face_normals(), outward) / 6 == pytest.approx(4 / 3 * np.pi, rel=0.1)
+    column, row = (mesh.uvs[mesh.triangles].mean(axis=1) * mask.shape[::-1]).astype(int).T
+    shown = ndimage.binary_erosion(mask)[row, column]
+    assert (np.einsum("ij,ij->i", mesh.face_normals(), outward)[shown] > 0).all()
+    assert np.abs(lengths(outward[shown]) - 1).max() < 0.05 and np.ptp(outward[shown, 0]) > 1.9
 
 
 def collider_of(sheets):
