@@ -75,7 +75,7 @@ def _list_from(value: Any, what: str) -> tuple[Any, ...]:
 
 
 def _settings_from(data: Any, kind: type, what: str) -> dict[str, Any]:
-    """A JSON object as the fields of a dataclass. 20 and 20.0 must key the same results."""
+    """A JSON object as the fields of a dataclass. Null leaves a field at its default."""
     _require(isinstance(data, dict), f"{what} is {_shown(data)}.", "Give an object: { … }.")
     types = {setting.name: setting.type for setting in fields(kind)}
     for name in data:
@@ -85,12 +85,16 @@ def _settings_from(data: Any, kind: type, what: str) -> dict[str, Any]:
                 f"{what} has a setting {_shown(name)} that is not known.",
                 f'Did you mean "{near[0]}"?' if near else f"Choose from {', '.join(types)}.",
             )
-    return {
-        name: float(value)
-        if types[name] in (float, float | None) and _is_number(value) and abs(value) <= MAX_COORDINATE
-        else value
-        for name, value in data.items()
-    }
+    return {name: _as_declared(value, types[name]) for name, value in data.items() if value is not None}
+
+
+def _as_declared(value: Any, kind: object) -> Any:
+    """JSON has one kind of number, and 20 and 20.0 must key the same results."""
+    if _is_number(value) and abs(value) <= MAX_SEED:
+        if kind in (float, float | None):
+            return float(value)
+        return int(value) if value % 1 == 0 else value
+    return value
 
 
 @dataclass(frozen=True)
@@ -116,7 +120,8 @@ class Stop:
 
     def __post_init__(self) -> None:
         _require(
-            all(isinstance(text, str) for text in (self.panorama or "", self.image or "", self.prompt)),
+            all(isinstance(text, str) for text in (self.panorama or "", self.image or "", self.prompt))
+            and "\0" not in (self.file or ""),
             "A stop's file name or prompt is not text.",
             "Give them as strings.",
         )

@@ -295,12 +295,12 @@ def open_world(folder: Path) -> World:
     try:
         data = json.loads(text)
         for name, newest in (("format", FORMAT), ("method", METHOD)):
-            if data.get(name, 1) > newest:
+            if int(data.get(name, 1)) > newest:
                 raise UserError(
                     f"The world in {folder} has {name} {data[name]}; this version has {name} {newest}.",
                     "Update SphericalDreamer.",
                 )
-        return _world(_from_format_1(data, folder) if data["format"] == 1 else data, folder)
+        return _world(_from_format_1(data, folder) if int(data["format"]) == 1 else data, folder)
     except (AttributeError, KeyError, OverflowError, RecursionError, TypeError, ValueError) as error:
         reason = f"{error} is missing or not known" if isinstance(error, KeyError) else error
         raise UserError(

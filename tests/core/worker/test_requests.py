@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from sketches import done, edit, files, outcome, places_of, refused, spec_file
+from sphericaldreamer.core.spec import WorldSpec
 from sphericaldreamer.core.storage import steps
 from sphericaldreamer.core.storage.world import open_world
 
@@ -162,6 +163,12 @@ def test_options_beside_a_spec_count_or_are_refused(sketching, photos, tmp_path,
 def test_a_mistake_in_a_spec_is_named(tmp_path, capsys, spec, message):
     path = spec_file(tmp_path / "spec.json", {"stops": [{"prompt": "moor"}]} | spec)
     refused(capsys, message, "generate", "--spec", path, "--out", tmp_path / "world")
+
+
+def test_a_spec_means_the_same_however_its_numbers_are_spelled():
+    plain = {"stops": [{"prompt": "moor", "seed": 4, "nadir_patch": 20.0}], "sky": 0}
+    spelled = {"stops": [{"prompt": "moor", "seed": 4.0, "nadir_patch": 20, "projection": None}], "sky": 0.0}
+    assert len({json.dumps(WorldSpec.from_json(spec).to_json()) for spec in (plain, spelled)}) == 1
 
 
 @pytest.mark.parametrize("left", [slice(0), slice(100), None], ids=["empty", "cut off", "deleted"])
