@@ -26,6 +26,7 @@ STEEPEST = 0.3  # The upward share of the normal of land that still counts as fl
 MAX_SPLIT = 32  # Samples along a quad's side.
 MIN_AREA = 0.01  # m² of surface over a node. Less is a twig or a stray point.
 MARGIN = 2  # Nodes by which the floor goes on past its edge, under the walls that stand there.
+SUNK = 0.005  # m. A ray that passes the unseen collider would skip ground in the very same plane.
 TRIANGLES_PER_PART = 12_000
 
 _ROW = 2**24  # A node's key is x * _ROW + y, in cells.
@@ -123,7 +124,7 @@ def collider(footprints: Sequence[Footprint], eye_height: float) -> Mesh | None:
         corners, present = _find(nodes, nodes[owners == owner, None] + CORNERS @ (_ROW, 1))
         used, corners = np.unique(corners[present.all(axis=1)], return_inverse=True)
         x, y = np.divmod(nodes[used] + _ROW // 2, _ROW)
-        points = np.column_stack([x * CELL, (y - _ROW // 2) * CELL, heights[used]])
+        points = np.column_stack([x * CELL, (y - _ROW // 2) * CELL, heights[used] - SUNK])
         points, faces = _decimated(
             points, grid_triangles(corners.reshape(-1, 4))[:, ::-1], TRIANGLES_PER_PART
         )

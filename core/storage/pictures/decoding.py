@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
 
 from ...errors import UserError
 from ...types import Array
@@ -29,6 +29,7 @@ _LOST_JPEG_DATA = re.compile(r"premature end|bad \w+ code|instead of RST", re.IG
 _GPANO_FIELD = re.compile(rb"""(GPano:\w+)\s*(?:=\s*["']|>)\s*([\w.+-]+)""")
 
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # Photoshop can write megabytes of history.
 pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
