@@ -59,6 +59,8 @@ class FakeDepth:
             blue = view[..., 2].astype(np.float32)
             inverse = np.where(blue > 120, 0, blue / BLUE_PER_INVERSE_METRE)
             results.append((5 + 3 * index) * (inverse / ahead + 0.002 * (index % 3)))
+        if len(views) == 1:  # The last downward view comes alone when the upward ones are skipped.
+            self.views += -self.views % len(CAMERAS)
         return np.array(results, np.float32)
 
 
@@ -74,6 +76,9 @@ class FakeMasks:
 class FakeSky:
     def likelihood(self, panorama):
         return (panorama[..., 2] > (SKY[2] + BLUE_PER_INVERSE_METRE / EYE_HEIGHT) / 2).astype(np.float32)
+
+    def rig_likelihood(self, view):
+        return (view.max(axis=2) < 30).astype(np.float32)
 
 
 class FakePeople:
