@@ -276,10 +276,11 @@ class WorldSpec:
         stops = _list_from(settings["stops"], '"stops"')
         _require_range("number of spheres", len(stops), 1, MAX_SPHERES)
         points = _list_from(settings.get("path", ()), '"path"')
+        models["loras"] = _list_from(models.get("loras", ()), '"loras"')
         nested = {
             "stops": tuple(_stop_from(stop, index) for index, stop in enumerate(stops)),
             "path": tuple(_list_from(point, "A point of the path") for point in points),
-            "models": ModelChoice(**models | {"loras": _list_from(models.get("loras", ()), '"loras"')}),
+            "models": ModelChoice(**models),
         }
         return cls(**settings | nested)
 

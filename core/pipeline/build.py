@@ -42,6 +42,7 @@ def build_world(
     stored = stored_world(folder)
     check_sources(spec.stops, folder)
     world = World(folder, replace(spec, stops=as_stored(spec.stops, folder, stored)))
+    settled = settled and as_stored(settled, folder, stored)  # An older world's copies get new names.
     world.announce = lambda message: reporter.emit("note", message=message)
     require_readable_edits(world)
     roles = _roles(spec, until_panoramas)

@@ -86,9 +86,9 @@ def turned_for(heading: float, use: int, uses: int) -> float:
     return (heading + use * 360 / uses) % 360 if use else heading
 
 
-def stops_from(arguments: Namespace, count: int | None, prompts: Sequence[str] | None = None) -> Stops:
+def stops_from(arguments: Namespace, count: int | None, prompts: Sequence[str] = ("",)) -> Stops:
     """Files repeat to make `count` stops; prompts are spread evenly over them."""
-    files, prompts = arguments.panorama or [], arguments.prompt or prompts or [""]
+    files, prompts = arguments.panorama or [], arguments.prompt or prompts
     if not (files or arguments.image or arguments.prompt):
         raise UserError("There is nothing to make spheres from.", "Give --panorama, --prompt or --image.")
     given = max(len(files), len(prompts))

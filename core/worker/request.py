@@ -187,7 +187,7 @@ def _carried(stops: Stops, known: list[Stop], stored: World, arguments: Namespac
         if old.id not in stored.stop_ids:
             # One more use of a file reads it as the others do.
             names = FILE_SETTINGS["panorama" if new.panorama else "image"]
-            settings |= {name: getattr(by_file.get(old.file, new), name) for name in names}
+            settings |= {name: getattr(by_file.get(old.file or "", new), name) for name in names}
         settings |= file_settings(arguments, new) | ({"prompt": new.prompt} if arguments.prompt else {})
         carried.append(replace(old, panorama=new.panorama, image=new.image, **settings))
     return replace(stored.spec, stops=tuple(carried))

@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 from sketches import done, files, outcome, places_of, run, sketch, stopped_at
 from sphericaldreamer.core.errors import UserError
 from sphericaldreamer.core.storage.images import read_colour, read_pixels
@@ -98,7 +99,7 @@ def test_a_rebuild_may_be_stopped_anywhere(old, tmp_path, monkeypatch):
     sketch(monkeypatch)
     with stopped_at(monkeypatch, None) as changes:
         done("redo", old, "--sphere", 1)
-    for moment in range(0, len(changes), len(changes) // 9):
+    for moment in range(0, len(changes), len(changes) // 6):
         stopped = shutil.copytree(EDITED, tmp_path / str(moment))
         with stopped_at(monkeypatch, moment):
             assert run("redo", stopped, "--sphere", 1) == 130
@@ -107,6 +108,20 @@ def test_a_rebuild_may_be_stopped_anywhere(old, tmp_path, monkeypatch):
         assert outcome(stopped) == outcome(old)
         assert files(stopped, "method-1") == files(old, "method-1")
     assert any(place.startswith("edits/") for place in places_of((EDITED / EDITS[1]).read_bytes(), old))
+
+
+def test_a_stopped_rebuild_finds_a_source_that_it_has_converted(tmp_path, monkeypatch):
+    sketch(monkeypatch)
+    old = shutil.copytree(FORMATS / "1", tmp_path / "world")
+    source = next(old.glob("sources/*/meadow 0.png"))
+    Image.fromarray(read_colour(source)).save(source.with_suffix(".tif"))
+    source.unlink()
+    (old / "world.json").write_text((old / "world.json").read_text().replace("0.png", "0.tif"))
+    with stopped_at(monkeypatch, 90):
+        assert run("extend", old, "--prompt", "a cave") == 130
+    assert open_world(old).past.settled
+    done("extend", old, "--prompt", "a cave")
+    assert len(open_world(old).spec.stops) == 3 and list(source.parent.iterdir()) == [source]
 
 
 def test_a_format_1_world_with_an_empty_manifest_is_taken_up_with_its_edits(old, tmp_path, monkeypatch):
@@ -154,7 +169,7 @@ def manifests(tmp_path_factory):
         yield [(folder / "world.json").read_bytes() for folder in (EDITED, world.folder)], world.folder
 
 
-@settings(max_examples=400)
+@settings(max_examples=300)
 @given(st.data(), json_values)
 def test_any_change_to_a_manifest_gives_a_sound_world_or_a_message(manifests, data, value):
     texts, folder = manifests

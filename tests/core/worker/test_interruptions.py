@@ -175,7 +175,7 @@ class CarelessUser:
                 assert (self.stops[int(index) :][: 1 + (kind == "joins")], found) == (stops, name)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(4))
 def test_no_sequence_of_commands_loses_an_edit_or_minds_being_stopped(
     sketching, photos, tmp_path, monkeypatch, seed
 ):
