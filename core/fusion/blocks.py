@@ -24,7 +24,7 @@ from .opening import Rim
 from .standing import Body, Footing, move_shadow
 
 OVERLAP = np.radians(0.6)  # Kept past the rim, so that no crack opens between a sphere and a join.
-OVERHANG = 1.25  # Of the way to a join's middle: a thing that is kept whole may reach this far.
+SINKING = np.radians(12)
 IN_FRONT = 0.93  # Of the land's depth. What lies farther is all of a piece with the land.
 
 
@@ -68,34 +68,42 @@ def open_sphere(panorama: LayeredPanorama, site: Site, with_background: bool = T
     """Without its background layer, a sphere has holes behind all that stands before the land."""
     rays, links = panorama_rays(panorama.width), list(site.links.values())
     land, front = _slid([1 / panorama.background_depth, 1 / panorama.depth], rays, site)
-    opened, angles = np.zeros(land.shape, bool), {}
-    for k, link in site.links.items():
-        widest = opening.widest_angles(link, [other for other in links if other is not link])
-        angles[k] = np.minimum(site.layout.cut(land, link), widest)
-        roll, angle = opening.polar(rays, link)
-        inside = opening.at_roll(angles[k], roll) - angle
-        opened |= inside > OVERLAP
-        short_of_join = np.cos(np.maximum(angle + inside, angle)) / np.float32(opening.FARTHEST * link.length)
-        land = np.maximum(land, short_of_join * (inside < 2 * OVERLAP))
-    front = np.maximum(front, land)
+    land, angles, inside = _opened(land, rays, site)
+    front, opened = np.maximum(front, land), inside > OVERLAP
+    roofed = bool(links) and site.layout.keeps_sky(panorama.sky)
+    sky = panorama.background_sky & (not roofed)
+
+    near = near_layer(panorama)
+    if links:
+        near, front = _whole_pieces(near, (land, front), inside, sky, rays, links)
+    # Where sliding has brought both layers together, one is enough.
+    near = drawn(near & ((front > (1 + APART) / 2 * land) | wrapped.dilate(sky, 1)))
     land_at, front_at = (
         site.layout.placed(rays, inverse, links, site.eye_height) for inverse in (land, front)
     )
-
-    roofed = bool(links) and site.layout.keeps_sky(panorama.sky)
-    sky = panorama.background_sky & (not roofed)
-    near = near_layer(panorama) & ((front > (1 + APART) / 2 * land) | sky | wrapped.dilate(sky, 1))
-    near = _whole_pieces(near, Surface(front_at, front * IN_FRONT < land), opened, sky, links)
     bodies, covered = _bodies(panorama, rays, front_at, front, links)
     covered |= near
     picture = wrapped.choose(covered & ~panorama.sky, panorama.background, panorama.colour)
     # A pixel that nothing in front took over stays with the land, so the station loses none.
-    sky &= panorama.sky | covered | opened
+    sky &= panorama.sky | covered
     mask = with_footprints(~sky) & ~opened & (with_background | ~wrapped.erode(covered, 1))
     surface = Surface(land_at, mask)
     bodies, picture = _out_of_the_way(bodies, surface, picture, links)
     rims = {k: Rim.of(land_at, link, angles[k]) for k, link in site.links.items()}
     return Block(site, surface, picture, sky, Surface(front_at, near), panorama.colour, bodies, rims)
+
+
+def _opened(land: Array, rays: Array, site: Site) -> tuple[Array, dict[int, Array], Array]:
+    """The land, kept short of each join; each opening's angles; and the radians by which rays lie in one."""
+    deepest, angles = np.full(land.shape, -np.pi, np.float32), {}
+    for k, link in site.links.items():
+        widest = opening.widest_angles(link, [other for other in site.links.values() if other is not link])
+        angles[k] = np.minimum(site.layout.cut(land, link), widest)
+        roll, angle = opening.polar(rays, link)
+        inside = opening.at_roll(angles[k], roll) - angle
+        short_of_join = np.cos(np.maximum(angle + inside, angle)) / np.float32(opening.FARTHEST * link.length)
+        land, deepest = np.maximum(land, short_of_join * (inside < 2 * OVERLAP)), np.maximum(deepest, inside)
+    return land, angles, deepest
 
 
 def _slid(layers: list[Array], rays: Array, site: Site) -> list[Array]:
@@ -109,24 +117,24 @@ def _slid(layers: list[Array], rays: Array, site: Site) -> list[Array]:
     return list(inverse)
 
 
-def _whole_pieces(near: Array, front: Surface, opened: Array, sky: Array, links: list[Link]) -> Array:
-    """The pieces of the near layer that stay. `front.mask` is where they are of a piece with the land.
+def _whole_pieces(
+    near: Array, layers: tuple[Array, Array], inside: Array, sky: Array, rays: Array, links: list[Link]
+) -> tuple[Array, Array]:
+    """The near layer's mask and inverse depth, so that no piece of it ends in a cut.
 
-    One that lies mostly past a join's middle goes, and so does one that an opening would leave in the air.
+    A piece stays whole if it ends before a join's middle, and no opening leaves it in the air. Any other sinks
+    back into the land as it comes to the rim, and goes on in the join's picture.
     """
-    if not links:
-        return drawn(near)
-    beyond = np.max([front.positions @ (link.axis / link.length) for link in links], axis=0)
-    labels, count = wrapped.label(drawn(near))
+    (land, front), (labels, count) = layers, wrapped.label(near)
 
-    def share(condition: Array) -> Array:
-        return np.bincount(labels.ravel(), condition.ravel(), count + 1) / np.maximum(
-            np.bincount(labels.ravel()), 1
-        )
+    def anywhere(condition: Array) -> Array:
+        return np.bincount(labels[condition], minlength=count + 1) > 0
 
-    held = share(front.mask & ~sky & (~opened | (front.positions[..., 2] < 0) & (beyond < 1))) > 0
-    stays = (share(beyond > 1) < 0.5) & (held | (share(opened) < 0.5))
-    return drawn(near & stays[labels] & (beyond < OVERHANG))
+    beyond = np.max([rays @ (link.axis / link.length) for link in links], axis=0) > front
+    held = (front * IN_FRONT < land) & ~sky & ((inside < 0) | (rays[..., 2] < 0))
+    whole = (~anywhere(beyond) & (anywhere(held) | ~anywhere(inside > 0)))[labels] | ~near
+    sunk = np.where(whole, np.float32(0), wrapped.smoothstep(inside, -SINKING, 0))
+    return near & (whole | (inside < 0)), front + sunk * (land - front)
 
 
 def _bodies(

@@ -16,6 +16,7 @@ SKYLINE_STEPS = 24  # Places across the gap at which the two skylines are compar
 FLATTEST = 0.12  # Of its height: as far as a skyline is lowered to meet another.
 OUTLINE_REACH = 12.0  # Degrees within which one outline is drawn toward the other.
 GRAIN_ACROSS = (2.0, 4.0)  # m from the path. Farther out, the station saw as much as a walker does.
+FOOTPATH = (0.8, 1.8)  # m from the path, within which a join is made of the ground under its stations.
 TEXEL = 1.3  # Panorama pixels, as seen from straight above.
 
 
@@ -88,7 +89,7 @@ def _with_grain(capsule: Capsule, side: int, picture: Array, rng: np.random.Gene
     plan, exemplar_plan = (
         np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).astype(np.float32)
         for axes in (
-            (np.arange(start, 1.4 * link.length, texel), np.arange(-half_width, half_width, texel)),
+            (np.arange(start, 1.5 * link.length, texel), np.arange(-half_width, half_width, texel)),
             (around, around),
         )
     )
@@ -99,11 +100,14 @@ def _with_grain(capsule: Capsule, side: int, picture: Array, rng: np.random.Gene
         ).astype(np.float32)
         for place in (plan, exemplar_plan)
     )
-    weight = wrapped.smoothstep(np.abs(plan[..., 1]), half_width, half_width - np.ptp(GRAIN_ACROSS))
-    weight *= wrapped.smoothstep(plan[..., 0], start, start + 1) * wrapped.smoothstep(
-        plan[..., 0], 1.4 * link.length, 1.3 * link.length
+    within = wrapped.smoothstep(plan[..., 0], start, start + 0.7)
+    within *= wrapped.smoothstep(plan[..., 0], 1.5 * link.length, 1.4 * link.length)
+    aside = np.maximum(plan[..., 1] - link.left, -plan[..., 1] - link.right)
+    weights = (
+        within * wrapped.smoothstep(aside, *GRAIN_ACROSS[::-1]),
+        within * wrapped.smoothstep(aside + 0.2 * noise(plan, 0.7, rng), *FOOTPATH[::-1]),
     )
-    change = mixing.restore_grain(ground, plan, weight, texel, exemplar, rng) - ground
+    change = mixing.restore_ground(ground, plan, weights, texel, exemplar, rng) - ground
     points = capsule.rays * capsule.expected_depth[..., None]
     level = capsule.hole & (np.abs(points[..., 2] + height) < 0.4)
     ahead, left, up = (points[level] @ link.frame).T

@@ -12,7 +12,9 @@ PATCH = 0.45  # m
 EXEMPLAR_RING = (0.6, 1.4)  # m from a station: sharp, and clear of the tripod's retouched spot.
 EXEMPLAR_REACH = 2.0  # m
 GRAIN = 0.05  # m. Seen from the next station, finer detail is lost or drawn out into streaks.
-_NOISE = 64
+UNLIKE = (0.15, 0.35)  # Difference of colour, over the ground's own.
+CANDIDATES = 192
+_TABLE = 64  # Patches after which the choice repeats.
 
 
 def mix_across_scales(first: list[Array], second: list[Array], share: Array, wobble: Array) -> Array:
@@ -41,31 +43,52 @@ def soften(image: Array, sigma: float) -> Array:
     return cv2.blur(cv2.blur(cv2.blur(image, (side, side)), (side, side)), (side, side))
 
 
-def restore_grain(
-    ground: Array, plan: Array, weight: Array, texel: float, exemplar: Array, rng: np.random.Generator
-) -> Array:
-    """Replace the finest detail of a top-down picture with patches of the sharp ground round a station.
+def _patch_places(
+    plan: Array, exemplar: Array, texel: float, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """For each place, a column and row of the exemplar. Patches are ragged, and of its most usual ground."""
+    ragged = np.dstack([noise(plan, PATCH / 3, rng), noise(plan, PATCH / 3, rng)]) * np.float32(PATCH / 5)
+    patch = np.floor((plan + ragged) / PATCH)
+    picks = rng.uniform(*EXEMPLAR_RING, CANDIDATES) * np.exp(2j * np.pi * rng.random(CANDIDATES))
+    picks = np.column_stack([picks.real, picks.imag]).astype(np.float32)
+    colours = wrapped.remap(soften(exemplar, PATCH / texel / 3), *((picks + EXEMPLAR_REACH) / texel).T[::-1])
+    usual = np.argsort(lengths(colours - np.median(colours, axis=0)))[: CANDIDATES // 3]
+    index = patch.astype(np.int32) % _TABLE
+    chosen = picks[rng.choice(usual, (_TABLE, _TABLE))][index[..., 0], index[..., 1]]
+    source = (chosen + plan - (patch + 0.5) * PATCH + EXEMPLAR_REACH) / texel
+    return source[..., 1], source[..., 0]
 
+
+def restore_ground(
+    ground: Array,
+    plan: Array,
+    weights: tuple[Array, Array],
+    texel: float,
+    exemplar: Array,
+    rng: np.random.Generator,
+) -> Array:
+    """Mend a top-down picture with patches of the sharp ground round a station.
+
+    The first of the `weights` is for its finest detail. The second is for all of it, where it shows something
+    else than that ground, such as a bush or a valley drawn out flat.
     Both pictures are float32 at `texel` metres a pixel; the exemplar is centred on the station.
     """
-    warped = plan + np.dstack([noise(plan, PATCH / 3, rng), noise(plan, PATCH / 3, rng)]) * np.float32(
-        PATCH / 5
-    )
-    patch = np.floor(warped / PATCH)
-    index = patch.astype(np.int32) % _NOISE
-    picks = rng.uniform(*EXEMPLAR_RING, (_NOISE, _NOISE)) * np.exp(2j * np.pi * rng.random((_NOISE, _NOISE)))
-    picks = np.dstack([picks.real, picks.imag]).astype(np.float32)[index[..., 0], index[..., 1]]
-    source = (picks + plan - (patch + 0.5) * PATCH + EXEMPLAR_REACH) / texel
-    sharp, broad = (
-        wrapped.remap(picture, source[..., 1], source[..., 0], cv2.INTER_NEAREST)
-        for picture in (exemplar, soften(exemplar, GRAIN / texel))
+    places = _patch_places(plan, exemplar, texel, rng)
+    sharp, broad, broadest = (
+        wrapped.remap(picture, *places, cv2.INTER_NEAREST)
+        for picture in (exemplar, soften(exemplar, GRAIN / texel), soften(exemplar, PATCH / texel / 3))
     )
     own = soften(ground, GRAIN / texel)
     own_level, level = own.mean(axis=2, keepdims=True) + 12, broad.mean(axis=2, keepdims=True) + 12
     # Gravel does not belong on water or grass, so the patch must be of the same hue.
-    weight = weight * (1 - wrapped.smoothstep(lengths(own / own_level - broad / level), 0.25, 0.5))
+    weight = weights[0] * (1 - wrapped.smoothstep(lengths(own / own_level - broad / level), 0.25, 0.5))
     grain, streaks = (sharp - broad) * np.minimum(own_level / level, 1.5), ground - own
     # Smooth sand is no better than the streaks of a bush.
     strength = [soften(np.abs(detail[..., 1]), PATCH / texel / 2) + 0.1 for detail in (grain, streaks)]
     weight = weight * wrapped.smoothstep(strength[0] / strength[1], 0.5, 1.0)
-    return ground + weight[..., None] * (grain - streaks)
+    mended = ground + weight[..., None] * (grain - streaks)
+
+    usual = soften(broadest, PATCH / texel)
+    unlike = soften(lengths(own - usual) / (lengths(usual) + 30), PATCH / texel / 2)
+    share = wrapped.smoothstep(weights[1] * wrapped.smoothstep(unlike, *UNLIKE), 0.1, 0.9)[..., None]
+    return mended + share * (sharp - broadest + usual - mended)

@@ -13,7 +13,7 @@ from ..route.links import Link
 from ..types import Array, Sheet
 from .sliding import CORRIDOR, HEADROOM
 
-MAX_MAGNIFICATION = 3.0  # A thing that has to move goes where it looks no more enlarged than this.
+MAX_MAGNIFICATION = 4.0  # A thing that would look more enlarged than this from the path is in the way.
 SHADOW_WIDTH = 512
 SHADOW_REACH = (1.0, 2.0)  # Radii of an object, from its middle: all shade is its own, and none is.
 LEAST_RADIUS = 0.4  # m
@@ -39,9 +39,9 @@ class Body:
         """The shortest level move that takes it out of the corridor; zero if it is clear."""
         ahead, left, up = (self.points @ link.frame).T
         left = left[(up < HEADROOM) & (ahead > -CORRIDOR / 2)]
-        if not ((left < link.left + CORRIDOR) & (left > -link.right - CORRIDOR)).any():
+        room = max(CORRIDOR, float(lengths(self.foot[:2])) / MAX_MAGNIFICATION * (ahead.min() > 0))
+        if not ((left < link.left + room) & (left > -link.right - room)).any():
             return np.zeros(3, np.float32)
-        room = max(CORRIDOR, float(lengths(self.foot[:2])) / MAX_MAGNIFICATION)
         moves = (link.left + room - left.min(), -link.right - room - left.max())
         return min(moves, key=abs) * link.frame[:, 1]
 

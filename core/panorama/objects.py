@@ -9,7 +9,7 @@ from ..types import Array
 
 SHAPE_WIDTH = 1024
 THICKEST = 1.2  # m from an object's middle to its back.
-BULGE = 0.6  # Of that, toward the station. The depth map has already rounded the front a little.
+BULGE = 0.8  # Of that, toward the station. The depth map has already rounded the front a little.
 LUMPS = 0.2  # Of the thickness.
 MAX_LEAN = 0.35  # In log depth: how far the network may move a part of an object from the whole.
 STOUT = (2.0, 6.0)  # Degrees from an object's outline to its middle.
@@ -32,7 +32,7 @@ def number_objects(foreground: Array, sky: Array) -> Array:
 
 
 def _potential(mask: Array) -> Array:
-    """u with ∇²u = −1 in the mask, in square pixels. √(2u) is the half thickness that makes a strip round."""
+    """u with ∇²u = −1 in the mask, in square pixels."""
     inside = wrapped.resize(mask, min(SHAPE_WIDTH, mask.shape[1]))
     used = wrapped.dilate(inside, 1)
     edges = laplace.pixel_edges(used)
@@ -45,12 +45,21 @@ def _potential(mask: Array) -> Array:
 
 
 def _half_thickness(colour: Array, mask: Array, potential: Array) -> Array:
-    """In radians, at the mask's pixels. Lit patches stand out and dark ones sink, so a bush is no balloon."""
+    """In radians, at the mask's pixels. Lit patches stand out and dark ones sink, so a bush is no balloon.
+
+    It is a lens, not a ball, whose flanks would be a few pixels drawn out into streaks.
+    """
     grey, degree = colour[..., 1] + np.float32(10), wrapped.per_degree(mask)
     fine, broad = (wrapped.weighted_blur(grey, mask, sigma * degree)[mask] for sigma in (0.5, 3.0))
-    thickness = np.sqrt(2 * potential[mask]) * (1 + LUMPS * np.tanh(3 * np.log(fine / broad)))
+    across, down = (
+        np.roll(potential, -1, axis=1) - np.roll(potential, 1, axis=1),
+        np.gradient(potential, axis=0),
+    )
+    # Across a strip, 2u + |∇u|² is the square of its half width.
+    half_width = np.sqrt((2 * potential + across**2 / 4 + down**2)[mask] + 1e-6)
+    thickness = 2 * potential[mask] / half_width * (1 + LUMPS * np.tanh(3 * np.log(fine / broad)))
     # Front and back meet on the outline.
-    return np.radians(thickness / degree) * wrapped.smoothstep(wrapped.distance_to(~mask, 4)[mask], 1.5, 3.5)
+    return np.radians(thickness / degree) * wrapped.smoothstep(wrapped.distance_to(~mask, 4)[mask], 1.5, 2.5)
 
 
 def bodies(colour: Array, depth: Array, labels: Array, land: Array) -> tuple[Array, Array]:

@@ -1,6 +1,5 @@
 """Stand the stored spheres in the world, and store what is lifted from them."""
 
-import json
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, lru_cache
@@ -16,16 +15,13 @@ from ..fusion.layouts import LAYOUTS, REACH
 from ..geometry import wrapped
 from ..geometry.resampling import resample
 from ..route.links import climb, crowding, links_of
-from ..storage.atomic import write_json
 from ..storage.ply import write_points
 from ..storage.sheets import write_sheets
 from ..storage.steps import Part, key_of
 from ..storage.world import PANORAMA, POINTS, sphere_name
 from ..types import Array, LayeredPanorama, PointCloud, Sheet
 from .job import Job
-from .survey import LAYER_FILES, SHAPE_FILES, SKY_MASK, Survey, read
-
-HEADING = "heading.json"
+from .survey import LAYER_FILES, SKY_MASK, Survey, read
 
 
 class Placement:
@@ -44,22 +40,23 @@ class Placement:
         job, part, stop = self.job, self.part(index), self.job.spec.stops[index]
         route, height = job.world.route, job.spec.eye_height
         axes = (link.axis for link in links_of(route, index).values())
-        exits = [round(float(np.degrees(np.arctan2(y, x))) - route.yaw(index), 2) for x, y, _ in axes]
-        taken = [way for k, way in enumerate(job.world.headings) if self.part(k).origin == part.origin]
+        exits = [round(float(np.degrees(np.arctan2(y, x))) - route.yaw(index), 2) % 360 for x, y, _ in axes]
+        taken = [way for k, way in enumerate(job.world.headings) if self.part(k).subject == part.subject]
 
-        def choose() -> dict[str, None]:
-            panorama, heading = self._layered(part), stop.heading
+        def clearest() -> float:
+            return clearest_heading(self._layered(part), height, exits, taken, stop.seed)
+
+        def fitting() -> float:
+            return fitting_spacing(self._layered(part), height, ways)
+
+        with job.stage("heading", part.name):
+            heading = stop.heading
             if heading is None:
-                heading = clearest_heading(panorama, height, exits, taken, stop.seed)
-            spacing = fitting_spacing(panorama, height, [way - heading for way in exits])
-            write_json(part.file(HEADING), {"heading": heading, "spacing": spacing})
-            return {HEADING: None}
-
-        choice = [taken, stop.seed] if stop.heading is None else stop.heading
-        job.step(part, "heading", key_of(part.hash(*SHAPE_FILES), height, exits, choice), choose)
-        chosen = json.loads(part.file(HEADING).read_bytes())
-        job.world.headings.append(float(chosen["heading"]))
-        job.world.spacings.append(float(job.spec.fixed_spacing or chosen["spacing"]))
+                heading = part.chosen("heading", key_of(height, exits, taken, stop.seed), clearest)
+            ways = [way - heading for way in exits]
+            spacing = job.spec.fixed_spacing or part.chosen("spacing", key_of(height, ways), fitting)
+        job.world.headings.append(float(heading))
+        job.world.spacings.append(float(spacing))
 
     def yaw(self, index: int) -> float:
         """Of the panorama's centre in the world."""

@@ -15,6 +15,7 @@ from ..storage.pictures.edits import read_edit, read_edit_mask
 from ..storage.steps import Part, key_of
 from ..storage.world import PANORAMA
 from ..types import Array, LayeredPanorama
+from .edited_detail import read_panorama
 from .job import Fill, Job
 
 DEPTH, SKY_MASK, FOREGROUND, BACKGROUND = "depth.exr", "sky.png", "foreground.png", "background.png"
@@ -38,7 +39,7 @@ def read(job: Job, part: Part, name: str) -> Array:
 
 def read_picture(job: Job, part: Part) -> Array:
     """The panorama in all the detail that it has and the quality allows."""
-    colour, step = read_edit(part.file(PANORAMA)), job.spec.geometry_width
+    colour, step = read_panorama(part), job.spec.geometry_width
     return wrapped.resize(colour, min(-(-colour.shape[1] // step) * step, job.spec.width))
 
 
