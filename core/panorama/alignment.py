@@ -2,7 +2,7 @@
 
 Each view's disparity gets a scale and an offset that vary bilinearly over a coarse grid. One robust linear
 least-squares problem in inverse depth makes the views agree where they overlap, lays the ground `eye_height`
-below the camera, and sends the sky to infinity.
+below the camera, and sends the sky to infinity but keeps the land from it.
 """
 
 from dataclasses import dataclass
@@ -21,10 +21,14 @@ SAMPLE_WIDTH = 160  # The panorama on which the views are compared.
 ROUNDS = 8
 SOFTENING = 0.05  # 1/m. Errors count relative to inverse depth, but not without limit far away.
 OUTLIER = 0.12  # Relative error at which a sample counts half.
-SMOOTHNESS = 20.0
+SMOOTHNESS = 40.0
 GROUND_WEIGHT = 1.0
 SURELY_GROUND = 0.6  # Sine of the angle below the horizon.
 SKY_WEIGHT = 0.2
+OPEN_SKY = 2.0  # Samples from any land. In a smaller gap the network sees the crown, not the sky.
+LAND_WEIGHT = 0.5  # Under a skyline of 45°. Under a low one, land may well be very far.
+TALLEST = 45.0  # m above the eye: high trees and houses.
+SKYLINE_BLUR = 14.0  # Degrees
 
 _UNKNOWNS = 2 * GRID * GRID * len(CAMERAS)
 
@@ -68,12 +72,22 @@ def _smoothness() -> Array:
     return np.kron(np.eye(2 * len(CAMERAS)), edges.T @ edges) / SOFTENING**2
 
 
+def least_inverse(sky: Array) -> Array:
+    """(1, W). The network calls the farthest land of any view infinite, but a high skyline is never far."""
+    land = 1 - wrapped.resize(sky.astype(np.float32), 360)[:90].mean(axis=0, keepdims=True)
+    skyline = wrapped.blur(np.minimum(land * np.pi / 2, np.pi / 4), SKYLINE_BLUR)[0]
+    degrees = (np.arange(sky.shape[1]) + 0.5) * 360 / sky.shape[1] - 0.5
+    return np.interp(degrees, np.arange(360), np.tan(skyline) / TALLEST, period=360).astype(np.float32)[None]
+
+
 def _solve(disparities: Array, sky: Array, eye_height: float) -> Array:
     rays = panorama_rays(SAMPLE_WIDTH)
     down = -rays[..., 2].ravel()
     area = np.sqrt(1 - down**2)
-    is_sky = wrapped.resize(sky.astype(np.float32), SAMPLE_WIDTH).ravel() > 0.9
-    views = [_seen(rays, camera) for camera in CAMERAS]
+    share = wrapped.resize(sky.astype(np.float32), SAMPLE_WIDTH)
+    is_sky, is_land = wrapped.erode(share > 0.9, OPEN_SKY).ravel(), (share < 0.5).ravel() & (down < 0)
+    least = np.broadcast_to(least_inverse(share), share.shape).ravel()
+    views = [_seen(rays, camera) for camera in CAMERAS[: len(disparities)]]
     designs = [_design(k, seen, disparities[k]) for k, seen in enumerate(views)]
 
     # Each block: rows, their targets, their weights, and rows that give the inverse depth at stake.
@@ -90,30 +104,44 @@ def _solve(disparities: Array, sky: Array, eye_height: float) -> Array:
         ground = GROUND_WEIGHT * wrapped.smoothstep(below, 0.0, SURELY_GROUND)
         weight = (ground + SKY_WEIGHT * is_sky[seen.index]) * area[seen.index]
         blocks.append((design, np.maximum(below, 0) / eye_height, weight, design))
+    exact = sum(len(block[1]) for block in blocks)
+    # These only bound the land: they count while it lies farther.
+    for seen, design in zip(views, designs, strict=True):
+        on_land = is_land[seen.index]
+        index, design = seen.index[on_land], design[on_land]
+        blocks.append(
+            (design, least[index], LAND_WEIGHT * (TALLEST * least[index]) ** 2 * area[index], design)
+        )
     rows, at_stake = (sparse.vstack([block[k] for block in blocks], format="csr") for k in (0, 3))
     target, weight = (np.concatenate([block[k] for block in blocks]) for k in (1, 2))
 
     prior = SMOOTHNESS * _smoothness() + 1e-3 * np.eye(_UNKNOWNS)
     trust = weight / (0.2 + SOFTENING) ** 2
+    trust[exact:] = 0
     solution = np.zeros(_UNKNOWNS)
     for _ in range(ROUNDS):
         weighted = rows.T @ sparse.diags(trust)
         solution = np.linalg.solve((weighted @ rows).toarray() + prior, weighted @ target)
         scale = np.maximum(at_stake @ solution, 0) + SOFTENING
-        trust = weight / (scale**2 + ((rows @ solution - target) / OUTLIER) ** 2)
-    return solution.reshape(len(CAMERAS), 2, GRID, GRID)
+        error = rows @ solution - target
+        trust = weight / (scale**2 + (error / OUTLIER) ** 2)
+        trust[exact:] = (
+            weight[exact:] / np.hypot(SOFTENING, error[exact:] / OUTLIER) / SOFTENING * (error[exact:] < 0)
+        )
+    return solution.reshape(len(CAMERAS), 2, GRID, GRID)[: len(disparities)]
 
 
 def _blend(maps: Array, width: int) -> Array:
+    """0 where no view looks."""
     rays = panorama_rays(width)
     total, weights = np.zeros((2, rays.size // 3), np.float32)
-    for camera, values in zip(CAMERAS, maps, strict=True):
+    for camera, values in zip(CAMERAS, maps, strict=False):
         seen = _seen(rays, camera)
         # A view that looks up or down has no horizon to judge by, so level views prevail.
         weight = seen.weight * (1.0 if camera.pitch == 0 else 0.25)
         total[seen.index] += weight * wrapped.remap(values, seen.column, seen.row) * seen.cosine
         weights[seen.index] += weight
-    return (total / weights).reshape(rays.shape[:2])
+    return (total / np.maximum(weights, 1e-12)).reshape(rays.shape[:2])
 
 
 def _normalised(disparities: Array) -> Array:
@@ -122,7 +150,7 @@ def _normalised(disparities: Array) -> Array:
 
 
 def align(disparities: Array, sky: Array, eye_height: float, width: int) -> Array:
-    """(len(CAMERAS), SIZE, SIZE) disparities to a panorama of inverse depth, in 1/m."""
+    """The (SIZE, SIZE) disparities of the first `CAMERAS` to a panorama of inverse depth, in 1/m."""
     disparities = _normalised(disparities)
     tents = _tents(np.arange(SIZE))
     fields = (tents @ _solve(disparities, sky, eye_height) @ tents.T).astype(np.float32)

@@ -1,10 +1,12 @@
 """Turn a network's soft depth edges into steps on the picture's own, and part the land from the sky."""
 
+import cv2
 import numpy as np
 
 from ..geometry import wrapped
 from ..geometry.projection import latitudes, lengths
 from ..types import Array
+from .surfaces import STANDS_OUT, behind_stems
 
 SOFTNESS = 1.4  # Degrees to each side of an edge over which the network blurs it.
 STRIDES = 7  # In which a pixel crosses that span.
@@ -12,8 +14,14 @@ STEEP = 0.07  # Change of inverse depth in a degree, as a share of it, beyond th
 RIPPLE = 0.003  # 1/m in a degree: the network's noise far away.
 MIN_STEP = 0.1  # Share of the nearer inverse depth. A smaller step is relief, and stays soft.
 DOUBT = 15.0  # Levels. Colour must differ by about this much to overrule the network.
+GRAIN = 0.2  # Degrees
+STEM_SEEN = np.radians([27, 7])  # The elevations between which the level views show a stem well.
+STEM_TALL = 8.0  # Degrees above those.
+STEM_LOST = 3.0  # Degrees of sky or of changing colour that end it.
+STEM_CHANGE = 45.0  # Levels
 LACE = 0.15  # The share of sky round a twig.
-CROWN = 3.0  # Degrees within which a twig finds the tree that it belongs to.
+CROWN = 4.0  # Degrees within which a twig finds the tree that it belongs to.
+SCANT = 0.0015  # 1/m. A lower mean of the land within that reach is no tree.
 
 
 def _ends(inverse: Array) -> tuple[Array, list[tuple[Array, Array]]]:
@@ -44,13 +52,22 @@ def snap_edges(inverse: Array, colour: Array, sky: Array) -> Array:
     unlike_near, unlike_far = (lengths(soft[on_ramp] - wrapped.remap(soft, *end)) for end in ends)
     own = inverse[on_ramp]
     share = (own - far) / np.maximum(near - far, 1e-6)
-    vote = share - 0.5 + 0.45 * np.tanh((unlike_far - unlike_near) / DOUBT)
+    likeness = np.zeros_like(inverse)
+    likeness[on_ramp] = np.tanh((unlike_far - unlike_near) / DOUBT)
+    # Neighbours vote together, or the grain of bark would fray its outline.
+    vote = (
+        share
+        - 0.5
+        + 0.45 * wrapped.weighted_blur(likeness, on_ramp, GRAIN * wrapped.per_degree(inverse))[on_ramp]
+    )
     before_sky = wrapped.remap(sky.astype(np.float32), *ends[1]) > 0.5
     snapped = inverse.copy()
     snapped[on_ramp] = np.where(
         near - far > MIN_STEP * near, np.where((vote > 0) | before_sky, near, far), own
     )
-    return snapped
+    return np.where(
+        on_ramp, wrapped.across_seam(lambda padded: cv2.medianBlur(padded, 3), snapped, 1), inverse
+    )
 
 
 def attach_twigs(inverse: Array, sky: Array) -> Array:
@@ -61,8 +78,31 @@ def attach_twigs(inverse: Array, sky: Array) -> Array:
     seen = np.maximum(inverse, 0) * (~sky & (latitudes(len(sky)) > 0)[:, None])
     weight, total = (wrapped.resize(values, width // 4) for values in (seen, seen * seen))
     sigma = CROWN * wrapped.per_degree(weight)
-    weight, total = (
-        wrapped.blur(values, sigma) + 0.05 * wrapped.blur(values, 4 * sigma) for values in (weight, total)
-    )
-    crown = wrapped.resize(total / np.maximum(weight, 1e-9), width)
+    weight, total = wrapped.blur(weight, sigma), wrapped.blur(total, sigma)
+    crown = wrapped.resize(total / np.maximum(weight, SCANT) * (weight > SCANT), width)
     return np.where(hanging & (inverse < 0.4 * crown), 0.8 * crown, inverse)
+
+
+def raise_stems(inverse: Array, colour: Array, sky: Array) -> Array:
+    """A trunk or pole that leaves the level views goes on upright. Looking up, the network loses it."""
+    latitude, per_degree = latitudes(len(sky)), wrapped.per_degree(sky)
+    top, bottom = np.searchsorted(-latitude, -STEM_SEEN)
+    level = np.cos(latitude)[:, None]
+    nearness = inverse[top:bottom] / level[top:bottom]
+    around = behind_stems(nearness)
+    stem = ((nearness > STANDS_OUT * around + RIPPLE) & ~sky[top:bottom]).mean(axis=0) > 0.95
+    # Against the sky it is never lost, and what hangs from it must stay with it.
+    stem &= wrapped.blur(sky[top : top + 1], STEM_TALL * per_degree / 2)[0] < 0.6
+    if not stem.any():
+        return inverse
+    columns, span = np.ascontiguousarray(colour[:bottom, stem]), round(2 * per_degree)
+    soft = cv2.blur(columns, (1, span)).astype(np.float32)
+    lost = sky[:top, stem] | (lengths(soft[:top] - soft[span : top + span]) > STEM_CHANGE)
+    goes_on = np.cumsum(lost[::-1], axis=0)[::-1] < STEM_LOST * per_degree
+    # A low stem may just end; one that is still there higher up has only been lost.
+    higher = round(top - STEM_TALL * per_degree)
+    goes_on &= inverse[higher, stem] / level[higher] > 1.15 * around[0, stem]
+    upright = nearness[0, stem] * level[:top] * (level[:top] > 0.25)
+    raised = inverse.copy()
+    raised[:top, stem] = np.maximum(inverse[:top, stem], upright * goes_on)
+    return raised

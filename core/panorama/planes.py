@@ -15,6 +15,8 @@ ASKEW = 0.3  # Radians by which a pixel may face away from its wall.
 LEAST_AREA = 0.03  # Steradians of a plane: about a door at 8 m.
 MOST_WALLS, MOST_CEILINGS = 16, 2
 SUPPORT = 3.0  # Degrees. A plane holds this far beyond the pixels that show it.
+LOW = 0.15  # Sine of elevation.
+GLAZING_BAR = 2  # Pixels to each side.
 SILL = 0.4  # m. An opening that reaches nearer to the floor is a way through.
 UP = np.array([0, 0, 1], np.float32)
 
@@ -27,8 +29,8 @@ def _misfit(inverse: Array, of_plane: Array) -> Array:
     return (inverse - of_plane) / (np.maximum(of_plane, 0) + SOFTENING / 3)
 
 
-def _mode(values: Array, weights: Array, span: tuple[float, float], blur: float) -> float:
-    """The commonest value. The span wraps."""
+def commonest_value(values: Array, weights: Array, span: tuple[float, float], blur: float) -> float:
+    """The peak of a histogram over a span that wraps."""
     counts, edges = np.histogram(values, 360, span, weights=weights)
     step = edges[1] - edges[0]
     return float(edges[gaussian_filter1d(counts, blur / step, mode="wrap").argmax()] + step / 2)
@@ -37,7 +39,7 @@ def _mode(values: Array, weights: Array, span: tuple[float, float], blur: float)
 def _commonest(normal: Array, rays: Array, inverse: Array, weight: Array) -> Array:
     """The plane with this normal on which most of the weight lies."""
     nearness = np.log(np.maximum(inverse, 1e-6) / np.maximum(rays @ normal, 1e-6))
-    return normal * np.exp(_mode(nearness, weight, (-5, 1.5), RIPPLE / 2))
+    return normal * np.exp(commonest_value(nearness, weight, (-5, 1.5), RIPPLE / 2))
 
 
 def _areas() -> Array:
@@ -51,20 +53,20 @@ def _walls(surfaces: Surfaces, all_rays: Array) -> Iterator[Plane]:
     for _ in range(MOST_WALLS):
         if left.sum() < LEAST_AREA:
             return
-        toward = _mode(bearing, left, (0, 2 * np.pi), ASKEW / 3)
+        toward = commonest_value(bearing, left, (0, 2 * np.pi), ASKEW / 3)
         facing = bell(2 * np.sin((bearing - toward) / 2), ASKEW)
         plane = _commonest(unit_vectors(np.array(toward), np.array(0.0)), rays, inverse, left * facing)
         for _ in range(3):
             weight = np.sqrt(left * facing * bell(_misfit(inverse, rays @ plane), RIPPLE)) / inverse
             plane[:2] = np.linalg.lstsq(rays[:, :2] * weight[:, None], inverse * weight, rcond=None)[0]
         fit = facing * bell(_misfit(inverse, rays @ plane), 1.5 * RIPPLE)
-        if (left * fit).sum() > LEAST_AREA:
+        area = left * fit
+        # A wall comes down to near eye level; the front of a crown does not.
+        if area.sum() > LEAST_AREA and area[rays[:, 2] < LOW].sum() > 0.05 * area.sum():
             shown = np.zeros(used.shape, np.float32)
             shown[used] = fit * surfaces.upright[used]
             yield plane, shown
-            left = left * (fit < 0.1)
-        else:
-            left = left * (facing < 0.5)
+        left = left * (fit < 0.1 if area.sum() > LEAST_AREA else facing < 0.5)
 
 
 def _ceilings(surfaces: Surfaces, rays: Array) -> Iterator[Plane]:
@@ -79,7 +81,7 @@ def _ceilings(surfaces: Surfaces, rays: Array) -> Iterator[Plane]:
 
 def _windows(misfit: Array, on_wall: Array, open_ended: Array) -> Array:
     """Pits in a wall that the wall surrounds, and that reach neither the floor nor the sky."""
-    pits, count = wrapped.label(misfit < -RIPPLE)
+    pits, count = wrapped.label(wrapped.dilate(misfit < -2 * RIPPLE, GLAZING_BAR))
     rim = (pits > 0) & wrapped.dilate(pits == 0, 1)
     walled, length, leaks = (
         np.bincount(pits[where], minlength=count + 1) for where in (rim & on_wall, rim, open_ended)
@@ -100,10 +102,10 @@ def flatten(inverse: Array, sky: Array, eye_height: float) -> Array:
             of_plane = small_rays @ plane
             low = small_rays[..., 2] < (SILL - eye_height) * of_plane
             window = _windows(
-                _misfit(surfaces.inverse, of_plane), support > 0.3, low | by_sky | (of_plane <= 0)
+                _misfit(surfaces.inverse, of_plane), support > 0.1, low | by_sky | (of_plane <= 0)
             )
             if window.any():
-                glazed = wrapped.resize(wrapped.dilate(window, 2), width)
+                glazed = wrapped.resize(window, width)
                 inverse[glazed] = np.maximum(inverse[glazed], rays[glazed.ravel()] @ plane)
         support = wrapped.resize(support.astype(np.float32), width)
         near = support > 0

@@ -9,22 +9,26 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.ndimage import map_coordinates
 from scipy.sparse.linalg import cg
 
 from ..geometry import wrapped
 from ..geometry.projection import latitudes, longitudes
 from ..types import Array
-from .planes import ASKEW
-from .surfaces import SOFTENING, WIDTH, Surfaces, bell, find_surfaces
+from .horizon import level_horizon
+from .planes import ASKEW, commonest_value
+from .surfaces import SOFTENING, WIDTH, Surfaces, bell, find_surfaces, shrunk
 
 NODES = (13, 36, 13)  # Of the correction, along latitude, longitude and log inverse depth.
 DOWN, ASIDE = (6, 0), (0, 12)  # Rows and columns between two pixels that a law compares: 4° and 8°.
 NEAREST_NODE = 1.0  # 1/m
+PLAIN_SEEN = (0.05, 0.3)  # Sines of the angles below the horizon between which a plain is judged.
 ROUNDS = 4
 # What a pixel's squared relative error counts under each law, beside the cost of bending the correction.
-GROUND, LEVEL, OVERHANG, BUILT = 0.3, 0.5, 2.0, 4.0
+GROUND, LEVEL, PLAIN, OVERHANG, BUILT = 0.3, 0.5, 2.5, 2.0, 4.0
+STEM = 40.0  # It has few pixels.
 STIFFNESS = (3.0, 3.0, 1.0)  # Between neighbouring nodes.
-TRUST = 0.05  # In the network, at each node.
+TRUST = 0.1  # In the network, at each node.
 
 
 def _node_coordinates(inverse: Array) -> tuple[Array, Array, Array]:
@@ -50,12 +54,9 @@ def _interpolation(inverse: Array) -> sparse.csr_matrix:
 
 
 def _corrected(inverse: Array, nodes: Array) -> Array:
-    row, column, depth = np.broadcast_arrays(*_node_coordinates(inverse))
-    # The depth slices lie side by side in one picture, each with its first column again at its end.
-    slices = np.concatenate([nodes, nodes[:, :1]], axis=1).transpose(0, 2, 1).astype(np.float32)
-    pairs = np.stack([slices[:, :-1], np.diff(slices, axis=1)], axis=-1).reshape(NODES[0], -1, 2)
-    found = wrapped.remap(pairs, column + np.floor(depth) * (NODES[1] + 1), row)
-    return inverse + (inverse + SOFTENING) * (found[..., 0] + depth % 1 * found[..., 1])
+    round_seam = np.concatenate([nodes, nodes[:, :1]], axis=1).astype(np.float32)
+    share = map_coordinates(round_seam, np.broadcast_arrays(*_node_coordinates(inverse)), order=1)
+    return inverse + (inverse + SOFTENING) * share
 
 
 def _smoothness() -> sparse.csr_matrix:
@@ -99,7 +100,24 @@ def _wall_law(surfaces: Surfaces) -> _Law:
     return _Law(BUILT * _along(wall, ASIDE) * same_wall, 0.04, ASIDE, toward / np.maximum(toward_next, 0.1))
 
 
-def _laws(surfaces: Surfaces, eye_height: float) -> list[_Law]:
+def _plain_law(surfaces: Surfaces, sky: Array, eye_height: float) -> _Law:
+    """What lies below the feet and runs out to a level horizon, such as the sea, has one height."""
+    down = -np.sin(latitudes(WIDTH // 2))[:, None]
+    plain, inverse = (
+        surfaces.ground * level_horizon(surfaces.inverse, shrunk(sky) > 0),
+        np.maximum(surfaces.inverse, 1e-6),
+    )
+    telling = plain * (down > PLAIN_SEEN[0]) * (down < PLAIN_SEEN[1])
+    height = np.exp(commonest_value(np.log(np.abs(down) / inverse), telling, (-1, 5), 0.1))
+    like = bell((inverse - down / height) / (inverse + SOFTENING), 0.3)
+    return _Law(
+        PLAIN * plain * like * (down < PLAIN_SEEN[1]) * (height > 1.25 * eye_height),
+        0.2,
+        offset=down / height,
+    )
+
+
+def _laws(surfaces: Surfaces, sky: Array, eye_height: float) -> list[_Law]:
     latitude = latitudes(WIDTH // 2)[:, None]
     below = np.roll(latitude, -DOWN[0], 0)
     same_height, same_distance = np.sin(latitude) / np.sin(below), np.cos(latitude) / np.cos(below)
@@ -110,6 +128,8 @@ def _laws(surfaces: Surfaces, eye_height: float) -> list[_Law]:
         _Law(BUILT * _along(surfaces.ceiling, DOWN), 0.03, DOWN, same_height),
         _Law(BUILT * _along(surfaces.upright, DOWN), 0.03, DOWN, same_distance),
         _Law(OVERHANG * _along(standing, DOWN) * surfaces.overhang, 0.1, DOWN, same_distance),
+        _Law(STEM * _along(surfaces.stem, DOWN), 0.1, DOWN, same_distance),
+        _plain_law(surfaces, sky, eye_height),
         _wall_law(surfaces),
     ]
 
@@ -121,7 +141,7 @@ def straighten(inverse: Array, sky: Array, eye_height: float) -> Array:
     change, index, values = _interpolation(small), np.arange(small.size).reshape(small.shape), small.ravel()
     area = np.cos(latitudes(len(small)))[:, None] * (index % 3 == 0)  # A third of the pixels say as much.
     blocks = []
-    for law in _laws(surfaces, eye_height):
+    for law in _laws(surfaces, sky, eye_height):
         weight = law.weight * area
         used = weight > 0.01
         own, other = index[used], np.roll(index, np.negative(law.shift), (0, 1))[used]

@@ -14,6 +14,8 @@ SOFTENING = 0.03  # 1/m. Errors count relative to inverse depth, but not without
 LEAN = (0.15, 0.3)  # Tangents by which a surface may lean back and forward, and still pass for upright.
 STEEPEST = np.radians(70)  # Nearer the poles, level distance says little.
 CREASE = 4  # Pixels over which the network rounds one.
+STEM_WIDTH = 14.0  # Degrees at most.
+STANDS_OUT = 1.3  # Times as near as what is on both sides of it.
 HILLSIDE = np.radians([1, 12])  # Ground that still rises between these elevations is a true slope.
 
 
@@ -25,6 +27,7 @@ class Surfaces:
     bearing: Array  # Radians: the longitude toward which an upright surface is nearest.
     ground: Array
     upright: Array
+    stem: Array  # Narrow, before its surroundings, and unbroken upward: a trunk or a pole, however bent.
     overhang: Array  # Leans toward the camera under open sky.
     ceiling: Array
 
@@ -39,8 +42,23 @@ def shrunk(picture: Array) -> Array:
     return cv2.resize(picture.astype(np.float32), size, interpolation=cv2.INTER_NEAREST_EXACT)
 
 
+def behind_stems(nearness: Array) -> Array:
+    """Rows of a panorama without what is narrower than `STEM_WIDTH` and stands out."""
+    reach = round(STEM_WIDTH * wrapped.per_degree(nearness) / 2)
+    window = np.ones((1, 2 * reach + 1), np.uint8)
+    return wrapped.across_seam(
+        lambda rows: cv2.morphologyEx(rows, cv2.MORPH_OPEN, window), nearness, 2 * reach
+    )
+
+
+def _stems(nearness: Array) -> Array:
+    stands_out = nearness > STANDS_OUT * behind_stems(nearness) + SOFTENING
+    return stands_out & (np.abs(np.gradient(nearness, axis=0)) < 0.04 * nearness)
+
+
 def find_surfaces(inverse: Array, sky: Array, eye_height: float) -> Surfaces:
     """From inverse depth that is not negative."""
+    some_land = wrapped.resize(sky.astype(np.float32), WIDTH) < 0.9
     picked, mean, sky = shrunk(inverse), wrapped.resize(inverse, WIDTH), shrunk(sky) > 0
     inverse = np.where(np.abs(mean - picked) < 0.1 * picked, mean, picked)
     latitude, land = latitudes(len(inverse))[:, None], wrapped.erode(~sky, 1)
@@ -65,6 +83,7 @@ def find_surfaces(inverse: Array, sky: Array, eye_height: float) -> Surfaces:
         bearing=longitudes(WIDTH) + np.arctan2(change, nearness),
         ground=lying * (latitude < 0) * (1 - hillside) * (1 - foot),
         upright=upright,
+        stem=_stems(inverse / np.cos(latitude)) * some_land * off_poles * (latitude > -0.1) * 1.0,
         overhang=land * outdoors * off_poles * (latitude > 0) * (lean > 0) * (lean < 3),
         ceiling=land * (1 - outdoors) * (latitude > 0.1) * bell(1 - slope * rise / nearness, 0.35),
     )

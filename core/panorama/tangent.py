@@ -4,10 +4,12 @@ import cv2
 import numpy as np
 
 from ..geometry import wrapped
-from ..geometry.projection import camera_rays
+from ..geometry.projection import camera_rays, latitudes
 from ..types import Array, Camera
 
 SIZE = 384
+WELL_SEEN = np.radians(36)  # The elevation up to which the level views suffice.
+SPECKS = 2e-4  # A share of land above that which is only birds, or faults of the mask.
 
 # Upright views in three rings, not an icosahedron: networks expect a level horizon, and most of what
 # matters lies near it. Each ring is (views, pitch, field of view).
@@ -19,7 +21,14 @@ CAMERAS = tuple(
 )
 
 
-def tangent_views(panorama: Array) -> Array:
-    """(len(CAMERAS), SIZE, SIZE, 3)."""
+def cameras_for(sky: Array) -> tuple[Camera, ...]:
+    """The first of `CAMERAS`: all but the upward ones where the level ones see all the land."""
+    if (~sky[latitudes(len(sky)) > WELL_SEEN]).mean() > SPECKS:
+        return CAMERAS
+    return tuple(camera for camera in CAMERAS if camera.pitch <= 0)
+
+
+def tangent_views(panorama: Array, cameras: tuple[Camera, ...] = CAMERAS) -> Array:
+    """(len(cameras), SIZE, SIZE, 3)."""
     source = wrapped.resize(panorama, min(panorama.shape[1], 4 * SIZE))
-    return np.stack([wrapped.sample(source, camera_rays(camera), cv2.INTER_CUBIC) for camera in CAMERAS])
+    return np.stack([wrapped.sample(source, camera_rays(camera), cv2.INTER_CUBIC) for camera in cameras])

@@ -15,13 +15,12 @@ from .survey import DEPTH, SKY_MASK, read
 
 
 def _store_sky(job: Job, part: Part) -> None:
-    key = key_of("sky", part.hash(PANORAMA), job.spec.geometry_width, job.models.identity("sky"))
-    if part.needs_costly("sky", key, [SKY_MASK]):
-        job.tell("depth", part.name)
+    def make() -> dict[str, Array]:
         colour = read(job, part, PANORAMA)
-        part.finish(
-            "sky", key, {SKY_MASK: find_sky(colour, job.network(lambda: job.models.sky.likelihood(colour)))}
-        )
+        return {SKY_MASK: find_sky(colour, job.network(lambda: job.models.sky.likelihood(colour)))}
+
+    key = key_of("sky", part.hash(PANORAMA), job.spec.geometry_width, job.models.identity("sky"))
+    job.step(part, "sky", key, make, [SKY_MASK])
 
 
 def measured(job: Job, parts: Sequence[Part], detail: Detail) -> Generator[Part]:
@@ -33,28 +32,31 @@ def measured(job: Job, parts: Sequence[Part], detail: Detail) -> Generator[Part]
     def key(part: Part) -> str:
         if part.name not in keys:
             _store_sky(job, part)
-            pictures = part.hash(PANORAMA, SKY_MASK)
+            inputs = part.hash(PANORAMA, SKY_MASK)
             keys[part.name] = key_of(
-                "depth", pictures, spec.geometry_width, spec.eye_height, identity, detail[:2]
+                "depth", inputs, spec.geometry_width, spec.eye_height, identity, detail[:2]
             )
         return keys[part.name]
 
-    def question(colour: Array) -> Callable[..., Array]:
+    def pictures(part: Part) -> tuple[Array, Array]:
+        return read(job, part, PANORAMA), read(job, part, SKY_MASK)
+
+    def question(colour: Array, sky: Array) -> Callable[..., Array]:
         # The network is loaded here, because two threads must not load at once.
-        return partial(view_disparities, colour, job.network(lambda: job.models.depth), detail)
+        return partial(view_disparities, colour, job.network(lambda: job.models.depth), sky, detail)
 
     def make(part: Part, following: Part | None) -> dict[str, Array]:
-        colour, tell = read(job, part, PANORAMA), partial(job.tell, "depth", part.name)
+        (colour, sky), tell = pictures(part), partial(job.tell, "depth", part.name)
         answer = job.network(
-            ahead.pop(key(part)).result if key(part) in ahead else partial(question(colour), tell)
+            ahead.pop(key(part)).result if key(part) in ahead else partial(question(colour, sky), tell)
         )
         if (
             following
             and key(following) != key(part)
             and following.needs_costly("depth", key(following), [DEPTH])
         ):
-            ahead[key(following)] = beside.submit(question(read(job, following, PANORAMA)))
-        return {DEPTH: depth_from(colour, answer, read(job, part, SKY_MASK), spec.eye_height)}
+            ahead[key(following)] = beside.submit(question(*pictures(following)))
+        return {DEPTH: depth_from(colour, answer, sky, spec.eye_height)}
 
     with ThreadPoolExecutor(1) as beside:
         for part, following in zip(parts, [*parts[1:], None], strict=True):

@@ -5,10 +5,10 @@ import pytest
 from sphericaldreamer.core.geometry import wrapped
 from sphericaldreamer.core.geometry.projection import camera_rays, panorama_rays, rotation
 from sphericaldreamer.core.panorama.depth import SKY_DEPTH, depth_from
-from sphericaldreamer.core.panorama.edges import attach_twigs, snap_edges
+from sphericaldreamer.core.panorama.edges import attach_twigs, raise_stems, snap_edges
 from sphericaldreamer.core.panorama.planes import flatten
 from sphericaldreamer.core.panorama.straightening import straighten
-from sphericaldreamer.core.panorama.tangent import CAMERAS
+from sphericaldreamer.core.panorama.tangent import CAMERAS, cameras_for
 
 EYE = 1.7
 RAYS = panorama_rays(512)
@@ -27,7 +27,7 @@ def wall(toward, distance, height):
 def answers(inverse):
     """Each view with its own scale and shift, as from a network."""
     views = []
-    for index, camera in enumerate(CAMERAS):
+    for index, camera in enumerate(cameras_for(inverse == 0)):
         rays = camera_rays(camera)
         planar = wrapped.sample(inverse, rays) / (rays @ rotation(camera.yaw, camera.pitch)[:, 0])
         views.append((5 + 3 * index) * (planar + 0.01 * (index % 3)))
@@ -101,3 +101,35 @@ def test_twigs_that_the_network_missed_join_their_crown():
     crown[80:100, 100:120], twigs[82:98:3, 120:130] = True, True
     inverse = attach_twigs(np.where(crown, np.float32(0.1), 0), ~(crown | twigs) & (Z > 0))
     assert inverse[twigs] == pytest.approx(0.1, rel=0.25)
+
+
+@pytest.mark.parametrize("height", [0.55, 0.9], ids=["a post that ends", "a tall trunk"])
+def test_a_trunk_that_the_network_loses_overhead_goes_on_as_far_as_the_picture_shows_it(height):
+    level = np.hypot(X, Y)
+    stem = (np.abs(Y) < 0.04 * level) & (X > 0) & (height > Z) & (level / 4 > GROUND)
+    behind = np.maximum(GROUND, level / 30)
+    seen = np.where(stem & (Z < 0.62), level / 4, behind)
+    raised = raise_stems(seen, np.where(stem[..., None], np.uint8(30), GREY), NO_SKY)
+    assert error(raised, level / 4, stem) < 0.01
+    assert np.array_equal(raised[~wrapped.dilate(stem, 3)], behind[~wrapped.dilate(stem, 3)])
+
+
+def test_the_network_looks_up_only_where_there_is_land():
+    assert cameras_for(NO_SKY) == CAMERAS
+    assert {camera.pitch > 0 for camera in cameras_for(Z > 0.3)} == {False}
+
+
+@pytest.mark.parametrize("sky", [NO_SKY, ~NO_SKY], ids=["all land", "all sky"])
+def test_a_picture_that_tells_the_network_nothing_still_gets_a_depth(sky):
+    depth = depth_from(GREY, np.zeros((len(cameras_for(sky)), 384, 384), np.float32), sky, EYE)
+    assert ((depth > 0) & (depth <= SKY_DEPTH)).all()
+
+
+def test_a_sea_below_the_shore_is_level_out_to_the_horizon():
+    shore, sea = GROUND > 1 / 4, np.maximum(-Z, 0) / 3.5
+    bowl = np.where(shore, GROUND, (sea + 0.035 * (1 + 0.4 * X) * (1 - 4 * sea)) * (Z < 0))
+    depth = depth_from(GREY, answers(bowl), Z > 0, EYE)
+    height = (Z * depth)[(Z < -0.04) & (Z > -0.3)]
+    assert np.abs(height / np.median(height) - 1).mean() < 0.05
+    assert np.median(height) < -1.4 * EYE
+    assert depth[len(Z) // 2].min() > 100
