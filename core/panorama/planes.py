@@ -83,10 +83,11 @@ def _windows(misfit: Array, on_wall: Array, open_ended: Array) -> Array:
     """Pits in a wall that the wall surrounds, and that reach neither the floor nor the sky."""
     pits, count = wrapped.label(wrapped.dilate(misfit < -2 * RIPPLE, GLAZING_BAR))
     rim = (pits > 0) & wrapped.dilate(pits == 0, 1)
-    walled, length, leaks = (
-        np.bincount(pits[where], minlength=count + 1) for where in (rim & on_wall, rim, open_ended)
+    flush, walled, length, leaks = (
+        np.bincount(pits[where], minlength=count + 1)
+        for where in (rim & (misfit < 2 * RIPPLE), rim & on_wall, rim, open_ended)
     )
-    return ((walled > 0.6 * length) & (leaks == 0))[pits]
+    return ((flush > 0.6 * length) & (walled > 0.2 * length) & (leaks == 0))[pits]
 
 
 def flatten(inverse: Array, sky: Array, eye_height: float) -> Array:
