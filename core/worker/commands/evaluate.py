@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ...errors import UserError
 from ...protocols import Reporter
 from ...storage.atomic import write_json
-from ...storage.world import open_world
+from ...storage.world import check_output, inside, open_finished
 from ..cycles import CyclesRenderer
 
 if TYPE_CHECKING:
@@ -104,8 +104,9 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
 
     if not 2 <= arguments.poses <= MAX_POSES:
         raise UserError(f"--poses is {arguments.poses}.", f"Give 2 to {MAX_POSES}.")
-    world, quick = open_world(arguments.folder).require_complete(), arguments.quick
-    out = arguments.out or world.file("evaluation")
+    world, quick = open_finished(arguments.folder, reporter).require_complete(), arguments.quick
+    out = arguments.out or inside(arguments.folder, "evaluation")
+    check_output(out / REPORT)
     embedder, note = (None, QUICK_NOTE) if quick else _open_clip(arguments.clip)
     with CyclesRenderer(arguments.blender) as renderer:
         report = evaluate_world(world, renderer, reporter, out, embedder, arguments.poses, quick)

@@ -92,7 +92,7 @@ def test_size_grows_one_world(bench):
 
 
 def test_restore_has_the_four_rows_of_table_4(bench, monkeypatch):
-    monkeypatch.setattr(refine_benchmark, "SPHERES", 1)
+    monkeypatch.setattr(refine_benchmark, "SPHERES", 2)
     monkeypatch.setattr(refine_benchmark, "HELD_OUT", ((2.2, -2, 240),))
     monkeypatch.setattr(refine_benchmark, "STATION_YAWS", (0,))
     monkeypatch.setattr(refine_benchmark, "PLAN", Plan(("forward-right",), 4))

@@ -43,7 +43,7 @@ def lawn_world(tmp_path, make_spec, make_lawn):
             write_image(
                 world.file(name, PANORAMA), np.where(sky[..., None], (90, 140, 220), 120).astype(np.uint8)
             )
-        write_image(world.file(SKY), np.full((8, 16, 3), (90, 140, 220), np.uint8))
+        write_image(world.file(SKY), np.full((16, 32, 3), (90, 140, 220), np.uint8))
         world.save()
         return world
 

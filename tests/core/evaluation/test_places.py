@@ -144,7 +144,7 @@ def test_snow_may_be_darker_but_not_sand():
 
 def test_a_station_is_compared_with_its_turned_picture_less_what_was_removed(make_spec, tmp_path):
     world = World(tmp_path, make_spec(2, ((0, 0, 0), (0, 1, 0))), "open", [45.0, 45.0])
-    write_image(world.file(SKY), np.full((8, 16, 3), BLUE, np.uint8))
+    write_image(world.file(SKY), np.full((16, 32, 3), BLUE, np.uint8))
     picture = Yard().render(replace(panorama_camera(STATION, 512), yaw=135), sky=True).colour
     rig = np.zeros((256, 512), bool)
     rig[160:, :40], picture[160:, :40] = True, 255
