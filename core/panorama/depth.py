@@ -10,9 +10,9 @@ from ..types import Array
 from .alignment import align, least_inverse
 from .detail import FULL, Detail
 from .edges import attach_twigs, raise_stems, snap_edges
-from .horizon import open_horizon
-from .planes import flatten
-from .straightening import straighten
+from .priors.horizon import open_horizon
+from .priors.planes import flatten
+from .priors.straightening import straighten
 from .tangent import CAMERAS, cameras_for, tangent_views
 
 SKY_DEPTH = 400.0  # m. From 4 m aside, all that is farther moves by half a degree at most.

@@ -6,7 +6,7 @@ import numpy as np
 from ..geometry import wrapped
 from ..geometry.projection import latitudes, lengths
 from ..types import Array
-from .surfaces import STANDS_OUT, behind_stems
+from .priors.surfaces import STANDS_OUT, behind_stems
 
 SOFTNESS = 1.4  # Degrees to each side of an edge over which the network blurs it.
 STRIDES = 7  # In which a pixel crosses that span.

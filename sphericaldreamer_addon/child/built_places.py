@@ -100,7 +100,9 @@ def street(random: Generator, viewpoints: Array) -> Landscape:
     (start, end), front = STREET, KERB + PAVEMENT
     length = (end - start) * ALONG
     land.add(box((-900, -900, -1), (900, 900, -0.01), (0.06, 0.06, 0.055)))
-    land.add(tiles(random, np.array([start, -KERB, 0]), length, 2 * KERB * ACROSS, (0.3, 0.2), (0.17,) * 3))
+    land.add(
+        tiles(random, np.array([start, -KERB, 0]), length, 2 * KERB * ACROSS, (0.3, 0.2), np.full(3, 0.17))
+    )
     lamp = [post((0, 0), [(0, 0.11), (0.9, 0.06), (4.2, 0.04)], IRON)]
     lamp.append(post((0, 0), [(4.2, 0.08), (4.6, 0.22), (4.75, 0)], TRIM))
     for side in (-1, 1):

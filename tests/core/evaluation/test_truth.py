@@ -35,7 +35,8 @@ def test_colour_depth_and_views_show_one_scene_from_eye_height(blender, tmp_path
     assert (second > 0).all() if name == "room" else 0.1 < (second == 0).mean() < 0.5
 
     lifted = (panorama_rays(WIDTH) * first[..., None] + station(0) - station(1))[first > 0]
-    lifted = lifted[(lengths(lifted) < 7) & (lifted[:, 0] < 0)]
+    reach = 5.5 if name == "room" else 7  # A wall hides what is farther.
+    lifted = lifted[(lengths(lifted) < reach) & (lifted[:, 0] < 0)]
     assert np.median(np.abs(look_up(second, lifted) / lengths(lifted) - 1)) < 0.03
 
     camera = view_camera(station(1), 110, width=48)

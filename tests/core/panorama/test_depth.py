@@ -6,8 +6,8 @@ from sphericaldreamer.core.geometry import wrapped
 from sphericaldreamer.core.geometry.projection import camera_rays, panorama_rays, rotation
 from sphericaldreamer.core.panorama.depth import SKY_DEPTH, depth_from
 from sphericaldreamer.core.panorama.edges import attach_twigs, raise_stems, snap_edges
-from sphericaldreamer.core.panorama.planes import flatten
-from sphericaldreamer.core.panorama.straightening import straighten
+from sphericaldreamer.core.panorama.priors.planes import flatten
+from sphericaldreamer.core.panorama.priors.straightening import straighten
 from sphericaldreamer.core.panorama.tangent import CAMERAS, cameras_for
 
 EYE = 1.7

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from ..geometry import wrapped
-from ..geometry.projection import latitudes, panorama_rays, unit_vectors
-from ..types import Array
+from ...geometry import wrapped
+from ...geometry.projection import latitudes, panorama_rays, unit_vectors
+from ...types import Array
 from .surfaces import SOFTENING, WIDTH, Surfaces, bell, find_surfaces
 
 RIPPLE = 0.07  # Relative error in inverse depth below which relief is the network's own.

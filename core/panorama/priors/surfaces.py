@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..geometry import wrapped
-from ..geometry.projection import latitudes, longitudes
-from ..types import Array
+from ...geometry import wrapped
+from ...geometry.projection import latitudes, longitudes
+from ...types import Array
 
 WIDTH = 512  # Surfaces are told apart at this size.
 SOFTENING = 0.03  # 1/m. Errors count relative to inverse depth, but not without limit far away.

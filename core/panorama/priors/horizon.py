@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..geometry import wrapped
-from ..geometry.projection import latitudes
-from ..types import Array
-from .sky import sky_share
+from ...geometry import wrapped
+from ...geometry.projection import latitudes
+from ...types import Array
+from ..sky import sky_share
 
 BELOW = np.radians(1.0)  # Where the horizon's distance is read.
 LOW_SKYLINE = (2.0, 4.0)  # Degrees from the horizon: surely the end of level land, and surely not.

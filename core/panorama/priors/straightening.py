@@ -12,9 +12,9 @@ from scipy import sparse
 from scipy.ndimage import map_coordinates
 from scipy.sparse.linalg import cg
 
-from ..geometry import wrapped
-from ..geometry.projection import latitudes, longitudes
-from ..types import Array
+from ...geometry import wrapped
+from ...geometry.projection import latitudes, longitudes
+from ...types import Array
 from .horizon import level_horizon
 from .planes import ASKEW, commonest_value
 from .surfaces import SOFTENING, WIDTH, Surfaces, bell, find_surfaces, shrunk
@@ -152,7 +152,7 @@ def straighten(inverse: Array, sky: Array, eye_height: float) -> Array:
         blocks.append((rows, error, weight[used], np.full(len(own), law.tolerance)))
     rows = sparse.vstack([block[0] for block in blocks], format="csr")
     error, weight, tolerance = (np.concatenate([block[k] for block in blocks]) for k in (1, 2, 3))
-    prior, nodes = _smoothness(), np.zeros(rows.shape[1])
+    prior, nodes = _smoothness(), np.zeros(np.prod(NODES))
     for _ in range(ROUNDS):
         weighted = rows.T @ sparse.diags(weight / (1 + ((error + rows @ nodes) / tolerance) ** 2))
         system = weighted @ rows + prior

@@ -1,0 +1,1 @@
+"""What is known of places, applied to an estimate of depth."""
