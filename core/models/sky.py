@@ -1,16 +1,18 @@
-"""Where a panorama shows open sky: a small head of our own on DINOv2's patch features. See docs/sky.md."""
+"""Open sky and the camera's rig: two small heads of our own on DINOv2's patch features. See docs/sky.md."""
 
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import Dinov2Model
 
 from ..geometry import wrapped
+from ..storage.atomic import replacing
 from ..types import Array
 from .device import best_device
 
@@ -22,7 +24,10 @@ MARGIN = 2 * PATCH  # Repeated from beyond the seam.
 LAYERS = (4, 12)  # The early one knows texture, and the last what a thing is.
 _MEAN, _DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 _FEATURES = 384 * len(LAYERS)
-_HINTS = 8  # What a patch tells its pixels. The first is the logit of its share of sky.
+_HINTS = 8  # What a patch tells its pixels. The first is the logit of its share.
+_CROP = 10  # Patches along a side of the squares on which the pixel stage trains.
+_PICTURES, _CROPS = 3, 2  # In a step, and from each picture.
+_RATE = 4e-3
 
 
 def band_of(panorama: Array) -> Array:
@@ -46,12 +51,12 @@ def _local_colour(colour: Tensor, weight: Tensor) -> Tensor:
     return total[:, :3] / total[:, 3:].clamp_min(1e-20)
 
 
-class SkyHead(nn.Module):
+class Head(nn.Module):
     """`patches` says what each patch is; `pixels` finds the outline inside it, from the picture itself."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.meaning = nn.Sequential(nn.Dropout(0.2), nn.Conv2d(_FEATURES, 48, 1), nn.GELU())
+        self.meaning = nn.Sequential(nn.Dropout2d(0.3), nn.Conv2d(_FEATURES, 48, 1), nn.GELU())
         self.hints = nn.Conv2d(48, _HINTS, 3, padding=1, padding_mode="replicate")
         self.full = _layer(9, 8)
         self.halved = _layer(8, 16, stride=2)
@@ -63,15 +68,17 @@ class SkyHead(nn.Module):
         self.logit = nn.Sequential(nn.Conv2d(16 + 8, 16, 1), nn.ReLU(), nn.Conv2d(16, 1, 1))
 
     def patches(self, features: Tensor, colour: Tensor) -> Tensor:
-        """(N, hints + 6, h, w): each patch's hints, and the colours of the sky and of the land about it."""
+        """(N, hints + 6, h, w): each patch's hints, and the colours inside and outside the mask about it."""
         hints = self.hints(self.meaning(features))
         share, mean = hints[:, :1].detach().sigmoid(), functional.avg_pool2d(colour, PATCH)
         return torch.cat([hints, _local_colour(mean, share**6), _local_colour(mean, (1 - share) ** 6)], 1)
 
     def pixels(self, patches: Tensor, colour: Tensor) -> Tensor:
         """(N, 1, H, W) logits. Differences from the local colours carry over to skies it never saw."""
-        hints, sky, land = patches.split([_HINTS, 3, 3], 1)
-        seen = torch.cat([colour, 2 * (colour - _enlarged(sky, colour)), colour - _enlarged(land, colour)], 1)
+        hints, inside, outside = patches.split([_HINTS, 3, 3], 1)
+        seen = torch.cat(
+            [colour, 2 * (colour - _enlarged(inside, colour)), colour - _enlarged(outside, colour)], 1
+        )
         full = self.full(seen.contiguous(memory_format=torch.channels_last))
         halved = self.halved(full)
         quartered = self.quartered(halved)
@@ -80,12 +87,34 @@ class SkyHead(nn.Module):
         return _enlarged(hints[:, :1], colour) + 4 * self.logit(torch.cat([full, _enlarged(narrow, full)], 1))
 
 
-def standardised(bands: Tensor) -> Tensor:
-    """(N, H, W, 3) bytes to (N, 3, H, W) as DINOv2 was trained on them."""
-    return (
-        (bands - bands.new_tensor(_MEAN, dtype=torch.float32))
-        / bands.new_tensor(_DEVIATION, dtype=torch.float32)
-    ).permute(0, 3, 1, 2)
+def _standardised(picture: Array, device: torch.device) -> Tensor:
+    """(1, 3, H, W), as DINOv2 was trained."""
+    pixels = (torch.from_numpy(picture) - torch.tensor(_MEAN)) / torch.tensor(_DEVIATION)
+    return pixels[None].permute(0, 3, 1, 2).to(device)
+
+
+def _error(logits: Tensor, label: Tensor, known: Tensor) -> Tensor:
+    return functional.binary_cross_entropy_with_logits(logits, label, known.float())
+
+
+def _loss(head: Head, features: Tensor, colour: Tensor, label: Tensor) -> Tensor:
+    """`label` is 0 or 1, and between them where it is not known."""
+    colour = colour * (1 + 0.12 * torch.randn(len(colour), 3, 1, 1).to(colour))
+    patches, share = head.patches(features, colour), functional.avg_pool2d(label, PATCH)
+    coarse = _error(patches[:, :1], share, torch.ones_like(share))
+    # On new pictures the patches err more than on these, and the pixels must learn to overrule them.
+    doubt = _enlarged(torch.randn(len(share), 1, *(side // 2 for side in share.shape[2:])).to(share), share)
+    patches = torch.cat([patches[:, :1] + doubt, patches[:, 1:]], 1)
+    outline = functional.avg_pool2d(share * (1 - share) + (share - patches[:, :1].sigmoid()).abs(), _CROP, 1)
+    corners = torch.multinomial(outline.detach().flatten() + 0.01, _PICTURES * _CROPS)
+    places = torch.stack(torch.unravel_index(corners, outline[:, 0].shape), 1).tolist()
+
+    def cropped(planes: Tensor, unit: int) -> Tensor:
+        side = unit * _CROP
+        return torch.stack([planes[k, :, unit * y :, unit * x :][:, :side, :side] for k, y, x in places])
+
+    label = cropped(label, PATCH)
+    return coarse + _error(head.pixels(cropped(patches, 1), cropped(colour, PATCH)), label, label % 1 == 0)
 
 
 class SkyNetwork:
@@ -95,20 +124,64 @@ class SkyNetwork:
         self._device = best_device()
         backbone: Any = Dinov2Model.from_pretrained(folder, use_safetensors=True, local_files_only=True)
         self._backbone = backbone.to(self._device).eval()
-        self._head = SkyHead().to(self._device).eval()
-        self._head.load_state_dict(load_file(head))
+        self._heads: Any = nn.ModuleDict({"sky": Head(), "rig": Head()}).to(self._device).eval()
+        self._heads.load_state_dict(load_file(head))
 
     @torch.no_grad()
-    def features(self, colour: Tensor) -> Tensor:
-        """(N, C, h, w), one for each patch."""
-        states = self._backbone(colour.to(self._device), output_hidden_states=True).hidden_states
+    def _features(self, picture: Array) -> Tensor:
+        """(1, C, h, w), one for each patch."""
+        states = self._backbone(_standardised(picture, self._device), output_hidden_states=True).hidden_states
         tokens = torch.cat([functional.layer_norm(states[k][:, 1:], states[k].shape[2:]) for k in LAYERS], 2)
-        return tokens.unflatten(1, (colour.shape[2] // PATCH, -1)).permute(0, 3, 1, 2)
+        return tokens.unflatten(1, (len(picture) // PATCH, -1)).permute(0, 3, 1, 2)
 
     @torch.inference_mode()
-    def likelihood(self, panorama: Array) -> Array:
-        colour = standardised(torch.from_numpy(band_of(panorama))[None].to(self._device))
-        logits = self._head.pixels(self._head.patches(self.features(colour), colour), colour)
-        return np.pad(
-            logits[0, 0, :, MARGIN:-MARGIN].sigmoid().cpu().numpy(), ((0, WIDTH // 2 - ROWS), (0, 0))
+    def _answer(self, name: str, picture: Array) -> Array:
+        head, colour = self._heads[name], _standardised(picture, self._device)
+        return (
+            head.pixels(head.patches(self._features(picture), colour), colour)[0, 0].sigmoid().cpu().numpy()
         )
+
+    def likelihood(self, panorama: Array) -> Array:
+        return np.pad(
+            self._answer("sky", band_of(panorama))[:, MARGIN:-MARGIN], ((0, WIDTH // 2 - ROWS), (0, 0))
+        )
+
+    def rig_likelihood(self, view: Array) -> Array:
+        return self._answer("rig", view)
+
+    def fit(
+        self,
+        name: str,
+        examples: Iterable[tuple[Array, Array]],
+        steps: int,
+        seed: int,
+        tell: Callable[[float], None],
+    ) -> None:
+        """Train the head "sky" or "rig" afresh, on pictures of one size and their uint8 labels."""
+        stored = [(self._features(picture).half().cpu(), picture, label) for picture, label in examples]
+        torch.manual_seed(seed)
+        head = self._heads[name] = Head().to(self._device)
+        optimiser = torch.optim.AdamW(head.parameters(), _RATE, weight_decay=0.1)
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda k: min((k + 1) / 40, 1.02 - k / steps))
+        for step in range(steps):
+            features, pictures, labels = zip(
+                *(stored[k] for k in torch.randint(len(stored), (_PICTURES,))), strict=True
+            )
+            _loss(
+                head,
+                torch.cat(features).to(self._device, torch.float32),
+                torch.cat([_standardised(picture, self._device) for picture in pictures]),
+                torch.from_numpy(np.stack(labels))[:, None].to(self._device) / 255,
+            ).backward()
+            nn.utils.clip_grad_norm_(head.parameters(), 1.0)
+            optimiser.step()
+            optimiser.zero_grad()
+            schedule.step()
+            tell((step + 1) / steps)
+        head.eval()
+
+    def save(self, folder: Path) -> None:
+        """Write a whole sky model: DINOv2 and both heads."""
+        self._backbone.save_pretrained(folder)
+        with replacing(folder / HEAD.name) as scratch:
+            save_file({name: value.contiguous() for name, value in self._heads.state_dict().items()}, scratch)

@@ -1,8 +1,12 @@
-"""Give each sphere its `panorama.png`: read from a file, painted, or outpainted from a picture."""
+"""Give each sphere its `panorama.png`: a cleaned photograph, or a painting from a prompt or a picture."""
+
+from functools import partial
 
 from ..geometry import wrapped
-from ..geometry.patch_fill import fill_with_patches
 from ..inputs.photographs import place_photograph, read_panorama
+from ..panorama.cleaning.people import find_people
+from ..panorama.cleaning.repainting import fill_missing, paint_out
+from ..panorama.cleaning.rig import find_rig, shows_nadir, view_down
 from ..spec import Stop, WorldSpec
 from ..storage.images import read_colour
 from ..storage.steps import Part, key_of
@@ -11,6 +15,7 @@ from ..types import Array
 from .job import Job
 
 PAINTED = "painted.png"  # At the model's own size, so that a draft is promoted without painting again.
+REMOVED = "removed.png"  # Where a photograph was painted over.
 CANVAS_WIDTH = 2048
 
 
@@ -20,21 +25,43 @@ def origin_of(spec: WorldSpec, index: int) -> str:
     if stop.panorama:
         cleaning = (stop.nadir_patch, stop.keep_rig, stop.remove_people)
         return key_of(stop.panorama.split("/")[:2], stop.projection, stop.horizon, cleaning)
-    return key_of((stop.image or "").split("/")[:2], stop.image_fov, stop.prompt, spec.sphere_seed(index))
+    placing = stop.image_fov if stop.horizon is None else (stop.image_fov, stop.horizon)
+    return key_of((stop.image or "").split("/")[:2], placing, stop.prompt, spec.sphere_seed(index))
 
 
 def _paint(job: Job, stop: Stop, seed: int) -> Array:
-    given = place_photograph(job.world.file(stop.image), CANVAS_WIDTH, stop.image_fov) if stop.image else ()
+    given = (
+        place_photograph(job.world.file(stop.image), CANVAS_WIDTH, stop.image_fov, stop.horizon)
+        if stop.image
+        else ()
+    )
     return job.network(lambda: job.models.painter.paint(stop.prompt, seed, *given))
 
 
-def _picture(job: Job, stop: Stop, part: Part) -> Array:
-    if not stop.panorama:
-        return wrapped.resize(read_colour(part.file(PAINTED)), job.spec.width)
-    colour, missing = read_panorama(
-        job.world.file(stop.panorama), job.spec.width, stop.projection, stop.nadir_patch
+def _cleaned(job: Job, stop: Stop) -> dict[str, Array]:
+    assert stop.panorama
+    colour, removed = read_panorama(
+        job.world.file(stop.panorama), job.spec.width, stop.projection, stop.nadir_patch, stop.horizon
     )
-    return fill_with_patches(colour, missing, seed=0)
+    if not stop.keep_rig and shows_nadir(removed):
+        likelihood = job.network(lambda: job.models.sky.rig_likelihood(view_down(colour)))
+        removed |= find_rig(likelihood, colour.shape[1])
+    colour = fill_missing(colour, removed)
+    if stop.remove_people:
+        people = find_people(
+            colour, lambda view: job.network(lambda: job.models.people.boxes(view)), job.segment
+        )
+        return {PANORAMA: paint_out(colour, people), REMOVED: removed | people}
+    return {PANORAMA: colour, REMOVED: removed}
+
+
+def _as_painted(job: Job, part: Part) -> dict[str, Array]:
+    return {PANORAMA: wrapped.resize(read_colour(part.file(PAINTED)), job.spec.width)}
+
+
+def _cleaning_roles(stop: Stop) -> list[str]:
+    """The models that a stop's photograph passes through."""
+    return ["sky"] * (not stop.keep_rig) + ["people", "masks"] * stop.remove_people if stop.panorama else []
 
 
 def make_panoramas(job: Job) -> None:
@@ -60,10 +87,9 @@ def make_panoramas(job: Job) -> None:
                 part.finish_with(
                     "painting", to_paint[part.name], PAINTED, _paint(job, stop, job.spec.sphere_seed(index))
                 )
-        key = key_of("panorama", part.origin, job.spec.width, [] if stop.panorama else part.hash(PAINTED))
-        if part.needs("panorama", key):
-            with job.stage("panorama", part.name):
-                part.finish_with("panorama", key, PANORAMA, _picture(job, stop, part))
+        if stop.panorama:
+            inputs, make = list(map(job.models.identity, _cleaning_roles(stop))), partial(_cleaned, job, stop)
         else:
-            job.skip("panorama")
+            inputs, make = part.hash(PAINTED), partial(_as_painted, job, part)
+        job.step(part, "panorama", key_of("panorama", part.origin, job.spec.width, inputs), make)
         job.reporter.emit("panorama", name=part.name)

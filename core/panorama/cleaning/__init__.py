@@ -1,0 +1,1 @@
+"""Take the rig and people out of a photograph, and fill what it lacks."""

@@ -1,0 +1,56 @@
+"""What held the camera: a tripod, a pole, a hand, the bearer's head, or the logo that hides them."""
+
+import cv2
+import numpy as np
+from scipy.ndimage import binary_fill_holes
+
+from ...geometry import wrapped
+from ...geometry.projection import latitudes, longitudes, unit_vectors
+from ...types import Array
+
+VIEW_SIZE = 308  # Pixels
+VIEW_REACH = 70.0  # Degrees from the nadir to the middle of the view's edge.
+ATTACHED = 12.0  # Degrees from the nadir within which some of a rig lies; a stitcher hides the pole itself.
+SURE, POSSIBLE = 0.9, 0.15  # A rig is surely one in part, and reaches as far as it may be one.
+LEAST_SURE = 30  # Pixels of the view: a disc 3° across.
+MARGIN = 3.0  # Degrees. The rig is out of focus, and a scrap of it left over would be copied into the fill.
+_PER_TANGENT = VIEW_SIZE / 2 / np.tan(np.radians(VIEW_REACH) / 2)  # Pixels
+
+
+def view_rays(size: int = VIEW_SIZE) -> Array:
+    """A stereographic view straight down, which keeps shapes out to its edge."""
+    steps = ((np.arange(size, dtype=np.float32) + 0.5) / size - 0.5) * VIEW_SIZE / _PER_TANGENT
+    x, y = np.meshgrid(steps, -steps)
+    return np.dstack([2 * x, 2 * y, x * x + y * y - 1])
+
+
+def view_down(colour: Array) -> Array:
+    fine = wrapped.sample(wrapped.resize(colour, min(colour.shape[1], 2048)), view_rays(2 * VIEW_SIZE))
+    return cv2.resize(fine, (VIEW_SIZE, VIEW_SIZE), interpolation=cv2.INTER_AREA)
+
+
+def shows_nadir(missing: Array) -> bool:
+    return not missing[latitudes(len(missing)) < np.radians(ATTACHED - 90)].all()
+
+
+def _pixels(degrees: float) -> float:
+    """From the middle of the view."""
+    return _PER_TANGENT * np.tan(np.radians(degrees) / 2)
+
+
+def _grown(mask: Array, pixels: float) -> Array:
+    return cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, 5) <= pixels
+
+
+def find_rig(likelihood: Array, width: int) -> Array:
+    """A panorama's bool mask, from the likelihood of each pixel of `view_down`. Empty for a clean nadir."""
+    count, parts = cv2.connectedComponents(_grown(likelihood > POSSIBLE, _pixels(MARGIN)).astype(np.uint8))
+    central = np.hypot(*(np.indices(parts.shape) - (VIEW_SIZE - 1) / 2)) < _pixels(ATTACHED)
+    rig = (np.bincount(parts[central & (likelihood > SURE)], minlength=count) >= LEAST_SURE)[parts]
+    mask = np.zeros((width // 2, width), bool)
+    if rig.any():
+        below = latitudes(width // 2) < np.radians(VIEW_REACH - 90)
+        x, y, z = np.moveaxis(unit_vectors(longitudes(width), latitudes(width // 2)[below, None]), 2, 0)
+        column, row = ((VIEW_SIZE - 1) / 2 + _PER_TANGENT * side / (1 - z) for side in (x, -y))
+        mask[below] = wrapped.remap(binary_fill_holes(rig).astype(np.float32), column, row) > 0.5
+    return mask
