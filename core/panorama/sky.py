@@ -1,6 +1,7 @@
 """Which pixels of a panorama are sky: a likelihood, settled to the pixel and cleared of specks."""
 
 import numpy as np
+from scipy.ndimage import grey_opening
 
 from ..geometry import wrapped
 from ..geometry.projection import latitudes
@@ -10,14 +11,14 @@ MIN_CONTRAST = 25.0  # Levels between sky and land, below which colour cannot te
 EDGE_REACH = 0.5  # Degrees: about a pixel and a half of the likelihood.
 TWIG_GAP = 1.5  # Degrees across which leaves still hang together, on twigs too thin to see.
 LEAST_ISLAND = 60.0  # Square degrees of land that may stand in the sky with nothing seen to hold it.
-SURE = 0.9  # Every stretch of sky is at least this likely somewhere.
+SURE = 0.9  # Every stretch of sky, and of land, is at least this likely somewhere.
+WIDEST_GLITTER = 30.0  # Degrees
 INDOORS = 0.01  # With less sky overhead than this share, what is seen of it is seen through windows.
 
 
-def _matte(colour: Array, likelihood: Array) -> Array:
+def _matte(colour: Array, fine: Array) -> Array:
     """Along the outline, a pixel goes to the nearer of the two local colours."""
     width = colour.shape[1]
-    fine = wrapped.resize(likelihood, width)
     sky = fine > 0.5
     coarse = wrapped.resize(fine, min(width, 1024))
     small, sigma = wrapped.resize(colour, coarse.shape[1]), EDGE_REACH * wrapped.per_degree(coarse)
@@ -35,24 +36,33 @@ def _matte(colour: Array, likelihood: Array) -> Array:
     return sky
 
 
-def _without_specks(sky: Array) -> Array:
+def _holding(mask: Array, seeds: Array, gap: float = 0.0) -> Array:
+    """The regions of a mask that hold a seed, or lie within `gap` degrees of one that does."""
+    groups, count = wrapped.label(wrapped.dilate(mask, gap / 2 * wrapped.per_degree(mask)) if gap else mask)
+    return mask & (np.bincount(groups[seeds], minlength=count + 1) > 0)[groups]
+
+
+def _without_specks(land: Array) -> Array:
     """Birds, the sun and scraps of cloud would hang in the air as land."""
-    land, per_degree = ~sky, wrapped.per_degree(sky)
+    per_degree = wrapped.per_degree(land)
     groups, count = wrapped.label(wrapped.dilate(land, TWIG_GAP / 2 * per_degree))
-    area = np.broadcast_to(np.cos(latitudes(len(sky)))[:, None] / per_degree**2, sky.shape)
-    return sky | (np.bincount(groups[land], area[land], count + 1) < LEAST_ISLAND)[groups]
+    area = np.broadcast_to(np.cos(latitudes(len(land)))[:, None] / per_degree**2, land.shape)
+    return land & (np.bincount(groups[land], area[land], count + 1) >= LEAST_ISLAND)[groups]
 
 
-def _without_holes(sky: Array, likelihood: Array) -> Array:
-    """A glint on a wall is a little like sky, and far from any that is sure."""
-    groups, count = wrapped.label(wrapped.dilate(sky, TWIG_GAP / 2 * wrapped.per_degree(sky)))
-    sure = wrapped.resize(likelihood, sky.shape[1]) > SURE
-    return sky & (np.bincount(groups[sure], minlength=count + 1) > 0)[groups]
+def _without_glitter(sky: Array) -> Array:
+    """A summit or a tilted camera lowers the skyline broadly. A notch below the horizon is sun on water."""
+    rows = np.arange(len(sky))[:, None]
+    lowest = (rows * sky).max(axis=0)
+    broad = grey_opening(lowest, round(WIDEST_GLITTER * wrapped.per_degree(sky)), mode="wrap")
+    return sky & (rows <= np.maximum(broad, len(sky) // 2 - 1))
 
 
 def find_sky(colour: Array, likelihood: Array) -> Array:
     """A bool mask at the panorama's size, from a `SkyFinder`'s answer at any size."""
-    sky = _without_specks(_without_holes(_matte(colour, likelihood), likelihood))
+    likelihood = wrapped.resize(likelihood, colour.shape[1])
+    sky = _without_glitter(_holding(_matte(colour, likelihood), likelihood > SURE, TWIG_GAP))
+    sky = ~_without_specks(_holding(~sky, likelihood < 1 - SURE))
     return sky & (sky_share(sky) >= INDOORS)
 
 

@@ -58,3 +58,11 @@ def test_the_share_of_sky_is_of_solid_angle():
     sky = np.zeros((180, 360), bool)
     sky[:30] = True
     assert sky_share(sky) == pytest.approx((1 - np.sin(np.radians(60))) / (1 - np.sin(np.radians(15))), 1e-3)
+
+
+def test_sun_on_water_is_no_notch_in_a_tilted_horizon():
+    rows, columns = np.indices((512, 1024))
+    sky = rows < 256 + 12 * np.sin(columns * 2 * np.pi / 1024)
+    seen = sky | (rows < 295 - np.abs(columns - 256))
+    wrong = find_sky(painted(seen), seen.astype(np.float32)) != sky
+    assert wrong.sum(axis=0).max() <= 1
