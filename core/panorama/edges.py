@@ -11,6 +11,7 @@ from .priors.surfaces import STANDS_OUT, behind_stems
 SOFTNESS = 1.4  # Degrees to each side of an edge over which the network blurs it.
 STRIDES = 7  # In which a pixel crosses that span.
 STEEP = 0.07  # Change of inverse depth in a degree, as a share of it, beyond that of the surface around.
+GRAZING = 0.12  # The same for a level surface, at most.
 RIPPLE = 0.003  # 1/m in a degree: the network's noise far away.
 MIN_STEP = 0.1  # Share of the nearer inverse depth. A smaller step is relief, and stays soft.
 DOUBT = 15.0  # Levels. Colour must differ by about this much to overrule the network.
@@ -32,6 +33,10 @@ def _ends(inverse: Array) -> tuple[Array, list[tuple[Array, Array]]]:
     slope, reach = np.hypot(across, down) + 1e-12, round(SOFTNESS * per_degree)
     # Grazing ground and walls are steep too, but over a wide stretch.
     of_surface = wrapped.greatest_nearby(wrapped.least_nearby(slope, reach), reach)
+    # So is a table's top, which is narrow.
+    rise = np.tan(latitudes(len(inverse)))[:, None]
+    of_level = np.clip(-np.radians(1) / rise, -GRAZING, GRAZING) * smooth / per_degree
+    of_surface = np.maximum(of_surface, of_level * down / slope)
     on_ramp = (slope - of_surface) * per_degree > STEEP * np.maximum(smooth, 0) + RIPPLE
     stride = on_ramp * (SOFTNESS * per_degree / STRIDES) / slope
     uphill, width, ends = np.dstack([across * stride, down * stride]), inverse.shape[1], []
@@ -95,13 +100,19 @@ def raise_stems(inverse: Array, colour: Array, sky: Array) -> Array:
     stem &= wrapped.blur(sky[top : top + 1], STEM_TALL * per_degree / 2)[0] < 0.6
     if not stem.any():
         return inverse
-    columns, span = np.ascontiguousarray(colour[:bottom, stem]), round(2 * per_degree)
-    soft = cv2.blur(columns, (1, span)).astype(np.float32)
-    lost = sky[:top, stem] | (lengths(soft[:top] - soft[span : top + span]) > STEM_CHANGE)
+    # Each stem is judged whole, or it would end in a comb.
+    runs = wrapped.label(stem[None])[0][0, stem]
+    together = (runs[:, None] == np.unique(runs)).astype(np.float32)
+
+    def means(values: Array) -> Array:
+        return (values @ (together / together.sum(axis=0))) @ together.T
+
+    span, higher = round(2 * per_degree), round(top - STEM_TALL * per_degree)
+    soft = cv2.blur(np.dstack([means(colour[:bottom, stem, k]) for k in range(3)]), (1, span))
+    lost = (means(sky[:top, stem]) > 0.5) | (lengths(soft[:top] - soft[span : top + span]) > STEM_CHANGE)
     goes_on = np.cumsum(lost[::-1], axis=0)[::-1] < STEM_LOST * per_degree
     # A low stem may just end; one that is still there higher up has only been lost.
-    higher = round(top - STEM_TALL * per_degree)
-    goes_on &= inverse[higher, stem] / level[higher] > 1.15 * around[0, stem]
+    goes_on &= means(inverse[higher, stem]) / level[higher] > 1.15 * means(around[0, stem])
     upright = nearness[0, stem] * level[:top] * (level[:top] > 0.25)
     raised = inverse.copy()
     raised[:top, stem] = np.maximum(inverse[:top, stem], upright * goes_on)

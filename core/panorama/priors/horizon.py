@@ -8,6 +8,8 @@ from ...types import Array
 from ..sky import sky_share
 
 BELOW = np.radians(1.0)  # Where the horizon's distance is read.
+LOWER = np.radians(4.0)
+LEAST_FALL = 0.15  # Of level ground's, between those two.
 LOW_SKYLINE = (2.0, 4.0)  # Degrees from the horizon: surely the end of level land, and surely not.
 FARTHEST_SHARE = 12  # Percent of the horizon.
 BEYOND = 0.01  # 1/m. Land as far as this is no skyline of what lies before it.
@@ -35,10 +37,15 @@ def open_horizon(inverse: Array, sky: Array, eye_height: float) -> Array:
     latitude = latitudes(len(inverse))
     row = int(np.abs(latitude + BELOW).argmin())
     land, found = ~sky[row, None], np.maximum(inverse[row, None] + np.sin(latitude[row]) / eye_height, 0)
-    if not land.any():
+    # A wall or a hedge at eye level is no horizon: that is ground, which comes nearer below it.
+    lower = int(np.abs(latitude + LOWER).argmin())
+    fall = (inverse[lower] - inverse[row]) * eye_height / (np.sin(latitude[row]) - np.sin(latitude[lower]))
+    lying = land & (fall > LEAST_FALL)
+    if lying.mean() < FARTHEST_SHARE / 100:
         return inverse
     least = min(np.percentile(found[land], FARTHEST_SHARE), MAX_EXCESS)
-    read, sigma = level_horizon(inverse, sky) * land * (found < MAX_EXCESS), SPREAD * wrapped.per_degree(sky)
+    least *= lying[land & (found <= least)].mean() if least < MAX_EXCESS else 0
+    read, sigma = level_horizon(inverse, sky) * lying * (found < MAX_EXCESS), SPREAD * wrapped.per_degree(sky)
     found = wrapped.least_nearby(
         np.where(land, found, MAX_EXCESS), round(sigma / 2)
     )  # Past a rock or a bush.

@@ -133,3 +133,20 @@ def test_a_sea_below_the_shore_is_level_out_to_the_horizon():
     assert np.abs(height / np.median(height) - 1).mean() < 0.05
     assert np.median(height) < -1.4 * EYE
     assert depth[len(Z) // 2].min() > 100
+
+
+def test_the_wall_of_a_yard_is_no_horizon_though_it_ends_at_eye_level():
+    walls = np.max([wall(toward, 12, 2) for toward in (X, -X, Y, -Y)], axis=0)
+    true = np.maximum(GROUND, walls)
+    depth = depth_from(GREY, answers(true), true == 0, EYE)
+    assert error(1 / depth, true, wrapped.erode(walls > GROUND, 1)) < 0.05
+
+
+def test_the_top_of_a_table_is_not_torn_from_its_front():
+    x, y, z = np.moveaxis(panorama_rays(1024), 2, 0)
+    table = np.minimum(x / 3.5, -z / 0.9)
+    on_table = (table > x / 4.6) & (np.abs(y) < 0.2 * x)
+    inverse = np.maximum(-z / EYE, np.where(on_table, table, x / 4.6)).astype(np.float32)
+    stripes = np.broadcast_to((np.arange(512, dtype=np.uint8) // 3 % 2 * 200)[:, None, None], (512, 1024, 3))
+    snapped = snap_edges(inverse, stripes.copy(), np.zeros_like(on_table))
+    assert np.abs(snapped[:, 512] / inverse[:, 512] - 1).max() < 0.02
