@@ -122,8 +122,8 @@ def _whole_pieces(
 ) -> tuple[Array, Array]:
     """The near layer's mask and inverse depth, so that no piece of it ends in a cut.
 
-    A piece stays whole if it ends before a join's middle, and no opening leaves it in the air. Any other sinks
-    back into the land as it comes to the rim, and goes on in the join's picture.
+    A piece stays whole if it ends before a join's middle and no opening leaves it in the air. Any other
+    sinks back into the land as it comes to the rim, and goes on in the join's picture.
     """
     (land, front), (labels, count) = layers, wrapped.label(near)
 

@@ -16,6 +16,7 @@ CANDIDATES = 64
 ROUNDS = 3
 SEAM_WIDTH = 512
 SEAM_SOFTNESS = 0.8  # Degrees over which neighbouring patches exchange their broad colour.
+SHADING = 0.7  # Of the step in tone at a hole's border. The rest is the shadow of what stood there.
 UNUSUAL_COST = 0.7
 GUIDE_COST = 40.0  # Levels for each unit by which a guide differs.
 UNKNOWN_COST = 400.0  # In levels: more than any mismatch of colour.
@@ -76,7 +77,12 @@ def _fill_from_rows(
     # Blurring after copying differs from copying after blurring only at the seams, by what hides them.
     mend = _broad(copied, filled, SEAM_SOFTNESS) - _broad(copied_broad, filled, 0)
     inside = wrapped.resize(known, mend.shape[1])
-    mend -= wrapped.spread(mend, inside & wrapped.dilate(~inside, 1))
+    border = inside & wrapped.dilate(~inside, 1)
+    mend -= wrapped.spread(mend, border)
+    # Patches from a lighter floor take on the shade of this one.
+    outer, inner = (_broad(copied, side, 2 * SEAM_SOFTNESS) for side in (known, filled & ~known))
+    border &= wrapped.dilate(wrapped.resize(filled & ~known, mend.shape[1]), 1)
+    mend += SHADING * wrapped.spread(outer - inner, border)
     mended = cv2.add(copied, wrapped.resize(mend, known.shape[1]), dtype=cv2.CV_8U)
     return wrapped.choose(known, colour, mended), filled
 

@@ -14,6 +14,8 @@ SUNK = 0.8  # Radii. Only the fronts of the balls show, so those must lie on the
 ROAMING = 8.0  # m from the path within which no gap shows.
 AT_ONCE = 200_000  # Quads, which bounds the memory.
 MAX_SPLIT = 48  # Points along one side of a quad.
+MAX_STEP = 3.0  # Spacings. Past `MAX_SPLIT`, balls grow up to this.
+CREASE = 0.3  # Change of the normal's upward part from one row to the next.
 OFF_PATH = 1.4  # Times as far apart as seen from a camera off the path. At 1 they would more than double.
 NEAREST = 1.0  # m. Closer to the path than this, points get no finer.
 
@@ -22,7 +24,7 @@ def _division(side: Array) -> tuple[Array, Array, Array]:
     """For sides measured in spacings: every how many to keep, into how many to split, and the step left."""
     stride = 1 << np.clip(-np.log2(np.maximum(side, 1e-9)), 0, 8).astype(np.int32)
     splits = np.clip(np.ceil(side), 1, MAX_SPLIT).astype(np.int32)
-    return stride, splits, np.where(stride > 1, 1, np.minimum(side / splits, 1))
+    return stride, splits, np.where(stride > 1, 1, np.minimum(side / splits, MAX_STEP))
 
 
 def _within_quads(splits_across: Array, splits_down: Array) -> tuple[Array, Array, Array]:
@@ -33,72 +35,82 @@ def _within_quads(splits_across: Array, splits_down: Array) -> tuple[Array, Arra
     return quad, across / splits_across[quad], down / splits_down[quad]
 
 
+class _Quads:
+    """Of one sheet, by the flat index of their first corners. Each batch notes what the next one needs."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet, self.columns = sheet, sheet.mask.shape[1]
+        self.positions = sheet.positions.reshape(-1, 3)
+        self.exists = np.pad(quads_of(sheet.mask), (0, 1)).ravel()
+        self.radii, self.slopes = np.zeros((2, sheet.mask.size), np.float32)
+
+    def points(self, first: Array, line: Array, width: int, eyes: Array | None) -> PointCloud:
+        columns = self.columns
+        a, b, c, d = (
+            np.take(self.positions, first + offset, axis=0) for offset in (0, 1, columns, columns + 1)
+        )
+        distance = distance_to_line(a, line)
+        if eyes is not None:
+            distance = np.minimum(distance, OFF_PATH * nearest_distance(a, eyes))
+        distance, sight = np.maximum(distance, NEAREST), _unit(a - line[len(line) // 2])
+        spacing = distance * np.float32(SPACING * 2 * np.pi / width)
+        (stride_across, splits_across, step_across), (stride_down, splits_down, step_down) = (
+            _division(np.maximum(*(_apparent(side, sight, distance) for side in sides)) / spacing)
+            for sides in ((b - a, d - c), (c - a, d - b))
+        )
+        inward = _unit(np.cross(d - a, c - b))
+        inward *= np.sign(np.einsum("ni,ni->n", inward, sight))[:, None]
+        self.radii[first], self.slopes[first] = (
+            RADIUS * spacing * np.maximum(step_across, step_down),
+            inward[:, 2],
+        )
+
+        # An outline is always kept, or a twig could fall between two that are.
+        kept = (first % columns % stride_across == 0) | ~self.exists[first - 1]
+        kept &= (first // columns % stride_down == 0) | ~self.exists[first - columns]
+        quad, u, v = _within_quads(splits_across[kept], splits_down[kept])
+        # Its right and lower corners start no quad of their own.
+        right, lower = (np.flatnonzero(~self.exists[first[kept] + offset]) for offset in (1, columns))
+        quad = np.flatnonzero(kept)[np.concatenate([quad, right, lower])]
+        u = np.concatenate([u, np.ones(len(right)), np.zeros(len(lower))], dtype=np.float32)
+        v = np.concatenate([v, np.zeros(len(right)), np.ones(len(lower))], dtype=np.float32)
+        return self._balls(first[quad], u, v, inward[quad])
+
+    def _balls(self, corner: Array, u: Array, v: Array, inward: Array) -> PointCloud:
+        sheet, above = self.sheet, corner - self.columns
+        # A ball on a quad's first side also closes the quad before it, which may be a coarser one.
+        before = np.maximum(self.radii[corner - 1] * (u == 0), self.radii[above] * (v == 0))
+        radii = np.maximum(self.radii[corner], before)
+        centres = _between(self.positions, corner, self.columns, u, v) + inward * (SUNK * radii)[:, None]
+        # Where a wall meets the ground, sinking takes their balls apart.
+        creased = (v == 0) & self.exists[above] & (self.slopes[above] - self.slopes[corner] > CREASE)
+        radii[creased] *= 1 + SUNK
+        row, column = (place.astype(np.float32) for place in np.divmod(corner, self.columns))
+        texels = ((place + 0.5) * sheet.fineness - 0.5 for place in (column + u, row + v))
+        colours = wrapped.remap(sheet.picture, *texels)
+        return PointCloud(centres, colours, radii, np.full(len(radii), sheet.layer, np.uint8))
+
+
 def resample(sheet: Sheet, line: Array, width: int, eyes: Array | None = None) -> PointCloud:
     """Quads that are too large are split, and where they are too small only every 2ⁿ-th is kept.
 
     `width` is that of the panorama whose detail is to be kept. `eyes` are (E, 3) places off the line from
     which the sheet is seen too.
     """
-    mask = sheet.mask
-    is_quad = np.pad(quads_of(mask), (0, 1)).ravel()
-    firsts = np.array_split(np.flatnonzero(is_quad), 1 + int(is_quad.sum()) * sheet.fineness**2 // AT_ONCE)
-    sizes = np.zeros(mask.size, np.float32)
-    return PointCloud.join([_points(sheet, first, is_quad, sizes, line, width, eyes) for first in firsts])
+    quads = _Quads(sheet)
+    every = np.flatnonzero(quads.exists)
+    batches = np.array_split(every, 1 + len(every) * sheet.fineness**2 // AT_ONCE)
+    return PointCloud.join([quads.points(first, line, width, eyes) for first in batches])
+
+
+def _unit(vectors: Array) -> Array:
+    return vectors / np.maximum(lengths(vectors), 1e-20)[:, None]
 
 
 def _apparent(side: Array, sight: Array, distance: Array) -> Array:
     """The length of a quad's side. Far off, nobody gets round to see all of one that points away."""
-    away = np.einsum("ni,ni->n", side, sight)
-    return np.sqrt(
-        np.maximum(
-            np.einsum("ni,ni->n", side, side) - away**2 * (1 - np.minimum(ROAMING / distance, 1) ** 2), 0
-        )
-    )
-
-
-def _points(
-    sheet: Sheet, first: Array, is_quad: Array, sizes: Array, line: Array, width: int, eyes: Array | None
-) -> PointCloud:
-    """Of the quads whose first corners have the flat indices `first`. Their radii are noted in `sizes`."""
-    columns = sheet.mask.shape[1]
-    offsets, positions = (0, 1, columns, columns + 1), sheet.positions.reshape(-1, 3)
-    a, b, c, d = (np.take(positions, first + offset, axis=0) for offset in offsets)
-    distance = distance_to_line(a, line)
-    if eyes is not None:
-        distance = np.minimum(distance, OFF_PATH * nearest_distance(a, eyes))
-    distance = np.maximum(distance, NEAREST)
-    sight = a - line[len(line) // 2]
-    sight /= np.maximum(lengths(sight), 1e-6)[:, None]
-    spacing = distance * np.float32(SPACING * 2 * np.pi / width)
-    (stride_across, splits_across, step_across), (stride_down, splits_down, step_down) = (
-        _division(np.maximum(_apparent(one, sight, distance), _apparent(other, sight, distance)) / spacing)
-        for one, other in ((b - a, d - c), (c - a, d - b))
-    )
-    # An outline is always kept, or a twig could fall between two that are.
-    kept = (first % columns % stride_across == 0) | ~is_quad[first - 1]
-    kept &= (first // columns % stride_down == 0) | ~is_quad[first - columns]
-    sizes[first] = RADIUS * spacing * np.maximum(step_across, step_down)
-    first, normals = first[kept], np.cross((d - a)[kept], (c - b)[kept])
-    normals *= (np.sign(np.einsum("ni,ni->n", normals, sight[kept])) / np.maximum(lengths(normals), 1e-20))[
-        :, None
-    ]
-
-    quad, u, v = _within_quads(splits_across[kept], splits_down[kept])
-    # An outline's right and lower corners start no quad of their own.
-    right, lower = (np.flatnonzero(~is_quad[first + offset]) for offset in offsets[1:3])
-    quad = np.concatenate([quad, right, lower])
-    u = np.concatenate([u, np.ones(len(right)), np.zeros(len(lower))], dtype=np.float32)
-    v = np.concatenate([v, np.zeros(len(right)), np.ones(len(lower))], dtype=np.float32)
-    # A ball on a quad's first side also closes the quad before it, which may be a coarser one.
-    corner = first[quad]
-    radii = np.maximum(
-        sizes[corner], np.maximum(sizes[corner - 1] * (u == 0), sizes[corner - columns] * (v == 0))
-    )
-    centres = _between(positions, corner, columns, u, v) + normals[quad] * (SUNK * radii)[:, None]
-    row, column = (place.astype(np.float32)[quad] for place in np.divmod(first, columns))
-    texels = ((place + 0.5) * sheet.fineness - 0.5 for place in (column + u, row + v))
-    colours = wrapped.remap(sheet.picture, *texels)
-    return PointCloud(centres, colours, radii, np.full(len(quad), sheet.layer, np.uint8))
+    unseen = np.einsum("ni,ni->n", side, sight) ** 2 * (1 - np.minimum(ROAMING / distance, 1) ** 2)
+    return np.sqrt(np.maximum(np.einsum("ni,ni->n", side, side) - unseen, 0))
 
 
 def _between(positions: Array, corner: Array, columns: int, across: Array, down: Array) -> Array:

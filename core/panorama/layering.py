@@ -11,7 +11,7 @@ from ..geometry.patch_fill import fill_with_patches
 from ..geometry.projection import latitudes
 from ..types import Array, LayeredPanorama
 from .depth import SKY_DEPTH
-from .objects import bodies, number_objects
+from .objects import bodies, grown, number_objects
 from .terrain import fit_terrain
 
 RAMP = 0.9  # Of √(1/m) for each radian. The land then goes on behind an edge about as far as 2 m uncover.
@@ -112,7 +112,10 @@ def split_depth(colour: Array, depth: Array, sky: Array, foreground: Array, eye_
     ground = fit_terrain(depth, ~sky & ~covered, eye_height).inverse_depth(sky.shape[1], SKY_DEPTH)
     seen = np.where(sky, np.float32(0), 1 / depth)
     behind = _behind_objects(seen, sky, covered, ground)
-    seen = np.maximum(np.where(objects > 0, behind, np.minimum(seen, behind)), 1 / SKY_DEPTH)
+    # What a mask missed of its object goes with it, and would else hang in the air where the object was.
+    missed = covered & (objects == 0) & (seen * (1 - RELIEF[1]) > behind)
+    objects = grown(objects, missed, round(HALO * wrapped.per_degree(sky)))
+    seen = np.maximum(np.where(objects > 0, behind, seen), 1 / SKY_DEPTH)
 
     # A pixel on an edge mixes both colours. It goes with the near side, or it would outline a ghost.
     steps, nearest, farthest = depth_steps(seen, ~sky)

@@ -27,8 +27,15 @@ def number_objects(foreground: Array, sky: Array) -> Array:
     largest = np.argsort(-areas, kind="stable")[: min(MOST, int((areas >= SMALLEST).sum()))]
     numbers = np.zeros(len(areas) + 1, np.float32)
     numbers[largest + 1] = np.arange(1, len(largest) + 1)
-    labels = numbers[labels]
-    return np.where((labels > 0) | sky, labels, wrapped.greatest_nearby(labels, 1)).astype(np.int32)
+    return grown(numbers[labels], ~sky, 1)
+
+
+def grown(labels: Array, into: Array, pixels: int) -> Array:
+    """Labels that have spread by some pixels into a mask."""
+    labels = labels.astype(np.float32)
+    for _ in range(pixels):
+        labels = np.where((labels == 0) & into, wrapped.greatest_nearby(labels, 1), labels)
+    return labels.astype(np.int32)
 
 
 def _potential(mask: Array) -> Array:
