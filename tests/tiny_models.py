@@ -235,8 +235,10 @@ def sam(folder):
 
 
 def dino(folder):
-    """As wide and as deep as the sky's head expects."""
-    config = transformers.Dinov2Config(hidden_size=384, num_attention_heads=1, mlp_ratio=1)
+    """As wide as the sky's head expects."""
+    config = transformers.Dinov2Config(
+        hidden_size=384, num_hidden_layers=1, num_attention_heads=1, mlp_ratio=1
+    )
     transformers.Dinov2Model(config).save_pretrained(folder)
 
 

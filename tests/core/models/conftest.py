@@ -1,21 +1,31 @@
-import gc
 from dataclasses import replace
+from functools import cache
+from types import SimpleNamespace
 
 import pytest
 import tiny_models
 from huggingface_hub import constants
+from sphericaldreamer.core.models import device, memory, sky
 from sphericaldreamer.core.models.catalog import open_models
+from sphericaldreamer.core.models.diffusion import caption, diffuser
 from sphericaldreamer.core.models.presets import PRESETS
 from sphericaldreamer.core.spec import ModelChoice
+
+load_once = cache(memory.load_network)
+
+
+def load_network(kind, *rest):
+    """A text model is never altered, so tests share it. Denoisers get LoRAs and hooks, and load anew."""
+    return (load_once if kind.__module__.startswith("transformers") else memory.load_network)(kind, *rest)
 
 
 @pytest.fixture(scope="session")
 def tiny_cache(tmp_path_factory):
-    cache = tmp_path_factory.mktemp("tiny_cache")
+    folder = tmp_path_factory.mktemp("tiny_cache")
     tiny_models.fill_cache(
-        cache, {each for preset in PRESETS.values() for each in preset.checkpoints.values()}
+        folder, {each for preset in PRESETS.values() for each in preset.checkpoints.values()}
     )
-    return cache
+    return folder
 
 
 @pytest.fixture(autouse=True)
@@ -40,6 +50,10 @@ def tiny(tiny_cache, listener, monkeypatch):
     def open_preset(name, loras=(), **overrides):
         return open_models(ModelChoice(name, overrides, tuple(loras)), listener, generative=True)
 
-    gc.freeze()  # Every change of model collects garbage; this spares it the libraries' own objects.
-    yield open_preset
-    gc.unfreeze()
+    monkeypatch.setattr(sky, "LAYERS", (1,) * len(sky.LAYERS))
+    monkeypatch.setattr(caption, "MAX_TOKENS", 4)
+    # Undone by the tests of what is in memory.
+    monkeypatch.setattr(device, "gc", SimpleNamespace(collect=lambda: None))
+    for module in (diffuser, caption):
+        monkeypatch.setattr(module, "load_network", load_network)
+    return open_preset

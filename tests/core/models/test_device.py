@@ -6,7 +6,8 @@ from unittest.mock import Mock
 
 import pytest
 import torch
-from sphericaldreamer.core.models import device
+from sphericaldreamer.core.models import device, memory
+from sphericaldreamer.core.models.diffusion import diffuser
 
 
 @pytest.fixture
@@ -21,6 +22,7 @@ def listed_card(monkeypatch):
 @pytest.mark.parametrize("preset", ["light", "best"])
 def test_transformers_fetches_no_program_on_a_card(tiny, preset, monkeypatch):
     monkeypatch.setattr("transformers.integrations.hub_kernels.get_device_type", lambda *_: "cuda")
+    monkeypatch.setattr(diffuser, "load_network", memory.load_network)
     assert tiny(preset).painter.paint("grass", 0).std() > 1
 
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 from diffusers.quantizers.bitsandbytes.bnb_quantizer import BnB4BitDiffusersQuantizer
 from sphericaldreamer.core.errors import UserError
-from sphericaldreamer.core.models import memory
+from sphericaldreamer.core.models import device, memory
 from sphericaldreamer.core.models.device import Card
 from sphericaldreamer.core.models.diffusion import caption, diffuser
 from sphericaldreamer.core.models.memory import Level, levels_that_fit
@@ -16,7 +16,7 @@ from tiny_models import Job
 
 
 @pytest.fixture
-def loads(monkeypatch):
+def loads(tiny, monkeypatch):
     """Each network that is loaded: its class, the large ones still alive at that moment, and itself."""
     record = []
 
@@ -29,7 +29,10 @@ def loads(monkeypatch):
 
     for module in (diffuser, caption):
         monkeypatch.setattr(module, "load_network", spy)
-    return record
+    monkeypatch.setattr(device, "gc", gc)
+    gc.freeze()  # Every change of model collects garbage; this spares it the libraries' own objects.
+    yield record
+    gc.unfreeze()
 
 
 @pytest.mark.parametrize(

@@ -168,9 +168,9 @@ def test_the_video_loss_is_zero_for_a_denoiser_that_the_scheduler_finds_perfect(
 
 
 def test_each_process_is_given_its_card_before_the_video_model_loads(svd, monkeypatch):
-    order = []
+    order, set_device = [], PartialState.set_device
     monkeypatch.setattr(PartialState, "_shared_state", {})
-    monkeypatch.setattr(PartialState, "set_device", lambda state: order.append("card"))
+    monkeypatch.setattr(PartialState, "set_device", lambda state: order.append("card") or set_device(state))
     monkeypatch.setattr(video, "load_network", lambda *_: order.append("network") or Mock())
     video.VideoObjective(svd)
     assert order[0] == "card" and "network" in order

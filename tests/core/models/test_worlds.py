@@ -7,10 +7,20 @@ import pytest
 from PIL import Image
 from sphericaldreamer.core.inputs.photographs import place_photograph
 from sphericaldreamer.core.models.diffusion.diffuser import Diffuser
+from sphericaldreamer.core.panorama.detail import DETAILS, Detail
+from sphericaldreamer.core.spec import PANORAMA_WIDTHS
 from sphericaldreamer.core.storage.images import read_colour
 from sphericaldreamer.core.storage.world import open_world
 from sphericaldreamer.core.worker.cli import main
 from tiny_models import waves
+
+WIDTH = 256  # As the tiny models paint.
+
+
+@pytest.fixture(autouse=True)
+def small_panoramas(monkeypatch):
+    monkeypatch.setitem(PANORAMA_WIDTHS, "draft", WIDTH)
+    monkeypatch.setitem(DETAILS, "draft", Detail(*[1 / 6] * len(Detail._fields)))
 
 
 def generate(folder, preset, *options):
@@ -51,7 +61,7 @@ def test_a_photograph_is_outpainted_into_the_first_panorama(tiny, tmp_path):
     Image.fromarray(waves()[:, :300]).save(tmp_path / "photo.png")
     options = ["--image", tmp_path / "photo.png", "--fov", 70, "--spheres", 1, "--until", "panoramas"]
     assert generate(tmp_path / "world", "light", *options) == 0
-    canvas, known = place_photograph(tmp_path / "photo.png", 1024, 70)
+    canvas, known = place_photograph(tmp_path / "photo.png", WIDTH, 70)
     panorama = read_colour(tmp_path / "world/spheres/000/panorama.png")
     assert np.abs(panorama[known].astype(int) - canvas[known]).mean() < 1
     assert panorama[~known].std() > 5
