@@ -20,6 +20,7 @@ from sphericaldreamer.core.models.restorer.loading import SHIPPED, open_restorer
 from sphericaldreamer.core.models.restorer.objective import CompactObjective
 from sphericaldreamer.core.refine.plain_restorers import Classical, LargeHolesInpainted
 from sphericaldreamer.core.refine.trajectories import Pose
+from sphericaldreamer.core.spec import PANORAMA_WIDTHS
 from sphericaldreamer.core.training import dataset
 from sphericaldreamer.core.training.clips import read_pair, stored_pairs, write_pair
 from sphericaldreamer.core.training.damage import DAMAGES, warped_pair
@@ -62,6 +63,7 @@ def test_scenes_are_split_whole_and_vary_in_style():
 
 def test_a_scene_gives_twins_at_each_level_of_damage(tmp_path, renderer, monkeypatch):
     monkeypatch.setattr(dataset, "RUNS", 1)
+    monkeypatch.setitem(PANORAMA_WIDTHS, dataset.QUALITY, 512)
     scene, blender = dataset.Scene("terrain", 2, "train"), MeadowBlender(tmp_path, fixed_colours=True)
     dataset.make_scene_pairs(tmp_path, scene, blender, renderer)
     pairs = {path.name.partition("-")[0]: read_pair(path) for path in stored_pairs(tmp_path / "train")}
