@@ -38,8 +38,8 @@ def test_the_shipped_heads_find_a_sky_and_a_logo_and_leave_bare_ground(models, r
 
 @pytest.mark.real_models
 def test_detr_finds_a_person_with_its_backbone_renamed(models):
-    assert models.people.boxes(astronaut()[::2, ::2].copy()) == pytest.approx(
-        np.array([[8, 6, 182, 255]]), abs=12
+    assert models.people.boxes(astronaut()) == pytest.approx(
+        np.array([[16, 13, 362, 509]]), abs=12
     )
 
 
