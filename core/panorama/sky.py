@@ -12,6 +12,7 @@ EDGE_REACH = 0.5  # Degrees: about a pixel and a half of the likelihood.
 TWIG_GAP = 1.5  # Degrees across which leaves still hang together, on twigs too thin to see.
 LEAST_ISLAND = 60.0  # Square degrees of land that may stand in the sky with nothing seen to hold it.
 SURE = 0.9  # Every stretch of sky, and of land, is at least this likely somewhere.
+WHITE = 235  # A level that haze and blue sky do not reach in all three channels.
 WIDEST_GLITTER = 30.0  # Degrees
 INDOORS = 0.01  # With less sky overhead than this share, what is seen of it is seen through windows.
 
@@ -24,9 +25,9 @@ def _matte(colour: Array, fine: Array) -> Array:
     small, sigma = wrapped.resize(colour, coarse.shape[1]), EDGE_REACH * wrapped.per_degree(coarse)
     edge = (fine > 0.05) & (fine < 0.95)
     rows, columns = np.nonzero(edge)
-    at = [(index + 0.5) * coarse.shape[1] / width - 0.5 for index in (columns, rows)]
+    across, down = [(index + 0.5) * coarse.shape[1] / width - 0.5 for index in (columns, rows)]
     sky_colour, land_colour = (
-        wrapped.remap(wrapped.weighted_blur(small, side**4 + 1e-9, sigma), *at)
+        wrapped.remap(wrapped.weighted_blur(small, side**4 + 1e-9, sigma), across, down)
         for side in (coarse, 1 - coarse)
     )
     axis = sky_colour - land_colour
@@ -50,18 +51,19 @@ def _without_specks(land: Array) -> Array:
     return land & (np.bincount(groups[land], area[land], count + 1) >= LEAST_ISLAND)[groups]
 
 
-def _without_glitter(sky: Array) -> Array:
-    """A summit or a tilted camera lowers the skyline broadly. A notch below the horizon is sun on water."""
+def _without_glitter(sky: Array, colour: Array) -> Array:
+    """A tilted camera lowers the skyline broadly. A white notch below the horizon is sun on water."""
     rows = np.arange(len(sky))[:, None]
     lowest = (rows * sky).max(axis=0)
     broad = grey_opening(lowest, round(WIDEST_GLITTER * wrapped.per_degree(sky)), mode="wrap")
-    return sky & (rows <= np.maximum(broad, len(sky) // 2 - 1))
+    notches = sky & (rows > np.maximum(broad, len(sky) // 2 - 1))
+    return sky & ~_holding(notches, notches & (colour.min(axis=2) > WHITE), TWIG_GAP)
 
 
 def find_sky(colour: Array, likelihood: Array) -> Array:
     """A bool mask at the panorama's size, from a `SkyFinder`'s answer at any size."""
     likelihood = wrapped.resize(likelihood, colour.shape[1])
-    sky = _without_glitter(_holding(_matte(colour, likelihood), likelihood > SURE, TWIG_GAP))
+    sky = _without_glitter(_holding(_matte(colour, likelihood), likelihood > SURE, TWIG_GAP), colour)
     sky = ~_without_specks(_holding(~sky, likelihood < 1 - SURE))
     return sky & (sky_share(sky) >= INDOORS)
 

@@ -2,7 +2,7 @@
 
 import cv2
 import numpy as np
-from scipy.ndimage import binary_fill_holes
+from scipy import ndimage
 
 from ...geometry import wrapped
 from ...geometry.projection import latitudes, longitudes, unit_vectors
@@ -44,13 +44,14 @@ def _grown(mask: Array, pixels: float) -> Array:
 
 def find_rig(likelihood: Array, width: int) -> Array:
     """A panorama's bool mask, from the likelihood of each pixel of `view_down`. Empty for a clean nadir."""
-    count, parts = cv2.connectedComponents(_grown(likelihood > POSSIBLE, _pixels(MARGIN)).astype(np.uint8))
+    grown = np.asarray(ndimage.binary_fill_holes(_grown(likelihood > POSSIBLE, _pixels(MARGIN))), np.uint8)
+    parts = cv2.connectedComponents(grown)[1].astype(int)
     central = np.hypot(*(np.indices(parts.shape) - (VIEW_SIZE - 1) / 2)) < _pixels(ATTACHED)
-    rig = (np.bincount(parts[central & (likelihood > SURE)], minlength=count) >= LEAST_SURE)[parts]
+    rig = (np.bincount(parts[central & (likelihood > SURE)], minlength=parts.max() + 1) >= LEAST_SURE)[parts]
     mask = np.zeros((width // 2, width), bool)
     if rig.any():
         below = latitudes(width // 2) < np.radians(VIEW_REACH - 90)
         x, y, z = np.moveaxis(unit_vectors(longitudes(width), latitudes(width // 2)[below, None]), 2, 0)
         column, row = ((VIEW_SIZE - 1) / 2 + _PER_TANGENT * side / (1 - z) for side in (x, -y))
-        mask[below] = wrapped.remap(binary_fill_holes(rig).astype(np.float32), column, row) > 0.5
+        mask[below] = wrapped.remap(rig.astype(np.float32), column, row) > 0.5
     return mask

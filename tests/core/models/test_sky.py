@@ -38,9 +38,7 @@ def test_the_shipped_heads_find_a_sky_and_a_logo_and_leave_bare_ground(models, r
 
 @pytest.mark.real_models
 def test_detr_finds_a_person_with_its_backbone_renamed(models):
-    assert models.people.boxes(astronaut()) == pytest.approx(
-        np.array([[16, 13, 362, 509]]), abs=12
-    )
+    assert models.people.boxes(astronaut()) == pytest.approx(np.array([[16, 13, 362, 509]]), abs=12)
 
 
 def test_composed_pictures_keep_their_land_before_other_skies():

@@ -64,5 +64,7 @@ def test_sun_on_water_is_no_notch_in_a_tilted_horizon():
     rows, columns = np.indices((512, 1024))
     sky = rows < 256 + 12 * np.sin(columns * 2 * np.pi / 1024)
     seen = sky | (rows < 295 - np.abs(columns - 256))
-    wrong = find_sky(painted(seen), seen.astype(np.float32)) != sky
-    assert wrong.sum(axis=0).max() <= 1
+    colour = painted(seen)
+    assert np.array_equal(find_sky(colour, seen.astype(np.float32)), seen)  # A blue notch is a valley.
+    colour[seen & ~sky] = 250
+    assert (find_sky(colour, seen.astype(np.float32)) != sky).sum(axis=0).max() <= 1
