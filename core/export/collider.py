@@ -78,11 +78,13 @@ def _samples(sheet: Sheet, eye: Array) -> tuple[Array, Array]:
     counts = tall * wide
     quad = np.repeat(np.arange(len(counts)), counts)
     row, column = np.divmod(np.arange(len(quad)) - (np.cumsum(counts) - counts)[quad], wide[quad])
-    shares = [
-        ((index + 0.5) / size[quad])[:, None].astype(np.float32)
+    v, u = (
+        ((index + 0.5) / size[quad]).astype(np.float32)[:, None]
         for index, size in ((row, tall), (column, wide))
-    ]
-    places = sheet.positions[rows, columns][quad] + shares[0] * down[quad] + shares[1] * across[quad]
+    )
+    first = sheet.positions[rows, columns]
+    twist = sheet.positions[rows + 1, columns + 1] - first - down - across
+    places = first[quad] + v * down[quad] + u * across[quad] + u * v * twist[quad]
     return places, (np.cross(down, across) / counts[:, None].astype(np.float32))[quad]
 
 

@@ -118,6 +118,13 @@ def test_one_walks_under_a_ceiling_and_not_through_a_wall():
     assert min(top_at(corners, x, y) for x, y in [(3, 0.5), (-3, -1), (1, 2), (-2, -2)]) > 1.8
 
 
+def test_a_spike_in_depth_puts_no_obstacle_before_it():
+    depth = np.full(UP.shape, 6.0)
+    depth[128, 256] = 18
+    corners = collider_of([*plain(), lifted("near", Layer.BACKGROUND, depth, np.abs(UP) < 0.1)])
+    assert corners[lengths(corners[..., :2]) < 5, 2].max() < 0.03
+
+
 def test_the_collider_is_whole_within_its_reach_and_ends_there():
     corners = collider_of(plain())
     assert (
