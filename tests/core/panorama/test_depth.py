@@ -144,9 +144,9 @@ def test_the_wall_of_a_yard_is_no_horizon_though_it_ends_at_eye_level():
 
 def test_the_top_of_a_table_is_not_torn_from_its_front():
     x, y, z = np.moveaxis(panorama_rays(1024), 2, 0)
-    table = np.minimum(x / 3.5, -z / 0.9)
-    on_table = (table > x / 4.6) & (np.abs(y) < 0.2 * x)
-    inverse = np.maximum(-z / EYE, np.where(on_table, table, x / 4.6)).astype(np.float32)
+    table = np.minimum(x / 6, -z / 0.9)
+    on_table = (table > x / 8) & (np.abs(y) < 0.2 * x)
+    inverse = np.maximum(-z / EYE, np.where(on_table, table, x / 8)).astype(np.float32)
     stripes = np.broadcast_to((np.arange(512, dtype=np.uint8) // 3 % 2 * 200)[:, None, None], (512, 1024, 3))
     snapped = snap_edges(inverse, stripes.copy(), np.zeros_like(on_table))
     assert np.abs(snapped[:, 512] / inverse[:, 512] - 1).max() < 0.02
