@@ -1,6 +1,6 @@
 """The values that pass between stages, checked when built. Units and axes: docs/conventions.md."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
@@ -184,3 +184,19 @@ class PointCloud:
             np.concatenate([cloud.radii for cloud in clouds]),
             np.concatenate([cloud.layers for cloud in clouds]),
         )
+
+
+@dataclass(frozen=True)
+class Fill:
+    """A `FillJob` made of two functions."""
+
+    prompt: str
+    seed: int
+    reader: Callable[[], tuple[Array, Array]]
+    writer: Callable[[Array], None]
+
+    def read(self) -> tuple[Array, Array]:
+        return self.reader()
+
+    def write(self, filled: Array) -> None:
+        self.writer(filled)

@@ -81,7 +81,7 @@ MAY_USE = {
     **dict.fromkeys(SHARED | JOBS, SHARED),
     "geometry": SHARED - {"route", "storage"},
     "route": SHARED - {"storage"},
-    "models": SHARED | {"inputs"},
+    "models": SHARED | {"inputs", "refine", "training"},
     "pipeline": SHARED | JOBS,
 }
 

@@ -119,6 +119,10 @@ class Capsule:
         mirrored = self.rays - 2 * ~ahead * (self.rays @ self.link.axis)[..., None] * self.link.axis
         clear = sliding.cleared(inverse, mirrored, self.link, site.eye_height)
         freedom = wrapped.smoothstep(np.minimum(self.share, 1 - self.share), 0, 0.1)
+        # The walked strip is level in both spheres, so there the rims ask for nothing else.
+        freedom[
+            sliding.corridor(self.rays, self.link, site.eye_height) <= -self.rays[..., 2] / site.eye_height
+        ] = 1
         return (1 / (inverse + freedom * (clear - inverse))).astype(np.float32)
 
     def sheets(self, filled: LayeredPanorama, blended: Array) -> list[Sheet]:

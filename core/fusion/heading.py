@@ -21,7 +21,7 @@ APART = 50.0  # Degrees between the headings of one panorama used twice, if ther
 SPACINGS = (6.0, 12.0)  # m. Farther apart, a join would lie where neither photograph resolves the ground.
 ROUGH = 0.3  # In log depth
 SEEN_TO_SPACING = 1.5  # A join's middle then lies well before what blocks the way.
-ASIDE_TO_SPACING = 4.0  # A wall that is nearer than this allows would be seen edge-on at the join.
+ASIDE_TO_SPACING = 3.0  # A wall that is nearer than this allows would be seen edge-on at the join.
 
 
 def _strip(yaws: Array) -> Array:
@@ -108,5 +108,5 @@ def fitting_spacing(panorama: LayeredPanorama, eye_height: float, yaws: Sequence
     clear = np.logical_and.accumulate(hindered.mean(axis=-1) < 0.5, axis=-1)
     seen = 1 + (LOOK_AHEAD - 1) * (clear & clear[0]).mean(axis=(0, 2)).min()
     beside = _strip((ways[:, None] + np.linspace(-90, 90, 13)).ravel())[:, 0, 4]
-    aside = 1 / max(float(np.median(wrapped.sample(inverse, beside))), 1e-3)
+    aside = 1 / max(float(np.percentile(wrapped.sample(inverse, beside), 70)), 1e-3)
     return float(np.clip(round(min(SEEN_TO_SPACING * seen, ASIDE_TO_SPACING * aside)), *SPACINGS))

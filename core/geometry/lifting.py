@@ -12,6 +12,7 @@ from . import wrapped
 from .projection import latitudes, lengths, longitudes, unit_vectors
 from .tiles import corners_of, quads_of
 
+LAND = "land"  # The sheet of all land but the ground.
 APART = 1.02  # Times as far as a thing, from which the land is a layer of its own behind it.
 STEP = 0.12  # Share of the depth by which neighbours differ across an edge, at least.
 NEAREST_PLANE = 0.7  # m. No slope is an edge if a plane this near the station could make it.
@@ -112,7 +113,7 @@ def land_sheets(land: Surface, picture: Array) -> list[Sheet]:
     rest = wrapped.dilate(~ground, SEAM)
     return [
         *sheet_of("surface", Layer.GROUND, replace(land, mask=land.mask & ground), picture),
-        *sheet_of("land", Layer.BACKGROUND, replace(land, mask=land.mask & rest), picture),
+        *sheet_of(LAND, Layer.BACKGROUND, replace(land, mask=land.mask & rest), picture),
     ]
 
 

@@ -1,6 +1,7 @@
 """A sphere's sky alone, carried on behind its land."""
 
 import numpy as np
+from scipy import ndimage
 
 from ..geometry import wrapped
 from ..geometry.colour import to_bytes
@@ -11,7 +12,25 @@ from ..types import Array
 WIDTH = 1024  # Of what is made up.
 FRINGE = 0.7  # Degrees beside land, whose colour may still be mixed into the sky's.
 HAZE = (np.radians(4), np.radians(-2))  # Latitudes between which made-up clouds fade.
+FEW = 0.02  # Of a row. With less clear sky, it takes the colour of the rows beside it.
 INDOORS = 1.5  # Times the deviation above the mean brightness: the light that a gap in a room would show.
+
+
+def _carried_on(colour: Array, clear: Array, sky: Array) -> Array:
+    """A sky is much the same all along a row, so each row is completed from itself."""
+    spare, degree = clear.mean(axis=1), wrapped.per_degree(clear)
+    rows = np.flatnonzero(spare >= min(FEW, spare.max()))
+    means = (colour * clear[..., None]).sum(axis=1)[rows] / clear.sum(axis=1)[rows, None]
+    gradient = np.stack([np.interp(np.arange(len(clear)), rows, each) for each in means.T], axis=-1)
+    gradient = ndimage.gaussian_filter1d(gradient, degree, axis=0, mode="nearest")[:, None].astype(np.float32)
+    smooth = gradient + wrapped.spread(colour - gradient, clear)
+    # Only rows with sky to spare can lend clouds.
+    lent = wrapped.smoothstep(spare, 0.1, 0.4) * wrapped.smoothstep(latitudes(len(clear)), *HAZE[::-1])
+    lent = ndimage.gaussian_filter1d(lent, degree, mode="nearest")[:, None, None].astype(np.float32)
+    made_up = smooth + lent * (fill_with_patches(colour, ~clear, seed=0) - smooth)
+    return made_up + wrapped.spread(
+        wrapped.weighted_blur(colour - made_up, sky & ~clear, degree), sky & ~clear
+    )
 
 
 def sky_alone(colour: Array, sky: Array) -> Array:
@@ -19,14 +38,7 @@ def sky_alone(colour: Array, sky: Array) -> Array:
     small = wrapped.resize(colour, WIDTH)
     clear = wrapped.erode(wrapped.resize(sky, WIDTH), FRINGE * wrapped.per_degree(small))
     if clear.any():
-        smooth = wrapped.spread(small, clear)
-        clouds = fill_with_patches(small, ~clear, seed=0)
-        # Only rows with sky to spare can lend some.
-        spare = wrapped.smoothstep(clear.mean(axis=1), 0.1, 0.4) * wrapped.smoothstep(
-            latitudes(len(clear)), *HAZE[::-1]
-        )
-        share = wrapped.blur(np.broadcast_to(spare[:, None], clear.shape), wrapped.per_degree(small))
-        made_up = smooth + share[..., None] * (clouds - smooth)
+        made_up = _carried_on(small, clear, wrapped.erode(wrapped.resize(sky, WIDTH), 1))
     else:
         grey = small.mean(axis=2)
         bright = grey >= min(grey.mean() + INDOORS * grey.std(), grey.max())

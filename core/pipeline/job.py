@@ -12,7 +12,7 @@ from ..protocols import Models, Renderer, Reporter
 from ..spec import WorldSpec
 from ..storage.steps import Part
 from ..storage.world import POINTS, World
-from ..types import Array
+from ..types import Array, Fill
 
 # Rough seconds for one part on two cores; they only pace the progress bar.
 COSTS = {
@@ -109,7 +109,7 @@ class Job:
         self._networks += time.perf_counter() - start
         return result
 
-    def run_fills(self, fills: Sequence["Fill"], refine: Callable[[Sequence["Fill"]], None] | None) -> None:
+    def run_fills(self, fills: Sequence[Fill], refine: Callable[[Sequence[Fill]], None] | None) -> None:
         """Store the weight-free fills as they are, or let a generative model refine them."""
         if refine is None:
             self._fills_left = max(self._fills_left - len(fills), 0)
@@ -167,19 +167,3 @@ class Job:
         self.world.save()
         self._first_part = self._first_part or round(time.perf_counter() - self.started, 2)
         self.reporter.emit("part", name=part.name)
-
-
-@dataclass(frozen=True)
-class Fill:
-    """A `FillJob` made of two functions."""
-
-    prompt: str
-    seed: int
-    reader: Callable[[], tuple[Array, Array]]
-    writer: Callable[[Array], None]
-
-    def read(self) -> tuple[Array, Array]:
-        return self.reader()
-
-    def write(self, filled: Array) -> None:
-        self.writer(filled)

@@ -13,8 +13,7 @@ from ..storage.images import read_colour, read_floats
 from ..storage.skies import Skies
 from ..storage.steps import key_of
 from ..storage.world import PANORAMA, join_name, sphere_name
-from ..types import Array, Camera, Layer, LayeredPanorama, PointCloud, Sheet
-from .job import Fill
+from ..types import Array, Camera, Fill, Layer, LayeredPanorama, PointCloud, Sheet
 from .placement import Placement
 from .survey import BACKGROUND, DEPTH, FOREGROUND, HOLE, LAYER_FILES, SKY_MASK, read
 

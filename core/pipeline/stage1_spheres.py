@@ -3,17 +3,11 @@
 from contextlib import closing
 from itertools import islice
 
-from ..fusion.exposure import apply_gain
-from ..panorama.backdrop import sky_alone
 from ..panorama.detail import DETAILS
-from ..storage.steps import key_of
-from ..storage.world import PANORAMA
-from ..types import Array
 from .depth_survey import measured
 from .job import Job
 from .placement import Placement
-from .skies import store_sky
-from .survey import SKY_MASK, read, read_picture
+from .skies import keep_own_sky, lend_skies
 
 
 def build_spheres(job: Job) -> Placement:
@@ -29,18 +23,10 @@ def build_spheres(job: Job) -> Placement:
             )
             for index in batch:
                 placement.settle(index)
-                _keep_sky(placement, index)
+                keep_own_sky(placement, index)
                 _lift(placement, index)
+    lend_skies(placement)
     return placement
-
-
-def _keep_sky(placement: Placement, index: int) -> None:
-    job, part, gain = placement.job, placement.part(index), placement.gain(index)
-
-    def sky() -> Array:
-        return apply_gain(sky_alone(read_picture(job, part), read(job, part, SKY_MASK)), gain)
-
-    store_sky(job, index, key_of(part.hash(PANORAMA, SKY_MASK), job.spec.width, gain.tolist()), sky)
 
 
 def _lift(placement: Placement, index: int) -> None:

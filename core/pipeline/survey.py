@@ -14,9 +14,9 @@ from ..storage.images import read_floats
 from ..storage.pictures.edits import read_edit, read_edit_mask
 from ..storage.steps import Part, key_of
 from ..storage.world import PANORAMA
-from ..types import Array, LayeredPanorama
+from ..types import Array, Fill, LayeredPanorama
 from .edited_detail import read_panorama
-from .job import Fill, Job
+from .job import Job
 
 DEPTH, SKY_MASK, FOREGROUND, BACKGROUND = "depth.exr", "sky.png", "foreground.png", "background.png"
 HOLE = "hole.png"

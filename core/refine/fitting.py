@@ -8,6 +8,7 @@ import numpy as np
 
 from ..geometry import wrapped
 from ..geometry.colour import to_bytes
+from ..geometry.lifting import LAND
 from ..geometry.projection import lengths, nearest_distance
 from ..types import Array, Clip, Layer, Sheet
 from .anchor import TOLERANCE, Anchor
@@ -64,9 +65,9 @@ class Fit:
         cells, points = self._cells[touched], self._points[touched]
         change = self._sums[touched] / (self._weights[touched, None] + INERTIA)
         change *= wrapped.smoothstep(self._nearest[touched], REACH, 0.75 * REACH)[:, None]
-        # Nothing lies behind the ground, so it always stays.
+        # Nothing lies behind the land, so it always stays.
         removed = ((self._against == self._views) & (self._views > 1))[touched] & (
-            sheet.layer != Layer.GROUND
+            sheet.layer != Layer.GROUND and sheet.name != LAND
         )
         for anchor in anchors:
             seen = anchor.sees(points)
@@ -75,4 +76,8 @@ class Fit:
         colour, mask = sheet.colour.copy(), sheet.mask.copy()
         colour.reshape(-1, 3)[cells] = to_bytes(colour.reshape(-1, 3)[cells] + change)
         mask.ravel()[cells[removed]] = False
-        return replace(sheet, colour=colour, mask=mask), change
+        texture = sheet.texture
+        if texture is not None:
+            finer = cv2.resize(colour.astype(np.int16) - sheet.colour, texture.shape[1::-1])
+            texture = cv2.add(texture, finer, dtype=cv2.CV_8U)
+        return replace(sheet, colour=colour, mask=mask, texture=texture), change

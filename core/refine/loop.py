@@ -22,6 +22,7 @@ from .stretch import Plan, Stretch
 from .subdivision import subdivide
 from .trajectories import Pose
 
+FINEST_VIEWS = 4096  # Pixels round a panorama.
 MAX_ROUNDS = 4
 COLOUR_ROUNDS = 2  # Later ones would only pile up grain, so holes alone call for them.
 FEW_HOLES, FEW_LEVELS = 0.002, 3.0
@@ -66,7 +67,7 @@ def refine_stretch(
     stretch: Stretch, plan: Plan, restorer: Restorer, renderer: Renderer, tell: Callable[[str, float], None]
 ) -> dict[str, tuple[list[Sheet], PointCloud]]:
     """The refined sheets and points of the stretch's parts."""
-    world, width = stretch.world, stretch.world.spec.width
+    world, width = stretch.world, min(stretch.world.spec.width, FINEST_VIEWS)
     tell("preparing", 0)
     eyes = _eyes([run for turn in (0, 1) for run in stretch.runs(plan, turn)], stretch)
     pixel = 1 / focal_length(round(SIDE_SHARE * width), FOV)
@@ -76,7 +77,10 @@ def refine_stretch(
     }
 
     def points(part: str) -> PointCloud:
-        return PointCloud.join([resample(sheet, stretch.line, width, eyes) for sheet in sheets[part]])
+        widths = (min(world.spec.width, width * sheet.fineness) for sheet in sheets[part])
+        return PointCloud.join(
+            [resample(s, stretch.line, w, eyes) for s, w in zip(sheets[part], widths, strict=True)]
+        )
 
     surroundings, film = stretch.surroundings(), None
     for turn in range(MAX_ROUNDS):

@@ -8,9 +8,8 @@ import numpy as np
 from ..geometry import wrapped
 from ..geometry.colour import to_bytes
 from ..geometry.projection import panorama_rays
-from ..pipeline.job import Fill
 from ..protocols import Inpainter, Restorer
-from ..types import Array, Clip
+from ..types import Array, Clip, Fill
 from .consistview import fan_rays, locate, reconcile
 
 LARGE_HOLE = 0.03  # Of one view. A small network can only blur a larger hole.

@@ -44,9 +44,12 @@ def _between(grid: Array, places: Array, axis: int) -> Array:
 
 
 def subdivide(sheet: Sheet, eyes: Array, pixel: float) -> Sheet:
-    """Until its cells are about one `pixel`, in radians, from the nearest of the (E, 3) `eyes`."""
+    """Until its cells are about one `pixel`, in radians, from the nearest of the (E, 3) `eyes`.
+
+    A sheet with a texture has room enough in that.
+    """
     quads = quads_of(sheet.mask)
-    if not quads.any():
+    if sheet.texture is not None or not quads.any():
         return sheet
     corner = sheet.positions[:-1:STRIDE, :-1:STRIDE]
     per_metre = quads[::STRIDE, ::STRIDE] / (pixel * np.maximum(nearest_distance(corner, eyes), NEAREST))

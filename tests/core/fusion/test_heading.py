@@ -7,16 +7,15 @@ from sphericaldreamer.core.fusion.heading import SPACINGS, clearest_heading, fit
 from sphericaldreamer.core.geometry.projection import panorama_rays
 
 
-@pytest.fixture(scope="module")
-def yard():
+def yard(half_width):
     """Open toward +Y alone."""
-    sides = [box((-4, -3), (-4, 9), 2.5), box((3, 4), (-4, 9), 2.5), box((-4, 4), (-4, -3), 2.5)]
-    return layered(*photograph(sides))
+    sides = [box((x, x + 1), (-4, 9), 2.5) for x in (-half_width - 1, half_width)]
+    return layered(*photograph([*sides, box((-4, 4), (-4, -3), 2.5)]))
 
 
 @pytest.mark.parametrize("exit_", [0.0, 180.0])
-def test_the_path_leaves_through_the_one_gap(yard, exit_):
-    assert (exit_ - clearest_heading(yard, EYE, [exit_], [], None)) % 360 == pytest.approx(90, abs=10)
+def test_the_path_leaves_through_the_one_gap(exit_):
+    assert (exit_ - clearest_heading(yard(1.6), EYE, [exit_], [], None)) % 360 == pytest.approx(90, abs=10)
 
 
 def test_the_walk_follows_a_footpath():
@@ -32,6 +31,8 @@ def test_a_peak_is_kept_out_of_the_openings():
     assert clearest_heading(peak, EYE, [180, 0], [], None) % 180 == pytest.approx(90, abs=12)
 
 
-def test_the_spacing_follows_how_far_the_photograph_sees(yard):
-    assert fitting_spacing(yard, EYE, [90]) == SPACINGS[1]
-    assert fitting_spacing(yard, EYE, [90, -90]) == SPACINGS[0]
+def test_the_spacing_follows_how_far_the_photograph_sees():
+    walled = yard(3)
+    assert fitting_spacing(layered(*photograph()), EYE, [90]) == SPACINGS[1]
+    assert SPACINGS[0] < fitting_spacing(walled, EYE, [90]) < SPACINGS[1], "its walls are near"
+    assert fitting_spacing(walled, EYE, [90, -90]) == SPACINGS[0]

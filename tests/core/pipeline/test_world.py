@@ -13,6 +13,7 @@ from sphericaldreamer.core.geometry.projection import latitudes, lengths, panora
 from sphericaldreamer.core.pipeline.build import build_world
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.images import read_colour, read_floats, read_mask, write_image
+from sphericaldreamer.core.storage.skies import Skies
 from sphericaldreamer.core.types import Camera, Layer, PointCloud
 from sphericaldreamer.core.worker.events import Silent
 
@@ -127,13 +128,23 @@ def test_a_sloping_path_with_a_corner_is_as_walkable_as_a_straight_one(tmp_path,
 
 def test_a_darker_panorama_is_matched_to_the_first(world_copy, renderer):
     def greens(world):
-        return [np.median(read_colour(world.file(f"spheres/00{k}/backdrop.png"))[..., 1]) for k in (0, 1)]
+        points = world.points("spheres/001")
+        underfoot = points.colours[lengths(points.positions - (8, 0, 0)) < 1]
+        return np.median(underfoot[:, 1]), np.median(
+            read_colour(world.file("spheres/001/backdrop.png"))[..., 1]
+        )
 
-    picture = world_copy.file("spheres/001/panorama.png")
-    write_image(picture, to_srgb(0.6 * to_linear(read_colour(picture))))
+    before, picture = greens(world_copy), world_copy.file("spheres/001/panorama.png")
+    write_image(picture, darker := to_srgb(0.6 * to_linear(read_colour(picture))))
     world = build_world(world_copy.spec, world_copy.folder, FakeModels(), renderer, Silent())
-    first, second = (np.median(world.points(f"spheres/00{k}").colours[:, 1]) for k in (0, 1))
-    assert abs(first - second) < 8 and np.ptp(greens(world)) < 15
+    unmatched = np.median(darker[-80:, :, 1]), darker[0, 0, 1]
+    assert (np.abs(np.subtract(greens(world), before)) < 0.4 * np.subtract(before, unmatched)).all()
+
+
+def test_a_cave_looks_out_on_its_neighbours_sky(world_copy, renderer):
+    write_image(world_copy.file("spheres/000/sky.png"), np.zeros((512, 1024), bool))
+    world = build_world(world_copy.spec, world_copy.folder, FakeModels(), renderer, Silent())
+    assert (Skies(world).of(0) == Skies(world).of(1)).all()
 
 
 class Events(Silent):
