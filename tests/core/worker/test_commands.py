@@ -27,7 +27,7 @@ def test_the_same_command_again_computes_nothing(world_copy, meadow_files, model
     before = files(world_copy.folder, "spheres", "joins")
     assert run("generate", "--panorama", *meadow_files[:2], "--out", world_copy.folder, "--events") == 0
     assert files(world_copy.folder, "spheres", "joins") == before
-    assert list(open_world(world_copy.folder).timings["stages"]) == ["assembly"]
+    assert list(open_world(world_copy.folder).timings["stages"]) == ["heading", "assembly"]  # Only looked up.
     events = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
     assert [event["name"] for event in events if event["event"] == "part"] == [
         "spheres/000",

@@ -74,7 +74,8 @@ def test_a_killed_worker_or_blender_and_a_second_job_change_nothing(command, sma
 
     assert main(command) == 0
     world = open_world(tmp_path)
-    assert world.parts == small_world.parts and set(world.timings["stages"]) == {"lift", "assembly"}
+    assert world.parts == small_world.parts
+    assert set(world.timings["stages"]) == {"heading", "lift", "assembly"}
     assert not list(tmp_path.rglob(".partial*"))
 
 
