@@ -128,7 +128,7 @@ def view_figures(mesh: ImportedMesh, world: World, pictures: Path) -> dict[str, 
                 ]
                 rows += [np.hstack([view.colour for view in row]) for row in views]
                 due, drawn = (np.hstack([view.mask for view in row]) for row in views)
-                due = ndimage.binary_erosion(due, border_value=1)
+                due = np.asarray(ndimage.binary_erosion(due, border_value=1), bool)
                 figures[name]["psnr"].append(psnr(*rows[-2:]))
                 figures[name]["holes_percent"].append(round(100 * float(np.mean(~drawn[due])), 3))
             write_image(pictures.with_name(f"{pictures.stem}_{index}.png"), np.vstack(rows))

@@ -147,7 +147,7 @@ class _Surface:
         if not len(corners):
             return None
         vectors, is_own = self._untorn(corners)
-        keys = np.ravel_multi_index(tuple(corners.reshape(-1, 2).T), self._tree.shape)
+        keys = corners.reshape(-1, 2) @ (self._tree.shape[1], 1)
         keys = np.where(is_own.ravel(), -1 - np.arange(len(keys)), keys)
         _, first, triangles = np.unique(keys, return_index=True, return_inverse=True)
         uvs = ((corners.reshape(-1, 2)[first] + 0.5) / self._sheet.mask.shape)[:, ::-1].astype(np.float32)

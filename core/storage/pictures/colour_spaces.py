@@ -98,7 +98,7 @@ def _through_profile(pixels: Array, profile: Any) -> Array:
         image = Image.fromarray(pixels[..., 0])
     else:
         image = Image.frombytes(
-            "CMYK" if pixels.shape[2] == 4 else "RGB", pixels.shape[1::-1], pixels.tobytes()
+            "CMYK" if pixels.shape[2] == 4 else "RGB", (pixels.shape[1], len(pixels)), pixels.tobytes()
         )
     return np.array(
         ImageCms.profileToProfile(
