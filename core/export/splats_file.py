@@ -16,8 +16,8 @@ from .sky_files import chosen_sky
 from .splats import detailed_bands, sheet_splats
 from .transform import moved, turn_of
 
-SPLATS_PER_PART = 400_000  # With textures k times finer than the grid, k² times as many.
-SKY_SHARE = 0.25  # At most. In a world of format 1 the backdrop holds all the far scenery.
+SPLATS_PER_PART = {"draft": 400_000, "standard": 800_000, "high": 1_600_000, "full": 6_400_000}
+SKY_SHARE = 0.125  # At most. In a world of format 1 the backdrop holds all the far scenery.
 SKY_WIDTH = 2048  # Pixels, at most.
 GROUND_WEIGHT = 0.5  # Of a cell of ground against a cell of an object, which has an outline and more relief.
 OPACITY = 0.99
@@ -31,8 +31,7 @@ def export_splats(export: Export, reporter: Reporter) -> int:
 
 
 def _pieces(export: Export, reporter: Reporter) -> Iterator[Array]:
-    spec = export.world.spec
-    budget = export.budget or SPLATS_PER_PART * len(export.parts) * (spec.width // spec.geometry_width) ** 2
+    budget = export.budget or SPLATS_PER_PART[export.world.spec.quality] * len(export.parts)
     matrix = export.placement(export.up or "-y")
     if export.sky:
         sky = _records(_sky_sheet(export, matrix), int(SKY_SHARE * budget))
