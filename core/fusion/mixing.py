@@ -12,7 +12,7 @@ PATCH = 0.45  # m
 EXEMPLAR_RING = (0.6, 1.4)  # m from a station: sharp, and clear of the tripod's retouched spot.
 EXEMPLAR_REACH = 2.0  # m
 GRAIN = 0.05  # m. Seen from the next station, finer detail is lost or drawn out into streaks.
-UNLIKE = (0.15, 0.35)  # Difference of colour, over the ground's own.
+UNLIKE = (0.3, 0.55)  # Difference of colour, over the ground's own.
 CANDIDATES = 192
 _TABLE = 64  # Patches after which the choice repeats.
 

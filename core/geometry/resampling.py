@@ -9,6 +9,7 @@ from .projection import lengths, nearest_distance
 from .tiles import quads_of
 
 SPACING = 1.4  # Panorama pixels between points at most, seen from the nearest point of the eye line.
+THINNED = 0.75  # Of that: the most that is left between points where some are left out, about a pixel.
 RADIUS = 0.74  # Of the step between points. Balls on a square grid close their gaps at 0.71.
 SUNK = 0.8  # Radii. Only the fronts of the balls show, so those must lie on the surface.
 ROAMING = 8.0  # m from the path within which no gap shows.
@@ -22,9 +23,9 @@ NEAREST = 1.0  # m. Closer to the path than this, points get no finer.
 
 def _division(side: Array) -> tuple[Array, Array, Array]:
     """For sides measured in spacings: every how many to keep, into how many to split, and the step left."""
-    stride = 1 << np.clip(-np.log2(np.maximum(side, 1e-9)), 0, 8).astype(np.int32)
+    stride = 1 << np.clip(-np.log2(np.maximum(side / THINNED, 1e-9)), 0, 8).astype(np.int32)
     splits = np.clip(np.ceil(side), 1, MAX_SPLIT).astype(np.int32)
-    return stride, splits, np.where(stride > 1, 1, np.minimum(side / splits, MAX_STEP))
+    return stride, splits, np.where(stride > 1, THINNED, np.minimum(side / splits, MAX_STEP))
 
 
 def _within_quads(splits_across: Array, splits_down: Array) -> tuple[Array, Array, Array]:
@@ -38,21 +39,25 @@ def _within_quads(splits_across: Array, splits_down: Array) -> tuple[Array, Arra
 class _Quads:
     """Of one sheet, by the flat index of their first corners. Each batch notes what the next one needs."""
 
-    def __init__(self, sheet: Sheet) -> None:
+    def __init__(self, sheet: Sheet, line: Array, eyes: Array | None) -> None:
+        self.line, self.eyes = line, eyes
         self.sheet, self.columns = sheet, sheet.mask.shape[1]
         self.positions = sheet.positions.reshape(-1, 3)
         self.exists = np.pad(quads_of(sheet.mask), (0, 1)).ravel()
-        self.radii, self.slopes = np.zeros((2, sheet.mask.size), np.float32)
+        self.radii, self.slopes = np.zeros((2, sheet.mask.size), np.float32)  # Radii are for each metre away.
 
-    def points(self, first: Array, line: Array, width: int, eyes: Array | None) -> PointCloud:
+    def _distance(self, points: Array) -> Array:
+        distance = distance_to_line(points, self.line)
+        if self.eyes is not None:
+            distance = np.minimum(distance, OFF_PATH * nearest_distance(points, self.eyes))
+        return np.maximum(distance, NEAREST)
+
+    def points(self, first: Array, width: int) -> PointCloud:
         columns = self.columns
         a, b, c, d = (
             np.take(self.positions, first + offset, axis=0) for offset in (0, 1, columns, columns + 1)
         )
-        distance = distance_to_line(a, line)
-        if eyes is not None:
-            distance = np.minimum(distance, OFF_PATH * nearest_distance(a, eyes))
-        distance, sight = np.maximum(distance, NEAREST), _unit(a - line[len(line) // 2])
+        distance, sight = self._distance(a), _unit(a - self.line[len(self.line) // 2])
         spacing = distance * np.float32(SPACING * 2 * np.pi / width)
         (stride_across, splits_across, step_across), (stride_down, splits_down, step_down) = (
             _division(np.maximum(*(_apparent(side, sight, distance) for side in sides)) / spacing)
@@ -61,7 +66,7 @@ class _Quads:
         inward = _unit(np.cross(d - a, c - b))
         inward *= np.sign(np.einsum("ni,ni->n", inward, sight))[:, None]
         self.radii[first], self.slopes[first] = (
-            RADIUS * spacing * np.maximum(step_across, step_down),
+            RADIUS * spacing / distance * np.maximum(step_across, step_down),
             inward[:, 2],
         )
 
@@ -80,8 +85,9 @@ class _Quads:
         sheet, above = self.sheet, corner - self.columns
         # A ball on a quad's first side also closes the quad before it, which may be a coarser one.
         before = np.maximum(self.radii[corner - 1] * (u == 0), self.radii[above] * (v == 0))
-        radii = np.maximum(self.radii[corner], before)
-        centres = _between(self.positions, corner, self.columns, u, v) + inward * (SUNK * radii)[:, None]
+        centres = _between(self.positions, corner, self.columns, u, v)
+        radii = np.maximum(self.radii[corner], before) * self._distance(centres)
+        centres += inward * (SUNK * radii)[:, None]
         # Where a wall meets the ground, sinking takes their balls apart.
         creased = (v == 0) & self.exists[above] & (self.slopes[above] - self.slopes[corner] > CREASE)
         radii[creased] *= 1 + SUNK
@@ -97,10 +103,10 @@ def resample(sheet: Sheet, line: Array, width: int, eyes: Array | None = None) -
     `width` is that of the panorama whose detail is to be kept. `eyes` are (E, 3) places off the line from
     which the sheet is seen too.
     """
-    quads = _Quads(sheet)
+    quads = _Quads(sheet, line, eyes)
     every = np.flatnonzero(quads.exists)
     batches = np.array_split(every, 1 + len(every) * sheet.fineness**2 // AT_ONCE)
-    return PointCloud.join([quads.points(first, line, width, eyes) for first in batches])
+    return PointCloud.join([quads.points(first, width) for first in batches])
 
 
 def _unit(vectors: Array) -> Array:

@@ -1,5 +1,6 @@
 """A sphere's sky alone, carried on behind its land."""
 
+import cv2
 import numpy as np
 from scipy import ndimage
 
@@ -12,12 +13,17 @@ from ..types import Array
 WIDTH = 1024  # Of what is made up.
 FRINGE = 0.7  # Degrees beside land, whose colour may still be mixed into the sky's.
 HAZE = (np.radians(4), np.radians(-2))  # Latitudes between which made-up clouds fade.
+TWIG = 3  # Pixels. Anything dark and thinner is not copied.
 FEW = 0.02  # Of a row. With less clear sky, it takes the colour of the rows beside it.
 INDOORS = 1.5  # Times the deviation above the mean brightness: the light that a gap in a room would show.
 
 
 def _carried_on(colour: Array, clear: Array, sky: Array) -> Array:
     """A sky is much the same all along a row, so each row is completed from itself."""
+    window = np.ones((TWIG, TWIG), np.uint8)
+    colour = wrapped.across_seam(
+        lambda padded: cv2.morphologyEx(padded, cv2.MORPH_CLOSE, window), colour, TWIG
+    )
     spare, degree = clear.mean(axis=1), wrapped.per_degree(clear)
     rows = np.flatnonzero(spare >= min(FEW, spare.max()))
     means = (colour * clear[..., None]).sum(axis=1)[rows] / clear.sum(axis=1)[rows, None]
@@ -29,20 +35,24 @@ def _carried_on(colour: Array, clear: Array, sky: Array) -> Array:
     lent = ndimage.gaussian_filter1d(lent, degree, mode="nearest")[:, None, None].astype(np.float32)
     made_up = smooth + lent * (fill_with_patches(colour, ~clear, seed=0) - smooth)
     return made_up + wrapped.spread(
-        wrapped.weighted_blur(colour - made_up, sky & ~clear, degree), sky & ~clear
+        wrapped.weighted_blur(colour - made_up, sky & ~clear, degree / 2), sky & ~clear
     )
 
 
 def sky_alone(colour: Array, sky: Array) -> Array:
-    """At the picture's size, and the picture itself wherever that shows sky."""
+    """At the picture's size, and the picture itself wherever that shows open sky."""
     small = wrapped.resize(colour, WIDTH)
     clear = wrapped.erode(wrapped.resize(sky, WIDTH), FRINGE * wrapped.per_degree(small))
+    if not clear.any():
+        clear = wrapped.resize(sky, WIDTH)
     if clear.any():
-        made_up = _carried_on(small, clear, wrapped.erode(wrapped.resize(sky, WIDTH), 1))
+        made_up = _carried_on(small, clear, wrapped.resize(sky.astype(np.float32), WIDTH) > 0.7)
     else:
         grey = small.mean(axis=2)
         bright = grey >= min(grey.mean() + INDOORS * grey.std(), grey.max())
         made_up = np.broadcast_to(small[bright].mean(axis=0), small.shape)
-    # The last pixel of open sky would draw the skyline on it. A glint among leaves has no others to spare.
-    outline = wrapped.dilate(~sky, 1) & wrapped.dilate(wrapped.erode(sky, 3), 4)
-    return wrapped.choose(sky & ~outline, colour, wrapped.resize(to_bytes(made_up), colour.shape[1]))
+    # Sky that is seen between twigs is tinted by them, and would speckle the backdrop when they move.
+    untinted = wrapped.dilate(
+        wrapped.erode(sky, FRINGE * wrapped.per_degree(sky) + 2), FRINGE * wrapped.per_degree(sky)
+    )
+    return wrapped.choose(untinted, colour, wrapped.resize(to_bytes(made_up), colour.shape[1]))

@@ -19,6 +19,7 @@ NARROW = 24.0  # Degrees. Behind a thing that is narrower, the land runs straigh
 HALO = 0.9  # Degrees round an object that the depth network may still take for it.
 RELIEF = (0.04, 0.12)  # Share of its depth by which a thing stands out: still land, and wholly before it.
 SMOOTHING = 0.6  # Degrees
+SKY_FRINGE = 0.7  # Degrees
 SKY_REACH = 12.0  # Degrees
 SKY_BEHIND = 0.6  # In doubt, land lies behind a thing: a wrong hole shows more than a wrong leaf.
 
@@ -125,7 +126,9 @@ def split_depth(colour: Array, depth: Array, sky: Array, foreground: Array, eye_
     hidden = ~sky & (seen > APART * land) | (objects > 0)
 
     front, thickness = bodies(colour, depth, objects, 1 / land)
-    beside = steps | covered & ~sky & (objects == 0) & wrapped.erode(~sky, 2)
+    # Beside the sky a step is a stray pixel of it, and says nothing of land behind.
+    inland = ~wrapped.dilate(sky, SKY_FRINGE * wrapped.per_degree(sky))
+    beside = inland & (steps | covered & (objects == 0))
     return Depths(
         np.where(objects > 0, front, 1 / seen),
         sky,

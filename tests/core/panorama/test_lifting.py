@@ -108,5 +108,5 @@ def test_the_backdrop_holds_sky_alone():
     colour, _, sky, _ = photograph([*WALLS, POST])
     colour[sky & (panorama_rays(WIDTH)[..., 2] > 0.8)] = 240
     backdrop = sky_alone(colour, sky)
-    assert (backdrop[wrapped.erode(sky, 2)] == colour[wrapped.erode(sky, 2)]).all()
+    assert (backdrop[wrapped.erode(sky, 5)] == colour[wrapped.erode(sky, 5)]).all()
     assert (backdrop[~sky] > np.array(BLUE) - 4).all(), "every kind of land here has less blue"
