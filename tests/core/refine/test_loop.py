@@ -7,13 +7,14 @@ from sphericaldreamer.core.geometry.resampling import resample
 from sphericaldreamer.core.refine import loop
 from sphericaldreamer.core.refine.consistview import surface_points
 from sphericaldreamer.core.refine.filming import Film
+from sphericaldreamer.core.refine.fitting import Fit
 from sphericaldreamer.core.refine.plain_restorers import Classical, ConsistView
 from sphericaldreamer.core.refine.stretch import Plan, Stretch
 from sphericaldreamer.core.refine.subdivision import subdivide
 from sphericaldreamer.core.refine.trajectories import Pose
 from sphericaldreamer.core.storage.images import read_colour
 from sphericaldreamer.core.storage.sheets import read_sheets, write_sheets
-from sphericaldreamer.core.types import Camera, Layer, Sheet
+from sphericaldreamer.core.types import Camera, Clip, Layer, Sheet
 
 STATION = Camera((0, 0, 1.7), 1024, 512)
 BESIDE_A_POST = Plan((), 4, (Pose((2.5, 2.5, 1.7), 120, -20), Pose((2.0, 3.5, 1.7), 120, -20)))
@@ -82,17 +83,17 @@ def test_colours_follow_the_views_only_where_the_station_cannot_tell(
     sparse_meadow, station_view, renderer, monkeypatch
 ):
     monkeypatch.setattr(loop, "MAX_ROUNDS", 2)
-    bluer = Painting(lambda clip, _: clip.colour + np.where(clip.hole[..., None], 0, [0, 0, 30]))
-    sheets, _ = refined(sparse_meadow, bluer, renderer)
+    redder = Painting(lambda clip, _: clip.colour + np.where(clip.hole[..., None], 0, [30, 0, 0]))
+    sheets, _ = refined(sparse_meadow, redder, renderer)
     shift = (renderer.render(STATION).colour.astype(int) - station_view.colour)[station_view.mask]
-    assert abs(shift[:, 2].mean()) < 0.5
+    assert abs(shift[:, 0].mean()) < 0.5
     # The first round's patches are hidden from the station, so the second may recolour them.
     monkeypatch.setattr(loop, "MAX_ROUNDS", 1)
     first, second = (
         next(sheet for sheet in each if sheet.name == "patches-0")
-        for each in (refined(sparse_meadow, bluer, renderer)[0], sheets)
+        for each in (refined(sparse_meadow, redder, renderer)[0], sheets)
     )
-    assert np.percentile((second.colour[..., 2].astype(int) - first.colour[..., 2])[second.mask], 80) > 20
+    assert np.percentile((second.colour[..., 0].astype(int) - first.colour[..., 0])[second.mask], 80) > 20
 
 
 def test_a_floater_that_the_views_contradict_is_removed(holed, renderer, monkeypatch):
@@ -124,8 +125,13 @@ def test_the_loop_goes_on_until_the_gain_is_small(sparse_meadow, small_world, re
     assert 1 < unchanged.clips - 1 < loop.MAX_ROUNDS
 
 
-def test_subdividing_keeps_the_surface_and_adds_points_near_the_eyes(small_world):
-    ground, eyes = read_sheets(small_world, "spheres/000")[0], np.float32([[0, 4, 1.7]])
+def test_subdividing_keeps_the_surface_and_adds_points_near_the_eyes():
+    x, y = np.meshgrid(np.arange(-1, 1, 0.01), 1.7 * np.sinh(np.linspace(-2, 2, 500)), indexing="ij")
+    colour = np.random.default_rng(0).integers(0, 255, (*x.shape, 3), np.uint8)
+    ground = Sheet(
+        "surface", Layer.GROUND, np.float32(np.dstack([x, y, 0 * x])), colour, np.ones(x.shape, bool)
+    )
+    eyes = np.float32([[0, 4, 1.7]])
     finer = subdivide(ground, eyes, 1 / 96)
     assert 1 < finer.mask.size / ground.mask.size < 2.5
     kept = np.isin(finer.positions[len(finer.mask) // 2, :, 1], ground.positions[len(ground.mask) // 2, :, 1])
@@ -138,10 +144,10 @@ def test_subdividing_keeps_the_surface_and_adds_points_near_the_eyes(small_world
     def near(y, cloud):
         return (np.abs(cloud.positions[:, 1] - y) < 0.5).sum()
 
-    line = small_world.route.line.astype(np.float32)
+    line = np.float32([[0, 0, 1.7]])
     before, after = resample(ground, line, 1024), resample(finer, line, 1024, eyes)
-    assert near(4, after) > 1.5 * near(4, before) and near(-8, after) == pytest.approx(
-        near(-8, before), rel=0.3
+    assert near(4, after) > 1.5 * near(4, before) and near(-5, after) == pytest.approx(
+        near(-5, before), rel=0.3
     )
 
 
@@ -149,3 +155,18 @@ def test_patches_may_lie_on_the_ground_by_a_post_but_not_in_the_air_beside_it(sm
     on_the_ground, in_the_air, the_next_spheres = (0.6, 3.8, 0), (1.2, 3.2, 1.8), (9, 1, 0)
     points = np.float32([on_the_ground, in_the_air, the_next_spheres])
     assert Stretch(small_world, 0).may_patch(points).tolist() == [True, False, False]
+
+
+def test_a_sheet_keeps_its_texture_and_the_views_change_it():
+    x, y = np.meshgrid(np.arange(3, 5, 0.02), np.arange(-1, 1, 0.02))
+    grey, fine = np.full((100, 100, 3), 100, np.uint8), np.full((200, 200, 3), 80, np.uint8)
+    fine[::2] = 120
+    sheet = Sheet(
+        "surface", Layer.GROUND, np.float32(np.dstack([x, y, 0 * x])), grey, np.ones(x.shape, bool), fine
+    )
+    eyes, camera = np.float32([[2, 0, 1.7]]), Camera((2, 0, 1.7), 64, 64, 0, -40, 90)
+    depth = (-1.7 / np.minimum(camera_rays(camera)[None, ..., 2], -0.01)).astype(np.float32)
+    clip = Clip(((camera,),), np.zeros((1, 64, 64, 3), np.uint8), depth, depth < 0, 0 * depth)
+    fit = Fit(subdivide(sheet, eyes, 1e-3), eyes)
+    fit.add(clip, np.full((1, 64, 64, 3), 20, np.float32))
+    assert np.median(fit.result([])[0].texture.astype(int) - fine) == 20
