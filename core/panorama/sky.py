@@ -1,5 +1,8 @@
 """Which pixels of a panorama are sky: a likelihood, settled to the pixel and cleared of specks."""
 
+from functools import partial
+
+import cv2
 import numpy as np
 from scipy.ndimage import grey_opening
 
@@ -10,6 +13,9 @@ from ..types import Array
 MIN_CONTRAST = 25.0  # Levels between sky and land, below which colour cannot tell them apart.
 EDGE_REACH = 0.5  # Degrees: about a pixel and a half of the likelihood.
 TWIG_GAP = 1.5  # Degrees across which leaves still hang together, on twigs too thin to see.
+TWIG_WIDTH = 0.7  # Degrees. The network sees all that is thicker.
+TWIG_REACH = 3.0  # Degrees from the land that it saw.
+CLOUD_STREAKS = 15.0  # Degrees of elevation below which a thin level line is a far cloud.
 LEAST_ISLAND = 60.0  # Square degrees of land that may stand in the sky with nothing seen to hold it.
 SURE = 0.9  # Every stretch of sky, and of land, is at least this likely somewhere.
 WHITE = 235  # A level that haze and blue sky do not reach in all three channels.
@@ -43,6 +49,19 @@ def _holding(mask: Array, seeds: Array, gap: float = 0.0) -> Array:
     return mask & (np.bincount(groups[seeds], minlength=count + 1) > 0)[groups]
 
 
+def _twigs(colour: Array, land: Array) -> Array:
+    """Thin dark lines near land. In the backdrop they would stay behind as dirt when their tree moves."""
+    per_degree, blue = wrapped.per_degree(land), np.ascontiguousarray(colour[..., 2])
+    line = np.ones((1, 2 * round(TWIG_WIDTH / 2 * per_degree) + 1), np.uint8)
+    upright, level = (
+        wrapped.across_seam(partial(cv2.morphologyEx, op=cv2.MORPH_BLACKHAT, kernel=kernel), blue, line.size)
+        > MIN_CONTRAST
+        for kernel in (line, line.T)
+    )
+    high = latitudes(len(land))[:, None] > np.radians(CLOUD_STREAKS)
+    return (upright | level & high) & wrapped.dilate(land, TWIG_REACH * per_degree)
+
+
 def _without_specks(land: Array) -> Array:
     """Birds, the sun and scraps of cloud would hang in the air as land."""
     per_degree = wrapped.per_degree(land)
@@ -64,7 +83,8 @@ def find_sky(colour: Array, likelihood: Array) -> Array:
     """A bool mask at the panorama's size, from a `SkyFinder`'s answer at any size."""
     likelihood = wrapped.resize(likelihood, colour.shape[1])
     sky = _without_glitter(_holding(_matte(colour, likelihood), likelihood > SURE, TWIG_GAP), colour)
-    sky = ~_without_specks(_holding(~sky, likelihood < 1 - SURE))
+    land = _holding(~sky, likelihood < 1 - SURE)
+    sky = ~_without_specks(land | _twigs(colour, land))
     return sky & (sky_share(sky) >= INDOORS)
 
 

@@ -68,3 +68,10 @@ def test_sun_on_water_is_no_notch_in_a_tilted_horizon():
     assert np.array_equal(find_sky(colour, seen.astype(np.float32)), seen)  # A blue notch is a valley.
     colour[seen & ~sky] = 250
     assert (find_sky(colour, seen.astype(np.float32)) != sky).sum(axis=0).max() <= 1
+
+
+def test_a_twig_that_the_network_missed_is_land_and_a_low_streak_of_cloud_is_not(skyline):
+    colour, twig, streak = painted(skyline), np.s_[300, 743:757], np.s_[434, 240:270]
+    colour[twig] = colour[streak] = (90, 120, 180)
+    found = find_sky(colour, skyline.astype(np.float32))
+    assert not found[twig].any() and found[streak].all()
