@@ -196,7 +196,7 @@ class Settings(bpy.types.PropertyGroup):
         ],
     )
     use_horizon: BoolProperty(
-        name="Set Horizon", description="Say where the horizon lies in a strip, instead of having it found"
+        name="Set Horizon", description="For a strip whose horizon is not across its middle"
     )
     horizon: FloatProperty(
         name="Horizon",

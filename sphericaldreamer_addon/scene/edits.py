@@ -31,7 +31,7 @@ def _checksum(data: Any) -> str | None:
     usual = {"position": "FLOAT_VECTOR", "radius": "FLOAT", COLOUR: "FLOAT_COLOR", LAYER: "INT"}
     if kinds != usual | {DEPTH: "FLOAT"}:
         return None
-    return str([zlib.crc32(attribute_values(data, name, *how)) for name, how in _ATTRIBUTES.items()])
+    return str([zlib.crc32(attribute_values(data, name, *how).data) for name, how in _ATTRIBUTES.items()])
 
 
 def mark_as_loaded(data: Any) -> None:

@@ -5,8 +5,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from mathutils import Vector
-from mathutils.geometry import delaunay_2d_cdt
+from mathutils import Vector, geometry
 
 from ...core.errors import UserError
 from ...core.geometry.projection import lengths
@@ -44,7 +43,7 @@ def _footing(cloud: PointCloud) -> Array:
 def floor_mesh(clouds: Iterable[PointCloud]) -> Any:
     """Its last face is the net."""
     footing = _lowest_in_cells(np.concatenate([_footing(cloud) for cloud in clouds]))
-    _, _, faces, sources, *_ = delaunay_2d_cdt(footing[:, :2].tolist(), [], [], 0, 1e-5)
+    _, _, faces, sources, *_ = geometry.delaunay_2d_cdt(footing[:, :2].tolist(), [], [], 0, 1e-5)
     triangles = np.array([source[0] for source in sources], int)[np.array(faces, int).reshape(-1, 3)]
     corners = footing[triangles]
     longest = lengths(corners[..., :2] - np.roll(corners[..., :2], 1, axis=1)).max(axis=1)
