@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..geometry import wrapped
+from ..geometry.colour import to_bytes
 from ..geometry.lifting import (
     APART,
     Surface,
@@ -24,6 +25,7 @@ from .opening import Rim
 from .standing import Body, Footing, move_shadow
 
 OVERLAP = np.radians(0.6)  # Kept past the rim, so that no crack opens between a sphere and a join.
+FRINGE_WEIGHT = 0.05  # Against land further in. A twig has none, and keeps its own colour.
 SINKING = np.radians(12)
 IN_FRONT = 0.93  # Of the land's depth. What lies farther is all of a piece with the land.
 
@@ -83,14 +85,24 @@ def open_sphere(panorama: LayeredPanorama, site: Site, with_background: bool = T
     )
     bodies, covered = _bodies(panorama, rays, front_at, front, links)
     covered |= near
-    picture = wrapped.choose(covered & ~panorama.sky, panorama.background, panorama.colour)
+    colour = _without_fringe(panorama.colour, panorama.sky) if links and not roofed else panorama.colour
+    picture = wrapped.choose(covered & ~panorama.sky, panorama.background, colour)
     # A pixel that nothing in front took over stays with the land, so the station loses none.
     sky &= panorama.sky | covered
     mask = with_footprints(~sky) & ~opened & (with_background | ~wrapped.erode(covered, 1))
     surface = Surface(land_at, mask)
     bodies, picture = _out_of_the_way(bodies, surface, picture, links)
     rims = {k: Rim.of(land_at, link, angles[k]) for k, link in site.links.items()}
-    return Block(site, surface, picture, sky, Surface(front_at, near), panorama.colour, bodies, rims)
+    return Block(site, surface, picture, sky, Surface(front_at, near), colour, bodies, rims)
+
+
+def _without_fringe(colour: Array, sky: Array) -> Array:
+    """The skyline's pixels hold some of their own sky, which would show against another stop's."""
+    fringe = wrapped.dilate(sky, 1)
+    inland = wrapped.weighted_blur(wrapped.resize(colour, sky.shape[1]), ~fringe + FRINGE_WEIGHT * ~sky, 1.0)
+    return wrapped.choose(
+        fringe & wrapped.dilate(~sky, 1), wrapped.resize(to_bytes(inland), colour.shape[1]), colour
+    )
 
 
 def _opened(land: Array, rays: Array, site: Site) -> tuple[Array, dict[int, Array], Array]:
