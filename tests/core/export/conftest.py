@@ -1,6 +1,6 @@
 import pytest
-from core.export.readers import export
-from core.export.scene import make_world
+from export_readers import export
+from export_scene import make_world
 
 
 @pytest.fixture(scope="session")

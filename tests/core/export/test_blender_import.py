@@ -5,10 +5,9 @@ import os
 import subprocess
 import sys
 
+import export_scene as scene
 import pytest
-from core.export.readers import HERE
-
-from core.export import scene
+from export_readers import HERE
 
 PYTHONS = [python for python in (sys.executable, os.environ.get("BLENDER_5_PYTHON")) if python]
 

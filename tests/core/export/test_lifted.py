@@ -3,9 +3,10 @@
 import io
 from dataclasses import replace
 
+import export_scene as scene
 import numpy as np
 import pytest
-from core.export.readers import GlbFile, export, top_at
+from export_readers import GlbFile, export, top_at
 from PIL import Image
 from plyfile import PlyData
 from scipy import ndimage
@@ -17,8 +18,6 @@ from sphericaldreamer.core.storage.ply import write_points
 from sphericaldreamer.core.storage.sheets import write_sheets
 from sphericaldreamer.core.storage.world import POINTS, World
 from sphericaldreamer.core.types import Layer, Sheet
-
-from core.export import scene
 
 EYE = np.array([0, 0, 1.7])
 RAYS = np.pad(panorama_rays(512), ((0, 0), (0, 1), (0, 0)), mode="wrap")

@@ -1,13 +1,12 @@
 import io
 
+import export_scene as scene
 import numpy as np
 import pytest
-from core.export.readers import GlbFile, export, psnr, top_at, z_up
+from export_readers import GlbFile, export, psnr, top_at, z_up
 from PIL import Image
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
-
-from core.export import scene
 
 CHUNKS = ["sphere_000", "join_000", "sphere_001"]
 COLLIDER = "collider-colonly"

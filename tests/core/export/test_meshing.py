@@ -1,4 +1,5 @@
 import cv2
+import export_scene as scene
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -11,8 +12,6 @@ from sphericaldreamer.core.export.splats import sheet_splats
 from sphericaldreamer.core.export.transform import UP_AXES
 from sphericaldreamer.core.geometry.tiles import corners_of, quads_of
 from sphericaldreamer.core.types import Layer, Sheet
-
-from core.export import scene
 
 EYE = np.array([0, 0, 1.7])
 

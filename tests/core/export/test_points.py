@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from core.export.readers import GlbFile, export, node, z_up
+from export_readers import GlbFile, export, node, z_up
 from plyfile import PlyData
 from scipy.spatial import KDTree
 

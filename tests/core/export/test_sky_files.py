@@ -1,15 +1,14 @@
 import shutil
 
+import export_scene as scene
 import numpy as np
 import pytest
-from core.export.readers import export
+from export_readers import export
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 from sphericaldreamer.core.storage.images import write_image
 from sphericaldreamer.core.storage.sky_plan import BACKDROP
 from sphericaldreamer.core.storage.world import open_world
-
-from core.export import scene
 
 SKIES = [scene.sky(), 255 - scene.sky()]
 QUICK = ("--parts", "joins/000", "--budget", 2000, "--no-collider")

@@ -1,9 +1,8 @@
+import export_scene as scene
 import numpy as np
-from core.export.readers import export
+from export_readers import export
 from plyfile import PlyData
 from scipy.spatial.transform import Rotation
-
-from core.export import scene
 
 
 def fields(vertices, prefix, count):

@@ -1,11 +1,10 @@
 """Exports as other programs draw them, against the product's own render."""
 
+import export_scene as scene
 import numpy as np
 import pytest
-from core.export.readers import export, psnr, screenshots
+from export_readers import export, psnr, screenshots
 from sphericaldreamer.core.types import Camera
-
-from core.export import scene
 
 ACROSS = float(np.degrees(2 * np.arctan(np.tan(np.radians(30)) * 4 / 3)))  # The exported camera's lens.
 POSES = [

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from core.export.readers import GlbFile, export
+from export_readers import GlbFile, export
 from fakes import FakeModels
 from plyfile import PlyData
 from sphericaldreamer.core.refine import loop

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 from sphericaldreamer.core.worker.cli import main
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).parent / "core" / "export"  # Where the scripts for Node are.
 
 
 def export(world, path, *options):
