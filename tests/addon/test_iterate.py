@@ -38,11 +38,14 @@ def test_extend_adds_parts_and_keeps_the_old_assembled_object(addon, project):
     assert bpy.data.objects["Assembled World (old)"].hide_render
 
 
-def test_an_object_follows_its_stop(addon, project):
+def test_an_object_and_a_chosen_sky_follow_their_stop(addon, project):
     first, join = addon.part("spheres/000"), addon.part("joins/000")
     first.modifiers.new("Mine", "NODES")
     join.data.points[0].co.z = 99
+    ops.choose_sky(one_sky=True, sphere=0)
     ops.swap(index=0)
+    assert addon.world.spec.sky == 1
+    assert len(addon.sky.seen_from(bpy.context.scene.world, addon.world.route.midpoint(0))) == 1
     assert addon.part("spheres/001") == first and first.name == "Sphere 1" and "Mine" in first.modifiers
     assert np.array_equal(addon.values(first), addon.world.points("spheres/001").positions)
     assert addon.part("spheres/000").name == "Sphere 0" and len(addon.objects()) == 3
