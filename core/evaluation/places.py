@@ -12,7 +12,7 @@ from ..route.line import Route
 from ..route.walk import Walk
 from ..storage.images import read_colour, read_mask
 from ..storage.skies import Skies
-from ..storage.world import PANORAMA, World, sphere_name
+from ..storage.world import PANORAMA, REMOVED, World, sphere_name
 from ..types import Array
 from . import fidelity
 from .coverage import solid_share
@@ -20,7 +20,6 @@ from .pictures import PANORAMA_WIDTH, marked, panorama_sheet, under_sky
 from .poses import panorama_camera
 from .skyline import Skyline, as_placed
 
-REMOVED = "removed.png"  # Where the rig and people were painted out.
 # In each link: the share of the way from one station to the next, and metres to the left.
 BETWEEN = ((0.25, 0), (0.5, 0), (0.75, 0), (0.25, 1), (0.5, 1), (0.5, -1), (0.75, -1))
 AROUND = ((2, 0), (0, 2), (-2, 0), (0, -2))  # m ahead of a single sphere's station, and to its left.

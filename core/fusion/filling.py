@@ -96,7 +96,7 @@ def _with_grain(capsule: Capsule, side: int, picture: Array, rng: np.random.Gene
     source = wrapped.resize(block.picture, capsule.width)
     ground, exemplar = (
         wrapped.sample(
-            source, place @ link.frame[:, :2].T - np.float32([0, 0, height]), cv2.INTER_CUBIC
+            source, place @ link.frame[:, :2].T - np.array([0, 0, height], np.float32), cv2.INTER_CUBIC
         ).astype(np.float32)
         for place in (plan, exemplar_plan)
     )

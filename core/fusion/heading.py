@@ -39,13 +39,13 @@ def _inverse(panorama: LayeredPanorama) -> Array:
 
 def _blocked(inverse: Array, places: Array, eye_height: float) -> Array:
     """Where the station cannot see a walker's head or hips."""
-    bodies = places - np.float32([[0, 0, 0], [0, 0, eye_height / 2]])[:, None, None, None]
+    bodies = places - np.array([[0, 0, 0], [0, 0, eye_height / 2]], np.float32)[:, None, None, None]
     return (wrapped.sample(inverse, bodies) * lengths(bodies) > 1).any(axis=0)
 
 
 def _uneven(panorama: LayeredPanorama, inverse: Array, places: Array, eye_height: float) -> Array:
     """How far what the station sees is from level ground there: 0 for not at all, 1 for an object."""
-    floor = places - np.float32([0, 0, eye_height])
+    floor = places - np.array([0, 0, eye_height], np.float32)
     apart = np.abs(np.log(np.maximum(wrapped.sample(inverse, floor) * lengths(floor), 1e-3)))
     return np.maximum(apart.clip(0, 1), wrapped.sample(panorama.objects > 0, floor))
 
@@ -53,7 +53,7 @@ def _uneven(panorama: LayeredPanorama, inverse: Array, places: Array, eye_height
 def _obstruction(panorama: LayeredPanorama, eye_height: float) -> Array:
     """For each of `HEADINGS` as a direction in the panorama, the cost of walking that way."""
     inverse, places = _inverse(panorama), _strip(HEADINGS)
-    floor = places - np.float32([0, 0, eye_height])
+    floor = places - np.array([0, 0, eye_height], np.float32)
     small = wrapped.resize(panorama.colour, WIDTH).astype(np.float32)
     underfoot = np.median(small[panorama_rays(WIDTH)[..., 2] < -0.85], axis=0)
     strangeness = lengths(wrapped.sample(small, floor) - underfoot) / (lengths(underfoot) + 60)

@@ -63,5 +63,5 @@ def cleared(inverse: Array, rays: Array, link: Link, eye_height: float) -> Array
     eased = smoothstep(beside, VERGE, CORRIDOR)
     # What stands on the verge keeps its shape; only dips are filled that far out.
     inverse = inverse + eased * np.maximum(floor - inverse, 0)
-    behind = np.maximum(-ahead, 0) / np.float32(CORRIDOR)
+    behind = np.abs(np.minimum(ahead, 0)) / np.float32(CORRIDOR)
     return np.minimum(inverse, np.maximum(corridor(rays, link, eye_height), np.maximum(behind, 1e-3)))

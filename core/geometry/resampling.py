@@ -92,8 +92,8 @@ class _Quads:
         creased = (v == 0) & self.exists[above] & (self.slopes[above] - self.slopes[corner] > CREASE)
         radii[creased] *= 1 + SUNK
         row, column = (place.astype(np.float32) for place in np.divmod(corner, self.columns))
-        texels = ((place + 0.5) * sheet.fineness - 0.5 for place in (column + u, row + v))
-        colours = wrapped.remap(sheet.picture, *texels)
+        column, row = ((place + 0.5) * sheet.fineness - 0.5 for place in (column + u, row + v))
+        colours = wrapped.remap(sheet.picture, column, row)
         return PointCloud(centres, colours, radii, np.full(len(radii), sheet.layer, np.uint8))
 
 

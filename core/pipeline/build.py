@@ -17,7 +17,7 @@ from ..storage.upgrade import upgrade
 from ..storage.versions import past_at
 from ..storage.world import METHOD, World
 from .job import Job
-from .panoramas import make_panoramas, origin_of
+from .panoramas import cleaning_roles, make_panoramas, origin_of
 from .sources import as_stored, check_sources, copy_sources
 from .stage1_spheres import build_spheres
 from .stage2_joins import fuse_pairs
@@ -77,8 +77,7 @@ def see_through(world: World) -> None:
 
 def _roles(spec: WorldSpec, until_panoramas: bool) -> list[str]:
     roles = ["panorama"] * spec.is_generative
-    roles += ["sky"] * any(stop.panorama and not stop.keep_rig for stop in spec.stops)
-    roles += ["people", "masks"] * any(stop.remove_people for stop in spec.stops)
+    roles += [role for stop in spec.stops for role in cleaning_roles(stop)]
     return list(dict.fromkeys(roles + ["depth", "sky", "masks", "fill"] * (not until_panoramas)))
 
 

@@ -10,12 +10,11 @@ from ..panorama.cleaning.rig import find_rig, shows_nadir, view_down
 from ..spec import Stop, WorldSpec
 from ..storage.images import read_colour
 from ..storage.steps import Part, key_of
-from ..storage.world import PANORAMA, sphere_name
+from ..storage.world import PANORAMA, REMOVED, sphere_name
 from ..types import Array
 from .job import Job
 
 PAINTED = "painted.png"  # At the model's own size, so that a draft is promoted without painting again.
-REMOVED = "removed.png"  # Where a photograph was painted over.
 CANVAS_WIDTH = 2048
 
 
@@ -59,7 +58,7 @@ def _as_painted(job: Job, part: Part) -> dict[str, Array]:
     return {PANORAMA: wrapped.resize(read_colour(part.file(PAINTED)), job.spec.width)}
 
 
-def _cleaning_roles(stop: Stop) -> list[str]:
+def cleaning_roles(stop: Stop) -> list[str]:
     """The models that a stop's photograph passes through."""
     return ["sky"] * (not stop.keep_rig) + ["people", "masks"] * stop.remove_people if stop.panorama else []
 
@@ -88,7 +87,7 @@ def make_panoramas(job: Job) -> None:
                     "painting", to_paint[part.name], PAINTED, _paint(job, stop, job.spec.sphere_seed(index))
                 )
         if stop.panorama:
-            inputs, make = list(map(job.models.identity, _cleaning_roles(stop))), partial(_cleaned, job, stop)
+            inputs, make = list(map(job.models.identity, cleaning_roles(stop))), partial(_cleaned, job, stop)
         else:
             inputs, make = part.hash(PAINTED), partial(_as_painted, job, part)
         job.step(part, "panorama", key_of("panorama", part.origin, job.spec.width, inputs), make)

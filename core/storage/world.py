@@ -25,6 +25,7 @@ BACKUP = "world.backup.json"  # Takes over from a manifest that a crash or a syn
 SKY = "sky.png"
 POINTS = "points.ply"
 PANORAMA = "panorama.png"
+REMOVED = "removed.png"  # Where the rig and people were painted out of it.
 REFINED = "refined"  # Holds a twin of each refined part's folder.
 SOURCES = "sources"
 HISTORY = "history"  # Networks' results that were replaced. Nothing in it is the user's.
