@@ -13,8 +13,8 @@ from ..geometry.projection import lengths
 from ..geometry.tiles import means, quad_sides, quads_of, tile
 from ..types import Array, Sheet
 
-# A tile's own deviation is 0.29 of its side. At 0.65, four splats hide 96% of what is behind their corner.
-SPREAD = 0.65 * math.sqrt(12)
+# A tile's own deviation is 0.29 of its side. At 0.75, four splats hide 98% of what is behind their corner.
+SPREAD = 0.75 * math.sqrt(12)
 THICKNESS = 0.05  # Of the shorter axis.
 MAX_GROWTH = 2  # Of the tiles. Larger ones do not make lace fewer islands, so its smallest are dropped.
 BAND_CELLS = 1_000_000  # Made at once from a texture, which bounds the memory.
