@@ -79,7 +79,12 @@ class Export(_Save):
         name="Lit", description="Materials that take light and shadows, in place of the exact colours"
     )
     sky: BoolProperty(
-        name="Sky", description="Include the backdrop, also as a picture beside the file", default=True
+        name="Sky",
+        description="Include the first stop's sky, also as a picture beside the file",
+        default=True,
+    )
+    all_skies: BoolProperty(
+        name="All Skies", description="Write every stop's sky as a picture beside the file"
     )
     collider: BoolProperty(name="Collider", description="Include an unseen ground to walk on", default=True)
     camera: BoolProperty(
@@ -95,15 +100,17 @@ class Export(_Save):
             "kind",
             "selected",
             "budget",
-            *(("lit", "sky", "collider", "camera") if self.kind == "mesh.glb" else ()),
+            *(("lit", "sky", "all_skies", "collider", "camera") if self.kind == "mesh.glb" else ()),
         ):
             self.layout.prop(self, name)
 
     def run(self, context: Any) -> None:
         options = ["--as", Path(self.kind).stem, *(["--budget", str(self.budget)] if self.budget else [])]
-        options += ["--lit"] * self.lit + [
-            f"--no-{name}" for name in ("sky", "collider", "camera") if not getattr(self, name)
-        ]
+        options += (
+            ["--lit"] * self.lit
+            + ["--all-skies"] * (self.all_skies and self.sky)
+            + [f"--no-{name}" for name in ("sky", "collider", "camera") if not getattr(self, name)]
+        )
         jobs.start(
             exports.export_job(context, active_world(context.scene), self.path(), options, self.selected)
         )

@@ -64,8 +64,7 @@ def test_a_draft_of_the_example(installed, tmp_path, renderer):
     world = open_world(tmp_path / "example").require_complete()
     assert world.file("world.blend").stat().st_size > 1_000_000
     assert read_colour(world.file("preview.png")).std() > 20
-    assert world.layout == "open"
-    assert world.headings[0] != world.headings[1]
+    assert len({stop.panorama for stop in world.spec.stops}) == 2
 
     elevation = np.degrees(latitudes(512))
     sky, depth = (
