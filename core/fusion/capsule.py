@@ -99,6 +99,11 @@ class Capsule:
         ahead, out = np.cos(angle), np.sin(angle)
         return np.clip((near * ahead - start * out) / ((end - start) * out - (far - near) * ahead), 0, 1)
 
+    @property
+    def radii(self) -> tuple[Array, Array]:
+        """Of the first rim and of the second."""
+        return self._ends[1], self._ends[3]
+
     @cached_property
     def expected_depth(self) -> Array:
         """Of that straight way, which goes on along the axis past each rim."""

@@ -20,11 +20,25 @@ FOOTPATH = (0.8, 1.8)  # m from the path, within which a join is made of the gro
 TEXEL = 1.3  # Panorama pixels, as seen from straight above.
 
 
-def _toward(capsule: Capsule, side: int, roll: Array, metres: Array) -> Array:
-    """The directions in which the first or the second sphere saw places some metres past its rim."""
+def _toward(capsule: Capsule, side: int, roll: Array, metres: Array, narrowing: Array | float = 1.0) -> Array:
+    """The directions in which the first or the second sphere saw places some metres past its rim.
+
+    `narrowing` is their distance from the axis over the rim's.
+    """
     rim, block = capsule.rims[side], (capsule.first, capsule.second)[side]
     roll = np.pi - roll if side else roll
-    return opening.direction(roll, block.site.layout.onward(rim, roll, metres), rim.link)
+    angle = block.site.layout.onward(rim, roll, metres)
+    return opening.direction(roll, np.arctan2(narrowing * np.sin(angle), np.cos(angle)), rim.link)
+
+
+def _handover(capsule: Capsule) -> Array:
+    """The second sphere's share of the picture.
+
+    From a lane to a square the land flares out. Only the square's station faces that, so it gives most of it.
+    """
+    first, second = capsule.radii
+    flare = np.hypot(1, (second - first) / capsule.length)
+    return np.clip(np.where(first < second, capsule.share * flare, 1 - (1 - capsule.share) * flare), 0, 1)
 
 
 def _skylines(capsule: Capsule) -> Array:
@@ -40,7 +54,7 @@ def _skylines(capsule: Capsule) -> Array:
     return ndimage.gaussian_filter1d(np.array(heights), SKYLINE_STEPS / 6, mode="nearest") + 0.01
 
 
-def _sources(capsule: Capsule) -> list[tuple[Array, Array]]:
+def _sources(capsule: Capsule, handover: Array) -> list[tuple[Array, Array]]:
     """Each sphere's land and its sky mask, carried on across the gap.
 
     The higher skyline is lowered toward the other, so a ridge or a roof keeps its outline on the way down.
@@ -61,10 +75,10 @@ def _sources(capsule: Capsule) -> list[tuple[Array, Array]]:
         roll = np.where(above, np.where(on_right, np.pi - lowered, lowered), capsule.roll)
         # Outside the gap the picture runs on, so that blurs and outlines meet no edge there.
         beyond = np.maximum(capsule.outside, 0) * capsule.expected_depth * np.sign(capsule.share - 0.5)
-        metres = capsule.length * (1 - capsule.share if side else capsule.share) + (-1) ** side * beyond.clip(
-            -1, 1
-        )
-        vectors = _toward(capsule, side, roll, metres)
+        own, other = capsule.radii[side], capsule.radii[1 - side]
+        share, handed = (1 - way if side else way for way in (capsule.share, handover))
+        metres = capsule.length * np.where(own < other, handed, share) + (-1) ** side * beyond.clip(-1, 1)
+        vectors = _toward(capsule, side, roll, metres, np.minimum(1 + share * (other / own - 1), 1))
         picture = wrapped.sample(wrapped.resize(block.picture, capsule.width), vectors, cv2.INTER_CUBIC)
         sources.append((picture, wrapped.sample(block.sky, vectors) | overhead))
     return sources
@@ -121,14 +135,15 @@ def _with_grain(capsule: Capsule, side: int, picture: Array, rng: np.random.Gene
 
 class GapFill:
     def __init__(self, capsule: Capsule) -> None:
-        self.capsule, self._sources = capsule, _sources(capsule)
+        self.capsule, self._share = capsule, _handover(capsule)
+        self._sources = _sources(capsule, self._share)
         self._inland = [_inland(sky) for _, sky in self._sources]
 
     @property
     def sky(self) -> Array:
         """Where the filled gap shows no land: one outline turns into the other."""
         first, second = self._inland
-        return first + wrapped.smoothstep(self.capsule.share, 0, 1) * (second - first) < 0
+        return first + wrapped.smoothstep(self._share, 0, 1) * (second - first) < 0
 
     def painted(self, rendered: Array, backdrop: Array, seed: int) -> Array:
         """The `rendered` view with its hole filled."""
@@ -144,7 +159,7 @@ class GapFill:
         wobble = 0.8 * noise(across, 1.2, rng) + 0.5 * noise(across, 0.3, rng)
         # Where only one of them has land, that one gives the colour.
         first, second = (wrapped.smoothstep(distance, 0, degree) + 1e-3 for distance in self._inland)
-        share = capsule.share * second / (capsule.share * second + (1 - capsule.share) * first)
+        share = self._share * second / (self._share * second + (1 - self._share) * first)
         land = to_bytes(mixing.mix_across_scales(scales[0], scales[1], share, wobble))
         # The sheet goes on a pixel or two past the skyline, and must not show sky there.
         return wrapped.choose(
