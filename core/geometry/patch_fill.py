@@ -17,6 +17,7 @@ ROUNDS = 3
 SEAM_WIDTH = 512
 SEAM_SOFTNESS = 0.8  # Degrees over which neighbouring patches exchange their broad colour.
 SHADING = 0.7  # Of the step in tone at a hole's border. The rest is the shadow of what stood there.
+BLACK = 10.0  # Levels, below which a ratio of tones is noise.
 UNUSUAL_COST = 0.7
 GUIDE_COST = 40.0  # Levels for each unit by which a guide differs.
 UNKNOWN_COST = 400.0  # In levels: more than any mismatch of colour.
@@ -82,8 +83,9 @@ def _fill_from_rows(
     # Patches from a lighter floor take on the shade of this one.
     outer, inner = (_broad(copied, side, 2 * SEAM_SOFTNESS) for side in (known, filled & ~known))
     border &= wrapped.dilate(wrapped.resize(filled & ~known, mend.shape[1]), 1)
-    mend += SHADING * wrapped.spread(outer - inner, border)
-    mended = cv2.add(copied, wrapped.resize(mend, known.shape[1]), dtype=cv2.CV_8U)
+    shade = np.exp(SHADING * wrapped.spread(np.log((outer + BLACK) / (inner + BLACK)), border))
+    mend, shade = (wrapped.resize(change, known.shape[1]) for change in (mend, shade))
+    mended = cv2.multiply(copied + mend, shade, dtype=cv2.CV_8U)
     return wrapped.choose(known, colour, mended), filled
 
 

@@ -13,6 +13,8 @@ from ..types import Array
 WIDTH = 1024  # Of what is made up.
 FRINGE = 0.7  # Degrees beside land, whose colour may still be mixed into the sky's.
 HAZE = (np.radians(4), np.radians(-2))  # Latitudes between which made-up clouds fade.
+TINTED = 0.02
+MEETING = 8.0  # Degrees
 TWIG = 3  # Pixels. Anything dark and thinner is not copied.
 FEW = 0.02  # Of a row. With less clear sky, it takes the colour of the rows beside it.
 INDOORS = 1.5  # Times the deviation above the mean brightness: the light that a gap in a room would show.
@@ -34,9 +36,11 @@ def _carried_on(colour: Array, clear: Array, sky: Array) -> Array:
     lent = wrapped.smoothstep(spare, 0.1, 0.4) * wrapped.smoothstep(latitudes(len(clear)), *HAZE[::-1])
     lent = ndimage.gaussian_filter1d(lent, degree, mode="nearest")[:, None, None].astype(np.float32)
     made_up = smooth + lent * (fill_with_patches(colour, ~clear, seed=0) - smooth)
-    return made_up + wrapped.spread(
-        wrapped.weighted_blur(colour - made_up, sky & ~clear, degree / 2), sky & ~clear
-    )
+    # It meets the sky that shows beside the land. The last pixel of that may be tinted, and counts little.
+    fringe = sky & ~clear
+    missed = wrapped.weighted_blur(colour - made_up, fringe * (TINTED + wrapped.erode(sky, 1)), degree / 2)
+    near = wrapped.smoothstep(wrapped.distance_to(sky, MEETING * degree), MEETING * degree, 0)
+    return made_up + near[..., None] * wrapped.spread(missed, fringe)
 
 
 def sky_alone(colour: Array, sky: Array) -> Array:

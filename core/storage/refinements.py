@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
+from ..errors import UserError
 from ..types import PointCloud, Sheet
 from .atomic import remove_empty_folders, write_json
 from .ply import write_points
@@ -11,6 +13,14 @@ from .steps import file_hash, step_key
 from .world import POINTS, REFINED, Refined, World
 
 _HASHES = "files.json"
+
+
+def _own_folder(world: World, name: str) -> Path:
+    """Through a link, writing or deleting a twin could reach the part itself."""
+    path = world.file(name)
+    if path.resolve() != world.folder.resolve() / name:
+        raise UserError(f"{path} is a link.", "Replace it with a real folder, or delete it.")
+    return path
 
 
 def holds_refinement(world: World, parts: Sequence[str], key: str) -> bool:
@@ -35,7 +45,7 @@ def store_refinement(
     world.refined = {part: record for part, record in world.refined.items() if part not in refined}
     world.save()
     for part, (sheets, points) in refined.items():
-        write_points(world.file(REFINED, part, POINTS), points)
+        write_points(_own_folder(world, f"{REFINED}/{part}") / POINTS, points)
         names = [POINTS, *write_sheets(world, f"{REFINED}/{part}", sheets)]
         hashes = {name: file_hash(world.file(REFINED, part, name)) for name in names}
         write_json(world.file(REFINED, part, _HASHES), hashes)
@@ -45,13 +55,14 @@ def store_refinement(
 
 def refined_twins(world: World) -> list[str]:
     """The parts that have a folder under `refined/`, listed in the manifest or not."""
-    top = world.file(REFINED)
+    top = _own_folder(world, REFINED)
     return [path.relative_to(top).as_posix() for path in top.glob("*/[0-9][0-9][0-9]")]
 
 
 def remove_twins(world: World, parts: Iterable[str]) -> None:
     """Files of the user's own stay."""
     for part in parts:
+        _own_folder(world, f"{REFINED}/{part}")
         world.refined.pop(part, None)
         for name in (_HASHES, POINTS, *sheet_files(world, f"{REFINED}/{part}")):
             world.file(REFINED, part, name).unlink(missing_ok=True)

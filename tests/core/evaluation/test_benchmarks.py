@@ -44,7 +44,9 @@ def test_a_network_that_knows_the_depth_beats_the_baseline(bench):
     assert found["metres"]["si_rmse"] == pytest.approx(found["median-scaled"]["si_rmse"], rel=1e-3)
 
 
-def test_harmonic_blending_meets_the_edge_best(bench):
+def test_harmonic_blending_meets_the_edge_best(bench, monkeypatch):
+    exact = benchmarks.estimate_depth  # The fake network leaves a blend nothing to mend.
+    monkeypatch.setattr(benchmarks, "estimate_depth", lambda *arguments: 1.2 * exact(*arguments))
     result = benchmarks.run_benchmark("blend", bench)
     found, ours, direct = result["mean"], result["speed"]["harmonic"], result["speed"]["direct"]
     assert ours["points"] == direct["points"] == pytest.approx(speed.BLEND_POINTS / 4, rel=0.01)

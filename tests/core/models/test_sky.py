@@ -48,7 +48,8 @@ def test_composed_pictures_keep_their_land_before_other_skies():
         assert np.abs(colour[:40].astype(int) - COLOUR[:40]).mean() > 5
 
 
-def test_training_one_head_makes_a_sky_model_that_keeps_the_other(tmp_path, capsys):
+def test_training_one_head_makes_a_sky_model_that_keeps_the_other(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("sphericaldreamer.core.models.sky.LAYERS", (1, 1))  # The tiny model has one.
     tiny_models.dino(tmp_path / "dino")
     command = ["train", str(tmp_path), "--head", "rig", "--out", str(tmp_path / "own")]
     command += ["--sky-model", str(tmp_path / "dino"), "--pictures", "2", "--scenes", "0", "--steps", "2"]

@@ -109,4 +109,4 @@ def test_the_backdrop_holds_sky_alone():
     colour[sky & (panorama_rays(WIDTH)[..., 2] > 0.8)] = 240
     backdrop = sky_alone(colour, sky)
     assert (backdrop[wrapped.erode(sky, 5)] == colour[wrapped.erode(sky, 5)]).all()
-    assert (backdrop[~sky] > np.array(BLUE) - 4).all(), "every kind of land here has less blue"
+    assert np.abs(backdrop[~sky] - np.array(BLUE)).max() < 12
