@@ -40,10 +40,10 @@ def layered(colour, depth, sky, objects, picture=None):
     return depths.painted(picture, layering.fill_background(picture, depths, seed=0))
 
 
-def block(panorama, toward=(), layout="open", spacing=10.0, index=0, **options):
+def block(panorama, toward=(), layout="open", spacing=10.0, index=0, eye=EYE, **options):
     """Opened toward the next station along +X for 1, and the one before for -1."""
     links = {index + way: Link(np.float32([way, 0, 0]), spacing / 2, 0.0, 0.0) for way in toward}
-    return open_sphere(panorama, Site(links, np.zeros((0, 3), np.float32), LAYOUTS[layout], EYE), **options)
+    return open_sphere(panorama, Site(links, np.zeros((0, 3), np.float32), LAYOUTS[layout], eye), **options)
 
 
 def points(sheets):

@@ -17,6 +17,7 @@ FLATTEST = 0.12  # Of its height: as far as a skyline is lowered to meet another
 OUTLINE_REACH = 12.0  # Degrees within which one outline is drawn toward the other.
 GRAIN_ACROSS = (2.0, 4.0)  # m from the path. Farther out, the station saw as much as a walker does.
 FOOTPATH = (0.8, 1.8)  # m from the path, within which a join is made of the ground under its stations.
+LOWEST_EYE = 1.5  # m. Under a lower camera, finer texels would cost more than they show.
 TEXEL = 1.3  # Panorama pixels, as seen from straight above.
 
 
@@ -96,7 +97,7 @@ def _with_grain(capsule: Capsule, side: int, picture: Array, rng: np.random.Gene
     """Give the walked ground, which its station saw at a slant, the detail of the ground under that."""
     block = (capsule.first, capsule.second)[side]
     link, height = capsule.rims[side].link, block.site.eye_height
-    texel = TEXEL * 2 * np.pi / capsule.width * height
+    texel = TEXEL * 2 * np.pi / capsule.width * max(height, LOWEST_EYE)
     start = link.length * opening.KEPT_UNDERFOOT
     half_width = GRAIN_ACROSS[1] + max(link.left, link.right)
     around = np.arange(-mixing.EXEMPLAR_REACH, mixing.EXEMPLAR_REACH, texel)

@@ -27,8 +27,15 @@ LAYER_FILES = (*SHAPE_FILES, BACKGROUND)
 def read(job: Job, part: Part, name: str) -> Array:
     """A stage's picture at the geometry's size, since the user may have saved it at another."""
     path, width = part.file(name), job.spec.geometry_width
+    if name == SKY_MASK:
+        sky = read_edit_mask(path, width)
+        if sky[-len(sky) // 4 :].mean() > 0.5:
+            raise UserError(
+                f"{path} marks the ground under the camera as sky.", "Paint the sky white and land black."
+            )
+        return sky
     if name != DEPTH:
-        return (read_edit_mask if name in (SKY_MASK, FOREGROUND, HOLE) else read_edit)(path, width)
+        return (read_edit_mask if name in (FOREGROUND, HOLE) else read_edit)(path, width)
     depth = read_floats(path)[..., 0]
     if abs(depth.shape[1] / depth.shape[0] - 2) > 0.04:
         raise UserError(

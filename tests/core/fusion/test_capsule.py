@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from places import EYE, GRASS, WIDTH, block, box, layered, photograph
+from places import EYE, GRASS, WIDTH, block, box, layered, photograph, points
 from scipy.spatial import KDTree
 from sphericaldreamer.core.fusion import opening
 from sphericaldreamer.core.fusion.capsule import Capsule
@@ -59,3 +59,36 @@ def test_a_ridge_comes_down_across_the_join_and_ends_in_no_cut(capsule):
     tops = np.array([capsule.roll[land][tenth == k].max() for k in range(10)])
     assert tops[0] > np.radians(15) and tops[-1] < np.radians(4)
     assert np.abs(np.diff(tops)).max() < 0.25 * tops[0]
+
+
+def painted_over(sky=None, depth=None, objects=None):
+    """A photograph whose masks or depth a user has flooded with one value."""
+    colour, *planes = photograph([box((4, 5), (-1, 1), 3)])
+    floods = (depth, sky, objects)
+    return layered(
+        colour, *(p if v is None else np.full_like(p, v) for p, v in zip(planes, floods, strict=True))
+    )
+
+
+@pytest.mark.parametrize(
+    ("flood", "settings"),
+    [
+        ({"sky": False}, {"spacing": 16.0}),
+        ({"objects": True}, {"layout": "auto"}),
+        ({"depth": 0.3, "sky": False}, {"spacing": 4.0, "eye": 3.0}),
+        ({"depth": 400}, {"layout": "tunnel", "eye": 0.5}),
+    ],
+    ids=["no sky", "all object", "all near", "all far"],
+)
+def test_any_masks_and_depth_give_finite_sheets_and_a_clear_way(flood, settings):
+    panorama = painted_over(**flood)
+    assert np.isfinite(points(block(panorama).sheets()).positions).all()
+    capsule = Capsule(*(block(panorama, (way,), index=k, **settings) for k, way in enumerate((1, -1))), 0)
+    GapFill(capsule).painted(panorama.colour, panorama.colour, seed=0)
+    blended = capsule.blend(0 * panorama.depth, panorama.background_depth, "harmonic")
+    for sheets in (capsule.first.sheets(), capsule.sheets(panorama, blended)):
+        cloud = points(sheets).positions
+        assert (
+            np.isfinite(cloud).all()
+            and lengths(cloud[(cloud[:, 0] > 0) & (cloud[:, 0] < 1), 1:]).min() > 0.45
+        )

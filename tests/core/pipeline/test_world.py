@@ -6,6 +6,7 @@ import threading
 import numpy as np
 import pytest
 from fakes import POST_HEIGHT, POSTS, FakeModels, meadow
+from sphericaldreamer.core.errors import UserError
 from sphericaldreamer.core.geometry import wrapped
 from sphericaldreamer.core.geometry.colour import to_linear, to_srgb
 from sphericaldreamer.core.geometry.lines import distance_to_line
@@ -145,6 +146,12 @@ def test_a_cave_looks_out_on_its_neighbours_sky(world_copy, renderer):
     write_image(world_copy.file("spheres/000/sky.png"), np.zeros((512, 1024), bool))
     world = build_world(world_copy.spec, world_copy.folder, FakeModels(), renderer, Silent())
     assert (Skies(world).of(0) == Skies(world).of(1)).all()
+
+
+def test_an_inverted_sky_mask_is_refused_by_name(world_copy, renderer):
+    write_image(mask := world_copy.file("spheres/000/sky.png"), ~read_mask(mask))
+    with pytest.raises(UserError, match="marks the ground under the camera as sky"):
+        build_world(world_copy.spec, world_copy.folder, FakeModels(), renderer, Silent())
 
 
 class Events(Silent):
