@@ -12,7 +12,7 @@ FINEST_GEOMETRY = 2048  # Pixels round a panorama. Depth holds no more; finer pi
 LAYOUTS = ("auto", "tunnel", "open")
 BLENDS = ("harmonic", "direct", "naive", "interpolation")
 MODEL_ROLES = ("panorama", "panorama_lora", "fill", "coarse", "depth", "masks", "sky", "caption")
-EXAMPLE_PANORAMAS = ("sunrise", "forest", "sunset")  # In every Blender. By Greg Zaal, Poly Haven, CC0
+EXAMPLE_PANORAMAS = ("forest", "sunrise", "sunset")  # In every Blender. By Greg Zaal, Poly Haven, CC0
 EACH_SKY = "each"
 PROJECTIONS = ("auto", "equirect", "stereo", "strip")
 

@@ -68,8 +68,8 @@ def test_a_draft_of_the_example(installed, tmp_path, renderer):
 
     elevation = np.degrees(latitudes(512))
     sky, depth = (
-        read_mask(world.file("spheres/000/sky.png")),
-        read_floats(world.file("spheres/000/depth.exr")),
+        read_mask(world.file("spheres/001/sky.png")),
+        read_floats(world.file("spheres/001/depth.exr")),
     )
     assert sky[elevation > 40].mean() > 0.95 and not sky[elevation < -5].any()
     assert np.median(depth[elevation < -70]) == pytest.approx(1.75, abs=0.2)
