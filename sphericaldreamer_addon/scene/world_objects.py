@@ -1,7 +1,6 @@
 """A world folder as a collection: an empty to move it by, a point cloud for each part, and its sky."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import bpy
@@ -9,22 +8,18 @@ import numpy as np
 
 from ...core.geometry.projection import lengths
 from ...core.spec import MAX_SPHERES
-from ...core.storage.atomic import replacing
-from ...core.storage.world import World, open_world, part_names
+from ...core.storage.world import World, part_names
 from ...core.types import Array, PointCloud
 from . import display, edits
-from .cameras import fly_through, look_from
 from .members import add_member, remove_members, root_of
 from .point_objects import point_data, set_attribute
 from .sky import load_sky
 from .world_links import (
-    FOLDER,
     PART,
     REVISION,
     STOPS,
     link_folder,
     objects_of,
-    overwrite_path,
     part_label,
     worlds_in,
 )
@@ -144,29 +139,3 @@ def use_photo_colours(scene: Any) -> None:
     """The points hold finished colours; AgX or Filmic would develop them a second time."""
     view = scene.view_settings
     view.view_transform, view.look, view.exposure, view.gamma = "Standard", "None", 0, 1
-
-
-def save_blend(folder: str, path: str) -> None:
-    """Replace the open file by one that shows this world, and save it. The add-on need not be registered."""
-    world, target = open_world(Path(folder).resolve()), Path(path).resolve()
-    bpy.ops.wm.read_factory_settings(use_empty=True)
-    scene = bpy.context.scene
-    collection = new_collection(scene, world, name="World")
-    load_parts(scene, collection, world)
-    fly_through(scene, collection, world)
-    use_photo_colours(scene)
-    scene.render.engine = "CYCLES"
-    scene.cycles.samples, scene.cycles.preview_samples, scene.cycles.use_denoising = 16, 16, False
-    for area in (area for screen in bpy.data.screens for area in screen.areas if area.type == "VIEW_3D"):
-        look_from(area.spaces[0], collection, world, 0)
-    for area in bpy.data.screens["Layout"].areas:
-        if area.type == "VIEW_3D":
-            area.spaces[0].shading.type = "MATERIAL"  # Without the add-on, Solid draws points grey.
-    link_folder(collection, world.folder, str(target))
-    collection[FOLDER] = ""  # A world folder holds no absolute paths.
-    overwrite_path(scene.render, "filepath", "//")
-    for space in (space for screen in bpy.data.screens for area in screen.areas for space in area.spaces):
-        if space.type == "FILE_BROWSER" and space.params:
-            overwrite_path(space.params, "directory", b"//")
-    with replacing(target) as scratch:
-        bpy.ops.wm.save_as_mainfile(filepath=str(scratch), copy=True, compress=True, relative_remap=False)

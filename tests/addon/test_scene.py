@@ -220,7 +220,7 @@ def test_a_saved_blend_travels_with_its_folder_and_works_with_the_addon(
     addon, project, start_afresh, tmp_path
 ):
     folder = addon.world.folder
-    addon.world_objects.save_blend(str(folder), str(folder / "world.blend"))
+    addon.blend_file.save_blend(str(folder), str(folder / "world.blend"))
     with (folder / "world.blend").open("rb") as file:
         content = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True).read()
     for path in (bytes(folder), bytes(Path.home()) + b"/", bytes(Path(tempfile.gettempdir())) + b"/"):

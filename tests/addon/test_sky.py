@@ -55,7 +55,7 @@ def look_round_from(position, path):
 
 
 def test_the_sky_follows_the_camera_and_the_empty_without_the_addon(addon, world, tmp_path):
-    addon.world_objects.save_blend(str(world.folder), str(tmp_path / "alone.blend"))
+    addon.blend_file.save_blend(str(world.folder), str(tmp_path / "alone.blend"))
     world.folder.rename(tmp_path / "gone")
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "alone.blend"), use_scripts=False)
     assert not hasattr(bpy.context.scene, "sphericaldreamer")

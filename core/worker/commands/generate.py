@@ -87,7 +87,7 @@ def _leave_example_files(world: World, blender: str | None) -> None:
         # The user may have worked in it since.
         if not world.file("world.blend").exists():
             renderer.call(
-                "world_objects.save_blend", folder=str(world.folder), path=str(world.file("world.blend"))
+                "blend_file.save_blend", folder=str(world.folder), path=str(world.file("world.blend"))
             )
 
 
