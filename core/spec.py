@@ -9,7 +9,7 @@ from .errors import UserError
 
 PANORAMA_WIDTHS = {"draft": 1024, "standard": 2048, "high": 4096, "full": 8192}
 FINEST_GEOMETRY = 2048  # Pixels round a panorama. Depth holds no more; finer pictures become textures.
-LAYOUTS = ("auto", "tunnel", "open")
+LAYOUTS = ("auto", "tunnel", "open", "captured")
 BLENDS = ("harmonic", "direct", "naive", "interpolation")
 MODEL_ROLES = ("panorama", "panorama_lora", "fill", "coarse", "depth", "masks", "sky", "caption")
 EXAMPLE_PANORAMAS = ("forest", "sunrise", "sunset")  # In every Blender. By Greg Zaal, Poly Haven, CC0
@@ -116,6 +116,7 @@ class Stop:
     heading: float | None = None  # Degrees the panorama's centre turns left of the path; None chooses.
     seed: int | None = None  # None derives it from the world's seed.
     join_seed: int | None = None  # Of the join that leads to this stop.
+    link: str | None = None  # The layout of the link that leads to this stop; None is the world's.
     id: int | None = None  # Given by the world, for good. Seeds and edits follow it wherever the stop moves.
 
     def __post_init__(self) -> None:
@@ -141,6 +142,8 @@ class Stop:
             f"Shorten it to {MAX_PROMPT_LENGTH}.",
         )
         _require_choice("projection", self.projection, PROJECTIONS)
+        if self.link is not None:
+            _require_choice("layout of a link", self.link, LAYOUTS)
         _require_range("nadir patch", self.nadir_patch, 0, MAX_NADIR_PATCH)
         if self.horizon is not None:
             _require_range("horizon", self.horizon, 0, 1)
@@ -245,6 +248,14 @@ class WorldSpec:
     def is_generative(self) -> bool:
         """Whether some stop has a prompt or a picture in place of a panorama."""
         return any(not stop.panorama for stop in self.stops)
+
+    def link_layout(self, index: int) -> str:
+        """Of the link from stop `index` to the next."""
+        return self.stops[index + 1].link or self.layout
+
+    def may_capture(self, index: int) -> bool:
+        """Whether the photographs at the two ends of a link are to be tried as one place."""
+        return self.link_layout(index) in ("auto", "captured")
 
     def with_stop(self, index: int, stop: Stop) -> "WorldSpec":
         return replace(self, stops=(*self.stops[:index], stop, *self.stops[index + 1 :]))

@@ -113,4 +113,4 @@ class Tunnel:
         return opening.at_roll(rim.angle, roll) - metres * np.float32(RADII_APART / (2 * rim.link.length))
 
 
-LAYOUTS: dict[str, Layout] = {"auto": Auto(), "open": Open(), "tunnel": Tunnel()}
+LAYOUTS: dict[str, Layout] = {"auto": Auto(), "captured": Auto(), "open": Open(), "tunnel": Tunnel()}

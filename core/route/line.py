@@ -9,6 +9,7 @@ from ..errors import UserError
 from ..geometry.projection import lengths
 from ..spec import SPACING_RANGE, USUAL_SPACING, WorldSpec
 from ..types import Array
+from .poses import YAW_STEP, Pose, walks_of
 
 STEP = 0.25  # m between stored points, at most
 MAX_TURN = 100.0  # Degrees at a station. A right angle passes; a hairpin would fold one join over another.
@@ -22,6 +23,7 @@ class Route:
 
     line: Array
     stride: int
+    turns: tuple[float, ...] = ()  # For each stop of a captured walk, degrees from its walk's axes to these.
 
     @property
     def stations(self) -> Array:
@@ -48,14 +50,14 @@ class Route:
     def yaw(self, index: int) -> float:
         """Of the path at a station, in degrees."""
         at = index * self.stride
-        x, y, _ = self.line[min(at + 1, len(self.line) - 1)] - self.line[max(at - 1, 0)]
-        return float(np.degrees(np.arctan2(y, x)))
+        return _yaw(self.line[min(at + 1, len(self.line) - 1)] - self.line[max(at - 1, 0)])
 
 
-def plan_route(spec: WorldSpec, spacings: Sequence[float] = ()) -> Route:
+def plan_route(spec: WorldSpec, spacings: Sequence[float] = (), poses: Sequence[Pose | None] = ()) -> Route:
     """Equation 1, along any line. Raises `UserError` for a path that cannot hold a world.
 
     `spacings` are what the first stops ask for, if the spec leaves it to them. Each gets half on both sides.
+    A captured walk takes up none of the path, which goes on from its last stop.
     """
     count, fixed = len(spec.stops), spec.fixed_spacing
     own = np.array([fixed] * count if fixed else [*spacings, *[USUAL_SPACING] * count][:count])
@@ -66,14 +68,41 @@ def plan_route(spec: WorldSpec, spacings: Sequence[float] = ()) -> Route:
     onward = (points[-1] - points[-2]) * (1, 1, 0)
     points = np.vstack([points, points[-1] + onward / lengths(onward) * own.sum()])
     walked = np.concatenate([[0], np.cumsum(lengths(np.diff(points[:, :2], axis=0)))])
-    stride = 2 * int(np.ceil((fixed or SPACING_RANGE[1]) / STEP / 2))
+    walks = {walk: np.array([pose.position for k in walk if (pose := poses[k])]) for walk in walks_of(poses)}
+    longest = [float(lengths(np.diff(places, axis=0)).max()) for places in walks.values()]
+    if range(count) not in walks:
+        longest.append(fixed or SPACING_RANGE[1])
+    stride = 2 * max(int(np.ceil(max(longest) / STEP / 2)), 1)
     steps = np.repeat(own / stride, stride)[stride // 2 : -stride // 2]
+    for walk in walks:
+        steps[walk[0] * stride : walk[-1] * stride] = 0
     wanted = np.concatenate([[0], np.cumsum(steps)])
     line = np.stack([np.interp(wanted, walked, axis) for axis in points.T], axis=1)
-    route = Route(np.round(line + np.array([0, 0, spec.eye_height]), 4), stride)
-    if spec.path and fixed:
+    turns, onward = np.zeros(count), 0.0
+    for walk, places in walks.items():
+        first, last, steps = walk[0] * stride, walk[-1] * stride, np.diff(places, axis=0)
+        segment = min(np.searchsorted(walked, wanted[first], "right"), len(points) - 1)
+        ahead = _yaw(points[segment] - points[segment - 1]) + onward
+        turns[walk] = turn = round((ahead - _yaw(steps[0])) / YAW_STEP) * YAW_STEP
+        along = np.arange(last - first + 1) / stride
+        inner = np.stack([np.interp(along, np.arange(len(walk)), axis) for axis in places.T], axis=1)
+        start, bend = line[first].copy(), _yaw(steps[-1]) + turn - ahead
+        line[first : last + 1] = start + _turned(inner - places[0], turn)
+        line[last + 1 :] = line[last] + _turned(line[last + 1 :] - start, bend)
+        onward += bend
+    route = Route(np.round(line + np.array([0, 0, spec.eye_height]), 4), stride, tuple(turns.tolist()))
+    if spec.path and fixed and not walks:
         _check(route, fixed)
     return route
+
+
+def _yaw(vector: Array) -> float:
+    return float(np.degrees(np.arctan2(vector[1], vector[0])))
+
+
+def _turned(vectors: Array, yaw: float) -> Array:
+    cos, sin = np.cos(np.radians(yaw)), np.sin(np.radians(yaw))
+    return vectors @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
 
 
 def _check(route: Route, spacing: float) -> None:

@@ -13,7 +13,8 @@ import numpy as np
 from ..errors import UserError
 from ..protocols import Reporter
 from ..route.line import Route, plan_route
-from ..spec import MAX_COORDINATE, Stop, WorldSpec
+from ..route.poses import Pose, walks_of
+from ..spec import LAYOUTS, MAX_COORDINATE, Stop, WorldSpec
 from ..types import Array, PointCloud
 from .atomic import write_json
 from .ply import read_points
@@ -121,6 +122,7 @@ class World:
     layout: str | None = None  # What `auto` chose.
     headings: list[float] = field(default_factory=list)  # Degrees, as used.
     spacings: list[float] = field(default_factory=list)  # Metres that each stop asked for.
+    poses: list[Pose | None] = field(default_factory=list)  # Of each stop, if it was placed in a walk.
     parts: dict[str, str] = field(default_factory=dict)  # Finished parts, and a hash of their points.
     safe_region: list[list[float]] = field(default_factory=list)  # Metres left and right of each route point.
     models: dict[str, str] = field(default_factory=dict)
@@ -147,7 +149,21 @@ class World:
 
     @property
     def route(self) -> Route:
-        return plan_route(self.spec, self.spacings)
+        return plan_route(self.spec, self.spacings, self.poses)
+
+    @property
+    def walks(self) -> list[range]:
+        """The stops of each captured walk."""
+        return walks_of(self.poses)
+
+    def is_captured(self, index: int) -> bool:
+        """Whether the link from stop `index` to the next lies within one place. It then has no join."""
+        return index >= 0 and bool(walks_of(self.poses[index : index + 2]))
+
+    def planned_parts(self) -> list[str]:
+        """All that the finished world has, in walking order."""
+        unjoined = {join_name(index) for walk in self.walks for index in walk[:-1]}
+        return [name for name in part_names(len(self.spec.stops)) if name not in unjoined]
 
     @property
     def stations(self) -> Array:
@@ -206,6 +222,7 @@ class World:
             "stations": self.stations.tolist(),
             "headings": self.headings,
             "spacings": self.spacings,
+            "poses": [pose and asdict(pose) for pose in self.poses],
             "parts": self.parts,
             "models": self.models,
             "timings": self.timings,
@@ -255,9 +272,10 @@ def _world(data: dict[str, Any], folder: Path) -> World:
     world = World(
         folder,
         WorldSpec.from_json(data["spec"]),
-        layout={None: None, "auto": "auto", "open": "open", "tunnel": "tunnel"}[data["layout"]],
+        layout={name: name for name in (None, *LAYOUTS)}[data["layout"]],
         headings=[float(heading) for heading in data["headings"]],
         spacings=[float(spacing) for spacing in data["spacings"]],
+        poses=[None if pose is None else Pose.from_json(pose) for pose in data.get("poses", ())],
         parts={name: str(revision) for name, revision in data["parts"].items()},
         safe_region=np.array(data["safe_region"], float).reshape(-1, 2).tolist(),
         models=dict(data["models"]),
@@ -274,6 +292,8 @@ def _world(data: dict[str, Any], folder: Path) -> World:
     links = [Link(link["start"], link["end"]) for link in data["links"]]
     if len(set(world.stop_ids)) < len(world.stop_ids) or links != world.links:
         raise ValueError("its links do not lead from each stop to the next")
+    if len(world.poses) not in (0, len(world.stop_ids)):
+        raise ValueError("it has not one pose for each stop")
     if not all(0 < spacing <= MAX_COORDINATE for spacing in world.spacings):
         raise ValueError("a spacing is no distance")
     for stop in (*world.spec.stops, *(world.past.settled or ())):

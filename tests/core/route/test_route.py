@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 from sphericaldreamer.core.errors import UserError
 from sphericaldreamer.core.route.line import plan_route
+from sphericaldreamer.core.route.poses import YAW_STEP, Pose
 from sphericaldreamer.core.spec import Stop, WorldSpec
 
 
@@ -32,3 +34,26 @@ def test_a_right_angle_is_allowed_anywhere(corner):
 def test_a_path_that_cannot_hold_a_world_is_refused(path, cause):
     with pytest.raises(UserError, match=cause):
         route(path)
+
+
+def walk_through(places, walk=0):
+    return [Pose(walk, tuple(place), 0.0, (0.0, 0.0, 0.0), 1.7) for place in places]
+
+
+STAIRS_AND_BACK = np.array([(5, 5, 0), (5.2, 5.3, 0), (5, 8, 1), (2, 8, 1), (4.8, 5, 0)])
+
+
+def test_a_captured_walk_keeps_its_shape_and_turns_by_whole_pixels():
+    route = plan_route(WorldSpec((Stop(prompt="moor"),) * 5), poses=walk_through(STAIRS_AND_BACK))
+    turn = Rotation.from_euler("z", route.turns[0], degrees=True)
+    assert route.stations == pytest.approx(turn.apply(STAIRS_AND_BACK - (5, 5, -1.7)), abs=1e-3)
+    assert route.turns[0] % YAW_STEP == 0 and abs(route.yaw(0)) < YAW_STEP
+    assert np.diff(route.walked).max() <= 0.25
+
+
+def test_joins_lead_straight_into_a_captured_walk_and_out_of_it():
+    poses = [None, *walk_through(STAIRS_AND_BACK), *walk_through(STAIRS_AND_BACK[:3], 1), None]
+    steps = np.diff(plan_route(WorldSpec((Stop(prompt="moor"),) * 10), poses=poses).stations, axis=0)
+    assert np.linalg.norm(steps[[0, 5, 8]], axis=1) == pytest.approx(8, abs=1e-3)
+    ways = steps[:, :2] / np.linalg.norm(steps[:, :2], axis=1, keepdims=True)
+    assert ways[[0, 4, 5, 7]] == pytest.approx(ways[[1, 5, 6, 8]], abs=0.01)

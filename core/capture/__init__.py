@@ -1,0 +1,1 @@
+"""Photographs of one place: their poses, depth from matches, and merging."""
