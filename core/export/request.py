@@ -31,6 +31,8 @@ class Export:
     budget: int | None = None
     up: str | None = None  # Of a PLY file; None is what its readers expect.
     lit: bool = False
+    compress: bool = False  # Of a mesh: Draco and WebP.
+    lods: bool = False
     sky: bool = True
     sky_of: int | None = None  # The sphere whose sky the file has; None is the first that is exported.
     all_skies: bool = False  # Whether each sphere's is written beside the file.

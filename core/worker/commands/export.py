@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...export.mesh_file import export_mesh
+from ...export.mesh.file import export_mesh
 from ...export.points_file import export_points
 from ...export.request import Export
 from ...export.sky_files import write_all_skies

@@ -10,8 +10,8 @@ from export_readers import GlbFile, export, top_at
 from PIL import Image
 from plyfile import PlyData
 from scipy import ndimage
-from sphericaldreamer.core.export.collider import REACH, collider, footprint
-from sphericaldreamer.core.export.meshing import sheet_meshes
+from sphericaldreamer.core.export.collision.collider import REACH, collider, footprint
+from sphericaldreamer.core.export.mesh.meshing import sheet_meshes
 from sphericaldreamer.core.geometry.projection import lengths, panorama_rays
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.ply import write_points

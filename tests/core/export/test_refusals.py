@@ -2,7 +2,8 @@ import json
 import shutil
 
 import pytest
-from sphericaldreamer.core.export import gltf, mesh_file
+from sphericaldreamer.core.export import gltf
+from sphericaldreamer.core.export.mesh import file as mesh_file
 from sphericaldreamer.core.worker.cli import main
 
 

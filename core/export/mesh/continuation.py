@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from ..geometry.projection import lengths
-from ..geometry.tiles import corners_of, quads_of
-from ..types import Array, Sheet
+from ...geometry.projection import lengths
+from ...geometry.tiles import corners_of, quads_of
+from ...types import Array, Sheet
 
 TEAR = 0.1  # In log depth between the two sides of a gap in the mask. More, and they are two surfaces.
 JUMP = 4.0  # Cells by which directions may part across a gap. More is an atlas's next tile.

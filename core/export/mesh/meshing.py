@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..geometry.projection import lengths
-from ..geometry.tiles import means
-from ..types import Array, Layer, Sheet
+from ...geometry.projection import lengths
+from ...geometry.tiles import means
+from ...types import Array, Layer, Sheet
 from .bintree import Bintree, Candidates, Counter, Level, inherit
 from .continuation import TEAR, Continuation, vectors_of
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..types import Array
+from ...types import Array
 
 LARGEST = 128  # Cells along the short side of the first triangles.
 _DIAGONAL = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])

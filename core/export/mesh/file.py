@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import UserError
-from ..geometry.projection import unit_vectors
-from ..geometry.tiles import corners_of, quads_of
-from ..protocols import Reporter
-from ..types import Array, Sheet
-from .collider import collider, footprint
-from .flight import flight
-from .gltf import Glb, writing_glb
+from ...errors import UserError
+from ...geometry.projection import unit_vectors
+from ...geometry.tiles import corners_of, quads_of
+from ...protocols import Reporter
+from ...types import Array, Sheet
+from ..collision.collider import collider, footprint
+from ..flight import flight
+from ..gltf import Glb, writing_glb
+from ..request import Export, node_name
+from ..sky_files import chosen_sky, turned, write_sky
+from ..transform import UP_AXES, moved, volume_scale
 from .meshing import CORNERS, Mesh, grid_triangles, is_cut_out, sheet_meshes
-from .request import Export, node_name
-from .sky_files import chosen_sky, turned, write_sky
 from .textures import encode_texture
-from .transform import UP_AXES, moved, volume_scale
 
 TRIANGLES_PER_PART = 110_000
 MAX_PARTS = 199  # A hundred spheres. More would pass a GLB's 4 GB only after long work.

@@ -12,10 +12,10 @@ import fast_simplification
 import numpy as np
 from scipy import ndimage
 
-from ..geometry.projection import lengths
-from ..geometry.tiles import quad_sides, quads_of
-from ..types import Array, Layer, Sheet
-from .meshing import CORNERS, Mesh, grid_triangles
+from ...geometry.projection import lengths
+from ...geometry.tiles import quad_sides, quads_of
+from ...types import Array, Layer, Sheet
+from ..mesh.meshing import CORNERS, Mesh, grid_triangles
 
 CELL = 0.2  # m. Under a player's radius.
 LEVEL = 0.05  # m: the step in which an obstacle's height is kept.

@@ -1,0 +1,1 @@
+"""Sheets as textured triangles, and the GLB of them."""
