@@ -15,6 +15,8 @@ KERB, PAVEMENT = 4.6, 3.0  # m from the street's middle, and wide.
 STREET = (-45.0, 85.0)  # m along X, between the houses that close it.
 HALL_ENDS = (-7.0, 2.0, 14.5, 27.0, 37.0, 53.0)  # m along X, clear of every station and view.
 DOORWAY = (1.2, 2.7)  # m to each side of the trail, and high.
+STEPS, RISE, TREAD = 9, 0.17, 0.32  # Of a flight of stairs; m.
+TERRACE = (7.0, 2.3)  # m beyond the last step, and to each side of the trail: clear of the parked cars.
 IRON, TRIM, GLASS, WOOD = (0.03, 0.035, 0.035), (0.62, 0.6, 0.55), (0.03, 0.045, 0.06), (0.2, 0.1, 0.04)
 DAYLIGHT = (1.7, 1.9, 2.1)  # Above 1, so that a pane shines.
 RENDERS = ((0.55, 0.42, 0.26), (0.36, 0.15, 0.09), (0.55, 0.53, 0.48), (0.3, 0.33, 0.3), (0.5, 0.3, 0.2))
@@ -128,6 +130,28 @@ def street(random: Generator, viewpoints: Array) -> Landscape:
     _place(land, _house(random, 30), start, 15, -1)
     _place(land, _house(random, 30), end, -15, 1)
     return land
+
+
+def add_stairs(land: Landscape, foot: float) -> None:
+    """On level ground: stone steps from x = `foot` up to a paved terrace with a railing."""
+    (beyond, half), top = TERRACE, STEPS * RISE
+    end = foot + STEPS * TREAD + beyond
+    for step in range(STEPS):
+        front, z = foot + step * TREAD, (step + 1) * RISE
+        land.add(box((front, -half, z - RISE), (end, half, z - 0.004), (0.2, 0.18, 0.16), "stone"))
+        depth = end - front if step == STEPS - 1 else TREAD + 0.02
+        corner, sides = np.array([front - 0.02, -half, z]), (2 * half * ACROSS, depth * ALONG)
+        land.add(tiles(land.random, corner, *sides, (0.7, 0.45), (0.4, 0.35, 0.28)))
+    first = foot + STEPS * TREAD
+    for y in (0.05 - half, half - 0.05):
+        land.add(box((first, y - 0.03, top + 0.95), (end, y + 0.03, top + 1), IRON))
+        for x in np.linspace(first, end, 8):
+            land.add(post((x, y), [(top, 0.025), (top + 0.95, 0.025)], IRON))
+
+    def height(x: Array, y: Array) -> Array:
+        return RISE * np.clip(np.ceil((x - foot) / TREAD), 0, STEPS) * ((np.abs(y) < half) & (x < end))
+
+    land.height = height
 
 
 def _legs(half_x: float, half_y: float, height: float) -> list[Shape]:

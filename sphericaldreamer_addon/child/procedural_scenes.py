@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from .built_places import room, street
+from .built_places import add_stairs, room, street
 from .cycles import aim
 from .landscapes import HAZE, Landscape, canyon, forest, terrain
 from .shapes import Shape
@@ -122,8 +122,11 @@ def _light(scene: Any, land: Landscape) -> None:
     _node(tree, "OutputWorld", {0: _node(tree, "TexEnvironment", image=image)[0]})
 
 
-def build(name: str, seed: int, viewpoints: list[list[float]]) -> None:
-    """Replace the scene with a landscape that leaves each viewpoint's x, y free."""
+def build(name: str, seed: int, viewpoints: list[list[float]], stairs: float | None = None) -> list[float]:
+    """Replace the scene with a landscape that leaves each viewpoint's x, y free. Returns their ground's z.
+
+    `stairs` is the x at which a flight starts to climb from the trail.
+    """
     bpy.ops.wm.read_factory_settings(use_empty=True)
     scene: Any = bpy.context.scene
     scene.render.engine, scene.render.use_persistent_data = "CYCLES", True
@@ -132,6 +135,8 @@ def build(name: str, seed: int, viewpoints: list[list[float]]) -> None:
     scene.cycles.max_bounces = 0
     scene.camera = _add(scene, bpy.data.cameras.new("Camera"))
     land = LANDSCAPES[name](np.random.default_rng(seed), np.array(viewpoints).reshape(-1, 2))
+    if stairs is not None:
+        add_stairs(land, stairs)
     materials = {surface: _surface(surface, land) for surface in SURFACES}
     for shapes, copies in land.things:
         for shape in shapes:
@@ -145,13 +150,21 @@ def build(name: str, seed: int, viewpoints: list[list[float]]) -> None:
     _, tree = _new_material(_DISTANCE)
     distance = _node(tree, "CameraData")["View Distance"]
     _node(tree, "OutputMaterial", {0: _node(tree, "Emission", {0: (1, 1, 1, 1), 1: distance})[0]})
+    return land.height(*land.viewpoints.T).tolist()
 
 
-def render(path: str, samples: int, width: int, height: int, **pose: Any) -> None:
-    """Colour to a `.png`; to an `.exr`, metres along each pixel's central ray, and 0 for the sky."""
+def render(
+    path: str, samples: int, width: int, height: int, roll: float = 0.0, stops: float = 0.0, **pose: Any
+) -> None:
+    """Colour to a `.png`; to an `.exr`, metres along each pixel's central ray, and 0 for the sky.
+
+    `roll` is in degrees that raise the camera's left side, and `stops` brighten the colour.
+    """
     scene: Any = bpy.context.scene
     depth = Path(path).suffix == ".exr"
     aim(scene.camera, **pose)
+    scene.camera.rotation_euler.rotate_axis("Z", -np.radians(roll))
+    scene.view_settings.exposure = stops
     if scene.render.film_transparent != depth:
         scene.render.film_transparent = depth
         scene.view_layers[0].material_override = bpy.data.materials[_DISTANCE] if depth else None
