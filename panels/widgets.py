@@ -5,6 +5,7 @@ from typing import Any
 
 import bpy
 
+from ..ops.base import has_points, has_world
 from ..sphericaldreamer_addon.running import jobs
 
 CHARACTER_WIDTH = 6.0  # Pixels at scale 1: a little over the average of Blender's font.
@@ -14,6 +15,16 @@ MARGINS = 58  # Pixels of a sidebar that tabs, borders and padding take.
 
 class Sidebar(bpy.types.Panel):
     bl_space_type, bl_region_type, bl_category = "VIEW_3D", "UI", "SphericalDreamer"
+
+
+class Section(Sidebar):
+    """Of the World panel, once there is something to see."""
+
+    bl_parent_id, bl_options = "SPHERICALDREAMER_PT_world", {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return not (has_world(context) or has_points(context))
 
 
 def button(

@@ -7,7 +7,6 @@ from ..core.errors import UserError
 from ..core.storage.versions import previous_versions
 from ..core.storage.world import METHOD, PANORAMA, World, sphere_name
 from ..core.types import Layer
-from ..ops.base import has_world
 from ..ops.show import part_objects
 from ..sphericaldreamer_addon import request
 from ..sphericaldreamer_addon.running import jobs
@@ -23,7 +22,7 @@ from ..sphericaldreamer_addon.scene.world_links import (
     worlds_in,
 )
 from ..sphericaldreamer_addon.scene.world_objects import has_photo_colours, is_current
-from .widgets import Sidebar, button, paragraph
+from .widgets import Section, Sidebar, button, paragraph
 
 
 def _draw_panoramas(layout: Any, world: World) -> None:
@@ -122,15 +121,7 @@ class WorldPanel(Sidebar):
             _draw_panoramas(layout, world)
 
 
-class _Section(Sidebar):
-    bl_parent_id, bl_options = WorldPanel.bl_idname, {"DEFAULT_CLOSED"}
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        return not has_world(context) and bool(objects_of(active_world(context.scene), "part"))
-
-
-class Parts(_Section):
+class Parts(Section):
     bl_idname, bl_label = "SPHERICALDREAMER_PT_parts", "Spheres and Joins"
 
     def draw(self, context: Any) -> None:
@@ -159,15 +150,15 @@ class Parts(_Section):
         button(self.layout, "resume", "Use Edited Files", "GREASEPENCIL")
 
 
-class Panoramas(_Section):
+class Panoramas(Section):
     bl_idname, bl_label = "SPHERICALDREAMER_PT_panoramas", "Panoramas"
 
     def draw(self, context: Any) -> None:
         _draw_panoramas(self.layout, world_of(active_world(context.scene)))
 
 
-class Display(_Section):
-    bl_idname, bl_label = "SPHERICALDREAMER_PT_display", "Display"
+class Display(Section):
+    bl_idname, bl_label, bl_order = "SPHERICALDREAMER_PT_display", "Display", 6
 
     @classmethod
     def poll(cls, context: Any) -> bool:
