@@ -4,7 +4,8 @@ import numpy as np
 from scipy import ndimage, sparse
 
 from ..geometry import laplace, wrapped
-from ..geometry.projection import latitudes
+from ..geometry.projection import latitudes, longitudes
+from ..storage.objects.outlines import Outline
 from ..types import Array
 
 SHAPE_WIDTH = 1024
@@ -28,6 +29,30 @@ def number_objects(foreground: Array, sky: Array) -> Array:
     numbers = np.zeros(len(areas) + 1, np.float32)
     numbers[largest + 1] = np.arange(1, len(largest) + 1)
     return grown(numbers[labels], ~sky, 1)
+
+
+def outline_of(mask: Array) -> Outline:
+    """Of one object's pixels in a panorama."""
+    rows, columns = (np.flatnonzero(mask.any(axis=axis)) for axis in (1, 0))
+    gaps, degree = np.diff(columns, append=columns[0] + mask.shape[1]), wrapped.per_degree(mask)
+    columns = (columns[gaps.argmax()] + gaps.max() + np.arange(mask.shape[1] - gaps.max() + 1)) % mask.shape[
+        1
+    ]
+    rows = np.arange(rows[0], rows[-1] + 1)
+    inward = np.asarray(ndimage.distance_transform_edt(np.pad(mask[np.ix_(rows, columns)], 1)))[1:-1, 1:-1]
+    row, column = np.unravel_index(inward.argmax(), inward.shape)
+    bearings, elevations = (
+        np.degrees(longitudes(mask.shape[1])[columns]),
+        np.degrees(latitudes(len(mask))[rows]),
+    )
+    box = (bearings[0] - (len(columns) - 1) / 2 / degree) % 360, elevations.mean()
+    size, inside = (len(columns) / degree, len(rows) / degree), (bearings[column] % 360, elevations[row])
+    bearing, elevation, width, height, left, up = (round(float(v), 2) for v in (*box, *size, *inside))
+    return Outline(bearing, elevation, width, height, (left, up))
+
+
+def outlines_of(labels: Array) -> dict[int, Outline]:
+    return {k: outline_of(labels == k) for k, box in enumerate(ndimage.find_objects(labels), 1) if box}
 
 
 def grown(labels: Array, into: Array, pixels: int) -> Array:

@@ -1,7 +1,8 @@
 """The stored steps that turn the `panorama.png` of a sphere or a join into a layered depth panorama."""
 
-from collections.abc import Sequence
-from functools import lru_cache, partial
+import re
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
@@ -10,11 +11,16 @@ from ..geometry import wrapped
 from ..panorama import foreground, layering
 from ..panorama.depth import NEAREST, SKY_DEPTH
 from ..panorama.detail import DETAILS
+from ..panorama.objects import number_objects, outlines_of
 from ..storage.images import read_floats
+from ..storage.objects.catalogue import WorldObject
+from ..storage.objects.listing import foot_of
+from ..storage.objects.outlines import Identity, Outline
+from ..storage.objects.placements import Stand
 from ..storage.pictures.edits import read_edit, read_edit_mask
 from ..storage.steps import Part, key_of
-from ..storage.world import PANORAMA
-from ..types import Array, Fill, LayeredPanorama
+from ..storage.world import PANORAMA, sphere_name
+from ..types import Array, Fill, LayeredPanorama, Sheet
 from .edited_detail import read_panorama
 from .job import Job
 
@@ -22,6 +28,7 @@ DEPTH, SKY_MASK, FOREGROUND, BACKGROUND = "depth.exr", "sky.png", "foreground.pn
 HOLE = "hole.png"
 SHAPE_FILES = (PANORAMA, DEPTH, SKY_MASK, FOREGROUND)
 LAYER_FILES = (*SHAPE_FILES, BACKGROUND)
+_OBJECT_SHEET = re.compile(r"object-(\d+)(?:-(before|after))?")  # A join also holds its spheres' objects.
 
 
 def read(job: Job, part: Part, name: str) -> Array:
@@ -56,6 +63,7 @@ class Survey:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._split = lru_cache(1)(self._split_depth)
+        self._named = cache(self._name_objects)
 
     def _split_depth(self, part: Part, _key: str) -> layering.Depths:
         colour, depth, sky, masks = (read(self._job, part, name) for name in SHAPE_FILES)
@@ -68,6 +76,38 @@ class Survey:
         colour = read_picture(self._job, part)
         background = read_edit(part.file(BACKGROUND), colour.shape[1])
         return self._split(part, self._shape_key(part)).painted(colour, background)
+
+    def _name_objects(self, part: Part, _key: str) -> dict[int, tuple[str, Outline]]:
+        """By number: a name of its stop's id and its bearing, and its outline."""
+        mask, sky = (read(self._job, part, name) for name in (FOREGROUND, SKY_MASK))
+        named, ids = {}, part.owner.partition("-")[2].replace("-", "_")
+        for number, outline in outlines_of(number_objects(mask, sky & ~mask)).items():
+            name = f"object_{ids}_{round(outline.bearing) % 360:03d}"
+            namesakes = sum(other.startswith(name) for other, _ in named.values())
+            named[number] = name + f"_{namesakes + 1}" * (namesakes > 0), outline
+        return named
+
+    def objects(
+        self, part: Part, sheets: Sequence[Sheet], origin: Array, yaw_of: Callable[[int], float]
+    ) -> list[WorldObject]:
+        """Among a part's sheets in the world. It was seen from `origin`; `yaw_of` tells a sphere's yaw."""
+        kind, _, number = part.name.partition("/")
+        found = []
+        for sheet, match in ((s, match) for s in sheets if (match := _OBJECT_SHEET.fullmatch(s.name))):
+            source, eye, yaw = part, origin, 0.0
+            if kind == "spheres" or match[2]:
+                index = int(number) + (match[2] == "after")
+                source, eye, yaw = (
+                    self._job.parts[sphere_name(index)],
+                    self._job.world.stations[index],
+                    yaw_of(index),
+                )
+            name, outline = self._named(source, self._shape_key(source))[int(match[1])]
+            stand = Stand(tuple(eye.tolist()), float(yaw), foot_of(sheet))
+            found.append(
+                WorldObject(name, Identity(source.owner, source.subject, outline), stand, sheet.name)
+            )
+        return found
 
     def find_foreground(self, part: Part, only_in_hole: bool = False) -> None:
         job, inputs = self._job, (PANORAMA, DEPTH, SKY_MASK, *([HOLE] if only_in_hole else []))

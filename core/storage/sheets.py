@@ -14,9 +14,9 @@ from ..geometry.tiles import quads_of
 from ..types import Layer, Sheet
 from .atomic import write_json
 from .images import read_floats, read_pixels, write_image
+from .objects.catalogue import INDEX, WorldObject
 from .world import World, cure_for
 
-_INDEX = "sheets/index.json"
 _TEXTURE = ".texture.png"
 _NAME = re.compile(rf"({'|'.join(layer.name.lower() for layer in Layer)})-[^/\\]+\.(png|exr)")
 # Format 1 has no index, and only these names.
@@ -26,7 +26,7 @@ _FORMAT_1_NAME = re.compile(
 
 
 def _listed(world: World, part: str, *lists: str) -> list[str]:
-    index = world.file(part, _INDEX)
+    index = world.file(part, INDEX)
     if not index.is_file():
         return [path.name for path in index.parent.glob("*") if _FORMAT_1_NAME.fullmatch(path.name)]
     try:
@@ -38,14 +38,16 @@ def _listed(world: World, part: str, *lists: str) -> list[str]:
 
 def sheet_files(world: World, part: str) -> list[str]:
     """All that `write_sheets` may have left, even if it was stopped. Relative to the part."""
-    return [*(f"sheets/{name}" for name in _listed(world, part, "files", "unfinished")), _INDEX]
+    return [*(f"sheets/{name}" for name in _listed(world, part, "files", "unfinished")), INDEX]
 
 
 def _stem(sheet: Sheet) -> str:
     return f"{sheet.layer.name.lower()}-{sheet.name}"
 
 
-def write_sheets(world: World, part: str, sheets: Sequence[Sheet]) -> list[str]:
+def write_sheets(
+    world: World, part: str, sheets: Sequence[Sheet], objects: Sequence[WorldObject] = ()
+) -> list[str]:
     """Replace the part's sheets. Returns the files' names, relative to the part."""
     old = _listed(world, part, "files", "unfinished")
     names = [
@@ -53,7 +55,7 @@ def write_sheets(world: World, part: str, sheets: Sequence[Sheet]) -> list[str]:
         for sheet in sheets
         for ending in (".png", ".exr", *([] if sheet.texture is None else [_TEXTURE]))
     ]
-    write_json(world.file(part, _INDEX), {"unfinished": sorted({*old, *names})})
+    write_json(world.file(part, INDEX), {"unfinished": sorted({*old, *names})})
     for sheet in sheets:
         stem = f"{part}/sheets/{_stem(sheet)}"
         write_image(world.file(f"{stem}.png"), np.dstack([sheet.colour, sheet.mask.astype(np.uint8) * 255]))
@@ -62,8 +64,8 @@ def write_sheets(world: World, part: str, sheets: Sequence[Sheet]) -> list[str]:
             write_image(world.file(stem + _TEXTURE), sheet.texture)
     for name in set(old) - set(names):
         world.file(part, "sheets", name).unlink(missing_ok=True)
-    write_json(world.file(part, _INDEX), {"files": names})
-    return [*(f"sheets/{name}" for name in names), _INDEX]
+    write_json(world.file(part, INDEX), {"files": names, "objects": [thing.to_json() for thing in objects]})
+    return [*(f"sheets/{name}" for name in names), INDEX]
 
 
 def _read_sheet(world: World, part: str, stem: str, has_texture: bool) -> Sheet:

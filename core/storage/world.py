@@ -17,6 +17,7 @@ from ..route.poses import Pose, walks_of
 from ..spec import LAYOUTS, MAX_COORDINATE, Stop, WorldSpec
 from ..types import Array, PointCloud
 from .atomic import write_json
+from .objects.catalogue import objects_in, placed_points
 from .ply import read_points
 
 FORMAT = 2
@@ -33,7 +34,7 @@ HISTORY = "history"  # Networks' results that were replaced. Nothing in it is th
 EDITS = "edits"  # The user's files that belong to no part of the world as it is now.
 LAST_FINISHED = ".last-finished"  # The whole world, while a change to it is unfinished.
 _OWN_NAMES = re.compile(
-    r"world(\.backup)?\.json|sky\.(png|json)|steps\.json|\.lock|\.last-finished"
+    r"world(\.backup)?\.json|sky\.(png|json)|(steps|objects|clicks)\.json|\.lock|\.last-finished"
     r"|spheres|joins|refined|sources|history|edits|method-\d+",
     re.IGNORECASE,
 )
@@ -172,6 +173,10 @@ class World:
     def file(self, *names: str) -> Path:
         return inside(self.folder, "/".join(names))
 
+    def users_file(self, name: str) -> Path:
+        """One that holds for every version of the world, also for the last finished one."""
+        return inside(self.folder.parent if self.folder.name == LAST_FINISHED else self.folder, name)
+
     def finished_parts(self) -> list[str]:
         return [name for name in part_names(len(self.spec.stops)) if name in self.parts]
 
@@ -194,6 +199,11 @@ class World:
         return f"{REFINED}/{part}" if self.use_refined and part in self.refined_parts() else part
 
     def points(self, part: str) -> PointCloud:
+        """As they are shown, with each object where the user has put it."""
+        return placed_points(self.stored_points(part), objects_in(self, part))
+
+    def stored_points(self, part: str) -> PointCloud:
+        """As they are shown, with each object where it was found."""
         return self._read_points(self.shown(part))
 
     def coarse_points(self, part: str) -> PointCloud:

@@ -46,7 +46,7 @@ def mark_unedited(collection: Any, world: World) -> None:
         if member.type != "POINTCLOUD" or _AS_LOADED in data or member.library:
             continue
         if member[REVISION] == revisions.get(member[PART]) and _checksum(data):
-            cloud = world.points(member[PART])
+            cloud = world.stored_points(member[PART])
             stored = cloud.positions, cloud.radii[:, None], to_linear(cloud.colours), cloud.layers[:, None]
             held = (attribute_values(data, name, *how)[:, :3] for name, how in _ATTRIBUTES.items())
             data[_AS_LOADED] = _checksum(data) if all(map(np.array_equal, held, stored)) else ""

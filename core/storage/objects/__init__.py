@@ -1,0 +1,1 @@
+"""The objects of a world, and what the user has done with them."""

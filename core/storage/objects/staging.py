@@ -1,0 +1,49 @@
+"""What a Blender scene holds that the world folder does not. The add-on writes it for one export."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import UserError
+from ...types import Array, PointCloud
+from ..atomic import write_json
+
+
+@dataclass(frozen=True)
+class Staging:
+    """The default is the world just as its folder has it."""
+
+    edited: dict[str, Path] = field(default_factory=dict)  # By part: its points as the user has them.
+    hidden: tuple[str, ...] = ()  # Objects and their copies, by name.
+    as_found: bool = False  # Every object where it was found, for Blender to place them itself.
+
+    def write(self, path: Path) -> None:
+        edited = {part: file.name for part, file in self.edited.items()}
+        write_json(path, {"edited": edited, "hidden": self.hidden, "as_found": self.as_found})
+
+    @staticmethod
+    def read(path: Path | None) -> "Staging":
+        if path is None:
+            return Staging()
+        try:
+            data = json.loads(path.read_bytes())
+            edited = {part: path.with_name(name) for part, name in data["edited"].items()}
+            return Staging(edited, tuple(map(str, data["hidden"])), bool(data["as_found"]))
+        except (AttributeError, KeyError, OSError, TypeError, ValueError) as error:
+            raise UserError(
+                f"{path} is no description of a scene: {error}.", "Export from Blender."
+            ) from error
+
+
+def write_edited(path: Path, cloud: PointCloud, sources: Array) -> None:
+    """`sources` are the points' places in the part's own file; -1 where that is not known."""
+    np.savez(path, sources=sources, **vars(cloud))
+
+
+def read_edited(path: Path) -> tuple[PointCloud, Array]:
+    with np.load(path) as stored:
+        arrays = dict(stored)
+    sources = arrays.pop("sources")
+    return PointCloud(**arrays), sources
