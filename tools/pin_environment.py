@@ -15,6 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 PINS = ROOT / "sphericaldreamer_addon" / "running" / "requirements.txt"
 PYTHON_VERSION = "3.11"
+NEWER_PYTHON = "3.13"  # The command line runs on it too, unpinned.
 PLATFORMS = ("x86_64-manylinux_2_28", "x86_64-pc-windows-msvc", "aarch64-apple-darwin")
 OLDEST_MACOS = "14.0"  # That torch is built for.
 LEFT_OUT = {"bpy"}  # The worker renders with the user's Blender.
@@ -33,12 +34,12 @@ def wanted_requirements() -> list[str]:
     return [requirement for requirement in dependencies if package_name(requirement) not in LEFT_OUT]
 
 
-def _resolve(requirements: list[str], constraints: list[str], *options: str) -> list[str]:
+def _resolve(requirements: list[str], constraints: list[str], *options: str, python: str = PYTHON_VERSION) -> list[str]:
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "wanted.txt").write_text("\n".join(requirements))
         Path(scratch, "limits.txt").write_text("\n".join(constraints))
         command = [sys.executable, "-m", "uv", "pip", "compile", "wanted.txt", "--constraints", "limits.txt"]
-        command += ["--python", sys.executable, "--python-version", PYTHON_VERSION, "--only-binary", ":all:"]
+        command += ["--python", sys.executable, "--python-version", python, "--only-binary", ":all:"]
         command += [
             "--no-header",
             "--no-annotate",
@@ -64,6 +65,7 @@ def main() -> None:
     )
     for platform in PLATFORMS:  # Fails if a package has no wheel there.
         _resolve(pins, [], "--python-platform", platform)
+        _resolve(wanted_requirements(), [], "--python-platform", platform, python=NEWER_PYTHON)
     PINS.write_text("\n".join(["# Written by tools/pin_environment.py.", *pins, ""]), encoding="utf-8")
     print(f"{len(pins)} packages in {PINS}")
 
