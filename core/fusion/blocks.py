@@ -27,6 +27,7 @@ from .standing import Body, Footing, move_shadow
 OVERLAP = np.radians(0.6)  # Kept past the rim, so that no crack opens between a sphere and a join.
 FRINGE_WEIGHT = 0.05  # Against land further in. A twig has none, and keeps its own colour.
 SINKING = np.radians(12)
+WHOLLY_AHEAD = 0.35  # Cosine of the angle from a link within which the end of a walk is fully drawn in.
 IN_FRONT = 0.93  # Of the land's depth. What lies farther is all of a piece with the land.
 
 
@@ -38,6 +39,7 @@ class Site:
     others: Array  # (N, 3) vectors to other stations that are near.
     layout: Layout
     eye_height: float
+    ends_walk: bool = False  # Behind it stand other stations of the same place, so that half stays true.
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,8 @@ def _slid(layers: list[Array], rays: Array, site: Site) -> list[Array]:
     if not links:
         return layers
     bound = np.maximum(site.layout.bound(rays, links), sliding.own_side(rays, site.others))
+    if site.ends_walk:
+        bound *= wrapped.smoothstep(rays @ links[0].axis, 0, WHOLLY_AHEAD)
     inverse = sliding.drawn_in(np.stack(layers), bound)
     for link in links:
         inverse = sliding.cleared(inverse, rays, link, site.eye_height)

@@ -23,7 +23,9 @@ def _store_sky(job: Job, part: Part) -> None:
     job.step(part, "sky", key, make, [SKY_MASK])
 
 
-def measured(job: Job, parts: Sequence[Part], detail: Detail) -> Generator[Part]:
+def measured(
+    job: Job, parts: Sequence[Part], detail: Detail, stage: str = "depth", file: str = DEPTH
+) -> Generator[Part]:
     """Yields each part when its depth is stored. What the caller then does overlaps the next network."""
     spec, identity = job.spec, job.models.identity("depth")
     keys: dict[str, str] = {}
@@ -46,22 +48,22 @@ def measured(job: Job, parts: Sequence[Part], detail: Detail) -> Generator[Part]
         return partial(view_disparities, colour, job.network(lambda: job.models.depth), sky, detail)
 
     def make(part: Part, following: Part | None) -> dict[str, Array]:
-        (colour, sky), tell = pictures(part), partial(job.tell, "depth", part.name)
+        (colour, sky), tell = pictures(part), partial(job.tell, stage, part.name)
         answer = job.network(
             ahead.pop(key(part)).result if key(part) in ahead else partial(question(colour, sky), tell)
         )
         if (
             following
             and key(following) != key(part)
-            and following.needs_costly("depth", key(following), [DEPTH])
+            and following.needs_costly(stage, key(following), [file])
         ):
             ahead[key(following)] = beside.submit(question(*pictures(following)))
-        return {DEPTH: depth_from(colour, answer, sky, spec.eye_height)}
+        return {file: depth_from(colour, answer, sky, spec.eye_height)}
 
     with ThreadPoolExecutor(1) as beside:
         for part, following in zip(parts, [*parts[1:], None], strict=True):
             early = following if job.models.beside_cpu else None
             if early:
                 key(early)  # Its sky is a step of its own, so it cannot run inside this part's.
-            job.step(part, "depth", key(part), partial(make, part, early), [DEPTH])
+            job.step(part, stage, key(part), partial(make, part, early), [file])
             yield part

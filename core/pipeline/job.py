@@ -20,6 +20,10 @@ COSTS = {
     "panorama": 2,
     "sky": 2,
     "depth": 20,
+    "estimate": 20,
+    "matching": 10,
+    "agreement": 2,
+    "claims": 2,
     "foreground": 8,
     "background": 3,
     "render": 8,
@@ -31,6 +35,7 @@ COSTS = {
 }
 EACH_SPHERE = ("sky", "depth", "foreground", "background", "heading", "lift")
 EACH_JOIN = ("render", "fill", "sky", "depth", "foreground", "background", "lift")
+EACH_CAPTURED = ("sky", "estimate", "matching", "agreement", "foreground", "background", "claims", "lift")
 INPAINTED = ("background", "fill")  # An inpainter goes over the results of these steps.
 
 
@@ -63,6 +68,14 @@ class Job:
             self._fills_left = sum(step in INPAINTED for step in steps) if self.models.inpainter else 0
         self.total_cost = sum(COSTS[step] for step in steps)
 
+    def plan_walks(self) -> None:
+        """Once it is known which stops show one place: those have other steps, and no joins between them."""
+        for walk in self.world.walks:
+            for step in (*EACH_SPHERE * len(walk), *EACH_JOIN * (len(walk) - 1)):
+                self.skip(step)
+            self.total_cost += len(walk) * sum(COSTS[step] for step in EACH_CAPTURED)
+            self._fills_left += len(walk) * bool(self.models.inpainter)
+
     def tell(self, stage: str, name: str, share: float = 0.0) -> None:
         kind, _, number = name.partition("/")
         title = f"{kind[:-1].capitalize()} {int(number)}: {stage}" if number else stage.capitalize()
@@ -85,17 +98,20 @@ class Job:
         key: str,
         make: Callable[[], Mapping[str, Array | None]],
         costly: Sequence[str] = (),
+        recorded_as: str = "",
     ) -> None:
         """Run a step unless its result is stored. `make` gives pictures by name; None for a file it wrote.
 
         `costly` names a network's files, which are kept when replaced and found again wherever they are.
+        Two stages that write one file are `recorded_as` one step, so that each outdates the other.
         """
-        if not (part.needs_costly(stage, key, costly) if costly else part.needs(stage, key)):
+        step = recorded_as or stage
+        if not (part.needs_costly(step, key, costly) if costly else part.needs(step, key)):
             return self.skip(stage)
         with self.stage(stage, part.name):
             made = make()
             pictures = {name: pixels for name, pixels in made.items() if pixels is not None}
-            part.finish(stage, key, pictures, [name for name in made if name not in pictures])
+            part.finish(step, key, pictures, [name for name in made if name not in pictures])
 
     def skip(self, stage: str) -> None:
         """A stored step is no part of this run, so it does not count toward the time left."""

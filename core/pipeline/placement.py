@@ -14,7 +14,9 @@ from ..fusion.heading import clearest_heading, fitting_spacing
 from ..fusion.layouts import LAYOUTS, REACH
 from ..geometry import wrapped
 from ..geometry.resampling import resample
-from ..route.links import climb, crowding, links_of
+from ..route.links import Link, climb, crowding, link
+from ..route.poses import Pose
+from ..spec import USUAL_SPACING
 from ..storage.ply import write_points
 from ..storage.sheets import write_sheets
 from ..storage.steps import Part, key_of
@@ -22,6 +24,8 @@ from ..storage.world import PANORAMA, POINTS, sphere_name
 from ..types import Array, LayeredPanorama, PointCloud, Sheet
 from .job import Job
 from .survey import LAYER_FILES, SKY_MASK, Survey, read
+from .walks.depths import WalkDepths
+from .walks.merging import WalkMerging
 
 
 class Placement:
@@ -31,16 +35,39 @@ class Placement:
         self._tones = cache(self._read_tones)
         self.block = lru_cache(3)(self._block)
         self.gap = lru_cache(1)(self._gap)
+        walks = (WalkMerging(WalkDepths(job, walk)) for walk in job.world.walks)
+        self.walks = {index: merging for merging in walks for index in merging.depths.walk}  # By stop.
 
     def part(self, index: int) -> Part:
         return self.job.parts[sphere_name(index)]
 
+    def _links(self, index: int) -> dict[int, Link]:
+        """Those that have a join, by the neighbour's index."""
+        world = self.job.world
+        beside = (k for k in (index - 1, index + 1) if 0 <= k < len(world.spec.stops))
+        return {k: link(world.route, index, k) for k in beside if not world.is_captured(min(index, k))}
+
+    def _settle_captured(self, index: int, pose: Pose) -> None:
+        """Its pose says how it is turned. Only at an end of its walk does it need room for a join."""
+        world, part, height = self.job.world, self.part(index), self.job.spec.eye_height
+        yaw = pose.yaw + world.route.turns[index]
+        ways = [round(_yaw_of(way) - yaw, 2) % 360 for way in self._links(index).values()]
+
+        def fitting() -> float:
+            return fitting_spacing(self._layered(part), height, ways) if ways else USUAL_SPACING
+
+        world.spacings.append(
+            world.spec.fixed_spacing or part.chosen("spacing", key_of(height, ways), fitting)
+        )
+        world.headings.append((yaw - world.route.yaw(index) + 180) % 360 - 180)
+
     def settle(self, index: int) -> None:
         """Give the next sphere its heading and its spacing."""
+        if index in self.walks and (pose := self.job.world.poses[index]):
+            return self._settle_captured(index, pose)
         job, part, stop = self.job, self.part(index), self.job.spec.stops[index]
         route, height = job.world.route, job.spec.eye_height
-        axes = (link.axis for link in links_of(route, index).values())
-        exits = [round(float(np.degrees(np.arctan2(y, x))) - route.yaw(index), 2) % 360 for x, y, _ in axes]
+        exits = [round(_yaw_of(way) - route.yaw(index), 2) % 360 for way in self._links(index).values()]
         taken = [way for k, way in enumerate(job.world.headings) if self.part(k).subject == part.subject]
 
         def clearest() -> float:
@@ -66,37 +93,65 @@ class Placement:
         return tones(*(read(self.job, self.part(index), name) for name in (PANORAMA, SKY_MASK)))
 
     def gain(self, index: int) -> Array:
-        """Toward the first sphere's exposure and white balance."""
+        """Toward the first sphere's exposure and white balance. The stops of a walk go together."""
+        if index in self.walks:
+            index = self.walks[index].depths.walk[0]
         matched = index and self.job.spec.match_colour
         return matching_gain(self._tones(index), self._tones(0)) if matched else np.ones(3)
 
     def _site(self, index: int) -> Site:
         spec, route = self.job.spec, self.job.world.route
+        if index in self.walks:
+            return Site(self._links(index), np.zeros((0, 3)), LAYOUTS[spec.layout], spec.eye_height, True)
         others = crowding(route, index, REACH * self.job.world.spacings[index])
-        return Site(links_of(route, index), others, LAYOUTS[spec.layout], spec.eye_height)
+        return Site(self._links(index), others, LAYOUTS[spec.layout], spec.eye_height)
 
     def key(self, index: int) -> str:
         """Everything that `block(index)` depends on."""
         spec, site = self.job.spec, self._site(index)
         picture = [self.part(index).hash(*LAYER_FILES), self.yaw(index), self.gain(index).tolist()]
-        place = [[link.key() for link in site.links.values()], site.others.round(4).tolist()]
+        place = [[way.key() for way in site.links.values()], site.others.round(4).tolist()]
+        place += [self.walks[index].key(index)] if index in self.walks else []
         return key_of(picture, place, spec.width, spec.eye_height, spec.layout, spec.background_layer)
 
     def _block(self, index: int) -> Block:
-        panorama, gain = _turned(self._layered(self.part(index)), self.yaw(index)), self.gain(index)
+        panorama, gain = self._layered(self.part(index)), self.gain(index)
+        if index in self.walks and self.job.spec.match_colour:
+            panorama = self.walks[index].evened(index, panorama)
+        panorama = _turned(panorama, self.yaw(index))
         colour, background = apply_gain(panorama.colour, gain), apply_gain(panorama.background, gain)
         graded = replace(panorama, colour=colour, background=background)
         return open_sphere(graded, self._site(index), self.job.spec.background_layer)
 
+    def sheets(self, index: int) -> list[Sheet]:
+        """Of a sphere. In a walk, only what it saw best."""
+        block, yaw = self.block(index), self.yaw(index)
+        if index in self.walks:
+            block = self.walks[index].trimmed(
+                index, block, _turned(self._layered(self.part(index)), yaw), yaw
+            )
+        return block.sheets()
+
     def _gap(self, index: int) -> GapFill:
         return GapFill(Capsule(self.block(index), self.block(index + 1), index))
 
-    def lift(self, part: Part, key: str, origin: Array, line: Array, make: Callable[[], list[Sheet]]) -> None:
-        """Store sheets and their points. `make` measures from `origin`, as if the `line` were level."""
+    def lift(
+        self,
+        part: Part,
+        key: str,
+        origin: Array,
+        line: Array,
+        make: Callable[[], list[Sheet]],
+        climbs: bool = True,
+    ) -> None:
+        """Store sheets and their points. `make` measures from `origin`, as if the `line` were level.
+
+        The shape of a captured place is true as it is, so it `climbs` with no line.
+        """
 
         def in_world(sheet: Sheet) -> Sheet:
             positions = sheet.positions + origin.astype(np.float32)
-            positions[..., 2] += climb(line, origin, sheet.positions[..., :2])
+            positions[..., 2] += climb(line, origin, sheet.positions[..., :2]) if climbs else 0
             return replace(sheet, positions=positions)
 
         def store() -> dict[str, None]:
@@ -108,6 +163,10 @@ class Placement:
 
         self.job.step(part, "lift", key_of(key, origin.tolist(), line.tolist()), store)
         self.job.publish(part)
+
+
+def _yaw_of(way: Link) -> float:
+    return float(np.degrees(np.arctan2(way.axis[1], way.axis[0])))
 
 
 def _turned(panorama: LayeredPanorama, yaw: float) -> LayeredPanorama:

@@ -1,4 +1,4 @@
-"""Stage II (section 3.2): fuse each pair of spheres by render, fill, blend and lift."""
+"""Stage II (section 3.2): fuse each pair of different places by render, fill, blend and lift."""
 
 from ..panorama.detail import DETAILS
 from .depth_survey import measured
@@ -8,8 +8,9 @@ from .placement import Placement
 
 def fuse_pairs(placement: Placement) -> None:
     job, inpainter = placement.job, placement.job.models.inpainter
-    for batch in job.batches(len(job.spec.stops) - 1):
-        joins = [Join(placement, index) for index in batch]
+    links = [index for index in range(len(job.spec.stops) - 1) if not job.world.is_captured(index)]
+    for batch in job.batches(len(links)):
+        joins = [Join(placement, links[k]) for k in batch]
         for join in joins:
             join.render()  # Equation 6
         fills = [fill for join in joins if (fill := join.pending_fill())]

@@ -1,0 +1,1 @@
+"""The stored steps that only the stops of a captured walk have."""

@@ -1,0 +1,52 @@
+"""Stage I for photographs of one place. Each step needs the one before it of the stops nearby."""
+
+from functools import partial
+
+import numpy as np
+
+from ...panorama.detail import DETAILS
+from ...storage.parts import clear
+from ...storage.steps import key_of
+from ...storage.world import join_name
+from ..depth_survey import measured
+from ..placement import Placement
+from ..skies import keep_own_sky
+from ..survey import FOREGROUND
+from .depths import ESTIMATE
+from .merging import WalkMerging
+
+
+def build_walk(placement: Placement, merging: WalkMerging) -> None:
+    job, spec, depths, walk = placement.job, placement.job.spec, merging.depths, merging.depths.walk
+    for index in walk[:-1]:
+        clear(job.parts[join_name(index)])
+    list(measured(job, list(map(depths.part, walk)), DETAILS[spec.quality], "estimate", ESTIMATE))
+    for index in walk:
+        depths.match(index)
+    for batch in ([walk[k] for k in batch] for batch in job.batches(len(walk))):
+        for index in batch:
+            depths.agree(index)
+            bare = np.zeros((spec.geometry_width // 2, spec.geometry_width), bool)
+            job.step(
+                depths.part(index),
+                "foreground",
+                key_of("bare", spec.width),
+                lambda bare=bare: {FOREGROUND: bare},
+            )
+        placement.survey.fill_backgrounds(
+            [(depths.part(k), spec.stops[k].prompt, spec.sphere_seed(k)) for k in batch]
+        )
+        for index in batch:
+            merging.state_claims(index, placement.survey)
+            placement.settle(index)
+    for index in walk:
+        keep_own_sky(placement, index)
+        _lift(placement, index)
+
+
+def _lift(placement: Placement, index: int) -> None:
+    """A stop may hold the ground under its neighbours, so its points are as fine as they need."""
+    stations, walk = placement.job.world.stations, placement.walks[index].depths.walk
+    line = stations[max(index - 1, walk.start) : min(index + 2, walk.stop)]
+    make = partial(placement.sheets, index)
+    placement.lift(placement.part(index), placement.key(index), stations[index], line, make, climbs=False)

@@ -1,0 +1,105 @@
+"""The stored steps that give the stops of one captured walk a depth on which they agree."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from ...capture.merging.consensus import Photograph, find_consensus
+from ...capture.merging.rivals import partners_of, ranks_of, rivals_of
+from ...capture.station import Station
+from ...capture.stereo.correction import corrected_depth
+from ...geometry import wrapped
+from ...geometry.colour import to_bytes
+from ...geometry.projection import rotation
+from ...storage.images import read_floats, read_mask, read_pixels
+from ...storage.steps import Part, key_of
+from ...storage.world import PANORAMA, REMOVED, sphere_name
+from ...types import Array
+from ..job import Job
+from ..survey import DEPTH, SKY_MASK, read
+from .matches import MATCHES, matched_points
+
+ESTIMATE, MATCHED, TRUST = "estimated_depth.exr", "matched_depth.exr", "trust.png"
+GAIN, PASSING = "exposure.exr", "passing.png"
+_PICTURE = (PANORAMA, SKY_MASK, REMOVED)
+
+
+class WalkDepths:
+    """Each stop works in its own panorama's axes, so its results hold wherever the walk is put."""
+
+    def __init__(self, job: Job, walk: range) -> None:
+        self.job, self.walk = job, walk
+        poses = [pose for index in walk if (pose := job.world.poses[index])]
+        self._positions, self._yaws = np.array([p.position for p in poses]), [p.yaw for p in poses]
+        self._ranks = ranks_of([job.spec.stop_id(index) for index in walk])
+        self._pictures = lru_cache(8)(self._read_pictures)
+
+    def part(self, index: int) -> Part:
+        return self.job.parts[sphere_name(index)]
+
+    def rank(self, index: int) -> int:
+        return int(self._ranks[index - self.walk.start])
+
+    def rivals(self, index: int) -> list[int]:
+        return [self.walk[k] for k in rivals_of(self._positions, self._ranks, index - self.walk.start)]
+
+    def seen_from(self, index: int, other: int) -> tuple[Array, float]:
+        """The other stop's position and yaw in the axes of stop `index`."""
+        own, theirs = index - self.walk.start, other - self.walk.start
+        position = (self._positions[theirs] - self._positions[own]) @ rotation(self._yaws[own])
+        return (position.round(4) + 0.0).astype(np.float32), (self._yaws[theirs] - self._yaws[own]) % 360
+
+    def key(self, index: int, others: list[int], *files: str) -> str:
+        """Of some files of a stop and of others, with how they stand to it."""
+        places = [(position.tolist(), yaw) for position, yaw in (self.seen_from(index, k) for k in others)]
+        hashes = [self.part(k).hash(*files) for k in (index, *others)]
+        return key_of(places, hashes, self.job.spec.geometry_width)
+
+    def _read_pictures(self, index: int) -> tuple[Array, Array, Array]:
+        job, part = self.job, self.part(index)
+        painted = wrapped.resize(read_mask(part.file(REMOVED)), job.spec.geometry_width)
+        return read(job, part, PANORAMA), read(job, part, SKY_MASK), painted
+
+    def _floats(self, index: int, name: str) -> Array:
+        return wrapped.resize(read_floats(self.part(index).file(name))[..., 0], self.job.spec.geometry_width)
+
+    def _station(self, index: int, other: int) -> Station:
+        (position, yaw), (colour, sky, painted) = self.seen_from(index, other), self._pictures(other)
+        planes = (
+            wrapped.turn(plane, yaw) for plane in (colour, self._floats(other, ESTIMATE), sky, ~painted)
+        )
+        colour, depth, sky, usable = planes
+        return Station(
+            position, colour, depth, sky, usable, matched_points(self.part(other)) @ rotation(yaw).T
+        )
+
+    def match(self, index: int) -> None:
+        """Correct the network's depth by what the nearest photographs show."""
+        others = [self.walk[k] for k in partners_of(self._positions, index - self.walk.start)]
+
+        def make() -> dict[str, Array]:
+            own, *partners = (self._station(index, k) for k in (index, *others))
+            depth, trust = corrected_depth(own, partners)
+            return {MATCHED: depth, TRUST: to_bytes(255 * trust)}
+
+        key = self.key(index, others, *_PICTURE, ESTIMATE, MATCHES)
+        self.job.step(self.part(index), "matching", key, make)
+
+    def _photograph(self, index: int, other: int) -> Photograph:
+        (position, yaw), (colour, sky, painted) = self.seen_from(index, other), self._pictures(other)
+        trust = read_pixels(self.part(other).file(TRUST))[..., 0] / np.float32(255)
+        planes = (colour, self._floats(other, MATCHED), trust, sky, painted)
+        return Photograph(position, *(wrapped.turn(plane, yaw) for plane in planes))
+
+    def agree(self, index: int) -> None:
+        """Settle the stop's depth and tone with its rivals, and find who walked through its picture."""
+        others = self.rivals(index)
+
+        def make() -> dict[str, Array]:
+            found = find_consensus(
+                self._photograph(index, index), (self._photograph(index, k) for k in others)
+            )
+            return {DEPTH: found.depth, GAIN: found.gain, PASSING: found.passing}
+
+        key = self.key(index, others, *_PICTURE, MATCHED, TRUST)
+        self.job.step(self.part(index), "agreement", key, make, recorded_as="depth")

@@ -1,0 +1,95 @@
+"""Cut each sphere of a captured walk down to the surfaces that it saw best."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...capture.merging.borders import Exit, within_place
+from ...capture.merging.ownership import Rival, owned
+from ...capture.merging.rivals import handicap
+from ...capture.merging.sight import penalties
+from ...capture.merging.tone import evened
+from ...fusion.blocks import Block
+from ...geometry import wrapped
+from ...geometry.colour import to_bytes
+from ...geometry.projection import panorama_rays, rotation
+from ...storage.images import read_floats, read_mask, read_pixels
+from ...storage.steps import key_of
+from ...storage.world import REMOVED
+from ...types import Array, LayeredPanorama
+from ..survey import DEPTH, LAYER_FILES, SKY_MASK, Survey, read
+from .depths import GAIN, PASSING, WalkDepths
+
+PENALTY, BEHIND = "penalty.png", "behind.exr"
+PENALTY_LEVELS = 50  # To a unit of cost.
+BEHIND_WIDTH = 512  # Fills are smooth.
+
+
+class WalkMerging:
+    def __init__(self, depths: WalkDepths) -> None:
+        self.depths, self._job = depths, depths.job
+
+    def state_claims(self, index: int, survey: Survey) -> None:
+        """Store what its rivals need to know of a stop, beside its depth."""
+        job, part = self._job, self.depths.part(index)
+
+        def make() -> dict[str, Array]:
+            panorama, depth = survey.layered(part), read(job, part, DEPTH)
+            painted, passing = (
+                wrapped.resize(read_mask(part.file(n)), panorama.width) for n in (REMOVED, PASSING)
+            )
+            penalty = penalties(depth, read(job, part, SKY_MASK), painted, passing)
+            claimed = (panorama.objects > 0) * np.maximum(panorama.depth + panorama.thickness - depth, 0.05)
+            behind = np.dstack([1 / panorama.background_depth, claimed, np.zeros_like(depth)])
+            return {PENALTY: to_bytes(PENALTY_LEVELS * penalty), BEHIND: wrapped.resize(behind, BEHIND_WIDTH)}
+
+        job.step(part, "claims", key_of(part.hash(*LAYER_FILES, REMOVED, PASSING), job.spec.eye_height), make)
+
+    def evened(self, index: int, panorama: LayeredPanorama) -> LayeredPanorama:
+        """In the tone on which the stops agree."""
+        gain = read_floats(self.depths.part(index).file(GAIN))
+        return replace(
+            panorama, colour=evened(panorama.colour, gain), background=evened(panorama.background, gain)
+        )
+
+    def _exits(self, index: int) -> list[Exit]:
+        walk, stations = self.depths.walk, self._job.world.stations
+        stations = (stations - stations[index]).astype(np.float32)
+        pairs = ((walk[0], walk[0] - 1), (walk[-1], walk[-1] + 1))
+        return [Exit(stations[end], stations[beyond]) for end, beyond in pairs if 0 <= beyond < len(stations)]
+
+    def key(self, index: int) -> str:
+        """Everything that `evened` and `trimmed` depend on, beside the stop's own block."""
+        rivals = self.depths.rivals(index)
+        exits = [np.round([way.station, way.beyond], 3).tolist() for way in self._exits(index)]
+        ranks = [self.depths.rank(k) for k in (index, *rivals)]
+        return key_of(
+            self.depths.key(index, rivals, DEPTH, PENALTY, BEHIND),
+            exits,
+            ranks,
+            self.depths.part(index).hash(GAIN),
+        )
+
+    def _penalty(self, index: int) -> Array:
+        levels = read_pixels(self.depths.part(index).file(PENALTY))[..., 0]
+        return levels / np.float32(PENALTY_LEVELS) + np.float32(handicap(self.depths.rank(index)))
+
+    def _rival(self, index: int, other: int, yaw: float) -> Rival:
+        (position, turn), part = self.depths.seen_from(index, other), self.depths.part(other)
+        depth = read(self._job, part, DEPTH)
+        behind = wrapped.resize(read_floats(part.file(BEHIND)), depth.shape[1])
+        planes = (depth, 1 / behind[..., 0], self._penalty(other), behind[..., 1])
+        return Rival(rotation(yaw) @ position, *(wrapped.turn(plane, turn + yaw) for plane in planes))
+
+    def trimmed(self, index: int, block: Block, panorama: LayeredPanorama, yaw: float) -> Block:
+        """The block and its panorama are in world axes, turned by `yaw` from the stop's own."""
+        rivals = (self._rival(index, other, yaw) for other in self.depths.rivals(index))
+        penalty, rays = wrapped.turn(self._penalty(index), yaw), panorama_rays(panorama.width)
+        kept = owned(panorama, penalty, (block.land.mask, block.near.mask), rivals)
+        land, near = (
+            replace(layer, mask=layer.mask & within_place(own, rays * depth[..., None], self._exits(index)))
+            for layer, own, depth in zip(
+                (block.land, block.near), kept, (panorama.background_depth, panorama.depth), strict=True
+            )
+        )
+        return replace(block, land=land, near=near)
