@@ -8,6 +8,7 @@ import numpy as np
 from ..geometry import wrapped
 from ..geometry.colour import to_linear, to_srgb
 from ..types import Array
+from .images import read_floats
 from .pictures.edits import read_edit
 from .sky_plan import skies_of, weights_at
 from .world import World
@@ -20,12 +21,14 @@ class Skies:
         self._skies = skies_of(world)
         self.spheres = [sky.sphere for sky in self._skies]  # One alone if a single sky serves all.
         self._stations = world.stations[self.spheres]
-        self._read = lru_cache(3)(self._read_turned)
+        self._turned = lru_cache(3)(lambda path, yaw: wrapped.turn(read_edit(path), yaw))
         self._mix = lru_cache(1)(self._mixed)
 
-    def _read_turned(self, place: int) -> Array:
-        sky = self._skies[place]
-        return wrapped.turn(read_edit(sky.path), sky.yaw)
+    def _read(self, place: int) -> Array:
+        return self._turned(self._skies[place].path, self._skies[place].yaw)
+
+    def _place(self, sphere: int) -> int:
+        return int(np.abs(np.array(self.spheres) - sphere).argmin())
 
     def _mixed(self, first: int, share: float) -> Array:
         """In linear light, as Blender mixes them. An edited sky may have any size."""
@@ -36,7 +39,16 @@ class Skies:
 
     def of(self, sphere: int) -> Array:
         """What is seen at a sphere's station."""
-        return self._read(int(np.abs(np.array(self.spheres) - sphere).argmin()))
+        return self._read(self._place(sphere))
+
+    def owner(self, sphere: int) -> int:
+        """Equal for spheres that show one picture."""
+        return self._skies[self._place(sphere)].owner
+
+    def radiance(self, sphere: int) -> Array | None:
+        """The same in float32 linear light, if its source had more range than eight bits hold."""
+        sky = self._skies[self._place(sphere)]
+        return wrapped.turn(read_floats(sky.radiance), sky.yaw) if sky.radiance else None
 
     def weights(self, position: Sequence[float] | Array) -> Array:
         """The share that each of `spheres` has in the sky at a position."""
@@ -45,4 +57,6 @@ class Skies:
     def at(self, position: Sequence[float] | Array) -> Array:
         weights = self.weights(position)
         seen = np.flatnonzero(weights).tolist()
-        return self._read(seen[0]) if len(seen) == 1 else self._mix(seen[0], float(weights[seen[1]]))
+        if self._skies[seen[0]].owner == self._skies[seen[-1]].owner:
+            return self._read(seen[0])
+        return self._mix(seen[0], float(weights[seen[1]]))

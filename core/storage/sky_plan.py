@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +14,10 @@ from .atomic import write_json
 from .world import SKY, World, sphere_name
 
 BACKDROP = "backdrop.png"  # In a sphere's folder: its sky alone, in its panorama's axes.
+RADIANCE = "radiance.exr"  # Beside it, if the source was HDR: the same sky in linear light, with its range.
 HOLD = 0.1  # Of a link, at each end, in which the sky is still wholly that stop's.
-_SOFTNESS = 0.5  # m. Links that are this close to being the nearest count too, so a bend has no jump.
+SOFTNESS = 0.5  # m. Links that are this close to being the nearest count too, so a bend has no jump.
+WALK_STRIDE = 4.0  # m between the stops of a captured walk that stand for it among other skies.
 _RECORD = "sky.json"  # How the first sphere was turned when `sky.png` was made, and that picture's hash.
 
 
@@ -24,6 +26,12 @@ class Sky:
     path: Path
     yaw: float  # Degrees to turn the picture counter-clockwise into world axes.
     sphere: int  # At whose station it is seen alone.
+    owner: int  # In whose folder it lies: the stops of a captured walk all show the first one's.
+
+    @property
+    def radiance(self) -> Path | None:
+        path = self.path.with_name(RADIANCE)
+        return path if self.path.name == BACKDROP and path.is_file() and not path.is_symlink() else None
 
 
 def _yaw(world: World, index: int) -> float:
@@ -50,27 +58,45 @@ def _shared_sky(world: World) -> tuple[Sky, bool]:
     """`sky.png`, and whether it is the user's or an older version's rather than a copy of the first sky."""
     path, record = world.file(SKY), world.file(_RECORD)
     if not (record.is_file() and path.is_file()):
-        return Sky(path, 0.0, 0), False
+        return Sky(path, 0.0, 0, 0), False
     try:
         noted = json.loads(record.read_bytes())
         since = _yaw(world, 0) - float(noted["yaw"]) if world.headings else 0.0
-        return Sky(path, since, 0), noted["made"] != _digest(path)
+        return Sky(path, since, 0, 0), noted["made"] != _digest(path)
     except (KeyError, TypeError, ValueError) as error:
         raise UserError(f"{record} cannot be read ({error!r}).", "Delete it and generate again.") from error
+
+
+def places_of(world: World) -> list[range]:
+    """The stops that share a sky: those of a captured walk, or one alone."""
+    walks = {index: walk for walk in world.walks for index in walk}
+    places = (walks.get(index, range(index, index + 1)) for index in range(len(world.spec.stops)))
+    return list(dict.fromkeys(places))
+
+
+def _outline(stations: Array, place: range) -> list[int]:
+    """Its ends, and a stop every few strides."""
+    walked = np.cumsum([0, *lengths(np.diff(stations[place.start : place.stop], axis=0))])
+    firsts = np.unique(walked // WALK_STRIDE, return_index=True)[1]
+    return sorted({*(place.start + firsts).tolist(), place[-1]})
 
 
 def skies_of(world: World) -> list[Sky]:
     """In walking order. One alone is seen everywhere. Its file may be missing while a world is being made."""
     shared, is_edited = _shared_sky(world)
     route = world.route
-    own = [
-        Sky(path, route.yaw(index) + heading, index)
-        for index, heading in enumerate(world.headings)
-        if (path := world.file(sphere_name(index), BACKDROP)).is_file()
-    ]
+    own = {
+        place: Sky(path, route.yaw(place.start) + world.headings[place.start], place.start, place.start)
+        for place in places_of(world)
+        if place.start < len(world.headings)
+        and (path := world.file(sphere_name(place.start), BACKDROP)).is_file()
+    }
     if is_edited or not own:
         return [shared]
-    return [sky for sky in own if sky.sphere == world.spec.sky] or own
+    chosen = [sky for place, sky in own.items() if len(own) == 1 or world.spec.sky in place]
+    return chosen or [
+        replace(sky, sphere=index) for place, sky in own.items() for index in _outline(route.stations, place)
+    ]
 
 
 def progress_along(stations: Array, positions: Array) -> Array:
@@ -83,7 +109,7 @@ def progress_along(stations: Array, positions: Array) -> Array:
         share = np.clip((plan - start) @ link / max(link @ link, 1e-9), 0, 1)
         distance = lengths(plan - start - share[..., None] * link)
         nearer = np.minimum(nearest, distance)
-        old, new = np.exp((nearer - nearest) / _SOFTNESS), np.exp((nearer - distance) / _SOFTNESS)
+        old, new = np.exp((nearer - nearest) / SOFTNESS), np.exp((nearer - distance) / SOFTNESS)
         nearest, total, weight = nearer, old * total + new * (index + share), old * weight + new
     return total / np.maximum(weight, 1)
 

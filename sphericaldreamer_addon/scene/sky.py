@@ -13,9 +13,9 @@ import numpy as np
 from ...core.storage.sky_plan import Sky, skies_of, weights_at
 from ...core.storage.world import LAST_FINISHED, World
 from ...core.types import Array
+from .light.sky_nodes import changing_sky, one_sky
 from .members import root_of
 from .nodes import Graph
-from .sky_nodes import changing_sky, one_sky
 from .world_links import REVISION, overwrite_path
 
 OWN_SKY = "sphericaldreamer_sky"  # On a collection: its Blender world.

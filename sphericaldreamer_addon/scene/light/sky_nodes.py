@@ -11,9 +11,9 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.storage.sky_plan import HOLD, progress_along
-from ...core.types import Array
-from .nodes import Graph
+from ....core.storage.sky_plan import HOLD, progress_along
+from ....core.types import Array
+from ..nodes import Graph
 
 MAP_MARGIN = 30.0  # m round the stations. Farther out, the sky is that of the map's edge.
 MAP_CELL = 0.5  # m, if the map is then within the two limits below.
