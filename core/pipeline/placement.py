@@ -17,11 +17,10 @@ from ..geometry.resampling import resample
 from ..route.links import Link, climb, crowding, link
 from ..route.poses import Pose
 from ..spec import USUAL_SPACING
-from ..storage.ply import write_points
-from ..storage.sheets import write_sheets
+from ..storage.objects.listing import store_part
 from ..storage.steps import Part, key_of
-from ..storage.world import PANORAMA, POINTS, sphere_name
-from ..types import Array, LayeredPanorama, PointCloud, Sheet
+from ..storage.world import PANORAMA, sphere_name
+from ..types import Array, LayeredPanorama, Sheet
 from .job import Job
 from .survey import LAYER_FILES, SKY_MASK, Survey, read
 from .walks.depths import WalkDepths
@@ -158,8 +157,8 @@ class Placement:
             sheets, eyes = list(map(in_world, make())), line.astype(np.float32)
             width = self.job.spec.geometry_width
             clouds = [resample(sheet, eyes, width * sheet.fineness) for sheet in sheets]
-            write_points(part.file(POINTS), PointCloud.join(clouds))
-            return dict.fromkeys([POINTS, *write_sheets(self.job.world, part.name, sheets)])
+            objects = self.survey.objects(part, sheets, origin, self.yaw)
+            return dict.fromkeys(store_part(self.job.world, part.name, sheets, clouds, objects))
 
         self.job.step(part, "lift", key_of(key, origin.tolist(), line.tolist()), store)
         self.job.publish(part)

@@ -8,7 +8,7 @@ def assemble(job: Job) -> None:
     """The parts already lie in world coordinates, so they stay separate files, listed together."""
     world = job.world
     with job.stage("assembly"):
-        clouds = (world.coarse_points(part) for part in world.finished_parts())
+        clouds = map(world.placed_coarse_points, world.finished_parts())
         world.safe_region = safe_widths(world.route.line, clouds).tolist()
     world.timings = job.timings()
     world.complete = True

@@ -8,6 +8,7 @@ import numpy as np
 from ..geometry.projection import focal_length
 from ..geometry.resampling import resample
 from ..protocols import Renderer, Reporter, Restorer
+from ..storage.objects.catalogue import moved_points
 from ..storage.refinements import holds_refinement, store_refinement
 from ..storage.sheets import require_sheets
 from ..storage.skies import Skies
@@ -45,7 +46,9 @@ def refine_world(
     for index in range(len(world.spec.stops)):
         stretch = Stretch(world, index)
         poses = [astuple(pose) for pose in stretch.camera_poses(plan)]
-        key = key_of(stretch.sources, plan.movements, plan.reach, poses, restorer_for(index).identity)
+        changed = (thing for part in stretch.sources for thing in stretch.changed_objects(part))
+        inputs = [stretch.sources, *(list(map(astuple, thing.placements)) for thing in changed)]
+        key = key_of(*inputs, plan.movements, plan.reach, poses, restorer_for(index).identity)
         if (plan.movements or poses) and not holds_refinement(world, stretch.parts, key):
             waiting.append((index, key))
     world.use_refined = True
@@ -65,8 +68,11 @@ def refine_world(
 
 def refine_stretch(
     stretch: Stretch, plan: Plan, restorer: Restorer, renderer: Renderer, tell: Callable[[str, float], None]
-) -> dict[str, tuple[list[Sheet], PointCloud]]:
-    """The refined sheets and points of the stretch's parts."""
+) -> dict[str, tuple[list[Sheet], list[PointCloud]]]:
+    """The refined sheets of the stretch's parts, and each sheet's points.
+
+    An object that the user has changed is filmed where it was put, and its own sheet stays as it is.
+    """
     world, width = stretch.world, min(stretch.world.spec.width, FINEST_VIEWS)
     tell("preparing", 0)
     eyes = _eyes([run for turn in (0, 1) for run in stretch.runs(plan, turn)], stretch)
@@ -76,15 +82,17 @@ def refine_stretch(
         for part in stretch.parts
     }
 
-    def points(part: str) -> PointCloud:
-        widths = (min(world.spec.width, width * sheet.fineness) for sheet in sheets[part])
-        return PointCloud.join(
-            [resample(s, stretch.line, w, eyes) for s, w in zip(sheets[part], widths, strict=True)]
-        )
+    def points(sheet: Sheet) -> PointCloud:
+        return resample(sheet, stretch.line, min(world.spec.width, width * sheet.fineness), eyes)
 
-    surroundings, film = stretch.surroundings(), None
+    surroundings, film, aside = stretch.surroundings(), None, {}
+    for part in stretch.parts:
+        moves = {thing.sheet: thing.moves for thing in stretch.changed_objects(part)}
+        aside[part] = [sheet for sheet in sheets[part] if sheet.name in moves]
+        sheets[part] = [sheet for sheet in sheets[part] if sheet.name not in moves]
+        surroundings += [moved_points(points(s), move) for s in aside[part] for move in moves[s.name]]
     for turn in range(MAX_ROUNDS):
-        renderer.load([*surroundings, *map(points, sheets)])
+        renderer.load([*surroundings, *(PointCloud.join(list(map(points, own))) for own in sheets.values())])
         film = film or Film(
             renderer,
             Skies(world).at(stretch.stations.mean(axis=0)),
@@ -100,7 +108,8 @@ def refine_stretch(
         if gain.is_small(turn + 1):
             break
     tell("storing", 0.9)
-    return {part: (sheets[part], points(part)) for part in sheets}
+    whole = {part: sheets[part] + aside[part] for part in sheets}
+    return {part: (own, list(map(points, own))) for part, own in whole.items()}
 
 
 def _eyes(runs: list[list[Pose]], stretch: Stretch) -> Array:

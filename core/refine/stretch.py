@@ -10,6 +10,7 @@ from ..geometry.projection import lengths
 from ..route.safe_region import THINNING
 from ..route.walk import Walk
 from ..spec import USUAL_SPACING
+from ..storage.objects.catalogue import WorldObject, objects_in
 from ..storage.world import World, part_names
 from ..types import Array, PointCloud
 from .trajectories import AHEAD, Obstacles, Pose, in_runs, movement
@@ -46,6 +47,10 @@ class Stretch:
         """Every part that is rendered, with its revision."""
         return {part: self.world.parts[part] for part in self._names(1, 1)}
 
+    def changed_objects(self, part: str) -> list[WorldObject]:
+        """Those that the user has moved, copied or deleted."""
+        return [thing for thing in objects_in(self.world, part, coarse=True) if thing.is_changed]
+
     @property
     def stations(self) -> Array:
         return self.world.stations[self.index : self.index + 2]
@@ -80,7 +85,7 @@ class Stretch:
         return margin
 
     def surroundings(self) -> list[PointCloud]:
-        clouds = (self.world.coarse_points(part) for part in self.sources if part not in self.parts)
+        clouds = (self.world.placed_coarse_points(part) for part in self.sources if part not in self.parts)
         return [cloud.select(self.margin(cloud.positions) > -SURROUNDINGS) for cloud in clouds]
 
     def camera_poses(self, plan: Plan) -> list[Pose]:
@@ -90,7 +95,7 @@ class Stretch:
 
     @cached_property
     def _obstacles(self) -> Obstacles:
-        clouds = (self.world.coarse_points(part) for part in self.sources)
+        clouds = (self.world.placed_coarse_points(part) for part in self.sources)
         return Obstacles(
             PointCloud.join([cloud.select(np.arange(0, len(cloud), THINNING)) for cloud in clouds])
         )

@@ -7,8 +7,9 @@ from pathlib import Path
 from ..errors import UserError
 from ..types import PointCloud, Sheet
 from .atomic import remove_empty_folders, write_json
-from .ply import write_points
-from .sheets import sheet_files, write_sheets
+from .objects.catalogue import listed_objects
+from .objects.listing import store_part
+from .sheets import sheet_files
 from .steps import file_hash, step_key
 from .world import POINTS, REFINED, Refined, World
 
@@ -39,14 +40,14 @@ def holds_refinement(world: World, parts: Sequence[str], key: str) -> bool:
 
 
 def store_refinement(
-    world: World, refined: dict[str, tuple[list[Sheet], PointCloud]], key: str, sources: dict[str, str]
+    world: World, refined: dict[str, tuple[list[Sheet], list[PointCloud]]], key: str, sources: dict[str, str]
 ) -> None:
     # Unlisted while they are written, so that a crash leaves the coarse parts showing, not half of each.
     world.refined = {part: record for part, record in world.refined.items() if part not in refined}
     world.save()
-    for part, (sheets, points) in refined.items():
-        write_points(_own_folder(world, f"{REFINED}/{part}") / POINTS, points)
-        names = [POINTS, *write_sheets(world, f"{REFINED}/{part}", sheets)]
+    for part, (sheets, clouds) in refined.items():
+        _own_folder(world, f"{REFINED}/{part}")
+        names = store_part(world, f"{REFINED}/{part}", sheets, clouds, listed_objects(world, part))
         hashes = {name: file_hash(world.file(REFINED, part, name)) for name in names}
         write_json(world.file(REFINED, part, _HASHES), hashes)
         world.refined[part] = Refined(hashes[POINTS], step_key(key), sources)

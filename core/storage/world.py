@@ -210,6 +210,10 @@ class World:
         """As generated, whatever has been refined."""
         return self._read_points(part)
 
+    def placed_coarse_points(self, part: str) -> PointCloud:
+        """As generated, but with each object where the user has put it."""
+        return placed_points(self.coarse_points(part), objects_in(self, part, coarse=True))
+
     def _read_points(self, folder: str) -> PointCloud:
         return read_points(self.file(folder, POINTS), cure_for(folder))
 

@@ -92,7 +92,7 @@ class _Judge:
     def figures(self, restorer: Restorer | None) -> dict[str, Any]:
         if restorer:
             refined = refine_stretch(self.stretch, PLAN, restorer, self.renderer, lambda *_: None)
-            self._show({part: points for part, (_, points) in refined.items()})
+            self._show({part: PointCloud.join(clouds) for part, (_, clouds) in refined.items()})
         holes, bare = [], []
         for camera, true in self.true_depth.items():
             _, hole, depth = self.film.frame(camera)

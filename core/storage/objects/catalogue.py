@@ -94,14 +94,24 @@ def with_changes(found: Sequence[WorldObject], changes: Sequence[Change]) -> lis
     return placed
 
 
-def objects_in(world: Folder, part: str) -> list[WorldObject]:
-    """Of a part as it is shown, the deleted ones too."""
-    found = listed_objects(world, world.shown(part))
+def objects_in(world: Folder, part: str, coarse: bool = False) -> list[WorldObject]:
+    """Of a part as it is shown, or of its `coarse` self whatever has been refined. The deleted ones too."""
+    found = listed_objects(world, part if coarse else world.shown(part))
     return with_changes(found, read_changes(world)) if found else []
 
 
 def transformed(positions: Array, matrix: Array) -> Array:
     return (positions @ matrix[:3, :3].T + matrix[:3, 3]).astype(np.float32)
+
+
+def growth_of(move: Array) -> float:
+    """Of the points' radii: the greatest stretch, or gaps would open along it."""
+    return float(np.linalg.norm(move[:3, :3], 2))
+
+
+def moved_points(cloud: PointCloud, move: Array) -> PointCloud:
+    radii = cloud.radii * np.float32(growth_of(move))
+    return replace(cloud, positions=transformed(cloud.positions, move), radii=radii)
 
 
 def placed_points(
@@ -115,9 +125,5 @@ def placed_points(
     for thing in changed:
         own = (sources >= thing.points[0]) & (sources < thing.points[1])
         stays &= ~own
-        body = cloud.select(own)
-        for move in thing.moves:
-            # By the greatest stretch, or gaps would open along it.
-            radii = body.radii * np.float32(np.linalg.norm(move[:3, :3], 2))
-            copies.append(replace(body, positions=transformed(body.positions, move), radii=radii))
+        copies += [moved_points(cloud.select(own), move) for move in thing.moves]
     return PointCloud.join([cloud.select(stays), *copies])

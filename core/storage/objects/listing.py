@@ -33,6 +33,6 @@ def store_part(
     spans = dict(
         zip((s.name for s in sheets), pairwise(accumulate(map(len, clouds), initial=0)), strict=True)
     )
-    listed = [replace(thing, points=spans[thing.sheet]) for thing in objects]
+    listed = [replace(thing, points=spans[thing.sheet]) for thing in objects if thing.sheet in spans]
     write_points(world.file(folder, POINTS), PointCloud.join(clouds))
     return [POINTS, *write_sheets(world, folder, sheets, listed)]

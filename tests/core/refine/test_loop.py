@@ -14,7 +14,7 @@ from sphericaldreamer.core.refine.subdivision import subdivide
 from sphericaldreamer.core.refine.trajectories import Pose
 from sphericaldreamer.core.storage.images import read_colour
 from sphericaldreamer.core.storage.sheets import read_sheets, write_sheets
-from sphericaldreamer.core.types import Camera, Clip, Layer, Sheet
+from sphericaldreamer.core.types import Camera, Clip, Layer, PointCloud, Sheet
 
 STATION = Camera((0, 0, 1.7), 1024, 512)
 BESIDE_A_POST = Plan((), 4, (Pose((2.5, 2.5, 1.7), 120, -20), Pose((2.0, 3.5, 1.7), 120, -20)))
@@ -37,10 +37,10 @@ class Painting:
 
 
 def refined(world, restorer, renderer, plan=BESIDE_A_POST):
-    sheets, points = loop.refine_stretch(Stretch(world, 0), plan, restorer, renderer, lambda *_: None)[
+    sheets, clouds = loop.refine_stretch(Stretch(world, 0), plan, restorer, renderer, lambda *_: None)[
         "spheres/000"
     ]
-    renderer.load([points])
+    renderer.load([points := PointCloud.join(clouds)])
     return sheets, points
 
 
