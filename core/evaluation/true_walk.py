@@ -93,9 +93,9 @@ class TrueWalk:
         return np.array(self.blender.call("procedural_scenes.build", viewpoints=free, **scene))[: len(self)]
 
     def _from_station(self, index: int, name: str) -> Path:
-        pose = self._angles[index].tolist()
+        yaw, pitch, roll = self._angles[index].tolist()
         position, stops = self.positions[index], float(self.stops[index])
-        return self._rendered(name, position, self.width, PHOTOGRAPH_SAMPLES, *pose, stops)
+        return self._rendered(name, position, self.width, PHOTOGRAPH_SAMPLES, yaw, pitch, roll, stops)
 
     def _rendered(
         self,

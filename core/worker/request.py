@@ -16,6 +16,7 @@ from ..storage.parts import stored_parts
 from ..storage.world import SOURCES, World, open_world, sphere_name
 from .building import FILE_SETTINGS, Stops, before_change, file_settings, stops_from, turned_for
 from .cycles import BlenderChild
+from .gathering import Gatherer
 
 DEFAULT_SPHERES = 3
 AUTO = "auto"
@@ -34,7 +35,7 @@ _REDONE = ("seed", "join_seed", "heading")  # What `redo` sets.
 _OTHER_WAYS = "Give a new folder; or --out alone, to go on with that world; or --replace, to let them go."
 
 
-def requested(arguments: Namespace) -> WorldSpec:
+def requested(arguments: Namespace, gatherer: Gatherer) -> WorldSpec:
     has_files = bool(arguments.panorama or arguments.image)
     if (
         bool(arguments.spec) + arguments.example + (has_files or bool(arguments.spec and arguments.prompt))
@@ -55,7 +56,9 @@ def requested(arguments: Namespace) -> WorldSpec:
     if has_files or arguments.example or arguments.prompt:
         spec = _from_sources(arguments, stored)
     else:
-        spec = _from_file(arguments, stored) if arguments.spec else _from_folder(arguments.out, stored)
+        spec = (
+            _from_file(arguments, stored, gatherer) if arguments.spec else _from_folder(arguments.out, stored)
+        )
         spec = replace(spec, stops=_with_options(spec.stops, arguments))
     if stored is None and not arguments.replace:
         _require_same_remains(spec.stops, arguments.out)
@@ -66,7 +69,9 @@ def requested(arguments: Namespace) -> WorldSpec:
 
 def _from_folder(folder: Path, stored: World | None) -> WorldSpec:
     if stored is None and not stored_parts(folder):
-        raise UserError("There is nothing to make spheres from.", "Give --panorama, --prompt or --image.")
+        raise UserError(
+            "There is nothing to make spheres from.", "Give --panorama, --video, --prompt or --image."
+        )
     return (stored or open_world(folder)).spec
 
 
@@ -96,9 +101,9 @@ def _read_json(path: Path) -> Any:
         ) from error
 
 
-def _from_file(arguments: Namespace, stored: World | None) -> WorldSpec:
+def _from_file(arguments: Namespace, stored: World | None, gatherer: Gatherer) -> WorldSpec:
     """A stop of the world keeps its redos, unless the file speaks of them."""
-    data = _read_json(arguments.spec)
+    data = gatherer.spec(_read_json(arguments.spec))
     spec = WorldSpec.from_json(data)
     if stored is None:
         return spec

@@ -17,7 +17,7 @@ from ..model_options import add_model_arguments, model_choice
 
 PACKAGES = (
     "sphericaldreamer bpy numpy torch transformers diffusers peft accelerate bitsandbytes onnxruntime "
-    "huggingface-hub OpenImageIO pycolmap av DracoPy"
+    "huggingface-hub OpenImageIO pycolmap av DracoPy shapely gsply"
 )
 
 

@@ -1,4 +1,4 @@
-"""Make a world from panoramas, prompts or a picture. Run again, it resumes."""
+"""Make a world from panoramas, a 360° video, prompts or a picture. Run again, it resumes."""
 
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
@@ -11,6 +11,7 @@ from ...storage.world import World
 from ...types import Camera
 from ..building import add_stop_arguments, build
 from ..cycles import CyclesRenderer
+from ..gathering import add_video_argument, gathered
 from ..model_options import add_model_arguments
 from ..request import AUTO, DEFAULT_SPHERES, requested
 
@@ -31,6 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--replace", action="store_true", help="let stops leave the world that --out holds")
     add_stop_arguments(parser)
+    add_video_argument(parser)
     world = parser.add_argument_group("world")
     world.add_argument(
         "--spheres", type=int, metavar="N", help=f"default: one a stop; {DEFAULT_SPHERES} for one prompt"
@@ -41,7 +43,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         choices=tuple(PANORAMA_WIDTHS),
         help="default standard; full keeps up to 8192 pixels across",
     )
-    world.add_argument("--layout", choices=LAYOUTS, help="default auto")
+    world.add_argument(
+        "--layout", choices=LAYOUTS, help="default auto; captured insists that the photographs show one place"
+    )
     world.add_argument(
         "--spacing",
         type=metres,
@@ -93,7 +97,9 @@ def _leave_example_files(world: World, blender: str | None) -> None:
 
 def run(arguments: Namespace, reporter: Reporter) -> None:
     arguments.out = arguments.out.expanduser().absolute()
-    world = build(requested(arguments), arguments.out, arguments, reporter, arguments.until == "panoramas")
+    with gathered(arguments, arguments.out, reporter) as gatherer:
+        spec = requested(arguments, gatherer)
+        world = build(spec, arguments.out, arguments, reporter, arguments.until == "panoramas")
     if arguments.example and world.complete:
         reporter.progress("Saving preview.png and world.blend", 1)
         _leave_example_files(world, arguments.blender)

@@ -1,0 +1,94 @@
+"""A folder's panoramas, in the order in which they were taken."""
+
+import re
+import stat
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from PIL import ExifTags, Image
+
+from ..errors import UserError
+from ..spec import MAX_SPHERES
+from ..storage.pictures.decoding import RAW_SUFFIXES
+
+# Of files that differ only in these, the first is taken. A raw file with no twin is refused later, by name.
+SUFFIXES = (
+    *(".jpg", ".jpeg", ".heic", ".heif", ".hif", ".avif", ".webp", ".tif", ".tiff", ".png", ".exr", ".hdr"),
+    *(".insp", *RAW_SUFFIXES),
+)
+THUMBNAIL_WIDTH = 800  # Pixels. So narrow a picture is a thumbnail, if another is `THUMBNAIL_RATIO` as wide.
+THUMBNAIL_RATIO = 3
+_PREVIEW = re.compile(r"(.+?)[ ._-]+(thumb|thumbnail|preview)")
+
+
+@dataclass(frozen=True)
+class _Header:
+    width: int | None = None
+    taken: datetime | None = None
+
+
+def _header(path: Path) -> _Header:
+    """Empty for HDR and EXR, and for a damaged file, which is refused when it is read."""
+    with suppress(OSError, SyntaxError, ValueError, Image.DecompressionBombError), Image.open(path) as image:
+        return _Header(image.width, _taken(image.getexif()))
+    return _Header()
+
+
+def _taken(exif: Image.Exif) -> datetime | None:
+    fields, tags = exif.get_ifd(ExifTags.IFD.Exif), ExifTags.Base
+    clock, fraction, zone = (
+        str(fields.get(tag, "")).strip(" \0")
+        for tag in (tags.DateTimeOriginal, tags.SubsecTimeOriginal, tags.OffsetTimeOriginal)
+    )
+    fraction, zone = fraction if fraction.isdecimal() else "0", zone if zone[1:3].isdecimal() else ""
+    with suppress(ValueError):
+        return datetime.fromisoformat(f"{clock[:10].replace(':', '-')}T{clock[11:19]}.{fraction}{zone}")
+    return None
+
+
+def natural_order(path: Path) -> tuple[list[str | int], str]:
+    """2.jpg comes before 10.jpg."""
+    parts = re.split(r"(\d+)", path.stem.casefold())
+    return [int(part) if part.isdecimal() else part for part in parts], path.name
+
+
+def _is_hidden(path: Path) -> bool:
+    """AppleDouble files begin with a dot too."""
+    return path.name.startswith(".") or bool(
+        getattr(path.lstat(), "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_HIDDEN
+    )
+
+
+def _without_twins(pictures: list[Path]) -> list[Path]:
+    by_stem: dict[str, Path] = {}
+    for path in sorted(pictures, key=lambda path: (SUFFIXES.index(path.suffix.lower()), path.name)):
+        by_stem.setdefault(path.stem.casefold(), path)
+    names = {*by_stem, *(path.name.casefold() for path in pictures)}
+    return [
+        path for stem, path in by_stem.items() if not ((of := _PREVIEW.fullmatch(stem)) and of[1] in names)
+    ]
+
+
+def pictures_in(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Its panoramas, and the pictures that were passed over as their twins or thumbnails."""
+    shown = [path for path in folder.iterdir() if not _is_hidden(path)]
+    pictures = [path for path in shown if path.suffix.lower() in SUFFIXES and not path.is_dir()]
+    if not pictures:
+        inner = " The folders inside it are not searched." * any(path.is_dir() for path in shown)
+        raise UserError(
+            f"The folder {folder} holds no pictures.{inner}",
+            "Give the folder that holds the panoramas themselves, or a video with --video.",
+        )
+    headers = {path: _header(path) for path in _without_twins(pictures)}
+    widest = max(header.width or 0 for header in headers.values())
+    small = min(THUMBNAIL_WIDTH, widest / THUMBNAIL_RATIO)
+    times = {path: header.taken for path, header in headers.items() if (header.width or widest + 1) > small}
+    if len(times) > MAX_SPHERES:
+        raise UserError(f"{folder} holds {len(times)} pictures.", f"A world takes at most {MAX_SPHERES}.")
+    chosen = sorted(times, key=natural_order)
+    if len(known := {path: taken for path, taken in times.items() if taken}) == len(times):
+        zoned = all(taken.tzinfo for taken in known.values())
+        chosen.sort(key=lambda path: known[path] if zoned else known[path].replace(tzinfo=UTC))
+    return chosen, sorted(set(pictures) - set(chosen), key=natural_order)
