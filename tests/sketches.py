@@ -104,7 +104,7 @@ def _assemble(job):
 def sketch(monkeypatch):
     """From now on, commands make sketches. Returns their models."""
     stages = {"make_panoramas": _panoramas, "build_spheres": _build_spheres, "fuse_pairs": _fuse_pairs}
-    for name, stage in (stages | {"assemble": _assemble}).items():
+    for name, stage in (stages | {"assemble": _assemble, "place_photographs": lambda job: None}).items():
         monkeypatch.setattr(build, name, stage)
     monkeypatch.setattr(os, "fsync", lambda _: None)
     models = FakeModels()

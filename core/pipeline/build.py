@@ -22,6 +22,7 @@ from .sources import as_stored, check_sources, copy_sources
 from .stage1_spheres import build_spheres
 from .stage2_joins import fuse_pairs
 from .stage3_assembly import assemble
+from .walks.poses import place_photographs
 
 
 def build_world(
@@ -56,6 +57,8 @@ def build_world(
             parts = arrange(world, [origin_of(world.spec, index) for index in range(len(spec.stops))])
             job = Job(world, parts, models, renderer, reporter, started)
             job.plan(until_panoramas)
+            place_photographs(job)
+            job.plan_walks()
             make_panoramas(job)
             if not until_panoramas:
                 fuse_pairs(build_spheres(job))

@@ -2,12 +2,15 @@
 
 from functools import partial
 
+from scipy.spatial.transform import Rotation
+
+from ..capture.poses.tilting import tilted
 from ..geometry import wrapped
 from ..inputs.photographs import place_photograph, read_panorama
 from ..panorama.cleaning.people import find_people
 from ..panorama.cleaning.repainting import fill_missing, paint_out
 from ..panorama.cleaning.rig import find_rig, shows_nadir, view_down
-from ..spec import Stop, WorldSpec
+from ..spec import Point, Stop, WorldSpec
 from ..storage.images import read_colour
 from ..storage.steps import Part, key_of
 from ..storage.world import PANORAMA, REMOVED, sphere_name
@@ -54,6 +57,13 @@ def _cleaned(job: Job, stop: Stop) -> dict[str, Array]:
     return {PANORAMA: colour, REMOVED: removed}
 
 
+def _levelled(job: Job, stop: Stop, tilt: Point) -> dict[str, Array]:
+    """The rig is found first, while it is still straight below."""
+    return {
+        name: tilted(picture, Rotation.from_rotvec(tilt)) for name, picture in _cleaned(job, stop).items()
+    }
+
+
 def _as_painted(job: Job, part: Part) -> dict[str, Array]:
     return {PANORAMA: wrapped.resize(read_colour(part.file(PAINTED)), job.spec.width)}
 
@@ -88,6 +98,8 @@ def make_panoramas(job: Job) -> None:
                 )
         if stop.panorama:
             inputs, make = list(map(job.models.identity, cleaning_roles(stop))), partial(_cleaned, job, stop)
+            if job.world.poses and (pose := job.world.poses[index]):
+                inputs, make = [*inputs, pose.tilt], partial(_levelled, job, stop, pose.tilt)
         else:
             inputs, make = part.hash(PAINTED), partial(_as_painted, job, part)
         job.step(part, "panorama", key_of("panorama", part.origin, job.spec.width, inputs), make)

@@ -9,9 +9,10 @@ from ..errors import UserError
 from ..inputs.photographs import check_panorama, check_photograph
 from ..spec import Stop
 from ..storage.folders import DIGEST
-from ..storage.identities import identified
+from ..storage.identities import file_digest, identified
 from ..storage.images import decodes
 from ..storage.pictures.copies import bare_name, write_bare_copy
+from ..storage.pictures.distances import keep_distances
 from ..storage.steps import file_hash
 from ..storage.world import METHOD, SOURCES, World, inside
 
@@ -67,3 +68,10 @@ def copy_sources(given: Sequence[Stop], world: World) -> None:
     for copy, name in copies.items():
         if copy and name and name != copy and not (world.file(copy).is_file() and decodes(world.file(copy))):
             write_bare_copy(_path(name, world.folder), world.file(copy))
+    panoramas = {file_digest(stop): stop.panorama for stop in world.spec.stops if stop.panorama}
+    originals = {
+        digest: _path(name, world.folder)
+        for digest, copy in panoramas.items()
+        if (name := copies[copy]) and name != copy
+    }
+    keep_distances(world, list(panoramas), originals)

@@ -124,6 +124,7 @@ class World:
     headings: list[float] = field(default_factory=list)  # Degrees, as used.
     spacings: list[float] = field(default_factory=list)  # Metres that each stop asked for.
     poses: list[Pose | None] = field(default_factory=list)  # Of each stop, if it was placed in a walk.
+    apart: list[str] = field(default_factory=list)  # For each link that was tried in vain, a sentence on why.
     parts: dict[str, str] = field(default_factory=dict)  # Finished parts, and a hash of their points.
     safe_region: list[list[float]] = field(default_factory=list)  # Metres left and right of each route point.
     models: dict[str, str] = field(default_factory=dict)
@@ -237,6 +238,7 @@ class World:
             "headings": self.headings,
             "spacings": self.spacings,
             "poses": [pose and asdict(pose) for pose in self.poses],
+            "apart": self.apart,
             "parts": self.parts,
             "models": self.models,
             "timings": self.timings,
@@ -290,6 +292,7 @@ def _world(data: dict[str, Any], folder: Path) -> World:
         headings=[float(heading) for heading in data["headings"]],
         spacings=[float(spacing) for spacing in data["spacings"]],
         poses=[None if pose is None else Pose.from_json(pose) for pose in data.get("poses", ())],
+        apart=list(map(str, data.get("apart", ()))),
         parts={name: str(revision) for name, revision in data["parts"].items()},
         safe_region=np.array(data["safe_region"], float).reshape(-1, 2).tolist(),
         models=dict(data["models"]),

@@ -1,0 +1,113 @@
+"""Find which photographs show one place and where each was taken: `World.poses`, and `World.apart`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ...capture.poses.pairs import LEAST_FEATURES, Apart
+from ...errors import UserError
+from ...geometry.projection import lengths
+from ...route.poses import Pose
+from ...spec import WorldSpec
+from ...storage.identities import file_digest
+from ..job import Job
+from .evidence import Evidence
+from .matches import store_matched_points
+from .solving import Verdicts, place_run, runs_in
+
+REASONS = {
+    Apart.UNLIKE: "{} and {} have too little in common to be one place a few steps apart.",
+    Apart.SAME_SPOT: "{} and {} were taken from the same spot, or under 0.3 m apart.",
+    Apart.ONE_THING: "{} and {} match in one direction only, as two places with the same thing in them do.",
+}
+
+
+def _name(spec: WorldSpec, index: int) -> str:
+    stop = spec.stops[index]
+    return f"Sphere {index} ({Path(stop.file).name})" if stop.file else f"Sphere {index}"
+
+
+def _unfit(spec: WorldSpec) -> dict[int, str]:
+    """The stops that need no look, and why."""
+    unfit, first = {}, {}
+    for index, stop in enumerate(spec.stops):
+        if not stop.panorama:
+            unfit[index] = f"{_name(spec, index)} is not a 360° photograph."
+        elif (earlier := first.setdefault(file_digest(stop), index)) != index:
+            unfit[index] = f"{_name(spec, index)} is the same file as s{_name(spec, earlier)[1:]}."
+    return unfit
+
+
+def _compare(evidence: Evidence, links: list[int]) -> tuple[Verdicts, Verdicts]:
+    """At a glance, and closely. Beside a link that holds, one is looked at closely whatever the glance."""
+    spec, closely = evidence.job.spec, {}
+    glances = {link: evidence.glance(link) for link in links if spec.link_layout(link) != "captured"}
+    pending = [link for link in reversed(links) if not glances.get(link)]
+    while pending:
+        if (link := pending.pop()) not in closely:
+            found = evidence.pair(link, link + 1)
+            closely[link] = found if isinstance(found, Apart) else None
+            pending += [other for other in (link + 1, link - 1) if glances.get(other) and not closely[link]]
+    return glances, closely
+
+
+def _reason(evidence: Evidence, link: int, apart: Apart, closely: bool) -> str:
+    spec = evidence.job.spec
+    first, second = _name(spec, link), _name(spec, link + 1)
+    if apart != Apart.BLANK:
+        return REASONS[apart].format(first, f"s{second[1:]}")
+    blank = [k for k in (link, link + 1) if closely and len(evidence.features(k).rays) < LEAST_FEATURES]
+    name = _name(spec, blank[0]) if len(blank) == 1 else f"{first} or s{second[1:]}"
+    return f"{name} shows too little detail to be matched."
+
+
+def _refuse_if_insisted(spec: WorldSpec, apart: list[str]) -> None:
+    reasons = [reason for link, reason in enumerate(apart) if reason and spec.link_layout(link) == "captured"]
+    if reasons:
+        raise UserError(
+            "\n".join(["These stops cannot be placed in one captured walk:", *dict.fromkeys(reasons)]) + "\n",
+            "Leave them out, add photographs between them, or choose the layout auto, which joins them.",
+        )
+
+
+def _announce(job: Job) -> None:
+    world = job.world
+    for walk in world.walks:
+        places = np.array([pose.position for index in walk if (pose := world.poses[index])])
+        first, last = (Path(world.spec.stops[index].file or "").name for index in (walk[0], walk[-1]))
+        world.announce(
+            f"Spheres {walk[0]} to {walk[-1]} ({first} to {last}) show one place, and were placed along "
+            f"{lengths(np.diff(places, axis=0)).sum():.1f} m."
+        )
+    for reason in dict.fromkeys(filter(None, world.apart if world.walks else ())):
+        world.announce(f"{reason} A join leads on from there.")
+
+
+def place_photographs(job: Job) -> None:
+    spec, evidence, unfit = job.spec, Evidence(job), _unfit(job.spec)
+    count = len(spec.stops)
+    asked = [link for link in range(count - 1) if spec.may_capture(link)]
+    glances, closely = _compare(evidence, [link for link in asked if not unfit.keys() & {link, link + 1}])
+    poses: dict[int, Pose] = {}
+    for run in list(runs_in(evidence, range(count), closely)):
+        poses |= place_run(evidence, run, closely)
+
+    apart = [""] * (count - 1)
+    for link in asked:
+        verdict = closely.get(link, glances.get(link))
+        apart[link] = _reason(evidence, link, verdict, link in closely) if verdict else ""
+        apart[link] = unfit.get(link + 1) or unfit.get(link) or apart[link]
+    _refuse_if_insisted(spec, apart)
+
+    walk = -1
+    for index in sorted(poses):
+        walk += closely.get(index - 1, True) is not None
+        poses[index] = replace(poses[index], walk=walk)
+    job.world.poses, job.world.apart = [poses.get(index) for index in range(count) if poses], apart
+    for stops in job.world.walks:
+        own = {index: poses[index] for index in stops}
+        for index in stops:
+            store_matched_points(evidence, own, index)
+    job.world.save()
+    _announce(job)
