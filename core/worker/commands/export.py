@@ -1,4 +1,4 @@
-"""Write a world as a textured mesh, Gaussian splats or coloured points, for other programs."""
+"""Write a world as a textured mesh, a web page, Gaussian splats or coloured points, for other programs."""
 
 import re
 from argparse import ArgumentParser, Namespace
@@ -10,13 +10,15 @@ from ...export.mesh.file import export_mesh
 from ...export.points_file import export_points
 from ...export.request import Export
 from ...export.sky_files import write_all_skies
-from ...export.splats_file import export_splats
+from ...export.splats.file import export_splats
 from ...export.transform import UP_AXES
+from ...export.web.page import export_page
 from ...protocols import Reporter
 from ...storage.world import open_finished
 
 KINDS = {
     "mesh": (export_mesh, "triangles"),
+    "web": (export_page, "triangles"),
     "splats": (export_splats, "splats"),
     "points": (export_points, "points"),
 }
@@ -28,7 +30,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR")
     parser.add_argument("--as", dest="kind", choices=KINDS, default="mesh", help="default: mesh")
     parser.add_argument(
-        "--out", type=Path, required=True, metavar="FILE", help="mesh: .glb; splats: .ply; points: either"
+        "--out",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help="mesh: .glb; web: .html; splats: .ply or .spz; points: .ply or .glb",
     )
     parser.add_argument(
         "--parts", nargs="+", default=(), metavar="PART", help="such as spheres/000 joins/000"
@@ -42,7 +48,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="M",
         help="a transform in Blender's axes, row by row",
     )
-    parser.add_argument("--up", choices=UP_AXES, help="of a PLY file (default: z for points, -y for splats)")
+    parser.add_argument(
+        "--up", choices=UP_AXES, help="of a PLY or SPZ (default: z for points, -y for splats, y in an SPZ)"
+    )
     parser.add_argument("--lit", action="store_true", help="mesh: normals, and materials that take light")
     parser.add_argument(
         "--sky", type=int, metavar="N", help="the sphere whose sky is used (default: the first)"

@@ -8,7 +8,7 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 from sphericaldreamer.core.export.flight import flight
 from sphericaldreamer.core.export.mesh.meshing import sheet_meshes
-from sphericaldreamer.core.export.splats import sheet_splats
+from sphericaldreamer.core.export.splats.discs import sheet_splats
 from sphericaldreamer.core.export.transform import UP_AXES
 from sphericaldreamer.core.geometry.tiles import corners_of, quads_of
 from sphericaldreamer.core.types import Layer, Sheet

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..geometry.colour import to_bytes
-from ..geometry.projection import lengths
-from ..geometry.tiles import means, quad_sides, quads_of, tile
-from ..types import Array, Sheet
+from ...geometry.colour import to_bytes
+from ...geometry.projection import lengths
+from ...geometry.tiles import means, quad_sides, quads_of, tile
+from ...types import Array, Sheet
 
 # A tile's own deviation is 0.29 of its side. At 0.75, four splats hide 98% of what is behind their corner.
 SPREAD = 0.75 * math.sqrt(12)
@@ -28,6 +28,9 @@ class Splats:
     normals: Array  # (N, 3): the third axis, facing either way
     scales: Array  # (N, 3) standard deviations along the axes
     rotations: Array  # (N, 4) quaternions, w first
+
+    def __len__(self) -> int:
+        return len(self.positions)
 
 
 def detailed_bands(sheet: Sheet, budget: int) -> Iterator[tuple[Sheet, int]]:

@@ -1,0 +1,1 @@
+"""Sheets as flat Gaussians, and the PLY and SPZ files of them."""

@@ -1,0 +1,51 @@
+"""Coarse splats hidden behind the land, for viewers that keep centres as 16-bit floats.
+
+Far from the origin such a viewer rounds fine splats into stripes with gaps between. The backing fills the
+gaps with the local colour, and takes nothing from a viewer that rounds less.
+"""
+
+import numpy as np
+
+from ...geometry.projection import lengths
+from ...geometry.tiles import means
+from ...types import Array
+from .discs import THICKNESS, Splats
+
+HALF_BITS = 10  # Of a 16-bit float's fraction.
+TEARING = 0.6  # Splats whose deviation is under this share of the rounding leave gaps.
+SPREAD = 1.0  # Deviation, in cells.
+DEPTH = 2.5  # Cells behind the surface. Viewers sort by centres, and a shallower splat would come out on top.
+
+
+def rounding(positions: Array) -> Array:
+    """The step between 16-bit floats at (N, 3) positions, along the axis where it is widest."""
+    return np.ldexp(1.0, np.frexp(np.abs(positions).max(axis=1))[1] - 1 - HALF_BITS)
+
+
+def backing(splats: Splats, eye: Array, budget: int) -> Splats | None:
+    """One splat for each cell of the rounding's own grid, or of one coarse enough for the budget."""
+    cells = rounding(splats.positions)
+    torn = np.flatnonzero(splats.scales[:, 1] < TEARING * cells)
+    if not len(torn) or budget < 8:  # However coarse, a grid can cut a surface into eight.
+        return None
+    positions, cells = splats.positions[torn], cells[torn]
+    while True:
+        grid = np.column_stack([np.rint(positions / cells[:, None]), np.log2(cells)]).astype(np.int64)
+        grid -= grid.min(axis=0)
+        keys = np.ravel_multi_index(tuple(grid.T), tuple(grid.max(axis=0) + 1))
+        _, first, groups = np.unique(keys, return_index=True, return_inverse=True)
+        if len(first) <= budget:
+            break
+        cells = np.maximum(cells, 2 * cells.min())
+
+    normals = splats.normals[torn]
+    away = means(groups, normals * np.sign(np.sum(normals * (positions - eye), axis=1))[:, None], len(first))
+    away /= np.maximum(lengths(away), 1e-9)[:, None]
+    cell, own = cells[first, None], torn[first]
+    return Splats(
+        means(groups, positions, len(first)) + DEPTH * cell * away,
+        means(groups, splats.colours[torn], len(first)),
+        splats.normals[own],
+        np.hypot(splats.scales[own], SPREAD * cell * (1, 1, THICKNESS)),
+        splats.rotations[own],
+    )

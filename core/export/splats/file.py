@@ -1,0 +1,125 @@
+"""A world as surface-aligned Gaussians, in the PLY layout of 3D Gaussian Splatting or as SPZ."""
+
+import math
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from ...geometry.projection import lengths
+from ...protocols import Reporter
+from ...storage.ply import SPLAT, records, write_ply
+from ...types import Array, Layer
+from ..request import Export, node_name, split_budget
+from ..sky_files import chosen_sky
+from ..transform import moved, turn_of, volume_scale
+from .backing import backing
+from .chunks import Chunks, remove_chunks, writing_chunks
+from .discs import Splats, detailed_bands, sheet_splats
+from .sky import sky_splats
+from .spz import fraction_bits, write_spz
+
+SPLATS_PER_PART = {"draft": 400_000, "standard": 800_000, "high": 1_600_000, "full": 6_400_000}
+SKY_SHARE = 0.125  # At most. In a world of format 1 the backdrop holds all the far scenery.
+BACKING_SHARE = 0.05  # Of the land's splats, at most.
+GROUND_WEIGHT = 0.5  # Of a cell of ground against a cell of an object, which has an outline and more relief.
+OPACITY = 0.998  # Rounds to 1 in eight bits. Its logit must be finite.
+HARMONIC_0 = 0.5 / math.sqrt(math.pi)
+LONG = 32.0  # m from the origin, where 16-bit floats become 3 cm apart: several times the nearest splats.
+CHUNK_REACH = 3.0  # m from a chunk's origin to the stations of its parts.
+PIECE = 500_000  # Splats that are read back at once.
+
+Writer = Callable[[Path, Iterable[Array]], int]
+Chunk = tuple[
+    str, Array, Iterable[tuple[Splats, Splats | None]]
+]  # Name, origin, and bands with their backing.
+
+
+def export_splats(export: Export, reporter: Reporter) -> int:
+    """Returns the number of splats written."""
+    is_spz = export.require_suffix("splats", ".ply", ".spz") == ".spz"
+    matrix = export.placement(export.up or ("y" if is_spz else "-y"))
+    scale = abs(volume_scale(matrix))
+    farthest = float(np.abs(moved(export.eye_line(export.parts), matrix)).max())
+    write: Writer = _write_ply
+    if is_spz:
+        write = partial(write_spz, bits=fraction_bits(farthest + 1.1 * export.sky_radius(), scale))
+    chunks = _chunks(export, matrix, reporter)
+    if farthest >= LONG * scale:
+        with writing_chunks(export.path, reporter) as folder:
+            return write(export.path, _copied(chunks, folder, write, export.path.parent))
+    count = write(export.path, (piece for *_, bands in chunks for band in bands for piece in _records(*band)))
+    remove_chunks(export.path)
+    return count
+
+
+def _write_ply(path: Path, pieces: Iterable[Array]) -> int:
+    return write_ply(path, SPLAT, pieces)
+
+
+def _copied(chunks: Iterable[Chunk], folder: Chunks, write: Writer, scratch: Path) -> Iterator[Array]:
+    """The whole file's records. On the way, each chunk is written round its own origin, with no backing."""
+    for name, origin, bands in chunks:
+        with tempfile.TemporaryFile(dir=scratch) as kept:
+            for splats, behind in bands:
+                kept.writelines(_records(replace(splats, positions=splats.positions - origin)))
+                yield from _records(splats, behind)
+            if kept.tell():
+                kept.seek(0)
+                pieces = iter(partial(kept.read, PIECE * SPLAT.itemsize), b"")
+                write(folder.file(name, origin), (np.frombuffer(piece, SPLAT) for piece in pieces))
+
+
+def _chunks(export: Export, matrix: Array, reporter: Reporter) -> Iterator[Chunk]:
+    """The sky, then each run of parts that were seen from nearly one place."""
+    budget = export.budget or SPLATS_PER_PART[export.world.spec.quality] * len(export.parts)
+    eyes = {part: export.eye_line([part])[0] for part in export.parts}
+    leaders, leader = {}, export.parts[0]
+    for part, eye in eyes.items():
+        leaders[part] = leader = leader if lengths(eye - eyes[leader]) <= CHUNK_REACH else part
+    if export.sky:
+        start = moved(eyes[export.parts[0]], matrix)
+        turn = turn_of(matrix)[:3, :3]
+        sky = sky_splats(chosen_sky(export), turn, export.sky_radius(), int(SKY_SHARE * budget))
+        budget -= len(sky)
+        yield "sky", start, [(replace(sky, positions=sky.positions + start), None)]
+    for leader, run in groupby(export.shares(budget, reporter), lambda share: leaders[share[0]]):
+        bands = (band for part, share in run for band in _bands(export, part, share, matrix))
+        yield node_name(leader), moved(eyes[leader], matrix), bands
+
+
+def _bands(export: Export, part: str, share: int, matrix: Array) -> Iterator[tuple[Splats, Splats | None]]:
+    sheets = export.sheets(part)
+    if not sheets:
+        return
+    eye = moved(export.eye_line([part])[0], matrix).astype(float)
+    centred = matrix - np.column_stack(
+        [np.zeros((4, 3)), [*eye, 0]]
+    )  # Far out, float32 would bend the cells.
+    weights = np.array([s.mask.sum() * (GROUND_WEIGHT if s.layer == Layer.GROUND else 1) for s in sheets])
+    for sheet, count in zip(sheets, split_budget(share, weights, share // (20 * len(sheets))), strict=True):
+        for band, own in detailed_bands(replace(sheet, positions=moved(sheet.positions, centred)), count):
+            # An object has two sides, and nowhere to hide a backing.
+            spare = 0 if sheet.layer == Layer.FOREGROUND else int(BACKING_SHARE * own)
+            splats = sheet_splats(band, own - spare)
+            splats = replace(splats, positions=splats.positions + eye)
+            yield splats, backing(splats, eye, own - len(splats)) if spare else None
+
+
+def _records(*sets: Splats | None) -> Iterator[Array]:
+    for splats in filter(None, sets):
+        opacity = np.full(len(splats), math.log(OPACITY / (1 - OPACITY)))
+        harmonics = (splats.colours - 0.5) / HARMONIC_0
+        fields = [
+            splats.positions,
+            splats.normals,
+            harmonics,
+            opacity,
+            np.log(splats.scales),
+            splats.rotations,
+        ]
+        yield records(SPLAT, fields)

@@ -1,0 +1,106 @@
+"""A world as one HTML file. Each file that it carries is gzipped, and follows the markup in pieces."""
+
+import base64
+import gzip
+import html
+import io
+import json
+import shutil
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from string import Template
+from typing import IO
+
+from PIL import Image
+
+from ...errors import UserError
+from ...geometry.wrapped import resize
+from ...protocols import Reporter
+from ...storage.atomic import replacing, scratch_beside
+from ...storage.skies import Skies
+from ..mesh.file import export_mesh
+from ..request import Export
+from .programs import VIEWER, programs
+from .tour import tour
+
+PIECE = 3 * 2**17  # Bytes. A browser can show progress between pieces, and never holds a huge string.
+MAX_BYTES = 10**9  # Of the mesh. A tab holds it twice while it loads, and gets about 2 GB.
+SKY_WIDTH = 4096  # Pixels, at most: the widest texture that every phone takes.
+SKY_QUALITY = 92
+
+
+def export_page(export: Export, reporter: Reporter) -> int:
+    """Returns the number of visible triangles."""
+    export.require_suffix("web pages", ".html", ".htm")
+    with scratch_beside(export.path) as folder:
+        folder.mkdir()
+        mesh = replace(
+            export,
+            path=folder / "world.glb",
+            compress=True,
+            collider=True,
+            sky=False,
+            camera=False,
+            lit=False,
+            lods=False,
+        )
+        count = export_mesh(mesh, reporter)
+        if (size := mesh.path.stat().st_size) > MAX_BYTES:
+            raise UserError(
+                f"The page would hold {size / 1e9:.1f} GB, which is more than a browser opens.",
+                "Export fewer parts at a time, or lower the budget.",
+            )
+        with mesh.path.open("rb") as file:
+            packed = [_pack(folder, mesh.path.name, file)]
+        packed += [_pack(folder, name, io.BytesIO(data)) for name, data in _small_files(export)]
+        _write(export.path, packed)
+    return count
+
+
+def _small_files(export: Export) -> Iterator[tuple[str, bytes]]:
+    shown: dict[int, str] = {}
+    if export.sky:
+        skies = Skies(export.world)
+        shown = {sphere: f"sky-{skies.owner(sphere)}.webp" for sphere in _skies_shown(export, skies.spheres)}
+        for name, sphere in {name: sphere for sphere, name in shown.items()}.items():
+            sky, file = skies.of(sphere), io.BytesIO()
+            Image.fromarray(resize(sky, min(sky.shape[1], SKY_WIDTH))).save(file, "WEBP", quality=SKY_QUALITY)
+            yield name, file.getvalue()
+    yield "tour.json", json.dumps(tour(export, shown), allow_nan=False).encode()
+    yield from programs().items()
+
+
+def _skies_shown(export: Export, spheres: list[int]) -> list[int]:
+    """Of the spheres that have a sky, those that are seen from the exported parts."""
+    if export.sky_of is not None:
+        return [export.sky_of]
+    exported = export.spheres()
+    first = max((sphere for sphere in spheres if sphere <= exported[0]), default=spheres[0])
+    last = min((sphere for sphere in spheres if sphere >= exported[-1]), default=spheres[-1])
+    return [sphere for sphere in spheres if first <= sphere <= last]
+
+
+def _pack(folder: Path, name: str, source: IO[bytes]) -> Path:
+    path = folder / f"{name}.gz"
+    with gzip.GzipFile(path, "wb", compresslevel=6, mtime=0) as packed:
+        shutil.copyfileobj(source, packed)
+    return path
+
+
+def _write(path: Path, packed: list[Path]) -> None:
+    markup = Template((VIEWER / "page.html").read_text(encoding="utf-8")).substitute(
+        title=html.escape(path.stem),
+        style=(VIEWER / "page.css").read_text(encoding="utf-8"),
+        boot=(VIEWER / "boot.js").read_text(encoding="utf-8"),
+        pieces=sum(-(-file.stat().st_size // PIECE) for file in packed),
+    )
+    with replacing(path) as scratch, scratch.open("wb") as page:
+        page.write(markup.encode(errors="replace"))
+        for file in packed:
+            with file.open("rb") as source:
+                while piece := source.read(PIECE):
+                    page.write(
+                        b'<script>receive("%s", "%s")</script>\n'
+                        % (file.stem.encode(), base64.b64encode(piece))
+                    )
