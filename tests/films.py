@@ -28,12 +28,17 @@ def _pattern():
     return np.clip((130, 120, 100) + 28 * sum(scales), 0, 255).astype(np.uint8)
 
 
-@cache
-def seen_from(x, y=0.0, yaw=0.0, pitch=0.0):
+def yard_points(x, y=0.0, yaw=0.0, pitch=0.0):
+    """(H, W, 3) metres: what each pixel shows."""
     turn = Rotation.from_euler("ZY", [yaw, pitch], degrees=True).as_matrix().astype(np.float32)
     rays, eye = turn @ panorama_rays(WIDTH).reshape(-1, 3).T, np.float32([[x], [y], [EYE]])
     reach = np.abs(np.where(rays > 0, YARD[1, :, None] - eye, YARD[0, :, None] - eye) / (rays + 1e-12))
-    x, y, z = (eye + rays * reach.min(axis=0)).reshape(3, -1, WIDTH) / TEXEL
+    return (eye + rays * reach.min(axis=0)).T.reshape(-1, WIDTH, 3)
+
+
+@cache
+def seen_from(*pose):
+    x, y, z = np.moveaxis(yard_points(*pose) / TEXEL, -1, 0)
     return cv2.remap(_pattern(), x + z, y - z, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
 
 

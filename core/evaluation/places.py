@@ -1,6 +1,6 @@
 """Whether each stop is the place in its photograph, and whether the land holds up away from the stations."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +22,7 @@ from .skyline import Skyline, as_placed
 
 # In each link: the share of the way from one station to the next, and metres to the left.
 BETWEEN = ((0.25, 0), (0.5, 0), (0.75, 0), (0.25, 1), (0.5, 1), (0.5, -1), (0.75, -1))
+WITHIN = ((0.5, 0), (0.5, 1), (0.5, -1))  # The same in a captured link, which is short.
 AROUND = ((2, 0), (0, 2), (-2, 0), (0, -2))  # m ahead of a single sphere's station, and to its left.
 SHOWN = 8  # Stations, or places, on a sheet.
 
@@ -34,7 +35,7 @@ def mean_of(values: Iterable[float | None]) -> float | None:
     return float(np.mean(known)) if known else None
 
 
-def _photograph(world: World, index: int) -> tuple[Array, Array]:
+def photograph_of(world: World, index: int) -> tuple[Array, Array]:
     """In world axes, and which of its pixels were not painted out."""
     picture, removed = (world.file(sphere_name(index), name) for name in (PANORAMA, REMOVED))
     colour = read_colour(picture)
@@ -49,7 +50,7 @@ def measure_stations(world: World, renderer: Renderer, skies: Skies) -> tuple[li
     stations, found, panoramas, labels = world.stations, [], [], []
     shown = np.rint(np.linspace(0, len(stations) - 1, SHOWN))
     for index, station in enumerate(stations):
-        photograph, kept = _photograph(world, index)
+        photograph, kept = photograph_of(world, index)
         view = under_sky(renderer, skies, panorama_camera(station, photograph.shape[1]))
         found.append(
             {
@@ -73,13 +74,13 @@ class Place:
     aside: bool
 
 
-def places_of(route: Route) -> Iterator[Place]:
-    walk, stations = Walk.of(route), route.walked[:: route.stride]
+def places_of(route: Route, walk: Walk, captured: Collection[int] = ()) -> Iterator[Place]:
+    stations = route.walked[:: route.stride]
     if len(stations) == 1:
         for ahead, left in AROUND:
             yield Place(walk.positions(np.array([ahead], float), left)[0], None, bool(left))
     for link, (start, length) in enumerate(zip(stations, np.diff(stations), strict=False)):
-        for share, left in BETWEEN:
+        for share, left in WITHIN if link in captured else BETWEEN:
             yield Place(walk.positions(np.array([start + share * length]), left)[0], link, bool(left))
 
 
@@ -88,7 +89,7 @@ def measure_places(
 ) -> tuple[list[Figures], Array]:
     """With the sky off. `grains` are the photographs'. The sheet shows the places with the most holes."""
     found, worst = [], []
-    for place in places_of(route):
+    for place in places_of(route, skyline.walk, skyline.captured):
         camera = panorama_camera(place.position, fidelity.FINE_WIDTH)
         view, first = renderer.render(camera), place.link or 0
         holes, missing = skyline.holes(view, camera)

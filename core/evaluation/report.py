@@ -9,12 +9,12 @@ import numpy as np
 
 from ..geometry.projection import lengths
 from ..protocols import Renderer, Reporter
-from ..route.walk import Walk
 from ..storage.images import write_image
 from ..storage.skies import Skies
 from ..storage.world import World
 from ..types import Array, Camera, PointCloud
 from . import poses
+from .course import captured_links
 from .coverage import ground_coverage
 from .image_quality import QUALITY_EXTRA, Embedder, brisque, clip_scores, has_quality_extra
 from .pictures import contact_sheet, top_down_map, turns_sheet, under_sky, walk_sheet
@@ -47,7 +47,8 @@ class Examination:
         self.world, self.renderer, self.out = world, renderer, out
         self.clouds: list[PointCloud] = [world.points(part) for part in world.finished_parts()]
         renderer.load(self.clouds)
-        self.walk, self.skies, self.skyline = Walk.of(world.route), Skies(world), Skyline.of(world, renderer)
+        self.skies, self.skyline = Skies(world), Skyline.of(world, renderer)
+        self.walk = self.skyline.walk
 
     def places(self) -> dict[str, Any]:
         stations, sheet = measure_stations(self.world, self.renderer, self.skies)
@@ -82,7 +83,7 @@ class Examination:
         write_image(self.out / WALK, walk_sheet(self.renderer, self.walk, self.skies))
         return {
             "ground_coverage": ground_coverage(self.renderer, self.walk),
-            "colour_change": colour_change(self.clouds, self.world.route),
+            "colour_change": colour_change(self.clouds, self.world.route, self.skyline.captured),
         }
 
 
@@ -103,6 +104,7 @@ def evaluate_world(
     report: dict[str, Any] = {
         "spheres": len(world.spec.stops),
         "layout": world.layout,
+        "captured_links": captured_links(world),
         "quality": world.spec.quality,
         "points": sum(map(len, examination.clouds)),
         "protocol": {

@@ -4,7 +4,7 @@ A direction that is land in a photograph can turn to sky only if some piece of t
 way from the station. So the skyline is lifted to the world's depth, and what it sweeps over is excused.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +17,7 @@ from ..route.walk import Walk
 from ..storage.images import read_mask
 from ..storage.world import World, sphere_name
 from ..types import Array, Camera, View
+from .course import Course, captured_links
 from .coverage import route_fall
 from .fidelity import solid_angles
 from .poses import panorama_camera
@@ -65,6 +66,7 @@ class Outlook:
 class Skyline:
     walk: Walk
     outlooks: Sequence[Outlook]  # One for each station.
+    captured: Collection[int] = ()  # Links within one place.
 
     @classmethod
     def of(cls, world: World, renderer: Renderer) -> "Skyline":
@@ -74,7 +76,7 @@ class Skyline:
             sky = as_placed(world, index, read_mask(world.file(sphere_name(index), SKY_MASK)))
             view = renderer.render(panorama_camera(station, WIDTH))
             outlooks.append(Outlook.of(station, sky & (world.layout != "tunnel"), view))
-        return cls(Walk.of(world.route), outlooks)
+        return cls(Course.through(world), outlooks, captured_links(world))
 
     def due(self, camera: Camera) -> Array:
         """(H, W) bool: the pixels below the skyline, which sinks where the route falls away."""
@@ -85,12 +87,13 @@ class Skyline:
         return self._land_from(position)[pixels] | (row + 0.5 > (90 - ALWAYS_LAND) * WIDTH / 360)
 
     def _land_from(self, position: Array) -> Array:
-        """By the nearest station. Toward a neighbour the land is opened, so there the lower skyline holds."""
+        """By the nearest station. Toward a join the land is opened, so there the lower skyline holds."""
         index = int(np.argmin([lengths(outlook.station - position) for outlook in self.outlooks]))
         own = self.outlooks[index]
         land = own.land_from(position)
-        for other in self.outlooks[max(index - 1, 0) : index + 2]:
-            if other is not own:
+        for link, beyond in ((index - 1, index - 1), (index, index + 1)):
+            if 0 <= beyond < len(self.outlooks) and link not in self.captured:
+                other = self.outlooks[beyond]
                 away = panorama_rays(WIDTH)[..., :2] @ (other.station - own.station)[:2] < 0
                 land &= away | other.land_from(position)
         return land

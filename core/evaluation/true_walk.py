@@ -29,6 +29,9 @@ PLANS = {
     "street": ((4.4, -1.2), (6.8, 0), (9.1, 0.1), (11.6, -0.1), (12.3, 1.0)),
     "room": ((0.8, -0.2), (1.6, 0), (1.92, 0.02), (2.75, 0.1), (3.1, 0.6)),
 }
+LONG_PLAN = tuple(
+    (1.3 * k - 20 + 0.3 * (k % 2), 0.8 * float(np.sin(k / 3))) for k in range(40)
+)  # In the street.
 
 
 @dataclass
@@ -40,10 +43,11 @@ class TrueWalk:
     name: str
     seed: int
     width: int = PHOTOGRAPH_WIDTH
+    plan: tuple[tuple[float, float], ...] | None = None  # In place of the scene's own, and with no stairs.
 
     def __post_init__(self) -> None:
         random = np.random.default_rng([self.seed, SCENES.index(self.name)])
-        plan = np.array(PLANS[self.name], float)
+        plan = np.array(self.plan or PLANS[self.name], float)
         count, steps = len(plan), np.diff(plan, axis=0)
         steps += np.linalg.norm(steps, axis=1, keepdims=True) * random.uniform(-STRAY, STRAY, steps.shape)
         self._plan = np.cumsum([plan[0], *steps], axis=0)
@@ -73,8 +77,8 @@ class TrueWalk:
         """(N - 1, 3)."""
         return (self.positions[:-1] + self.positions[1:]) / 2
 
-    def photographs(self) -> list[Path]:
-        return [self._from_station(index, f"photographs/{index}.jpg") for index in range(len(self))]
+    def photographs(self, count: int | None = None) -> list[Path]:
+        return [self._from_station(index, f"photographs/{index}.jpg") for index in range(count or len(self))]
 
     def depth(self, index: int) -> Array:
         """Metres along each ray of the photograph; 0 for the sky."""
@@ -89,7 +93,7 @@ class TrueWalk:
     def _ground(self) -> Array:
         """Under each station. To ask builds the scene."""
         free = np.vstack([self._plan, (self._plan[:-1] + self._plan[1:]) / 2]).tolist()
-        scene = {"name": self.name, "seed": self.seed, "stairs": STAIRS.get(self.name)}
+        scene = {"name": self.name, "seed": self.seed, "stairs": None if self.plan else STAIRS.get(self.name)}
         return np.array(self.blender.call("procedural_scenes.build", viewpoints=free, **scene))[: len(self)]
 
     def _from_station(self, index: int, name: str) -> Path:

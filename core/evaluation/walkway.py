@@ -1,6 +1,6 @@
 """What a walker meets, read from the points: the ground underfoot, obstacles, changes of colour."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import cv2
@@ -95,8 +95,10 @@ def _colour_changes(clouds: Sequence[PointCloud], line: Array) -> Array:
     return np.pad(lengths(lab[window:] - lab[:-window]), (window, window - 1), constant_values=np.nan)
 
 
-def colour_change(clouds: Sequence[PointCloud], route: Route) -> dict[str, Any]:
-    """The sharpest change of ground colour in each join, and in as long a stretch around each station."""
+def colour_change(
+    clouds: Sequence[PointCloud], route: Route, captured: Collection[int] = ()
+) -> dict[str, Any]:
+    """The sharpest change of ground colour in each link, and in as long a stretch around each station."""
     walk, stations = Walk.of(route), route.walked[:: route.stride]
     links, spheres = np.diff(stations) if len(stations) > 1 else [USUAL_SPACING], len(stations)
     marks = np.concatenate([[-links[0]], stations, [walk.length + links[-1]]])
@@ -111,9 +113,11 @@ def colour_change(clouds: Sequence[PointCloud], route: Route) -> dict[str, Any]:
         known = [value for value in values if value is not None]
         return float(np.mean(known)) if known else None
 
+    joins = [None if link in captured else change for link, change in enumerate(largest[1::2])]
     return {
-        "across_joins": mean(largest[1::2]),
+        "across_joins": mean(joins),
+        "across_captured_links": mean([largest[2 * link + 1] for link in captured]),
         "away_from_joins": mean(largest[::2]),
-        "joins": largest[1::2],
+        "joins": joins,
         "stations": largest[::2],
     }

@@ -72,7 +72,7 @@ def networks(bench: Bench, truth: Truth) -> Rows:
 
 
 @contextmanager
-def _peak_memory() -> Iterator[list[int]]:
+def peak_memory() -> Iterator[list[int]]:
     """Bytes resident in this process, and in its children together."""
     process, peaks, done = psutil.Process(), [0, 0], threading.Event()
 
@@ -105,7 +105,7 @@ def scale(bench: Bench, truth: Truth) -> Rows:
     for spheres in LENGTHS:
         spec = replace(short, stops=tuple(stops[:spheres]), layout=bench.layout, models=bench.choice)
         shutil.rmtree(out := folder / f"{spheres}-spheres", ignore_errors=True)
-        with _peak_memory() as peaks:
+        with peak_memory() as peaks:
             timings = build_world(spec, out, models, bench.renderer, bench.reporter).timings
         disk = sum(path.stat().st_size for path in out.rglob("*") if path.is_file())
         yield (

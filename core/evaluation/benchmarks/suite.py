@@ -1,6 +1,7 @@
 """The benchmarks. Each yields, for one scene, a row of figures for each setting."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from ..depth_metrics import depth_errors, flat_ground, join_hole, median_scale, 
 from ..truth import EYE_HEIGHT, VIEW_STATION, Truth
 from .ablation import ablation, size
 from .bench import Bench, Figures, Rows, mean_figures
+from .capture import LEAST_WALK, capture, different_places, length, photographs_in, real_walk
 from .restore import METHODS, WORLDS, restore
 from .speed import blend_speeds, networks, scale
 from .views import views
@@ -54,7 +56,7 @@ def blend(bench: Bench, truth: Truth) -> Rows:
 
 BENCHMARKS: dict[str, Callable[[Bench, Truth], Rows]] = {
     benchmark.__name__: benchmark
-    for benchmark in (depth, blend, ablation, size, views, restore, networks, scale)
+    for benchmark in (depth, blend, ablation, size, views, restore, networks, scale, capture)
 }
 
 
@@ -76,10 +78,8 @@ def _summary(name: str, bench: Bench, mean: dict[str, Figures]) -> dict[str, Any
 def run_benchmark(name: str, bench: Bench) -> dict[str, Any]:
     """`mean` and each of `scenes` map a setting to its figures."""
     scenes = {truth.name: dict(BENCHMARKS[name](bench, truth)) for truth in bench.truths()}
-    mean = {
-        setting: mean_figures([rows[setting] for rows in scenes.values()])
-        for setting in scenes[bench.scenes[0]]
-    }
+    settings = next(iter(scenes.values()), ())
+    mean = {setting: mean_figures([rows[setting] for rows in scenes.values()]) for setting in settings}
     summary = _summary(name, bench, mean)
     bench.reporter.progress("Measured", 1)
     return {
@@ -92,3 +92,16 @@ def run_benchmark(name: str, bench: Bench) -> dict[str, Any]:
         "mean": mean,
         "scenes": scenes,
     }
+
+
+def run_capture(bench: Bench, walks: Sequence[Path], sets: Sequence[Path], timed: bool) -> dict[str, Any]:
+    """`length`, and each of `walks` and `sets`, map a setting to its figures as a scene does."""
+    for folders, least in ((walks, LEAST_WALK), (sets, 2)):
+        for folder in folders:
+            photographs_in(folder, least)
+    found = {
+        "length": dict(length(bench)) if timed else {},  # First: memory that other worlds left would count.
+        "walks": {str(folder): dict(real_walk(bench, folder)) for folder in walks},
+        "sets": {str(folder): dict(different_places(bench, folder)) for folder in sets},
+    }
+    return run_benchmark("capture", bench) | found

@@ -62,7 +62,7 @@ def views(bench: Bench, truth: Truth) -> Rows:
         yield f"{metres}m", mean_figures(list(rows.values()))
     true = truth.depth(VIEW_STATION)
     skyline = Skyline.of(world, renderer)
-    cameras = [panorama_camera(place.position, FINE_WIDTH) for place in places_of(world.route)]
+    cameras = [panorama_camera(place.position, FINE_WIDTH) for place in places_of(world.route, skyline.walk)]
     holes = [skyline.holes(renderer.render(camera), camera)[0] for camera in cameras]
     errors = point_errors(renderer.render(panorama_camera(origin, true.shape[1])), true)
     yield "points", {**errors, "holes": float(np.mean(holes))}

@@ -14,8 +14,9 @@ from ...training.dataset import FIRST_SEED
 from ..cycles import BlenderChild, CyclesRenderer
 from ..model_options import add_model_arguments, model_choice
 
-NAMES = ("depth", "blend", "ablation", "size", "views", "restore", "networks", "scale")
+NAMES = ("depth", "blend", "ablation", "size", "views", "restore", "networks", "scale", "capture")
 ON_ONE_SCENE = ("size", "scale")
+SKIPPABLE = ("scenes", "length")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -31,6 +32,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--layout", choices=LAYOUTS, default="auto")
     parser.add_argument("--seed", type=int, default=0, help="of the scenes")
     parser.add_argument("--work", type=Path, metavar="DIR", help="keep scenes and worlds here, to reuse them")
+    capture = parser.add_argument_group("for capture; each may be repeated")
+    folders = {"type": Path, "action": "append", "default": [], "metavar": "FOLDER"}
+    capture.add_argument("--walk", **folders, help="photographs of one place, to leave out in turn")
+    capture.add_argument("--set", **folders, help="photographs of different places, which must not be linked")
+    capture.add_argument("--skip", choices=SKIPPABLE, action="append", default=[], help="leave that part out")
     add_model_arguments(parser)
 
 
@@ -40,6 +46,7 @@ def _table(rows: list[dict[str, Any]]) -> str:
 
 def _describe(result: dict[str, Any]) -> str:
     groups = result["scenes"] | ({"mean": result["mean"]} if len(result["scenes"]) > 1 else {})
+    groups |= result.get("walks", {}) | result.get("sets", {}) | {"long walk": result.get("length", {})}
     rows = [
         {"scene": scene, "setting": setting, **figures}
         for scene, settings in groups.items()
@@ -55,7 +62,7 @@ def _describe(result: dict[str, Any]) -> str:
 
 def run(arguments: Namespace, reporter: Reporter) -> None:
     from ...evaluation.benchmarks.bench import Bench
-    from ...evaluation.benchmarks.suite import run_benchmark
+    from ...evaluation.benchmarks.suite import run_benchmark, run_capture
     from ...evaluation.image_quality import brisque_model
     from ...models.catalog import open_models
 
@@ -64,6 +71,8 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
             f"The seed is {arguments.seed}.",
             f"Give a value from 0 to {FIRST_SEED - 1}; higher ones train the restorer.",
         )
+    if arguments.name != "capture" and (arguments.walk or arguments.set or arguments.skip):
+        raise UserError("--walk, --set and --skip belong to `benchmark capture`.", "Leave them out.")
     if arguments.name in ("ablation", "size", "views"):
         brisque_model()  # If it is missing, and scikit-image with it, say so before the long work.
     scenes = list(
@@ -80,10 +89,13 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
             renderer,
             blender,
             reporter,
-            scenes,
+            [] if "scenes" in arguments.skip else scenes,
             choice,
             **settings,
             model_cache=arguments.model_cache,
         )
-        result = run_benchmark(arguments.name, bench)
+        if arguments.name == "capture":
+            result = run_capture(bench, arguments.walk, arguments.set, "length" not in arguments.skip)
+        else:
+            result = run_benchmark(arguments.name, bench)
     print(json.dumps(result) if arguments.json else _describe(result))

@@ -91,6 +91,7 @@ def _describe(report: dict[str, Any], quick: bool) -> str:
             ["Ground coverage, mean", report["ground_coverage"]["mean"]],
             ["Ground coverage, worst pose", report["ground_coverage"]["worst"]],
             ["Colour change across joins (Delta E)", figure(colour["across_joins"], 1)],
+            ["Colour change across captured links (Delta E)", figure(colour["across_captured_links"], 1)],
             ["Colour change away from joins (Delta E)", figure(colour["away_from_joins"], 1)],
             ["CLIP-Score", clip["clip_score"]],
             ["C-CLIP", clip["c_clip"]],

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from sphericaldreamer.core.evaluation import coverage, fidelity, pictures, places, poses, skyline
 from sphericaldreamer.core.pipeline.survey import SKY_MASK
+from sphericaldreamer.core.route.poses import Pose
 from sphericaldreamer.core.storage.images import read_colour, write_image
 from sphericaldreamer.core.storage.ply import write_points
-from sphericaldreamer.core.storage.world import PANORAMA, POINTS, SKY, World, part_names
+from sphericaldreamer.core.storage.world import PANORAMA, POINTS, SKY, World, sphere_name
 from sphericaldreamer.core.types import PointCloud
 from sphericaldreamer.core.worker.cli import main
 from sphericaldreamer.core.worker.commands import evaluate
@@ -30,15 +31,17 @@ def few_poses(monkeypatch):
 
 @pytest.fixture
 def lawn_world(tmp_path, make_spec, make_lawn):
-    def save(spheres):
-        spec, names = make_spec(spheres), part_names(spheres)
+    def save(spheres, captured=()):
+        spec = make_spec(spheres)
         world = World(tmp_path / "world", spec, "open", [0.0] * spheres, complete=True)
+        world.poses = [place and Pose(0, place, 0.0, (0, 0, 0), 1.7) for place in captured]
+        world.safe_region, names = [[0.25, 0.5]] * len(world.route.line), world.planned_parts()
         world.parts, lawn = dict.fromkeys(names, "0"), make_lawn(spec, step=0.4, margin=40)
         lawn.colours[:] = np.random.default_rng(0).integers(60, 180, (len(lawn), 1))
         for index, name in enumerate(names):
             write_points(world.file(name, POINTS), lawn.select(np.arange(index, len(lawn), len(names))))
         sky = np.repeat(np.arange(64)[:, None] < 32, 128, axis=1)
-        for name in names[::2]:
+        for name in map(sphere_name, range(spheres)):
             write_image(world.file(name, SKY_MASK), sky)
             write_image(
                 world.file(name, PANORAMA), np.where(sky[..., None], (90, 140, 220), 120).astype(np.uint8)
@@ -92,6 +95,19 @@ def test_json_holds_every_figure_and_the_pictures_are_written(lawn_world, tiny_c
     tables = evaluate._describe(report, quick=False)
     assert f"{report['both']['brisque']:.1f}" in tables and f"{report['clip']['c_clip']:.4f}" in tables
     assert len(list(world.file("evaluation").iterdir())) == 7
+
+
+def test_a_captured_link_is_no_join_and_is_measured_within_its_walls(lawn_world, monkeypatch, capsys):
+    monkeypatch.setattr(evaluate, "_open_clip", lambda _: (None, ""))
+    monkeypatch.setitem(sys.modules, "brisque", None)
+    world = lawn_world(4, [(0, 0, 0), (0.3, 0, 0), (1.3, 0, 0.6), None])
+    assert main(["evaluate", str(world.folder), "--json", "--poses", "2"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert report["captured_links"] == [0, 1] and len(report["stations"]) == 4
+    assert [place["at"][1] for place in report["places"]] == [0, 0.25, -0.5] * 2 + [0, 1]
+    assert report["places"][3]["at"] == pytest.approx([0.8, 0, 2.0])
+    colour = report["colour_change"]
+    assert colour["joins"] == [None, None, colour["across_joins"]] and colour["across_captured_links"] > 0
 
 
 def test_a_quick_look_at_one_sphere_gives_its_places_and_their_sheets(lawn_world, tmp_path, capsys):

@@ -160,7 +160,7 @@ def test_a_station_is_compared_with_its_turned_picture_less_what_was_removed(mak
 
 def test_places_follow_links_of_unequal_length(make_spec):
     route = plan_route(replace(make_spec(), spacing=None), (4, 4, 16))
-    on_path = [place.position[0] for place in places.places_of(route) if not place.aside]
+    on_path = [place.position[0] for place in places.places_of(route, Walk.of(route)) if not place.aside]
     assert on_path == pytest.approx([1, 2, 3, 6.5, 9, 11.5])
 
 

@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
 from sphericaldreamer.core.evaluation.poses import view_camera
+from sphericaldreamer.core.evaluation.true_walk import TrueWalk
 from sphericaldreamer.core.evaluation.truth import Truth, station, view_cameras
+from sphericaldreamer.core.geometry.colour import to_linear
 from sphericaldreamer.core.geometry.projection import camera_rays, lengths, panorama_pixels, panorama_rays
 from sphericaldreamer.core.spec import PANORAMA_WIDTHS
+from sphericaldreamer.core.storage.images import read_colour
 from sphericaldreamer.core.worker.commands.benchmark import SCENES
 from sphericaldreamer.core.worker.cycles import BlenderChild
 from sphericaldreamer.sphericaldreamer_addon.child.landscapes import canyon
@@ -47,6 +50,22 @@ def test_colour_depth_and_views_show_one_scene_from_eye_height(blender, tmp_path
 
     again = Truth(None, tmp_path, name, 0, "draft")  # What was rendered needs no Blender.
     assert np.array_equal(again.panorama(1), colour)
+
+
+def test_a_walks_poses_are_those_of_its_pictures_also_up_the_stairs(blender, tmp_path):
+    walk = TrueWalk(blender, tmp_path, "street", 0, WIDTH)
+    positions, rotations, (first, second) = walk.positions, walk.rotations, map(walk.depth, (2, 3))
+    assert positions[-1, 2] - positions[0, 2] == pytest.approx(1.53)
+    assert look_up(second, np.array([[0, 0, -1]]) @ rotations[3]) == pytest.approx(1.7, abs=0.02)
+    lifted = (
+        (panorama_rays(WIDTH) * first[..., None])[first > 0] @ rotations[2].T + positions[2] - positions[3]
+    )
+    assert np.median(np.abs(look_up(second, lifted @ rotations[3]) / lengths(lifted) - 1)) < 0.015
+
+    upward = panorama_rays(WIDTH)[:8]  # The sky is the same from everywhere, but for the exposure.
+    taken = look_up(read_colour(walk.photographs(1)[0]), upward @ rotations[0])
+    stops = np.log2(to_linear(taken)[..., 0].mean() / to_linear(walk.between(0)[:8])[..., 0].mean())
+    assert stops == pytest.approx(walk.stops[0], abs=0.05) and abs(stops) > 0.1
 
 
 def test_the_seed_decides_the_scene_and_viewpoints_stay_free():
