@@ -46,10 +46,10 @@ def _table(rows: list[dict[str, Any]]) -> str:
 
 def _describe(result: dict[str, Any]) -> str:
     groups = result["scenes"] | ({"mean": result["mean"]} if len(result["scenes"]) > 1 else {})
-    groups |= result.get("walks", {}) | result.get("sets", {}) | {"long walk": result.get("length", {})}
+    real = [*result.get("walks", {}).items(), *result.get("sets", {}).items()]
     rows = [
         {"scene": scene, "setting": setting, **figures}
-        for scene, settings in groups.items()
+        for scene, settings in [*groups.items(), *real, ("long walk", result.get("length", {}))]
         for setting, figures in settings.items()
     ]
     kinds = dict.fromkeys(map(tuple, rows))
