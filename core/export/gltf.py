@@ -9,20 +9,28 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import DracoPy
 import numpy as np
 
 from ..errors import UserError
 from ..storage.atomic import replacing
 from ..types import Array
+from .triangles import Mesh
 
 MAX_BYTES = 2**32 - 2**24  # Lengths have 32 bits; the rest is room for the JSON.
 POINTS, TRIANGLES = 0, 4
-UNLIT = "KHR_materials_unlit"
+UNLIT, DRACO, WEBP = "KHR_materials_unlit", "KHR_draco_mesh_compression", "EXT_texture_webp"
+DRACO_EFFORT = 7  # Of 10. More gains a hundredth, and decodes more slowly.
+DRACO_BITS = (8, 24)  # For a position. A float32 holds no more.
+UV_BITS = 16  # An eighth of a texel in the widest texture.
+NORMAL_BITS = 10
 
 _COMPONENTS = {"uint16": 5123, "uint32": 5125, "float32": 5126}
 _TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4"}
+_DRACO_KINDS = {"POSITION": 0, "NORMAL": 1, "TEXCOORD_0": 3}
 _VERTICES, _INDICES = 34962, 34963
 _LINEAR, _TRILINEAR, _CLAMP = 9729, 9987, 33071
+_SAMPLER = {"magFilter": _LINEAR, "minFilter": _TRILINEAR, "wrapS": _CLAMP, "wrapT": _CLAMP}
 
 
 def require_fit(size: int) -> None:
@@ -36,8 +44,9 @@ def require_fit(size: int) -> None:
 class Glb:
     """Methods that add something return its index. Everything given is in glTF's axes and colour spaces."""
 
-    def __init__(self, binary: IO[bytes]) -> None:
-        self._binary = binary
+    def __init__(self, binary: IO[bytes], precision: float | None = None) -> None:
+        """With a `precision`, triangles are compressed, and their vertices are rounded to steps no larger."""
+        self._binary, self._precision = binary, precision
         self.document: dict[str, Any] = {
             "asset": {"version": "2.0", "generator": "SphericalDreamer"},
             "scene": 0,
@@ -48,13 +57,37 @@ class Glb:
         self.document.setdefault(kind, []).append(fields)
         return len(self.document[kind]) - 1
 
-    def node(self, name: str, **fields: Any) -> int:
+    def use(self, extension: str, required: bool = False) -> None:
+        for kind in ("extensionsUsed", "extensionsRequired")[: 1 + required]:
+            self.document[kind] = sorted({*self.document.get(kind, ()), extension})
+
+    def node(self, name: str, parent: int | None = None, **fields: Any) -> int:
         index = self.add("nodes", name=name, **fields)
-        self.document["scenes"][0]["nodes"].append(index)
+        if parent is None:
+            self.document["scenes"][0]["nodes"].append(index)
+        else:
+            self.document["nodes"][parent].setdefault("children", []).append(index)
         return index
 
-    def mesh_node(self, name: str, primitives: Sequence[dict[str, Any]], **fields: Any) -> int:
-        return self.node(name, mesh=self.add("meshes", name=name, primitives=primitives), **fields)
+    def mesh(self, name: str, primitives: Sequence[dict[str, Any]]) -> dict[str, int]:
+        """The field by which a node has this mesh; no field if there is nothing in it."""
+        return {"mesh": self.add("meshes", name=name, primitives=primitives)} if primitives else {}
+
+    def mesh_node(
+        self, name: str, primitives: Sequence[dict[str, Any]], parent: int | None = None, **fields: Any
+    ) -> int:
+        return self.node(name, parent, **self.mesh(name, primitives), **fields)
+
+    def surface(self, material: int, mesh: Mesh, lit: bool = False) -> dict[str, Any]:
+        attributes = {"POSITION": mesh.positions.astype(np.float32)}
+        if mesh.uvs is not None:
+            attributes["TEXCOORD_0"] = mesh.uvs
+        if lit:
+            attributes["NORMAL"] = mesh.normals()
+        # Draco leaves out triangles without area, and cannot hold a mesh that has no others.
+        if self._precision is None or not mesh.face_normals().any():
+            return self.primitive(material, mesh.triangles, **attributes)
+        return {"material": material, **self._compressed(mesh.triangles, attributes, self._precision)}
 
     def primitive(self, material: int, triangles: Array | None, **attributes: Array) -> dict[str, Any]:
         """Points, when there are no triangles."""
@@ -64,25 +97,51 @@ class Glb:
             "mode": POINTS if triangles is None else TRIANGLES,
         }
         if triangles is not None:
-            kind = np.uint16 if triangles.max() < 0xFFFF else np.uint32  # The largest value is reserved.
-            primitive["indices"] = self._accessor(triangles.astype(kind).reshape(-1, 1), _INDICES)
+            primitive["indices"] = self._accessor(_indices(triangles), _INDICES)
         return primitive
+
+    def _compressed(self, triangles: Array, attributes: dict[str, Array], precision: float) -> dict[str, Any]:
+        steps = max(float(np.ptp(attributes["POSITION"], axis=0).max()) / precision, 1)
+        doubles = {name: values.astype(float) for name, values in attributes.items()}
+        data = DracoPy.encode(
+            doubles["POSITION"],
+            triangles.astype(np.uint32),
+            quantization_bits=int(np.clip(np.ceil(np.log2(steps)), *DRACO_BITS)),
+            compression_level=DRACO_EFFORT,
+            tex_coord=doubles.get("TEXCOORD_0"),
+            tex_coord_quantization_bits=UV_BITS,
+            normals=doubles.get("NORMAL"),
+            normal_quantization_bits=NORMAL_BITS,
+        )
+        # Accessors describe what a reader gets, and the encoder has merged and rounded vertices.
+        decoded = DracoPy.decode(data)
+        found = {name: decoded.get_attribute_by_type(_DRACO_KINDS[name]) for name in attributes}
+        ids = {name: each["unique_id"] for name, each in found.items()}
+        self.use(DRACO, required=True)
+        return {
+            "attributes": {name: self._described(np.float32(each["data"])) for name, each in found.items()},
+            "indices": self._described(_indices(decoded.faces)),
+            "extensions": {DRACO: {"bufferView": self.view(data), "attributes": ids}},
+        }
 
     def material(self, name: str, surface: dict[str, Any], lit: bool = False, **fields: Any) -> int:
         """Matte. `surface` holds the base colour."""
         if not lit:
-            self.document["extensionsUsed"] = [UNLIT]
+            self.use(UNLIT)
             fields["extensions"] = {UNLIT: {}}
         return self.add(
             "materials", name=name, pbrMetallicRoughness={"metallicFactor": 0, **surface}, **fields
         )
 
     def texture(self, name: str, picture: bytes, media_type: str) -> int:
-        self.document["samplers"] = [
-            {"magFilter": _LINEAR, "minFilter": _TRILINEAR, "wrapS": _CLAMP, "wrapT": _CLAMP}
-        ]
-        image = self.add("images", name=name, mimeType=media_type, bufferView=self._view(picture))
-        return self.add("textures", name=name, source=image, sampler=0)
+        samplers = self.document.setdefault("samplers", [])
+        if _SAMPLER not in samplers:
+            samplers.append(_SAMPLER)
+        source: dict[str, Any] = {"source": self.add("images", name=name, mimeType=media_type, bufferView=self.view(picture))}
+        if media_type == "image/webp":
+            self.use(WEBP, required=True)
+            source = {"extensions": {WEBP: source}}
+        return self.add("textures", name=name, sampler=samplers.index(_SAMPLER), **source)
 
     def animation(self, name: str, times: Array, tracks: Sequence[tuple[int, str, Array]]) -> None:
         """Each track is a node, one of its properties and that property's value at each time."""
@@ -99,7 +158,7 @@ class Glb:
             ],
         )
 
-    def _view(self, data: bytes, target: int | None = None) -> int:
+    def view(self, data: bytes, target: int | None = None) -> int:
         start = self._binary.tell()
         require_fit(start + len(data))
         self._binary.write(data)
@@ -109,23 +168,31 @@ class Glb:
 
     def _accessor(self, values: Array, target: int | None = None) -> int:
         """Whole numbers on vertices stand for 0 to 1."""
+        normalized = target == _VERTICES and values.dtype.kind == "u"
+        return self._described(values, bufferView=self.view(values.tobytes(), target), normalized=normalized)
+
+    def _described(self, values: Array, **fields: Any) -> int:
         return self.add(
             "accessors",
-            bufferView=self._view(values.tobytes(), target),
             componentType=_COMPONENTS[values.dtype.name],
-            normalized=target == _VERTICES and values.dtype.kind == "u",
             count=len(values),
             type=_TYPES[values.shape[1]],
             min=values.min(axis=0).tolist(),
             max=values.max(axis=0).tolist(),
+            **fields,
         )
 
 
+def _indices(triangles: Array) -> Array:
+    kind = np.uint16 if triangles.max() < 0xFFFF else np.uint32  # The largest value is reserved.
+    return triangles.astype(kind).reshape(-1, 1)
+
+
 @contextmanager
-def writing_glb(path: Path) -> Iterator[Glb]:
+def writing_glb(path: Path, precision: float | None = None) -> Iterator[Glb]:
     """The file appears when the block succeeds."""
     with replacing(path) as scratch, tempfile.TemporaryFile(dir=path.parent) as binary:
-        glb = Glb(binary)
+        glb = Glb(binary, precision)
         yield glb
         size = binary.tell()
         glb.add("buffers", byteLength=size)

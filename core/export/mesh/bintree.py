@@ -18,10 +18,10 @@ _STRAIGHT = np.array([(-1, 0), (1, 0), (0, -1), (0, 1)])
 
 
 class Counter:
-    """How many cells of a mask lie in boxes."""
+    """How many cells of a mask lie in boxes, or the sum of other values there."""
 
     def __init__(self, cells: Array) -> None:
-        self._sums = cv2.integral(cells.astype(np.uint8))
+        self._sums = cv2.integral(cells.astype(np.uint8) if cells.dtype == bool else cells)
 
     def within(self, low: Array, high: Array) -> Array:
         """(N, 2) corners, which may lie outside."""
@@ -54,14 +54,18 @@ class Candidates:
     errors: Array
     parent_errors: Array
 
+    def twice(self, which: Array) -> "Candidates":
+        """With some of them listed again."""
+        return Candidates(*(np.concatenate([each, each[which]]) for each in vars(self).values()))
+
     def at(self, threshold: float) -> Array:
         return self.corners[(self.errors <= threshold) & (threshold < self.parent_errors)]
 
 
 class Bintree:
-    def __init__(self, size: tuple[int, ...]) -> None:
+    def __init__(self, size: tuple[int, ...], largest: int = LARGEST) -> None:
         """For a grid with this many rows and columns of points."""
-        self.root = min(1 << (max(size) - 2).bit_length(), LARGEST)
+        self.root = min(1 << (max(size) - 2).bit_length(), largest)
         rows, columns = (-(-(side - 1) // self.root) * self.root + 1 for side in size)
         self.shape = (rows, columns)
 

@@ -1,122 +1,130 @@
 """Sheets as few triangles, which keep the sheets' own grids as their textures.
 
-Triangles go where a walker would see most error, in shape or in the texture's place, so one threshold shares
-a part's budget between its land and its objects. Alpha draws the outlines. No triangle spans a depth edge.
+Triangles go where a walker on the path would see most error, in shape or in the texture's place, so one
+threshold shares a part's budget between its land and its objects. No triangle spans a depth edge.
 """
 
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
+from ...geometry.lines import distance_to_line
 from ...geometry.projection import lengths
-from ...geometry.tiles import means
-from ...types import Array, Layer, Sheet
-from .bintree import Bintree, Candidates, Counter, Level, inherit
+from ...types import Array
+from ..triangles import Mesh
+from .atlas import TILE
+from .bintree import LARGEST, Bintree, Candidates, Counter, Level, inherit
 from .continuation import TEAR, Continuation, vectors_of
+from .skins import Skin
 
-ROAMING = 3.0  # m from the station. From there, an error along its rays shows as well.
+ROAMING = 3.0  # m from the path. From there, an error along the station's rays shows as well.
 NEAREST = 1.0  # m. Nobody looks from closer.
 FRINGE = 0.25  # Of a torn triangle's size: how much of it, in the mean, lands on the wrong side of the edge.
 OUTLINE_BEND = 0.02  # For each cell of an opaque outline's side, the share of its length that it may cut off.
+FIN = 0.05  # Of a triangle's size on an object's outline. Its unseen part is still there to click on.
 SEAM_WEIGHT = 20.0  # Where a sheet goes all round and meets itself, an error is a crack.
 SURPLUS = 2  # Times the budget for which triangles are listed. Some of those hold no surface.
-
-CORNERS = np.array([(0, 0), (0, 1), (1, 0), (1, 1)])  # Row and column.
-QUAD_TRIANGLES = np.array([(0, 1, 2), (2, 1, 3)])
-
-
-@dataclass(frozen=True)
-class Mesh:
-    positions: Array  # (V, 3)
-    triangles: Array  # (T, 3), counter-clockwise from the front
-    uvs: Array | None = None  # (V, 2), from the picture's top left corner
-
-    def face_normals(self) -> Array:
-        """(T, 3), twice as long as the triangle is large."""
-        first, second, third = (self.positions[corner] for corner in self.triangles.T)
-        return np.cross(second - first, third - first)
-
-    def normals(self) -> Array:
-        """(V, 3) unit vectors; any will do for a vertex whose triangles have no area."""
-        sums = means(self.triangles.ravel(), np.repeat(self.face_normals(), 3, axis=0), len(self.positions))
-        sums[lengths(sums) < 1e-30] = (0, 1, 0)
-        return (sums / lengths(sums)[:, None]).astype(np.float32)
+PLAIN = float(os.environ.get("PLAIN",4))  # Grey levels between cells. Plainer surfaces count as this: their shape shows against others.
+USUAL = 10.0  # Grey levels between cells, at which a slide counts just as far as it goes.
+GAMMA=float(os.environ.get("GAMMA",.5)); SIZE=float(os.environ.get("SIZE",.5))
 
 
-def grid_triangles(corners: Array) -> Array:
-    """(Q, 4) vertices in the order of `CORNERS` to (2Q, 3)."""
-    return corners[:, QUAD_TRIANGLES].reshape(-1, 3)
+def skin_meshes(
+    skins: Sequence[Skin], eye: Array, line: Array, budget: int, tolerance: float = 0.0, shares: Sequence[float] = (1,)
+) -> list[list[Mesh | None]]:
+    """For each of the `shares` of the triangles, a mesh of each skin. They face `eye`, where the sheets were seen from.
 
-
-def is_cut_out(sheet: Sheet) -> bool:
-    """The ground is opaque, so its triangles stop at its mask instead."""
-    return sheet.layer != Layer.GROUND
-
-
-def sheet_meshes(sheets: Sequence[Sheet], eye: Array, budget: int) -> list[Mesh | None]:
-    """At most `budget` triangles in all, which face `eye`, where the sheets were seen from.
-
-    Each sheet must have a quad. The smallest get None if the budget has not even their first triangles.
+    `line` is the path nearby. Errors under `tolerance` radians get no triangles. Each sheet must have a
+    quad. The smallest get None if the budget has not even their first triangles.
     """
-    surfaces = [_Surface(sheet, eye) for sheet in sheets]
-    errors = np.concatenate([surface.errors[surface.errors > 0] for surface in surfaces])
+    surfaces = [_Surface(skin, eye, line) for skin in skins]
+    errors = np.concatenate([[], *(surface.errors[surface.errors > tolerance] for surface in surfaces)])
     splits = SURPLUS * budget // 2
-    floor = float(np.partition(errors, -splits)[-splits]) if len(errors) > splits else 0.0
+    floor = float(np.partition(errors, -splits)[-splits]) if len(errors) > splits else tolerance
     choices = [surface.candidates(floor) for surface in surfaces]
+    costs = [surface.with_backs(choice) for surface, choice in zip(surfaces, choices, strict=True)]
 
-    by_size = np.argsort([-sheet.mask.sum() for sheet in sheets], kind="stable")
-    least = np.cumsum([np.isinf(choices[index].parent_errors).sum() for index in by_size])
+    by_size = np.argsort([-skin.sheet.mask.sum() for skin in skins], kind="stable")
+    least = np.cumsum([np.isinf(costs[index].parent_errors).sum() for index in by_size])
     kept = set(by_size[least <= budget].tolist())
-    threshold = _threshold([choices[index] for index in kept], floor, budget)
+    thresholds = _thresholds([costs[index] for index in kept], floor, budget, shares)
     return [
-        surface.mesh(choices[index].at(threshold)) if index in kept else None
-        for index, surface in enumerate(surfaces)
+        [surfaces[k].mesh(choices[k].at(threshold)) if k in kept else None for k in range(len(skins))]
+        for threshold in thresholds
     ]
 
 
-def _threshold(choices: Sequence[Candidates], floor: float, budget: int) -> float:
-    """The least that keeps to the budget."""
+def _thresholds(choices: Sequence[Candidates], floor: float, budget: int, shares: Sequence[float]) -> Array:
+    """The least that keep to shares of what the budget gives; the greatest of all where none does."""
     if not choices:
-        return floor
+        return np.full(len(shares), floor)
     own = np.sort(np.concatenate([each.errors for each in choices]))
     parents = np.sort(np.concatenate([each.parent_errors for each in choices]))
     thresholds = np.unique(np.maximum(own, np.float32(floor)))
     counts = np.searchsorted(own, thresholds, "right") - np.searchsorted(parents, thresholds, "right")
-    return float(thresholds[np.argmax(counts <= budget)])
+    allowed = np.maximum(np.multiply(shares, min(budget, counts[0])), counts[-1])
+    return thresholds[np.argmax(counts <= allowed[:, None], axis=1)]
 
 
 class _Surface:
-    """A sheet with the error, in radians, of leaving out each of its points."""
+    """A skin with the error, in radians, of leaving out each of its points."""
 
-    def __init__(self, sheet: Sheet, eye: Array) -> None:
-        self._sheet, self._eye, self._tree = sheet, eye, Bintree(sheet.mask.shape)
+    def __init__(self, skin: Skin, eye: Array, line: Array) -> None:
+        sheet = skin.sheet
+        self._skin, self._eye, self._line = skin, eye, line - eye
+        self._tree = Bintree(sheet.mask.shape, TILE if skin.patchy else LARGEST)
         self._grid = Continuation(sheet, eye, self._tree.shape)
         self._quads, self._tears = Counter(self._grid.quads), Counter(self._grid.tears)
         self._last = np.array(sheet.mask.shape) - 1
+        self._behind = None if skin.behind is None else self._padded(skin.behind)
         both = sheet.mask[:, 0] & sheet.mask[:, -1]
         self._wraps = both.sum() > 2 and np.array_equal(sheet.positions[both, 0], sheet.positions[both, -1])
         self.errors, misses = np.zeros((2, *self._tree.shape), np.float32)
+        contrast = Counter(self._contrast())
         for level in self._tree.levels(self._quads):
-            self._measure(level, misses)
+            self._measure(level, misses, contrast)
 
-    def _measure(self, level: Level, misses: Array) -> None:
+    def _padded(self, grid: Array) -> Array:
+        return np.pad(grid, [*((0, extra) for extra in self._tree.shape - self._last - 1), (0, 0)])
+
+    def _contrast(self) -> Array:
+        """For each cell, the square of the step in grey across it. What lies past an outline counts as black."""
+        grey = cv2.cvtColor(self._padded(self._skin.sheet.colour), cv2.COLOR_RGB2GRAY) * self._grid.inside
+        grey = grey.astype(np.float32)
+        return (np.diff(grey, axis=0)[:, :-1] ** 2 + np.diff(grey, axis=1)[:-1] ** 2) / 2
+
+    def _measure(self, level: Level, misses: Array, contrast: Counter) -> None:
         """`misses` gathers how far the surface lies from triangles that ignore depth edges."""
-        vectors = self._grid.vectors
-        middle, one, other = (vectors[tuple((level.points + side * level.half).T)] for side in (0, 1, -1))
-        depth, miss = np.maximum(lengths(middle), 1e-3), (one + other) / 2 - middle
-        along = np.einsum("ni,ni->n", miss, middle) ** 2 / depth**2
-        hidden = along * (1 - np.minimum(ROAMING / depth, 1) ** 2)
-        error = np.sqrt(np.maximum(lengths(miss) ** 2 - hidden, 0)) / np.maximum(depth, NEAREST)
+        ends = [tuple((level.points + side * level.half).T) for side in (0, 1, -1)]
+        middle, one, other = (self._grid.vectors[end] for end in ends)
+        depth = np.maximum(lengths(middle), 1e-3)
+        distance = np.clip(distance_to_line(middle, self._line), NEAREST, np.maximum(depth, NEAREST))
+        aside = ROAMING + np.minimum(np.sqrt(np.maximum(depth**2 - distance**2, 0)), lengths(self._line).max())
+
+        def seen(miss: Array) -> Array:
+            hidden = np.einsum("ni,ni->n", miss, middle) ** 2 / depth**2 * (1 - np.minimum(aside / distance, 1) ** 2)
+            return np.sqrt(np.maximum(lengths(miss) ** 2 - hidden, 0)) / distance
+
+        miss = (one + other) / 2 - middle
+        error = seen(miss)
+        if self._behind is not None:
+            here, before, after = (self._behind[end] for end in ends)
+            error = np.maximum(error, seen(miss + (before + after) / 2 - here))
         error = inherit(misses, level, error)
 
         box = (level.points - level.reach, level.points + level.reach)
         torn = np.flatnonzero(self._tears.within(*box))
         error[torn] = np.minimum(error[torn], FRINGE * self._span(level, torn))
-        if not is_cut_out(self._sheet):
+        cells = self._quads.within(*box)
+        # A slide changes the picture by as much as the texture varies, over as much as the triangles cover.
+        error *= ((contrast.within(*box) / cells + PLAIN**2) / USUAL**2) ** (GAMMA / 2) * (cells / 64) ** (SIZE / 2)
+        if not self._skin.cut_out or self._behind is not None:
             whole = np.prod(np.minimum(box[1], self._last) - np.maximum(box[0], 0), axis=1)
-            edge = np.flatnonzero(self._quads.within(*box) < whole)
-            error[edge] = np.maximum(error[edge], OUTLINE_BEND * level.reach * self._span(level, edge))
+            edge = np.flatnonzero(cells < whole)
+            share = FIN if self._skin.cut_out else OUTLINE_BEND * level.reach
+            error[edge] = np.maximum(error[edge], share * self._span(level, edge))
         if self._wraps:
             error[level.points[:, 1] % self._last[1] == 0] *= SEAM_WEIGHT
         inherit(self.errors, level, error)
@@ -138,9 +146,14 @@ class _Surface:
             lambda each: self._quads.within(each.min(axis=1), each.max(axis=1)) > 0,
         )
 
+    def with_backs(self, fronts: Candidates) -> Candidates:
+        if self._behind is None:
+            return fronts
+        return fronts.twice(self._behind[tuple(fronts.corners.T)].any(axis=(0, 2)))
+
     def mesh(self, corners: Array) -> Mesh | None:
         grid, corners = self._grid, np.minimum(corners, self._last)
-        if not is_cut_out(self._sheet):
+        if not self._skin.cut_out:
             corners = grid.nearest[corners[..., 0], corners[..., 1]]
         one, other = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
         corners = corners[one[:, 0] * other[:, 1] != one[:, 1] * other[:, 0]]
@@ -150,14 +163,19 @@ class _Surface:
         keys = corners.reshape(-1, 2) @ (self._tree.shape[1], 1)
         keys = np.where(is_own.ravel(), -1 - np.arange(len(keys)), keys)
         _, first, triangles = np.unique(keys, return_index=True, return_inverse=True)
-        uvs = ((corners.reshape(-1, 2)[first] + 0.5) / self._sheet.mask.shape)[:, ::-1].astype(np.float32)
+        places = corners.reshape(-1, 2)[first]
+        uvs = ((places + 0.5) / (self._last + 1))[:, ::-1].astype(np.float32)
         mesh = Mesh(vectors.reshape(-1, 3)[first] + self._eye, triangles.reshape(-1, 3), uvs)
         # By solid angle and nearness, so that a closed body goes by its front.
         centres = vectors.mean(axis=1)
         away = np.sum(
             np.einsum("ij,ij->i", mesh.face_normals(), centres) / np.maximum(lengths(centres), 0.1) ** 4
         )
-        return mesh if away <= 0 else Mesh(mesh.positions, mesh.triangles[:, ::-1], uvs)
+        mesh = mesh if away <= 0 else Mesh(mesh.positions, mesh.triangles[:, ::-1], uvs)
+        if self._behind is None:
+            return mesh
+        behind = self._behind[tuple(places.T)] * ~is_own.reshape(-1, 1)[first]
+        return _with_back(mesh, behind, self._skin.back is not None)
 
     def _untorn(self, corners: Array) -> tuple[Array, Array]:
         """(T, 3, 3) vectors from the eye, and which of them a triangle does not share.
@@ -179,3 +197,15 @@ class _Surface:
         is_own[torn] = moved.reshape(-1, 3)
         vectors[is_own] = vectors_of(wanted[moved])
         return vectors, is_own
+
+
+def _with_back(front: Mesh, behind: Array, own_picture: bool) -> Mesh:
+    """The back has the front's triangles, and the front's very vertices wherever it is not (V, 3) `behind` them."""
+    assert front.uvs is not None
+    thick = behind.any(axis=1)
+    backed = front.triangles[thick[front.triangles].any(axis=1), ::-1]
+    copied = np.isin(np.arange(len(thick)), backed) if own_picture else thick
+    twins = np.where(copied, len(thick) + np.cumsum(copied) - 1, np.arange(len(thick)))
+    uvs = np.vstack([front.uvs, front.uvs[copied] + np.float32([own_picture, 0])]) / np.float32([1 + own_picture, 1])
+    positions = np.vstack([front.positions, (front.positions + behind)[copied]])
+    return Mesh(positions, np.vstack([front.triangles, twins[backed]]), uvs)

@@ -1,4 +1,4 @@
-"""Pictures as the bytes of a texture: JPEG when opaque, PNG when cut out."""
+"""Pictures as the bytes of a texture: JPEG when opaque and PNG when cut out, or WebP for both."""
 
 import io
 
@@ -7,22 +7,36 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
+from ...geometry.tiles import corners_of, quads_of
 from ...types import Array
+from .skins import Skin
 
 JPEG_QUALITY = 93
+WEBP_QUALITY = 90
+WEBP_SIDE = 16383  # The most pixels that the format holds.
 BLEED = 16  # Pixels. Filtering and mipmaps mix in what lies outside the mask, so its colours are carried out.
 
 
-def encode_texture(colour: Array, mask: Array | None = None, cut_out: bool = False) -> tuple[bytes, str]:
-    """The file and its media type. The mask may be k times coarser than the colour."""
-    if mask is not None and not mask.all():
-        colour = _bled(colour, mask)
-    file = io.BytesIO()
-    if cut_out and mask is not None:
-        alpha = cv2.resize(mask.astype(np.uint8) * 255, colour.shape[1::-1], interpolation=cv2.INTER_LINEAR)
-        Image.fromarray(np.dstack([colour, alpha])).save(file, "PNG", compress_level=4)
+def picture_of(skin: Skin) -> Array:
+    """RGB, or RGBA if it is cut out. A back that looks different from its front lies beside it."""
+    mask, sides = corners_of(quads_of(skin.sheet.mask)), [skin.sheet.picture, skin.back]
+    pictures = [side if mask.all() else _bled(side, mask) for side in sides if side is not None]
+    if skin.cut_out:
+        alpha = cv2.resize(mask.astype(np.uint8) * 255, pictures[0].shape[1::-1], interpolation=cv2.INTER_LINEAR)
+        pictures = [np.dstack([picture, alpha]) for picture in pictures]
+    return np.hstack(pictures)
+
+
+def encode_texture(picture: Array, compress: bool) -> tuple[bytes, str]:
+    """The file and its media type."""
+    file, image = io.BytesIO(), Image.fromarray(picture)
+    if compress and max(image.size) <= WEBP_SIDE:
+        image.save(file, "WEBP", quality=WEBP_QUALITY, exact=True)  # Exact keeps the colours under alpha 0.
+        return file.getvalue(), "image/webp"
+    if image.mode == "RGBA":
+        image.save(file, "PNG", compress_level=4)
         return file.getvalue(), "image/png"
-    Image.fromarray(colour).save(file, "JPEG", quality=JPEG_QUALITY, subsampling="4:4:4")
+    image.save(file, "JPEG", quality=JPEG_QUALITY, subsampling="4:4:4")
     return file.getvalue(), "image/jpeg"
 
 

@@ -1,0 +1,39 @@
+"""What of a sheet is meshed and painted. Of an object that is its front, and the way from there to its back."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...geometry.projection import lengths
+from ...geometry.tiles import corners_of, quads_of
+from ...types import Array, Layer, Sheet
+
+THINNEST = 1e-3  # m. Where an object is thinner, its front and back are one surface.
+
+
+@dataclass(frozen=True)
+class Skin:
+    sheet: Sheet
+    cut_out: bool  # Whether alpha draws its outline. If not, its triangles stop at its mask.
+    behind: Array | None = None  # (H, W, 3) metres from an object's front to its back.
+    back: Array | None = None  # The back's picture, laid out as the front's, if the two differ.
+    patchy: bool = False  # Whether it holds only the patches that no other station of a walk sees better.
+
+
+def skin_of(sheet: Sheet, patchy: bool = False) -> Skin:
+    """Patches meet along ragged outlines, where an opaque triangle would cut a corner and open a crack."""
+    half = sheet.mask.shape[1] // 2
+    if sheet.layer != Layer.FOREGROUND or sheet.mask[:, half].any() or (sheet.mask != sheet.mask[:, ::-1]).any():
+        return Skin(sheet, patchy or sheet.layer != Layer.GROUND, patchy=patchy)
+
+    def sides(grid: Array, fineness: int = 1) -> tuple[Array, Array]:
+        return grid[:, : fineness * half], grid[:, ::-1][:, : fineness * half]
+
+    (front, back), (mask, _) = sides(sheet.positions), sides(sheet.mask)
+    picture, back_picture = sides(sheet.picture, sheet.fineness)
+    inner = quads_of(np.pad(quads_of(mask), 1))
+    behind = (back - front) * (inner & (lengths(back - front) > THINNEST))[..., None]
+    texture = None if sheet.texture is None else picture
+    own = replace(sheet, positions=front, colour=sides(sheet.colour)[0], mask=mask, texture=texture)
+    differs = (picture != back_picture)[:: sheet.fineness, :: sheet.fineness][corners_of(quads_of(mask))].any()
+    return Skin(own, True, behind, back_picture if differs else None)

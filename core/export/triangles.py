@@ -1,0 +1,57 @@
+"""A triangle mesh."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..geometry.projection import lengths
+from ..geometry.tiles import means
+from ..types import Array
+from .transform import moved, volume_scale
+
+CORNERS = np.array([(0, 0), (0, 1), (1, 0), (1, 1)])  # Row and column.
+QUAD_TRIANGLES = np.array([(0, 1, 2), (2, 1, 3)])
+
+
+@dataclass(frozen=True)
+class Mesh:
+    positions: Array  # (V, 3)
+    triangles: Array  # (T, 3), counter-clockwise from the front
+    uvs: Array | None = None  # (V, 2), from the picture's top left corner
+
+    def face_normals(self) -> Array:
+        """(T, 3), twice as long as the triangle is large."""
+        first, second, third = (self.positions[corner].astype(float) for corner in self.triangles.T)
+        return np.cross(second - first, third - first)
+
+    def normals(self) -> Array:
+        """(V, 3) unit vectors; any will do for a vertex whose triangles have no area."""
+        sums = means(self.triangles.ravel(), np.repeat(self.face_normals(), 3, axis=0), len(self.positions))
+        sums[lengths(sums) < 1e-30] = (0, 1, 0)
+        return (sums / lengths(sums)[:, None]).astype(np.float32)
+
+    def moved(self, matrix: Array) -> "Mesh":
+        """Its front stays its front in a mirror."""
+        triangles = self.triangles if volume_scale(matrix) > 0 else self.triangles[:, ::-1]
+        return Mesh(moved(self.positions, matrix), triangles, self.uvs)
+
+    def select(self, which: Array) -> "Mesh":
+        """Some triangles, without the vertices that they do not use."""
+        used, triangles = np.unique(self.triangles[which], return_inverse=True)
+        return Mesh(self.positions[used], triangles.reshape(-1, 3), None if self.uvs is None else self.uvs[used])
+
+    @staticmethod
+    def join(meshes: Sequence["Mesh"]) -> "Mesh":
+        """Without textures."""
+        starts = np.cumsum([0, *(len(mesh.positions) for mesh in meshes)], dtype=np.int32)
+        triangles = (mesh.triangles + start for mesh, start in zip(meshes, starts, strict=False))
+        return Mesh(
+            np.concatenate([np.empty((0, 3)), *(mesh.positions for mesh in meshes)], dtype=np.float32),
+            np.concatenate([np.empty((0, 3), int), *triangles], dtype=np.int32),
+        )
+
+
+def grid_triangles(corners: Array) -> Array:
+    """(Q, 4) vertices in the order of `CORNERS` to (2Q, 3)."""
+    return corners[:, QUAD_TRIANGLES].reshape(-1, 3)
