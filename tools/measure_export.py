@@ -23,7 +23,7 @@ import numpy as np
 from mathutils.bvhtree import BVHTree
 from scipy import ndimage
 from sphericaldreamer.core.evaluation.poses import SIDE, VIEW_SAMPLES, view_camera
-from sphericaldreamer.core.export.mesh.file import COLLIDER
+from sphericaldreamer.core.export.collision.nodes import COLLIDER
 from sphericaldreamer.core.geometry.colour import to_linear, to_srgb
 from sphericaldreamer.core.geometry.projection import camera_rays, rotation
 from sphericaldreamer.core.geometry.wrapped import sample

@@ -137,7 +137,9 @@ class Glb:
         samplers = self.document.setdefault("samplers", [])
         if _SAMPLER not in samplers:
             samplers.append(_SAMPLER)
-        source: dict[str, Any] = {"source": self.add("images", name=name, mimeType=media_type, bufferView=self.view(picture))}
+        source: dict[str, Any] = {
+            "source": self.add("images", name=name, mimeType=media_type, bufferView=self.view(picture))
+        }
         if media_type == "image/webp":
             self.use(WEBP, required=True)
             source = {"extensions": {WEBP: source}}

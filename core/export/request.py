@@ -9,9 +9,10 @@ import numpy as np
 from ..errors import UserError
 from ..geometry.projection import lengths
 from ..protocols import Reporter
-from ..storage.sheets import require_sheets
+from ..storage.objects.directed import DirectedPart, directed_part, directed_points
+from ..storage.objects.staging import Staging
 from ..storage.world import POINTS, World, check_output, part_names
-from ..types import Array, Sheet
+from ..types import Array, PointCloud, Sheet
 from .transform import UP_AXES, moved, volume_scale
 
 MIN_BUDGET = 2000  # For each part. Less no longer holds its outline.
@@ -38,6 +39,8 @@ class Export:
     all_skies: bool = False  # Whether each sphere's is written beside the file.
     camera: bool = True
     collider: bool = True
+    staging: Staging = field(default_factory=Staging)
+    included: Path | None = None  # A GLB of the user's own objects, already where they belong in the file.
 
     def __post_init__(self) -> None:
         self._check_parts()
@@ -66,9 +69,15 @@ class Export:
             SKY_RADIUS * max(abs(volume_scale(self.matrix)), 1), 2 * float(lengths(line - line[0]).max())
         )
 
+    def directed(self, part: str) -> DirectedPart:
+        return directed_part(self.world, part, self.staging)
+
     def sheets(self, part: str) -> list[Sheet]:
-        """Those that hold surface."""
-        return require_sheets(self.world, self.world.shown(part))
+        """Those that hold surface, where the user has put them."""
+        return self.directed(part).sheets()
+
+    def points(self, part: str) -> PointCloud:
+        return directed_points(self.world, part, self.staging)
 
     def spheres(self) -> list[int]:
         """Those that are exported, or that an exported join lies between."""

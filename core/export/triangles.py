@@ -39,7 +39,9 @@ class Mesh:
     def select(self, which: Array) -> "Mesh":
         """Some triangles, without the vertices that they do not use."""
         used, triangles = np.unique(self.triangles[which], return_inverse=True)
-        return Mesh(self.positions[used], triangles.reshape(-1, 3), None if self.uvs is None else self.uvs[used])
+        return Mesh(
+            self.positions[used], triangles.reshape(-1, 3), None if self.uvs is None else self.uvs[used]
+        )
 
     @staticmethod
     def join(meshes: Sequence["Mesh"]) -> "Mesh":

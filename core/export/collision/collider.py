@@ -1,160 +1,170 @@
-"""What a player stands on and bumps into: one height field, raised where an obstacle stands.
+"""What a player stands on and bumps into: floors, stairs, walls and ceilings, as closed slabs.
 
-Objects are open, lacy shells that a physics engine would let a player through or trap them in. A height field
-has no holes and no back. It is gathered part by part on one lattice, so the parts meet exactly.
+It is fine where a player can go and coarse beyond. Inside the fence there is always a floor, and the path
+itself is always clear.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
-import fast_simplification
 import numpy as np
+import shapely
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from ...geometry.projection import lengths
 from ...geometry.tiles import quad_sides, quads_of
-from ...types import Array, Layer, Sheet
-from ..mesh.meshing import CORNERS, Mesh, grid_triangles
+from ...types import Array, Sheet
+from ..triangles import Mesh
+from .blocks import HALO, Blocks
+from .region import BAND, Region
+from .voxels import Voxels
 
-CELL = 0.2  # m. Under a player's radius.
-LEVEL = 0.05  # m: the step in which an obstacle's height is kept.
-STEP_OVER = 0.3  # m above the ground. Anything lower is walked through, like grass.
-ABOVE_THE_EYE = 0.3  # m. Anything higher is walked under, as a ceiling is.
+FINE, COARSE, WET = 0.1, 0.4, 0.2  # m: the cubes' sides. The first is under a stair's rise.
 REACH = 20.0  # m from where a part was seen. Farther land is scenery.
-STEEPEST = 0.3  # The upward share of the normal of land that still counts as floor.
-MAX_SPLIT = 32  # Samples along a quad's side.
-MIN_AREA = 0.01  # m² of surface over a node. Less is a twig or a stray point.
-MARGIN = 2  # Nodes by which the floor goes on past its edge, under the walls that stand there.
-SUNK = 0.005  # m. A ray that passes the unseen collider would skip ground in the very same plane.
-TRIANGLES_PER_PART = 12_000
-
-_ROW = 2**24  # A node's key is x * _ROW + y, in cells.
-
-
-@dataclass(frozen=True)
-class Footprint:
-    """The little that the collider needs of a part."""
-
-    floor_nodes: Array  # (N,) keys
-    floor_heights: Array  # (N,) m
-    floor_ranks: Array  # (N,) 2 for ground, 1 for other land, 0 for a guess beside them
-    object_nodes: Array  # (M,) keys, once for each level that holds surface
-    object_heights: Array  # (M,) m
-    object_areas: Array  # (M,) m²
+MARGIN = 0.5  # m past the fence and above the eye at which coarse cubes start. Fine ones go twice as far.
+MAX_SPLIT = 48  # Samples along a quad's side.
+AT_ONCE = 100_000  # Quads, which bounds the memory.
+STEEPEST = 0.3  # The upward share of the normal of what still counts as floor.
+HIGHEST_FLOOR = 1.0  # m above the path's own. Nobody walks under something so low.
+STEP_UP = 0.35  # m that a player climbs without jumping.
+BODY = 0.35  # m round the path that are kept clear.
+SUNK = 0.005  # m. A ray that passes the unseen collider would skip a surface in the very same plane.
 
 
-def footprint(sheets: Sequence[Sheet], eye: Array) -> Footprint:
-    ground, land, points = ([np.empty((0, 3))] for _ in range(3))
-    areas = [np.empty(0)]
-    for sheet in sheets:
-        places, normals = _samples(sheet, eye)
-        if sheet.layer == Layer.GROUND:
-            ground.append(places)
-            continue
-        points.append(places)
-        areas.append(lengths(normals))
-        if sheet.name == "land":
-            upward = normals[:, 2] * np.sign(np.einsum("ni,ni->n", normals, eye - places))
-            land.append(places[upward > STEEPEST * areas[-1]])
-    x, y, z = np.rint(np.concatenate(points) / (CELL, CELL, LEVEL)).astype(np.int64).T
-    _, first, voxels = np.unique((x * _ROW + y) * 2**20 + z, return_index=True, return_inverse=True)
-    return Footprint(
-        *_floor(np.concatenate(ground), np.concatenate(land), eye),
-        x[first] * _ROW + y[first],
-        z[first] * LEVEL,
-        np.bincount(voxels, np.concatenate(areas)),
-    )
+class Passage:
+    """The room that a player's body takes along the path, from a step above the floor to the eye."""
+
+    def __init__(self, region: Region) -> None:
+        along = np.linspace(0, len(region.line) - 1, 2 * len(region.line) - 1)
+        x, y, eye, floor = (
+            np.interp(along, np.arange(len(each)), each) for each in (*region.line.T, region.floors)
+        )
+        lowest = floor + STEP_UP + BODY
+        heights = np.linspace(lowest, np.maximum(floor + max(region.eye_height, 0), eye) - BODY / 3, 7)
+        self.spine = np.stack(np.broadcast_arrays(x, y, heights), axis=-1).reshape(-1, 3)
+        self._tree = KDTree(self.spine)
+
+    def holds(self, points: Array) -> Array:
+        return np.isfinite(self._tree.query(points, distance_upper_bound=BODY)[0])
 
 
-def _samples(sheet: Sheet, eye: Array) -> tuple[Array, Array]:
-    """Places within reach, closer together than the nodes, and normals as long as each place's area."""
-    near = lengths(sheet.positions[..., :2] - eye[:2].astype(np.float32)) < REACH
-    rows, columns = np.nonzero(quads_of(sheet.mask & near))
+class Collider:
+    """Parts are added one at a time. `folder` holds what is kept of them."""
+
+    def __init__(self, region: Region, folder: Path) -> None:
+        self._region, self.passage = region, Passage(region)
+        self._fine, self._coarse, self._wet = (
+            Blocks(folder / str(side), side) for side in (FINE, COARSE, WET)
+        )
+        self._floored = {band: shape.buffer(MARGIN) for band, shape in region.shapes.items()}
+        self._plans = [shapely.union_all(list(self._floored.values())).buffer(more) for more in (0, MARGIN)]
+        shapely.prepare([*self._floored.values(), *self._plans])
+        self._eyes = KDTree(region.line)
+        for shape in self._floored.values():
+            outline = shapely.get_coordinates(shapely.segmentize(shape, 1.0))
+            self._fine.reserve(np.rint(outline / FINE).astype(int))
+
+    def add(
+        self, sheets: Sequence[Sheet], eye: Array, is_water: Callable[[Array], Array] | None = None
+    ) -> None:
+        """`is_water` says which of (N, 3) places on the land are."""
+        voxels = Voxels.join([piece for sheet in sheets for piece in _pieces(sheet, eye)]).gathered(FINE)
+        above = voxels.centres[:, 2] - self._region.line[self._eyes.query(voxels.centres, eps=0.1)[1], 2]
+        inner, outer = (
+            shapely.contains_xy(plan, voxels.centres[:, :2]) & (above < times * MARGIN)
+            for times, plan in enumerate(self._plans, 1)
+        )
+        self._fine.add(voxels.select(outer))
+        self._coarse.add(voxels.select(~inner))
+        if is_water:
+            level = voxels.select((voxels.normals[:, 2] > STEEPEST) & (voxels.centres[:, 2] < eye[2]))
+            self._wet.add(level.select(is_water(level.centres)))
+
+    def solid(self) -> Mesh:
+        return _lifted(Mesh.join([self._fine.mesh(self._mended), self._coarse.mesh()]), -SUNK)
+
+    def water(self) -> Mesh:
+        """Just above the solid surface, so that it is met first."""
+        return _lifted(self._wet.mesh(), WET / 4)
+
+    def _mended(self, voxels: Voxels, low: Array, high: Array) -> Voxels:
+        floors = voxels.select(voxels.normals[:, 2] > STEEPEST)
+        plan = np.moveaxis(np.mgrid[low[0] : high[0], low[1] : high[1]], 0, -1) * FINE
+        box = shapely.box(*low * FINE, *high * FINE)
+        fills = [
+            self._fill(floors, band, plan) for band, shape in self._floored.items() if shape.intersects(box)
+        ]
+        voxels = Voxels.join([voxels, *fills]).gathered(FINE)
+        return voxels.select(~self.passage.holds(voxels.centres))
+
+    def _fill(self, floors: Voxels, band: int, plan: Array) -> Voxels:
+        """Floor where a band has none, which goes on from the floor round it. `plan` is a block's (X, Y, 2)."""
+        lacking, lowest = shapely.contains_xy(self._floored[band], plan), np.full(plan.shape[:2], np.inf)
+        near = ndimage.maximum_filter(lacking, 2 * HALO - 3)
+        lowest[near] = self._region.room(band, plan[near])[0]
+        at = tuple((floors.cubes(FINE)[:, :2] - np.rint(plan[0, 0] / FINE).astype(int)).T)
+        rise = floors.centres[:, 2] - band * BAND
+        own = (rise < HIGHEST_FLOOR) & (floors.centres[:, 2] > lowest[at])
+        lacking[at[0][own], at[1][own]] = False
+        total, weight = np.zeros((2, *lacking.shape))
+        np.add.at(total, at, rise * (own & (rise < STEP_UP)))
+        np.add.at(weight, at, own & (rise < STEP_UP))
+        total, weight = (ndimage.gaussian_filter(each, HALO / 4, radius=HALO - 2) for each in (total, weight))
+        nearest = self._eyes.query(
+            np.column_stack([plan[lacking], np.full(lacking.sum(), band * BAND + self._region.eye_height)])
+        )[1]
+        usual = np.clip(self._region.floors[nearest] - band * BAND, -BAND, BAND)
+        heights = band * BAND + (total[lacking] + 0.01 * usual) / (weight[lacking] + 0.01)
+        places = np.column_stack([plan[lacking], heights])[heights > lowest[lacking]]
+        return Voxels.of(np.full(len(places), FINE**2), places, np.tile((0, 0, 1), (len(places), 1)))
+
+
+def _lifted(mesh: Mesh, metres: float) -> Mesh:
+    """Along its normals."""
+    return Mesh(mesh.positions + metres * mesh.normals(), mesh.triangles) if len(mesh.triangles) else mesh
+
+
+def _pieces(sheet: Sheet, eye: Array) -> list[Voxels]:
+    near = lengths(sheet.positions - eye.astype(np.float32)) < REACH
+    quads = np.argwhere(quads_of(sheet.mask & near))
+    return [
+        _samples(sheet, eye, *some.T).gathered(FINE)
+        for some in np.array_split(quads, 1 + len(quads) // AT_ONCE)
+    ]
+
+
+def _samples(sheet: Sheet, eye: Array, rows: Array, columns: Array) -> Voxels:
+    """Closer together than the cubes."""
     down, across = quad_sides(sheet, rows, columns)
+    first, last = sheet.positions[rows, columns], sheet.positions[rows + 1, columns + 1]
+    normals = np.cross(last - first, across - down) / 2
+    normals *= np.sign(np.einsum("ni,ni->n", normals, eye - first))[:, None]
+    areas = lengths(normals)
     tall, wide = (
-        np.clip(np.ceil(2 * lengths(side) / CELL), 1, MAX_SPLIT).astype(int) for side in (down, across)
+        np.clip(np.ceil(2 * lengths(side) / FINE), 1, MAX_SPLIT).astype(int) for side in (down, across)
     )
-    counts = tall * wide
+    counts = tall * wide * (areas > 1e-12)
     quad = np.repeat(np.arange(len(counts)), counts)
     row, column = np.divmod(np.arange(len(quad)) - (np.cumsum(counts) - counts)[quad], wide[quad])
     v, u = (
         ((index + 0.5) / size[quad]).astype(np.float32)[:, None]
         for index, size in ((row, tall), (column, wide))
     )
-    first = sheet.positions[rows, columns]
-    twist = sheet.positions[rows + 1, columns + 1] - first - down - across
+    twist = last - first - down - across
     places = first[quad] + v * down[quad] + u * across[quad] + u * v * twist[quad]
-    return places, (np.cross(down, across) / counts[:, None].astype(np.float32))[quad]
+    return Voxels.of(areas[quad] / counts[quad], places, normals[quad] / areas[quad, None])
 
 
-def _floor(ground: Array, land: Array, eye: Array) -> tuple[Array, Array, Array]:
-    """Nodes, heights and ranks. Of other land, which may lie over itself, the lowest counts."""
-    half = round(REACH / CELL) + MARGIN + 4
-    origin, side = np.rint(eye[:2] / CELL).astype(np.int64) - half, 2 * half + 1
-
-    def flat(points: Array) -> Array:
-        return np.clip(np.rint(points[:, :2] / CELL).astype(np.int64) - origin, 0, side - 1) @ (side, 1)
-
-    counts, sums = (np.bincount(flat(ground), each, side**2) for each in (None, ground[:, 2]))
-    lowest = np.full(side**2, np.inf)
-    np.minimum.at(lowest, flat(land), land[:, 2])
-    heights = np.where(counts > 0, sums / np.maximum(counts, 1), lowest).reshape(side, side)
-    ranks = np.where(counts > 0, 2, np.isfinite(lowest)).reshape(side, side)
-    grown = ndimage.binary_dilation(ranks > 0, np.ones((3, 3), bool), MARGIN)
-    region = np.asarray(ndimage.binary_fill_holes(grown), bool)
-    nearest = ndimage.distance_transform_edt(ranks == 0, return_distances=False, return_indices=True)
-    x, y = (np.argwhere(region) + origin).T
-    return x * _ROW + y, heights[tuple(np.asarray(nearest))][region], ranks[region]
-
-
-def collider(footprints: Sequence[Footprint], eye_height: float) -> Mesh | None:
-    """None if there is no ground. Where grounds overlap the upper one counts, as it is the one seen."""
-    floors = np.concatenate([each.floor_nodes for each in footprints])
-    nodes, first, which = np.unique(floors, return_index=True, return_inverse=True)
-    if not len(nodes):
-        return None
-    owners = np.repeat(np.arange(len(footprints)), [len(each.floor_nodes) for each in footprints])[first]
-    ranks, best = np.concatenate([each.floor_ranks for each in footprints]), np.zeros(len(nodes), int)
-    np.maximum.at(best, which, ranks)
-    counted, floor = ranks == best[which], np.full(len(nodes), -np.inf)
-    np.maximum.at(floor, which[counted], np.concatenate([each.floor_heights for each in footprints])[counted])
-    heights = _raised(nodes, floor, footprints, eye_height + ABOVE_THE_EYE)
-
-    positions, triangles = [], []
-    for owner in np.unique(owners):
-        corners, present = _find(nodes, nodes[owners == owner, None] + CORNERS @ (_ROW, 1))
-        used, corners = np.unique(corners[present.all(axis=1)], return_inverse=True)
-        x, y = np.divmod(nodes[used] + _ROW // 2, _ROW)
-        points = np.column_stack([x * CELL, (y - _ROW // 2) * CELL, heights[used] - SUNK])
-        points, faces = _decimated(
-            points, grid_triangles(corners.reshape(-1, 4))[:, ::-1], TRIANGLES_PER_PART
-        )
-        triangles.append(faces + sum(map(len, positions)))
-        positions.append(points)
-    return Mesh(np.concatenate(positions), np.concatenate(triangles))
-
-
-def _decimated(points: Array, triangles: Array, budget: int) -> tuple[Array, Array]:
-    """By quadric error. Vertices on the border stay, so meshes that met still meet."""
-    if len(triangles) <= budget:
-        return points, triangles
-    result: Any = fast_simplification.simplify(points, triangles, target_count=budget, preserve_border=True)
-    return result
-
-
-def _raised(nodes: Array, floor: Array, footprints: Sequence[Footprint], headroom: float) -> Array:
-    tops, areas = floor.copy(), np.zeros(len(nodes))
-    for each in footprints:
-        at, present = _find(nodes, each.object_nodes)
-        clearance = each.object_heights - floor[at]
-        blocking = present & (clearance > STEP_OVER) & (clearance <= headroom)
-        np.maximum.at(tops, at[blocking], each.object_heights[blocking])
-        np.add.at(areas, at[blocking], each.object_areas[blocking])
-    return np.where(areas >= MIN_AREA, tops, floor)
-
-
-def _find(nodes: Array, keys: Array) -> tuple[Array, Array]:
-    """Where keys are among the sorted nodes, and whether they are."""
-    at = np.minimum(np.searchsorted(nodes, keys), len(nodes) - 1)
-    return at, nodes[at] == keys
+def floors_under(mesh: Mesh, eyes: Array) -> Array:
+    """The height at which a ray down from each of (N, 3) places first meets a mesh; -inf for a miss."""
+    corners = mesh.positions[mesh.triangles]
+    low, high, heights = corners[..., :2].min(axis=1), corners[..., :2].max(axis=1), []
+    for eye in eyes:
+        near = corners[((low <= eye[:2]) & (high >= eye[:2])).all(axis=1)] - eye
+        one, other = np.roll(near, -1, axis=1), np.roll(near, -2, axis=1)
+        weights = one[..., 0] * other[..., 1] - one[..., 1] * other[..., 0]
+        hit = (weights >= -1e-9).all(axis=1) & (weights.sum(axis=1) > 0)
+        drops = np.sum(weights * near[..., 2], axis=1)[hit] / weights[hit].sum(axis=1)
+        heights.append(eye[2] + drops[drops < 0].max(initial=-np.inf))
+    return np.array(heights)

@@ -54,9 +54,8 @@ class Candidates:
     errors: Array
     parent_errors: Array
 
-    def twice(self, which: Array) -> "Candidates":
-        """With some of them listed again."""
-        return Candidates(*(np.concatenate([each, each[which]]) for each in vars(self).values()))
+    def repeated(self, times: int | Array) -> "Candidates":
+        return Candidates(*(np.repeat(each, times, axis=0) for each in vars(self).values()))
 
     def at(self, threshold: float) -> Array:
         return self.corners[(self.errors <= threshold) & (threshold < self.parent_errors)]

@@ -26,25 +26,35 @@ OUTLINE_BEND = 0.02  # For each cell of an opaque outline's side, the share of i
 FIN = 0.05  # Of a triangle's size on an object's outline. Its unseen part is still there to click on.
 SEAM_WEIGHT = 20.0  # Where a sheet goes all round and meets itself, an error is a crack.
 SURPLUS = 2  # Times the budget for which triangles are listed. Some of those hold no surface.
-PLAIN = float(os.environ.get("PLAIN",4))  # Grey levels between cells. Plainer surfaces count as this: their shape shows against others.
+PLAIN = float(
+    os.environ.get("PLAIN", 4)
+)  # Grey levels between cells. Plainer surfaces count as this: their shape shows against others.
 USUAL = 10.0  # Grey levels between cells, at which a slide counts just as far as it goes.
-GAMMA=float(os.environ.get("GAMMA",.5)); SIZE=float(os.environ.get("SIZE",.5))
+GAMMA = float(os.environ.get("GAMMA", 0.5))
+SIZE = float(os.environ.get("SIZE", 0.5))
 
 
 def skin_meshes(
-    skins: Sequence[Skin], eye: Array, line: Array, budget: int, tolerance: float = 0.0, shares: Sequence[float] = (1,)
+    skins: Sequence[Skin],
+    eye: Array,
+    line: Array,
+    budget: int,
+    tolerance: float = 0.0,
+    shares: Sequence[float] = (1,),
+    copies: Sequence[int] | None = None,
 ) -> list[list[Mesh | None]]:
     """For each of the `shares` of the triangles, a mesh of each skin. They face `eye`, where the sheets were seen from.
 
     `line` is the path nearby. Errors under `tolerance` radians get no triangles. Each sheet must have a
-    quad. The smallest get None if the budget has not even their first triangles.
+    quad. The smallest get None if the budget has not even their first triangles. The budget
+    counts each skin as often as it has `copies`.
     """
     surfaces = [_Surface(skin, eye, line) for skin in skins]
     errors = np.concatenate([[], *(surface.errors[surface.errors > tolerance] for surface in surfaces)])
     splits = SURPLUS * budget // 2
     floor = float(np.partition(errors, -splits)[-splits]) if len(errors) > splits else tolerance
     choices = [surface.candidates(floor) for surface in surfaces]
-    costs = [surface.with_backs(choice) for surface, choice in zip(surfaces, choices, strict=True)]
+    costs = list(map(_Surface.costs, surfaces, choices, copies or [1] * len(skins)))
 
     by_size = np.argsort([-skin.sheet.mask.sum() for skin in skins], kind="stable")
     least = np.cumsum([np.isinf(costs[index].parent_errors).sum() for index in by_size])
@@ -101,10 +111,16 @@ class _Surface:
         middle, one, other = (self._grid.vectors[end] for end in ends)
         depth = np.maximum(lengths(middle), 1e-3)
         distance = np.clip(distance_to_line(middle, self._line), NEAREST, np.maximum(depth, NEAREST))
-        aside = ROAMING + np.minimum(np.sqrt(np.maximum(depth**2 - distance**2, 0)), lengths(self._line).max())
+        aside = ROAMING + np.minimum(
+            np.sqrt(np.maximum(depth**2 - distance**2, 0)), lengths(self._line).max()
+        )
 
         def seen(miss: Array) -> Array:
-            hidden = np.einsum("ni,ni->n", miss, middle) ** 2 / depth**2 * (1 - np.minimum(aside / distance, 1) ** 2)
+            hidden = (
+                np.einsum("ni,ni->n", miss, middle) ** 2
+                / depth**2
+                * (1 - np.minimum(aside / distance, 1) ** 2)
+            )
             return np.sqrt(np.maximum(lengths(miss) ** 2 - hidden, 0)) / distance
 
         miss = (one + other) / 2 - middle
@@ -119,7 +135,9 @@ class _Surface:
         error[torn] = np.minimum(error[torn], FRINGE * self._span(level, torn))
         cells = self._quads.within(*box)
         # A slide changes the picture by as much as the texture varies, over as much as the triangles cover.
-        error *= ((contrast.within(*box) / cells + PLAIN**2) / USUAL**2) ** (GAMMA / 2) * (cells / 64) ** (SIZE / 2)
+        error *= ((contrast.within(*box) / cells + PLAIN**2) / USUAL**2) ** (GAMMA / 2) * (cells / 64) ** (
+            SIZE / 2
+        )
         if not self._skin.cut_out or self._behind is not None:
             whole = np.prod(np.minimum(box[1], self._last) - np.maximum(box[0], 0), axis=1)
             edge = np.flatnonzero(cells < whole)
@@ -146,10 +164,11 @@ class _Surface:
             lambda each: self._quads.within(each.min(axis=1), each.max(axis=1)) > 0,
         )
 
-    def with_backs(self, fronts: Candidates) -> Candidates:
+    def costs(self, fronts: Candidates, copies: int) -> Candidates:
+        """Each triangle as often as it will be drawn."""
         if self._behind is None:
-            return fronts
-        return fronts.twice(self._behind[tuple(fronts.corners.T)].any(axis=(0, 2)))
+            return fronts.repeated(copies)
+        return fronts.repeated(copies * (1 + self._behind[tuple(fronts.corners.T)].any(axis=(0, 2))))
 
     def mesh(self, corners: Array) -> Mesh | None:
         grid, corners = self._grid, np.minimum(corners, self._last)
@@ -206,6 +225,8 @@ def _with_back(front: Mesh, behind: Array, own_picture: bool) -> Mesh:
     backed = front.triangles[thick[front.triangles].any(axis=1), ::-1]
     copied = np.isin(np.arange(len(thick)), backed) if own_picture else thick
     twins = np.where(copied, len(thick) + np.cumsum(copied) - 1, np.arange(len(thick)))
-    uvs = np.vstack([front.uvs, front.uvs[copied] + np.float32([own_picture, 0])]) / np.float32([1 + own_picture, 1])
+    uvs = np.vstack([front.uvs, front.uvs[copied] + np.float32([own_picture, 0])]) / np.float32(
+        [1 + own_picture, 1]
+    )
     positions = np.vstack([front.positions, (front.positions + behind)[copied]])
     return Mesh(positions, np.vstack([front.triangles, twins[backed]]), uvs)

@@ -23,7 +23,11 @@ class Skin:
 def skin_of(sheet: Sheet, patchy: bool = False) -> Skin:
     """Patches meet along ragged outlines, where an opaque triangle would cut a corner and open a crack."""
     half = sheet.mask.shape[1] // 2
-    if sheet.layer != Layer.FOREGROUND or sheet.mask[:, half].any() or (sheet.mask != sheet.mask[:, ::-1]).any():
+    if (
+        sheet.layer != Layer.FOREGROUND
+        or sheet.mask[:, half].any()
+        or (sheet.mask != sheet.mask[:, ::-1]).any()
+    ):
         return Skin(sheet, patchy or sheet.layer != Layer.GROUND, patchy=patchy)
 
     def sides(grid: Array, fineness: int = 1) -> tuple[Array, Array]:
@@ -35,5 +39,7 @@ def skin_of(sheet: Sheet, patchy: bool = False) -> Skin:
     behind = (back - front) * (inner & (lengths(back - front) > THINNEST))[..., None]
     texture = None if sheet.texture is None else picture
     own = replace(sheet, positions=front, colour=sides(sheet.colour)[0], mask=mask, texture=texture)
-    differs = (picture != back_picture)[:: sheet.fineness, :: sheet.fineness][corners_of(quads_of(mask))].any()
+    differs = (picture != back_picture)[:: sheet.fineness, :: sheet.fineness][
+        corners_of(quads_of(mask))
+    ].any()
     return Skin(own, True, behind, back_picture if differs else None)

@@ -22,7 +22,9 @@ def picture_of(skin: Skin) -> Array:
     mask, sides = corners_of(quads_of(skin.sheet.mask)), [skin.sheet.picture, skin.back]
     pictures = [side if mask.all() else _bled(side, mask) for side in sides if side is not None]
     if skin.cut_out:
-        alpha = cv2.resize(mask.astype(np.uint8) * 255, pictures[0].shape[1::-1], interpolation=cv2.INTER_LINEAR)
+        alpha = cv2.resize(
+            mask.astype(np.uint8) * 255, pictures[0].shape[1::-1], interpolation=cv2.INTER_LINEAR
+        )
         pictures = [np.dstack([picture, alpha]) for picture in pictures]
     return np.hstack(pictures)
 

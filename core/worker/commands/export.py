@@ -14,6 +14,7 @@ from ...export.splats.file import export_splats
 from ...export.transform import UP_AXES
 from ...export.web.page import export_page
 from ...protocols import Reporter
+from ...storage.objects.staging import Staging
 from ...storage.world import open_finished
 
 KINDS = {
@@ -52,13 +53,26 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--up", choices=UP_AXES, help="of a PLY or SPZ (default: z for points, -y for splats, y in an SPZ)"
     )
     parser.add_argument("--lit", action="store_true", help="mesh: normals, and materials that take light")
+    parser.add_argument("--compress", action="store_true", help="mesh: Draco geometry and WebP textures")
+    parser.add_argument("--lods", action="store_true", help="mesh: three levels of detail for each part")
+    parser.add_argument(
+        "--include", type=Path, metavar="FILE", help="mesh: a .glb of your own objects, to add"
+    )
+    parser.add_argument(
+        "--staging",
+        type=Path,
+        metavar="FILE",
+        help="what the add-on found in the scene: edited points and hidden objects",
+    )
     parser.add_argument(
         "--sky", type=int, metavar="N", help="the sphere whose sky is used (default: the first)"
     )
     parser.add_argument("--all-skies", action="store_true", help="also write each sphere's sky as a picture")
     parser.add_argument("--no-sky", action="store_true", help="mesh and splats: leave the backdrop out")
     parser.add_argument("--no-camera", action="store_true", help="mesh: leave the fly-through out")
-    parser.add_argument("--no-collider", action="store_true", help="mesh: leave the collider out")
+    parser.add_argument(
+        "--no-collider", action="store_true", help="mesh: leave colliders, fence and spawn points out"
+    )
 
 
 def run(arguments: Namespace, reporter: Reporter) -> None:
@@ -70,6 +84,10 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
         budget=arguments.budget,
         up=arguments.up,
         lit=arguments.lit,
+        compress=arguments.compress,
+        lods=arguments.lods,
+        included=arguments.include,
+        staging=Staging.read(arguments.staging),
         sky=not arguments.no_sky,
         sky_of=arguments.sky,
         all_skies=arguments.all_skies,

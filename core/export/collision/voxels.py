@@ -1,0 +1,116 @@
+"""Surfaces gathered in cubes, and the closed slabs that are wrapped round them.
+
+Sheets are open, lacy and overlap, so a physics engine would let a player through or trap them. The outside of
+a set of cubes has no hole, whatever went into it. Its corners are then pulled onto the surface in the cubes.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import fast_simplification
+import numpy as np
+
+from ...geometry.projection import lengths
+from ...types import Array
+from ..triangles import Mesh, grid_triangles
+
+LEAST_FILL = 0.15  # Of a cube's face: the area in it, under which it holds only a twig or a corner.
+# The simplifier takes edges whose squared error is under 1e-9 × (pass + 3) to this power, in 100 passes.
+# In cubes, that leaves a surface within about a third of one.
+AGGRESSION = 4.6
+
+_CUBE = np.array(list(product((0, 1), repeat=3)))
+
+
+@dataclass(frozen=True)
+class Voxels:
+    """Pieces of surface. Each is a row: its area, its centre, and its mean normal toward open space."""
+
+    rows: Array  # (N, 7)
+
+    @classmethod
+    def of(cls, areas: Array, centres: Array, normals: Array) -> "Voxels":
+        return cls(np.column_stack([areas, centres, normals]).astype(np.float32))
+
+    @classmethod
+    def join(cls, pieces: "list[Voxels]") -> "Voxels":
+        return cls(np.vstack([np.empty((0, 7), np.float32), *(each.rows for each in pieces)]))
+
+    @property
+    def areas(self) -> Array:
+        return self.rows[:, 0]
+
+    @property
+    def centres(self) -> Array:
+        return self.rows[:, 1:4]
+
+    @property
+    def normals(self) -> Array:
+        return self.rows[:, 4:]
+
+    def select(self, which: Array) -> "Voxels":
+        return Voxels(self.rows[which])
+
+    def cubes(self, side: float) -> Array:
+        """(N, 3) whole numbers. Level ground at height 0 lies in the middle of its cubes."""
+        return np.rint(self.centres.astype(float) / side).astype(np.int64)
+
+    def gathered(self, side: float) -> "Voxels":
+        """One for each cube, in the order of their keys."""
+        return self._merged(np.unique(_keys(self.cubes(side)), return_inverse=True)[1])
+
+    def solid(self, side: float) -> "Voxels":
+        """Gathered, without the cubes that hold next to nothing."""
+        gathered = self.gathered(side)
+        return gathered.select(gathered.areas >= LEAST_FILL * side**2)
+
+    def _merged(self, groups: Array) -> "Voxels":
+        areas = np.bincount(groups, self.areas)
+        means = [np.bincount(groups, self.areas * column.astype(float)) / areas for column in self.rows.T[1:]]
+        return Voxels(np.column_stack([areas, *means]).astype(np.float32))
+
+    def slabs(self, side: float, low: Array, high: Array) -> Mesh:
+        """Round the cubes whose x and y are from `low` up to `high`. With their neighbours given, blocks meet."""
+        cubes = self.cubes(side)
+        keys, own = _keys(cubes), cubes[((cubes[:, :2] >= low) & (cubes[:, :2] < high)).all(axis=1)]
+        if not len(own):
+            return Mesh.join([])
+        corner_keys, first, owners = np.unique(
+            _keys(cubes[:, None] + _CUBE), return_index=True, return_inverse=True
+        )
+        corners = (cubes[first // 8] + _CUBE[first % 8] - 0.5) * side
+        around = Voxels(np.repeat(self.rows, 8, axis=0))._merged(owners.ravel())
+        normals = around.normals / np.maximum(lengths(around.normals), 0.3)[:, None]
+        outward = np.column_stack(
+            [np.bincount(owners.ravel(), np.tile(way, len(cubes))) for way in (_CUBE - 0.5).T]
+        )
+        is_back = np.einsum("ni,ni->n", outward, normals) < -0.1
+        corners -= (
+            normals * (np.einsum("ni,ni->n", corners - around.centres, normals) + side * is_back)[:, None]
+        )
+
+        quads = []
+        for axis, way in product(range(3), (0, 1)):
+            bare = own[~np.isin(_keys(own + (2 * way - 1) * np.eye(3, dtype=int)[axis]), keys)]
+            face = np.roll([(way, 0, 0), (way, way, 1 - way), (way, 1 - way, way), (way, 1, 1)], axis, axis=1)
+            quads.append(np.searchsorted(corner_keys, _keys(bare[:, None] + face)))
+        return _simplified(Mesh(corners, grid_triangles(np.vstack(quads))).select(np.s_[:]), side)
+
+
+def _keys(cubes: Array) -> Array:
+    """Good for a million cubes each way."""
+    return (cubes[..., 0] * 2**21 + cubes[..., 1]) * 2**21 + cubes[..., 2]
+
+
+def _simplified(mesh: Mesh, side: float) -> Mesh:
+    """By quadric error. Vertices on the border stay, so blocks that met still meet."""
+    origin = mesh.positions[0]
+    result: Any = fast_simplification.simplify(
+        (mesh.positions - origin) / side,
+        mesh.triangles,
+        target_count=12,
+        agg=AGGRESSION,
+        preserve_border=True,
+    )
+    return Mesh((result[0] * side + origin).astype(np.float32), result[1])

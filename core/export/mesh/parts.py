@@ -1,0 +1,156 @@
+"""One part as nodes of a GLB: its land, and each of its objects with its origin at its foot."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ...geometry.projection import lengths
+from ...storage.objects.catalogue import WorldObject
+from ...types import Array, Sheet
+from ..collision.nodes import Collision
+from ..gltf import Glb
+from ..request import Export, node_name
+from ..transform import UP_AXES, moved, volume_scale
+from ..triangles import Mesh
+from .atlas import Atlas
+from .meshing import skin_meshes
+from .skins import Skin, skin_of
+from .textures import encode_texture, picture_of
+
+import os
+
+TOLERANCE = float(os.environ.get("TOL", 0.001))  # Radians: a third of a pixel of a standard panorama.
+LOD_SHARES = (1, 1 / 4, 1 / 16)  # Of the triangles.
+IN_VIEW = 12.0  # m along the path each way, from which a part is looked at. Beyond, others fill the view.
+ALPHA_CUTOFF = float(
+    os.environ.get("CUT", 0.45)
+)  # Under a half, so that half-open foliage does not vanish in the mipmaps.
+
+Surface = tuple[int, Mesh]  # A material, and what wears it.
+
+
+class PartWriter:
+    def __init__(self, glb: Glb, export: Export, collision: Collision | None) -> None:
+        self._glb, self._export, self._collision = glb, export, collision
+        self.triangles = 0  # That are visible in the finest level.
+        self.reach = 0.0  # From the start of the path to the farthest of them, in the file's units.
+        self._start = moved(export.eye_line(export.parts)[0], export.placement("y"))
+
+    def add(self, part: str, budget: int) -> None:
+        export, name = self._export, node_name(part)
+        directed, world = export.directed(part), export.world
+        patchy = part.startswith("spheres") and any(
+            int(part.partition("/")[2]) in walk for walk in world.walks
+        )
+        skins = [
+            skin_of(sheet, patchy) for sheet in [*directed.land, *(sheet for _, sheet in directed.objects)]
+        ]
+        copies = [1] * len(directed.land) + [len(thing.copies) for thing, _ in directed.objects]
+        eye, tolerance = export.eye_line([part])[0], 0.0 if export.budget else TOLERANCE
+        shares = LOD_SHARES if export.lods else (1,)
+        levels = skin_meshes(skins, eye, _path_near(export, eye), budget, tolerance, shares, copies)
+        # Blender paints the ground under an object that leaves, and needs the sheet's own layout for that.
+        packs = not (export.staging.as_found and directed.objects)
+        dressed = [
+            self._dressed(name, skin, meshes, packs) for skin, *meshes in zip(skins, *levels, strict=True)
+        ]
+        land = [
+            [each for own in dressed[: len(directed.land)] for each in own[k]] for k in range(len(shares))
+        ]
+        matrix = export.placement("y")
+        node = self._node(name, None, self._meshes(name, land, matrix), extras={"role": "part", "part": part})
+        self._note(land[0], matrix)
+        for (thing, sheet), own in zip(directed.objects, dressed[len(directed.land) :], strict=True):
+            self._add_object(part, node, thing, sheet, own)
+        if self._collision:
+            self._collision.add_land(part, directed.land)
+
+    def _dressed(self, node: str, skin: Skin, meshes: list[Mesh | None], packs: bool) -> list[list[Surface]]:
+        """For each level, one surface or none."""
+        if meshes[0] is None:
+            return [[] for _ in meshes]
+        sheet, picture = skin.sheet, picture_of(skin)
+        if skin.patchy and packs:
+            atlas = Atlas(sheet.mask)
+            if np.prod(atlas.shape) < sheet.mask.size:
+                picture, meshes = atlas.packed(picture), [mesh and atlas.mapped(mesh) for mesh in meshes]
+        name = "_".join(dict.fromkeys([node, sheet.layer.name.lower(), sheet.name]))
+        texture = {"index": self._glb.texture(name, *encode_texture(picture, self._export.compress))}
+        fields: dict[str, Any] = {"doubleSided": True, "extras": {"sheet": sheet.name}}
+        if skin.cut_out:
+            fields |= {"alphaMode": "MASK", "alphaCutoff": ALPHA_CUTOFF}
+        material = self._glb.material(name, {"baseColorTexture": texture}, self._export.lit, **fields)
+        return [[(material, mesh)] if mesh else [] for mesh in meshes]
+
+    def _meshes(self, name: str, levels: Sequence[Sequence[Surface]], matrix: Array) -> list[dict[str, int]]:
+        return [
+            self._glb.mesh(
+                f"{name}_LOD{level}" if self._export.lods else name,
+                [
+                    self._glb.surface(material, mesh.moved(matrix), self._export.lit)
+                    for material, mesh in surfaces
+                ],
+            )
+            for level, surfaces in enumerate(levels)
+        ]
+
+    def _node(self, name: str, parent: int | None, meshes: Sequence[dict[str, int]], **fields: Any) -> int:
+        if not self._export.lods:
+            return self._glb.node(name, parent, **meshes[0], **fields)
+        node = self._glb.node(name, parent, **fields)
+        for level, mesh in enumerate(meshes):
+            self._glb.node(f"{name}_LOD{level}", node, extras={"role": "lod", "level": level}, **mesh)
+        return node
+
+    def _note(self, surfaces: Sequence[Surface], matrix: Array) -> None:
+        for _, mesh in surfaces:
+            self.triangles += len(mesh.triangles)
+            self.reach = max(self.reach, float(lengths(moved(mesh.positions, matrix) - self._start).max()))
+
+    def _add_object(
+        self, part: str, parent: int, thing: WorldObject, sheet: Sheet, levels: list[list[Surface]]
+    ) -> None:
+        """Its copies share one mesh, unless the export's matrix shears them."""
+        export, collision = self._export, self._collision
+        hulls = collision.hulls(sheet, thing.rest[:3, 3]) if collision else []
+        own_axes, written = np.linalg.inv(thing.rest), {}
+        for name, matrix in thing.copies.items():
+            matrix = export.placement("y") @ matrix
+            baked, fields = _as_node(matrix, abs(volume_scale(export.matrix)))
+            if (key := baked.tobytes()) not in written:
+                solid = []
+                if collision and hulls:
+                    solid = [self._glb.surface(collision.unseen, Mesh.join(hulls).moved(baked @ own_axes))]
+                written[key] = self._meshes(name, levels, baked @ own_axes), self._glb.mesh("collider", solid)
+            meshes, solid = written[key]
+            extras = {"role": "object", "part": part, "sheet": sheet.name}
+            node = self._node(name, parent, meshes, extras=extras, **fields)
+            if collision and solid:
+                collision.add_to_object(name, node, solid, convex=len(hulls) == 1)
+            self._note(levels[0], matrix @ own_axes)
+
+
+def _path_near(export: Export, eye: Array) -> Array:
+    """(7, 3) points along the eye line."""
+    route = export.world.route
+    walked = route.walked[lengths(route.line - eye).argmin()] + np.linspace(-IN_VIEW, IN_VIEW, 7)
+    return np.column_stack([np.interp(walked, route.walked, axis) for axis in route.line.T])
+
+
+def _as_node(matrix: Array, unit: float) -> tuple[Array, dict[str, Any]]:
+    """What of a matrix from Z-up axes goes into the vertices, and a node's fields for the rest.
+
+    `unit` is the export's own scale, which goes into the vertices.
+    """
+    baked, fields = np.diag([unit, unit, unit, 1]) @ UP_AXES["y"], {"translation": matrix[:3, 3].tolist()}
+    linear = (matrix @ np.linalg.inv(baked))[:3, :3]
+    scale = np.linalg.norm(linear, axis=0) * (np.sign(np.linalg.det(linear)), 1, 1)
+    if not scale.all() or not np.allclose((linear / scale).T @ (linear / scale), np.eye(3), atol=1e-4):
+        baked[:3, :3] = matrix[:3, :3]
+        return baked, fields
+    return baked, fields | {
+        "rotation": Rotation.from_matrix(linear / scale).as_quat().tolist(),
+        "scale": scale.tolist(),
+    }
