@@ -1,5 +1,6 @@
 """Running the command, and opening what it wrote without any of the product's code."""
 
+import io
 import json
 import os
 import shutil
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from scipy.spatial.transform import Rotation
 from sphericaldreamer.core.worker.cli import main
 
 HERE = Path(__file__).parent / "core" / "export"  # Where the scripts for Node are.
@@ -56,16 +58,24 @@ def z_up(vectors):
     return vectors[..., [0, 2, 1]] * (1, -1, 1)
 
 
-def top_at(corners, x, y):
-    """Where a ray from high above first meets these triangles; -inf for a miss."""
+def top_at(corners, x, y, start=np.inf):
+    """Where a ray straight down first meets these triangles; -inf for a miss."""
     plan = corners[..., :2].astype(float) - (x, y)
     near = (plan.min(axis=1) <= 0).all(axis=1) & (plan.max(axis=1) >= 0).all(axis=1)
     one, other = np.roll(plan[near], -1, axis=1), np.roll(plan[near], -2, axis=1)
     weights = one[..., 0] * other[..., 1] - one[..., 1] * other[..., 0]
     hit = (weights >= -1e-9).all(axis=1) & (weights.sum(axis=1) > 0)  # From the front only, as in an engine.
-    return np.max(
-        np.sum(weights * corners[near, :, 2], axis=1)[hit] / weights[hit].sum(axis=1), initial=-np.inf
-    )
+    heights = np.sum(weights * corners[near, :, 2], axis=1)[hit] / weights[hit].sum(axis=1)
+    return heights[heights < start].max(initial=-np.inf)
+
+
+def reach(corners, start, way):
+    """How many times `way` a ray goes before it meets the front of one of these triangles; inf for a miss."""
+    corners = corners.astype(float) - start
+    edges = np.cross(np.roll(corners, -1, axis=1), np.roll(corners, -2, axis=1))
+    volumes, weights = np.einsum("ti,ti->t", edges[:, 0], corners[:, 0]), edges @ way
+    hit = (weights <= 1e-12).all(axis=1) & (volumes < 0) & (weights.sum(axis=1) < 0)
+    return np.min(volumes[hit] / weights[hit].sum(axis=1), initial=np.inf)
 
 
 class GlbFile:
@@ -91,11 +101,27 @@ class GlbFile:
     def attribute(self, name, attribute):
         return np.concatenate([self.array(each["attributes"][attribute]) for each in self.primitives(name)])
 
+    def children(self, name):
+        return [self.json["nodes"][index]["name"] for index in self.nodes[name].get("children", ())]
+
+    def pictures(self):
+        images = self.json["images"]
+        return {
+            each["name"]: np.array(Image.open(io.BytesIO(self.view(each["bufferView"])))) for each in images
+        }
+
+    def placed(self, name, points):
+        """From a node's own axes to the file's."""
+        node = self.nodes[name]
+        turn = Rotation.from_quat(node.get("rotation", (0, 0, 0, 1))).as_matrix()
+        points = (points * node.get("scale", (1, 1, 1))) @ turn.T + node.get("translation", (0, 0, 0))
+        parents = [other for other in self.nodes if name in self.children(other)]
+        return self.placed(parents[0], points) if parents else points
+
     def corners(self, name):
-        """(T, 3, 3), in Blender's axes."""
-        return np.concatenate(
-            [
-                z_up(self.array(each["attributes"]["POSITION"]))[self.array(each["indices"]).reshape(-1, 3)]
-                for each in self.primitives(name)
-            ]
-        )
+        """(T, 3, 3), where the node stands, in Blender's axes."""
+        own = [
+            self.array(each["attributes"]["POSITION"])[self.array(each["indices"]).reshape(-1, 3)]
+            for each in self.primitives(name)
+        ]
+        return z_up(self.placed(name, np.concatenate(own)))

@@ -1,9 +1,14 @@
 """A procedural two-sphere world with known geometry: rolling ground, a trunk before a hedge, a lacy crown."""
 
 import numpy as np
+from scipy import ndimage
 from sphericaldreamer.core.geometry.projection import lengths, panorama_rays
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.images import write_image
+from sphericaldreamer.core.storage.objects.catalogue import WorldObject
+from sphericaldreamer.core.storage.objects.listing import store_part
+from sphericaldreamer.core.storage.objects.outlines import Identity, Outline
+from sphericaldreamer.core.storage.objects.placements import Stand
 from sphericaldreamer.core.storage.ply import write_points
 from sphericaldreamer.core.storage.sheets import write_sheets
 from sphericaldreamer.core.storage.world import POINTS, SKY, World
@@ -82,6 +87,75 @@ def make_world(folder):
         write_sheets(world, part, sheets)
         write_points(world.file(part, POINTS), PointCloud.join([points_of(sheet) for sheet in sheets]))
         world.parts[part] = "0"
+    write_image(world.file(SKY), sky())
+    world.save()
+    return world
+
+
+# Sheets that are lifted along a panorama's rays.
+EYE = np.array([0, 0, 1.7])
+RAYS = np.pad(panorama_rays(512), ((0, 0), (0, 1), (0, 0)), mode="wrap")
+UP = RAYS[..., 2]
+TO_FLOOR = 1.7 / np.maximum(-UP, 1e-6)
+
+
+def lifted(name, layer, depth, mask):
+    positions = (EYE + RAYS * depth[..., None]).astype(np.float32)
+    return Sheet(name, layer, positions * mask[..., None], paint(positions, 128), mask)
+
+
+def plain():
+    """Ground to 20 m, and land from there to hills at 400 m."""
+    depth, skyline = np.minimum(TO_FLOOR, 400), 0.1 + 0.05 * np.sin(9 * RAYS[..., 0])
+    return [
+        lifted("surface", Layer.GROUND, depth, depth < 20),
+        lifted("land", Layer.BACKGROUND, depth, (depth > 14) & (skyline > UP)),
+    ]
+
+
+def room():
+    """6 m by 4 m, and 2.3 m high."""
+    to_wall = 1 / (np.abs(RAYS[..., :2]) / (3, 2)).max(axis=-1)
+    depth = np.minimum(np.minimum(TO_FLOOR, to_wall), 0.6 / np.maximum(UP, 1e-6))
+    return [
+        lifted("surface", Layer.GROUND, depth, to_wall > 1.1 * TO_FLOOR),
+        lifted("land", Layer.BACKGROUND, depth, to_wall < 1.2 * TO_FLOOR),
+    ]
+
+
+def body(foot, name="object-001", radius=0.6):
+    """A ball that stands on `foot`, laid out as an object is: its front beside its back."""
+    row, column = np.mgrid[-24:25, -24:25] / 20
+    half = np.sqrt(np.maximum(1 - row**2 - column**2, 0))
+    front, back = (foot + radius * np.dstack([column, side * half, 1 - row]) for side in (-1, 1))
+    mask = ndimage.binary_dilation(half > 0, iterations=2)
+    grids = (
+        np.hstack([one, np.zeros_like(one[:, :1]), other[:, ::-1]])
+        for one, other in (
+            (front.astype(np.float32), back.astype(np.float32)),
+            (paint(front, 128),) * 2,
+            (mask, mask),
+        )
+    )
+    return Sheet(name, Layer.FOREGROUND, *grids)
+
+
+def stored_world(folder, sheets, objects=(), **fields):
+    """One sphere. `objects` are each a sheet and its foot."""
+    world = World(
+        folder, WorldSpec((Stop(prompt="a place"),)), complete=True, parts={"spheres/000": "0"}, **fields
+    )
+    listed = [
+        WorldObject(
+            f"object_0_{k:03d}",
+            Identity("stop-0", "0", Outline(40.0 * k, 0, 10, 10, (40.0 * k, 0))),
+            Stand(tuple(EYE), 30.0, foot),
+            sheet.name,
+        )
+        for k, (sheet, foot) in enumerate(objects)
+    ]
+    sheets = [*sheets, *(sheet for sheet, _ in objects)]
+    store_part(world, "spheres/000", sheets, list(map(points_of, sheets)), listed)
     write_image(world.file(SKY), sky())
     world.save()
     return world

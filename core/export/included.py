@@ -76,7 +76,7 @@ def _merge(glb: Glb, document: dict[str, Any], binary: bytes) -> list[int]:
 
 
 def _shifted(value: Any, starts: dict[str, int], start: int = 0) -> Any:
-    """With each index moved on by the length of its list. `start` is that of the field which holds the value."""
+    """With each index moved on by the length of its list. `start` is that of the value's own field."""
     if isinstance(value, list):
         return [_shifted(each, starts, start) for each in value]
     if not isinstance(value, dict):

@@ -99,8 +99,11 @@ class Collider:
         return voxels.select(~self.passage.holds(voxels.centres))
 
     def _fill(self, floors: Voxels, band: int, plan: Array) -> Voxels:
-        """Floor where a band has none, which goes on from the floor round it. `plan` is a block's (X, Y, 2)."""
-        lacking, lowest = shapely.contains_xy(self._floored[band], plan), np.full(plan.shape[:2], np.inf)
+        """Floor where a band has none, carried on from the floor round it. `plan` is (X, Y, 2)."""
+        lacking, lowest = (
+            shapely.contains_xy(self._floored[band], *np.moveaxis(plan, -1, 0)),
+            np.full(plan.shape[:2], np.inf),
+        )
         near = ndimage.maximum_filter(lacking, 2 * HALO - 3)
         lowest[near] = self._region.room(band, plan[near])[0]
         at = tuple((floors.cubes(FINE)[:, :2] - np.rint(plan[0, 0] / FINE).astype(int)).T)

@@ -28,7 +28,7 @@ SEAL = 0.01  # m by which shapes overlap, so that rounding leaves no slit betwee
 
 
 class Region:
-    """`floors` (M,) are the heights of the ground under the eye line; `used` (M - 1,) its steps that count."""
+    """`floors` (M,) are the ground's heights under the eye line; `used` (M - 1,) its steps that count."""
 
     def __init__(self, route: Route, floors: Array, widths: Array, used: Array) -> None:
         self.line, self.floors, self.used = route.line, floors, used
@@ -109,7 +109,7 @@ class Region:
             yield band, np.where(backward[:, None, None], ends[:, ::-1], ends)
 
     def fences(self) -> tuple[Mesh, Mesh]:
-        """Walls that face inward: those of the whole world, and those that close the ends of a stretch of it."""
+        """Walls that face inward: those of the whole world, and those that close off a stretch of it."""
         whole, fences, gates = Region(self._route, self.floors, self._widths, np.ones_like(self.used)), [], []
         for band, ends in self._panels():
             middles = ends.mean(axis=1)

@@ -71,7 +71,7 @@ class Voxels:
         return Voxels(np.column_stack([areas, *means]).astype(np.float32))
 
     def slabs(self, side: float, low: Array, high: Array) -> Mesh:
-        """Round the cubes whose x and y are from `low` up to `high`. With their neighbours given, blocks meet."""
+        """Round the cubes from `low` up to `high` in plan. With their neighbours given, blocks meet."""
         cubes = self.cubes(side)
         keys, own = _keys(cubes), cubes[((cubes[:, :2] >= low) & (cubes[:, :2] < high)).all(axis=1)]
         if not len(own):

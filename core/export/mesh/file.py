@@ -1,4 +1,4 @@
-"""A world as one GLB for a game engine: textured parts and objects, a sky, a camera, and what a game needs."""
+"""A world as one GLB for a game engine: textured parts and objects, a sky, a camera and colliders."""
 
 import math
 from pathlib import Path
@@ -16,6 +16,7 @@ from ..gltf import Glb, writing_glb
 from ..included import include, read_glb
 from ..request import Export
 from ..sky_files import chosen_sky, turned, write_sky
+from ..sunlight import add_sun
 from ..transform import UP_AXES, moved, volume_scale
 from ..triangles import CORNERS, Mesh, grid_triangles
 from .parts import PartWriter
@@ -56,6 +57,8 @@ def export_mesh(export: Export, reporter: Reporter) -> int:
             collision.finish()
         radius = _sky_radius(export, parts.reach)
         sky_node = None if sky is None else _add_sky(glb, export, dome, radius, sky)
+        if export.lit:
+            add_sun(glb, export)
         if export.camera:
             _add_camera(glb, export, sky_node)
         for node in include(glb, export.included) if export.included else ():

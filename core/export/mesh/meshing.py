@@ -4,7 +4,6 @@ Triangles go where a walker on the path would see most error, in shape or in the
 threshold shares a part's budget between its land and its objects. No triangle spans a depth edge.
 """
 
-import os
 from collections.abc import Sequence
 
 import cv2
@@ -26,12 +25,10 @@ OUTLINE_BEND = 0.02  # For each cell of an opaque outline's side, the share of i
 FIN = 0.05  # Of a triangle's size on an object's outline. Its unseen part is still there to click on.
 SEAM_WEIGHT = 20.0  # Where a sheet goes all round and meets itself, an error is a crack.
 SURPLUS = 2  # Times the budget for which triangles are listed. Some of those hold no surface.
-PLAIN = float(
-    os.environ.get("PLAIN", 4)
-)  # Grey levels between cells. Plainer surfaces count as this: their shape shows against others.
-USUAL = 10.0  # Grey levels between cells, at which a slide counts just as far as it goes.
-GAMMA = float(os.environ.get("GAMMA", 0.5))
-SIZE = float(os.environ.get("SIZE", 0.5))
+PLAIN = 4.0  # Grey levels between cells. Plainer surfaces count as this: their shape shows against others.
+USUAL_CONTRAST, USUAL_CELLS = 10.0, 64  # With these, a slide counts just as far as it goes.
+GAMMA = 0.5
+SIZE = 0.5
 
 
 def skin_meshes(
@@ -43,11 +40,11 @@ def skin_meshes(
     shares: Sequence[float] = (1,),
     copies: Sequence[int] | None = None,
 ) -> list[list[Mesh | None]]:
-    """For each of the `shares` of the triangles, a mesh of each skin. They face `eye`, where the sheets were seen from.
+    """For each of the `shares` of the triangles, a mesh of each skin. Each sheet must have a quad.
 
-    `line` is the path nearby. Errors under `tolerance` radians get no triangles. Each sheet must have a
-    quad. The smallest get None if the budget has not even their first triangles. The budget
-    counts each skin as often as it has `copies`.
+    They face `eye`, where the sheets were seen from, and `line` is the path nearby. Errors under `tolerance`
+    get no triangles. The budget counts each skin as often as it has `copies`; the smallest get None if it
+    has not even their first triangles.
     """
     surfaces = [_Surface(skin, eye, line) for skin in skins]
     errors = np.concatenate([[], *(surface.errors[surface.errors > tolerance] for surface in surfaces)])
@@ -100,7 +97,7 @@ class _Surface:
         return np.pad(grid, [*((0, extra) for extra in self._tree.shape - self._last - 1), (0, 0)])
 
     def _contrast(self) -> Array:
-        """For each cell, the square of the step in grey across it. What lies past an outline counts as black."""
+        """For each cell, the square of the step in grey across it. Past an outline all counts as black."""
         grey = cv2.cvtColor(self._padded(self._skin.sheet.colour), cv2.COLOR_RGB2GRAY) * self._grid.inside
         grey = grey.astype(np.float32)
         return (np.diff(grey, axis=0)[:, :-1] ** 2 + np.diff(grey, axis=1)[:-1] ** 2) / 2
@@ -135,9 +132,9 @@ class _Surface:
         error[torn] = np.minimum(error[torn], FRINGE * self._span(level, torn))
         cells = self._quads.within(*box)
         # A slide changes the picture by as much as the texture varies, over as much as the triangles cover.
-        error *= ((contrast.within(*box) / cells + PLAIN**2) / USUAL**2) ** (GAMMA / 2) * (cells / 64) ** (
-            SIZE / 2
-        )
+        error *= ((contrast.within(*box) / cells + PLAIN**2) / USUAL_CONTRAST**2) ** (GAMMA / 2) * (
+            cells / USUAL_CELLS
+        ) ** (SIZE / 2)
         if not self._skin.cut_out or self._behind is not None:
             whole = np.prod(np.minimum(box[1], self._last) - np.maximum(box[0], 0), axis=1)
             edge = np.flatnonzero(cells < whole)
@@ -219,7 +216,7 @@ class _Surface:
 
 
 def _with_back(front: Mesh, behind: Array, own_picture: bool) -> Mesh:
-    """The back has the front's triangles, and the front's very vertices wherever it is not (V, 3) `behind` them."""
+    """The back has the front's triangles, and its very vertices wherever it is not (V, 3) `behind` them."""
     assert front.uvs is not None
     thick = behind.any(axis=1)
     backed = front.triangles[thick[front.triangles].any(axis=1), ::-1]

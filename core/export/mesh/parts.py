@@ -12,6 +12,7 @@ from ...types import Array, Sheet
 from ..collision.nodes import Collision
 from ..gltf import Glb
 from ..request import Export, node_name
+from ..sunlight import glow
 from ..transform import UP_AXES, moved, volume_scale
 from ..triangles import Mesh
 from .atlas import Atlas
@@ -19,14 +20,10 @@ from .meshing import skin_meshes
 from .skins import Skin, skin_of
 from .textures import encode_texture, picture_of
 
-import os
-
-TOLERANCE = float(os.environ.get("TOL", 0.001))  # Radians: a third of a pixel of a standard panorama.
+TOLERANCE = 0.001  # Radians: a third of a pixel of a standard panorama.
 LOD_SHARES = (1, 1 / 4, 1 / 16)  # Of the triangles.
 IN_VIEW = 12.0  # m along the path each way, from which a part is looked at. Beyond, others fill the view.
-ALPHA_CUTOFF = float(
-    os.environ.get("CUT", 0.45)
-)  # Under a half, so that half-open foliage does not vanish in the mipmaps.
+ALPHA_CUTOFF = 0.45  # Under a half, so that half-open foliage does not vanish in the mipmaps.
 
 Surface = tuple[int, Mesh]  # A material, and what wears it.
 
@@ -34,6 +31,7 @@ Surface = tuple[int, Mesh]  # A material, and what wears it.
 class PartWriter:
     def __init__(self, glb: Glb, export: Export, collision: Collision | None) -> None:
         self._glb, self._export, self._collision = glb, export, collision
+        self._glow = glow(export) if export.lit else None
         self.triangles = 0  # That are visible in the finest level.
         self.reach = 0.0  # From the start of the path to the farthest of them, in the file's units.
         self._start = moved(export.eye_line(export.parts)[0], export.placement("y"))
@@ -81,6 +79,8 @@ class PartWriter:
         fields: dict[str, Any] = {"doubleSided": True, "extras": {"sheet": sheet.name}}
         if skin.cut_out:
             fields |= {"alphaMode": "MASK", "alphaCutoff": ALPHA_CUTOFF}
+        if self._export.lit:
+            fields |= {"emissiveTexture": texture, "emissiveFactor": self._glow}
         material = self._glb.material(name, {"baseColorTexture": texture}, self._export.lit, **fields)
         return [[(material, mesh)] if mesh else [] for mesh in meshes]
 

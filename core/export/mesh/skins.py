@@ -1,4 +1,4 @@
-"""What of a sheet is meshed and painted. Of an object that is its front, and the way from there to its back."""
+"""What of a sheet is meshed and painted. Of an object, its front and the way from there to its back."""
 
 from dataclasses import dataclass, replace
 

@@ -6,53 +6,26 @@ from dataclasses import replace
 import export_scene as scene
 import numpy as np
 import pytest
-from export_readers import GlbFile, export, top_at
+from export_readers import GlbFile, export
+from export_scene import EYE, RAYS, UP, lifted, plain
 from PIL import Image
 from plyfile import PlyData
-from scipy import ndimage
-from sphericaldreamer.core.export.collision.collider import REACH, collider, footprint
-from sphericaldreamer.core.export.mesh.meshing import sheet_meshes
-from sphericaldreamer.core.geometry.projection import lengths, panorama_rays
+from sphericaldreamer.core.export.mesh.meshing import skin_meshes
+from sphericaldreamer.core.export.mesh.skins import skin_of
+from sphericaldreamer.core.geometry.projection import lengths
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.ply import write_points
 from sphericaldreamer.core.storage.sheets import write_sheets
 from sphericaldreamer.core.storage.world import POINTS, World
 from sphericaldreamer.core.types import Layer, Sheet
 
-EYE = np.array([0, 0, 1.7])
-RAYS = np.pad(panorama_rays(512), ((0, 0), (0, 1), (0, 0)), mode="wrap")
-UP = RAYS[..., 2]
-TO_FLOOR = 1.7 / np.maximum(-UP, 1e-6)
-
-
-def lifted(name, layer, depth, mask):
-    positions = (EYE + RAYS * depth[..., None]).astype(np.float32)
-    return Sheet(name, layer, positions * mask[..., None], scene.paint(positions, 128), mask)
-
-
-def plain():
-    """Ground to 20 m, and land from there to hills at 400 m."""
-    depth, skyline = np.minimum(TO_FLOOR, 400), 0.1 + 0.05 * np.sin(9 * RAYS[..., 0])
-    return [
-        lifted("surface", Layer.GROUND, depth, depth < 20),
-        lifted("land", Layer.BACKGROUND, depth, (depth > 14) & (skyline > UP)),
-    ]
-
-
-def room():
-    """6 m by 4 m, and 2.3 m high."""
-    to_wall = 1 / (np.abs(RAYS[..., :2]) / (3, 2)).max(axis=-1)
-    depth = np.minimum(np.minimum(TO_FLOOR, to_wall), 0.6 / np.maximum(UP, 1e-6))
-    return [
-        lifted("surface", Layer.GROUND, depth, to_wall > 1.1 * TO_FLOOR),
-        lifted("land", Layer.BACKGROUND, depth, to_wall < 1.2 * TO_FLOOR),
-    ]
-
 
 def seen_from(eye, sheets, budget, rays):
     """The distance along each of a few rays to the nearest triangle that alpha leaves there."""
     nearest = np.full(len(rays), np.inf)
-    for sheet, mesh in zip(sheets, sheet_meshes(sheets, EYE, budget), strict=True):
+    for sheet, mesh in zip(
+        sheets, skin_meshes(list(map(skin_of, sheets)), EYE, EYE[None], budget)[0], strict=True
+    ):
         corners = mesh.positions[mesh.triangles] - eye
         edges = np.cross(np.roll(corners, -1, axis=1), np.roll(corners, -2, axis=1))
         volumes = np.einsum("ti,ti->t", edges[:, 0], corners[:, 0])
@@ -88,48 +61,6 @@ def test_a_thin_post_keeps_its_own_distance_and_the_wall_behind_it_too():
         assert np.allclose(
             seen_from(EYE, [sheet], 6000, between / lengths(between)[:, None]), depth, rtol=0.02
         )
-
-
-def test_a_closed_body_faces_outward():
-    row, column = np.mgrid[-20:21, -20:21] / 20
-    half = np.sqrt(np.maximum(1 - row**2 - column**2, 0))
-    front, back = (np.dstack([5 + side * half, column, 1.7 + row]) for side in (-1, 1))
-    positions = np.hstack([front, np.zeros((41, 1, 3)), back[:, ::-1]]).astype(np.float32)
-    mask = np.hstack([half > 0, np.zeros((41, 1), bool), half > 0])
-    sheet = Sheet("object-001", Layer.FOREGROUND, positions, scene.paint(positions, 128), mask)
-    (mesh,) = sheet_meshes([sheet], EYE, 1500)
-    outward = mesh.positions[mesh.triangles].mean(axis=1) - (5, 0, 1.7)
-    column, row = (mesh.uvs[mesh.triangles].mean(axis=1) * mask.shape[::-1]).astype(int).T
-    shown = ndimage.binary_erosion(mask)[row, column]
-    assert (np.einsum("ij,ij->i", mesh.face_normals(), outward)[shown] > 0).all()
-    assert np.abs(lengths(outward[shown]) - 1).max() < 0.05 and np.ptp(outward[shown, 0]) > 1.9
-
-
-def collider_of(sheets):
-    mesh = collider([footprint(sheets, EYE)], eye_height=1.7)
-    return mesh.positions[mesh.triangles]
-
-
-def test_one_walks_under_a_ceiling_and_not_through_a_wall():
-    corners = collider_of(room())
-    inside = np.random.default_rng(0).uniform((-2.7, -1.7), (2.7, 1.7), (100, 2))
-    assert max(abs(top_at(corners, x, y)) for x, y in inside) < 0.03
-    assert min(top_at(corners, x, y) for x, y in [(3, 0.5), (-3, -1), (1, 2), (-2, -2)]) > 1.8
-
-
-def test_a_spike_in_depth_puts_no_obstacle_before_it():
-    depth = np.full(UP.shape, 6.0)
-    depth[128, 256] = 18
-    corners = collider_of([*plain(), lifted("near", Layer.BACKGROUND, depth, np.abs(UP) < 0.1)])
-    assert corners[lengths(corners[..., :2]) < 5, 2].max() < 0.03
-
-
-def test_the_collider_is_whole_within_its_reach_and_ends_there():
-    corners = collider_of(plain())
-    assert (
-        max(abs(top_at(corners, *(reach * np.array([0.6, 0.8])))) for reach in np.arange(0, 17, 0.3)) < 0.01
-    )
-    assert lengths(corners[..., :2]).max() < REACH + 1
 
 
 @pytest.fixture(scope="module")

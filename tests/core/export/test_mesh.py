@@ -1,9 +1,7 @@
-import io
-
 import export_scene as scene
 import numpy as np
 import pytest
-from export_readers import GlbFile, export, psnr, top_at, z_up
+from export_readers import GlbFile, export, psnr, reach, top_at, z_up
 from PIL import Image
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
@@ -18,13 +16,10 @@ def face_normals(corners):
 
 def test_nodes_textures_and_sky_file(hedge_glb):
     glb = GlbFile(hedge_glb)
-    assert set(glb.nodes) == {*CHUNKS, "sky", "camera", COLLIDER}
+    assert set(glb.nodes) == {*CHUNKS, "sky", "camera", COLLIDER, "fence-colonly", "spawn_000", "spawn_001"}
     assert all("KHR_materials_unlit" in material["extensions"] for material in glb.json["materials"])
-    pictures = {
-        each["name"]: Image.open(io.BytesIO(glb.view(each["bufferView"]))) for each in glb.json["images"]
-    }
     sheet = scene.objects(np.array([0, 0, 1.7]))
-    objects = np.array(pictures["sphere_000_foreground_front"])
+    objects = glb.pictures()["sphere_000_foreground_front"]
     surface = ndimage.binary_opening(sheet.mask, np.ones((2, 2)))
     assert np.array_equal(objects[..., 3] > 0, surface)
     assert np.array_equal(objects[surface, :3], sheet.colour[surface])
@@ -34,19 +29,19 @@ def test_nodes_textures_and_sky_file(hedge_glb):
 def test_the_collider_is_the_ground_along_the_path_and_under_the_crown(hedge_glb):
     corners = GlbFile(hedge_glb).corners(COLLIDER)
     places = np.random.default_rng(0).uniform((-3, -1.5), (15, 1.5), (300, 2))
-    heights = np.array([top_at(corners, x, y) for x, y in places])
+    heights = np.array([top_at(corners, x, y, 1.7) for x, y in places])
     assert np.abs(heights - scene.ground_height(*places.T)).max() < 0.03
 
 
 def test_the_collider_has_no_holes_and_holds_the_obstacles(hedge_glb):
     corners = GlbFile(hedge_glb).corners(COLLIDER)
-    points, vertices = np.unique(corners.reshape(-1, 3), axis=0, return_inverse=True)
+    _, vertices = np.unique(corners.reshape(-1, 3), axis=0, return_inverse=True)
     edges = np.sort(vertices.reshape(-1, 3)[:, [(0, 1), (1, 2), (2, 0)]].reshape(-1, 2), axis=1)
     edges, uses = np.unique(edges, axis=0, return_counts=True)
-    x, y, _ = points[edges[uses == 1].ravel()].T
-    assert np.hypot(x - np.clip(x, 0, 8), y).min() > scene.HALF_WIDTH - 0.5
-    for reach, bearing in ((scene.TRUNK, scene.TRUNK_BEARING + 1), (scene.HEDGE, 100.5)):
-        assert top_at(corners, reach * np.cos(np.radians(bearing)), reach * np.sin(np.radians(bearing))) > 1
+    assert (uses == 1).sum() == 0
+    for distance, bearing in ((scene.TRUNK, scene.TRUNK_BEARING + 1), (scene.HEDGE, 100.5)):
+        way = np.array([np.cos(np.radians(bearing)), np.sin(np.radians(bearing)), 0])
+        assert reach(corners, (0, 0, 1.2), way) == pytest.approx(distance, abs=0.35)
 
 
 def test_chunks_leave_no_crack_and_keep_their_order(hedge_glb):
@@ -83,7 +78,8 @@ def test_everything_follows_the_transform(hedge_world, tmp_path, mirror):
     for name in ("join_000", COLLIDER):
         expected = z_up(plain.attribute(name, "POSITION")) @ matrix[:3, :3].T + matrix[:3, 3]
         assert np.allclose(z_up(placed.attribute(name, "POSITION")), expected, atol=1e-4)
-        assert (face_normals(placed.corners(name))[:, 2] > 0).all()
+        before, after = (face_normals(each.corners(name))[:, 2] for each in (plain, placed))
+        assert before.max() > 0 and np.allclose(after, 4 * before, atol=1e-3)
     camera = placed.nodes["camera"]
     assert np.allclose(z_up(np.array(camera["translation"])), (5, 7, 6.4))
     assert np.allclose(z_up(Rotation.from_quat(camera["rotation"]).apply([0, 0, -1])), (0, 1, 0))
@@ -95,6 +91,6 @@ def test_a_generated_world_exports_in_every_way(small_world, tmp_path):
     glb = GlbFile(export(small_world, tmp_path / "world.glb", "--budget", 60_000))
     corners = glb.corners(COLLIDER)
     for x, y, z in small_world.route.line:
-        assert abs(top_at(corners, x, y) - (z - small_world.spec.eye_height)) < 0.5
+        assert abs(top_at(corners, x, y, z) - (z - small_world.spec.eye_height)) < 0.5
     for kind, name in (("points", "points.glb"), ("splats", "splats.ply")):
         assert export(small_world, tmp_path / name, "--as", kind, "--budget", 20_000).stat().st_size > 300_000

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 from sphericaldreamer.core.export.flight import flight
-from sphericaldreamer.core.export.mesh.meshing import sheet_meshes
+from sphericaldreamer.core.export.mesh.meshing import skin_meshes
+from sphericaldreamer.core.export.mesh.skins import skin_of
 from sphericaldreamer.core.export.splats.discs import sheet_splats
 from sphericaldreamer.core.export.transform import UP_AXES
 from sphericaldreamer.core.geometry.tiles import corners_of, quads_of
@@ -17,7 +18,7 @@ EYE = np.array([0, 0, 1.7])
 
 
 def sheet_mesh(sheet, eye, budget):
-    return sheet_meshes([sheet], eye, budget)[0]
+    return skin_meshes([skin_of(sheet)], eye, eye[None], budget)[0][0]
 
 
 def wall(mask, layer=Layer.FOREGROUND):
