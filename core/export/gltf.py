@@ -119,7 +119,9 @@ class Glb:
         ids = {name: each["unique_id"] for name, each in found.items()}
         self.use(DRACO, required=True)
         return {
-            "attributes": {name: self._described(np.float32(each["data"])) for name, each in found.items()},
+            "attributes": {
+                name: self._described(np.asarray(each["data"], np.float32)) for name, each in found.items()
+            },
             "indices": self._described(_indices(decoded.faces)),
             "extensions": {DRACO: {"bufferView": self.view(data), "attributes": ids}},
         }

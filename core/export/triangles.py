@@ -36,7 +36,7 @@ class Mesh:
         triangles = self.triangles if volume_scale(matrix) > 0 else self.triangles[:, ::-1]
         return Mesh(moved(self.positions, matrix), triangles, self.uvs)
 
-    def select(self, which: Array) -> "Mesh":
+    def select(self, which: Array | slice = slice(None)) -> "Mesh":
         """Some triangles, without the vertices that they do not use."""
         used, triangles = np.unique(self.triangles[which], return_inverse=True)
         return Mesh(

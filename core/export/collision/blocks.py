@@ -44,7 +44,7 @@ class Blocks:
             with self._file(block).open("ab") as file:
                 file.write(voxels.rows[_sees(block, cubes)].tobytes())
 
-    def mesh(self, mend: Mender | None = None) -> Mesh:
+    def mesh(self, lift: float, mend: Mender | None = None) -> Mesh:
         meshes = []
         for block in sorted(self._used):
             path, low = self._file(block), _first_cube(block)
@@ -52,7 +52,7 @@ class Blocks:
             voxels = Voxels(stored.reshape(-1, 7)).solid(self._side)
             if mend:
                 voxels = mend(voxels, low - HALO, low + BLOCK + HALO)
-            meshes.append(voxels.slabs(self._side, low, low + BLOCK))
+            meshes.append(voxels.slabs(self._side, low, low + BLOCK, lift))
         return Mesh.join(meshes)
 
 

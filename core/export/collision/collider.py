@@ -82,11 +82,11 @@ class Collider:
             self._wet.add(level.select(is_water(level.centres)))
 
     def solid(self) -> Mesh:
-        return _lifted(Mesh.join([self._fine.mesh(self._mended), self._coarse.mesh()]), -SUNK)
+        return Mesh.join([self._fine.mesh(-SUNK, self._mended), self._coarse.mesh(-SUNK)])
 
     def water(self) -> Mesh:
         """Just above the solid surface, so that it is met first."""
-        return _lifted(self._wet.mesh(), WET / 4)
+        return self._wet.mesh(WET / 4)
 
     def _mended(self, voxels: Voxels, low: Array, high: Array) -> Voxels:
         floors = voxels.select(voxels.normals[:, 2] > STEEPEST)
@@ -104,7 +104,7 @@ class Collider:
             shapely.contains_xy(self._floored[band], *np.moveaxis(plan, -1, 0)),
             np.full(plan.shape[:2], np.inf),
         )
-        near = ndimage.maximum_filter(lacking, 2 * HALO - 3)
+        near = np.asarray(ndimage.maximum_filter(lacking, 2 * HALO - 3), bool)
         lowest[near] = self._region.room(band, plan[near])[0]
         at = tuple((floors.cubes(FINE)[:, :2] - np.rint(plan[0, 0] / FINE).astype(int)).T)
         rise = floors.centres[:, 2] - band * BAND
@@ -121,11 +121,6 @@ class Collider:
         heights = band * BAND + (total[lacking] + 0.01 * usual) / (weight[lacking] + 0.01)
         places = np.column_stack([plan[lacking], heights])[heights > lowest[lacking]]
         return Voxels.of(np.full(len(places), FINE**2), places, np.tile((0, 0, 1), (len(places), 1)))
-
-
-def _lifted(mesh: Mesh, metres: float) -> Mesh:
-    """Along its normals."""
-    return Mesh(mesh.positions + metres * mesh.normals(), mesh.triangles) if len(mesh.triangles) else mesh
 
 
 def _pieces(sheet: Sheet, eye: Array) -> list[Voxels]:

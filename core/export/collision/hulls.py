@@ -49,9 +49,7 @@ def _split(points: Array, passage: Passage, splits: int) -> list[Mesh]:
         return []
     mesh = Mesh(corners, hull.simplices)
     inward = np.einsum("ni,ni->n", mesh.face_normals(), hull.equations[:, :3]) < 0
-    return [
-        Mesh(corners, np.where(inward[:, None], hull.simplices[:, ::-1], hull.simplices)).select(np.s_[:])
-    ]
+    return [Mesh(corners, np.where(inward[:, None], hull.simplices[:, ::-1], hull.simplices)).select()]
 
 
 def _footprint(plan: Array) -> shapely.Geometry:

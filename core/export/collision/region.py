@@ -57,10 +57,10 @@ class Region:
         widths = np.maximum(ndimage.grey_opening(self._widths, (NICHE, 1)), LEAST_WIDTH)
         sides = [walk.positions(walk.walked, left)[:, :2] for left in (widths * (1, -1)).T]
         across, steps = np.stack([plan, *sides], axis=1), np.flatnonzero(self.used)
-        pieces = list(shapely.convex_hull(shapely.multipoints(np.hstack([across[steps], across[steps + 1]]))))
+        pieces = [shapely.MultiPoint(across[step : step + 2].reshape(-1, 2)).convex_hull for step in steps]
         points, owners = np.union1d(steps, steps + 1), steps.tolist()
         # These keep the way open round a sharp corner.
-        pieces += list(shapely.buffer(shapely.points(plan[points]), LEAST_WIDTH - SEAL, quad_segs=3))
+        pieces += [shapely.Point(place).buffer(LEAST_WIDTH - SEAL, quad_segs=3) for place in plan[points]]
         owners += points.tolist()
         for end, turn in ((0, 180), (-1, 0)):
             if not len(self.used) or self.used[end]:

@@ -70,8 +70,11 @@ class Voxels:
         means = [np.bincount(groups, self.areas * column.astype(float)) / areas for column in self.rows.T[1:]]
         return Voxels(np.column_stack([areas, *means]).astype(np.float32))
 
-    def slabs(self, side: float, low: Array, high: Array) -> Mesh:
-        """Round the cubes from `low` up to `high` in plan. With their neighbours given, blocks meet."""
+    def slabs(self, side: float, low: Array, high: Array, lift: float) -> Mesh:
+        """Round the cubes from `low` up to `high` in plan. With their neighbours given, blocks meet.
+
+        Their fronts lie `lift` metres before the surface, and their backs a cube behind.
+        """
         cubes = self.cubes(side)
         keys, own = _keys(cubes), cubes[((cubes[:, :2] >= low) & (cubes[:, :2] < high)).all(axis=1)]
         if not len(own):
@@ -87,7 +90,8 @@ class Voxels:
         )
         is_back = np.einsum("ni,ni->n", outward, normals) < -0.1
         corners -= (
-            normals * (np.einsum("ni,ni->n", corners - around.centres, normals) + side * is_back)[:, None]
+            normals
+            * (np.einsum("ni,ni->n", corners - around.centres, normals) + side * is_back - lift)[:, None]
         )
 
         quads = []
@@ -95,7 +99,7 @@ class Voxels:
             bare = own[~np.isin(_keys(own + (2 * way - 1) * np.eye(3, dtype=int)[axis]), keys)]
             face = np.roll([(way, 0, 0), (way, way, 1 - way), (way, 1 - way, way), (way, 1, 1)], axis, axis=1)
             quads.append(np.searchsorted(corner_keys, _keys(bare[:, None] + face)))
-        return _simplified(Mesh(corners, grid_triangles(np.vstack(quads))).select(np.s_[:]), side)
+        return _simplified(Mesh(corners, grid_triangles(np.vstack(quads))).select(), side)
 
 
 def _keys(cubes: Array) -> Array:

@@ -2,7 +2,6 @@
 
 import math
 
-import cv2
 import numpy as np
 
 from ...geometry.tiles import quads_of
@@ -27,8 +26,8 @@ class Atlas:
     def packed(self, picture: Array) -> Array:
         """Of any fineness."""
         k = len(picture) // self._grid[0]
-        padded = cv2.copyMakeBorder(picture, *[k * GUTTER, k * (TILE + GUTTER)] * 2, cv2.BORDER_REPLICATE)
-        packed, side = np.zeros((*k * self.shape, *picture.shape[2:]), picture.dtype), k * (TILE + 2 * GUTTER)
+        padded = np.pad(picture, [(k * GUTTER, k * (TILE + GUTTER))] * 2 + [(0, 0)], mode="edge")
+        packed, side = np.zeros((*k * self.shape, picture.shape[2]), picture.dtype), k * (TILE + 2 * GUTTER)
         for tile in self._tiles:
             (top, left), (row, column) = k * TILE * tile, k * (TILE * tile + self._shifts[*tile] - GUTTER)
             packed[row : row + side, column : column + side] = padded[top : top + side, left : left + side]

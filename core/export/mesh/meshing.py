@@ -222,8 +222,6 @@ def _with_back(front: Mesh, behind: Array, own_picture: bool) -> Mesh:
     backed = front.triangles[thick[front.triangles].any(axis=1), ::-1]
     copied = np.isin(np.arange(len(thick)), backed) if own_picture else thick
     twins = np.where(copied, len(thick) + np.cumsum(copied) - 1, np.arange(len(thick)))
-    uvs = np.vstack([front.uvs, front.uvs[copied] + np.float32([own_picture, 0])]) / np.float32(
-        [1 + own_picture, 1]
-    )
+    uvs = np.vstack([front.uvs, front.uvs[copied] + np.array([own_picture, 0])]) / (1 + own_picture, 1)
     positions = np.vstack([front.positions, (front.positions + behind)[copied]])
-    return Mesh(positions, np.vstack([front.triangles, twins[backed]]), uvs)
+    return Mesh(positions, np.vstack([front.triangles, twins[backed]]), uvs.astype(np.float32))

@@ -21,6 +21,7 @@ from .skins import Skin, skin_of
 from .textures import encode_texture, picture_of
 
 TOLERANCE = 0.001  # Radians: a third of a pixel of a standard panorama.
+LIT_TOLERANCE = 0.0002  # Light shows the facets of a surface that has no contrast.
 LOD_SHARES = (1, 1 / 4, 1 / 16)  # Of the triangles.
 IN_VIEW = 12.0  # m along the path each way, from which a part is looked at. Beyond, others fill the view.
 ALPHA_CUTOFF = 0.45  # Under a half, so that half-open foliage does not vanish in the mipmaps.
@@ -46,7 +47,7 @@ class PartWriter:
             skin_of(sheet, patchy) for sheet in [*directed.land, *(sheet for _, sheet in directed.objects)]
         ]
         copies = [1] * len(directed.land) + [len(thing.copies) for thing, _ in directed.objects]
-        eye, tolerance = export.eye_line([part])[0], 0.0 if export.budget else TOLERANCE
+        eye, tolerance = export.eye_line([part])[0], _tolerance(export)
         shares = LOD_SHARES if export.lods else (1,)
         levels = skin_meshes(skins, eye, _path_near(export, eye), budget, tolerance, shares, copies)
         # Blender paints the ground under an object that leaves, and needs the sheet's own layout for that.
@@ -130,6 +131,11 @@ class PartWriter:
             if collision and solid:
                 collision.add_to_object(name, node, solid, convex=len(hulls) == 1)
             self._note(levels[0], matrix @ own_axes)
+
+
+def _tolerance(export: Export) -> float:
+    """A budget that was asked for is used up."""
+    return 0.0 if export.budget else LIT_TOLERANCE if export.lit else TOLERANCE
 
 
 def _path_near(export: Export, eye: Array) -> Array:
