@@ -12,7 +12,7 @@ from .motion import Glimpse, Odometer
 # In the odometer's eye heights, from the last photograph. The first is taken within `START` of the start.
 STEP = (0.8, 1.15)
 START = 0.15
-LAST_STEP = 0.3  # A walk that ends nearer than this gets no more.
+LAST_STEP = 0.55  # A walk that ends nearer gets no more: in a corridor it would be too near to be placed.
 
 Frame = TypeVar("Frame")
 
@@ -41,7 +41,7 @@ def keyframes(frames: Iterable[tuple[Frame, Glimpse]]) -> Iterator[Frame]:
             best, origin, starting = None, best.position, False
             distance = float(np.linalg.norm(position - origin))
         if starting or distance > LAST_STEP:
-            # Short of a step, the farthest waits in case the walk ends there.
+            # Short of a step, a far and sharp frame waits in case the walk ends there.
             in_step = starting or distance >= STEP[0]
             merit = (in_step, glimpse.sharpness * (1 if in_step else distance**0.5))
             if best is None or merit > best.merit:

@@ -23,7 +23,8 @@ RETURN_ERROR = 1.0  # Pixels by which a corner may miss its start when it is fol
 DIP = 15.0  # Degrees below the horizon from which a corner is taken to lie on the ground.
 # Pixels. Until the picture has moved so far it is compared with one frame, so that no noise adds up.
 RENEW_FLOW = 4.0
-RENEW_SHARE, LOST_SHARE = 0.85, 0.3  # Of the telling corners, still followed.
+RENEW_SHARE, LOST_SHARE = 0.85, 0.3  # Of the corners, still followed.
+LEAP = 0.07  # Eye heights from one frame to the next: more than a walker makes, but for a time lapse.
 BLURRED = 0.6  # Of the last sharpness: a frame that cannot be followed and has less is passed over.
 PATIENCE = 30  # Frames that are passed over so, before the blur is taken for a plainer place.
 _WINDOW = {"winSize": (13, 13), "maxLevel": 3}
@@ -108,6 +109,29 @@ def _move(before: Array, after: Array) -> Array:
     return heading * np.median(moves)
 
 
+@dataclass(frozen=True)
+class _Step:
+    move: Array
+    turn: Array
+    stale: bool  # The first frame should give way to the second.
+
+
+def _step(first: Glimpse, second: Glimpse) -> _Step | None:
+    """None if the view is lost. The ground goes first in a leap, but also when its corners were noise."""
+    kept, end, shift = _followed(first, second)
+    on_ground = kept[first.telling].mean() >= LOST_SHARE
+    if not on_ground and kept.mean() < LOST_SHARE:
+        return None
+    start, telling = first.corners[kept], first.telling[kept] | ~on_ground
+    before, after = _rays(start), _rays(end + np.array([shift, 0]))
+    turn = _turn(before, after)
+    move = _move(before[telling], after[telling] @ turn.T)
+    if not on_ground and np.linalg.norm(move) > LEAP:
+        return None
+    drifted = np.quantile(lengths(end - start), 0.75) > RENEW_FLOW
+    return _Step(move, turn, bool(drifted or kept.mean() < RENEW_SHARE))
+
+
 class Odometer:
     """Good over some steps; it drifts over many."""
 
@@ -121,15 +145,10 @@ class Odometer:
         """Where the next frame was taken; None if it is too blank or blurred to tell."""
         anchor = self._anchor
         if anchor is not None:
-            kept, end, shift = _followed(anchor, glimpse)
-            start, telling, share = anchor.corners[kept], anchor.telling[kept], kept[anchor.telling].mean()
-            if share >= LOST_SHARE:
-                before, after = _rays(start), _rays(end + np.array([shift, 0]))
-                turn = _turn(before, after)
-                position = self._position + self._axes @ _move(before[telling], after[telling] @ turn.T)
-                stale = share < RENEW_SHARE or np.quantile(lengths(end - start), 0.75) > RENEW_FLOW
-                if stale and len(glimpse.corners) >= LEAST_CORNERS:
-                    self._anchor, self._position, self._axes = glimpse, position, self._axes @ turn
+            if step := _step(anchor, glimpse):
+                position = self._position + self._axes @ step.move
+                if step.stale and len(glimpse.corners) >= LEAST_CORNERS:
+                    self._anchor, self._position, self._axes = glimpse, position, self._axes @ step.turn
                 self._passed_over = 0
                 return position
             self._passed_over += 1

@@ -53,6 +53,14 @@ def test_a_fade_or_a_blurred_frame_is_passed_over_and_a_cut_starts_anew():
     assert picked([0 * here, here, cv2.blur(here, (41, 9)), here, elsewhere, elsewhere]) == [1, 4]
 
 
+def test_a_time_lapse_gives_every_frame_and_a_noisy_floor_is_none():
+    assert picked(seen_from(2.0 * k) for k in range(4)) == [0, 1, 2, 3]
+    frames, random = [frame.copy() for frame in stroll(0.5, 0.125)], np.random.default_rng(0)
+    for frame in frames:
+        frame[WIDTH * 7 // 25 :] = random.integers(0, 90, frame[WIDTH * 7 // 25 :, :, :1].shape)
+    assert len(picked(frames)) == 1
+
+
 def test_only_a_frame_or_two_are_held():
     held, most = weakref.WeakSet(), 0
 
