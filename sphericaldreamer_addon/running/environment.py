@@ -19,13 +19,19 @@ from .jobs import Job, status
 PYTHON_VERSION = "3.11"
 PINS = Path(__file__).with_name("requirements.txt")
 BUNDLED = Path(__file__).with_name("bundled")  # The zip's build puts uv's wheel here.
-LEAST_FREE_GB = 2.5  # What the smallest build, for a CPU, needs while it installs.
-SIZES = "It downloads about 0.5 GB for a CPU or a Mac, and an estimated 3 to 6 GB for an NVIDIA or AMD card."
+LEAST_FREE_GB = 3.2  # What the smallest build, for a CPU, needs while it installs.
+SIZES = "It downloads about 0.7 GB for a CPU or a Mac, and an estimated 3 to 6 GB for an NVIDIA or AMD card."
 # Compute capabilities, from the tables in `torch.cuda`: builds for CUDA 13 begin at 7.5, and for 12.6 at 5.0.
 OLDEST_FOR_CUDA_13, OLDEST_FOR_CUDA_12 = 7.5, 5.0
 _RECORD = "ready.json"
 _SLOTS = ("a", "b")  # A new environment is built beside the one in use, which a failure spares.
-_CHECK = "import cv2, OpenImageIO, scipy, torch, transformers; print('PyTorch', torch.__version__)"
+# On a Mac, pycolmap and torch each bring an OpenMP, and two in one process abort it.
+_CHECK = (
+    "import subprocess, sys; "
+    "subprocess.run([sys.executable, '-I', '-c', 'import zlib, pycolmap'], check=True); "
+    "import av, cv2, DracoPy, OpenImageIO, scipy, shapely, torch, transformers; "
+    "print('PyTorch', torch.__version__)"
+)
 _WINDOWS = sys.platform == "win32"
 
 
