@@ -22,13 +22,11 @@ ROAMING = 3.0  # m from the path. From there, an error along the station's rays 
 NEAREST = 1.0  # m. Nobody looks from closer.
 FRINGE = 0.25  # Of a torn triangle's size: how much of it, in the mean, lands on the wrong side of the edge.
 OUTLINE_BEND = 0.02  # For each cell of an opaque outline's side, the share of its length that it may cut off.
-FIN = 0.05  # Of a triangle's size on an object's outline. Its unseen part is still there to click on.
+FIN = 0.03  # Of a triangle's size on an object's outline. Its unseen part is still there to click on.
 SEAM_WEIGHT = 20.0  # Where a sheet goes all round and meets itself, an error is a crack.
 SURPLUS = 2  # Times the budget for which triangles are listed. Some of those hold no surface.
 PLAIN = 4.0  # Grey levels between cells. Plainer surfaces count as this: their shape shows against others.
-USUAL_CONTRAST, USUAL_CELLS = 10.0, 64  # With these, a slide counts just as far as it goes.
-GAMMA = 0.5
-SIZE = 0.5
+USUAL_DETAIL = 80.0  # That of 8 × 8 cells which differ by 10 grey levels. There, a slide counts as it is.
 
 
 def skin_meshes(
@@ -132,9 +130,7 @@ class _Surface:
         error[torn] = np.minimum(error[torn], FRINGE * self._span(level, torn))
         cells = self._quads.within(*box)
         # A slide changes the picture by as much as the texture varies, over as much as the triangles cover.
-        error *= ((contrast.within(*box) / cells + PLAIN**2) / USUAL_CONTRAST**2) ** (GAMMA / 2) * (
-            cells / USUAL_CELLS
-        ) ** (SIZE / 2)
+        error *= np.sqrt(np.maximum(contrast.within(*box), 0) + cells * PLAIN**2) / USUAL_DETAIL
         if not self._skin.cut_out or self._behind is not None:
             whole = np.prod(np.minimum(box[1], self._last) - np.maximum(box[0], 0), axis=1)
             edge = np.flatnonzero(cells < whole)
@@ -155,10 +151,12 @@ class _Surface:
         return lengths(one - middle) + lengths(other - middle)
 
     def candidates(self, floor: float) -> Candidates:
+        """Alpha draws an outline half a cell past the last quad, so triangles go on too."""
+        margin = int(self._skin.cut_out)
         return self._tree.candidates(
             self.errors,
             floor,
-            lambda each: self._quads.within(each.min(axis=1), each.max(axis=1)) > 0,
+            lambda each: self._quads.within(each.min(axis=1) - margin, each.max(axis=1) + margin) > 0,
         )
 
     def costs(self, fronts: Candidates, copies: int) -> Candidates:

@@ -20,8 +20,8 @@ from .meshing import skin_meshes
 from .skins import Skin, skin_of
 from .textures import encode_texture, picture_of
 
-TOLERANCE = 0.001  # Radians: a third of a pixel of a standard panorama.
-LIT_TOLERANCE = 0.0002  # Light shows the facets of a surface that has no contrast.
+TOLERANCE = 0.004  # Radians: about a pixel of a standard panorama, where a surface has the usual detail.
+LIT_TOLERANCE = 0.0005  # Light shows the facets of a surface that has no contrast.
 LOD_SHARES = (1, 1 / 4, 1 / 16)  # Of the triangles.
 IN_VIEW = 12.0  # m along the path each way, from which a part is looked at. Beyond, others fill the view.
 ALPHA_CUTOFF = 0.45  # Under a half, so that half-open foliage does not vanish in the mipmaps.

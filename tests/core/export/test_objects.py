@@ -47,11 +47,11 @@ def test_a_body_is_round_faces_outward_and_shows_each_side_its_own_colours(back_
     ((mesh,),), picture = skin_meshes([skin], EYE, EYE[None], 2500), picture_of(skin)
     assert picture.shape == (49, 49 * (1 + back_differs), 4) and len(mesh.triangles) <= 2500
     outward = mesh.positions[mesh.triangles].mean(axis=1) - FEET[0] - (0, 0, RADIUS)
-    thick = np.abs(outward[:, 1]) > 0.15
+    column, row = (mesh.uvs[mesh.triangles].mean(axis=1) * picture.shape[1::-1]).astype(int).T
+    thick = (np.abs(outward[:, 1]) > 0.15) & (picture[row, column, 3] > 0)
     assert (np.einsum("ij,ij->i", mesh.face_normals(), outward)[thick] > 0).all()
     assert np.abs(lengths(outward[thick]) - RADIUS).max() < 0.03 and np.ptp(outward[:, 1]) > 1.9 * RADIUS
-    column, row = (mesh.uvs[mesh.triangles[thick]].mean(axis=1) * picture.shape[1::-1]).astype(int).T
-    assert np.array_equal(picture[row, column, 0] == 7, back_differs & (outward[thick, 1] > 0))
+    assert np.array_equal(picture[row, column, 0][thick] == 7, back_differs & (outward[thick, 1] > 0))
 
 
 def test_an_object_is_one_welded_node_on_its_foot_with_a_collider(ball_glb):
