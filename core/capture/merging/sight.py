@@ -1,4 +1,4 @@
-"""How well a station sees each surface. A cost is the log of a distance, so 0.69 is as bad as twice as far."""
+"""How well a station sees each surface. A cost is a log distance: 0.69 is as bad as twice as far."""
 
 from dataclasses import dataclass
 
