@@ -33,6 +33,7 @@ from .bench import Bench, Figures, Rows, mean_figures
 from .speed import peak_memory
 
 WIDTH = 2048  # Pixels round what is turned to the truth's axes, before it shrinks to be compared.
+LEAST_WIDTH = 1536  # Pixels round a scene's photographs. No camera takes them as small as a draft.
 LENGTHS = (4, 40)  # Photographs
 WARM_UP = 2  # Photographs of a world that is not timed, or the libraries' loading would count.
 LEAST_WALK = 3  # Photographs, for one to be an inner one.
@@ -106,9 +107,10 @@ def _rendered(bench: Bench, skies: Skies, onto: Similarity, position: Array) -> 
 
 def capture(bench: Bench, truth: Truth) -> Rows:
     """Half way, both stations are as near, so the baseline is the better of the two."""
-    walk = TrueWalk(bench.blender, truth.folder / "walk", truth.name, bench.seed)
+    width = max(PANORAMA_WIDTHS[bench.quality], LEAST_WIDTH)
+    walk = TrueWalk(bench.blender, truth.folder / bench.quality / "walk", truth.name, bench.seed, width)
     files, between = walk.photographs(), [walk.between(link) for link in range(len(walk) - 1)]
-    world = _world(bench, files, walk.folder / bench.quality)
+    world = _world(bench, files, walk.folder / "world")
     if _placed(world) < 1:
         yield "poses", {"placed": _placed(world), **dict.fromkeys(_ERRORS)}
         yield "halfway", dict.fromkeys(_GAINS)
@@ -124,7 +126,7 @@ def capture(bench: Bench, truth: Truth) -> Rows:
             (Prediction(seen, everywhere, rendered, each) for each in bare),
             key=lambda prediction: prediction.figures()["panorama_psnr"],
         )
-        best.save(walk.folder / f"{bench.quality}-halfway-{link}.png")
+        best.save(walk.folder / f"halfway-{link}.png")
         rows.append(best.figures())
     yield "halfway", mean_figures(rows)
 
