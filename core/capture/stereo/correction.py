@@ -1,4 +1,4 @@
-"""A station's depth, corrected by matches."""
+"""A station's depth, corrected by matches: sparse, then dense from coarse to fine, then planes."""
 
 from collections.abc import Sequence
 
@@ -7,15 +7,87 @@ import numpy as np
 from ...geometry import wrapped
 from ...types import Array
 from ..station import Station
+from .choice import Proposal, chosen
+from .flattening import flattened
+from .maps import extended, median, picked, resized
 from .nearness import inverse_of, nearness_of
+from .outlines import healed, snapped
+from .pairs import Pairs
+from .plane_search import find_planes
+from .relief import absorbed, polished
 from .sparse import fitted, measured_points
+from .sweep import Match, sweep
+
+MATCHING_WIDTH = 1024  # At most. Poses and stitching are good to about half a pixel of it.
+SHORTEST_STEP = 0.05  # m. A nearer neighbour agrees with every depth.
+COARSE_STEPS, FINE_STEPS = (20, 28), (6, 6)  # Behind and before the estimate, at half size and at full.
+MATCH_SAY = 0.2  # Of a coarse pixel, beside a triangulated point.
+MATCH_COST, TEAR_COST = 0.25, 2.0  # Of taking a coarse match that is not believed, and of a tear.
+BELIEVED, AROUND = 0.3, 3  # The mean belief that is enough, within so many pixels.
+SMOOTH = 0.015  # In nearness. Resizing must not change a pixel by more.
+HALF_TRUSTED = 0.1  # 1/pixel²: the mean weight of the measurements around.
+FATTENING = 3  # Pixels by which a matching window may move an outline.
+
+
+def _land_nearness(own: Station, width: int) -> Array:
+    """The land goes on into the sky, so that a window on the skyline lies at one depth."""
+    return picked(extended(nearness_of(1 / own.depth), ~own.sky), width)
+
+
+def _coarsely_matched(own: Station, others: Sequence[Station], nearness: Array) -> tuple[Array, Pairs, Match]:
+    width = nearness.shape[1]
+    small = inverse_of(picked(nearness, width // 2))
+    pairs = Pairs(own, others, small)
+    match = sweep(pairs, small, *COARSE_STEPS)
+    rows, columns = (2 * index for index in np.nonzero(match.belief[::2, ::2]))
+    found, belief = (plane[rows, columns] for plane in match)
+    nearness = fitted(nearness, (2 * rows + 1, 2 * columns + 1), nearness_of(found), MATCH_SAY * belief)
+
+    # What the network missed or misplaced is taken from the matches whole.
+    small = picked(nearness, width // 2)
+    bent = Proposal(absorbed(pairs, inverse_of(small), match), 0.0)
+    bare = Proposal(
+        median(match.inverse, 5),
+        MATCH_COST * wrapped.smoothstep(wrapped.blur(match.belief, AROUND), BELIEVED, 0),
+    )
+    inverse, taken = chosen(pairs, [bent, bare], TEAR_COST)
+    whole, change = (resized(nearness_of(inverse) - base, width, SMOOTH) for base in (0, small))
+    return np.where(picked(taken.astype(np.uint8), width), whole, nearness + change), pairs, match
+
+
+def _matched(own: Station, others: Sequence[Station], nearness: Array) -> tuple[Array, Array]:
+    nearness, coarse, coarse_match = _coarsely_matched(own, others, nearness)
+    inverse = inverse_of(nearness)
+    pairs = Pairs(own, others, inverse)
+    match = sweep(pairs, inverse, *FINE_STEPS)
+    inverse, support = polished(pairs, absorbed(pairs, inverse, match))
+    trust = support / (support + HALF_TRUSTED)
+
+    # A first round at half size fits and merges the planes, so that the second finds their true borders.
+    small = inverse_of(resized(nearness_of(inverse), coarse.width, 3 * SMOOTH))
+    found = find_planes(inverse, trust, pairs.land)
+    found = flattened(coarse, small, picked(trust, coarse.width), coarse_match, found).found()
+    flat = flattened(pairs, inverse, trust, match, found)
+    nearness = healed(nearness_of(flat.inverse), flat.numbers)
+    nearness = snapped(nearness, pairs.picture[..., :3], pairs.land, FATTENING)
+    return extended(nearness, pairs.land), trust
 
 
 def corrected_depth(own: Station, others: Sequence[Station]) -> tuple[Array, Array]:
-    """(H, 2H) float32 metres along each ray, and how far matching vouches for them, from 0 to 1."""
-    pixels, measured = measured_points(own, own.depth.shape[1])
-    nearness = fitted(nearness_of(1 / own.depth), pixels, measured, np.ones(len(measured)))
-    seen = np.zeros(own.depth.shape, bool)
-    seen[pixels] = True
-    trust = wrapped.dilate(seen, 2 * wrapped.per_degree(seen)) & ~own.sky
-    return np.where(own.sky, own.depth, 1 / inverse_of(nearness)), trust.astype(np.float32)
+    """(H, 2H) float32 metres along each ray, and how far matching vouches for each, from 0 to 1.
+
+    Of the others, only the photographs and positions count. The sky keeps its depth.
+    """
+    width, trust = own.depth.shape[1], np.zeros_like(own.depth)
+    if own.sky.all():
+        return own.depth, trust
+    others = [other for other in others if np.linalg.norm(other.position - own.position) > SHORTEST_STEP]
+    size = min(width, MATCHING_WIDTH) if others else width
+    pixels, measured = measured_points(own, size)
+    nearness = fitted(_land_nearness(own, size), pixels, measured, np.ones(len(measured)))
+    if others:
+        nearness, trust = _matched(own, others, nearness)
+    if size < width:
+        nearness = snapped(resized(nearness, width, SMOOTH), own.colour, ~own.sky, width // size)
+    depth = np.where(own.sky, own.depth, 1 / inverse_of(nearness))
+    return depth, np.clip(wrapped.resize(trust, width), 0, 1) * ~own.sky

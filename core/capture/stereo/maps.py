@@ -1,0 +1,44 @@
+"""Resizing and filling of depth maps. None of it invents a depth between two surfaces."""
+
+import cv2
+import numpy as np
+
+from ...geometry import wrapped
+from ...types import Array
+
+
+def picked(image: Array, width: int) -> Array:
+    return cv2.resize(image, (width, width // 2), interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def resized(values: Array, width: int, step: float | Array) -> Array:
+    """Interpolated, except where that would differ by `step` from the nearest pixel."""
+    smooth, nearest = wrapped.resize(values, width), picked(values, width)
+    return np.where(np.abs(smooth - nearest) < step, smooth, nearest)
+
+
+def median(values: Array, side: int) -> Array:
+    return wrapped.across_seam(lambda padded: cv2.medianBlur(padded, side), values, side // 2)
+
+
+def extended(values: Array, known: Array) -> Array:
+    """Each other pixel takes the nearest known one's value. Some must be known."""
+
+    def fill(padded: Array) -> Array:
+        unknown = np.isnan(padded)
+        _, nearest = cv2.distanceTransformWithLabels(
+            unknown.view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+        )
+        return padded[~unknown][nearest - 1]
+
+    return wrapped.across_seam(fill, np.where(known, values, np.float32(np.nan)), values.shape[1] / 64)
+
+
+def steps_of(values: Array, axis: int) -> Array:
+    """From each pixel to the next, beyond any slope between those on its two sides. A crease has none."""
+    step = np.roll(values, -1, axis) - values
+    before, after = np.roll(step, 2, axis), np.roll(step, -2, axis)
+    step -= np.minimum(np.maximum(np.minimum(before, after), step), np.maximum(before, after))
+    if axis == 0:
+        step[-1] = 0
+    return step
