@@ -1,41 +1,50 @@
 """Export worlds with the default settings and print the figures of docs/export.md, one JSON line each.
 
     python tools/measure_export.py WORLD... [--keep DIR]
+    python tools/measure_export.py WORLD --spheres 3 30
 
-The GLB is measured as Blender imports it, and drawn with Cycles from the same poses as the world's points.
+The plain and the compressed GLB are measured as Blender imports them, and drawn with Cycles from the same
+poses as the world's points. `--spheres` instead measures memory, on worlds made of copies of two parts.
 """
 
 # The package gets its name when installed, and mathutils appears with bpy.
 # pyright: reportMissingImports=false
 
 import json
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from argparse import ArgumentParser
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
 from mathutils.bvhtree import BVHTree
-from scipy import ndimage
 from sphericaldreamer.core.evaluation.poses import SIDE, VIEW_SAMPLES, view_camera
 from sphericaldreamer.core.export.collision.nodes import COLLIDER
 from sphericaldreamer.core.geometry.colour import to_linear, to_srgb
-from sphericaldreamer.core.geometry.projection import camera_rays, rotation
+from sphericaldreamer.core.geometry.projection import camera_rays
 from sphericaldreamer.core.geometry.wrapped import sample
 from sphericaldreamer.core.route.walk import Walk
+from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.images import read_floats, write_image
+from sphericaldreamer.core.storage.ply import write_points
+from sphericaldreamer.core.storage.sheets import read_sheets, write_sheets
 from sphericaldreamer.core.storage.skies import Skies
-from sphericaldreamer.core.storage.world import World, open_world
-from sphericaldreamer.core.types import Array, Camera, PointCloud, View
+from sphericaldreamer.core.storage.world import POINTS, SKY, World, open_world
+from sphericaldreamer.core.types import Array, Camera, PointCloud, Sheet, View
 from sphericaldreamer.core.worker.cycles import CyclesRenderer
 from sphericaldreamer.sphericaldreamer_addon.child.cycles import aim
 
-STEP = 3.0  # m aside, and up
+ASIDE = 2.0  # m, to the left and the right in turn.
+PLACES = (0, 0.25, 0.5, 1)  # Shares of the path. With three stops, those are the stations and a join.
+TURNS = (0, 120, 240)  # Degrees, and 20 more at each place.
 VIEW_WIDTH = 400
 RAY_SPACING = 0.1  # m along and across the path
 
@@ -48,10 +57,9 @@ class ImportedMesh:
         bpy.ops.import_scene.gltf(filepath=str(path))
         self.scene: Any = bpy.context.scene
         self.objects = self.scene.objects
-        self.chunks = [item for item in self.objects if item.name.startswith(("sphere_", "join_"))]
         for item in self.objects:
             item.animation_data_clear()
-        self.objects["sky"].hide_render = True
+            item.hide_render = item.get("role") not in ("part", "object")
         self.scene.camera = self.objects["camera"]
         self.scene.camera.rotation_mode = "XYZ"
         render, cycles = self.scene.render, self.scene.cycles
@@ -62,6 +70,12 @@ class ImportedMesh:
         cycles.max_bounces, cycles.transparent_max_bounces = 0, 128
         for material in bpy.data.materials:
             material.cycles.emission_sampling = "NONE"
+
+    def with_role(self, *roles: str) -> list[Any]:
+        return [item for item in self.objects if item.get("role") in roles and item.type == "MESH"]
+
+    def triangles(self, *roles: str) -> int:
+        return sum(len(item.data.polygons) for item in self.with_role(*roles))
 
     def load(self, clouds: Sequence[PointCloud]) -> None:
         raise TypeError("this renders one mesh")
@@ -94,75 +108,110 @@ def heights_below(items: Sequence[Any], origins: Array, only_ground: bool) -> Ar
 
 
 def collider_figures(mesh: ImportedMesh, walk: Walk) -> dict[str, Any]:
+    """Rays from half a metre above the visible ground."""
     sides = np.linspace(-SIDE, SIDE, round(2 * SIDE / RAY_SPACING) + 1)
-    eyes = np.concatenate([walk.positions(walk.every(RAY_SPACING), left) for left in sides])
-    solid = heights_below([mesh.objects[COLLIDER]], eyes + np.array([0, 0, 10]), only_ground=False)
-    gaps = np.nan_to_num(np.abs(solid - heights_below(mesh.chunks, eyes, only_ground=True)), nan=np.inf)
-    return {
-        "rays": len(gaps),
-        "beyond_0.15_m": int(np.sum(gaps > 0.15)),
-        "worst_m": round(float(gaps.max()), 3),
-        "worst_at": eyes[gaps.argmax(), :2].round(2).tolist(),
-    }
+    rays = np.concatenate([walk.positions(walk.every(RAY_SPACING), left) for left in sides])
+    ground = heights_below(mesh.with_role("part"), rays, only_ground=True)
+    rays[:, 2] = ground + 0.5
+    rays, ground = rays[np.isfinite(ground)], ground[np.isfinite(ground)]
+    gaps = np.abs(heights_below([mesh.objects[COLLIDER]], rays, only_ground=False) - ground)
+    return {"rays": len(gaps), "within_5_cm": int(np.sum(gaps <= 0.05)), "missed": int(np.isinf(gaps).sum())}
 
 
 def psnr(one: Array, other: Array) -> float:
     return round(float(10 * np.log10(255**2 / np.mean((one.astype(float) - other) ** 2))), 2)
 
 
-def view_figures(mesh: ImportedMesh, world: World, pictures: Path) -> dict[str, Any]:
-    """Four views round each place. In a station's picture, each row of points has the mesh's under it."""
-    skies = Skies(world)
-    places = {"station": ((0, 0, 0), 0), "aside": ((0, STEP, 0), 0), "up": ((0, 0, STEP), -20)}
-    figures: dict[str, Any] = {name: {"psnr": [], "holes_percent": []} for name in places}
+def views(renderer: ImportedMesh | CyclesRenderer, world: World) -> list[Array]:
+    """A row of views for each place: on the path, then beside it."""
+    walk, skies, rows = Walk.of(world.route), Skies(world), []
+    for index, share in enumerate(PLACES if walk.length else PLACES[:1]):
+        for left in (0, ASIDE * (-1) ** index):
+            (eye,) = walk.positions(np.array([share * walk.length]), left)
+            cameras = (view_camera(eye, turn + 20 * index, 0, VIEW_WIDTH) for turn in TURNS)
+            rows.append(
+                np.hstack([renderer.render(each, skies.at(eye), VIEW_SAMPLES).colour for each in cameras])
+            )
+    return rows
+
+
+def export(world: World, path: Path, *options: str) -> dict[str, float]:
+    command = [sys.executable, "-m", "sphericaldreamer.core.worker", "export", world.folder, "--out", path]
+    start, process = time.perf_counter(), subprocess.Popen([*command, *options])
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit("The export failed.")
+    return {
+        "megabytes": round(path.stat().st_size / 1e6, 1),
+        "seconds": round(time.perf_counter() - start, 1),
+        "memory_megabytes": round(usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)),
+    }
+
+
+def measure(world: World, folder: Path) -> dict[str, Any]:
+    """In each picture, a row of the points' views has the mesh's under it."""
+    name = world.folder.resolve().name
     with CyclesRenderer() as points:
-        points.load([world.points(part) for part in world.finished_parts()])
-        for index, station in enumerate(world.stations):
-            yaw, rows = world.route.yaw(index), []
-            for name, (offset, pitch) in places.items():
-                eye = station + rotation(yaw) @ offset
-                cameras = [view_camera(eye, yaw + turn, pitch, VIEW_WIDTH) for turn in (0, 90, 180, 270)]
-                views = [
-                    [each.render(camera, skies.of(index), VIEW_SAMPLES) for camera in cameras]
-                    for each in (points, mesh)
-                ]
-                rows += [np.hstack([view.colour for view in row]) for row in views]
-                due, drawn = (np.hstack([view.mask for view in row]) for row in views)
-                due = np.asarray(ndimage.binary_erosion(due, border_value=1), bool)
-                figures[name]["psnr"].append(psnr(*rows[-2:]))
-                figures[name]["holes_percent"].append(round(100 * float(np.mean(~drawn[due])), 3))
-            write_image(pictures.with_name(f"{pictures.stem}_{index}.png"), np.vstack(rows))
+        points.load(map(world.points, world.finished_parts()))
+        due = views(points, world)
+    figures: dict[str, Any] = {"world": name}
+    for kind, options in (("plain", []), ("compressed", ["--compress"])):
+        path = folder / f"{name}_{kind}.glb"
+        costs, mesh = export(world, path, *options), ImportedMesh(path)
+        drawn = views(mesh, world)
+        scores = list(map(psnr, due, drawn))
+        figures[kind] = costs | {
+            "visible_triangles": mesh.triangles("part", "object", "sky"),
+            "collider_triangles": mesh.triangles("collider", "object_collider"),
+            "psnr_on_the_path": scores[::2],
+            "psnr_aside": scores[1::2],
+            "collider": collider_figures(mesh, Walk.of(world.route)),
+        }
+        write_image(
+            path.with_suffix(".png"),
+            np.vstack([row for pair in zip(due, drawn, strict=True) for row in pair]),
+        )
     return figures
 
 
-def measure(world: World, path: Path) -> dict[str, Any]:
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "sphericaldreamer.core.worker", "export", world.folder, "--out", path]
-    subprocess.run(command, check=True)
-    seconds = time.perf_counter() - start
-    mesh, walk = ImportedMesh(path), Walk.of(world.route)
-    return {
-        "world": world.folder.name,
-        "layout": world.layout,
-        "visible_triangles": sum(len(item.data.polygons) for item in [*mesh.chunks, mesh.objects["sky"]]),
-        "collider_triangles": len(mesh.objects[COLLIDER].data.polygons),
-        "megabytes": round(path.stat().st_size / 1e6, 1),
-        "export_seconds": round(seconds, 1),
-        "generate_seconds": world.timings.get("total"),
-        "collider": collider_figures(mesh, walk),
-        **view_figures(mesh, world, path),
-    }
+def repeated(source: World, count: int, folder: Path) -> World:
+    """Its second sphere and first join, over and over. With every other row and column, to be quick."""
+    spacing = float(source.stations[1, 0])
+    world = World(folder, WorldSpec((Stop(prompt="a copy"),) * count, spacing=spacing), complete=True)
+    world.safe_region = np.resize(source.safe_region, (len(world.route.line), 2)).tolist()
+    for kind, number in (("spheres", 1), ("joins", 0)):
+        original = f"{kind}/{number:03d}"
+        grids = [
+            (s.name, s.layer, *(g[::2, ::2] for g in (s.positions, s.colour, s.mask)))
+            for s in read_sheets(source, original)
+        ]
+        sheets, cloud = [Sheet(*each) for each in grids], source.points(original)
+        for index in range(count - (kind == "joins")):
+            part, shift = f"{kind}/{index:03d}", np.array([spacing * (index - number), 0, 0], np.float32)
+            write_sheets(world, part, [replace(sheet, positions=sheet.positions + shift) for sheet in sheets])
+            write_points(world.file(part, POINTS), cloud.select(np.arange(0, len(cloud), 100)))
+            world.parts[part] = "0"
+    shutil.copyfile(source.file(SKY), world.file(SKY))
+    world.save()
+    return world
 
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("worlds", type=Path, nargs="+", metavar="WORLD")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the exports and the pictures here")
+    parser.add_argument("--spheres", type=int, nargs="+", metavar="N", help="measure memory at these lengths")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        for folder in arguments.worlds:
-            path = (arguments.keep or Path(scratch)).resolve() / f"{folder.resolve().name}.glb"
-            print(json.dumps(measure(open_world(folder), path)), flush=True)
+        folder = (arguments.keep or Path(scratch)).resolve()
+        for world in map(open_world, arguments.worlds):
+            if not arguments.spheres:
+                print(json.dumps(measure(world, folder)), flush=True)
+            for count in arguments.spheres or ():
+                costs = export(
+                    repeated(world, count, folder / str(count)), folder / f"{count}.glb", "--compress"
+                )
+                print(json.dumps({"spheres": count, **costs}), flush=True)
 
 
 if __name__ == "__main__":

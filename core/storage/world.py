@@ -28,6 +28,7 @@ SKY = "sky.png"
 POINTS = "points.ply"
 PANORAMA = "panorama.png"
 REMOVED = "removed.png"  # Where the rig and people were painted out of it.
+WATER = "water.png"  # Where it shows open water.
 REFINED = "refined"  # Holds a twin of each refined part's folder.
 SOURCES = "sources"
 HISTORY = "history"  # Networks' results that were replaced. Nothing in it is the user's.

@@ -27,6 +27,8 @@ MAX_SPLIT = 48  # Samples along a quad's side.
 AT_ONCE = 100_000  # Quads, which bounds the memory.
 STEEPEST = 0.3  # The upward share of the normal of what still counts as floor.
 HIGHEST_FLOOR = 1.0  # m above the path's own. Nobody walks under something so low.
+TUCK = 3  # Cubes
+PATH_WEIGHT = 0.01  # Of the path's floor against a whole floor round about. Far from any, it decides.
 STEP_UP = 0.35  # m that a player climbs without jumping.
 BODY = 0.35  # m round the path that are kept clear.
 SUNK = 0.005  # m. A ray that passes the unseen collider would skip a surface in the very same plane.
@@ -100,26 +102,27 @@ class Collider:
 
     def _fill(self, floors: Voxels, band: int, plan: Array) -> Voxels:
         """Floor where a band has none, carried on from the floor round it. `plan` is (X, Y, 2)."""
-        lacking, lowest = (
-            shapely.contains_xy(self._floored[band], *np.moveaxis(plan, -1, 0)),
-            np.full(plan.shape[:2], np.inf),
-        )
-        near = np.asarray(ndimage.maximum_filter(lacking, 2 * HALO - 3), bool)
+        inside, level = shapely.contains_xy(self._floored[band], *np.moveaxis(plan, -1, 0)), band * BAND
+        near = np.asarray(ndimage.maximum_filter(inside, 2 * HALO - 3), bool)
+        lowest, found = np.full((2, *inside.shape), np.inf)
         lowest[near] = self._region.room(band, plan[near])[0]
-        at = tuple((floors.cubes(FINE)[:, :2] - np.rint(plan[0, 0] / FINE).astype(int)).T)
-        rise = floors.centres[:, 2] - band * BAND
-        own = (rise < HIGHEST_FLOOR) & (floors.centres[:, 2] > lowest[at])
-        lacking[at[0][own], at[1][own]] = False
-        total, weight = np.zeros((2, *lacking.shape))
-        np.add.at(total, at, rise * (own & (rise < STEP_UP)))
-        np.add.at(weight, at, own & (rise < STEP_UP))
-        total, weight = (ndimage.gaussian_filter(each, HALO / 4, radius=HALO - 2) for each in (total, weight))
-        nearest = self._eyes.query(
-            np.column_stack([plan[lacking], np.full(lacking.sum(), band * BAND + self._region.eye_height)])
-        )[1]
-        usual = np.clip(self._region.floors[nearest] - band * BAND, -BAND, BAND)
-        heights = band * BAND + (total[lacking] + 0.01 * usual) / (weight[lacking] + 0.01)
-        places = np.column_stack([plan[lacking], heights])[heights > lowest[lacking]]
+        at = floors.cubes(FINE)[:, :2] - np.rint(plan[0, 0] / FINE).astype(int)
+        heights = floors.centres[:, 2]
+        own = (heights < level + HIGHEST_FLOOR) & (heights > lowest[tuple(at.T)])
+        np.minimum.at(found, tuple(at[own].T), heights[own])
+        # It goes on a little under a higher neighbour, or a slit would open between the two.
+        wanted = np.asarray(ndimage.maximum_filter(inside & np.isinf(found), 2 * TUCK + 1), bool)
+        low = found < level + STEP_UP
+        total, weight = (
+            ndimage.gaussian_filter(np.where(low, each, 0.0), HALO / 4, radius=HALO - 2)[wanted]
+            for each in (found, 1)
+        )
+        eyes = np.column_stack([plan[wanted], np.full(len(total), level + self._region.eye_height)])
+        usual = np.clip(self._region.floors[self._eyes.query(eyes)[1]], level - BAND, level + BAND)
+        heights = (total + PATH_WEIGHT * usual) / (weight + PATH_WEIGHT)
+        places = np.column_stack([plan[wanted], heights])[
+            (heights > lowest[wanted]) & (heights < found[wanted] - FINE)
+        ]
         return Voxels.of(np.full(len(places), FINE**2), places, np.tile((0, 0, 1), (len(places), 1)))
 
 

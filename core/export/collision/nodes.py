@@ -14,6 +14,7 @@ from ..triangles import Mesh
 from .collider import Collider, floors_under
 from .hulls import hulls_of
 from .region import Region
+from .water import water_of
 
 # Godot makes a static body of a node whose name ends so, and does not draw it.
 SOLID, CONVEX = "-colonly", "-convcolonly"
@@ -30,7 +31,7 @@ class Collision:
         self.unseen = glb.material("collider", {"baseColorFactor": [1, 1, 1, 0]}, alphaMode="MASK")
 
     def add_land(self, part: str, sheets: Sequence[Sheet]) -> None:
-        self._collider.add(sheets, self._export.eye_line([part])[0])
+        self._collider.add(sheets, self._export.eye_line([part])[0], water_of(self._export.world, part))
 
     def hulls(self, sheet: Sheet, foot: Array) -> list[Mesh]:
         return hulls_of(sheet, foot, self._collider.passage)

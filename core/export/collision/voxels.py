@@ -17,8 +17,9 @@ from ..triangles import Mesh, grid_triangles
 
 LEAST_FILL = 0.15  # Of a cube's face: the area in it, under which it holds only a twig or a corner.
 # The simplifier takes edges whose squared error is under 1e-9 × (pass + 3) to this power, in 100 passes.
-# In cubes, that leaves a surface within about a third of one.
+# In cubes, that moves a surface by under half of one, and leaves a post one cube thick standing.
 AGGRESSION = 4.6
+FEWEST = 12  # Triangles in a block: those of one cube.
 
 _CUBE = np.array(list(product((0, 1), repeat=3)))
 
@@ -109,11 +110,13 @@ def _keys(cubes: Array) -> Array:
 
 def _simplified(mesh: Mesh, side: float) -> Mesh:
     """By quadric error. Vertices on the border stay, so blocks that met still meet."""
+    if len(mesh.triangles) <= FEWEST:
+        return mesh
     origin = mesh.positions[0]
     result: Any = fast_simplification.simplify(
         (mesh.positions - origin) / side,
         mesh.triangles,
-        target_count=12,
+        target_count=FEWEST,
         agg=AGGRESSION,
         preserve_border=True,
     )

@@ -13,7 +13,6 @@ from ...geometry.lines import distance_to_line
 from ...geometry.projection import lengths
 from ...types import Array
 from ..triangles import Mesh
-from .atlas import TILE
 from .bintree import LARGEST, Bintree, Candidates, Counter, Level, inherit
 from .continuation import TEAR, Continuation, vectors_of
 from .skins import Skin
@@ -79,7 +78,7 @@ class _Surface:
     def __init__(self, skin: Skin, eye: Array, line: Array) -> None:
         sheet = skin.sheet
         self._skin, self._eye, self._line = skin, eye, line - eye
-        self._tree = Bintree(sheet.mask.shape, TILE if skin.patchy else LARGEST)
+        self._tree = Bintree(sheet.mask.shape, skin.atlas.tile if skin.atlas else LARGEST)
         self._grid = Continuation(sheet, eye, self._tree.shape)
         self._quads, self._tears = Counter(self._grid.quads), Counter(self._grid.tears)
         self._last = np.array(sheet.mask.shape) - 1

@@ -15,7 +15,6 @@ from ..request import Export, node_name
 from ..sunlight import glow
 from ..transform import UP_AXES, moved, volume_scale
 from ..triangles import Mesh
-from .atlas import Atlas
 from .meshing import skin_meshes
 from .skins import Skin, skin_of
 from .textures import encode_texture, picture_of
@@ -43,18 +42,17 @@ class PartWriter:
         patchy = part.startswith("spheres") and any(
             int(part.partition("/")[2]) in walk for walk in world.walks
         )
+        # Blender paints the ground under an object that leaves, and needs the sheet's own layout for that.
+        packs = not (export.staging.as_found and directed.objects)
         skins = [
-            skin_of(sheet, patchy) for sheet in [*directed.land, *(sheet for _, sheet in directed.objects)]
+            skin_of(sheet, patchy, packs)
+            for sheet in [*directed.land, *(sheet for _, sheet in directed.objects)]
         ]
         copies = [1] * len(directed.land) + [len(thing.copies) for thing, _ in directed.objects]
         eye, tolerance = export.eye_line([part])[0], _tolerance(export)
         shares = LOD_SHARES if export.lods else (1,)
         levels = skin_meshes(skins, eye, _path_near(export, eye), budget, tolerance, shares, copies)
-        # Blender paints the ground under an object that leaves, and needs the sheet's own layout for that.
-        packs = not (export.staging.as_found and directed.objects)
-        dressed = [
-            self._dressed(name, skin, meshes, packs) for skin, *meshes in zip(skins, *levels, strict=True)
-        ]
+        dressed = [self._dressed(name, skin, meshes) for skin, *meshes in zip(skins, *levels, strict=True)]
         land = [
             [each for own in dressed[: len(directed.land)] for each in own[k]] for k in range(len(shares))
         ]
@@ -66,15 +64,13 @@ class PartWriter:
         if self._collision:
             self._collision.add_land(part, directed.land)
 
-    def _dressed(self, node: str, skin: Skin, meshes: list[Mesh | None], packs: bool) -> list[list[Surface]]:
+    def _dressed(self, node: str, skin: Skin, meshes: list[Mesh | None]) -> list[list[Surface]]:
         """For each level, one surface or none."""
         if meshes[0] is None:
             return [[] for _ in meshes]
         sheet, picture = skin.sheet, picture_of(skin)
-        if skin.patchy and packs:
-            atlas = Atlas(sheet.mask)
-            if np.prod(atlas.shape) < sheet.mask.size:
-                picture, meshes = atlas.packed(picture), [mesh and atlas.mapped(mesh) for mesh in meshes]
+        if atlas := skin.atlas:
+            picture, meshes = atlas.packed(picture), [mesh and atlas.mapped(mesh) for mesh in meshes]
         name = "_".join(dict.fromkeys([node, sheet.layer.name.lower(), sheet.name]))
         texture = {"index": self._glb.texture(name, *encode_texture(picture, self._export.compress))}
         fields: dict[str, Any] = {"doubleSided": True, "extras": {"sheet": sheet.name}}

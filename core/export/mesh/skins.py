@@ -7,7 +7,9 @@ import numpy as np
 from ...geometry.projection import lengths
 from ...geometry.tiles import corners_of, quads_of
 from ...types import Array, Layer, Sheet
+from .atlas import Atlas
 
+WORTH_PACKING = 0.8  # Of a sheet's size. Packing costs triangles.
 THINNEST = 1e-3  # m. Where an object is thinner, its front and back are one surface.
 
 
@@ -17,18 +19,23 @@ class Skin:
     cut_out: bool  # Whether alpha draws its outline. If not, its triangles stop at its mask.
     behind: Array | None = None  # (H, W, 3) metres from an object's front to its back.
     back: Array | None = None  # The back's picture, laid out as the front's, if the two differ.
-    patchy: bool = False  # Whether it holds only the patches that no other station of a walk sees better.
+    atlas: Atlas | None = None
 
 
-def skin_of(sheet: Sheet, patchy: bool = False) -> Skin:
-    """Patches meet along ragged outlines, where an opaque triangle would cut a corner and open a crack."""
+def skin_of(sheet: Sheet, patchy: bool = False, packs: bool = True) -> Skin:
+    """A `patchy` sheet holds only what no other station of a walk sees better, and is packed if that pays.
+
+    Patches meet along ragged outlines, where an opaque triangle would cut a corner and open a crack.
+    """
     half = sheet.mask.shape[1] // 2
     if (
         sheet.layer != Layer.FOREGROUND
         or sheet.mask[:, half].any()
         or (sheet.mask != sheet.mask[:, ::-1]).any()
     ):
-        return Skin(sheet, patchy or sheet.layer != Layer.GROUND, patchy=patchy)
+        atlas = Atlas(sheet.mask) if patchy and packs else None
+        pays = atlas and np.prod(atlas.shape) < WORTH_PACKING * sheet.mask.size
+        return Skin(sheet, patchy or sheet.layer != Layer.GROUND, atlas=atlas if pays else None)
 
     def sides(grid: Array, fineness: int = 1) -> tuple[Array, Array]:
         return grid[:, : fineness * half], grid[:, ::-1][:, : fineness * half]

@@ -9,5 +9,10 @@ def hedge_world(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def compressed_glb(hedge_world, tmp_path_factory):
+    return export(hedge_world, tmp_path_factory.mktemp("mesh") / "compressed.glb", "--compress")
+
+
+@pytest.fixture(scope="session")
 def hedge_glb(hedge_world, tmp_path_factory):
     return export(hedge_world, tmp_path_factory.mktemp("mesh") / "hedge.glb")

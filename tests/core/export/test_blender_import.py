@@ -13,9 +13,14 @@ PYTHONS = [python for python in (sys.executable, os.environ.get("BLENDER_5_PYTHO
 
 
 @pytest.mark.parametrize("python", PYTHONS)
-def test_blender_imports_textures_and_metres(hedge_glb, tmp_path, python):
+@pytest.mark.parametrize("file", ["hedge_glb", "compressed_glb"])
+def test_blender_imports_textures_and_metres(request, file, tmp_path, python):
     report = tmp_path / "report.json"
-    subprocess.run([python, HERE / "import_in_blender.py", hedge_glb, report], check=True, timeout=300)
+    subprocess.run(
+        [python, HERE / "import_in_blender.py", request.getfixturevalue(file), report],
+        check=True,
+        timeout=300,
+    )
     objects = json.loads(report.read_text())["objects"]
     join = scene.ground("joins/000")
     positions = join.positions[join.mask]

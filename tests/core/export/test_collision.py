@@ -12,8 +12,10 @@ from sphericaldreamer.core.export.collision.collider import REACH, Collider, Pas
 from sphericaldreamer.core.export.collision.hulls import hulls_of
 from sphericaldreamer.core.export.collision.region import LEAST_WIDTH, Region
 from sphericaldreamer.core.export.triangles import Mesh
-from sphericaldreamer.core.geometry.projection import lengths, unit_vectors
+from sphericaldreamer.core.geometry.projection import lengths, panorama_rays, unit_vectors
 from sphericaldreamer.core.route.line import Route
+from sphericaldreamer.core.storage.images import write_image
+from sphericaldreamer.core.storage.world import WATER
 from sphericaldreamer.core.types import Layer, Sheet
 
 AROUND = unit_vectors(np.radians(np.arange(1, 360, 15)), np.zeros(1))
@@ -98,6 +100,19 @@ def test_inside_the_fence_there_is_a_floor_and_the_path_is_clear(tmp_path):
     assert reach(corners, (0, 0.7, 1), (1, 0, 0)) == pytest.approx(2, abs=0.05)
 
 
+def test_a_thin_post_stops_a_player(tmp_path):
+    corners = solid_of(tmp_path, [plain()[0], swept([(1.5, 0), (1.5, 1), (1.5, 2)], 0.03)])
+    for height in (0.4, 1.0, 1.7):
+        assert reach(corners, (0, 0, height), (1, 0, 0)) == pytest.approx(1.5, abs=0.05)
+
+
+def test_a_ledge_beside_a_floor_that_nobody_saw_leaves_no_slit(tmp_path):
+    ledge = swept([(1.2, 0.5), (1.6, 0.9), (3, 0.95)], 3)
+    ledge.positions[..., 0] += 0.3 * ledge.positions[..., 1] + 1
+    corners = solid_of(tmp_path, [ledge], region_along((0, 0, 0), width=3))
+    assert min(top_at(corners, x, y) for x in np.arange(1.5, 2.7, 0.02) for y in (-1, -0.3, 0.4)) > -0.02
+
+
 def test_the_collider_is_whole_within_its_reach_and_a_spike_in_depth_adds_nothing(tmp_path):
     depth = np.full(UP.shape, 6.0)
     depth[128, 256] = 18
@@ -174,3 +189,13 @@ def test_one_walks_between_the_trunks_and_under_the_crown_of_one_object():
     hulls = corners_of(Mesh.join(hulls_of(sheet, np.array([5, 0, 0]), Passage(region_along((0, 0, 0))))))
     assert reach(hulls, (0, 0, 1), (1, 0, 0)) == np.inf
     assert max(reach(hulls, (0, y, 1), (1, 0, 0)) for y in (-2.25, 2.25)) < 5
+
+
+def test_water_lies_where_the_turned_panorama_shows_it(tmp_path):
+    world = scene.stored_world(tmp_path / "world", plain()[:1], headings=[90.0])
+    rays = panorama_rays(256)
+    write_image(world.file("spheres/000", WATER), (rays[..., 0] > -rays[..., 2]) & (rays[..., 2] < 0))
+    glb = GlbFile(export(world, tmp_path / "a.glb", "--budget", 2000, "--no-sky"))
+    water = glb.corners("water-colonly")
+    assert glb.nodes["water-colonly"]["extras"] == {"role": "water"}
+    assert water[..., 1].min() == pytest.approx(1.7, abs=0.45) and abs(top_at(water, 0.1, 8)) < 0.1

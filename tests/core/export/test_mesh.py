@@ -1,10 +1,11 @@
 import export_scene as scene
 import numpy as np
 import pytest
-from export_readers import GlbFile, export, psnr, reach, top_at, z_up
+from export_readers import GlbFile, export, psnr, reach, screenshots, top_at, z_up
 from PIL import Image
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
+from sphericaldreamer.core.geometry.projection import lengths
 
 CHUNKS = ["sphere_000", "join_000", "sphere_001"]
 COLLIDER = "collider-colonly"
@@ -24,6 +25,25 @@ def test_nodes_textures_and_sky_file(hedge_glb):
     assert np.array_equal(objects[..., 3] > 0, surface)
     assert np.array_equal(objects[surface, :3], sheet.colour[surface])
     assert np.array_equal(Image.open(hedge_glb.with_name("hedge_sky.png")), scene.sky())
+
+
+def test_the_sky_holds_the_land_and_is_no_larger_than_it_must_be(hedge_glb, tmp_path):
+    """Viewers take their distance and their near plane from it."""
+    assert lengths(GlbFile(hedge_glb).attribute("sky", "POSITION")) == pytest.approx(100, rel=1e-4)
+    glb = GlbFile(export(scene.stored_world(tmp_path, scene.plain()), tmp_path / "a.glb", "--no-collider"))
+    land = lengths(glb.corners("sphere_000") - scene.EYE).max()
+    assert 400 <= land < lengths(glb.attribute("sky", "POSITION")).min() < 1.1 * land
+
+
+def test_three_js_draws_the_compressed_file_as_the_plain_one(hedge_glb, compressed_glb):
+    assert compressed_glb.stat().st_size < hedge_glb.stat().st_size / 4
+    assert GlbFile(compressed_glb).json["extensionsRequired"] == [
+        "EXT_texture_webp",
+        "KHR_draco_mesh_compression",
+    ]
+    assert "extensionsRequired" not in GlbFile(hedge_glb).json
+    (plain,), (compressed,) = (screenshots(path, seconds=[0]) for path in (hedge_glb, compressed_glb))
+    assert psnr(plain, compressed) > 38 and plain[..., :3].std() > 20
 
 
 def test_the_collider_is_the_ground_along_the_path_and_under_the_crown(hedge_glb):

@@ -22,6 +22,8 @@ def refusal(capsys, folder, path, options=""):
         ("world.glb", "--parts spheres/002", "no finished part"),
         ("world.glb", "--parts ../other", "no finished part"),
         ("world.glb", "--sky 2", "no sphere 2"),
+        ("world.glb", "--include no-such.glb", "cannot be included"),
+        ("world.glb", "--staging no-such.json", "no description"),
         ("world.glb", "--budget 0", "budget"),
         ("world.glb", "--budget 5999", "budget"),
         ("world.glb", "--matrix 1 0 0 0 0 1 0 0 0 0 0 0 0 0 0 1", "flattens"),
