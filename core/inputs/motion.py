@@ -21,10 +21,12 @@ FAINTEST_CORNER = 4e-4  # The smaller eigenvalue, as OpenCV scales it. Noise on 
 SEAM = 16  # Pixels at each side in which nothing is followed.
 RETURN_ERROR = 1.0  # Pixels by which a corner may miss its start when it is followed back.
 DIP = 15.0  # Degrees below the horizon from which a corner is taken to lie on the ground.
+ROOMY = 3.0  # Eye heights. Walls that are nearer make a move count for more,
+MOST_CRAMPED = 2.0  # by at most this factor, so that steps stay long enough to be placed.
 # Pixels. Until the picture has moved so far it is compared with one frame, so that no noise adds up.
 RENEW_FLOW = 4.0
-RENEW_SHARE, LOST_SHARE = 0.85, 0.3  # Of the corners, still followed.
-LEAP = 0.07  # Eye heights from one frame to the next: more than a walker makes, but for a time lapse.
+RENEW_SHARE, SOUND_SHARE, LOST_SHARE = 0.85, 0.75, 0.3  # Of the corners, still followed.
+LEAP = 0.12  # Eye heights from one frame to the next: more than a walker makes, but for a time lapse.
 BLURRED = 0.6  # Of the last sharpness: a frame that cannot be followed and has less is passed over.
 PATIENCE = 30  # Frames that are passed over so, before the blur is taken for a plainer place.
 _WINDOW = {"winSize": (13, 13), "maxLevel": 3}
@@ -55,10 +57,10 @@ class Glimpse:
         return np.empty((0, 2), np.float32) if found is None else found[:, 0]
 
     @cached_property
-    def telling(self) -> Array:
-        """(N,) bool: the corners that show a move. The ground's do; over a plain floor, all must serve."""
+    def ground(self) -> Array:
+        """(N,) bool: which corners lie on it. A plain floor has too few to count."""
         low = _rays(self.corners)[:, 2] < -np.sin(np.radians(DIP))
-        return low if low.sum() >= LEAST_CORNERS else np.ones_like(low)
+        return low & (low.sum() >= LEAST_CORNERS)
 
     @cached_property
     def spectrum(self) -> Array:
@@ -98,15 +100,18 @@ def _turn(before: Array, after: Array) -> Array:
     return turn
 
 
-def _move(before: Array, after: Array) -> Array:
+def _move(before: Array, after: Array, ground: Array) -> Array:
     """The camera's, from rays in the same axes. Things drift away from where it heads."""
     flow = after - before
     heading = -(flow / np.maximum(lengths(flow), 1e-6)[:, None]).sum(axis=0)
     heading /= max(np.linalg.norm(heading), 1e-6)
-    nearness = np.maximum(-before[:, 2], np.sin(np.radians(DIP)))
-    expected = (before * (before @ heading)[:, None] - heading) * nearness[:, None]
-    moves = (flow * expected).sum(axis=1) / np.maximum(lengths(expected) ** 2, 1e-3)
-    return heading * np.median(moves)
+    drift = before * (before @ heading)[:, None] - heading
+    parallax = (flow * drift).sum(axis=1) / np.maximum(lengths(drift) ** 2, 1e-2)
+    move = np.median(parallax / np.maximum(-before[:, 2], 1 / ROOMY))
+    if ground.any():
+        over_ground = max(np.median(parallax[ground] / -before[ground, 2]), 0)
+        move = np.clip(move, over_ground, MOST_CRAMPED * over_ground)
+    return heading * move
 
 
 @dataclass(frozen=True)
@@ -119,13 +124,15 @@ class _Step:
 def _step(first: Glimpse, second: Glimpse) -> _Step | None:
     """None if the view is lost. The ground goes first in a leap, but also when its corners were noise."""
     kept, end, shift = _followed(first, second)
-    on_ground = kept[first.telling].mean() >= LOST_SHARE
-    if not on_ground and kept.mean() < LOST_SHARE:
+    on_ground = kept[first.ground].sum() >= LOST_SHARE * first.ground.sum()
+    if kept.mean() < LOST_SHARE or (
+        not on_ground and kept[~first.ground].sum() <= SOUND_SHARE * (~first.ground).sum()
+    ):
         return None
-    start, telling = first.corners[kept], first.telling[kept] | ~on_ground
+    start = first.corners[kept]
     before, after = _rays(start), _rays(end + np.array([shift, 0]))
     turn = _turn(before, after)
-    move = _move(before[telling], after[telling] @ turn.T)
+    move = _move(before, after @ turn.T, first.ground[kept] & on_ground)
     if not on_ground and np.linalg.norm(move) > LEAP:
         return None
     drifted = np.quantile(lengths(end - start), 0.75) > RENEW_FLOW
