@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from ..errors import UserError
+from ..geometry import wrapped
 from ..geometry.projection import focal_length, latitudes, panorama_rays, perspective_pixels
 from ..spec import MAX_NADIR_PATCH, PANORAMA_WIDTHS, PROJECTIONS
 from ..storage.pictures.reading import Picture, read_picture
@@ -46,10 +47,7 @@ def read_panorama(
         )
     if not 0 <= nadir_patch <= MAX_NADIR_PATCH:
         raise UserError(f"The nadir patch is {nadir_patch}°.", f"Give 0 to {MAX_NADIR_PATCH:g} degrees.")
-    picture = _read(path)
-    if projection == "stereo":
-        picture = _first_eye(path, picture)
-    crop, tilt = _crop(path, picture, projection, horizon), recorded_tilt(picture)
+    picture, crop, tilt = _opened(path, projection, horizon)
     if width == PANORAMA_WIDTHS["full"]:
         width = min(math.ceil(round(picture.size[0] / crop.width) / WIDTH_STEP) * WIDTH_STEP, width)
     picture = without_blanks(picture)
@@ -65,6 +63,31 @@ def read_panorama(
     if not shown.all():
         colour[~shown] = colour[shown].mean(axis=0)
     return colour, ~shown
+
+
+def read_light(path: Path, width: int, projection: str = "auto", horizon: float | None = None) -> Array | None:
+    """An HDR file's float32 linear light, placed as `read_panorama` places it; 0 where it shows nothing.
+
+    None for a file that is made for a display. The light is only averaged, so a sun keeps its energy.
+    """
+    picture, crop, tilt = _opened(path, projection, horizon)
+    if not picture.linear:
+        return None
+    size = [max(round(width * turns), 2) for turns in (crop.width, crop.height)]
+    method = cv2.INTER_AREA if size[0] <= picture.size[0] else cv2.INTER_LINEAR
+    light = cv2.resize(picture.pixels, size, interpolation=method)
+    if crop == WHOLE_SPHERE and not any(tilt):
+        return light
+    across, down = positions_in_picture(crop, tilt, width)
+    light = wrapped.remap(light, across * size[0] - 0.5, down * size[1] - 0.5)
+    return light * ((across <= 1) & (np.abs(down - 0.5) <= 0.5))[..., None]
+
+
+def _opened(path: Path, projection: str, horizon: float | None) -> tuple[Picture, Crop, tuple[float, float]]:
+    picture = _read(path)
+    if projection == "stereo":
+        picture = _first_eye(path, picture)
+    return picture, _crop(path, picture, projection, horizon), recorded_tilt(picture)
 
 
 def check_photograph(path: Path, fov: float | None, horizon: float | None = None) -> None:

@@ -59,7 +59,6 @@ def add_points(path: str) -> None:
 
 def set_sky(path: str) -> None:
     _scene().world = sky_world("Sky", Path(path))
-    _scene().world.cycles.sampling_method = "NONE"
 
 
 def aim(camera: Any, position: list[float], yaw: float, pitch: float, fov: float | None) -> None:

@@ -10,24 +10,25 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...core.storage.daylight import read_daylight
 from ...core.storage.sky_plan import Sky, skies_of, weights_at
 from ...core.storage.world import LAST_FINISHED, World
 from ...core.types import Array
-from .light.sky_nodes import changing_sky, one_sky
+from .light import following, shadows, sun
+from .light.following import OWN_SKY
+from .light.shading import Shader
+from .light.sky_nodes import NO_CEILING, Entry, changing_sky, one_sky
 from .members import root_of
-from .nodes import Graph
-from .world_links import REVISION, overwrite_path
+from .world_links import REVISION, objects_of, overwrite_path
 
-OWN_SKY = "sphericaldreamer_sky"  # On a collection: its Blender world.
 _SKIES = "sphericaldreamer_skies"  # On a node group: the image, yaw and station of each sky.
-LIGHT_MAP_WIDTH = 256  # An 8-bit sky has no sun to aim at, and Cycles' own choice takes seconds a frame.
 _FIRST_TILE = 1001
 
 
-def _packed(paths: Sequence[Path]) -> Any:
-    """One picture, or several as UDIM tiles."""
-    tiled = len(paths) > 1
-    names = [f"sky.{_FIRST_TILE + index}.png" for index in range(len(paths))] if tiled else ["sky.png"]
+def _packed(paths: Sequence[Path], tiled: bool = False) -> Any:
+    """One picture, or any number as UDIM tiles."""
+    numbers = [f".{_FIRST_TILE + index}" for index in range(len(paths))] if tiled else [""]
+    names = [f"sky{number}{paths[0].suffix}" for number in numbers]
     with tempfile.TemporaryDirectory(prefix="sphericaldreamer-") as folder:
         for path, name in zip(paths, names, strict=True):
             shutil.copyfile(path, Path(folder, name))
@@ -43,14 +44,19 @@ def _packed(paths: Sequence[Path]) -> Any:
     return image
 
 
+def _leave_sun_to_lamp(sky: Any) -> None:
+    """There is no bright spot to aim at, and a sample spent on the sky is one that the shadows' lamp lacks."""
+    sky.cycles.sampling_method, sky.sun_threshold = "NONE", 0
+
+
 def sky_world(name: str, path: Path | None = None) -> Any:
     """A Blender world whose background is one picture."""
     world: Any = bpy.data.worlds.new(name)
     if bpy.app.version < (5, 0):
         world.use_nodes = True
-    world.cycles.sampling_method, world.cycles.sample_map_resolution = "MANUAL", LIGHT_MAP_WIDTH
     world.node_tree.nodes.clear()
-    graph = Graph(world.node_tree)
+    _leave_sun_to_lamp(world)
+    graph = Shader(world.node_tree)
     texture = graph.add("ShaderNodeTexEnvironment", image=_packed([path]) if path else None)
     background = graph.add("ShaderNodeBackground", {"Color": texture.outputs["Color"]})
     output = graph.add("ShaderNodeOutputWorld", {"Surface": background.outputs[0]})
@@ -58,20 +64,29 @@ def sky_world(name: str, path: Path | None = None) -> Any:
     return world
 
 
-def _sky_group(name: str, root: Any, skies: list[Sky], stations: Array) -> Any:
+def _sky_group(name: str, root: Any, skies: list[Sky], stations: Array, ceilings: list[float]) -> Any:
     group = bpy.data.node_groups.new(name, "ShaderNodeTree")
     group.interface.new_socket("Color", in_out="OUTPUT", socket_type="NodeSocketColor")
     # Python cannot hand a tile to the card, so Solid shading needs each sky as an image of its own too.
-    graph, images = Graph(group), [_packed([sky.path]) for sky in skies]
+    graph, images = Shader(group), {path: _packed([path]) for path in dict.fromkeys(s.path for s in skies)}
     group[_SKIES] = [
-        {"image": image, "yaw": sky.yaw, "station": station.tolist()}
-        for image, sky, station in zip(images, skies, stations, strict=True)
+        {"image": images[sky.path], "yaw": sky.yaw, "station": station.tolist()}
+        for sky, station in zip(skies, stations, strict=True)
     ]
+    paths, ranges = list(images), list(dict.fromkeys(filter(None, (sky.radiance for sky in skies))))
+    radiances = _packed(ranges, tiled=len(skies) > 1) if ranges else None
+    if radiances:
+        radiances.use_half_precision = False  # A sun is brighter than a half float goes.
     if len(skies) == 1:
-        colour = one_sky(graph, root, images[0], skies[0].yaw)
+        colour = one_sky(graph, root, images[paths[0]], skies[0].yaw, radiances, ceilings[0])
     else:
-        tiles = _packed([sky.path for sky in skies])
-        colour = changing_sky(graph, root, tiles, [sky.yaw for sky in skies], stations)
+        entries = [
+            Entry(
+                sky.yaw, paths.index(sky.path), ranges.index(sky.radiance) if sky.radiance else None, ceiling
+            )
+            for sky, ceiling in zip(skies, ceilings, strict=True)
+        ]
+        colour = changing_sky(graph, root, _packed(paths, tiled=True), radiances, entries, stations)
     graph.add("NodeGroupOutput", {0: colour})
     return group
 
@@ -100,14 +115,31 @@ def _swap_in(tree: Any, old: Any, group: Any) -> None:
 
 def _revision(skies: list[Sky], stations: Array) -> str:
     digest = hashlib.sha256()
-    for sky in skies:
-        digest.update(sky.path.read_bytes())
+    for path in dict.fromkeys(path for sky in skies for path in (sky.path, sky.radiance) if path):
+        digest.update(path.read_bytes())
     if len(skies) > 1 or skies[0].yaw:
         digest.update(repr([[sky.yaw for sky in skies], stations.tolist()]).encode())
     return digest.hexdigest()
 
 
 def load_sky(scene: Any, collection: Any, world: World) -> None:
+    """And with it the sun and the shadows."""
+    _load_pictures(scene, collection, world)
+    load_light(scene, collection, world)
+
+
+def load_light(scene: Any, collection: Any, world: World, anew: int | None = None) -> None:
+    if sky := collection.get(OWN_SKY):
+        if sun.LIGHTS not in collection:
+            _leave_sun_to_lamp(sky)
+        if world.complete or sun.LIGHTS not in collection:
+            sun.load_sun(scene, collection, world, sky, anew)
+        shadows.take_shadows(objects_of(collection, "part", "assembled"))
+        shadows.link_takers()
+        following.switch_shadows(scene)
+
+
+def _load_pictures(scene: Any, collection: Any, world: World) -> None:
     if collection.get(OWN_SKY) and not world.complete and world.file(LAST_FINISHED).is_dir():
         return  # While a world is being changed, it lists only the skies that the job has reached.
     skies = skies_of(world)
@@ -120,7 +152,8 @@ def load_sky(scene: Any, collection: Any, world: World) -> None:
         if _is_plain(scene.world):
             use_sky(scene, collection)
     if sky.get(REVISION) != revision and (source := _source(sky)):
-        group = _sky_group(sky.name, root_of(collection), skies, stations)
+        ceilings = [read_daylight(world, each.owner).ceiling or NO_CEILING for each in skies]
+        group = _sky_group(sky.name, root_of(collection), skies, stations, ceilings)
         _swap_in(sky.node_tree, source, group)
         group.name = sky.name
     sky[REVISION] = revision
@@ -151,3 +184,4 @@ def use_sky(scene: Any, collection: Any) -> None:
     if scene.world and REVISION not in scene.world:
         scene.world.use_fake_user = True  # Or the user's own would be dropped at the next save.
     scene.world = collection[OWN_SKY]
+    following.show_sun(scene)

@@ -6,23 +6,25 @@ So the shader is the same for 2 stops and for 500, and stays within EEVEE's coun
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
 
 from ....core.storage.sky_plan import HOLD, progress_along
 from ....core.types import Array
-from ..nodes import Graph
+from .shading import Shader
 
 MAP_MARGIN = 30.0  # m round the stations. Farther out, the sky is that of the map's edge.
 MAP_CELL = 0.5  # m, if the map is then within the two limits below.
 MAP_CELLS = 100_000  # Blender waits while each is compared with every link.
 MAP_SIDE = 4096  # Every card takes a texture this wide.
 UDIM_ROW = 10
+WHITE = 8.0  # The light at which a developed picture is within three levels of white.
+NO_CEILING = 1e9
 
 
-def _in_root_axes(graph: Graph, vector: Any, root: Any, channels: Sequence[str]) -> Any:
+def _in_root_axes(graph: Shader, vector: Any, root: Any, channels: Sequence[str]) -> Any:
     mapping = graph.add("ShaderNodeMapping", {"Vector": vector}, vector_type="TEXTURE")
     for channel in channels:
         socket = mapping.inputs[{"LOC": "Location", "ROT": "Rotation", "SCALE": "Scale"}[channel]]
@@ -35,33 +37,33 @@ def _in_root_axes(graph: Graph, vector: Any, root: Any, channels: Sequence[str])
     return mapping.outputs[0]
 
 
-def _direction(graph: Graph, root: Any) -> Any:
+def _direction(graph: Shader, root: Any) -> Any:
     return _in_root_axes(graph, graph.add("ShaderNodeTexCoord").outputs["Generated"], root, ["ROT"])
 
 
-def _vector(graph: Graph, x: Any, y: Any) -> Any:
+def _vector(graph: Shader, x: Any, y: Any) -> Any:
     return graph.add("ShaderNodeCombineXYZ", {0: x, 1: y}).outputs[0]
 
 
 def _table(name: str, values: Array) -> Any:
-    """(H, W) numbers as a packed image."""
+    """(H, W, 3) numbers as a packed image."""
     image = bpy.data.images.new(name, values.shape[1], values.shape[0], float_buffer=True, is_data=True)
     image.use_half_precision = False
-    image.pixels.foreach_set(np.dstack([values] * 3 + [np.ones_like(values)]).astype(np.float32).ravel())
+    image.pixels.foreach_set(np.dstack([values, np.ones(values.shape[:2])]).astype(np.float32).ravel())
     image.pack()
     return image
 
 
-def _look_up(graph: Graph, image: Any, place: Any, interpolation: str) -> Any:
+def _look_up(graph: Shader, image: Any, place: Any, interpolation: str) -> Any:
     settings = {"image": image, "interpolation": interpolation, "extension": "EXTEND"}
     return graph.add("ShaderNodeTexImage", {"Vector": place}, **settings).outputs["Color"]
 
 
-def _number(graph: Graph, table: Any, place: Any, interpolation: str) -> Any:
-    return graph.add("ShaderNodeSeparateColor", {0: _look_up(graph, table, place, interpolation)}).outputs[0]
+def _numbers(graph: Shader, table: Any, place: Any, interpolation: str) -> Any:
+    return graph.add("ShaderNodeSeparateColor", {0: _look_up(graph, table, place, interpolation)}).outputs
 
 
-def _progress(graph: Graph, root: Any, stations: Array) -> Any:
+def _progress(graph: Shader, root: Any, stations: Array) -> Any:
     """`progress_along` the stations, at the camera."""
     corner = stations[:, :2].min(axis=0) - MAP_MARGIN
     span = stations[:, :2].max(axis=0) + MAP_MARGIN - corner
@@ -76,39 +78,82 @@ def _progress(graph: Graph, root: Any, stations: Array) -> Any:
         "Scale": (*(counts * cell), 1),
     }
     place = graph.add("ShaderNodeMapping", on_map, vector_type="TEXTURE").outputs[0]
-    return _number(graph, _table("Sky Map", progress_along(stations, centres)), place, "Linear")
+    progress = np.dstack([progress_along(stations, centres)] * 3)
+    return _numbers(graph, _table("Sky Map", progress), place, "Linear")[0]
 
 
-def one_sky(graph: Graph, root: Any, image: Any, yaw: float) -> Any:
-    """The colour of a panorama that is turned by `yaw` degrees."""
+def _with_range(graph: Shader, picture: Any, radiance: Any, ceiling: Any) -> Any:
+    """The camera sees the photograph, and beyond its white the rest of the range.
+
+    Everything else is lit by the true radiance, up to the `ceiling` above which it is the sun lamp's.
+    """
+    beyond = graph.vector("MAXIMUM", graph.vector("SUBTRACT", radiance, [WHITE] * 3), [0] * 3)
+    light = graph.vector("MAXIMUM", picture, graph.vector("MINIMUM", radiance, ceiling))
+    is_seen = graph.add("ShaderNodeLightPath").outputs["Is Camera Ray"]
+    return graph.add(
+        "ShaderNodeMixRGB", {0: is_seen, 1: light, 2: graph.vector("ADD", picture, beyond)}
+    ).outputs[0]
+
+
+def one_sky(graph: Shader, root: Any, image: Any, yaw: float, radiance: Any, ceiling: float) -> Any:
+    """The colour of a panorama that is turned by `yaw` degrees. `radiance` is an image or None."""
     turn: dict[str | int, Any] = {"Vector": _direction(graph, root), "Rotation": (0, 0, math.radians(yaw))}
     turned = graph.add("ShaderNodeMapping", turn, vector_type="TEXTURE").outputs[0]
-    return graph.add("ShaderNodeTexEnvironment", {"Vector": turned}, image=image).outputs["Color"]
+
+    def colour(source: Any) -> Any:
+        return graph.add("ShaderNodeTexEnvironment", {"Vector": turned}, image=source).outputs["Color"]
+
+    return _with_range(graph, colour(image), colour(radiance), [ceiling] * 3) if radiance else colour(image)
 
 
-def changing_sky(graph: Graph, root: Any, tiles: Any, yaws: Sequence[float], stations: Array) -> Any:
-    """The colour of the two tiles whose stations the camera is between, as `weights_at` mixes them."""
+class Entry(NamedTuple):
+    """The sky at one station."""
+
+    yaw: float
+    tile: int
+    radiance_tile: int | None
+    ceiling: float
+
+
+def changing_sky(
+    graph: Shader, root: Any, tiles: Any, radiances: Any, entries: Sequence[Entry], stations: Array
+) -> Any:
+    """The colour of the two skies whose stations the camera is between, as `weights_at` mixes them."""
     x, y, z = graph.add("ShaderNodeSeparateXYZ", {0: _direction(graph, root)}).outputs
     across = graph.math("MULTIPLY_ADD", graph.math("ARCTAN2", y, x), -1 / math.tau, 0.5)
     up = graph.math("MULTIPLY_ADD", graph.math("ARCSINE", z), 1 / math.pi, 0.5)
-    turns = _table("Sky Turns", np.array([yaws]) / 360 % 1)
+    rows = [
+        [(entry.yaw / 360 % 1, entry.tile, 0) for entry in entries],
+        [(entry.radiance_tile is not None, entry.radiance_tile or 0, entry.ceiling) for entry in entries],
+    ]
+    table = _table("Sky Turns", np.array(rows, float))
 
     def inside(share: Any) -> Any:
         """Rounding must not reach into the next tile."""
         return graph.add("ShaderNodeClamp", {0: share, 1: 1e-5, 2: 1 - 1e-5}).outputs[0]
 
-    def tile(index: Any) -> Any:
-        column = graph.math("MULTIPLY_ADD", index, 1 / len(yaws), 0.5 / len(yaws))
-        turn = _number(graph, turns, _vector(graph, column, 0.5), "Closest")
-        u = inside(graph.math("FRACT", graph.math("ADD", across, turn)))
-        row = graph.math("FLOOR", graph.math("MULTIPLY_ADD", index, 1 / UDIM_ROW, 0.5 / UDIM_ROW))
-        u = graph.math("ADD", u, graph.math("MULTIPLY_ADD", row, -UDIM_ROW, index))
+    def colour(image: Any, tile: Any, u: Any) -> Any:
+        tile = graph.math("ROUND", tile)
+        row = graph.math("FLOOR", graph.math("MULTIPLY_ADD", tile, 1 / UDIM_ROW, 0.5 / UDIM_ROW))
+        u = graph.math("ADD", u, graph.math("MULTIPLY_ADD", row, -UDIM_ROW, tile))
         # With linear interpolation, EEVEE would draw a line from its smallest mipmap where `u` wraps.
-        return _look_up(graph, tiles, _vector(graph, u, graph.math("ADD", inside(up), row)), "Cubic")
+        return _look_up(graph, image, _vector(graph, u, graph.math("ADD", inside(up), row)), "Cubic")
+
+    def sky(index: Any) -> Any:
+        column = graph.math("MULTIPLY_ADD", index, 1 / len(entries), 0.5 / len(entries))
+        turn, tile, _ = _numbers(graph, table, _vector(graph, column, 0.25), "Closest")
+        u = inside(graph.math("FRACT", graph.math("ADD", across, turn)))
+        picture = colour(tiles, tile, u)
+        if not radiances:
+            return picture
+        has_range, tile, ceiling = _numbers(graph, table, _vector(graph, column, 0.75), "Closest")
+        return _with_range(
+            graph, picture, graph.vector("MULTIPLY", colour(radiances, tile, u), has_range), ceiling
+        )
 
     progress = _progress(graph, root, stations)
-    before = graph.math("MINIMUM", graph.math("FLOOR", progress), len(yaws) - 2)
+    before = graph.math("MINIMUM", graph.math("FLOOR", progress), len(entries) - 2)
     ramp = {0: graph.math("SUBTRACT", progress, before), "From Min": HOLD, "From Max": 1 - HOLD}
     share = graph.add("ShaderNodeMapRange", ramp, interpolation_type="SMOOTHSTEP").outputs[0]
-    pair: dict[str | int, Any] = {0: share, 1: tile(before), 2: tile(graph.math("ADD", before, 1))}
+    pair: dict[str | int, Any] = {0: share, 1: sky(before), 2: sky(graph.math("ADD", before, 1))}
     return graph.add("ShaderNodeMixRGB", pair).outputs[0]
