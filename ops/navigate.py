@@ -2,6 +2,7 @@
 
 # pyright: reportInvalidTypeForm=false
 
+from functools import partial
 from typing import Any
 
 import bpy
@@ -10,13 +11,30 @@ from bpy.props import FloatProperty, IntProperty
 
 from ..core.geometry.projection import lengths
 from ..sphericaldreamer_addon.scene import cameras, floor
-from ..sphericaldreamer_addon.scene.members import root_of
-from ..sphericaldreamer_addon.scene.world_links import ROLE, active_world, world_of
+from ..sphericaldreamer_addon.scene.members import remove_members, root_of
+from ..sphericaldreamer_addon.scene.world_links import ROLE, active_world, objects_of, world_of
 from .base import Action, has_points, has_world, hidden, in_viewport, is_complete, object_mode
 
-NEAR_PATH = (
-    3.0  # m. A walk starts where the view is if it is this near the path, and else at the first station.
-)
+NEAR_PATH = 3.0  # m. A walk starts at the view if that is this near the path, and else at the first station.
+WATCH = 0.25  # Seconds between looks at a walk.
+
+
+def _eye(space: Any) -> Any:
+    return space.region_3d.view_matrix.inverted().translation
+
+
+def _while_walking(window: Any, space: Any, session_uid: int) -> float | None:
+    """Lay the floor ahead, and take the net away at the end."""
+    collection = next((each for each in bpy.data.collections if each.session_uid == session_uid), None)
+    if not collection:
+        return None
+    if window in list(bpy.context.window_manager.windows) and any(
+        operator.bl_idname == "VIEW3D_OT_walk" for operator in window.modal_operators
+    ):
+        floor.floor_of(collection, world_of(collection), _eye(space))
+        return WATCH
+    remove_members(objects_of(collection, "net"))
+    return None
 
 
 class Jump(Action):
@@ -44,14 +62,16 @@ class Walk(Action):
     def run(self, context: Any) -> None:
         collection, space = active_world(context.scene), context.area.spaces[0]
         world, placement = world_of(collection), root_of(collection).matrix_world
-        floor.floor_of(collection, world)
-        eye = placement.inverted() @ space.region_3d.view_matrix.inverted().translation
+        eye = placement.inverted() @ _eye(space)
         # In a camera view, walking would move the camera.
         if (
             space.region_3d.view_perspective != "PERSP"
             or lengths(world.route.line - np.array(eye)).min() > NEAR_PATH
         ):
             cameras.look_from(space, collection, world, 0)
+        space.region_3d.update()
+        floor.spread_net(collection, floor.floor_of(collection, world, _eye(space)))
+        bpy.app.timers.register(partial(_while_walking, context.window, space, collection.session_uid), first_interval=WATCH)
         # Blender reads these two when a walk starts, so the user's own values can go straight back.
         walk, changed = context.preferences.inputs.walk_navigation, context.preferences.is_dirty
         own = walk.use_gravity, walk.view_height
@@ -105,10 +125,9 @@ class DropToGround(Action):
 
     def run(self, context: Any) -> None:
         collection = active_world(context.scene)
-        surface = floor.floor_of(collection, world_of(collection))
-        depsgraph = context.evaluated_depsgraph_get()
         for item in _own_objects(context):
-            floor.drop(item, surface, depsgraph)
+            surface = floor.floor_of(collection, world_of(collection), item.matrix_world.translation)
+            floor.drop(item, surface, context.evaluated_depsgraph_get())
 
 
 CLASSES = (Jump, Walk, FlyThrough, DropToGround)

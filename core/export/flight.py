@@ -1,15 +1,14 @@
 """The exported fly-through: poses along the eye line, in time."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
 from ..geometry.projection import lengths, unit_vectors
+from ..route.glide import glide
 from ..types import Array
 from .transform import moved
 
 SPEED = 1.4  # m/s: a walk.
-TURN_EASING = 4.0  # Points of the line, about a metre, over which a corner is rounded.
 TURN_SECONDS = 12.0  # With nowhere to walk, the camera turns once on the spot.
 
 
@@ -22,9 +21,8 @@ def flight(line: Array, yaw: float, matrix: Array) -> tuple[Array, Array, Array]
         times = np.linspace(0, TURN_SECONDS, 25)
         line, yaws = np.repeat(line, len(times), axis=0), np.radians(yaw + 360 * times / TURN_SECONDS)
     else:
-        times = np.concatenate([[0], np.cumsum(lengths(np.diff(line, axis=0)))]) / SPEED
-        x, y = np.gradient(line[:, :2], axis=0).T
-        yaws = gaussian_filter1d(np.unwrap(np.arctan2(y, x)), TURN_EASING, mode="nearest")
+        line, yaws, metres = glide(line)
+        times = np.linspace(0, metres / SPEED, len(line))
     back = -unit_vectors(yaws, np.zeros(1)) @ matrix[:3, :3].T
     right = np.cross(matrix[:3, 2], back)
     axes = np.stack([each / lengths(each)[:, None] for each in (right, np.cross(back, right), back)], axis=-1)

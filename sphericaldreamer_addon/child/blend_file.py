@@ -7,6 +7,7 @@ import bpy
 from ...core.storage.atomic import replacing
 from ...core.storage.world import open_world
 from ..scene.cameras import fly_through, look_from
+from ..scene.light.following import switch_shadows
 from ..scene.world_links import (
     FOLDER,
     link_folder,
@@ -24,6 +25,7 @@ def save_blend(folder: str, path: str) -> None:
     load_parts(scene, collection, world)
     fly_through(scene, collection, world)
     use_photo_colours(scene)
+    switch_shadows(scene, in_advance=True)  # No add-on may be there to do it when an object is added.
     scene.render.engine = "CYCLES"
     scene.cycles.samples, scene.cycles.preview_samples, scene.cycles.use_denoising = 16, 16, False
     for area in (area for screen in bpy.data.screens for area in screen.areas if area.type == "VIEW_3D"):

@@ -21,14 +21,16 @@ def _configure(scene: Any, out: str, width: int, panoramic: bool, samples: int, 
     render.engine = "CYCLES"  # EEVEE has no 360° camera, and needs a display.
     scene.cycles.samples, scene.cycles.use_denoising = samples, False
     render.use_persistent_data, render.use_sequencer, render.use_border = True, False, False
-    height = width // 2 if panoramic else width * 9 // 16
+    height = width // 2 if panoramic else max(width * render.resolution_y // render.resolution_x, 4)
     render.resolution_x, render.resolution_y, render.resolution_percentage = (
         width // 2 * 2,
         height // 2 * 2,
         100,
     )
-    if panoramic:
-        scene.camera.data.type, scene.camera.data.panorama_type = "PANO", "EQUIRECTANGULAR"
+    for lens in bpy.data.cameras if panoramic else ():
+        lens.type, lens.panorama_type = "PANO", "EQUIRECTANGULAR"
+        for limit in ("latitude_min", "latitude_max", "longitude_min", "longitude_max"):
+            setattr(lens, limit, lens.bl_rna.properties[limit].default)
     if photo_colours:
         view = scene.view_settings
         view.view_transform, view.look, view.exposure, view.gamma = "Standard", "None", 0, 1
@@ -39,14 +41,19 @@ def _configure(scene: Any, out: str, width: int, panoramic: bool, samples: int, 
     render.filepath = out
 
 
-def main(blend: str, scene: str, camera: str, **options: Any) -> None:
+def _fly(scene: Any, camera: Any) -> None:
+    scene.camera, scene.render.resolution_x, scene.render.resolution_y = camera, 16, 9
+    scene.timeline_markers.clear()  # They can switch cameras.
+    if camera.animation_data and camera.animation_data.action:
+        scene.frame_start, scene.frame_end = map(round, camera.animation_data.action.frame_range)
+
+
+def main(blend: str, scene: str, flight: str | None, **options: Any) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     bpy.ops.wm.open_mainfile(filepath=blend, load_ui=False)
     shot = bpy.data.scenes[scene]
-    shot.camera = bpy.data.objects[camera]
-    shot.timeline_markers.clear()  # They can switch cameras.
-    if shot.camera.animation_data and shot.camera.animation_data.action:
-        shot.frame_start, shot.frame_end = map(round, shot.camera.animation_data.action.frame_range)
+    if flight:
+        _fly(shot, bpy.data.objects[flight])
     _configure(shot, **options)
     frames, start = shot.frame_end - shot.frame_start + 1, time.monotonic()
 

@@ -1,4 +1,4 @@
-"""A video of the fly-through. It renders from a copy of the file, so the user's settings stay as they are."""
+"""A video. It renders from a copy of the file, so the user's settings stay as they are."""
 
 import json
 import shutil
@@ -10,6 +10,7 @@ import bpy
 
 from ...core.storage.atomic import replacing
 from .jobs import Job, status
+from .spherical import mark_as_spherical
 
 _SCRIPT = str(Path(__file__).parents[1] / "child" / "video.py")
 
@@ -17,15 +18,19 @@ _SCRIPT = str(Path(__file__).parents[1] / "child" / "video.py")
 class VideoJob(Job):
     title = "Video"
 
-    def __init__(self, scene: Any, camera: Any, path: Path, **options: Any) -> None:
+    def __init__(self, scene: Any, flight: Any, path: Path, **options: Any) -> None:
+        """Through the camera `flight` for as long as that moves, or with None the scene's own shot."""
         super().__init__()
         self._path, self._rendered = path, self.scratch / "video.mp4"
+        lens = (flight or scene.camera).data
+        options["panoramic"] |= getattr(lens, "type", "") == "PANO" and lens.panorama_type == "EQUIRECTANGULAR"
+        self._is_spherical = options["panoramic"]
         blend = str(self.scratch / "copy.blend")
         bpy.ops.wm.save_as_mainfile(filepath=blend, copy=True, compress=False)
         request = {
             "blend": blend,
             "scene": scene.name,
-            "camera": camera.name,
+            "flight": flight and flight.name,
             "out": str(self._rendered),
             **options,
         }
@@ -44,6 +49,8 @@ class VideoJob(Job):
         self.commands.append([*program, json.dumps(request)])
 
     def on_success(self) -> None:
+        if self._is_spherical:
+            mark_as_spherical(self._rendered)
         with replacing(self._path) as scratch:
             shutil.move(self._rendered, scratch)
         status.notes.append(f"Saved {self._path}.")

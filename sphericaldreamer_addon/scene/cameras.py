@@ -1,5 +1,6 @@
 """Views from the stations, and the fly-through camera."""
 
+import hashlib
 import math
 from typing import Any
 
@@ -7,20 +8,20 @@ import bpy
 import numpy as np
 from mathutils import Euler, Vector
 
-from ...core.route.line import STEP
+from ...core.route.glide import glide
 from ...core.storage.world import World
 from ...core.types import Array
 from .members import add_member, remove_members, root_of
-from .world_links import objects_of
+from .world_links import ROLE, objects_of
 
 WALKING_SPEED = 1.4  # m/s
 LENS = 20.0  # mm: 84° across. A longer lens shows single points.
 VIEW_LENS = 36.0  # mm: the viewport's sensor is 72 mm wide, so this is 90° across.
 CLIP_END = 2000.0  # m: past the farthest land, seen from either end of a long walk.
 PIVOT_DISTANCE = 2.0  # m ahead of the eye, about which the viewport orbits
-TURN_LENGTH = 4.0  # m over which the camera eases round a corner
 MAX_CAMERA_SAMPLES = 1000  # Frames. Blender waits while each is evaluated.
 LOOK_ROUND_SECONDS = 12.0  # A world of one sphere has no path, so the camera turns on the spot.
+_FLIGHT = "sphericaldreamer_flight"  # On the fly-through: its speed, frames, route and keys as they were made.
 
 
 def look_from(space: Any, collection: Any, world: World, station: int) -> None:
@@ -35,7 +36,7 @@ def look_from(space: Any, collection: Any, world: World, station: int) -> None:
         (0, 0, -PIVOT_DISTANCE)
     )
     space.lens, space.clip_end = min(space.lens, VIEW_LENS), max(space.clip_end, CLIP_END)
-    space.shading.use_scene_world = True
+    space.shading.use_scene_world = space.shading.use_scene_lights = True
     overlay = space.overlay  # The grid lies where the ground does, and would flicker through it.
     overlay.show_floor = overlay.show_axis_x = overlay.show_axis_y = overlay.show_relationship_lines = False
 
@@ -45,27 +46,41 @@ def _flight(world: World, speed: float) -> tuple[Array, Array, float]:
     route = world.route
     if len(route.line) == 1:
         return np.repeat(route.line, 13, axis=0), np.linspace(0, 2 * np.pi, 13), LOOK_ROUND_SECONDS
-    walked = route.walked
-
-    def at(metres: Array) -> Array:
-        return np.column_stack([np.interp(metres, walked, axis) for axis in route.line.T])
-
-    even = np.linspace(0, walked[-1], math.ceil(walked[-1] / STEP) + 1)
-    ahead = at(even + TURN_LENGTH / 2) - at(even - TURN_LENGTH / 2)
-    return at(even), np.unwrap(np.arctan2(ahead[:, 1], ahead[:, 0])), walked[-1] / speed
+    positions, yaws, metres = glide(route.line)
+    return positions, yaws, metres / speed
 
 
-def fly_through(scene: Any, collection: Any, world: World, speed: float = WALKING_SPEED) -> Any:
-    """Replace the world's camera by one that walks the path, and make it the scene's."""
-    remove_members(objects_of(collection, "camera"))
-    camera = add_member(collection, "camera", "Fly-through", bpy.data.cameras.new("Fly-through"))
-    camera.data.lens, camera.data.clip_start, camera.data.display_size = LENS, 0.05, 0.2
-    camera.data.clip_end = CLIP_END
+def _digest(values: Array) -> str:
+    return hashlib.sha256(values.tobytes()).hexdigest()
+
+
+def _keys(camera: Any) -> str:
+    """A hash of all that is keyed on the camera's object."""
+    animation, values = camera.animation_data, [np.empty(0, np.float32)]
+    for layer in animation.action.layers if animation and animation.action else ():
+        bag = layer.strips[0].channelbag(animation.action_slot) if animation.action_slot else None
+        for curve in bag.fcurves if bag else ():
+            values.append(np.empty(2 * len(curve.keyframe_points), np.float32))
+            curve.keyframe_points.foreach_get("co", values[-1])
+    return _digest(np.concatenate(values))
+
+
+def is_changed(camera: Any) -> bool:
+    """Whether the fly-through's keys are the user's. Its lens and its tilt are theirs in any case."""
+    return _FLIGHT not in camera or camera[_FLIGHT]["keys"] != _keys(camera)
+
+
+def moves(item: Any) -> bool:
+    animation = item.animation_data
+    is_keyed = animation and (animation.action or animation.drivers or animation.nla_tracks)
+    return bool(is_keyed or item.constraints or (item.parent and moves(item.parent)))
+
+
+def _set_keys(scene: Any, camera: Any, world: World, speed: float, first: int) -> None:
     positions, yaws, seconds = _flight(world, speed)
-    last = scene.frame_start + max(1, round(seconds * scene.render.fps / scene.render.fps_base))
-    frames = np.linspace(scene.frame_start, last, len(positions))
-    camera.rotation_euler.x = math.pi / 2
-    camera.keyframe_insert("location", frame=scene.frame_start)
+    last = first + max(1, round(seconds * scene.render.fps / scene.render.fps_base))
+    frames = np.linspace(first, last, len(positions))
+    camera.keyframe_insert("location", frame=first)
     action = camera.animation_data.action
     tracks = [("location", axis, positions[:, axis]) for axis in range(3)]
     for path, axis, values in [*tracks, ("rotation_euler", 2, yaws - math.pi / 2)]:
@@ -74,9 +89,44 @@ def fly_through(scene: Any, collection: Any, world: World, speed: float = WALKIN
         curve.keyframe_points.add(len(frames))
         curve.keyframe_points.foreach_set("co", np.column_stack([frames, values]).ravel())
         curve.update()
-    scene.camera, scene.frame_end = camera, max(scene.frame_end, last)
+    action.update_tag()
+    route = _digest(world.route.line)
+    camera[_FLIGHT] = {"speed": speed, "first": first, "last": last, "route": route, "keys": _keys(camera)}
+
+
+def add_fly_through(scene: Any, collection: Any, world: World, speed: float = WALKING_SPEED) -> Any:
+    camera = add_member(collection, "camera", "Fly-through", bpy.data.cameras.new("Fly-through"))
+    camera.data.lens, camera.data.clip_start, camera.data.display_size = LENS, 0.05, 0.2
+    camera.data.clip_end, camera.rotation_euler.x = CLIP_END, math.pi / 2
+    _set_keys(scene, camera, world, speed, scene.frame_start)
+    return camera
+
+
+def fly_through(scene: Any, collection: Any, world: World, speed: float = WALKING_SPEED) -> Any:
+    """Make the scene's camera one that walks the path. An earlier one that the user has keyed becomes theirs."""
+    for old in filter(is_changed, objects_of(collection, "camera")):
+        del old[ROLE]
+        old.name = "Fly-through (yours)"
+    if kept := objects_of(collection, "camera"):
+        camera = kept[0]
+        remove_members(kept[1:])
+        _set_keys(scene, camera, world, speed, scene.frame_start)
+    else:
+        camera = add_fly_through(scene, collection, world, speed)
+    scene.camera, scene.frame_end = camera, max(scene.frame_end, camera[_FLIGHT]["last"])
     scene.frame_set(scene.frame_current)
     return camera
+
+
+def follow_world(scene: Any, collection: Any, world: World) -> None:
+    """Give the fly-through the path as it is now, unless the user has keyed it."""
+    for camera in objects_of(collection, "camera") if world.complete else ():
+        if is_changed(camera) or (made := camera[_FLIGHT].to_dict())["route"] == _digest(world.route.line):
+            continue
+        _set_keys(scene, camera, world, made["speed"], made["first"])
+        last = camera[_FLIGHT]["last"]
+        if scene.camera == camera and made["last"] <= scene.frame_end:  # A shorter range is the user's.
+            scene.frame_end = last if scene.frame_end == made["last"] else max(scene.frame_end, last)
 
 
 def scene_camera_poses(scene: Any, collection: Any) -> list[dict[str, Any]]:

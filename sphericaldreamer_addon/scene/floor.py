@@ -1,26 +1,33 @@
 """What points cannot give: a floor to walk and stand on, and the outline of the safe camera region."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
 import numpy as np
-from mathutils import Vector, geometry
+from mathutils import Vector, geometry, kdtree
 
 from ...core.errors import UserError
 from ...core.geometry.projection import lengths
-from ...core.storage.world import World
+from ...core.route.glide import glide
+from ...core.storage.ply import read_points
+from ...core.storage.world import POINTS, World, cure_for, part_names
 from ...core.types import Array, Layer, PointCloud
-from .members import add_member
+from .members import add_member, remove_members, root_of
 from .world_links import objects_of
 
 CELL = 0.5  # m: a stride
-FINEST_RADIUS = 0.04  # m. Smaller points are thinned to the density of these: some 70 to a cell.
+SAMPLE = 60_000  # Points of each part that are looked at.
+NEAREST_PARTS = 12  # The floor of a longer world is laid round where it is needed.
 BRIDGE = 8.0  # Radii, or half cells, across which the floor goes on. Far land has few, large points.
+TREAD = 0.25  # m: the depth of a stair
+HEADROOM = 0.4  # m of nothing, above what can be stood on.
+STEP_REACH = 0.55  # m above or below the photographer's feet: three stairs.
 NET_DEPTH = 0.5  # m below the lowest ground, where a walker who steps off the edge lands
 NET_MARGIN = 500.0  # m
 REGION_LIFT = 0.3  # m above the ground, to clear grass
 ROPE_RADIUS = 0.05  # m
+_PARTS = "sphericaldreamer_floor_parts"  # On the floor: what it was made from.
 _ROPE = "SphericalDreamer Safe Region"
 
 
@@ -32,50 +39,120 @@ def _lowest_in_cells(points: Array) -> Array:
     return points[order[np.unique(keys[order], return_index=True)[1]]]
 
 
-def _footing(cloud: PointCloud) -> Array:
-    """Rows of x, y, z, layer and radius. Other land counts where there is no ground; a ceiling never does."""
-    # Near a station, thousands of points share a cell.
-    lots = np.random.default_rng(0).random(len(cloud), np.float32)
-    land = cloud.select((cloud.layers != Layer.FOREGROUND) & (lots < (cloud.radii / FINEST_RADIUS) ** 2))
-    return _lowest_in_cells(np.column_stack([land.positions, land.layers, land.radii]))
+def _land(cloud: PointCloud) -> Array:
+    """Rows of x, y, z, layer and radius."""
+    return np.column_stack([cloud.positions, cloud.layers, cloud.radii])[cloud.layers != Layer.FOREGROUND]
 
 
-def floor_mesh(clouds: Iterable[PointCloud]) -> Any:
-    """Its last face is the net."""
-    footing = _lowest_in_cells(np.concatenate([_footing(cloud) for cloud in clouds]))
+def _terrain(land: Array) -> tuple[Array, Array]:
+    """Vertices and triangles. Other land counts where there is no ground; a ceiling never does."""
+    footing = _lowest_in_cells(land)
     _, _, faces, sources, *_ = geometry.delaunay_2d_cdt(footing[:, :2].tolist(), [], [], 0, 1e-5)
     triangles = np.array([source[0] for source in sources], int)[np.array(faces, int).reshape(-1, 3)]
     corners = footing[triangles]
     longest = lengths(corners[..., :2] - np.roll(corners[..., :2], 1, axis=1)).max(axis=1)
-    triangles = triangles[longest < BRIDGE * np.maximum(corners[..., 4].max(axis=1), CELL / 2)]
-    low, high = footing[:, :3].min(axis=0), footing[:, :3].max(axis=0)
-    (west, south), (east, north) = low[:2] - NET_MARGIN, high[:2] + NET_MARGIN
-    outline = ((west, south), (east, south), (east, north), (west, north))
-    net = [(x, y, low[2] - NET_DEPTH) for x, y in outline]
+    return footing[:, :3], triangles[longest < BRIDGE * np.maximum(corners[..., 4].max(axis=1), CELL / 2)]
+
+
+def _treads(points: Array, feet: Array) -> Array:
+    """(N, 3) places to stand on stairs and upper floors: clear above, and about level with the nearest `feet`."""
+    cells = np.rint(points[:, :2] / TREAD).astype(np.int64)
+    keys = cells[:, 0] * 2**24 + cells[:, 1]
+    order = np.argsort(keys + (points[:, 2] - points[:, 2].min()) / (np.ptp(points[:, 2]) + 1.0))
+    cells, keys, heights = cells[order], keys[order], points[order, 2]
+    lasts = np.flatnonzero(np.append((np.diff(keys) != 0) | (np.diff(heights) > HEADROOM), True))
+    middles = (lasts + np.append(0, lasts[:-1] + 1)) // 2
+    places = np.column_stack([cells[lasts] * TREAD, heights[middles]])[heights[lasts] - heights[middles] < HEADROOM]
+    below = places[:, 2] - feet[_nearest(feet, places), 2]
+    places = places[np.abs(below) < STEP_REACH]
+    # Whoever took the photographs stood on something, whether or not they show it.
+    unseen = lengths((places[_nearest(places, feet)] - feet) * (1, 1, 0.3)) > TREAD if len(places) else slice(None)
+    return np.vstack([places, feet[unseen]])
+
+
+def _nearest(among: Array, places: Array) -> Array:
+    """Indices. Height counts threefold, as the storey above is far away on foot."""
+    tree = kdtree.KDTree(len(among))
+    for index, place in enumerate((among * (1, 1, 3)).tolist()):
+        tree.insert(place, index)
+    tree.balance()
+    return np.array([tree.find(place)[1] for place in (places * (1, 1, 3)).tolist()], int)
+
+
+def floor_mesh(clouds: Sequence[PointCloud], feet: Array | None = None) -> Any:
+    """`feet` are (N, 3) places along the ground of captured walks, which may pass over themselves."""
+    land = np.concatenate([_land(cloud) for cloud in clouds])
+    if feet is not None:
+        land[:, 3] = 0  # What is ground to an upper stop is a ceiling below.
+    vertices, triangles = _terrain(land)
+    faces = triangles.tolist()
+    if feet is not None:
+        square = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)]) * 0.75 * TREAD
+        tiles = (_treads(land[:, :3], feet)[:, None] + square).reshape(-1, 3)
+        faces += (len(vertices) + np.arange(len(tiles)).reshape(-1, 4)).tolist()
+        vertices = np.vstack([vertices, tiles])
     mesh = bpy.data.meshes.new("Floor")
-    mesh.from_pydata(
-        np.vstack([footing[:, :3], net]), [], [*triangles.tolist(), (len(footing) + np.arange(4)).tolist()]
-    )
+    mesh.from_pydata(vertices, [], faces)
     return mesh
 
 
-def floor_of(collection: Any, world: World) -> Any:
-    """An unseen mesh at the height of the ground. Walking, snapping and ray casts all pass through points."""
-    if floors := objects_of(collection, "floor"):
+def _feet(world: World) -> Array | None:
+    lines = [
+        glide(world.stations[walk] - [(0, 0, pose.height) for k in walk if (pose := world.poses[k])])[0]
+        for walk in world.walks
+    ]
+    return np.vstack(lines) if lines else None
+
+
+def _unseen(collection: Any, role: str, mesh: Any) -> Any:
+    """A hidden object stops no ray. An instancer that is not shown, and has nothing to instance, does."""
+    member = add_member(collection, role, mesh.name, mesh)
+    member.instance_type, member.show_instancer_for_viewport = "FACES", False
+    member.hide_render = member.hide_select = True
+    bpy.context.view_layer.update()
+    return member
+
+
+def floor_of(collection: Any, world: World, near: Any = None) -> Any:
+    """An unseen mesh at the height of the ground. Walking, snapping and ray casts all pass through points.
+
+    It reaches at least the parts `near` a position in the scene.
+    """
+    route, parts = world.route, world.finished_parts()
+    if near is not None:
+        place = np.array(root_of(collection).matrix_world.inverted_safe() @ Vector(near))
+        apart = lengths(route.line[:: route.stride // 2] - place)
+        parts.sort(key=dict(zip(part_names(len(route.stations)), apart.tolist(), strict=True)).__getitem__)
+    floors, needed = objects_of(collection, "floor"), parts if near is None else parts[: NEAREST_PARTS // 2]
+    if floors and set(needed) <= set(floors[0].get(_PARTS, ())):
         floors[0].hide_set(False)
         return floors[0]
-    floor = add_member(collection, "floor", "Floor", floor_mesh(map(world.points, world.finished_parts())))
-    # A hidden object stops no ray. An instancer that is not shown, and has nothing to instance, does.
-    floor.instance_type, floor.show_instancer_for_viewport = "FACES", False
-    floor.hide_render = floor.hide_select = True
-    bpy.context.view_layer.update()
+    parts = parts if near is None else parts[:NEAREST_PARTS]
+    most = SAMPLE * NEAREST_PARTS // max(len(parts), NEAREST_PARTS)
+    clouds = [read_points(world.file(part, POINTS), cure_for(part), most) for part in parts]
+    remove_members(floors)
+    floor = _unseen(collection, "floor", floor_mesh(clouds, _feet(world)))
+    floor[_PARTS] = parts
     return floor
 
 
-def ground_at(floor: Any, x: float, y: float) -> Any:
-    """In the world's own axes. None beyond the ground."""
-    hit, place, _, face = floor.ray_cast((x, y, floor.bound_box[6][2] + 1), (0, 0, -1))
-    return place if hit and face < len(floor.data.polygons) - 1 else None
+def spread_net(collection: Any, floor: Any) -> None:
+    """For as long as a walk lasts: Frame All would frame it."""
+    remove_members(objects_of(collection, "net"))
+    corners = np.array(floor.bound_box)
+    low, high = corners.min(axis=0), corners.max(axis=0)
+    (west, south), (east, north) = low[:2] - NET_MARGIN, high[:2] + NET_MARGIN
+    outline = ((west, south), (east, south), (east, north), (west, north))
+    mesh = bpy.data.meshes.new("Net")
+    mesh.from_pydata([(x, y, low[2] - NET_DEPTH) for x, y in outline], [], [range(4)])
+    _unseen(collection, "net", mesh)
+
+
+def ground_at(floor: Any, x: float, y: float, z: float = np.inf) -> Any:
+    """In the world's own axes: the highest below `z`, or else the lowest above. None beyond the ground."""
+    start = (x, y, min(z, floor.bound_box[6][2] + 1))
+    casts = (floor.ray_cast(start, (0, 0, way)) for way in (-1, 1))
+    return next((place for hit, place, *_ in casts if hit), None)
 
 
 def drop(item: Any, floor: Any, depsgraph: Any) -> None:
@@ -83,7 +160,7 @@ def drop(item: Any, floor: Any, depsgraph: Any) -> None:
     corners = np.array(
         [item.matrix_world @ Vector(corner) for corner in item.evaluated_get(depsgraph).bound_box]
     )
-    place = ground_at(floor, *(floor.matrix_world.inverted() @ Vector(corners.mean(axis=0))).xy)
+    place = ground_at(floor, *(floor.matrix_world.inverted() @ Vector(corners.mean(axis=0))))
     if place is None:
         raise UserError(f"{item.name} is not over the world's ground.", "Move it nearer to the path.")
     placement = item.matrix_world.copy()
@@ -102,7 +179,7 @@ def add_region(collection: Any, world: World) -> None:
     level = line - (0, 0, world.spec.eye_height)
     outline = np.vstack([level + left * reach[:, :1], (level - left * reach[:, 1:])[::-1]])
     floor = floor_of(collection, world)
-    outline = np.array([ground_at(floor, x, y) or (x, y, z) for x, y, z in outline])
+    outline = np.array([ground_at(floor, x, y, z + world.spec.eye_height) or (x, y, z) for x, y, z in outline])
     outline[:, 2] += REGION_LIFT
     rope = bpy.data.curves.new("Safe Region", "CURVE")
     rope.dimensions, rope.bevel_depth = "3D", ROPE_RADIUS
