@@ -1,10 +1,13 @@
 """The one sky that an export holds, and the pictures of skies that are written beside it."""
 
 import hashlib
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
@@ -21,9 +24,13 @@ from .transform import turn_of
 SEAL = "SphericalDreamer sky"  # A text chunk with the hash of the pixels as they were exported.
 
 
+def sky_sphere(export: Export) -> int:
+    return export.spheres()[0] if export.sky_of is None else export.sky_of
+
+
 def chosen_sky(export: Export) -> Array:
     """In world axes."""
-    return Skies(export.world).of(export.spheres()[0] if export.sky_of is None else export.sky_of)
+    return Skies(export.world).of(sky_sphere(export))
 
 
 def turned(sky: Array, export: Export) -> Array:
@@ -34,22 +41,49 @@ def turned(sky: Array, export: Export) -> Array:
 
 
 def write_all_skies(export: Export, reporter: Reporter) -> None:
-    skies = Skies(export.world)
+    """The sky of a captured walk is written once, under the first of its stops that is exported."""
+    skies, written = Skies(export.world), set()
+    shared = {sphere: walk for walk in export.world.walks for sphere in walk}
     for sphere in export.spheres():
-        write_sky(export, turned(skies.of(sphere), export), f"sky_{sphere:03d}", reporter)
+        if shared.get(sphere, sphere) not in written:
+            write_sky(export, turned(skies.of(sphere), export), f"sky_{sphere:03d}", reporter, sphere)
+            written.add(shared.get(sphere, sphere))
 
 
-def write_sky(export: Export, sky: Array, ending: str, reporter: Reporter) -> None:
-    """Nobody named this file, so it takes the place of nothing but an untouched export."""
-    image, stem = Image.fromarray(sky), f"{export.path.stem}_{ending}"
-    names = (f"{stem}.png" if number == 1 else f"{stem} ({number}).png" for number in count(1))
-    path = next(path for path in map(export.path.with_name, names) if _may_replace(path, image))
-    text = PngInfo()
+def write_sky(export: Export, sky: Array, ending: str, reporter: Reporter, sphere: int | None = None) -> None:
+    """As a PNG, and as a Radiance file too if the sphere's sky has more range."""
+    image, stem, text = Image.fromarray(sky), f"{export.path.stem}_{ending}", PngInfo()
     text.add_text(SEAL, _digest(image))
+    path = _free_name(export.path.with_name(f"{stem}.png"), partial(_may_replace, sky=image), reporter)
     with replacing(path) as scratch:
         image.save(scratch, pnginfo=text, compress_level=1)
-    if path.stem != stem:
-        reporter.emit("note", message=f"{stem}.png is yours and was kept. The sky is in {path}.")
+    radiance = Skies(export.world).radiance(sky_sphere(export) if sphere is None else sphere)
+    if radiance is not None:
+        encoded = cv2.imencode(".hdr", cv2.cvtColor(turned(radiance, export), cv2.COLOR_RGB2BGR))[1].tobytes()
+        signature, _, rest = encoded.partition(b"\n")
+        with replacing(_free_name(export.path.with_name(f"{stem}.hdr"), _is_sealed, reporter)) as scratch:
+            scratch.write_bytes(b"\n".join([signature, _seal(rest), rest]))
+
+
+def _free_name(wanted: Path, may_replace: Callable[[Path], bool], reporter: Reporter) -> Path:
+    """Nobody named this file, so it takes the place of nothing but an untouched export."""
+    paths = (wanted if number == 1 else wanted.with_stem(f"{wanted.stem} ({number})") for number in count(1))
+    path = next(path for path in paths if not path.is_symlink() and (not path.exists() or may_replace(path)))
+    if path != wanted:
+        reporter.emit("note", message=f"{wanted.name} is yours and was kept. The sky is in {path}.")
+    return path
+
+
+def _seal(content: bytes) -> bytes:
+    """A comment for a Radiance file's header."""
+    return f"# {SEAL} {hashlib.sha256(content).hexdigest()}".encode()
+
+
+def _is_sealed(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        file.readline()
+        return file.readline().rstrip() == _seal(file.read())
+    return False
 
 
 def _digest(image: Image.Image) -> str:
@@ -57,8 +91,6 @@ def _digest(image: Image.Image) -> str:
 
 
 def _may_replace(path: Path, sky: Image.Image) -> bool:
-    if path.is_symlink():
-        return False
     with suppress(OSError, SyntaxError, ValueError, Image.DecompressionBombError), Image.open(path) as old:
         return _digest(old) in (old.info.get(SEAL), _digest(sky))
-    return not path.exists()
+    return False

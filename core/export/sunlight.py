@@ -13,6 +13,7 @@ from ..geometry.colour import LUMINANCE
 from ..storage.daylight import Sun, daylights
 from .gltf import Glb
 from .request import Export
+from .sky_files import sky_sphere
 from .transform import turn_of
 
 LIGHTS = "KHR_lights_punctual"
@@ -23,7 +24,7 @@ SUNLESS = 0.9  # It leaves a little for the reader's own sky.
 
 def _sun(export: Export) -> Sun | None:
     """That of the stop whose sky the file has."""
-    lights, stop = daylights(export.world), export.spheres()[0] if export.sky_of is None else export.sky_of
+    lights, stop = daylights(export.world), sky_sphere(export)
     return lights[stop].sun if stop < len(lights) else None
 
 

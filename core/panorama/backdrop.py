@@ -60,3 +60,13 @@ def sky_alone(colour: Array, sky: Array) -> Array:
         wrapped.erode(sky, FRINGE * wrapped.per_degree(sky) + 2), FRINGE * wrapped.per_degree(sky)
     )
     return wrapped.choose(untinted, colour, wrapped.resize(to_bytes(made_up), colour.shape[1]))
+
+
+def add_sky(colour: Array, sky: Array, other: Array, other_sky: Array) -> tuple[Array, Array]:
+    """With what a second photograph of the same place, turned alike, shows behind the first one's land."""
+    margin = FRINGE * wrapped.per_degree(sky) + 2
+    own, others = wrapped.erode(sky, margin), wrapped.erode(other_sky, margin)
+    # Exposure differs and clouds drift, so it is shifted to meet the first wherever both show sky.
+    small = [wrapped.resize(picture, WIDTH) for picture in (colour.astype(np.float32) - other, own & others)]
+    shift = wrapped.resize(wrapped.spread(*small), colour.shape[1])
+    return wrapped.choose(others & ~own, to_bytes(other + shift), colour), sky | others

@@ -1,15 +1,23 @@
-"""Store each sphere's own sky, and the first one again as the world's `sky.png`."""
+"""Store each place's sky and each stop's light, and the first sky again as the world's `sky.png`."""
 
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from ..fusion.exposure import apply_gain
 from ..geometry import wrapped
-from ..panorama.backdrop import sky_alone
+from ..geometry.projection import panorama_rays
+from ..inputs.photographs import read_light
+from ..panorama.backdrop import add_sky, sky_alone
+from ..panorama.light.radiance import exposed_like, sky_radiance
+from ..panorama.light.sun import find_daylight
 from ..panorama.sky import sky_share
+from ..storage.daylight import DAYLIGHT, read_daylight, write_daylight
+from ..storage.images import write_image
 from ..storage.pictures.edits import read_edit
-from ..storage.sky_plan import BACKDROP, note_shared_sky
+from ..storage.sky_plan import BACKDROP, RADIANCE, note_shared_sky, places_of
 from ..storage.steps import Part, key_of
 from ..storage.world import PANORAMA, SKY, sphere_name
 from ..types import Array
@@ -18,42 +26,146 @@ from .placement import Placement
 from .survey import SKY_MASK, read, read_picture
 
 LEAST_SKY = 0.03  # Of the upper sky. Less, as from a cave, says nothing of the rest.
+MOST_WITNESSES = 6  # Photographs of a walk that make its sky.
+LEAST_NEWS = 0.002  # Of the panorama: the sky that one of them must add.
+RADIANCE_WIDTH = 2048  # Blender holds it at 16 bytes a pixel. What the camera sees is the backdrop.
+COARSE = 256
 
 
-def _has_sky(placement: Placement, index: int) -> bool:
+def _has_sky(placement: Placement, place: range) -> bool:
+    shares = (sky_share(read(placement.job, placement.part(index), SKY_MASK)) for index in place)
+    return placement.part(place.start).edited(BACKDROP) or any(share > LEAST_SKY for share in shares)
+
+
+def _source_light(placement: Placement, index: int, colour: Array) -> Array | None:
+    """Of an HDR photograph: its linear light, placed and exposed as the panorama `colour` is."""
+    world, stop = placement.job.world, placement.job.spec.stops[index]
+    # A world keeps every HDR source as an EXR.
+    if not (stop.panorama and stop.panorama.endswith(".exr")):
+        return None
+    light = read_light(world.file(stop.panorama), colour.shape[1], stop.projection, stop.horizon)
+    if light is None:
+        return None
+    if pose := world.poses and world.poses[index]:
+        light = wrapped.sample(light, panorama_rays(light.shape[1]) @ Rotation.from_rotvec(pose.tilt).as_matrix())
+    return exposed_like(light, colour) * placement.gain(index).astype(np.float32)
+
+
+def _lit(placement: Placement, index: int) -> tuple[Array, Array, Array | None]:
+    """A stop's panorama, sky mask and source's light, at one size and as graded."""
+    job, part = placement.job, placement.part(index)
+    colour = read_edit(part.file(PANORAMA), min(job.spec.width, RADIANCE_WIDTH))
+    sky = wrapped.resize(read(job, part, SKY_MASK), colour.shape[1])
+    return apply_gain(colour, placement.gain(index)), sky, _source_light(placement, index, colour)
+
+
+def _store_light(placement: Placement, index: int) -> None:
     part = placement.part(index)
-    return part.edited(BACKDROP) or sky_share(read(placement.job, part, SKY_MASK)) > LEAST_SKY
+    key = key_of(part.hash(PANORAMA, SKY_MASK), placement.job.spec.width, placement.gain(index).tolist())
+    if part.needs("light", key):
+        write_daylight(part.file(DAYLIGHT), find_daylight(*_lit(placement, index)))
+        part.finish("light", key, {}, [DAYLIGHT])
 
 
-def _store_own(placement: Placement, index: int) -> None:
-    job, part, gain = placement.job, placement.part(index), placement.gain(index)
+def _turn(placement: Placement, index: int, onto: int) -> float:
+    return round(placement.yaw(index) - placement.yaw(onto), 6)
+
+
+def _witnesses(placement: Placement, place: range) -> list[int]:
+    """The stop that sees most sky, and then each that adds most to it."""
+    job, chosen, seen = placement.job, [], np.zeros((COARSE // 2, COARSE), bool)
+    masks = {
+        index: wrapped.turn(
+            wrapped.resize(read(job, placement.part(index), SKY_MASK), COARSE), _turn(placement, index, place.start)
+        )
+        for index in place
+    }
+    while len(chosen) < MOST_WITNESSES:
+        news, index = max(((mask & ~seen).mean(), -index) for index, mask in masks.items())
+        if chosen and news < LEAST_NEWS:
+            break
+        chosen.append(-index)
+        seen |= masks[-index]
+    return chosen
+
+
+def _store_own(placement: Placement, place: range) -> None:
+    job, first, gain = placement.job, place.start, placement.gain(place.start)
+
+    def view(index: int, width: int | None = None) -> tuple[Array, Array]:
+        part, turn = placement.part(index), _turn(placement, index, first)
+        colour, sky = read_picture(job, part), read(job, part, SKY_MASK)
+        if width:
+            colour, sky = wrapped.resize(colour, width), wrapped.resize(sky, width)
+        return wrapped.turn(colour, turn), wrapped.turn(sky, turn)
 
     def sky() -> Array:
-        return apply_gain(sky_alone(read_picture(job, part), read(job, part, SKY_MASK)), gain)
+        best, *others = _witnesses(placement, place)
+        width = read_picture(job, placement.part(best)).shape[1] if others else None
+        seen = reduce(lambda so_far, index: add_sky(*so_far, *view(index, width)), others, view(best, width))
+        return apply_gain(sky_alone(*seen), gain)
 
-    store_sky(job, index, key_of(part.hash(PANORAMA, SKY_MASK), job.spec.width, gain.tolist()), sky)
+    inputs = [placement.part(first).hash(PANORAMA, SKY_MASK), job.spec.width, gain.tolist()]
+    inputs += [[placement.part(k).hash(PANORAMA, SKY_MASK), _turn(placement, k, first)] for k in place[1:]]
+    store_sky(job, first, key_of(*inputs), sky)
+    _store_radiance(placement.part(first), key_of(*inputs), lambda: _radiance(placement, place))
+
+
+def _radiance(placement: Placement, place: range) -> Array | None:
+    """From the stop that sees the sun best, or else most sky."""
+    lights = {index: read_daylight(placement.job.world, index) for index in place}
+    measured = [(light.sun.strength, index) for index, light in lights.items() if light.sun and light.ceiling]
+    index = max(measured)[1] if measured else _witnesses(placement, place)[0]
+    _, sky, light = _lit(placement, index)
+    if light is None or not sky.any():
+        return None
+    found, turn = lights[index], _turn(placement, index, place.start)
+    backdrop = wrapped.turn(read_edit(placement.part(place.start).file(BACKDROP), sky.shape[1]), -turn)
+    return wrapped.turn(sky_radiance(backdrop, light, sky, found.sun, found.ceiling), turn)
+
+
+def _store_radiance(part: Part, key: str, make: Callable[[], Array | None]) -> None:
+    """A sky that the user has painted is what they painted, and no more."""
+    key = key_of(key, part.hash(BACKDROP))
+    if part.needs("radiance", key):
+        radiance = None if part.edited(BACKDROP) else make()
+        if radiance is None:
+            part.file(RADIANCE).unlink(missing_ok=True)
+        else:
+            write_image(part.file(RADIANCE), radiance)
+        part.finish("radiance", key, {}, [RADIANCE] * (radiance is not None))
 
 
 def keep_own_sky(placement: Placement, index: int) -> None:
-    if _has_sky(placement, index):
-        _store_own(placement, index)
+    """For each stop in turn, once it has its heading. A walk's one sky lies in its first stop's folder."""
+    _store_light(placement, index)
+    place, part = next(place for place in places_of(placement.job.world) if index in place), placement.part(index)
+    if index != place.start:
+        part.file(RADIANCE).unlink(missing_ok=True)
+        if part.as_made(BACKDROP):  # From before it was in a walk.
+            part.file(BACKDROP).unlink()
+    if index == place[-1] and _has_sky(placement, place):
+        _store_own(placement, place)
 
 
 def lend_skies(placement: Placement) -> None:
-    """From a room or a cave, one looks out at the sky of the nearest stop that has one."""
-    everyone = range(len(placement.job.spec.stops))
-    lenders = [index for index in everyone if _has_sky(placement, index)]
-    for index in sorted(set(everyone) - set(lenders)):
+    """From a room or a cave, one looks out at the sky of the nearest place that has one."""
+    places = places_of(placement.job.world)
+    lenders = [place for place in places if _has_sky(placement, place)]
+    for place in (place for place in places if place not in lenders):
         if lenders:
-            _borrow(placement, index, lenders[int(np.abs(np.array(lenders) - index).argmin())])
+            apart = [max(lender.start - place[-1], place.start - lender[-1]) for lender in lenders]
+            _borrow(placement, place.start, lenders[int(np.argmin(apart))].start)
         else:
-            _store_own(placement, index)
+            _store_own(placement, place)
 
 
 def _borrow(placement: Placement, index: int, lender: int) -> None:
+    """Without its range: that sun would shine where no lamp stands for it."""
     part, turn = placement.part(lender), placement.yaw(lender) - placement.yaw(index)
     key = key_of(part.hash(BACKDROP), turn)
     store_sky(placement.job, index, key, lambda: wrapped.turn(read_edit(part.file(BACKDROP)), turn))
+    _store_radiance(placement.part(index), key, lambda: None)
 
 
 def store_sky(job: Job, index: int, key: str, make: Callable[[], Array]) -> None:

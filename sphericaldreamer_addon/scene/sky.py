@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.storage.daylight import read_daylight
+from ...core.storage.daylight import daylights
 from ...core.storage.sky_plan import Sky, skies_of, weights_at
 from ...core.storage.world import LAST_FINISHED, World
 from ...core.types import Array
@@ -152,7 +152,8 @@ def _load_pictures(scene: Any, collection: Any, world: World) -> None:
         if _is_plain(scene.world):
             use_sky(scene, collection)
     if sky.get(REVISION) != revision and (source := _source(sky)):
-        ceilings = [read_daylight(world, each.owner).ceiling or NO_CEILING for each in skies]
+        lights = daylights(world)
+        ceilings = [each.radiance and lights[each.owner].ceiling or NO_CEILING for each in skies]
         group = _sky_group(sky.name, root_of(collection), skies, stations, ceilings)
         _swap_in(sky.node_tree, source, group)
         group.name = sky.name

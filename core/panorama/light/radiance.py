@@ -1,0 +1,35 @@
+"""Give a sky back the range that its HDR source had."""
+
+import numpy as np
+
+from ...geometry import wrapped
+from ...geometry.colour import LUMINANCE, to_linear
+from ...geometry.projection import panorama_rays
+from ...storage.daylight import Sun
+from ...types import Array
+from .sun import DISC
+
+MIDTONES = (0.02, 0.5)  # Linear light that developing only scales.
+ROLLED_OFF = 0.55  # A picture that is darker than this where its source is bright has been painted over.
+
+
+def exposed_like(light: Array, colour: Array) -> Array:
+    """A source's linear light, scaled so that its middle tones are those of the panorama made from it."""
+    developed = to_linear(colour)
+    shown, given = developed @ LUMINANCE, light @ LUMINANCE
+    middle = (shown > MIDTONES[0]) & (shown < MIDTONES[1]) & (given > 0)
+    light = light * np.float32(np.median(shown[middle] / given[middle]) if middle.any() else 0)
+    return np.where(developed.max(axis=2, keepdims=True) > ROLLED_OFF, np.maximum(light, developed), developed)
+
+
+def sky_radiance(backdrop: Array, light: Array, sky: Array, sun: Sun | None, ceiling: float | None) -> Array:
+    """`light` in the open sky and at the sun. Behind the land, `backdrop`, as much brighter as the sky nearby."""
+    developed, clear = to_linear(backdrop), wrapped.erode(sky, 1)
+    lost = np.maximum(np.minimum(light, ceiling or np.inf) - developed, 0)
+    # In logarithms, or one bright gap between leaves would light up all that they hide.
+    made_up = developed + np.expm1(wrapped.spread(np.log1p(lost), clear)) * wrapped.smoothstep(developed, 0.3, 0.7)
+    radiance = np.where(clear[..., None], light, made_up)
+    if sun:
+        at_sun = panorama_rays(sky.shape[1]) @ np.array(sun.toward, np.float32) > np.cos(DISC)
+        radiance[at_sun] = np.maximum(radiance[at_sun], light[at_sun])
+    return radiance.astype(np.float32)
