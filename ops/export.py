@@ -1,25 +1,22 @@
-"""Write a world to a file: for a game engine, or as a video."""
+"""Write a world to a file."""
 
 # pyright: reportInvalidTypeForm=false
 
 from pathlib import Path
 from typing import Any
 
-import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
 
 from ..core.errors import UserError
 from ..sphericaldreamer_addon.preferences import chosen_path
 from ..sphericaldreamer_addon.running import exports, jobs
-from ..sphericaldreamer_addon.running.video import VideoJob
-from ..sphericaldreamer_addon.scene import cameras
-from ..sphericaldreamer_addon.scene.world_links import active_world, folder_of, objects_of, world_of
-from .base import WORKER, Action, has_points, has_world, hidden, idle, object_mode
+from ..sphericaldreamer_addon.scene.world_links import active_world, folder_of
+from .base import WORKER, Action, has_points, has_world, hidden
 
 _SUFFIXES = (".glb", ".ply", ".mp4")
 
 
-class _Save(Action):
+class Save(Action):
     """The browser warns of an existing file under its final name, as `check` gives it the right suffix."""
 
     filepath: hidden(StringProperty, "File", "The file to write", subtype="FILE_PATH")
@@ -51,7 +48,7 @@ class _Save(Action):
         return {"RUNNING_MODAL"}
 
 
-class Export(_Save):
+class Export(Save):
     """Write the world, where it stands, as a mesh for game engines, as points or as Gaussian splats"""
 
     bl_idname, bl_label = "sphericaldreamer.export", "Export"
@@ -116,40 +113,8 @@ class Export(_Save):
         )
 
 
-class RenderVideo(_Save):
-    """Render the fly-through to an MP4 file with Cycles. The scene's render settings stay as they are"""
-
-    bl_idname, bl_label = "sphericaldreamer.render_video", "Render Video"
-    needs = (idle, object_mode, has_world, has_points)
-
-    panoramic: BoolProperty(name="360°", description="An equirectangular video, twice as wide as high")
-    width: IntProperty(
-        name="Width", description="Of the video", subtype="PIXEL", default=1280, min=32, max=8192
-    )
-    samples: IntProperty(
-        name="Samples", description="For each pixel. Your own lit objects need more", default=8, min=1
-    )
-    photo_colours: BoolProperty(
-        name="Photo Colours", description="Use the Standard view transform, not the scene's", default=True
-    )
-
-    def suffix(self) -> str:
-        return ".mp4"
-
-    def run(self, context: Any) -> None:
-        if not bpy.app.build_options.codec_ffmpeg:
-            raise UserError("This Blender cannot write videos.", "Use a build from blender.org.")
-        collection, path = active_world(context.scene), self.path()
-        if not path.parent.is_dir():
-            raise UserError(f"The folder {path.parent} does not exist.", "Choose another.")
-        made = objects_of(collection, "camera")
-        camera = made[0] if made else cameras.fly_through(context.scene, collection, world_of(collection))
-        options = {name: getattr(self, name) for name in ("panoramic", "width", "samples", "photo_colours")}
-        jobs.start(VideoJob(context.scene, camera, path, **options))
-
-
 def draw_menu_entry(menu: Any, _: Any) -> None:
     menu.layout.operator(Export.bl_idname, text="SphericalDreamer World (.glb, .ply)")
 
 
-CLASSES = (Export, RenderVideo)
+CLASSES = (Export,)

@@ -21,7 +21,7 @@ def _place(context: Any) -> Any:
 
 
 class MatchSun(Action):
-    """Set the sun lamp and the sky to those of the stop nearest to the selected object, or else to the view"""
+    """Set the sun lamp to that of the stop nearest to the selected object, or else to the view"""
 
     bl_idname, bl_label, bl_options = "sphericaldreamer.match_sun", "Match Sun", {"UNDO"}
     needs = (object_mode, is_complete, _has_sky)
@@ -35,7 +35,7 @@ class MatchSun(Action):
 
 
 class Shadows(Action):
-    """Let your objects cast shadows on the world, or stop them. The world's colours stay the same elsewhere"""
+    """Let your objects cast shadows on the world, or stop them. Its colours stay the same elsewhere"""
 
     bl_idname, bl_label, bl_options = "sphericaldreamer.shadows", "Shadows", {"UNDO"}
     needs = (has_collection, _has_sky)

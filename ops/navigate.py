@@ -71,7 +71,9 @@ class Walk(Action):
             cameras.look_from(space, collection, world, 0)
         space.region_3d.update()
         floor.spread_net(collection, floor.floor_of(collection, world, _eye(space)))
-        bpy.app.timers.register(partial(_while_walking, context.window, space, collection.session_uid), first_interval=WATCH)
+        bpy.app.timers.register(
+            partial(_while_walking, context.window, space, collection.session_uid), first_interval=WATCH
+        )
         # Blender reads these two when a walk starts, so the user's own values can go straight back.
         walk, changed = context.preferences.inputs.walk_navigation, context.preferences.is_dirty
         own = walk.use_gravity, walk.view_height

@@ -17,7 +17,7 @@ from .export import Save
 
 
 class RenderVideo(Save):
-    """Render your camera or the fly-through to an MP4 file with Cycles. The scene's settings stay as they are"""
+    """Render your camera or the fly-through to an MP4 file with Cycles. No setting is changed"""
 
     bl_idname, bl_label, bl_options = "sphericaldreamer.render_video", "Render Video", {"UNDO"}
     needs = (idle, object_mode, has_world, has_points)

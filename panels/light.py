@@ -51,7 +51,9 @@ class Cameras(Section):
         button(row, "fly_through", icon="CAMERA_DATA")
         button(row, "render_video", "Video", "RENDER_ANIMATION")
         if any(map(cameras.is_changed, objects_of(active_world(context.scene), "camera"))):
-            paragraph(self.layout, "The fly-through is as you keyed it, and does not follow the world.", quiet=True)
+            paragraph(
+                self.layout, "The fly-through is as you keyed it, and does not follow the world.", quiet=True
+            )
 
 
 CLASSES = (Light, Cameras)

@@ -7,12 +7,14 @@ from typing import Any
 import bpy
 from bpy.app.handlers import persistent
 
-from ..ops import export, generate, iterate, lists, navigate, refine, setup, show
+from ..ops import export, generate, iterate, light, lists, navigate, refine, setup, show, video
+from ..panels import light as light_panel
 from ..panels import new_world, world
 from ..panels import setup as setup_panel
 from . import properties
 from .running import jobs
 from .scene import solid_view, thumbnails
+from .scene.light import following
 from .scene.world_links import FOLDER, folder_of, is_world, link_folder
 
 _MODULES = (
@@ -25,9 +27,12 @@ _MODULES = (
     show,
     navigate,
     export,
+    light,
+    video,
     setup_panel,
     new_world,
     world,
+    light_panel,
 )
 _CLASSES = [item for module in _MODULES for item in module.CLASSES]
 _draw_handles: list[Any] = []
@@ -63,8 +68,9 @@ def _after_save(*_: Any) -> None:
 
 
 @persistent
-def _after_update(_: Any, depsgraph: Any) -> None:
+def _after_update(scene: Any, depsgraph: Any) -> None:
     solid_view.forget_changed(depsgraph)
+    following.after_update(scene, depsgraph)
 
 
 @persistent

@@ -65,7 +65,9 @@ def read_panorama(
     return colour, ~shown
 
 
-def read_light(path: Path, width: int, projection: str = "auto", horizon: float | None = None) -> Array | None:
+def read_light(
+    path: Path, width: int, projection: str = "auto", horizon: float | None = None
+) -> Array | None:
     """An HDR file's float32 linear light, placed as `read_panorama` places it; 0 where it shows nothing.
 
     None for a file that is made for a display. The light is only averaged, so a sun keeps its energy.

@@ -47,7 +47,9 @@ def _source_light(placement: Placement, index: int, colour: Array) -> Array | No
     if light is None:
         return None
     if pose := world.poses and world.poses[index]:
-        light = wrapped.sample(light, panorama_rays(light.shape[1]) @ Rotation.from_rotvec(pose.tilt).as_matrix())
+        light = wrapped.sample(
+            light, panorama_rays(light.shape[1]) @ Rotation.from_rotvec(pose.tilt).as_matrix()
+        )
     return exposed_like(light, colour) * placement.gain(index).astype(np.float32)
 
 
@@ -76,7 +78,8 @@ def _witnesses(placement: Placement, place: range) -> list[int]:
     job, chosen, seen = placement.job, [], np.zeros((COARSE // 2, COARSE), bool)
     masks = {
         index: wrapped.turn(
-            wrapped.resize(read(job, placement.part(index), SKY_MASK), COARSE), _turn(placement, index, place.start)
+            wrapped.resize(read(job, placement.part(index), SKY_MASK), COARSE),
+            _turn(placement, index, place.start),
         )
         for index in place
     }
@@ -139,7 +142,10 @@ def _store_radiance(part: Part, key: str, make: Callable[[], Array | None]) -> N
 def keep_own_sky(placement: Placement, index: int) -> None:
     """For each stop in turn, once it has its heading. A walk's one sky lies in its first stop's folder."""
     _store_light(placement, index)
-    place, part = next(place for place in places_of(placement.job.world) if index in place), placement.part(index)
+    place, part = (
+        next(place for place in places_of(placement.job.world) if index in place),
+        placement.part(index),
+    )
     if index != place.start:
         part.file(RADIANCE).unlink(missing_ok=True)
         if part.as_made(BACKDROP):  # From before it was in a walk.

@@ -88,5 +88,7 @@ def daylights(world: World) -> list[Daylight]:
     for walk in world.walks:
         own = lights[walk.start : walk.stop]
         sun, ceiling = agreed_sun(own), max((each.ceiling for each in own if each.ceiling), default=None)
-        lights[walk.start : walk.stop] = [replace(each, sun=sun if each.outdoors else None, ceiling=ceiling) for each in own]
+        lights[walk.start : walk.stop] = [
+            replace(each, sun=sun if each.outdoors else None, ceiling=ceiling) for each in own
+        ]
     return lights

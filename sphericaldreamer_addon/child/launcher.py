@@ -9,15 +9,18 @@ import shutil
 import sys
 import threading
 from pathlib import Path
+from typing import Any
 
 PACKAGE = "sphericaldreamer_child"
 
 
-def _import_package() -> None:
+def addon_module(name: str) -> Any:
+    """Such as "child.cycles"."""
     # Run as a script, this file has no package, and Blender's Python has never heard of ours.
     spec = importlib.util.spec_from_file_location(PACKAGE, Path(__file__).parents[2] / "__init__.py")
     assert spec
-    sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)
+    sys.modules.setdefault(PACKAGE, importlib.util.module_from_spec(spec))
+    return importlib.import_module(f"{PACKAGE}.sphericaldreamer_addon.{name}")
 
 
 def _listen(requests: "queue.Queue[bytes]", scratch: str) -> None:
@@ -29,16 +32,13 @@ def _listen(requests: "queue.Queue[bytes]", scratch: str) -> None:
 
 
 def main() -> None:
-    _import_package()
     importlib.import_module("bpy")
     requests: queue.Queue[bytes] = queue.Queue()
     threading.Thread(target=_listen, args=(requests, sys.argv[-1]), daemon=True).start()
     while True:
         function, arguments = json.loads(requests.get())
         module, _, name = function.rpartition(".")
-        result = getattr(importlib.import_module(f"{PACKAGE}.sphericaldreamer_addon.child.{module}"), name)(
-            **arguments
-        )
+        result = getattr(addon_module(f"child.{module}"), name)(**arguments)
         print(f"\nsphericaldreamer-reply {json.dumps(result)}", flush=True)
 
 

@@ -2,9 +2,11 @@
 
 import json
 import os
+import runpy
 import sys
 import threading
 import time
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -55,6 +57,8 @@ def main(blend: str, scene: str, flight: str | None, **options: Any) -> None:
     if flight:
         _fly(shot, bpy.data.objects[flight])
     _configure(shot, **options)
+    launcher = runpy.run_path(str(Path(__file__).with_name("launcher.py")))
+    launcher["addon_module"]("scene.light.following").key_sun(shot)
     frames, start = shot.frame_end - shot.frame_start + 1, time.monotonic()
 
     def report(rendered: Any, *_: Any) -> None:

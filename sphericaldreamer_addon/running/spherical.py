@@ -35,7 +35,9 @@ def _boxes(file: BinaryIO) -> Iterator[tuple[bytes, int, int]]:
 def _marked(kind: bytes, content: bytes) -> bytes:
     if kind == b"avc1":
         projection = _box(b"proj", _box(b"prhd", bytes(16)) + _box(b"equi", bytes(20)))  # Not turned or cut.
-        return _box(kind, content + _box(b"sv3d", _box(b"svhd", bytes(4) + b"SphericalDreamer\0") + projection))
+        return _box(
+            kind, content + _box(b"sv3d", _box(b"svhd", bytes(4) + b"SphericalDreamer\0") + projection)
+        )
     if kind not in _CONTAINERS:
         return _box(kind, content)
     inner = BytesIO(content[_CONTAINERS[kind] :])

@@ -23,7 +23,9 @@ class VideoJob(Job):
         super().__init__()
         self._path, self._rendered = path, self.scratch / "video.mp4"
         lens = (flight or scene.camera).data
-        options["panoramic"] |= getattr(lens, "type", "") == "PANO" and lens.panorama_type == "EQUIRECTANGULAR"
+        options["panoramic"] |= (
+            getattr(lens, "type", "") == "PANO" and lens.panorama_type == "EQUIRECTANGULAR"
+        )
         self._is_spherical = options["panoramic"]
         blend = str(self.scratch / "copy.blend")
         bpy.ops.wm.save_as_mainfile(filepath=blend, copy=True, compress=False)

@@ -21,7 +21,9 @@ CLIP_END = 2000.0  # m: past the farthest land, seen from either end of a long w
 PIVOT_DISTANCE = 2.0  # m ahead of the eye, about which the viewport orbits
 MAX_CAMERA_SAMPLES = 1000  # Frames. Blender waits while each is evaluated.
 LOOK_ROUND_SECONDS = 12.0  # A world of one sphere has no path, so the camera turns on the spot.
-_FLIGHT = "sphericaldreamer_flight"  # On the fly-through: its speed, frames, route and keys as they were made.
+_FLIGHT = (
+    "sphericaldreamer_flight"  # On the fly-through: its speed, frames, route and keys as they were made.
+)
 
 
 def look_from(space: Any, collection: Any, world: World, station: int) -> None:
@@ -103,7 +105,7 @@ def add_fly_through(scene: Any, collection: Any, world: World, speed: float = WA
 
 
 def fly_through(scene: Any, collection: Any, world: World, speed: float = WALKING_SPEED) -> Any:
-    """Make the scene's camera one that walks the path. An earlier one that the user has keyed becomes theirs."""
+    """Make the scene's camera one that walks the path. One that the user has keyed becomes theirs."""
     for old in filter(is_changed, objects_of(collection, "camera")):
         del old[ROLE]
         old.name = "Fly-through (yours)"

@@ -55,18 +55,22 @@ def _terrain(land: Array) -> tuple[Array, Array]:
 
 
 def _treads(points: Array, feet: Array) -> Array:
-    """(N, 3) places to stand on stairs and upper floors: clear above, and about level with the nearest `feet`."""
+    """(N, 3) places to stand on stairs and upper floors: clear above, and level with the nearest `feet`."""
     cells = np.rint(points[:, :2] / TREAD).astype(np.int64)
     keys = cells[:, 0] * 2**24 + cells[:, 1]
     order = np.argsort(keys + (points[:, 2] - points[:, 2].min()) / (np.ptp(points[:, 2]) + 1.0))
     cells, keys, heights = cells[order], keys[order], points[order, 2]
     lasts = np.flatnonzero(np.append((np.diff(keys) != 0) | (np.diff(heights) > HEADROOM), True))
     middles = (lasts + np.append(0, lasts[:-1] + 1)) // 2
-    places = np.column_stack([cells[lasts] * TREAD, heights[middles]])[heights[lasts] - heights[middles] < HEADROOM]
+    places = np.column_stack([cells[lasts] * TREAD, heights[middles]])[
+        heights[lasts] - heights[middles] < HEADROOM
+    ]
     below = places[:, 2] - feet[_nearest(feet, places), 2]
     places = places[np.abs(below) < STEP_REACH]
     # Whoever took the photographs stood on something, whether or not they show it.
-    unseen = lengths((places[_nearest(places, feet)] - feet) * (1, 1, 0.3)) > TREAD if len(places) else slice(None)
+    unseen = (
+        lengths((places[_nearest(places, feet)] - feet) * (1, 1, 0.3)) > TREAD if len(places) else slice(None)
+    )
     return np.vstack([places, feet[unseen]])
 
 
@@ -179,7 +183,9 @@ def add_region(collection: Any, world: World) -> None:
     level = line - (0, 0, world.spec.eye_height)
     outline = np.vstack([level + left * reach[:, :1], (level - left * reach[:, 1:])[::-1]])
     floor = floor_of(collection, world)
-    outline = np.array([ground_at(floor, x, y, z + world.spec.eye_height) or (x, y, z) for x, y, z in outline])
+    outline = np.array(
+        [ground_at(floor, x, y, z + world.spec.eye_height) or (x, y, z) for x, y, z in outline]
+    )
     outline[:, 2] += REGION_LIFT
     rope = bpy.data.curves.new("Safe Region", "CURVE")
     rope.dimensions, rope.bevel_depth = "3D", ROPE_RADIUS

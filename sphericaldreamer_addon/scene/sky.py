@@ -45,7 +45,7 @@ def _packed(paths: Sequence[Path], tiled: bool = False) -> Any:
 
 
 def _leave_sun_to_lamp(sky: Any) -> None:
-    """There is no bright spot to aim at, and a sample spent on the sky is one that the shadows' lamp lacks."""
+    """There is no spot to aim at, and a sample spent on the sky is one that the shadows' lamp lacks."""
     sky.cycles.sampling_method, sky.sun_threshold = "NONE", 0
 
 
@@ -153,7 +153,7 @@ def _load_pictures(scene: Any, collection: Any, world: World) -> None:
             use_sky(scene, collection)
     if sky.get(REVISION) != revision and (source := _source(sky)):
         lights = daylights(world)
-        ceilings = [each.radiance and lights[each.owner].ceiling or NO_CEILING for each in skies]
+        ceilings = [(each.radiance and lights[each.owner].ceiling) or NO_CEILING for each in skies]
         group = _sky_group(sky.name, root_of(collection), skies, stations, ceilings)
         _swap_in(sky.node_tree, source, group)
         group.name = sky.name

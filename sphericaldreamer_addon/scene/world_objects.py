@@ -11,6 +11,7 @@ from ...core.spec import MAX_SPHERES
 from ...core.storage.world import World, part_names
 from ...core.types import Array, PointCloud
 from . import display, edits
+from .cameras import follow_world
 from .members import add_member, remove_members, root_of
 from .point_objects import point_data, set_attribute
 from .sky import load_sky
@@ -126,6 +127,7 @@ def load_parts(scene: Any, collection: Any, world: World) -> list[str]:
         remove_members(objects_of(collection, "floor", "region"))
         display.show_form(collection, "part")
     load_sky(scene, collection, world)
+    follow_world(scene, collection, world)
     display.update(scene)
     return kept
 

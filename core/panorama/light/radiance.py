@@ -19,15 +19,19 @@ def exposed_like(light: Array, colour: Array) -> Array:
     shown, given = developed @ LUMINANCE, light @ LUMINANCE
     middle = (shown > MIDTONES[0]) & (shown < MIDTONES[1]) & (given > 0)
     light = light * np.float32(np.median(shown[middle] / given[middle]) if middle.any() else 0)
-    return np.where(developed.max(axis=2, keepdims=True) > ROLLED_OFF, np.maximum(light, developed), developed)
+    return np.where(
+        developed.max(axis=2, keepdims=True) > ROLLED_OFF, np.maximum(light, developed), developed
+    )
 
 
 def sky_radiance(backdrop: Array, light: Array, sky: Array, sun: Sun | None, ceiling: float | None) -> Array:
-    """`light` in the open sky and at the sun. Behind the land, `backdrop`, as much brighter as the sky nearby."""
+    """`light` in the open sky and at the sun. Behind the land, `backdrop`, as bright as the sky nearby."""
     developed, clear = to_linear(backdrop), wrapped.erode(sky, 1)
     lost = np.maximum(np.minimum(light, ceiling or np.inf) - developed, 0)
     # In logarithms, or one bright gap between leaves would light up all that they hide.
-    made_up = developed + np.expm1(wrapped.spread(np.log1p(lost), clear)) * wrapped.smoothstep(developed, 0.3, 0.7)
+    made_up = developed + np.expm1(wrapped.spread(np.log1p(lost), clear)) * wrapped.smoothstep(
+        developed, 0.3, 0.7
+    )
     radiance = np.where(clear[..., None], light, made_up)
     if sun:
         at_sun = panorama_rays(sky.shape[1]) @ np.array(sun.toward, np.float32) > np.cos(DISC)

@@ -64,7 +64,7 @@ class Slopes:
         return cls(places[kept], uphill[kept].astype(np.float32), weights[kept].astype(np.float32))
 
     def _votes(self, suns: Array, aim: float) -> tuple[Array, Array]:
-        """(S, N): the weight of each slope within the glow of each sun, and how well it points at that sun."""
+        """(S, N): the weight of each slope within the glow of each sun, and how well it points at it."""
         near = suns @ self.places.T
         ahead = suns @ self.uphill.T / np.sqrt(np.maximum(1 - near * near, 1e-6))
         return self.weights * (near > np.cos(GLOW)), np.exp((np.minimum(ahead, 1) - 1) / np.float32(aim**2))

@@ -13,7 +13,7 @@ WIDTH = 1024
 DISC = np.radians(8)  # Round the sun, what may be its own light, spread by the lens or a veil of cloud.
 TRUE_ANGLE = 0.53  # Degrees
 AMONG_LEAVES = 10.0  # Degrees from the open sky. A gap with the sun in it is often taken for land.
-NIGHT = 0.4  # A sky with less blue light than this share of the land's is lit by lamps.
+NIGHT = (0.4, 0.7)  # A day's sky has more blue than these shares of the land's blue and of its own red.
 FAINTEST = 0.1  # Of the ambient light. A weaker sun casts no shadow that one sees.
 CLEAR_SUN = 3.5  # The strength of a high sun in a picture that is exposed for the land.
 EXTINCTION = np.array([0.05, 0.09, 0.17])  # Of red, green and blue, by the air straight overhead.
@@ -33,6 +33,13 @@ def _sun(toward: Array, light: Array, angle: float) -> Sun:
 def _ambient(light: Array) -> Array:
     upward = np.maximum(np.sin(latitudes(len(light))), 0)[:, None] * _solid_angles(light.shape[1])
     return np.einsum("hwc,hw->c", light, np.broadcast_to(upward, light.shape[:2])) / np.pi
+
+
+def _is_day(light: Array, sky: Array) -> bool:
+    if sky.all() or not sky.any():
+        return False
+    red, _, blue = np.median(light[sky], axis=0)
+    return bool(blue > max(NIGHT[0] * np.median(light[~sky, 2]), NIGHT[1] * red))
 
 
 def _measured(light: Array, sky: Array) -> tuple[Sun, float] | None:
@@ -70,11 +77,13 @@ def find_daylight(colour: Array, sky: Array, radiance: Array | None = None) -> D
     developed, sky = to_linear(wrapped.resize(colour, WIDTH)), wrapped.resize(sky, WIDTH)
     light = developed if radiance is None else wrapped.resize(radiance, WIDTH)
     sun = ceiling = None
-    if sky.any() and not sky.all() and light[sky, 2].mean() > NIGHT * np.median(light[~sky, 2]):
+    if _is_day(light, sky):
         sun, ceiling = (radiance is not None and _measured(light, sky)) or (None, None)
         if not sun:
             seen = glare.find_glare(*(wrapped.resize(each, glare.WIDTH) for each in (developed, sky)))
             seen = seen or (radiance is not None and glare.find_aureole(light @ LUMINANCE, sky))
             sun = _judged(seen) if seen else None
-    red, green, blue = _ambient(np.where(sky[..., None], np.minimum(light, ceiling or np.inf), developed)).tolist()
+    red, green, blue = _ambient(
+        np.where(sky[..., None], np.minimum(light, ceiling or np.inf), developed)
+    ).tolist()
     return Daylight(sun, (red, green, blue), bool(sky.any()), ceiling)

@@ -3,7 +3,10 @@
 from typing import Any
 
 import bpy
+import numpy as np
 
+from ....core.storage.sky_plan import weights_at
+from ..members import root_of
 from ..world_links import ROLE, objects_of, worlds_in
 from . import shadows, sun
 
@@ -56,6 +59,24 @@ def follow(scene: Any, item: Any) -> None:
             stop = sun.nearest_stop(collection, item.matrix_world.translation)
             if stop != collection.get(sun.STOP):
                 sun.match(collection, scene.world, stop)
+
+
+def key_sun(scene: Any) -> None:
+    """For a video: if the user's objects stand at several stops, the sun changes with the camera."""
+    for collection in _lit_worlds(scene):
+        lamp, sky = sun.lamp_of(collection), collection[OWN_SKY]
+        shown = (item for item in scene.objects if is_users_object(item) and not item.hide_render)
+        stops = sorted({sun.nearest_stop(collection, item.matrix_world.translation) for item in shown})
+        if not lamp or len(stops) < 2 or sky != scene.world or sun.is_users(collection):
+            continue
+        stations = np.array([light["station"] for light in sun.lights_of(collection)])[stops]
+        keyed = [(lamp, "rotation_euler"), *((lamp.data, name) for name in ("color", "energy", "angle"))]
+        for frame in range(scene.frame_start, scene.frame_end + 1):
+            scene.frame_set(frame)
+            eye = root_of(collection).matrix_world.inverted_safe() @ scene.camera.matrix_world.translation
+            sun.shine(collection, sky, dict(zip(stops, weights_at(stations, np.array(eye)), strict=True)))
+            for owner, path in [*keyed, (sky, f'["{shadows.AMBIENT}"]')]:
+                owner.keyframe_insert(path, frame=frame)
 
 
 def after_update(scene: Any, depsgraph: Any) -> None:

@@ -53,18 +53,29 @@ def nearest_stop(collection: Any, position: Any) -> int:
     return int(lengths(np.array([light["station"] for light in lights_of(collection)]) - place).argmin())
 
 
-def match(collection: Any, sky: Any, stop: int) -> None:
-    light, lamp = lights_of(collection)[stop], lamp_of(collection)
-    collection[STOP], sky[shadows.AMBIENT] = stop, light["ambient"]
+def shine(collection: Any, sky: Any, shares: dict[int, float]) -> None:
+    """Set the lamp and the depth of its shadows to a mix of some stops' light."""
+    everywhere, lamp = lights_of(collection), lamp_of(collection)
+    lights = [everywhere[stop] | (everywhere[stop]["sun"] or OVERCAST) for stop in shares]
+
+    def mixed(name: str) -> Any:
+        return np.average([light[name] for light in lights], axis=0, weights=list(shares.values())).tolist()
+
+    sky[shadows.AMBIENT] = mixed("ambient")
     sky.update_tag()
     if lamp:
-        sun = light["sun"] or OVERCAST
-        toward = Vector(sun["toward"])
-        lamp.location = Vector(light["station"]) + LAMP_DISTANCE * toward
-        lamp.rotation_mode, lamp.rotation_euler = "XYZ", toward.to_track_quat("Z", "Y").to_euler()
-        lamp.data.color, lamp.data.energy = sun["colour"], sun["strength"]
-        lamp.data.angle = math.radians(sun["angle"])
+        toward = Vector(mixed("toward")).normalized()
+        lamp.location = Vector(mixed("station")) + LAMP_DISTANCE * toward
+        lamp.rotation_mode = "XYZ"
+        lamp.rotation_euler = toward.to_track_quat("Z", "Y").to_euler("XYZ", lamp.rotation_euler)
+        lamp.data.color, lamp.data.energy = mixed("colour"), mixed("strength")
+        lamp.data.angle = math.radians(mixed("angle"))
         lamp[_AS_SET] = _settings(lamp)
+
+
+def match(collection: Any, sky: Any, stop: int) -> None:
+    collection[STOP] = stop
+    shine(collection, sky, {stop: 1})
 
 
 def connect(collection: Any, sky: Any) -> None:

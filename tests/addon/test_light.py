@@ -1,0 +1,168 @@
+"""The sun lamp, and the shadows of the user's objects, seen from above."""
+
+import bpy
+import numpy as np
+import pytest
+from addon.blender_pictures import render
+from addon.lit_world import SPACING, SUNS, add_camera, add_cube, open_world, write_world
+from mathutils import Vector
+
+ops = bpy.ops.sphericaldreamer
+# A cube of 1 m under a sun 45° high, at 16 pixels a metre.
+TOP, NORTH, SOUTH = np.s_[26:38, 58:70], np.s_[10:22, 58:70], np.s_[42:54, 58:70]
+AWAY = np.s_[:, np.r_[:50, 78:128]]
+
+
+def from_above(x):
+    lens = add_camera(x, 0, 10).data
+    lens.type, lens.ortho_scale = "ORTHO", 8
+
+
+def toward_sun(addon):
+    bpy.context.view_layer.update()
+    return tuple(addon.objects("sun")[0].matrix_world.to_3x3() @ Vector((0, 0, 1)))
+
+
+def linear(levels):
+    return ((levels / 255 + 0.055) / 1.055) ** 2.4
+
+
+def assert_shadow_lies_south(plain, shaded):
+    sunlight = 3 * SUNS[0][2] / np.pi
+    assert (linear(shaded) / linear(plain))[SOUTH].mean() == pytest.approx(0.3 / (0.3 + sunlight), abs=0.02)
+    assert np.abs(shaded - plain)[NORTH].max() < 1.5 and np.abs(shaded - plain)[AWAY].max() < 1.5
+    assert linear(shaded)[TOP].mean() == pytest.approx(0.8 * (0.3 + sunlight), abs=0.03)
+
+
+def test_a_cube_casts_its_stops_shadow_and_changes_no_other_colour(addon, tmp_path):
+    open_world(addon, tmp_path / "world")
+    from_above(0)
+    plain = render(tmp_path / "view.png")
+    cube = add_cube(0, 0, 0.5)
+    assert_shadow_lies_south(plain, render(tmp_path / "view.png"))
+    ops.shadows()
+    assert np.abs(render(tmp_path / "view.png") - plain)[SOUTH].max() == 0
+    ops.shadows()
+
+    cube.location.x = SPACING
+    assert toward_sun(addon) == pytest.approx(SUNS[1], abs=1e-3)
+    cube.location.x = 2 * SPACING
+    assert (
+        toward_sun(addon) == pytest.approx((0, 0, 1), abs=1e-3) and addon.objects("sun")[0].data.energy == 0
+    )
+
+    addon.root.rotation_euler.z = np.pi
+    cube.location.x = -SPACING
+    assert toward_sun(addon) == pytest.approx(SUNS[0], abs=1e-3)
+    bpy.context.scene.camera.location.x, cube.hide_render = -SPACING, True
+    plain, cube.hide_render = render(tmp_path / "view.png"), False
+    assert_shadow_lies_south(plain, render(tmp_path / "view.png"))
+
+
+def test_an_unlit_mesh_takes_shadows_and_keeps_its_cut_out(addon, tmp_path):
+    open_world(addon, tmp_path / "world", stops=1)
+    bpy.data.batch_remove(addon.objects())
+    bpy.ops.mesh.primitive_plane_add(size=10)
+    material, image = bpy.data.materials.new("Unlit"), bpy.data.images.new("Picture", 8, 1, alpha=True)
+    image.pixels = [0.7, 0.5, 0.4, 1] * 6 + [0.7, 0.5, 0.4, 0] * 2
+    material.use_nodes = True
+    graph, output = addon.nodes.Graph(material.node_tree), material.node_tree.nodes["Material Output"]
+    colour, alpha = graph.add("ShaderNodeTexImage", image=image).outputs
+    shaders = graph.add("ShaderNodeBsdfTransparent"), graph.add("ShaderNodeBackground", {0: colour})
+    mix = graph.add("ShaderNodeMixShader", {0: alpha, 1: shaders[0].outputs[0], 2: shaders[1].outputs[0]})
+    material.node_tree.links.new(mix.outputs[0], output.inputs[0])
+    bpy.context.object.data.materials.append(material)
+    bpy.ops.export_scene.gltf(filepath=str(tmp_path / "plane.glb"), use_selection=True)
+    bpy.ops.object.delete()
+    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "plane.glb"))
+    plane = bpy.context.object
+    from_above(0)
+    plain = render(tmp_path / "view.png")
+    assert np.abs(plain[:, -2] - 150).max() < 1.5 and np.abs(plain[:, 9] - (178.5, 127.5, 102)).max() < 1.5
+    addon.shadows.take_shadows([plane])
+    add_cube(0, 0, 0.5)
+    shaded = render(tmp_path / "view.png")
+    shaded[:, 90:115] = plain[:, 90:115]  # Half-clear texels are noisy.
+    assert_shadow_lies_south(plain, shaded)
+
+
+def test_the_world_keeps_its_colours_whatever_is_done_to_it_or_to_its_lamps(addon, tmp_path):
+    open_world(addon, tmp_path / "world")
+    from_above(0)
+    plain, scene = render(tmp_path / "view.png"), bpy.context.scene
+    add_cube(0, 30, 0.5)
+
+    def is_unchanged():
+        bpy.context.view_layer.update()
+        return np.abs(render(tmp_path / "view.png") - plain).max() < 1.5
+
+    part = addon.part("spheres/000")
+    scene.collection.objects.link(twin := part.copy())
+    part.hide_render = True
+    assert is_unchanged()
+    bpy.data.objects.remove(addon.objects("sun")[0])
+    assert is_unchanged()
+    ops.reload()
+    assert not addon.objects("sun")
+    ops.match_sun()
+    assert toward_sun(addon) == pytest.approx(SUNS[0], abs=1e-3) and is_unchanged()
+    write_world(addon, tmp_path / "second")
+    first = addon.collection
+    ops.open_world(directory=str(tmp_path / "second"))
+    assert is_unchanged()
+    ops.use_sky()
+    assert is_unchanged() and addon.sun.lamp_of(first).hide_render and not addon.objects("sun")[0].hide_render
+    scene.world = None
+    assert is_unchanged()
+    ops.use_sky()
+
+    twin.data = twin.data.copy()
+    twin.data.materials[0] = bpy.data.materials.new("The user's")
+    bpy.context.view_layer.update()
+    assert 100 < render(tmp_path / "view.png").mean() < 240
+
+
+def test_a_lamp_that_the_user_has_turned_stays_and_undo_brings_it_back(addon, tmp_path):
+    open_world(addon, tmp_path / "world")
+    addon.objects("sun")[0].rotation_euler = (0, 0, 0)
+    add_cube(SPACING, 0, 0.5)
+    ops.reload()
+    assert toward_sun(addon) == pytest.approx((0, 0, 1))
+    bpy.ops.ed.undo_push(message="Before")
+    ops.match_sun()
+    bpy.ops.ed.undo_push(message="After")
+    assert toward_sun(addon) == pytest.approx(SUNS[1], abs=1e-3)
+    bpy.ops.ed.undo()
+    assert toward_sun(addon) == pytest.approx((0, 0, 1))
+
+
+def test_a_saved_file_has_shadows_without_the_addon(addon, tmp_path):
+    addon.blend_file.save_blend(str(write_world(addon, tmp_path / "world").folder), str(tmp_path / "a.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"), use_scripts=False)
+    bpy.context.scene.render.dither_intensity = 0
+    from_above(0)
+    plain = render(tmp_path / "view.png")
+    add_cube(0, 0, 0.5)
+    assert_shadow_lies_south(plain, render(tmp_path / "view.png"))
+
+
+@pytest.mark.parametrize("stops", [1, 2])
+def test_an_hdr_sky_shows_its_range_and_leaves_its_sun_to_the_lamp(addon, tmp_path, stops):
+    world = write_world(addon, tmp_path / "world", stops)
+    light = np.full((16, 32, 4), (0.6, 0.6, 0.6, 1), np.float32)
+    light[9:12, 14:18, :3] = 100_000
+    image = bpy.data.images.new("Radiance", 32, 16, float_buffer=True)
+    image.pixels, image.file_format = light.ravel(), "OPEN_EXR"
+    image.save(filepath=str(world.file("spheres/000/radiance.exr")))
+    ops.open_world(directory=str(world.folder))
+    ops.photo_colours()
+    from_above(0)
+    add_cube(0, 0, 0.5)
+    addon.objects("sun")[0].data.energy = 0
+    assert linear(render(tmp_path / "view.png"))[TOP].mean() == pytest.approx(0.8 * 0.7, abs=0.06)
+    scene = bpy.context.scene
+    scene.camera.data.type, scene.camera.rotation_euler = "PERSP", (np.radians(118), 0, -np.pi / 2)
+    scene.view_settings.exposure = -17
+    assert linear(render(tmp_path / "view.png"))[32, 64] == pytest.approx([100_000 / 2**17] * 3, rel=0.1)
+    scene.camera.rotation_euler.z, scene.view_settings.exposure = np.pi / 2, 0
+    assert np.abs(render(tmp_path / "view.png") - 150).max() < 2
