@@ -46,7 +46,7 @@ def _source_light(placement: Placement, index: int, colour: Array) -> Array | No
     light = read_light(world.file(stop.panorama), colour.shape[1], stop.projection, stop.horizon)
     if light is None:
         return None
-    if pose := world.poses and world.poses[index]:
+    if world.poses and (pose := world.poses[index]):
         light = wrapped.sample(
             light, panorama_rays(light.shape[1]) @ Rotation.from_rotvec(pose.tilt).as_matrix()
         )

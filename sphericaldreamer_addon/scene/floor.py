@@ -61,10 +61,10 @@ def _treads(points: Array, feet: Array) -> Array:
     order = np.argsort(keys + (points[:, 2] - points[:, 2].min()) / (np.ptp(points[:, 2]) + 1.0))
     cells, keys, heights = cells[order], keys[order], points[order, 2]
     lasts = np.flatnonzero(np.append((np.diff(keys) != 0) | (np.diff(heights) > HEADROOM), True))
-    middles = (lasts + np.append(0, lasts[:-1] + 1)) // 2
-    places = np.column_stack([cells[lasts] * TREAD, heights[middles]])[
-        heights[lasts] - heights[middles] < HEADROOM
-    ]
+    firsts = np.append(0, lasts[:-1] + 1)
+    tops = lasts - (lasts - firsts) // 8  # The very highest may be stray.
+    is_wall = heights[lasts] - heights[firsts] > 2 * HEADROOM
+    places = np.column_stack([cells[lasts] * TREAD, heights[tops]])[~is_wall]
     below = places[:, 2] - feet[_nearest(feet, places), 2]
     places = places[np.abs(below) < STEP_REACH]
     # Whoever took the photographs stood on something, whether or not they show it.

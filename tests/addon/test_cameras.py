@@ -19,7 +19,7 @@ frames = list(av.open(sys.argv[1]).decode(video=0))
 print(json.dumps({
     "size": [frames[0].width, frames[0].height],
     "means": [frame.to_ndarray(format="rgb24").mean() for frame in frames],
-    "marks": [data.type.name for data in frames[0].side_data],
+    "marks": [kind.name for kind in frames[0].side_data.keys()],
 }))
 """
 

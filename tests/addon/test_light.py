@@ -1,5 +1,7 @@
 """The sun lamp, and the shadows of the user's objects, seen from above."""
 
+import json
+
 import bpy
 import numpy as np
 import pytest
@@ -63,27 +65,30 @@ def test_an_unlit_mesh_takes_shadows_and_keeps_its_cut_out(addon, tmp_path):
     open_world(addon, tmp_path / "world", stops=1)
     bpy.data.batch_remove(addon.objects())
     bpy.ops.mesh.primitive_plane_add(size=10)
-    material, image = bpy.data.materials.new("Unlit"), bpy.data.images.new("Picture", 8, 1, alpha=True)
-    image.pixels = [0.7, 0.5, 0.4, 1] * 6 + [0.7, 0.5, 0.4, 0] * 2
-    material.use_nodes = True
-    graph, output = addon.nodes.Graph(material.node_tree), material.node_tree.nodes["Material Output"]
-    colour, alpha = graph.add("ShaderNodeTexImage", image=image).outputs
-    shaders = graph.add("ShaderNodeBsdfTransparent"), graph.add("ShaderNodeBackground", {0: colour})
-    mix = graph.add("ShaderNodeMixShader", {0: alpha, 1: shaders[0].outputs[0], 2: shaders[1].outputs[0]})
-    material.node_tree.links.new(mix.outputs[0], output.inputs[0])
-    bpy.context.object.data.materials.append(material)
-    bpy.ops.export_scene.gltf(filepath=str(tmp_path / "plane.glb"), use_selection=True)
+    bpy.ops.export_scene.gltf(
+        filepath=str(path := tmp_path / "plane.gltf"), export_format="GLTF_SEPARATE", use_selection=True
+    )
     bpy.ops.object.delete()
-    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "plane.glb"))
+    image = bpy.data.images.new("Picture", 8, 1, alpha=True)
+    image.pixels = [0.7, 0.5, 0.4, 1] * 6 + [0.7, 0.5, 0.4, 0] * 2
+    image.save(filepath=str(tmp_path / "picture.png"))
+    unlit = {"KHR_materials_unlit": {}}
+    material = {
+        "pbrMetallicRoughness": {"baseColorTexture": {"index": 0}},
+        "alphaMode": "MASK",
+        "extensions": unlit,
+    }
+    file = json.loads(path.read_text()) | {"materials": [material], "extensionsUsed": list(unlit)}
+    file["meshes"][0]["primitives"][0]["material"] = 0
+    path.write_text(json.dumps(file | {"textures": [{"source": 0}], "images": [{"uri": "picture.png"}]}))
+    bpy.ops.import_scene.gltf(filepath=str(path))
     plane = bpy.context.object
     from_above(0)
     plain = render(tmp_path / "view.png")
     assert np.abs(plain[:, -2] - 150).max() < 1.5 and np.abs(plain[:, 9] - (178.5, 127.5, 102)).max() < 1.5
     addon.shadows.take_shadows([plane])
     add_cube(0, 0, 0.5)
-    shaded = render(tmp_path / "view.png")
-    shaded[:, 90:115] = plain[:, 90:115]  # Half-clear texels are noisy.
-    assert_shadow_lies_south(plain, shaded)
+    assert_shadow_lies_south(plain, render(tmp_path / "view.png"))
 
 
 def test_the_world_keeps_its_colours_whatever_is_done_to_it_or_to_its_lamps(addon, tmp_path):
@@ -149,17 +154,19 @@ def test_a_saved_file_has_shadows_without_the_addon(addon, tmp_path):
 @pytest.mark.parametrize("stops", [1, 2])
 def test_an_hdr_sky_shows_its_range_and_leaves_its_sun_to_the_lamp(addon, tmp_path, stops):
     world = write_world(addon, tmp_path / "world", stops)
-    light = np.full((16, 32, 4), (0.6, 0.6, 0.6, 1), np.float32)
-    light[9:12, 14:18, :3] = 100_000
-    image = bpy.data.images.new("Radiance", 32, 16, float_buffer=True)
-    image.pixels, image.file_format = light.ravel(), "OPEN_EXR"
-    image.save(filepath=str(world.file("spheres/000/radiance.exr")))
+    light = np.full((128, 256, 4), (0.6, 0.6, 0.6, 1), np.float32)
+    light[81:87, 125:131, :3] = 100_000
+    image = bpy.data.images.new("Radiance", 256, 128, float_buffer=True)
+    image.pixels, settings = light.ravel(), bpy.context.scene.render.image_settings
+    settings.file_format, settings.color_depth = "OPEN_EXR", "32"
+    image.save_render(str(world.file("spheres/000/radiance.exr")))
+    settings.file_format, settings.color_depth = "PNG", "8"
     ops.open_world(directory=str(world.folder))
     ops.photo_colours()
     from_above(0)
     add_cube(0, 0, 0.5)
     addon.objects("sun")[0].data.energy = 0
-    assert linear(render(tmp_path / "view.png"))[TOP].mean() == pytest.approx(0.8 * 0.7, abs=0.06)
+    assert linear(render(tmp_path / "view.png"))[TOP].mean() == pytest.approx(0.8 * 0.6, abs=0.02)
     scene = bpy.context.scene
     scene.camera.data.type, scene.camera.rotation_euler = "PERSP", (np.radians(118), 0, -np.pi / 2)
     scene.view_settings.exposure = -17

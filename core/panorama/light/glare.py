@@ -110,6 +110,6 @@ def find_glare(colour: Array, sky: Array) -> Glare | None:
         toward = glow
     else:
         return None
-    clarity = np.interp(slopes.support(toward)[1], CLEAREST, (0.7 * is_disc, 1))
+    clarity = np.interp(slopes.support(toward)[1], CLEAREST, (0.7 if is_disc else 0.0, 1.0))
     shown = _ring(sky | (light > BURNT) & wrapped.dilate(sky, 4), toward, 1.5).mean()
     return Glare(toward, float(clarity), float(shown))

@@ -60,7 +60,7 @@ def _measured(light: Array, sky: Array) -> tuple[Sun, float] | None:
     apart = lengths(rays[disc] - toward / lengths(toward))
     order = np.argsort(apart)
     half = apart[order][np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)]
-    return _sun(toward, excess.sum(axis=0), max(np.degrees(2 * 2**0.5 * half), TRUE_ANGLE)), ceiling
+    return _sun(toward, excess.sum(axis=0), max(float(np.degrees(2 * 2**0.5 * half)), TRUE_ANGLE)), ceiling
 
 
 def _judged(seen: glare.Glare) -> Sun:
