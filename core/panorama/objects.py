@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage, sparse
 
 from ..geometry import laplace, wrapped
+from ..geometry.lifting import _window as window_of
 from ..geometry.projection import latitudes, longitudes
 from ..storage.objects.outlines import Outline
 from ..types import Array
@@ -33,12 +34,7 @@ def number_objects(foreground: Array, sky: Array) -> Array:
 
 def outline_of(mask: Array) -> Outline:
     """Of one object's pixels in a panorama."""
-    rows, columns = (np.flatnonzero(mask.any(axis=axis)) for axis in (1, 0))
-    gaps, degree = np.diff(columns, append=columns[0] + mask.shape[1]), wrapped.per_degree(mask)
-    columns = (columns[gaps.argmax()] + gaps.max() + np.arange(mask.shape[1] - gaps.max() + 1)) % mask.shape[
-        1
-    ]
-    rows = np.arange(rows[0], rows[-1] + 1)
+    (rows, columns), degree = window_of(mask), wrapped.per_degree(mask)
     inward = np.asarray(ndimage.distance_transform_edt(np.pad(mask[np.ix_(rows, columns)], 1)))[1:-1, 1:-1]
     row, column = np.unravel_index(inward.argmax(), inward.shape)
     bearings, elevations = (

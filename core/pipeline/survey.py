@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import astuple
 from functools import cache, lru_cache, partial
 
 import numpy as np
@@ -9,13 +10,16 @@ import numpy as np
 from ..errors import UserError
 from ..geometry import wrapped
 from ..panorama import foreground, layering
+from ..panorama.clicks import with_things
 from ..panorama.depth import NEAREST, SKY_DEPTH
 from ..panorama.detail import DETAILS
 from ..panorama.objects import number_objects, outlines_of
 from ..storage.images import read_floats
 from ..storage.objects.catalogue import WorldObject
+from ..storage.objects.changes import read_changes
+from ..storage.objects.clicks import read_clicks
 from ..storage.objects.listing import foot_of
-from ..storage.objects.outlines import Identity, Outline
+from ..storage.objects.outlines import Identity, Outline, matches, name_of
 from ..storage.objects.placements import Stand
 from ..storage.pictures.edits import read_edit, read_edit_mask
 from ..storage.steps import Part, key_of
@@ -26,6 +30,7 @@ from .job import Job
 
 DEPTH, SKY_MASK, FOREGROUND, BACKGROUND = "depth.exr", "sky.png", "foreground.png", "background.png"
 HOLE = "hole.png"
+CLICKED = "clicked.png"  # The foreground with what the user has pointed at, where that adds anything.
 SHAPE_FILES = (PANORAMA, DEPTH, SKY_MASK, FOREGROUND)
 LAYER_FILES = (*SHAPE_FILES, BACKGROUND)
 _OBJECT_SHEET = re.compile(r"object-(\d+)(?:-(before|after))?")  # A join also holds its spheres' objects.
@@ -33,7 +38,20 @@ _OBJECT_SHEET = re.compile(r"object-(\d+)(?:-(before|after))?")  # A join also h
 
 def read(job: Job, part: Part, name: str) -> Array:
     """A stage's picture at the geometry's size, since the user may have saved it at another."""
-    path, width = part.file(name), job.spec.geometry_width
+    return read_at(part, name, job.spec.geometry_width)
+
+
+def object_mask(part: Part, width: int) -> Array:
+    return read_at(part, CLICKED if part.file(CLICKED).is_file() else FOREGROUND, width)
+
+
+def with_clicks(part: Part, names: Sequence[str]) -> list[str]:
+    """The hashes of some files of a part, and of the objects that were added to them."""
+    return part.hash(*names, *[CLICKED] * part.file(CLICKED).is_file())
+
+
+def read_at(part: Part, name: str, width: int) -> Array:
+    path = part.file(name)
     if name == SKY_MASK:
         sky = read_edit_mask(path, width)
         if sky[-len(sky) // 4 :].mean() > 0.5:
@@ -42,7 +60,7 @@ def read(job: Job, part: Part, name: str) -> Array:
             )
         return sky
     if name != DEPTH:
-        return (read_edit_mask if name in (FOREGROUND, HOLE) else read_edit)(path, width)
+        return (read_edit_mask if name in (FOREGROUND, CLICKED, HOLE) else read_edit)(path, width)
     depth = read_floats(path)[..., 0]
     if abs(depth.shape[1] / depth.shape[0] - 2) > 0.04:
         raise UserError(
@@ -66,11 +84,12 @@ class Survey:
         self._named = cache(self._name_objects)
 
     def _split_depth(self, part: Part, _key: str) -> layering.Depths:
-        colour, depth, sky, masks = (read(self._job, part, name) for name in SHAPE_FILES)
+        colour, depth, sky = (read(self._job, part, name) for name in (PANORAMA, DEPTH, SKY_MASK))
+        masks = object_mask(part, self._job.spec.geometry_width)
         return layering.split_depth(colour, depth, sky, masks, self._job.spec.eye_height)
 
     def _shape_key(self, part: Part) -> str:
-        return key_of(part.hash(*SHAPE_FILES), self._job.spec.width, self._job.spec.eye_height)
+        return key_of(with_clicks(part, SHAPE_FILES), self._job.spec.width, self._job.spec.eye_height)
 
     def layered(self, part: Part) -> LayeredPanorama:
         colour = read_picture(self._job, part)
@@ -78,13 +97,11 @@ class Survey:
         return self._split(part, self._shape_key(part)).painted(colour, background)
 
     def _name_objects(self, part: Part, _key: str) -> dict[int, tuple[str, Outline]]:
-        """By number: a name of its stop's id and its bearing, and its outline."""
-        mask, sky = (read(self._job, part, name) for name in (FOREGROUND, SKY_MASK))
-        named, ids = {}, part.owner.partition("-")[2].replace("-", "_")
+        """By number."""
+        mask, sky = object_mask(part, self._job.spec.geometry_width), read(self._job, part, SKY_MASK)
+        named = {}
         for number, outline in outlines_of(number_objects(mask, sky & ~mask)).items():
-            name = f"object_{ids}_{round(outline.bearing) % 360:03d}"
-            namesakes = sum(other.startswith(name) for other, _ in named.values())
-            named[number] = name + f"_{namesakes + 1}" * (namesakes > 0), outline
+            named[number] = name_of(part.owner, outline, [name for name, _ in named.values()]), outline
         return named
 
     def objects(
@@ -122,6 +139,38 @@ class Survey:
             part.hash(*inputs), job.spec.geometry_width, height, job.models.identity("masks"), detail
         )
         job.step(part, "foreground", key, find, costly=[FOREGROUND])
+        self.add_clicked(part)
+
+    def _missing_objects(self, part: Part) -> list[Outline]:
+        """Those that the user has made or changed, and that the foreground lacks, as at another quality."""
+        world, own = self._job.world, (part.owner, part.subject)
+        clicked, changed = (
+            [known for known in identities if (known.owner, known.picture) == own]
+            for identities in (read_clicks(world), [change.identity for change in read_changes(world)])
+        )
+        wanted = clicked + [known for k, known in enumerate(changed) if k not in matches(clicked, changed)]
+        if not wanted:
+            return []
+        mask, sky = (read(self._job, part, name) for name in (FOREGROUND, SKY_MASK))
+        found = [
+            Identity(*own, outline) for outline in outlines_of(number_objects(mask, sky & ~mask)).values()
+        ]
+        return [known.outline for k, known in enumerate(wanted) if k not in matches(found, wanted)]
+
+    def add_clicked(self, part: Part) -> None:
+        job, wanted = self._job, self._missing_objects(part)
+        key = key_of(
+            part.hash(*SHAPE_FILES),
+            job.spec.geometry_width,
+            job.models.identity("masks"),
+            list(map(astuple, wanted)),
+        )
+        if not wanted:
+            part.needs("clicks", key)  # Which moves an earlier result to the history.
+            part.file(CLICKED).unlink(missing_ok=True)
+        elif part.needs_costly("clicks", key, [CLICKED]):
+            colour, depth, sky, found = (read(job, part, name) for name in SHAPE_FILES)
+            part.finish_with("clicks", key, CLICKED, with_things(colour, depth, sky, found, wanted, job))
 
     def fill_backgrounds(self, work: Sequence[tuple[Part, str, int]]) -> None:
         """For each part, with its prompt and seed."""

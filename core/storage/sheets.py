@@ -14,6 +14,7 @@ from ..geometry.tiles import quads_of
 from ..types import Layer, Sheet
 from .atomic import write_json
 from .images import read_floats, read_pixels, write_image
+from .objects.bare import BARE
 from .objects.catalogue import INDEX, WorldObject
 from .world import World, cure_for
 
@@ -38,7 +39,7 @@ def _listed(world: World, part: str, *lists: str) -> list[str]:
 
 def sheet_files(world: World, part: str) -> list[str]:
     """All that `write_sheets` may have left, even if it was stopped. Relative to the part."""
-    return [*(f"sheets/{name}" for name in _listed(world, part, "files", "unfinished")), INDEX]
+    return [*(f"sheets/{name}" for name in _listed(world, part, "files", "unfinished")), INDEX, BARE]
 
 
 def _stem(sheet: Sheet) -> str:

@@ -17,6 +17,7 @@ from ..route.poses import Pose, walks_of
 from ..spec import LAYOUTS, MAX_COORDINATE, Stop, WorldSpec
 from ..types import Array, PointCloud
 from .atomic import write_json
+from .objects.bare import healed_points
 from .objects.catalogue import objects_in, placed_points
 from .ply import read_points
 
@@ -202,7 +203,10 @@ class World:
 
     def points(self, part: str) -> PointCloud:
         """As they are shown, with each object where the user has put it."""
-        return placed_points(self.stored_points(part), objects_in(self, part))
+        objects = objects_in(self, part)
+        return placed_points(
+            healed_points(self, self.shown(part), self.stored_points(part), objects), objects
+        )
 
     def stored_points(self, part: str) -> PointCloud:
         """As they are shown, with each object where it was found."""

@@ -33,6 +33,7 @@ def build_walk(placement: Placement, merging: WalkMerging) -> None:
                 key_of("bare", spec.width),
                 lambda bare=bare: {FOREGROUND: bare},
             )
+            placement.survey.add_clicked(depths.part(index))
         placement.survey.fill_backgrounds(
             [(depths.part(k), spec.stops[k].prompt, spec.sphere_seed(k)) for k in batch]
         )

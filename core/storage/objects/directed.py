@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -9,6 +10,7 @@ from ...geometry.tiles import quads_of
 from ...types import Array, PointCloud, Sheet
 from ..sheets import require_sheets
 from ..world import World
+from .bare import healed_points, marks_of, overlay
 from .catalogue import WorldObject, listed_objects, objects_in, placed_points, transformed
 from .staging import Staging, read_edited
 
@@ -29,20 +31,31 @@ class DirectedPart:
 
 
 def _objects(world: World, part: str, staging: Staging) -> list[WorldObject]:
-    return listed_objects(world, world.shown(part)) if staging.as_found else objects_in(world, part)
+    if staging.as_found:
+        return listed_objects(world, world.shown(part))
+    shown = []
+    for thing in objects_in(world, part):
+        named = zip(thing.copies, thing.placements, strict=True)
+        shown.append(replace(thing, placements=tuple(at for name, at in named if name not in staging.hidden)))
+    return shown
 
 
-def _unhidden(thing: WorldObject, staging: Staging) -> WorldObject:
-    named = zip(thing.copies, thing.placements, strict=True)
-    return replace(thing, placements=tuple(place for name, place in named if name not in staging.hidden))
+def _healed(world: World, part: str, sheet: Sheet, objects: list[WorldObject]) -> Sheet:
+    if not (marks := marks_of(world, world.shown(part), objects, sheet.name, sheet.picture.size // 3)):
+        return sheet
+    picture = sheet.picture.copy()
+    overlay(marks, picture.reshape(-1, 3))
+    colour = cv2.resize(picture, sheet.mask.shape[::-1], interpolation=cv2.INTER_AREA)
+    return replace(sheet, colour=colour, texture=None if sheet.texture is None else picture)
 
 
 def directed_part(world: World, part: str, staging: Staging) -> DirectedPart:
-    sheets = require_sheets(world, world.shown(part))
-    objects = {thing.sheet: _unhidden(thing, staging) for thing in _objects(world, part, staging)}
+    listed = _objects(world, part, staging)
+    sheets = [_healed(world, part, sheet, listed) for sheet in require_sheets(world, world.shown(part))]
     if part in staging.edited:
         stored = world.stored_points(part)
-        sheets = _following(sheets, list(objects.values()), stored, *_edited(stored, part, staging))
+        sheets = _following(sheets, listed, stored, *_edited(stored, part, staging))
+    objects = {thing.sheet: thing for thing in listed}
     return DirectedPart(
         [sheet for sheet in sheets if sheet.name not in objects],
         [(objects[s.name], s) for s in sheets if s.name in objects and objects[s.name].placements],
@@ -50,12 +63,14 @@ def directed_part(world: World, part: str, staging: Staging) -> DirectedPart:
 
 
 def directed_points(world: World, part: str, staging: Staging) -> PointCloud:
-    cloud, sources = world.stored_points(part), None
-    if part in staging.edited:
-        cloud, sources = _edited(cloud, part, staging)
-    return placed_points(
-        cloud, [_unhidden(thing, staging) for thing in _objects(world, part, staging)], sources
-    )
+    objects, stored = _objects(world, part, staging), world.stored_points(part)
+    healed = healed_points(world, world.shown(part), stored, objects)
+    if part not in staging.edited:
+        return placed_points(healed, objects)
+    cloud, sources = _edited(stored, part, staging)
+    is_healed = (healed.colours != stored.colours).any(axis=1, keepdims=True)[sources]
+    colours = np.where(is_healed, healed.colours[sources], cloud.colours)
+    return placed_points(replace(cloud, colours=colours), objects, sources)
 
 
 def _edited(stored: PointCloud, part: str, staging: Staging) -> tuple[PointCloud, Array]:

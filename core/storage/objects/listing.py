@@ -2,15 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, pairwise
 
-from ...types import PointCloud, Sheet
+import numpy as np
+
+from ...geometry.healing import Healer, texel_positions
+from ...geometry.lifting import LAND
+from ...geometry.projection import panorama_pixels
+from ...types import Array, Layer, PointCloud, Sheet
 from ..ply import write_points
 from ..sheets import write_sheets
 from ..world import POINTS, World
+from .bare import BARE, ON_POINTS, Mark, write_bare
 from .catalogue import WorldObject
 from .placements import Triple
 
+FINEST_HEALING = 4096  # Pixels round a panorama. Made-up ground is not worth the memory of more.
 SOLE = 0.15  # The lowest share of an object's height. Its foot is under the middle of that.
 
 
@@ -20,6 +27,34 @@ def foot_of(sheet: Sheet) -> Triple:
     low = points[heights <= SOLE * heights.max()]
     x, y, _ = ((low.min(axis=0) + low.max(axis=0)) / 2).tolist()
     return round(x, 4), round(y, 4), round(float(low[:, 2].min()), 4)
+
+
+def eye_of(world: World, folder: str) -> Array:
+    """From where a part, or its refined twin, was seen."""
+    *_, kind, index = folder.split("/")
+    return world.route.midpoint(int(index)) if kind == "joins" else world.stations[int(index)]
+
+
+def _marks(
+    sheets: Sequence[Sheet], clouds: Sequence[PointCloud], names: set[str], eye: Array, width: int
+) -> dict[tuple[str, str], Mark]:
+    """The healed land behind each of the named sheets."""
+    is_land = [sheet.layer == Layer.GROUND or sheet.name == LAND for sheet in sheets]
+    land, eye = list(compress(sheets, is_land)), eye.astype(np.float32)
+    bodies = [sheet for sheet in sheets if sheet.name in names]
+    before = [sheet for sheet in sheets if sheet.layer == Layer.BACKGROUND and sheet.name != LAND]
+    width = min(width * max((sheet.fineness for sheet in land), default=1), FINEST_HEALING)
+    patches = Healer(land, before, eye, width).patches(bodies)
+    targets = {sheet.name: texel_positions(sheet) for sheet in land}
+    on_land = np.repeat(is_land, list(map(len, clouds)))
+    targets[ON_POINTS] = np.flatnonzero(on_land), np.concatenate([c.positions for c in clouds])[on_land]
+    marks = {}
+    for target, (indices, positions) in targets.items():
+        columns, rows = panorama_pixels(positions - eye, width)
+        for body, patch in zip(bodies, patches, strict=True):
+            if patch and len((found := patch.at(columns, rows))[0]):
+                marks[body.name, target] = indices[found[0]], found[1]
+    return marks
 
 
 def store_part(
@@ -35,4 +70,18 @@ def store_part(
     )
     listed = [replace(thing, points=spans[thing.sheet]) for thing in objects if thing.sheet in spans]
     write_points(world.file(folder, POINTS), PointCloud.join(clouds))
-    return [POINTS, *write_sheets(world, folder, sheets, listed)]
+    if listed:
+        write_bare(
+            world,
+            folder,
+            _marks(
+                sheets,
+                clouds,
+                {thing.sheet for thing in listed},
+                eye_of(world, folder),
+                world.spec.geometry_width,
+            ),
+        )
+    else:
+        world.file(folder, BARE).unlink(missing_ok=True)
+    return [POINTS, *[BARE] * bool(listed), *write_sheets(world, folder, sheets, listed)]

@@ -1,12 +1,14 @@
 """An object is known by where its panorama shows it. That holds at any quality, wherever its stop stands."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
 from ...types import Array
 
+SLACK = 1.0  # Degrees added to each box, since a pole's width is mostly the pixels on its outline.
 SAME = 0.5  # Intersection over union of two boxes, from which they are round the same thing.
 
 
@@ -23,7 +25,7 @@ class Outline:
     def overlap(self, other: "Outline") -> float:
         """Intersection over union."""
         apart = np.abs([turned_by(self.bearing, other.bearing), self.elevation - other.elevation])
-        sizes = np.array([(self.width, self.height), (other.width, other.height)])
+        sizes = np.array([(self.width, self.height), (other.width, other.height)]) + SLACK
         shared = np.clip(sizes.mean(axis=0) - apart, 0, sizes.min(axis=0)).prod()
         return float(shared / (sizes.prod(axis=1).sum() - shared))
 
@@ -38,6 +40,12 @@ class Identity:
 def turned_by(start: float | Array, end: float | Array) -> float | Array:
     """Degrees from one bearing to another, the short way round."""
     return (end - start + 180) % 360 - 180
+
+
+def name_of(owner: str, outline: Outline, taken: Collection[str]) -> str:
+    """Such as `object_2_135`: its stop's id and its bearing."""
+    name = "_".join(["object", *owner.split("-")[1:], f"{round(outline.bearing) % 360:03d}"])
+    return next(free for k in count(1) if (free := name + f"_{k}" * (k > 1)) not in taken)
 
 
 def matches(wanted: Sequence[Identity], present: Sequence[Identity]) -> dict[int, int]:

@@ -1,0 +1,269 @@
+"""The land as it would be without an object: no shade round its foot, and no trace of its outline.
+
+The background layer is only glimpsed past an object, and so carries its shadow on. This is seen whole.
+It is copied from a few other places: the panorama turned about the vertical, or its ground slid along itself.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from ..types import Array, Sheet
+from . import wrapped
+from .colour import to_bytes
+from .lifting import _window as window_of
+from .projection import (
+    latitudes,
+    lengths,
+    longitudes,
+    nearest_distance,
+    panorama_pixels,
+    rotation,
+    unit_vectors,
+)
+
+SHAPE_WIDTH = 512  # Of the panorama on which shapes and shade are told.
+DEGREE = SHAPE_WIDTH / 360  # Its pixels.
+RIM = 1.4  # Degrees round an outline in which a mask leaves fringes of its object.
+FEATHER = 2.0  # Degrees over which healed land fades into the photograph.
+BORDER = 5.0  # Degrees round a trace in which a source should look like what is there.
+SHADE_REACH = (0.5, 0.25, 0.7)  # Of an object's height; and at least and at most, in m.
+SHADE = 0.8  # Of the lit ground's sRGB level. What is darker beside an object's foot is its shadow.
+LIT = 65  # The percentile of the ground round an object that counts as lit.
+BRIGHT = 80  # The percentile of a trace's border that counts in full.
+LEVEL = 0.8  # The upward part of a normal, from which land is ground.
+TURNS = 45  # Sources round the vertical. Each is also mirrored, and slid.
+SLIDES = (1.0, 0.7, 0.45)  # Of an object's distance, at which its sources lie. Farther ones would be blurred.
+CELLS = 900  # At which a source is compared.
+COHERENCE = 2.5  # Cells over which one source has to fit. Less would make crumbs.
+MOST_SOURCES = 5
+# In levels of colour: for a source that is missing or was itself made up; for each unit by which it differs
+# in the upward part of its normal and in log distance; and for a seam between two sources.
+MISSING_COST, MADE_UP_COST, SLOPE_COST, DISTANCE_COST, SEAM_COST = 500.0, 60.0, 60.0, 60.0, 15.0
+MAX_TINT = 0.3  # In log level. A greater step at the border is another thing beginning, not other light.
+BLACK = 10.0  # Levels, below which a ratio of tones is noise.
+
+
+@dataclass(frozen=True)
+class Patch:
+    """A window of a panorama `width` pixels wide. It may run over the seam."""
+
+    pixels: Array  # (h, w, 4) uint8: colour, and how much of it shows
+    top: int
+    left: int
+    width: int
+
+    def at(self, columns: Array, rows: Array) -> tuple[Array, Array]:
+        """Of these places in the panorama: the indices of those that it shows at, and its pixels there."""
+        near = np.flatnonzero((rows > self.top - 1) & (rows < self.top + len(self.pixels)))
+        across = (columns[near] - self.left) % self.width
+        near, across = (values[across < self.pixels.shape[1]] for values in (near, across))
+        pixels = wrapped.remap(self.pixels, across, rows[near] - self.top)
+        return near[pixels[:, 3] > 0], pixels[pixels[:, 3] > 0]
+
+
+def texel_positions(sheet: Sheet) -> tuple[Array, Array]:
+    """Of a sheet's picture: the flat indices of the texels that hold surface, and their positions."""
+    if sheet.fineness == 1:
+        return np.flatnonzero(sheet.mask), sheet.positions[sheet.mask]
+    size, inside = sheet.picture.shape[1::-1], sheet.mask.astype(np.float32)
+    weight, total = cv2.resize(inside, size), cv2.resize(sheet.positions * inside[..., None], size)
+    return np.flatnonzero(weight > 0), total[weight > 0] / weight[weight > 0, None]
+
+
+def _flat(vectors: Array, width: int) -> Array:
+    """The pixels toward vectors, as indices of a flattened panorama."""
+    columns, rows = (np.rint(place).astype(np.int32) for place in panorama_pixels(vectors, width))
+    return np.clip(rows, 0, width // 2 - 1) * width + columns % width
+
+
+def _silhouette(sheets: Sequence[Sheet], eye: Array) -> Array:
+    mask = np.zeros((SHAPE_WIDTH // 2, SHAPE_WIDTH), bool)
+    for sheet in sheets:
+        mask.flat[_flat(sheet.positions[sheet.mask] - eye, SHAPE_WIDTH)] = True
+    return _closed(mask)
+
+
+def _closed(mask: Array) -> Array:
+    return wrapped.erode(wrapped.dilate(mask, 1), 1)
+
+
+def _rays(rows: Array, columns: Array, width: int) -> Array:
+    return unit_vectors(
+        longitudes(width)[columns % width], latitudes(width // 2).take(rows, mode="clip")[:, None]
+    )
+
+
+class Healer:
+    """For the land of one part, as its `eye` sees it at `width`. The sheets `before` it are no objects."""
+
+    def __init__(self, land: Sequence[Sheet], before: Sequence[Sheet], eye: Array, width: int) -> None:
+        self._eye, self._width = eye, width
+        colour, known = np.zeros((width // 2, width, 3), np.uint8), np.zeros((width // 2, width), bool)
+        self._places = np.zeros((SHAPE_WIDTH // 2, SHAPE_WIDTH, 3), np.float32)
+        for sheet in land:
+            texels, positions = texel_positions(sheet)
+            at = _flat(positions - eye, width)
+            colour.reshape(-1, 3)[at], known.flat[at] = sheet.picture.reshape(-1, 3)[texels], True
+            vectors = sheet.positions[sheet.mask] - eye
+            self._places.reshape(-1, 3)[_flat(vectors, SHAPE_WIDTH)] = vectors
+        for _ in range(2):  # Land that does not lie along its rays leaves cracks.
+            colour = wrapped.choose(known, colour, cv2.dilate(colour, np.ones((3, 3), np.uint8)))
+            known = cv2.dilate(known.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
+        hit = self._places.any(axis=2)
+        self._solid, self._made_up = _closed(hit), _silhouette(before, eye)
+        self._places[self._solid & ~hit] = wrapped.weighted_blur(self._places, hit, 1.0)[self._solid & ~hit]
+        self._small = wrapped.resize(colour, SHAPE_WIDTH).astype(np.float32)
+        smooth = wrapped.weighted_blur(self._places, self._solid, 1.0)
+        normals = np.cross(
+            np.roll(smooth, -1, axis=1) - np.roll(smooth, 1, axis=1), np.gradient(smooth, axis=0)
+        )
+        self._upward = np.abs(normals[..., 2]) / np.maximum(lengths(normals), 1e-12)
+        self._grey = wrapped.weighted_blur(self._small.mean(axis=2), self._solid, 0.7)
+        # Ground from nearer by is drawn smaller, and would sparkle.
+        self._softened = cache(
+            lambda slide: colour if slide == 1 else cv2.GaussianBlur(colour, (0, 0), 0.4 / slide)
+        )
+
+    def patches(self, bodies: Sequence[Sheet]) -> list[Patch | None]:
+        """None for an object that has no land behind it."""
+        traces = [self._trace(body) for body in bodies]
+        sure = wrapped.erode(self._solid, 1) & ~np.any(traces, axis=0)
+        return [
+            self._patch(trace, sure, body) if (trace & self._solid).any() and sure.any() else None
+            for trace, body in zip(traces, bodies, strict=True)
+        ]
+
+    def _trace(self, body: Sheet) -> Array:
+        """Where an object has left its mark: its outline, and the shade that joins on to it."""
+        places, points = self._places, body.positions[body.mask] - self._eye
+        outline = wrapped.dilate(_silhouette([body], self._eye), RIM * DEGREE)
+        low, high = points[:, 2].min(), points[:, 2].max()
+        reach = np.clip(SHADE_REACH[0] * (high - low), *SHADE_REACH[1:])
+        foot = points[points[:, 2] < low + 2 * reach] * np.float32((1, 1, 0))
+        beside = self._solid & ~outline & (self._upward > LEVEL) & (np.abs(places[..., 2] - low) < reach)
+        apart = np.full(beside.shape, np.inf, np.float32)
+        apart[beside] = nearest_distance(places[beside] * np.float32((1, 1, 0)), foot[:: len(foot) // 40 + 1])
+        if not (apart < 2 * reach).any():
+            return outline
+        shade = (apart < reach) & (self._grey < SHADE * np.percentile(self._grey[apart < 2 * reach], LIT))
+        labels, _ = wrapped.label(wrapped.dilate(wrapped.erode(shade | outline, 1), 1) | outline)
+        return outline | wrapped.dilate(np.isin(labels, labels[outline]) & ~outline, 1)
+
+    def _patch(self, trace: Array, sure: Array, body: Sheet) -> Patch:
+        away = wrapped.distance_to(trace, BORDER * DEGREE)
+        rows, columns = window_of(away <= BORDER * DEGREE)
+        box, scale = np.ix_(rows, columns), self._width / SHAPE_WIDTH
+        share = wrapped.smoothstep(away[box], FEATHER * DEGREE + 1, 0)
+        border = sure[box] & (away[box] <= BORDER * DEGREE)
+        points = body.positions[body.mask] - self._eye
+        sources, choice = self._sources(rows, columns, share * self._solid[box], border, sure, points)
+
+        top, left, size = (
+            round(rows[0] * scale),
+            round(columns[0] * scale),
+            (round(len(columns) * scale), round(len(rows) * scale)),
+        )
+        rays = _rays(top + np.arange(size[1]), left + np.arange(size[0]), self._width)
+        total, weights = np.zeros((*size[::-1], 3), np.float32), np.zeros(size[::-1], np.float32)
+        for index, (matrix, slide) in enumerate(sources):
+            weight = (
+                cv2.resize(cv2.GaussianBlur((choice == index).astype(np.float32), (0, 0), 0.5), size) ** 3
+            )
+            column, row = panorama_pixels(cv2.transform(rays, matrix), self._width)
+            total += weight[..., None] * wrapped.remap(self._softened(slide), column, row)
+            weights += weight
+        copied = total / weights[..., None]
+        # Land from elsewhere takes on the light of this place, as it is at the border.
+        step = np.log(
+            (self._small[box] + BLACK)
+            / (cv2.resize(copied, share.shape[::-1], interpolation=cv2.INTER_AREA) + BLACK)
+        )
+        alike = border * np.exp(-(step**2).sum(axis=2) / (3 * MAX_TINT**2))
+        tint = _interpolated(np.clip(step, -MAX_TINT, MAX_TINT), alike, 2 * DEGREE)
+        colour = to_bytes(copied * cv2.resize(np.exp(tint), size))
+        return Patch(np.dstack([colour, to_bytes(255 * cv2.resize(share, size))]), top, left, self._width)
+
+    def _sources(
+        self, rows: Array, columns: Array, hole: Array, border: Array, sure: Array, body: Array
+    ) -> tuple[list[tuple[Array, float]], Array]:
+        """A few maps of rays, each with its slide; and on a coarse grid over the window, which to use."""
+        box, shrink = np.ix_(rows, columns), min(np.sqrt(CELLS / hole.size), 1)
+        # Lit, level ground beside a trace says more about what lies in it than the next bush does.
+        grey = self._grey[box] + BLACK
+        lit = np.minimum(grey / np.percentile(grey[border] if border.any() else grey, BRIGHT), 1)
+        trust = border * (1 - 0.8 * self._made_up[box]) * (0.2 + self._upward[box] ** 4) * lit**5
+        guess = _interpolated(self._small[box], trust, 2 * DEGREE)
+        cells = np.ix_(
+            *(
+                ((np.arange(n := max(round(size * shrink), 1)) + 0.5) * size / n).astype(int)
+                for size in hole.shape
+            )
+        )
+        rays, places, upward = (
+            grid[cells] for grid in (_rays(rows, columns, SHAPE_WIDTH), self._places[box], self._upward[box])
+        )
+        hole, trust, guess = hole[cells], (trust / max(trust.max(), 1e-9))[cells], guess[cells]
+
+        matrices, slides = _maps(body)
+        at = _flat(np.einsum("cij,hwj->chwi", matrices, rays, optimize=True), SHAPE_WIDTH)
+        expected = lengths(np.einsum("cij,hwj->chwi", matrices, places, optimize=True))
+        colour = self._small.reshape(-1, 3)[at]
+        unusable = (
+            (MISSING_COST * ~wrapped.erode(sure, 1) + MADE_UP_COST * self._made_up)
+            .astype(np.float32)
+            .ravel()[at]
+        )
+        inside = (
+            unusable
+            + np.abs(colour - guess).sum(axis=3)
+            + SLOPE_COST * np.abs(upward - self._upward.ravel()[at])
+        )
+        inside += DISTANCE_COST * np.abs(np.log((lengths(self._places).ravel()[at] + 0.1) / (expected + 0.1)))
+        inside += SLOPE_COST * (slides < 1)[:, None, None] * (1 - upward)
+        outside = np.abs(colour - self._small[box][cells]).sum(axis=3)
+        costs = ndimage.gaussian_filter(
+            inside * hole + outside * trust, (0, COHERENCE, COHERENCE), mode="constant"
+        )
+        costs /= ndimage.gaussian_filter(hole + trust, COHERENCE, mode="constant") + 1e-6
+        costs += ndimage.maximum_filter(unusable, (1, 3, 3)) * (hole > 0)
+
+        chosen = [int((costs * hole).sum(axis=(1, 2)).argmin())]
+        while len(chosen) < MOST_SOURCES:
+            gains = (np.maximum(costs[chosen].min(axis=0) - costs - SEAM_COST, 0) * hole).sum(axis=(1, 2))
+            if gains.max() <= hole.sum():
+                break
+            chosen.append(int(gains.argmax()))
+        choice = (costs[chosen] + SEAM_COST * (np.arange(len(chosen)) > 0)[:, None, None]).argmin(axis=0)
+        return [(matrices[k], float(slides[k])) for k in chosen], choice
+
+
+def _maps(body: Array) -> tuple[Array, Array]:
+    """(C, 3, 3) matrices from a ray to the ray of its source, and their (C,) slides.
+
+    A slide moves the plane on which the object stands toward the eye, and keeps its scale.
+    """
+    (x, y, _), drop = body.mean(axis=0), -body[:, 2].min()
+    matrices, slides = [], []
+    for slide in SLIDES[: None if drop > 0.3 else 1]:
+        along = np.eye(3)
+        along[:2, 2] = (1 - slide) * np.array([x, y]) / max(drop, 0.3)
+        turns = np.stack([rotation(yaw) for yaw in np.arange(TURNS) * 360 / TURNS])
+        matrices += [*turns @ along, *turns @ np.diag([1, -1, 1]) @ along]
+        slides += [slide] * 2 * TURNS
+    return np.array(matrices, np.float32), np.array(slides)
+
+
+def _interpolated(values: Array, weights: Array, sigma: float) -> Array:
+    """The weighted mean of what is near, or else of what is farther off."""
+    stacked = np.dstack([values * weights[..., None], weights]).astype(np.float32)
+    sums = sum(
+        ndimage.gaussian_filter(stacked, (sigma * reach, sigma * reach, 0), mode="constant") / reach**2
+        for reach in (1, 3, 9)
+    )
+    sums = np.asarray(sums)
+    return sums[..., :3] / np.maximum(sums[..., 3:], 1e-20)

@@ -1,0 +1,145 @@
+"""What a click means: an object that there is, or a place in one stop's photograph."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from ..errors import UserError
+from ..fusion.layouts import LAYOUTS
+from ..geometry.projection import lengths
+from ..panorama.clicks import pixel_of, thing_at
+from ..panorama.objects import number_objects, outline_of
+from ..pipeline.survey import DEPTH, SKY_MASK, object_mask, read_at
+from ..protocols import Segmenter
+from ..route.links import climb, links_of
+from ..storage.images import read_pixels
+from ..storage.objects.catalogue import WorldObject, moved_points, objects_in
+from ..storage.objects.listing import eye_of
+from ..storage.objects.outlines import Identity, matches
+from ..storage.steps import Part
+from ..storage.world import PANORAMA, World, sphere_name
+from ..types import Array, PointCloud
+
+REACH = 60.0  # m from its station. Nothing farther can be made an object.
+SLACK = 1.5  # Radii of a point, so that a ray does not slip between two.
+
+
+class Place(NamedTuple):
+    sphere: int
+    direction: tuple[float, float]  # Bearing and elevation in its panorama.
+
+
+class OnObject(NamedTuple):
+    thing: WorldObject
+    copy: int | None  # None is all of them.
+
+
+def _labels(world: World, part: Part) -> tuple[Array, Array, Array]:
+    """Each object's number, the mask that they come from, and the sky."""
+    width = world.spec.geometry_width
+    mask, sky = object_mask(part, width), read_at(part, SKY_MASK, width)
+    return number_objects(mask, sky & ~mask), mask, sky
+
+
+def at_pixel(world: World, sphere: int, x: int, y: int) -> Place | OnObject:
+    if not 0 <= sphere < (count := len(world.spec.stops)):
+        raise UserError(f"The world has no sphere {sphere}.", f"It has {count}, counted from 0.")
+    part = Part(world, sphere_name(sphere))
+    height, width = read_pixels(part.file(PANORAMA)).shape[:2]
+    if not (0 <= x < width and 0 <= y < height):
+        raise UserError(f"{part.file(PANORAMA)} is {width}×{height}.", "Count from its top left corner.")
+    direction = (180 - 360 * (x + 0.5) / width) % 360, 90 - 180 * (y + 0.5) / height
+    labels, *_ = _labels(world, part)
+    if number := labels[pixel_of(direction, labels.shape[1])]:
+        things = [thing for name in world.finished_parts() for thing in objects_in(world, name)]
+        seen = Identity(part.owner, part.subject, outline_of(labels == number))
+        for index in matches([seen], [thing.identity for thing in things]):
+            return OnObject(things[index], None)
+    return Place(sphere, direction)
+
+
+def _first_hit(cloud: PointCloud, origin: Array, ray: Array) -> float:
+    vectors = cloud.positions - origin.astype(np.float32)
+    along = vectors @ ray.astype(np.float32)
+    missed_by = lengths(vectors - along[:, None] * ray.astype(np.float32))
+    return float(along[(along > 0) & (missed_by < SLACK * cloud.radii)].min(initial=np.inf))
+
+
+def along_ray(world: World, origin: Array, ray: Array, parts: Sequence[str]) -> Place | OnObject:
+    """The first thing that it meets in these parts; with none given, in any."""
+    if not (np.isfinite([origin, ray]).all() and ray.any()):
+        raise UserError("The ray has no direction.", "Give a place and a direction, three numbers each.")
+    ray, nearest, hit = ray / lengths(ray), np.inf, None
+    eyes = {
+        part: eye_of(world, part) - origin for part in world.finished_parts() if part in (parts or [part])
+    }
+    for part in sorted(eyes, key=lambda part: eyes[part] @ ray):
+        if lengths(eyes[part] - np.clip(eyes[part] @ ray, 0, nearest) * ray) > REACH:
+            continue
+        cloud = world.stored_points(part)
+        is_land, targets = np.ones(len(cloud), bool), []
+        for thing in objects_in(world, part):
+            is_land[slice(*thing.points)], body = False, cloud.select(np.arange(*thing.points))
+            targets += [(moved_points(body, move), OnObject(thing, k)) for k, move in enumerate(thing.moves)]
+        for points, target in [(cloud.select(is_land), part), *targets]:
+            if (away := _first_hit(points, origin, ray)) < nearest:
+                nearest, hit = away, target
+    if hit is None:
+        raise UserError("Nothing of the world is there.", "Click on a thing near the path.")
+    if isinstance(hit, OnObject):
+        return hit
+    kind, _, index = hit.partition("/")
+    if kind == "joins":
+        raise UserError(
+            f"That lies in join {int(index)}, which no photograph shows.",
+            "Click on a thing near a station, or delete its points in Edit Mode.",
+        )
+    return Place(int(index), _seen_from(world, int(index), origin + nearest * ray))
+
+
+def _seen_from(world: World, index: int, point: Array) -> tuple[float, float]:
+    """Undo what stood the panorama in the world: the slope, the layout and the turn."""
+    route, spec = world.route, world.spec
+    vector = point - route.stations[index]
+    if not any(index in walk for walk in world.walks):
+        vector[2] -= np.sum(climb(route.between_joins(index), route.stations[index], vector[None, :2]))
+    links = {
+        min(index, k): way
+        for k, way in links_of(route, index).items()
+        if not world.is_captured(min(index, k))
+    }
+
+    def misplaced(seen: Array) -> Array:
+        ray, inverse = seen[None] / lengths(seen), 1 / lengths(seen[None])
+        placed = (
+            LAYOUTS[spec.link_layout(k)].placed(ray, inverse, [way], spec.eye_height)
+            for k, way in links.items()
+        )
+        return seen + sum(place[0] - seen for place in placed) - vector
+
+    x, y, z = least_squares(misplaced, vector).x
+    bearing = np.degrees(np.arctan2(y, x)) - route.yaw(index) - world.headings[index]
+    return float(bearing % 360), float(np.degrees(np.arctan2(z, np.hypot(x, y))))
+
+
+def identity_at(world: World, place: Place, segmenter: Segmenter) -> Identity:
+    """Of the object that a click there would make."""
+    part, width = Part(world, sphere_name(place.sphere)), world.spec.geometry_width
+    (labels, taken, sky), pixel = _labels(world, part), pixel_of(place.direction, width)
+    if labels[pixel]:
+        raise UserError(
+            "The photograph does not show that place: an object stood before it.", "Click on something else."
+        )
+    colour, depth = (read_at(part, name, width) for name in (PANORAMA, DEPTH))
+    mask = None if sky[pixel] else thing_at(colour, depth, sky, taken, place.direction, segmenter)
+    if mask is None:
+        raise UserError(
+            "No thing with an outline of its own was found there.",
+            "Click on the middle of a thing up to 5 m wide.",
+        )
+    box = outline_of(mask)
+    bearing, elevation = (round(angle, 2) for angle in place.direction)
+    return Identity(part.owner, part.subject, replace(box, inside=(bearing, elevation)))
