@@ -37,9 +37,12 @@ def _pattern(random):
 
 
 def photograph(position, turn, width=768, seed=0, carpet=0.04, stops=0.0):
-    """Colour and depth. `turn` has the camera's forward, left and up as its columns."""
+    """Colour and depth. `turn` has the camera's forward, left and up as its columns.
+
+    The seed chooses the furniture.
+    """
     random = np.random.default_rng(seed)
-    boxes, pattern = _boxes(random), _pattern(random)
+    boxes, pattern = _boxes(random), _pattern(np.random.default_rng(0))
     position, fine = np.float32(position), 3 * width // 2
     rays = np.moveaxis(panorama_rays(fine) @ np.float32(turn).T, 2, 0).copy()
     slowness, origin = 1 / np.where(rays == 0, 1e-9, rays), position[:, None, None]
@@ -57,7 +60,8 @@ def photograph(position, turn, width=768, seed=0, carpet=0.04, stops=0.0):
         hit = (enters > 0) & (enters < np.minimum(np.maximum(*both).min(axis=0), depth))
         depth[hit], axis[hit], thing[hit] = enters[hit], entering[:, hit].argmax(axis=0), number
     x, y, z = origin + depth * rays
-    across, up = np.where(axis == 0, y, x) + 0.37 * thing, np.where(axis == 2, y, z) + 0.61 * thing
+    shifts = np.vstack([np.zeros((2, 2)), random.uniform(0, 6, (len(boxes), 2))]).T[:, thing]
+    across, up = shifts + np.stack([np.where(axis == 0, y, x), np.where(axis == 2, y, z)])
     grain = cv2.remap(
         pattern, *(np.float32(80 * way % (TEXELS - 1)) for way in (across, up)), cv2.INTER_LINEAR
     )

@@ -1,5 +1,6 @@
 """Give each sphere its `panorama.png`: a cleaned photograph, or a painting from a prompt or a picture."""
 
+import math
 from functools import partial
 
 from scipy.spatial.transform import Rotation
@@ -19,6 +20,7 @@ from .job import Job
 
 PAINTED = "painted.png"  # At the model's own size, so that a draft is promoted without painting again.
 CANVAS_WIDTH = 2048
+SLIGHT_TILT = math.radians(0.3)  # Under a pixel of a draft, so what was painted on the picture still fits.
 
 
 def origin_of(spec: WorldSpec, index: int) -> str:
@@ -98,7 +100,9 @@ def make_panoramas(job: Job) -> None:
                 )
         if stop.panorama:
             inputs, make = list(map(job.models.identity, cleaning_roles(stop))), partial(_cleaned, job, stop)
-            if job.world.poses and (pose := job.world.poses[index]):
+            pose = job.world.poses[index] if job.world.poses else None
+            part.take_levelling(pose is not None and math.hypot(*pose.tilt) > SLIGHT_TILT)
+            if pose:
                 inputs, make = [*inputs, pose.tilt], partial(_levelled, job, stop, pose.tilt)
         else:
             inputs, make = part.hash(PAINTED), partial(_as_painted, job, part)

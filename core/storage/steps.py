@@ -93,6 +93,7 @@ class Part:
             self.owner = _word(record.get("owner", ""))  # The stop or link whose folder this is.
             self.origin = _word(record["origin"])  # What it is made from.
             self.subject = _word(record.get("subject", ""))  # The picture that edits here are made for.
+            self._levelled = bool(record.get("levelled"))  # Whether a pose has tilted that picture.
             self._steps = {
                 step: _Step(_word(key), list(map(str, files)), any(costly))
                 for step, (key, files, *costly) in record["steps"].items()
@@ -102,7 +103,7 @@ class Part:
         except (FileNotFoundError, AttributeError, KeyError, TypeError, ValueError):
             # With no record, the pictures that are there count as the user's, and the rest is remade.
             self.owner = self.origin = self.subject = ""
-            self._steps, self._made, self._choices = {}, {}, {}
+            self._steps, self._made, self._choices, self._levelled = {}, {}, {}, False
 
     def file(self, name: str) -> Path:
         return self.world.file(self.name, name)
@@ -110,7 +111,7 @@ class Part:
     def save(self) -> None:
         names = {"owner": self.owner, "origin": self.origin, "subject": self.subject}
         results = {"steps": self._steps, "made": self._made, "choices": self._choices}
-        write_json(self.file(RECORD), names | results)
+        write_json(self.file(RECORD), names | results | {"levelled": self._levelled})
 
     def _hash(self, name: str) -> str:
         path = self.file(name)
@@ -255,14 +256,18 @@ class Part:
     def _shelf(self, subject: str, name: str = ".") -> Path:
         return self.world.file(EDITS, self.owner or "world", subject or _REPLACED, name)
 
+    @property
+    def _picture(self) -> str:
+        return self.subject + "-levelled" * self._levelled
+
     def put_aside(self, names: Iterable[str], reason: str) -> None:
         """The user's files wait in `edits/` until their stop and its picture come back."""
         for name in names:
-            shelve(self.world.folder / self.name / name, kept := self._shelf(self.subject, name))
+            shelve(self.world.folder / self.name / name, kept := self._shelf(self._picture, name))
             self.world.announce(f"Your {self._shown(name)} is now {kept}, because {reason}.")
 
     def _take_back(self) -> None:
-        for name in files_in(shelf := self._shelf(self.subject)):
+        for name in files_in(shelf := self._shelf(self._picture)):
             if self._changed(name):
                 shelve(shelf / name, kept := self._shelf(_REPLACED, name))
                 self.world.announce(f"Your {self._shown(name)} stays. An older one is kept as {kept}.")
@@ -295,3 +300,12 @@ class Part:
             self.origin, self.subject = origin, subject
             self.save()
         self._take_back()
+
+    def take_levelling(self, levelled: bool) -> None:
+        """A photograph that is levelled by its pose is another picture to paint on than the one as shot."""
+        if levelled != self._levelled:
+            change = "is now levelled as part of a walk" if levelled else "is no longer part of a walk"
+            self.put_aside(filter(self.edited, EDITABLE), f"the picture that it was made for {change}")
+            self._levelled = levelled
+            self.save()
+            self._take_back()

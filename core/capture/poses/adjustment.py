@@ -4,8 +4,8 @@ A spot is an inverse distance along the first ray that saw it, so the far ones, 
 count like any other. Only neighbours share spots, so the equations are sparse and the work is linear.
 """
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -19,6 +19,7 @@ from .pairs import Pair
 
 # Of each round, the error in blurs beyond which a ray counts less. The first are wide, to close a loop.
 PATIENCE = (64, 16, 4, 2, 1, 0.5, 0.5, 0.5, 0.5, 0.5)
+SPOTS_AT_ONCE = 4000
 DAMPING = 1e-7  # What the rays leave open, such as the scale, stays as it is.
 
 
@@ -36,7 +37,8 @@ class _Sightings(NamedTuple):
     blur: Array  # (M,)
 
 
-def _sightings(pairs: Mapping[tuple[int, int], Pair]) -> _Sightings:
+def _sightings(pairs: Mapping[tuple[int, int], Pair]) -> Iterator[_Sightings]:
+    """In batches of whole spots, each numbered from 0."""
     names = np.concatenate([(np.array(ends) << 32) + pair.features for ends, pair in pairs.items()])
     nodes, first, links = np.unique(names.ravel(), return_index=True, return_inverse=True)
     rays = np.concatenate([pair.rays for pair in pairs.values()]).reshape(-1, 3)[first]
@@ -46,7 +48,10 @@ def _sightings(pairs: Mapping[tuple[int, int], Pair]) -> _Sightings:
     anchors = np.unique(spots, return_index=True)[1][spots]
     both = np.column_stack([anchors, np.arange(len(nodes))])
     both = both[np.diff(nodes[both] >> 32, axis=1)[:, 0] > 0]
-    return _Sightings(spots[both[:, 1]], nodes[both] >> 32, rays[both], blur[both].max(axis=1))
+    batches, numbers = np.divmod(np.unique(spots[both[:, 1]], return_inverse=True)[1], SPOTS_AT_ONCE)
+    for batch in range(batches.max() + 1):
+        own = both[batches == batch]
+        yield _Sightings(numbers[batches == batch], nodes[own] >> 32, rays[own], blur[own].max(axis=1))
 
 
 def _crossing(vectors: Array) -> Array:
@@ -54,44 +59,65 @@ def _crossing(vectors: Array) -> Array:
     return np.cross(vectors[:, None, :], np.eye(3))
 
 
+def _in_walk(cameras: Cameras, seen: _Sightings) -> tuple[Array, Array, Array]:
+    """The first rays, the later ones, and the ways back from the later cameras to the first."""
+    first, later = np.einsum("mkij,mkj->kmi", cameras.rotations[seen.cameras], seen.rays)
+    return first, later, cameras.positions[seen.cameras[:, 0]] - cameras.positions[seen.cameras[:, 1]]
+
+
+def _inverse_distances(cameras: Cameras, seen: _Sightings) -> Array:
+    first, later, back = _in_walk(cameras, seen)
+    lever, off = np.cross(later, back), np.cross(first, later)
+    sums = [np.bincount(seen.spot, (lever * other).sum(axis=1)) for other in (off, lever)]
+    return np.maximum(sums[0] / (sums[1] + 1e-12), 0)
+
+
+def _linearised(
+    cameras: Cameras, seen: _Sightings, inverse: Array, patience: float
+) -> tuple[Any, Any, Array]:
+    """The weighted errors of the later rays, and their sparse slopes by the cameras and by the spots."""
+    first, later, back = _in_walk(cameras, seen)
+    near = inverse[seen.spot, None]
+    toward = first + near * back
+    reach = lengths(toward)[:, None]
+    toward /= reach
+    across = (np.eye(3) - toward[:, :, None] * toward[:, None, :]) / reach[..., None]
+    error = toward - later
+    weight = 1 / np.hypot(seen.blur, lengths(error) / patience)[:, None]  # Cauchy's loss
+    moved, rows = near[..., None] * across, np.arange(error.size + 1)
+    slopes = np.dstack([across @ _crossing(first), moved, -_crossing(later), -moved]) * weight[..., None]
+    columns = np.repeat((6 * seen.cameras[..., None] + np.arange(6)).reshape(-1, 12), 3, axis=0)
+    shape = error.size, 6 * len(cameras.positions)
+    by_camera = sparse.csr_matrix((slopes.ravel(), columns.ravel(), 12 * rows), shape)
+    slid = np.einsum("mij,mj->mi", across, back) * weight
+    return (
+        by_camera,
+        sparse.csr_matrix((slid.ravel(), np.repeat(seen.spot, 3), rows)),
+        (error * weight).ravel(),
+    )
+
+
 def adjusted(cameras: Cameras, pairs: Mapping[tuple[int, int], Pair]) -> Cameras:
-    seen, (rotations, positions) = _sightings(pairs), cameras
-    count, rows = seen.spot.max() + 1, np.arange(3 * len(seen.spot))
-    columns = np.repeat((6 * seen.cameras[..., None] + np.arange(6)).reshape(-1, 12), 3, axis=0).ravel()
-    inverse = None
-    for patience in PATIENCE:
-        first, later = np.einsum("mkij,mkj->kmi", rotations[seen.cameras], seen.rays)
-        back = positions[seen.cameras[:, 0]] - positions[seen.cameras[:, 1]]
-        if inverse is None:
-            lever, off = np.cross(later, back), np.cross(first, later)
-            sums = [np.bincount(seen.spot, (lever * other).sum(axis=1), count) for other in (off, lever)]
-            inverse = np.maximum(sums[0] / (sums[1] + 1e-12), 0)
-        near = inverse[seen.spot, None]
-        toward = first + near * back
-        reach = lengths(toward)[:, None]
-        toward /= reach
-        across = (np.eye(3) - toward[:, :, None] * toward[:, None, :]) / reach[..., None]
-        error = toward - later
-        weight = 1 / np.hypot(seen.blur, lengths(error) / patience)[:, None]  # Cauchy's loss
-        moved = near[..., None] * across
-        slopes = np.dstack([across @ _crossing(first), moved, -_crossing(later), -moved]) * weight[..., None]
-        by_camera = sparse.csr_matrix(
-            (slopes.ravel(), columns, 12 * np.arange(len(rows) + 1)), (len(rows), 6 * len(positions))
-        )
-        slid = np.einsum("mij,mj->mi", across, back) * weight
-        by_spot = sparse.csr_matrix((slid.ravel(), (rows, np.repeat(seen.spot, 3))), (len(rows), count))
-        step, slide = _step(by_camera, by_spot, (error * weight).ravel())
-        rotations = Rotation.from_rotvec(step[:, :3]).as_matrix() @ rotations
-        positions, inverse = positions + step[:, 3:], inverse + slide
-    return Cameras(rotations, positions)
-
-
-def _step(by_camera: sparse.csr_matrix, by_spot: sparse.csr_matrix, error: Array) -> tuple[Array, Array]:
     """Gauss-Newton, with the spots eliminated first."""
-    firmness = np.asarray(by_spot.multiply(by_spot).sum(axis=0)).ravel()
-    softness = sparse.diags(1 / (firmness + 1e-4 * np.median(firmness)))
-    own, shared = by_camera.T @ by_camera, by_camera.T @ by_spot
-    system = own - shared @ softness @ shared.T + sparse.diags(DAMPING * own.diagonal() + 1e-9)
-    pull = by_spot.T @ error
-    step = np.asarray(spsolve(system.tocsc(), shared @ (softness @ pull) - by_camera.T @ error))
-    return step.reshape(-1, 6), -(softness @ (pull + shared.T @ step))
+    batches, size = list(_sightings(pairs)), 6 * len(cameras.positions)
+    inverses = [_inverse_distances(cameras, seen) for seen in batches]
+    for patience in PATIENCE:
+        system, push, followers = sparse.diags(np.full(size, 1e-9)), np.zeros(size), []
+        for seen, inverse in zip(batches, inverses, strict=True):
+            by_camera, by_spot, error = _linearised(cameras, seen, inverse, patience)
+            firmness = (by_spot.T @ by_spot).diagonal()
+            softness = sparse.diags(1 / (firmness + 1e-4 * np.median(firmness)))
+            own, shared = by_camera.T @ by_camera, by_camera.T @ by_spot
+            slide, following = softness @ (by_spot.T @ error), softness @ shared.T
+            system += own - shared @ following + sparse.diags(DAMPING * own.diagonal())
+            push += shared @ slide - by_camera.T @ error
+            inverse -= slide
+            followers.append(following)
+        step = np.asarray(spsolve(system.tocsc(), push))
+        for inverse, following in zip(inverses, followers, strict=True):
+            inverse -= following @ step
+        turns, moves = step.reshape(-1, 2, 3).swapaxes(0, 1)
+        cameras = Cameras(
+            Rotation.from_rotvec(turns).as_matrix() @ cameras.rotations, cameras.positions + moves
+        )
+    return cameras

@@ -16,8 +16,9 @@ SHORTEST = np.radians(2.5)  # Of a line.
 MAX_LEAN = np.radians(25)  # From the camera's own up. Lines that lean more are not kept.
 LINES_EACH, LINES_IN_ALL = 300, 1500  # The longest.
 END_ERROR = np.radians(0.04)  # Of a line's ends.
-# How upright things stand, in walls and in woods, and the share of the lines that they make.
-STANDING = (np.radians(0.2), 0.4), (np.radians(1.0), 0.3), (np.radians(3.0), 0.3), (1.0, 0.0)
+# How upright things stand, in walls and in woods, and the share of the lines that they make: any may hold.
+STANDING = [(np.radians(scatter), share) for scatter in (0.2, 1.0, 3.0) for share in (0.05, 0.35)]
+COMMON_LEAN = 0.3  # Of that scatter. The wind leans a whole wood, and more trees do not average it out.
 PIECES = 2.0  # Lines that one upright thing gives in one photograph, and which all lean with it.
 SEEN_FROM = 4  # Photographs in a row that show the same things.
 LEAST_BIAS = np.radians(0.4)  # What stays when a camera levels itself, or says how it was tilted.
@@ -68,7 +69,9 @@ def _by_lines(ups: Array, lines: Array, repeats: float) -> Array:
         variance = (scatter**2 + 2 * (END_ERROR / _spans(lines)) ** 2).astype(np.float32)
         peak = (share * 2 * MAX_LEAN / np.sqrt(2 * np.pi * variance)).astype(np.float32)
         odds = 1 - share + peak * np.exp(-np.minimum(squares / (2 * variance), 20))
-        kinds.append(np.log(odds).sum(axis=1) / repeats)
+        belief = np.log(odds).sum(axis=1) / repeats
+        widening = 1 + COMMON_LEAN**2 * share * len(lines) / (2 * repeats)
+        kinds.append(belief.max() + (belief - belief.max()) / widening)
     return np.asarray(logsumexp(kinds, axis=0))
 
 

@@ -1,17 +1,18 @@
 """Whether two photographs show one place from two spots, and how the second stands to the first."""
 
-import zlib  # noqa: F401  If pycolmap loads before zlib does, the next PNG that is written corrupts the heap.
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ...geometry.projection import lengths, panorama_pixels
+from ...geometry.projection import lengths
 from ...types import Array
 from .features import Features
+from .motion import MotionFinder
 
 DISTINCT = 0.85  # A match is at most this share as far, in its descriptor, as its nearest rival.
+SURE, LEAST_SURE = 0.7, 10  # The same, and how many such it takes to go on. Unrelated places have one or two.
 ROWS_AT_ONCE = 512
 TOLERANCE = 2.0  # Times a feature's blur: how far a match may lie from where it should.
 CARRIED = np.radians(30), np.radians(1.5)  # What is this far from the horizon and moves less is the rig's.
@@ -23,11 +24,14 @@ LEAST_LOW = 6  # Of those, below the horizon: clouds that drift over a tripod ar
 SECTORS = 12
 WIDEST_GAP = 8  # Sectors with no match. A poster or a car that two places share spans under 120°.
 LEAST_AGREEING = 0.3  # Of all matches. Places that only look alike match in many ways at once.
+EYE_LEVEL = np.sin(np.radians([-12, 20]))  # Floors and ceilings repeat; what stands here tells places apart.
+LEAST_STANDING = (
+    8,
+    0.01,
+    0.25,
+)  # Agreeing there: so many or this share of its features, and this of its matches.
 LEAST_FEATURES = 40
 SAME_SPOT_SHARE = 0.7  # Of the matches below the horizon, that a turn alone explains.
-TRIALS = 200, 4000  # Of RANSAC. The most suffice for the least share that is accepted.
-_FROM_COLMAP = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])  # Its cameras' axes are right, down, ahead.
-_WIDTH = 2048  # Of the camera that pycolmap is told of; any would do.
 
 
 class Apart(IntEnum):
@@ -36,7 +40,8 @@ class Apart(IntEnum):
     UNLIKE = 1
     SAME_SPOT = 2
     ONE_THING = 3
-    BLANK = 4
+    LOOK_ALIKE = 4
+    BLANK = 5
 
 
 class Pair(NamedTuple):
@@ -69,11 +74,13 @@ def triangulate(first: Array, second: Array, step: Array) -> Triangulated:
     sines = [np.maximum(lengths(side), 1e-9) for side in sides]
     parallax = np.arctan2(sines[1], second @ along) - np.arctan2(sines[0], first @ along)
     miss = lengths(sides[0] / sines[0][:, None] - sides[1] / sines[1][:, None]) * np.minimum(*sines)
-    return Triangulated(*(np.sin(parallax) / (length * sine) for sine in sines[::-1]), parallax, miss)
+    nearness = np.sin(parallax) / length
+    return Triangulated(nearness / sines[1], nearness / sines[0], parallax, miss)
 
 
-def _matches(first: Features, second: Features) -> Array:
-    """(N, 2): each is the other's nearest, and clearly so. Square roots make SIFT's histograms comparable."""
+def _matches(first: Features, second: Features) -> tuple[Array, Array]:
+    """(N, 2) features of which each is clearly the other's nearest, and which of those are sure."""
+    # Square roots make SIFT's histograms comparable by their product.
     one, other = (
         np.sqrt(found.descriptors / np.maximum(found.descriptors.sum(1, np.float32, keepdims=True), 1))
         for found in (first, second)
@@ -89,44 +96,22 @@ def _matches(first: Features, second: Features) -> Array:
         rival.append(likeness.max(axis=1))
     nearest, best, rival = map(np.concatenate, (nearest, best, rival))
     clear = (1 - best < DISTINCT**2 * (1 - rival)) & (best >= best_back[nearest])
-    return np.column_stack([np.flatnonzero(clear), nearest[clear]]).astype(np.int32)
+    sure = 1 - best < SURE**2 * (1 - rival)
+    return np.column_stack([np.flatnonzero(clear), nearest[clear]]).astype(np.int32), sure[clear]
 
 
-def _motion(rays: Array, tolerance: float) -> tuple[Array, Array] | None:
-    import pycolmap  # Most worlds never need it.
-
-    colmap: Any = pycolmap
-    camera = colmap.Camera(
-        model="EQUIRECTANGULAR", width=_WIDTH, height=_WIDTH // 2, params=[_WIDTH, _WIDTH / 2]
-    )
-    first, second = np.stack(panorama_pixels(rays.astype(float), _WIDTH), axis=2).swapaxes(0, 1) + 0.5
-    options = colmap.RANSACOptions(
-        max_error=tolerance * _WIDTH / (2 * np.pi),
-        min_num_trials=TRIALS[0],
-        max_num_trials=TRIALS[1],
-        random_seed=0,
-    )
-    views = camera, first, camera, second
-    if not (rough := colmap.estimate_relative_pose(*views, options)):
-        return None
-    found = colmap.refine_relative_pose(rough["cam2_from_cam1"], *views, rough["inlier_mask"]) or rough
-    back = found["cam2_from_cam1"].inverse()
-    heading = _FROM_COLMAP @ back.translation
-    if not np.linalg.norm(heading) > 0:
-        return None
-    return _FROM_COLMAP @ back.rotation.matrix() @ _FROM_COLMAP.T, heading / np.linalg.norm(heading)
-
-
-def _only_turned(rays: Array, blur: Array) -> bool:
-    low = rays[:, 0, 2] < 0
+def _only_turned(rays: Array, blur: Array, carried: Array) -> bool:
+    """From a hilltop most of the land is too far to move, so the ground underfoot has its own say."""
+    (first, second), low = rays.swapaxes(0, 1), (rays[:, 0, 2] < 0) & ~carried
     if low.sum() < LEAST_NEAR:
         return False
-    (first, second), blur = rays[low].swapaxes(0, 1), blur[low]
     off = np.ones(len(blur))
     for _ in range(20):
-        turn = Rotation.align_vectors(first, second, 1 / (off + blur))[0]
+        turn = Rotation.align_vectors(first[low], second[low], 1 / (off + blur)[low])[0]
         off = lengths(turn.apply(second) - first)
-    return bool(np.mean(off < LEAST_PARALLAX * blur) > SAME_SPOT_SHARE)
+    still, underfoot = (off < LEAST_PARALLAX * blur) | carried, first[:, 2] < -np.sin(CARRIED[0])
+    moved_underfoot = (underfoot & ~still).sum() > max(LEAST_NEAR, (underfoot & still).sum())
+    return bool(still[low].mean() > SAME_SPOT_SHARE and not moved_underfoot)
 
 
 def _surrounds(rays: Array) -> bool:
@@ -135,21 +120,31 @@ def _surrounds(rays: Array) -> bool:
     return len(held) > 0 and np.diff(held, append=held[0] + SECTORS).max() <= WIDEST_GAP
 
 
-def relate(first: Features, second: Features, leniency: float = 1.0) -> Pair | Apart:
+def _at_eye_level(rays: Array) -> Array:
+    return (EYE_LEVEL[0] < rays[:, 2]) & (rays[:, 2] < EYE_LEVEL[1])
+
+
+def _same_things_stand(first: Features, rays: Array, agree: Array) -> bool:
+    standing, (count, of_features, of_matches) = agree[_at_eye_level(rays[:, 0])], LEAST_STANDING
+    least = min(count, of_features * _at_eye_level(first.rays).sum())
+    return bool(standing.sum() >= max(least, of_matches * len(standing)))
+
+
+def relate(first: Features, second: Features, finder: MotionFinder, leniency: float = 1.0) -> Pair | Apart:
     """A `leniency` of 2 asks for half the evidence: enough to say that a closer look is worth its time."""
     if min(len(first.rays), len(second.rays)) < LEAST_FEATURES:
         return Apart.BLANK
-    features = _matches(first, second)
+    features, sure = _matches(first, second)
     rays = np.stack([first.rays[features[:, 0]], second.rays[features[:, 1]]], axis=1)
     blur = np.maximum(first.blur[features[:, 0]], second.blur[features[:, 1]])
     carried = (np.abs(rays[:, 0, 2]) > np.sin(CARRIED[0])) & (lengths(rays[:, 0] - rays[:, 1]) < CARRIED[1])
-    features, rays, blur = features[~carried], rays[~carried], blur[~carried]
-    if len(blur) < LEAST_NEAR / leniency:
+    if sure[~carried].sum() < LEAST_SURE:
         return Apart.UNLIKE
-    if _only_turned(rays, blur):
+    if _only_turned(rays, blur, carried):
         return Apart.SAME_SPOT
+    features, rays, blur = features[~carried], rays[~carried], blur[~carried]
     below = rays[:, 0, 2] < np.sin(CLOUDS)
-    motion = _motion(rays[below] if below.sum() >= ENOUGH_BELOW else rays, TOLERANCE * float(blur.min()))
+    motion = finder.find(rays[below] if below.sum() >= ENOUGH_BELOW else rays, TOLERANCE * float(blur.min()))
     if motion is None:
         return Apart.UNLIKE
     found = Pair(*motion, features, rays, blur).triangulated()
@@ -161,4 +156,6 @@ def relate(first: Features, second: Features, leniency: float = 1.0) -> Pair | A
         return Apart.UNLIKE
     if leniency == 1 and not all(map(_surrounds, rays[near | (agree & low)].swapaxes(0, 1))):
         return Apart.ONE_THING
+    if leniency == 1 and not _same_things_stand(first, rays, agree):
+        return Apart.LOOK_ALIKE
     return Pair(*motion, features[agree], rays[agree], blur[agree])

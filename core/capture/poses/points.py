@@ -35,14 +35,14 @@ def seen_points(matches: Sequence[Matched]) -> Array:
         error = matched.blur / np.maximum(found.parallax, 1e-9)  # As a share of the distance.
         rows.append(np.column_stack([matched.features, found.inverse, error, matched.own])[kept])
     rows = np.concatenate(rows)
-    _, first, spot, views = np.unique(rows[:, 0], True, True, True)
+    _, first, spot, views = np.unique(rows[:, 0], return_index=True, return_inverse=True, return_counts=True)
     if len(views) <= COMPANY[0]:
         return np.zeros((0, 3), np.float32)
     levels, error, rays = np.log(rows[:, 1]), rows[:, 2], rows[first, 3:]
     mean = np.bincount(spot, levels / error**2) / np.bincount(spot, 1 / error**2)
     disputed = np.bincount(spot, np.abs(levels - mean[spot]) > SAME_DISTANCE / 2 + error) > 0
     # SIFT gives a spot that has two directions twice, and it is no company for itself.
-    apart, around = KDTree(rays).query(rays, list(range(2, COMPANY[0] + 2)))
+    apart, around = KDTree(rays).query(rays, COMPANY[0] + 1)
     company = ((np.abs(mean[around] - mean[:, None]) < COMPANY[2]) & (apart > 0)).sum(axis=1)
     kept = ~disputed & (company + (views > 1) >= COMPANY[1])
     return (rays * np.exp(-mean)[:, None])[kept].astype(np.float32)

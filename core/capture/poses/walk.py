@@ -78,7 +78,7 @@ def _length(pairs: Pairs, start: int, end: int, positions: Array) -> float:
             weights.append(np.minimum(precision[new], known_precision[old]).clip(max=20))
             height = length / _step_in_heights(pair) if sum(map(len, ratios)) < LEAST_SHARED else height
     if sum(map(len, ratios)) < LEAST_SHARED:
-        return height * _step_in_heights(pairs[start, end])
+        return float(height * _step_in_heights(pairs[start, end]))
     return _median(np.concatenate(ratios), np.concatenate(weights))
 
 
@@ -98,7 +98,7 @@ def loop_candidates(positions: Array) -> Iterator[tuple[int, int]]:
     """For each photograph at most one from long before, which seems to have been taken nearby."""
     usual = np.median(lengths(np.diff(positions, axis=0)))
     walked = np.concatenate([[0], np.cumsum(lengths(np.diff(positions, axis=0)))])
-    distances, others = KDTree(positions).query(positions, list(range(1, 4 * WINDOW + 1)))
+    distances, others = map(np.asarray, KDTree(positions).query(positions, 4 * WINDOW))
     for end, (apart, starts) in enumerate(zip(distances, others, strict=True)):
         between = walked[end] - walked[np.minimum(starts, end)]
         near = (apart > LOOP_REACH[0] * usual) & (apart < LOOP_REACH[1] * usual + DRIFT[1] * between)

@@ -9,6 +9,7 @@ import numpy as np
 from ...capture.poses.features import Features, find_features
 from ...capture.poses.ground import SWEEP_WIDTH, sweep_ground
 from ...capture.poses.level import upright_lines
+from ...capture.poses.motion import MotionFinder
 from ...capture.poses.pairs import Apart, Pair, relate
 from ...capture.poses.walk import WINDOW
 from ...geometry import wrapped
@@ -27,8 +28,8 @@ GLANCE_WIDTH, GLANCE_LENIENCY = 640, 2.0
 
 
 class Evidence:
-    def __init__(self, job: Job) -> None:
-        self.job = job
+    def __init__(self, job: Job, finder: MotionFinder) -> None:
+        self.job, self._finder = job, finder
         self._glance = lru_cache(2)(lambda index: find_features(*self._grey(index, GLANCE_WIDTH)))
 
     def part(self, index: int) -> Part:
@@ -51,7 +52,7 @@ class Evidence:
 
         def look() -> int:
             with self.job.stage(STAGE, sphere_name(link + 1)):
-                found = relate(self._glance(link), self._glance(link + 1), GLANCE_LENIENCY)
+                found = relate(self._glance(link), self._glance(link + 1), self._finder, GLANCE_LENIENCY)
             return found if isinstance(found, Apart) else 0
 
         verdict = int(self.part(link + 1).chosen("glance", self.key(link, link + 1), look))
@@ -87,7 +88,7 @@ class Evidence:
         def make() -> Mapping:
             both = self.features(start), self.features(end)
             with self.job.stage(STAGE, sphere_name(end)):
-                pair = relate(*both)
+                pair = relate(*both, self._finder)
                 if isinstance(pair, Apart):
                     return {"apart": int(pair)}
                 if end - start > 1:

@@ -1,10 +1,12 @@
 """Find which photographs show one place and where each was taken: `World.poses`, and `World.apart`."""
 
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from ...capture.poses.motion import MotionFinder
 from ...capture.poses.pairs import LEAST_FEATURES, Apart
 from ...errors import UserError
 from ...geometry.projection import lengths
@@ -20,6 +22,7 @@ REASONS = {
     Apart.UNLIKE: "{} and {} have too little in common to be one place a few steps apart.",
     Apart.SAME_SPOT: "{} and {} were taken from the same spot, or under 0.3 m apart.",
     Apart.ONE_THING: "{} and {} match in one direction only, as two places with the same thing in them do.",
+    Apart.LOOK_ALIKE: "{} and {} look alike, but other things stand in them.",
 }
 
 
@@ -84,30 +87,35 @@ def _announce(job: Job) -> None:
         world.announce(f"{reason} A join leads on from there.")
 
 
-def place_photographs(job: Job) -> None:
-    spec, evidence, unfit = job.spec, Evidence(job), _unfit(job.spec)
-    count = len(spec.stops)
-    asked = [link for link in range(count - 1) if spec.may_capture(link)]
+def _placed(evidence: Evidence) -> tuple[dict[int, Pose], list[str]]:
+    """The poses by stop, and for each link why it is not captured."""
+    spec, unfit = evidence.job.spec, _unfit(evidence.job.spec)
+    asked = [link for link in range(len(spec.stops) - 1) if spec.may_capture(link)]
     glances, closely = _compare(evidence, [link for link in asked if not unfit.keys() & {link, link + 1}])
-    poses: dict[int, Pose] = {}
-    for run in list(runs_in(evidence, range(count), closely)):
-        poses |= place_run(evidence, run, closely)
-
-    apart = [""] * (count - 1)
+    poses, walk = {}, -1
+    for run in list(runs_in(evidence, range(len(spec.stops)), closely)):
+        for index, pose in place_run(evidence, run, closely).items():
+            walk += index == run.start or closely[index - 1] is not None
+            poses[index] = replace(pose, walk=walk)
+    apart = [""] * (len(spec.stops) - 1)
     for link in asked:
-        verdict = closely.get(link, glances.get(link))
-        apart[link] = _reason(evidence, link, verdict, link in closely) if verdict else ""
-        apart[link] = unfit.get(link + 1) or unfit.get(link) or apart[link]
-    _refuse_if_insisted(spec, apart)
+        if verdict := closely.get(link, glances.get(link)):
+            apart[link] = _reason(evidence, link, verdict, link in closely)
+        else:
+            apart[link] = unfit.get(link + 1) or unfit.get(link, "")
+    return poses, apart
 
-    walk = -1
-    for index in sorted(poses):
-        walk += closely.get(index - 1, True) is not None
-        poses[index] = replace(poses[index], walk=walk)
-    job.world.poses, job.world.apart = [poses.get(index) for index in range(count) if poses], apart
-    for stops in job.world.walks:
-        own = {index: poses[index] for index in stops}
-        for index in stops:
-            store_matched_points(evidence, own, index)
-    job.world.save()
+
+def place_photographs(job: Job) -> None:
+    world = job.world
+    with closing(MotionFinder()) as finder:
+        evidence = Evidence(job, finder)
+        poses, world.apart = _placed(evidence)
+        _refuse_if_insisted(job.spec, world.apart)
+        world.poses = [poses.get(index) for index in range(len(job.spec.stops))] if poses else []
+        for stops in world.walks:
+            own = {index: poses[index] for index in stops}
+            for index in stops:
+                store_matched_points(evidence, own, index)
+    world.save()
     _announce(job)

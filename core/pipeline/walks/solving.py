@@ -16,7 +16,7 @@ from ...route.poses import Pose
 from ...storage.atomic import write_json
 from ...storage.identities import file_digest
 from ...storage.pictures.distances import read_distances
-from ...storage.steps import Part, key_of
+from ...storage.steps import EDITABLE, Part, key_of
 from .evidence import STAGE, Evidence
 
 PLACE = "matching/pose.json"
@@ -37,7 +37,7 @@ def runs_in(evidence: Evidence, stops: range, verdicts: Verdicts) -> Iterator[ra
     start = stops.start
     for end in range(stops.start + 1, stops.stop + 1):
         if end in stops and end - 1 in verdicts:
-            weak = verdicts[end - 1] in (Apart.UNLIKE, Apart.ONE_THING)
+            weak = verdicts[end - 1] in (Apart.UNLIKE, Apart.ONE_THING, Apart.LOOK_ALIKE)
             earlier = range(end - 2, max(start, end - WINDOW) - 1, -1) if weak else ()
             if not verdicts[end - 1] or any(isinstance(evidence.pair(k, end), Pair) for k in earlier):
                 continue
@@ -103,7 +103,8 @@ def _places(evidence: Evidence, run: range, verdicts: Verdicts, key: str) -> dic
         kinds = Counter((old.axes, old.eye_height) for old in before if old.pose)
         axes, old_height = kinds.most_common(1)[0][0] if kinds else (key_of(key, stops.start), eye_height)
         old = {k: place.pose for k, place in enumerate(before) if place.pose and place.axes == axes}
-        for index, pose in zip(stops, settled(walk, old, old_height != eye_height), strict=True):
+        painted = [k for k in old if any(map(evidence.part(stops[k]).edited, EDITABLE))]
+        for index, pose in zip(stops, settled(walk, old, old_height != eye_height, painted), strict=True):
             places[index] = _Place(
                 pose, axes, eye_height, verdicts.get(index - 1) if index == stops[0] else None
             )
