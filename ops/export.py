@@ -13,7 +13,14 @@ from ..sphericaldreamer_addon.running import exports, jobs
 from ..sphericaldreamer_addon.scene.world_links import active_world, folder_of
 from .base import WORKER, Action, has_points, has_world, hidden
 
-_SUFFIXES = (".glb", ".ply", ".mp4")
+_SUFFIXES = (".glb", ".ply", ".spz", ".html", ".mp4")
+_SWITCHES = {
+    "mesh": ("lit", "compress", "lods", "sky", "all_skies", "collider", "camera"),
+    "web": ("sky", "camera"),
+    "splats": ("sky",),
+    "points": (),
+}
+_USUALLY_ON = ("sky", "collider", "camera")
 
 
 class Save(Action):
@@ -49,7 +56,7 @@ class Save(Action):
 
 
 class Export(Save):
-    """Write the world, where it stands, as a mesh for game engines, as points or as Gaussian splats"""
+    """Write the world as it is in the scene: as a mesh for game engines, a web page, splats or points"""
 
     bl_idname, bl_label = "sphericaldreamer.export", "Export"
     needs = (*WORKER, has_world, has_points)
@@ -62,6 +69,12 @@ class Export(Save):
             ("points.glb", "Points (.glb)", "Coloured points"),
             ("points.ply", "Points (.ply)", "Coloured points"),
             ("splats.ply", "Splats (.ply)", "Gaussian splats"),
+            ("splats.spz", "Splats (.spz)", "Gaussian splats, compressed"),
+            (
+                "web.html",
+                "Web Page (.html)",
+                "One file to send: it opens in a browser, with no server or network",
+            ),
         ],
     )
     selected: BoolProperty(
@@ -75,6 +88,8 @@ class Export(Save):
     lit: BoolProperty(
         name="Lit", description="Materials that take light and shadows, in place of the exact colours"
     )
+    compress: BoolProperty(name="Compress", description="Draco geometry and WebP textures")
+    lods: BoolProperty(name="Levels of Detail", description="Three for each part")
     sky: BoolProperty(
         name="Sky",
         description="Include the first stop's sky, also as a picture beside the file",
@@ -83,7 +98,9 @@ class Export(Save):
     all_skies: BoolProperty(
         name="All Skies", description="Write every stop's sky as a picture beside the file"
     )
-    collider: BoolProperty(name="Collider", description="Include an unseen ground to walk on", default=True)
+    collider: BoolProperty(
+        name="Collider", description="Include unseen colliders, a fence and spawn points", default=True
+    )
     camera: BoolProperty(
         name="Camera", description="Include a camera that travels along the path", default=True
     )
@@ -93,28 +110,24 @@ class Export(Save):
 
     def draw(self, _: Any) -> None:
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
-        for name in (
-            "kind",
-            "selected",
-            "budget",
-            *(("lit", "sky", "all_skies", "collider", "camera") if self.kind == "mesh.glb" else ()),
-        ):
+        for name in ("kind", "selected", "budget", *self._switches()):
             self.layout.prop(self, name)
 
+    def _switches(self) -> tuple[str, ...]:
+        return _SWITCHES[Path(self.kind).stem]
+
     def run(self, context: Any) -> None:
-        options = ["--as", Path(self.kind).stem, *(["--budget", str(self.budget)] if self.budget else [])]
-        options += (
-            ["--lit"] * self.lit
-            + ["--all-skies"] * (self.all_skies and self.sky)
-            + [f"--no-{name}" for name in ("sky", "collider", "camera") if not getattr(self, name)]
-        )
-        jobs.start(
-            exports.export_job(context, active_world(context.scene), self.path(), options, self.selected)
-        )
+        options = ["--budget", str(self.budget)] if self.budget else []
+        for name in self._switches():
+            is_on = getattr(self, name) and (name != "all_skies" or self.sky)
+            if is_on != (name in _USUALLY_ON):
+                options.append(f"--{'no-' * (not is_on)}{name.replace('_', '-')}")
+        collection, kind = active_world(context.scene), Path(self.kind).stem
+        jobs.start(exports.ExportJob(context.scene, collection, self.path(), kind, options, self.selected))
 
 
 def draw_menu_entry(menu: Any, _: Any) -> None:
-    menu.layout.operator(Export.bl_idname, text="SphericalDreamer World (.glb, .ply)")
+    menu.layout.operator(Export.bl_idname, text="SphericalDreamer World (.glb, .html, .ply, .spz)")
 
 
 CLASSES = (Export,)

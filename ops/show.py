@@ -11,6 +11,7 @@ from bpy.props import BoolProperty, IntProperty, StringProperty
 from ..sphericaldreamer_addon.running import exports, jobs
 from ..sphericaldreamer_addon.scene import display, floor
 from ..sphericaldreamer_addon.scene.members import remove_members
+from ..sphericaldreamer_addon.scene.objects import bodies, tracking
 from ..sphericaldreamer_addon.scene.point_objects import LAYER, attribute_values, set_attribute
 from ..sphericaldreamer_addon.scene.sky import OWN_SKY, use_sky
 from ..sphericaldreamer_addon.scene.world_links import PART, active_world, objects_of, world_of
@@ -18,9 +19,9 @@ from ..sphericaldreamer_addon.scene.world_objects import use_photo_colours
 from .base import (
     WORKER,
     Action,
-    Dialog,
     has_collection,
     has_points,
+    has_world,
     hidden,
     in_viewport,
     is_complete,
@@ -29,7 +30,20 @@ from .base import (
 
 
 def part_objects(collection: Any) -> list[Any]:
-    return objects_of(collection, "mesh" if display.shown_form(collection) == "mesh" else "part")
+    """One for each part. In the mesh view that is its land."""
+    return (
+        bodies.lands_of(collection)
+        if display.shown_form(collection) == "mesh"
+        else objects_of(collection, "part")
+    )
+
+
+def _show_points(context: Any, form: str) -> None:
+    collection = active_world(context.scene)
+    display.show_form(collection, form)
+    display.update(context.scene)
+    if not has_world(context):
+        tracking.sync(collection, world_of(collection))
 
 
 def _select(context: Any, members: list[Any], extend: bool = False) -> None:
@@ -51,12 +65,18 @@ class _PartView(_View):
     part: hidden(StringProperty, "Part", "Such as spheres/000 or joins/000")
 
     def split(self, context: Any) -> tuple[list[Any], list[Any]]:
-        """This part's objects, and the world's others."""
+        """This part's objects, its land last, and the world's others."""
         collection = active_world(context.scene)
         if display.shown_form(collection) == "assembled":
-            display.show_form(collection, "part")
+            _show_points(context, "part")
         members = [member for member in part_objects(collection) if member.name in context.view_layer.objects]
-        return [m for m in members if m[PART] == self.part], [m for m in members if m[PART] != self.part]
+        own, others = (
+            [m for m in bodies.with_bodies(holders)[::-1] if m.name in context.view_layer.objects]
+            for holders in (
+                [m for m in members if (m[PART] == self.part) == is_own] for is_own in (True, False)
+            )
+        )
+        return own, others
 
 
 class SelectPart(_PartView):
@@ -75,13 +95,15 @@ class SelectPart(_PartView):
 
 
 class HidePart(_PartView):
-    """Hide or show this part in the viewport"""
+    """Hide or show this part in the viewport. A hidden part is not exported"""
 
     bl_idname, bl_label = "sphericaldreamer.hide_part", "Hide"
 
     def run(self, context: Any) -> None:
-        for member in self.split(context)[0]:
-            member.hide_set(not member.hide_get())
+        own = self.split(context)[0]
+        hide = bool(own) and not own[-1].hide_get()
+        for member in own:
+            member.hide_set(hide)
         display.update(context.scene)
 
 
@@ -146,8 +168,7 @@ class ShowParts(_View):
     bl_idname, bl_label = "sphericaldreamer.show_parts", "Parts"
 
     def run(self, context: Any) -> None:
-        display.show_form(active_world(context.scene), "part")
-        display.update(context.scene)
+        _show_points(context, "part")
 
 
 class Assemble(_View):
@@ -158,37 +179,24 @@ class Assemble(_View):
 
     def run(self, context: Any) -> None:
         collection = active_world(context.scene)
-        if not exports.has_form(collection, "assembled"):
-            context.view_layer.update()
+        if not exports.is_assembled(collection):
             exports.assemble(collection)
-        display.show_form(collection, "assembled")
-        display.update(context.scene)
+        _show_points(context, "assembled")
 
 
-class ShowMesh(Dialog):
-    """Show the world as textured meshes, which can be edited and can take shadows"""
+class ShowMesh(Action):
+    """Show the world as textured meshes, in which each rock or tree can be moved, copied or deleted"""
 
     bl_idname, bl_label, bl_options = "sphericaldreamer.show_mesh", "Mesh", {"UNDO"}
     needs = (*WORKER, is_complete)
-
-    lit: BoolProperty(
-        name="Take Light and Shadows",
-        description="Off keeps the panoramas' exact colours, and no shadow falls on it",
-        default=True,
-    )
-
-    def invoke(self, context: Any, event: Any) -> set[str]:
-        made = exports.has_form(active_world(context.scene), "mesh")
-        return self.execute(context) if made else super().invoke(context, event)
 
     def run(self, context: Any) -> None:
         collection = active_world(context.scene)
         if not in_viewport(context) and context.area.spaces[0].shading.type == "SOLID":
             context.area.spaces[0].shading.color_type = "TEXTURE"  # Or the mesh is grey.
-        if exports.has_form(collection, "mesh"):
+        if exports.has_mesh(collection):
             display.show_form(collection, "mesh")
-        else:
-            jobs.start(exports.MeshJob(context.scene, collection, self.lit))
+        jobs.start(exports.MeshJob(context.scene, collection))  # Points may have been edited since.
 
 
 class SafeRegion(_View):

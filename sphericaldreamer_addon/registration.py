@@ -7,12 +7,13 @@ from typing import Any
 import bpy
 from bpy.app.handlers import persistent
 
-from ..ops import export, generate, iterate, light, lists, navigate, refine, setup, show, video
+from ..ops import export, generate, iterate, light, lists, navigate, objects, refine, setup, show, video
 from ..panels import light as light_panel
 from ..panels import new_world, world
+from ..panels import objects as objects_panel
 from ..panels import setup as setup_panel
 from . import properties
-from .running import jobs
+from .running import jobs, watching
 from .scene import solid_view, thumbnails
 from .scene.light import following
 from .scene.world_links import FOLDER, folder_of, is_world, link_folder
@@ -25,6 +26,7 @@ _MODULES = (
     iterate,
     refine,
     show,
+    objects,
     navigate,
     export,
     light,
@@ -32,6 +34,7 @@ _MODULES = (
     setup_panel,
     new_world,
     world,
+    objects_panel,
     light_panel,
 )
 _CLASSES = [item for module in _MODULES for item in module.CLASSES]
@@ -86,6 +89,7 @@ _HANDLERS = (
     (bpy.app.handlers.depsgraph_update_post, _after_update),
     (bpy.app.handlers.undo_post, _after_undo),
     (bpy.app.handlers.redo_post, _after_undo),
+    *watching.HANDLERS,
 )
 
 
@@ -98,14 +102,15 @@ def register() -> None:
     for handlers, handler in _HANDLERS:
         handlers.append(handler)
     _draw_handles.append(bpy.types.SpaceView3D.draw_handler_add(solid_view.draw, (), "WINDOW", "POST_VIEW"))
+    bpy.app.timers.register(watching.catch_up, persistent=True)
     atexit.register(jobs.abandon)
 
 
 def unregister() -> None:
     jobs.abandon()
     atexit.unregister(jobs.abandon)
-    if bpy.app.timers.is_registered(jobs.poll):
-        bpy.app.timers.unregister(jobs.poll)
+    for timer in filter(bpy.app.timers.is_registered, (jobs.poll, watching.catch_up)):
+        bpy.app.timers.unregister(timer)
     bpy.types.SpaceView3D.draw_handler_remove(_draw_handles.pop(), "WINDOW")
     solid_view.release()
     thumbnails.release()

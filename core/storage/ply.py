@@ -68,15 +68,21 @@ def write_points(path: Path, cloud: PointCloud) -> None:
     write_ply(path, POINT, [point_records(cloud)])
 
 
-def read_points(path: Path, cure: str = "Run this again.", most: int | None = None) -> PointCloud:
-    """With `most`, an even sample of no more points, which are grown to cover as much."""
+def mapped_points(path: Path, cure: str = "Run this again.") -> Array:
+    """The file's records, which are read only as they are used."""
     size = path.stat().st_size if path.is_file() else 0
     data = np.memmap(path, np.uint8, "r") if size else np.empty(0, np.uint8)
     header = re.match(_header(POINT, r"(\d{1,12})"), data[:1024].tobytes())
     if not header or size - header.end() != int(header[1]) * POINT.itemsize:
         del data  # Windows lets no one replace a file that is mapped.
         raise UserError(f"{path} is missing or damaged.", cure)
-    every = max(-(-int(header[1]) // most), 1) if most else 1
-    stored = np.asarray(data[header.end() :]).view(POINT)[::every]
+    return np.asarray(data[header.end() :]).view(POINT)
+
+
+def read_points(path: Path, cure: str = "Run this again.", most: int | None = None) -> PointCloud:
+    """With `most`, an even sample of no more points, which are grown to cover as much."""
+    stored = mapped_points(path, cure)
+    every = max(-(-len(stored) // most), 1) if most else 1
+    stored = stored[::every]
     positions, colours, radii, layers = (stored[name].copy() for name in POINT.names or ())
     return PointCloud(positions, colours, radii * np.float32(every**0.5), layers)

@@ -1,5 +1,7 @@
 """Exports, and the other two forms of a world in Blender: one object, and a mesh."""
 
+import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -7,35 +9,104 @@ import bpy
 import numpy as np
 
 from ...core.errors import UserError
-from ...core.geometry.colour import to_srgb
+from ...core.storage.objects.catalogue import copy_name, listed_objects, moved_points, with_changes
+from ...core.storage.objects.changes import read_changes
+from ...core.storage.objects.staging import Staging, write_edited
 from ...core.storage.world import World
 from ...core.types import Array, PointCloud
-from ..scene import display
+from ..scene import display, edits
+from ..scene.light import shadows
 from ..scene.members import add_member, root_of
-from ..scene.point_objects import COLOUR, LAYER, attribute_values
+from ..scene.objects import bodies, own_objects, tracking
+from ..scene.point_objects import (
+    HELD,
+    SLOT,
+    SOURCE,
+    attribute_values,
+    cloud_of,
+    parts_held,
+    set_attribute,
+    sources_by_part,
+)
 from ..scene.world_links import (
     PART,
     REVISION,
     ROLE,
+    STOPS,
     collection_for,
     folder_of,
     objects_of,
     part_label,
     world_of,
 )
-from ..scene.world_objects import displayed_points
+from ..scene.world_objects import displayed_points, stops_of
 from .jobs import status
 from .worker import WorkerJob, push_undo
 
-
-def selected_parts(collection: Any) -> list[Any]:
-    return [
-        member for member in objects_of(collection, "part", "mesh") if member.select_get() and PART in member
-    ]
+SPELL = 0.1  # s of work inside Blender, after which a job lets the interface run.
+_EDITS = "sphericaldreamer_edits"  # On a land: the checksum of the edited points that it was made from.
 
 
-def _placement(collection: Any, members: list[Any]) -> Array:
-    matrices = np.array([member.matrix_world for member in members or [root_of(collection)]])
+def _window() -> Any:
+    """A timer has none of its own."""
+    return next(iter(bpy.context.window_manager.windows), None)
+
+
+class _SceneJob(WorkerJob):
+    """Its `steps` work inside Blender a little at a time, and wait for each command that they `run`.
+
+    An undo between two steps frees every object, so a step looks up what it needs.
+    """
+
+    def __init__(self, title: str, scene: Any, collection: Any) -> None:
+        super().__init__(title, scene)
+        self._folder, self._steps = folder_of(collection), self.steps()
+
+    @property
+    def collection(self) -> Any:
+        if not (collection := collection_for(self.scene, self._folder)):
+            raise UserError("The world has left the scene.", "Open it again.")
+        return collection
+
+    def steps(self) -> Iterator[None]:
+        raise NotImplementedError
+
+    def prepare(self) -> bool:
+        until = time.monotonic() + SPELL
+        while not self.commands:
+            if time.monotonic() > until or bpy.context.mode != "OBJECT" or bpy.app.is_job_running("RENDER"):
+                return True
+            if next(self._steps, self) is self:
+                break
+        return False
+
+    def _holder(self, part: str, form: str) -> Any:
+        """The object with a part's points, if they are those of the world as it is."""
+        revision = world_of(self.collection).revisions().get(part)
+        members = (member for member in display.point_members(self.collection) if member[ROLE] == form)
+        return next((m for m in members if part in parts_held(m) and revision in m[REVISION].split()), None)
+
+    def _write_edited(self, part: str, form: str) -> Path:
+        member, path = self._holder(part, form), self.scratch / f"{part.replace('/', '-')}.npz"
+        (which, sources), cloud = sources_by_part(member)[part], cloud_of(member)
+        write_edited(path, cloud if len(which) == len(cloud) else cloud.select(which), sources)
+        return path
+
+
+def shown_parts(collection: Any, world: World, selected: bool = False) -> dict[str, Any]:
+    """The object that shows each part, in the form that the world has now."""
+    form = display.shown_form(collection)
+    members = bodies.lands_of(collection) if form == "mesh" else objects_of(collection, form)
+    shown = {}
+    for member in filter(lambda member: member.visible_get(), members):
+        if not selected or any(each.select_get() for each in bodies.with_bodies([member])):
+            for part in parts_held(member):
+                shown.setdefault(part, member)
+    return {part: shown[part] for part in world.finished_parts() if part in shown}
+
+
+def _placement(members: Sequence[Any]) -> Array:
+    matrices = np.array([bodies.matrix_in(member) for member in members])
     if not np.allclose(matrices, matrices[0], atol=1e-4):
         raise UserError(
             "The world's parts were moved apart from each other.",
@@ -44,82 +115,191 @@ def _placement(collection: Any, members: list[Any]) -> Array:
     return matrices[0]
 
 
-def export_job(context: Any, collection: Any, path: Path, options: list[str], selected: bool) -> WorkerJob:
-    context.view_layer.update()
-    members = selected_parts(collection) if selected else objects_of(collection, "part")
-    if selected and not members:
-        raise UserError(
-            "No sphere or join of this world is selected.", "Select some, or turn off Selected Parts."
-        )
-    parts = ["--parts", *sorted({member[PART] for member in members})] if selected else []
-    matrix = map(repr, _placement(collection, members).ravel().tolist())
-    job = WorkerJob("Export", context.scene)
-    job.run("export", folder_of(collection), "--out", path, *options, *parts, "--matrix", *matrix)
-    return job
+class ExportJob(_SceneJob):
+    """What is in the scene. `kind` and `options` are the command's."""
+
+    def __init__(
+        self, scene: Any, collection: Any, path: Path, kind: str, options: list[str], selected: bool
+    ) -> None:
+        world = world_of(collection)
+        tracking.sync(collection, world)
+        if not (shown := shown_parts(collection, world, selected)):
+            raise UserError(
+                f"No sphere or join of this world is {'selected' if selected else 'visible'}.",
+                "Select some, or turn off Selected Parts." if selected else "Show those that you want.",
+            )
+        matrix = map(repr, _placement(list(shown.values())).ravel().tolist())
+        self._arguments = ["--out", path, "--as", kind, *options, "--matrix", *matrix]
+        self._parts, self._selected, self._takes_meshes = list(shown), selected, kind in ("mesh", "web")
+        super().__init__("Export", scene, collection)
+
+    def steps(self) -> Iterator[None]:
+        form, edited = "assembled" if display.shown_form(self.collection) == "assembled" else "part", {}
+        for part in list(self._parts):
+            self.stage = f"Reading {part_label(part)}"
+            member = self._holder(part, form)
+            is_edited = member and (form == "assembled" or edits.is_edited(member))
+            yield
+            if is_edited and not len(sources_by_part(self._holder(part, form))[part][0]):
+                self._parts.remove(part)
+            elif is_edited:
+                edited[part] = self._write_edited(part, form)
+                yield
+        if not self._parts:
+            raise UserError("Every point of these parts is deleted.", "Undo that, or show other parts.")
+        hidden, own = self._objects()
+        Staging(edited, hidden).write(staging := self.scratch / "staging.json")
+        arguments = [*self._arguments, "--staging", staging]
+        if self._parts != world_of(self.collection).planned_parts():
+            arguments += ["--parts", *self._parts]
+        if own and self._takes_meshes:
+            with bpy.context.temp_override(window=_window(), scene=self.scene):
+                own_objects.write_glb(own, included := self.scratch / "own.glb")
+            arguments += ["--include", included]
+        elif own:
+            names = ", ".join(member.name for member in own[:3]) + ", …" * (len(own) > 3)
+            status.notes.append(f"Points and splats leave your own objects out ({names}). A mesh has them.")
+        self.run("export", self._folder, *arguments)
+
+    def _objects(self) -> tuple[tuple[str, ...], list[Any]]:
+        """The names of the world's objects that stay out, and the Blender objects that go in as they are."""
+        collection, hidden = self.collection, []
+        own = [
+            member
+            for member in own_objects.own_objects(collection)
+            if member.select_get() or not self._selected
+        ]
+        lands = bodies.lands_of(collection) if display.shown_form(collection) == "mesh" else []
+        changes = read_changes(world_of(collection))
+        for land, found in bodies.bodies_of([land for land in lands if land[PART] in self._parts]).items():
+            if bodies.is_reworked(land):
+                status.notes.append(
+                    f"{land.name} is exported from the world's folder, without your edits to it."
+                )
+            for thing in with_changes(bodies.roster_of(land), changes):
+                for index, body in enumerate(found[thing.sheet]):
+                    is_own = self._takes_meshes and body.visible_get() and bodies.is_reworked(body)
+                    hidden += [copy_name(thing.name, index)] * (is_own or not body.visible_get())
+                    own += [body] * is_own
+        return tuple(hidden), own
 
 
 def _revision(world: World) -> str:
     return " ".join(map(world.revisions().__getitem__, world.finished_parts()))
 
 
-def has_form(collection: Any, form: str) -> bool:
-    """Whether objects of that form exist, made from the world as it is now."""
-    return any(member[REVISION] == _revision(world_of(collection)) for member in objects_of(collection, form))
-
-
-def _retire(collection: Any, form: str) -> None:
-    """An out-of-date form may hold the user's edits, so it is hidden and handed over, not deleted."""
-    for member in objects_of(collection, form):
-        del member[ROLE]
-        member.name += " (old)"
-        member.hide_viewport = member.hide_render = True
-
-
-def cloud_of(member: Any) -> PointCloud:
-    """A part as it is now, with any edits, in its parent's axes."""
-    data, matrix = member.data, np.array(member.matrix_local, np.float32)
-    return PointCloud(
-        attribute_values(data, "position", "vector", 3) @ matrix[:3, :3].T + matrix[:3, 3],
-        to_srgb(attribute_values(data, COLOUR, "color", 4)[:, :3]),
-        attribute_values(data, "radius", "value", 1)[:, 0] * np.cbrt(abs(np.linalg.det(matrix[:3, :3]))),
-        attribute_values(data, LAYER, "value", 1, np.int32)[:, 0].astype(np.uint8),
-    )
+def is_assembled(collection: Any) -> bool:
+    """Whether the one object exists, made from the world as it is now."""
+    return any(m[REVISION] == _revision(world_of(collection)) for m in objects_of(collection, "assembled"))
 
 
 def assemble(collection: Any) -> None:
+    world = world_of(collection)
     parts = [member for member in display.point_members(collection) if member[ROLE] == "part"]
     depth = np.concatenate([attribute_values(part.data, display.DEPTH, "value", 1) for part in parts])
-    data = displayed_points("Assembled World", PointCloud.join([cloud_of(part) for part in parts]), depth)
-    _retire(collection, "assembled")
-    add_member(collection, "assembled", data.name, data)[REVISION] = _revision(world_of(collection))
+    clouds = [moved_points(cloud_of(part), bodies.matrix_in(part, root_of(collection))) for part in parts]
+    data = displayed_points("Assembled World", PointCloud.join(clouds), depth)
+    slots = [world.finished_parts().index(part[PART]) for part in parts]
+    set_attribute(data, SLOT, "INT", "value", np.repeat(np.array(slots, np.int32), list(map(len, clouds))))
+    set_attribute(
+        data, SOURCE, "INT", "value", np.concatenate([sources_by_part(p)[p[PART]][1] for p in parts])
+    )
+    # An out-of-date one may hold the user's edits, so it is hidden and handed over, not deleted.
+    for old in objects_of(collection, "assembled"):
+        del old[ROLE]
+        old.name += " (old)"
+        old.hide_viewport = old.hide_render = True
+    member = add_member(collection, "assembled", data.name, data)
+    member[REVISION], member[HELD] = _revision(world), " ".join(world.finished_parts())
 
 
-class MeshJob(WorkerJob):
-    """The exported mesh, read back by Blender's own glTF importer."""
+def has_mesh(collection: Any) -> bool:
+    world = world_of(collection)
+    lands = bodies.lands_of(collection)
+    return {land[PART] for land in lands} == set(world.parts) and all(
+        bodies.is_current(land, world) for land in lands
+    )
 
-    def __init__(self, scene: Any, collection: Any, lit: bool) -> None:
-        super().__init__("Mesh", scene)
-        self._folder, self._file = folder_of(collection), self.scratch / "world.glb"
-        bare = ["--no-sky", "--no-camera", "--no-collider", *(["--lit"] if lit else [])]
-        self.run("export", self._folder, "--as", "mesh", "--out", self._file, *bare)
 
-    def on_success(self) -> None:
-        if not (collection := collection_for(self.scene, self._folder)):
-            return
-        world, before = world_of(collection), set(bpy.data.objects)
-        with bpy.context.temp_override(window=next(iter(bpy.context.window_manager.windows), None)):
-            bpy.ops.import_scene.gltf(
-                filepath=str(self._file), import_pack_images=True, import_select_created_objects=False
+class MeshJob(_SceneJob):
+    """Each part that has changed, exported and read back by Blender's own glTF importer."""
+
+    def __init__(self, scene: Any, collection: Any, notes: Sequence[str] = ()) -> None:
+        super().__init__("Mesh", scene, collection)
+        self._notes, self._done, self._changed = list(notes), 0.0, False
+
+    def read(self, line: str) -> None:
+        super().read(line)
+        self.fraction, self.expected_end = self._done, None
+        status.notes.clear()  # They name a file that will be gone.
+
+    def _lands(self, part: str) -> list[Any]:
+        return [land for land in bodies.lands_of(self.collection) if land[PART] == part]
+
+    def steps(self) -> Iterator[None]:
+        parts, file = world_of(self.collection).finished_parts(), self.scratch / "part.glb"
+        for index, part in enumerate(parts):
+            self._done, member, world = (
+                index / len(parts),
+                self._holder(part, "part"),
+                world_of(self.collection),
             )
-        _retire(collection, "mesh")
-        parts = {part.replace("s/", "_"): part for part in world.finished_parts()}
-        for member in set(bpy.data.objects) - before:
-            for holder in member.users_collection:
-                holder.objects.unlink(member)
-            collection.objects.link(member)
-            part = parts[member.name.partition(".")[0]]
-            member[ROLE], member[PART], member[REVISION] = "mesh", part, _revision(world)
-            member.name, member.parent = f"{part_label(part)} Mesh", root_of(collection)
+            changes = edits.changes_to(member) if member else ""
+            is_empty = member and not member.data.points
+            if not any(
+                bodies.is_current(m, world) and m.get(_EDITS, changes) == changes for m in self._lands(part)
+            ):
+                yield
+                edited = {part: self._write_edited(part, "part")} if changes else {}
+                Staging(edited, as_found=True).write(staging := self.scratch / "staging.json")
+                bare = ["--no-sky", "--no-camera", "--no-collider", "--staging", staging]
+                if not is_empty:
+                    self.run("export", self._folder, "--out", file, "--parts", part, *bare)
+                yield
+                self._retire(self._lands(part))
+                if not is_empty:
+                    self._import(file, part, world)[_EDITS] = changes
+            yield
+        collection = self.collection
+        self._retire(
+            [
+                land
+                for land in bodies.lands_of(collection)
+                if not bodies.is_current(land, world_of(collection))
+            ]
+        )
+        self._changed |= display.shown_form(collection) != "mesh"
         display.show_form(collection, "mesh")
-        status.notes.clear()  # They name a file that is gone.
-        push_undo(self.title)
+        status.notes += self._notes
+
+    def _retire(self, lands: list[Any]) -> None:
+        if not lands:
+            return
+        tracking.store(self.collection, world_of(self.collection))
+        if kept := bodies.retire(bodies.with_bodies(lands)):
+            self._notes.append(f"The meshes that you worked on are kept, hidden, as {', '.join(kept)}.")
+        self._changed = True
+
+    def _import(self, file: Path, part: str, world: World) -> Any:
+        before, collection = set(bpy.data.objects), self.collection
+        with bpy.context.temp_override(window=_window()):
+            bpy.ops.import_scene.gltf(
+                filepath=str(file), import_pack_images=True, import_select_created_objects=False
+            )
+        imported = list(set(bpy.data.objects) - before)
+        shadows.take_shadows(imported)
+        land = bodies.adopt(collection, imported, listed_objects(world, world.shown(part)))
+        land[PART], land[REVISION], land[STOPS] = (
+            part,
+            world.revisions()[part],
+            stops_of(part, world.stop_ids),
+        )
+        land.name = f"{part_label(part)} Mesh"
+        land.hide_viewport = land.hide_render = display.shown_form(collection) != "mesh"
+        tracking.follow(collection, world)
+        self._changed = True
+        return land
+
+    def on_end(self) -> None:
+        if self._changed:
+            push_undo(self.title)

@@ -7,6 +7,7 @@ import bpy
 
 from ...core.types import Layer
 from .nodes import Graph
+from .objects.bodies import lands_of, with_bodies
 from .point_objects import COLOUR, LAYER, point_material
 from .world_links import objects_of, worlds_in
 
@@ -102,14 +103,16 @@ def update(scene: Any) -> None:
 
 
 def shown_form(collection: Any) -> str:
-    return next(
-        (form for form in FORMS if any(not m.hide_viewport for m in objects_of(collection, form))), "part"
-    )
+    members = {
+        form: lands_of(collection) if form == "mesh" else objects_of(collection, form) for form in FORMS
+    }
+    return next((form for form in FORMS if any(not m.hide_viewport for m in members[form])), "part")
 
 
 def show_form(collection: Any, form: str) -> None:
     """The parts, the assembled object and the mesh lie on each other, so one of them shows at a time."""
     for other in FORMS:
-        for member in objects_of(collection, other):
+        members = with_bodies(lands_of(collection)) if other == "mesh" else objects_of(collection, other)
+        for member in members:
             if member.hide_viewport != (other != form):
                 member.hide_viewport = member.hide_render = other != form

@@ -12,7 +12,7 @@ import numpy as np
 from ...core.geometry.colour import to_linear
 from ...core.storage.world import World
 from .display import DEPTH
-from .point_objects import COLOUR, LAYER, attribute_values
+from .point_objects import COLOUR, HEALED, LAYER, OWNER, SOURCE, attribute_values
 from .world_links import PART, REVISION, ROLE, objects_of
 
 _AS_LOADED = "sphericaldreamer_as_loaded"  # On point data: its checksum before any edit.
@@ -29,7 +29,7 @@ def _checksum(data: Any) -> str | None:
     """None if attributes were added, removed or converted. Selecting points changes nothing."""
     kinds = {item.name: item.data_type for item in data.attributes if not item.name.startswith(".")}
     usual = {"position": "FLOAT_VECTOR", "radius": "FLOAT", COLOUR: "FLOAT_COLOR", LAYER: "INT"}
-    if kinds != usual | {DEPTH: "FLOAT"}:
+    if {name: kinds[name] for name in kinds.keys() - {SOURCE, OWNER, HEALED}} != usual | {DEPTH: "FLOAT"}:
         return None
     return str([zlib.crc32(attribute_values(data, name, *how).data) for name, how in _ATTRIBUTES.items()])
 
@@ -52,9 +52,14 @@ def mark_unedited(collection: Any, world: World) -> None:
             data[_AS_LOADED] = _checksum(data) if all(map(np.array_equal, held, stored)) else ""
 
 
+def changes_to(member: Any) -> str:
+    """Empty for points as they were loaded, and else a checksum of them. In doubt, they are edited."""
+    now = (member.type == "POINTCLOUD" and _checksum(member.data)) or "?"
+    return "" if now != "?" and now == member.data.get(_AS_LOADED) else now
+
+
 def is_edited(member: Any) -> bool:
-    """In doubt, it is."""
-    return member.type != "POINTCLOUD" or (_checksum(member.data) or "?") != member.data.get(_AS_LOADED)
+    return bool(changes_to(member))
 
 
 def set_aside(collection: Any, member: Any) -> Any:

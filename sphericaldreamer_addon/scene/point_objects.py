@@ -5,11 +5,17 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.geometry.colour import to_linear
+from ...core.errors import UserError
+from ...core.geometry.colour import to_linear, to_srgb
 from ...core.types import Array, PointCloud
+from .world_links import PART
 
 COLOUR = "colour"
 LAYER = "layer"
+SOURCE = "source"  # A point's place in its part's file, which outlasts any edit.
+SLOT = "part"  # In the assembled object: which of its parts a point is from.
+HELD = "sphericaldreamer_held"  # On the assembled object: the names of those parts.
+OWNER, HEALED = "moved_object", "healed_colour"  # What the modifier for changed objects reads.
 _MATERIAL_TAG = "sphericaldreamer_points"
 
 
@@ -70,6 +76,39 @@ def attribute_values(data: Any, name: str, field: str, columns: int, dtype: type
     values = np.empty((len(data.points), columns), dtype)
     data.attributes[name].data.foreach_get(field, values.ravel())
     return values
+
+
+def cloud_of(member: Any) -> PointCloud:
+    """Its points as they are now, with any edits, in its own axes."""
+    data = member.data
+    try:
+        return PointCloud(
+            attribute_values(data, "position", "vector", 3),
+            to_srgb(attribute_values(data, COLOUR, "color", 4)[:, :3]),
+            attribute_values(data, "radius", "value", 1)[:, 0],
+            attribute_values(data, LAYER, "value", 1, np.int32)[:, 0].astype(np.uint8),
+        )
+    except (AttributeError, KeyError, RuntimeError) as error:
+        raise UserError(
+            f"{member.name} has lost its points' colours, radii or layers.", "Delete it, and press Reload."
+        ) from error
+
+
+def parts_held(member: Any) -> list[str]:
+    return [member[PART]] if PART in member else member.get(HELD, "").split()
+
+
+def sources_by_part(member: Any) -> dict[str, tuple[Array, Array]]:
+    """Which of its points are each part's, and their places in that part's file; -1 if that is not known."""
+    data, parts = member.data, parts_held(member)
+
+    def numbers(name: str, absent: int) -> Array:
+        if name not in data.attributes or data.attributes[name].data_type != "INT":
+            return np.full(len(data.points), absent, np.int32)
+        return attribute_values(data, name, "value", 1, np.int32)[:, 0]
+
+    sources, slots = numbers(SOURCE, -1), numbers(SLOT, 0)
+    return {part: (which := np.flatnonzero(slots == slot), sources[which]) for slot, part in enumerate(parts)}
 
 
 def point_data(name: str, cloud: PointCloud) -> Any:

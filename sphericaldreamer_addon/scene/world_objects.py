@@ -13,7 +13,8 @@ from ...core.types import Array, PointCloud
 from . import display, edits
 from .cameras import follow_world
 from .members import add_member, remove_members, root_of
-from .point_objects import point_data, set_attribute
+from .objects import tracking
+from .point_objects import SOURCE, point_data, set_attribute
 from .sky import load_sky
 from .world_links import (
     PART,
@@ -47,10 +48,11 @@ def displayed_points(name: str, cloud: PointCloud, depth: Array) -> Any:
 
 
 def _part_data(world: World, part: str) -> Any:
-    cloud = world.points(part)
+    cloud = world.stored_points(part)
     index, is_join = divmod(part_names(len(world.spec.stops)).index(part), 2)
     eye = world.route.midpoint(index) if is_join else world.stations[index]
     data = displayed_points(part_label(part), cloud, lengths(cloud.positions - eye))
+    set_attribute(data, SOURCE, "INT", "value", np.arange(len(cloud), dtype=np.int32))
     edits.mark_as_loaded(data)
     return data
 
@@ -73,37 +75,38 @@ def _give_points(member: Any, data: Any, name: str) -> None:
     data.name = name
 
 
-def _stops_of(part: str, ids: Sequence[int]) -> tuple[int, ...]:
+def stops_of(part: str, ids: Sequence[int]) -> tuple[int, ...]:
     kind, _, index = part.partition("/")
     return tuple(ids[int(index) :][: 1 + (kind == "joins")])
 
 
-def _follow_stops(collection: Any, world: World) -> list[Any]:
+def _follow_stops(members: Sequence[Any], world: World, suffix: str = "") -> list[Any]:
     """An object goes where its stop does, with its name and modifiers. Returns those that have no place."""
     ids = world.stop_ids
-    places = {_stops_of(part, ids): part for part in part_names(len(ids))}
+    places = {stops_of(part, ids): part for part in part_names(len(ids))}
     # In a file of format 1, a stop's id is its place.
     found = {
-        member: places.get(tuple(member.get(STOPS, _stops_of(member[PART], range(MAX_SPHERES)))))
-        for member in objects_of(collection, "part")
+        member: places.get(tuple(member.get(STOPS, stops_of(member[PART], range(MAX_SPHERES)))))
+        for member in members
     }
     vacant = set(places.values()) - set(found.values())
     found |= {member: member[PART] for member, part in found.items() if not part and member[PART] in vacant}
-    renamed = [m for m, part in found.items() if part != m[PART] and m.name == part_label(m[PART])]
+    renamed = [m for m, part in found.items() if part != m[PART] and m.name == part_label(m[PART]) + suffix]
     for member in renamed:
         member.name += " (old)"  # First, as two may be about to exchange their names.
     for member, part in found.items():
         if part and member in renamed:
-            member.name = part_label(part)
+            member.name = part_label(part) + suffix
         if part:
-            member[PART], member[STOPS] = part, _stops_of(part, ids)
+            member[PART], member[STOPS] = part, stops_of(part, ids)
     return [member for member, part in found.items() if not part]
 
 
 def load_parts(scene: Any, collection: Any, world: World) -> list[str]:
     """Bring the collection up to date. Returns the names of the objects that edited points were moved to."""
     # While a world is being remade, the old version of a part stays until the new one is there.
-    gone, revisions = _follow_stops(collection, world), world.revisions()
+    gone, revisions = _follow_stops(objects_of(collection, "part"), world), world.revisions()
+    _follow_stops(objects_of(collection, "mesh"), world, " Mesh")
     stale = [
         member
         for member in objects_of(collection, "part")
@@ -122,13 +125,14 @@ def load_parts(scene: Any, collection: Any, world: World) -> list[str]:
             data = edits.take_back(collection, revisions[part]) or _part_data(world, part)
             member, changed = add_member(collection, "part", part_label(part), data), True
             member[PART], member[REVISION] = part, revisions[part]
-            member[STOPS] = _stops_of(part, world.stop_ids)
+            member[STOPS] = stops_of(part, world.stop_ids)
     if changed:
         remove_members(objects_of(collection, "floor", "region"))
         display.show_form(collection, "part")
     load_sky(scene, collection, world)
     follow_world(scene, collection, world)
     display.update(scene)
+    tracking.sync(collection, world)
     return kept
 
 

@@ -1,0 +1,110 @@
+"""Store what the user does to objects soon after it is done, and notice when the folder's file changes."""
+
+from contextlib import suppress
+from typing import Any
+
+import bpy
+from bpy.app.handlers import persistent
+
+from ...core.errors import UserError
+from ...core.storage.objects.changes import CHANGES
+from ..scene.objects import tracking
+from ..scene.world_links import folder_of, world_of, worlds_in
+from . import jobs
+from .worker import push_undo
+
+INTERVAL = 0.4  # s
+
+_seen: dict[int, object] = {}  # By the collection's session_uid: its files when it last followed them.
+_state = {"touched": False, "busy": False}
+
+
+def stamp_of(collection: Any) -> tuple[object, ...]:
+    """Changes when the world or its objects do."""
+    folder, stamps = folder_of(collection), []
+    for name in ("world.json", CHANGES, "clicks.json"):
+        with suppress(OSError):
+            status = (folder / name).stat()
+            stamps.append((name, status.st_mtime_ns, status.st_ino))
+    return folder, *stamps
+
+
+def _is_dragging() -> bool:
+    running = (
+        operator for window in bpy.context.window_manager.windows for operator in window.modal_operators
+    )
+    return any(
+        operator.bl_idname.startswith(("TRANSFORM", "OBJECT_OT_duplicate", "GIZMO")) for operator in running
+    )
+
+
+def _catch_up(collection: Any, touched: bool) -> None:
+    try:
+        world = world_of(collection)
+    except UserError:
+        return  # The panel says so. What is done meanwhile is stored once the folder is found.
+    try:
+        stored = touched and tracking.store(collection, world)
+        if stored or _seen.get(collection.session_uid) != stamp_of(collection):
+            _seen[collection.session_uid] = stamp_of(collection)
+            # Without a step of its own, the next undo would take back what the folder said.
+            if tracking.follow(collection, world) and not bpy.app.background:
+                push_undo("Objects from the World's Folder")
+            jobs.redraw()
+    except (UserError, OSError) as error:
+        jobs.status.error = jobs.explained(error)
+        jobs.redraw()
+
+
+def catch_up() -> float:
+    """The timer. Data cannot be changed under Edit Mode or a render."""
+    if _state["busy"] or bpy.context.mode != "OBJECT" or bpy.app.is_job_running("RENDER") or _is_dragging():
+        return INTERVAL
+    touched, _state["touched"], _state["busy"] = _state["touched"], False, True
+    try:
+        for collection in {
+            each for scene in bpy.data.scenes for each in worlds_in(scene) if not each.library
+        }:
+            _catch_up(collection, touched)
+    finally:
+        _state["busy"] = False
+    return INTERVAL
+
+
+def _touch() -> None:
+    _state["touched"] = True
+    if bpy.app.background:  # No timer runs there.
+        catch_up()
+
+
+@persistent
+def _after_update(_: Any, depsgraph: Any) -> None:
+    if any(map(depsgraph.id_type_updated, ("OBJECT", "COLLECTION", "SCENE"))):
+        _touch()
+
+
+@persistent
+def _after_undo(*_: Any) -> None:
+    _seen.clear()
+    _touch()
+
+
+@persistent
+def _after_load(*_: Any) -> None:
+    tracking.forget()
+    _after_undo()
+
+
+@persistent
+def _before_save(*_: Any) -> None:
+    _state["touched"] = True
+    catch_up()
+
+
+HANDLERS = (
+    (bpy.app.handlers.depsgraph_update_post, _after_update),
+    (bpy.app.handlers.undo_post, _after_undo),
+    (bpy.app.handlers.redo_post, _after_undo),
+    (bpy.app.handlers.load_post, _after_load),
+    (bpy.app.handlers.save_pre, _before_save),
+)

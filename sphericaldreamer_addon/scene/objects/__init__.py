@@ -1,0 +1,1 @@
+"""A world's rocks, trees and chairs in Blender, kept in step with its folder."""

@@ -1,0 +1,109 @@
+"""Show changed objects in the points. A modifier moves them, so the points stay as loaded or as edited."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ....core.geometry.colour import to_linear
+from ....core.storage.objects.bare import ON_POINTS, marks_of, overlay
+from ....core.storage.objects.catalogue import WorldObject, growth_of, objects_in
+from ....core.storage.ply import mapped_points
+from ....core.storage.world import POINTS, World, cure_for
+from ....core.types import Array
+from ..nodes import Graph
+from ..point_objects import COLOUR, HEALED, OWNER, point_material, set_attribute, sources_by_part
+
+_PLACES = "sphericaldreamer_places"  # On the modifier's node group: what it shows.
+_MARKED = "sphericaldreamer_marked"  # On point data: the objects that its two attributes were written for.
+
+
+def _modifier(member: Any) -> Any:
+    return next(
+        (m for m in member.modifiers if m.type == "NODES" and m.node_group and _PLACES in m.node_group), None
+    )
+
+
+def _mark(member: Any, world: World, changed: dict[str, list[WorldObject]]) -> None:
+    """Each point's changed object, counted from 1; and its colour if the ground is healed there."""
+    data, number = member.data, 0
+    owners, healed = np.zeros(len(data.points), np.int32), np.zeros((len(data.points), 3), np.float32)
+    for part, (which, sources) in sources_by_part(member).items():
+        if not changed[part]:
+            continue
+        colours = mapped_points(world.file(world.shown(part), POINTS), cure_for(world.shown(part)))[
+            "colour"
+        ].copy()
+        count = len(colours)
+        owner, is_healed = np.zeros(count, np.int32), np.zeros(count, bool)
+        for thing in changed[part]:
+            owner[slice(*thing.points)] = number = number + 1
+        owners[which] = owner.take(sources, mode="clip")
+        if marks := marks_of(world, world.shown(part), changed[part], ON_POINTS, count):
+            overlay(marks, colours)
+            is_healed[np.concatenate([at for at, _ in marks])] = True
+            own = np.flatnonzero(is_healed.take(sources, mode="clip"))
+            healed[which[own]] = to_linear(colours.take(sources[own], axis=0, mode="clip")) + 1e-6
+    set_attribute(data, OWNER, "INT", "value", owners)
+    set_attribute(data, HEALED, "FLOAT_VECTOR", "vector", healed)
+    data.update_tag()
+
+
+def _group(moves: Sequence[Sequence[Array]], material: Any) -> Any:
+    group = bpy.data.node_groups.new("SphericalDreamer Objects", "GeometryNodeTree")
+    for direction in ("INPUT", "OUTPUT"):
+        group.interface.new_socket("Points", in_out=direction, socket_type="NodeSocketGeometry")
+    graph = Graph(group)
+    owner, healed = graph.attribute(OWNER), graph.attribute(HEALED, "FLOAT_VECTOR")
+    points = graph.add("NodeGroupInput").outputs[0]
+    stored: dict[str | int, Any] = {0: points, "Selection": healed, "Name": COLOUR, "Value": healed}
+    points = graph.add("GeometryNodeStoreNamedAttribute", stored, data_type="FLOAT_COLOR").outputs[0]
+    changed, others = graph.add("GeometryNodeSeparateGeometry", {0: points, "Selection": owner}).outputs
+    joined = graph.add("GeometryNodeJoinGeometry", {0: others})
+    for number, own in enumerate(moves, 1):
+        is_own = graph.math("COMPARE", owner, number, 0)
+        body = graph.add("GeometryNodeSeparateGeometry", {0: changed, "Selection": is_own}).outputs[0]
+        for move in own:
+            entries = dict(enumerate(move.T.ravel().tolist()))
+            matrix = graph.add("FunctionNodeCombineMatrix", entries).outputs[0]
+            place = graph.add("GeometryNodeInputPosition").outputs[0]
+            place = graph.add("FunctionNodeTransformPoint", {0: place, 1: matrix}).outputs[0]
+            copy = graph.add("GeometryNodeSetPosition", {0: body, "Position": place}).outputs[0]
+            radius = graph.math("MULTIPLY", graph.attribute("radius"), growth_of(move))
+            group.links.new(
+                graph.add("GeometryNodeSetPointRadius", {0: copy, "Radius": radius}).outputs[0],
+                joined.inputs[0],
+            )
+    # Blender drops a point cloud's materials along with any of its points.
+    graph.add(
+        "NodeGroupOutput",
+        {0: graph.add("GeometryNodeSetMaterial", {0: joined.outputs[0], "Material": material}).outputs[0]},
+    )
+    return group
+
+
+def show_in_points(member: Any, world: World, parts: Sequence[str]) -> None:
+    """`member` holds the present points of these parts."""
+    changed = {part: [thing for thing in objects_in(world, part) if thing.is_changed] for part in parts}
+    things, modifier = [thing for own in changed.values() for thing in own], _modifier(member)
+    marked = repr([(thing.name, thing.has_left) for thing in things])
+    if things and (member.data.get(_MARKED) != marked or OWNER not in member.data.attributes):
+        _mark(member, world, changed)
+        member.data[_MARKED] = marked
+    places = repr([(thing.stand, thing.placements) for thing in things])
+    old = modifier.node_group if modifier else None
+    if (old[_PLACES] if old else "[]") == places:
+        return
+    if not things:
+        member.modifiers.remove(modifier)
+    else:
+        if not modifier:
+            modifier = member.modifiers.new("Moved Objects", "NODES")
+            modifier.show_in_editmode = False
+            member.modifiers.move(len(member.modifiers) - 1, 0)
+        material = next(filter(None, member.data.materials), None) or point_material()
+        modifier.node_group = _group([thing.moves for thing in things], material)
+        modifier.node_group[_PLACES] = places
+    if old and not old.users:
+        bpy.data.node_groups.remove(old)
