@@ -289,6 +289,7 @@ class MeshJob(_SceneJob):
         imported = list(set(bpy.data.objects) - before)
         shadows.take_shadows(imported)
         land = bodies.adopt(collection, imported, listed_objects(world, world.shown(part)))
+        bodies.retire(bodies.strays_of(collection, land))
         land[PART], land[REVISION], land[STOPS] = (
             part,
             world.revisions()[part],

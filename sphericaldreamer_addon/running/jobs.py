@@ -70,6 +70,10 @@ class Job:
     def on_event(self, kind: str) -> None:
         pass
 
+    def prepare(self) -> bool:
+        """Do a little of the job's work inside Blender. True while more is left before the next command."""
+        return False
+
     def on_command(self) -> None:
         """The next command is about to start."""
 
@@ -138,6 +142,8 @@ def _advance(job: Job) -> bool:
         _stop_process()
         if code:
             raise job.error or job.failure(code)
+    if job.prepare():
+        return True
     if not job.commands:
         job.on_success()
         status.notes = status.notes or [f"{job.title}: finished."]

@@ -36,8 +36,8 @@ def test_generate_gives_a_point_cloud_for_each_part(addon, project):
         member, cloud = addon.part(name), addon.world.points(name)
         assert member.type == "POINTCLOUD"
         assert np.array_equal(addon.values(member), cloud.positions)
-        assert np.array_equal(addon.exports.cloud_of(member).colours, cloud.colours)
-        assert np.array_equal(addon.exports.cloud_of(member).radii, cloud.radii)
+        assert np.array_equal(addon.point_objects.cloud_of(member).colours, cloud.colours)
+        assert np.array_equal(addon.point_objects.cloud_of(member).radii, cloud.radii)
     assert bpy.context.scene.world == addon.collection[addon.sky.OWN_SKY]
     assert bpy.context.scene.view_settings.view_transform == "AgX"
 

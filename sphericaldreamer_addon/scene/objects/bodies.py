@@ -23,10 +23,12 @@ from ..members import root_of
 from ..world_links import PART, REVISION, ROLE, objects_of
 
 SHEET = "sheet"  # On a material of a world's mesh, from the glTF file.
+PHOTOGRAPH = "sphericaldreamer_photograph"  # On a repainted image: the one that it was made from.
 _HOME = "sphericaldreamer_home"  # The same on a land and its bodies, whatever they are called or parented to.
 _ROSTER = "sphericaldreamer_roster"  # On a land: its objects as they were found, as JSON.
 _MESHES = "sphericaldreamer_meshes"  # On a land: its objects' meshes, so that a deleted one can come back.
 _OBJECT = "sphericaldreamer_object"  # On a body: its object's sheet.
+_FOUND_AT = "sphericaldreamer_identity"  # On a body: which object that is, should its land be deleted.
 _SHAPE, _LOOK = "sphericaldreamer_shape", "sphericaldreamer_look"  # Checksums, as imported.
 _REST = "sphericaldreamer_rest"  # A vertex attribute: its position as imported.
 
@@ -37,6 +39,14 @@ def lands_of(collection: Any) -> list[Any]:
     for member in objects_of(collection, "mesh"):
         firsts.setdefault(member.get(_HOME, member), member)
     return list(firsts.values())
+
+
+def hand_over_copies(collection: Any) -> None:
+    """Or such a copy would take its land's place once that is deleted, and miss the bodies not copied."""
+    for copy in set(objects_of(collection, "mesh")) - set(lands_of(collection)):
+        for member in (copy, *(child for child in copy.children if child.get(ROLE) == "object")):
+            for mark in (ROLE, _HOME, _ROSTER, _MESHES):
+                member.pop(mark, None)
 
 
 def is_current(land: Any, world: World) -> bool:
@@ -110,6 +120,7 @@ def _new_body(collection: Any, land: Any, thing: WorldObject) -> Any:
         return None
     body = bpy.data.objects.new(thing.name, mesh)
     body[ROLE], body[_HOME], body[_OBJECT] = "object", land[_HOME], thing.sheet
+    body[_FOUND_AT] = repr(thing.identity)
     body.delta_rotation_euler.z = np.radians(thing.stand.yaw)  # So that it starts with no rotation to show.
     body.hide_viewport, body.hide_render = land.hide_viewport, land.hide_render
     collection.objects.link(body)
@@ -170,10 +181,15 @@ def adopt(collection: Any, imported: Sequence[Any], objects: Sequence[WorldObjec
     return land
 
 
-def strays_of(collection: Any) -> list[Any]:
-    """Bodies whose land is gone, and the user's copies of lands with their bodies."""
+def strays_of(collection: Any, successor: Any = None) -> list[Any]:
+    """Bodies whose land is gone; or only those of them that another land brings back."""
     known = set(with_bodies(lands_of(collection)))
-    return [member for member in objects_of(collection, "mesh", "object") if member not in known]
+    strays = [member for member in objects_of(collection, "object") if member not in known]
+    return [
+        body
+        for body in strays
+        if not successor or body.get(_FOUND_AT) in [repr(t.identity) for t in roster_of(successor)]
+    ]
 
 
 def retire(members: Sequence[Any]) -> list[str]:
@@ -199,12 +215,15 @@ def retire(members: Sequence[Any]) -> list[str]:
         del member[ROLE]
         member.name += " (old)"
         member.hide_viewport = member.hide_render = True
-    meshes = {mesh for land in members for mesh in land.pop(_MESHES, {}).values() if mesh}
+    meshes = {mesh for land in members for mesh in land.get(_MESHES, {}).values() if mesh}
+    for member in kept:
+        member.pop(_MESHES, None)
     meshes |= {member.data for member in members if member.type == "MESH"}
     materials = {material for mesh in meshes for material in mesh.materials if material}
     pictures = {node.image for material in materials for node in pictures_of(material)}
+    photographs = {picture[PHOTOGRAPH] for picture in pictures if picture.get(PHOTOGRAPH)}
     bpy.data.batch_remove([member for member in members if member not in kept])
-    for blocks in (meshes, materials, pictures):
+    for blocks in (meshes, materials, pictures, photographs):
         bpy.data.batch_remove([block for block in blocks if not block.users])
     return [member.name for member in kept]
 

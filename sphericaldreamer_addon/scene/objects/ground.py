@@ -10,9 +10,8 @@ from ....core.storage.objects.bare import marks_of, overlay
 from ....core.storage.objects.catalogue import WorldObject
 from ....core.storage.world import World
 from ..world_links import PART
-from .bodies import SHEET, pictures_of
+from .bodies import PHOTOGRAPH, SHEET, pictures_of
 
-_PHOTOGRAPH = "sphericaldreamer_photograph"  # On a repainted image: the one that it was made from.
 _LEFT = "sphericaldreamer_left"  # On a material: the objects that its picture shows to have left.
 
 
@@ -27,7 +26,7 @@ def _repainted(photograph: Any, world: World, part: str, sheet: str, objects: Se
     image = photograph.copy()
     image.pixels.foreach_set(pixels.ravel())
     image.pack()
-    image[_PHOTOGRAPH] = photograph
+    image[PHOTOGRAPH] = photograph
     return image
 
 
@@ -39,7 +38,7 @@ def repaint(land: Any, world: World, objects: Sequence[WorldObject]) -> None:
             old = node.image
             if old.is_dirty or (old.filepath_raw and not old.packed_file):  # The user is painting on it.
                 continue
-            photograph = old.get(_PHOTOGRAPH) or old
+            photograph = old.get(PHOTOGRAPH) or old
             node.image = _repainted(photograph, world, land[PART], material[SHEET], objects) or photograph
             if not old.users:
                 bpy.data.images.remove(old)

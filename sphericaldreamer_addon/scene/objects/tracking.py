@@ -17,7 +17,7 @@ from ....core.types import Array
 from .. import display
 from ..point_objects import parts_held
 from ..world_links import REVISION
-from .bodies import bodies_of, is_current, lands_of, place, pose_of, roster_of
+from .bodies import bodies_of, hand_over_copies, is_current, lands_of, place, pose_of, roster_of
 from .ground import repaint
 from .moved_points import show_in_points
 
@@ -52,6 +52,7 @@ def _agree(land: Any, poses: Poses) -> None:
 
 def store(collection: Any, world: World) -> bool:
     """What the user has done since the last time. Returns whether that was anything."""
+    hand_over_copies(collection)
     stored, changes, found = read_changes(world), [], {}
     for land, bodies in bodies_of(lands_of(collection)).items():
         agreed = _last_agreed(land)
