@@ -39,7 +39,7 @@ def export_points(export: Export, reporter: Reporter) -> int:
 
 def _clouds(export: Export, matrix: Array, reporter: Reporter) -> Iterator[tuple[str, PointCloud]]:
     for part, share in export.shares(export.budget or 0, reporter):
-        cloud = export.world.points(part)
+        cloud = export.points(part)
         if export.budget and len(cloud) > share:
             cloud = _thinned(cloud, share)
         radii = cloud.radii * np.float32(abs(volume_scale(matrix)))

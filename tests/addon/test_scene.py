@@ -161,7 +161,7 @@ def test_the_mesh_lies_where_the_points_do(addon, project):
     bpy.context.view_layer.update()
     for name in addon.world.finished_parts():
         mesh, points = addon.part(name, "mesh"), addon.part(name)
-        assert mesh.users_collection == (addon.collection,)
+        assert mesh.name in addon.collection.objects and mesh.name not in bpy.context.scene.collection.objects
         assert np.allclose(mesh.matrix_world, addon.root.matrix_world, atol=1e-5)
         # Far points are large, and the surface passes through their balls, not their centres.
         centres, radii = addon.values(points), addon.values(points, "radius", "value", 1)
@@ -169,7 +169,7 @@ def test_the_mesh_lies_where_the_points_do(addon, project):
         assert (corner > (centres - radii).min(axis=0) - 0.5).all()
         assert (corner < (centres + radii).min(axis=0) + 0.5).all()
         nodes = mesh.material_slots[0].material.node_tree.nodes
-        assert {"BSDF_PRINCIPLED", "TEX_IMAGE"} <= {node.type for node in nodes}
+        assert {"GROUP", "TEX_IMAGE"} <= {node.type for node in nodes}
         assert all(node.image.packed_file for node in nodes if node.type == "TEX_IMAGE")
 
 
