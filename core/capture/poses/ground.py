@@ -8,7 +8,7 @@ from ...geometry.projection import lengths
 from ...types import Array
 from .features import plan_rays
 from .level import levelling
-from .pairs import Pair
+from .pairs import Pair, is_carried
 
 SWEEP_WIDTH = 1024  # Pixels round the panoramas that are compared.
 PLAN_REACH, PLAN_SIZE = 1.8, 256  # Camera heights to the plan's edge, and its pixels: each is 2.4 cm.
@@ -18,9 +18,11 @@ SHADING = 6.0  # Pixels. Slower changes are light and gloss, which differ from s
 NOISE = 0.004  # Of brightness. A patch with no more than this matches nothing.
 LEAST_LIKENESS, LEAST_LEAD = 0.7, 0.15  # Correlation of the best height, and its lead over any other.
 PEAK = 3  # Pixels to each side that belong to a peak.
+COMPANY = 8, 0.06  # So many other patches lie within this share of its height, or it matched by chance.
 
-BELOW = 0.25  # A point may be ground if its drop is at least this share of its distance in plan.
-BESIDE = 0.35  # Drops from the path at which a point counts half: people walk on the ground, not on tables.
+BELOW = 0.12  # A point may be ground if its drop is at least this share of its distance in plan,
+WELL_BELOW = 0.25  # and says how the ground slopes from this.
+BESIDE = 0.35  # Drops from the path at which a point counts less: people walk on the ground, not on tables.
 AROUND = 1.5  # The same, from the station.
 THICKNESS = 0.03  # Of the drop: how rough ground is.
 RIVAL = 0.35  # The ground is the lowest level with this share of the support of the best.
@@ -64,12 +66,14 @@ def sweep_ground(first: Array, second: Array, pair: Pair) -> Array:
     best = likeness.argmax(axis=0)
     rival = np.where(np.abs(np.arange(len(steps))[:, None] - best) > PEAK, likeness, -1).max(axis=0)
     clear = likeness.max(axis=0) > np.maximum(LEAST_LIKENESS, rival + LEAST_LEAD)
-    found = np.flatnonzero(clear & (best > 1) & (best < len(steps) - 1))
+    found = np.flatnonzero(clear & (best > PEAK) & (best < len(steps) - 1))
     before, peak, after = (likeness[best[found] + offset, found] for offset in (-1, 0, 1))
     step = pixel * (best[found] + (before - after) / (2 * (before + after - 2 * peak) - 1e-9))
     centres = plan_rays(PLAN_REACH * (1 - BLOCK / PLAN_SIZE), PLAN_SIZE // BLOCK - 1).reshape(-1, 3)[found]
     rays = np.stack([centres @ level, (centres - step[:, None] * heading) @ level @ pair.turn], axis=1)
-    return (rays / lengths(rays)[..., None]).astype(np.float32)
+    rays /= lengths(rays)[..., None]
+    company = (np.abs(np.log(step[:, None] / step)) < COMPANY[1]).sum(axis=1)
+    return rays[(company > COMPANY[0]) & ~is_carried(rays)].astype(np.float32)
 
 
 def _under_path(points: Array, path: Array) -> tuple[Array, Array]:
@@ -92,7 +96,7 @@ def height_above(points: Array, path: Array, station: Array) -> tuple[float, flo
     if not low.any():
         return 1.0, 0.0
     drop, aside, away = drop[low], aside[low] / drop[low, None], away[low] / drop[low]
-    weights = 1 / ((1 + (lengths(aside) / BESIDE) ** 2) * (1 + (away / AROUND) ** 4))
+    weights = 1 / ((1 + (lengths(aside) / BESIDE) ** 2) ** 2 * (1 + (away / AROUND) ** 4))
     levels = np.log(drop)
     tried = np.arange(levels.min() - THICKNESS, levels.max() + 2 * THICKNESS, THICKNESS / 2)
     support = np.exp(-0.5 * np.square((tried[:, None] - levels) / THICKNESS)) @ weights
@@ -114,7 +118,7 @@ def ground_normal(points: Array, cameras: Array, height: float) -> tuple[Array, 
     """
     offsets = points - cameras
     kept = np.abs(offsets[:, 2] + height) < 0.15 * (height + lengths(offsets[:, :2]))
-    kept &= -offsets[:, 2] > BELOW * lengths(offsets[:, :2])
+    kept &= -offsets[:, 2] > WELL_BELOW * lengths(offsets[:, :2])
     if kept.sum() < LEAST_POINTS:
         return None
     points = points[kept] - points[kept].mean(axis=0)

@@ -100,6 +100,11 @@ def _matches(first: Features, second: Features) -> tuple[Array, Array]:
     return np.column_stack([np.flatnonzero(clear), nearest[clear]]).astype(np.int32), sure[clear]
 
 
+def is_carried(rays: Array) -> Array:
+    """Of (N, 2, 3) matches: those on the rig, or on a logo."""
+    return (np.abs(rays[:, 0, 2]) > np.sin(CARRIED[0])) & (lengths(rays[:, 0] - rays[:, 1]) < CARRIED[1])
+
+
 def _only_turned(rays: Array, blur: Array, carried: Array) -> bool:
     """From a hilltop most of the land is too far to move, so the ground underfoot has its own say."""
     (first, second), low = rays.swapaxes(0, 1), (rays[:, 0, 2] < 0) & ~carried
@@ -112,6 +117,16 @@ def _only_turned(rays: Array, blur: Array, carried: Array) -> bool:
     still, underfoot = (off < LEAST_PARALLAX * blur) | carried, first[:, 2] < -np.sin(CARRIED[0])
     moved_underfoot = (underfoot & ~still).sum() > max(LEAST_NEAR, (underfoot & still).sum())
     return bool(still[low].mean() > SAME_SPOT_SHARE and not moved_underfoot)
+
+
+def _is_mirrored(first: Features, second: Features) -> bool:
+    """In a mirrored copy, whatever is symmetric matches, and seems to have been passed by."""
+    some = Features(*(values[:ROWS_AT_ONCE] for values in first))
+    flipped = second.descriptors.reshape(-1, 4, 4, 8)[:, ::-1, :, -np.arange(8)].reshape(-1, 128)
+    direct, mirrored = (
+        _matches(some, other)[1].sum() for other in (second, second._replace(descriptors=flipped))
+    )
+    return bool(mirrored > 2 * direct + LEAST_SURE)
 
 
 def _surrounds(rays: Array) -> bool:
@@ -137,10 +152,10 @@ def relate(first: Features, second: Features, finder: MotionFinder, leniency: fl
     features, sure = _matches(first, second)
     rays = np.stack([first.rays[features[:, 0]], second.rays[features[:, 1]]], axis=1)
     blur = np.maximum(first.blur[features[:, 0]], second.blur[features[:, 1]])
-    carried = (np.abs(rays[:, 0, 2]) > np.sin(CARRIED[0])) & (lengths(rays[:, 0] - rays[:, 1]) < CARRIED[1])
+    carried = is_carried(rays)
     if sure[~carried].sum() < LEAST_SURE:
         return Apart.UNLIKE
-    if _only_turned(rays, blur, carried):
+    if _only_turned(rays, blur, carried) or _is_mirrored(first, second):
         return Apart.SAME_SPOT
     features, rays, blur = features[~carried], rays[~carried], blur[~carried]
     below = rays[:, 0, 2] < np.sin(CLOUDS)

@@ -54,6 +54,11 @@ def test_a_copy_that_was_turned_or_saved_again_is_the_same_spot(related):
     assert related(shot(0), saved) is related(shot(0), turned) is Apart.SAME_SPOT
 
 
+def test_a_mirrored_copy_is_no_second_spot(related):
+    picture = np.where(RAYS[..., 1] > 0.7, shot(0)[:, ::-1], shot(0))  # Two walls alike, as in a hall.
+    assert related(picture, picture[:, ::-1].copy()) is Apart.SAME_SPOT
+
+
 def test_a_blank_wall_matches_nothing(related):
     assert related(shot(0), np.full_like(shot(0), 200)) is Apart.BLANK
 
