@@ -23,13 +23,11 @@ LEAST_NEAR = 20  # Matches with parallax that agree. Chance gives about ten.
 LEAST_LOW = 6  # Of those, below the horizon: clouds that drift over a tripod are no walk.
 SECTORS = 12
 WIDEST_GAP = 8  # Sectors with no match. A poster or a car that two places share spans under 120°.
-LEAST_AGREEING = 0.3  # Of all matches. Places that only look alike match in many ways at once.
+CHANCE = 0.005  # The share of the wrong matches that may seem right in one sector.
+LEAST_AGREEING = 0.3  # Of the matches. Places that only look alike match in many ways at once.
 EYE_LEVEL = np.sin(np.radians([-12, 20]))  # Floors and ceilings repeat; what stands here tells places apart.
-LEAST_STANDING = (
-    8,
-    0.01,
-    0.25,
-)  # Agreeing there: so many or this share of its features, and this of its matches.
+LEAST_STANDING = 8, 0.01  # Matches that agree there: so many, or this share of the features there;
+STANDING_SHARE = 0.25  # and this share of the matches there.
 LEAST_FEATURES = 40
 SAME_SPOT_SHARE = 0.7  # Of the matches below the horizon, that a turn alone explains.
 
@@ -129,9 +127,9 @@ def _is_mirrored(first: Features, second: Features) -> bool:
     return bool(mirrored > 2 * direct + LEAST_SURE)
 
 
-def _surrounds(rays: Array) -> bool:
+def _surrounds(rays: Array, wrong: int) -> bool:
     sectors = np.floor(np.arctan2(rays[:, 1], rays[:, 0]) * SECTORS / (2 * np.pi)).astype(int) % SECTORS
-    held = np.flatnonzero(np.bincount(sectors, minlength=SECTORS) >= 2 + len(rays) // 200)
+    held = np.flatnonzero(np.bincount(sectors, minlength=SECTORS) >= 2 + int(CHANCE * wrong))
     return len(held) > 0 and np.diff(held, append=held[0] + SECTORS).max() <= WIDEST_GAP
 
 
@@ -140,9 +138,9 @@ def _at_eye_level(rays: Array) -> Array:
 
 
 def _same_things_stand(first: Features, rays: Array, agree: Array) -> bool:
-    standing, (count, of_features, of_matches) = agree[_at_eye_level(rays[:, 0])], LEAST_STANDING
-    least = min(count, of_features * _at_eye_level(first.rays).sum())
-    return bool(standing.sum() >= max(least, of_matches * len(standing)))
+    standing, (count, share) = agree[_at_eye_level(rays[:, 0])], LEAST_STANDING
+    least = min(count, share * _at_eye_level(first.rays).sum())
+    return bool(standing.sum() >= max(least, STANDING_SHARE * len(standing)))
 
 
 def relate(first: Features, second: Features, finder: MotionFinder, leniency: float = 1.0) -> Pair | Apart:
@@ -159,17 +157,19 @@ def relate(first: Features, second: Features, finder: MotionFinder, leniency: fl
         return Apart.SAME_SPOT
     features, rays, blur = features[~carried], rays[~carried], blur[~carried]
     below = rays[:, 0, 2] < np.sin(CLOUDS)
-    motion = finder.find(rays[below] if below.sum() >= ENOUGH_BELOW else rays, TOLERANCE * float(blur.min()))
+    below |= below.sum() < ENOUGH_BELOW
+    motion = finder.find(rays[below], TOLERANCE * float(blur.min()))
     if motion is None:
         return Apart.UNLIKE
     found = Pair(*motion, features, rays, blur).triangulated()
     agree = (found.miss < TOLERANCE * blur) & (found.parallax > -TOLERANCE * blur)
     near = agree & (found.parallax > LEAST_PARALLAX * blur)
     low = rays[:, 0, 2] < 0
-    evidence = near.sum() / LEAST_NEAR, (near & low).sum() / LEAST_LOW, agree.mean() / LEAST_AGREEING
+    evidence = near.sum() / LEAST_NEAR, (near & low).sum() / LEAST_LOW, agree[below].mean() / LEAST_AGREEING
     if min(evidence) * leniency < 1:
         return Apart.UNLIKE
-    if leniency == 1 and not all(map(_surrounds, rays[near | (agree & low)].swapaxes(0, 1))):
+    solid = rays[near | (agree & low)].swapaxes(0, 1)
+    if leniency == 1 and not all(_surrounds(side, (~agree).sum()) for side in solid):
         return Apart.ONE_THING
     if leniency == 1 and not _same_things_stand(first, rays, agree):
         return Apart.LOOK_ALIKE

@@ -43,10 +43,10 @@ def _unfit(spec: WorldSpec) -> dict[int, str]:
 
 
 def _compare(evidence: Evidence, links: list[int]) -> tuple[Verdicts, Verdicts]:
-    """At a glance, and closely. Beside a link that holds, one is looked at closely whatever the glance."""
+    """At a glance, and closely. A glance may miss a short step, or a weak link beside one that holds."""
     spec, closely = evidence.job.spec, {}
     glances = {link: evidence.glance(link) for link in links if spec.link_layout(link) != "captured"}
-    pending = [link for link in reversed(links) if not glances.get(link)]
+    pending = [link for link in reversed(links) if glances.get(link) in (None, Apart.SAME_SPOT)]
     while pending:
         if (link := pending.pop()) not in closely:
             found = evidence.pair(link, link + 1)
