@@ -34,7 +34,9 @@ def wanted_requirements() -> list[str]:
     return [requirement for requirement in dependencies if package_name(requirement) not in LEFT_OUT]
 
 
-def _resolve(requirements: list[str], constraints: list[str], *options: str, python: str = PYTHON_VERSION) -> list[str]:
+def _resolve(
+    requirements: list[str], constraints: list[str], *options: str, python: str = PYTHON_VERSION
+) -> list[str]:
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "wanted.txt").write_text("\n".join(requirements))
         Path(scratch, "limits.txt").write_text("\n".join(constraints))

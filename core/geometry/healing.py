@@ -6,7 +6,6 @@ It is copied from a few other places: the panorama turned about the vertical, or
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import cv2
 import numpy as np
@@ -124,15 +123,12 @@ class Healer:
         )
         self._upward = np.abs(normals[..., 2]) / np.maximum(lengths(normals), 1e-12)
         self._grey = wrapped.weighted_blur(self._small.mean(axis=2), self._solid, 0.7)
-        # Ground from nearer by is drawn smaller, and would sparkle.
-        self._softened = cache(
-            lambda slide: colour if slide == 1 else cv2.GaussianBlur(colour, (0, 0), 0.4 / slide)
-        )
+        self._colour, self._inland = colour, wrapped.erode(self._solid, 1).astype(np.float32)
 
     def patches(self, bodies: Sequence[Sheet]) -> list[Patch | None]:
         """None for an object that has no land behind it."""
         traces = [self._trace(body) for body in bodies]
-        sure = wrapped.erode(self._solid, 1) & ~np.any(traces, axis=0)
+        sure = (self._inland > 0) & ~np.any(traces, axis=0)
         return [
             self._patch(trace, sure, body) if (trace & self._solid).any() and sure.any() else None
             for trace, body in zip(traces, bodies, strict=True)
@@ -163,45 +159,47 @@ class Healer:
         points = body.positions[body.mask] - self._eye
         sources, choice = self._sources(rows, columns, share * self._solid[box], border, sure, points)
 
-        top, left, size = (
-            round(rows[0] * scale),
-            round(columns[0] * scale),
-            (round(len(columns) * scale), round(len(rows) * scale)),
-        )
-        rays = _rays(top + np.arange(size[1]), left + np.arange(size[0]), self._width)
-        total, weights = np.zeros((*size[::-1], 3), np.float32), np.zeros(size[::-1], np.float32)
-        for index, (matrix, slide) in enumerate(sources):
-            weight = (
-                cv2.resize(cv2.GaussianBlur((choice == index).astype(np.float32), (0, 0), 0.5), size) ** 3
-            )
-            column, row = panorama_pixels(cv2.transform(rays, matrix), self._width)
-            total += weight[..., None] * wrapped.remap(self._softened(slide), column, row)
-            weights += weight
-        copied = total / weights[..., None]
+        top, left, height, width = (round(n * scale) for n in (rows[0], columns[0], *share.shape))
+        rays = _rays(top + np.arange(height), left + np.arange(width), self._width)
+        copied, found = self._copied(rays, sources, choice)
         # Land from elsewhere takes on the light of this place, as it is at the border.
-        step = np.log(
-            (self._small[box] + BLACK)
-            / (cv2.resize(copied, share.shape[::-1], interpolation=cv2.INTER_AREA) + BLACK)
-        )
+        brought = cv2.resize(copied, share.shape[::-1], interpolation=cv2.INTER_AREA)
+        step = np.log((self._small[box] + BLACK) / (brought + BLACK))
         alike = border * np.exp(-(step**2).sum(axis=2) / (3 * MAX_TINT**2))
         tint = _interpolated(np.clip(step, -MAX_TINT, MAX_TINT), alike, 2 * DEGREE)
-        colour = to_bytes(copied * cv2.resize(np.exp(tint), size))
-        return Patch(np.dstack([colour, to_bytes(255 * cv2.resize(share, size))]), top, left, self._width)
+        colour = copied * cv2.resize(np.exp(tint), (width, height))
+        pixels = np.dstack([colour, 255 * found * cv2.resize(share, (width, height))])
+        return Patch(to_bytes(pixels), top, left, self._width)
+
+    def _copied(self, rays: Array, sources: Array, choice: Array) -> tuple[Array, Array]:
+        """Colour, each source fading into the next; and from 0 to 1, whether any had land to give."""
+        total, weights, found = np.zeros((*rays.shape[:2], 3), np.float32), 0, 0
+        for index, matrix in enumerate(sources):
+            chosen = cv2.GaussianBlur((choice == index).astype(np.float32), (0, 0), 0.5)
+            column, row = panorama_pixels(cv2.transform(rays, matrix), self._width)
+            weight = cv2.resize(chosen, rays.shape[1::-1]) ** 3
+            given = weight * wrapped.remap(
+                self._inland, *(at * SHAPE_WIDTH / self._width for at in (column, row))
+            )
+            total += given[..., None] * wrapped.remap(self._colour, column, row)
+            weights, found = weights + weight, found + given
+        return total / np.maximum(found, 1e-6)[..., None], np.divide(found, weights)
 
     def _sources(
         self, rows: Array, columns: Array, hole: Array, border: Array, sure: Array, body: Array
-    ) -> tuple[list[tuple[Array, float]], Array]:
-        """A few maps of rays, each with its slide; and on a coarse grid over the window, which to use."""
+    ) -> tuple[Array, Array]:
+        """A few maps of rays; and on a coarse grid over the window, which to use."""
         box, shrink = np.ix_(rows, columns), min(np.sqrt(CELLS / hole.size), 1)
         # Lit, level ground beside a trace says more about what lies in it than the next bush does.
         grey = self._grey[box] + BLACK
         lit = np.minimum(grey / np.percentile(grey[border] if border.any() else grey, BRIGHT), 1)
         trust = border * (1 - 0.8 * self._made_up[box]) * (0.2 + self._upward[box] ** 4) * lit**5
         guess = _interpolated(self._small[box], trust, 2 * DEGREE)
+        counts = np.maximum(np.rint(np.multiply(hole.shape, shrink)), 1)
         cells = np.ix_(
             *(
-                ((np.arange(n := max(round(size * shrink), 1)) + 0.5) * size / n).astype(int)
-                for size in hole.shape
+                ((np.arange(n) + 0.5) * size / n).astype(int)
+                for n, size in zip(counts, hole.shape, strict=True)
             )
         )
         rays, places, upward = (
@@ -213,16 +211,10 @@ class Healer:
         at = _flat(np.einsum("cij,hwj->chwi", matrices, rays, optimize=True), SHAPE_WIDTH)
         expected = lengths(np.einsum("cij,hwj->chwi", matrices, places, optimize=True))
         colour = self._small.reshape(-1, 3)[at]
-        unusable = (
-            (MISSING_COST * ~wrapped.erode(sure, 1) + MADE_UP_COST * self._made_up)
-            .astype(np.float32)
-            .ravel()[at]
-        )
-        inside = (
-            unusable
-            + np.abs(colour - guess).sum(axis=3)
-            + SLOPE_COST * np.abs(upward - self._upward.ravel()[at])
-        )
+        unusable = MISSING_COST * ~wrapped.erode(sure, 1) + MADE_UP_COST * self._made_up
+        unusable = unusable.astype(np.float32).ravel()[at]
+        inside = unusable + np.abs(colour - guess).sum(axis=3)
+        inside += SLOPE_COST * np.abs(upward - self._upward.ravel()[at])
         inside += DISTANCE_COST * np.abs(np.log((lengths(self._places).ravel()[at] + 0.1) / (expected + 0.1)))
         inside += SLOPE_COST * (slides < 1)[:, None, None] * (1 - upward)
         outside = np.abs(colour - self._small[box][cells]).sum(axis=3)
@@ -239,7 +231,7 @@ class Healer:
                 break
             chosen.append(int(gains.argmax()))
         choice = (costs[chosen] + SEAM_COST * (np.arange(len(chosen)) > 0)[:, None, None]).argmin(axis=0)
-        return [(matrices[k], float(slides[k])) for k in chosen], choice
+        return matrices[chosen], choice
 
 
 def _maps(body: Array) -> tuple[Array, Array]:

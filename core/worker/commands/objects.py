@@ -12,7 +12,8 @@ from ...protocols import Reporter
 from ...storage.objects.catalogue import WorldObject, objects_in
 from ...storage.objects.changes import AS_FOUND, Change, store_changes
 from ...storage.objects.clicks import read_clicks, write_clicks
-from ...storage.objects.outlines import Identity, matches, name_of
+from ...storage.objects.outlines import matches, name_of
+from ...storage.steps import Part
 from ...storage.world import METHOD, World, open_world
 from ..building import build
 from ..model_options import add_model_arguments, model_choice
@@ -102,11 +103,13 @@ def _make(world: World, place: Place, arguments: Namespace, reporter: Reporter) 
 
 
 def _take_back(world: World, arguments: Namespace, reporter: Reporter) -> None:
-    clicks: list[Identity] = read_clicks(world)
-    if not clicks:
+    """Clicks on a picture that has left the world wait for it."""
+    clicks, parts = read_clicks(world), [Part(world, name) for name in world.finished_parts()]
+    pictures = {(part.owner, part.subject) for part in parts}
+    if not (present := [click for click in clicks if (click.owner, click.picture) in pictures]):
         raise UserError("The world has no click to take back.", "Restore a deleted object by its name.")
-    store_changes(world, [Change("", clicks[-1], AS_FOUND)])
-    write_clicks(world, clicks[:-1])
+    store_changes(world, [Change("", present[-1], AS_FOUND)])
+    write_clicks(world, [click for click in clicks if click is not present[-1]])
     build(world.spec, world.folder, arguments, reporter)
 
 
