@@ -11,11 +11,12 @@ from ..route.safe_region import THINNING
 from ..route.walk import Walk
 from ..spec import USUAL_SPACING
 from ..storage.objects.catalogue import WorldObject, objects_in
-from ..storage.world import World, part_names
+from ..storage.world import World, part_names, sphere_name
 from ..types import Array, PointCloud
 from .trajectories import AHEAD, Obstacles, Pose, in_runs, movement
 
 RIVALS = 32.0  # m. A stretch that is farther off claims no land that a camera here comes near.
+SHARED = 5.0  # m within which the stops of a captured walk hold one another's floors and walls.
 SURROUNDINGS = 3.0  # m of the neighbouring parts that are rendered too.
 
 
@@ -34,9 +35,15 @@ class Stretch:
     index: int
 
     def _names(self, before: int, after: int) -> list[str]:
-        return part_names(len(self.world.spec.stops))[
-            max(2 * self.index - before, 0) : 2 * self.index + 2 + after
-        ]
+        names = part_names(len(self.world.spec.stops))
+        window = names[max(2 * self.index - before, 0) : 2 * self.index + 2 + after]
+        return [name for name in window if name in self.world.parts]
+
+    def _of_this_place(self) -> list[str]:
+        """In a captured walk, any stop nearby may hold some of the surfaces here."""
+        walk = next((walk for walk in self.world.walks if self.index in walk), ())
+        apart = lengths(self.world.stations - self.stations[0])
+        return [sphere_name(k) for k in walk if apart[k] < SHARED or abs(k - self.index) <= 2]
 
     @property
     def parts(self) -> list[str]:
@@ -45,7 +52,7 @@ class Stretch:
     @property
     def sources(self) -> dict[str, str]:
         """Every part that is rendered, with its revision."""
-        return {part: self.world.parts[part] for part in self._names(1, 1)}
+        return {part: self.world.parts[part] for part in (*self._names(1, 1), *self._of_this_place())}
 
     def changed_objects(self, part: str) -> list[WorldObject]:
         """Those that the user has moved, copied or deleted."""

@@ -12,6 +12,7 @@ SLACK = 1.0  # Degrees by which a thing may be misplaced and still be the same t
 ALIKE, UNLIKE = 0.25, 0.45  # In log light.
 WITNESSES = 2  # One against one, nobody can say whose picture holds the stranger.
 SMALLEST = 0.7  # Degrees in radius.
+REST = 8.0  # Degrees
 MARGIN = 2.5  # Degrees, for hair, feet and shade.
 
 
@@ -40,7 +41,11 @@ class Votes:
 
     def passing(self) -> Array:
         """Where several stations saw open space, or one other colour, and none saw what this one did."""
-        denied = (self._through >= WITNESSES) | (self._unlike >= WITNESSES - 1)
-        denied &= ~self._backed & (self._points[..., 2] < HIGHEST)
+        doubted = (self._through > 0) | np.isfinite(self._last[..., 0])
+        doubted &= ~self._backed & (self._points[..., 2] < HIGHEST)
+        denied = doubted & ((self._through >= WITNESSES) | (self._unlike >= WITNESSES - 1))
         degree = wrapped.per_degree(denied)
-        return wrapped.dilate(wrapped.erode(denied, SMALLEST * degree), (SMALLEST + MARGIN) * degree)
+        denied = wrapped.erode(denied, SMALLEST * degree)
+        # For the rest of a body that is found, one witness is enough.
+        denied |= doubted & wrapped.dilate(denied, REST * degree)
+        return wrapped.dilate(denied, MARGIN * degree)
