@@ -14,7 +14,7 @@ from scipy import ndimage
 from ..types import Array, Sheet
 from . import wrapped
 from .colour import to_bytes
-from .lifting import _window as window_of
+from .lifting import window_of
 from .projection import (
     latitudes,
     lengths,

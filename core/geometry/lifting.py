@@ -61,7 +61,7 @@ def near_layer(panorama: LayeredPanorama) -> Array:
     return drawn(mask & ~(steps & (inverse < (1 - STEP) * nearest)))
 
 
-def _window(mask: Array) -> tuple[Array, Array]:
+def window_of(mask: Array) -> tuple[Array, Array]:
     """Rows and columns that hold a mask in one piece. If it goes all round, the first column comes twice."""
     rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
     gaps = np.diff(columns, append=columns[0] + mask.shape[1])
@@ -87,7 +87,7 @@ def sheet_of(name: str, layer: Layer, surface: Surface, picture: Array) -> list[
     mask = drawn(surface.mask)
     if not mask.any():
         return []
-    window = (*_window(mask), mask.shape[1])
+    window = (*window_of(mask), mask.shape[1])
     positions, picture, mask = (_crop(grid, *window) for grid in (surface.positions, picture, mask))
     # Pixel centres stop short of the poles, which would leave a pinhole.
     for pole, reached in ((0, window[0][0] == 0), (-1, window[0][-1] == len(surface.mask) - 1)):
@@ -125,7 +125,7 @@ def object_sheets(panorama: LayeredPanorama) -> Iterator[tuple[Sheet, tuple[int,
             continue
         own = np.zeros(panorama.objects.shape, bool)
         own[box] = panorama.objects[box] == number
-        rows, columns = _window(own)
+        rows, columns = window_of(own)
         mask, depth, thickness, picture = (
             _crop(grid, rows, columns, width)
             for grid in (own, panorama.depth, panorama.thickness, panorama.colour)

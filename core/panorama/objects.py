@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage, sparse
 
 from ..geometry import laplace, wrapped
-from ..geometry.lifting import _window as window_of
+from ..geometry.lifting import window_of
 from ..geometry.projection import latitudes, longitudes
 from ..storage.objects.outlines import Outline
 from ..types import Array

@@ -17,7 +17,7 @@ from ...storage.images import read_floats, read_mask, read_pixels
 from ...storage.steps import key_of
 from ...storage.world import REMOVED
 from ...types import Array, LayeredPanorama
-from ..survey import DEPTH, LAYER_FILES, SKY_MASK, Survey, read
+from ..survey import DEPTH, LAYER_FILES, SKY_MASK, Survey, read, with_clicks
 from .depths import GAIN, PASSING, WalkDepths
 
 PENALTY, BEHIND = "penalty.png", "behind.exr"
@@ -43,7 +43,12 @@ class WalkMerging:
             behind = np.dstack([1 / panorama.background_depth, claimed, np.zeros_like(depth)])
             return {PENALTY: to_bytes(PENALTY_LEVELS * penalty), BEHIND: wrapped.resize(behind, BEHIND_WIDTH)}
 
-        job.step(part, "claims", key_of(part.hash(*LAYER_FILES, REMOVED, PASSING), job.spec.eye_height), make)
+        job.step(
+            part,
+            "claims",
+            key_of(with_clicks(part, (*LAYER_FILES, REMOVED, PASSING)), job.spec.eye_height),
+            make,
+        )
 
     def evened(self, index: int, panorama: LayeredPanorama) -> LayeredPanorama:
         """In the tone on which the stops agree."""
