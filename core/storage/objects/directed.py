@@ -14,6 +14,8 @@ from .bare import healed_points, marks_of, overlay
 from .catalogue import WorldObject, listed_objects, objects_in, placed_points, transformed
 from .staging import Staging, read_edited
 
+STILL = 1e-3  # m. A point that lies off by less was only rounded.
+
 
 @dataclass(frozen=True)
 class DirectedPart:
@@ -54,7 +56,7 @@ def directed_part(world: World, part: str, staging: Staging) -> DirectedPart:
     sheets = [_healed(world, part, sheet, listed) for sheet in require_sheets(world, world.shown(part))]
     if part in staging.edited:
         stored = world.stored_points(part)
-        sheets = _following(sheets, listed, stored, *_edited(stored, part, staging))
+        sheets = _following(sheets, listed, stored, *_fates(stored, *read_edited(staging.edited[part])))
     objects = {thing.sheet: thing for thing in listed}
     return DirectedPart(
         [sheet for sheet in sheets if sheet.name not in objects],
@@ -67,40 +69,40 @@ def directed_points(world: World, part: str, staging: Staging) -> PointCloud:
     healed = healed_points(world, world.shown(part), stored, objects)
     if part not in staging.edited:
         return placed_points(healed, objects)
-    cloud, sources = _edited(stored, part, staging)
-    is_healed = (healed.colours != stored.colours).any(axis=1, keepdims=True)[sources]
-    colours = np.where(is_healed, healed.colours[sources], cloud.colours)
+    cloud, sources = read_edited(staging.edited[part])
+    was, now = (each.colours.take(sources, axis=0, mode="clip") for each in (stored, healed))
+    colours = np.where((was != now).any(axis=1, keepdims=True), now, cloud.colours)
     return placed_points(replace(cloud, colours=colours), objects, sources)
 
 
-def _edited(stored: PointCloud, part: str, staging: Staging) -> tuple[PointCloud, Array]:
-    cloud, sources = read_edited(staging.edited[part])
-    if (unknown := (sources < 0) | (sources >= len(stored))).any():
-        sources[unknown] = KDTree(stored.positions, balanced_tree=False).query(cloud.positions[unknown])[1]
-    return cloud, sources
+def _nearest(points: Array, places: Array) -> tuple[Array, Array]:
+    away, which = KDTree(points, balanced_tree=False).query(places)
+    return np.asarray(away), np.asarray(which)
+
+
+def _fates(stored: PointCloud, cloud: PointCloud, sources: Array) -> tuple[Array, Array]:
+    """Of each stored point: whether it is left, and the metres by which it was moved."""
+    kept, shifts = np.zeros(len(stored), bool), np.zeros_like(stored.positions)
+    if not ((sources >= 0) & (sources < len(stored))).all():
+        # A .blend of format 1 does not number its points, so one that was moved counts as deleted.
+        return _nearest(cloud.positions, stored.positions)[0] == 0, shifts
+    # Backward, so that of a point and its later copies the first has the say.
+    kept[sources], shifts[sources[::-1]] = True, (cloud.positions - stored.positions[sources])[::-1]
+    shifts[np.abs(shifts) < STILL] = 0
+    return kept, shifts
 
 
 def _following(
-    sheets: list[Sheet], objects: list[WorldObject], stored: PointCloud, cloud: PointCloud, sources: Array
+    sheets: list[Sheet], objects: list[WorldObject], stored: PointCloud, kept: Array, shifts: Array
 ) -> list[Sheet]:
     """Each place on a sheet goes the way of the nearest point that was made from it: away, or along."""
-    kept, shifts = np.zeros(len(stored), bool), np.zeros_like(stored.positions)
-    # Backward, so that of a point and its later copies the first has the say.
-    kept[sources], shifts[sources[::-1]] = True, (cloud.positions - stored.positions[sources])[::-1]
-    spans, touched, followed = (
-        {thing.sheet: thing.points for thing in objects},
-        ~kept | shifts.any(axis=1),
-        [],
-    )
+    spans, touched = {thing.sheet: thing.points for thing in objects}, ~kept | shifts.any(axis=1)
+    followed = []
     for sheet in sheets:
-        own = (
-            np.arange(*spans[sheet.name])
-            if sheet.name in spans
-            else np.flatnonzero(stored.layers == sheet.layer)
-        )
+        own = np.flatnonzero(stored.layers == sheet.layer)
+        own = np.arange(*spans[sheet.name]) if sheet.name in spans else own
         if touched[own].any():
-            tree = KDTree(stored.positions[own], balanced_tree=False)
-            nearest = own[tree.query(sheet.positions[sheet.mask])[1]]
+            nearest = own[_nearest(stored.positions[own], sheet.positions[sheet.mask])[1]]
             mask, positions = sheet.mask.copy(), sheet.positions.copy()
             mask[sheet.mask] = kept[nearest]
             positions[sheet.mask] += shifts[nearest]

@@ -55,13 +55,13 @@ def test_each_post_is_listed_with_its_foot_and_its_own_points(small_world):
 
 def test_points_and_sheets_stand_where_objects_were_put_until_they_are_restored(world_copy):
     before, (gone, moved, _) = world_copy.points(PART), objects_in(world_copy, PART)
-    places = [Placement((2, 2, -1.7), (0, 0, 90)), Placement(scale=(1, 1, 2))]
+    places = [Placement((3, 1, -1.7), (0, 0, 90)), Placement(scale=(1, 1, 2))]
     store_changes(world_copy, [gone.placed([])])
     store_changes(world_copy, [moved.placed(places)])
     cloud, part = world_copy.points(PART), directed_part(world_copy, PART, Staging())
     sheets = [sheet.positions[sheet.mask] for sheet in part.sheets() if sheet.layer == Layer.FOREGROUND]
     for points in (cloud.positions[cloud.layers == Layer.FOREGROUND], np.concatenate(sheets)):
-        away = KDTree(points).query([(*gone.stand.foot[:2], 1), (2, 2, 1), (*moved.stand.foot[:2], 5)])[0]
+        away = KDTree(points).query([(*gone.stand.foot[:2], 1), (3, 1, 1), (*moved.stand.foot[:2], 5)])[0]
         assert away[0] > 2 and away[1:].max() < 0.4
     assert np.array_equal(directed_points(world_copy, PART, Staging()).colours, cloud.colours)
     hidden = directed_part(world_copy, PART, Staging(hidden=(f"{moved.name}.001",)))
