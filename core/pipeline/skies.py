@@ -14,6 +14,7 @@ from ..panorama.backdrop import add_sky, sky_alone
 from ..panorama.light.radiance import exposed_like, sky_radiance
 from ..panorama.light.sun import find_daylight
 from ..panorama.sky import sky_share
+from ..spec import Stop
 from ..storage.daylight import DAYLIGHT, read_daylight, write_daylight
 from ..storage.images import write_image
 from ..storage.pictures.edits import read_edit
@@ -37,11 +38,15 @@ def _has_sky(placement: Placement, place: range) -> bool:
     return placement.part(place.start).edited(BACKDROP) or any(share > LEAST_SKY for share in shares)
 
 
+def _is_hdr(stop: Stop) -> bool:
+    """A world keeps every HDR source as an EXR."""
+    return (stop.panorama or "").endswith(".exr")
+
+
 def _source_light(placement: Placement, index: int, colour: Array) -> Array | None:
     """Of an HDR photograph: its linear light, placed and exposed as the panorama `colour` is."""
     world, stop = placement.job.world, placement.job.spec.stops[index]
-    # A world keeps every HDR source as an EXR.
-    if not (stop.panorama and stop.panorama.endswith(".exr")):
+    if not (stop.panorama and _is_hdr(stop)):
         return None
     light = read_light(world.file(stop.panorama), colour.shape[1], stop.projection, stop.horizon)
     if light is None:
@@ -116,6 +121,8 @@ def _store_own(placement: Placement, place: range) -> None:
 
 def _radiance(placement: Placement, place: range) -> Array | None:
     """From the stop that sees the sun best, or else most sky."""
+    if not any(_is_hdr(placement.job.spec.stops[index]) for index in place):
+        return None
     lights = {index: read_daylight(placement.job.world, index) for index in place}
     measured = [(light.sun.strength, index) for index, light in lights.items() if light.sun and light.ceiling]
     index = max(measured)[1] if measured else _witnesses(placement, place)[0]

@@ -19,7 +19,8 @@ from .light.following import OWN_SKY
 from .light.shading import Shader
 from .light.sky_nodes import NO_CEILING, Entry, changing_sky, one_sky
 from .members import root_of
-from .world_links import REVISION, objects_of, overwrite_path
+from .point_objects import point_material
+from .world_links import REVISION, overwrite_path
 
 _SKIES = "sphericaldreamer_skies"  # On a node group: the image, yaw and station of each sky.
 _FIRST_TILE = 1001
@@ -134,7 +135,7 @@ def load_light(scene: Any, collection: Any, world: World, anew: int | None = Non
             _leave_sun_to_lamp(sky)
         if world.complete or sun.LIGHTS not in collection:
             sun.load_sun(scene, collection, world, sky, anew)
-        shadows.take_shadows(objects_of(collection, "part", "assembled"))
+        shadows.rewire(point_material())
         shadows.link_takers()
         following.switch_shadows(scene)
 

@@ -126,6 +126,11 @@ def test_the_world_keeps_its_colours_whatever_is_done_to_it_or_to_its_lamps(addo
     bpy.context.view_layer.update()
     assert 100 < render(tmp_path / "view.png").mean() < 240
 
+    deleted = [part.name for part in addon.objects()]
+    bpy.data.collections.remove(addon.collection)
+    bpy.context.view_layer.update()
+    assert not any(bpy.data.objects[name].users_collection for name in deleted)
+
 
 def test_a_lamp_that_the_user_has_turned_stays_and_undo_brings_it_back(addon, tmp_path):
     open_world(addon, tmp_path / "world")

@@ -81,7 +81,7 @@ def key_sun(scene: Any) -> None:
 
 def after_update(scene: Any, depsgraph: Any) -> None:
     """Nothing is written unless it differs, so this comes to rest."""
-    if not _lit_worlds(scene):
+    if not (_lit_worlds(scene) or shadows.has_takers()):  # They would keep a deleted world in the file.
         return
     updates = [update for update in depsgraph.updates if isinstance(update.id, bpy.types.Object)]
     active = depsgraph.view_layer.objects.active

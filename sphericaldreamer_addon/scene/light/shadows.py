@@ -95,7 +95,7 @@ def _shader() -> Any:
 
 
 def _takes_shadows(material: Any) -> bool:
-    """Whether it still is as `_rewire` left it. The lamp would burn out any other shader."""
+    """Whether it still is as `rewire` left it. The lamp would burn out any other shader."""
     nodes = material.node_tree.nodes if material and material.node_tree else ()
     return any(
         node.type == "GROUP" and node.node_tree and _MARK in node.node_tree and node.outputs[0].is_linked
@@ -107,7 +107,7 @@ def _source(socket: Any) -> Any:
     return socket.links[0].from_socket if socket.is_linked else socket.default_value
 
 
-def _rewire(material: Any) -> None:
+def rewire(material: Any) -> None:
     """A material that only emits, as those of points and of glTF's unlit meshes do. Others are left alone."""
     nodes = list(material.node_tree.nodes) if material.node_tree and not material.library else []
     emissions = [node for node in nodes if node.type == "EMISSION" and node.outputs[0].is_linked]
@@ -136,9 +136,9 @@ def _rewire(material: Any) -> None:
 
 
 def take_shadows(members: Iterable[Any]) -> None:
-    """Give a world's points or unlit meshes the shader."""
+    """Give a world's unlit meshes the shader."""
     for material in {slot.material for member in members for slot in member.material_slots} - {None}:
-        _rewire(material)
+        rewire(material)
 
 
 def _linking() -> tuple[Any, Any]:
@@ -159,6 +159,10 @@ def _linking() -> tuple[Any, Any]:
 def pass_through_world(lamp: Any) -> None:
     """The photographs hold the world's own shadows."""
     lamp.light_linking.blocker_collection = _linking()[1]
+
+
+def has_takers() -> bool:
+    return bool((takers := _marked(bpy.data.collections, "takers")) and takers.objects)
 
 
 def link_takers() -> None:
