@@ -141,8 +141,8 @@ class Survey:
         job.step(part, "foreground", key, find, costly=[FOREGROUND])
         self.add_clicked(part)
 
-    def _missing_objects(self, part: Part) -> list[Outline]:
-        """Those that the user has made or changed, and that the foreground lacks, as at another quality."""
+    def _missing_objects(self, part: Part, name: str) -> list[Outline]:
+        """Those that the user has made or changed, and that a mask lacks, as it may at another quality."""
         world, own = self._job.world, (part.owner, part.subject)
         clicked, changed = (
             [known for known in identities if (known.owner, known.picture) == own]
@@ -151,26 +151,25 @@ class Survey:
         wanted = clicked + [known for k, known in enumerate(changed) if k not in matches(clicked, changed)]
         if not wanted:
             return []
-        mask, sky = (read(self._job, part, name) for name in (FOREGROUND, SKY_MASK))
-        found = [
-            Identity(*own, outline) for outline in outlines_of(number_objects(mask, sky & ~mask)).values()
-        ]
+        mask, sky = (read(self._job, part, file) for file in (name, SKY_MASK))
+        found = [Identity(*own, box) for box in outlines_of(number_objects(mask, sky & ~mask)).values()]
         return [known.outline for k, known in enumerate(wanted) if k not in matches(found, wanted)]
 
     def add_clicked(self, part: Part) -> None:
-        job, wanted = self._job, self._missing_objects(part)
-        key = key_of(
-            part.hash(*SHAPE_FILES),
-            job.spec.geometry_width,
-            job.models.identity("masks"),
-            list(map(astuple, wanted)),
-        )
+        job, wanted = self._job, self._missing_objects(part, FOREGROUND)
+        inputs = part.hash(*SHAPE_FILES), job.spec.geometry_width, job.models.identity("masks")
+        key = key_of(*inputs, list(map(astuple, wanted)))
         if not wanted:
             part.needs("clicks", key)  # Which moves an earlier result to the history.
             part.file(CLICKED).unlink(missing_ok=True)
         elif part.needs_costly("clicks", key, [CLICKED]):
             colour, depth, sky, found = (read(job, part, name) for name in SHAPE_FILES)
             part.finish_with("clicks", key, CLICKED, with_things(colour, depth, sky, found, wanted, job))
+            for lost in self._missing_objects(part, CLICKED):
+                job.world.announce(
+                    f"The object that you made or changed at {lost.bearing:.0f}° in {part.name} was not "
+                    "found again, and is part of the land. Your change waits until it is."
+                )
 
     def fill_backgrounds(self, work: Sequence[tuple[Part, str, int]]) -> None:
         """For each part, with its prompt and seed."""

@@ -12,7 +12,7 @@ from ...core.errors import UserError
 from ...core.storage.objects.catalogue import copy_name, listed_objects, moved_points, with_changes
 from ...core.storage.objects.changes import read_changes
 from ...core.storage.objects.staging import Staging, write_edited
-from ...core.storage.world import World
+from ...core.storage.world import LAST_FINISHED, World, open_world
 from ...core.types import Array, PointCloud
 from ..scene import display, edits
 from ..scene.light import shadows
@@ -52,6 +52,13 @@ def _window() -> Any:
     return next(iter(bpy.context.window_manager.windows), None)
 
 
+def _exported(collection: Any) -> World:
+    """While a change to a world is unfinished, the command takes it as it was before."""
+    world = world_of(collection)
+    before = world.file(LAST_FINISHED)
+    return open_world(before) if not world.complete and before.is_dir() else world
+
+
 class _SceneJob(WorkerJob):
     """Its `steps` work inside Blender a little at a time, and wait for each command that they `run`.
 
@@ -82,7 +89,7 @@ class _SceneJob(WorkerJob):
 
     def _holder(self, part: str, form: str) -> Any:
         """The object with a part's points, if they are those of the world as it is."""
-        revision = world_of(self.collection).revisions().get(part)
+        revision = _exported(self.collection).revisions().get(part)
         members = (member for member in display.point_members(self.collection) if member[ROLE] == form)
         return next((m for m in members if part in parts_held(m) and revision in m[REVISION].split()), None)
 
@@ -121,9 +128,8 @@ class ExportJob(_SceneJob):
     def __init__(
         self, scene: Any, collection: Any, path: Path, kind: str, options: list[str], selected: bool
     ) -> None:
-        world = world_of(collection)
-        tracking.sync(collection, world)
-        if not (shown := shown_parts(collection, world, selected)):
+        tracking.sync(collection, world_of(collection))
+        if not (shown := shown_parts(collection, _exported(collection), selected)):
             raise UserError(
                 f"No sphere or join of this world is {'selected' if selected else 'visible'}.",
                 "Select some, or turn off Selected Parts." if selected else "Show those that you want.",
@@ -150,7 +156,7 @@ class ExportJob(_SceneJob):
         hidden, own = self._objects()
         Staging(edited, hidden).write(staging := self.scratch / "staging.json")
         arguments = [*self._arguments, "--staging", staging]
-        if self._parts != world_of(self.collection).planned_parts():
+        if self._parts != _exported(self.collection).planned_parts():
             arguments += ["--parts", *self._parts]
         if own and self._takes_meshes:
             with bpy.context.temp_override(window=_window(), scene=self.scene):

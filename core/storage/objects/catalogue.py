@@ -50,8 +50,8 @@ class WorldObject:
 
     @property
     def has_left(self) -> bool:
-        """Whether nothing of it stands where it was found."""
-        return all(placement.at is not None for placement in self.placements)
+        """Whether no copy stands as it was found. Even a turned one uncovers what it hid."""
+        return Placement() not in self.placements
 
     def placed(self, placements: Sequence[Placement]) -> Change:
         return Change(self.name, self.identity, tuple(placements))

@@ -43,14 +43,14 @@ def _everything(world: World) -> list[WorldObject]:
     return [thing for part in world.finished_parts() for thing in objects_in(world, part)]
 
 
-def _list(world: World, reporter: Reporter) -> None:
+def _list(world: World) -> None:
     lines = []
     for part in world.finished_parts():
         for thing in objects_in(world, part):
             places = (" ".join(f"{value:.2f}" for value in matrix[:3, 3]) for matrix in thing.copies.values())
             where = f"at {' and '.join(places)}" + ", changed" * thing.is_changed
             lines.append(f"{thing.name} in {part}: {where if thing.placements else 'deleted'}")
-    reporter.emit("note", message="\n".join(lines) or "The world has no objects.")
+    print("\n".join(lines) or "The world has no objects.")
 
 
 def _place(world: World, names: list[str], restore: bool) -> None:
@@ -129,4 +129,4 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
     elif names := arguments.delete or arguments.restore:
         _place(world, names, bool(arguments.restore))
     else:
-        _list(world, reporter)
+        _list(world)
