@@ -12,7 +12,7 @@ from ...types import Array, Sheet
 from ..collision.nodes import Collision
 from ..gltf import Glb
 from ..request import Export, node_name
-from ..sunlight import glow
+from ..sunlight import REFLECTED, glow
 from ..transform import UP_AXES, moved, volume_scale
 from ..triangles import Mesh
 from .meshing import skin_meshes
@@ -76,9 +76,11 @@ class PartWriter:
         fields: dict[str, Any] = {"doubleSided": True, "extras": {"sheet": sheet.name}}
         if skin.cut_out:
             fields |= {"alphaMode": "MASK", "alphaCutoff": ALPHA_CUTOFF}
+        surface: dict[str, Any] = {"baseColorTexture": texture}
         if self._export.lit:
+            surface["baseColorFactor"] = REFLECTED
             fields |= {"emissiveTexture": texture, "emissiveFactor": self._glow}
-        material = self._glb.material(name, {"baseColorTexture": texture}, self._export.lit, **fields)
+        material = self._glb.material(name, surface, self._export.lit, **fields)
         return [[(material, mesh)] if mesh else [] for mesh in meshes]
 
     def _meshes(self, name: str, levels: Sequence[Sequence[Surface]], matrix: Array) -> list[dict[str, int]]:
