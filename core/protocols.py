@@ -54,6 +54,10 @@ class SkyFinder(Protocol):
         """For each pixel of a view straight down, float32 from 0 to 1: that it shows what held the camera."""
         ...
 
+    def water_likelihood(self, panorama: Array) -> Array:
+        """(h, 2h) float32 from 0 to 1, at any resolution: that open water is seen there."""
+        ...
+
 
 class PeopleFinder(Protocol):
     def boxes(self, picture: Array) -> Array:

@@ -77,6 +77,9 @@ class FakeSky:
     def likelihood(self, panorama):
         return (panorama[..., 2] > (SKY[2] + BLUE_PER_INVERSE_METRE / EYE_HEIGHT) / 2).astype(np.float32)
 
+    def water_likelihood(self, panorama):
+        return np.zeros((36, 72), np.float32)
+
     def rig_likelihood(self, view):
         return (view.max(axis=2) < 30).astype(np.float32)
 

@@ -1,4 +1,4 @@
-"""Open sky and the camera's rig: two small heads of our own on DINOv2's patch features. See docs/sky.md."""
+"""Sky, the camera's rig and water: small heads of our own on DINOv2's patch features. See docs/sky.md."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -17,9 +17,11 @@ from ..types import Array
 from .device import best_device
 
 HEAD = Path(__file__).with_name("sky.safetensors")
+WATER_HEAD = HEAD.with_name("water.safetensors")  # Linear; tools/fit_water.py makes it.
 PATCH = 14  # Pixels
 WIDTH = 72 * PATCH  # Of the panorama as the network sees it: 5° a patch.
 ROWS = 22 * PATCH  # Down to 20° below the horizon, which leaves room for a summit or a tilted camera.
+WATER_ROWS = slice(15 * PATCH, 31 * PATCH)  # From 15° above the horizon to 65° below.
 MARGIN = 2 * PATCH  # Repeated from beyond the seam.
 LAYERS = (4, 12)  # The early one knows texture, and the last what a thing is.
 _MEAN, _DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
@@ -148,6 +150,17 @@ class SkyNetwork:
 
     def rig_likelihood(self, view: Array) -> Array:
         return self._answer("rig", view)
+
+    def water_features(self, panorama: Array) -> Array:
+        """(h, w, C), one for each patch of `WATER_ROWS`."""
+        band = wrapped.pad(wrapped.resize(panorama, WIDTH)[WATER_ROWS], MARGIN)
+        return self._features(band)[0, ..., MARGIN // PATCH : -MARGIN // PATCH].permute(1, 2, 0).cpu().numpy()
+
+    def water_likelihood(self, panorama: Array, head: Path = WATER_HEAD) -> Array:
+        weights = load_file(head)["head"]
+        logits = torch.from_numpy(self.water_features(panorama)) @ weights[:-1] + weights[-1]
+        rows = (WATER_ROWS.start // PATCH, (WIDTH // 2 - WATER_ROWS.stop) // PATCH)
+        return np.pad(logits.sigmoid().numpy(), (rows, (0, 0)))
 
     def fit(
         self,

@@ -7,8 +7,9 @@ from functools import partial
 from ..panorama.depth import depth_from, view_disparities
 from ..panorama.detail import Detail
 from ..panorama.sky import find_sky
+from ..panorama.water import find_water
 from ..storage.steps import Part, key_of
-from ..storage.world import PANORAMA
+from ..storage.world import PANORAMA, WATER
 from ..types import Array
 from .job import Job
 from .survey import DEPTH, SKY_MASK, read
@@ -23,6 +24,14 @@ def _store_sky(job: Job, part: Part) -> None:
     job.step(part, "sky", key, make, [SKY_MASK])
 
 
+def _store_water(job: Job, part: Part) -> None:
+    def make() -> dict[str, Array]:
+        colour = read(job, part, PANORAMA)
+        return {WATER: find_water(colour, job.network(lambda: job.models.sky.water_likelihood(colour)))}
+
+    job.step(part, "water", key_of("water", part.hash(PANORAMA), job.models.identity("sky")), make, [WATER])
+
+
 def measured(
     job: Job, parts: Sequence[Part], detail: Detail, stage: str = "depth", file: str = DEPTH
 ) -> Generator[Part]:
@@ -34,6 +43,7 @@ def measured(
     def key(part: Part) -> str:
         if part.name not in keys:
             _store_sky(job, part)
+            _store_water(job, part)
             inputs = part.hash(PANORAMA, SKY_MASK)
             keys[part.name] = key_of(
                 "depth", inputs, spec.geometry_width, spec.eye_height, identity, detail[:2]

@@ -20,6 +20,7 @@ COSTS = {
     "painting": 60,
     "panorama": 2,
     "sky": 2,
+    "water": 1,
     "depth": 20,
     "estimate": 20,
     "matching": 10,
@@ -34,9 +35,19 @@ COSTS = {
     "assembly": 3,
     "inpainting": 60,  # Until the run has timed one: a fill takes a second or an hour, by model and card.
 }
-EACH_SPHERE = ("sky", "depth", "foreground", "background", "heading", "lift")
-EACH_JOIN = ("render", "fill", "sky", "depth", "foreground", "background", "lift")
-EACH_CAPTURED = ("sky", "estimate", "matching", "agreement", "foreground", "background", "claims", "lift")
+EACH_SPHERE = ("sky", "water", "depth", "foreground", "background", "heading", "lift")
+EACH_JOIN = ("render", "fill", "sky", "water", "depth", "foreground", "background", "lift")
+EACH_CAPTURED = (
+    "sky",
+    "water",
+    "estimate",
+    "matching",
+    "agreement",
+    "foreground",
+    "background",
+    "claims",
+    "lift",
+)
 INPAINTED = ("background", "fill")  # An inpainter goes over the results of these steps.
 
 

@@ -18,10 +18,10 @@ from ..types import Array
 from .atomic import copy_file, move, remove_empty_folders, scratch_beside, write_json
 from .images import decodes, write_image
 from .sky_plan import BACKDROP
-from .world import EDITS, HISTORY, METHOD, PANORAMA, World
+from .world import EDITS, HISTORY, METHOD, PANORAMA, WATER, World
 
 RECORD = "steps.json"
-EDITABLE = (PANORAMA, "depth.exr", "sky.png", "foreground.png", "background.png", BACKDROP)
+EDITABLE = (PANORAMA, "depth.exr", "sky.png", "foreground.png", "background.png", BACKDROP, WATER)
 PAINTED = "painted.png"
 UNEDITED = "unedited.png"  # The panorama as it would be now, were the user's not in its place.
 _REPLACED = "replaced"  # The shelf from which nothing returns.

@@ -11,6 +11,7 @@ from sphericaldreamer.core.models.catalog import open_models
 from sphericaldreamer.core.models.sky import HEAD
 from sphericaldreamer.core.panorama.cleaning.rig import find_rig, view_down
 from sphericaldreamer.core.panorama.sky import find_sky
+from sphericaldreamer.core.panorama.water import find_water
 from sphericaldreamer.core.spec import ModelChoice
 from sphericaldreamer.core.storage.images import write_image
 from sphericaldreamer.core.training.skies import Example, sky_examples
@@ -34,6 +35,15 @@ def test_the_shipped_heads_find_a_sky_and_a_logo_and_leave_bare_ground(models, r
     colour[-60:] = (20, 60, 200)
     rig = find_rig(models.sky.rig_likelihood(view_down(colour)), 1024)
     assert rig[-60:].all() and not rig[:-90].any()
+
+
+@pytest.mark.real_models
+def test_the_shipped_head_finds_a_lagoon_and_no_water_in_a_street(models, renderer):
+    shares = []
+    for name in ("sunset", "city"):
+        colour = read_panorama(Path(renderer.call("cycles.bundled_panorama", name=name)), 1024)[0]
+        shares.append(find_water(colour, models.sky.water_likelihood(colour)).mean())
+    assert 0.01 < shares[0] < 0.3 and shares[1] == 0
 
 
 @pytest.mark.real_models
