@@ -12,7 +12,7 @@ from ...types import Array
 from .skins import Skin
 
 JPEG_QUALITY = 93
-WEBP_QUALITY = 90
+WEBP_QUALITY = 93
 WEBP_SIDE = 16383  # The most pixels that the format holds.
 BLEED = 16  # Pixels. Filtering and mipmaps mix in what lies outside the mask, so its colours are carried out.
 
