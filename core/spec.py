@@ -45,6 +45,10 @@ def _is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
+def _is_point(point: tuple[Any, ...]) -> bool:
+    return len(point) == 3 and all(_is_number(axis) and abs(axis) <= MAX_COORDINATE for axis in point)
+
+
 def _require_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
     _require(
         value in choices, f"The {name} {_shown(value)} is not known.", f"Choose from {', '.join(choices)}."
@@ -117,6 +121,9 @@ class Stop:
     seed: int | None = None  # None derives it from the world's seed.
     join_seed: int | None = None  # Of the join that leads to this stop.
     link: str | None = None  # The layout of the link that leads to this stop; None is the world's.
+    offset: Point | None = None  # m ahead, left and up from its place on the path.
+    spacing: float | None = None  # m of the path that it takes, if the world has no spacing of its own.
+    join_at: float | None = None  # Of the first stop: m along the path to where its share of it ends.
     id: int | None = None  # Given by the world, for good. Seeds and edits follow it wherever the stop moves.
 
     def __post_init__(self) -> None:
@@ -151,6 +158,14 @@ class Stop:
             _require_range("heading", self.heading, -360, 360)
         if self.image_fov is not None:
             _require_range("field of view", self.image_fov, 5, 170)
+        if self.spacing is not None:
+            _require_range("spacing", self.spacing, *SPACING_RANGE)
+        if self.join_at is not None:
+            _require_range("place of the first join", self.join_at, -MAX_COORDINATE, MAX_COORDINATE)
+        if self.offset is not None and not _is_point(self.offset):
+            raise UserError(
+                f"A stop's offset is {_shown(self.offset)}.", "Give three numbers: metres ahead, left and up."
+            )
         _require_flags(self, "keep_rig", "remove_people")
         for name, value in (("seed", self.seed), ("join's seed", self.join_seed)):
             if value is not None:
@@ -221,10 +236,7 @@ class WorldSpec:
         if self.spacing is not None:
             _require_range("spacing", self.spacing, *SPACING_RANGE)
         _require(
-            all(
-                len(point) == 3 and all(_is_number(axis) and abs(axis) <= MAX_COORDINATE for axis in point)
-                for point in self.path
-            ),
+            all(map(_is_point, self.path)),
             "The path has a point that is not three finite numbers near the origin.",
             f"Give each point as x, y, z, within {MAX_COORDINATE} m.",
         )
@@ -244,6 +256,18 @@ class WorldSpec:
         """A drawn path sets the world's length, so its stops are evenly spaced."""
         return self.spacing or (USUAL_SPACING if self.path else None)
 
+    def own_spacing(self, index: int) -> float | None:
+        """None leaves it to the photograph. Round a moved station, the land is shaped before that is seen."""
+        near = self.stops[max(index - 2, 0) : index + 3]
+        usual = USUAL_SPACING if any(stop.offset for stop in near) else None
+        return self.fixed_spacing or self.stops[index].spacing or usual
+
+    @property
+    def sole_layout(self) -> str:
+        """That of every link, or "auto" if they differ."""
+        layouts = set(map(self.link_layout, range(len(self.stops) - 1))) or {self.layout}
+        return layouts.pop() if len(layouts) == 1 else "auto"
+
     @property
     def is_generative(self) -> bool:
         """Whether some stop has a prompt or a picture in place of a panorama."""
@@ -259,6 +283,15 @@ class WorldSpec:
 
     def with_stop(self, index: int, stop: Stop) -> "WorldSpec":
         return replace(self, stops=(*self.stops[:index], stop, *self.stops[index + 1 :]))
+
+    def with_stops(self, stops: tuple[Stop, ...]) -> "WorldSpec":
+        """A sky that stands over all follows its stop, or passes to the new stop that takes its place."""
+        sky = self.sky
+        if isinstance(sky, int):
+            ids = [stop.id for stop in stops]
+            stays = sky if len(stops) == len(self.stops) else EACH_SKY
+            sky = ids.index(self.stop_id(sky)) if self.stop_id(sky) in ids else stays
+        return replace(self, stops=stops, sky=sky)
 
     def stop_id(self, index: int) -> int:
         """A stop that no world has numbered yet counts by its place."""
@@ -299,6 +332,8 @@ class WorldSpec:
 def _stop_from(data: Any, index: int) -> Stop:
     settings = _settings_from(data, Stop, f"Stop {index}")
     try:
+        if "offset" in settings:
+            settings["offset"] = _list_from(settings["offset"], "The offset")
         return Stop(**settings)
     except UserError as error:
         raise UserError(f"Stop {index}: {error.cause}", error.cure) from error

@@ -56,7 +56,7 @@ def _lift(job, part, key):
         return dict.fromkeys([POINTS, *write_sheets(job.world, part.name, [sheet])])
 
     job.step(part, "lift", key, store)
-    job.publish(part)
+    job.publish(part, part.hash(POINTS)[0])
 
 
 def _fill(job, part, stage, name, *inputs):

@@ -74,8 +74,8 @@ def open_sphere(panorama: LayeredPanorama, site: Site, with_background: bool = T
     land, front = _slid([1 / panorama.background_depth, 1 / panorama.depth], rays, site)
     land, angles, inside = _opened(land, rays, site)
     front, opened = np.maximum(front, land), inside > OVERLAP
-    roofed = bool(links) and site.layout.keeps_sky(panorama.sky)
-    sky = panorama.background_sky & (not roofed)
+    backdrop = np.logical_not(site.layout.keeps_sky(panorama.sky) if links else False)
+    sky = panorama.background_sky & backdrop
 
     near = near_layer(panorama)
     if links:
@@ -87,7 +87,9 @@ def open_sphere(panorama: LayeredPanorama, site: Site, with_background: bool = T
     )
     bodies, covered = _bodies(panorama, rays, front_at, front, links)
     covered |= near
-    colour = _without_fringe(panorama.colour, panorama.sky) if links and not roofed else panorama.colour
+    colour = panorama.colour
+    if links and backdrop.any():
+        colour = _without_fringe(colour, panorama.sky, backdrop)
     picture = wrapped.choose(covered & ~panorama.sky, panorama.background, colour)
     # A pixel that nothing in front took over stays with the land, so the station loses none.
     sky &= panorama.sky | covered
@@ -98,12 +100,12 @@ def open_sphere(panorama: LayeredPanorama, site: Site, with_background: bool = T
     return Block(site, surface, picture, sky, Surface(front_at, near), colour, bodies, rims)
 
 
-def _without_fringe(colour: Array, sky: Array) -> Array:
+def _without_fringe(colour: Array, sky: Array, backdrop: Array) -> Array:
     """The skyline's pixels hold some of their own sky, which would show against another stop's."""
     fringe = wrapped.dilate(sky, 1)
     inland = wrapped.weighted_blur(wrapped.resize(colour, sky.shape[1]), ~fringe + FRINGE_WEIGHT * ~sky, 1.0)
     return wrapped.choose(
-        fringe & wrapped.dilate(~sky, 1), wrapped.resize(to_bytes(inland), colour.shape[1]), colour
+        fringe & wrapped.dilate(~sky, 1) & backdrop, wrapped.resize(to_bytes(inland), colour.shape[1]), colour
     )
 
 

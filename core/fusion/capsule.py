@@ -113,7 +113,7 @@ class Capsule:
     def blend(self, rendered: Array, estimated: Array, method: str) -> Array:
         """Equation 8 for the land. The estimate is first drawn in, as the spheres' was."""
         site, expected = self.first.site, self.expected_depth
-        bound = site.layout.bound(self.rays, [rim.link for rim in self.rims])
+        bound = site.layout.along(self.link).bound(self.rays, [rim.link for rim in self.rims])
         inverse = wrapped.blur(sliding.drawn_in(1 / estimated, bound), SMOOTHING * wrapped.per_degree(bound))
         # Where no point of a rim was hit, as in the sky, the rim still says where land would be.
         agrees = np.abs(np.log(np.maximum(rendered, 1e-3) / expected)) < TRUSTED

@@ -1,12 +1,13 @@
 """The two ways to bound and open a sphere."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from ..geometry import wrapped
-from ..geometry.projection import latitudes
+from ..geometry.projection import latitudes, panorama_rays
 from ..route.links import Link
 from ..types import Array
 from . import opening, sliding
@@ -17,11 +18,16 @@ RADII_APART = np.pi / 2  # The paper's spacing.
 CONE = np.radians(60)  # Half of what the paper cuts away.
 GLINT = 5.0  # Degrees in radius. A smaller gap in a canopy or a roof is no open sky.
 ROOFED = 0.08  # With less open sky than this share of the upper half, a place has a roof.
+MEETING = 0.5  # Sine of the angle to each side of the line at which two layouts meet, over which they mix.
 
 
 class Layout(Protocol):
-    def keeps_sky(self, sky: Array) -> bool:
-        """Whether a sphere's sky is part of its surface, and not a backdrop."""
+    def along(self, link: Link) -> "Layout":
+        """The layout of one of the sphere's links."""
+        ...
+
+    def keeps_sky(self, sky: Array) -> Array | bool:
+        """Whether, or where, a sphere's sky is part of its surface, and not a backdrop."""
         ...
 
     def bound(self, rays: Array, links: Sequence[Link]) -> Array:
@@ -47,6 +53,9 @@ def _spacing(links: Sequence[Link]) -> float:
 
 class Open:
     """Land only slides along its rays, so each station still sees its photograph."""
+
+    def along(self, link: Link) -> Layout:
+        return self
 
     def keeps_sky(self, sky: Array) -> bool:
         return False
@@ -79,6 +88,9 @@ class Auto(Open):
 class Tunnel:
     """The paper's: a ball with the sky on it, less a 120° cone, its facing half unrolled onto a cylinder."""
 
+    def along(self, link: Link) -> Layout:
+        return self
+
     def keeps_sky(self, sky: Array) -> bool:
         return True
 
@@ -89,10 +101,16 @@ class Tunnel:
         return np.full(len(opening.ROLLS), CONE, np.float32)
 
     def placed(self, rays: Array, inverse: Array, links: Sequence[Link], eye_height: float) -> Array:
+        return self.unrolled(rays, inverse, links, links, eye_height)
+
+    @staticmethod
+    def unrolled(
+        rays: Array, inverse: Array, toward: Sequence[Link], links: Sequence[Link], eye_height: float
+    ) -> Array:
         """Depth becomes the cylinder's radius, and the angle past the equator the distance along it."""
         closed = rays / inverse[..., None]
         positions = closed.copy()
-        for link in links:
+        for link in toward:
             ahead = np.clip(rays @ link.axis, 0, 0.999)
             around = closed - (ahead / inverse)[..., None] * link.axis
             # The floor keeps its level; unrolled, it would sink toward the opening.
@@ -113,4 +131,45 @@ class Tunnel:
         return opening.at_roll(rim.angle, roll) - metres * np.float32(RADII_APART / (2 * rim.link.length))
 
 
+@dataclass(frozen=True)
+class Meeting:
+    """Of a sphere whose two links differ: each half has the layout of the link that it faces."""
+
+    links: Sequence[Link]
+    layouts: Sequence[Layout]
+
+    def _second(self, rays: Array) -> Array:
+        """The share that the second layout has."""
+        across = self.links[1].axis - self.links[0].axis
+        return wrapped.smoothstep(rays @ across / np.linalg.norm(across), -MEETING, MEETING)
+
+    def along(self, link: Link) -> Layout:
+        return self.layouts[int(self._second(link.axis) > 0.5)]
+
+    def keeps_sky(self, sky: Array) -> Array:
+        first, second = (layout.keeps_sky(sky) for layout in self.layouts)
+        return np.where(self._second(panorama_rays(sky.shape[1])) > 0.5, second, first)
+
+    def bound(self, rays: Array, links: Sequence[Link]) -> Array:
+        first, second = (layout.bound(rays, links) for layout in self.layouts)
+        return (first + self._second(rays) * (second - first)).astype(np.float32)
+
+    def cut(self, inverse: Array, link: Link) -> Array:
+        return self.along(link).cut(inverse, link)
+
+    def placed(self, rays: Array, inverse: Array, links: Sequence[Link], eye_height: float) -> Array:
+        tunnels = [link for link in links if isinstance(self.along(link), Tunnel)]
+        return Tunnel.unrolled(rays, inverse, tunnels, links, eye_height)
+
+    def onward(self, rim: Rim, roll: Array, metres: Array) -> Array:
+        return self.along(rim.link).onward(rim, roll, metres)
+
+
 LAYOUTS: dict[str, Layout] = {"auto": Auto(), "captured": Auto(), "open": Open(), "tunnel": Tunnel()}
+
+
+def layout_of(links: Sequence[Link], names: Sequence[str]) -> Layout:
+    """Of a sphere, from the name of each link's layout."""
+    if len(set(names)) > 1:
+        return Meeting(links, [LAYOUTS[name] for name in names])
+    return LAYOUTS[names[0] if names else "open"]

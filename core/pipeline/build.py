@@ -8,6 +8,7 @@ from ..errors import UserError
 from ..protocols import Models, Renderer, Reporter
 from ..route.line import plan_route
 from ..spec import Stop, WorldSpec
+from ..storage.changes.moving import move_refinements
 from ..storage.folders import claimed, keep_finished, stored_world, sweep
 from ..storage.identities import source_of
 from ..storage.parts import arrange, own_strays, require_readable_edits, stored_parts
@@ -36,7 +37,7 @@ def build_world(
 ) -> World:
     """Whatever can be refused is refused before anything is written.
 
-    `settled` are the stops before a redo, revert or extension. The world keeps them until `see_through`.
+    `settled` are the stops before a change that a command makes. The world keeps them until `see_through`.
     """
     started = time.perf_counter()
     plan_route(spec)
@@ -62,6 +63,7 @@ def build_world(
             make_panoramas(job)
             if not until_panoramas:
                 fuse_pairs(build_spheres(job))
+                move_refinements(world)
                 assemble(job)
             sweep(world)
             return world
@@ -113,4 +115,6 @@ def _take_over(world: World, stored: World | None, settled: tuple[Stop, ...] | N
         if stop.id in former:
             world.announce(f"Sphere {index} ({Path(stop.file or '').name or stop.prompt}) leaves the world.")
     world.past = replace(past_at(old, settled or world.spec.stops), former=former, settled=settled)
+    if settled is None and any(stop.id in former for stop in old.past.settled or old.spec.stops):
+        world.past = replace(world.past, earlier=())  # `generate` keeps nothing of a stop that it lets go.
     world.refined, world.use_refined = old.refined, old.use_refined

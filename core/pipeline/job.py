@@ -11,7 +11,7 @@ from typing import Any
 from ..protocols import Models, Renderer, Reporter
 from ..spec import WorldSpec
 from ..storage.steps import Part
-from ..storage.world import POINTS, World
+from ..storage.world import World
 from ..types import Array, Fill
 
 # Rough seconds for one part on two cores; they only pace the progress bar.
@@ -189,9 +189,9 @@ class Job:
             "stages": {stage: round(seconds, 2) for stage, seconds in self._stages.items()},
         }
 
-    def publish(self, part: Part) -> None:
+    def publish(self, part: Part, revision: str) -> None:
         """List a finished part, so that the add-on can show it."""
-        self.world.parts[part.name] = part.hash(POINTS)[0]
+        self.world.parts[part.name] = revision
         self.world.save()
         self._first_part = self._first_part or round(time.perf_counter() - self.started, 2)
         self.reporter.emit("part", name=part.name)

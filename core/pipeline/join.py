@@ -35,7 +35,9 @@ class Join:
         # Level, the view from the middle is the same wherever the pair stands.
         self._key = key_of([placement.key(k) for k in pair])
         spheres = [[placement.part(k).subject, placement.yaw(k), job.world.spacings[k]] for k in pair]
-        self.part.take_origin(key_of(spheres, job.spec.layout, job.spec.stops[index + 1].join_seed))
+        self.part.take_origin(
+            key_of(spheres, job.spec.link_layout(index), job.spec.stops[index + 1].join_seed)
+        )
 
     @property
     def _gap(self) -> GapFill:

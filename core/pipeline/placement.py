@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
@@ -11,12 +11,15 @@ from ..fusion.capsule import Capsule
 from ..fusion.exposure import apply_gain, matching_gain, tones
 from ..fusion.filling import GapFill
 from ..fusion.heading import clearest_heading, fitting_spacing
-from ..fusion.layouts import LAYOUTS, REACH
+from ..fusion.layouts import REACH, layout_of
 from ..geometry import wrapped
 from ..geometry.resampling import resample
+from ..route.line import Route
 from ..route.links import Link, climb, crowding, link
 from ..route.poses import Pose
 from ..spec import USUAL_SPACING
+from ..storage.changes.exposure import reference_tones
+from ..storage.changes.moving import bring_to, note_place
 from ..storage.objects.listing import store_part
 from ..storage.steps import Part, key_of
 from ..storage.world import PANORAMA, sphere_name
@@ -40,23 +43,23 @@ class Placement:
     def part(self, index: int) -> Part:
         return self.job.parts[sphere_name(index)]
 
-    def _links(self, index: int) -> dict[int, Link]:
+    def _links(self, index: int, route: Route) -> dict[int, Link]:
         """Those that have a join, by the neighbour's index."""
         world = self.job.world
         beside = (k for k in (index - 1, index + 1) if 0 <= k < len(world.spec.stops))
-        return {k: link(world.route, index, k) for k in beside if not world.is_captured(min(index, k))}
+        return {k: link(route, index, k) for k in beside if not world.is_captured(min(index, k))}
 
     def _settle_captured(self, index: int, pose: Pose) -> None:
         """Its pose says how it is turned. Only at an end of its walk does it need room for a join."""
         world, part, height = self.job.world, self.part(index), self.job.spec.eye_height
         yaw = pose.yaw + world.route.turns[index]
-        ways = [round(_yaw_of(way) - yaw, 2) % 360 for way in self._links(index).values()]
+        ways = [round(_yaw_of(way) - yaw, 2) % 360 for way in self._links(index, world.route).values()]
 
         def fitting() -> float:
             return fitting_spacing(self._layered(part), height, ways) if ways else USUAL_SPACING
 
         world.spacings.append(
-            world.spec.fixed_spacing or part.chosen("spacing", key_of(height, ways), fitting)
+            world.spec.own_spacing(index) or part.chosen("spacing", key_of(height, ways), fitting)
         )
         world.headings.append((yaw - world.route.yaw(index) + 180) % 360 - 180)
 
@@ -65,8 +68,10 @@ class Placement:
         if index in self.walks and (pose := self.job.world.poses[index]):
             return self._settle_captured(index, pose)
         job, part, stop = self.job, self.part(index), self.job.spec.stops[index]
-        route, height = job.world.route, job.spec.eye_height
-        exits = [round(_yaw_of(way) - route.yaw(index), 2) % 360 for way in self._links(index).values()]
+        route, height = job.world.route.unmoved, job.spec.eye_height
+        exits = [
+            round(_yaw_of(way) - route.yaw(index), 2) % 360 for way in self._links(index, route).values()
+        ]
         taken = [way for k, way in enumerate(job.world.headings) if self.part(k).subject == part.subject]
 
         def clearest() -> float:
@@ -80,7 +85,7 @@ class Placement:
             if heading is None:
                 heading = part.chosen("heading", key_of(height, exits, taken, stop.seed), clearest)
             ways = [way - heading for way in exits]
-            spacing = job.spec.fixed_spacing or part.chosen("spacing", key_of(height, ways), fitting)
+            spacing = job.spec.own_spacing(index) or part.chosen("spacing", key_of(height, ways), fitting)
         job.world.headings.append(float(heading))
         job.world.spacings.append(float(spacing))
 
@@ -91,27 +96,38 @@ class Placement:
     def _read_tones(self, index: int) -> Array:
         return tones(*(read(self.job, self.part(index), name) for name in (PANORAMA, SKY_MASK)))
 
+    @cached_property
+    def _reference(self) -> Array:
+        return reference_tones(self.job.world, lambda: self._tones(0))
+
     def gain(self, index: int) -> Array:
-        """Toward the first sphere's exposure and white balance. The stops of a walk go together."""
+        """Toward the world's exposure and white balance. The stops of a walk go together."""
         if index in self.walks:
             index = self.walks[index].depths.walk[0]
-        matched = index and self.job.spec.match_colour
-        return matching_gain(self._tones(index), self._tones(0)) if matched else np.ones(3)
+        if not self.job.spec.match_colour:
+            return np.ones(3)
+        return matching_gain(self._tones(index), self._reference)
+
+    def _layouts(self, index: int, links: dict[int, Link]) -> list[str]:
+        return [self.job.spec.link_layout(min(index, k)) for k in links]
 
     def _site(self, index: int) -> Site:
         spec, route = self.job.spec, self.job.world.route
+        links = self._links(index, route)
+        layout = layout_of(list(links.values()), self._layouts(index, links))
         if index in self.walks:
-            return Site(self._links(index), np.zeros((0, 3)), LAYOUTS[spec.layout], spec.eye_height, True)
+            return Site(links, np.zeros((0, 3)), layout, spec.eye_height, True)
         others = crowding(route, index, REACH * self.job.world.spacings[index])
-        return Site(self._links(index), others, LAYOUTS[spec.layout], spec.eye_height)
+        return Site(links, others, layout, spec.eye_height)
 
     def key(self, index: int) -> str:
         """Everything that `block(index)` depends on."""
         spec, site = self.job.spec, self._site(index)
         picture = [self.part(index).hash(*LAYER_FILES), self.yaw(index), self.gain(index).tolist()]
-        place = [[way.key() for way in site.links.values()], site.others.round(4).tolist()]
+        place = [[way.key() for way in site.links.values()], (site.others.round(3) + 0.0).tolist()]
         place += [self.walks[index].key(index)] if index in self.walks else []
-        return key_of(picture, place, spec.width, spec.eye_height, spec.layout, spec.background_layer)
+        layouts = self._layouts(index, site.links)
+        return key_of(picture, place, spec.width, spec.eye_height, layouts, spec.background_layer)
 
     def _block(self, index: int) -> Block:
         panorama, gain = self._layered(self.part(index)), self.gain(index)
@@ -158,10 +174,11 @@ class Placement:
             width = self.job.spec.geometry_width
             clouds = [resample(sheet, eyes, width * sheet.fineness) for sheet in sheets]
             objects = self.survey.objects(part, sheets, origin, self.yaw)
-            return dict.fromkeys(store_part(self.job.world, part.name, sheets, clouds, objects))
+            files = store_part(self.job.world, part.name, sheets, clouds, objects)
+            return dict.fromkeys([*files, note_place(part, origin)])
 
-        self.job.step(part, "lift", key_of(key, origin.tolist(), line.tolist()), store)
-        self.job.publish(part)
+        self.job.step(part, "lift", key_of(key, (np.round(line - origin, 3) + 0.0).tolist()), store)
+        self.job.publish(part, bring_to(part, "lift", origin))
 
 
 def _yaw_of(way: Link) -> float:

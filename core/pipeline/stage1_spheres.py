@@ -15,7 +15,7 @@ from .walks.building import build_walk
 
 def build_spheres(job: Job) -> Placement:
     placement = Placement(job)
-    job.world.layout, job.world.headings, job.world.spacings = job.spec.layout, [], []
+    job.world.layout, job.world.headings, job.world.spacings = job.spec.sole_layout, [], []
     for walk, stops in groupby(range(len(job.spec.stops)), placement.walks.get):
         if walk:
             build_walk(placement, walk)

@@ -1,17 +1,17 @@
 """The eye line of a world and the stations on it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..errors import UserError
 from ..geometry.projection import lengths
-from ..spec import SPACING_RANGE, USUAL_SPACING, WorldSpec
+from ..spec import SPACING_RANGE, USUAL_SPACING, Point, WorldSpec
 from ..types import Array
 from .poses import YAW_STEP, Pose, walks_of
 
-STEP = 0.25  # m between stored points, at most
+STEP = 0.25  # m between stored points, at most, but on a link that a moved station has stretched.
 MAX_TURN = 100.0  # Degrees at a station. A right angle passes; a hairpin would fold one join over another.
 MAX_SLOPE = 25.0  # Degrees. Steeper ground no longer reads as the ground that was photographed.
 MIN_APPROACH = 0.65  # Spacings between stations; a right-angled corner half way between two gives 0.71.
@@ -24,6 +24,11 @@ class Route:
     line: Array
     stride: int
     turns: tuple[float, ...] = ()  # For each stop of a captured walk, degrees from its walk's axes to these.
+    path: Array | None = None  # The line before any station was moved off it.
+
+    @property
+    def unmoved(self) -> "Route":
+        return self if self.path is None else replace(self, line=self.path, path=None)
 
     @property
     def stations(self) -> Array:
@@ -48,9 +53,9 @@ class Route:
         return self.line[index * self.stride + self.stride // 2]
 
     def yaw(self, index: int) -> float:
-        """Of the path at a station, in degrees."""
-        at = index * self.stride
-        return _yaw(self.line[min(at + 1, len(self.line) - 1)] - self.line[max(at - 1, 0)])
+        """Of the path at a station, in degrees. Moving a station turns nothing."""
+        at, line = index * self.stride, self.unmoved.line
+        return _yaw(line[min(at + 1, len(line) - 1)] - line[max(at - 1, 0)])
 
 
 def plan_route(spec: WorldSpec, spacings: Sequence[float] = (), poses: Sequence[Pose | None] = ()) -> Route:
@@ -60,14 +65,20 @@ def plan_route(spec: WorldSpec, spacings: Sequence[float] = (), poses: Sequence[
     A captured walk takes up none of the path, which goes on from its last stop.
     """
     count, fixed = len(spec.stops), spec.fixed_spacing
-    own = np.array([fixed] * count if fixed else [*spacings, *[USUAL_SPACING] * count][:count])
+    measured = [*spacings, *[USUAL_SPACING] * count]
+    own = np.array([spec.own_spacing(index) or measured[index] for index in range(count)])
+    in_walk = {index for walk in walks_of(poses) for index in walk}
+    join_at = spec.stops[0].join_at
+    lead = 0.0 if join_at is None or 0 in in_walk else join_at - own[0] / 2
     points = np.array(spec.path or [(0.0, 0.0, 0.0), (1.0, 0.0, 0.0)], dtype=np.float64)
     points = points[np.concatenate([[True], lengths(np.diff(points[:, :2], axis=0)) > 1e-6])]
     if len(points) < 2:
         raise UserError("The path has no length when seen from above.", "Draw it along the ground.")
-    onward = (points[-1] - points[-2]) * (1, 1, 0)
-    points = np.vstack([points, points[-1] + onward / lengths(onward) * own.sum()])
+    spare, ends = own.sum() + abs(lead), (points[[0, -1]] - points[[1, -2]]) * (1, 1, 0)
+    before, beyond = points[[0, -1]] + ends / lengths(ends)[:, None] * spare
+    points = np.vstack([before, points, beyond])
     walked = np.concatenate([[0], np.cumsum(lengths(np.diff(points[:, :2], axis=0)))])
+    walked -= walked[1]
     walks = {walk: np.array([pose.position for k in walk if (pose := poses[k])]) for walk in walks_of(poses)}
     longest = [float(lengths(np.diff(places, axis=0)).max()) for places in walks.values()]
     if range(count) not in walks:
@@ -76,7 +87,7 @@ def plan_route(spec: WorldSpec, spacings: Sequence[float] = (), poses: Sequence[
     steps = np.repeat(own / stride, stride)[stride // 2 : -stride // 2]
     for walk in walks:
         steps[walk[0] * stride : walk[-1] * stride] = 0
-    wanted = np.concatenate([[0], np.cumsum(steps)])
+    wanted = lead + np.concatenate([[0], np.cumsum(steps)])
     line = np.stack([np.interp(wanted, walked, axis) for axis in points.T], axis=1)
     turns, onward = np.zeros(count), 0.0
     for walk, places in walks.items():
@@ -90,10 +101,48 @@ def plan_route(spec: WorldSpec, spacings: Sequence[float] = (), poses: Sequence[
         line[first : last + 1] = start + _turned(inner - places[0], turn)
         line[last + 1 :] = line[last] + _turned(line[last + 1 :] - start, bend)
         onward += bend
-    route = Route(np.round(line + np.array([0, 0, spec.eye_height]), 4), stride, tuple(turns.tolist()))
+    route = Route(np.round(line + np.array([0, 0, spec.eye_height]), 4) + 0.0, stride, tuple(turns.tolist()))
     if spec.path and fixed and not walks:
         _check(route, fixed)
+    offsets = {k: stop.offset for k, stop in enumerate(spec.stops) if stop.offset and k not in in_walk}
+    if offsets:
+        route = _moved(route, offsets)
+        if not walks:
+            _check_moves(route, list(offsets))
     return route
+
+
+def _moved(route: Route, offsets: dict[int, Point]) -> Route:
+    """A link that was straight stays so."""
+    moves, walked = np.zeros_like(route.stations), route.walked
+    for index, offset in offsets.items():
+        moves[index] = _turned(np.array(offset), route.yaw(index))
+    along = np.stack([np.interp(walked, walked[:: route.stride], axis) for axis in moves.T], axis=1)
+    return replace(route, line=np.round(route.line + along, 4) + 0.0, path=route.line)
+
+
+def _turns(chords: Array) -> Array:
+    """Degrees from each of (N, 2 or 3) vectors to the next, seen from above."""
+    return np.abs((np.degrees(np.diff(np.arctan2(chords[:, 1], chords[:, 0]))) + 180) % 360 - 180)
+
+
+def _check_moves(route: Route, moved: list[int]) -> None:
+    chords = np.diff(route.stations, axis=0)
+    near, far = SPACING_RANGE
+    for index in sorted({k + side for k in moved for side in (-1, 0)} & set(range(len(chords)))):
+        pair, apart = f"Spheres {index} and {index + 1}", float(lengths(chords[index, :2]))
+        if not near - 1e-3 <= apart <= far + 1e-3:
+            raise UserError(
+                f"{pair} would be {apart:.1f} m apart.", f"Keep them {near:g} to {far:g} m apart."
+            )
+        if (slope := np.degrees(np.arctan(abs(chords[index, 2]) / apart))) > MAX_SLOPE:
+            raise UserError(
+                f"{pair} would be on a slope of {slope:.0f}°.", f"Keep it under {MAX_SLOPE:.0f}°."
+            )
+        if (turn := _turns(chords[max(index - 1, 0) : index + 2]).max(initial=0)) > MAX_TURN:
+            raise UserError(
+                f"{pair} would make a turn of {turn:.0f}°.", f"Keep each turn under {MAX_TURN:.0f}°."
+            )
 
 
 def _yaw(vector: Array) -> float:
@@ -107,8 +156,7 @@ def _turned(vectors: Array, yaw: float) -> Array:
 
 def _check(route: Route, spacing: float) -> None:
     plan = route.stations[:, :2]
-    chords = np.diff(plan, axis=0)
-    turns = np.abs((np.degrees(np.diff(np.arctan2(chords[:, 1], chords[:, 0]))) + 180) % 360 - 180)
+    turns = _turns(np.diff(plan, axis=0))
     if (turns > MAX_TURN).any():
         raise UserError(
             f"The path's turn at sphere {turns.argmax() + 1} is too tight: {turns.max():.0f}°.",

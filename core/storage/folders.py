@@ -15,7 +15,9 @@ from .atomic import PARTIAL_PREFIX, move, remove, scratch_beside
 from .identities import file_digest
 from .refinements import refined_twins, remove_twins
 from .steps import RECORD, Part
+from .versions import past_at
 from .world import (
+    EXPOSURE,
     HISTORY,
     LAST_FINISHED,
     MANIFEST,
@@ -31,7 +33,7 @@ from .world import (
 
 _LOCK = ".lock"
 _HARMLESS = (_LOCK, ".DS_Store", "Thumbs.db", "desktop.ini")
-_SHOWN = ("spheres", "joins", REFINED, SOURCES, SKY, "sky.json", RECORD)  # Beside the manifest.
+_SHOWN = ("spheres", "joins", REFINED, SOURCES, SKY, "sky.json", EXPOSURE, RECORD)  # Beside the manifest.
 DIGEST = re.compile("[0-9a-f]{24}")
 
 
@@ -112,15 +114,17 @@ def drop_finished(world: World) -> None:
 
 
 def sweep(world: World) -> None:
-    """After a run: remove every picture of a stop that has left, but for the user's own edits."""
+    """After a run: remove every picture of a stop that has left for good, but for the user's own edits."""
     if world.complete:
         drop_finished(world)
     elif world.file(LAST_FINISHED).exists():
         return  # Its stops are not gone yet.
-    gone = source_digests(world.folder) - set(map(file_digest, world.spec.stops))
+    stops = [stop for kept in (world.spec.stops, *past_at(world, world.spec.stops).earlier) for stop in kept]
+    gone = source_digests(world.folder) - set(map(file_digest, stops))
+    known = {str(stop.id) for stop in stops}
     for kept in list(world.file(HISTORY).glob("*-*")):
         kind, *ids = kept.name.split("-")
-        has_left = not set(ids) <= set(map(str, world.stop_ids))
+        has_left = not set(ids) <= known
         # A photograph's sky and colours reach joins that are not beside it.
         if (kind == "stop" and has_left) or (kind == "join" and (has_left or gone)):
             remove(kept)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..errors import UserError
 from .atomic import move, remove
+from .changes.shifts import PLACE
 from .identities import link_owner, stop_owner, subject_of
 from .images import decodes
 from .sheets import sheet_files
@@ -57,7 +58,7 @@ def own_strays(world: World) -> None:
 
 def clear(part: Part) -> None:
     """As `Part.clear`, with what a step that was stopped has written."""
-    part.clear([POINTS, *sheet_files(part.world, part.name)])
+    part.clear([POINTS, PLACE, *sheet_files(part.world, part.name)])
 
 
 def _retire(part: Part) -> None:

@@ -8,7 +8,8 @@ an editable one is used, and any other is first copied to `edits/`.
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -234,6 +235,15 @@ class Part:
 
     def finish_with(self, step: str, key: str, name: str, picture: Array) -> None:
         self.finish(step, key, {name: picture})
+
+    @contextmanager
+    def amending(self, step: str) -> Iterator[None]:
+        """While a step's files are rewritten, its result does not count."""
+        stored = self._steps.pop(step)
+        self.save()
+        yield
+        self._hashes = {}
+        self._record(step, stored.key, stored.files)
 
     def _record(self, step: str, key: str, files: list[str]) -> None:
         self._steps[step] = _Step(key, files, step in self._costly)

@@ -26,6 +26,7 @@ METHOD = 2  # Raise it when the same inputs give other geometry: stored worlds a
 MANIFEST = "world.json"
 BACKUP = "world.backup.json"  # Takes over from a manifest that a crash or a sync has emptied.
 SKY = "sky.png"
+EXPOSURE = "exposure.json"  # The tones that every sphere is matched to.
 POINTS = "points.ply"
 PANORAMA = "panorama.png"
 REMOVED = "removed.png"  # Where the rig and people were painted out of it.
@@ -36,7 +37,7 @@ HISTORY = "history"  # Networks' results that were replaced. Nothing in it is th
 EDITS = "edits"  # The user's files that belong to no part of the world as it is now.
 LAST_FINISHED = ".last-finished"  # The whole world, while a change to it is unfinished.
 _OWN_NAMES = re.compile(
-    r"world(\.backup)?\.json|sky\.(png|json)|(steps|objects|clicks)\.json|\.lock|\.last-finished"
+    r"world(\.backup)?\.json|sky\.(png|json)|(steps|objects|clicks|exposure)\.json|\.lock|\.last-finished"
     r"|spheres|joins|refined|sources|history|edits|method-\d+",
     re.IGNORECASE,
 )
@@ -98,8 +99,9 @@ class Past:
     versions: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     former: dict[int, str] = field(default_factory=dict)  # Stops that have left, and a key of their source.
     extended: tuple[int, ...] = ()  # Stops that `extend` added.
-    changes: int = 0  # How many redos, reverts and extensions were seen through.
+    changes: int = 0  # How many changes to its stops were seen through.
     settled: tuple[Stop, ...] | None = None  # The stops before such a change, until it is seen through.
+    earlier: tuple[tuple[Stop, ...], ...] = ()  # The stops before each change that can be taken back.
 
 
 def version_name(kind: str, stop_id: int | None) -> str:
@@ -163,6 +165,9 @@ class World:
     def is_captured(self, index: int) -> bool:
         """Whether the link from stop `index` to the next lies within one place. It then has no join."""
         return index >= 0 and bool(walks_of(self.poses[index : index + 2]))
+
+    def in_walk(self, index: int) -> bool:
+        return self.is_captured(index - 1) or self.is_captured(index)
 
     def planned_parts(self) -> list[str]:
         """All that the finished world has, in walking order."""
@@ -286,6 +291,7 @@ def _past(data: dict[str, Any]) -> Past:
         tuple(map(int, data["extended"])),
         int(data["changes"]),
         None if data["settled"] is None else WorldSpec.from_json({"stops": data["settled"]}).stops,
+        tuple(WorldSpec.from_json({"stops": stops}).stops for stops in data.get("earlier", ())),
     )
 
 
@@ -318,8 +324,9 @@ def _world(data: dict[str, Any], folder: Path) -> World:
         raise ValueError("it has not one pose for each stop")
     if not all(0 < spacing <= MAX_COORDINATE for spacing in world.spacings):
         raise ValueError("a spacing is no distance")
-    for stop in (*world.spec.stops, *(world.past.settled or ())):
-        world.file(stop.file or MANIFEST)
+    arrangements = (world.spec.stops, world.past.settled or (), *world.past.earlier)
+    for name in {stop.file or MANIFEST for stops in arrangements for stop in stops}:
+        world.file(name)
     return world
 
 

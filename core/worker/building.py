@@ -14,7 +14,7 @@ from ..pipeline.sources import as_stored
 from ..protocols import Reporter
 from ..spec import MAX_NADIR_PATCH, PROJECTIONS, Stop, WorldSpec
 from ..storage.versions import past_at
-from ..storage.world import World
+from ..storage.world import LAST_FINISHED, World, open_world
 from .cycles import CyclesRenderer
 from .model_options import model_choice
 
@@ -30,7 +30,12 @@ def add_stop_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("sources")
     files = group.add_mutually_exclusive_group()
     files.add_argument(
-        "--panorama", type=Path, nargs="+", action="extend", metavar="FILE", help="one for each stop"
+        "--panorama",
+        type=Path,
+        nargs="+",
+        action="extend",
+        metavar="FILE|FOLDER",
+        help="one for each stop; a folder gives all of its pictures, in order of capture",
     )
     files.add_argument("--image", type=Path, metavar="FILE", help="an ordinary photograph, to outpaint")
     group.add_argument(
@@ -117,13 +122,20 @@ def add_part_arguments(parser: ArgumentParser) -> None:
     which.add_argument("--join", type=int, metavar="K", help="the join after sphere K")
 
 
+def add_until_argument(parser: ArgumentParser) -> None:
+    parser.add_argument("--until", choices=["panoramas"], help="stop before the 3D work")
+
+
+def require_part(kind: str, index: int, count: int) -> None:
+    if not 0 <= index < count:
+        raise UserError(f"The world has no {kind} {index}.", f"It has {count}, counted from 0.")
+
+
 def chosen_part(arguments: Namespace, stops: Stops) -> tuple[str, int]:
     """ "spheres" or "joins", and the index of the stop that holds the part's settings."""
     is_join = arguments.join is not None
     kind, index = ("join", arguments.join) if is_join else ("sphere", arguments.sphere)
-    count = len(stops) - is_join
-    if not 0 <= index < count:
-        raise UserError(f"The world has no {kind} {index}.", f"It has {count}, counted from 0.")
+    require_part(kind, index, len(stops) - is_join)
     return f"{kind}s", index + is_join
 
 
@@ -144,24 +156,51 @@ def build(
 
 
 def before_change(world: World) -> World:
-    """As it was before the redo, revert or extension that was not seen through, if there is one."""
-    spec = replace(world.spec, stops=world.past.settled or world.spec.stops)
-    return replace(world, spec=spec, past=replace(world.past, settled=None))
+    """As it was before the change that was not seen through, if there is one."""
+    if (settled := world.past.settled) is None:
+        return world
+    spec, kept = world.spec.with_stops(settled), world.file(LAST_FINISHED)
+    was = open_world(kept) if kept.is_dir() else None
+    if not was or was.spec.stops != settled:
+        was = World(world.folder, spec)
+    stood = {"headings": was.headings, "spacings": was.spacings, "poses": was.poses}
+    return replace(world, spec=spec, past=replace(world.past, settled=None), **stood)
 
 
-def resumes(world: World, alter: Callable[[World], Stops]) -> bool:
+def resumed(world: World, alter: Callable[[World], Stops]) -> Stops | None:
+    """The stops to go on with, if this is the change that was left unfinished."""
+    base = before_change(world)
     try:
-        return as_stored(alter(before_change(world)), world.folder, world) == world.spec.stops
+        asked = alter(base)
+        # How the world stood may be forgotten by now, so what holds its stops steady is taken as it is.
+        stops = tuple(
+            replace(stop, spacing=now.spacing, join_at=now.join_at)
+            if stop.heading is not None or base.stop_ids == world.stop_ids
+            else replace(stop, spacing=now.spacing, join_at=now.join_at, heading=now.heading)
+            for stop, now in zip(asked, world.spec.stops, strict=False)
+        )
+        is_same = len(asked) == len(stops) and as_stored(stops, world.folder, world) == world.spec.stops
     except UserError:
-        return False
+        return None
+    return stops if is_same else None
 
 
-def change(world: World, alter: Callable[[World], Stops], arguments: Namespace, reporter: Reporter) -> None:
+def change(
+    world: World,
+    alter: Callable[[World], Stops],
+    arguments: Namespace,
+    reporter: Reporter,
+    steadied: Callable[[World, Stops], Stops] = lambda _, stops: stops,
+) -> None:
     """Rebuild a world with other stops. After a stop, the same change resumes and another takes its place."""
     base = before_change(world)
-    if world.past.settled is not None and not resumes(world, alter):
-        if world.complete:
+    if world.past.settled is not None and (stops := resumed(world, alter)):
+        spec = replace(world.spec, stops=stops)
+    else:
+        if world.past.settled is not None and world.complete:
             base = replace(world, past=past_at(world, world.spec.stops))
-        else:
+        elif world.past.settled is not None:
             reporter.emit("note", message="The change that was left unfinished is given up.")
-    build(replace(world.spec, stops=alter(base)), world.folder, arguments, reporter, settled=base.spec.stops)
+        spec = base.spec.with_stops(steadied(base, alter(base)))
+    until_panoramas = getattr(arguments, "until", None) == "panoramas"
+    build(spec, world.folder, arguments, reporter, until_panoramas, base.spec.stops)

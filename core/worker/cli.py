@@ -23,8 +23,9 @@ PARENT_POLL = 0.25  # s
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="sphericaldreamer", description="Long 3D worlds to walk through.")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name in (module.name for module in pkgutil.iter_modules(commands.__path__)):
-        command = importlib.import_module(f"{commands.__name__}.{name}")
+    modules = pkgutil.walk_packages(commands.__path__, f"{commands.__name__}.")
+    for path in (module.name for module in modules if not module.ispkg):
+        name, command = path.rpartition(".")[2], importlib.import_module(path)
         subparser = subparsers.add_parser(name, help=command.__doc__, description=command.__doc__)
         command.add_arguments(subparser)
         worker = subparser.add_argument_group("as a worker")

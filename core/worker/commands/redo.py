@@ -8,6 +8,7 @@ from ...errors import UserError
 from ...protocols import Reporter
 from ...spec import MAX_SEED
 from ...storage.steps import key_of
+from ...storage.versions import require_loose
 from ...storage.world import World, open_world
 from ..building import Stops, add_part_arguments, change, chosen_part
 from ..model_options import add_model_arguments
@@ -22,6 +23,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def _redone(arguments: Namespace, world: World) -> Stops:
     kind, index = chosen_part(arguments, world.spec.stops)
+    if kind == "joins" and world.is_captured(index - 1):
+        raise UserError(
+            f"Spheres {index - 1} and {index} show one place, so no join lies between them.",
+            "Redo one of those spheres.",
+        )
+    if arguments.heading is not None:
+        require_loose(world, index)
     stop = world.spec.stops[index]
     changes = {} if arguments.heading is None else {"heading": arguments.heading}
     if arguments.seed is not None or not changes:

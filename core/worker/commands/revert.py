@@ -8,7 +8,7 @@ from ...errors import UserError
 from ...protocols import Reporter
 from ...storage.versions import VERSIONED
 from ...storage.world import World, open_world, version_name
-from ..building import Stops, add_part_arguments, before_change, build, change, chosen_part, resumes
+from ..building import Stops, add_part_arguments, before_change, build, change, chosen_part, resumed
 from ..model_options import add_model_arguments
 
 
@@ -32,7 +32,8 @@ def _reverted(arguments: Namespace, world: World) -> Stops:
 def _is_half_changed(arguments: Namespace, world: World) -> bool:
     """Whether a change that was not seen through has redone or added this part."""
     kind, index = chosen_part(arguments, world.spec.stops)
-    now, before = world.spec.stops[index], before_change(world).spec.stops[index:]
+    now = world.spec.stops[index]
+    before = [stop for stop in before_change(world).spec.stops if stop.id == now.id]
     if not before:
         return not world.complete
     return any(getattr(now, name) != getattr(before[0], name) for name in VERSIONED[kind])
@@ -40,7 +41,7 @@ def _is_half_changed(arguments: Namespace, world: World) -> bool:
 
 def run(arguments: Namespace, reporter: Reporter) -> None:
     world, alter = open_world(arguments.folder), partial(_reverted, arguments)
-    if _is_half_changed(arguments, world) and not resumes(world, alter):
+    if _is_half_changed(arguments, world) and not resumed(world, alter):
         build(before_change(world).spec, world.folder, arguments, reporter)
     else:
         change(world, alter, arguments, reporter)

@@ -57,3 +57,18 @@ def test_joins_lead_straight_into_a_captured_walk_and_out_of_it():
     assert np.linalg.norm(steps[[0, 5, 8]], axis=1) == pytest.approx(8, abs=1e-3)
     ways = steps[:, :2] / np.linalg.norm(steps[:, :2], axis=1, keepdims=True)
     assert ways[[0, 4, 5, 7]] == pytest.approx(ways[[1, 5, 6, 8]], abs=0.01)
+
+
+def test_an_offset_is_measured_as_the_path_runs_and_moves_and_turns_nothing_else():
+    stops, path = (Stop(prompt="moor"),) * 4, ((0, 0, 0), (0, 30, 0))
+    plain = plan_route(spec := WorldSpec(stops, path=path))
+    moved = plan_route(spec.with_stop(1, Stop(prompt="moor", offset=(1, 2, 0.5))))
+    assert np.allclose(moved.stations - plain.stations, [(0, 0, 0), (-2, 1, 0.5), (0, 0, 0), (0, 0, 0)])
+    assert [moved.yaw(index) for index in range(4)] == [90] * 4
+    assert np.allclose(moved.around(0, 1), np.linspace(*moved.stations[:2], moved.stride + 1), atol=1e-3)
+
+
+def test_a_stop_before_the_start_of_a_path_leaves_the_others_where_they_were():
+    path = ((0, 0, 0), (9, 0, 1), (12, 12, 0))
+    spec = WorldSpec((Stop(prompt="fen", join_at=-4), *(Stop(prompt="moor"),) * 3), path=path)
+    assert np.allclose(plan_route(spec).stations, [(-8, 0, 1.7), *route(path).stations])

@@ -54,6 +54,25 @@ def test_extend_redo_and_revert_happen_once(folder, photos, tmp_path, monkeypatc
     assert seeds[3] == seeds[1] and len(set(seeds)) == 4
 
 
+@pytest.mark.parametrize("share", [0.5, 1], ids=["half way", "at the last moment"])
+def test_each_change_of_stops_happens_once(folder, photos, tmp_path, monkeypatch, share):
+    calm = shutil.copytree(folder, tmp_path / "calm")
+    for command in (
+        ("insert", WORLD, "--at", 0, "--panorama", photos[2]),
+        ("reorder", WORLD, "--sphere", 0, "--to", 2),
+        ("move", WORLD, "--sphere", 1, "--by", 0, 2, 0),
+        ("remove", WORLD, "--sphere", 0),
+        ("undo", WORLD),
+        ("undo", WORLD),
+    ):
+        stop_and_rerun(monkeypatch, calm, folder, command, lambda count: int(share * (count - 1)))
+    assert [(stop.id, stop.offset) for stop in open_world(folder).spec.stops] == [
+        (0, None),
+        (1, None),
+        (2, None),
+    ]
+
+
 def cancelled(monkeypatch, *command):
     with stopped_at(monkeypatch, 25):
         assert run(*command) == 130
@@ -66,6 +85,15 @@ def test_a_cancelled_extension_leaves_the_finished_world_to_export(folder, photo
     assert not open_world(folder).complete
     done(*export, tmp_path / "after.ply")
     assert (tmp_path / "after.ply").read_bytes() == (tmp_path / "before.ply").read_bytes()
+
+
+def test_undo_gives_up_a_cancelled_change_and_no_more(folder, photos, monkeypatch):
+    done("insert", folder, "--at", 1, "--panorama", photos[2])
+    before = open_world(folder)
+    cancelled(monkeypatch, "remove", folder, "--sphere", 0)
+    done("undo", folder)
+    after = open_world(folder)
+    assert (after.spec, after.parts, after.past.earlier) == (before.spec, before.parts, before.past.earlier)
 
 
 def test_a_cancelled_change_gives_way_to_the_next(folder, photos, monkeypatch):

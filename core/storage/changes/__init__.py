@@ -1,0 +1,1 @@
+"""What spares the rest of a world when its stops change."""

@@ -1,0 +1,1 @@
+"""Commands that change which stops a world has, and where they stand."""

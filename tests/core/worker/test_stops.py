@@ -1,0 +1,210 @@
+"""Stops come, go, move and turn; the rest of the world is spared; and each change can be taken back."""
+
+import shutil
+
+import numpy as np
+import pytest
+from fakes import FakeModels, meadow
+from sketches import done, edit, files, places_of, refused
+from sphericaldreamer.core.geometry.colour import to_linear, to_srgb
+from sphericaldreamer.core.route.poses import Pose
+from sphericaldreamer.core.spec import PANORAMA_WIDTHS
+from sphericaldreamer.core.storage.images import write_image
+from sphericaldreamer.core.storage.objects.catalogue import objects_in
+from sphericaldreamer.core.storage.sheets import read_sheets
+from sphericaldreamer.core.storage.versions import CHANGES_KEPT, last_change, previous_versions
+from sphericaldreamer.core.storage.world import Refined, open_world
+from sphericaldreamer.core.worker import building
+
+
+def test_every_change_is_named_and_taken_back_in_turn(folder, photos, capsys):
+    changes = {
+        "add sphere 1": ("insert", "--at", 1, "--panorama", photos[2]),
+        "reorder spheres": ("reorder", "--sphere", 2, "--to", 0),
+        "move sphere 1": ("move", "--sphere", 1, "--by", 1, 2, 0),
+        "turn sphere 2": ("move", "--sphere", 2, "--heading", 30),
+        "layout of link 0": ("link", "--join", 0, "--layout", "tunnel"),
+        "redo join 1": ("redo", "--join", 1),
+        "replace sphere 0": ("replace", "--sphere", 0, "--prompt", "moor"),
+        "remove 2 spheres": ("remove", "--sphere", 0, "--sphere", 2),
+    }
+    before = []
+    for name, (command, *options) in changes.items():
+        before.append(open_world(folder))
+        done(command, folder, *options)
+        assert last_change(open_world(folder)) == name
+    for name, was in reversed(list(zip(changes, before, strict=True))):
+        done("undo", folder)
+        now = open_world(folder)
+        assert (now.spec, now.parts, previous_versions(now)) == (was.spec, was.parts, previous_versions(was))
+        assert f"Taken back: {name}" in capsys.readouterr().err
+    refused(capsys, "no change to take back", "undo", folder)
+    assert len(files(folder, "sources")) == 2
+
+
+def test_a_removed_stop_returns_with_its_photograph_and_edits(sketching, photos, tmp_path):
+    photo, folder = shutil.copy(photos[2], tmp_path / "only copy.png"), tmp_path / "world"
+    done("generate", "--panorama", photos[0], photo, photos[1], "--out", folder)
+    photo.unlink()
+    edits = {name: edit(folder / name) for name in ("spheres/001/panorama.png", "joins/001/panorama.png")}
+    done("generate", "--out", folder)
+    before = open_world(folder)
+    done("remove", folder, "--sphere", 1)
+    done("generate", "--out", folder)
+    done("undo", folder)
+    assert open_world(folder).parts == before.parts
+    assert all(places_of(mine, folder) == [name] for name, mine in edits.items())
+
+
+@pytest.mark.parametrize("way", ["forgotten", "long ago"])
+def test_a_removed_photograph_leaves_when_that_can_no_longer_be_taken_back(folder, photos, way):
+    shown = set(files(folder, "spheres/001").values()) - set(files(folder, "spheres/000").values())
+    done("remove", folder, "--sphere", 1)
+    assert len(files(folder, "sources")) == 2 and shown & set(files(folder).values())
+    for command in [("undo", "--forget")] if way == "forgotten" else [("redo", "--sphere", 0)] * CHANGES_KEPT:
+        done(command[0], folder, *command[1:])
+    for name, content in files(folder).items():
+        assert content not in shown and photos[1].name.encode() not in content, name
+
+
+def test_a_chosen_sky_follows_its_stop(folder, photos, capsys):
+    done("generate", "--out", folder, "--sky", 1)
+    done("insert", folder, "--at", 0, "--panorama", photos[2])
+    assert open_world(folder).spec.sky == 2
+    refused(capsys, "gives the whole world its sky", "remove", folder, "--sphere", 2)
+    done("undo", folder)
+    assert open_world(folder).spec.sky == 1
+
+
+def test_a_change_that_cannot_be_made_is_refused_and_changes_nothing(folder, photos, capsys):
+    before = files(folder)
+    for cause, command, *options in (
+        ("no sphere 2", "remove", "--sphere", 2),
+        ("no sphere -1", "reorder", "--sphere", 0, "--to", -1),
+        ("at least one", "remove", "--sphere", 0, "--sphere", 1),
+        ("no place 3", "insert", "--at", 3, "--panorama", photos[2]),
+        ("does not exist", "insert", "--at", 1, "--panorama", folder.parent / "absent.jpg"),
+        ("2 sources", "replace", "--sphere", 0, "--panorama", *photos[2:]),
+        ("no link 1", "link", "--join", 1, "--layout", "open"),
+        ("2.0 m apart", "move", "--sphere", 1, "--by", -6, 0, 0),
+        ("slope of 45", "move", "--sphere", 1, "--by", 0, 0, 8),
+        ("three numbers", "move", "--sphere", 1, "--by", "nan", 0, 0),
+        ("Nothing says", "move", "--sphere", 1),
+    ):
+        refused(capsys, cause, command, folder, *options)
+    assert files(folder) == before
+
+
+def test_a_captured_stop_is_not_moved_or_turned_alone(folder, capsys):
+    world = open_world(folder)
+    world.poses = [Pose(0, (x, 0.0, 0.0), 0.0, (0.0, 0.0, 0.0), 1.7) for x in (0.0, 1.0)]
+    world.save()
+    for command in (("move", "--by", 0, 1, 0), ("move", "--heading", 9), ("redo", "--heading", 9)):
+        refused(capsys, "as it was photographed", command[0], folder, "--sphere", 1, *command[1:])
+    refused(capsys, "no join lies between", "redo", folder, "--join", 0)
+
+
+@pytest.fixture(scope="module")
+def row(tmp_path_factory):
+    """Four small spheres of unlike exposure from the real pipeline, and a fifth photograph."""
+    place = tmp_path_factory.mktemp("row")
+    pictures = [place / f"{seed}.png" for seed in range(5)]
+    for seed, path in enumerate(pictures):
+        write_image(path, to_srgb((1 - 0.06 * seed) * to_linear(meadow(256, seed)[0])))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(PANORAMA_WIDTHS, "draft", 256)
+        patch.setattr(building, "open_models", lambda *_: FakeModels())
+        done("generate", "--panorama", *pictures[:4], "--quality", "draft", "--out", place / "world")
+    return open_world(place / "world"), pictures[4]
+
+
+class Changed:
+    """A copy of the row, which tells what each command computed."""
+
+    def __init__(self, row, tmp_path, monkeypatch):
+        self.before, self.photo = row
+        self.folder, self.computed = shutil.copytree(self.before.folder, tmp_path / "world"), {}
+        monkeypatch.setitem(PANORAMA_WIDTHS, "draft", 256)
+        monkeypatch.setattr(building, "open_models", lambda *_: FakeModels())
+        monkeypatch.setattr("sphericaldreamer.core.pipeline.job.Job.tell", self.note)
+
+    def note(self, stage, name, share=0):
+        self.computed.setdefault(stage, set()).add(name)
+
+    def by(self, command, *options):
+        self.computed = {}
+        done(command, self.folder, *options)
+        return open_world(self.folder)
+
+
+@pytest.fixture
+def changed(row, tmp_path, monkeypatch):
+    return Changed(row, tmp_path, monkeypatch)
+
+
+def refine_alike(world, part, *sources):
+    """As a refinement that changes nothing."""
+    shutil.copytree(world.file(part), world.file("refined", part))
+    world.refined[part] = Refined(f"fine-{part}", "", {name: world.parts[name] for name in (part, *sources)})
+    world.save()
+
+
+def test_an_insertion_computes_one_sphere_and_two_joins_and_only_moves_the_rest(changed):
+    before = open_world(changed.folder)
+    refine_alike(before, "spheres/002", "joins/001", "joins/002")
+    refine_alike(before, "spheres/001", "joins/000")
+    refine_alike(before, "spheres/003", "joins/002")
+    after = changed.by("insert", "--at", 1, "--panorama", changed.photo)
+    assert changed.computed["lift"] == changed.computed["depth"] == {"joins/000", "spheres/001", "joins/001"}
+    assert after.refined_parts() == ["spheres/003", "spheres/004"]
+    shift = after.stations[-1] - before.stations[-1]
+    assert shift[0] == after.spacings[1]
+    for old, new in (("spheres/002", "spheres/003"), ("joins/002", "joins/003")):
+        was = changed.before
+        assert np.allclose(after.points(new).positions, was.points(old).positions + shift, atol=1e-4)
+        for sheet, moved in zip(read_sheets(was, old), read_sheets(after, new), strict=True):
+            assert np.allclose((moved.positions - sheet.positions)[sheet.mask], shift, atol=1e-4)
+    things = zip(objects_in(changed.before, "spheres/002"), objects_in(after, "spheres/003"), strict=True)
+    assert np.allclose([new.rest[:3, 3] - old.rest[:3, 3] for old, new in things][0], shift)
+
+    back = changed.by("undo")
+    assert back.revisions() == before.revisions() and not {"depth", "sky"} & set(changed.computed)
+    assert np.allclose(
+        back.points("spheres/003").positions, changed.before.points("spheres/003").positions, atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("command", ["insert", "remove"])
+def test_the_world_stays_put_and_keeps_its_exposure_when_its_start_changes(changed, command):
+    options = ("--at", 0, "--panorama", changed.photo) if command == "insert" else ("--sphere", 0)
+    before, after = changed.before, changed.by(command, *options)
+    assert (
+        np.array_equal(after.stations[-3:], before.stations[-3:])
+        and after.headings[-3:] == before.headings[-3:]
+    )
+    last = [world.finished_parts()[-3:] for world in (before, after)]
+    assert [before.parts[name] for name in last[0]] == [after.parts[name] for name in last[1]]
+    assert not set(last[1]) & changed.computed["lift"] and not previous_versions(after)
+
+
+def test_a_moved_and_turned_station_takes_its_sphere_along_and_leaves_the_others(changed):
+    before, after = changed.before, changed.by("move", "--sphere", 3, "--by", -1, 3, 0.5, "--heading", 40)
+    assert np.allclose(after.stations - before.stations, [(0, 0, 0)] * 3 + [(-1, 3, 0.5)])
+    assert after.headings == [*before.headings[:3], 40]
+    assert not {"spheres/000", "joins/000", "spheres/001"} & changed.computed["lift"]
+    assert all(name.startswith("joins") for name in changed.computed["depth"])
+    ground = np.concatenate([after.points(part).positions for part in after.finished_parts()[-3:]])
+    for eye in after.route.around(2, 3)[::8]:
+        under = ground[np.hypot(*(ground - eye)[:, :2].T) < 0.3]
+        assert np.median(under[:, 2]) == pytest.approx(eye[2] - 1.7, abs=0.1)
+
+
+def test_one_link_becomes_a_tunnel_between_open_ones(changed):
+    before, after = changed.before, changed.by("link", "--join", 1, "--layout", "tunnel")
+
+    def has_roof(join):
+        apart = after.points(join).positions - after.route.midpoint(int(join[-1]))
+        return ((np.hypot(apart[:, 0], apart[:, 1]) < 0.5) & (apart[:, 2] > 1)).any()
+
+    assert list(map(has_roof, ("joins/000", "joins/001", "joins/002"))) == [False, True, False]
+    assert all(after.parts[name] == before.parts[name] for name in ("spheres/000", "spheres/003"))
