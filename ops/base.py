@@ -1,10 +1,15 @@
 """What all operators share: a reason when they are disabled, and mistakes shown with their cure."""
 
+# pyright: reportInvalidTypeForm=false
+
+from pathlib import Path
 from typing import Any, ClassVar
 
 import bpy
+from bpy.props import BoolProperty, CollectionProperty, StringProperty
 
 from ..core.errors import UserError
+from ..sphericaldreamer_addon.preferences import chosen_path
 from ..sphericaldreamer_addon.running import environment, jobs
 from ..sphericaldreamer_addon.scene.world_links import active_world, objects_of, world_of
 
@@ -50,7 +55,13 @@ def is_complete(context: Any) -> str | None:
     )
 
 
-WORKER = (idle, set_up, object_mode)
+def hands_free(context: Any) -> str | None:
+    """While a handle is out, its sphere only seems to stand there."""
+    collection = active_world(context.scene)
+    return "Apply or cancel the move first" if collection and objects_of(collection, "handle") else None
+
+
+WORKER = (idle, set_up, object_mode, hands_free)
 
 
 class Action(bpy.types.Operator):
@@ -100,4 +111,19 @@ def hidden(kind: Any, name: str, description: str, **options: Any) -> Any:
 
 def only(kind: str) -> Any:
     """Makes the file browser list one kind of thing."""
-    return hidden(bpy.props.BoolProperty, "Filter", f"List {kind}", default=True)
+    return hidden(BoolProperty, "Filter", f"List {kind}", default=True)
+
+
+class SourceBrowser(Browser):
+    directory: hidden(StringProperty, "Folder", "Where the files are", subtype="DIR_PATH")
+    files: hidden(CollectionProperty, "Files", "The chosen files", type=bpy.types.OperatorFileListElement)
+    filter_image: only("pictures")
+    filter_movie: only("videos")
+    filter_folder: only("folders")
+
+    def sources(self) -> list[Path]:
+        """The chosen files, or with none their folder."""
+        if not self.directory:
+            raise UserError("Nothing was chosen.", "Choose photographs, a video or a folder.")
+        folder = chosen_path(self.directory)
+        return [folder / file.name for file in self.files if file.name] or [folder]

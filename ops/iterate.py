@@ -10,65 +10,50 @@ from typing import Any
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 
 from ..core.errors import UserError
-from ..core.spec import EACH_SKY, MAX_SEED, Stop, WorldSpec
+from ..core.spec import EACH_SKY, MAX_SEED, WorldSpec
 from ..core.storage.world import World, part_names
 from ..sphericaldreamer_addon.properties import QUALITIES, path_field
-from ..sphericaldreamer_addon.request import download_facts, existing_file, panorama_stop, presets_for
+from ..sphericaldreamer_addon.request import download_facts, existing_file, presets_for
 from ..sphericaldreamer_addon.running import jobs
 from ..sphericaldreamer_addon.running.worker import WorldJob
 from ..sphericaldreamer_addon.scene.world_links import active_world, objects_of, part_label, world_of
-from .base import WORKER, Action, Browser, Dialog, has_world, hidden, is_complete, only
+from .base import WORKER, Action, Dialog, has_world, hidden, is_complete
 
 
-def _world(context: Any) -> World:
+def world_in(context: Any) -> World:
     return world_of(active_world(context.scene))
 
 
-def _regenerate(
-    context: Any, title: str, spec: WorldSpec, panoramas_only: bool = False, *options: str
-) -> None:
-    job = WorldJob(title, context.scene, _world(context).folder)
-    job.generate(spec, panoramas_only, options)
+def regenerate(context: Any, title: str, spec: WorldSpec, panoramas_only: bool = False) -> None:
+    job = WorldJob(title, context.scene, world_in(context).folder)
+    job.generate(spec, panoramas_only)
     jobs.start(job)
 
 
-def _is_flat(context: Any) -> bool:
+def is_flat(context: Any) -> bool:
     """A world that is only panoramas so far stays so, until it is built."""
     return not objects_of(active_world(context.scene), "part")
 
 
-def _restop(context: Any, title: str, stops: list[Stop], *options: str) -> None:
-    _regenerate(
-        context, title, replace(_world(context).spec, stops=tuple(stops)), _is_flat(context), *options
-    )
-
-
-def _command(context: Any, title: str, command: str, *arguments: object) -> None:
-    job = WorldJob(title, context.scene, _world(context).folder)
+def run_command(context: Any, title: str, command: str, *arguments: object) -> None:
+    job = WorldJob(title, context.scene, world_in(context).folder)
     job.build(command, job.folder, *arguments)
     jobs.start(job)
 
 
 def _part_option(context: Any, part: str) -> str:
-    if part not in part_names(len(_world(context).spec.stops)):
+    if part not in part_names(len(world_in(context).spec.stops)):
         raise UserError(f"This world has no part {part!r}.", "Choose a sphere or a join from its list.")
     kind, _, index = part.partition("/")
     return f"--{kind.removesuffix('s')}={int(index)}"
 
 
-def _stops(context: Any, index: int) -> list[Stop]:
-    stops = list(_world(context).spec.stops)
-    if not 0 <= index < len(stops):
-        raise UserError(f"This world has no sphere {index}.", "Choose one from its list.")
-    return stops
-
-
-def _draw_prompt(layout: Any, context: Any, operator: Any) -> None:
+def draw_prompt(layout: Any, context: Any, operator: Any) -> None:
     """The first prompt in a world of photographs brings a large download."""
     layout.prop(operator, "prompt")
     column = layout.column(align=True)
     column.active = False
-    for fact in download_facts(presets_for(_world(context).spec.models.preset, generative=True)):
+    for fact in download_facts(presets_for(world_in(context).spec.models.preset, generative=True)):
         column.label(text=fact)
 
 
@@ -79,7 +64,7 @@ class Resume(Action):
     needs = (*WORKER, has_world)
 
     def run(self, context: Any) -> None:
-        _regenerate(context, "Generate", _world(context).spec)
+        regenerate(context, "Generate", world_in(context).spec)
 
 
 class Promote(Action):
@@ -91,8 +76,8 @@ class Promote(Action):
     quality: EnumProperty(name="Quality", description="The new quality", items=QUALITIES, default="standard")
 
     def run(self, context: Any) -> None:
-        _regenerate(
-            context, self.bl_label, replace(_world(context).spec, quality=self.quality), _is_flat(context)
+        regenerate(
+            context, self.bl_label, replace(world_in(context).spec, quality=self.quality), is_flat(context)
         )
 
 
@@ -106,7 +91,7 @@ class ChooseSky(Dialog):
     sphere: IntProperty(name="Sky of Sphere", description="Whose sky it is, counted from 0", min=0)
 
     def invoke(self, context: Any, event: Any) -> set[str]:
-        sky = _world(context).spec.sky
+        sky = world_in(context).spec.sky
         self.one_sky, self.sphere = (False, 0) if sky == EACH_SKY else (True, sky)
         return super().invoke(context, event)
 
@@ -118,7 +103,7 @@ class ChooseSky(Dialog):
 
     def run(self, context: Any) -> None:
         sky = self.sphere if self.one_sky else EACH_SKY
-        _regenerate(context, self.bl_label, replace(_world(context).spec, sky=sky))
+        regenerate(context, self.bl_label, replace(world_in(context).spec, sky=sky))
 
 
 class Redo(Dialog):
@@ -150,9 +135,10 @@ class Redo(Dialog):
             self, title=f"Redo {part_label(self.part)}", confirm_text="Redo"
         )
 
-    def draw(self, _: Any) -> None:
+    def draw(self, context: Any) -> None:
         self.layout.prop(self, "seed")
-        if self.part.startswith("spheres"):
+        kind, _, index = self.part.partition("/")
+        if kind == "spheres" and not world_in(context).in_walk(int(index)):
             row = self.layout.row()
             row.prop(self, "use_heading")
             angle = row.row()
@@ -163,7 +149,7 @@ class Redo(Dialog):
         options = [f"--seed={self.seed}"] if self.properties.is_property_set("seed") else []
         if self.use_heading:
             options.append(f"--heading={math.degrees(self.heading):.2f}")
-        _command(context, "Redo", "redo", _part_option(context, self.part), *options)
+        run_command(context, "Redo", "redo", _part_option(context, self.part), *options)
 
 
 class Revert(Action):
@@ -175,7 +161,7 @@ class Revert(Action):
     part: hidden(StringProperty, "Part", "Such as spheres/000 or joins/000")
 
     def run(self, context: Any) -> None:
-        _command(context, self.bl_label, "revert", _part_option(context, self.part))
+        run_command(context, self.bl_label, "revert", _part_option(context, self.part))
 
 
 class Extend(Dialog):
@@ -188,7 +174,7 @@ class Extend(Dialog):
     panorama: path_field("Panorama", "A 360° photograph for the new sphere. Clear it to type a prompt")
 
     def invoke(self, context: Any, event: Any) -> set[str]:
-        world = _world(context)
+        world = world_in(context)
         last = world.spec.stops[-1]
         self.prompt, self.panorama = last.prompt, str(world.file(last.panorama)) if last.panorama else ""
         return context.window_manager.invoke_props_dialog(self, width=420, confirm_text="Extend")
@@ -196,83 +182,13 @@ class Extend(Dialog):
     def draw(self, context: Any) -> None:
         self.layout.prop(self, "panorama")
         if not self.panorama:
-            _draw_prompt(self.layout, context, self)
+            draw_prompt(self.layout, context, self)
 
     def run(self, context: Any) -> None:
         if not (self.panorama or self.prompt.strip()):
             raise UserError("The new sphere has no source.", "Give it a prompt or a panorama.")
         source = f"--panorama={existing_file(self.panorama)}" if self.panorama else f"--prompt={self.prompt}"
-        _command(context, "Extend", "extend", source)
+        run_command(context, "Extend", "extend", source)
 
 
-class _StopAction(Action):
-    needs = (*WORKER, has_world)
-    index: hidden(IntProperty, "Sphere", "Counted from 0")
-
-
-class Reroll(_StopAction):
-    """Paint another panorama for this sphere. A photograph is turned to another heading"""
-
-    bl_idname, bl_label = "sphericaldreamer.reroll", "Reroll"
-
-    def run(self, context: Any) -> None:
-        stops = _stops(context, self.index)
-        stop = replace(stops[self.index], seed=random.randrange(100_000))
-        stops[self.index] = (
-            replace(stop, heading=float(random.randrange(-180, 180))) if stop.panorama else stop
-        )
-        _restop(context, self.bl_label, stops)
-
-
-class Reword(_StopAction, Dialog):
-    """Paint this sphere's panorama from another prompt"""
-
-    bl_idname, bl_label = "sphericaldreamer.reword", "Replace with Prompt"
-
-    prompt: StringProperty(name="Prompt", description="What this sphere shows")
-
-    def invoke(self, context: Any, event: Any) -> set[str]:
-        self.prompt = _stops(context, self.index)[self.index].prompt
-        return context.window_manager.invoke_props_dialog(self, width=420, confirm_text="Replace")
-
-    def draw(self, context: Any) -> None:
-        _draw_prompt(self.layout, context, self)
-
-    def run(self, context: Any) -> None:
-        stops = _stops(context, self.index)
-        stops[self.index] = Stop(prompt=self.prompt, seed=_world(context).spec.sphere_seed(self.index))
-        _restop(context, "Replace", stops, "--replace")
-
-
-class Replace(_StopAction, Browser):
-    """Use a 360° photograph for this sphere"""
-
-    bl_idname, bl_label = "sphericaldreamer.replace", "Replace with File"
-
-    filepath: hidden(StringProperty, "Panorama", "The new panorama", subtype="FILE_PATH")
-    filter_image: only("pictures")
-    filter_folder: only("folders")
-
-    def run(self, context: Any) -> None:
-        stops = _stops(context, self.index)
-        stops[self.index] = replace(
-            panorama_stop(context.scene.sphericaldreamer, self.filepath), prompt=stops[self.index].prompt
-        )
-        _restop(context, "Replace", stops, "--replace")
-
-
-class Swap(_StopAction):
-    """Swap this panorama with its neighbour"""
-
-    bl_idname, bl_label = "sphericaldreamer.swap", "Reorder"
-
-    def run(self, context: Any) -> None:
-        stops, spec, first = _stops(context, self.index + 1), _world(context).spec, self.index
-        _stops(context, first)
-        stops[first], stops[first + 1] = stops[first + 1], stops[first]
-        moves: dict[str | int, int] = {first: first + 1, first + 1: first}
-        spec = replace(spec, stops=tuple(stops), sky=moves.get(spec.sky, spec.sky))
-        _regenerate(context, self.bl_label, spec, _is_flat(context))
-
-
-CLASSES = (Resume, Promote, ChooseSky, Redo, Revert, Extend, Reroll, Reword, Replace, Swap)
+CLASSES = (Resume, Promote, ChooseSky, Redo, Revert, Extend)

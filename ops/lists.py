@@ -1,4 +1,4 @@
-"""Edit the lists of the request: panoramas, stops and LoRAs."""
+"""Edit the lists of the request: panoramas, the walk, stops and LoRAs."""
 
 # pyright: reportInvalidTypeForm=false
 
@@ -9,7 +9,7 @@ import bpy
 from bpy.props import CollectionProperty, EnumProperty, StringProperty
 
 from ..core.models.presets import EXAMPLE_PROMPTS
-from .base import Action, Browser, hidden, only
+from .base import Action, Browser, SourceBrowser, hidden, only
 
 _EDITS = {
     "ADD": "Add a row",
@@ -33,6 +33,16 @@ class AddPanoramas(Browser):
         for file in self.files:
             if file.name:
                 context.scene.sphericaldreamer.panoramas.add().path = str(Path(self.directory, file.name))
+
+
+class AddWalk(SourceBrowser):
+    """Choose a walk's 360° photographs, or a 360° video. With no file chosen, the whole folder is taken"""
+
+    bl_idname, bl_label, bl_options = "sphericaldreamer.add_walk", "Add Walk", {"UNDO"}
+
+    def run(self, context: Any) -> None:
+        for path in self.sources():
+            context.scene.sphericaldreamer.walk.add().path = str(path)
 
 
 class EditList(Action):
@@ -82,4 +92,4 @@ class ExamplePrompt(Action):
                 settings.stops.add().prompt = prompt
 
 
-CLASSES = (AddPanoramas, EditList, ExamplePrompt)
+CLASSES = (AddPanoramas, AddWalk, EditList, ExamplePrompt)

@@ -8,6 +8,7 @@ import bpy
 from ..core.models.presets import PRESETS
 from ..ops.generate import Generate
 from ..sphericaldreamer_addon import request
+from ..sphericaldreamer_addon.preferences import chosen_path
 from ..sphericaldreamer_addon.properties import MODEL_FIELDS
 from ..sphericaldreamer_addon.running import environment, jobs, worker
 from .setup import draw_setup
@@ -39,6 +40,16 @@ class PanoramaRows(_Rows):
         layout.label(text=PurePath(item.path).name, icon="IMAGE_DATA", translate=False)
 
 
+class WalkRows(_Rows):
+    bl_idname = "SPHERICALDREAMER_UL_walk"
+
+    def draw_row(self, layout: Any, item: Any, index: int) -> None:
+        path = chosen_path(item.path)
+        is_video = path.suffix.lower() in bpy.path.extensions_movie
+        icon = "FILE_FOLDER" if path.is_dir() else "FILE_MOVIE" if is_video else "IMAGE_DATA"
+        layout.label(text=path.name, icon=icon, translate=False)
+
+
 class StopRows(_Rows):
     bl_idname = "SPHERICALDREAMER_UL_stops"
 
@@ -58,7 +69,15 @@ class LoraRows(_Rows):
 
 
 def _draw_source(layout: Any, settings: Any) -> None:
-    layout.row().prop(settings, "source", expand=True)
+    sources = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
+    for source in ("PANORAMAS", "WALK", "PROMPT", "PICTURE"):
+        sources.prop_enum(settings, "source", source)
+    if settings.source == "WALK":
+        if settings.walk:
+            editable_list(layout, settings, "walk")
+        else:
+            button(layout, "add_walk", "Photographs, Folder or Video", "FILE_MOVIE")
+        return
     if settings.source == "PANORAMAS":
         if settings.panoramas:
             editable_list(layout, settings, "panoramas")
@@ -94,7 +113,9 @@ class NewWorld(Sidebar):
         else:
             _draw_source(layout, settings)
             column = layout.column()
-            if settings.curve and settings.whole_curve:
+            if settings.source == "WALK":
+                column.prop(settings, "eye_height", text="Camera Height")
+            elif settings.curve and settings.whole_curve:
                 column.label(text=f"As long as {settings.curve.name}", icon="CURVE_DATA")
             elif settings.auto_spacing and not settings.curve:
                 column.prop(settings, "spheres")
@@ -142,6 +163,10 @@ class _Options(Sidebar):
 class PathOptions(_Options):
     bl_idname, bl_label = "SPHERICALDREAMER_PT_path", "Path and Stops"
 
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return environment.is_usable() and context.scene.sphericaldreamer.source != "WALK"
+
     def draw_settings(self, layout: Any, settings: Any) -> None:
         layout.prop(settings, "curve")
         if settings.curve:
@@ -186,10 +211,11 @@ class MoreOptions(_Options):
         for name in ("seed", "layout", "eye_height", "match_colour"):
             layout.prop(settings, name)
         _draw_optional(layout, settings, "one_sky", "sky_sphere")
-        _draw_optional(layout, settings, "use_heading", "heading")
+        if settings.source != "WALK":
+            _draw_optional(layout, settings, "use_heading", "heading")
         if settings.source == "PICTURE":
             layout.prop(settings, "picture_fov")
-        if settings.source == "PANORAMAS":
+        if settings.source in ("PANORAMAS", "WALK"):
             layout.prop(settings, "projection")
             _draw_optional(layout, settings, "use_horizon", "horizon")
             for name in ("keep_rig", "remove_people", "nadir_patch"):
@@ -197,4 +223,14 @@ class MoreOptions(_Options):
         layout.prop(settings, "folder", placeholder="SphericalDreamer")
 
 
-CLASSES = (PanoramaRows, StopRows, LoraRows, NewWorld, PathOptions, ModelOptions, MoreOptions, Status)
+CLASSES = (
+    PanoramaRows,
+    WalkRows,
+    StopRows,
+    LoraRows,
+    NewWorld,
+    PathOptions,
+    ModelOptions,
+    MoreOptions,
+    Status,
+)

@@ -30,7 +30,7 @@ class Section(Sidebar):
 def button(
     layout: Any, name: str, text: str | None = None, icon: str = "NONE", depress: bool = False, **values: Any
 ) -> None:
-    label = {} if text is None else {"text": text}
+    label = {} if text is None else {"text": text, "translate": False}
     operator = layout.operator(f"sphericaldreamer.{name}", icon=icon, depress=depress, **label)
     for key, value in values.items():
         setattr(operator, key, value)
@@ -51,8 +51,8 @@ def editable_list(layout: Any, settings: Any, name: str) -> None:
     row = layout.row()
     row.template_list(f"SPHERICALDREAMER_UL_{name}", "", settings, name, settings, f"{name}_index", rows=3)
     side = row.column(align=True)
-    if name == "panoramas":
-        button(side, "add_panoramas", "", "ADD")
+    if name in ("panoramas", "walk"):
+        button(side, f"add_{name}", "", "ADD")
     else:
         button(side, "edit_list", "", "ADD", rows=name, edit="ADD")
     for edit, icon in (("REMOVE", "REMOVE"), ("UP", "TRIA_UP"), ("DOWN", "TRIA_DOWN")):

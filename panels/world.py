@@ -1,48 +1,22 @@
 """The world that is in the scene: walk, export, change and inspect it."""
 
-from pathlib import PurePath
 from typing import Any
 
 from ..core.errors import UserError
-from ..core.storage.versions import previous_versions
-from ..core.storage.world import METHOD, PANORAMA, World, sphere_name
+from ..core.storage.world import METHOD, World
 from ..core.types import Layer
-from ..ops.show import part_objects
 from ..sphericaldreamer_addon import request
 from ..sphericaldreamer_addon.running import jobs
 from ..sphericaldreamer_addon.scene import display
 from ..sphericaldreamer_addon.scene.sky import OWN_SKY
-from ..sphericaldreamer_addon.scene.thumbnails import icon_of
 from ..sphericaldreamer_addon.scene.world_links import (
-    PART,
     active_world,
     objects_of,
-    part_label,
     world_of,
     worlds_in,
 )
 from ..sphericaldreamer_addon.scene.world_objects import has_photo_colours, is_current
 from .widgets import Section, Sidebar, button, paragraph
-
-
-def _draw_panoramas(layout: Any, world: World) -> None:
-    for index, stop in enumerate(world.spec.stops):
-        box = layout.box().column(align=True)
-        source = PurePath(stop.panorama or stop.image or "").name or stop.prompt
-        box.label(text=f"{index}: {source}", translate=False)
-        row = box.row()
-        if icon := icon_of(world.file(sphere_name(index), PANORAMA)):
-            row.template_icon(icon, scale=8)
-        else:
-            row.label(text="Not made yet")
-        side = row.column(align=True)
-        button(side, "reroll", "", "FILE_REFRESH", index=index)
-        button(side, "replace", "", "FILE_IMAGE", index=index)
-        button(side, "reword", "", "FONT_DATA", index=index)
-        if index > 0:
-            button(side, "swap", "", "TRIA_UP", index=index - 1)
-        if index < len(world.spec.stops) - 1:
-            button(side, "swap", "", "TRIA_DOWN", index=index)
 
 
 def _draw_refinement(layout: Any, world: World) -> None:
@@ -62,7 +36,7 @@ def _draw_refinement(layout: Any, world: World) -> None:
         paragraph(layout, f"{refined} of {len(world.parts)} parts are refined.", quiet=True)
 
 
-def _draw_finished(layout: Any, scene: Any, collection: Any, world: World) -> None:
+def _draw_finished(layout: Any, scene: Any, collection: Any) -> None:
     row = layout.row(align=True)
     row.scale_y = 1.5
     button(row, "walk", icon="VIEW_PAN")
@@ -70,7 +44,6 @@ def _draw_finished(layout: Any, scene: Any, collection: Any, world: World) -> No
     row = layout.row(align=True)
     button(row, "fly_through", icon="CAMERA_DATA")
     button(row, "render_video", "Video", "RENDER_ANIMATION")
-    _draw_refinement(layout, world)
     if not has_photo_colours(scene):
         paragraph(layout, "The scene's colour management changes these colours in renders.", quiet=True)
         button(layout, "photo_colours", icon="COLOR")
@@ -116,45 +89,17 @@ class WorldPanel(Sidebar):
                 paragraph(layout, "The scene differs from the folder.", quiet=True)
                 button(layout, "reload", icon="FILE_REFRESH")
         if started:
-            _draw_finished(layout, scene, collection, world)
-        else:
-            _draw_panoramas(layout, world)
+            _draw_finished(layout, scene, collection)
 
 
-class Parts(Section):
-    bl_idname, bl_label = "SPHERICALDREAMER_PT_parts", "Spheres and Joins"
+class Rebuild(Section):
+    bl_idname, bl_label, bl_order = "SPHERICALDREAMER_PT_rebuild", "Quality", 5
 
     def draw(self, context: Any) -> None:
-        collection = active_world(context.scene)
-        world, members = world_of(collection), {member[PART]: member for member in part_objects(collection)}
-        versions = previous_versions(world)
-        column = self.layout.column(align=True)
-        for part in world.finished_parts():
-            member, row = members.get(part), column.row(align=True)
-            button(
-                row, "select_part", part_label(part), depress=bool(member and member.select_get()), part=part
-            )
-            if part.startswith("spheres"):
-                button(row, "jump", "", "VIEW_CAMERA", index=int(part.partition("/")[2]))
-            button(
-                row, "hide_part", "", "HIDE_OFF" if member and not member.hide_get() else "HIDE_ON", part=part
-            )
-            button(row, "isolate_part", "", "SOLO_OFF", part=part)
-            if versions.get(part):
-                button(row, "revert", "", "LOOP_BACK", part=part)
-            button(row, "redo", "", "FILE_REFRESH", part=part)
-        row = self.layout.row(align=True)
-        button(row, "extend", icon="ADD")
-        row.operator_menu_enum("sphericaldreamer.promote", "quality", text="Quality")
-        button(row, "choose_sky", icon="WORLD")
-        button(self.layout, "resume", "Use Edited Files", "GREASEPENCIL")
-
-
-class Panoramas(Section):
-    bl_idname, bl_label = "SPHERICALDREAMER_PT_panoramas", "Panoramas"
-
-    def draw(self, context: Any) -> None:
-        _draw_panoramas(self.layout, world_of(active_world(context.scene)))
+        layout, world = self.layout, world_of(active_world(context.scene))
+        layout.operator_menu_enum("sphericaldreamer.promote", "quality", text=world.spec.quality.title())
+        _draw_refinement(layout, world)
+        button(layout, "resume", "Use Edited Files", "GREASEPENCIL")
 
 
 class Display(Section):
@@ -190,4 +135,4 @@ class Display(Section):
         button(layout, "drop_to_ground", icon="TRIA_DOWN_BAR")
 
 
-CLASSES = (WorldPanel, Parts, Panoramas, Display)
+CLASSES = (WorldPanel, Rebuild, Display)

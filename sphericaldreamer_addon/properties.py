@@ -34,6 +34,12 @@ from .scene.world_links import is_world
 QUALITIES = [
     (name, name.title(), f"Panoramas {width} pixels wide") for name, width in PANORAMA_WIDTHS.items()
 ]
+LAYOUT_ITEMS = [
+    ("auto", "Automatic", "Merge photographs of one place, and join others by how much sky they show"),
+    ("open", "Open", "Each stop's own land under its sky: for landscapes"),
+    ("tunnel", "Tunnel", "Closed spheres, joined into a tube: for caves and rooms"),
+    ("captured", "One Place", "The photographs must show one place. Any that cannot be placed is named"),
+]
 # The worker has an option of the same name for each.
 MODEL_FIELDS = {
     "panorama_model": ("Panorama", "paints panoramas"),
@@ -96,6 +102,7 @@ class Settings(bpy.types.PropertyGroup):
             ("PROMPT", "Prompt", "Paint each panorama from a description. Needs a graphics card"),
             ("PICTURE", "Picture", "Extend one ordinary photograph. Needs a graphics card"),
             ("PANORAMAS", "Panoramas", "Use your own 360° photographs. Runs on any computer"),
+            ("WALK", "Walk", "Rebuild one place from 360° photographs a few steps apart, or a 360° video"),
         ],
         default="PANORAMAS",
     )
@@ -116,6 +123,10 @@ class Settings(bpy.types.PropertyGroup):
         type=PanoramaItem, name="Panoramas", description="Used in turn along the path"
     )
     panoramas_index: IntProperty(name="Panorama", description="The chosen row")
+    walk: CollectionProperty(
+        type=PanoramaItem, name="Walk", description="Photographs, folders and videos, in the order walked"
+    )
+    walk_index: IntProperty(name="Source", description="The chosen row")
     stops: CollectionProperty(type=StopItem, name="Stops", description="Each sphere's own prompt or panorama")
     stops_index: IntProperty(name="Stop", description="The chosen row")
     spheres: IntProperty(
@@ -169,11 +180,7 @@ class Settings(bpy.types.PropertyGroup):
     layout: EnumProperty(
         name="Layout",
         description="How spheres are opened and joined",
-        items=[
-            ("auto", "Automatic", "Choose for each stop by how much sky it shows"),
-            ("open", "Open", "Each stop's own land under its sky: for landscapes"),
-            ("tunnel", "Tunnel", "Closed spheres, joined into a tube: for caves and rooms"),
-        ],
+        items=LAYOUT_ITEMS,
     )
     use_heading: BoolProperty(
         name="Set Heading", description="Turn the panoramas yourself, instead of toward open ground"
@@ -275,7 +282,15 @@ Settings.__annotations__ |= {
 }
 
 
+def _choose_sphere(shown: Any, _: Any) -> None:
+    shown.on_link = False
+
+
 class WorldDisplay(bpy.types.PropertyGroup):
+    stop: IntProperty(
+        name="Sphere", description="The one to work on", min=0, max=MAX_SPHERES, update=_choose_sphere
+    )
+    on_link: BoolProperty(name="Link", description="Work on the link after that sphere")
     look: EnumProperty(
         name="Show",
         description="How the viewport colours the points. Renders keep their own colours",

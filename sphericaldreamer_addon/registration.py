@@ -7,11 +7,12 @@ from typing import Any
 import bpy
 from bpy.app.handlers import persistent
 
-from ..ops import export, generate, iterate, light, lists, navigate, objects, refine, setup, show, video
+from ..ops import export, generate, iterate, light, lists, navigate, objects, refine, setup, show, stops, video
 from ..panels import light as light_panel
 from ..panels import new_world, world
 from ..panels import objects as objects_panel
 from ..panels import setup as setup_panel
+from ..panels import stops as stops_panel
 from . import properties
 from .running import jobs, watching
 from .scene import solid_view, thumbnails
@@ -24,6 +25,7 @@ _MODULES = (
     lists,
     generate,
     iterate,
+    stops,
     refine,
     show,
     objects,
@@ -34,6 +36,7 @@ _MODULES = (
     setup_panel,
     new_world,
     world,
+    stops_panel,
     objects_panel,
     light_panel,
 )

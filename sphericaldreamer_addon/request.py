@@ -36,6 +36,8 @@ def missing_source(settings: Any) -> str | None:
     own = [bool(stop.prompt.strip() or stop.panorama) for stop in settings.stops]
     if settings.source == "PICTURE":
         return None if settings.picture else "Choose a picture first"
+    if settings.source == "WALK":
+        return None if any(item.path for item in settings.walk) else "Add photographs or a video first"
     if own and all(own):
         return None
     if settings.source == "PROMPT":
@@ -51,6 +53,8 @@ def presets_for(name: str, generative: bool) -> list[Preset]:
 
 
 def possible_presets(settings: Any) -> list[Preset]:
+    if settings.source == "WALK":
+        return presets_for(settings.preset, False)
     painted = any(stop.prompt.strip() and not stop.panorama for stop in settings.stops)
     return presets_for(
         settings.preset, settings.source != "PANORAMAS" or (painted and not settings.panoramas)
@@ -70,21 +74,35 @@ def download_facts(presets: list[Preset]) -> list[str]:
 
 
 def existing_file(text: str) -> str:
+    """Or folder: the worker takes the pictures in it."""
     path = chosen_path(text)
-    if not path.is_file():
+    if not path.exists():
         raise UserError(f"The file {path} does not exist.", "Choose it again.")
     return str(path)
 
 
+def _reading(settings: Any) -> dict[str, Any]:
+    """The fields of a stop that say how its panorama is read."""
+    return {
+        "projection": settings.projection,
+        "nadir_patch": round(math.degrees(settings.nadir_patch), 2),
+        "keep_rig": settings.keep_rig,
+        "remove_people": settings.remove_people,
+        "horizon": round(settings.horizon, 4) if settings.use_horizon else None,
+    }
+
+
 def panorama_stop(settings: Any, file: str) -> Stop:
-    return Stop(
-        panorama=existing_file(file),
-        projection=settings.projection,
-        nadir_patch=round(math.degrees(settings.nadir_patch), 2),
-        keep_rig=settings.keep_rig,
-        remove_people=settings.remove_people,
-        horizon=round(settings.horizon, 4) if settings.use_horizon else None,
-    )
+    return Stop(panorama=existing_file(file), **_reading(settings))
+
+
+def panorama_options(settings: Any) -> list[str]:
+    """The same for the command line."""
+    return [
+        f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
+        for name, value in _reading(settings).items()
+        if value is not None and value is not False
+    ]
 
 
 def _stop(settings: Any, index: int, count: int) -> Stop:
@@ -114,7 +132,7 @@ def _stop(settings: Any, index: int, count: int) -> Stop:
 def _path(context: Any) -> tuple[tuple[Point, ...], int, Point | None]:
     """The path from its own start, the number of spheres, and where in the scene it starts."""
     settings = context.scene.sphericaldreamer
-    if not settings.curve:
+    if not settings.curve or settings.source == "WALK":
         return (), settings.spheres, None
     points, closed = curve_points(settings.curve, context)
     count = settings.spheres
@@ -133,8 +151,12 @@ def requested_world(context: Any) -> tuple[WorldSpec, Point | None]:
     """Also where its origin is in the scene, if it follows a curve."""
     settings = context.scene.sphericaldreamer
     path, count, origin = _path(context)
+    if settings.source == "WALK":
+        stops = tuple(panorama_stop(settings, item.path) for item in settings.walk if item.path)
+    else:
+        stops = tuple(_stop(settings, index, count) for index in range(count))
     spec = WorldSpec(
-        tuple(_stop(settings, index, count) for index in range(count)),
+        stops,
         seed=settings.seed,
         quality=settings.quality,
         layout=settings.layout,

@@ -15,6 +15,7 @@ from ...core.storage.world import MANIFEST, open_world
 from ..preferences import chosen_path, preferences
 from ..scene.cameras import look_from
 from ..scene.edits import mark_unedited
+from ..scene.stops.belongings import carry_belongings
 from ..scene.world_links import collection_for, objects_of
 from ..scene.world_objects import load_parts, new_collection
 from . import environment
@@ -111,6 +112,7 @@ def show_world(scene: Any, folder: Path, origin: Point | None = None) -> None:
             f"The points that you edited are kept, hidden, as {', '.join(kept)}. "
             "They return if that version of the part does."
         )
+    carry_belongings(collection, world)
     if was_empty and objects_of(collection, "part"):
         for window in bpy.context.window_manager.windows:
             for area in window.screen.areas:

@@ -15,7 +15,7 @@ from ...core.storage.world import MANIFEST, World, open_world
 
 FOLDER = "sphericaldreamer_folder"  # On a collection: where the folder was last seen.
 RELATIVE = "sphericaldreamer_relative"  # On a collection: the way there from the .blend.
-ROLE = "sphericaldreamer_role"  # On an object: root, part, edited, assembled, mesh, floor, region or camera.
+ROLE = "sphericaldreamer_role"  # On an object: root, part, edited, assembled, mesh, handle, camera and so on.
 PART = "sphericaldreamer_part"  # On an object: "spheres/000" and the like.
 STOPS = "sphericaldreamer_stops"  # On a part's object: the id of its stop, or those of a join's two.
 REVISION = "sphericaldreamer_revision"  # What an object or a sky was loaded from.

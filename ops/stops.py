@@ -1,0 +1,297 @@
+"""Add, remove, reorder, move and relink the stops of a world, and take such changes back."""
+
+# pyright: reportInvalidTypeForm=false
+
+import math
+import random
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
+
+from ..core.errors import UserError
+from ..core.spec import Stop
+from ..core.storage.versions import last_change, require_loose
+from ..core.storage.world import join_name, sphere_name
+from ..sphericaldreamer_addon.properties import LAYOUT_ITEMS
+from ..sphericaldreamer_addon.request import existing_file, panorama_options
+from ..sphericaldreamer_addon.scene.stops import handles
+from ..sphericaldreamer_addon.scene.world_links import active_world
+from .base import (
+    WORKER,
+    Action,
+    Browser,
+    Dialog,
+    SourceBrowser,
+    has_points,
+    has_world,
+    hidden,
+    idle,
+    in_viewport,
+    is_complete,
+    object_mode,
+    only,
+    set_up,
+)
+from .iterate import draw_prompt, is_flat, regenerate, run_command, world_in
+
+
+def _is_settled(context: Any) -> str | None:
+    return has_world(context) or (None if is_flat(context) else is_complete(context))
+
+
+def _change(context: Any, title: str, command: str, *arguments: object) -> None:
+    run_command(context, title, command, *arguments, *["--until=panoramas"] * is_flat(context))
+
+
+def _stop(context: Any, index: int) -> Stop:
+    stops = world_in(context).spec.stops
+    if not 0 <= index < len(stops):
+        raise UserError(f"This world has no sphere {index}.", "Choose one from its list.")
+    return stops[index]
+
+
+def _choose(context: Any, index: int, link: bool = False) -> None:
+    shown = active_world(context.scene).sphericaldreamer
+    shown.stop = index
+    shown.on_link = link
+
+
+class Choose(Action):
+    """Work on this sphere or link, and select it. Shift adds it to the selection"""
+
+    bl_idname, bl_label, bl_options = "sphericaldreamer.choose", "Choose", {"UNDO"}
+    needs = (has_world,)
+
+    index: hidden(IntProperty, "Sphere", "Counted from 0")
+    link: hidden(BoolProperty, "Link", "The link after that sphere")
+    extend: hidden(BoolProperty, "Extend", "Keep what is selected")
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        self.extend = event.shift
+        return self.execute(context)
+
+    def run(self, context: Any) -> None:
+        _choose(context, self.index, self.link)
+        if not (object_mode(context) or has_points(context)):
+            part = (join_name if self.link else sphere_name)(self.index)
+            bpy.ops.sphericaldreamer.select_part(part=part, extend=self.extend)
+
+
+class _StopAction(Action):
+    needs = (*WORKER, _is_settled)
+    index: hidden(IntProperty, "Sphere", "Counted from 0")
+
+
+class Insert(_StopAction, SourceBrowser):
+    """Add spheres here from 360° photographs, a folder of them, or a 360° video"""
+
+    bl_idname, bl_label = "sphericaldreamer.insert", "Insert"
+
+    def run(self, context: Any) -> None:
+        sources = [f"--panorama={path}" for path in self.sources()]
+        options = panorama_options(context.scene.sphericaldreamer)
+        _choose(context, self.index)
+        _change(context, self.bl_label, "insert", f"--at={self.index}", *sources, *options)
+
+
+class _PromptAction(_StopAction, Dialog):
+    prompt: StringProperty(name="Prompt", description="What this sphere shows")
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        self.prompt = _stop(context, min(self.index, len(world_in(context).links))).prompt
+        return context.window_manager.invoke_props_dialog(self, width=420, confirm_text="Paint")
+
+    def draw(self, context: Any) -> None:
+        draw_prompt(self.layout, context, self)
+
+
+class InsertPrompt(_PromptAction):
+    """Add a sphere here that is painted from a prompt"""
+
+    bl_idname, bl_label = "sphericaldreamer.insert_prompt", "Insert from Prompt"
+
+    def run(self, context: Any) -> None:
+        _choose(context, self.index)
+        _change(context, "Insert", "insert", f"--at={self.index}", f"--prompt={self.prompt}")
+
+
+class Reword(_PromptAction):
+    """Paint this sphere's panorama from another prompt"""
+
+    bl_idname, bl_label = "sphericaldreamer.reword", "Replace with Prompt"
+
+    def run(self, context: Any) -> None:
+        _change(context, "Replace", "replace", f"--sphere={self.index}", f"--prompt={self.prompt}")
+
+
+class Replace(_StopAction, Browser):
+    """Use a 360° photograph for this sphere"""
+
+    bl_idname, bl_label = "sphericaldreamer.replace", "Replace with File"
+
+    filepath: hidden(StringProperty, "Panorama", "The new panorama", subtype="FILE_PATH")
+    filter_image: only("pictures")
+    filter_folder: only("folders")
+
+    def run(self, context: Any) -> None:
+        source, settings = f"--panorama={existing_file(self.filepath)}", context.scene.sphericaldreamer
+        _change(context, "Replace", "replace", f"--sphere={self.index}", source, *panorama_options(settings))
+
+
+class Remove(_StopAction):
+    """Take this sphere out of the world. Take Back returns it, with its photograph and your edits"""
+
+    bl_idname, bl_label = "sphericaldreamer.remove", "Remove"
+
+    def run(self, context: Any) -> None:
+        _change(context, self.bl_label, "remove", f"--sphere={self.index}")
+
+
+class Reroll(_StopAction):
+    """Paint another panorama for this sphere. A photograph is turned to another heading"""
+
+    bl_idname, bl_label = "sphericaldreamer.reroll", "Reroll"
+
+    def run(self, context: Any) -> None:
+        stop, world = replace(_stop(context, self.index), seed=random.randrange(100_000)), world_in(context)
+        if stop.panorama:
+            require_loose(world, self.index)
+            stop = replace(stop, heading=float(random.randrange(-180, 180)))
+        regenerate(context, self.bl_label, world.spec.with_stop(self.index, stop), is_flat(context))
+
+
+class Swap(_StopAction):
+    """Change places with the neighbouring sphere"""
+
+    bl_idname, bl_label = "sphericaldreamer.swap", "Reorder"
+
+    def run(self, context: Any) -> None:
+        first, second = self.index, self.index + 1
+        chosen = active_world(context.scene).sphericaldreamer.stop
+        _choose(context, {first: second, second: first}.get(chosen, chosen))
+        _change(context, self.bl_label, "reorder", f"--sphere={first}", f"--to={second}")
+
+
+class Relink(_StopAction):
+    """Choose how the spheres at the two ends of this link are joined"""
+
+    bl_idname, bl_label = "sphericaldreamer.relink", "Layout"
+
+    kind: EnumProperty(name="Layout", description="How they are joined", items=LAYOUT_ITEMS)
+
+    def run(self, context: Any) -> None:
+        _change(context, self.bl_label, "link", f"--join={self.index}", f"--layout={self.kind}")
+
+
+def _has_change(context: Any) -> str | None:
+    return has_world(context) or (None if last_change(world_in(context)) else "No stop has been changed")
+
+
+class TakeBack(Action):
+    """Take back the last change to this world's stops, in its folder and in the scene"""
+
+    bl_idname, bl_label = "sphericaldreamer.take_back", "Take Back"
+    needs = (*WORKER, _has_change)
+
+    def run(self, context: Any) -> None:
+        _change(context, self.bl_label, "undo")
+
+
+class Forget(Action):
+    """Keep all changes for good, and delete the folder's copies of the photographs that you removed"""
+
+    bl_idname, bl_label = "sphericaldreamer.forget", "Forget Changes"
+    needs = (*WORKER, _has_change)
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        message = "They can no longer be taken back."
+        return context.window_manager.invoke_confirm(self, event, message=message, confirm_text="Forget")
+
+    def run(self, context: Any) -> None:
+        run_command(context, self.bl_label, "undo", "--forget")
+
+
+class TakeHandle(Action):
+    """Get a handle to move and turn this sphere by. The sphere follows it as a preview"""
+
+    bl_idname, bl_label, bl_options = "sphericaldreamer.take_handle", "Move and Turn", {"UNDO"}
+    needs = (idle, object_mode, is_complete, has_points)
+
+    index: hidden(IntProperty, "Sphere", "Counted from 0")
+
+    def run(self, context: Any) -> None:
+        _stop(context, self.index)
+        require_loose(world_in(context), self.index)
+        handle = handles.take_out(active_world(context.scene), world_in(context), self.index)
+        for other in context.selected_objects:
+            other.select_set(False)
+        handle.select_set(True)
+        context.view_layer.objects.active = handle
+        if not in_viewport(context):
+            space = context.area.spaces[0]
+            space.show_gizmo_object_translate = space.show_gizmo_object_rotate = True
+
+
+def _has_handle(context: Any) -> str | None:
+    collection = active_world(context.scene)
+    return None if collection and handles.handle_of(collection) else "Press Move and Turn first"
+
+
+class ApplyHandle(Action):
+    """Make the world again round this sphere, as its handle stands"""
+
+    bl_idname, bl_label = "sphericaldreamer.apply_handle", "Apply"
+    needs = (idle, set_up, object_mode, is_complete, _has_handle)
+
+    def run(self, context: Any) -> None:
+        collection, world = active_world(context.scene), world_in(context)
+        index, move, heading = handles.asked_of(handles.handle_of(collection), world)
+        # Argparse takes "-1e-03" for an option, but not "-0.001".
+        options = ["--by", *(f"{metres:.3f}" for metres in move)] * any(move)
+        options += [f"--heading={heading}"] * (
+            abs(math.remainder(heading - world.headings[index], 360)) > 0.01
+        )
+        handles.put_away(collection)
+        if options:
+            run_command(context, "Move", "move", f"--sphere={index}", *options)
+
+
+class DropHandle(Action):
+    """Leave the sphere as it was"""
+
+    bl_idname, bl_label = "sphericaldreamer.drop_handle", "Cancel"
+    bl_options: ClassVar = {"UNDO"}
+    needs = (object_mode, _has_handle)
+
+    def run(self, context: Any) -> None:
+        handles.put_away(active_world(context.scene))
+
+
+class PutOnPath(_StopAction):
+    """Return this sphere to its place on the path"""
+
+    bl_idname, bl_label = "sphericaldreamer.put_on_path", "Back on the Path"
+
+    def run(self, context: Any) -> None:
+        _change(context, "Move", "move", f"--sphere={self.index}", "--reset")
+
+
+CLASSES = (
+    Choose,
+    Insert,
+    InsertPrompt,
+    Reword,
+    Replace,
+    Remove,
+    Reroll,
+    Swap,
+    Relink,
+    TakeBack,
+    Forget,
+    TakeHandle,
+    ApplyHandle,
+    DropHandle,
+    PutOnPath,
+)

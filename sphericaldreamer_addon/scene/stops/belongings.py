@@ -1,0 +1,60 @@
+"""The user's own objects in a world's collection go with the stop that they stand at."""
+
+import math
+from typing import Any
+
+import bpy
+from mathutils import Matrix, Vector
+
+from ....core.storage.world import World
+from ..members import root_of
+from ..world_links import ROLE
+
+_STANDS = "sphericaldreamer_stands"  # On a collection: by id, each stop's station and yaw when last seen.
+_LEFT_BY = (
+    "sphericaldreamer_left_by"  # On an object: the id and stand of a stop that left, and its place then.
+)
+
+
+def _matrix(stand: Any) -> Matrix:
+    return Matrix.Translation(stand[:3]) @ Matrix.Rotation(math.radians(stand[3]), 4, "Z")
+
+
+def _is_loose(thing: Any, root: Any) -> bool:
+    """What is animated or held by something else has its place from there."""
+    animated = thing.animation_data and thing.animation_data.action
+    return ROLE not in thing and thing.parent in (None, root) and not (animated or thing.library)
+
+
+def _stop_of(thing: Any, place: Vector, stands: dict[str, Any]) -> tuple[str, list[float]]:
+    left_by = thing.pop(_LEFT_BY, None)  # As plain values.
+    if left_by and (Vector(left_by["place"]) - place).length < 1e-3:
+        return left_by["stop"], list(left_by["stand"])
+    stop = min(stands, key=lambda one: (Vector(stands[one][:3]) - place).length)
+    return stop, list(stands[stop])
+
+
+def carry_belongings(collection: Any, world: World) -> None:
+    """Those of a stop that has left stay, and wait for it."""
+    if not world.complete:
+        return
+    route = world.route
+    now = {
+        str(stop_id): [*route.stations[index].tolist(), route.yaw(index) + world.headings[index]]
+        for index, stop_id in enumerate(world.stop_ids)
+    }
+    before = collection[_STANDS].to_dict() if _STANDS in collection else now
+    collection[_STANDS] = now
+    if before == now:
+        return
+    root = root_of(collection)
+    bpy.context.view_layer.update()
+    inward = root.matrix_world.inverted_safe()
+    for thing in [thing for thing in collection.all_objects if _is_loose(thing, root)]:
+        place = inward @ thing.matrix_world.translation
+        stop, stand = _stop_of(thing, place, before)
+        if stop not in now:
+            thing[_LEFT_BY] = {"stop": stop, "stand": stand, "place": list(place)}
+        elif now[stop] != stand:
+            move = _matrix(now[stop]) @ _matrix(stand).inverted()
+            thing.matrix_world = root.matrix_world @ move @ inward @ thing.matrix_world

@@ -1,0 +1,73 @@
+"""The empty by which a stop is moved and turned. Its sphere follows it, until the world is made to match."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import bpy
+from mathutils import Matrix, Vector
+
+from ....core.errors import UserError
+from ....core.route.line import plan_route
+from ....core.spec import Point
+from ....core.storage.world import World, sphere_name
+from ..members import add_member, remove_members, root_of
+from ..world_links import PART, STOPS, objects_of
+
+_PREVIEW = "SphericalDreamer Preview"  # The name of the constraint.
+SIZE = 1.5  # m
+
+
+def handle_of(collection: Any) -> Any:
+    return next(iter(objects_of(collection, "handle")), None)
+
+
+def _foot(world: World, index: int) -> Vector:
+    return Vector(world.stations[index]) - Vector((0, 0, world.spec.eye_height))
+
+
+def put_away(collection: Any) -> None:
+    for member in collection.all_objects:
+        if preview := member.constraints.get(_PREVIEW):
+            member.constraints.remove(preview)
+    remove_members(objects_of(collection, "handle"))
+
+
+def take_out(collection: Any, world: World, index: int) -> Any:
+    """It stands on the ground under the station, and its X axis points at the panorama's centre."""
+    put_away(collection)
+    root, handle = root_of(collection), add_member(collection, "handle", f"Sphere {index} Handle", None)
+    handle[STOPS], handle.location = [world.stop_ids[index]], _foot(world, index)
+    handle.rotation_euler.z = math.radians(world.route.yaw(index) + world.headings[index])
+    handle.empty_display_type, handle.empty_display_size, handle.show_in_front = "ARROWS", SIZE, True
+    handle.lock_rotation, handle.lock_scale = (True, True, False), (True, True, True)
+    bpy.context.view_layer.update()
+    for member in collection.all_objects:
+        if member.get(PART) == sphere_name(index) and member.parent == root:
+            preview = member.constraints.new("CHILD_OF")
+            preview.name, preview.target = _PREVIEW, handle
+            preview.inverse_matrix, preview.set_inverse_pending = handle.matrix_world.inverted_safe(), False
+    return handle
+
+
+def held_stop(handle: Any, world: World) -> int:
+    if (stop_id := handle[STOPS][0]) not in world.stop_ids[: len(world.headings)]:
+        raise UserError("The handle's sphere has left the world.", "Press Cancel.")
+    return world.stop_ids.index(stop_id)
+
+
+def asked_of(handle: Any, world: World) -> tuple[int, Point, float]:
+    """Its sphere, the metres ahead, left and up by which that is to move, and its heading.
+
+    Raises `UserError` where the sphere cannot stand.
+    """
+    index = held_stop(handle, world)
+    yaw, stop = world.route.yaw(index), world.spec.stops[index]
+    move = Matrix.Rotation(math.radians(-yaw), 3, "Z") @ (handle.location - _foot(world, index))
+    ahead, left, up = (round(axis, 3) + 0.0 for axis in move)
+    x, y, z = stop.offset or (0, 0, 0)
+    stops = [replace(one, spacing=own) for one, own in zip(world.spec.stops, world.spacings, strict=False)]
+    if len(stops) == len(world.stop_ids):
+        stops[index] = replace(stops[index], offset=(x + ahead, y + left, z + up))
+        plan_route(replace(world.spec, stops=tuple(stops)))
+    return index, (ahead, left, up), round((math.degrees(handle.rotation_euler.z) - yaw + 180) % 360 - 180, 3)
