@@ -33,6 +33,10 @@ class AddMenu(bpy.types.Menu):
     bl_idname, bl_label = "SPHERICALDREAMER_MT_add", "Add"
     bl_description = "Add spheres anywhere in the world"
 
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return not has_world(context)
+
     def draw(self, context: Any) -> None:
         (index, on_link), count = _chosen(context), len(world_in(context).spec.stops)
         places = {index: f"Before Sphere {index}"} if not on_link else {}
@@ -49,6 +53,10 @@ class AddMenu(bpy.types.Menu):
 class ReplaceMenu(bpy.types.Menu):
     bl_idname, bl_label = "SPHERICALDREAMER_MT_replace", "Replace"
     bl_description = "Make this sphere from another source"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return not has_world(context)
 
     def draw(self, context: Any) -> None:
         index = _chosen(context)[0]

@@ -63,6 +63,7 @@ def clear(part: Part) -> None:
 
 def _retire(part: Part) -> None:
     clear(part)
+    part.keep_choices()
     own = (name for name in files_in(part.file(".")) if Path(name).name not in _CLUTTER)
     part.put_aside(own, f"its {'stop' if part.name.startswith('spheres') else 'join'} has left the world")
     remove(part.file("."))

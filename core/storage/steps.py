@@ -9,7 +9,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -25,6 +25,7 @@ RECORD = "steps.json"
 EDITABLE = (PANORAMA, "depth.exr", "sky.png", "foreground.png", "background.png", BACKDROP, WATER)
 PAINTED = "painted.png"
 UNEDITED = "unedited.png"  # The panorama as it would be now, were the user's not in its place.
+_CHOICES = ("choices", RECORD)  # In the history of a stop that has left.
 _REPLACED = "replaced"  # The shelf from which nothing returns.
 _WORD = re.compile(r"[0-9a-z-]*")  # Owners and keys become the names of folders.
 
@@ -259,6 +260,16 @@ class Part:
             self.save()
         return self._choices[entry]
 
+    def keep_choices(self) -> None:
+        """Before the folder goes: a stop that returns stands as it stood."""
+        if self._choices:
+            write_json(self._history(*_CHOICES), self._choices)
+
+    def _recall_choices(self) -> None:
+        with suppress(AttributeError, FileNotFoundError, TypeError, ValueError):
+            kept = json.loads(self._history(*_CHOICES).read_bytes())
+            self._choices = {key: float(value) for key, value in kept.items()} | self._choices
+
     def inherit_choice(self, name: str, value: float) -> None:
         """What an earlier method chose answers the first time that it is asked for."""
         self._choices[key_of(name, self.subject)] = value
@@ -303,6 +314,8 @@ class Part:
         Edits belong to the picture that they were made for: they leave when it does, and return with it.
         """
         subject = subject or origin
+        if not self.subject:
+            self._recall_choices()
         if self.subject not in ("", subject):
             self.put_aside(filter(self.edited, EDITABLE), "the picture that it was made for is replaced")
             self.clear()  # Or the user could go on to edit a picture of the old subject.

@@ -163,7 +163,7 @@ def before_change(world: World) -> World:
     was = open_world(kept) if kept.is_dir() else None
     if not was or was.spec.stops != settled:
         was = World(world.folder, spec)
-    stood = {"headings": was.headings, "spacings": was.spacings, "poses": was.poses}
+    stood = {"headings": was.headings, "spacings": was.spacings, "poses": was.poses, "apart": was.apart}
     return replace(world, spec=spec, past=replace(world.past, settled=None), **stood)
 
 

@@ -1,9 +1,11 @@
 """bpy cannot draw, so panels draw into a layout that checks every name against Blender's own lists."""
 
+import json
 import shutil
 from types import MethodType, SimpleNamespace
 
 import bpy
+import pytest
 
 ICONS = bpy.types.UILayout.bl_rna.functions["label"].parameters["icon"].enum_items.keys()
 
@@ -27,9 +29,9 @@ class Layout:
         def call(*arguments, **options):
             assert set(options) <= set(parameters.keys()) and options.get("icon", "NONE") in ICONS
             self.shown.append(options.get("text", ""))
-            if method == "prop":
+            if method in ("prop", "prop_enum"):
                 assert arguments[1] in arguments[0].bl_rna.properties
-            if method == "template_list":
+            if method in ("template_list", "menu"):
                 assert hasattr(bpy.types, arguments[0])
             if method.startswith("operator"):
                 self.shown.append(arguments[0].partition(".")[2])
@@ -52,7 +54,9 @@ class Drawing:
 def sidebar(addon):
     layout = Layout()
     for panel in addon.registration._CLASSES:
-        if issubclass(panel, bpy.types.Panel) and (not hasattr(panel, "poll") or panel.poll(bpy.context)):
+        if issubclass(panel, bpy.types.Panel | bpy.types.Menu) and (
+            not hasattr(panel, "poll") or panel.poll(bpy.context)
+        ):
             Drawing(panel, layout).draw(bpy.context)
     return " ".join(filter(None, layout.shown))
 
@@ -120,7 +124,8 @@ def test_progress_and_errors_are_shown(addon, tmp_path, scripted_worker, in_back
 def test_a_world_shows_its_tools_and_its_troubles(addon, project):
     shown = sidebar(addon)
     assert all(
-        name in shown for name in ("walk", "export", "refine", "Join 0", "redo", "reroll", "photo_colours")
+        name in shown
+        for name in ("walk", "export", "refine", "Join 0", "redo", "take_handle", "photo_colours")
     )
     assert "reload" not in shown and "revert" not in shown
     addon.part("spheres/001")[addon.world_links.REVISION] = "as after an undo"
@@ -133,3 +138,26 @@ def test_a_world_shows_its_tools_and_its_troubles(addon, project):
     bpy.ops.wm.save_mainfile()
     shutil.rmtree(addon.world.folder)
     assert "find_folder" in sidebar(addon)
+
+
+def test_a_long_walk_lists_a_few_stops_and_says_which_were_placed(addon, project):
+    manifest = json.loads((path := addon.world.file("world.json")).read_text())
+    manifest["spec"]["stops"] = [manifest["spec"]["stops"][0] | {"id": index} for index in range(150)]
+    manifest["links"] = [{"start": index, "end": index + 1} for index in range(149)]
+    poses = [
+        {"walk": 0, "position": [0.3 * k, 0, 0], "yaw": 0, "tilt": [0, 0, 0], "height": 1.7}
+        for k in range(149)
+    ]
+    manifest |= {"poses": [*poses, None], "apart": [""] * 148 + ["It shows a blank wall."]}
+    path.write_text(json.dumps(manifest | {"headings": [0] * 150, "spacings": [8] * 150}))
+    addon.collection.sphericaldreamer.stop = 70
+    shown = sidebar(addon)
+    assert "149 of 150 photographs are placed: 0 to 148" in shown and "blank wall" in shown
+    assert shown.count("One place, 0.3 m") == 4 and "70  meadow" in shown
+    assert "cannot be moved or turned alone" in shown and "take_handle" not in shown
+    with pytest.raises(RuntimeError, match="as it was photographed"):
+        bpy.ops.sphericaldreamer.take_handle(index=70)
+    bpy.ops.sphericaldreamer.choose(index=70, link=True)
+    assert "Layout: Open" in sidebar(addon) and "no join is needed" in sidebar(addon)
+    bpy.ops.sphericaldreamer.take_handle(index=149)
+    assert "apply_handle" in sidebar(addon)

@@ -12,7 +12,7 @@ from ..world_links import ROLE
 
 _STANDS = "sphericaldreamer_stands"  # On a collection: by id, each stop's station and yaw when last seen.
 _LEFT_BY = (
-    "sphericaldreamer_left_by"  # On an object: the id and stand of a stop that left, and its place then.
+    "sphericaldreamer_left_by"  # On an object: its stop that has left, and where both stood.
 )
 
 

@@ -165,7 +165,8 @@ def test_an_insertion_computes_one_sphere_and_two_joins_and_only_moves_the_rest(
         for sheet, moved in zip(read_sheets(was, old), read_sheets(after, new), strict=True):
             assert np.allclose((moved.positions - sheet.positions)[sheet.mask], shift, atol=1e-4)
     things = zip(objects_in(changed.before, "spheres/002"), objects_in(after, "spheres/003"), strict=True)
-    assert np.allclose([new.rest[:3, 3] - old.rest[:3, 3] for old, new in things][0], shift)
+    moves = [new.rest[:3, 3] - old.rest[:3, 3] for old, new in things]
+    assert moves and np.allclose(moves, shift)
 
     back = changed.by("undo")
     assert back.revisions() == before.revisions() and not {"depth", "sky"} & set(changed.computed)

@@ -10,6 +10,7 @@ from ....spec import LAYOUTS
 from ....storage.world import World
 from ...arranging import add_world_arguments, rearrange
 from ...building import Stops, add_stop_arguments, stops_from
+from ...gathering import add_video_argument, gathered
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,6 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--layout", choices=LAYOUTS, help="of the new links (default: as the one they replace)"
     )
     add_stop_arguments(parser)
+    add_video_argument(parser)
 
 
 def _inserted(added: Stops, arguments: Namespace, world: World) -> Stops:
@@ -33,4 +35,5 @@ def _inserted(added: Stops, arguments: Namespace, world: World) -> Stops:
 
 
 def run(arguments: Namespace, reporter: Reporter) -> None:
-    rearrange(partial(_inserted, stops_from(arguments, None), arguments), arguments, reporter)
+    with gathered(arguments, arguments.folder, reporter):
+        rearrange(partial(_inserted, stops_from(arguments, None), arguments), arguments, reporter)
