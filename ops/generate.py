@@ -14,7 +14,7 @@ from ..core.storage.world import MANIFEST, open_world
 from ..sphericaldreamer_addon import request
 from ..sphericaldreamer_addon.preferences import chosen_path
 from ..sphericaldreamer_addon.running import jobs
-from ..sphericaldreamer_addon.running.worker import WorldJob, show_world
+from ..sphericaldreamer_addon.running.worker import WorldJob, load_world, show_world
 from ..sphericaldreamer_addon.scene.world_links import active_world, collection_for, folder_of, link_folder
 from .base import WORKER, Action, Browser, has_collection, has_world, hidden, idle, object_mode, only
 
@@ -97,8 +97,7 @@ class OpenWorld(_FolderBrowser):
     needs = (object_mode,)
 
     def run(self, context: Any) -> None:
-        show_world(context.scene, self.folder())
-        context.scene.sphericaldreamer.world = collection_for(context.scene, self.folder())
+        load_world(self.bl_label, context.scene, self.folder())
 
 
 class FindFolder(_FolderBrowser):
@@ -118,7 +117,7 @@ class Reload(Action):
     needs = (object_mode, has_world)
 
     def run(self, context: Any) -> None:
-        show_world(context.scene, folder_of(active_world(context.scene)))
+        load_world(self.bl_label, context.scene, folder_of(active_world(context.scene)))
 
 
 CLASSES = (Generate, TryExample, OpenWorld, FindFolder, Reload)

@@ -8,14 +8,13 @@ from ..core.types import Layer
 from ..sphericaldreamer_addon import request
 from ..sphericaldreamer_addon.running import jobs
 from ..sphericaldreamer_addon.scene import display
-from ..sphericaldreamer_addon.scene.sky import OWN_SKY
 from ..sphericaldreamer_addon.scene.world_links import (
     active_world,
     objects_of,
     world_of,
     worlds_in,
 )
-from ..sphericaldreamer_addon.scene.world_objects import has_photo_colours, is_current
+from ..sphericaldreamer_addon.scene.world_objects import is_current
 from .widgets import Section, Sidebar, button, paragraph
 
 
@@ -36,19 +35,12 @@ def _draw_refinement(layout: Any, world: World) -> None:
         paragraph(layout, f"{refined} of {len(world.parts)} parts are refined.", quiet=True)
 
 
-def _draw_finished(layout: Any, scene: Any, collection: Any) -> None:
+def _draw_finished(layout: Any) -> None:
     row = layout.row(align=True)
     row.scale_y = 1.5
-    button(row, "walk", icon="VIEW_PAN")
-    button(row, "export", icon="EXPORT")
-    row = layout.row(align=True)
-    button(row, "fly_through", icon="CAMERA_DATA")
-    button(row, "render_video", "Video", "RENDER_ANIMATION")
-    if not has_photo_colours(scene):
-        paragraph(layout, "The scene's colour management changes these colours in renders.", quiet=True)
-        button(layout, "photo_colours", icon="COLOR")
-    if collection.get(OWN_SKY) and scene.world != collection[OWN_SKY]:
-        button(layout, "use_sky", icon="WORLD")
+    button(row, "walk")
+    button(row, "export", kind="mesh.glb")
+    button(row, "export", "Web Page", kind="web.html")
 
 
 class WorldPanel(Sidebar):
@@ -89,7 +81,7 @@ class WorldPanel(Sidebar):
                 paragraph(layout, "The scene differs from the folder.", quiet=True)
                 button(layout, "reload", icon="FILE_REFRESH")
         if started:
-            _draw_finished(layout, scene, collection)
+            _draw_finished(layout)
 
 
 class Rebuild(Section):

@@ -15,7 +15,7 @@ from ..storage.steps import key_of
 from ..storage.world import PANORAMA, join_name, sphere_name
 from ..types import Array, Camera, Fill, Layer, LayeredPanorama, PointCloud, Sheet
 from .placement import Placement
-from .survey import BACKGROUND, DEPTH, FOREGROUND, HOLE, LAYER_FILES, SKY_MASK, read
+from .survey import BACKGROUND, DEPTH, FOREGROUND, HOLE, LAYER_FILES, SKY_MASK, read, with_clicks
 
 RENDER, RENDERED_DEPTH, BLENDED_DEPTH = "render.png", "render_depth.exr", "blended_depth.exr"
 
@@ -67,7 +67,8 @@ class Join:
             view = job.renderer.render(Camera((0, 0, 0), width, width // 2), self._backdrop())
             return {RENDER: view.colour, RENDERED_DEPTH: view.depth, HOLE: self._gap.capsule.hole}
 
-        job.step(self.part, "render", self._key, look)
+        # Kept, so that a join which returns is the same, though its spheres have been moved and moved back.
+        job.step(self.part, "render", self._key, look, [RENDER, RENDERED_DEPTH, HOLE])
 
     def pending_fill(self) -> Fill | None:
         key = key_of("fill", self._key, self.seed, self._job.fill_identity(self.prompt))
@@ -91,7 +92,7 @@ class Join:
         job.step(part, "background", key, lambda: {BACKGROUND: read(job, part, PANORAMA)})
 
     def blend_and_lift(self) -> None:
-        key = key_of(self._key, self.part.hash(*LAYER_FILES), self._job.spec.blend)
+        key = key_of(self._key, with_clicks(self.part, LAYER_FILES), self._job.spec.blend)
         self._placement.lift(self.part, key, self._middle, self._line, self._sheets)
 
     def _filled(self) -> LayeredPanorama:

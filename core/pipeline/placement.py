@@ -19,13 +19,13 @@ from ..route.links import Link, climb, crowding, link
 from ..route.poses import Pose
 from ..spec import USUAL_SPACING
 from ..storage.changes.exposure import reference_tones
-from ..storage.changes.moving import bring_to, note_place
+from ..storage.changes.moving import bring_to, note_place, translated
 from ..storage.objects.listing import store_part
 from ..storage.steps import Part, key_of
 from ..storage.world import PANORAMA, sphere_name
 from ..types import Array, LayeredPanorama, Sheet
 from .job import Job
-from .survey import LAYER_FILES, SKY_MASK, Survey, read
+from .survey import LAYER_FILES, SKY_MASK, Survey, read, with_clicks
 from .walks.depths import WalkDepths
 from .walks.merging import WalkMerging
 
@@ -123,7 +123,7 @@ class Placement:
     def key(self, index: int) -> str:
         """Everything that `block(index)` depends on."""
         spec, site = self.job.spec, self._site(index)
-        picture = [self.part(index).hash(*LAYER_FILES), self.yaw(index), self.gain(index).tolist()]
+        picture = [with_clicks(self.part(index), LAYER_FILES), self.yaw(index), self.gain(index).tolist()]
         place = [[way.key() for way in site.links.values()], (site.others.round(3) + 0.0).tolist()]
         place += [self.walks[index].key(index)] if index in self.walks else []
         layouts = self._layouts(index, site.links)
@@ -164,20 +164,23 @@ class Placement:
         The shape of a captured place is true as it is, so it `climbs` with no line.
         """
 
-        def in_world(sheet: Sheet) -> Sheet:
-            positions = sheet.positions + origin.astype(np.float32)
-            positions[..., 2] += climb(line, origin, sheet.positions[..., :2]) if climbs else 0
+        eyes = np.round(line - origin, 3) + 0.0
+
+        def sloping(sheet: Sheet) -> Sheet:
+            positions = sheet.positions.copy()
+            positions[..., 2] += climb(eyes, np.zeros(3), sheet.positions[..., :2]) if climbs else 0
             return replace(sheet, positions=positions)
 
         def store() -> dict[str, None]:
-            sheets, eyes = list(map(in_world, make())), line.astype(np.float32)
-            width = self.job.spec.geometry_width
-            clouds = [resample(sheet, eyes, width * sheet.fineness) for sheet in sheets]
+            sheets, width = list(map(sloping, make())), self.job.spec.geometry_width
+            clouds = [resample(sheet, eyes.astype(np.float32), width * sheet.fineness) for sheet in sheets]
+            note = note_place(part, clouds, origin)
+            sheets, clouds = translated(sheets, origin), translated(clouds, origin)
             objects = self.survey.objects(part, sheets, origin, self.yaw)
             files = store_part(self.job.world, part.name, sheets, clouds, objects)
-            return dict.fromkeys([*files, note_place(part, origin)])
+            return dict.fromkeys([*files, note])
 
-        self.job.step(part, "lift", key_of(key, (np.round(line - origin, 3) + 0.0).tolist()), store)
+        self.job.step(part, "lift", key_of(key, eyes.tolist()), store)
         self.job.publish(part, bring_to(part, "lift", origin))
 
 

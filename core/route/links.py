@@ -44,6 +44,11 @@ def link(route: Route, index: int, toward: int) -> Link:
     return Link(axis, length, float(aside.max()) + 0.0, 0.0 - float(aside.min()))
 
 
+def links_of(route: Route, index: int) -> dict[int, Link]:
+    """By the neighbour's index."""
+    return {k: link(route, index, k) for k in (index - 1, index + 1) if 0 <= k < len(route.stations)}
+
+
 def crowding(route: Route, index: int, reach: float) -> Array:
     """(N, 3) level vectors to the stations, other than its neighbours, that a turn brings within reach."""
     others = (route.stations - route.stations[index]) * LEVEL

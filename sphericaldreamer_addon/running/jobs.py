@@ -74,6 +74,9 @@ class Job:
         """Do a little of the job's work inside Blender. True while more is left before the next command."""
         return False
 
+    def on_tick(self) -> None:
+        """The events so far have been read, and the command is still running."""
+
     def on_command(self) -> None:
         """The next command is about to start."""
 
@@ -138,6 +141,7 @@ def _advance(job: Job) -> bool:
         for line in lines:
             job.read(line)
         if code is None:
+            job.on_tick()
             return True
         _stop_process()
         if code:

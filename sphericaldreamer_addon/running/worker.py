@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,9 @@ from ..preferences import chosen_path, preferences
 from ..scene.cameras import look_from
 from ..scene.edits import mark_unedited
 from ..scene.stops.belongings import carry_belongings
-from ..scene.world_links import collection_for, objects_of
+from ..scene.world_links import REVISION, collection_for, objects_of
 from ..scene.world_objects import load_parts, new_collection
-from . import environment
+from . import environment, jobs
 from .jobs import Job, status
 
 _LAUNCHER = Path(__file__).with_name("worker_launcher.py")
@@ -73,7 +74,8 @@ class WorldJob(WorkerJob):
 
     def __init__(self, title: str, scene: Any, folder: Path, origin: Point | None = None) -> None:
         super().__init__(title, scene)
-        self.folder, self._origin = folder, origin
+        self.folder, self._origin, self._last_loads = folder, origin, self._loads()
+        self._has_news = False
         if (collection := collection_for(scene, folder)) and (folder / MANIFEST).is_file():
             mark_unedited(collection, open_world(folder))
 
@@ -88,21 +90,55 @@ class WorldJob(WorkerJob):
         self.build("generate", "--spec", request, "--out", self.folder, *until, *options)
 
     def on_event(self, kind: str) -> None:
-        if kind in ("panorama", "part") and _can_load():
-            self._load()
+        self._has_news |= kind in ("panorama", "part")
+
+    def on_tick(self) -> None:
+        if self._has_news and _can_load():
+            waiting = self._waiting()
+            self._has_news = len(waiting) > 1
+            self._load(waiting[1:])
+
+    def prepare(self) -> bool:
+        return not (self.commands or jobs.BLOCKING) and _can_load() and next(self._last_loads, False)
+
+    def _waiting(self) -> list[str]:
+        """The finished parts that the scene lacks. All at once, they would hold the interface up."""
+        collection, world = collection_for(self.scene, self.folder), open_world(self.folder)
+        loaded = {member[REVISION] for member in objects_of(collection, "part")} if collection else ()
+        revisions = world.revisions()
+        return [part for part in world.finished_parts() if revisions[part] not in loaded]
+
+    def _loads(self) -> Iterator[bool]:
+        waiting = self._waiting() if (self.folder / MANIFEST).is_file() else []
+        for done in range(1, len(waiting)):
+            self._load(waiting[done:])
+            yield True
 
     def on_end(self) -> None:
         if (self.folder / MANIFEST).is_file() and _can_load():
             self._load()
             push_undo(self.title)
 
-    def _load(self) -> None:
-        show_world(self.scene, self.folder, self._origin)
+    def _load(self, without: Sequence[str] = ()) -> None:
+        show_world(self.scene, self.folder, self._origin, without)
 
 
-def show_world(scene: Any, folder: Path, origin: Point | None = None) -> None:
+def load_world(title: str, scene: Any, folder: Path) -> None:
+    """Into the scene, part by part unless another job has the timer."""
+    if status.job or jobs.BLOCKING:
+        show_world(scene, folder)
+    else:
+        jobs.start(WorldJob(title, scene, folder))
+    scene.sphericaldreamer.world = collection_for(scene, folder)
+
+
+def show_world(scene: Any, folder: Path, origin: Point | None = None, without: Sequence[str] = ()) -> None:
     """Load or update a world. The view moves to it once, when there is first something to see."""
     world = open_world(folder)
+    if without:
+        parts = {part: revision for part, revision in world.parts.items() if part not in without}
+        refined = {part: world.refined[part] for part in world.refined_parts()}
+        world = replace(world, parts=parts, refined=refined, complete=False)
     collection = collection_for(scene, folder)
     if not collection:
         collection = scene.sphericaldreamer.world = new_collection(scene, world, origin)

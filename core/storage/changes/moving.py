@@ -1,20 +1,23 @@
 """A part whose stop has only shifted is moved, not made again. So is its refinement."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
-from ...types import Array
+from ...types import Array, PointCloud, Sheet
 from ..atomic import move, remove_empty_folders, write_json
 from ..objects.catalogue import WorldObject, listed_objects
-from ..ply import read_points, write_points
+from ..ply import point_records, read_points, write_points
 from ..sheets import read_sheets, write_sheets
-from ..steps import Part, file_hash
+from ..steps import Part
 from ..world import POINTS, REFINED, World, cure_for
-from .shifts import PLACE, shift_between, shifted, unshifted
+from .shifts import PLACE, shift_between, shift_of, shifted, unshifted
 
+Placed = TypeVar("Placed", Sheet, PointCloud)
 _ASIDE = f"{REFINED}/.partial-twin"
 
 
@@ -23,31 +26,35 @@ def _carried(thing: WorldObject, shift: Array) -> WorldObject:
     return replace(thing, stand=replace(thing.stand, station=tuple(station), foot=tuple(foot)))
 
 
+def translated(things: Sequence[Placed], shift: Array) -> list[Placed]:
+    return [replace(thing, positions=thing.positions + shift.astype(np.float32)) for thing in things]
+
+
 def _translate(world: World, folder: str, shift: Array) -> None:
-    step, path = shift.astype(np.float32), world.file(folder, POINTS)
-    points = read_points(path, cure_for(folder))
-    write_points(path, replace(points, positions=points.positions + step))
-    sheets = [replace(sheet, positions=sheet.positions + step) for sheet in read_sheets(world, folder)]
-    write_sheets(world, folder, sheets, [_carried(thing, shift) for thing in listed_objects(world, folder)])
+    path = world.file(folder, POINTS)
+    write_points(path, *translated([read_points(path, cure_for(folder))], shift))
+    objects = [_carried(thing, shift) for thing in listed_objects(world, folder)]
+    write_sheets(world, folder, translated(read_sheets(world, folder), shift), objects)
 
 
-def note_place(part: Part, origin: Array) -> str:
-    """Of points that have just been written. Returns the note's name."""
-    write_json(part.file(PLACE), {"origin": origin.tolist(), "revision": file_hash(part.file(POINTS))})
+def note_place(part: Part, clouds: Sequence[PointCloud], origin: Array) -> str:
+    """`clouds` are measured from `origin`, so their name is the same wherever they stand first."""
+    digest = hashlib.sha256()
+    for cloud in clouds:
+        digest.update(point_records(cloud).data)
+    write_json(part.file(PLACE), {"revision": shifted(digest.hexdigest()[:24], origin)})
     return PLACE
 
 
 def bring_to(part: Part, step: str, origin: Array) -> str:
     """Move what a step has made, if it stands elsewhere. Returns its revision."""
-    place = json.loads(part.file(PLACE).read_bytes())
-    shift = (origin - place["origin"]).round(4)
-    if not shift.any():
-        return place["revision"]
-    revision = shifted(place["revision"], shift)
-    with part.amending(step):
-        _translate(part.world, part.name, shift)
-        write_json(part.file(PLACE), {"origin": origin.tolist(), "revision": revision})
-    return revision
+    old = json.loads(part.file(PLACE).read_bytes())["revision"]
+    new = shifted(unshifted(old), origin)
+    if new != old:
+        with part.amending(step):
+            _translate(part.world, part.name, shift_of(new) - shift_of(old))
+            write_json(part.file(PLACE), {"revision": new})
+    return new
 
 
 def _whereabouts(world: World, part: str) -> tuple[dict[str, str], Array] | None:

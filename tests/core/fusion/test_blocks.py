@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from places import EYE, RED, WIDTH, block, box, layered, photograph, vertices
 from sphericaldreamer.core.fusion import sliding
+from sphericaldreamer.core.fusion.blocks import Site, open_sphere
+from sphericaldreamer.core.fusion.layouts import layout_of
 from sphericaldreamer.core.geometry import wrapped
 from sphericaldreamer.core.geometry.projection import lengths, panorama_rays
 from sphericaldreamer.core.types import Layer
@@ -51,6 +53,20 @@ def test_a_tunnel_is_a_ball_less_a_cone_of_120_degrees_unrolled_to_a_third_of_th
     sky = valley.sky & land.mask
     assert np.allclose(lengths(land.positions[sky & (angle > 90)]), 10 / 1.57, rtol=0.05)
     assert np.allclose(lengths(land.positions[sky & (angle < 90)][:, 1:]), 10 / 1.57, rtol=0.05)
+
+
+def test_a_sphere_between_two_layouts_has_each_in_the_half_that_faces_it(valley):
+    pure = {way: block(valley, (-1, 1), layout) for way, layout in ((-1, "open"), (1, "tunnel"))}
+    links = pure[1].site.links
+    layout = layout_of(list(links.values()), ["open", "tunnel"])
+    mixed = open_sphere(valley, Site(links, np.zeros((0, 3), np.float32), layout, EYE))
+    for way, alone in pure.items():
+        half = way * panorama_rays(WIDTH)[..., 0]
+        assert np.allclose(
+            mixed.land.positions[half > 0.5], alone.land.positions[half > 0.5], rtol=0.02, atol=0.02
+        )
+        assert (mixed.sky == alone.sky)[half > 0.05].mean() > 0.99
+    assert pure[-1].sky.any() and not pure[1].sky.any()
 
 
 @pytest.mark.parametrize("layout", ["open", "tunnel"])

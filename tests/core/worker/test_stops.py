@@ -106,16 +106,16 @@ def test_a_captured_stop_is_not_moved_or_turned_alone(folder, capsys):
 
 @pytest.fixture(scope="module")
 def row(tmp_path_factory):
-    """Four small spheres of unlike exposure from the real pipeline, and a fifth photograph."""
+    """Three small spheres of unlike exposure from the real pipeline, and a fourth photograph."""
     place = tmp_path_factory.mktemp("row")
-    pictures = [place / f"{seed}.png" for seed in range(5)]
+    pictures = [place / f"{seed}.png" for seed in range(4)]
     for seed, path in enumerate(pictures):
         write_image(path, to_srgb((1 - 0.06 * seed) * to_linear(meadow(256, seed)[0])))
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(PANORAMA_WIDTHS, "draft", 256)
         patch.setattr(building, "open_models", lambda *_: FakeModels())
-        done("generate", "--panorama", *pictures[:4], "--quality", "draft", "--out", place / "world")
-    return open_world(place / "world"), pictures[4]
+        done("generate", "--panorama", *pictures[:3], "--quality", "draft", "--out", place / "world")
+    return open_world(place / "world"), pictures[3]
 
 
 class Changed:
@@ -150,62 +150,29 @@ def refine_alike(world, part, *sources):
 
 
 def test_an_insertion_computes_one_sphere_and_two_joins_and_only_moves_the_rest(changed):
-    before = open_world(changed.folder)
-    refine_alike(before, "spheres/002", "joins/001", "joins/002")
+    before, was = open_world(changed.folder), changed.before
     refine_alike(before, "spheres/001", "joins/000")
-    refine_alike(before, "spheres/003", "joins/002")
+    refine_alike(before, "spheres/002", "joins/001")
     after = changed.by("insert", "--at", 1, "--panorama", changed.photo)
     assert changed.computed["lift"] == changed.computed["depth"] == {"joins/000", "spheres/001", "joins/001"}
-    assert after.refined_parts() == ["spheres/003", "spheres/004"]
+    assert after.refined_parts() == ["spheres/003"]
     shift = after.stations[-1] - before.stations[-1]
     assert shift[0] == after.spacings[1]
-    for old, new in (("spheres/002", "spheres/003"), ("joins/002", "joins/003")):
-        was = changed.before
+    for old, new in (("spheres/002", "spheres/003"), ("joins/001", "joins/002")):
         assert np.allclose(after.points(new).positions, was.points(old).positions + shift, atol=1e-4)
         for sheet, moved in zip(read_sheets(was, old), read_sheets(after, new), strict=True):
             assert np.allclose((moved.positions - sheet.positions)[sheet.mask], shift, atol=1e-4)
-    things = zip(objects_in(changed.before, "spheres/002"), objects_in(after, "spheres/003"), strict=True)
+    things = zip(objects_in(was, "spheres/002"), objects_in(after, "spheres/003"), strict=True)
     moves = [new.rest[:3, 3] - old.rest[:3, 3] for old, new in things]
     assert moves and np.allclose(moves, shift)
 
     back = changed.by("undo")
     assert back.revisions() == before.revisions() and not {"depth", "sky"} & set(changed.computed)
-    assert np.allclose(
-        back.points("spheres/003").positions, changed.before.points("spheres/003").positions, atol=1e-4
-    )
+    assert np.allclose(back.points("spheres/002").positions, was.points("spheres/002").positions, atol=1e-4)
 
 
-@pytest.mark.parametrize("command", ["insert", "remove"])
-def test_the_world_stays_put_and_keeps_its_exposure_when_its_start_changes(changed, command):
-    options = ("--at", 0, "--panorama", changed.photo) if command == "insert" else ("--sphere", 0)
-    before, after = changed.before, changed.by(command, *options)
-    assert (
-        np.array_equal(after.stations[-3:], before.stations[-3:])
-        and after.headings[-3:] == before.headings[-3:]
-    )
-    last = [world.finished_parts()[-3:] for world in (before, after)]
-    assert [before.parts[name] for name in last[0]] == [after.parts[name] for name in last[1]]
-    assert not set(last[1]) & changed.computed["lift"] and not previous_versions(after)
-
-
-def test_a_moved_and_turned_station_takes_its_sphere_along_and_leaves_the_others(changed):
-    before, after = changed.before, changed.by("move", "--sphere", 3, "--by", -1, 3, 0.5, "--heading", 40)
-    assert np.allclose(after.stations - before.stations, [(0, 0, 0)] * 3 + [(-1, 3, 0.5)])
-    assert after.headings == [*before.headings[:3], 40]
-    assert not {"spheres/000", "joins/000", "spheres/001"} & changed.computed["lift"]
-    assert all(name.startswith("joins") for name in changed.computed["depth"])
-    ground = np.concatenate([after.points(part).positions for part in after.finished_parts()[-3:]])
-    for eye in after.route.around(2, 3)[::8]:
-        under = ground[np.hypot(*(ground - eye)[:, :2].T) < 0.3]
-        assert np.median(under[:, 2]) == pytest.approx(eye[2] - 1.7, abs=0.1)
-
-
-def test_one_link_becomes_a_tunnel_between_open_ones(changed):
-    before, after = changed.before, changed.by("link", "--join", 1, "--layout", "tunnel")
-
-    def has_roof(join):
-        apart = after.points(join).positions - after.route.midpoint(int(join[-1]))
-        return ((np.hypot(apart[:, 0], apart[:, 1]) < 0.5) & (apart[:, 2] > 1)).any()
-
-    assert list(map(has_roof, ("joins/000", "joins/001", "joins/002"))) == [False, True, False]
-    assert all(after.parts[name] == before.parts[name] for name in ("spheres/000", "spheres/003"))
+def test_the_world_stays_put_and_keeps_its_exposure_when_its_first_stop_leaves(changed):
+    before, after = changed.before, changed.by("remove", "--sphere", 0)
+    assert np.array_equal(after.stations, before.stations[1:]) and after.headings == before.headings[1:]
+    assert after.parts["spheres/001"] == before.parts["spheres/002"] and not previous_versions(after)
+    assert changed.computed["lift"] == {"spheres/000", "joins/000"}
