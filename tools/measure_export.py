@@ -175,14 +175,14 @@ def measure(world: World, folder: Path) -> dict[str, Any]:
 
 
 def repeated(source: World, count: int, folder: Path) -> World:
-    """Its second sphere and first join, over and over. With every other row and column, to be quick."""
+    """Its second sphere and first join, over and over. With every fourth row and column, to be quick."""
     spacing = float(source.stations[1, 0])
     world = World(folder, WorldSpec((Stop(prompt="a copy"),) * count, spacing=spacing), complete=True)
     world.safe_region = np.resize(source.safe_region, (len(world.route.line), 2)).tolist()
     for kind, number in (("spheres", 1), ("joins", 0)):
         original = f"{kind}/{number:03d}"
         grids = [
-            (s.name, s.layer, *(g[::2, ::2] for g in (s.positions, s.colour, s.mask)))
+            (s.name, s.layer, *(g[::4, ::4] for g in (s.positions, s.colour, s.mask)))
             for s in read_sheets(source, original)
         ]
         sheets, cloud = [Sheet(*each) for each in grids], source.points(original)

@@ -36,6 +36,8 @@ def read_glb(path: Path) -> tuple[dict[str, Any], bytes]:
         document = dict(json.loads(data[20 : 20 + size]))
         if any("uri" in each for kind in ("buffers", "images") for each in document.get(kind, ())):
             raise ValueError("it needs other files")
+        if len(document.get("buffers", ())) > 1:
+            raise ValueError("it has several buffers, as meshopt's compression makes")
     except (OSError, TypeError, ValueError, struct.error) as error:
         raise _unreadable(path, error) from error
     return document, data[28 + size :]
@@ -72,7 +74,11 @@ def _merge(glb: Glb, document: dict[str, Any], binary: bytes) -> list[int]:
     roots = [starts["nodes"] + index for index in scenes[document.get("scene", 0)].get("nodes", ())]
     glb.document["scenes"][0]["nodes"] += roots
     nodes = enumerate(glb.document["nodes"][starts["nodes"] :], starts["nodes"])
-    return [index for index, node in nodes if "mesh" in node]
+    return [
+        index
+        for index, node in nodes
+        if "mesh" in node and glb.document["meshes"][node["mesh"]]["primitives"]
+    ]
 
 
 def _shifted(value: Any, starts: dict[str, int], start: int = 0) -> Any:

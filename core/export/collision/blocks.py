@@ -1,6 +1,6 @@
 """Voxels kept on disk by their place in plan, so that a long world takes no more memory than a short one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 from pathlib import Path
 
@@ -44,16 +44,14 @@ class Blocks:
             with self._file(block).open("ab") as file:
                 file.write(voxels.rows[_sees(block, cubes)].tobytes())
 
-    def mesh(self, lift: float, mend: Mender | None = None) -> Mesh:
-        meshes = []
+    def meshes(self, lift: float, mend: Mender | None = None) -> Iterator[Mesh]:
         for block in sorted(self._used):
             path, low = self._file(block), _first_cube(block)
             stored = np.frombuffer(path.read_bytes() if path.exists() else b"", np.float32)
             voxels = Voxels(stored.reshape(-1, 7)).solid(self._side)
             if mend:
                 voxels = mend(voxels, low - HALO, low + BLOCK + HALO)
-            meshes.append(voxels.slabs(self._side, low, low + BLOCK, lift))
-        return Mesh.join(meshes)
+            yield voxels.slabs(self._side, low, low + BLOCK, lift)
 
 
 def _first_cube(block: tuple[int, int]) -> Array:

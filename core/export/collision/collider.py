@@ -4,7 +4,7 @@ It is fine where a player can go and coarse beyond. Inside the fence there is al
 itself is always clear.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +66,7 @@ class Collider:
         for shape in self._floored.values():
             outline = shapely.get_coordinates(shapely.segmentize(shape, 1.0))
             self._fine.reserve(np.rint(outline / FINE).astype(int))
+        self._fine.reserve(np.rint(region.line[1:][region.used, :2] / FINE).astype(int))
 
     def add(
         self, sheets: Sequence[Sheet], eye: Array, is_water: Callable[[Array], Array] | None = None
@@ -83,12 +84,14 @@ class Collider:
             level = voxels.select((voxels.normals[:, 2] > STEEPEST) & (voxels.centres[:, 2] < eye[2]))
             self._wet.add(level.select(is_water(level.centres)))
 
-    def solid(self) -> Mesh:
-        return Mesh.join([self._fine.mesh(-SUNK, self._mended), self._coarse.mesh(-SUNK)])
+    def solid(self) -> Iterator[Mesh]:
+        """Block by block."""
+        yield from self._fine.meshes(-SUNK, self._mended)
+        yield from self._coarse.meshes(-SUNK)
 
-    def water(self) -> Mesh:
+    def water(self) -> Iterator[Mesh]:
         """Just above the solid surface, so that it is met first."""
-        return self._wet.mesh(WET / 4)
+        return self._wet.meshes(WET / 4)
 
     def _mended(self, voxels: Voxels, low: Array, high: Array) -> Voxels:
         floors = voxels.select(voxels.normals[:, 2] > STEEPEST)

@@ -1,6 +1,6 @@
 """The nodes of a GLB that a game reads and does not draw."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from .water import water_of
 # Godot makes a static body of a node whose name ends so, and does not draw it.
 SOLID, CONVEX = "-colonly", "-convcolonly"
 COLLIDER = "collider" + SOLID
+BATCH = 150_000  # Triangles from which a primitive is written, which bounds the memory.
 
 
 class Collision:
@@ -57,22 +58,28 @@ class Collision:
             self.add_to_object(name, index, self._glb.mesh("collider", solid), False, translation=[1e-3] * 3)
 
     def finish(self) -> None:
-        solid, (fence, gates) = self._collider.solid(), self._region.fences()
-        for name, role, mesh in (
-            ("collider", "collider", solid),
-            ("water", "water", self._collider.water()),
-            ("fence", "fence", fence),
-            ("gates", "fence", gates),
-        ):
-            if len(mesh.triangles):
-                surface = self._glb.surface(self.unseen, mesh.moved(self._export.placement("y")))
-                self._glb.mesh_node(name + SOLID, [surface], extras={"role": role})
-        self._add_spawns(solid)
-
-    def _add_spawns(self, solid: Mesh) -> None:
-        route, matrix = self._export.world.route, self._export.placement("y")
         stops = [int(part.partition("/")[2]) for part in self._export.parts if part.startswith("spheres")]
-        for stop, floor in zip(stops, floors_under(solid, route.stations[stops]), strict=True):
+        eyes, floors, surfaces = self._export.world.stations[stops], np.full(len(stops), -np.inf), []
+        for mesh in _batches(self._collider.solid()):
+            floors = np.maximum(floors, floors_under(mesh, eyes))
+            surfaces.append(self._surface(mesh))
+        self._glb.mesh_node(COLLIDER, surfaces, extras={"role": "collider"})
+        fence, gates = self._region.fences()
+        for name, role, meshes in (
+            ("water", "water", self._collider.water()),
+            ("fence", "fence", [fence]),
+            ("gates", "fence", [gates]),
+        ):
+            if surfaces := list(map(self._surface, _batches(meshes))):
+                self._glb.mesh_node(name + SOLID, surfaces, extras={"role": role})
+        self._add_spawns(stops, floors)
+
+    def _surface(self, mesh: Mesh) -> dict[str, Any]:
+        return self._glb.surface(self.unseen, mesh.moved(self._export.placement("y")))
+
+    def _add_spawns(self, stops: Sequence[int], floors: Array) -> None:
+        route, matrix = self._export.world.route, self._export.placement("y")
+        for stop, floor in zip(stops, floors, strict=True):
             eye = route.stations[stop]
             floor = floor if np.isfinite(floor) else self._region.floors[stop * route.stride]
             _, places, turns = flight(np.array([[*eye[:2], floor]]), route.yaw(stop), matrix)
@@ -83,3 +90,15 @@ class Collision:
                 rotation=turns[0].tolist(),
                 extras={"role": "spawn", "stop": stop, "eye_height": round(height, 4)},
             )
+
+
+def _batches(meshes: Iterable[Mesh]) -> Iterator[Mesh]:
+    """Joined into few, of which none is empty."""
+    waiting, count = [], 0
+    for mesh in meshes:
+        waiting.append(mesh)
+        if (count := count + len(mesh.triangles)) >= BATCH:
+            yield Mesh.join(waiting)
+            waiting, count = [], 0
+    if count:
+        yield Mesh.join(waiting)

@@ -48,7 +48,7 @@ def export_mesh(export: Export, reporter: Reporter) -> int:
     dome = _dome(min(SKY_SEGMENTS, math.isqrt(int(SKY_SHARE * budget))))
     in_sky = len(dome.triangles) * export.sky
     precision = PRECISION * abs(volume_scale(export.matrix)) if export.compress else None
-    with writing_glb(export.path, precision) as glb, TemporaryDirectory(dir=export.path.parent) as scratch:
+    with writing_glb(export.path, precision) as glb, TemporaryDirectory() as scratch:
         collision = Collision(glb, export, Path(scratch)) if export.collider else None
         parts = PartWriter(glb, export, collision)
         for part, share in export.shares(budget - in_sky, reporter):

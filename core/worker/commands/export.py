@@ -94,6 +94,8 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
         camera=not arguments.no_camera,
         collider=not arguments.no_collider,
     )
+    if export.included and arguments.kind in ("splats", "points"):
+        reporter.emit("note", message=f"{export.included.name} is left out: {arguments.kind} hold no meshes.")
     write, unit = KINDS[arguments.kind]
     count = write(export, reporter)
     if export.all_skies:

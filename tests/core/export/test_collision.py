@@ -8,6 +8,7 @@ import pytest
 from export_readers import GlbFile, export, reach, top_at, z_up
 from export_scene import EYE, UP, lifted, plain, room
 from scipy.spatial.transform import Rotation
+from sphericaldreamer.core.export.collision import nodes
 from sphericaldreamer.core.export.collision.collider import REACH, Collider, Passage
 from sphericaldreamer.core.export.collision.hulls import hulls_of
 from sphericaldreamer.core.export.collision.region import LEAST_WIDTH, Region
@@ -32,14 +33,15 @@ def region_along(*corners, width=2.0):
     return Region(route, floor[:, 2], np.full((len(floor), 2), width), np.ones(len(floor) - 1, bool))
 
 
-def corners_of(mesh):
+def corners_of(*meshes):
+    mesh = Mesh.join(meshes)
     return mesh.positions[mesh.triangles]
 
 
 def solid_of(folder, sheets, region=None, eye=EYE):
     collider = Collider(region or region_along((0, 0, 0)), folder)
     collider.add(sheets, np.array(eye))
-    return corners_of(collider.solid())
+    return corners_of(*collider.solid())
 
 
 def swept(profile, side=1.0):
@@ -79,7 +81,7 @@ def test_stairs_lead_to_a_floor_above_another(tmp_path):
     upstairs.positions[..., 1] += 2.5
     collider.add([swept([(-4, 0), *steps, (7, top)]), upstairs], np.array([-2, 0, 6]))
     collider.add([swept([(-4, 0), (-1, 0)], 4)], EYE)
-    corners = corners_of(collider.solid())
+    corners = corners_of(*collider.solid())
     for k in range(14):
         assert top_at(corners, TREAD * (k + 0.5), 0.2, 5) == pytest.approx(RISE * (k + 1), abs=0.06)
     assert top_at(corners, -2, 2.5, 5) == pytest.approx(top, abs=0.02)
@@ -98,6 +100,10 @@ def test_inside_the_fence_there_is_a_floor_and_the_path_is_clear(tmp_path):
     for y, z in ((0, 0.45), (0.2, 0.7), (-0.2, 1.7)):
         assert reach(corners, (0, y, z), (1, 0, 0)) == np.inf
     assert reach(corners, (0, 0.7, 1), (1, 0, 0)) == pytest.approx(2, abs=0.05)
+
+
+def test_a_part_with_nothing_left_still_has_a_floor(tmp_path):
+    assert abs(top_at(solid_of(tmp_path, []), 0.3, 0.2)) < 0.01
 
 
 def test_a_thin_post_stops_a_player(tmp_path):
@@ -128,7 +134,7 @@ def test_the_collider_is_whole_within_its_reach_and_a_spike_in_depth_adds_nothin
 def test_water_is_met_before_the_ground_and_only_where_it_is(tmp_path):
     collider = Collider(region_along((0, 0, 0)), tmp_path)
     collider.add(plain()[:1], EYE, lambda places: places[:, 1] > 1 + np.sin(places[:, 0]))
-    solid, water = corners_of(collider.solid()), corners_of(collider.water())
+    solid, water = corners_of(*collider.solid()), corners_of(*collider.water())
     for x in np.arange(-6, 6, 0.7):
         shore = 1 + np.sin(x)
         assert 0 < top_at(water, x, shore + 0.4) - top_at(solid, x, shore + 0.4) < 0.07
@@ -166,7 +172,10 @@ def test_the_fence_holds_a_wanderer_in_and_lets_a_walker_through(corners):
         assert np.isfinite(found).all() or (np.ptp(region.floors) > 0 and np.isfinite(found).mean() > 0.7)
 
 
-def test_the_fence_stands_at_the_safe_region_and_each_stop_has_a_spawn_point(hedge_world, tmp_path):
+def test_the_fence_stands_at_the_safe_region_and_each_stop_has_a_spawn_point(
+    hedge_world, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(nodes, "BATCH", 500)
     widths = [[1.5, 4.0 if x < 4 else 0.0] for x in hedge_world.route.line[:, 0]]
     world = replace(scene.make_world(tmp_path / "world"), safe_region=widths)
     world.save()
@@ -176,6 +185,7 @@ def test_the_fence_stands_at_the_safe_region_and_each_stop_has_a_spawn_point(hed
     assert found == pytest.approx([1.5, 4, 1.5, LEAST_WIDTH], abs=0.02)
     assert reach(fence, EYE, (-1, 0, 0)) == pytest.approx(1.5, abs=0.02)
     assert reach(fence, EYE, (1, 0, 0)) == np.inf and 6 < reach(gates, EYE, (1, 0, 0)) < 7
+    assert len(glb.primitives("collider-colonly")) > 1
     spawn = glb.nodes["spawn_000"]
     assert "spawn_001" not in glb.nodes and spawn["extras"]["eye_height"] == pytest.approx(1.7, abs=0.02)
     assert np.allclose(spawn["translation"], 0, atol=0.02)
@@ -186,7 +196,7 @@ def test_one_walks_between_the_trunks_and_under_the_crown_of_one_object():
     sheet = swept([(5, 0), (5, 1.5), (5, 3), (4, 4)], 2.5)
     _, y, z = np.moveaxis(sheet.positions, -1, 0)
     sheet = replace(sheet, mask=(np.abs(y) > 1.9) | (z > 2.5))
-    hulls = corners_of(Mesh.join(hulls_of(sheet, np.array([5, 0, 0]), Passage(region_along((0, 0, 0))))))
+    hulls = corners_of(*(hulls_of(sheet, np.array([5, 0, 0]), Passage(region_along((0, 0, 0))))))
     assert reach(hulls, (0, 0, 1), (1, 0, 0)) == np.inf
     assert max(reach(hulls, (0, y, 1), (1, 0, 0)) for y in (-2.25, 2.25)) < 5
 

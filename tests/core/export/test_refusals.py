@@ -36,6 +36,14 @@ def test_bad_requests_write_nothing(hedge_world, tmp_path, capsys, name, options
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("kept", [0, 10, 5000])
+def test_an_included_file_that_is_cut_short_is_refused(hedge_world, hedge_glb, tmp_path, capsys, kept):
+    (tmp_path / "own.glb").write_bytes(hedge_glb.read_bytes()[:kept])
+    assert "cannot be included" in refusal(
+        capsys, hedge_world.folder, tmp_path / "a.glb", f"--include {tmp_path}/own.glb"
+    )
+
+
 def test_the_worlds_own_points_are_not_overwritten(hedge_world, capsys):
     own = hedge_world.file("joins/000/points.ply")
     assert "own files" in refusal(capsys, hedge_world.folder, own, "--as points")
