@@ -4,15 +4,17 @@ When their part gets other points they stay as a hidden object, and return with 
 """
 
 import zlib
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
 import numpy as np
 
 from ...core.geometry.colour import to_linear
+from ...core.storage.changes.shifts import shift_between
 from ...core.storage.world import World
 from .display import DEPTH
-from .point_objects import COLOUR, HEALED, LAYER, OWNER, SOURCE, attribute_values
+from .point_objects import COLOUR, HEALED, LAYER, OWNER, SOURCE, attribute_values, set_attribute
 from .world_links import PART, REVISION, ROLE, objects_of
 
 _AS_LOADED = "sphericaldreamer_as_loaded"  # On point data: its checksum before any edit.
@@ -62,6 +64,22 @@ def is_edited(member: Any) -> bool:
     return bool(changes_to(member))
 
 
+def follow_shift(members: Sequence[Any], revision: str) -> bool:
+    """Carry objects that share their points to where their part stands now, if it has only shifted."""
+    shift, data = shift_between(members[0][REVISION], revision), members[0].data
+    if shift is None:
+        return False
+    if shift.any():
+        was_edited, positions = is_edited(members[0]), attribute_values(data, "position", "vector", 3)
+        set_attribute(data, "position", "FLOAT_VECTOR", "vector", positions + shift.astype(np.float32))
+        data.update_tag()
+        if not was_edited:
+            mark_as_loaded(data)
+    for member in members:
+        member[REVISION] = revision
+    return True
+
+
 def set_aside(collection: Any, member: Any) -> Any:
     """A hidden copy of the object, which holds its present points."""
     kept = member.copy()
@@ -74,7 +92,7 @@ def set_aside(collection: Any, member: Any) -> Any:
 def take_back(collection: Any, revision: str) -> Any:
     """The edited points of this version of a part, unless the user has put them to another use."""
     for kept in objects_of(collection, "edited"):
-        if kept[REVISION] == revision and kept.type == "POINTCLOUD" and kept.hide_viewport:
+        if kept.type == "POINTCLOUD" and kept.hide_viewport and follow_shift([kept], revision):
             data = kept.data
             bpy.data.objects.remove(kept)
             return data

@@ -112,9 +112,12 @@ def load_parts(scene: Any, collection: Any, world: World) -> list[str]:
         for member in objects_of(collection, "part")
         if member in gone or revisions.get(member[PART], member[REVISION]) != member[REVISION]
     ]
+    changed, movable = bool(stale), [m for m in stale if m not in gone and m.type == "POINTCLOUD"]
+    for sharers in [[m for m in movable if m.data == data] for data in {m.data for m in movable}]:
+        if edits.follow_shift(sharers, revisions[sharers[0][PART]]):
+            stale = [member for member in stale if member not in sharers]
     kept = [edits.set_aside(collection, member).name for member in stale if edits.is_edited(member)]
     remove_members([member for member in stale if member in gone or member.type != "POINTCLOUD"])
-    changed = bool(stale)
     for part in world.finished_parts():
         holders = [member for member in objects_of(collection, "part") if member[PART] == part]
         for member in [member for member in holders if member[REVISION] != revisions[part]]:

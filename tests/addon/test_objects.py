@@ -222,3 +222,19 @@ def test_a_click_removes_the_copy_that_it_meets(addon, posts):
     middle = corners(copy).mean(axis=0)
     ops.pick_object(remove=True, origin=np.add(middle, (0, 0.3, 0.3)), direction=(0, -1, -1))
     assert stored(addon)[posts[1]] == [kept] and posts[1] + ".001" not in bpy.data.objects
+
+
+def test_edited_points_and_moved_objects_go_along_when_a_stop_is_added_before_them(addon, posts):
+    body, points = addon.part("spheres/001", "mesh").children[0], addon.part("spheres/001")
+    body.location.y += 1
+    points.data.points[0].co.z = 99
+    step()
+    name, station = body.name, addon.world.stations[1]
+    was, foot = addon.values(points) - station, np.array(body.location) - station
+    ops.insert(index=0, filepath=addon.meadows[2])
+    ops.show_mesh()
+    station = addon.world.stations[2]
+    assert addon.part("spheres/002") == points and not addon.objects("edited")
+    assert np.allclose(addon.values(points) - station, was, atol=1e-3)
+    assert np.allclose(np.array(bpy.data.objects[name].location) - station, foot, atol=0.01)
+    assert len(addon.objects("mesh")) == 5 and not [item for item in bpy.data.objects if "old" in item.name]
