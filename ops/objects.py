@@ -120,16 +120,19 @@ class RestoreObject(Action):
     bl_options: ClassVar = {"UNDO"}
     needs = (object_mode, is_complete)
 
-    name: hidden(StringProperty, "Object", "Such as object_0_135")
+    object_name: hidden(StringProperty, "Object", "Such as object_0_135")
 
     def run(self, context: Any) -> None:
         collection = active_world(context.scene)
         tracking.store(collection, world := world_of(collection))
         things = [
-            t for part in world.finished_parts() for t in objects_in(world, part) if t.name == self.name
+            t
+            for part in world.finished_parts()
+            for t in objects_in(world, part)
+            if t.name == self.object_name
         ]
         if not things:
-            raise UserError(f"This world has no object {self.name!r}.", "Choose one from its list.")
+            raise UserError(f"This world has no object {self.object_name!r}.", "Choose one from its list.")
         store_changes(world, [thing.placed(AS_FOUND) for thing in things])
         tracking.follow(collection, world)
 

@@ -53,7 +53,7 @@ class Objects(Section):
         for thing in (thing for thing in things if thing.is_changed):
             row = column.row(align=True)
             row.label(text=f"{thing.name}: {_state(thing)}", translate=False)
-            button(row, "restore_object", "", "LOOP_BACK", name=thing.name)
+            button(row, "restore_object", "", "LOOP_BACK", object_name=thing.name)
 
 
 CLASSES = (Objects,)

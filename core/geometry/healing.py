@@ -43,6 +43,7 @@ MOST_SOURCES = 5
 # In levels of colour: for a source that is missing or was itself made up; for each unit by which it differs
 # in the upward part of its normal and in log distance; and for a seam between two sources.
 MISSING_COST, MADE_UP_COST, SLOPE_COST, DISTANCE_COST, SEAM_COST = 500.0, 60.0, 60.0, 60.0, 15.0
+PLAN = np.array([1, 1, 0], np.float32)
 MAX_TINT = 0.3  # In log level. A greater step at the border is another thing beginning, not other light.
 BLACK = 10.0  # Levels, below which a ratio of tones is noise.
 
@@ -140,10 +141,10 @@ class Healer:
         outline = wrapped.dilate(_silhouette([body], self._eye), RIM * DEGREE)
         low, high = points[:, 2].min(), points[:, 2].max()
         reach = np.clip(SHADE_REACH[0] * (high - low), *SHADE_REACH[1:])
-        foot = points[points[:, 2] < low + 2 * reach] * np.float32((1, 1, 0))
+        foot = points[points[:, 2] < low + 2 * reach] * PLAN
         beside = self._solid & ~outline & (self._upward > LEVEL) & (np.abs(places[..., 2] - low) < reach)
         apart = np.full(beside.shape, np.inf, np.float32)
-        apart[beside] = nearest_distance(places[beside] * np.float32((1, 1, 0)), foot[:: len(foot) // 40 + 1])
+        apart[beside] = nearest_distance(places[beside] * PLAN, foot[:: len(foot) // 40 + 1])
         if not (apart < 2 * reach).any():
             return outline
         shade = (apart < reach) & (self._grey < SHADE * np.percentile(self._grey[apart < 2 * reach], LIT))
@@ -178,9 +179,8 @@ class Healer:
             chosen = cv2.GaussianBlur((choice == index).astype(np.float32), (0, 0), 0.5)
             column, row = panorama_pixels(cv2.transform(rays, matrix), self._width)
             weight = cv2.resize(chosen, rays.shape[1::-1]) ** 3
-            given = weight * wrapped.remap(
-                self._inland, *(at * SHAPE_WIDTH / self._width for at in (column, row))
-            )
+            shrink = SHAPE_WIDTH / self._width
+            given = weight * wrapped.remap(self._inland, column * shrink, row * shrink)
             total += given[..., None] * wrapped.remap(self._colour, column, row)
             weights, found = weights + weight, found + given
         return total / np.maximum(found, 1e-6)[..., None], np.divide(found, weights)

@@ -1,11 +1,13 @@
 import json
 import math
 import shutil
+from pathlib import Path
 
 import bmesh
 import bpy
 import numpy as np
 import pytest
+from addon.test_panels import sidebar
 
 ops = bpy.ops.sphericaldreamer
 
@@ -160,7 +162,8 @@ def test_a_blend_follows_the_folder_and_keeps_what_was_done_while_that_was_away(
     assert stored(addon) == changed and posts[0] not in bpy.data.objects
     assert np.allclose([corners(bpy.data.objects[posts[1] + end]) for end in ("", ".001")], boxes, atol=0.01)
 
-    ops.restore_object(name=posts[0])
+    assert f"{posts[0]}: deleted" in sidebar(addon) and f"{posts[1]}: ×2" in sidebar(addon)
+    ops.restore_object(object_name=posts[0])
     folder = addon.world.folder
     away = shutil.move(folder, tmp_path / "away")
     bpy.data.objects[posts[0]].rotation_euler.z = math.radians(30)
@@ -231,7 +234,8 @@ def test_edited_points_and_moved_objects_go_along_when_a_stop_is_added_before_th
     step()
     name, station = body.name, addon.world.stations[1]
     was, foot = addon.values(points) - station, np.array(body.location) - station
-    ops.insert(index=0, filepath=addon.meadows[2])
+    photo = Path(addon.meadows[2])
+    ops.insert(index=0, directory=str(photo.parent), files=[{"name": photo.name}])
     ops.show_mesh()
     station = addon.world.stations[2]
     assert addon.part("spheres/002") == points and not addon.objects("edited")

@@ -63,7 +63,7 @@ class WorldObject:
 
     @staticmethod
     def from_json(data: dict[str, Any]) -> "WorldObject":
-        stand = Stand(numbers(data["station"], 3), *numbers([data["yaw"]], 1), numbers(data["foot"], 3))
+        stand = Stand(numbers(data["station"], 3), numbers([data["yaw"]], 1)[0], numbers(data["foot"], 3))
         first, end = map(int, data["points"])
         return WorldObject(str(data["name"]), identity_from(data), stand, str(data["sheet"]), (first, end))
 

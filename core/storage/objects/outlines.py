@@ -6,8 +6,6 @@ from itertools import count
 
 import numpy as np
 
-from ...types import Array
-
 SLACK = 1.0  # Degrees added to each box, since a pole's width is mostly the pixels on its outline.
 SAME = 0.5  # Intersection over union of two boxes, from which they are round the same thing.
 
@@ -37,7 +35,7 @@ class Identity:
     outline: Outline
 
 
-def turned_by(start: float | Array, end: float | Array) -> float | Array:
+def turned_by(start: float, end: float) -> float:
     """Degrees from one bearing to another, the short way round."""
     return (end - start + 180) % 360 - 180
 

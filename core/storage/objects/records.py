@@ -34,7 +34,9 @@ def identity_from(data: dict[str, Any]) -> Identity:
     box = numbers((seen[name] for name in ("bearing", "elevation", "width", "height")), 4)
     if min(box[2:]) <= 0:
         raise ValueError("an outline has no size")
-    return Identity(str(data["owner"]), str(data["picture"]), Outline(*box, numbers(seen["inside"], 2)))
+    return Identity(
+        str(data["owner"]), str(data["picture"]), Outline(*box, inside=numbers(seen["inside"], 2))
+    )
 
 
 def read_records(path: Path, key: str, parse: Callable[[Any], Record], cure: str) -> list[Record]:

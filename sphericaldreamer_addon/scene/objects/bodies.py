@@ -66,7 +66,7 @@ def roster_of(land: Any) -> list[WorldObject]:
 def bodies_of(lands: Sequence[Any]) -> dict[Any, dict[str, list[Any]]]:
     """For each land, by the sheet of each object. They count in any collection and any scene."""
     homes = {land.get(_HOME): land for land in lands}
-    found = {land: defaultdict(list) for land in lands}
+    found: dict[Any, dict[str, list[Any]]] = {land: defaultdict(list) for land in lands}
     placed = {item for scene in bpy.data.scenes for item in scene.objects if item.get(ROLE) == "object"}
     for body in sorted(placed, key=lambda body: body.name):
         land, parent = homes.get(body.get(_HOME, "")), body.parent

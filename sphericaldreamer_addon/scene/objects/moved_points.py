@@ -65,7 +65,7 @@ def _group(moves: Sequence[Sequence[Array]], material: Any) -> Any:
         is_own = graph.math("COMPARE", owner, number, 0)
         body = graph.add("GeometryNodeSeparateGeometry", {0: changed, "Selection": is_own}).outputs[0]
         for move in own:
-            entries = dict(enumerate(move.T.ravel().tolist()))
+            entries: dict[str | int, Any] = dict(enumerate(move.T.ravel().tolist()))
             matrix = graph.add("FunctionNodeCombineMatrix", entries).outputs[0]
             place = graph.add("GeometryNodeInputPosition").outputs[0]
             place = graph.add("FunctionNodeTransformPoint", {0: place, 1: matrix}).outputs[0]
