@@ -2,6 +2,7 @@
 
     python tools/walkthrough.py ZIP --blender PROGRAM --out FOLDER
 
+With `--world` and `--panorama` it directs a finished world instead, as story.py tells.
 It runs on Linux, on a virtual screen (see screen.py), with the real models. Screenshots go to FOLDER.
 Places without a label are in pixels, for the default layout of Blender 5.2.
 """
@@ -9,7 +10,9 @@ Places without a label are in pixels, for the default layout of Blender 5.2.
 import argparse
 import json
 import os
+import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -22,7 +25,7 @@ from screen import HEIGHT, WIDTH, Box, Screen
 MENUS = (0, 20, 400, 500)
 PREFERENCES_TABS, PREFERENCES_MENU, PREFERENCES_CLOSE = (100, 60, 280, 600), (960, 102), (970, 73)
 VIEWPORT, TAB, SIDEBAR, EDITOR = (600, 700), (1137, 370), (865, 100, 1120, 905), (0, 45, 1150, 905)
-REDO_ICON_X = 1100
+LONGEST_HOLD = 1.0  # s for which a button may keep the interface from answering
 LONG = 3600  # s, for downloads and networks on a slow computer
 
 
@@ -126,14 +129,12 @@ class Walkthrough:
         self.finish_job()
         assert self.manifest()["complete"] and kept.items() <= self.manifest()["parts"].items()
         self.press("Dismiss")
-        self.press("Use Photo Colours")
         self.press("New World")
 
     def redo(self) -> None:
         before = self.manifest()["parts"]
-        self.press("Spheres and Joins")
-        self.step_aside()
-        self.screen.click_at(REDO_ICON_X, self.screen.wait_for("Sphere 2", SIDEBAR)[1])
+        self.press("2 sunset")
+        self.press("Redo")
         self.screen.wait_for("Seed")
         self.screen.xdotool("key", "Return", "sleep", 2)
         self.finish_job()
@@ -141,8 +142,6 @@ class Walkthrough:
         print(f"Redo changed {', '.join(changed)}")
         assert "spheres/002" in changed and not {"spheres/000", "joins/000"} & set(changed)
         self.press("Dismiss")
-        self.press("Display")
-        self.shoot("world")
 
     def export(self) -> None:
         self.press("Export")
@@ -155,19 +154,96 @@ class Walkthrough:
         print(f"Exported {file.stat().st_size / 1e6:.1f} MB")
         self.shoot("exported")
 
+    def from_the_zip(self, extension: Path) -> None:
+        self.install(extension)
+        for step in (self.set_up, self.cancel_and_resume, self.redo, self.export, self.crash_while_working):
+            print(step.__name__, flush=True)
+            step()
+
     def crash_while_working(self) -> None:
         self.press("Extend")
         self.screen.xdotool("key", "Return", "sleep", 5)
         print(f"The worker outlived Blender by {_seconds_to_end(self.children(), self.blender.kill):.1f} s")
 
 
-def main() -> None:
+class Directing(Walkthrough):
+    """What is done by hand at each cue of `story.py`."""
+
+    def world(self) -> None:
+        self.press("New World")
+        self.press("Dismiss")
+        self.shoot("world")
+
+    def objects(self) -> None:
+        for label in ("Dismiss", "Stops", "Objects"):
+            self.press(label)
+        self.shoot("objects")
+        self.press("Walk")
+        self.screen.xdotool("sleep", 1, "key", "Escape", "sleep", 1)
+
+    def cube(self) -> None:
+        for label in ("Objects", "Light"):
+            self.press(label)
+        self.shoot("cube")
+        for label in ("Light", "Stops"):
+            self.press(label)
+
+    def inserted(self) -> None:
+        self.press("Dismiss")
+        self.shoot("inserted")
+        self.press("Move and Turn")
+        self.screen.xdotool("mousemove", *VIEWPORT, "sleep", 1, "type", "--delay", 300, "rz30\rgy2\r")
+        self.shoot("handle")
+        self.press("Cancel")
+
+    def follow_cues(self) -> None:
+        cue, report, faults = self.out / "cue", self.out / "story.json", []
+        while not report.exists():
+            _until(lambda: cue.exists() or report.exists() or _ended(self.blender), LONG, 0.2)
+            assert not _ended(self.blender), "Blender has ended"
+            if cue.exists():
+                try:
+                    getattr(self, name := cue.read_text())()
+                except TimeoutError as error:
+                    faults.append(f"{name}: {error}")
+                    self.shoot(f"{name}-fault")
+                cue.unlink()
+        told = json.loads(report.read_text())
+        for button, (clock, processor) in told["held"].items():
+            print(f"{button} held the interface for {clock} s, {processor} s of it computing")
+        slow = [button for button, (_, processor) in told["held"].items() if processor > LONGEST_HOLD]
+        assert not (faults or told["faults"] or slow), (faults, told["faults"], slow)
+
+
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("zip", type=Path)
     parser.add_argument("--blender", default="blender")
     parser.add_argument("--out", type=Path, required=True, help="a new folder")
     parser.add_argument("--display", default=":78")
-    arguments = parser.parse_args()
+    story = parser.add_argument_group("to direct a finished world, in place of making the example")
+    story.add_argument("--world", type=Path, help="it is copied")
+    story.add_argument("--panorama", type=Path, help="of the stop that is inserted")
+    story.add_argument("--objects", nargs=2, default=["", ""], metavar=("BUSH", "ROCK"), help="their names")
+    story.add_argument("--cube", type=float, nargs=2, default=[3, 0], metavar=("X", "Y"))
+    story.add_argument("--python", default=sys.executable, help="the worker's")
+    return parser
+
+
+def _story_options(arguments: argparse.Namespace, out: Path) -> list[str]:
+    world = shutil.copytree(arguments.world, out / "project" / arguments.world.name)
+    paths = {"zip": arguments.zip, "panorama": arguments.panorama, "world": world, "out": out}
+    settings = vars(arguments) | {name: str(path.absolute()) for name, path in paths.items()}
+    return [
+        "--python",
+        str(Path(__file__).absolute().with_name("story_window.py")),
+        "--",
+        json.dumps(settings),
+    ]
+
+
+def main() -> None:
+    arguments = _parser().parse_args()
     out, screen = arguments.out.absolute(), Screen(arguments.display)
     profile, home = out / "clean prôfile", out / "home"
     for folder in (profile, home):
@@ -190,12 +266,13 @@ def main() -> None:
 
         launch(xvfb)
         launch(["openbox"])
-        walk = Walkthrough(screen, psutil.Process(launch([arguments.blender])), out)
+        options = _story_options(arguments, out) if arguments.world else []
+        blender = psutil.Process(launch([arguments.blender, *options]))
         stack.callback(screen.save, out / "last.jpg")
-        walk.install(arguments.zip.absolute())
-        for step in (walk.set_up, walk.cancel_and_resume, walk.redo, walk.export, walk.crash_while_working):
-            print(step.__name__, flush=True)
-            step()
+        if arguments.world:
+            Directing(screen, blender, out).follow_cues()
+        else:
+            Walkthrough(screen, blender, out).from_the_zip(arguments.zip.absolute())
     assert "Traceback" not in (out / "blender.log").read_text()
 
 

@@ -1,0 +1,240 @@
+"""An artist directs a finished world, exports it, and finds each change again. It runs inside Blender.
+
+`walkthrough.py` plays it in a real window, and `tests/addon/test_story.py` in the bpy module.
+Each step yields whenever Blender should run by itself for a moment, or yields a call that loads a file.
+"""
+
+import importlib
+import json
+import math
+import shutil
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Vector
+
+Steps = Iterator[Callable[[], Any] | None]
+PUSH = (0.6, -0.5, 0.0)  # m by which the rock is moved
+CUBE = 0.6  # m on a side
+FRAMES = 2
+ABOVE, ACROSS, PIXELS = 1.5, 4.0, 48  # The view of the cube's shadow: m over the ground, m and pixels wide.
+SHADE = 0.85  # Of a pixel's brightness without the cube, below which it is in shadow.
+ASKEW = 15.0  # Degrees by which the shadow may differ from the sun's direction.
+
+
+class Story:
+    def __init__(
+        self, package: str, world: Path, panorama: Path, cube_at: Any, look: Callable[[str], Steps]
+    ) -> None:
+        """`world` lies alone in a project folder. `look` takes a screenshot by that name."""
+        self.project, self.folder, self.panorama = world.parent, world.name, panorama
+        self.cube_at, self.look = cube_at, look
+        self.jobs, self.links, self.watching = (
+            importlib.import_module(f"{package}.sphericaldreamer_addon.{name}")
+            for name in ("running.jobs", "scene.world_links", "running.watching")
+        )
+        self.bush = self.rock = self.pressed = ""
+        self.places: dict[str, Vector] = {}
+        # The longest that each button held the interface at a time, by the clock and by the processor.
+        self.held: dict[str, Any] = defaultdict(lambda: np.zeros(2))
+
+    @property
+    def collection(self) -> Any:
+        return self.links.active_world(bpy.context.scene)
+
+    @property
+    def world(self) -> Any:
+        return self.links.world_of(self.collection)
+
+    def members(self, role: str) -> list[Any]:
+        return self.links.objects_of(self.collection, role)
+
+    def timed(self, call: Callable[[], Any]) -> Any:
+        start = np.array([time.perf_counter(), time.thread_time()])
+        result = call()
+        spent = np.array([time.perf_counter(), time.thread_time()]) - start
+        self.held[self.pressed] = np.maximum(self.held[self.pressed], spent)
+        return result
+
+    def press(self, name: str, **settings: Any) -> Steps:
+        """An operator, with its undo step. The story does its timers' work, to measure that too."""
+        group, _, self.pressed = name.rpartition(".")
+        operator = getattr(getattr(bpy.ops, group or "sphericaldreamer"), self.pressed)
+        assert self.timed(lambda: operator("EXEC_DEFAULT", True, **settings)) == {"FINISHED"}, name
+        if bpy.app.timers.is_registered(self.jobs.poll):
+            bpy.app.timers.unregister(self.jobs.poll)
+        while self.timed(self.jobs.poll):
+            yield
+        yield from self.settle()
+
+    def settle(self) -> Steps:
+        self.timed(bpy.context.view_layer.update)
+        self.timed(self.watching.catch_up)
+        yield
+        assert not self.jobs.status.error, self.jobs.status.error
+
+    def select(self, name: str) -> Any:
+        for item in bpy.context.view_layer.objects:
+            item.select_set(item.name == name)
+        bpy.context.view_layer.objects.active = bpy.data.objects[name]
+        return bpy.data.objects[name]
+
+    def stored(self) -> dict[str, int]:
+        """How many of each changed object the folder has."""
+        path = self.world.file("objects.json")
+        entries = json.loads(path.read_bytes())["objects"] if path.is_file() else []
+        return {entry["name"]: len(entry["placements"]) for entry in entries}
+
+    def state(self) -> tuple[Any, ...]:
+        places = {item.name: np.round(item.matrix_basis, 3).tolist() for item in bpy.context.scene.objects}
+        return places, self.stored(), self.world.parts
+
+    def undo_and_redo(self, stored_meanwhile: dict[str, int] | None = None) -> Steps:
+        """Undo changes the scene, and of the folder only its objects. Redo brings all back."""
+        after = self.state()
+        for operator, is_undone in ((bpy.ops.ed.undo, True), (bpy.ops.ed.redo, False)):
+            self.pressed = "undo"
+            self.timed(operator)
+            yield from self.settle()
+            places, stored, parts = self.state()
+            assert parts == after[2] and (places != after[0]) == is_undone
+            assert stored == (stored_meanwhile if is_undone and stored_meanwhile is not None else after[1])
+
+    def open_world(self) -> Steps:
+        bpy.ops.wm.save_as_mainfile(filepath=str(self.project / "scene.blend"))
+        bpy.ops.ed.undo_push(message="Start")
+        yield from self.press("open_world", directory=str(self.project / self.folder))
+        yield from self.press("photo_colours")
+        yield from self.look("world")
+
+    def arrange_objects(self) -> Steps:
+        """The nearest object of the first stop is taken for the bush, unless they are named."""
+        yield from self.press("show_mesh")
+        own = [body for body in self.members("object") if body.name.startswith("object_0_")]
+        nearest = [body.name for body in sorted(own, key=lambda body: body.location.length)]
+        self.bush, self.rock = self.bush or nearest[0], self.rock or nearest[1]
+        self.select(self.bush)
+        yield from self.press("object.delete")
+        assert self.stored() == {self.bush: 0}
+        yield from self.undo_and_redo({})
+        start = self.select(self.rock).matrix_world.translation.copy()
+        yield from self.press("transform.translate", value=PUSH)
+        self.places[self.rock] = start + Vector(PUSH)
+        assert self.stored() == {self.bush: 0, self.rock: 1}
+        yield from self.undo_and_redo({self.bush: 0})
+        yield from self.look("objects")
+
+    def add_a_cube(self) -> Steps:
+        layer = bpy.context.view_layer
+        layer.active_layer_collection = layer.layer_collection.children[self.collection.name]
+        yield from self.press("mesh.primitive_cube_add", size=CUBE, location=(*self.cube_at, 1))
+        yield from self.press("drop_to_ground")
+        self.places["Cube"] = bpy.data.objects["Cube"].matrix_world.translation.copy()
+        assert abs(self.places["Cube"].z - CUBE / 2) < 0.3
+        yield from self.undo_and_redo()
+        shadow = self._shadow()
+        for sun in self.members("sun"):
+            if (
+                toward := sun.matrix_world.col[2].xy
+            ).length < 0.1:  # An overcast sky's light comes from above.
+                continue
+            askew = math.degrees(shadow.angle(-toward))
+            print(f"The cube's shadow lies {askew:.0f}° from straight away from the sun")
+            assert askew < ASKEW
+        yield from self.look("cube")
+
+    def _shadow(self) -> Vector:
+        """From the cube to the middle of the ground that it darkens, as Cycles sees that from above."""
+        scene, cube = bpy.context.scene, bpy.data.objects["Cube"]
+        camera = bpy.data.objects.new("Above", bpy.data.cameras.new("Above"))
+        scene.collection.objects.link(camera)
+        camera.location, camera.data.type, camera.data.ortho_scale = (
+            cube.location + Vector((0, 0, ABOVE)),
+            "ORTHO",
+            ACROSS,
+        )
+        engine, scene.render.engine, scene.camera = scene.render.engine, "CYCLES", camera
+        scene.render.resolution_x = scene.render.resolution_y = PIXELS
+        scene.cycles.samples, scene.cycles.use_denoising, cube.visible_camera = 16, False, False
+        greys = []
+        for cube.hide_render in (True, False):
+            scene.render.filepath = str(self.project / "above.png")
+            bpy.ops.render.render(write_still=True)
+            picture = bpy.data.images.load(scene.render.filepath)
+            greys.append(np.reshape(picture.pixels[:], (PIXELS, PIXELS, 4))[..., :3].mean(axis=2))
+            bpy.data.images.remove(picture)
+        scene.render.engine, cube.visible_camera = engine, True
+        bpy.data.batch_remove([camera, camera.data])
+        rows, columns = np.nonzero(greys[1] < SHADE * greys[0])
+        assert 0 < len(rows) < PIXELS**2 / 2 and np.median(np.abs(greys[1] - greys[0])) < 0.02
+        return Vector((columns.mean() + 0.5 - PIXELS / 2, rows.mean() + 0.5 - PIXELS / 2))
+
+    def insert_and_remove_a_stop(self) -> Steps:
+        before, files = self.world, [{"name": self.panorama.name}]
+        yield from self.press("insert", index=1, directory=str(self.panorama.parent), files=files)
+        assert len(self.members("part")) == len(before.parts) + 2
+        print("The insertion took", self.world.timings)
+        yield from self.undo_and_redo()
+        yield from self.look("inserted")
+        yield from self.press("remove", index=1)
+        assert self.world.parts == before.parts
+        print("The removal took", self.world.timings)
+        yield from self.undo_and_redo()
+        yield from self.press("show_mesh")
+        self.find_the_changes()
+
+    def film(self) -> Steps:
+        scene = bpy.context.scene
+        yield from self.press("object.camera_add", location=(0, 0, 1.7))
+        scene.camera = camera = bpy.context.object
+        camera.rotation_euler = (self.places["Cube"] - camera.location).to_track_quat("-Z", "Y").to_euler()
+        scene.frame_end, camera.data.lens = FRAMES, 20
+        scene.render.resolution_x, scene.render.resolution_y = 1920, 1080
+        for frame in (1, FRAMES):
+            camera.location.y += 0.1
+            camera.keyframe_insert("location", frame=frame)
+        width = 64 if bpy.app.background else 480
+        yield from self.press("render_video", filepath=str(self.project / "shot.mp4"), width=width, samples=4)
+        clip = bpy.data.movieclips.load(str(self.project / "shot.mp4"))
+        assert (clip.frame_duration, clip.size[0]) == (FRAMES, width) and not self.members("camera")
+        bpy.data.movieclips.remove(clip)
+
+    def export(self) -> Steps:
+        yield from self.press("hide_part", part="joins/000")
+        yield from self.press("export", filepath=str(self.project / "world.glb"), kind="mesh.glb")
+        bpy.ops.wm.save_mainfile()
+        yield partial(bpy.ops.wm.read_homefile, use_empty=True)
+        bpy.ops.import_scene.gltf(filepath=str(self.project / "world.glb"))
+        assert "sphere_000" in bpy.data.objects and "join_000" not in bpy.data.objects
+        self.find_the_changes()
+
+    def move_and_reopen(self) -> Steps:
+        self.project = Path(shutil.move(self.project, self.project.with_name("moved prôject")))
+        yield partial(bpy.ops.wm.open_mainfile, filepath=str(self.project / "scene.blend"))
+        yield from self.settle()
+        assert self.world.folder.parent == self.project and self.stored() == {self.bush: 0, self.rock: 1}
+        assert bpy.context.scene.camera.animation_data and bpy.ops.sphericaldreamer.take_back.poll()
+        self.find_the_changes()
+
+    def find_the_changes(self) -> None:
+        bpy.context.view_layer.update()
+        assert self.bush not in bpy.data.objects
+        for name, place in self.places.items():
+            assert (bpy.data.objects[name].matrix_world.translation - place).length < 0.01, name
+
+    def chapters(self) -> list[Callable[[], Steps]]:
+        return [
+            self.open_world,
+            self.arrange_objects,
+            self.add_a_cube,
+            self.insert_and_remove_a_stop,
+            self.film,
+            self.export,
+            self.move_and_reopen,
+        ]

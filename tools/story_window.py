@@ -1,0 +1,86 @@
+"""Plays `story.py` in the Blender window that `walkthrough.py` has started, and gives it its cues."""
+
+import json
+import runpy
+import sys
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import bpy
+from mathutils import Vector
+
+PACKAGE = "bl_ext.user_default.sphericaldreamer"
+TICK = 0.25  # s
+SETTINGS = json.loads(sys.argv[-1])
+OUT = Path(SETTINGS["out"])
+
+
+def _viewport() -> dict[str, Any]:
+    window = bpy.context.window_manager.windows[0]
+    area = next(area for area in window.screen.areas if area.type == "VIEW_3D")
+    return {"window": window, "area": area, "region": next(r for r in area.regions if r.type == "WINDOW")}
+
+
+def _aim(eye: Vector, target: Vector) -> None:
+    view = _viewport()["area"].spaces[0].region_3d
+    view.view_location, view.view_distance = target, (target - eye).length
+    view.view_rotation = (target - eye).to_track_quat("-Z", "Y")
+
+
+def look(name: str) -> Iterator[None]:
+    """Stage a picture, and wait while the walkthrough works the window."""
+    space, stations = _viewport()["area"].spaces[0], list(map(Vector, story.world.stations))
+    sidebar = next(region for region in _viewport()["area"].regions if region.type == "UI")
+    if name == "world":
+        sidebar.active_panel_category = "SphericalDreamer"
+    elif name == "objects":
+        _aim(stations[0], story.places[story.rock])
+    elif name == "cube":
+        _aim(stations[0], story.places["Cube"] + Vector((0, -0.5, 0.7)))
+        space.shading.type = "MATERIAL"
+    elif name == "inserted":
+        _aim(stations[1] + Vector((-9, -5, 6)), stations[1] + Vector((2, 0, -1.7)))
+    yield
+    (cue := OUT / "cue").write_text(name)
+    while cue.exists():
+        yield
+    space.shading.type = "SOLID"
+    assert not (story.members("handle") or story.members("net"))
+
+
+def _play() -> Iterator[Any]:
+    faults = []
+    for chapter in story.chapters():
+        print(chapter.__name__, flush=True)
+        try:
+            yield from chapter()
+        except Exception:  # Later chapters may still find other faults.
+            traceback.print_exc()
+            faults.append(chapter.__name__)
+    held = {name: seconds.round(2).tolist() for name, seconds in story.held.items()}
+    print(flush=True)
+    (OUT / "story.json").write_text(json.dumps({"faults": faults, "held": held}))
+
+
+def _tick() -> float | None:
+    with bpy.context.temp_override(**_viewport()):
+        step = next(steps, StopIteration)
+    if callable(step) and step is not StopIteration:
+        step()  # It loads a file, which frees the viewport.
+    return None if step is StopIteration else TICK
+
+
+bpy.context.preferences.view.show_splash = False
+bpy.ops.extensions.package_install_files(
+    filepath=SETTINGS["zip"], repo="user_default", enable_on_install=True
+)
+bpy.context.preferences.addons[PACKAGE].preferences.python = SETTINGS["python"]
+bpy.data.batch_remove(list(bpy.data.objects))
+_viewport()["area"].spaces[0].show_region_ui = True
+Story = runpy.run_path(str(Path(__file__).with_name("story.py")))["Story"]
+story = Story(PACKAGE, Path(SETTINGS["world"]), Path(SETTINGS["panorama"]), SETTINGS["cube"], look)
+story.bush, story.rock = SETTINGS["objects"]
+steps = _play()
+bpy.app.timers.register(_tick, first_interval=2, persistent=True)
