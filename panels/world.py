@@ -124,7 +124,6 @@ class Display(Section):
         layout.prop(context.scene.sphericaldreamer, "point_budget")
         layout.prop(context.scene.sphericaldreamer, "solid_sky")
         button(layout, "safe_region", icon="MESH_GRID", depress=bool(objects_of(collection, "region")))
-        button(layout, "drop_to_ground", icon="TRIA_DOWN_BAR")
 
 
 CLASSES = (WorldPanel, Rebuild, Display)
