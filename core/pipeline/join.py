@@ -15,6 +15,7 @@ from ..storage.steps import key_of
 from ..storage.world import PANORAMA, join_name, sphere_name
 from ..types import Array, Camera, Fill, Layer, LayeredPanorama, PointCloud, Sheet
 from .placement import Placement
+from .storing import lift
 from .survey import BACKGROUND, DEPTH, FOREGROUND, HOLE, LAYER_FILES, SKY_MASK, read, with_clicks
 
 RENDER, RENDERED_DEPTH, BLENDED_DEPTH = "render.png", "render_depth.exr", "blended_depth.exr"
@@ -93,7 +94,7 @@ class Join:
 
     def blend_and_lift(self) -> None:
         key = key_of(self._key, with_clicks(self.part, LAYER_FILES), self._job.spec.blend)
-        self._placement.lift(self.part, key, self._middle, self._line, self._sheets)
+        lift(self._placement, self.part, key, self._middle, self._line, self._sheets)
 
     def _filled(self) -> LayeredPanorama:
         if self.is_painted:

@@ -9,7 +9,9 @@ from ..panorama.detail import DETAILS
 from .depth_survey import measured
 from .job import Job
 from .placement import Placement
+from .settling import settle
 from .skies import keep_own_sky, lend_skies
+from .storing import lift
 from .walks.building import build_walk
 
 
@@ -36,7 +38,7 @@ def _build_places(placement: Placement, stops: Sequence[int]) -> None:
                 [(placement.part(k), spec.stops[k].prompt, spec.sphere_seed(k)) for k in batch]
             )
             for index in batch:
-                placement.settle(index)
+                settle(placement, index)
                 keep_own_sky(placement, index)
                 _lift(placement, index)
 
@@ -44,6 +46,11 @@ def _build_places(placement: Placement, stops: Sequence[int]) -> None:
 def _lift(placement: Placement, index: int) -> None:
     """Equations 2 to 4: both layers, less what the openings remove."""
     route, part, key = placement.job.world.route, placement.part(index), placement.key(index)
-    placement.lift(
-        part, key, route.stations[index], route.between_joins(index), partial(placement.sheets, index)
+    lift(
+        placement,
+        part,
+        key,
+        route.stations[index],
+        route.between_joins(index),
+        partial(placement.sheets, index),
     )

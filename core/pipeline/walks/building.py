@@ -10,7 +10,9 @@ from ...storage.steps import key_of
 from ...storage.world import join_name
 from ..depth_survey import measured
 from ..placement import Placement
+from ..settling import settle
 from ..skies import keep_own_sky
+from ..storing import lift
 from ..survey import FOREGROUND
 from .depths import ESTIMATE
 from .merging import WalkMerging
@@ -39,7 +41,7 @@ def build_walk(placement: Placement, merging: WalkMerging) -> None:
         )
         for index in batch:
             merging.state_claims(index, placement.survey)
-            placement.settle(index)
+            settle(placement, index)
     for index in walk:
         keep_own_sky(placement, index)
         _lift(placement, index)
@@ -50,4 +52,4 @@ def _lift(placement: Placement, index: int) -> None:
     stations, walk = placement.job.world.stations, placement.walks[index].depths.walk
     line = stations[max(index - 1, walk.start) : min(index + 2, walk.stop)]
     make = partial(placement.sheets, index)
-    placement.lift(placement.part(index), placement.key(index), stations[index], line, make, climbs=False)
+    lift(placement, placement.part(index), placement.key(index), stations[index], line, make, climbs=False)
