@@ -1,5 +1,6 @@
 """The script that renders a copy of the user's file to a video, in a background Blender."""
 
+import importlib
 import json
 import os
 import runpy
@@ -21,7 +22,7 @@ def _end_with_parent() -> None:
 def _configure(scene: Any, out: str, width: int, panoramic: bool, samples: int, photo_colours: bool) -> None:
     render = scene.render
     render.engine = "CYCLES"  # EEVEE has no 360° camera, and needs a display.
-    scene.cycles.samples, scene.cycles.use_denoising = samples, False
+    scene.cycles.samples = samples
     render.use_persistent_data, render.use_sequencer, render.use_border = True, False, False
     height = width // 2 if panoramic else max(width * render.resolution_y // render.resolution_x, 4)
     render.resolution_x, render.resolution_y, render.resolution_percentage = (
@@ -58,7 +59,11 @@ def main(blend: str, scene: str, flight: str | None, **options: Any) -> None:
         _fly(shot, bpy.data.objects[flight])
     _configure(shot, **options)
     launcher = runpy.run_path(str(Path(__file__).with_name("launcher.py")))
-    launcher["addon_module"]("scene.light.following").key_sun(shot)
+    following = launcher["addon_module"]("scene.light.following")
+    following.key_sun(shot)
+    # The world itself has no noise. Some distributions build Blender without a denoiser.
+    can_denoise = importlib.import_module("_cycles").with_openimagedenoise
+    shot.cycles.use_denoising &= can_denoise and any(map(following.is_users_object, shot.objects))
     frames, start = shot.frame_end - shot.frame_start + 1, time.monotonic()
 
     def report(rendered: Any, *_: Any) -> None:

@@ -42,6 +42,7 @@ def switch_shadows(scene: Any, in_advance: bool = False) -> None:
                 lamp.hide_render = lamp.hide_viewport = not is_on
         if len(lamps) == 2 and not all(lamp.parent for lamp in lamps):  # The sun was deleted.
             sun.connect(collection, sky)
+    shadows.let_lamps_through(scene, bool(scene.world and scene.world.get(shadows.SWITCH)))
 
 
 def show_sun(scene: Any) -> None:

@@ -19,13 +19,15 @@ from .shading import Shader
 
 GAIN = 400.0  # The sky then adds under a level of 255. More would leave dark colours without shadows.
 CUTOFF = 1.2e-5  # Cycles drops a closure that is darker than 1e-5.
-SHARES = (0.4, 0.9)  # Of the light, the least and most that a shadow takes. Even clouds leave a soft one.
+SHARES = (0.4, 0.9)  # Of the light, the least and most that a shadow takes.
+WIDENING = 0.4  # The least grows by this for each radian of the lamp's width: a wide lamp stands for the sky.
 # Custom properties of a World.
 SWITCH, TOWARD, ANGLE, SUNLIGHT, AMBIENT = (
     f"sphericaldreamer_{name}" for name in ("shadows", "toward", "angle", "sunlight", "ambient")
 )
 _LINKED = "sphericaldreamer_takes_shadows"  # On an object that the lamp lights.
-_MARK = "sphericaldreamer_shadows"  # On the node group and the collections, which all worlds share.
+_CLEAR = "sphericaldreamer_casts_none"  # On an object whose shadow was switched off here, not by the user.
+_MARK = "sphericaldreamer_shadows"  # On the node group and the collection, which all worlds share.
 _FAINT = 1e-6  # The energy of a lamp that Cycles is to overlook.
 
 
@@ -42,7 +44,8 @@ def _share(graph: Shader, toward: Any) -> Any:
     height = graph.math("MAXIMUM", graph.vector("DOT_PRODUCT", toward, (0, 0, 1 / math.pi)), 0)
     direct = graph.vector("MULTIPLY", _figure(graph, SUNLIGHT)["Vector"], height)
     share = graph.vector("DIVIDE", direct, graph.vector("ADD", direct, _figure(graph, AMBIENT)["Vector"]))
-    share = graph.vector("MINIMUM", graph.vector("MAXIMUM", share, [SHARES[0]] * 3), [SHARES[1]] * 3)
+    least = graph.math("MULTIPLY_ADD", _figure(graph, ANGLE)["Fac"], WIDENING, SHARES[0])
+    share = graph.vector("MINIMUM", graph.vector("MAXIMUM", share, least), [SHARES[1]] * 3)
     is_on = graph.math("MULTIPLY", _figure(graph, SWITCH)["Fac"], _figure(graph, _LINKED, "OBJECT")["Fac"])
     return graph.vector("MULTIPLY", share, is_on)
 
@@ -141,24 +144,20 @@ def take_shadows(members: Iterable[Any]) -> None:
         rewire(material)
 
 
-def _linking() -> tuple[Any, Any]:
-    """Collections in no scene: all that has the shader, and one that stands for everything else."""
-    takers, others = (_marked(bpy.data.collections, mark) for mark in ("takers", "others"))
-    if not takers:
+def _takers() -> Any:
+    """A collection in no scene, of all that has the shader."""
+    if not (takers := _marked(bpy.data.collections, "takers")):
         takers = bpy.data.collections.new("SphericalDreamer Takes Shadows")
         takers[_MARK] = "takers"
-    if not others:
-        others = bpy.data.collections.new("SphericalDreamer Casts Shadows")
-        others[_MARK] = "others"
-    if not others.children:
-        others.children.link(takers)
-        others.collection_children[0].light_linking.link_state = "EXCLUDE"
-    return takers, others
+    return takers
 
 
-def pass_through_world(lamp: Any) -> None:
-    """The photographs hold the world's own shadows."""
-    lamp.light_linking.blocker_collection = _linking()[1]
+def let_lamps_through(scene: Any, is_on: bool) -> None:
+    """The photographs hold the world's own shadows. Shadow linking would do, but is slow among points."""
+    takers = set(_takers().objects) if has_takers() else set()
+    for item in (item for item in scene.objects if not item.library):
+        if (is_clear := is_on and item in takers) != bool(item.get(_CLEAR)):
+            item[_CLEAR], item.visible_shadow = is_clear, not is_clear
 
 
 def has_takers() -> bool:
@@ -167,7 +166,7 @@ def has_takers() -> bool:
 
 def link_takers() -> None:
     """Follow what was added, deleted or given another material."""
-    takers = _linking()[0]
+    takers = _takers()
     placed = {item for scene in bpy.data.scenes for item in scene.objects if not item.library}
     shaded = set(filter(_takes_shadows, bpy.data.materials))
     wanted = {
@@ -201,6 +200,5 @@ def shadow_lamps(collection: Any) -> list[Any]:
     for lamp in lamps:
         lamp.data.specular_factor = lamp.data.volume_factor = 0
         lamp.data.cycles.use_multiple_importance_sampling = lamp.visible_volume_scatter = False
-        lamp.light_linking.receiver_collection, lamp.hide_select = _linking()[0], True
-        pass_through_world(lamp)
+        lamp.light_linking.receiver_collection, lamp.hide_select = _takers(), True
     return lamps

@@ -22,7 +22,7 @@ STOP = "sphericaldreamer_sun_stop"  # On a collection: whose light it has now.
 _HAD_LAMP = "sphericaldreamer_had_sun"  # On a collection, so that a deleted lamp stays deleted.
 _AS_SET = "sphericaldreamer_as_set"  # On the lamp: its settings, until the user changes any.
 # Without a sun, most light comes from overhead.
-OVERCAST = {"toward": (0, 0, 1), "colour": (1, 1, 1), "strength": 0, "angle": 50}
+OVERCAST = {"toward": (0, 0, 1), "colour": (1, 1, 1), "strength": 0, "angle": 55}
 LAMP_DISTANCE = 4.0  # m from the station toward the sun, where one looks for it.
 
 
@@ -100,7 +100,6 @@ def connect(collection: Any, sky: Any) -> None:
 def _add_lamp(collection: Any, is_shown: bool) -> None:
     lamp = add_member(collection, "sun", "Sun", bpy.data.lights.new("Sun", "SUN"))
     lamp.hide_viewport = lamp.hide_render = not is_shown
-    shadows.pass_through_world(lamp)
     collection[_HAD_LAMP] = True
 
 
