@@ -22,7 +22,8 @@ def _lit_worlds(scene: Any) -> list[Any]:
 
 
 def is_users_object(item: Any) -> bool:
-    return ROLE not in item and (item.type in _SOLIDS or bool(item.instance_collection))
+    is_shown = not (item.hide_render and item.hide_viewport)
+    return is_shown and ROLE not in item and (item.type in _SOLIDS or bool(item.instance_collection))
 
 
 def switch_shadows(scene: Any, in_advance: bool = False) -> None:

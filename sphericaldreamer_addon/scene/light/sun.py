@@ -22,7 +22,7 @@ STOP = "sphericaldreamer_sun_stop"  # On a collection: whose light it has now.
 _HAD_LAMP = "sphericaldreamer_had_sun"  # On a collection, so that a deleted lamp stays deleted.
 _AS_SET = "sphericaldreamer_as_set"  # On the lamp: its settings, until the user changes any.
 # Without a sun, most light comes from overhead. A wider lamp would put noise on the photograph.
-OVERCAST = {"toward": (0, 0, 1), "colour": (1, 1, 1), "strength": 0, "angle": 45}
+OVERCAST = {"toward": (0, 0, 1), "colour": (1, 1, 1), "strength": 0, "angle": 40}
 LAMP_DISTANCE = 4.0  # m from the station toward the sun, where one looks for it.
 
 
