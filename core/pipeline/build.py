@@ -59,7 +59,8 @@ def build_world(
             job = Job(world, parts, models, renderer, reporter, started)
             job.plan(until_panoramas)
             place_photographs(job)
-            job.plan_walks()
+            if not until_panoramas:
+                job.plan_walks()
             make_panoramas(job)
             if not until_panoramas:
                 fuse_pairs(build_spheres(job))
