@@ -49,6 +49,7 @@ class Objects(Section):
         button(row, "pick_object", "Remove", "TRASH", remove=True)
         if has_clicks:
             button(layout, "take_back_click", icon="LOOP_BACK")
+        button(layout, "drop_to_ground", icon="TRIA_DOWN_BAR")
         column = layout.column(align=True)
         for thing in (thing for thing in things if thing.is_changed):
             row = column.row(align=True)
