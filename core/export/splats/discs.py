@@ -18,6 +18,7 @@ SPREAD = 0.75 * math.sqrt(12)
 THICKNESS = 0.05  # Of the shorter axis.
 MAX_GROWTH = 2  # Of the tiles. Larger ones do not make lace fewer islands, so its smallest are dropped.
 BAND_CELLS = 1_000_000  # Made at once from a texture, which bounds the memory.
+OPAQUE = 0.998  # Rounds to 1 in eight bits, and has a finite logit.
 MIN_SCALE = 1e-7  # m. Scales are stored as logarithms.
 
 
@@ -28,6 +29,7 @@ class Splats:
     normals: Array  # (N, 3): the third axis, facing either way
     scales: Array  # (N, 3) standard deviations along the axes
     rotations: Array  # (N, 4) quaternions, w first
+    opacity: float = OPAQUE
 
     def __len__(self) -> int:
         return len(self.positions)

@@ -20,14 +20,13 @@ from ..transform import moved, turn_of, volume_scale
 from .backing import backing
 from .chunks import Chunks, remove_chunks, writing_chunks
 from .discs import Splats, detailed_bands, sheet_splats
-from .sky import sky_splats
+from .sky import sky_shells
 from .spz import fraction_bits, write_spz
 
 SPLATS_PER_PART = {"draft": 400_000, "standard": 800_000, "high": 1_600_000, "full": 6_400_000}
 SKY_SHARE = 0.125  # At most. In a world of format 1 the backdrop holds all the far scenery.
 BACKING_SHARE = 0.05  # Of the land's splats, at most.
 GROUND_WEIGHT = 0.5  # Of a cell of ground against a cell of an object, which has an outline and more relief.
-OPACITY = 0.998  # Rounds to 1 in eight bits. Its logit must be finite.
 HARMONIC_0 = 0.5 / math.sqrt(math.pi)
 LONG = 32.0  # m from the origin, where 16-bit floats become 3 cm apart: several times the nearest splats.
 CHUNK_REACH = 3.0  # m from a chunk's origin to the stations of its parts.
@@ -84,9 +83,9 @@ def _chunks(export: Export, matrix: Array, reporter: Reporter) -> Iterator[Chunk
     if export.sky:
         start = moved(eyes[export.parts[0]], matrix)
         turn = turn_of(matrix)[:3, :3]
-        sky = sky_splats(chosen_sky(export), turn, export.sky_radius(), int(SKY_SHARE * budget))
-        budget -= len(sky)
-        yield "sky", start, [(replace(sky, positions=sky.positions + start), None)]
+        shells = sky_shells(chosen_sky(export), turn, export.sky_radius(), int(SKY_SHARE * budget))
+        budget -= sum(map(len, shells))
+        yield "sky", start, [(replace(shell, positions=shell.positions + start), None) for shell in shells]
     for leader, run in groupby(export.shares(budget, reporter), lambda share: leaders[share[0]]):
         bands = (band for part, share in run for band in _bands(export, part, share, matrix))
         yield node_name(leader), moved(eyes[leader], matrix), bands
@@ -112,7 +111,7 @@ def _bands(export: Export, part: str, share: int, matrix: Array) -> Iterator[tup
 
 def _records(*sets: Splats | None) -> Iterator[Array]:
     for splats in filter(None, sets):
-        opacity = np.full(len(splats), math.log(OPACITY / (1 - OPACITY)))
+        opacity = np.full(len(splats), math.log(splats.opacity / (1 - splats.opacity)))
         harmonics = (splats.colours - 0.5) / HARMONIC_0
         fields = [
             splats.positions,

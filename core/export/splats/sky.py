@@ -1,6 +1,11 @@
-"""The sky as an opaque shell of round splats, all of one size."""
+"""The sky as two shells of round splats, evenly spaced.
+
+The splats of a shell are equally far, so a viewer draws them in any order, and opaque ones look mottled. The
+picture is therefore in translucent splats, which average, and a coarse opaque shell stands behind them.
+"""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -8,16 +13,34 @@ from scipy.spatial.transform import Rotation
 from ...geometry.projection import lengths, unit_vectors
 from ...geometry.wrapped import resize, sample
 from ...types import Array
-from .discs import THICKNESS, Splats
+from .discs import OPAQUE, THICKNESS, Splats
 
-# Deviation over spacing. Splats under a pixel lose opacity in proportion, and then still hide 99.9%.
-SPREAD = 1.1
 MOST_SPLATS = 800_000  # About one for each pixel of a sky 1600 wide. More hardly shows in clouds.
 
 
-def sky_splats(sky: Array, turn: Array, radius: float, budget: int) -> Splats:
-    """Round the origin, in rings of latitude. `turn` is 3×3, from the sky's axes to the file's."""
-    rings = int(math.sqrt(min(budget, MOST_SPLATS, sky[..., 0].size) * math.pi / 4))
+@dataclass(frozen=True)
+class Shell:
+    share: float  # Of the splats.
+    radius: float  # Of the sky's.
+    spread: float  # Deviation over spacing.
+    opacity: float
+
+
+# It hides 99.9%, even where splats are under a pixel and a viewer thins them in proportion.
+BACK = Shell(0.15, 1.0, 1.1, OPAQUE)
+# Far enough inside to be sorted in front at the edge of a wide picture.
+FRONT = Shell(0.85, 0.88, 0.85, 0.5)
+
+
+def sky_shells(sky: Array, turn: Array, radius: float, budget: int) -> list[Splats]:
+    """Round the origin. `turn` is 3×3, from the sky's axes to the file's."""
+    count = min(budget, MOST_SPLATS, sky[..., 0].size)
+    return [_shell(sky, turn, shell, shell.radius * radius, shell.share * count) for shell in (BACK, FRONT)]
+
+
+def _shell(sky: Array, turn: Array, shell: Shell, radius: float, count: float) -> Splats:
+    """In rings of latitude."""
+    rings = int(math.sqrt(count * math.pi / 4))
     latitudes = np.pi * ((np.arange(rings) + 0.5) / rings - 0.5)
     counts = (2 * rings * np.cos(latitudes)).astype(int)
     ring = np.repeat(np.arange(rings), counts)
@@ -29,11 +52,6 @@ def sky_splats(sky: Array, turn: Array, radius: float, budget: int) -> Splats:
     normals, east = rays @ turn.T, unit_vectors(longitudes + np.pi / 2, np.zeros(1)) @ turn.T
     normals = normals / lengths(normals)[:, None]
     axes = np.stack([east, np.cross(normals, east), normals], axis=-1)
-    scales = np.tile(SPREAD * radius * np.pi / rings * np.array([1, 1, THICKNESS]), (len(rays), 1))
-    return Splats(
-        radius * normals,
-        colours / 255,
-        normals,
-        scales,
-        Rotation.from_matrix(axes).as_quat()[:, [3, 0, 1, 2]],
-    )
+    scales = np.tile(shell.spread * radius * np.pi / rings * np.array([1, 1, THICKNESS]), (len(rays), 1))
+    rotations = Rotation.from_matrix(axes).as_quat()[:, [3, 0, 1, 2]]
+    return Splats(radius * normals, colours / 255, normals, scales, rotations, shell.opacity)

@@ -63,11 +63,12 @@ def write_spz(path: Path, pieces: Iterable[Array], bits: int) -> int:
 def _encode(path: Path, piece: Array, bits: int) -> None:
     import gsply  # It takes a second to import, which other exports are spared.
 
-    if np.abs(piece["position"]).max() >= 2 ** (POSITION_BITS - bits):  # gsply would clip it silently.
-        raise UserError("The world reaches too far for an SPZ file.", "Export a .ply file.")
     steps = np.exp2(np.floor(np.log2(POSITION_STEP * np.exp(piece["scale"][:, 1:2]))))
+    positions = _rounded(piece["position"], steps)
+    if np.abs(positions).max() >= 2 ** (POSITION_BITS - bits):  # gsply would clip it silently.
+        raise UserError("The world reaches too far for an SPZ file.", "Export a .ply file.")
     splats = gsply.GSData.from_arrays(
-        means=_rounded(piece["position"], steps),
+        means=positions,
         scales=np.clip(_rounded(piece["scale"], LOG_SCALE_STEP), *LOG_SCALES),
         quats=_rounded(piece["rot"], ROTATION_STEP),
         opacities=piece["opacity"].copy(),

@@ -1,6 +1,11 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
-from export_readers import GlbFile, export, node, z_up
+from export_readers import HERE, GlbFile, export, node, z_up
+from PIL import Image
 from plyfile import PlyData
 from scipy.spatial import KDTree
 
@@ -48,3 +53,14 @@ def test_a_budget_thins_evenly(hedge_world, tmp_path):
     assert 39_990 <= len(vertices) <= 40_000
     distances, nearest = KDTree(columns(vertices, "xyz")).query(hedge_world.points("spheres/000").positions)
     assert np.mean(distances < 1.5 * vertices["radius"][nearest]) > 0.98
+
+
+@pytest.mark.parametrize("python", list(filter(None, (sys.executable, os.environ.get("BLENDER_5_PYTHON")))))
+def test_blender_renders_a_ply_after_the_documented_steps(hedge_world, tmp_path, python):
+    """The ground is closed only if the radii arrive."""
+    path = export(hedge_world, tmp_path / "points.ply", "--as", "points", "--parts", "joins/000")
+    subprocess.run([python, HERE / "points_in_blender.py", path, tmp_path / "a.png"], check=True, timeout=300)
+    picture = np.array(Image.open(tmp_path / "a.png"))
+    assert picture[..., 3].mean() > 250
+    assert picture[..., :3].mean(axis=(0, 1)) == pytest.approx((110, 130, 70), abs=4)
+    assert picture[..., 1].std() > 10

@@ -37,5 +37,10 @@ def test_three_js_draws_the_mesh_and_flies_through_it(hedge_glb, renders):
 
 
 def test_spark_draws_the_splats(hedge_world, tmp_path, renders):
-    path = export(hedge_world, tmp_path / "splats.ply", "--as", "splats", "--budget", 100_000)
-    assert_alike(*screenshots(path, POSES[:1]), renders[0])
+    options = ["--as", "splats", "--budget", 100_000]
+    ply, spz = (export(hedge_world, tmp_path / name, *options) for name in ("splats.ply", "splats.spz"))
+    (whole,), (packed,) = (screenshots(path, POSES[:1]) for path in (ply, spz))
+    assert_alike(whole, renders[0])
+    assert psnr(packed, renders[0]) > psnr(whole, renders[0]) - 1
+    assert spz.stat().st_size < ply.stat().st_size / 6
+    assert min(whole[..., 3].min(), packed[..., 3].min()) >= 254

@@ -1,0 +1,59 @@
+// Runs inside an exported page: the viewer's own modules on made-up ground. Y is up.
+async ({ spiral, sky, places }) => {
+  const { BoxGeometry, Mesh, Vector3 } = await import("three");
+  const { Path } = await import("path.js");
+  const { Pictures } = await import("pictures.js");
+  const { progressAlong } = await import("sky.js");
+  const { Solid } = await import("solid.js");
+  const { Walker } = await import("walker.js");
+
+  const box = (x0, x1, y0, y1, z0 = -5, z1 = 5) =>
+    new Mesh(new BoxGeometry(x1 - x0, y1 - y0, z1 - z0).translate((x0 + x1) / 2, (y0 + y1) / 2, (z0 + z1) / 2));
+  const floor = box(-5, 20, -1, 0);
+  const steps = Array.from({ length: 10 }, (_, k) => box(1 + 0.28 * k, 20, 0, 0.18 * (k + 1)));
+  const door = (width) => [floor, box(2, 2.1, 0, 3, -5, -width / 2), box(2, 2.1, 0, 3, width / 2, 5)];
+
+  function end(meshes, ...moves) {
+    const walker = new Walker(new Solid(meshes));
+    walker.place(new Vector3(0, 1.7, 0));
+    for (const [x, z] of moves) walker.walk(new Vector3(x, 0, z));
+    return walker.eye.toArray();
+  }
+
+  // The widths that reach the card, of three pictures 10 m apart with room for one.
+  async function widthsSeenFrom(...distances) {
+    const canvas = new OffscreenCanvas(64, 64);
+    canvas.getContext("2d");
+    const url = URL.createObjectURL(await canvas.convertToBlob());
+    const initTexture = (texture) => (texture.userData.width = texture.image.width);
+    const pictures = new Pictures({ initTexture, capabilities: { getMaxAnisotropy: () => 1 } }, 64 * 64);
+    const textures = await Promise.all([0, 1, 2].map(() => new Promise((loaded) => pictures.load(url, loaded))));
+    textures.forEach((texture, index) => pictures.seenAt(texture, new Vector3(10 * index, 0, 0)));
+    const widths = [];
+    for (const x of distances) {
+      await pictures.gather(new Vector3(x, 0, 0));
+      widths.push(textures.map((texture) => texture.userData.width));
+    }
+    return widths;
+  }
+
+  const path = new Path(spiral.path, spiral.stops);
+  const jumps = [0];
+  for (let next; (next = path.stopBeyond(path.stops[jumps.at(-1)].time, 1)) >= 0; ) jumps.push(next);
+
+  return {
+    upstairs: end([floor, ...steps], [7, 0]),
+    downAgain: end([floor, ...steps], [7, 0], [-9, 0]),
+    thinWall: end([floor, box(2, 2.001, 0, 3)], [100, 0]),
+    alongWall: end([floor, box(2, 2.1, 0, 3)], [4, 4]),
+    table: end([floor, box(2, 3, 0, 0.5)], [6, 0]),
+    door: end(door(0.6), [0, 0.15], [4, 0]),
+    crack: end(door(0.3), [4, 0]),
+    cliff: end([box(-5, 2, -1, 0), box(2, 20, -4, -3)], [6, 0]),
+    underBeam: end([floor, box(2, 6, 1.6, 2)], [4, 0]),
+    widths: await widthsSeenFrom(0, 19),
+    progress: places.map((place) => progressAlong(sky, new Vector3(...place))),
+    jumps,
+    found: path.stops.map(({ eye }) => path.stopNear(path.timeNear(new Vector3(...eye), 0))),
+  };
+};

@@ -1,0 +1,213 @@
+"""An exported page, opened from disk in Chromium with the network off. One browser serves every test."""
+
+import base64
+import gzip
+import json
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import export_scene as scene
+import numpy as np
+import pytest
+from export_readers import export, psnr
+from PIL import Image
+from sphericaldreamer.core.export.request import Export
+from sphericaldreamer.core.export.web.tour import tour
+from sphericaldreamer.core.route.poses import Pose
+from sphericaldreamer.core.spec import Stop, WorldSpec
+from sphericaldreamer.core.storage.images import write_image
+from sphericaldreamer.core.storage.skies import Skies
+from sphericaldreamer.core.storage.sky_plan import BACKDROP, SOFTNESS, progress_along
+from sphericaldreamer.core.storage.world import World
+from sphericaldreamer.core.types import Camera
+from web_readers import browse
+
+PROMPT = '</script><!-- <img src=x onerror="alert(1)"> $title &amp; \u2028 森 \ud83c'
+TITLE = "Tom & 'Jo' $style &lt;"
+LEFT, RIGHT = 2.0, 1.25  # m of safe region.
+SIZE = (320, 240)
+VIEWS = [(0, -100, -5), (3.3, 170, 5), (5.7, -20, -15)]  # Seconds along the path, yaw and pitch.
+BEND = np.array([[0, 0, 0], [8, 0, 0], [8, 6, 1], [2, 7, 1.0]])
+PLACES = np.random.default_rng(0).uniform(-4, 12, (50, 3))
+
+
+def y_up(vectors):
+    return (vectors[..., [0, 2, 1]] * (1, 1, -1)).tolist()
+
+
+@pytest.fixture(scope="module")
+def world(hedge_world, tmp_path_factory):
+    folder = shutil.copytree(hedge_world.folder, tmp_path_factory.mktemp("private") / "secret-client")
+    stops = (Stop(prompt=PROMPT), Stop(panorama="sources/0123456789abcdef01234567/low_tide.jpg"))
+    world = replace(hedge_world, folder=folder, spec=replace(hedge_world.spec, stops=stops), headings=[0, 90])
+    world.safe_region = [[LEFT, RIGHT]] * len(world.route.line)
+    for sphere, sky in enumerate([scene.sky(), 255 - scene.sky()]):
+        write_image(world.file(f"spheres/{sphere:03d}", BACKDROP), sky)
+    world.save()
+    return world
+
+
+@pytest.fixture(scope="module")
+def page(world, tmp_path_factory):
+    """The viewer undoes a matrix, so every test also shows that."""
+    matrix = [0, -2, 0, 50, 2, 0, 0, 0, 0, 0, 2, 3, 0, 0, 0, 1]
+    path = tmp_path_factory.mktemp("page") / f"{TITLE}.html"
+    return export(world, path, "--as", "web", "--budget", 20_000, "--matrix", *matrix)
+
+
+def spiral_tour(folder):
+    """120 photographs 0.3 m apart, twice round a ring and a storey up each time."""
+    angles = np.arange(120) * 0.1
+    poses = [Pose(0, (3 * np.cos(a), 3 * np.sin(a), 0.45 * a), 0, (0, 0, 0), 1.5) for a in angles]
+    world = World(folder, WorldSpec((Stop(panorama="a.jpg"),) * len(poses)), poses=poses, complete=True)
+    world.parts = dict.fromkeys(world.planned_parts(), "0")
+    return tour(Export(world, folder / "spiral.html"), {})
+
+
+@pytest.fixture(scope="module")
+def visits(page, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("visits")
+    cut = folder / "cut.html"
+    cut.write_bytes(page.read_bytes()[:-500_000])
+    given = {
+        "spiral": spiral_tour(folder),
+        "sky": {"stations": y_up(BEND), "softness": SOFTNESS},
+        "places": y_up(PLACES),
+    }
+    courses = Path(__file__).with_name("courses.js").read_text(encoding="utf-8").rstrip().removesuffix(";")
+    looking = {}
+    for index, (seconds, yaw, pitch) in enumerate(VIEWS):
+        looking |= {
+            f"slide {index}": ["slide", seconds],
+            f"face {index}": ["face", yaw, pitch],
+            f"view {index}": ["shoot", str(folder / f"{index}.png")],
+        }
+    keys = {
+        "title": ["text", "title, h1"],
+        "first name": ["text", "#name"],
+        "list": ["text", "option"],
+        "images": ["text", "img"],
+        **looking,
+        "back": ["choose", 0],
+        "small": ["resize", 120, 90],
+        "walked": ["walkTo", 8, 0],
+        "fenced": ["walkTo", 8, -6],
+        "previous": ["press", "p"],
+        "next": ["press", "n"],
+        "late": ["slide", 4.5],
+        "flown": ["press", "Space"],
+        "rushed": ["rush", 200, 10],
+        "courses": ["run", f"({courses})({json.dumps(given)})"],
+    }
+    touch = {"walked": ["walkTo", 8, 0], "fenced": ["walkTo", 8, -6], "previous": ["click", "#previous"]}
+    plans = {
+        "keys": ({"width": SIZE[0], "height": SIZE[1]}, keys),
+        "touch": ({"width": 240, "height": 280, "touch": True}, touch),
+        "no webgl": ({"width": 100, "height": 100, "noWebgl": True}, {}),
+        "cut": ({"width": 100, "height": 100, "file": str(cut)}, {}),
+    }
+    reports = browse(
+        "visit.js", page, visits=[each | {"steps": [*steps.values()]} for each, steps in plans.values()]
+    )
+    return {
+        name: report | dict(zip(steps, report["results"], strict=True)) | {"folder": folder}
+        for (name, (_, steps)), report in zip(plans.items(), reports, strict=True)
+    }
+
+
+@pytest.mark.parametrize("means", ["keys", "touch"])
+def test_it_loads_offline_and_walks_the_path_but_not_through_the_fence(visits, means):
+    visit = visits[means]
+    assert (visit["errors"], visit["requests"], visit["message"]) == ([], [], None)
+    assert visit["progress"] == sorted(visit["progress"]) and visit["progress"][-1] == 1
+    assert len(set(visit["progress"])) > 5
+    x, y, z = visit["walked"]["position"]
+    assert x > 7.8 and abs(y) < 0.1 and z == pytest.approx(1.7 + scene.ground_height(x, y), abs=0.15)
+    assert -RIGHT < visit["fenced"]["position"][1] < -RIGHT + 0.6
+    assert visit["previous"]["position"] == pytest.approx([0, 0, 1.7], abs=1e-3)
+
+
+def test_no_run_leaves_the_safe_region(visits):
+    x, y, _ = np.array(visits["keys"]["rushed"]).T
+    assert LEFT - 0.3 < y.max() < LEFT and -RIGHT < y.min() < -RIGHT + 0.3
+    assert -RIGHT < x.min() < 0 and 8 < x.max() < 8 + RIGHT
+
+
+def test_a_jump_and_the_fly_through_reach_the_last_stop(visits):
+    assert visits["keys"]["late"]["position"] == pytest.approx([4.5 * 1.4, 0, 1.7], abs=0.01)
+    for step in ("next", "flown"):
+        assert visits["keys"][step]["position"] == pytest.approx([8, 0, 1.7], abs=1e-3)
+
+
+def test_screenshots_match_the_render_as_the_sky_changes(visits, world, renderer):
+    renderer.load([world.points(part) for part in world.finished_parts()])
+    skies = Skies(world)
+    for index, (_, yaw, pitch) in enumerate(VIEWS):
+        pose = visits["keys"][f"view {index}"]
+        assert (pose["yaw"] - yaw + 180) % 360 == pytest.approx(180, abs=1)
+        assert pose["pitch"] == pytest.approx(pitch, abs=1)
+        camera = Camera(tuple(pose["position"]), *SIZE, pose["yaw"], pose["pitch"], pose["fov"])
+        shot = np.array(Image.open(visits["keys"]["folder"] / f"{index}.png"))
+        assert psnr(shot, renderer.render(camera, skies.at(camera.position), 8).colour) > 28
+    assert 0.2 < skies.weights(visits["keys"]["view 1"]["position"])[0] < 0.8
+
+
+def test_the_sky_follows_a_bend_as_in_blender(visits):
+    assert visits["keys"]["courses"]["progress"] == pytest.approx(progress_along(BEND, PLACES), abs=1e-6)
+
+
+def test_names_stay_text(visits):
+    visit = visits["keys"]
+    assert visit["title"] == [TITLE] * 3
+    assert visit["first name"] == [PROMPT]
+    assert visit["list"] == [f"1. {PROMPT}", "2. low tide"]
+    assert visit["images"] == []
+
+
+def test_the_page_holds_no_paths_and_all_its_licences(page, world):
+    text, pieces = page.read_text(encoding="utf-8"), {}
+    for name, piece in re.findall(r'receive\("([^"]+)", "([^"]*)"\)', text):
+        pieces[name] = pieces.get(name, b"") + base64.b64decode(piece)
+    files = {name: gzip.decompress(data) for name, data in pieces.items()}
+    everything = b"".join([text.encode(), *pieces.values(), *files.values()])
+    assert b"low tide" in everything
+    for private in (world.folder.name, page.parent.name, "0123456789abcdef01234567", ".partial"):
+        assert private.encode() not in everything
+    for words in (b"three.js authors", b"Garrett Johnson", b"Draco", b"Version 2.0, January 2004"):
+        assert words in files["licences.txt"]
+    assert [path.name for path in page.parent.glob("*") if path.suffix != ".json"] == [page.name]
+
+
+def test_what_cannot_be_shown_says_why(visits):
+    assert "WebGL" in visits["no webgl"]["message"] and visits["no webgl"]["errors"] == []
+    assert "incomplete" in visits["cut"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("course", "eye"),
+    [
+        ("upstairs", (7, 3.5, 0)),
+        ("downAgain", (-2, 1.7, 0)),
+        ("thinWall", (1.8, 1.7, 0)),
+        ("alongWall", (1.8, 1.7, 4)),
+        ("table", (1.8, 1.7, 0)),
+        ("door", (4, 1.7, 0.1)),
+        ("crack", (1.87, 1.7, 0)),
+        ("cliff", (2, 1.7, 0)),
+        ("underBeam", (4, 1.45, 0)),
+    ],
+)
+def test_the_walker_climbs_slides_and_stops(visits, course, eye):
+    assert visits["keys"]["courses"][course] == pytest.approx(eye, abs=0.1)
+
+
+def test_the_nearest_textures_are_sharp_when_not_all_fit(visits):
+    assert visits["keys"]["courses"]["widths"] == [[64, 16, 16], [16, 16, 64]]
+
+
+def test_a_captured_spiral_keeps_its_storeys_apart_and_jumps_get_somewhere(visits):
+    courses = visits["keys"]["courses"]
+    assert courses["found"] == list(range(120))
+    assert courses["jumps"] == [*range(0, 120, 5), 119]

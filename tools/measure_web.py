@@ -1,0 +1,207 @@
+"""Export a world with the default settings, open it in headless Chromium, and print a JSON line of figures.
+
+    python tools/measure_web.py page WORLD [--keep DIR]      # docs/web.md
+    python tools/measure_web.py splats WORLD [--keep DIR]    # docs/splats.md: SPZ against PLY, and the sky
+    python tools/measure_web.py far WORLD [--keep DIR]       # docs/splats.md: 150 m from the origin
+
+It needs what the tests need: Node.js, Chromium and `npm ci --prefix tests/core/export`. On Linux, set
+WEBGL=egl: SwiftShader takes minutes to draw millions of splats.
+"""
+
+# The package gets its name when installed.
+# pyright: reportMissingImports=false
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from PIL import Image
+from sphericaldreamer.core.export.collision.region import Region
+from sphericaldreamer.core.export.flight import SPEED
+from sphericaldreamer.core.route.walk import Walk
+from sphericaldreamer.core.storage.skies import Skies
+from sphericaldreamer.core.storage.world import World, open_world, sphere_name
+from sphericaldreamer.core.types import Array, Camera
+from sphericaldreamer.core.worker.cycles import CyclesRenderer
+
+SCRIPTS = Path(__file__).parents[1] / "tests" / "core" / "export"
+WIDTH, HEIGHT = 400, 300
+SAMPLES = 8  # As `render` has by default.
+TURNS = (0, 90, 180, 270)
+PLACES = 5  # Evenly along the path.
+WAYPOINTS = 6.0  # m apart, at most. A bend gets more.
+RUNS, RUN_LENGTH = 300, 10.0  # m
+FAR = 150.0  # m
+PLAYCANVAS = "playcanvas@2.23.3"
+
+
+def export(world: World, path: Path, *options: object) -> float:
+    """Returns the megabytes written."""
+    command = [sys.executable, "-m", "sphericaldreamer.core.worker", "export", world.folder, "--out", path]
+    subprocess.run([*map(str, [*command, "--events", *options])], check=True, stdout=subprocess.DEVNULL)
+    return round(path.stat().st_size / 1e6, 2)
+
+
+def browse(script: str, file: Path, **job: Any) -> Any:
+    chromium = shutil.which(os.environ.get("CHROMIUM", "chromium"))
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "job.json")
+        path.write_text(json.dumps({"file": str(file), "chromium": chromium, **job}), encoding="utf-8")
+        return json.loads(subprocess.check_output(["node", SCRIPTS / script, path]))
+
+
+def read(path: Path) -> Array:
+    return np.array(Image.open(path).convert("RGBA"))
+
+
+def draw(file: Path, cameras: Sequence[Camera], viewer: str = "spark") -> list[Array]:
+    """Splats."""
+    with tempfile.TemporaryDirectory() as scratch:
+        paths = [Path(scratch, f"{index}.png") for index in range(len(cameras))]
+        shots = [asdict(camera) | {"out": str(path)} for camera, path in zip(cameras, paths, strict=True)]
+        browse("look.js", file, shots=shots, viewer=viewer)
+        return list(map(read, paths))
+
+
+def renders(world: World, cameras: Sequence[Camera]) -> list[Array]:
+    skies = Skies(world)
+    with CyclesRenderer() as renderer:
+        renderer.load(map(world.points, world.finished_parts()))
+        return [renderer.render(camera, skies.at(camera.position), SAMPLES).colour for camera in cameras]
+
+
+def psnr(one: Sequence[Array], other: Sequence[Array]) -> float:
+    difference = np.array(one, float)[..., :3] - np.array(other)[..., :3]
+    return round(float(10 * np.log10(255**2 / max(np.mean(difference**2), 1e-6))), 1)
+
+
+def save(path: Path, rows: Sequence[Sequence[Array]]) -> None:
+    pictures = [[np.array(Image.fromarray(picture).convert("RGBA")) for picture in row] for row in rows]
+    Image.fromarray(np.vstack([np.hstack(row) for row in pictures])).save(path)
+
+
+def page_figures(world: World, folder: Path) -> dict[str, Any]:
+    path, walk = folder / f"{world.folder.name}.html", Walk.of(world.route)
+    megabytes = export(world, path, "--as", "web")
+    looking: list[list[Any]] = []
+    shots: list[Path] = []
+    places = np.linspace(0, walk.length, PLACES if walk.length else 1)
+    for walked, yaw in zip(places, walk.yaws(places), strict=True):
+        looking.append(["slide", round(np.floor(walked / SPEED * 20) / 20, 2)])
+        for turn in TURNS:
+            shots.append(folder / f"shot_{len(shots)}.png")
+            looking += [["face", yaw + turn], ["shoot", str(shots[-1])]]
+    bends = shapely.LineString([walk.line[0, :2], *walk.line[:, :2]]).simplify(0.15)
+    walking = [
+        ["walkTo", *place] for place in shapely.get_coordinates(bends.segmentize(WAYPOINTS))[1:].tolist()
+    ]
+    small = {"width": 240, "height": 320}
+    visits = [
+        {"width": WIDTH, "height": HEIGHT, "steps": looking},
+        {**small, "steps": [*walking, ["rush", RUNS, RUN_LENGTH]]},
+        {**small, "touch": True, "steps": walking},
+    ]
+    reports = browse("visit.js", path, visits=visits)
+    seen, (*by_key, rushed), by_touch = (report["results"] for report in reports)
+
+    poses = [pose for step, pose in zip(looking, seen, strict=True) if step[0] == "shoot"]
+    cameras = [Camera(tuple(p["position"]), WIDTH, HEIGHT, p["yaw"], p["pitch"], p["fov"]) for p in poses]
+    drawn, due = list(map(read, shots)), renders(world, cameras)
+    groups = [np.s_[first : first + len(TURNS)] for first in range(0, len(shots), len(TURNS))]
+    save(path.with_suffix(".png"), [row[group] for group in groups for row in (due, drawn)])
+    region = shapely.union_all(list(Region.of(world, world.finished_parts()).shapes.values()))
+    stands = shapely.points(np.array(rushed)[:, :2])
+    return {
+        "megabytes": megabytes,
+        "load_seconds": round(reports[0]["loadSeconds"], 1),
+        "errors": [error for report in reports for error in report["errors"]],
+        "requests": [request for report in reports for request in report["requests"]],
+        "psnr_by_place": [psnr(drawn[group], due[group]) for group in groups],
+        "psnr_of_worst_view": min(psnr([one], [other]) for one, other in zip(drawn, due, strict=True)),
+        "path_metres": round(walk.length, 1),
+        "metres_from_the_end": {
+            name: round(float(np.linalg.norm(ends[-1]["position"][:2] - walk.line[-1, :2])), 2)
+            for name, ends in (("key", by_key), ("touch", by_touch))
+        },
+        "runs_that_left_the_fence": int(np.sum(~shapely.contains(region, stands))),
+        "runs_that_ended_at_the_fence": int(np.sum(shapely.distance(region.boundary, stands) < 0.25)),
+    }
+
+
+def splat_figures(world: World, folder: Path) -> dict[str, Any]:
+    """Round the first station, whose sky the file has."""
+    if not (SCRIPTS / "node_modules" / "playcanvas").is_dir():  # 100 MB, which the tests are spared.
+        subprocess.run(
+            ["npm", "install", "--silent", "--no-save", "--prefix", SCRIPTS, PLAYCANVAS], check=True
+        )
+    eye = tuple(world.stations[0].tolist())
+    cameras = [Camera(eye, WIDTH, HEIGHT, turn, -10, 90) for turn in TURNS]
+    upward = [Camera(eye, WIDTH, HEIGHT, 0, pitch, 90) for pitch in (45, 90)]
+    due, figures, rows = renders(world, cameras + upward), {}, []
+    for name, suffix, viewer in (
+        ("ply", "ply", "spark"),
+        ("spz", "spz", "spark"),
+        ("playcanvas", "ply", "playcanvas"),
+    ):
+        path = folder / f"{world.folder.name}.{suffix}"
+        figures[name] = {"megabytes": export(world, path, "--as", "splats")} if viewer == "spark" else {}
+        rows.append(drawn := draw(path, cameras + upward, viewer))
+        figures[name] |= {
+            "psnr": psnr(drawn[: len(cameras)], due[: len(cameras)]),
+            "sky_psnr": psnr(drawn[len(cameras) :], due[len(cameras) :]),
+            "least_alpha": int(np.min(np.array(drawn)[..., 3])),
+        }
+    save(folder / f"{world.folder.name}_splats.png", [due, *rows])
+    return figures
+
+
+def far_figures(world: World, folder: Path) -> dict[str, Any]:
+    """One sphere without its sky, with its station moved to 150 m along X, looking down at its ground."""
+    index = len(world.stations) // 2
+    options = ["--as", "splats", "--no-sky", "--parts", sphere_name(index), "--matrix"]
+    rows, figures = [], {}
+    for x in (0.0, FAR):
+        matrix = np.eye(4)
+        matrix[:2, 3] = (x, 0) - world.stations[index, :2]
+        export(world, folder / f"at_{x:.0f}.ply", *options, *matrix.flat)
+    for name, x, file, viewer in (
+        ("at_the_origin", 0.0, "at_0.ply", "spark"),
+        ("chunks", FAR, "at_150_ply_chunks/chunks.json", "spark"),
+        ("whole", FAR, "at_150.ply", "spark"),
+        ("whole_32_bit", FAR, "at_150.ply", "spark-32"),
+    ):
+        eye = (x, 0.0, float(world.stations[index, 2]))
+        rows.append(
+            draw(folder / file, [Camera(eye, WIDTH, HEIGHT, turn, -50, 90) for turn in TURNS], viewer)
+        )
+        through = 100 * (1 - np.array(rows[-1])[..., 3].mean() / 255)
+        figures[name] = {"shows_through_percent": round(float(through), 3), "psnr": psnr(rows[-1], rows[0])}
+    save(folder / f"{world.folder.name}_far.png", rows)
+    return figures
+
+
+def main() -> None:
+    measures = {"page": page_figures, "splats": splat_figures, "far": far_figures}
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("measure", choices=measures)
+    parser.add_argument("world", type=Path, metavar="WORLD")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the exports and the pictures here")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (arguments.keep or Path(scratch)).resolve()
+        folder.mkdir(parents=True, exist_ok=True)
+        print(json.dumps(measures[arguments.measure](open_world(arguments.world.resolve()), folder)))
+
+
+if __name__ == "__main__":
+    main()
