@@ -5,7 +5,7 @@
     python tools/measure_web.py far WORLD [--keep DIR]       # docs/splats.md: 150 m from the origin
 
 It needs what the tests need: Node.js, Chromium and `npm ci --prefix tests/core/export`. On Linux, set
-WEBGL=egl: SwiftShader takes minutes to draw millions of splats.
+WEBGL=egl for splats: SwiftShader takes minutes to draw millions.
 """
 
 # The package gets its name when installed.
@@ -129,8 +129,8 @@ def page_figures(world: World, folder: Path) -> dict[str, Any]:
         "psnr_by_place": [psnr(drawn[group], due[group]) for group in groups],
         "psnr_of_worst_view": min(psnr([one], [other]) for one, other in zip(drawn, due, strict=True)),
         "path_metres": round(walk.length, 1),
-        "metres_from_the_end": {
-            name: round(float(np.linalg.norm(ends[-1]["position"][:2] - walk.line[-1, :2])), 2)
+        "metres_walked": {
+            name: round(bends.project(shapely.Point(ends[-1]["position"][:2])), 1)
             for name, ends in (("key", by_key), ("touch", by_touch))
         },
         "runs_that_left_the_fence": int(np.sum(~shapely.contains(region, stands))),

@@ -20,7 +20,7 @@ const server = createServer((request, response) => {
 });
 await new Promise((listening) => server.listen(0, "127.0.0.1", listening));
 
-const browser = await launch(job.chromium);
+const browser = await launch(job.chromium, process.env.WEBGL);
 try {
   const page = await browser.newPage();
   page.on("pageerror", (error) => console.error(error));

@@ -75,6 +75,15 @@ async function actionsOn(page, { width, height, touch }) {
     slide: (seconds) => page.fill("#along", `${seconds}`).then(still),
     press: (key) => page.keyboard.press(key).then(still),
     click: (selector) => (touch ? page.tap(selector) : page.click(selector)).then(still),
+    async loseContext() {
+      await page.evaluate(() => {
+        window.loss = document.getElementById("view").getContext("webgl2").getExtension("WEBGL_lose_context");
+        window.loss.loseContext();
+      });
+      await page.waitForSelector("body[data-state=failed]", { state: "attached" });
+      await page.evaluate(() => window.loss.restoreContext());
+      return still();
+    },
     run: (source) => page.evaluate(source),
     text: (selector) => page.locator(selector).allTextContents(),
     resize: (width, height) => page.setViewportSize({ width, height }).then(still),

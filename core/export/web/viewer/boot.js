@@ -55,7 +55,7 @@
     document.head.append(Object.assign(document.createElement("script"), map));
     const { main } = await import("main.js");
     const progress = (share) => cover.show("Building the world…", READING + (1 - READING) * share);
-    await main({ files, context, progress });
+    await main({ files, context, progress, fail: cover.fail });
   };
 
   addEventListener("DOMContentLoaded", () => {

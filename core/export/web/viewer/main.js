@@ -16,7 +16,7 @@ const REST = 200; // Milliseconds without a change, after which the picture is d
 const NO_SKY = 0x20242c;
 const MESH_SHARE = 0.3; // Of the progress. The rest is the textures'.
 
-export async function main({ files, context, progress }) {
+export async function main({ files, context, progress, fail }) {
   progress(0);
   const tour = JSON.parse(await files.get("tour.json").text());
   const screen = new Screen(context);
@@ -32,6 +32,8 @@ export async function main({ files, context, progress }) {
   // The world is unlit. The light is for the artist's own objects.
   const scene = new Scene().add(world.scene, sky.mesh, new HemisphereLight(0xffffff, 0x777066, Math.PI));
   scene.background = new Color(NO_SKY);
+
+  if (context.isContextLost()) throw new Error("it is too large for this device's graphics card.");
 
   const { dataset } = document.body;
   let last; // When the frame before was drawn, while one follows another.
@@ -53,14 +55,16 @@ export async function main({ files, context, progress }) {
     panel.update(goesOn);
     if (pictures.isDue(eye)) pictures.gather(eye);
     const isWaiting = !sky.follow(eye) || pictures.busy;
-    if (dataset.state !== "loading") screen.draw(scene, visitor, true);
+    if (dataset.state === "loading" && !isWaiting) dataset.state = "moving";
+    if (dataset.state === "moving") screen.draw(scene, visitor, true);
     last = goesOn ? now : undefined;
     if (goesOn || isWaiting) wake();
     else resting = setTimeout(rest, REST);
   }
 
   function rest() {
-    screen.draw(scene, visitor, false);
+    if (dataset.state !== "moving") return;
+    if (screen.isCoarse) screen.draw(scene, visitor, false);
     dataset.state = "still";
   }
 
@@ -72,9 +76,14 @@ export async function main({ files, context, progress }) {
   };
   const input = new Input({ wake, look, shortcuts: panel.shortcuts });
   addEventListener("resize", wake);
+  // Phones take the graphics card from a page that is in the background.
+  context.canvas.addEventListener("webglcontextlost", () => {
+    fail("The browser has taken the graphics card away. If the world does not return, reload the page.");
+  });
   context.canvas.addEventListener("webglcontextrestored", () => {
+    dataset.state = "loading";
     pictures.forget();
-    pictures.gather(eye).then(wake);
+    wake();
   });
   context.canvas.focus();
   wake();

@@ -36,6 +36,11 @@ export class Screen {
     this.#movingDensity = MathUtils.clamp(this.#density(true) * change, LEAST_DENSITY, MOST_DENSITY);
   }
 
+  // Whether the last frame had fewer pixels than the screen.
+  get isCoarse() {
+    return this.renderer.getPixelRatio() < this.#density(false);
+  }
+
   draw(scene, { walker, yaw, pitch }, isMoving) {
     const size = [innerWidth, innerHeight, this.#density(isMoving)];
     if (`${size}` !== this.#size) {

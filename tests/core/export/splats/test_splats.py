@@ -148,10 +148,10 @@ def test_memory_does_not_grow_with_the_number_of_parts(hedge_world, tmp_path):
             shutil.copytree(hedge_world.file("joins/000"), world.file(part))
         world.save()
         tracemalloc.start()
-        export(world, tmp_path / "a.spz", "--as", "splats", "--no-sky")
+        export(world, tmp_path / "a.spz", "--as", "splats", "--no-sky", *shifted(150))
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most
 
     peak(1)  # Imports gsply.
-    assert peak(6) < 1.2 * peak(2)
+    assert peak(4) < 1.05 * peak(2)

@@ -90,6 +90,8 @@ def visits(page, tmp_path_factory):
         "list": ["text", "option"],
         "images": ["text", "img"],
         **looking,
+        "lost": ["loseContext"],
+        "restored": ["shoot", str(folder / "restored.png")],
         "back": ["choose", 0],
         "small": ["resize", 120, 90],
         "walked": ["walkTo", 8, 0],
@@ -152,6 +154,11 @@ def test_screenshots_match_the_render_as_the_sky_changes(visits, world, renderer
         shot = np.array(Image.open(visits["keys"]["folder"] / f"{index}.png"))
         assert psnr(shot, renderer.render(camera, skies.at(camera.position), 8).colour) > 28
     assert 0.2 < skies.weights(visits["keys"]["view 1"]["position"])[0] < 0.8
+
+
+def test_the_picture_returns_with_the_graphics_card(visits):
+    before, after = (np.array(Image.open(visits["keys"]["folder"] / name)) for name in ("2.png", "restored.png"))
+    assert np.array_equal(before, after)
 
 
 def test_the_sky_follows_a_bend_as_in_blender(visits):
