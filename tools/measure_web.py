@@ -26,6 +26,7 @@ from typing import Any
 import numpy as np
 import shapely
 from PIL import Image
+from scipy import ndimage
 from sphericaldreamer.core.export.collision.region import Region
 from sphericaldreamer.core.export.flight import SPEED
 from sphericaldreamer.core.route.walk import Walk
@@ -105,7 +106,7 @@ def page_figures(world: World, folder: Path) -> dict[str, Any]:
     walking = [
         ["walkTo", *place] for place in shapely.get_coordinates(bends.segmentize(WAYPOINTS))[1:].tolist()
     ]
-    small = {"width": 240, "height": 320}
+    small = {"width": 200, "height": 240}
     visits = [
         {"width": WIDTH, "height": HEIGHT, "steps": looking},
         {**small, "steps": [*walking, ["rush", RUNS, RUN_LENGTH]]},
@@ -145,23 +146,20 @@ def splat_figures(world: World, folder: Path) -> dict[str, Any]:
             ["npm", "install", "--silent", "--no-save", "--prefix", SCRIPTS, PLAYCANVAS], check=True
         )
     eye = tuple(world.stations[0].tolist())
-    cameras = [Camera(eye, WIDTH, HEIGHT, turn, -10, 90) for turn in TURNS]
-    upward = [Camera(eye, WIDTH, HEIGHT, 0, pitch, 90) for pitch in (45, 90)]
-    due, figures, rows = renders(world, cameras + upward), {}, []
-    for name, suffix, viewer in (
-        ("ply", "ply", "spark"),
-        ("spz", "spz", "spark"),
-        ("playcanvas", "ply", "playcanvas"),
-    ):
+    cameras = [
+        Camera(eye, WIDTH, HEIGHT, *angles, 90) for angles in ((0, -10), (120, -10), (240, -10), (0, 60))
+    ]
+    rows, figures = [renders(world, cameras)], {}
+    for suffix in ("ply", "spz"):
         path = folder / f"{world.folder.name}.{suffix}"
-        figures[name] = {"megabytes": export(world, path, "--as", "splats")} if viewer == "spark" else {}
-        rows.append(drawn := draw(path, cameras + upward, viewer))
-        figures[name] |= {
-            "psnr": psnr(drawn[: len(cameras)], due[: len(cameras)]),
-            "sky_psnr": psnr(drawn[len(cameras) :], due[len(cameras) :]),
-            "least_alpha": int(np.min(np.array(drawn)[..., 3])),
-        }
-    save(folder / f"{world.folder.name}_splats.png", [due, *rows])
+        megabytes = export(world, path, "--as", "splats")
+        rows.append(draw(path, cameras))
+        least = int(np.min(np.array(rows[-1])[..., 3]))
+        figures[suffix] = {"megabytes": megabytes, "psnr": psnr(rows[-1], rows[0]), "least_alpha": least}
+        figures[suffix]["sky_least_alpha"] = int(rows[-1][-1][..., 3].min())
+    (sky,) = draw(folder / f"{world.folder.name}.ply", cameras[-1:], "playcanvas")
+    figures["playcanvas"] = {"sky_least_alpha": int(sky[..., 3].min())}
+    save(folder / f"{world.folder.name}_splats.png", [[*row, sky] for row in rows])
     return figures
 
 
@@ -184,8 +182,11 @@ def far_figures(world: World, folder: Path) -> dict[str, Any]:
         rows.append(
             draw(folder / file, [Camera(eye, WIDTH, HEIGHT, turn, -50, 90) for turn in TURNS], viewer)
         )
-        through = 100 * (1 - np.array(rows[-1])[..., 3].mean() / 255)
-        figures[name] = {"shows_through_percent": round(float(through), 3), "psnr": psnr(rows[-1], rows[0])}
+        # The part ends within these views. It is there where it is more than half opaque at the origin.
+        land = ndimage.minimum_filter(np.array(rows[0])[..., 3] > 127, (1, 9, 9))
+        seen, due = np.array(rows[-1])[land], np.array(rows[0])[land]
+        through = 100 * (1 - seen[:, 3].mean() / 255)
+        figures[name] = {"shows_through_percent": round(float(through), 2), "psnr": psnr([seen], [due])}
     save(folder / f"{world.folder.name}_far.png", rows)
     return figures
 

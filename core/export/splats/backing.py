@@ -5,15 +5,18 @@ gaps with the local colour, and takes nothing from a viewer that rounds less.
 """
 
 import numpy as np
+from scipy import ndimage
+from scipy.spatial import KDTree
 
 from ...geometry.projection import lengths
 from ...geometry.tiles import means
-from ...types import Array
+from ...types import Array, Layer, Sheet
 from .discs import THICKNESS, Splats
 
 HALF_BITS = 10  # Of a 16-bit float's fraction.
 TEARING = 0.6  # Splats whose deviation is under this share of the rounding leave gaps.
 SPREAD = 1.0  # Deviation, in cells.
+REACH = 8**0.5  # Deviations to which viewers draw a splat.
 DEPTH = 2.5  # Cells behind the surface. Viewers sort by centres, and a shallower splat would come out on top.
 
 
@@ -22,8 +25,11 @@ def rounding(positions: Array) -> Array:
     return np.ldexp(1.0, np.frexp(np.abs(positions).max(axis=1))[1] - 1 - HALF_BITS)
 
 
-def backing(splats: Splats, eye: Array, budget: int) -> Splats | None:
-    """One splat for each cell of the rounding's own grid, or of one coarse enough for the budget."""
+def backing(splats: Splats, sheet: Sheet, eye: Array, budget: int) -> Splats | None:
+    """One splat for each cell of the rounding's own grid, or of one coarse enough for the budget.
+
+    `splats` are in the file's axes, and were made from `sheet`, whose origin is at `eye`.
+    """
     cells = rounding(splats.positions)
     torn = np.flatnonzero(splats.scales[:, 1] < TEARING * cells)
     if not len(torn) or budget < 8:  # However coarse, a grid can cut a surface into eight.
@@ -42,10 +48,16 @@ def backing(splats: Splats, eye: Array, budget: int) -> Splats | None:
     away = means(groups, normals * np.sign(np.sum(normals * (positions - eye), axis=1))[:, None], len(first))
     away /= np.maximum(lengths(away), 1e-9)[:, None]
     cell, own = cells[first, None], torn[first]
+    centres = means(groups, positions, len(first))
+    scales = np.hypot(splats.scales[own], SPREAD * cell * (1, 1, THICKNESS))
+    hidden = np.ones(len(first), bool)
+    if sheet.layer != Layer.GROUND:  # Whose edges lie under other land. Any other outline would get a halo.
+        outline = sheet.positions[sheet.mask & ~ndimage.minimum_filter(sheet.mask, 3)]
+        hidden = KDTree(outline).query(centres - eye)[0] > REACH * scales[:, 0] + DEPTH * cell[:, 0]
     return Splats(
-        means(groups, positions, len(first)) + DEPTH * cell * away,
-        means(groups, splats.colours[torn], len(first)),
-        splats.normals[own],
-        np.hypot(splats.scales[own], SPREAD * cell * (1, 1, THICKNESS)),
-        splats.rotations[own],
+        (centres + DEPTH * cell * away)[hidden],
+        means(groups, splats.colours[torn], len(first))[hidden],
+        splats.normals[own[hidden]],
+        scales[hidden],
+        splats.rotations[own[hidden]],
     )

@@ -106,7 +106,7 @@ def _bands(export: Export, part: str, share: int, matrix: Array) -> Iterator[tup
             spare = 0 if sheet.layer == Layer.FOREGROUND else int(BACKING_SHARE * own)
             splats = sheet_splats(band, own - spare)
             splats = replace(splats, positions=splats.positions + eye)
-            yield splats, backing(splats, eye, own - len(splats)) if spare else None
+            yield splats, backing(splats, band, eye, own - len(splats)) if spare else None
 
 
 def _records(*sets: Splats | None) -> Iterator[Array]:

@@ -23,18 +23,19 @@ async function pointerOf(page, touch) {
   };
 }
 
-async function actionsOn(page, { width, height, touch }) {
+async function actionsOn(page, { touch }) {
   const pointer = await pointerOf(page, touch);
   const pose = () => page.evaluate(() => window.walk.pose);
   const still = () => page.waitForSelector("body[data-state=still]", { state: "attached" }).then(pose);
 
   async function face(yaw, pitch = 0) {
+    const { width, height } = page.viewportSize();
     const pixels = (degrees) => ((degrees * Math.PI) / 360) * Math.max(width, height);
     const now = await pose();
     const [right, down] = [pixels(((((yaw - now.yaw) % 360) + 540) % 360) - 180), pixels(pitch - now.pitch)];
     if (Math.hypot(right, down) < 1) return;
-    await pointer.down(width / 2, height / 3);
-    await pointer.move(width / 2 + right, height / 3 + down);
+    await pointer.down(width - 4, height / 2); // The margin is free of controls at any size.
+    await pointer.move(width - 4 + right, height / 2 + down);
     await pointer.up();
   }
 

@@ -157,7 +157,9 @@ def test_screenshots_match_the_render_as_the_sky_changes(visits, world, renderer
 
 
 def test_the_picture_returns_with_the_graphics_card(visits):
-    before, after = (np.array(Image.open(visits["keys"]["folder"] / name)) for name in ("2.png", "restored.png"))
+    before, after = (
+        np.array(Image.open(visits["keys"]["folder"] / name)) for name in ("2.png", "restored.png")
+    )
     assert np.array_equal(before, after)
 
 
