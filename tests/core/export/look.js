@@ -14,7 +14,9 @@ const TYPES = { ".js": "text/javascript", ".mjs": "text/javascript", ".html": "t
 const server = createServer((request, response) => {
   const path = normalize(decodeURIComponent(request.url));
   response.setHeader("Content-Type", TYPES[extname(path)] ?? "application/octet-stream");
-  createReadStream(request.url.startsWith("/model/") ? join(dirname(job.file), basename(path)) : join(here, path))
+  createReadStream(
+    request.url.startsWith("/model/") ? join(dirname(job.file), basename(path)) : join(here, path),
+  )
     .on("error", () => response.writeHead(404).end())
     .pipe(response);
 });

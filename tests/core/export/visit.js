@@ -89,7 +89,11 @@ async function actionsOn(page, { touch }) {
     text: (selector) => page.locator(selector).allTextContents(),
     resize: (width, height) => page.setViewportSize({ width, height }).then(still),
     async shoot(path, withControls = false) {
-      await page.screenshot({ path, animations: "disabled", style: withControls ? "" : "#controls { display: none }" });
+      await page.screenshot({
+        path,
+        animations: "disabled",
+        style: withControls ? "" : "#controls { display: none }",
+      });
       return page.evaluate(() => window.walk?.pose);
     },
     // Runs far in straight lines, without drawing, and gives every place where the walker came to stand.
@@ -99,7 +103,9 @@ async function actionsOn(page, { touch }) {
           const { Vector3 } = await import("three");
           return Array.from({ length: runs }, (_, run) => {
             const angle = 2.4 * run * run; // Never the same twice, and often a sharp turn.
-            window.walk.visitor.walker.walk(new Vector3(Math.cos(angle), 0, Math.sin(angle)).multiplyScalar(metres));
+            window.walk.visitor.walker.walk(
+              new Vector3(Math.cos(angle), 0, Math.sin(angle)).multiplyScalar(metres),
+            );
             return window.walk.pose.position;
           });
         },
@@ -119,7 +125,8 @@ async function visit(browser, settings) {
   page.on("pageerror", (error) => report.errors.push(error.message));
   page.on("console", (message) => message.type() === "error" && report.errors.push(message.text()));
   page.on("request", (request) => {
-    if (request.url() !== address && !/^(blob|data):/.test(request.url())) report.requests.push(request.url());
+    if (request.url() !== address && !/^(blob|data):/.test(request.url()))
+      report.requests.push(request.url());
   });
   if (noWebgl) await page.addInitScript(() => (HTMLCanvasElement.prototype.getContext = () => null));
   await page.addInitScript(() => {

@@ -60,7 +60,8 @@
 
   addEventListener("DOMContentLoaded", () => {
     if (body.dataset.state === "failed") return;
-    if (received < body.dataset.pieces) return cover.fail("This file is incomplete. Download or copy it again.");
+    if (received < body.dataset.pieces)
+      return cover.fail("This file is incomplete. Download or copy it again.");
     start().catch((error) => {
       cover.fail(`The world could not be opened: ${error.message}`);
       console.error(error);

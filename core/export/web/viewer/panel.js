@@ -17,7 +17,10 @@ export class Panel {
       fly: () => mayFly && visitor.toggleFlight(),
       previous: () => skip(-1),
       next: () => skip(1),
-      full: () => (document.fullscreenElement ? document.exitFullscreen() : document.documentElement.requestFullscreen?.()),
+      full: () =>
+        document.fullscreenElement
+          ? document.exitFullscreen()
+          : document.documentElement.requestFullscreen?.(),
       ask: () => element("help").showModal(),
     };
     this.shortcuts = {
@@ -40,7 +43,8 @@ export class Panel {
     on("stops", "change", ({ target }) => visitor.jump(target.selectedIndex));
     on("along", "input", ({ target }) => visitor.seek(target.valueAsNumber));
     on("help", "click", ({ target, offsetX, offsetY }) => {
-      const isInside = Math.min(offsetX, offsetY, target.offsetWidth - offsetX, target.offsetHeight - offsetY) >= 0;
+      const isInside =
+        Math.min(offsetX, offsetY, target.offsetWidth - offsetX, target.offsetHeight - offsetY) >= 0;
       if (target.id === "help" && !isInside) target.close();
     });
     this.#returnKeysToWalking();

@@ -22,7 +22,11 @@ export class Path {
   poseAt(time) {
     const found = this.#times.findIndex((each) => each > time);
     const after = found < 0 ? this.#times.length - 1 : Math.max(found, 1);
-    const share = MathUtils.clamp(MathUtils.inverseLerp(this.#times[after - 1], this.#times[after], time), 0, 1);
+    const share = MathUtils.clamp(
+      MathUtils.inverseLerp(this.#times[after - 1], this.#times[after], time),
+      0,
+      1,
+    );
     const turn = this.#turns[after - 1].clone().slerp(this.#turns[after], share);
     const { x: pitch, y: yaw } = new Euler().setFromQuaternion(turn, "YXZ");
     return { eye: this.#positions[after - 1].clone().lerp(this.#positions[after], share), yaw, pitch };
@@ -30,7 +34,8 @@ export class Path {
 
   // Of the path's nearest point to an eye that was last at the time `before`.
   timeNear(eye, before) {
-    const cost = (position, index) => position.distanceTo(eye) + LOYALTY * Math.abs(this.#times[index] - before);
+    const cost = (position, index) =>
+      position.distanceTo(eye) + LOYALTY * Math.abs(this.#times[index] - before);
     return this.#times[least(this.#positions.map(cost))];
   }
 

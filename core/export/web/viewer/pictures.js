@@ -50,7 +50,9 @@ export class Pictures {
   async gather(eye, progress = () => {}) {
     this.busy = true;
     const from = this.#plannedAt.copy(eye).clone();
-    const nearest = [...this.#used.values()].sort((a, b) => a.place.distanceTo(from) - b.place.distanceTo(from));
+    const nearest = [...this.#used.values()].sort(
+      (a, b) => a.place.distanceTo(from) - b.place.distanceTo(from),
+    );
     let room = this.#texels;
     try {
       for (const [index, picture] of nearest.entries()) {

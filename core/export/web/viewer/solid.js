@@ -15,7 +15,8 @@ function placed({ geometry, matrixWorld }) {
   for (let at = 0; at < position.count; at++) {
     corners.setXYZ(at, position.getX(at), position.getY(at), position.getZ(at));
   }
-  return new BufferGeometry().setAttribute("position", corners).setIndex(geometry.index).applyMatrix4(matrixWorld);
+  const index = geometry.index ?? [...Array(position.count).keys()];
+  return new BufferGeometry().setAttribute("position", corners).setIndex(index).applyMatrix4(matrixWorld);
 }
 
 export class Solid {

@@ -60,7 +60,8 @@ export class Walker {
     const length = way.length();
     if (length === 0) return false;
     way.normalize();
-    const isClear = (metres) => this.#solid.distance(this.#above(this.#feet, metres), way, length + 0.01) === Infinity;
+    const isClear = (metres) =>
+      this.#solid.distance(this.#above(this.#feet, metres), way, length + 0.01) === Infinity;
     if (![low, high].every(isClear)) return false;
 
     const drop = this.#solid.distance(this.#above(next, STEP_UP), DOWN, STEP_UP + STEP_DOWN);

@@ -8,7 +8,9 @@ async ({ spiral, sky, places }) => {
   const { Walker } = await import("walker.js");
 
   const box = (x0, x1, y0, y1, z0 = -5, z1 = 5) =>
-    new Mesh(new BoxGeometry(x1 - x0, y1 - y0, z1 - z0).translate((x0 + x1) / 2, (y0 + y1) / 2, (z0 + z1) / 2));
+    new Mesh(
+      new BoxGeometry(x1 - x0, y1 - y0, z1 - z0).translate((x0 + x1) / 2, (y0 + y1) / 2, (z0 + z1) / 2),
+    );
   const floor = box(-5, 20, -1, 0);
   const steps = Array.from({ length: 10 }, (_, k) => box(1 + 0.28 * k, 20, 0, 0.18 * (k + 1)));
   const door = (width) => [floor, box(2, 2.1, 0, 3, -5, -width / 2), box(2, 2.1, 0, 3, width / 2, 5)];
@@ -27,7 +29,9 @@ async ({ spiral, sky, places }) => {
     const url = URL.createObjectURL(await canvas.convertToBlob());
     const initTexture = (texture) => (texture.userData.width = texture.image.width);
     const pictures = new Pictures({ initTexture, capabilities: { getMaxAnisotropy: () => 1 } }, 64 * 64);
-    const textures = await Promise.all([0, 1, 2].map(() => new Promise((loaded) => pictures.load(url, loaded))));
+    const textures = await Promise.all(
+      [0, 1, 2].map(() => new Promise((loaded) => pictures.load(url, loaded))),
+    );
     textures.forEach((texture, index) => pictures.seenAt(texture, new Vector3(10 * index, 0, 0)));
     const widths = [];
     for (const x of distances) {
@@ -39,7 +43,7 @@ async ({ spiral, sky, places }) => {
 
   const path = new Path(spiral.path, spiral.stops);
   const jumps = [0];
-  for (let next; (next = path.stopBeyond(path.stops[jumps.at(-1)].time, 1)) >= 0; ) jumps.push(next);
+  for (let next; (next = path.stopBeyond(path.stops[jumps.at(-1)].time, 1)) >= 0;) jumps.push(next);
 
   return {
     upstairs: end([floor, ...steps], [7, 0]),
