@@ -3,6 +3,7 @@
     python tools/measure_web.py page WORLD [--keep DIR]      # docs/web.md
     python tools/measure_web.py splats WORLD [--keep DIR]    # docs/splats.md: SPZ against PLY, and the sky
     python tools/measure_web.py far WORLD [--keep DIR]       # docs/splats.md: 150 m from the origin
+    python tools/measure_web.py memory WORLD                 # both: at 3 spheres and at 30
 
 It needs what the tests need: Node.js, Chromium and `npm ci --prefix tests/core/export`. On Linux, set
 WEBGL=egl for splats: SwiftShader takes minutes to draw millions.
@@ -44,12 +45,20 @@ WAYPOINTS = 6.0  # m apart, at most. A bend gets more.
 RUNS, RUN_LENGTH = 300, 10.0  # m
 FAR = 150.0  # m
 PLAYCANVAS = "playcanvas@2.23.3"
+# A child's peak memory starts from its parent's, so a bare Python stands between.
+PEAK = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+
+
+def export_command(world: World, path: Path, *options: object) -> list[str]:
+    command = [sys.executable, "-m", "sphericaldreamer.core.worker", "export", world.folder, "--out", path]
+    return [*map(str, [*command, "--events", *options])]
 
 
 def export(world: World, path: Path, *options: object) -> float:
     """Returns the megabytes written."""
-    command = [sys.executable, "-m", "sphericaldreamer.core.worker", "export", world.folder, "--out", path]
-    subprocess.run([*map(str, [*command, "--events", *options])], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(export_command(world, path, *options), check=True, stdout=subprocess.DEVNULL)
     return round(path.stat().st_size / 1e6, 2)
 
 
@@ -191,8 +200,22 @@ def far_figures(world: World, folder: Path) -> dict[str, Any]:
     return figures
 
 
+def memory_figures(world: World, folder: Path) -> dict[str, Any]:
+    """Peak megabytes on Linux, for worlds made of copies of two of this one's parts."""
+    from measure_export import repeated  # It loads Blender.
+
+    figures = {}
+    for count in (3, 30):
+        long = repeated(world, count, folder / str(count))
+        for kind, suffix in (("web", "html"), ("splats", "spz"), ("splats", "ply")):
+            command = export_command(long, folder / f"{count}.{suffix}", "--as", kind)
+            said = subprocess.check_output([sys.executable, "-c", PEAK, *command])
+            figures[f"{count}.{suffix}"] = int(said.split()[-1]) // 1000
+    return figures
+
+
 def main() -> None:
-    measures = {"page": page_figures, "splats": splat_figures, "far": far_figures}
+    measures = {"page": page_figures, "splats": splat_figures, "far": far_figures, "memory": memory_figures}
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("world", type=Path, metavar="WORLD")
