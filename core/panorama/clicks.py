@@ -1,6 +1,6 @@
 """Objects that the user has pointed at. They are a layer over the foreground mask that was found."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -17,6 +17,7 @@ DETAIL = 21 / 32  # At every quality, so that a click finds the same thing.
 FIELD = (40.0, 160.0)  # Degrees that the network sees round a click, at least and at most.
 ROOM = 1.5  # Times the widest object that it sees.
 GAP = 0.4  # Degrees between two objects that touch.
+GOOD_FIT = 0.8  # Of a mask's box to the one that is stored. There is no need to look again.
 ABSORBED = 0.6  # Of an object. If a clicked one covers more, the rest would be a sliver.
 
 
@@ -30,26 +31,26 @@ def _gap(mask: Array) -> Array:
     return wrapped.dilate(mask, max(GAP * wrapped.per_degree(mask), 2))
 
 
-def _candidates(
+def _looks(
     colour: Array, depth: Array, sky: Array, pixel: tuple[int, int], segmenter: Segmenter
-) -> list[tuple[Array, bool]]:
-    """Whole things at a pixel, the likeliest first, each with whether the network is sure of it."""
-    field = np.clip(2 * np.degrees(np.arctan(ROOM * WIDEST / 2 / depth[pixel])), *FIELD)
-    side = round(field * wrapped.per_degree(depth))
-    top, left = min(max(pixel[0] - side // 2, 0), len(depth) - side), pixel[1] - side // 2
-    box = np.ix_(top + np.arange(side), (left + np.arange(side)) % depth.shape[1])
-    prompt = np.array([(side // 2, pixel[0] - top)], np.float32)
-    candidates, quality = segmenter.segment(colour[box], prompt, DETAIL)
-    found, allowed = [], ~sky & (np.abs(latitudes(len(sky))) < HIGHEST)[:, None]
-    for logits, score in sorted(zip(candidates, quality, strict=True), key=lambda pair: -pair[1]):
-        mask = np.zeros(depth.shape, bool)
-        mask[box] = cv2.resize(logits, (side, side), interpolation=cv2.INTER_LINEAR) > 0
-        mask = _piece(mask & allowed, pixel)
-        # What runs out of the picture sideways is the ground or a wall. A trunk may run out at the top.
-        if mask.any() and not mask[box][:, [0, -1]].any():
-            is_stable = (logits > 1).sum() >= MIN_STABILITY * (logits > -1).sum()
-            found.append((mask, bool(is_stable and score > MIN_IOU)))
-    return found
+) -> Iterator[list[tuple[Array, bool]]]:
+    """Whole things at a pixel, each with whether the network is sure of it: from close by, then from afar."""
+    close = np.clip(2 * np.degrees(np.arctan(ROOM * WIDEST / 2 / depth[pixel])), *FIELD)
+    allowed = ~sky & (np.abs(latitudes(len(sky))) < HIGHEST)[:, None]
+    for field in dict.fromkeys([close, min(2 * close, FIELD[1])]):
+        side = round(field * wrapped.per_degree(depth))
+        top, left = min(max(pixel[0] - side // 2, 0), len(depth) - side), pixel[1] - side // 2
+        box = np.ix_(top + np.arange(side), (left + np.arange(side)) % depth.shape[1])
+        prompt, found = np.array([(side // 2, pixel[0] - top)], np.float32), []
+        for logits, score in zip(*segmenter.segment(colour[box], prompt, DETAIL), strict=True):
+            mask = np.zeros(depth.shape, bool)
+            mask[box] = cv2.resize(logits, (side, side), interpolation=cv2.INTER_LINEAR) > 0
+            mask = _piece(mask & allowed, pixel)
+            # What runs out of the picture sideways is the ground or a wall. A trunk may run out at the top.
+            if mask.any() and not mask[box][:, [0, -1]].any():
+                is_stable = (logits > 1).sum() >= MIN_STABILITY * (logits > -1).sum()
+                found.append((mask, bool(is_stable and score > MIN_IOU)))
+        yield found
 
 
 def _piece(mask: Array, pixel: tuple[int, int]) -> Array:
@@ -72,11 +73,12 @@ def thing_at(
     The network offers a leaf, a branch and the bush. It is the largest of which it is sure.
     """
     pixel, free = pixel_of(direction, depth.shape[1]), ~_gap(taken)
-    found = [(_piece(m & free, pixel), sure) for m, sure in _candidates(colour, depth, sky, pixel, segmenter)]
     widest = np.degrees(2 * np.arctan(WIDEST / 2 / depth[pixel]))
-    found = [(mask, sure) for mask, sure in found if mask.any() and outline_of(mask).width < widest]
-    best = max(found, key=lambda pair: pair[1] * int(pair[0].sum()), default=None)
-    return None if best is None else best[0]
+    for found in _looks(colour, depth, sky, pixel, segmenter):
+        masks = [_piece(mask & free, pixel) for mask, is_sure in found if is_sure]
+        if masks := [mask for mask in masks if mask.any() and outline_of(mask).width < widest]:
+            return max(masks, key=np.count_nonzero)
+    return None
 
 
 def with_things(
@@ -90,11 +92,15 @@ def with_things(
     """The mask with an object for each outline, as far as the network finds them again."""
     for outline in wanted:
         pixel, free = pixel_of(outline.inside, depth.shape[1]), ~_gap(foreground)
-        whole = [mask for mask, _ in _candidates(colour, depth, sky, pixel, segmenter)]
-        masks = [mask for mask in (*(_piece(mask & free, pixel) for mask in whole), *whole) if mask.any()]
-        fits = [outline.overlap(outline_of(mask)) for mask in masks]
-        if max(fits, default=0) >= SAME:
-            mask, (labels, _) = masks[int(np.argmax(fits))], wrapped.label(foreground)
+        fits = []
+        for found in _looks(colour, depth, sky, pixel, segmenter):
+            masks = [*(_piece(mask & free, pixel) for mask, _ in found), *(mask for mask, _ in found)]
+            fits += [(outline.overlap(outline_of(mask)), mask) for mask in masks if mask.any()]
+            if any(fit > GOOD_FIT for fit, _ in fits):
+                break
+        fit, mask = max(fits, key=lambda pair: pair[0], default=(0, foreground))
+        if fit >= SAME:
+            labels, _ = wrapped.label(foreground)
             areas = np.bincount(labels.ravel())
             absorbed = np.bincount(labels[mask], minlength=len(areas)) > ABSORBED * areas
             foreground = foreground & ~absorbed[labels] & ~_gap(mask) | mask
