@@ -16,6 +16,7 @@ from .paths import UNIT, Stride, aggregated, turned, volume
 TEAR = 0.06  # In nearness. A greater step costs no more.
 GRADES = 32  # Whole numbers to a tear.
 EDGE, AT_EDGE = 12.0, 0.15  # Levels that make an outline, and the share that a tear costs on the clearest.
+KNOWN = 0.1  # A step in the first proposal's nearness that halves the cost of a tear there.
 SWITCH = 0.5  # The cost of changing from one proposal to another, even where they meet.
 
 
@@ -44,8 +45,11 @@ def chosen(pairs: Pairs, proposals: Sequence[Proposal], tear_cost: float) -> tup
     nearness = [nearness_of(proposal.inverse) for proposal in proposals]
     levels = volume(nearness, GRADES / TEAR)
     down, across = (volume([steps_of(plane, axis) for plane in nearness], GRADES / TEAR) for axis in (0, 1))
-    links = colour_links(pairs.picture, EDGE, AT_EDGE)
-    ties = volume([links.down * pairs.land, links.across * pairs.land], tear_cost * UNIT / GRADES)
+    firmness = [
+        np.maximum(ties / (1 + np.square(steps_of(nearness[0], axis) / KNOWN)), AT_EDGE) * pairs.land
+        for axis, ties in colour_links(pairs.picture, EDGE).by_axis()
+    ]
+    ties = volume(firmness, tear_cost * UNIT / GRADES)
     total = aggregated(
         volume([pairs.cost(inverse) + surcharge for inverse, surcharge in proposals], UNIT),
         _stride(levels, down, ties[:, 0]),

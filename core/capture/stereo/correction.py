@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...geometry import wrapped
+from ...geometry.projection import latitudes
 from ...types import Array
 from ..station import Station
 from .choice import Proposal, chosen
@@ -15,16 +16,18 @@ from .outlines import healed, snapped
 from .pairs import Pairs
 from .plane_search import find_planes
 from .relief import absorbed, polished
-from .sparse import fitted, measured_points
+from .sparse import Measurements, fitted, measured_points
 from .sweep import Match, sweep
 
 MATCHING_WIDTH = 1024  # At most. Poses and stitching are good to about half a pixel of it.
 SHORTEST_STEP = 0.05  # m. A nearer neighbour agrees with every depth.
-COARSE_STEPS, FINE_STEPS = (20, 28), (6, 6)  # Behind and before the estimate, at half size and at full.
-MATCH_SAY = 0.2  # Of a coarse pixel, beside a triangulated point.
-MATCH_COST, TEAR_COST = 0.25, 2.0  # Of taking a coarse match that is not believed, and of a tear.
-BELIEVED, AROUND = 0.3, 3  # The mean belief that is enough, within so many pixels.
-SMOOTH = 0.015  # In nearness. Resizing must not change a pixel by more.
+# Steps of the sweep behind and before the estimate: at a quarter of the size, at half, and at full.
+ROUGH_STEPS, COARSE_STEPS, FINE_STEPS = (10, 16), (18, 26), (6, 8)
+MATCH_SAY = 0.5  # Of a coarse pixel, beside a triangulated point.
+TEAR_COST = 2.0
+# What it costs to take a coarse match, if the mean belief within so many pixels falls short of so much.
+DOUBTS = ((0.12, 3, 0.3), (1.0, 6, 0.02))
+SMOOTH = 0.025  # In nearness. Resizing must not change a pixel by more.
 HALF_TRUSTED = 0.1  # 1/pixel²: the mean weight of the measurements around.
 FATTENING = 3  # Pixels by which a matching window may move an outline.
 
@@ -34,22 +37,34 @@ def _land_nearness(own: Station, width: int) -> Array:
     return picked(extended(nearness_of(1 / own.depth), ~own.sky), width)
 
 
+def _swept(
+    own: Station, others: Sequence[Station], nearness: Array, shrink: int, steps: tuple[int, int]
+) -> tuple[Array, Pairs, Match]:
+    """Moved smoothly toward the matches in pictures that are `shrink` times smaller."""
+    small = inverse_of(picked(nearness, nearness.shape[1] // shrink))
+    pairs = Pairs(own, others, small)
+    match = sweep(pairs, small, *steps)
+    rows, columns = (2 * index for index in np.nonzero(match.belief[::2, ::2]))
+    area = np.cos(latitudes(len(small)))[:, None]
+    weight = (MATCH_SAY * match.belief * pairs.leverage() * area)[rows, columns]
+    found = nearness_of(match.inverse[rows, columns])
+    matches = Measurements(shrink * rows + shrink // 2, shrink * columns + shrink // 2, found, weight)
+    return fitted(nearness, matches, measured_points(own, others, nearness.shape[1])), pairs, match
+
+
 def _coarsely_matched(own: Station, others: Sequence[Station], nearness: Array) -> tuple[Array, Pairs, Match]:
     width = nearness.shape[1]
-    small = inverse_of(picked(nearness, width // 2))
-    pairs = Pairs(own, others, small)
-    match = sweep(pairs, small, *COARSE_STEPS)
-    rows, columns = (2 * index for index in np.nonzero(match.belief[::2, ::2]))
-    found, belief = (plane[rows, columns] for plane in match)
-    nearness = fitted(nearness, (2 * rows + 1, 2 * columns + 1), nearness_of(found), MATCH_SAY * belief)
+    nearness, _, _ = _swept(own, others, nearness, 4, ROUGH_STEPS)
+    nearness, pairs, match = _swept(own, others, nearness, 2, COARSE_STEPS)
 
     # What the network missed or misplaced is taken from the matches whole.
     small = picked(nearness, width // 2)
     bent = Proposal(absorbed(pairs, inverse_of(small), match), 0.0)
-    bare = Proposal(
-        median(match.inverse, 5),
-        MATCH_COST * wrapped.smoothstep(wrapped.blur(match.belief, AROUND), BELIEVED, 0),
+    doubt = sum(
+        cost * wrapped.smoothstep(wrapped.blur(match.belief, reach), enough, 0)
+        for cost, reach, enough in DOUBTS
     )
+    bare = Proposal(median(match.inverse, 5), doubt)
     inverse, taken = chosen(pairs, [bent, bare], TEAR_COST)
     whole, change = (resized(nearness_of(inverse) - base, width, SMOOTH) for base in (0, small))
     return np.where(picked(taken.astype(np.uint8), width), whole, nearness + change), pairs, match
@@ -64,9 +79,9 @@ def _matched(own: Station, others: Sequence[Station], nearness: Array) -> tuple[
     trust = support / (support + HALF_TRUSTED)
 
     # A first round at half size fits and merges the planes, so that the second finds their true borders.
-    small = inverse_of(resized(nearness_of(inverse), coarse.width, 3 * SMOOTH))
+    small = inverse_of(resized(nearness_of(inverse), coarse.width, 2 * SMOOTH))
     found = find_planes(inverse, trust, pairs.land)
-    found = flattened(coarse, small, picked(trust, coarse.width), coarse_match, found).found()
+    found = flattened(coarse, small, picked(trust, coarse.width), coarse_match, found).found(coarse)
     flat = flattened(pairs, inverse, trust, match, found)
     nearness = healed(nearness_of(flat.inverse), flat.numbers)
     nearness = snapped(nearness, pairs.picture[..., :3], pairs.land, FATTENING)
@@ -83,8 +98,7 @@ def corrected_depth(own: Station, others: Sequence[Station]) -> tuple[Array, Arr
         return own.depth, trust
     others = [other for other in others if np.linalg.norm(other.position - own.position) > SHORTEST_STEP]
     size = min(width, MATCHING_WIDTH) if others else width
-    pixels, measured = measured_points(own, size)
-    nearness = fitted(_land_nearness(own, size), pixels, measured, np.ones(len(measured)))
+    nearness = fitted(_land_nearness(own, size), measured_points(own, others, size))
     if others:
         nearness, trust = _matched(own, others, nearness)
     if size < width:

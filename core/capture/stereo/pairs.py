@@ -1,7 +1,6 @@
 """The neighbours' photographs as the station would see them if the place had some depth, and their fit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -10,17 +9,19 @@ from ...geometry import wrapped
 from ...geometry.projection import panorama_rays
 from ...types import Array
 from ..station import Station
-from .guided import contrast
+from .guided import contrast, smoothed_along
 
-SOFT = 0.6  # Pixels of blur, so that neither aliasing nor where a sample falls decides a match.
-WINDOW = 1.5  # Pixels: the deviation of the Gaussian window within which patterns are compared.
+SOFT = 0.45  # Pixels of blur, so that neither aliasing nor where a sample falls decides a match.
+SHARPNESS = 0.7  # Pixels of blur that a picture then has in all.
+COARSEST = 4.0  # Times by which the pixels of two views are made up to differ, at most.
+WINDOW = 1.1  # Pixels: the deviation of the Gaussian window within which patterns are compared.
 NOISE = 1.5  # Levels. Fainter texture counts as none.
 UNRELATED = 0.8  # Patterns more unlike than this are simply different.
 HUE = (5.0, 25.0)  # Levels by which colours may differ freely, and at which they are simply different.
 HUE_SHARE = 0.3  # Of the cost. Colour tells blank things apart, and needs no window.
 NEUTRAL, NEUTRAL_SAY = 0.45, 0.05  # The cost of a depth that no neighbour can judge, and its weight.
-UNMATCHED = 0.7  # No cost is higher, or what no neighbour sees would go to the luckiest depth.
-DISSENT = 1.3  # A neighbour's say falls with its cost, to none at this. It may see a passer-by.
+UNMATCHED = 0.8  # No cost is higher, or what no neighbour sees would go to the luckiest depth.
+DISSENT = 1.6  # A neighbour's say falls with its cost, to none at this. It may see a passer-by.
 HIDING = 0.1  # Share of the distance by which something must lie before a point to hide it.
 HIDDEN_SAY = 0.1  # Not none, because the estimate of what hides it may be wrong.
 TONES = np.linspace(0.02, 0.98, 9)  # The quantiles that even out exposure.
@@ -28,7 +29,7 @@ MARGIN = 2  # Columns
 
 
 def local_mean(image: Array) -> Array:
-    return cv2.GaussianBlur(image, (7, 7), WINDOW)
+    return cv2.GaussianBlur(image, (5, 5), WINDOW)
 
 
 def grey_of(picture: Array) -> Array:
@@ -53,11 +54,32 @@ def _toned(picture: Array, theirs: Array, ours: Array) -> Array:
     return cv2.LUT(picture, np.dstack([*curves, levels]).clip(0, 255).round().astype(np.uint8))
 
 
-@dataclass
+def _softened(picture: Array, coarser: Sequence[Array]) -> Array:
+    """As a camera would see it whose pixels are so many times as large, down and across."""
+    planes = np.stack(cv2.split(picture)[:3]).astype(np.float32)
+    for axis, times in enumerate(coarser):
+        variance = (np.square(np.clip(times, 1, COARSEST)) - 1) * SHARPNESS**2
+        planes = smoothed_along(planes, variance / 2, axis, 1)
+    return cv2.merge([*np.rint(planes).astype(np.uint8), picture[..., 3].copy()])
+
+
 class Neighbour:
-    offset: Array  # (3,) metres from the station
-    picture: Array  # RGBA, with a margin across the seam
-    say: Array  # Its weight at each of the station's pixels
+    """Both photographs, each blurred where it is the sharper of the two."""
+
+    def __init__(self, offset: Array, picture: Array, own: Array, say: Array) -> None:
+        self.offset = offset  # (3,) metres from the station
+        self.picture = picture  # RGBA, with a margin across the seam
+        self.say = say  # Its weight at each of the station's pixels
+        self.own, self.grey = own, grey_of(own)
+        self.mean = local_mean(self.grey)
+        self.variance = local_mean(self.grey * self.grey) - self.mean * self.mean
+
+    def unlikeness(self, grey: Array) -> Array:
+        """0 for the station's pattern, or for two blanks; about 1 for unrelated patterns."""
+        difference = grey - self.grey
+        mean = local_mean(difference)
+        theirs = local_mean(grey * grey) - np.square(mean + self.mean)
+        return (local_mean(difference * difference) - mean * mean) / (theirs + self.variance + 2 * NOISE**2)
 
 
 class Pairs:
@@ -70,16 +92,38 @@ class Pairs:
         self.picture = _picture(own, width)
         self.land = wrapped.resize(own.sky.astype(np.float32), width) < 0.6
         self.seen = self.land & (self.picture[..., 3] == 0)
-        self.grey = grey_of(self.picture)
-        self.mean = local_mean(self.grey)
-        self.variance = local_mean(self.grey * self.grey) - self.mean * self.mean
+        grey = grey_of(self.picture)
+        self.texture = local_mean(grey * grey) - np.square(local_mean(grey))  # Levels²
         self.neighbours = [self._neighbour(other, other.position - own.position, inverse) for other in others]
         self.baseline = float(np.mean([np.linalg.norm(other.offset) for other in self.neighbours]))
 
     def _neighbour(self, station: Station, offset: Array, inverse: Array) -> Neighbour:
-        picture = wrapped.pad(_picture(station, self.width), MARGIN)
-        neighbour = Neighbour(offset, picture, self._say(offset, inverse))
-        neighbour.picture = _toned(picture, self.warped(neighbour, inverse)[::3, ::3], self.picture[::3, ::3])
+        column, row, ratio = self._seen_from(offset, inverse)
+        ratio += 1e-6
+        across = self.width // 2  # Cells of the neighbour's view.
+        cell = np.minimum((row + 0.5) / 2, across // 2 - 1).astype(np.int32) * across
+        cell += ((column + 0.5) / 2).astype(np.int32) % across
+        theirs, nearest = inverse / ratio, np.zeros(across * across // 2, np.float32)
+        np.maximum.at(nearest, cell.ravel(), theirs.ravel())
+        # Within one cell, grazing ground comes nearer by about three pixels' angle.
+        hidden = nearest[cell] > theirs * (1 + HIDING) + 3 * self.pixel
+        say = local_mean(1 - np.float32(1 - HIDDEN_SAY) * hidden) * np.minimum(ratio, 1 / ratio)
+
+        # How many of the neighbour's pixels one step down, or across, covers.
+        strides = []
+        for axis in (0, 1):
+            aside = (np.roll(column, -1, axis) - column + across) % self.width - across
+            stride = cv2.magnitude(aside, np.roll(row, -1, axis) - row)
+            strides.append(wrapped.blur(np.clip(stride, 1 / COARSEST, COARSEST), 2))
+        total, count = (
+            np.bincount(cell.ravel(), w, nearest.size).reshape(-1, across)
+            for w in (np.sqrt(strides[0] * strides[1]).ravel(), None)
+        )
+        finer = wrapped.resize(wrapped.blur(total, 3) / (wrapped.blur(count, 3) + 1e-3), self.width)
+        picture = wrapped.pad(_softened(_picture(station, self.width), [finer, finer]), MARGIN)
+        own = _softened(self.picture, [1 / stride for stride in strides])
+        neighbour = Neighbour(offset, picture, own, say / float(np.linalg.norm(offset)) ** 0.5)
+        neighbour.picture = _toned(picture, self.warped(neighbour, inverse)[::3, ::3], own[::3, ::3])
         return neighbour
 
     def _seen_from(self, offset: Array, inverse: Array) -> tuple[Array, Array, Array]:
@@ -89,19 +133,13 @@ class Pairs:
         ratio, row = cv2.cartToPolar(z, level)
         return column / self.pixel - 0.5, row / self.pixel - 0.5, ratio
 
-    def _say(self, offset: Array, inverse: Array) -> Array:
-        """Greatest for a near neighbour that sees the point, and sees it as large as the station does."""
-        column, row, ratio = self._seen_from(offset, inverse)
-        ratio += 1e-6
-        theirs, cells = inverse / ratio, self.width // 2
-        cell = np.minimum((row + 0.5) / 2, cells // 2 - 1).astype(np.int32) * cells
-        cell += ((column + 0.5) / 2).astype(np.int32) % cells
-        nearest = np.zeros(cells * cells // 2, np.float32)
-        np.maximum.at(nearest, cell.ravel(), theirs.ravel())
-        # Within one cell, grazing ground comes nearer by about this much.
-        hidden = nearest[cell] > theirs * (1 + HIDING) + 3 * self.pixel
-        sees = local_mean(1 - np.float32(1 - HIDDEN_SAY) * hidden)
-        return sees * np.minimum(ratio, 1 / ratio) / float(np.linalg.norm(offset)) ** 0.5
+    def leverage(self) -> Array:
+        """From 0 along the walk, where depth moves nothing, to 1 at its side."""
+        along = [
+            np.tensordot(other.offset / np.linalg.norm(other.offset), self.rays, 1)
+            for other in self.neighbours
+        ]
+        return 1 - np.square(along).mean(axis=0)
 
     def parallax(self, inverse: Array) -> Array:
         """A measure of depth in which 1 moves a point by about a pixel in a neighbour at the side."""
@@ -117,21 +155,14 @@ class Pairs:
             neighbour.picture, column + MARGIN, row, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
         )
 
-    def unlikeness(self, grey: Array) -> Array:
-        """0 for the station's pattern, or for two blanks; about 1 for unrelated patterns."""
-        difference = grey - self.grey
-        mean = local_mean(difference)
-        theirs = local_mean(grey * grey) - np.square(mean + self.mean)
-        return (local_mean(difference * difference) - mean * mean) / (theirs + self.variance + 2 * NOISE**2)
-
     def cost(self, inverse: Array) -> Array:
         """How badly the neighbours agree with this depth. 0 where the station saw no land."""
         total, says = np.full_like(inverse, NEUTRAL_SAY * NEUTRAL), np.full_like(inverse, NEUTRAL_SAY)
         hue_costs = (HUE_SHARE * np.interp(np.arange(256), HUE, (0, 1))).astype(np.float32)
         for neighbour in self.neighbours:
             warped = self.warped(neighbour, inverse)
-            cost = (1 - HUE_SHARE) / UNRELATED * np.minimum(self.unlikeness(grey_of(warped)), UNRELATED)
-            cost += cv2.LUT(contrast(warped, self.picture), hue_costs)
+            cost = (1 - HUE_SHARE) / UNRELATED * np.minimum(neighbour.unlikeness(grey_of(warped)), UNRELATED)
+            cost += cv2.LUT(contrast(warped, neighbour.own), hue_costs)
             say = neighbour.say * (warped[..., 3] == 0) * (DISSENT - cost)
             total += say * cost
             says += say

@@ -12,7 +12,8 @@ from .nearness import SOFTENING
 PLUMB = 3e-3  # Radians². A plane much narrower than the root of this cannot tell its lean, and has none.
 LEANING = 0.4  # Sine of the angle from upright or level beyond which a plane is left to lean.
 PARALLEL, ANGLED = 0.95, 0.7  # Cosines between planes that may be one, and that make a crease.
-CREASE = 0.08  # Relative gap beyond which two planes do not meet at their border.
+SEARCH = 3  # Pixels to each side of a border within which the picture may show its crease.
+CREASE = 0.12  # Relative gap beyond which two planes do not meet at their border.
 SHORTEST_BORDER = 3  # Pixels
 WORTH = 1.0  # The misfit, in weighted pixels², that is accepted to be rid of one pixel of unseen border.
 
@@ -78,12 +79,18 @@ def _borders(numbers: Array, axis: int) -> tuple[Array, Array, Array]:
 
 def creases(planes: Array, numbers: Array, rays: Array, links: Links) -> list[Samples]:
     """Planes that meet on a line in the picture measure each other, so a floor places a blank wall."""
-    samples, normals = [], normals_of(planes)
+    samples, normals, (height, width) = [], normals_of(planes), numbers.shape
     for axis, ties in links.by_axis():
         at, first, second = _borders(numbers, axis)
-        between = (rays[:, at] + np.roll(rays, -1, axis + 1)[:, at]) / 2
+        # The border runs where the planes now meet, and the line may lie a little to one side.
+        by = np.arange(-SEARCH, SEARCH + 2)[:, None]
+        row, column = np.nonzero(at)
+        row, column = np.clip(row + by * (1 - axis), 0, height - 1), (column + by * axis) % width
+        line, each = ties[row[:-1], column[:-1]].argmin(axis=0), np.arange(len(first))
+        before, after = ((row[line + k, each], column[line + k, each]) for k in (0, 1))
+        between = (rays[:, *before] + rays[:, *after]) / 2
         one, other = (np.maximum(np.einsum("ni,in->n", planes[k], between), 0) for k in (first, second))
-        weight = biweight((one - other) / (one + SOFTENING) / CREASE) * (1 - ties[at])
+        weight = biweight((one - other) / (one + SOFTENING) / CREASE) * (1 - ties[before])
         weight *= np.einsum("ni,ni->n", normals[first], normals[second]) < ANGLED
         samples += [Samples(first, between, other, weight), Samples(second, between, one, weight)]
     return samples

@@ -5,6 +5,7 @@ import numpy as np
 from ...geometry import wrapped
 from ...types import Array
 from .guided import Links, colour_links, depth_links, mean_nearby
+from .maps import steps_of
 from .nearness import nearness_of
 from .pairs import NOISE, Pairs, grey_of, local_mean
 from .sweep import Match
@@ -18,6 +19,7 @@ POLISHING = ((12, 0.02), (3, 0.2))  # The reach, and the mean weight that moves 
 ALIKE = (0.6, 0.2)  # Unlikeness, from another pattern to the same one.
 SHARED = (0.1, 1.0)  # Covariance in levels², from two cameras' noise to one surface's texture.
 MISFIT = 0.1  # Share of a pattern's variance that two views of it never have in common.
+SHADOW = 4  # Pixels
 LINEAR = 3.0  # Pixels beyond which a picture's slope predicts nothing.
 
 
@@ -34,17 +36,29 @@ def absorbed(pairs: Pairs, inverse: Array, match: Match) -> Array:
     return np.maximum(pairs.inverse(parallax), 0)
 
 
+def _overshadowed(inverse: Array) -> Array:
+    """The pixels whose window holds the outline of something nearer, and so measures that."""
+    nearness = nearness_of(inverse)
+    rim = np.zeros(nearness.shape, bool)
+    for axis in (0, 1):
+        step = steps_of(nearness, axis)
+        rim |= (step < -STEP) | np.roll(step > STEP, 1, axis)
+    return wrapped.greatest_nearby(np.where(rim, nearness, np.float32(-np.inf)), SHADOW) > nearness + 2 * STEP
+
+
 def measured(pairs: Pairs, inverse: Array) -> tuple[Array, Array]:
     """One step of Gauss-Newton for each pixel: its parallax, and that figure's weight in 1/pixel²."""
-    parallax, own = pairs.parallax(inverse), pairs.grey - pairs.mean
-    ends, ours = [pairs.inverse(parallax + by) for by in (0.5, -0.5)], local_mean(own * own)
+    parallax = pairs.parallax(inverse)
+    ends = [pairs.inverse(parallax + by) for by in (0.5, -0.5)]
     pull, weight = np.zeros_like(parallax), np.zeros_like(parallax)
     for neighbour in pairs.neighbours:
+        own = neighbour.grey - neighbour.mean
+        ours = local_mean(own * own)
         near, far = (pairs.warped(neighbour, end) for end in ends)
         say = neighbour.say * (pairs.seen & (near[..., 3] == 0))
         near, far = grey_of(near), grey_of(far)
         theirs, slope = (near + far) / 2, near - far
-        say *= wrapped.smoothstep(pairs.unlikeness(theirs), *ALIKE)
+        say *= wrapped.smoothstep(neighbour.unlikeness(theirs), *ALIKE)
         theirs -= local_mean(theirs)
         say *= wrapped.smoothstep(local_mean(own * theirs), *SHARED)
         gain = np.sqrt((ours + NOISE**2) / (local_mean(theirs * theirs) + NOISE**2))
@@ -53,7 +67,9 @@ def measured(pairs: Pairs, inverse: Array) -> tuple[Array, Array]:
         pull += say * error
         weight += say * slope
     change = pull / (weight + 1e-9)
-    return parallax + np.clip(change, -LINEAR, LINEAR), weight * (np.abs(change) < LINEAR)
+    return parallax + np.clip(change, -LINEAR, LINEAR), weight * (
+        (np.abs(change) < LINEAR) & ~_overshadowed(inverse)
+    )
 
 
 def polished(pairs: Pairs, inverse: Array) -> tuple[Array, Array]:

@@ -10,14 +10,15 @@ from .guided import contrast
 from .pairs import Pairs, local_mean
 from .paths import UNIT, Stride, aggregated
 
-BEND, JUMP = 0.25, 3.0  # What it costs to differ from the next pixel by one step, and by more.
+BEND, JUMP = 0.35, 4.0  # What it costs to differ from the next pixel by one step, and by more.
 EDGE = 12.0  # Levels between two pixels that halve the cost of a jump.
 CLIFF = 4.0  # Steps between them in the estimate that do the same.
 PULL, SLACK = 0.06, 4  # The cost of leaving the estimate, and the steps over which it rises.
 RIVAL = 2  # Steps beyond which a depth is another match.
-CLEAR = (0.3, 1.5)  # Lead over the best rival, from none to enough.
+CLEAR = (0.1, 0.8)  # Lead over the best rival, from none to enough.
 FITS = (0.6, 0.3)  # Cost, from no match to a good one.
-SHARP = 0.2  # A rise in cost, `RIVAL` steps away, that pins the depth.
+TEXTURED = (0.3, 1.5)  # Levels², from a camera's noise to a surface's texture.
+SHARP = 0.1  # A rise in cost, `RIVAL` steps away, that pins the depth.
 
 
 class Match(NamedTuple):
@@ -63,5 +64,7 @@ def sweep(pairs: Pairs, inverse: Array, behind: int, before: int) -> Match:
     lead = (total.min(axis=1) - least) / np.float32(4 * UNIT)
     belief = wrapped.smoothstep(lead, *CLEAR) * wrapped.smoothstep(here, *FITS)
     belief *= wrapped.smoothstep(rise, 0, SHARP) * (pairs.seen & (best > 0) & (best < len(steps) - 1))
+    # A blank matches any other blank.
+    belief *= wrapped.smoothstep(pairs.texture, *TEXTURED)
     found = pairs.inverse(parallax + fraction + (best - behind).astype(np.float32))
     return Match(np.maximum(found, 0), belief)
