@@ -60,8 +60,8 @@ class SkyFinder(Protocol):
 
 
 class PeopleFinder(Protocol):
-    def boxes(self, picture: Array) -> Array:
-        """(P, 4) float32 pixels round each person in a perspective picture: left, top, right, bottom."""
+    def boxes(self, picture: Array, kinds: Sequence[str] = ("person",)) -> Array:
+        """(P, 4) float32 pixels round each thing of these COCO kinds: left, top, right, bottom."""
         ...
 
 

@@ -87,7 +87,7 @@ class FakeSky:
 class FakePeople:
     """Takes the posts for people."""
 
-    def boxes(self, picture):
+    def boxes(self, picture, kinds=()):
         red = (picture[..., 0] > picture[..., 1].astype(int) + 50).astype(np.uint8)
         corner, size, area = np.split(cv2.connectedComponentsWithStats(red)[2][1:], [2, 4], axis=1)
         return np.hstack([corner, corner + size])[area[:, 0] > 100].astype(np.float32)

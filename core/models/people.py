@@ -1,7 +1,8 @@
-"""People in a perspective picture, by DETR."""
+"""People and other things that move, in a perspective picture, by DETR."""
 
 import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -50,10 +51,11 @@ class PeopleNetwork:
         self._model = model.to(self._device).eval()
 
     @torch.inference_mode()
-    def boxes(self, picture: Array) -> Array:
+    def boxes(self, picture: Array, kinds: Sequence[str] = ("person",)) -> Array:
         pixels = (torch.from_numpy(picture) - torch.tensor(_MEAN)) / torch.tensor(_DEVIATION)
         found = self._model(pixel_values=pixels.permute(2, 0, 1)[None].to(self._device))
-        people = found.logits[0].softmax(1)[:, self._model.config.label2id["person"]] > SURE
+        labels = [self._model.config.label2id[kind] for kind in kinds]
+        people = found.logits[0].softmax(1)[:, labels].sum(1) > SURE
         centres, sizes = found.pred_boxes[0, people].cpu().split(2, dim=1)
         height, width = picture.shape[:2]
         return (

@@ -12,6 +12,7 @@ import numpy as np
 from ...geometry import wrapped
 from ...geometry.projection import panorama_rays
 from ...types import Array
+from .carving import OpenSpace, carved
 from .passing import Votes
 from .sight import INVENTED_COST, Sight, penalties
 from .tone import tone_of
@@ -22,7 +23,7 @@ ON_SURFACE = 0.02  # In log depth.
 LEAST_TRUST = 0.15  # The weight of a depth that no match vouches for.
 DEPTH_SMOOTHING, TONE_SMOOTHING = 1.2, 4.0  # Degrees
 DEPTH_BAND = 0.25  # In log depth. A correction spreads no farther than this across an edge.
-ODD_TONE = 0.35  # In log light, beside the two pictures' overall ratio. More is another thing, not exposure.
+ODD_TONE = 0.6  # In log light, beside the two pictures' overall ratio. More is another thing, not exposure.
 CLIPPED = 250
 
 
@@ -86,14 +87,14 @@ def _on_surfaces(values: Array, weight: Array, inverse: Array, degrees: float) -
     return smooth
 
 
-def find_consensus(own: Photograph, others: Iterable[Photograph]) -> Consensus:
-    """`own` stands at the origin. The others are read one at a time."""
+def find_consensus(own: Photograph, movable: Array, others: Iterable[Photograph]) -> Consensus:
+    """`own` stands at the origin; `movable` is a mask of it. The others are read one at a time."""
     mine = _Small(own)
     vectors, land = panorama_rays(mine.inverse.shape[1]) / mine.inverse[..., None], ~mine.sky
     quality = mine.inverse * np.exp(-mine.penalty)
     depth_sum, depth_weight = np.zeros_like(quality), quality**2 * mine.trust
     tone_sum, tone_weight = np.zeros_like(mine.light), quality.copy()
-    votes, shared = Votes(vectors), np.zeros_like(land)
+    votes, shared, spaces = Votes(vectors), np.zeros_like(land), []
     for other in map(_Small, others):
         offset, meets, sight = _meeting(vectors, other)
         meets &= land
@@ -111,18 +112,20 @@ def find_consensus(own: Photograph, others: Iterable[Photograph]) -> Consensus:
         )
         fair = real & ~mine.clipped & ~sight.nearest(other.clipped)
         overall = np.median(ratio[fair], axis=0) if fair.any() else np.zeros(3, np.float32)
-        fair &= np.abs(ratio - overall).max(axis=2) < ODD_TONE
+        fair = real & (np.abs(ratio - overall).max(axis=2) < ODD_TONE)
         # Where the pictures cannot be compared, their overall ratio stands.
         tone_sum += quality[..., None] * np.where(fair[..., None], ratio, overall)
         tone_weight += quality
         shared |= meets
-        votes.add(real, ratio - overall, other.position, other.inverse, other.sky | other.painted)
+        spaces.append(OpenSpace.of(other.position, other.inverse, other.painted))
+        votes.add(real, ratio - overall, other.position, other.inverse, other.painted)
 
     shift = _on_surfaces(depth_sum / depth_weight, shared.astype(np.float32), mine.inverse, DEPTH_SMOOTHING)
     tone = wrapped.spread(tone_sum / tone_weight[..., None], shared)
     width = own.depth.shape[1]
+    depth = np.where(own.sky, own.depth, own.depth * np.exp(wrapped.resize(shift, width)))
     return Consensus(
-        np.where(own.sky, own.depth, own.depth * np.exp(wrapped.resize(shift, width))),
+        carved(depth, own.sky, own.trust, spaces),
         np.exp(wrapped.resize(wrapped.blur(tone, TONE_SMOOTHING * wrapped.per_degree(tone)), GAIN_WIDTH)),
-        wrapped.resize(votes.passing() & land, width),
+        wrapped.resize(votes.passing(wrapped.resize(movable, land.shape[1])), width),
     )

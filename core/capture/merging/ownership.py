@@ -17,7 +17,8 @@ OVERLAP = 0.8  # Degrees by which a patch goes on past its border, so that no cr
 SAME_SURFACE, WITH_LEAD = (0.008, 0.08), 0.5
 SAME_AS_FILL = 0.04  # A fill is there to lie behind things.
 ONE_FILL = 0.15
-IN_THE_AIR = 0.1  # In log depth. So far in front of a surface, not even an overlap stays.
+IN_THE_AIR = 0.03  # In log depth. So far in front of a surface, not even an overlap stays; of a fill, none.
+OBJECT_FRONT = 0.1  # In log depth, by which another view of an object may stand before it.
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,9 @@ class _Layer:
         taken = (lead > 0) & (behind < same) & ((claimed == 0) | (behind < 0))
         has_fill = self.invented & (land > APART * front) & (lead > INVENTED_COST)
         taken |= has_fill & (np.abs(np.log(sight.distance / land)) < ONE_FILL)
-        in_object = (claimed > 0) & (behind > -IN_THE_AIR) & (sight.distance < front + claimed)
+        in_object = (claimed > 0) & (behind > -OBJECT_FRONT) & (sight.distance < front + claimed)
         in_object &= sight.distance * (1 + SAME_AS_FILL) < land
-        self.in_air.flat[self.pixels[taken & (behind < -IN_THE_AIR) | in_object]] = True
+        self.in_air.flat[self.pixels[taken & (behind < -IN_THE_AIR * ~self.invented) | in_object]] = True
         left = ~(taken | in_object)
         self.pixels, self.points = self.pixels[left], self.points[left]
         self.cost, self.invented = self.cost[left], self.invented[left]

@@ -1,4 +1,9 @@
-"""Tell passers-by and traffic in one photograph by what the others saw in their place."""
+"""Tell passers-by and traffic in one photograph: things that can move, where the others saw something else.
+
+Disagreement alone is no proof. A letter box whose depth was guessed wrongly is disagreed with too.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -6,14 +11,24 @@ from ...geometry import wrapped
 from ...types import Array
 from .sight import Sight
 
-HIGHEST = 0.8  # m above the camera. What moves stays on the ground; a bough of unsure depth does not.
+MOVABLE = ("person", "dog", "cat", "horse", "bicycle", "motorcycle", "car", "bus", "truck")  # COCO's names.
+BAND_WIDTH = 1536  # Pixels round. A person 10 m away is 40 high.
+BAND = (20, -55)  # Degrees of latitude.
+WRAP = 25  # Degrees by which the band goes on past the seam.
 THROUGH = 0.15  # In log depth, by which another station must see past a point.
 SLACK = 1.0  # Degrees by which a thing may be misplaced and still be the same thing.
-ALIKE, UNLIKE = 0.25, 0.45  # In log light.
-WITNESSES = 2  # One against one, nobody can say whose picture holds the stranger.
-SMALLEST = 0.7  # Degrees in radius.
-REST = 8.0  # Degrees
-MARGIN = 2.5  # Degrees, for hair, feet and shade.
+ALIKE = 0.25  # In tone.
+GONE = 0.25  # Of a box. The rest may be background, which all agree on.
+MARGIN = 1.5  # Degrees, for hair, bags and shade.
+
+
+def find_movable(colour: Array, boxes_in: Callable[[Array], Array]) -> Array:
+    """A mask of the boxes round people, animals and vehicles, from one look at the band where they stand."""
+    picture, mask = wrapped.resize(colour, BAND_WIDTH), np.zeros((BAND_WIDTH // 2, BAND_WIDTH), bool)
+    top, bottom, wrap = (round(d * wrapped.per_degree(picture)) for d in (90 - BAND[0], 90 - BAND[1], WRAP))
+    for left, upper, right, lower in np.rint(boxes_in(wrapped.pad(picture[top:bottom], wrap))).astype(int):
+        mask[top + upper : top + lower, np.arange(left - wrap, right - wrap) % BAND_WIDTH] = True
+    return wrapped.resize(mask, colour.shape[1])
 
 
 class Votes:
@@ -21,31 +36,20 @@ class Votes:
 
     def __init__(self, points: Array) -> None:
         self._points = points
-        self._backed = np.zeros(points.shape[:2], bool)
-        self._through = np.zeros(points.shape[:2], np.int32)
-        self._unlike = np.zeros(points.shape[:2], np.int32)
-        self._last = np.full(points.shape, np.nan, np.float32)  # The colour of the last that differed.
+        self._backed, self._denied = np.zeros((2, *points.shape[:2]), bool)
 
     def add(self, shares: Array, difference: Array, position: Array, inverse: Array, blind: Array) -> None:
-        """Another station `shares` some surfaces, which it sees with a `difference` in log light."""
+        """Another station `shares` some surfaces, which it sees with a `difference` in tone."""
         degree = wrapped.per_degree(inverse)
-        difference = wrapped.weighted_blur(difference, shares, SLACK / 2 * degree)
-        apart = np.abs(difference).max(axis=2)
-        self._backed |= shares & (apart < ALIKE)
-        unlike = shares & (apart > UNLIKE)
-        self._unlike += unlike & (np.abs(difference - self._last).max(axis=2) < ALIKE)
-        self._last[unlike] = difference[unlike]
+        apart = np.abs(wrapped.weighted_blur(difference, shares, SLACK / 2 * degree)).max(axis=2)
         sight = Sight.of(self._points - position, inverse.shape[1])
         nearest = wrapped.greatest_nearby(inverse, max(round(SLACK * degree), 1))
-        self._through += (sight.behind(nearest) < -THROUGH) & ~sight.nearest(blind)
+        self._backed |= shares & (apart < ALIKE)
+        self._denied |= shares & (apart > ALIKE) | (sight.behind(nearest) < -THROUGH) & ~sight.nearest(blind)
 
-    def passing(self) -> Array:
-        """Where several stations saw open space, or one other colour, and none saw what this one did."""
-        doubted = (self._through > 0) | np.isfinite(self._last[..., 0])
-        doubted &= ~self._backed & (self._points[..., 2] < HIGHEST)
-        denied = doubted & ((self._through >= WITNESSES) | (self._unlike >= WITNESSES - 1))
-        degree = wrapped.per_degree(denied)
-        denied = wrapped.erode(denied, SMALLEST * degree)
-        # For the rest of a body that is found, one witness is enough.
-        denied |= doubted & wrapped.dilate(denied, REST * degree)
-        return wrapped.dilate(denied, MARGIN * degree)
+    def passing(self, movable: Array) -> Array:
+        """Those regions of a mask in which others saw open space or another colour, and none saw the same."""
+        labels, _ = wrapped.label(movable)
+        gone = np.bincount(labels.ravel(), (self._denied & ~self._backed).ravel())
+        gone = (gone > GONE * np.bincount(labels.ravel()))[labels] & movable
+        return wrapped.dilate(gone, MARGIN * wrapped.per_degree(gone))

@@ -20,10 +20,13 @@ from .merging import WalkMerging
 
 def build_walk(placement: Placement, merging: WalkMerging) -> None:
     job, spec, depths, walk = placement.job, placement.job.spec, merging.depths, merging.depths.walk
+    job.models.fetch(["people"])
+    job.world.models["people"] = job.models.identity("people")
     for index in walk[:-1]:
         clear(job.parts[join_name(index)])
     list(measured(job, list(map(depths.part, walk)), DETAILS[spec.quality], "estimate", ESTIMATE))
     for index in walk:
+        depths.find_movable(index)
         depths.match(index)
     for batch in ([walk[k] for k in batch] for batch in job.batches(len(walk))):
         for index in batch:

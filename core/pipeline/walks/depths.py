@@ -5,22 +5,24 @@ from functools import lru_cache
 import numpy as np
 
 from ...capture.merging.consensus import Photograph, find_consensus
+from ...capture.merging.passing import MOVABLE, find_movable
 from ...capture.merging.rivals import partners_of, ranks_of, rivals_of
 from ...capture.station import Station
 from ...capture.stereo.correction import corrected_depth
 from ...geometry import wrapped
 from ...geometry.colour import to_bytes
 from ...geometry.projection import rotation
+from ...spec import FINEST_GEOMETRY
 from ...storage.images import read_floats, read_mask, read_pixels
 from ...storage.steps import Part, key_of
 from ...storage.world import PANORAMA, REMOVED, sphere_name
 from ...types import Array
 from ..job import Job
-from ..survey import DEPTH, SKY_MASK, read
+from ..survey import DEPTH, SKY_MASK, read, read_at
 from .matches import MATCHES, matched_points
 
 ESTIMATE, MATCHED, TRUST = "estimated_depth.exr", "matched_depth.exr", "trust.png"
-GAIN, PASSING = "exposure.exr", "passing.png"
+GAIN, MOVABLE_MASK, PASSING = "exposure.exr", "movable.png", "passing.png"
 _PICTURE = (PANORAMA, SKY_MASK, REMOVED)
 
 
@@ -91,15 +93,29 @@ class WalkDepths:
         planes = (colour, self._floats(other, MATCHED), trust, sky, painted)
         return Photograph(position, *(wrapped.turn(plane, yaw) for plane in planes))
 
+    def find_movable(self, index: int) -> None:
+        job, part = self.job, self.part(index)
+
+        def boxes_in(band: Array) -> Array:
+            return job.network(lambda: job.models.people.boxes(band, MOVABLE))
+
+        def make() -> dict[str, Array]:
+            return {MOVABLE_MASK: find_movable(read_at(part, PANORAMA, FINEST_GEOMETRY), boxes_in)}
+
+        key = key_of("movable", part.hash(PANORAMA), job.models.identity("people"))
+        job.step(part, "people", key, make, [MOVABLE_MASK])
+
     def agree(self, index: int) -> None:
         """Settle the stop's depth and tone with its rivals, and find who walked through its picture."""
         others = self.rivals(index)
 
         def make() -> dict[str, Array]:
             found = find_consensus(
-                self._photograph(index, index), (self._photograph(index, k) for k in others)
+                self._photograph(index, index),
+                read_mask(self.part(index).file(MOVABLE_MASK)),
+                (self._photograph(index, k) for k in others),
             )
             return {DEPTH: found.depth, GAIN: found.gain, PASSING: found.passing}
 
-        key = self.key(index, others, *_PICTURE, MATCHED, TRUST)
+        key = key_of(self.key(index, others, *_PICTURE, MATCHED, TRUST), self.part(index).hash(MOVABLE_MASK))
         self.job.step(self.part(index), "agreement", key, make, recorded_as="depth")

@@ -8,10 +8,13 @@ import flats
 import numpy as np
 import places
 import pytest
+from fakes import FakePeople
 from scipy.spatial import KDTree
 from sphericaldreamer.core.capture.merging.borders import Exit, within_place
+from sphericaldreamer.core.capture.merging.carving import OpenSpace, carved
 from sphericaldreamer.core.capture.merging.consensus import Photograph, find_consensus
 from sphericaldreamer.core.capture.merging.ownership import Rival, owned
+from sphericaldreamer.core.capture.merging.passing import find_movable
 from sphericaldreamer.core.capture.merging.rivals import handicap, partners_of, ranks_of, rivals_of
 from sphericaldreamer.core.capture.merging.sight import Sight, penalties
 from sphericaldreamer.core.capture.merging.tone import evened
@@ -40,13 +43,16 @@ def seen_from(index, things):
     ]
 
 
-def agreed(photographs):
-    return [find_consensus(own, seen_from(k, photographs)) for k, own in enumerate(photographs)]
+def agreed(photographs, movable=NOTHING):
+    return [
+        find_consensus(own, movable if k == 1 else NOTHING, seen_from(k, photographs))
+        for k, own in enumerate(photographs)
+    ]
 
 
-def merged(photographs):
+def merged(photographs, movable=NOTHING):
     """For each station, its layers and what it keeps of its land and of its near layer."""
-    found = agreed(photographs)
+    found = agreed(photographs, movable)
     layers = [
         places.layered(p.colour, f.depth, p.sky, NOTHING) for p, f in zip(photographs, found, strict=True)
     ]
@@ -107,7 +113,6 @@ def test_true_depths_and_equal_exposures_are_left_alone():
     for k, found in enumerate(agreed([photograph(k) for k in range(3)])):
         assert np.percentile(np.abs(found.depth / photograph(k).depth - 1), 95) < 0.005
         assert np.abs(evened(photograph(k).colour, found.gain) - photograph(k).colour.astype(int)).mean() < 1
-        assert found.passing.mean() < 0.01
 
 
 def test_exposure_is_evened_out():
@@ -168,9 +173,32 @@ def test_a_passer_by_is_replaced_by_what_the_others_saw(has_depth):
     person &= depth < own.depth
     colour = np.where(person[..., None], np.uint8([250, 10, 220]), own.colour)
     own = replace(own, colour=colour, depth=np.where(person & has_depth, depth, own.depth))
-    layers, land, near = merged([photograph(0), own, photograph(2)])[1]
+    layers, land, near = merged([photograph(0), own, photograph(2)], wrapped.dilate(person, 3))[1]
     shown = near | land & (layers.depth * 1.02 >= layers.background_depth)
     assert person.sum() > 1500 and shown[wrapped.erode(person, 1)].mean() < 0.1
+
+
+def test_what_could_move_but_stays_in_every_photograph_is_no_passer_by():
+    parked = (np.abs(RAYS[..., 0]) < 0.2) & (RAYS[..., 1] > 0.7) & (RAYS[..., 2] < 0)
+    assert not agreed([photograph(k) for k in range(3)], parked)[1].passing.any()
+
+
+def test_a_box_across_the_seam_is_one_region_where_the_thing_is():
+    colour = np.zeros((256, 512, 3), np.uint8)
+    colour[130:170, np.r_[-6:6]] = (255, 0, 0)
+    found = find_movable(colour, FakePeople().boxes)
+    assert wrapped.label(found)[1] == 1 and (found != (colour[..., 0] > 0)).sum() < 120
+
+
+def test_a_post_whose_depth_was_guessed_slides_back_to_where_the_others_see_it():
+    def depth_from(x):
+        return places.photograph([places.box((-x - 0.15, -x + 0.15), (6, 6.3), 7, is_object=True)])[1:]
+
+    (depth, sky, post), others = depth_from(0), {x: depth_from(x)[0] for x in (-3, 2.5)}
+    spaces = [OpenSpace.of(np.float32([x, 0, 0]), 1 / other, NOTHING) for x, other in others.items()]
+    found, top = carved(np.where(post, depth / 2, depth), sky, 0 * depth, spaces), post & (RAYS[..., 2] > 0.3)
+    assert np.abs(np.log(found / depth))[top].mean() < 0.12
+    assert (found == depth)[~post].all() and (carved(depth, sky, 0 * depth, spaces) == depth).all()
 
 
 def test_a_far_wall_is_not_cut_into_a_sliver_for_each_station():
