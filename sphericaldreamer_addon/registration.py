@@ -7,7 +7,20 @@ from typing import Any
 import bpy
 from bpy.app.handlers import persistent
 
-from ..ops import export, generate, iterate, light, lists, navigate, objects, refine, setup, show, stops, video
+from ..ops import (
+    export,
+    generate,
+    iterate,
+    light,
+    lists,
+    navigate,
+    objects,
+    refine,
+    setup,
+    show,
+    stops,
+    video,
+)
 from ..panels import light as light_panel
 from ..panels import new_world, world
 from ..panels import objects as objects_panel

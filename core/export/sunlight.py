@@ -35,7 +35,7 @@ def add_sun(glb: Glb, export: Export) -> None:
     if not (sun := _sun(export)):
         return
     light = {"name": "sun", "type": "directional", "color": list(sun.colour)}
-    glb.document.setdefault("extensionsUsed", []).append(LIGHTS)
+    glb.use(LIGHTS)
     lights = glb.document.setdefault("extensions", {}).setdefault(LIGHTS, {"lights": []})["lights"]
     lights.append(light | {"intensity": min(sun.strength, STRONGEST)})
     toward = turn_of(export.placement("y"))[:3, :3] @ sun.toward

@@ -40,11 +40,12 @@ def test_a_cube_casts_its_stops_shadow_and_changes_no_other_colour(addon, tmp_pa
     open_world(addon, tmp_path / "world")
     from_above(0)
     plain = render(tmp_path / "view.png")
-    cube = add_cube(0, 0, 0.5)
+    cube, bpy.context.scene.render.use_persistent_data = add_cube(0, 0, 0.5), True
     assert_shadow_lies_south(plain, render(tmp_path / "view.png"))
     ops.shadows()
     assert np.abs(render(tmp_path / "view.png") - plain)[SOUTH].max() == 0
     ops.shadows()
+    assert_shadow_lies_south(plain, render(tmp_path / "view.png"))
 
     cube.location.x = SPACING
     assert toward_sun(addon) == pytest.approx(SUNS[1], abs=1e-3)
@@ -94,12 +95,12 @@ def test_an_unlit_mesh_takes_shadows_and_keeps_its_cut_out(addon, tmp_path):
 def test_the_world_keeps_its_colours_whatever_is_done_to_it_or_to_its_lamps(addon, tmp_path):
     open_world(addon, tmp_path / "world")
     from_above(0)
-    plain, scene = render(tmp_path / "view.png"), bpy.context.scene
+    plain, scene = render(tmp_path / "view.png", samples=8), bpy.context.scene
     add_cube(0, 30, 0.5)
 
     def is_unchanged():
         bpy.context.view_layer.update()
-        return np.abs(render(tmp_path / "view.png") - plain).max() < 1.5
+        return np.abs(render(tmp_path / "view.png", samples=8) - plain).max() < 1.5
 
     part = addon.part("spheres/000")
     scene.collection.objects.link(twin := part.copy())

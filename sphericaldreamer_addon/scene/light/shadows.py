@@ -155,7 +155,7 @@ def _takers() -> Any:
 def let_lamps_through(scene: Any, is_on: bool) -> None:
     """The photographs hold the world's own shadows. Shadow linking would do, but is slow among points."""
     takers = set(_takers().objects) if has_takers() else set()
-    for item in (item for item in scene.objects if not item.library):
+    for item in [item for item in scene.objects if not item.library]:
         if (is_clear := is_on and item in takers) != bool(item.get(_CLEAR)):
             item[_CLEAR], item.visible_shadow = is_clear, not is_clear
 
