@@ -224,7 +224,7 @@ class Story:
 
     def find_the_changes(self) -> None:
         bpy.context.view_layer.update()
-        assert self.bush not in bpy.data.objects
+        assert self.bush not in bpy.context.scene.objects
         for name, place in self.places.items():
             assert (bpy.data.objects[name].matrix_world.translation - place).length < 0.01, name
 

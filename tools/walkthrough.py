@@ -112,7 +112,6 @@ class Walkthrough:
         self.press("Set Up")
         self.finish_job()
         self.press("Dismiss")
-        self.shoot("first-screen", (865, 100, 1150, 480))
 
     def cancel_and_resume(self) -> None:
         self.press("Try the Example")
@@ -170,8 +169,8 @@ class Directing(Walkthrough):
     """What is done by hand at each cue of `story.py`."""
 
     def world(self) -> None:
+        self.shoot("first-screen", (865, 100, 1150, 530))
         self.press("New World")
-        self.press("Dismiss")
         self.shoot("world")
 
     def objects(self) -> None:

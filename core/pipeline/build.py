@@ -34,6 +34,7 @@ def build_world(
     reporter: Reporter,
     until_panoramas: bool = False,
     settled: tuple[Stop, ...] | None = None,
+    undoing: bool = False,
 ) -> World:
     """Whatever can be refused is refused before anything is written.
 
@@ -52,7 +53,7 @@ def build_world(
         models.fetch(roles)
         with claimed(folder):
             world.models = {role: models.identity(role) for role in roles}
-            _take_over(world, stored, settled)
+            _take_over(world, stored, settled, undoing)
             copy_sources(spec.stops, world)
             world.save()
             parts = arrange(world, [origin_of(world.spec, index) for index in range(len(spec.stops))])
@@ -87,7 +88,7 @@ def _roles(spec: WorldSpec, until_panoramas: bool) -> list[str]:
     return list(dict.fromkeys(roles + ["depth", "sky", "masks", "fill"] * (not until_panoramas)))
 
 
-def _take_over(world: World, stored: World | None, settled: tuple[Stop, ...] | None) -> None:
+def _take_over(world: World, stored: World | None, settled: tuple[Stop, ...] | None, undoing: bool) -> None:
     """Keep what must outlive the world that the folder holds."""
     old = stored_world(world.folder)
     if (old and old.spec) != (stored and stored.spec):
@@ -106,7 +107,7 @@ def _take_over(world: World, stored: World | None, settled: tuple[Stop, ...] | N
         keep_finished(old)
     own_strays(old)
     if settled is None and world.spec.stops == old.spec.stops:
-        settled = old.past.settled
+        settled, undoing = old.past.settled, old.past.undoing
     former = old.past.former | {
         i: source_of(stop) for i, stop in zip(old.stop_ids, old.spec.stops, strict=True)
     }
@@ -115,7 +116,9 @@ def _take_over(world: World, stored: World | None, settled: tuple[Stop, ...] | N
     for index, stop in enumerate(old.spec.stops):
         if stop.id in former:
             world.announce(f"Sphere {index} ({Path(stop.file or '').name or stop.prompt}) leaves the world.")
-    world.past = replace(past_at(old, settled or world.spec.stops), former=former, settled=settled)
+    world.past = replace(
+        past_at(old, settled or world.spec.stops), former=former, settled=settled, undoing=undoing
+    )
     if settled is None and any(stop.id in former for stop in old.past.settled or old.spec.stops):
         world.past = replace(world.past, earlier=())  # `generate` keeps nothing of a stop that it lets go.
     world.refined, world.use_refined = old.refined, old.use_refined

@@ -23,7 +23,11 @@ def _earlier_at(world: World, stops: tuple[Stop, ...]) -> tuple[tuple[Stop, ...]
     earlier, before = world.past.earlier, world.past.settled or world.spec.stops
     if before == stops:
         return earlier
-    return earlier[:-1] if earlier[-1:] == (stops,) else (*earlier, before)[-CHANGES_KEPT:]
+    return (
+        earlier[:-1]
+        if world.past.undoing and earlier[-1:] == (stops,)
+        else (*earlier, before)[-CHANGES_KEPT:]
+    )
 
 
 def past_at(world: World, stops: tuple[Stop, ...]) -> Past:
@@ -42,7 +46,7 @@ def past_at(world: World, stops: tuple[Stop, ...]) -> Past:
             if was != now:
                 earlier = earlier[:-1] if earlier[-1:] == [now] else [*earlier, was]
             versions |= {name: earlier} if earlier else {}
-    past = replace(world.past, versions=versions, earlier=arrangements, settled=None)
+    past = replace(world.past, versions=versions, earlier=arrangements, settled=None, undoing=False)
     if world.past.settled in (None, stops) or stops != world.spec.stops:
         return past
     added = (stop_id for stop_id in world.stop_ids if stop_id not in before)

@@ -102,6 +102,7 @@ class Past:
     changes: int = 0  # How many changes to its stops were seen through.
     settled: tuple[Stop, ...] | None = None  # The stops before such a change, until it is seen through.
     earlier: tuple[tuple[Stop, ...], ...] = ()  # The stops before each change that can be taken back.
+    undoing: bool = False  # Whether the change that is not seen through takes the last of those back.
 
 
 def version_name(kind: str, stop_id: int | None) -> str:
@@ -292,6 +293,7 @@ def _past(data: dict[str, Any]) -> Past:
         int(data["changes"]),
         None if data["settled"] is None else WorldSpec.from_json({"stops": data["settled"]}).stops,
         tuple(WorldSpec.from_json({"stops": stops}).stops for stops in data.get("earlier", ())),
+        bool(data.get("undoing")),
     )
 
 

@@ -146,11 +146,12 @@ def build(
     reporter: Reporter,
     until_panoramas: bool = False,
     settled: Stops | None = None,
+    undoing: bool = False,
 ) -> World:
     spec = replace(spec, models=model_choice(arguments, spec.models))
     models = open_models(spec.models, reporter, spec.is_generative, arguments.model_cache)
     with CyclesRenderer(arguments.blender) as renderer:
-        world = build_world(spec, folder, models, renderer, reporter, until_panoramas, settled)
+        world = build_world(spec, folder, models, renderer, reporter, until_panoramas, settled, undoing)
     see_through(world)
     return world
 
@@ -191,6 +192,7 @@ def change(
     arguments: Namespace,
     reporter: Reporter,
     steadied: Callable[[World, Stops], Stops] = lambda _, stops: stops,
+    undoing: bool = False,
 ) -> None:
     """Rebuild a world with other stops. After a stop, the same change resumes and another takes its place."""
     base = before_change(world)
@@ -203,4 +205,4 @@ def change(
             reporter.emit("note", message="The change that was left unfinished is given up.")
         spec = base.spec.with_stops(steadied(base, alter(base)))
     until_panoramas = getattr(arguments, "until", None) == "panoramas"
-    build(spec, world.folder, arguments, reporter, until_panoramas, base.spec.stops)
+    build(spec, world.folder, arguments, reporter, until_panoramas, base.spec.stops, undoing)

@@ -28,6 +28,7 @@ class Job:
 
     title = ""
     belongs_to_file = True  # Loading another file stops it.
+    tells_of_its_end = True
 
     def __init__(self) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="sphericaldreamer-", ignore_cleanup_errors=True)
@@ -150,7 +151,7 @@ def _advance(job: Job) -> bool:
         return True
     if not job.commands:
         job.on_success()
-        status.notes = status.notes or [f"{job.title}: finished."]
+        status.notes = status.notes or [f"{job.title}: finished."] * job.tells_of_its_end
         return False
     job.on_command()
     command = job.commands.popleft()

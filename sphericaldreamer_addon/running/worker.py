@@ -128,7 +128,9 @@ def load_world(title: str, scene: Any, folder: Path) -> None:
     if status.job or jobs.BLOCKING:
         show_world(scene, folder)
     else:
-        jobs.start(WorldJob(title, scene, folder))
+        job = WorldJob(title, scene, folder)
+        job.tells_of_its_end = False
+        jobs.start(job)
     scene.sphericaldreamer.world = collection_for(scene, folder)
 
 

@@ -56,6 +56,14 @@ def test_a_removed_stop_returns_with_its_photograph_and_edits(sketching, photos,
     assert all(places_of(mine, folder) == [name] for name, mine in edits.items())
 
 
+def test_a_stop_that_was_just_inserted_can_be_removed_and_brought_back(folder, photos):
+    done("insert", folder, "--at", 1, "--panorama", photos[2])
+    inserted = open_world(folder)
+    done("remove", folder, "--sphere", 1)
+    done("undo", folder)
+    assert open_world(folder).parts == inserted.parts
+
+
 @pytest.mark.parametrize("way", ["forgotten", "long ago"])
 def test_a_removed_photograph_leaves_when_that_can_no_longer_be_taken_back(folder, photos, way):
     shown = set(files(folder, "spheres/001").values()) - set(files(folder, "spheres/000").values())

@@ -41,7 +41,7 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
         return _forget(world)
     before = before_change(world)
     if world.past.settled is None or resumed(world, _earlier):
-        change(world, _earlier, arguments, reporter)
+        change(world, _earlier, arguments, reporter, undoing=True)
         taken = last_change(before)
     else:
         build(before.spec, world.folder, arguments, reporter, arguments.until == "panoramas")
