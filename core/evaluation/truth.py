@@ -31,6 +31,13 @@ class Blender(Protocol):
     def call(self, function: str, **arguments: Any) -> Any: ...
 
 
+class JoinedSpec(WorldSpec):
+    """A scene's stations do show one place, but it is their joins that are measured."""
+
+    def may_capture(self, index: int) -> bool:
+        return False
+
+
 def station(index: int) -> Array:
     return np.array([index * SPACING, 0, EYE_HEIGHT])
 
@@ -62,7 +69,7 @@ class Truth:
     def spec(self, spheres: int = SPHERES) -> WorldSpec:
         """A world whose coordinates are the scene's."""
         stops = tuple(Stop(str(self._panorama(index, ".png")), heading=0) for index in range(spheres))
-        return WorldSpec(stops, quality=self.quality, eye_height=EYE_HEIGHT, spacing=SPACING)
+        return JoinedSpec(stops, quality=self.quality, eye_height=EYE_HEIGHT, spacing=SPACING)
 
     def panorama(self, index: int) -> Array:
         return read_colour(self._panorama(index, ".png"))

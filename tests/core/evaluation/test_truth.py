@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sphericaldreamer.core.evaluation.poses import view_camera
@@ -47,6 +49,8 @@ def test_colour_depth_and_views_show_one_scene_from_eye_height(blender, tmp_path
     # In blocks, because the two sample grass and leaves at different places.
     expected, view = (picture.reshape(6, 6, 8, 6, 3).mean(axis=(1, 3)) for picture in pictures)
     assert np.abs(view - expected).mean() < 5 < np.abs(view[:, ::-1] - expected).mean()
+
+    assert not replace(truth.spec(2), layout="auto").may_capture(0)
 
     again = Truth(None, tmp_path, name, 0, "draft")  # What was rendered needs no Blender.
     assert np.array_equal(again.panorama(1), colour)
