@@ -15,7 +15,7 @@ from .objects import HIGHEST, SMALLEST, outline_of
 
 DETAIL = 21 / 32  # At every quality, so that a click finds the same thing.
 FIELD = (40.0, 160.0)  # Degrees that the network sees round a click, at least and at most.
-ROOM = 1.5  # Times the widest object that it sees.
+ROOM = 1.5  # Times the widest object that is found unasked: what the network sees at first.
 GAP = 0.4  # Degrees between two objects that touch.
 GOOD_FIT = 0.8  # Of a mask's box to the one that is stored. There is no need to look again.
 ABSORBED = 0.6  # Of an object. If a clicked one covers more, the rest would be a sliver.
@@ -73,10 +73,9 @@ def thing_at(
     The network offers a leaf, a branch and the bush. It is the largest of which it is sure.
     """
     pixel, free = pixel_of(direction, depth.shape[1]), ~_gap(taken)
-    widest = np.degrees(2 * np.arctan(WIDEST / 2 / depth[pixel]))
     for found in _looks(colour, depth, sky, pixel, segmenter):
         masks = [_piece(mask & free, pixel) for mask, is_sure in found if is_sure]
-        if masks := [mask for mask in masks if mask.any() and outline_of(mask).width < widest]:
+        if masks := [mask for mask in masks if mask.any()]:
             return max(masks, key=np.count_nonzero)
     return None
 

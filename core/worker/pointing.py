@@ -138,7 +138,7 @@ def identity_at(world: World, place: Place, segmenter: Segmenter) -> Identity:
     if mask is None:
         raise UserError(
             "No thing with an outline of its own was found there.",
-            "Click on the middle of a thing up to 5 m wide.",
+            "Click on the middle of a bush, a rock or the like.",
         )
     box = outline_of(mask)
     bearing, elevation = (round(angle, 2) for angle in place.direction)
