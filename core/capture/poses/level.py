@@ -18,7 +18,6 @@ LINES_EACH, LINES_IN_ALL = 300, 1500  # The longest.
 END_ERROR = np.radians(0.04)  # Of a line's ends.
 # How upright things stand, in walls and in woods, and the share of the lines that they make: any may hold.
 STANDING = [(np.radians(scatter), share) for scatter in (0.2, 1.0, 3.0) for share in (0.05, 0.35)]
-COMMON_LEAN = 0.3  # Of that scatter. The wind leans a whole wood, and more trees do not average it out.
 PIECES = 2.0  # Lines that one upright thing gives in one photograph, and which all lean with it.
 SEEN_FROM = 4  # Photographs in a row that show the same things.
 LEAST_BIAS = np.radians(0.4)  # What stays when a camera levels itself, or says how it was tilted.
@@ -70,8 +69,9 @@ def _by_lines(ups: Array, lines: Array, repeats: float) -> Array:
         peak = (share * 2 * MAX_LEAN / np.sqrt(2 * np.pi * variance)).astype(np.float32)
         odds = 1 - share + peak * np.exp(-np.minimum(squares / (2 * variance), 20))
         belief = np.log(odds).sum(axis=1) / repeats
-        widening = 1 + COMMON_LEAN**2 * share * len(lines) / (2 * repeats)
-        kinds.append(belief.max() + (belief - belief.max()) / widening)
+        # Or they all lean one way by about their scatter, as a wood does in the wind. More do not mend that.
+        widening = 1 + share * len(lines) / (2 * repeats)
+        kinds += [belief, belief.max() + (belief - belief.max()) / widening - np.log(widening)]
     return np.asarray(logsumexp(kinds, axis=0))
 
 
@@ -106,8 +106,9 @@ def find_up(
         ups = (ups / lengths(ups)[..., None]).reshape(-1, 3) @ levelling(up)
         belief = _by_cameras(ups, own, mean) + _by_lines(ups, turned, repeats)
         belief += _by_ground(ups, *ground) if ground else 0
-        weights = np.exp(belief - logsumexp(belief))
+        # Squared, so that a sharp peak is not dragged aside by the broad shoulder of a doubt.
+        weights = np.exp(2 * belief - logsumexp(2 * belief))
         up = weights @ ups / np.linalg.norm(weights @ ups)
-        doubt = float(np.sqrt(weights @ np.square(ups - up).sum(axis=1) / 2))
+        doubt = float(np.sqrt(weights @ np.square(ups - up).sum(axis=1)))
         reach = min(4 * doubt + 4 * reach / GRID, reach)
     return up, doubt

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 from sphericaldreamer.core.capture.poses.gps import scale_with_gps
+from sphericaldreamer.core.capture.poses.level import find_up
 from sphericaldreamer.core.capture.poses.pairs import Pair
 from sphericaldreamer.core.capture.poses.points import Matched, seen_points
 from sphericaldreamer.core.capture.poses.walk import WINDOW, chained, loop_candidates, low_rays, solve_walk
@@ -96,6 +97,19 @@ def test_tables_are_not_the_floor_though_they_have_more_features():
 def test_without_upright_lines_level_ground_levels_a_walk_and_a_slope_does_not_tilt_level_cameras():
     for outing in (Outing(UNEVEN, lambda x, y: 0 * x, posts=0), Outing(UNEVEN, GROUNDS["a slope"], 0.1, 0)):
         assert outing.errors(outing.solved())[0] < 0.5
+
+
+@pytest.mark.parametrize(("scatter", "expected"), [(0.1, 2), (3, 0)], ids=["walls", "a wood in the wind"])
+def test_only_lines_that_agree_closely_overrule_cameras_that_do(scatter, expected):
+    random = np.random.default_rng(0)
+    turns = Rotation.from_euler(
+        "ZYX", random.uniform(-1, 1, (4, 3)) * (180, 0.3, 0.3), degrees=True
+    ).as_matrix()
+    feet = np.column_stack([unit(random.normal(0, 1, (300, 2))), np.zeros(300)])
+    rises = 0.1 * unit(np.radians(random.normal((2, 0, 0), scatter, (300, 3))) + np.array([0, 0, 1]))
+    lines = unit(np.stack([feet - rises, feet + rises], axis=1))
+    up, _ = find_up(turns, [lines @ turn for turn in turns], None)
+    assert np.degrees(up[0]) == pytest.approx(expected, abs=0.5)
 
 
 def test_a_long_walk_finds_its_start_again_and_refuses_a_place_that_only_looks_like_it():
