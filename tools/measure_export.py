@@ -11,7 +11,6 @@ poses as the world's points. `--spheres` instead measures memory, on worlds made
 # pyright: reportMissingImports=false
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -47,6 +46,11 @@ PLACES = (0, 0.25, 0.5, 1)  # Shares of the path. With three stops, those are th
 TURNS = (0, 120, 240)  # Degrees, and 20 more at each place.
 VIEW_WIDTH = 400
 RAY_SPACING = 0.1  # m along and across the path
+# A child's peak memory starts at its parent's, so a small Python stands between this one and the export.
+_PEAK = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
 
 
 class ImportedMesh:
@@ -137,14 +141,12 @@ def views(renderer: ImportedMesh | CyclesRenderer, world: World) -> list[Array]:
 
 def export(world: World, path: Path, *options: str) -> dict[str, float]:
     command = [sys.executable, "-m", "sphericaldreamer.core.worker", "export", world.folder, "--out", path]
-    start, process = time.perf_counter(), subprocess.Popen([*command, *options])
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit("The export failed.")
+    start = time.perf_counter()
+    peak = subprocess.check_output([sys.executable, "-c", _PEAK, *command, *options]).split()[-1]
     return {
         "megabytes": round(path.stat().st_size / 1e6, 1),
         "seconds": round(time.perf_counter() - start, 1),
-        "memory_megabytes": round(usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)),
+        "memory_megabytes": round(int(peak) / (1e6 if sys.platform == "darwin" else 1e3)),
     }
 
 

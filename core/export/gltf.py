@@ -20,6 +20,7 @@ from .triangles import Mesh
 MAX_BYTES = 2**32 - 2**24  # Lengths have 32 bits; the rest is room for the JSON.
 POINTS, TRIANGLES = 0, 4
 UNLIT, DRACO, WEBP = "KHR_materials_unlit", "KHR_draco_mesh_compression", "EXT_texture_webp"
+SPECULAR = "KHR_materials_specular"
 DRACO_EFFORT = 7  # Of 10. More gains a hundredth, and decodes more slowly.
 DRACO_BITS = (8, 24)  # For a position. A float32 holds no more.
 UV_BITS = 16  # An eighth of a texel in the widest texture.
@@ -128,9 +129,10 @@ class Glb:
 
     def material(self, name: str, surface: dict[str, Any], lit: bool = False, **fields: Any) -> int:
         """Matte. `surface` holds the base colour."""
-        if not lit:
-            self.use(UNLIT)
-            fields["extensions"] = {UNLIT: {}}
+        # By default glTF gives every surface a sheen, which looks like haze toward the sun.
+        extension, settings = (SPECULAR, {"specularFactor": 0}) if lit else (UNLIT, {})
+        self.use(extension)
+        fields["extensions"] = {extension: settings}
         return self.add(
             "materials", name=name, pbrMetallicRoughness={"metallicFactor": 0, **surface}, **fields
         )

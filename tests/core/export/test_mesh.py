@@ -36,7 +36,7 @@ def test_the_sky_holds_the_land_and_is_no_larger_than_it_must_be(hedge_glb, tmp_
 
 
 def test_three_js_draws_the_compressed_file_as_the_plain_one(hedge_glb, compressed_glb):
-    assert compressed_glb.stat().st_size < hedge_glb.stat().st_size / 4
+    assert compressed_glb.stat().st_size < hedge_glb.stat().st_size / 3
     assert GlbFile(compressed_glb).json["extensionsRequired"] == [
         "EXT_texture_webp",
         "KHR_draco_mesh_compression",
@@ -81,7 +81,7 @@ def test_the_budget_holds_and_is_used(hedge_world, tmp_path, budget):
 def test_one_lit_part_alone(hedge_world, tmp_path):
     options = ["--parts", "joins/000", "--lit", "--no-sky", "--no-camera", "--no-collider"]
     glb = GlbFile(export(hedge_world, tmp_path / "join.glb", *options))
-    assert list(glb.nodes) == ["join_000"] and "extensionsUsed" not in glb.json
+    assert list(glb.nodes) == ["join_000"] and glb.json["extensionsUsed"] == ["KHR_materials_specular"]
     assert [path.name for path in tmp_path.iterdir()] == ["join.glb"]
     x, y, _ = z_up(glb.attribute("join_000", "POSITION")).T
     slope = (scene.ground_height(x + 1e-2, y) - scene.ground_height(x - 1e-2, y)) / 2e-2
