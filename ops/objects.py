@@ -12,7 +12,7 @@ from ..core.errors import UserError
 from ..core.storage.objects.catalogue import objects_in
 from ..core.storage.objects.changes import AS_FOUND, store_changes
 from ..core.storage.world import METHOD
-from ..sphericaldreamer_addon.running import exports, jobs
+from ..sphericaldreamer_addon.running import exports, jobs, watching
 from ..sphericaldreamer_addon.running.worker import WorldJob
 from ..sphericaldreamer_addon.scene import display
 from ..sphericaldreamer_addon.scene.members import root_of
@@ -31,7 +31,7 @@ class _ObjectsJob(WorldJob):
 
     def __init__(self, title: str, scene: Any, *arguments: object) -> None:
         collection = active_world(scene)
-        tracking.sync(collection, world := world_of(collection))
+        tracking.store(collection, world := world_of(collection))
         super().__init__(title, scene, world.folder)
         self._was_mesh, self._succeeded = display.shown_form(collection) == "mesh", False
         self.build("objects", world.folder, *arguments)
@@ -135,6 +135,8 @@ class RestoreObject(Action):
             raise UserError(f"This world has no object {self.object_name!r}.", "Choose one from its list.")
         store_changes(world, [thing.placed(AS_FOUND) for thing in things])
         tracking.follow(collection, world)
+        context.view_layer.update()  # So that what handlers do about it is in this undo step.
+        watching.refresh()
 
 
 CLASSES = (PickObject, TakeBackClick, RestoreObject)

@@ -8,10 +8,11 @@ import bpy
 import numpy as np
 from bpy.props import BoolProperty, IntProperty, StringProperty
 
-from ..sphericaldreamer_addon.running import exports, jobs
+from ..sphericaldreamer_addon.running import exports, jobs, watching
 from ..sphericaldreamer_addon.scene import display, floor
 from ..sphericaldreamer_addon.scene.members import remove_members
-from ..sphericaldreamer_addon.scene.objects import bodies, tracking
+from ..sphericaldreamer_addon.scene.objects import bodies
+from ..sphericaldreamer_addon.scene.objects.moved_points import add_modifier
 from ..sphericaldreamer_addon.scene.point_objects import LAYER, attribute_values, set_attribute
 from ..sphericaldreamer_addon.scene.sky import OWN_SKY, use_sky
 from ..sphericaldreamer_addon.scene.world_links import PART, active_world, objects_of, world_of
@@ -42,8 +43,9 @@ def _show_points(context: Any, form: str) -> None:
     collection = active_world(context.scene)
     display.show_form(collection, form)
     display.update(context.scene)
-    if not has_world(context):
-        tracking.sync(collection, world_of(collection))
+    for member in [] if has_world(context) else display.point_members(collection):
+        add_modifier(member, world_of(collection))
+    watching.refresh()
 
 
 def _select(context: Any, members: list[Any], extend: bool = False) -> None:
@@ -194,6 +196,7 @@ class ShowMesh(Action):
         collection = active_world(context.scene)
         if not in_viewport(context) and context.area.spaces[0].shading.type == "SOLID":
             context.area.spaces[0].shading.color_type = "TEXTURE"  # Or the mesh is grey.
+            context.area.spaces[0].shading.light = "FLAT"  # The photographs are lit already.
         if exports.has_mesh(collection):
             display.show_form(collection, "mesh")
         jobs.start(exports.MeshJob(context.scene, collection))  # Points may have been edited since.

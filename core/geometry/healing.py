@@ -30,19 +30,27 @@ DEGREE = SHAPE_WIDTH / 360  # Its pixels.
 RIM = 1.4  # Degrees round an outline in which a mask leaves fringes of its object.
 FEATHER = 2.0  # Degrees over which healed land fades into the photograph.
 BORDER = 5.0  # Degrees round a trace in which a source should look like what is there.
-SHADE_REACH = (0.5, 0.25, 0.7)  # Of an object's height; and at least and at most, in m.
+SHADE_REACH = (1.2, 0.6, 1.2)  # Of an object's height; and at least and at most, in m.
 SHADE = 0.8  # Of the lit ground's sRGB level. What is darker beside an object's foot is its shadow.
+ROUGH = 2.0  # Times the lit ground's fine contrast, which no shadow on it exceeds.
+SIDESTEP = (0.15, 3.0)  # m by which an object was moved aside, at least and at most.
 LIT = 65  # The percentile of the ground round an object that counts as lit.
 BRIGHT = 80  # The percentile of a trace's border that counts in full.
 LEVEL = 0.8  # The upward part of a normal, from which land is ground.
 TURNS = 45  # Sources round the vertical. Each is also mirrored, and slid.
-SLIDES = (1.0, 0.7, 0.45)  # Of an object's distance, at which its sources lie. Farther ones would be blurred.
+SLIDES = (
+    1.0,
+    0.65,
+    0.4,
+    0.2,
+)  # Of an object's distance, at which its sources lie. Farther ones would be blurred.
 CELLS = 900  # At which a source is compared.
 COHERENCE = 2.5  # Cells over which one source has to fit. Less would make crumbs.
 MOST_SOURCES = 5
 # In levels of colour: for a source that is missing or was itself made up; for each unit by which it differs
 # in the upward part of its normal and in log distance; and for a seam between two sources.
 MISSING_COST, MADE_UP_COST, SLOPE_COST, DISTANCE_COST, SEAM_COST = 500.0, 60.0, 60.0, 60.0, 15.0
+HUE_COST = 600.0  # For each unit of the channels' shares. A bush on sand is less amiss than sea.
 PLAN = np.array([1, 1, 0], np.float32)
 MAX_TINT = 0.3  # In log level. A greater step at the border is another thing beginning, not other light.
 BLACK = 10.0  # Levels, below which a ratio of tones is noise.
@@ -81,10 +89,9 @@ def _flat(vectors: Array, width: int) -> Array:
     return np.clip(rows, 0, width // 2 - 1) * width + columns % width
 
 
-def _silhouette(sheets: Sequence[Sheet], eye: Array) -> Array:
+def _silhouette(points: Array) -> Array:
     mask = np.zeros((SHAPE_WIDTH // 2, SHAPE_WIDTH), bool)
-    for sheet in sheets:
-        mask.flat[_flat(sheet.positions[sheet.mask] - eye, SHAPE_WIDTH)] = True
+    mask.flat[_flat(points, SHAPE_WIDTH)] = True
     return _closed(mask)
 
 
@@ -115,7 +122,8 @@ class Healer:
             colour = wrapped.choose(known, colour, cv2.dilate(colour, np.ones((3, 3), np.uint8)))
             known = cv2.dilate(known.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
         hit = self._places.any(axis=2)
-        self._solid, self._made_up = _closed(hit), _silhouette(before, eye)
+        hiding = [np.zeros((0, 3), np.float32), *(sheet.positions[sheet.mask] - eye for sheet in before)]
+        self._solid, self._made_up = _closed(hit), _silhouette(np.concatenate(hiding))
         self._places[self._solid & ~hit] = wrapped.weighted_blur(self._places, hit, 1.0)[self._solid & ~hit]
         self._small = wrapped.resize(colour, SHAPE_WIDTH).astype(np.float32)
         smooth = wrapped.weighted_blur(self._places, self._solid, 1.0)
@@ -124,40 +132,61 @@ class Healer:
         )
         self._upward = np.abs(normals[..., 2]) / np.maximum(lengths(normals), 1e-12)
         self._grey = wrapped.weighted_blur(self._small.mean(axis=2), self._solid, 0.7)
+        tone = np.log(colour[..., 1] + np.float32(BLACK))
+        self._roughness = wrapped.blur(
+            wrapped.resize(np.abs(tone - wrapped.blur(tone, 1.5)), SHAPE_WIDTH), 1.0
+        )
         self._colour, self._inland = colour, wrapped.erode(self._solid, 1).astype(np.float32)
 
-    def patches(self, bodies: Sequence[Sheet]) -> list[Patch | None]:
-        """None for an object that has no land behind it."""
-        traces = [self._trace(body) for body in bodies]
+    def patches(self, bodies: Sequence[Sheet], shown_at: Sequence[Array | None]) -> list[Patch | None]:
+        """None for an object that has no land behind it.
+
+        `shown_at` are rays to the middle of each one's lower edge in the photograph, if the eye took that.
+        """
+        points = [body.positions[body.mask] - self._eye for body in bodies]
+        traces = [self._traces(own, ray) for own, ray in zip(points, shown_at, strict=True)]
         sure = (self._inland > 0) & ~np.any(traces, axis=0)
         return [
-            self._patch(trace, sure, body) if (trace & self._solid).any() and sure.any() else None
-            for trace, body in zip(traces, bodies, strict=True)
+            self._patch(trace, sure, own) if (trace & self._solid).any() and sure.any() else None
+            for trace, own in zip(traces, points, strict=True)
         ]
 
-    def _trace(self, body: Sheet) -> Array:
+    def _traces(self, points: Array, shown_at: Array | None) -> Array:
+        """An object that was moved out of the walker's way has also left a mark where it stood."""
+        rows, columns = window_of(_silhouette(points))
+        now, trace = rows[-1] * SHAPE_WIDTH + columns[len(columns) // 2], self._trace(points)
+        if (
+            shown_at is None
+            or not self._solid.flat[[now, was := _flat(shown_at[None], SHAPE_WIDTH)[0]]].all()
+        ):
+            return trace
+        back = np.subtract(*self._places.reshape(-1, 3)[[was, now]])
+        return trace | self._trace(points + back) if SIDESTEP[0] < lengths(back) < SIDESTEP[1] else trace
+
+    def _trace(self, points: Array) -> Array:
         """Where an object has left its mark: its outline, and the shade that joins on to it."""
-        places, points = self._places, body.positions[body.mask] - self._eye
-        outline = wrapped.dilate(_silhouette([body], self._eye), RIM * DEGREE)
+        places, outline = self._places, wrapped.dilate(_silhouette(points), RIM * DEGREE)
         low, high = points[:, 2].min(), points[:, 2].max()
         reach = np.clip(SHADE_REACH[0] * (high - low), *SHADE_REACH[1:])
-        foot = points[points[:, 2] < low + 2 * reach] * PLAN
-        beside = self._solid & ~outline & (self._upward > LEVEL) & (np.abs(places[..., 2] - low) < reach)
+        foot = points[points[:, 2] < low + reach] * PLAN
+        beside = self._solid & ~outline & (self._upward > LEVEL) & (np.abs(places[..., 2] - low) < reach / 2)
         apart = np.full(beside.shape, np.inf, np.float32)
         apart[beside] = nearest_distance(places[beside] * PLAN, foot[:: len(foot) // 40 + 1])
-        if not (apart < 2 * reach).any():
+        if not (around := apart < 1.5 * reach).any():
             return outline
-        shade = (apart < reach) & (self._grey < SHADE * np.percentile(self._grey[apart < 2 * reach], LIT))
+        lit = np.percentile(self._grey[around], LIT)
+        # Farther out it may be the next bush, which is rougher than the ground. A shadow is not.
+        is_smooth = self._roughness < ROUGH * np.median(self._roughness[around & (self._grey >= lit)])
+        shade = (apart < np.where(is_smooth, reach, reach / 3)) & (self._grey < SHADE * lit)
         labels, _ = wrapped.label(wrapped.dilate(wrapped.erode(shade | outline, 1), 1) | outline)
-        return outline | wrapped.dilate(np.isin(labels, labels[outline]) & ~outline, 1)
+        return outline | wrapped.dilate(np.isin(labels, labels[outline]) & ~outline, 2)
 
-    def _patch(self, trace: Array, sure: Array, body: Sheet) -> Patch:
+    def _patch(self, trace: Array, sure: Array, points: Array) -> Patch:
         away = wrapped.distance_to(trace, BORDER * DEGREE)
         rows, columns = window_of(away <= BORDER * DEGREE)
         box, scale = np.ix_(rows, columns), self._width / SHAPE_WIDTH
         share = wrapped.smoothstep(away[box], FEATHER * DEGREE + 1, 0)
         border = sure[box] & (away[box] <= BORDER * DEGREE)
-        points = body.positions[body.mask] - self._eye
         sources, choice = self._sources(rows, columns, share * self._solid[box], border, sure, points)
 
         top, left, height, width = (round(n * scale) for n in (rows[0], columns[0], *share.shape))
@@ -214,6 +243,7 @@ class Healer:
         unusable = MISSING_COST * ~wrapped.erode(sure, 1) + MADE_UP_COST * self._made_up
         unusable = unusable.astype(np.float32).ravel()[at]
         inside = unusable + np.abs(colour - guess).sum(axis=3)
+        inside += HUE_COST * np.abs(_hue(self._small).reshape(-1, 3)[at] - _hue(guess)).sum(axis=3)
         inside += SLOPE_COST * np.abs(upward - self._upward.ravel()[at])
         inside += DISTANCE_COST * np.abs(np.log((lengths(self._places).ravel()[at] + 0.1) / (expected + 0.1)))
         inside += SLOPE_COST * (slides < 1)[:, None, None] * (1 - upward)
@@ -232,6 +262,10 @@ class Healer:
             chosen.append(int(gains.argmax()))
         choice = (costs[chosen] + SEAM_COST * (np.arange(len(chosen)) > 0)[:, None, None]).argmin(axis=0)
         return matrices[chosen], choice
+
+
+def _hue(colour: Array) -> Array:
+    return (colour + BLACK) / (colour + BLACK).sum(axis=-1, keepdims=True)
 
 
 def _maps(body: Array) -> tuple[Array, Array]:

@@ -24,6 +24,10 @@ from ..storage.world import PANORAMA, World, sphere_name
 from ..types import Array, PointCloud
 
 REACH = 60.0  # m from its station. Nothing farther can be made an object.
+TOO_FAR = (
+    "That thing reaches into the next stop's land, so it cannot stand by itself.",
+    "Click on something nearer to its station.",
+)
 SLACK = 1.5  # Radii of a point, so that a ray does not slip between two.
 
 
@@ -111,6 +115,8 @@ def _seen_from(world: World, index: int, point: Array) -> tuple[float, float]:
         for k, way in links_of(route, index).items()
         if not world.is_captured(min(index, k))
     }
+    if any(vector @ way.axis > way.length for way in links.values()):
+        raise UserError(*TOO_FAR)
 
     def misplaced(seen: Array) -> Array:
         ray, inverse = seen[None] / lengths(seen), 1 / lengths(seen[None])

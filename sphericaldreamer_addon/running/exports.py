@@ -17,7 +17,8 @@ from ...core.types import Array, PointCloud
 from ..scene import display, edits
 from ..scene.light import shadows
 from ..scene.members import add_member, root_of
-from ..scene.objects import bodies, own_objects, tracking
+from ..scene.objects import bodies, ground, own_objects, tracking
+from ..scene.objects.moved_points import add_modifier
 from ..scene.point_objects import (
     HELD,
     SLOT,
@@ -41,7 +42,8 @@ from ..scene.world_links import (
 )
 from ..scene.world_objects import displayed_points, stops_of
 from .jobs import status
-from .worker import WorkerJob, push_undo
+from .watching import push_step
+from .worker import WorkerJob
 
 SPELL = 0.1  # s of work inside Blender, after which a job lets the interface run.
 _EDITS = "sphericaldreamer_edits"  # On a land: the checksum of the edited points that it was made from.
@@ -128,7 +130,7 @@ class ExportJob(_SceneJob):
     def __init__(
         self, scene: Any, collection: Any, path: Path, kind: str, options: list[str], selected: bool
     ) -> None:
-        tracking.sync(collection, world_of(collection))
+        tracking.store(collection, world_of(collection))
         if not (shown := shown_parts(collection, _exported(collection), selected)):
             raise UserError(
                 f"No sphere or join of this world is {'selected' if selected else 'visible'}.",
@@ -217,6 +219,7 @@ def assemble(collection: Any) -> None:
         old.hide_viewport = old.hide_render = True
     member = add_member(collection, "assembled", data.name, data)
     member[REVISION], member[HELD] = _revision(world), " ".join(world.finished_parts())
+    add_modifier(member, world)
 
 
 def has_mesh(collection: Any) -> bool:
@@ -228,11 +231,14 @@ def has_mesh(collection: Any) -> bool:
 
 
 class MeshJob(_SceneJob):
-    """Each part that has changed, exported and read back by Blender's own glTF importer."""
+    """Each part that has changed, exported and read back by Blender's own glTF importer.
+
+    Each gets an undo step as it arrives: an undo during the job would else free it while it is still linked.
+    """
 
     def __init__(self, scene: Any, collection: Any, notes: Sequence[str] = ()) -> None:
         super().__init__("Mesh", scene, collection)
-        self._notes, self._done, self._changed = list(notes), 0.0, False
+        self._notes, self._done = list(notes), 0.0
 
     def read(self, line: str) -> None:
         super().read(line)
@@ -243,48 +249,49 @@ class MeshJob(_SceneJob):
         return [land for land in bodies.lands_of(self.collection) if land[PART] == part]
 
     def steps(self) -> Iterator[None]:
-        parts, file = world_of(self.collection).finished_parts(), self.scratch / "part.glb"
+        parts = world_of(self.collection).finished_parts()
         for index, part in enumerate(parts):
-            self._done, member, world = (
-                index / len(parts),
-                self._holder(part, "part"),
-                world_of(self.collection),
-            )
-            changes = edits.changes_to(member) if member else ""
-            is_empty = member and not member.data.points
-            if not any(
-                bodies.is_current(m, world) and m.get(_EDITS, changes) == changes for m in self._lands(part)
-            ):
-                yield
-                edited = {part: self._write_edited(part, "part")} if changes else {}
-                Staging(edited, as_found=True).write(staging := self.scratch / "staging.json")
-                bare = ["--no-sky", "--no-camera", "--no-collider", "--staging", staging]
-                if not is_empty:
-                    self.run("export", self._folder, "--out", file, "--parts", part, *bare)
-                yield
-                self._retire(self._lands(part))
-                if not is_empty:
-                    self._import(file, part, world)[_EDITS] = changes
-            yield
+            self._done = index / len(parts)
+            yield from self._bring(part)
         collection = self.collection
-        self._retire(
-            [
-                land
-                for land in bodies.lands_of(collection)
-                if not bodies.is_current(land, world_of(collection))
-            ]
-        )
-        self._changed |= display.shown_form(collection) != "mesh"
-        display.show_form(collection, "mesh")
+        stale = [
+            land for land in bodies.lands_of(collection) if not bodies.is_current(land, world_of(collection))
+        ]
+        if stale or display.shown_form(collection) != "mesh":
+            self._retire(stale)
+            display.show_form(collection, "mesh")
+            push_step(self.title)
         status.notes += self._notes
 
-    def _retire(self, lands: list[Any]) -> None:
-        if not lands:
+    def _bring(self, part: str) -> Iterator[None]:
+        member, world, file = self._holder(part, "part"), world_of(self.collection), self.scratch / "part.glb"
+        changes, is_empty = edits.changes_to(member) if member else "", member and not member.data.points
+        fresh = [
+            m for m in self._lands(part) if bodies.is_current(m, world) and m.get(_EDITS, changes) == changes
+        ]
+        has_nothing_to_do = bool(fresh) or (is_empty and not self._lands(part))
+        yield
+        if has_nothing_to_do:
             return
+        if not is_empty:
+            edited = {part: self._write_edited(part, "part")} if changes else {}
+            Staging(edited, as_found=True).write(staging := self.scratch / "staging.json")
+            bare = ["--no-sky", "--no-camera", "--no-collider", "--staging", staging]
+            self.run("export", self._folder, "--out", file, "--parts", part, *bare)
+            yield
+        is_shown = display.shown_form(self.collection) == "mesh"
+        self._retire(self._lands(part))
+        if not is_empty:
+            land = self._import(file, part, world)
+            land[_EDITS], land.hide_viewport, land.hide_render = changes, not is_shown, not is_shown
+            tracking.follow(self.collection, world)
+        push_step(f"{part_label(part)} Mesh")
+        yield
+
+    def _retire(self, lands: list[Any]) -> None:
         tracking.store(self.collection, world_of(self.collection))
         if kept := bodies.retire(bodies.with_bodies(lands)):
             self._notes.append(f"The meshes that you worked on are kept, hidden, as {', '.join(kept)}.")
-        self._changed = True
 
     def _import(self, file: Path, part: str, world: World) -> Any:
         before, collection = set(bpy.data.objects), self.collection
@@ -296,17 +303,7 @@ class MeshJob(_SceneJob):
         shadows.take_shadows(imported)
         land = bodies.adopt(collection, imported, listed_objects(world, world.shown(part)))
         bodies.retire(bodies.strays_of(collection, land))
-        land[PART], land[REVISION], land[STOPS] = (
-            part,
-            world.revisions()[part],
-            stops_of(part, world.stop_ids),
-        )
-        land.name = f"{part_label(part)} Mesh"
-        land.hide_viewport = land.hide_render = display.shown_form(collection) != "mesh"
-        tracking.follow(collection, world)
-        self._changed = True
+        land[PART], land[REVISION] = part, world.revisions()[part]
+        land[STOPS], land.name = stops_of(part, world.stop_ids), f"{part_label(part)} Mesh"
+        ground.make_paintable(land, world)
         return land
-
-    def on_end(self) -> None:
-        if self._changed:
-            push_undo(self.title)

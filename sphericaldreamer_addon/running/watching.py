@@ -29,6 +29,12 @@ def stamp_of(collection: Any) -> tuple[object, ...]:
     return folder, *stamps
 
 
+def push_step(message: str) -> None:
+    """What handlers do about a change must be in its undo step, or undo leaves them pointing at nothing."""
+    bpy.context.view_layer.update()
+    push_undo(message)
+
+
 def _is_dragging() -> bool:
     running = (
         operator for window in bpy.context.window_manager.windows for operator in window.modal_operators
@@ -38,7 +44,7 @@ def _is_dragging() -> bool:
     )
 
 
-def _catch_up(collection: Any, touched: bool) -> None:
+def _catch_up(collection: Any, touched: bool, at_once: bool) -> None:
     try:
         world = world_of(collection)
     except UserError:
@@ -49,14 +55,19 @@ def _catch_up(collection: Any, touched: bool) -> None:
             _seen[collection.session_uid] = stamp_of(collection)
             # Without a step of its own, the next undo would take back what the folder said.
             if tracking.follow(collection, world) and not bpy.app.background:
-                push_undo("Objects from the World's Folder")
+                push_step("Objects from the World's Folder")
+            updates = tracking.update_points(collection, world)
+            if at_once:
+                list(updates)
+            elif next(updates, False):
+                del _seen[collection.session_uid]  # The next tick goes on.
             jobs.redraw()
     except (UserError, OSError) as error:
         jobs.status.error = jobs.explained(error)
         jobs.redraw()
 
 
-def catch_up() -> float:
+def catch_up(at_once: bool = False) -> float:
     """The timer. Data cannot be changed under Edit Mode or a render."""
     if _state["busy"] or bpy.context.mode != "OBJECT" or bpy.app.is_job_running("RENDER") or _is_dragging():
         return INTERVAL
@@ -65,7 +76,7 @@ def catch_up() -> float:
         for collection in {
             each for scene in bpy.data.scenes for each in worlds_in(scene) if not each.library
         }:
-            _catch_up(collection, touched)
+            _catch_up(collection, touched, at_once)
     finally:
         _state["busy"] = False
     return INTERVAL
@@ -74,7 +85,7 @@ def catch_up() -> float:
 def _touch() -> None:
     _state["touched"] = True
     if bpy.app.background:  # No timer runs there.
-        catch_up()
+        catch_up(at_once=True)
 
 
 @persistent
@@ -84,7 +95,8 @@ def _after_update(_: Any, depsgraph: Any) -> None:
 
 
 @persistent
-def _after_undo(*_: Any) -> None:
+def refresh(*_: Any) -> None:
+    """After an undo, or when other points come into view."""
     _seen.clear()
     _touch()
 
@@ -92,19 +104,19 @@ def _after_undo(*_: Any) -> None:
 @persistent
 def _after_load(*_: Any) -> None:
     tracking.forget()
-    _after_undo()
+    refresh()
 
 
 @persistent
 def _before_save(*_: Any) -> None:
     _state["touched"] = True
-    catch_up()
+    catch_up(at_once=True)
 
 
 HANDLERS = (
     (bpy.app.handlers.depsgraph_update_post, _after_update),
-    (bpy.app.handlers.undo_post, _after_undo),
-    (bpy.app.handlers.redo_post, _after_undo),
+    (bpy.app.handlers.undo_post, refresh),
+    (bpy.app.handlers.redo_post, refresh),
     (bpy.app.handlers.load_post, _after_load),
     (bpy.app.handlers.save_pre, _before_save),
 )

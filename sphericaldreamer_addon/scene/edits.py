@@ -14,6 +14,7 @@ from ...core.geometry.colour import to_linear
 from ...core.storage.changes.shifts import shift_between
 from ...core.storage.world import World
 from .display import DEPTH
+from .objects.moved_points import remove_modifier
 from .point_objects import COLOUR, HEALED, LAYER, OWNER, SOURCE, attribute_values, set_attribute
 from .world_links import PART, REVISION, ROLE, objects_of
 
@@ -85,6 +86,7 @@ def set_aside(collection: Any, member: Any) -> Any:
     kept = member.copy()
     kept.name, kept[ROLE] = member.name + _SUFFIX, "edited"
     kept.hide_viewport = kept.hide_render = True
+    remove_modifier(kept)
     collection.objects.link(kept)
     return kept
 

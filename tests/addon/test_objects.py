@@ -101,8 +101,9 @@ def test_each_object_is_one_piece_that_stands_on_its_origin(addon, posts):
 
 
 def test_changes_are_stored_shown_in_the_points_and_followed_through_undo(addon, posts):
-    photograph = ground_pixels(addon)
+    photograph, pictures = ground_pixels(addon), set(bpy.data.images)
     direct(posts)
+    assert set(bpy.data.images) == pictures  # One made between undo steps would crash the next undo.
     changed = stored(addon)
     assert {name: len(places) for name, places in changed.items()} == {posts[0]: 0, posts[1]: 2}
     assert np.abs(ground_pixels(addon) - photograph).max() > 0.02

@@ -4,7 +4,8 @@ For each object and each target, which is the part's points or a sheet's picture
 what changes, and for each of those a colour and its share.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from zipfile import BadZipFile
 
@@ -31,20 +32,32 @@ def write_bare(world: Folder, folder: str, marks: Mapping[tuple[str, str], Mark]
         np.savez(scratch, **arrays)
 
 
+@contextmanager
+def _opened(world: Folder, folder: str) -> Iterator[Mapping[str, Array]]:
+    path = world.file(folder, BARE)
+    try:
+        with np.load(path) if path.is_file() else nullcontext({}) as stored:
+            yield stored
+    except (BadZipFile, EOFError, KeyError, ValueError) as error:
+        raise UserError(f"{path} is damaged.", "Generate the world again; finished work is kept.") from error
+
+
+def targets_of(world: Folder, folder: str) -> set[str]:
+    """Those that any object has left a mark on."""
+    with _opened(world, folder) as stored:
+        return {target for name in stored for target in name.split()[1:2]}
+
+
 def marks_of(
     world: Folder, folder: str, objects: Sequence[WorldObject], target: str, size: int
 ) -> list[Mark]:
     """Of those that have left, on a target of `size` points or texels."""
-    path, names = world.file(folder, BARE), [f"{o.sheet} {target}" for o in objects if o.has_left]
-    if not (names and path.is_file()):
+    if not (names := [f"{thing.sheet} {target}" for thing in objects if thing.has_left]):
         return []
-    try:
-        with np.load(path) as stored:
-            marks = [(stored[f"{name} at"], stored[name]) for name in names if name in stored]
+    with _opened(world, folder) as stored:
+        marks = [(stored[f"{name} at"], stored[name]) for name in names if name in stored]
         if any(pixels.shape != (len(at), 4) or at.max() >= size for at, pixels in marks):
             raise ValueError
-    except (BadZipFile, EOFError, KeyError, ValueError) as error:
-        raise UserError(f"{path} is damaged.", "Generate the world again; finished work is kept.") from error
     return marks
 
 

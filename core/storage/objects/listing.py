@@ -8,7 +8,7 @@ import numpy as np
 
 from ...geometry.healing import Healer, texel_positions
 from ...geometry.lifting import LAND
-from ...geometry.projection import panorama_pixels
+from ...geometry.projection import panorama_pixels, unit_vectors
 from ...types import Array, Layer, PointCloud, Sheet
 from ..ply import write_points
 from ..sheets import write_sheets
@@ -35,16 +35,27 @@ def eye_of(world: World, folder: str) -> Array:
     return world.route.midpoint(int(index)) if kind == "joins" else world.stations[int(index)]
 
 
+def _shown_at(thing: WorldObject, eye: Array) -> Array | None:
+    """A join also holds objects that its spheres' stations saw."""
+    box = thing.identity.outline
+    angles = np.radians([thing.stand.yaw + box.bearing, box.elevation - box.height / 2])
+    return unit_vectors(*angles) if np.allclose(thing.stand.station, eye, atol=0.01) else None
+
+
 def _marks(
-    sheets: Sequence[Sheet], clouds: Sequence[PointCloud], names: set[str], eye: Array, width: int
+    sheets: Sequence[Sheet],
+    clouds: Sequence[PointCloud],
+    objects: Sequence[WorldObject],
+    eye: Array,
+    width: int,
 ) -> dict[tuple[str, str], Mark]:
-    """The healed land behind each of the named sheets."""
+    """The healed land behind each object."""
     is_land = [sheet.layer == Layer.GROUND or sheet.name == LAND for sheet in sheets]
     land, eye = list(compress(sheets, is_land)), eye.astype(np.float32)
-    bodies = [sheet for sheet in sheets if sheet.name in names]
+    bodies = [next(sheet for sheet in sheets if sheet.name == thing.sheet) for thing in objects]
     before = [sheet for sheet in sheets if sheet.layer == Layer.BACKGROUND and sheet.name != LAND]
     width = min(width * max((sheet.fineness for sheet in land), default=1), FINEST_HEALING)
-    patches = Healer(land, before, eye, width).patches(bodies)
+    patches = Healer(land, before, eye, width).patches(bodies, [_shown_at(thing, eye) for thing in objects])
     targets = {sheet.name: texel_positions(sheet) for sheet in land}
     on_land = np.repeat(is_land, list(map(len, clouds)))
     targets[ON_POINTS] = np.flatnonzero(on_land), np.concatenate([c.positions for c in clouds])[on_land]
@@ -71,17 +82,8 @@ def store_part(
     listed = [replace(thing, points=spans[thing.sheet]) for thing in objects if thing.sheet in spans]
     write_points(world.file(folder, POINTS), PointCloud.join(clouds))
     if listed:
-        write_bare(
-            world,
-            folder,
-            _marks(
-                sheets,
-                clouds,
-                {thing.sheet for thing in listed},
-                eye_of(world, folder),
-                world.spec.geometry_width,
-            ),
-        )
+        marks = _marks(sheets, clouds, listed, eye_of(world, folder), world.spec.geometry_width)
+        write_bare(world, folder, marks)
     else:
         world.file(folder, BARE).unlink(missing_ok=True)
     return [POINTS, *[BARE] * bool(listed), *write_sheets(world, folder, sheets, listed)]

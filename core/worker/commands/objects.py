@@ -17,7 +17,7 @@ from ...storage.steps import Part
 from ...storage.world import METHOD, World, open_world
 from ..building import build
 from ..model_options import add_model_arguments, model_choice
-from ..pointing import Place, along_ray, at_pixel, identity_at
+from ..pointing import TOO_FAR, Place, along_ray, at_pixel, identity_at
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -96,10 +96,7 @@ def _make(world: World, place: Place, arguments: Namespace, reporter: Reporter) 
             "note", message=f"{built[min(found)].name} is {'removed' if arguments.remove else 'made'}."
         )
     _take_back(world, arguments, reporter)
-    raise UserError(
-        "That thing reaches into the next stop's land, so it cannot stand by itself.",
-        "Click on something nearer to its station.",
-    )
+    raise UserError(*TOO_FAR)
 
 
 def _take_back(world: World, arguments: Namespace, reporter: Reporter) -> None:

@@ -8,12 +8,12 @@ import numpy as np
 
 from ....core.geometry.colour import to_linear
 from ....core.storage.objects.bare import ON_POINTS, marks_of, overlay
-from ....core.storage.objects.catalogue import WorldObject, growth_of, objects_in
+from ....core.storage.objects.catalogue import WorldObject, growth_of, listed_objects, objects_in
 from ....core.storage.ply import mapped_points
 from ....core.storage.world import POINTS, World, cure_for
 from ....core.types import Array
 from ..nodes import Graph
-from ..point_objects import COLOUR, HEALED, OWNER, point_material, set_attribute, sources_by_part
+from ..point_objects import COLOUR, HEALED, OWNER, parts_held, set_attribute, sources_by_part
 
 _PLACES = "sphericaldreamer_places"  # On the modifier's node group: what it shows.
 _MARKED = "sphericaldreamer_marked"  # On point data: the objects that its two attributes were written for.
@@ -32,15 +32,14 @@ def _mark(member: Any, world: World, changed: dict[str, list[WorldObject]]) -> N
     for part, (which, sources) in sources_by_part(member).items():
         if not changed[part]:
             continue
-        colours = mapped_points(world.file(world.shown(part), POINTS), cure_for(world.shown(part)))[
-            "colour"
-        ].copy()
+        folder = world.shown(part)
+        colours = mapped_points(world.file(folder, POINTS), cure_for(folder))["colour"].copy()
         count = len(colours)
         owner, is_healed = np.zeros(count, np.int32), np.zeros(count, bool)
         for thing in changed[part]:
             owner[slice(*thing.points)] = number = number + 1
         owners[which] = owner.take(sources, mode="clip")
-        if marks := marks_of(world, world.shown(part), changed[part], ON_POINTS, count):
+        if marks := marks_of(world, folder, changed[part], ON_POINTS, count):
             overlay(marks, colours)
             is_healed[np.concatenate([at for at, _ in marks])] = True
             own = np.flatnonzero(is_healed.take(sources, mode="clip"))
@@ -50,10 +49,29 @@ def _mark(member: Any, world: World, changed: dict[str, list[WorldObject]]) -> N
     data.update_tag()
 
 
-def _group(moves: Sequence[Sequence[Array]], material: Any) -> Any:
+def add_modifier(member: Any, world: World) -> None:
+    """Idle at first. It is filled between undo steps, where no data may be added or removed."""
+    parts = set(parts_held(member)) & set(world.parts)
+    if _modifier(member) or not any(listed_objects(world, world.shown(part)) for part in parts):
+        return
     group = bpy.data.node_groups.new("SphericalDreamer Objects", "GeometryNodeTree")
+    group[_PLACES] = ""
     for direction in ("INPUT", "OUTPUT"):
         group.interface.new_socket("Points", in_out=direction, socket_type="NodeSocketGeometry")
+    _fill(group, [], None)
+    modifier = member.modifiers.new("Moved Objects", "NODES")
+    modifier.node_group = group
+    modifier.show_in_editmode = modifier.show_viewport = modifier.show_render = False
+    member.modifiers.move(len(member.modifiers) - 1, 0)
+
+
+def remove_modifier(member: Any) -> None:
+    if modifier := _modifier(member):
+        member.modifiers.remove(modifier)
+
+
+def _fill(group: Any, moves: Sequence[Sequence[Array]], material: Any) -> None:
+    group.nodes.clear()
     graph = Graph(group)
     owner, healed = graph.attribute(OWNER), graph.attribute(HEALED, "FLOAT_VECTOR")
     points = graph.add("NodeGroupInput").outputs[0]
@@ -71,39 +89,29 @@ def _group(moves: Sequence[Sequence[Array]], material: Any) -> Any:
             place = graph.add("FunctionNodeTransformPoint", {0: place, 1: matrix}).outputs[0]
             copy = graph.add("GeometryNodeSetPosition", {0: body, "Position": place}).outputs[0]
             radius = graph.math("MULTIPLY", graph.attribute("radius"), growth_of(move))
-            group.links.new(
-                graph.add("GeometryNodeSetPointRadius", {0: copy, "Radius": radius}).outputs[0],
-                joined.inputs[0],
-            )
+            copy = graph.add("GeometryNodeSetPointRadius", {0: copy, "Radius": radius}).outputs[0]
+            group.links.new(copy, joined.inputs[0])
     # Blender drops a point cloud's materials along with any of its points.
-    graph.add(
-        "NodeGroupOutput",
-        {0: graph.add("GeometryNodeSetMaterial", {0: joined.outputs[0], "Material": material}).outputs[0]},
-    )
-    return group
+    points = graph.add("GeometryNodeSetMaterial", {0: joined.outputs[0], "Material": material}).outputs[0]
+    graph.add("NodeGroupOutput", {0: points})
 
 
-def show_in_points(member: Any, world: World, parts: Sequence[str]) -> None:
-    """`member` holds the present points of these parts."""
-    changed = {part: [thing for thing in objects_in(world, part) if thing.is_changed] for part in parts}
-    things, modifier = [thing for own in changed.values() for thing in own], _modifier(member)
+def show_in_points(member: Any, world: World) -> bool:
+    """`member` holds the present points of its parts. Returns whether they all had to be gone through."""
+    if not (modifier := _modifier(member)):
+        return False
+    changed = {
+        part: [one for one in objects_in(world, part) if one.is_changed] for part in parts_held(member)
+    }
+    things, data = [thing for own in changed.values() for thing in own], member.data
     marked = repr([(thing.name, thing.has_left) for thing in things])
-    if things and (member.data.get(_MARKED) != marked or OWNER not in member.data.attributes):
+    if unmarked := bool(things) and (data.get(_MARKED) != marked or OWNER not in data.attributes):
         _mark(member, world, changed)
-        member.data[_MARKED] = marked
+        data[_MARKED] = marked
     places = repr([(thing.stand, thing.placements) for thing in things])
-    old = modifier.node_group if modifier else None
-    if (old[_PLACES] if old else "[]") == places:
-        return
-    if not things:
-        member.modifiers.remove(modifier)
-    else:
-        if not modifier:
-            modifier = member.modifiers.new("Moved Objects", "NODES")
-            modifier.show_in_editmode = False
-            member.modifiers.move(len(member.modifiers) - 1, 0)
-        material = next(filter(None, member.data.materials), None) or point_material()
-        modifier.node_group = _group([thing.moves for thing in things], material)
+    if things and modifier.node_group[_PLACES] != places:
+        _fill(modifier.node_group, [thing.moves for thing in things], next(iter(data.materials), None))
         modifier.node_group[_PLACES] = places
-    if old and not old.users:
-        bpy.data.node_groups.remove(old)
+    if modifier.show_render != bool(things):
+        modifier.show_viewport = modifier.show_render = bool(things)
+    return unmarked

@@ -5,6 +5,7 @@ other follows the file, which the command line or another .blend may have change
 """
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from ..point_objects import parts_held
 from ..world_links import REVISION
 from .bodies import bodies_of, hand_over_copies, is_current, lands_of, place, pose_of, roster_of
 from .ground import repaint
-from .moved_points import show_in_points
+from .moved_points import add_modifier, show_in_points
 
 _AGREED = "sphericaldreamer_agreed"  # On a land, for when the file is opened again: its bodies' poses.
 SAME = 1.5e-3  # In m, or in the entries of a rotation. The file rounds them by less.
@@ -86,17 +87,25 @@ def follow(collection: Any, world: World) -> bool:
         _agree(land, agreed)
         if is_current(land, world):
             repaint(land, world, things)
-    revisions = world.revisions()
-    for member in display.point_members(collection):
-        parts = parts_held(member)
-        if parts and not member.hide_viewport and member[REVISION].split() == list(map(revisions.get, parts)):
-            show_in_points(member, world, parts)
     return differed
 
 
-def sync(collection: Any, world: World) -> bool:
+def update_points(collection: Any, world: World) -> Iterator[bool]:
+    """Those that are shown. It pauses after each that took a while."""
+    revisions = world.revisions()
+    for member in display.point_members(collection):
+        is_fresh = member[REVISION].split() == list(map(revisions.get, parts_held(member)))
+        if is_fresh and not member.hide_viewport and show_in_points(member, world):
+            yield True
+
+
+def sync(collection: Any, world: World) -> None:
+    """All at once, within an operator or a job that then makes an undo step."""
+    for member in display.point_members(collection):
+        add_modifier(member, world)
     store(collection, world)
-    return follow(collection, world)
+    follow(collection, world)
+    list(update_points(collection, world))
 
 
 def forget() -> None:

@@ -24,7 +24,7 @@ def test_grainy_ground_replaces_the_blot_and_the_shadow_of_a_boulder_and_nothing
     ground = Sheet("surface", Layer.GROUND, places, colour, np.ones(hidden.shape, bool))
 
     healer = Healer([ground], [], np.zeros(3, np.float32), WIDTH)
-    (patch,) = healer.patches([Sheet("object-001", Layer.FOREGROUND, body, colour, hidden)])
+    (patch,) = healer.patches([Sheet("object-001", Layer.FOREGROUND, body, colour, hidden)], [None])
     at, pixels = patch.at(*panorama_pixels(places.reshape(-1, 3), WIDTH))
     healed = colour.astype(np.float32)
     healed.reshape(-1, 3)[at] += pixels[:, 3:] / 255 * (pixels[:, :3] - healed.reshape(-1, 3)[at])

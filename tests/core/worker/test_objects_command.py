@@ -102,7 +102,7 @@ def test_a_click_remakes_its_own_sphere_and_an_object_goes_where_its_stop_does(
     overlooked, meadow_files, tmp_path
 ):
     overlooked.add(2)
-    options = ("--heading", 40, "--spacing", 8, "--layout", "tunnel", "--quality", "draft")
+    options = ("--heading", 15, "--spacing", 8, "--layout", "tunnel", "--quality", "draft")
     done("generate", "--panorama", *meadow_files[:2], *options, "--out", tmp_path)
     first, world = files(tmp_path, "spheres/001"), open_world(tmp_path)
     cloud = world.points("spheres/000")
@@ -116,7 +116,7 @@ def test_a_click_remakes_its_own_sphere_and_an_object_goes_where_its_stop_does(
     store_changes(world, [moved.placed([Placement((0, 2, -1.7))])])
     done("insert", tmp_path, "--at", 0, "--panorama", meadow_files[2])
     world = open_world(tmp_path)
-    left = np.radians(40 + 90)
+    left = np.radians(15 + 90)
     assert world.stop_ids[2] == 1 and len(feet(tmp_path)) > count + 1
     assert np.allclose(
         feet(tmp_path)[moved.name],
