@@ -71,7 +71,8 @@ def _by_lines(ups: Array, lines: Array, repeats: float) -> Array:
         belief = np.log(odds).sum(axis=1) / repeats
         # Or they all lean one way by about their scatter, as a wood does in the wind. More do not mend that.
         widening = 1 + share * len(lines) / (2 * repeats)
-        kinds += [belief, belief.max() + (belief - belief.max()) / widening - np.log(widening)]
+        off = np.square(ups - ups[belief.argmax()]).sum(axis=1) / (2 * scatter**2)
+        kinds += [belief, belief.max() - off - np.log(widening)]
     return np.asarray(logsumexp(kinds, axis=0))
 
 
