@@ -31,7 +31,7 @@ def _stride(levels: Array, steps: Array, ties: Array) -> Stride:
     def stride(path: Array, line: int, link: int, way: int) -> Array:
         # From where each proposal's surface would have gone on, to where each lies.
         cost = np.abs((levels[line] - way * steps[link])[:, None] - levels[line])
-        np.minimum(cost, np.full_like(ties[link], GRADES), out=cost)
+        np.minimum(cost, np.full_like(ties[link], GRADES), out=cost)  # NumPy is slow with a scalar here.
         cost *= ties[link]
         cost += switches
         cost += path[:, None]

@@ -94,8 +94,6 @@ def corrected_depth(own: Station, others: Sequence[Station]) -> tuple[Array, Arr
     Of the others, only the photographs and positions count. The sky keeps its depth.
     """
     width, trust = own.depth.shape[1], np.zeros_like(own.depth)
-    if own.sky.all():
-        return own.depth, trust
     others = [other for other in others if np.linalg.norm(other.position - own.position) > SHORTEST_STEP]
     size = min(width, MATCHING_WIDTH) if others else width
     nearness = fitted(_land_nearness(own, size), measured_points(own, others, size))

@@ -22,7 +22,9 @@ def median(values: Array, side: int) -> Array:
 
 
 def extended(values: Array, known: Array) -> Array:
-    """Each other pixel takes the nearest known one's value. Some must be known."""
+    """Each other pixel takes the nearest known one's value."""
+    if not known.any():
+        return values
 
     def fill(padded: Array) -> Array:
         unknown = np.isnan(padded)

@@ -63,6 +63,34 @@ def _softened(picture: Array, coarser: Sequence[Array]) -> Array:
     return cv2.merge([*np.rint(planes).astype(np.uint8), picture[..., 3].copy()])
 
 
+def _cells(column: Array, row: Array) -> Array:
+    """Flat indices into a panorama of half the size."""
+    rows, columns = len(row) // 2, len(row)
+    cell_row = np.minimum((row + 0.5) / 2, rows - 1).astype(np.int32)
+    return cell_row * columns + ((column + 0.5) / 2).astype(np.int32) % columns
+
+
+def _strides(column: Array, row: Array, axis: int) -> Array:
+    """How many of the neighbour's pixels one of the station's covers."""
+    half = len(row)
+    aside = (np.roll(column, -1, axis) - column + half) % (2 * half) - half
+    stride = cv2.magnitude(aside, np.roll(row, -1, axis) - row)
+    return wrapped.blur(np.clip(stride, 1 / COARSEST, COARSEST), 2)
+
+
+def _in_their_view(values: Array, cells: Array) -> Array:
+    """The mean of what falls near each of the neighbour's pixels; 0 where nothing does."""
+    total, count = (
+        wrapped.blur(np.bincount(cells.ravel(), weights, values.size // 4).reshape(-1, len(values)), 3)
+        for weights in (values.ravel(), None)
+    )
+    return wrapped.resize(total / (count + 1e-3), values.shape[1])
+
+
+def _remapped(padded: Array, column: Array, row: Array) -> Array:
+    return cv2.remap(padded, column + MARGIN, row, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+
+
 class Neighbour:
     """Both photographs, each blurred where it is the sharper of the two."""
 
@@ -100,31 +128,21 @@ class Pairs:
     def _neighbour(self, station: Station, offset: Array, inverse: Array) -> Neighbour:
         column, row, ratio = self._seen_from(offset, inverse)
         ratio += 1e-6
-        across = self.width // 2  # Cells of the neighbour's view.
-        cell = np.minimum((row + 0.5) / 2, across // 2 - 1).astype(np.int32) * across
-        cell += ((column + 0.5) / 2).astype(np.int32) % across
-        theirs, nearest = inverse / ratio, np.zeros(across * across // 2, np.float32)
-        np.maximum.at(nearest, cell.ravel(), theirs.ravel())
+        cells = _cells(column, row)
+        theirs, nearest = inverse / ratio, np.zeros(inverse.size // 4, np.float32)
+        np.maximum.at(nearest, cells.ravel(), theirs.ravel())
         # Within one cell, grazing ground comes nearer by about three pixels' angle.
-        hidden = nearest[cell] > theirs * (1 + HIDING) + 3 * self.pixel
+        hidden = nearest[cells] > theirs * (1 + HIDING) + 3 * self.pixel
+        # A near neighbour that sees the point as large as the station does has most to say.
         say = local_mean(1 - np.float32(1 - HIDDEN_SAY) * hidden) * np.minimum(ratio, 1 / ratio)
+        say /= float(np.linalg.norm(offset)) ** 0.5
 
-        # How many of the neighbour's pixels one step down, or across, covers.
-        strides = []
-        for axis in (0, 1):
-            aside = (np.roll(column, -1, axis) - column + across) % self.width - across
-            stride = cv2.magnitude(aside, np.roll(row, -1, axis) - row)
-            strides.append(wrapped.blur(np.clip(stride, 1 / COARSEST, COARSEST), 2))
-        total, count = (
-            np.bincount(cell.ravel(), w, nearest.size).reshape(-1, across)
-            for w in (np.sqrt(strides[0] * strides[1]).ravel(), None)
-        )
-        finer = wrapped.resize(wrapped.blur(total, 3) / (wrapped.blur(count, 3) + 1e-3), self.width)
-        picture = wrapped.pad(_softened(_picture(station, self.width), [finer, finer]), MARGIN)
-        own = _softened(self.picture, [1 / stride for stride in strides])
-        neighbour = Neighbour(offset, picture, own, say / float(np.linalg.norm(offset)) ** 0.5)
-        neighbour.picture = _toned(picture, self.warped(neighbour, inverse)[::3, ::3], own[::3, ::3])
-        return neighbour
+        down, across = (_strides(column, row, axis) for axis in (0, 1))
+        finer = _in_their_view(np.sqrt(down * across), cells)
+        picture = wrapped.pad(_softened(_picture(station, self.width), (finer, finer)), MARGIN)
+        own = _softened(self.picture, (1 / down, 1 / across))
+        warped = _remapped(picture, column[::3, ::3], row[::3, ::3])
+        return Neighbour(offset, _toned(picture, warped, own[::3, ::3]), own, say)
 
     def _seen_from(self, offset: Array, inverse: Array) -> tuple[Array, Array, Array]:
         """Column, row and distance as a share of the station's. OpenCV's angles are good to 0.01°."""
@@ -151,9 +169,7 @@ class Pairs:
 
     def warped(self, neighbour: Neighbour, inverse: Array) -> Array:
         column, row, _ = self._seen_from(neighbour.offset, inverse)
-        return cv2.remap(
-            neighbour.picture, column + MARGIN, row, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
-        )
+        return _remapped(neighbour.picture, column, row)
 
     def cost(self, inverse: Array) -> Array:
         """How badly the neighbours agree with this depth. 0 where the station saw no land."""
