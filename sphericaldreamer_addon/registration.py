@@ -29,7 +29,7 @@ from ..panels import stops as stops_panel
 from . import properties
 from .running import jobs, watching
 from .scene import solid_view, thumbnails
-from .scene.light import following
+from .scene.light import following, shadows
 from .scene.world_links import FOLDER, folder_of, is_world, link_folder
 
 _MODULES = (
@@ -93,7 +93,13 @@ def _after_update(scene: Any, depsgraph: Any) -> None:
 
 
 @persistent
+def _before_undo(*_: Any) -> None:
+    shadows.unlink_takers()
+
+
+@persistent
 def _after_undo(*_: Any) -> None:
+    following.after_undo()
     solid_view.forget_all()
 
 
@@ -103,6 +109,8 @@ _HANDLERS = (
     (bpy.app.handlers.save_post, _after_save),
     (bpy.app.handlers.save_post_fail, _after_save),
     (bpy.app.handlers.depsgraph_update_post, _after_update),
+    (bpy.app.handlers.undo_pre, _before_undo),
+    (bpy.app.handlers.redo_pre, _before_undo),
     (bpy.app.handlers.undo_post, _after_undo),
     (bpy.app.handlers.redo_post, _after_undo),
     *watching.HANDLERS,

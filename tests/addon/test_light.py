@@ -147,6 +147,18 @@ def test_a_lamp_that_the_user_has_turned_stays_and_undo_brings_it_back(addon, tm
     assert toward_sun(addon) == pytest.approx((0, 0, 1))
 
 
+def test_undoing_a_copy_of_a_part_leaves_no_link_to_it(addon, tmp_path):
+    open_world(addon, tmp_path / "world", stops=1)
+    bpy.ops.ed.undo_push(message="Before")
+    addon.collection.objects.link(addon.objects()[0].copy())
+    bpy.ops.ed.undo_push(message="After")
+    bpy.context.view_layer.update()  # In a window too, handlers run after the step is stored.
+    for step, count in ((bpy.ops.ed.undo, 1), (bpy.ops.ed.redo, 2)):
+        step()
+        takers = addon.objects("shadow")[0].light_linking.receiver_collection
+        assert len(takers.objects) == count and set(takers.objects) == set(addon.objects())
+
+
 def test_a_saved_file_has_shadows_without_the_addon(addon, tmp_path):
     addon.blend_file.save_blend(str(write_world(addon, tmp_path / "world").folder), str(tmp_path / "a.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"), use_scripts=False)

@@ -21,6 +21,11 @@ def _lit_worlds(scene: Any) -> list[Any]:
     ]
 
 
+def _has_root(collection: Any) -> bool:
+    """A handler must not make a new one: the next undo would free it under its children."""
+    return bool(objects_of(collection, "root"))
+
+
 def is_users_object(item: Any) -> bool:
     is_shown = not (item.hide_render and item.hide_viewport)
     return is_shown and ROLE not in item and (item.type in _SOLIDS or bool(item.instance_collection))
@@ -41,8 +46,8 @@ def switch_shadows(scene: Any, in_advance: bool = False) -> None:
         for lamp in lamps:
             if (lamp.hide_render, lamp.hide_viewport) != (not is_on, not is_on):
                 lamp.hide_render = lamp.hide_viewport = not is_on
-        if len(lamps) == 2 and not all(lamp.parent for lamp in lamps):  # The sun was deleted.
-            sun.connect(collection, sky)
+        if len(lamps) == 2 and _has_root(collection) and not all(lamp.parent for lamp in lamps):
+            sun.connect(collection, sky)  # The sun was deleted.
     shadows.let_lamps_through(scene, bool(scene.world and scene.world.get(shadows.SWITCH)))
 
 
@@ -57,7 +62,7 @@ def show_sun(scene: Any) -> None:
 def follow(scene: Any, item: Any) -> None:
     """Give an object of the user's the sun of the stop where it stands."""
     for collection in _lit_worlds(scene):
-        if collection[OWN_SKY] == scene.world and not sun.is_users(collection):
+        if collection[OWN_SKY] == scene.world and _has_root(collection) and not sun.is_users(collection):
             stop = sun.nearest_stop(collection, item.matrix_world.translation)
             if stop != collection.get(sun.STOP):
                 sun.match(collection, scene.world, stop)
@@ -98,3 +103,9 @@ def after_update(scene: Any, depsgraph: Any) -> None:
     ):
         shadows.link_takers()
     switch_shadows(scene)
+
+
+def after_undo() -> None:
+    for scene in filter(_lit_worlds, bpy.data.scenes):
+        shadows.link_takers()
+        switch_shadows(scene)

@@ -164,6 +164,12 @@ def has_takers() -> bool:
     return bool((takers := _marked(bpy.data.collections, "takers")) and takers.objects)
 
 
+def unlink_takers() -> None:
+    """Before an undo. Links made after the last undo step would outlive the objects that it frees."""
+    for item in list(_takers().objects) if has_takers() else ():
+        _takers().objects.unlink(item)
+
+
 def link_takers() -> None:
     """Follow what was added, deleted or given another material."""
     takers = _takers()
