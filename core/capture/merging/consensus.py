@@ -57,7 +57,9 @@ class _Small:
         colour = wrapped.resize(photograph.colour, width)
         self.light = tone_of(colour)
         self.clipped = colour.max(axis=2) >= CLIPPED
-        self.penalty = penalties(1 / self.inverse, self.sky, self.painted, np.zeros_like(self.sky))
+        self.penalty = penalties(
+            1 / self.inverse, self.sky, self.painted, np.zeros_like(self.sky), np.ones_like(depth)
+        )
         self.trust = wrapped.resize(photograph.trust, width) + np.float32(LEAST_TRUST)
 
 

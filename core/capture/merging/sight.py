@@ -14,11 +14,12 @@ MOST_GRAZING = 0.8
 SMOOTHING = 0.8  # Degrees
 UNDERFOOT = (np.radians(-55), np.radians(-70))  # Lower down lie the rig's shadow and the lenses' seam.
 UNDERFOOT_COST = 0.7
+GUESSED_COST, ENOUGH_TRUST = 0.7, 0.5  # A sharp picture at the wrong depth is worse than a soft one.
 INVENTED_COST = 2.0  # Of what was painted in: any real view that is not seven times as far is better.
 PASSING_COST = 3.0  # Even paint is better than half of a passer-by.
 
 
-def penalties(depth: Array, sky: Array, painted: Array, passing: Array) -> Array:
+def penalties(depth: Array, sky: Array, painted: Array, passing: Array, trust: Array) -> Array:
     """What each pixel of a panorama costs beyond its distance."""
     latitude, per_radian = latitudes(len(depth))[:, None], depth.shape[1] / (2 * np.pi)
     log_depth = np.log(depth)
@@ -31,7 +32,10 @@ def penalties(depth: Array, sky: Array, painted: Array, passing: Array) -> Array
         np.float32(INVENTED_COST) * wrapped.dilate(painted, reach), np.float32(PASSING_COST) * passing
     )
     underfoot = UNDERFOOT_COST * wrapped.smoothstep(latitude, *UNDERFOOT)
-    return (wrapped.blur(grazing, reach) + underfoot + unreal).astype(np.float32)
+    guessed = GUESSED_COST * wrapped.smoothstep(
+        wrapped.weighted_blur(trust, ~sky, 4 * reach), ENOUGH_TRUST, 0
+    )
+    return (wrapped.blur(grazing, reach) + guessed + underfoot + unreal).astype(np.float32)
 
 
 @dataclass(frozen=True)

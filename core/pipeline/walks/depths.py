@@ -87,10 +87,12 @@ class WalkDepths:
         key = self.key(index, others, *_PICTURE, ESTIMATE, MATCHES)
         self.job.step(self.part(index), "matching", key, make)
 
+    def trust(self, index: int) -> Array:
+        return read_pixels(self.part(index).file(TRUST))[..., 0] / np.float32(255)
+
     def _photograph(self, index: int, other: int) -> Photograph:
         (position, yaw), (colour, sky, painted) = self.seen_from(index, other), self._pictures(other)
-        trust = read_pixels(self.part(other).file(TRUST))[..., 0] / np.float32(255)
-        planes = (colour, self._floats(other, MATCHED), trust, sky, painted)
+        planes = (colour, self._floats(other, MATCHED), self.trust(other), sky, painted)
         return Photograph(position, *(wrapped.turn(plane, yaw) for plane in planes))
 
     def find_movable(self, index: int) -> None:

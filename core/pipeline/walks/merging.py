@@ -18,7 +18,7 @@ from ...storage.steps import key_of
 from ...storage.world import REMOVED
 from ...types import Array, LayeredPanorama
 from ..survey import DEPTH, LAYER_FILES, SKY_MASK, Survey, read, with_clicks
-from .depths import GAIN, PASSING, WalkDepths
+from .depths import GAIN, PASSING, TRUST, WalkDepths
 
 PENALTY, BEHIND = "penalty.png", "behind.exr"
 PENALTY_LEVELS = 50  # To a unit of cost.
@@ -38,7 +38,7 @@ class WalkMerging:
             painted, passing = (
                 wrapped.resize(read_mask(part.file(n)), panorama.width) for n in (REMOVED, PASSING)
             )
-            penalty = penalties(depth, read(job, part, SKY_MASK), painted, passing)
+            penalty = penalties(depth, read(job, part, SKY_MASK), painted, passing, self.depths.trust(index))
             claimed = (panorama.objects > 0) * np.maximum(panorama.depth + panorama.thickness - depth, 0.05)
             behind = np.dstack([1 / panorama.background_depth, claimed, np.zeros_like(depth)])
             return {PENALTY: to_bytes(PENALTY_LEVELS * penalty), BEHIND: wrapped.resize(behind, BEHIND_WIDTH)}
@@ -46,7 +46,7 @@ class WalkMerging:
         job.step(
             part,
             "claims",
-            key_of(with_clicks(part, (*LAYER_FILES, REMOVED, PASSING)), job.spec.eye_height),
+            key_of(with_clicks(part, (*LAYER_FILES, REMOVED, PASSING, TRUST)), job.spec.eye_height),
             make,
         )
 

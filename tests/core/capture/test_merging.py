@@ -61,7 +61,7 @@ def merged(photographs, movable=NOTHING):
             p.position,
             f.depth,
             own.background_depth,
-            penalties(f.depth, p.sky, p.painted, f.passing),
+            penalties(f.depth, p.sky, p.painted, f.passing, p.trust),
             0 * f.depth,
         )
         for p, f, own in zip(photographs, found, layers, strict=True)
