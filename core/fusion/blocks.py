@@ -39,7 +39,7 @@ class Site:
     others: Array  # (N, 3) vectors to other stations that are near.
     layout: Layout
     eye_height: float
-    ends_walk: bool = False  # Behind it stand other stations of the same place, so that half stays true.
+    in_walk: bool = False  # Other stations show the same place, so only the half toward a join may move.
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ def _slid(layers: list[Array], rays: Array, site: Site) -> list[Array]:
     if not links:
         return layers
     bound = np.maximum(site.layout.bound(rays, links), sliding.own_side(rays, site.others))
-    if site.ends_walk:
+    if site.in_walk:
         bound *= wrapped.smoothstep(rays @ links[0].axis, 0, WHOLLY_AHEAD)
     inverse = sliding.drawn_in(np.stack(layers), bound)
     for link in links:
