@@ -9,7 +9,7 @@ from ..protocols import Models, Renderer, Reporter
 from ..route.line import plan_route
 from ..spec import Stop, WorldSpec
 from ..storage.changes.moving import move_refinements
-from ..storage.folders import claimed, keep_finished, stored_world, sweep
+from ..storage.folders import abandon, claimed, is_empty, keep_finished, stored_world, sweep
 from ..storage.identities import source_of
 from ..storage.parts import arrange, own_strays, require_readable_edits, stored_parts
 from ..storage.sky_plan import pin_shared_sky
@@ -52,6 +52,7 @@ def build_world(
     try:
         models.fetch(roles)
         with claimed(folder):
+            is_new = is_empty(folder)
             world.models = {role: models.identity(role) for role in roles}
             _take_over(world, stored, settled, undoing)
             copy_sources(spec.stops, world)
@@ -59,7 +60,12 @@ def build_world(
             parts = arrange(world, [origin_of(world.spec, index) for index in range(len(spec.stops))])
             job = Job(world, parts, models, renderer, reporter, started)
             job.plan(until_panoramas)
-            place_photographs(job)
+            try:
+                place_photographs(job)
+            except UserError:
+                if is_new:
+                    abandon(world)
+                raise
             if not until_panoramas:
                 job.plan_walks()
             make_panoramas(job)

@@ -17,6 +17,7 @@ from .refinements import refined_twins, remove_twins
 from .steps import RECORD, Part
 from .versions import past_at
 from .world import (
+    BACKUP,
     EXPOSURE,
     HISTORY,
     LAST_FINISHED,
@@ -74,6 +75,17 @@ def claimed(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def is_empty(folder: Path) -> bool:
+    return all(path.name in _HARMLESS for path in folder.glob("*"))
+
+
+def abandon(world: World) -> None:
+    """Empty again a folder that `is_empty` before this run, so that another request is not a second world."""
+    for name in (*_SHOWN, BACKUP, MANIFEST):
+        if world.file(name).exists():
+            remove(world.file(name))
 
 
 def source_digests(folder: Path) -> set[str]:

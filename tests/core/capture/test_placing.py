@@ -155,6 +155,12 @@ def test_each_stop_that_cannot_be_placed_gets_a_join_or_is_named(folder, photos,
     assert all(cause in str(refusal.value) for cause in [*causes, "Sphere 7 is not a 360° photograph"])
 
 
+def test_a_refused_walk_leaves_a_new_folder_free_for_the_photographs_that_fit(photos, tmp_path):
+    with pytest.raises(UserError, match="same file"):
+        built(tmp_path / "new", [photos[0], photos[0]], layout="captured")
+    assert [path.name for path in (tmp_path / "new").iterdir()] in ([], [".lock"])
+
+
 def test_other_places_cost_one_glance_each_and_an_open_layout_none(photos, tmp_path, looks):
     meadows = [save_meadow(tmp_path / f"{seed}.png", width=768, seed=seed) for seed in range(2)]
     assert not built(tmp_path / "open", photos[:2], layout="open").poses and not looks
