@@ -76,7 +76,11 @@ class Placement:
     def key(self, index: int) -> str:
         """Everything that `block(index)` depends on."""
         spec, site = self.job.spec, self._site(index)
-        picture = [with_clicks(self.part(index), LAYER_FILES), round(self.yaw(index), 6), self.gain(index).tolist()]
+        picture = [
+            with_clicks(self.part(index), LAYER_FILES),
+            round(self.yaw(index), 6),
+            self.gain(index).tolist(),
+        ]
         place = [[way.key() for way in site.links.values()], (site.others.round(3) + 0.0).tolist()]
         place += [self.walks[index].key(index)] if index in self.walks else []
         layouts = self._layouts(index, site.links)

@@ -31,7 +31,7 @@ def test_the_handle_previews_what_apply_makes_and_take_back_undoes(addon, projec
     (handle,) = addon.objects("handle")
     assert np.allclose(seen_at(sphere, beside), start, atol=1e-4) and not ops.export.poll()
     handle.location.x = 1
-    with pytest.raises(RuntimeError, match="1.0 m apart"):
+    with pytest.raises(RuntimeError, match=r"1.0 m apart"):
         ops.apply_handle()
     handle.location = (before.stations[1, 0] - 1, 2, 0)
     handle.rotation_euler.z += math.pi / 2

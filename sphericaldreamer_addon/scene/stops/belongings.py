@@ -11,9 +11,7 @@ from ..members import root_of
 from ..world_links import ROLE
 
 _STANDS = "sphericaldreamer_stands"  # On a collection: by id, each stop's station and yaw when last seen.
-_LEFT_BY = (
-    "sphericaldreamer_left_by"  # On an object: its stop that has left, and where both stood.
-)
+_LEFT_BY = "sphericaldreamer_left_by"  # On an object: its stop that has left, and where both stood.
 
 
 def _matrix(stand: Any) -> Matrix:

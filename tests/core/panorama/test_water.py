@@ -4,7 +4,7 @@ from sphericaldreamer.core.geometry.projection import panorama_rays
 from sphericaldreamer.core.panorama.water import WIDTH, find_water
 
 X, Y, Z = np.moveaxis(panorama_rays(WIDTH), -1, 0)
-LAKE = (Z < 0) & (X < 1.5 * Z + 0.2 * np.sin(7 * Y))  # It lies across the seam.
+LAKE = (Z < 0) & (1.5 * Z + 0.2 * np.sin(7 * Y) > X)  # It lies across the seam.
 PUDDLE = (Z < -0.2) & (X > 0.8)
 COLOUR = np.where((LAKE | PUDDLE | (Z > 0))[..., None], (40, 90, 140), (190, 170, 120)).astype(np.uint8)
 
