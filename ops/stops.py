@@ -16,6 +16,7 @@ from ..core.storage.versions import last_change, require_loose
 from ..core.storage.world import join_name, sphere_name
 from ..sphericaldreamer_addon.properties import LAYOUT_ITEMS
 from ..sphericaldreamer_addon.request import existing_file, panorama_options
+from ..sphericaldreamer_addon.scene import display
 from ..sphericaldreamer_addon.scene.stops import handles
 from ..sphericaldreamer_addon.scene.world_links import active_world
 from .base import (
@@ -224,7 +225,10 @@ class TakeHandle(Action):
     def run(self, context: Any) -> None:
         _stop(context, self.index)
         require_loose(world_in(context), self.index)
-        handle = handles.take_out(active_world(context.scene), world_in(context), self.index)
+        collection = active_world(context.scene)
+        if display.shown_form(collection) == "assembled":  # One object cannot show one sphere moved.
+            bpy.ops.sphericaldreamer.show_parts()
+        handle = handles.take_out(collection, world_in(context), self.index)
         for other in context.selected_objects:
             other.select_set(False)
         handle.select_set(True)

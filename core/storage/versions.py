@@ -74,7 +74,8 @@ def last_change(world: World) -> str | None:
         return None
     old, new = [stop.id for stop in before], world.stop_ids
     gone, added = (
-        [k for k, one in enumerate(ids) if one not in other] for ids, other in ((old, new), (new, old))
+        [k for k, one in enumerate(ids) if one not in other]
+        for ids, other in ((old, set(new)), (new, set(old)))
     )
     if gone or added:
         return f"{'replace' if gone and added else 'remove' if gone else 'add'} {_spheres(gone or added)}"
