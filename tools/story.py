@@ -62,15 +62,21 @@ class Story:
         self.held[self.pressed] = np.maximum(self.held[self.pressed], spent)
         return result
 
-    def press(self, name: str, **settings: Any) -> Steps:
+    def press(self, name: str, undo_meanwhile: bool = False, **settings: Any) -> Steps:
         """An operator, with its undo step. The story does its timers' work, to measure that too."""
         group, _, self.pressed = name.rpartition(".")
         operator = getattr(getattr(bpy.ops, group or "sphericaldreamer"), self.pressed)
         assert self.timed(lambda: operator("EXEC_DEFAULT", True, **settings)) == {"FINISHED"}, name
         if bpy.app.timers.is_registered(self.jobs.poll):
             bpy.app.timers.unregister(self.jobs.poll)
+        parts = len(self.members("part")) if undo_meanwhile else math.inf
         while self.timed(self.jobs.poll):
             yield
+            if undo_meanwhile and len(self.members("part")) > parts:
+                undo_meanwhile = False
+                bpy.ops.ed.undo()
+                assert len(self.members("part")) == parts
+        assert not undo_meanwhile
         yield from self.settle()
 
     def settle(self) -> Steps:
@@ -97,14 +103,16 @@ class Story:
 
     def undo_and_redo(self, stored_meanwhile: dict[str, int] | None = None) -> Steps:
         """Undo changes the scene, and of the folder only its objects. Redo brings all back."""
-        after = self.state()
-        for operator, is_undone in ((bpy.ops.ed.undo, True), (bpy.ops.ed.redo, False)):
-            self.pressed = "undo"
-            self.timed(operator)
+        after, steps, self.pressed = self.state(), 0, "undo"
+        while self.state()[0] == after[0]:  # A job's last step may have moved nothing.
+            assert (steps := steps + 1) <= len(after[2]) + 2
+            self.timed(bpy.ops.ed.undo)
             yield from self.settle()
-            places, stored, parts = self.state()
-            assert parts == after[2] and (places != after[0]) == is_undone
-            assert stored == (stored_meanwhile if is_undone and stored_meanwhile is not None else after[1])
+        assert self.state()[1:] == (after[1] if stored_meanwhile is None else stored_meanwhile, after[2])
+        for _ in range(steps):
+            self.timed(bpy.ops.ed.redo)
+            yield from self.settle()
+        assert self.state() == after
 
     def open_world(self) -> Steps:
         bpy.ops.wm.save_as_mainfile(filepath=str(self.project / "scene.blend"))
@@ -177,7 +185,7 @@ class Story:
 
     def insert_and_remove_a_stop(self) -> Steps:
         before, files = self.world, [{"name": self.panorama.name}]
-        yield from self.press("insert", index=1, directory=str(self.panorama.parent), files=files)
+        yield from self.press("insert", True, index=1, directory=str(self.panorama.parent), files=files)
         assert len(self.members("part")) == len(before.parts) + 2
         print("The insertion took", self.world.timings)
         yield from self.undo_and_redo()

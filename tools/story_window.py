@@ -1,6 +1,7 @@
 """Plays `story.py` in the Blender window that `walkthrough.py` has started, and gives it its cues."""
 
 import json
+import math
 import runpy
 import sys
 import traceback
@@ -29,16 +30,26 @@ def _aim(eye: Vector, target: Vector) -> None:
     view.view_rotation = (target - eye).to_track_quat("-Z", "Y")
 
 
+def _framed() -> float:
+    bpy.ops.view3d.view_all()
+    return _viewport()["area"].spaces[0].region_3d.view_distance
+
+
 def look(name: str) -> Iterator[None]:
     """Stage a picture, and wait while the walkthrough works the window."""
     space, stations = _viewport()["area"].spaces[0], list(map(Vector, story.world.stations))
     sidebar = next(region for region in _viewport()["area"].regions if region.type == "UI")
+    extent, before = None, story.state()
     if name == "world":
         sidebar.active_panel_category = "SphericalDreamer"
     elif name == "objects":
+        extent = _framed()
         _aim(stations[0], story.places[story.rock])
     elif name == "cube":
-        _aim(stations[0], story.places["Cube"] + Vector((0, -0.5, 0.7)))
+        across = story.members("sun")[0].matrix_world.col[2].xyz.cross(Vector((0, 0, 1))).normalized()
+        cube = story.places["Cube"]
+        side = math.copysign(2.5, across.dot(stations[0] - cube))
+        _aim(cube + side * across + Vector((0, 0, 1.4)), cube + Vector((0, 0, 0.3)))
         space.shading.type = "MATERIAL"
     elif name == "inserted":
         _aim(stations[1] + Vector((-9, -5, 6)), stations[1] + Vector((2, 0, -1.7)))
@@ -47,7 +58,10 @@ def look(name: str) -> Iterator[None]:
     while cue.exists():
         yield
     space.shading.type = "SOLID"
-    assert not (story.members("handle") or story.members("net"))
+    assert not (story.members("handle") or story.members("net")) and story.state()[1:] == before[1:]
+    if extent:
+        print(f"Frame All stands {extent:.0f} m off before a walk, and {_framed():.0f} m after it")
+        assert _framed() < 1.1 * extent
 
 
 def _play() -> Iterator[Any]:
@@ -60,7 +74,7 @@ def _play() -> Iterator[Any]:
             traceback.print_exc()
             faults.append(chapter.__name__)
     held = {name: seconds.round(2).tolist() for name, seconds in story.held.items()}
-    print(flush=True)
+    sys.stdout.flush()
     (OUT / "story.json").write_text(json.dumps({"faults": faults, "held": held}))
 
 

@@ -177,8 +177,19 @@ class Directing(Walkthrough):
         for label in ("Dismiss", "Stops", "Objects"):
             self.press(label)
         self.shoot("objects")
-        self.press("Walk")
-        self.screen.xdotool("sleep", 1, "key", "Escape", "sleep", 1)
+        self.screen.xdotool("mousemove", *VIEWPORT)
+        for keys in (
+            ("g", "x", "1", "Return"),
+            ("shift+d", "y", "1", "Return"),
+            ["Delete"],
+            *[["ctrl+z"]] * 3,
+        ):
+            self.screen.xdotool("sleep", 1, "key", "--delay", 300, *keys)
+            self.screen.settle()
+        # A walk redraws without pause, so nothing may wait for the screen to settle.
+        x, y = self.screen.wait_for("Walk", SIDEBAR)
+        self.screen.xdotool("mousemove", x - 2, y, "sleep", 0.5, "mousemove", x, y, "sleep", 0.5, "click", 1)
+        self.screen.xdotool("sleep", 4, "key", "Escape", "sleep", 2)
 
     def cube(self) -> None:
         for label in ("Objects", "Light"):

@@ -42,8 +42,7 @@ from ..scene.world_links import (
 )
 from ..scene.world_objects import displayed_points, stops_of
 from .jobs import status
-from .watching import push_step
-from .worker import WorkerJob
+from .worker import WorkerJob, push_undo
 
 SPELL = 0.1  # s of work inside Blender, after which a job lets the interface run.
 _EDITS = "sphericaldreamer_edits"  # On a land: the checksum of the edited points that it was made from.
@@ -260,7 +259,7 @@ class MeshJob(_SceneJob):
         if stale or display.shown_form(collection) != "mesh":
             self._retire(stale)
             display.show_form(collection, "mesh")
-            push_step(self.title)
+            push_undo(self.title)
         status.notes += self._notes
 
     def _bring(self, part: str) -> Iterator[None]:
@@ -285,7 +284,7 @@ class MeshJob(_SceneJob):
             land = self._import(file, part, world)
             land[_EDITS], land.hide_viewport, land.hide_render = changes, not is_shown, not is_shown
             tracking.follow(self.collection, world)
-        push_step(f"{part_label(part)} Mesh")
+        push_undo(f"{part_label(part)} Mesh")
         yield
 
     def _retire(self, lands: list[Any]) -> None:

@@ -29,12 +29,6 @@ def stamp_of(collection: Any) -> tuple[object, ...]:
     return folder, *stamps
 
 
-def push_step(message: str) -> None:
-    """What handlers do about a change must be in its undo step, or undo leaves them pointing at nothing."""
-    bpy.context.view_layer.update()
-    push_undo(message)
-
-
 def _is_dragging() -> bool:
     running = (
         operator for window in bpy.context.window_manager.windows for operator in window.modal_operators
@@ -55,7 +49,7 @@ def _catch_up(collection: Any, touched: bool, at_once: bool) -> None:
             _seen[collection.session_uid] = stamp_of(collection)
             # Without a step of its own, the next undo would take back what the folder said.
             if tracking.follow(collection, world) and not bpy.app.background:
-                push_step("Objects from the World's Folder")
+                push_undo("Objects from the World's Folder")
             updates = tracking.update_points(collection, world)
             if at_once:
                 list(updates)

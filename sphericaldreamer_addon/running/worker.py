@@ -58,7 +58,11 @@ class WorkerJob(Job):
 
 
 def push_undo(message: str) -> None:
-    """Changes made from a timer have no undo step of their own."""
+    """Changes made from a timer have no undo step of their own.
+
+    What handlers do about a change must be in its step too, or undo leaves them pointing at nothing.
+    """
+    bpy.context.view_layer.update()
     if windows := bpy.context.window_manager.windows:
         with bpy.context.temp_override(window=windows[0]):
             bpy.ops.ed.undo_push(message=message)
@@ -67,6 +71,11 @@ def push_undo(message: str) -> None:
 def _can_load() -> bool:
     """Data cannot be replaced under Edit Mode or a render. The panel offers Reload afterwards."""
     return bpy.context.mode == "OBJECT" and not bpy.app.is_job_running("RENDER")
+
+
+def _data_blocks() -> set[int]:
+    kinds = ("objects", "pointclouds", "collections", "images", "worlds", "node_groups", "actions")
+    return {block.session_uid for kind in kinds for block in getattr(bpy.data, kind)}
 
 
 class WorldJob(WorkerJob):
@@ -116,11 +125,14 @@ class WorldJob(WorkerJob):
 
     def on_end(self) -> None:
         if (self.folder / MANIFEST).is_file() and _can_load():
-            self._load()
+            show_world(self.scene, self.folder, self._origin)
             push_undo(self.title)
 
-    def _load(self, without: Sequence[str] = ()) -> None:
+    def _load(self, without: Sequence[str]) -> None:
+        before = _data_blocks()
         show_world(self.scene, self.folder, self._origin, without)
+        if _data_blocks() != before:  # An undo would free a new one under what still points at it.
+            push_undo(self.title)
 
 
 def load_world(title: str, scene: Any, folder: Path) -> None:

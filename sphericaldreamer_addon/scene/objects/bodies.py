@@ -167,6 +167,9 @@ def adopt(collection: Any, imported: Sequence[Any], objects: Sequence[WorldObjec
         node.data[_SHAPE] = _shape(node.data)
         for material in node.data.materials:
             material[_LOOK] = _look(material)
+            for picture in pictures_of(material):
+                if picture.outputs["Alpha"].is_linked:  # As it is imported, Solid shading cuts nothing out.
+                    picture.image.alpha_mode = "STRAIGHT"
     meshes = {node[SHEET]: node.data for node in imported if node.parent and node.type == "MESH"}
     for mesh in meshes.values():
         rest = mesh.attributes.new(_REST, "FLOAT_VECTOR", "POINT")
