@@ -105,7 +105,8 @@ class Story:
         """Undo changes the scene, and of the folder only its objects. Redo brings all back."""
         after, steps, self.pressed = self.state(), 0, "undo"
         while self.state()[0] == after[0]:  # A job's last step may have moved nothing.
-            assert (steps := steps + 1) <= len(after[2]) + 2
+            steps += 1
+            assert steps <= len(after[2]) + 2
             self.timed(bpy.ops.ed.undo)
             yield from self.settle()
         assert self.state()[1:] == (after[1] if stored_meanwhile is None else stored_meanwhile, after[2])
