@@ -107,7 +107,7 @@ def _draw_list(layout: Any, context: Any, world: World) -> None:
         if not members:
             _draw_picture(column, world, index)
         if index < end - 1 or chosen == (index, True):
-            metres = f", {lengths(stations[index + 1] - stations[index]):.1f} m" * bool(members)
+            metres = f", {lengths(stations[index + 1] - stations[index]):.1f} m" * world.complete
             draw_row(
                 index, True, ("One place" if world.is_captured(index) else f"Join {index}") + metres, "BLANK1"
             )

@@ -145,7 +145,6 @@ class Walkthrough:
     def export(self) -> None:
         self.press("Export")
         self.screen.wait_for("Collider")
-        self.shoot("export", (960, 95, 1210, 295))
         self.screen.xdotool("mousemove", 700, 400, "sleep", 1, "key", "Return", "sleep", 2)
         self.finish_job()
         (file,) = self.out.glob("home/SphericalDreamer/*.glb")

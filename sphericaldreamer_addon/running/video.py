@@ -15,6 +15,17 @@ from .spherical import mark_as_spherical
 _SCRIPT = str(Path(__file__).parents[1] / "child" / "video.py")
 
 
+def _save_copy(path: str) -> None:
+    """Without a thumbnail, for which Blender would draw the whole world again."""
+    preferences = bpy.context.preferences
+    kind, changed = preferences.filepaths.file_preview_type, preferences.is_dirty
+    preferences.filepaths.file_preview_type = "NONE"
+    try:
+        bpy.ops.wm.save_as_mainfile(filepath=path, copy=True, compress=False)
+    finally:
+        preferences.filepaths.file_preview_type, preferences.is_dirty = kind, changed
+
+
 class VideoJob(Job):
     title = "Video"
 
@@ -28,7 +39,7 @@ class VideoJob(Job):
         )
         self._is_spherical = options["panoramic"]
         blend = str(self.scratch / "copy.blend")
-        bpy.ops.wm.save_as_mainfile(filepath=blend, copy=True, compress=False)
+        _save_copy(blend)
         request = {
             "blend": blend,
             "scene": scene.name,
