@@ -149,7 +149,7 @@ class _Options(Sidebar):
     bl_parent_id, bl_options = NewWorld.bl_idname, {"DEFAULT_CLOSED"}
 
     @classmethod
-    def poll(cls, _: Any) -> bool:
+    def poll(cls, context: Any) -> bool:
         return environment.is_usable()
 
     def draw(self, context: Any) -> None:

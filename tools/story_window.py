@@ -54,7 +54,8 @@ def look(name: str) -> Iterator[None]:
     elif name == "inserted":
         _aim(stations[1] + Vector((-9, -5, 6)), stations[1] + Vector((2, 0, -1.7)))
     yield
-    (cue := OUT / "cue").write_text(name)
+    (OUT / "next-cue").write_text(name)
+    cue = (OUT / "next-cue").rename(OUT / "cue")  # It must not be read half written.
     while cue.exists():
         yield
     space.shading.type = "SOLID"

@@ -211,8 +211,9 @@ class Directing(Walkthrough):
             _until(lambda: cue.exists() or report.exists() or _ended(self.blender), LONG, 0.2)
             assert not _ended(self.blender), "Blender has ended"
             if cue.exists():
+                name = cue.read_text()
                 try:
-                    getattr(self, name := cue.read_text())()
+                    getattr(self, name)()
                 except TimeoutError as error:
                     faults.append(f"{name}: {error}")
                     self.shoot(f"{name}-fault")
