@@ -35,7 +35,7 @@ def mean_of(values: Iterable[float | None]) -> float | None:
     return float(np.mean(known)) if known else None
 
 
-def photograph_of(world: World, index: int) -> tuple[Array, Array]:
+def _photograph(world: World, index: int) -> tuple[Array, Array]:
     """In world axes, and which of its pixels were not painted out."""
     picture, removed = (world.file(sphere_name(index), name) for name in (PANORAMA, REMOVED))
     colour = read_colour(picture)
@@ -50,7 +50,7 @@ def measure_stations(world: World, renderer: Renderer, skies: Skies) -> tuple[li
     stations, found, panoramas, labels = world.stations, [], [], []
     shown = np.rint(np.linspace(0, len(stations) - 1, SHOWN))
     for index, station in enumerate(stations):
-        photograph, kept = photograph_of(world, index)
+        photograph, kept = _photograph(world, index)
         view = under_sky(renderer, skies, panorama_camera(station, photograph.shape[1]))
         found.append(
             {

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from ...capture.poses.settling import turn_of
 from ...geometry.projection import lengths
+from ...route.poses import Pose
 from ...storage.world import World
 from ...types import Array
 
@@ -26,6 +28,11 @@ class Cameras:
             turn = Rotation.from_euler("z", route.yaw(index) + world.headings[index], degrees=True)
             rotations.append((turn * Rotation.from_rotvec(pose.tilt)).as_matrix())
         return cls(route.stations[list(stops)], np.array(rotations))
+
+    @classmethod
+    def posed(cls, poses: Sequence[Pose]) -> "Cameras":
+        """In their walk's own axes, which are known before any 3D work."""
+        return cls(np.array([pose.position for pose in poses]), np.array(list(map(turn_of, poses))))
 
     def select(self, indices: Sequence[int]) -> "Cameras":
         return Cameras(self.positions[list(indices)], self.rotations[list(indices)])

@@ -16,15 +16,14 @@ from ...inputs.photographs import read_panorama
 from ...pipeline.build import build_world
 from ...protocols import Models
 from ...spec import PANORAMA_WIDTHS, Stop, WorldSpec
-from ...storage.images import write_image
+from ...storage.images import read_mask, write_image
 from ...storage.skies import Skies
 from ...storage.steps import key_of
-from ...storage.world import World
+from ...storage.world import REMOVED, World, sphere_name
 from ...types import Array
 from ..course import captured_links
 from ..fidelity import COARSE_WIDTH, middle_band, middle_psnr
 from ..pictures import contact_sheet, under_sky
-from ..places import photograph_of
 from ..poses import panorama_camera
 from ..true_walk import LONG_PLAN, TrueWalk
 from ..truth import EYE_HEIGHT, Truth
@@ -147,17 +146,21 @@ def _work_folder(bench: Bench, kind: str, folder: Path) -> Path:
 
 
 def _left_out(bench: Bench, files: list[Path], full: World, index: int, folder: Path) -> Figures:
-    """The whole world only says where the photograph was taken. A world of the others predicts it."""
+    """The whole walk only says where the photograph was taken. A world of the others predicts it."""
     others = [other for other in range(len(files)) if other != index]
     world = _world(bench, [files[other] for other in others], folder)
     if _placed(world) < 1:
         return {"placed": _placed(world), **dict.fromkeys(_GAINS)}
-    cameras = Cameras.of(full, range(len(files)))
+    poses = [pose for pose in full.poses if pose]
+    cameras = Cameras.posed(poses)
     onto = Similarity.between(cameras.select(others), Cameras.of(world, range(len(others))))
     position = cameras.positions[index]
     nearest = others[lengths(cameras.positions[others] - position).argmin()]
     true, bare = (_photograph(files[each], cameras.rotations[each]) for each in (index, nearest))
-    counted = photograph_of(full, index)[1] & photograph_of(full, nearest)[1]
+    rigs = (
+        wrapped.turn(read_mask(full.file(sphere_name(k), REMOVED)), poses[k].yaw) for k in (index, nearest)
+    )
+    counted = ~np.logical_or(*(wrapped.resize(rig, WIDTH) for rig in rigs))
     bench.show(world)
     prediction = Prediction(true, counted, _rendered(bench, Skies(world), onto, position), bare)
     prediction.save(folder.with_suffix(".png"))
@@ -167,7 +170,7 @@ def _left_out(bench: Bench, files: list[Path], full: World, index: int, folder: 
 def real_walk(bench: Bench, folder: Path) -> Rows:
     """Each inner photograph left out in turn."""
     files, work = photographs_in(folder, LEAST_WALK), _work_folder(bench, "walks", folder)
-    full, rows = _world(bench, files, work / "all"), []
+    full, rows = _world(bench, files, work / "all", until_panoramas=True), []
     if _placed(full) < 1:
         yield "mean", {"placed": _placed(full), **dict.fromkeys(_GAINS)}
         return

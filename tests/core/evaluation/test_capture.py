@@ -18,7 +18,7 @@ from sphericaldreamer.core.models import catalog
 from sphericaldreamer.core.route.poses import Pose
 from sphericaldreamer.core.storage.images import write_image
 from sphericaldreamer.core.storage.ply import write_points
-from sphericaldreamer.core.storage.world import PANORAMA, POINTS, SKY, World, sphere_name
+from sphericaldreamer.core.storage.world import POINTS, REMOVED, SKY, World, sphere_name
 from sphericaldreamer.core.types import PointCloud
 from sphericaldreamer.core.worker.cli import main
 from sphericaldreamer.core.worker.commands.benchmark import _describe
@@ -74,7 +74,7 @@ def known_world(spec, folder):
     turn = Rotation.from_euler("z", route.turns[0], degrees=True).as_matrix()
     for index, k in enumerate(shown):
         world.headings.append(POSES[k][2] + route.turns[index] - route.yaw(index))
-        write_image(world.file(sphere_name(index), PANORAMA), seen_from(*POSES[k]))
+        write_image(world.file(sphere_name(index), REMOVED), np.zeros((32, 64), bool))
     away = SCALE * (yard_points(*POSES[shown[0]]).reshape(-1, 3) - TRUE.positions[shown[0]]) @ turn.T
     points = (away + route.stations[0]).astype(np.float32)
     radii, layers = (8 / WIDTH * lengths(away)).astype(np.float32), np.zeros(len(points), np.uint8)
