@@ -13,8 +13,9 @@ from ...geometry.projection import lengths
 from ...geometry.tiles import means, quad_sides, quads_of, tile
 from ...types import Array, Sheet
 
-# A tile's own deviation is 0.29 of its side. At 0.75, four splats hide 98% of what is behind their corner.
-SPREAD = 0.75 * math.sqrt(12)
+# A tile's own deviation is 0.29 of its side. Viewers thin splats that are under a pixel, and a layer of
+# them then lets exp(-2π deviation²) through: 0.6% at 0.9, and less as they grow.
+SPREAD = 0.9 * math.sqrt(12)
 THICKNESS = 0.05  # Of the shorter axis.
 MAX_GROWTH = 2  # Of the tiles. Larger ones do not make lace fewer islands, so its smallest are dropped.
 BAND_CELLS = 1_000_000  # Made at once from a texture, which bounds the memory.

@@ -93,7 +93,7 @@ def visits(page, tmp_path_factory):
         "lost": ["loseContext"],
         "restored": ["shoot", str(folder / "restored.png")],
         "back": ["choose", 0],
-        "small": ["resize", 120, 90],
+        "small": ["resize", 220, 100],
         "walked": ["walkTo", 8, 0],
         "fenced": ["walkTo", 8, -6],
         "previous": ["press", "p"],
