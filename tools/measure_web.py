@@ -192,7 +192,7 @@ def far_figures(world: World, folder: Path) -> dict[str, Any]:
             draw(folder / file, [Camera(eye, WIDTH, HEIGHT, turn, -50, 90) for turn in TURNS], viewer)
         )
         # The part ends within these views. It is there where it is more than half opaque at the origin.
-        land = ndimage.minimum_filter(np.array(rows[0])[..., 3] > 127, (1, 9, 9))
+        land = np.asarray(ndimage.minimum_filter(np.array(rows[0])[..., 3] > 127, (1, 9, 9)), bool)
         seen, due = np.array(rows[-1])[land], np.array(rows[0])[land]
         through = 100 * (1 - seen[:, 3].mean() / 255)
         figures[name] = {"shows_through_percent": round(float(through), 2), "psnr": psnr([seen], [due])}

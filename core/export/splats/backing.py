@@ -52,7 +52,7 @@ def backing(splats: Splats, sheet: Sheet, eye: Array, budget: int) -> Splats | N
     scales = np.hypot(splats.scales[own], SPREAD * cell * (1, 1, THICKNESS))
     hidden = np.ones(len(first), bool)
     if sheet.layer != Layer.GROUND:  # Whose edges lie under other land. Any other outline would get a halo.
-        outline = sheet.positions[sheet.mask & ~ndimage.minimum_filter(sheet.mask, 3)]
+        outline = sheet.positions[sheet.mask != ndimage.minimum_filter(sheet.mask, 3)]
         hidden = KDTree(outline).query(centres - eye)[0] > REACH * scales[:, 0] + DEPTH * cell[:, 0]
     return Splats(
         (centres + DEPTH * cell * away)[hidden],

@@ -65,7 +65,8 @@ def _copied(chunks: Iterable[Chunk], folder: Chunks, write: Writer, scratch: Pat
     for name, origin, bands in chunks:
         with tempfile.TemporaryFile(dir=scratch) as kept:
             for splats, behind in bands:
-                kept.writelines(_records(replace(splats, positions=splats.positions - origin)))
+                centred = replace(splats, positions=splats.positions - origin)
+                kept.writelines(piece.data for piece in _records(centred))
                 yield from _records(splats, behind)
             if kept.tell():
                 kept.seek(0)
