@@ -127,4 +127,5 @@ def _take_over(world: World, stored: World | None, settled: tuple[Stop, ...] | N
     )
     if settled is None and any(stop.id in former for stop in old.past.settled or old.spec.stops):
         world.past = replace(world.past, earlier=())  # `generate` keeps nothing of a stop that it lets go.
+        world.past = past_at(world, world.spec.stops)
     world.refined, world.use_refined = old.refined, old.use_refined

@@ -209,7 +209,7 @@ def test_two_worlds_share_a_scene_and_undo_takes_one_away(addon, project, tmp_pa
 
 
 def test_a_users_own_sky_is_kept(addon, generated):
-    own = bpy.context.scene.world = addon.sky.sky_world("Mine", addon.bundled("city"))
+    own = bpy.context.scene.world = addon.sky.sky_world("Mine", addon.request.bundled_panorama("city"))
     ops.open_world(directory=str(next(generated.glob("worlds/*"))))
     assert bpy.context.scene.world == own
     ops.use_sky()

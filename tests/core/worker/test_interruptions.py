@@ -1,5 +1,6 @@
 """A command that is stopped and run again gives what an undisturbed one does, and no edit is ever lost."""
 
+import gc
 import random
 import shutil
 from dataclasses import replace
@@ -19,6 +20,12 @@ WORLD = object()  # Stands for the folder in a command.
 def unchecked_sources(monkeypatch):
     """Checking the same photographs at every run would take most of the time."""
     monkeypatch.setattr(build, "check_sources", lambda *_: None)
+
+
+@pytest.fixture(autouse=True)
+def no_garbage():
+    """Another test's temporary folder, deleted in the middle of a command, would count among its changes."""
+    gc.collect()
 
 
 def at(folder, command):
@@ -111,6 +118,21 @@ def test_a_cancelled_change_gives_way_to_the_next(folder, photos, monkeypatch):
     done("generate", "--out", folder)
     done("extend", folder, "--panorama", photos[2])
     assert [stop.panorama[-5] for stop in open_world(folder).spec.stops] == list("01322")
+
+
+def test_a_stop_that_generate_lets_go_leaves_no_versions_behind(sketching, tmp_path):
+    folder, stops = tmp_path / "world", [{"prompt": "moor"}, {"prompt": "fen"}]
+    done("generate", "--spec", spec_file(tmp_path / "two.json", {"stops": stops}), "--out", folder)
+    done("redo", folder, "--sphere", 1)
+    done(
+        "generate",
+        "--spec",
+        spec_file(tmp_path / "one.json", {"stops": stops[:1]}),
+        "--out",
+        folder,
+        "--replace",
+    )
+    assert open_world(folder).past.versions == {}
 
 
 class CarelessUser:
