@@ -17,8 +17,9 @@ from ..triangles import Mesh, grid_triangles
 
 LEAST_FILL = 0.15  # Of a cube's face: the area in it, under which it holds only a twig or a corner.
 # The simplifier takes edges whose squared error is under 1e-9 × (pass + 3) to this power, in 100 passes.
-# In cubes, that moves a surface by under half of one, and leaves a post one cube thick standing.
-AGGRESSION = 4.6
+# In cubes, that moves a surface by about a tenth of one, and leaves a post one cube thick standing.
+AGGRESSION = 4.3
+FACING = 0.5  # A face that is on a slab's front looks along its normal by this much. One of six always does.
 FEWEST = 12  # Triangles in a block: those of one cube.
 
 _CUBE = np.array(list(product((0, 1), repeat=3)))
@@ -77,8 +78,8 @@ class Voxels:
         Their fronts lie `lift` metres before the surface, and their backs a cube behind.
         """
         cubes = self.cubes(side)
-        keys, own = _keys(cubes), cubes[((cubes[:, :2] >= low) & (cubes[:, :2] < high)).all(axis=1)]
-        if not len(own):
+        keys, own = _keys(cubes), ((cubes[:, :2] >= low) & (cubes[:, :2] < high)).all(axis=1)
+        if not own.any():
             return Mesh.join([])
         corner_keys, first, owners = np.unique(
             _keys(cubes[:, None] + _CUBE), return_index=True, return_inverse=True
@@ -86,20 +87,17 @@ class Voxels:
         corners = (cubes[first // 8] + _CUBE[first % 8] - 0.5) * side
         around = Voxels(np.repeat(self.rows, 8, axis=0))._merged(owners.ravel())
         normals = around.normals / np.maximum(lengths(around.normals), 0.3)[:, None]
-        outward = np.column_stack(
-            [np.bincount(owners.ravel(), np.tile(way, len(cubes))) for way in (_CUBE - 0.5).T]
-        )
-        is_back = np.einsum("ni,ni->n", outward, normals) < -0.1
-        corners -= (
-            normals
-            * (np.einsum("ni,ni->n", corners - around.centres, normals) + side * is_back - lift)[:, None]
-        )
-
-        quads = []
+        quads, is_back = [], np.ones(len(corners), bool)
         for axis, way in product(range(3), (0, 1)):
-            bare = own[~np.isin(_keys(own + (2 * way - 1) * np.eye(3, dtype=int)[axis]), keys)]
+            outward = (2 * way - 1) * np.eye(3, dtype=int)[axis]
+            bare = ~np.isin(_keys(cubes + outward), keys)
             face = np.roll([(way, 0, 0), (way, way, 1 - way), (way, 1 - way, way), (way, 1, 1)], axis, axis=1)
-            quads.append(np.searchsorted(corner_keys, _keys(bare[:, None] + face)))
+            faces = np.searchsorted(corner_keys, _keys(cubes[bare, None] + face))
+            # Where cubes touch only along an edge, a corner is on both sides. Behind, it would be a pit.
+            is_back[faces[normals[faces] @ outward > FACING]] = False
+            quads.append(faces[own[bare]])
+        before = np.einsum("ni,ni->n", corners - around.centres, normals)
+        corners -= normals * (before + side * is_back - lift)[:, None]
         return _simplified(Mesh(corners, grid_triangles(np.vstack(quads))).select(), side)
 
 

@@ -73,11 +73,11 @@ class Bintree:
             np.mgrid[first_row : self.shape[0] : step, first_column : self.shape[1] : step].reshape(2, -1).T
         )
 
-    def levels(self, surface: Counter) -> Iterator[Level]:
-        """From the smallest up, where there is surface."""
+    def levels(self, surface: Counter, margin: int = 0) -> Iterator[Level]:
+        """From the smallest up, where there is surface within `margin` cells."""
 
         def used(points: Array, reach: int) -> Array:
-            return points[surface.within(points - reach, points + reach) > 0]
+            return points[surface.within(points - reach - margin, points + reach + margin) > 0]
 
         for reach in (1 << power for power in range(self.root.bit_length() - 1)):
             sides = used(

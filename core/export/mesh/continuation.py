@@ -12,12 +12,14 @@ TEAR = 0.1  # In log depth between the two sides of a gap in the mask. More, and
 JUMP = 4.0  # Cells by which directions may part across a gap. More is an atlas's next tile.
 SLOPE_WINDOW = 5  # Cells over which the slope at an outline is averaged.
 MAX_RUN = 0.2  # In log depth: as far as a slope is followed past the outline.
+OBJECT_RUN = 0.01  # An object's rim faces the station, and what went on from it would swell its bounds.
 
 
 class Continuation:
     """Values at every point of a lattice that holds the sheet. A sight is a direction and a log depth."""
 
-    def __init__(self, sheet: Sheet, eye: Array, shape: tuple[int, int]) -> None:
+    def __init__(self, sheet: Sheet, eye: Array, shape: tuple[int, int], run: float = MAX_RUN) -> None:
+        self._run = run
         extra = [(0, size - own) for size, own in zip(shape, sheet.mask.shape, strict=True)]
         self.quads = np.pad(quads_of(sheet.mask), extra)
         self.inside = corners_of(self.quads)
@@ -47,7 +49,7 @@ class Continuation:
         """The sights at (N, 2) places, if the surfaces at (N, 2) sources went on to there."""
         at, steps = tuple(sources.T), (places - sources).astype(np.float32)
         change = steps[:, :1] * self._slopes[0][at] + steps[:, 1:] * self._slopes[1][at]
-        np.clip(change[:, 3], -MAX_RUN, MAX_RUN, out=change[:, 3])
+        np.clip(change[:, 3], -self._run, self._run, out=change[:, 3])
         sights = self.sights[at] + change
         sights[:, :3] /= np.maximum(lengths(sights[:, :3]), 1e-6)[:, None]
         return sights

@@ -14,7 +14,7 @@ from ...geometry.projection import lengths
 from ...types import Array
 from ..triangles import Mesh
 from .bintree import LARGEST, Bintree, Candidates, Counter, Level, inherit
-from .continuation import TEAR, Continuation, vectors_of
+from .continuation import MAX_RUN, OBJECT_RUN, TEAR, Continuation, vectors_of
 from .skins import Skin
 
 ROAMING = 3.0  # m from the path. From there, an error along the station's rays shows as well.
@@ -79,7 +79,9 @@ class _Surface:
         sheet = skin.sheet
         self._skin, self._eye, self._line = skin, eye, line - eye
         self._tree = Bintree(sheet.mask.shape, skin.atlas.tile if skin.atlas else LARGEST)
-        self._grid = Continuation(sheet, eye, self._tree.shape)
+        self._grid = Continuation(
+            sheet, eye, self._tree.shape, MAX_RUN if skin.behind is None else OBJECT_RUN
+        )
         self._quads, self._tears = Counter(self._grid.quads), Counter(self._grid.tears)
         self._last = np.array(sheet.mask.shape) - 1
         self._behind = None if skin.behind is None else self._padded(skin.behind)
@@ -87,7 +89,8 @@ class _Surface:
         self._wraps = both.sum() > 2 and np.array_equal(sheet.positions[both, 0], sheet.positions[both, -1])
         self.errors, misses = np.zeros((2, *self._tree.shape), np.float32)
         contrast = Counter(self._contrast())
-        for level in self._tree.levels(self._quads):
+        # A triangle that only touches an object's outline must shrink too, or it would swell its bounds.
+        for level in self._tree.levels(self._quads, margin=int(skin.behind is not None)):
             self._measure(level, misses, contrast)
 
     def _padded(self, grid: Array) -> Array:
