@@ -19,7 +19,7 @@ class Exit:
     beyond: Array  # (3,) the other place's station.
 
     def is_ahead(self, points: Array) -> Array:
-        way = (self.beyond - self.station) * np.float32([1, 1, 0])
+        way = (self.beyond - self.station) * np.array([1, 1, 0], np.float32)
         return (points - self.station) @ (way / lengths(way)) > THRESHOLD
 
 

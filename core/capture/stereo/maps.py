@@ -31,7 +31,7 @@ def extended(values: Array, known: Array) -> Array:
         _, nearest = cv2.distanceTransformWithLabels(
             unknown.view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
         )
-        return padded[~unknown][nearest - 1]
+        return padded[~unknown][nearest.astype(np.int32, copy=False) - 1]
 
     return wrapped.across_seam(fill, np.where(known, values, np.float32(np.nan)), values.shape[1] / 64)
 

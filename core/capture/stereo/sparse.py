@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -35,7 +35,8 @@ class Measurements(NamedTuple):
 def _blurred(grid: Array, reach: float) -> Array:
     """Scaled so that a lone measurement weighs 1 at its own cell."""
     sigmas = np.array([0.5 + 0.3 * reach, reach, reach])
-    blurred = ndimage.gaussian_filter(grid, sigmas, mode=("constant", "constant", "wrap"))
+    modes: Any = ("constant", "constant", "wrap")
+    blurred = ndimage.gaussian_filter(grid, sigmas, mode=modes)
     return blurred * np.prod(np.sqrt(2 * np.pi) * sigmas)
 
 
