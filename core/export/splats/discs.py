@@ -11,11 +11,12 @@ from scipy.spatial.transform import Rotation
 from ...geometry.colour import to_bytes
 from ...geometry.projection import lengths
 from ...geometry.tiles import means, quad_sides, quads_of, tile
-from ...types import Array, Sheet
+from ...types import Array, Layer, Sheet
 
 # A tile's own deviation is 0.29 of its side. Viewers thin splats that are under a pixel, and a layer of
 # them then lets exp(-2π deviation²) through: 0.6% at 0.9, and less as they grow.
-SPREAD = 0.9 * math.sqrt(12)
+LAND_SPREAD = 0.9 * math.sqrt(12)
+OBJECT_SPREAD = 0.75 * math.sqrt(12)  # It has two layers, and an outline that wider splats would swell.
 THICKNESS = 0.05  # Of the shorter axis.
 MAX_GROWTH = 2  # Of the tiles. Larger ones do not make lace fewer islands, so its smallest are dropped.
 BAND_CELLS = 1_000_000  # Made at once from a texture, which bounds the memory.
@@ -92,18 +93,19 @@ def sheet_splats(sheet: Sheet, budget: int) -> Splats:
     tall = np.sqrt(rr - row**2 + 1 / 12)
     lean = (rc - row * column) / tall
     wide = np.sqrt(np.maximum(cc - column**2 + 1 / 12 - lean**2, 1 / 12))
-    axes, scales = _principal_axes(tall[:, None] * down + lean[:, None] * across, wide[:, None] * across)
+    axes, sizes = _principal_axes(tall[:, None] * down + lean[:, None] * across, wide[:, None] * across)
+    spread = OBJECT_SPREAD if sheet.layer == Layer.FOREGROUND else LAND_SPREAD
+    scales = np.maximum(spread * sizes[:, [0, 1, 1]] * (1, 1, THICKNESS), MIN_SCALE)
     rotations = Rotation.from_matrix(axes).as_quat()[:, [3, 0, 1, 2]]
     return Splats(positions, colours / 255, axes[..., 2], scales, rotations)
 
 
 def _principal_axes(one: Array, other: Array) -> tuple[Array, Array]:
-    """Of the ellipses that two (N, 3) vectors span: (N, 3, 3) rotations, and (N, 3) scales."""
+    """Of the ellipses that two (N, 3) vectors span: (N, 3, 3) rotations, and (N, 2) half axes."""
     angle = np.arctan2(2 * np.sum(one * other, axis=1), lengths(one) ** 2 - lengths(other) ** 2)[:, None] / 2
     long, short = one * np.cos(angle) + other * np.sin(angle), other * np.cos(angle) - one * np.sin(angle)
     sizes = np.column_stack([lengths(long), lengths(short)])
     flat = sizes[:, 1] < MIN_SCALE
     long[flat], short[flat] = (1, 0, 0), (0, 1, 0)
     long, short = long / lengths(long)[:, None], short / lengths(short)[:, None]
-    scales = np.maximum(SPREAD * sizes[:, [0, 1, 1]] * (1, 1, THICKNESS), MIN_SCALE)
-    return np.stack([long, short, np.cross(long, short)], axis=-1), scales
+    return np.stack([long, short, np.cross(long, short)], axis=-1), sizes

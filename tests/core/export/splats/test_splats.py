@@ -113,11 +113,11 @@ def test_chunks_replace_only_an_untouched_export(hedge_world, tmp_path):
 
 def test_the_backing_closes_the_stripes_that_spark_tears(tmp_path, monkeypatch):
     world = scene.stored_world(tmp_path / "world", scene.plain())
-    options = ["--as", "splats", "--no-sky", "--budget", 25_000, *shifted(150)]
+    options = ["--as", "splats", "--no-sky", "--budget", 25_000, *shifted(300)]
 
     def shows_through():
         (shot,) = splat_shots(
-            export(world, tmp_path / "a.ply", *options), [Camera((150, 0, 1.7), 160, 120, 30, -50, 90)]
+            export(world, tmp_path / "a.ply", *options), [Camera((300, 0, 1.7), 160, 120, 30, -50, 90)]
         )
         return 1 - shot[..., 3].mean() / 255
 
