@@ -190,6 +190,7 @@ class Story:
         assert len(self.members("part")) == len(before.parts) + 2
         print("The insertion took", self.world.timings)
         yield from self.undo_and_redo()
+        self.collection.sphericaldreamer.stop = 1  # The undo during the job took that choice back.
         yield from self.look("inserted")
         yield from self.press("remove", index=1)
         assert self.world.parts == before.parts
