@@ -141,8 +141,8 @@ class Models(Protocol):
         ...
 
     @property
-    def beside_cpu(self) -> bool:
-        """Whether networks run on a card, from any thread, while the CPU does other work."""
+    def in_any_thread(self) -> bool:
+        """Whether the networks may be called from any thread, one at a time."""
         ...
 
     def identity(self, role: str) -> str:

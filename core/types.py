@@ -174,7 +174,8 @@ class PointCloud:
         return len(self.positions)
 
     def select(self, which: Array) -> "PointCloud":
-        return PointCloud(self.positions[which], self.colours[which], self.radii[which], self.layers[which])
+        rows = np.flatnonzero(which) if which.dtype == np.bool_ else which  # `take` is the fast way.
+        return PointCloud(*(field.take(rows, axis=0) for field in vars(self).values()))
 
     @staticmethod
     def join(clouds: Sequence["PointCloud"]) -> "PointCloud":

@@ -45,7 +45,7 @@ def save_meadow(path, **settings):
 
 
 class FakeDepth:
-    """Each view gets its own scale and shift, as from a real network. Views must come in the usual order."""
+    """Each view gets its own scale and shift, as from a real network."""
 
     def __init__(self):
         self.views = 0
@@ -53,14 +53,13 @@ class FakeDepth:
     def disparity(self, views, detail=1.0):
         results = []
         for view in views:
-            index, self.views = self.views % len(CAMERAS), self.views + 1
-            camera = CAMERAS[index]
+            nadir = np.median(view[-1, :, 2])  # Tells the ring: level, downward or upward.
+            camera = CAMERAS[0 if nadir < 70 else 8 if nadir < 120 else -1]
+            index, self.views = int(view[::64, ::64, 0].sum()) % len(CAMERAS), self.views + 1
             ahead = camera_rays(camera) @ rotation(camera.yaw, camera.pitch)[:, 0]
             blue = view[..., 2].astype(np.float32)
             inverse = np.where(blue > 120, 0, blue / BLUE_PER_INVERSE_METRE)
             results.append((5 + 3 * index) * (inverse / ahead + 0.002 * (index % 3)))
-        if len(views) == 1:  # The last downward view comes alone when the upward ones are skipped.
-            self.views += -self.views % len(CAMERAS)
         return np.array(results, np.float32)
 
 
@@ -107,7 +106,7 @@ class FakePainter:
 
 class FakeModels:
     inpainter = None
-    beside_cpu = False
+    in_any_thread = False
 
     def __init__(self):
         self.depth, self.masks, self.painter = FakeDepth(), FakeMasks(), FakePainter()

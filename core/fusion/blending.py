@@ -6,13 +6,18 @@ from scipy.interpolate import LinearNDInterpolator
 from scipy.spatial import Delaunay, KDTree
 
 from ..geometry import laplace, wrapped
-from ..geometry.projection import lengths, panorama_rays
+from ..geometry.projection import latitudes, lengths, longitudes, panorama_rays, unit_vectors
 from ..types import Array
 
 NEIGHBOURS = 10
 GRAPH_WIDTH = 256  # The displacement is smooth, so a coarser graph holds it.
 BAND = 2.5  # Degrees
 MAX_RESCALE = 20.0
+
+
+def _inverse_lengths(points: Array, edges: Array) -> sparse.csr_matrix:
+    weights = 1 / np.maximum(lengths(points[edges[:, 0]] - points[edges[:, 1]]), 1e-4)
+    return laplace.laplacian(edges, weights, len(points))
 
 
 def neighbour_laplacian(points: Array, extra_edges: Array) -> sparse.csr_matrix:
@@ -22,8 +27,7 @@ def neighbour_laplacian(points: Array, extra_edges: Array) -> sparse.csr_matrix:
     )
     own = np.broadcast_to(np.arange(len(points))[:, None], nearest.shape)
     edges = np.vstack([np.stack([own[own != nearest], nearest[own != nearest]], axis=1), extra_edges])
-    weights = 1 / np.maximum(lengths(points[edges[:, 0]] - points[edges[:, 1]]), 1e-4)
-    return laplace.laplacian(edges, weights, len(points))
+    return _inverse_lengths(points, edges)
 
 
 def boundary_of(known: Array) -> Array:
@@ -31,7 +35,7 @@ def boundary_of(known: Array) -> Array:
     return known & wrapped.dilate(~known, 1)
 
 
-def _deformation(rendered: Array, estimated: Array, known: Array, direct: bool = False) -> Array:
+def _deformation(rendered: Array, estimated: Array, known: Array) -> Array:
     """The factor by which the harmonic displacement changes each pixel's estimated depth."""
     used = ~known | boundary_of(known)
     rays, depth = panorama_rays(known.shape[1])[used], estimated[used]
@@ -39,11 +43,23 @@ def _deformation(rendered: Array, estimated: Array, known: Array, direct: bool =
     node = np.cumsum(used) - 1
     operator = neighbour_laplacian(rays * depth[:, None], node[laplace.pixel_edges(used)])
     displacement = laplace.solve(
-        operator, rays * (rendered[used] - depth)[:, None], ~known[used], direct=direct
+        operator, rays * (rendered[used] - depth)[:, None], ~known[used], direct=True
     )
     factor = np.ones(known.shape, np.float32)
     factor[used] = 1 + np.einsum("ni,ni->n", displacement, rays) / depth
     return np.clip(factor, 1 / MAX_RESCALE, MAX_RESCALE)
+
+
+def _relaxed(depth: Array, estimated: Array, band: Array) -> Array:
+    """With a harmonic displacement within a band. It is thin, so its rays count as parallel."""
+    used = wrapped.dilate(band, 1)
+    rows, columns = np.nonzero(used)
+    guess, edges = estimated[used], (np.cumsum(used, dtype=np.int32) - 1)[laplace.pixel_edges(used)]
+    points = unit_vectors(longitudes(used.shape[1])[columns], latitudes(len(used))[rows]) * guess[:, None]
+    operator, relaxed = _inverse_lengths(points, edges), depth.copy()
+    moved = laplace.solve(operator, (depth[used] - guess)[:, None], band[used], direct=True)[:, 0]
+    relaxed[used] = np.clip(guess + moved, guess / MAX_RESCALE, guess * MAX_RESCALE)
+    return relaxed
 
 
 def _interpolate(values: Array, known: Array) -> Array:
@@ -81,7 +97,7 @@ def _harmonic(rendered: Array, estimated: Array, known: Array) -> Array:
     rough = np.where(known, rendered, estimated * np.exp(smooth + _interpolate(ratio - smooth, known)))
     # Beside the boundary the displacement is not smooth, so a thin band is solved again at full size.
     band = ~known & wrapped.dilate(known, BAND * wrapped.per_degree(known))
-    return np.where(band, estimated * _deformation(rough, estimated, ~band, direct=True), rough)
+    return _relaxed(rough, estimated, band)
 
 
 def _linear_fill(values: Array, known: Array) -> Array:
@@ -105,7 +121,7 @@ def blend_depth(rendered: Array, estimated: Array, known: Array, method: str = "
     if method == "naive" or known.all() or not known.any():
         filled = estimated
     elif method == "direct":  # Appendix B as it is written: every pixel is a node.
-        filled = estimated * _deformation(rendered, estimated, known, direct=True)
+        filled = estimated * _deformation(rendered, estimated, known)
     elif method == "interpolation":
         filled = _linear_fill(rendered, known)
     else:

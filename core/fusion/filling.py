@@ -1,5 +1,7 @@
 """Equation 7 without weights: both spheres photographed the gap before they were opened."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 from scipy import ndimage
@@ -139,6 +141,7 @@ class GapFill:
         self.capsule, self._share = capsule, _handover(capsule)
         self._sources = _sources(capsule, self._share)
         self._inland = [_inland(sky) for _, sky in self._sources]
+        self.land = lru_cache(1)(self._land)
 
     @property
     def sky(self) -> Array:
@@ -148,7 +151,12 @@ class GapFill:
 
     def painted(self, rendered: Array, backdrop: Array, seed: int) -> Array:
         """The `rendered` view with its hole filled."""
-        capsule, rng, degree = self.capsule, np.random.default_rng(seed), wrapped.per_degree(rendered)
+        # The sheet goes on a pixel or two past the skyline, and must not show sky there.
+        filling = wrapped.choose(wrapped.erode(self.sky, 1), backdrop, self.land(seed))
+        return wrapped.choose(self.capsule.hole, filling, rendered)
+
+    def _land(self, seed: int) -> Array:
+        capsule, rng, degree = self.capsule, np.random.default_rng(seed), self.capsule.width / 360
         scales = []
         for side, (picture, sky) in enumerate(self._sources):
             picture = _with_grain(capsule, side, picture, rng)
@@ -161,8 +169,4 @@ class GapFill:
         # Where only one of them has land, that one gives the colour.
         first, second = (wrapped.smoothstep(distance, 0, degree) + 1e-3 for distance in self._inland)
         share = self._share * second / (self._share * second + (1 - self._share) * first)
-        land = to_bytes(mixing.mix_across_scales(scales[0], scales[1], share, wobble))
-        # The sheet goes on a pixel or two past the skyline, and must not show sky there.
-        return wrapped.choose(
-            capsule.hole, wrapped.choose(wrapped.erode(self.sky, 1), backdrop, land), rendered
-        )
+        return to_bytes(mixing.mix_across_scales(scales[0], scales[1], share, wobble))

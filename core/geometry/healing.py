@@ -15,6 +15,7 @@ from ..types import Array, Sheet
 from . import wrapped
 from .colour import to_bytes
 from .lifting import window_of
+from .parallel import in_parallel
 from .projection import (
     latitudes,
     lengths,
@@ -144,12 +145,14 @@ class Healer:
         `shown_at` are rays to the middle of each one's lower edge in the photograph, if the eye took that.
         """
         points = [body.positions[body.mask] - self._eye for body in bodies]
-        traces = [self._traces(own, ray) for own, ray in zip(points, shown_at, strict=True)]
+        traces = in_parallel(lambda k: self._traces(points[k], shown_at[k]), range(len(bodies)))
         sure = (self._inland > 0) & ~np.any(traces, axis=0)
-        return [
-            self._patch(trace, sure, own) if (trace & self._solid).any() and sure.any() else None
-            for trace, own in zip(traces, points, strict=True)
-        ]
+
+        def patch(k: int) -> Patch | None:
+            has_land = (traces[k] & self._solid).any() and sure.any()
+            return self._patch(traces[k], sure, points[k]) if has_land else None
+
+        return in_parallel(patch, range(len(bodies)))
 
     def _traces(self, points: Array, shown_at: Array | None) -> Array:
         """An object that was moved out of the walker's way has also left a mark where it stood."""

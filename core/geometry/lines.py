@@ -10,12 +10,17 @@ def distance_to_line(points: Array, line: Array) -> Array:
     """From (..., D) points to a (M, D) polyline."""
     turns = lengths(np.diff(line, 2, axis=0)) > 1e-3
     corners = (np.vstack([line[:1], line[1:-1][turns], line[-1:]])).astype(np.float32)
-    nearest = np.full(points.shape[:-1], np.inf, np.float32)
+    # About the line's middle, the expanded square keeps its precision far from the origin.
+    middle = corners.mean(axis=0)
+    axes = np.stack([points[..., k] - middle[k] for k in range(len(middle))]).reshape(len(middle), -1)
+    corners, least = corners - middle, np.full(axes.shape[1], np.inf, np.float32)
     for start, step in zip(corners[:-1], np.diff(corners, axis=0), strict=True):
-        offset = points - start
-        share = np.clip(offset @ (step / max(float(step @ step), 1e-12)), 0, 1)
-        nearest = np.minimum(nearest, lengths(offset - share[..., None] * step))
-    return nearest
+        length = max(float(np.sqrt(step @ step)), 1e-6)
+        along, square = np.einsum("ki,in->kn", np.array([step / length, -2 * start]), axes)
+        along -= start @ step / length
+        reached = np.clip(along, 0, length)
+        np.minimum(least, square + start @ start + reached * (reached - 2 * along), out=least)
+    return np.sqrt(np.maximum(least + np.einsum("in,in->n", axes, axes), 0)).reshape(points.shape[:-1])
 
 
 def inside_bisector(plan: Array, own: Array, other: Array) -> Array:

@@ -5,6 +5,7 @@ import numpy as np
 from ..types import Array, PointCloud, Sheet
 from . import wrapped
 from .lines import distance_to_line
+from .parallel import in_parallel
 from .projection import lengths, nearest_distance
 from .tiles import quads_of
 
@@ -13,7 +14,7 @@ THINNED = 0.75  # Of that: the most that is left between points where some are l
 RADIUS = 0.74  # Of the step between points. Balls on a square grid close their gaps at 0.71.
 SUNK = 0.8  # Radii. Only the fronts of the balls show, so those must lie on the surface.
 ROAMING = 8.0  # m from the path within which no gap shows.
-AT_ONCE = 200_000  # Quads, which bounds the memory.
+AT_ONCE = 60_000  # Quads in a tile, whose arrays then stay in the cache.
 MAX_SPLIT = 48  # Points along one side of a quad.
 MAX_STEP = 3.0  # Spacings. Past `MAX_SPLIT`, balls grow up to this.
 CREASE = 0.3  # Change of the normal's upward part from one row to the next.
@@ -37,7 +38,7 @@ def _within_quads(splits_across: Array, splits_down: Array) -> tuple[Array, Arra
 
 
 class _Quads:
-    """Of one sheet, by the flat index of their first corners. Each batch notes what the next one needs."""
+    """Of one sheet, by the flat index of their first corners. All are `divided` before any gives its `points`."""
 
     def __init__(self, sheet: Sheet, line: Array, eyes: Array | None) -> None:
         self.line, self.eyes = line, eyes
@@ -52,7 +53,8 @@ class _Quads:
             distance = np.minimum(distance, OFF_PATH * nearest_distance(points, self.eyes))
         return np.maximum(distance, NEAREST)
 
-    def points(self, first: Array, width: int) -> PointCloud:
+    def divided(self, first: Array, width: int) -> tuple[Array, ...]:
+        """Those that are kept, how each is split across and down, and their normals."""
         columns = self.columns
         a, b, c, d = (
             np.take(self.positions, first + offset, axis=0) for offset in (0, 1, columns, columns + 1)
@@ -73,13 +75,16 @@ class _Quads:
         # An outline is always kept, or a twig could fall between two that are.
         kept = (first % columns % stride_across == 0) | ~self.exists[first - 1]
         kept &= (first // columns % stride_down == 0) | ~self.exists[first - columns]
-        quad, u, v = _within_quads(splits_across[kept], splits_down[kept])
+        return tuple(values.compress(kept, axis=0) for values in (first, splits_across, splits_down, inward))
+
+    def points(self, first: Array, splits_across: Array, splits_down: Array, inward: Array) -> PointCloud:
+        quad, u, v = _within_quads(splits_across, splits_down)
         # Its right and lower corners start no quad of their own.
-        right, lower = (np.flatnonzero(~self.exists[first[kept] + offset]) for offset in (1, columns))
-        quad = np.flatnonzero(kept)[np.concatenate([quad, right, lower])]
+        right, lower = (np.flatnonzero(~self.exists[first + offset]) for offset in (1, self.columns))
+        quad = np.concatenate([quad, right, lower])
         u = np.concatenate([u, np.ones(len(right)), np.zeros(len(lower))], dtype=np.float32)
         v = np.concatenate([v, np.zeros(len(right)), np.ones(len(lower))], dtype=np.float32)
-        return self._balls(first[quad], u, v, inward[quad])
+        return self._balls(first[quad], u, v, inward.take(quad, axis=0))
 
     def _balls(self, corner: Array, u: Array, v: Array, inward: Array) -> PointCloud:
         sheet, above = self.sheet, corner - self.columns
@@ -105,8 +110,9 @@ def resample(sheet: Sheet, line: Array, width: int, eyes: Array | None = None) -
     """
     quads = _Quads(sheet, line, eyes)
     every = np.flatnonzero(quads.exists)
-    batches = np.array_split(every, 1 + len(every) * sheet.fineness**2 // AT_ONCE)
-    return PointCloud.join([quads.points(first, width) for first in batches])
+    tiles = np.array_split(every, 1 + len(every) * sheet.fineness**2 // AT_ONCE)
+    divided = in_parallel(lambda first: quads.divided(first, width), tiles)
+    return PointCloud.join(in_parallel(lambda tile: quads.points(*tile), divided))
 
 
 def _unit(vectors: Array) -> Array:

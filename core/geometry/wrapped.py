@@ -51,7 +51,7 @@ def choose(mask: Array, chosen: Array, other: Array) -> Array:
 def blur(image: Array, sigma: float) -> Array:
     """Gaussian, in pixels, as float32. Wide blurs run on a smaller copy."""
     image, width = image.astype(np.float32, copy=False), image.shape[1]
-    if sigma > 6 and width % 4 == 0 and image.shape[0] * 2 == width:
+    if sigma > 5 and width % 4 == 0 and image.shape[0] * 2 == width:
         return resize(blur(resize(image, width // 2), sigma / 2), width)
     return across_seam(lambda padded: cv2.GaussianBlur(padded, (0, 0), sigma), image, 4 * sigma)
 

@@ -109,10 +109,10 @@ class Networks:
         return DiffusionInpainter(self._preset.sampling, diffuser, self._lama, captioner, self._residence)
 
     @property
-    def beside_cpu(self) -> bool:
+    def in_any_thread(self) -> bool:
         from .device import best_device
 
-        return best_device().type == "cuda"  # Apple's backend is not safe across threads.
+        return best_device().type != "mps"  # Apple's backend is not safe across threads.
 
     def identity(self, role: str) -> str:
         slots = self._selection.slots(role)

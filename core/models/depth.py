@@ -7,7 +7,9 @@ import torch
 from transformers import AutoModelForDepthEstimation, DPTForDepthEstimation
 
 from ..types import Array
-from .device import best_device, fast_dtype, speed_up_with_int8
+from .device import best_device, fast_dtype
+from .layers.attention import BY_HEAD
+from .layers.int8 import speed_up_with_int8
 
 # By model type: the side of its input, the step in which that can change, and the mean and deviation of
 # 0..255 that it was trained with.
@@ -24,7 +26,12 @@ class MonocularDepth:
         self._device = best_device()
         self._dtype = fast_dtype(self._device)
         model: Any = AutoModelForDepthEstimation.from_pretrained(
-            folder, use_safetensors=True, dtype=self._dtype, local_files_only=True, trust_remote_code=False
+            folder,
+            use_safetensors=True,
+            dtype=self._dtype,
+            local_files_only=True,
+            trust_remote_code=False,
+            attn_implementation=BY_HEAD,
         )
         self._size, self._step, mean, deviation = _INPUTS[model.config.model_type]
         self._deviation = torch.tensor(deviation, device=self._device)[:, None, None]
@@ -37,7 +44,7 @@ class MonocularDepth:
         last[0].register_forward_pre_hook(lambda _, inputs: (inputs[0].float(),))
         self._model = model.to(self._device, memory_format=torch.channels_last).eval()
         # DPT-Large is the only one whose loss in int8 has been measured.
-        if int8 and model.config.model_type == "dpt" and self._dtype == torch.float32:
+        if int8 and model.config.model_type == "dpt":
             speed_up_with_int8(model.base_model, self._device)
 
     @torch.inference_mode()
@@ -45,5 +52,7 @@ class MonocularDepth:
         pixels = torch.from_numpy(views).to(self._device).permute(0, 3, 1, 2) / self._deviation - self._offset
         side = self._step * round(detail * self._size / self._step)
         pixels = torch.nn.functional.interpolate(pixels, side, mode="bicubic", antialias=True)
-        disparity = self._model(pixel_values=pixels.to(self._dtype)).predicted_depth[:, None]
+        # A CPU is as fast on one view at a time, in a fraction of the memory.
+        batches = pixels.to(self._dtype).split(1 if self._device.type == "cpu" else len(views))
+        disparity = torch.cat([self._model(pixel_values=batch).predicted_depth for batch in batches])[:, None]
         return torch.nn.functional.interpolate(disparity, views.shape[1], mode="bilinear")[:, 0].cpu().numpy()

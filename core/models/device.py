@@ -3,8 +3,6 @@
 import gc
 import os
 import sys
-import warnings
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -57,18 +55,6 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     else:
         native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
-
-
-def speed_up_with_int8(network: torch.nn.Module, device: torch.device) -> None:
-    """On an x86 CPU, run the linear layers in 8 bits."""
-    if device.type != "cpu" or torch.backends.quantized.engine != "x86":
-        return
-    # Deprecated, and gone from some later PyTorch. Its successor, torchao, is fast only with a C++ compiler.
-    with warnings.catch_warnings(action="ignore"), suppress(ImportError):
-        from torch.ao.quantization import quantize_dynamic  # pyright: ignore[reportPrivateImportUsage]
-        from torch.ao.quantization.qconfig import per_channel_dynamic_qconfig
-
-        quantize_dynamic(network, {torch.nn.Linear: per_channel_dynamic_qconfig}, inplace=True)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Segment Anything: through transformers, or through Meta's own package with an official checkpoint."""
 
 import pickle
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from transformers import SamModel
 from ..errors import UserError
 from ..types import Array
 from .device import best_device, fast_dtype
+from .layers.sam import FoldedAttention
 
 _INPUT_SIZE = 1024
 _PATCH = 16  # Pixels
@@ -46,8 +48,11 @@ class SamMasks:
         model: Any = SamModel.from_pretrained(path, use_safetensors=True, local_files_only=True)
         # The prompt encoder stays in fp32: bf16 would round a position to 4 pixels.
         model.vision_encoder.to(self._dtype)
-        self._positions = model.vision_encoder.pos_embed.detach().float().permute(0, 3, 1, 2)
-        return model
+        for layer in model.vision_encoder.layers:
+            layer.attn = FoldedAttention(layer.attn)
+        self._positions = model.vision_encoder.pos_embed.detach().float().clone().permute(0, 3, 1, 2)
+        # A copy lets go of the mapped file, which the converted encoder no longer needs.
+        return model if self._dtype == torch.float32 else deepcopy(model)
 
     def _resize(self, side: int) -> int:
         """Fit the model to pictures of this side, if it can be. Returns the side that it now takes."""

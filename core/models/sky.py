@@ -14,7 +14,8 @@ from transformers import Dinov2Model
 from ..geometry import wrapped
 from ..storage.atomic import replacing
 from ..types import Array
-from .device import best_device
+from .device import best_device, fast_dtype
+from .layers.attention import BY_HEAD
 
 HEAD = Path(__file__).with_name("sky.safetensors")
 WATER_HEAD = HEAD.with_name("water.safetensors")  # Linear; tools/fit_water.py makes it.
@@ -124,7 +125,9 @@ class SkyNetwork:
 
     def __init__(self, folder: Path, head: Path = HEAD) -> None:
         self._device = best_device()
-        backbone: Any = Dinov2Model.from_pretrained(folder, use_safetensors=True, local_files_only=True)
+        backbone: Any = Dinov2Model.from_pretrained(
+            folder, use_safetensors=True, local_files_only=True, attn_implementation=BY_HEAD
+        )
         self._backbone = backbone.to(self._device).eval()
         self._heads: Any = nn.ModuleDict({"sky": Head(), "rig": Head()}).to(self._device).eval()
         self._heads.load_state_dict(load_file(head))
@@ -132,7 +135,9 @@ class SkyNetwork:
     @torch.no_grad()
     def _features(self, picture: Array) -> Tensor:
         """(1, C, h, w), one for each patch."""
-        states = self._backbone(_standardised(picture, self._device), output_hidden_states=True).hidden_states
+        pixels, in_bf16 = _standardised(picture, self._device), fast_dtype(self._device) == torch.bfloat16
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=in_bf16):
+            states = self._backbone(pixels, output_hidden_states=True).hidden_states
         tokens = torch.cat([functional.layer_norm(states[k][:, 1:], states[k].shape[2:]) for k in LAYERS], 2)
         return tokens.unflatten(1, (len(picture) // PATCH, -1)).permute(0, 3, 1, 2)
 

@@ -5,7 +5,9 @@ least-squares problem in inverse depth makes the views agree where they overlap,
 below the camera, and sends the sky to infinity but keeps the land from it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -44,8 +46,9 @@ class _Seen:
     weight: Array  # Falls to 0 at the view's border.
 
 
-def _seen(rays: Array, camera: Camera) -> _Seen:
-    column, row, ahead = perspective_pixels(rays.reshape(-1, 3), camera)
+@lru_cache(2 * len(CAMERAS))
+def _seen(width: int, camera: Camera) -> _Seen:
+    column, row, ahead = perspective_pixels(panorama_rays(width).reshape(-1, 3), camera)
     index = np.flatnonzero((ahead > 0) & (np.minimum(column, row) > 0) & (np.maximum(column, row) < SIZE - 1))
     column, row = column[index], row[index]
     weight = np.sin(np.pi * column / (SIZE - 1)) * np.sin(np.pi * row / (SIZE - 1))
@@ -80,20 +83,22 @@ def least_inverse(sky: Array) -> Array:
     return np.interp(degrees, np.arange(360), np.tan(skyline) / TALLEST, period=360).astype(np.float32)[None]
 
 
-def _solve(disparities: Array, sky: Array, eye_height: float) -> Array:
+def _solve(disparities: Array, cameras: Sequence[Camera], sky: Array, eye_height: float) -> Array:
     rays = panorama_rays(SAMPLE_WIDTH)
     down = -rays[..., 2].ravel()
     area = np.sqrt(1 - down**2)
     share = wrapped.resize(sky.astype(np.float32), SAMPLE_WIDTH)
     is_sky, is_land = wrapped.erode(share > 0.9, OPEN_SKY).ravel(), (share < 0.5).ravel() & (down < 0)
     least = np.broadcast_to(least_inverse(share), share.shape).ravel()
-    views = [_seen(rays, camera) for camera in CAMERAS[: len(disparities)]]
+    views = [_seen(SAMPLE_WIDTH, camera) for camera in cameras]
     designs = [_design(k, seen, disparities[k]) for k, seen in enumerate(views)]
 
     # Each block: rows, their targets, their weights, and rows that give the inverse depth at stake.
     blocks = []
     for (a, design_a), (b, design_b) in combinations(zip(views, designs, strict=True), 2):
-        shared, in_a, in_b = np.intersect1d(a.index, b.index, return_indices=True)
+        shared, in_a, in_b = np.intersect1d(a.index, b.index, assume_unique=True, return_indices=True)
+        if not len(shared):
+            continue
         weight = np.minimum(a.weight[in_a], b.weight[in_b]) ** 0.25 * area[shared] * ~is_sky[shared]
         blocks.append(
             (design_a[in_a] - design_b[in_b], 0 * weight, weight, (design_a[in_a] + design_b[in_b]) / 2)
@@ -131,17 +136,22 @@ def _solve(disparities: Array, sky: Array, eye_height: float) -> Array:
     return solution.reshape(len(CAMERAS), 2, GRID, GRID)[: len(disparities)]
 
 
-def _blend(maps: Array, width: int) -> Array:
-    """0 where no view looks."""
-    rays = panorama_rays(width)
-    total, weights = np.zeros((2, rays.size // 3), np.float32)
-    for camera, values in zip(CAMERAS, maps, strict=False):
-        seen = _seen(rays, camera)
+def _blend(maps: Array, cameras: Sequence[Camera], sky: Array, width: int) -> Array:
+    """Where no view looks, the sky is 0 and the land is carried on."""
+    total, weights = np.zeros((2, width * width // 2), np.float32)
+    for camera, values in zip(cameras, maps, strict=True):
+        seen = _seen(width, camera)
         # A view that looks up or down has no horizon to judge by, so level views prevail.
         weight = seen.weight * (1.0 if camera.pitch == 0 else 0.25)
         total[seen.index] += weight * wrapped.remap(values, seen.column, seen.row) * seen.cosine
         weights[seen.index] += weight
-    return (total / np.maximum(weights, 1e-12)).reshape(rays.shape[:2])
+    inverse, unseen = (each.reshape(-1, width) for each in (total / np.maximum(weights, 1e-12), weights == 0))
+    land = ~wrapped.resize(sky, width)
+    return (
+        np.where(unseen & land, wrapped.spread(inverse, land & ~unseen), inverse)
+        if (unseen & land).any()
+        else inverse
+    )
 
 
 def _normalised(disparities: Array) -> Array:
@@ -149,9 +159,9 @@ def _normalised(disparities: Array) -> Array:
     return (disparities / np.maximum(top, 1e-6)).astype(np.float32)
 
 
-def align(disparities: Array, sky: Array, eye_height: float, width: int) -> Array:
-    """The (SIZE, SIZE) disparities of the first `CAMERAS` to a panorama of inverse depth, in 1/m."""
+def align(disparities: Array, cameras: Sequence[Camera], sky: Array, eye_height: float, width: int) -> Array:
+    """The (SIZE, SIZE) disparities of some of `CAMERAS` to a panorama of inverse depth, in 1/m."""
     disparities = _normalised(disparities)
     tents = _tents(np.arange(SIZE))
-    fields = (tents @ _solve(disparities, sky, eye_height) @ tents.T).astype(np.float32)
-    return _blend(fields[:, 0] * disparities + fields[:, 1], width)
+    fields = (tents @ _solve(disparities, cameras, sky, eye_height) @ tents.T).astype(np.float32)
+    return _blend(fields[:, 0] * disparities + fields[:, 1], cameras, sky, width)

@@ -1,55 +1,73 @@
 """Depth of a panorama in metres (section 3.1)."""
 
 from collections.abc import Callable
+from itertools import groupby
 
 import numpy as np
 
 from ..geometry import wrapped
 from ..protocols import DepthNetwork
-from ..types import Array
+from ..types import Array, Camera
 from .alignment import align, least_inverse
 from .detail import FULL, Detail
 from .edges import attach_twigs, raise_stems, snap_edges
 from .priors.horizon import open_horizon
 from .priors.planes import flatten
 from .priors.straightening import straighten
-from .tangent import CAMERAS, cameras_for, tangent_views
+from .tangent import cameras_for, tangent_views
 
 SKY_DEPTH = 400.0  # m. From 4 m aside, all that is farther moves by half a degree at most.
 NEAREST = 0.3  # m
 ALIGNED_WIDTH = 1024  # The network resolves no more.
-BATCH = 4  # Views. It divides the ring of level ones.
+BATCH = 4  # Views
 
 
-def view_disparities(
+def _disparities(
     colour: Array,
+    cameras: tuple[Camera, ...],
     network: DepthNetwork,
-    sky: Array,
     detail: Detail,
-    tell: Callable[[float], None] = lambda _: None,
+    tell: Callable[[float], None],
 ) -> Array:
-    """The network's answer for each view that shows land. `tell` gets the share that is done."""
-    views, answers = tangent_views(colour, cameras_for(sky)), []
-    for start in range(0, len(views), BATCH):
-        tell(start / len(views))
-        share = detail.tilted_views if CAMERAS[start].pitch else detail.level_views
-        answers.append(network.disparity(views[start : start + BATCH], share))
+    views, answers = tangent_views(colour, cameras), []
+    for pitch, ring in groupby(range(len(cameras)), lambda k: cameras[k].pitch):
+        for batch in np.split(ring := list(ring), range(BATCH, len(ring), BATCH)):
+            tell(batch[0] / len(views))
+            answers.append(
+                network.disparity(views[batch], detail.tilted_views if pitch else detail.level_views)
+            )
     return np.concatenate(answers)
 
 
 def estimate_depth(
-    colour: Array, network: DepthNetwork, sky: Array, eye_height: float, detail: Detail = FULL
+    colour: Array,
+    network: DepthNetwork,
+    sky: Array,
+    eye_height: float,
+    detail: Detail = FULL,
+    wanted: Array | bool = True,
+    tell: Callable[[float], None] = lambda _: None,
 ) -> Array:
-    """(H, 2H, 3) colour to (H, 2H) float32 metres along each ray; `SKY_DEPTH` in the bool mask `sky`."""
-    return depth_from(colour, view_disparities(colour, network, sky, detail), sky, eye_height)
+    """(H, 2H, 3) colour to (H, 2H) float32 metres along each ray; `SKY_DEPTH` in the bool mask `sky`.
+
+    Far from the `wanted` mask it is only a guess. `tell` gets the share that is done.
+    """
+    disparities = _disparities(colour, cameras_for(sky, wanted), network, detail, tell)
+    return depth_from(colour, disparities, sky, eye_height, wanted)
 
 
-def depth_from(colour: Array, disparities: Array, sky: Array, eye_height: float) -> Array:
+def depth_from(
+    colour: Array, disparities: Array, sky: Array, eye_height: float, wanted: Array | bool = True
+) -> Array:
+    """From the network's answers for `cameras_for(sky, wanted)`."""
     width = colour.shape[1]
-    inverse = wrapped.resize(align(disparities, sky, eye_height, min(ALIGNED_WIDTH, width)), width)
+    inverse = align(disparities, cameras_for(sky, wanted), sky, eye_height, min(ALIGNED_WIDTH, width))
+    inverse = wrapped.resize(inverse, width)
     inverse = attach_twigs(np.maximum(snap_edges(inverse, colour, sky), 0), sky)
     for improve in (open_horizon, straighten, flatten):
         inverse = improve(inverse, sky, eye_height)
     inverse = raise_stems(inverse, colour, sky)
-    inverse = np.clip(np.cbrt(inverse**3 + least_inverse(sky) ** 3), 1 / SKY_DEPTH, 1 / NEAREST)
+    inverse = np.clip(
+        np.cbrt(inverse * inverse * inverse + least_inverse(sky) ** 3), 1 / SKY_DEPTH, 1 / NEAREST
+    )
     return np.where(sky, SKY_DEPTH, 1 / inverse).astype(np.float32)

@@ -10,6 +10,7 @@ class Detail(NamedTuple):
 
 
 FULL = Detail(1, 1, 1)
+RELIEF = Detail(1 / 2, 1 / 3, 0)  # Where only smooth relief is wanted.
 DETAILS = {
     "draft": Detail(2 / 3, 1 / 2, 7 / 16),
     "standard": Detail(5 / 6, 2 / 3, 21 / 32),

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ..errors import UserError
@@ -18,7 +19,8 @@ from ..storage.upgrade import upgrade
 from ..storage.versions import past_at
 from ..storage.world import METHOD, World
 from .job import Job
-from .panoramas import cleaning_roles, make_panoramas, origin_of
+from .panoramas import cleaning_roles, make_panoramas, origin_of, show_rough
+from .placement import Placement
 from .sources import as_stored, check_sources, copy_sources
 from .stage1_spheres import build_spheres
 from .stage2_joins import fuse_pairs
@@ -61,6 +63,8 @@ def build_world(
             job = Job(world, parts, models, renderer, reporter, started)
             job.plan(until_panoramas)
             try:
+                if not until_panoramas and spec.stops[0].panorama:
+                    show_rough(job)
                 place_photographs(job)
             except UserError:
                 if is_new:
@@ -68,9 +72,10 @@ def build_world(
                 raise
             if not until_panoramas:
                 job.plan_walks()
-            make_panoramas(job)
+            make_panoramas(job, show_first=not until_panoramas)
             if not until_panoramas:
-                fuse_pairs(build_spheres(job))
+                placement = Placement(job)
+                build_spheres(placement, partial(fuse_pairs, placement))
                 move_refinements(world)
                 assemble(job)
             sweep(world)

@@ -1,8 +1,10 @@
 """What every stage shares during one run: the world, the models, the clock and the progress."""
 
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -68,6 +70,10 @@ class Job:
     _networks: float = 0.0
     _first_part: float | None = None
     _stages: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    _begun: dict[tuple[str, str], float] = field(default_factory=dict)  # What the running steps have done.
+    _counting: threading.RLock = field(default_factory=threading.RLock)
+    _one_network: threading.Lock = field(default_factory=threading.Lock)
+    _stopping: bool = False
 
     @property
     def spec(self) -> WorldSpec:
@@ -93,8 +99,10 @@ class Job:
     def tell(self, stage: str, name: str, share: float = 0.0) -> None:
         kind, _, number = name.partition("/")
         title = f"{kind[:-1].capitalize()} {int(number)}: {stage}" if number else stage.capitalize()
-        total = max(self.total_cost + self._fills_left * self._fill_cost, 1)
-        self.reporter.progress(title, min((self._done + share * COSTS[stage]) / total, 1.0))
+        with self._counting:
+            self._begun[stage, name] = share * COSTS[stage]
+            total = max(self.total_cost + self._fills_left * self._fill_cost, 1)
+            self.reporter.progress(title, min((self._done + sum(self._begun.values())) / total, 1.0))
 
     @contextmanager
     def stage(self, stage: str, name: str = "") -> Iterator[None]:
@@ -102,8 +110,10 @@ class Job:
         self.tell(stage, name)
         start = time.perf_counter()
         yield
-        self._stages[stage] += time.perf_counter() - start
-        self._done += COSTS[stage]
+        with self._counting:
+            self._stages[stage] += time.perf_counter() - start
+            self._done += COSTS[stage]
+            del self._begun[stage, name]
 
     def step(
         self,
@@ -129,15 +139,33 @@ class Job:
 
     def skip(self, stage: str) -> None:
         """A stored step is no part of this run, so it does not count toward the time left."""
-        self.total_cost -= COSTS[stage]
-        self._fills_left = max(self._fills_left - (stage in INPAINTED), 0)
+        with self._counting:
+            self.total_cost -= COSTS[stage]
+            self._fills_left = max(self._fills_left - (stage in INPAINTED), 0)
 
     def network(self, call: Callable[[], Any]) -> Any:
-        """Count a call, with the loading of its model, as time in networks."""
-        start = time.perf_counter()
-        result = call()
-        self._networks += time.perf_counter() - start
+        """Count a call, with the loading of its model, as time in networks. They run one at a time."""
+        with self._one_network:
+            if self._stopping:
+                raise CancelledError
+            start = time.perf_counter()
+            result = call()
+            self._networks += time.perf_counter() - start
         return result
+
+    @contextmanager
+    def ahead(self, work: Callable[[int], None], indices: Sequence[int]) -> Iterator[Iterator[int]]:
+        """Gives each index when its `work` is done. The next one's goes on beside what the caller does."""
+        if not self.models.in_any_thread:
+            yield (k for k, _ in zip(indices, map(work, indices), strict=True))
+            return
+        with ThreadPoolExecutor(1) as beside:
+            try:
+                yield (k for k, _ in zip(indices, beside.map(work, indices), strict=True))
+            finally:  # If the caller has failed, the work ends at its next network.
+                self._stopping = True
+                beside.shutdown(cancel_futures=True)
+                self._stopping = False
 
     def run_fills(self, fills: Sequence[Fill], refine: Callable[[Sequence[Fill]], None] | None) -> None:
         """Store the weight-free fills as they are, or let a generative model refine them."""
@@ -179,6 +207,9 @@ class Job:
     def batches(self, count: int) -> list[range]:
         """Parts go one by one, to appear early, unless a large model should load only once for all."""
         return [range(count)] if self.models.inpainter else [range(k, k + 1) for k in range(count)]
+
+    def disparity(self, views: Array, detail: float = 1.0) -> Array:
+        return self.network(lambda: self.models.depth.disparity(views, detail))
 
     def segment(self, picture: Array, prompts: Array, detail: float = 1.0) -> tuple[Array, Array]:
         return self.network(lambda: self.models.masks.segment(picture, prompts, detail))

@@ -1,10 +1,12 @@
 """The stored steps of one join."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
+from ..fusion.context import seen_from_origin
 from ..fusion.filling import GapFill
 from ..geometry import wrapped
 from ..panorama.layering import over_sky
@@ -13,7 +15,7 @@ from ..storage.images import read_colour, read_floats
 from ..storage.skies import Skies
 from ..storage.steps import key_of
 from ..storage.world import PANORAMA, join_name, sphere_name
-from ..types import Array, Camera, Fill, Layer, LayeredPanorama, PointCloud, Sheet
+from ..types import Array, Camera, Fill, Layer, LayeredPanorama, PointCloud, Sheet, View
 from .placement import Placement
 from .storing import lift
 from .survey import BACKGROUND, DEPTH, FOREGROUND, HOLE, LAYER_FILES, SKY_MASK, read, with_clicks
@@ -49,6 +51,7 @@ class Join:
         """Only a model or the user paints new things: the weight-free fill mixes two lands."""
         return bool(self._job.models.inpainter) or any(map(self.part.edited, LAYER_FILES))
 
+    @cached_property
     def _backdrop(self) -> Array:
         return wrapped.resize(Skies(self._job.world).at(self._middle), self._job.spec.geometry_width)
 
@@ -58,15 +61,24 @@ class Join:
         cloud = cloud.select(cloud.layers != Layer.FOREGROUND)
         positions = cloud.positions - self._middle.astype(np.float32)
         positions[:, 2] -= climb(self._line, self._middle, positions[:, :2])
-        return replace(cloud, positions=positions)
+        return seen_from_origin(replace(cloud, positions=positions), self._job.spec.geometry_width)
 
     def render(self) -> None:
         job, width = self._job, self._job.spec.geometry_width
 
-        def look() -> dict[str, Array]:
+        def cycles() -> View:
             job.renderer.load(map(self._levelled, (self._index, self._index + 1)))
-            view = job.renderer.render(Camera((0, 0, 0), width, width // 2), self._backdrop())
-            return {RENDER: view.colour, RENDERED_DEPTH: view.depth, HOLE: self._gap.capsule.hole}
+            view = job.renderer.render(Camera((0, 0, 0), width, width // 2))
+            job.renderer.load([])  # Which frees Blender's memory.
+            return view
+
+        def look() -> dict[str, Array]:
+            with ThreadPoolExecutor(1) as beside:
+                rendering = beside.submit(cycles)
+                backdrop, _ = self._backdrop, self._gap.land(self.seed)
+                view = rendering.result()
+            colour = wrapped.choose(view.mask, view.colour, backdrop)
+            return {RENDER: colour, RENDERED_DEPTH: view.depth, HOLE: self._gap.capsule.hole}
 
         # Kept, so that a join which returns is the same, though its spheres have been moved and moved back.
         job.step(self.part, "render", self._key, look, [RENDER, RENDERED_DEPTH, HOLE])
@@ -82,7 +94,7 @@ class Join:
     def _prefill(self) -> tuple[Array, Array]:
         with self._job.stage("fill", self.part.name):
             rendered = read_colour(self.part.file(RENDER))
-            return self._gap.painted(rendered, self._backdrop(), self.seed), self._gap.capsule.hole
+            return self._gap.painted(rendered, self._backdrop, self.seed), self._gap.capsule.hole
 
     def find_foreground(self) -> None:
         job, part = self._job, self.part

@@ -1,20 +1,25 @@
 """Give each sphere its `panorama.png`: a cleaned photograph, or a painting from a prompt or a picture."""
 
 import math
+from dataclasses import replace
 from functools import partial
 
+import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..capture.poses.tilting import tilted
 from ..geometry import wrapped
+from ..geometry.projection import rotation
 from ..inputs.photographs import place_photograph, read_panorama
 from ..panorama.cleaning.people import find_people
 from ..panorama.cleaning.repainting import fill_missing, paint_out
 from ..panorama.cleaning.rig import find_rig, shows_nadir, view_down
+from ..panorama import rough
 from ..spec import Point, Stop, WorldSpec
 from ..storage.images import read_colour
+from ..storage.ply import write_points
 from ..storage.steps import Part, key_of
-from ..storage.world import PANORAMA, REMOVED, sphere_name
+from ..storage.world import PANORAMA, POINTS, REMOVED, ROUGH, sphere_name
 from ..types import Array
 from .job import Job
 
@@ -75,7 +80,22 @@ def cleaning_roles(stop: Stop) -> list[str]:
     return ["sky"] * (not stop.keep_rig) + ["people", "masks"] * stop.remove_people if stop.panorama else []
 
 
-def make_panoramas(job: Job) -> None:
+def show_rough(job: Job) -> None:
+    """Of the first stop, in a world that has no points yet."""
+    world, stop, part = job.world, job.spec.stops[0], job.parts[sphere_name(0)]
+    if any(other.file(POINTS).is_file() for other in job.parts.values()):
+        return
+    if stop.panorama:
+        colour, _ = read_panorama(world.file(stop.panorama), rough.WIDTH, stop.projection, 0, stop.horizon)
+    else:
+        colour = read_colour(part.file(PAINTED))
+    cloud, turn = rough.rough_sphere(colour, job.spec.eye_height), world.route.yaw(0) + (stop.heading or 0)
+    positions = cloud.positions @ rotation(turn).T + world.stations[0].astype(np.float32)
+    write_points(world.file(ROUGH), replace(cloud, positions=positions))
+    job.reporter.emit("rough")
+
+
+def make_panoramas(job: Job, show_first: bool) -> None:
     spheres = [(stop, job.parts[sphere_name(index)]) for index, stop in enumerate(job.spec.stops)]
     to_paint = {}
     for stop, part in spheres:
@@ -98,6 +118,8 @@ def make_panoramas(job: Job) -> None:
                 part.finish_with(
                     "painting", to_paint[part.name], PAINTED, _paint(job, stop, job.spec.sphere_seed(index))
                 )
+        if show_first and index == 0 and not stop.panorama:
+            show_rough(job)
         if stop.panorama:
             inputs, make = list(map(job.models.identity, cleaning_roles(stop))), partial(_cleaned, job, stop)
             pose = job.world.poses[index] if job.world.poses else None

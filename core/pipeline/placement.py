@@ -11,6 +11,7 @@ from ..fusion.exposure import apply_gain, matching_gain, tones
 from ..fusion.filling import GapFill
 from ..fusion.layouts import REACH, layout_of
 from ..geometry import wrapped
+from ..panorama.sky import sky_share
 from ..route.line import Route
 from ..route.links import Link, crowding, link
 from ..storage.changes.exposure import reference_tones
@@ -28,7 +29,8 @@ class Placement:
         self.job, self.survey = job, Survey(job)
         self.layered = lru_cache(1)(self.survey.layered)
         self._tones = cache(self._read_tones)
-        self.block = lru_cache(3)(self._block)
+        self.sky_share = cache(lambda index: sky_share(read(job, self.part(index), SKY_MASK)))
+        self.block = lru_cache(2)(self._block)
         self.gap = lru_cache(1)(self._gap)
         walks = (WalkMerging(WalkDepths(job, walk)) for walk in job.world.walks)
         self.walks = {index: merging for merging in walks for index in merging.depths.walk}  # By stop.

@@ -13,7 +13,6 @@ from ..inputs.photographs import read_light
 from ..panorama.backdrop import add_sky, sky_alone
 from ..panorama.light.radiance import exposed_like, sky_radiance
 from ..panorama.light.sun import find_daylight
-from ..panorama.sky import sky_share
 from ..spec import Stop
 from ..storage.daylight import DAYLIGHT, read_daylight, write_daylight
 from ..storage.images import write_image
@@ -34,7 +33,7 @@ COARSE = 256
 
 
 def _has_sky(placement: Placement, place: range) -> bool:
-    shares = (sky_share(read(placement.job, placement.part(index), SKY_MASK)) for index in place)
+    shares = map(placement.sky_share, place)
     return placement.part(place.start).edited(BACKDROP) or any(share > LEAST_SKY for share in shares)
 
 
@@ -159,6 +158,15 @@ def keep_own_sky(placement: Placement, index: int) -> None:
             part.file(BACKDROP).unlink()
     if index == place[-1] and _has_sky(placement, place):
         _store_own(placement, place)
+
+
+def has_final_skies(placement: Placement, last: int) -> bool:
+    """Whether no later stop can change the skies up to this one, by lending its own or by being chosen."""
+    places = (place for place in places_of(placement.job.world) if place.start <= last)
+    chosen = placement.job.spec.sky
+    return not (isinstance(chosen, int) and chosen > last) and all(
+        _has_sky(placement, place) for place in places
+    )
 
 
 def lend_skies(placement: Placement) -> None:

@@ -1,39 +1,41 @@
 """Stage I (section 3.1): lift each panorama to a spherical building block, open toward its neighbours."""
 
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import groupby, islice
 
 from ..panorama.detail import DETAILS
-from .depth_survey import measured
-from .job import Job
+from .depth_survey import measure
 from .placement import Placement
 from .settling import settle
-from .skies import keep_own_sky, lend_skies
+from .skies import has_final_skies, keep_own_sky, lend_skies
 from .storing import lift
 from .walks.building import build_walk
 
 
-def build_spheres(job: Job) -> Placement:
-    placement = Placement(job)
+def build_spheres(placement: Placement, ready: Callable[[int], None]) -> None:
+    """`ready` is told up to which stop all spheres and their skies are as they will stay."""
+    job = placement.job
     job.world.layout, job.world.headings, job.world.spacings = job.spec.sole_layout, [], []
     for walk, stops in groupby(range(len(job.spec.stops)), placement.walks.get):
         if walk:
             build_walk(placement, walk)
         else:
-            _build_places(placement, list(stops))
+            _build_places(placement, list(stops), ready)
     lend_skies(placement)
-    return placement
+    ready(len(job.spec.stops) - 1)
 
 
-def _build_places(placement: Placement, stops: Sequence[int]) -> None:
+def _build_places(placement: Placement, stops: Sequence[int], ready: Callable[[int], None]) -> None:
     """Stops in a row, each of another place."""
     job, spec = placement.job, placement.job.spec
-    with closing(measured(job, list(map(placement.part, stops)), DETAILS[spec.quality])) as with_depth:
-        for batch in ([stops[k] for k in batch] for batch in job.batches(len(stops))):
-            for part in islice(with_depth, len(batch)):
-                placement.survey.find_foreground(part)
+
+    def survey(index: int) -> None:
+        measure(job, placement.part(index), DETAILS[spec.quality])
+        placement.survey.find_foreground(placement.part(index))
+
+    with job.ahead(survey, stops) as surveyed:
+        for batch in (list(islice(surveyed, len(batch))) for batch in job.batches(len(stops))):
             placement.survey.fill_backgrounds(
                 [(placement.part(k), spec.stops[k].prompt, spec.sphere_seed(k)) for k in batch]
             )
@@ -41,6 +43,8 @@ def _build_places(placement: Placement, stops: Sequence[int]) -> None:
                 settle(placement, index)
                 keep_own_sky(placement, index)
                 _lift(placement, index)
+            if has_final_skies(placement, batch[-1]):
+                ready(batch[-1])
 
 
 def _lift(placement: Placement, index: int) -> None:

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from .world import (
     LAST_FINISHED,
     MANIFEST,
     REFINED,
+    ROUGH,
     SKY,
     SOURCES,
     World,
@@ -74,6 +75,8 @@ def claimed(folder: Path) -> Iterator[None]:
             remove(leftover)
         yield
     finally:
+        with suppress(OSError):  # Windows keeps a file that the add-on is reading. The next job takes it.
+            (folder / ROUGH).unlink(missing_ok=True)
         lock.release()
 
 

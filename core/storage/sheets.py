@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..errors import UserError
+from ..geometry.parallel import in_parallel
 from ..geometry.tiles import quads_of
 from ..types import Layer, Sheet
 from .atomic import write_json
@@ -57,12 +58,15 @@ def write_sheets(
         for ending in (".png", ".exr", *([] if sheet.texture is None else [_TEXTURE]))
     ]
     write_json(world.file(part, INDEX), {"unfinished": sorted({*old, *names})})
-    for sheet in sheets:
+
+    def write(sheet: Sheet) -> None:
         stem = f"{part}/sheets/{_stem(sheet)}"
         write_image(world.file(f"{stem}.png"), np.dstack([sheet.colour, sheet.mask.astype(np.uint8) * 255]))
         write_image(world.file(f"{stem}.exr"), sheet.positions * sheet.mask[..., None])
         if sheet.texture is not None:
             write_image(world.file(stem + _TEXTURE), sheet.texture)
+
+    in_parallel(write, sheets)
     for name in set(old) - set(names):
         world.file(part, "sheets", name).unlink(missing_ok=True)
     write_json(world.file(part, INDEX), {"files": names, "objects": [thing.to_json() for thing in objects]})

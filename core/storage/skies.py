@@ -34,8 +34,10 @@ class Skies:
         """In linear light, as Blender mixes them. An edited sky may have any size."""
         pair = self._read(first), self._read(first + 1)
         width = max(picture.shape[1] for picture in pair)
-        before, after = (to_linear(wrapped.resize(picture, width)) for picture in pair)
-        return to_srgb(before + np.float32(share) * (after - before))
+        light = to_linear(np.arange(256, dtype=np.uint8))
+        table = to_srgb(light[:, None] + np.float32(share) * (light - light[:, None]))
+        before, after = (wrapped.resize(picture, width) for picture in pair)
+        return table.take(before.astype(np.uint16) << 8 | after)
 
     def of(self, sphere: int) -> Array:
         """What is seen at a sphere's station."""

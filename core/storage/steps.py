@@ -174,7 +174,8 @@ class Part:
         return self._history(subject or self.subject, name)
 
     def _stored(self, step: str, key: str, name: str) -> Path | None:
-        for twin in self.twins:
+        # Read afresh, since another thread may be at work on a twin.
+        for twin in (Part(self.world, twin.name) for twin in self.twins):
             if twin.holds(step, key) and twin.as_made(name):
                 return twin.file(name)
         kept = (self._history(step_key(key), name), self.inherited(name))

@@ -16,7 +16,7 @@ from ..route.line import Route, plan_route
 from ..route.poses import Pose, walks_of
 from ..spec import LAYOUTS, MAX_COORDINATE, Stop, WorldSpec
 from ..types import Array, PointCloud
-from .atomic import write_json
+from .atomic import PARTIAL_PREFIX, write_json
 from .objects.bare import healed_points
 from .objects.catalogue import objects_in, placed_points
 from .ply import read_points
@@ -28,6 +28,7 @@ BACKUP = "world.backup.json"  # Takes over from a manifest that a crash or a syn
 SKY = "sky.png"
 EXPOSURE = "exposure.json"  # The tones that every sphere is matched to.
 POINTS = "points.ply"
+ROUGH = f"{PARTIAL_PREFIX}rough.ply"  # Stands in for the first sphere while a job makes it.
 PANORAMA = "panorama.png"
 REMOVED = "removed.png"  # Where the rig and people were painted out of it.
 WATER = "water.png"  # Where it shows open water.

@@ -15,6 +15,7 @@ import psutil
 
 from ..errors import UserError
 from . import commands
+from .allocation import keep_freed_memory
 from .events import JsonLines, Terminal
 
 PARENT_POLL = 0.25  # s
@@ -48,6 +49,7 @@ def _end_with(parent: int) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    keep_freed_memory()
     arguments = _parser().parse_args(argv)
     reporter = JsonLines(sys.stdout) if arguments.events else Terminal()
     if arguments.parent:

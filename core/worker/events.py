@@ -31,7 +31,8 @@ class JsonLines:
         self.emit("progress", stage=stage, fraction=round(fraction, 4), seconds_left=seconds_left)
 
     def emit(self, event: str, **fields: Any) -> None:
-        print(json.dumps({"event": event, **fields}), file=self._stream, flush=True)
+        self._stream.write(json.dumps({"event": event, **fields}) + "\n")  # In one piece: threads share it.
+        self._stream.flush()
 
 
 class Terminal:

@@ -8,7 +8,7 @@ from ...panorama.detail import DETAILS
 from ...storage.parts import clear
 from ...storage.steps import key_of
 from ...storage.world import join_name
-from ..depth_survey import measured
+from ..depth_survey import measure
 from ..placement import Placement
 from ..settling import settle
 from ..skies import keep_own_sky
@@ -24,7 +24,8 @@ def build_walk(placement: Placement, merging: WalkMerging) -> None:
     job.world.models["people"] = job.models.identity("people")
     for index in walk[:-1]:
         clear(job.parts[join_name(index)])
-    list(measured(job, list(map(depths.part, walk)), DETAILS[spec.quality], "estimate", ESTIMATE))
+    for index in walk:
+        measure(job, depths.part(index), DETAILS[spec.quality], "estimate", ESTIMATE)
     for index in walk:
         depths.find_movable(index)
         depths.match(index)

@@ -1,0 +1,1 @@
+"""Faster forms of the layers that the networks spend their time in."""

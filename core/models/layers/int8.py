@@ -1,0 +1,47 @@
+"""Linear layers in 8 bits."""
+
+import warnings
+from contextlib import suppress
+
+import torch
+from torch import Tensor, nn
+
+
+def _in_bytes(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """int8, and for each row the size of a step."""
+    step = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).float().clamp_(1e-12) / 127
+    return (rows / step).round_().to(torch.int8), step
+
+
+class _Int8Linear(nn.Module):
+    """Each token has its own scale: a few are far larger than the rest, which one scale would crush."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self._weight, steps = _in_bytes(layer.weight.detach())
+        self._steps = steps.T
+        self._bias = torch.zeros(()) if layer.bias is None else layer.bias.detach().float().clone()
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        rows, steps = _in_bytes(tokens.flatten(0, -2))
+        sums = torch._int_mm(rows, self._weight.T).float().mul_(steps)
+        result = torch.addcmul(self._bias, sums, self._steps, out=sums)
+        return result.to(tokens.dtype).unflatten(0, tokens.shape[:-1])
+
+
+def speed_up_with_int8(network: nn.Module, device: torch.device) -> None:
+    """On an x86 CPU, run the linear layers in 8 bits."""
+    if device.type != "cpu" or torch.backends.quantized.engine != "x86":
+        return
+    if torch.cpu._is_avx512_bf16_supported():  # Older processors lack what makes `_int_mm` fast.
+        for parent in list(network.modules()):
+            for name, layer in parent.named_children():
+                if isinstance(layer, nn.Linear):
+                    setattr(parent, name, _Int8Linear(layer))
+        return
+    # Deprecated, and gone from some later PyTorch. Its successor, torchao, is fast only with a C++ compiler.
+    with warnings.catch_warnings(action="ignore"), suppress(ImportError):
+        from torch.ao.quantization import quantize_dynamic  # pyright: ignore[reportPrivateImportUsage]
+        from torch.ao.quantization.qconfig import per_channel_dynamic_qconfig
+
+        quantize_dynamic(network, {nn.Linear: per_channel_dynamic_qconfig}, inplace=True)

@@ -1,0 +1,22 @@
+"""How the worker's process gets and returns memory."""
+
+import ctypes
+import gc
+import platform
+
+COLLECT_AFTER = (
+    50_000  # New objects. At Python's own 700, importing the networks' libraries takes twice as long.
+)
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # Of glibc's `mallopt`.
+_MB = 2**20
+
+
+def keep_freed_memory() -> None:
+    """glibc hands each large array back to the system, which must then clear every page of the next."""
+    gc.set_threshold(COLLECT_AFTER)
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_ARENA_MAX, 1)  # What one thread frees, another can use.
+        mallopt(_TRIM_THRESHOLD, 256 * _MB)
+        for largest in (32, 128):  # An older glibc refuses the second.
+            mallopt(_MMAP_THRESHOLD, largest * _MB)
