@@ -24,6 +24,14 @@ class Layer(IntEnum):
     BACKGROUND = 2  # All other land, and the tiles with which refinement closes holes.
 
 
+class Seen(IntEnum):
+    """What the station sees of a surface."""
+
+    NEVER = 0
+    FILL = 1  # It shows from there, but is a join's or another stop's.
+    PHOTOGRAPH = 2
+
+
 @dataclass(frozen=True)
 class Camera:
     """Angles in degrees; `fov` is horizontal, and None means equirectangular."""
@@ -63,14 +71,18 @@ class Clip:
     colour: Array  # (T, S, K·S, 3) uint8 sRGB
     depth: Array  # (T, S, K·S) float32, metres along the ray; in a hole a guess, and 0 for the backdrop
     hole: Array  # (T, S, K·S) bool: where a surface is missing. The complement of WonderFree's mask M.
-    grain: Array  # (T, S, K·S) float32: fine detail that would suit the surface, as a share of its brightness
+    grain: Array  # (T, S, K·S, 2) float32: two kinds of detail that may suit, as shares of the brightness
+    seen: Array  # (T, S, K·S) uint8, values of `Seen`
+    station: Array  # (3,) float32: from where the land was photographed
 
     def __post_init__(self) -> None:
         size = (len(self.cameras), self.side, len(self.cameras[0]) * self.side)
         _check("colour", self.colour, (*size, 3), np.uint8)
         _check("depth", self.depth, size, np.float32)
         _check("hole", self.hole, size, np.bool_)
-        _check("grain", self.grain, size, np.float32)
+        _check("grain", self.grain, (*size, 2), np.float32)
+        _check("seen", self.seen, size, np.uint8)
+        _check("station", self.station, (3,), np.float32)
 
     @property
     def side(self) -> int:
@@ -82,10 +94,11 @@ class Clip:
 
     def cut(self, steps: slice, first: int, count: int) -> "Clip":
         """Some steps, with `count` views from the `first` on."""
-        planes = (self.colour, self.depth, self.hole, self.grain)
+        planes = (self.colour, self.depth, self.hole, self.grain, self.seen)
         return Clip(
             tuple(views[first : first + count] for views in self.cameras[steps]),
             *(plane[steps, :, self.columns(first, count)] for plane in planes),
+            station=self.station,
         )
 
 

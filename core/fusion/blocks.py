@@ -17,6 +17,7 @@ from ..geometry.lifting import (
     with_footprints,
 )
 from ..geometry.projection import lengths, panorama_rays
+from ..route.bounds import own_side
 from ..route.links import Link
 from ..types import Array, Layer, LayeredPanorama, Sheet
 from . import opening, sliding
@@ -126,7 +127,7 @@ def _slid(layers: list[Array], rays: Array, site: Site) -> list[Array]:
     links = list(site.links.values())
     if not links:
         return layers
-    bound = np.maximum(site.layout.bound(rays, links), sliding.own_side(rays, site.others))
+    bound = np.maximum(site.layout.bound(rays, links), own_side(rays, site.others))
     if site.in_walk:
         bound *= wrapped.smoothstep(rays @ links[0].axis, 0, WHOLLY_AHEAD)
     inverse = sliding.drawn_in(np.stack(layers), bound)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..geometry.projection import lengths, panorama_pixels
+from ..geometry.projection import lengths, pixel_indices
 from ..types import PointCloud
 
 COVERING = 0.72  # Pixels. A ball of this radius covers the centre of the pixel that it lies in.
@@ -13,8 +13,7 @@ COVERING = 0.72  # Pixels. A ball of this radius covers the centre of the pixel 
 def seen_from_origin(cloud: PointCloud, width: int) -> PointCloud:
     """Of the balls that are smaller than a pixel of a panorama, the nearest in each pixel stands for all."""
     distance = lengths(cloud.positions)
-    column, row = (np.rint(place).astype(np.int32) for place in panorama_pixels(cloud.positions, width))
-    pixel = row.clip(0, width // 2 - 1) * width + column % width
+    pixel = pixel_indices(cloud.positions, width)
     nearest = np.full(width * width // 2, np.inf, np.float32)
     np.minimum.at(nearest, pixel, distance)
     least = distance * np.float32(COVERING * 2 * np.pi / width)

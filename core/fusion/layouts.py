@@ -8,12 +8,12 @@ import numpy as np
 
 from ..geometry import wrapped
 from ..geometry.projection import latitudes, panorama_rays
+from ..route.bounds import least_spacing, open_bound
 from ..route.links import Link
 from ..types import Array
-from . import opening, sliding
+from . import opening
 from .opening import Rim
 
-REACH = 0.85  # Spacings. Any wider, and the two openings of a middle stop take most of its horizon.
 RADII_APART = np.pi / 2  # The paper's spacing.
 CONE = np.radians(60)  # Half of what the paper cuts away.
 GLINT = 5.0  # Degrees in radius. A smaller gap in a canopy or a roof is no open sky.
@@ -47,10 +47,6 @@ class Layout(Protocol):
         ...
 
 
-def _spacing(links: Sequence[Link]) -> float:
-    return 2 * min(link.length for link in links)
-
-
 class Open:
     """Land only slides along its rays, so each station still sees its photograph."""
 
@@ -61,8 +57,7 @@ class Open:
         return False
 
     def bound(self, rays: Array, links: Sequence[Link]) -> Array:
-        bound = sliding.upright_bound(rays, REACH * _spacing(links))
-        return bound * sliding.free_end(rays, links[0]) if len(links) == 1 else bound
+        return open_bound(rays, links)
 
     def cut(self, inverse: Array, link: Link) -> Array:
         return opening.cut_angles(inverse, link)
@@ -95,7 +90,7 @@ class Tunnel:
         return True
 
     def bound(self, rays: Array, links: Sequence[Link]) -> Array:
-        return np.full(rays.shape[:-1], RADII_APART / _spacing(links), np.float32)
+        return np.full(rays.shape[:-1], RADII_APART / least_spacing(links), np.float32)
 
     def cut(self, inverse: Array, link: Link) -> Array:
         return np.full(len(opening.ROLLS), CONE, np.float32)

@@ -3,15 +3,12 @@
 Everything here is inverse depth, in 1/m, for (..., 3) unit rays.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ..geometry.wrapped import smoothstep
 from ..route.links import Link
 from ..types import Array
 
-TALL = 2.25  # Of an open sphere's bound, against its radius. Trunks and façades then stay upright.
 CORRIDOR = 0.9  # m to each side of the path that is clear down to the ground.
 HEADROOM = 0.9  # m above the eye.
 VERGE = 2.5  # m from the path at which the ground has all its own relief again.
@@ -20,25 +17,6 @@ VERGE = 2.5  # m from the path at which the ground has all its own relief again.
 def drawn_in(inverse: Array, bound: Array) -> Array:
     """Monotonic, so nothing changes places. Within half the bound, depth changes by 4% at most."""
     return np.cbrt(inverse * inverse * inverse + bound * bound * bound)
-
-
-def upright_bound(rays: Array, radius: float) -> Array:
-    """A cylinder with a rounded top."""
-    up = rays[..., 2] ** 2
-    return np.sqrt(np.sqrt((1 - up) ** 2 + up**2 / TALL**4)) / np.float32(radius)
-
-
-def free_end(rays: Array, link: Link) -> Array:
-    """The share of a bound that holds at the end of a world, where the land may go out to its horizon."""
-    return 1 - np.minimum(rays @ link.axis, 0) ** 2
-
-
-def own_side(rays: Array, others: Sequence[Array] | Array) -> Array:
-    """The bound that keeps land nearer to this station than to those at the vectors `others`."""
-    bound = np.zeros(rays.shape[:-1], np.float32)
-    for other in others:
-        bound = np.maximum(bound, rays @ (2 * other / (other @ other)))
-    return bound
 
 
 def _aside(left: Array, link: Link, metres: float) -> Array:

@@ -22,6 +22,7 @@ from .projection import (
     longitudes,
     nearest_distance,
     panorama_pixels,
+    pixel_indices,
     rotation,
     unit_vectors,
 )
@@ -84,15 +85,9 @@ def texel_positions(sheet: Sheet) -> tuple[Array, Array]:
     return np.flatnonzero(weight > 0), total[weight > 0] / weight[weight > 0, None]
 
 
-def _flat(vectors: Array, width: int) -> Array:
-    """The pixels toward vectors, as indices of a flattened panorama."""
-    columns, rows = (np.rint(place).astype(np.int32) for place in panorama_pixels(vectors, width))
-    return np.clip(rows, 0, width // 2 - 1) * width + columns % width
-
-
 def _silhouette(points: Array) -> Array:
     mask = np.zeros((SHAPE_WIDTH // 2, SHAPE_WIDTH), bool)
-    mask.flat[_flat(points, SHAPE_WIDTH)] = True
+    mask.flat[pixel_indices(points, SHAPE_WIDTH)] = True
     return _closed(mask)
 
 
@@ -115,10 +110,10 @@ class Healer:
         self._places = np.zeros((SHAPE_WIDTH // 2, SHAPE_WIDTH, 3), np.float32)
         for sheet in land:
             texels, positions = texel_positions(sheet)
-            at = _flat(positions - eye, width)
+            at = pixel_indices(positions - eye, width)
             colour.reshape(-1, 3)[at], known.flat[at] = sheet.picture.reshape(-1, 3)[texels], True
             vectors = sheet.positions[sheet.mask] - eye
-            self._places.reshape(-1, 3)[_flat(vectors, SHAPE_WIDTH)] = vectors
+            self._places.reshape(-1, 3)[pixel_indices(vectors, SHAPE_WIDTH)] = vectors
         for _ in range(2):  # Land that does not lie along its rays leaves cracks.
             colour = wrapped.choose(known, colour, cv2.dilate(colour, np.ones((3, 3), np.uint8)))
             known = cv2.dilate(known.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
@@ -160,7 +155,7 @@ class Healer:
         now, trace = rows[-1] * SHAPE_WIDTH + columns[len(columns) // 2], self._trace(points)
         if (
             shown_at is None
-            or not self._solid.flat[[now, was := _flat(shown_at[None], SHAPE_WIDTH)[0]]].all()
+            or not self._solid.flat[[now, was := pixel_indices(shown_at[None], SHAPE_WIDTH)[0]]].all()
         ):
             return trace
         back = np.subtract(*self._places.reshape(-1, 3)[[was, now]])
@@ -240,7 +235,7 @@ class Healer:
         hole, trust, guess = hole[cells], (trust / max(trust.max(), 1e-9))[cells], guess[cells]
 
         matrices, slides = _maps(body)
-        at = _flat(np.einsum("cij,hwj->chwi", matrices, rays, optimize=True), SHAPE_WIDTH)
+        at = pixel_indices(np.einsum("cij,hwj->chwi", matrices, rays, optimize=True), SHAPE_WIDTH)
         expected = lengths(np.einsum("cij,hwj->chwi", matrices, places, optimize=True))
         colour = self._small.reshape(-1, 3)[at]
         unusable = MISSING_COST * ~wrapped.erode(sure, 1) + MADE_UP_COST * self._made_up

@@ -37,6 +37,12 @@ def panorama_pixels(vectors: Array, width: int) -> tuple[Array, Array]:
     return column, row
 
 
+def pixel_indices(vectors: Array, width: int) -> Array:
+    """The pixels toward (..., 3) vectors, as indices of a flattened panorama."""
+    columns, rows = (np.rint(place).astype(np.int32) for place in panorama_pixels(vectors, width))
+    return np.clip(rows, 0, width // 2 - 1) * width + columns % width
+
+
 def lengths(vectors: Array) -> Array:
     """Along the last axis; several times faster than `np.linalg.norm` on large arrays."""
     return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))

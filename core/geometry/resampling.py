@@ -1,5 +1,7 @@
 """Turn a sheet into points that are evenly spaced on its surface, as seen from the path."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..types import Array, PointCloud, Sheet
@@ -18,8 +20,15 @@ AT_ONCE = 60_000  # Quads in a tile, whose arrays then stay in the cache.
 MAX_SPLIT = 48  # Points along one side of a quad.
 MAX_STEP = 3.0  # Spacings. Past `MAX_SPLIT`, balls grow up to this.
 CREASE = 0.3  # Change of the normal's upward part from one row to the next.
-OFF_PATH = 1.4  # Times as far apart as seen from a camera off the path. At 1 they would more than double.
+SAMPLED = 23  # One quad in so many is enough to count points by. Prime, so as not to keep step with a grid.
 NEAREST = 1.0  # m. Closer to the path than this, points get no finer.
+
+
+class Eyes(NamedTuple):
+    """Places off the line from which a sheet is seen too."""
+
+    places: Array  # (E, 3)
+    coarseness: float  # Times as far apart as points may look from there.
 
 
 def _division(side: Array) -> tuple[Array, Array, Array]:
@@ -40,7 +49,7 @@ def _within_quads(splits_across: Array, splits_down: Array) -> tuple[Array, Arra
 class _Quads:
     """Of one sheet, by the flat index of their first corners. All are `divided` before any gives its `points`."""
 
-    def __init__(self, sheet: Sheet, line: Array, eyes: Array | None) -> None:
+    def __init__(self, sheet: Sheet, line: Array, eyes: Eyes | None) -> None:
         self.line, self.eyes = line, eyes
         self.sheet, self.columns = sheet, sheet.mask.shape[1]
         self.positions = sheet.positions.reshape(-1, 3)
@@ -50,7 +59,7 @@ class _Quads:
     def _distance(self, points: Array) -> Array:
         distance = distance_to_line(points, self.line)
         if self.eyes is not None:
-            distance = np.minimum(distance, OFF_PATH * nearest_distance(points, self.eyes))
+            distance = np.minimum(distance, self.eyes.coarseness * nearest_distance(points, self.eyes.places))
         return np.maximum(distance, NEAREST)
 
     def divided(self, first: Array, width: int) -> tuple[Array, ...]:
@@ -102,17 +111,24 @@ class _Quads:
         return PointCloud(centres, colours, radii, np.full(len(radii), sheet.layer, np.uint8))
 
 
-def resample(sheet: Sheet, line: Array, width: int, eyes: Array | None = None) -> PointCloud:
+def resample(sheet: Sheet, line: Array, width: int, eyes: Eyes | None = None) -> PointCloud:
     """Quads that are too large are split, and where they are too small only every 2ⁿ-th is kept.
 
-    `width` is that of the panorama whose detail is to be kept. `eyes` are (E, 3) places off the line from
-    which the sheet is seen too.
+    `width` is that of the panorama whose detail is to be kept.
     """
     quads = _Quads(sheet, line, eyes)
     every = np.flatnonzero(quads.exists)
     tiles = np.array_split(every, 1 + len(every) * sheet.fineness**2 // AT_ONCE)
     divided = in_parallel(lambda first: quads.divided(first, width), tiles)
     return PointCloud.join(in_parallel(lambda tile: quads.points(*tile), divided))
+
+
+def points_in(sheet: Sheet, line: Array, width: int, eyes: Eyes | None = None) -> int:
+    """About as many as `resample` gives."""
+    quads = _Quads(sheet, line, eyes)
+    first, across, down, _ = quads.divided(np.flatnonzero(quads.exists)[::SAMPLED], width)
+    outlines = sum((~quads.exists[first + offset]).sum() for offset in (1, quads.columns))
+    return SAMPLED * int((across * down).sum() + outlines)
 
 
 def _unit(vectors: Array) -> Array:

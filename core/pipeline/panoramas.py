@@ -11,10 +11,10 @@ from ..capture.poses.tilting import tilted
 from ..geometry import wrapped
 from ..geometry.projection import rotation
 from ..inputs.photographs import place_photograph, read_panorama
+from ..panorama import rough
 from ..panorama.cleaning.people import find_people
 from ..panorama.cleaning.repainting import fill_missing, paint_out
 from ..panorama.cleaning.rig import find_rig, shows_nadir, view_down
-from ..panorama import rough
 from ..spec import Point, Stop, WorldSpec
 from ..storage.images import read_colour
 from ..storage.ply import write_points

@@ -9,9 +9,10 @@ from ..fusion.blocks import Block, Site, open_sphere
 from ..fusion.capsule import Capsule
 from ..fusion.exposure import apply_gain, matching_gain, tones
 from ..fusion.filling import GapFill
-from ..fusion.layouts import REACH, layout_of
+from ..fusion.layouts import layout_of
 from ..geometry import wrapped
 from ..panorama.sky import sky_share
+from ..route.bounds import REACH
 from ..route.line import Route
 from ..route.links import Link, crowding, link
 from ..storage.changes.exposure import reference_tones

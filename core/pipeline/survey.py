@@ -23,12 +23,12 @@ from ..storage.objects.outlines import Identity, Outline, matches, name_of
 from ..storage.objects.placements import Stand
 from ..storage.pictures.edits import read_edit, read_edit_mask
 from ..storage.steps import Part, key_of
-from ..storage.world import PANORAMA, sphere_name
+from ..storage.world import PANORAMA, SKY_MASK, sphere_name
 from ..types import Array, Fill, LayeredPanorama, Sheet
 from .edited_detail import read_panorama
 from .job import Job
 
-DEPTH, SKY_MASK, FOREGROUND, BACKGROUND = "depth.exr", "sky.png", "foreground.png", "background.png"
+DEPTH, FOREGROUND, BACKGROUND = "depth.exr", "foreground.png", "background.png"
 HOLE = "hole.png"
 CLICKED = "clicked.png"  # The foreground with what the user has pointed at, where that adds anything.
 SHAPE_FILES = (PANORAMA, DEPTH, SKY_MASK, FOREGROUND)

@@ -1,5 +1,6 @@
-"""What a station sees of the coarse world. Refinement may add nothing in front of it, nor recolour it."""
+"""What a station sees of the coarse world. Refinement adds nothing in front of it, and keeps its photograph."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,11 +8,12 @@ import cv2
 import numpy as np
 
 from ..geometry import wrapped
-from ..geometry.projection import latitudes, lengths, panorama_pixels
-from ..types import Array, View
+from ..geometry.projection import latitudes, lengths, panorama_pixels, pixel_indices
+from ..types import Array, Seen, View
 
 TOLERANCE = 0.04  # Of the distance. Points nearer to a rendered surface than this are that surface.
 LOWEST_BACKDROP = np.radians(-13)  # The ground's rim is never lower, so below it a gap is a hole.
+OWN_WIDTH = 512
 SPECK = 7  # Panorama pixels
 PIXEL_SPREAD = 0.7  # Panorama pixels over which a render mixes colours.
 
@@ -20,6 +22,19 @@ PIXEL_SPREAD = 0.7  # Panorama pixels over which a render mixes colours.
 class Anchor:
     position: Array  # (3,) float32
     view: View  # A panorama in world axes.
+    own: Array  # (H, 2H) bool, at any size: where that shows the station's own sphere.
+
+    @staticmethod
+    def of(position: Array, view: View, sphere: Sequence[Array]) -> "Anchor":
+        """`sphere` are (N, 3) points of the station's own, two pixels apart at most."""
+        width = min(OWN_WIDTH, view.mask.shape[1] // 2)
+        nearest = np.full((width // 2, width), np.inf, np.float32)
+        for vectors in (points - position for points in sphere):
+            np.minimum.at(nearest.ravel(), pixel_indices(vectors, width), lengths(vectors))
+        farthest = cv2.resize(
+            wrapped.greatest_nearby(view.depth, 2), nearest.shape[::-1], interpolation=cv2.INTER_NEAREST
+        )
+        return Anchor(position, view, wrapped.least_nearby(nearest, 1) < (1 + TOLERANCE) * farthest)
 
     @cached_property
     def _free(self) -> Array:
@@ -47,6 +62,11 @@ class Anchor:
         """Whether points of the world may show from here."""
         vectors = points - self.position
         return lengths(vectors) < (1 + TOLERANCE) * wrapped.sample(self._farthest, vectors, cv2.INTER_NEAREST)
+
+    def seen(self, points: Array) -> Array:
+        """Values of `Seen`."""
+        own = wrapped.sample(self.own, points - self.position)
+        return self.sees(points) * np.where(own, np.uint8(Seen.PHOTOGRAPH), np.uint8(Seen.FILL))
 
     @cached_property
     def _without_specks(self) -> Array:

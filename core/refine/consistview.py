@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ..geometry.colour import to_bytes
-from ..geometry.projection import camera_rays, focal_length, rotation
+from ..geometry.projection import camera_rays, focal_length, lengths, rotation
 from ..geometry.wrapped import remap
 from ..types import Array, Camera, Clip
 from .trajectories import Pose
@@ -65,6 +65,25 @@ def locate(vectors: Array, views: Fan, avoid: Array | None = None) -> tuple[Arra
 def own_view(views: Fan, stride: int = 1) -> Array:
     """The view of every `stride`-th column of the joined picture."""
     return np.arange(stride // 2, len(views) * views[0].width, stride) // views[0].width
+
+
+def stretches(clip: Clip, stride: int) -> Array:
+    """(T, S / stride, K·S / stride, 2): log₂ of the most and the least that a panorama's pixel is drawn out."""
+    found, per_radian = [], np.float32(clip.side / SIDE_SHARE / (2 * np.pi))
+    for views, depth in zip(clip.cameras, clip.depth, strict=True):
+        rays = fan_rays(views)[stride // 2 :: stride, stride // 2 :: stride]
+        inverse = cv2.resize(
+            1 / np.where(depth > 0, depth, FAR), rays.shape[1::-1], interpolation=cv2.INTER_AREA
+        )
+        sights = rays / inverse[..., None] + (np.array(views[0].position, np.float32) - clip.station)
+        sights *= (per_radian / stride / np.maximum(lengths(sights), 1e-6))[..., None]
+        down, across = np.gradient(sights.reshape(len(sights), len(views), -1, 3), axis=(0, 2))
+        a, b, c = (
+            np.einsum("...i,...i->...", *pair) for pair in ((down, down), (down, across), (across, across))
+        )
+        squares = (a + c)[..., None] / 2 + np.hypot((a - c) / 2, b)[..., None] * np.array([-1, 1], np.float32)
+        found.append(-np.log2(np.clip(squares, 2.0**-8, 2.0**4)).reshape(len(sights), -1, 2) / 2)
+    return np.stack(found)
 
 
 def centrality(views: Fan) -> Array:

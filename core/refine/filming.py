@@ -1,42 +1,69 @@
-"""Render the loaded world along a run of poses, as the clip that a restorer takes."""
+"""Render the loaded world along runs of poses, as the clips that a restorer takes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from ..protocols import Renderer
-from ..types import Array, Camera, Clip
+from ..types import Array, Camera, Clip, Sheet, View
 from .anchor import Anchor
-from .consistview import fan, surface_points
+from .consistview import Fan, fan, surface_points
 from .grain import Grain
 from .holes import find_holes
 from .trajectories import Pose
 
 
 class Film:
-    """Made while the renderer holds the coarse world, whose views from the `stations` become the anchors."""
+    """The views from the `stations` become the anchors. `sphere` are the first one's own sheets."""
 
-    def __init__(self, renderer: Renderer, sky: Array, stations: Array, width: int, enclosed: bool) -> None:
+    def __init__(
+        self,
+        renderer: Renderer,
+        sky: Array,
+        stations: Array,
+        sphere: Sequence[Sheet],
+        width: int,
+        enclosed: bool,
+    ) -> None:
         self._renderer, self._sky, self._width, self._enclosed = renderer, sky, width, enclosed
-        self.anchors = [
-            Anchor(station, renderer.render(Camera(tuple(station.tolist()), width, width // 2), sky))
-            for station in stations.astype(np.float32)
-        ]
-        self._grain = Grain(self.anchors[0].view.colour, self.anchors[0].position)
+        own = [sheet.positions[::2, ::2][sheet.mask[::2, ::2]] for sheet in sphere]
+        self.anchors: list[Anchor] = []
+        for index, station in enumerate(stations.astype(np.float32)):
+            size = width // 2 if index else width  # The next station only tells holes from sky.
+            view = self._render(Camera(tuple(station.tolist()), size, size // 2))
+            self.anchors.append(Anchor.of(station, view, [] if index else own))
+        self._grain = Grain(self.anchors[0].view, self.anchors[0].position)
 
-    def frame(self, camera: Camera) -> tuple[Array, Array, Array]:
+    def _render(self, camera: Camera) -> View:
+        return self._renderer.render(camera, self._sky)
+
+    def frame(self, camera: Camera, view: View | None = None) -> tuple[Array, Array, Array]:
         """Colour, holes and depth."""
-        view = self._renderer.render(camera, self._sky)
+        view = view or self._render(camera)
         return view.colour, *find_holes(view, camera, self.anchors, self._enclosed)
 
-    def clip(self, poses: Sequence[Pose]) -> Clip:
-        cameras = tuple(fan(pose, self._width) for pose in poses)
-        steps = [
-            [np.hstack(planes) for planes in zip(*map(self.frame, views), strict=True)] for views in cameras
-        ]
-        colour, hole, depth = (np.stack(planes) for planes in zip(*steps, strict=True))
-        grain = [
-            self._grain.at(surface_points(views, each), each)
-            for views, each in zip(cameras, depth, strict=True)
-        ]
-        return Clip(cameras, colour, depth, hole, np.stack(grain))
+    def _step(self, cameras: Fan, views: Sequence[View]) -> tuple[Array, ...]:
+        colour, hole, depth = map(np.hstack, zip(*map(self.frame, cameras, views), strict=True))
+        points = surface_points(cameras, depth)
+        return (
+            colour,
+            depth,
+            hole,
+            self._grain.at(points, depth),
+            self.anchors[0].seen(points) * (depth > 0) * ~hole,
+        )
+
+    def clips(self, runs: Sequence[Sequence[Pose]]) -> Iterator[Clip]:
+        """Each run is rendered while the caller works on the one before."""
+        fans = [tuple(fan(pose, self._width) for pose in run) for run in runs]
+
+        def render(index: int) -> list[list[View]]:
+            return [list(map(self._render, cameras)) for cameras in fans[index]] if index < len(fans) else []
+
+        with ThreadPoolExecutor(1) as beside:
+            rendering = beside.submit(render, 0)
+            for index, cameras in enumerate(fans):
+                views, rendering = rendering.result(), beside.submit(render, index + 1)
+                planes = map(np.stack, zip(*map(self._step, cameras, views), strict=True))
+                yield Clip(cameras, *planes, station=self.anchors[0].position)

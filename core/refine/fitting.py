@@ -10,7 +10,7 @@ from ..geometry import wrapped
 from ..geometry.colour import to_bytes
 from ..geometry.lifting import LAND
 from ..geometry.projection import lengths, nearest_distance
-from ..types import Array, Clip, Layer, Sheet
+from ..types import Array, Clip, Layer, Seen, Sheet
 from .anchor import TOLERANCE, Anchor
 from .consistview import locate
 
@@ -24,6 +24,16 @@ CONTRADICTION = 40.0  # Levels by which every view must differ from a point for 
 def corrections_of(clip: Clip, restored: Array) -> Array:
     """What a restorer changed outside the holes, in levels."""
     return (restored.astype(np.float32) - clip.colour) * ~clip.hole[..., None]
+
+
+def recoloured(sheet: Sheet, cells: Array, change: Array) -> Sheet:
+    """By (N, 3) levels at some flat indices."""
+    colour, texture = sheet.colour.copy(), sheet.texture
+    colour.reshape(-1, 3)[cells] = to_bytes(colour.reshape(-1, 3).take(cells, axis=0) + change)
+    if texture is not None:
+        finer = cv2.resize(colour.astype(np.int16) - sheet.colour, texture.shape[1::-1])
+        texture = cv2.add(texture, finer, dtype=cv2.CV_8U)
+    return replace(sheet, colour=colour, texture=texture)
 
 
 class Fit:
@@ -59,8 +69,7 @@ class Fit:
             self._views[which] += 1
             self._against[which] += lengths(correction) > CONTRADICTION * np.sqrt(3)
 
-    def result(self, anchors: Sequence[Anchor]) -> tuple[Sheet, Array]:
-        """The fitted sheet, and the (N, 3) change of each cell that the views saw."""
+    def result(self, anchors: Sequence[Anchor]) -> Sheet:
         sheet, touched = self._sheet, self._views > 0
         cells, points = self._cells[touched], self._points[touched]
         change = self._sums[touched] / (self._weights[touched, None] + INERTIA)
@@ -70,14 +79,10 @@ class Fit:
             sheet.layer != Layer.GROUND and sheet.name != LAND
         )
         for anchor in anchors:
-            seen = anchor.sees(points)
-            change[seen] = anchor.unnoticed(points[seen], change[seen])
+            state = anchor.seen(points)
+            held, seen = state == Seen.PHOTOGRAPH, state != Seen.NEVER
+            change[held] = anchor.unnoticed(points[held], change[held])
             removed[removed & seen] = anchor.sees_as_speck(points[removed & seen])
-        colour, mask = sheet.colour.copy(), sheet.mask.copy()
-        colour.reshape(-1, 3)[cells] = to_bytes(colour.reshape(-1, 3)[cells] + change)
+        mask = sheet.mask.copy()
         mask.ravel()[cells[removed]] = False
-        texture = sheet.texture
-        if texture is not None:
-            finer = cv2.resize(colour.astype(np.int16) - sheet.colour, texture.shape[1::-1])
-            texture = cv2.add(texture, finer, dtype=cv2.CV_8U)
-        return replace(sheet, colour=colour, mask=mask, texture=texture), change
+        return replace(recoloured(sheet, cells, change), mask=mask)

@@ -68,11 +68,14 @@ def find_holes(view: View, camera: Camera, anchors: Sequence[Anchor], enclosed: 
     A gap is a hole if a surface could close it without showing from any station. Sky fails that test.
     """
     rays, eye = camera_rays(camera), np.array(camera.position, np.float32)
+    possible = ~view.mask & (enclosed | (rays[..., 2] < HIGHEST_IN_THE_OPEN))
+    if not possible.any():
+        return possible, view.depth
     cosine = rays @ rotation(camera.yaw, camera.pitch)[:, 0]
     # Inverse depth along the view's axis is linear across a plane, and constant along a row of level ground.
     inverse = np.where(view.mask, 1 / np.maximum(view.depth * cosine, 1e-3), np.float32(0))
     guess = cv2.medianBlur(_from_the_sides(inverse, view.mask), 5)
-    doubtful = ~view.mask & (guess > 0) & (enclosed | (rays[..., 2] < HIGHEST_IN_THE_OPEN))
+    doubtful = possible & (guess > 0)
     hole = np.zeros_like(doubtful)
     for push in PUSHES:
         points = eye + rays[doubtful] * (push / (guess * cosine)[doubtful])[:, None]

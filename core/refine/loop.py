@@ -1,41 +1,31 @@
 """WonderFree's loop (its section 3.1): render new views, restore them, and fit the world to the result."""
 
 from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
-from ..geometry.projection import focal_length
-from ..geometry.resampling import resample
+from ..geometry.parallel import in_parallel
 from ..protocols import Renderer, Reporter, Restorer
-from ..storage.objects.catalogue import moved_points
 from ..storage.refinements import holds_refinement, store_refinement
-from ..storage.sheets import require_sheets
-from ..storage.skies import Skies
 from ..storage.steps import key_of
 from ..storage.world import World
-from ..types import Array, PointCloud, Sheet
-from .consistview import FOV, SIDE_SHARE
+from ..types import Array, Clip, PointCloud, Seen, Sheet
+from .consistview import Fan, locate, surface_points
 from .filming import Film
 from .fitting import Fit, corrections_of
 from .hole_tiles import Patches
+from .photographs import fit_photographs
+from .shape.sweep import Sweep
+from .staging import Stage
 from .stretch import Plan, Stretch
-from .subdivision import subdivide
 from .trajectories import Pose
 
-FINEST_VIEWS = 4096  # Pixels round a panorama.
 MAX_ROUNDS = 4
-COLOUR_ROUNDS = 2  # Later ones would only pile up grain, so holes alone call for them.
-FEW_HOLES, FEW_LEVELS = 0.002, 3.0
-
-
-@dataclass(frozen=True)
-class Gain:
-    closed: float  # The share of the frames' pixels that were holes and got points.
-    recoloured: float  # Root mean square, in levels, over all that the frames showed.
-
-    def is_small(self, rounds: int) -> bool:
-        return self.closed < FEW_HOLES and (self.recoloured < FEW_LEVELS or rounds >= COLOUR_ROUNDS)
+FEW_HOLES = 0.002  # Of the frames' pixels. Another round would only pile up grain, unless one closes more.
+SWEPT = 6  # Pixels between those of a view that have a say in the shape.
 
 
 def refine_world(
@@ -69,76 +59,58 @@ def refine_world(
 def refine_stretch(
     stretch: Stretch, plan: Plan, restorer: Restorer, renderer: Renderer, tell: Callable[[str, float], None]
 ) -> dict[str, tuple[list[Sheet], list[PointCloud]]]:
-    """The refined sheets of the stretch's parts, and each sheet's points.
-
-    An object that the user has changed is filmed where it was put, and its own sheet stays as it is.
-    """
-    world, width = stretch.world, min(stretch.world.spec.width, FINEST_VIEWS)
+    """The refined sheets of the stretch's parts, and each sheet's points."""
     tell("preparing", 0)
-    eyes = _eyes([run for turn in (0, 1) for run in stretch.runs(plan, turn)], stretch)
-    pixel = 1 / focal_length(round(SIDE_SHARE * width), FOV)
-    sheets = {
-        part: [subdivide(sheet, eyes, pixel) for sheet in require_sheets(world, part)]
-        for part in stretch.parts
-    }
-
-    def points(sheet: Sheet) -> PointCloud:
-        return resample(sheet, stretch.line, min(world.spec.width, width * sheet.fineness), eyes)
-
-    surroundings, film, aside = stretch.surroundings(), None, {}
-    for part in stretch.parts:
-        moves = {thing.sheet: thing.moves for thing in stretch.changed_objects(part)}
-        aside[part] = [sheet for sheet in sheets[part] if sheet.name in moves]
-        sheets[part] = [sheet for sheet in sheets[part] if sheet.name not in moves]
-        surroundings += [moved_points(points(s), move) for s in aside[part] for move in moves[s.name]]
+    stage = Stage(stretch, stretch.eyes(stretch.runs(plan, 0)), renderer)
+    if stretch.witnesses:
+        tell("photographs", 0.05)
+        fit_photographs(stretch, stage, renderer)
+    film, may_slide = None, True
     for turn in range(MAX_ROUNDS):
-        renderer.load([*surroundings, *(PointCloud.join(list(map(points, own))) for own in sheets.values())])
-        film = film or Film(
-            renderer,
-            Skies(world).at(stretch.stations.mean(axis=0)),
-            stretch.stations,
-            width,
-            world.layout == "tunnel",
-        )
-
-        def tell_round(share: float, turn: int = turn) -> None:
-            tell(f"round {turn + 1}", min(0.1 + 0.8 * (turn + share) / COLOUR_ROUNDS, 0.9))
-
-        sheets, gain = _round(stretch, sheets, stretch.runs(plan, turn), film, restorer, turn, tell_round)
-        if gain.is_small(turn + 1):
+        stage.show()
+        film, runs = film or stage.film(), stretch.runs(plan, turn)
+        views = _Round(stretch, stage, runs, film)
+        for index, clip in enumerate(film.clips(runs)):
+            tell(f"round {turn + 1}", 0.9 - 0.7 * (1 - 0.9 * index / len(runs)) * 0.1**turn)
+            views.add(clip, restorer.restore(clip))
+        # Colours from views that disagree with the shape would be smeared, so they wait for the next round.
+        if may_slide and (slide := views.sweep.slide()):
+            stage.slide(slide)
+            film, may_slide = None, False
+        elif views.fit(f"patches-{turn}") < FEW_HOLES:
             break
     tell("storing", 0.9)
-    whole = {part: sheets[part] + aside[part] for part in sheets}
-    return {part: (own, list(map(points, own))) for part, own in whole.items()}
+    return stage.result()
 
 
-def _eyes(runs: list[list[Pose]], stretch: Stretch) -> Array:
-    return np.array([stretch.stations[0], *(pose.position for run in runs for pose in run)], np.float32)
+class _Round:
+    """Gathers what restored views say about a stretch."""
 
+    def __init__(self, stretch: Stretch, stage: Stage, runs: list[list[Pose]], film: Film) -> None:
+        self._sphere, self._stage, self._anchors = stretch.parts[0], stage, film.anchors
+        self._fits = {
+            part: [Fit(sheet, stretch.eyes(runs)) for sheet in own] for part, own in stage.sheets.items()
+        }
+        self._patches, self._pixels = Patches(stretch.may_patch), 0
+        self.sweep = Sweep(film.anchors[0].position)
 
-def _round(
-    stretch: Stretch,
-    sheets: dict[str, list[Sheet]],
-    runs: list[list[Pose]],
-    film: Film,
-    restorer: Restorer,
-    turn: int,
-    tell: Callable[[float], None],
-) -> tuple[dict[str, list[Sheet]], Gain]:
-    fits = {part: [Fit(sheet, _eyes(runs, stretch)) for sheet in sheets[part]] for part in sheets}
-    patches, pixels = Patches(stretch.may_patch), 0
-    for index, run in enumerate(runs):
-        tell(index / len(runs))
-        clip = film.clip(run)
-        restored = restorer.restore(clip)
+    def add(self, clip: Clip, restored: Array) -> None:
         corrections = corrections_of(clip, restored)
-        for fit in (fit for part in fits for fit in fits[part]):
-            fit.add(clip, corrections)
-        patches.add(clip, restored)
-        pixels += clip.hole.size
-    results = {part: [fit.result(film.anchors) for fit in fits[part]] for part in fits}
-    fitted = {part: [sheet for sheet, _ in results[part]] for part in results}
-    fitted[stretch.parts[0]] += patches.sheets(f"patches-{turn}")
-    changes = np.concatenate([change for part in results for _, change in results[part]])
-    recoloured = float(np.sqrt(np.square(changes).sum(dtype=np.float64) / max(changes.size, 1)))
-    return fitted, Gain(patches.pixels / max(pixels, 1), recoloured)
+        in_parallel(lambda fit: fit.add(clip, corrections), chain(*self._fits.values()))
+        for step, views in enumerate(clip.cameras):
+            own = clip.seen[step, ::SWEPT, ::SWEPT] == Seen.PHOTOGRAPH
+            points = surface_points(views, clip.depth[step])[::SWEPT, ::SWEPT][own]
+            self.sweep.add(points, clip.colour[step], restored[step], partial(_in_fan, views))
+        self._patches.add(clip, restored)
+        self._pixels += clip.hole.size
+
+    def fit(self, name: str) -> float:
+        """Returns the share of the frames' pixels that were holes, and are now in the sheet of this name."""
+        for part, fits in self._fits.items():
+            self._stage.sheets[part] = in_parallel(lambda fit: fit.result(self._anchors), fits)
+        self._stage.sheets[self._sphere] += self._patches.sheets(name)
+        return self._patches.pixels / max(self._pixels, 1)
+
+
+def _in_fan(views: Fan, points: Array) -> tuple[Array, Array]:
+    return locate(points - np.array(views[0].position, np.float32), views)[:2]

@@ -39,11 +39,12 @@ class Stretch:
         window = names[max(2 * self.index - before, 0) : 2 * self.index + 2 + after]
         return [name for name in window if name in self.world.parts]
 
-    def _of_this_place(self) -> list[str]:
+    @property
+    def witnesses(self) -> list[int]:
         """In a captured walk, any stop nearby may hold some of the surfaces here."""
         walk = next((walk for walk in self.world.walks if self.index in walk), ())
         apart = lengths(self.world.stations - self.stations[0])
-        return [sphere_name(k) for k in walk if apart[k] < SHARED or abs(k - self.index) <= 2]
+        return [k for k in walk if apart[k] < SHARED or abs(k - self.index) <= 2]
 
     @property
     def parts(self) -> list[str]:
@@ -52,7 +53,9 @@ class Stretch:
     @property
     def sources(self) -> dict[str, str]:
         """Every part that is rendered, with its revision."""
-        return {part: self.world.parts[part] for part in (*self._names(1, 1), *self._of_this_place())}
+        return {
+            part: self.world.parts[part] for part in (*self._names(1, 1), *map(sphere_name, self.witnesses))
+        }
 
     def changed_objects(self, part: str) -> list[WorldObject]:
         """Those that the user has moved, copied or deleted."""
@@ -110,6 +113,10 @@ class Stretch:
     def may_patch(self, points: Array) -> Array:
         """Objects are closed bodies, so a patch beside one could only be a web across a gap."""
         return (self.margin(points) > 0) & ~self._obstacles.belong_to_objects(points)
+
+    def eyes(self, runs: list[list[Pose]]) -> Array:
+        """(E, 3): the station, and where the cameras are."""
+        return np.array([self.stations[0], *(pose.position for run in runs for pose in run)], np.float32)
 
     def runs(self, plan: Plan, turn: int) -> list[list[Pose]]:
         start, reach = self._starts[self.index], (AHEAD * self._lengths[self.index], plan.reach)

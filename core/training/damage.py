@@ -1,6 +1,5 @@
-"""Damaged twins of known scenes: a world lifted from one view of it, and a panorama warped away and back."""
+"""A damaged twin of a known scene: a world that is lifted from one view of it, with holes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,20 +9,16 @@ import numpy as np
 from ..evaluation.truth import EYE_HEIGHT
 from ..geometry import wrapped
 from ..geometry.colour import to_bytes
-from ..geometry.noise import noise
 from ..geometry.projection import panorama_rays
 from ..geometry.resampling import resample
 from ..panorama.depth import SKY_DEPTH
-from ..refine.consistview import fan, fan_rays, surface_points
-from ..refine.grain import Grain
-from ..refine.trajectories import Pose
 from ..spec import PANORAMA_WIDTHS, Stop, WorldSpec
 from ..storage.images import write_image
 from ..storage.ply import write_points
 from ..storage.sheets import write_sheets
 from ..storage.steps import file_hash
 from ..storage.world import POINTS, SKY, World, sphere_name
-from ..types import Array, Clip, Layer, Sheet
+from ..types import Array, Layer, Sheet
 
 
 @dataclass(frozen=True)
@@ -75,46 +70,3 @@ def sparse_world(
     world.parts, world.complete = {part: file_hash(world.file(part, POINTS))}, True
     world.save()
     return world
-
-
-def _in_a_dome(eye: Array, rays: Array, radius: float) -> Array:
-    """Metres from `eye` to level ground, or to a dome round the place where the panorama was taken."""
-    ahead = rays @ eye
-    dome = np.sqrt(ahead**2 + radius**2 - eye @ eye) - ahead
-    return np.minimum(dome, (EYE_HEIGHT + eye[2]) / np.maximum(-rays[..., 2], 1e-6)).astype(np.float32)
-
-
-def _occlusions(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-    """Blobs, upright strips and cracks."""
-    pixels = np.moveaxis(np.indices(shape, np.float32), 0, -1)
-    upright = pixels * (rng.uniform(0.15, 1), 1)
-    field = noise(upright, rng.uniform(10, 40), rng) + 0.25 * noise(pixels, 5, rng)
-    cracks = (np.abs(noise(upright, 60, rng)) < 0.04) & (noise(pixels, 50, rng) > 0.5)
-    return (field > rng.uniform(0.9, 2.2)) | cracks
-
-
-def warped_pair(panorama: Array, poses: Sequence[Pose], rng: np.random.Generator) -> tuple[Clip, Array]:
-    """The panorama as seen by a station a few metres off, brought back to poses near the origin."""
-    width, angle, apart = panorama.shape[1], rng.uniform(0, 2 * np.pi), rng.uniform(2, 6)
-    station, radius = (
-        np.array([apart * np.cos(angle), apart * np.sin(angle), 0], np.float32),
-        apart + rng.uniform(1.5, 5),
-    )
-    fine = panorama_rays(2 * width)
-    away = wrapped.sample(
-        panorama, station + fine * _in_a_dome(station, fine, radius)[..., None], cv2.INTER_CUBIC
-    )
-    away = wrapped.resize(away, width)
-    if rng.random() < 0.4:  # As from a source that is smaller than the world's panoramas.
-        away = wrapped.resize(wrapped.resize(away, width // 2), width)
-    grain, smooth = Grain(away, station), to_bytes(wrapped.blur(panorama, 0.4))
-    cameras, steps = tuple(fan(pose, width) for pose in poses), []
-    for views in cameras:
-        depth = _in_a_dome(np.array(views[0].position, np.float32), fan_rays(views), radius)
-        points, hole = surface_points(views, depth), _occlusions(depth.shape, rng)
-        # A render shows the nearest ball, not a mean of them.
-        jittered = points + rng.normal(0, 2.0 / width, points.shape).astype(np.float32) * depth[..., None]
-        degraded = wrapped.sample(away, jittered - station) * ~hole[..., None]
-        steps.append((wrapped.sample(smooth, points), degraded, depth, hole, grain.at(points, depth)))
-    clean, *planes = (np.stack(each) for each in zip(*steps, strict=True))
-    return Clip(cameras, *planes), clean

@@ -1,34 +1,36 @@
 """Pairs of degraded and clean clips for training a restorer (WonderFree, section 3.4), split by scene."""
 
+import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import UserError
-from ..evaluation.truth import VIEW_STATION, Blender, Truth, station
+from ..evaluation.truth import EYE_HEIGHT, Blender, Truth
 from ..geometry.colour import LUMINANCE, to_bytes
-from ..geometry.resampling import resample
 from ..inputs.photographs import read_panorama
-from ..protocols import Renderer
-from ..refine.filming import Film
+from ..panorama.depth import estimate_depth
+from ..panorama.detail import DETAILS
+from ..panorama.sky import find_sky
+from ..pipeline.build import build_world
+from ..protocols import Models, Renderer
+from ..refine.staging import Stage
 from ..refine.stretch import Plan, Stretch
-from ..refine.trajectories import MOVEMENTS, PITCHES, STEPS, Pose
+from ..refine.trajectories import MOVEMENTS, PITCHES, Pose
 from ..spec import DEFAULT_REACH, PANORAMA_WIDTHS
-from ..storage.sheets import require_sheets
-from ..storage.skies import Skies
 from ..storage.steps import file_hash
-from ..storage.world import sphere_name
 from ..types import Array
+from ..worker.events import Silent
 from .clips import CAMERAS, write_pair
-from .damage import DAMAGES, sparse_world, warped_pair
+from .warping import warped_pair
 
 FIRST_SEED = 1_000_000  # Of the scenes. `benchmark restore` takes only seeds below it.
 QUALITY = "draft"  # Frames scale with the panoramas, so a restorer serves every quality.
-RUNS = 3  # For each scene.
+SPHERES = 2  # Of a scene's world: the fewest that have a join.
+RUNS = 6  # For each scene.
 WARPS = 6  # For each real panorama.
-WARP_STEP = 0.3  # m. Farther from where a panorama was taken, its clean views would blur too.
 
 # Each maps a pixel to a pixel, so a scene's panorama and its views stay alike.
 STYLES: dict[str, Callable[[Array], Array]] = {
@@ -48,7 +50,7 @@ class Scene:
 
     @property
     def style(self) -> str:
-        return list(STYLES)[self.index % len(STYLES)]
+        return list(STYLES)[(self.index + self.index // len(STYLES)) % len(STYLES)]  # Not in step with names.
 
     @property
     def title(self) -> str:
@@ -67,10 +69,12 @@ def planned_scenes(names: Sequence[str], count: int) -> list[Scene]:
     ]
 
 
-def make_scene_pairs(folder: Path, scene: Scene, blender: Blender, renderer: Renderer) -> None:
-    """Each run of poses is rendered once in the scene, and once in its twin at each level of damage."""
+def make_scene_pairs(
+    folder: Path, scene: Scene, blender: Blender, renderer: Renderer, models: Models
+) -> None:
+    """Each run of poses is rendered in the scene, and in the world that `generate` makes of it."""
     out = folder / scene.split / scene.title
-    if (out / f"{list(DAMAGES)[-1]}-{RUNS - 1}" / CAMERAS).is_file():
+    if (out / f"run-{RUNS - 1}" / CAMERAS).is_file():
         return
     seed = FIRST_SEED + scene.index
     truth = Truth(blender, blender.scratch / scene.title, scene.name, seed, QUALITY)
@@ -78,39 +82,28 @@ def make_scene_pairs(folder: Path, scene: Scene, blender: Blender, renderer: Ren
     def styled(colour: Array) -> Array:
         return to_bytes(STYLES[scene.style](colour.astype(np.float32)))
 
-    depth, colour, runs = truth.depth(VIEW_STATION), styled(truth.panorama(VIEW_STATION)), []
-    for level, damage in DAMAGES.items():
-        world = sparse_world(truth.folder / level, colour, depth, station(VIEW_STATION), damage, seed)
-        if not runs:
-            stretch, plan = Stretch(world, 0), Plan(tuple(MOVEMENTS)[1:], DEFAULT_REACH)
-            runs = [run for turn in (0, 1) for run in stretch.runs(plan, turn)]
-            runs = [runs[index] for index in np.random.default_rng(seed).permutation(len(runs))[:RUNS]]
-        # The points are as fine as refinement makes them before it renders.
-        eyes = np.array([pose.position for run in runs for pose in run])
-        sheets = require_sheets(world, sphere_name(0))
-        renderer.load([resample(sheet, world.stations, world.spec.width, eyes) for sheet in sheets])
-        film = Film(renderer, Skies(world).of(0), world.stations, world.spec.width, enclosed=True)
-        for index, run in enumerate(runs):
-            clip = film.clip(run)
-            clean = np.stack(
-                [np.hstack([styled(truth.view(camera)) for camera in views]) for views in clip.cameras]
-            )
-            write_pair(out / f"{level}-{index}", clip, clean)
+    stretch = Stretch(build_world(truth.spec(SPHERES), truth.folder / "world", models, renderer, Silent()), 0)
+    runs = [run for turn in (0, 1) for run in stretch.runs(Plan(tuple(MOVEMENTS)[1:], DEFAULT_REACH), turn)]
+    stage = Stage(stretch, stretch.eyes(runs), renderer)
+    stage.show()
+    chosen = np.resize(np.random.default_rng(seed).permutation(len(runs)), RUNS)
+    for index, clip in enumerate(stage.film().clips([runs[k] for k in chosen])):
+        clean = np.stack([np.hstack(list(map(truth.view, views))) for views in clip.cameras])
+        write_pair(out / f"run-{index}", replace(clip, colour=styled(clip.colour)), styled(clean))
+    shutil.rmtree(truth.folder)
 
 
-def make_warped_pairs(folder: Path, path: Path) -> None:
+def make_warped_pairs(folder: Path, path: Path, models: Models) -> None:
     digest = file_hash(path)
     out = folder / "train" / f"photograph-{digest[:8]}"
     if (out / f"warp-{WARPS - 1}" / CAMERAS).is_file():
         return
-    panorama, missing = read_panorama(path, PANORAMA_WIDTHS[QUALITY], "auto", 0)
+    panorama, missing = read_panorama(path, 2 * PANORAMA_WIDTHS[QUALITY], "auto", 0)
     if missing.any():
         raise UserError(f"{path} does not cover the whole sphere.", "Leave it out.")
+    sky = find_sky(panorama, models.sky.likelihood(panorama))
+    depth = estimate_depth(panorama, models.depth, sky, EYE_HEIGHT, DETAILS[QUALITY])
     for index in range(WARPS):
         rng = np.random.default_rng([int(digest, 16), index])
-        yaw, (x, y) = rng.uniform(0, 360), rng.normal(0, WARP_STEP / 1.5, 2)
-        steps = np.arange(STEPS) - (STEPS - 1) / 2
-        poses = [
-            Pose((float(x * step), float(y * step), 0.0), yaw, PITCHES[index % 3 // 2]) for step in steps
-        ]
-        write_pair(out / f"warp-{index}", *warped_pair(panorama, poses, rng))
+        poses = [Pose((0.0, 0.0, 0.0), rng.uniform(0, 360), PITCHES[index % 3 // 2])]
+        write_pair(out / f"warp-{index}", *warped_pair(panorama, depth, poses, rng))

@@ -15,14 +15,14 @@ from ...geometry.projection import rotation
 from ...spec import FINEST_GEOMETRY
 from ...storage.images import read_floats, read_mask, read_pixels
 from ...storage.steps import Part, key_of
-from ...storage.world import PANORAMA, REMOVED, sphere_name
+from ...storage.world import PANORAMA, PASSING, REMOVED, sphere_name
 from ...types import Array
 from ..job import Job
 from ..survey import DEPTH, SKY_MASK, read, read_at
 from .matches import MATCHES, matched_points
 
 ESTIMATE, MATCHED, TRUST = "estimated_depth.exr", "matched_depth.exr", "trust.png"
-GAIN, MOVABLE_MASK, PASSING = "exposure.exr", "movable.png", "passing.png"
+GAIN, MOVABLE_MASK = "exposure.exr", "movable.png"
 _PICTURE = (PANORAMA, SKY_MASK, REMOVED)
 
 

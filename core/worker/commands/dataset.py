@@ -7,10 +7,13 @@ from pathlib import Path
 from ...errors import UserError
 from ...evaluation.truth import SCENES
 from ...inputs.photographs import check_panorama
+from ...models.catalog import open_models
 from ...protocols import Reporter
+from ...spec import ModelChoice
 from ...training.clips import stored_pairs
 from ...training.dataset import make_scene_pairs, make_warped_pairs, planned_scenes
 from ..cycles import BlenderChild, CyclesRenderer
+from ..model_options import add_model_arguments, model_choice
 
 MAX_SCENES = 100_000
 
@@ -27,6 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="to warp away and back",
     )
+    add_model_arguments(parser)
 
 
 def run(arguments: Namespace, reporter: Reporter) -> None:
@@ -35,10 +39,12 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
     for path in arguments.panorama:
         check_panorama(path, "auto", 0)
     folder = arguments.out.resolve()
+    models = open_models(model_choice(arguments, ModelChoice()), reporter, False, arguments.model_cache)
+    models.fetch(["depth", "sky"])
     with CyclesRenderer(arguments.blender) as renderer, BlenderChild(arguments.blender) as blender:
-        tasks = [(path.name, partial(make_warped_pairs, folder, path)) for path in arguments.panorama]
+        tasks = [(path.name, partial(make_warped_pairs, folder, path, models)) for path in arguments.panorama]
         tasks += [
-            (scene.title, partial(make_scene_pairs, folder, scene, blender, renderer))
+            (scene.title, partial(make_scene_pairs, folder, scene, blender, renderer, models))
             for scene in planned_scenes(SCENES, arguments.scenes)
         ]
         for done, (title, task) in enumerate(tasks):

@@ -1,0 +1,35 @@
+"""Give a sphere's sides back some of the depth that drawing in took from them.
+
+The bound is narrow for the sake of the openings. Between them there is room for a wider one.
+"""
+
+import numpy as np
+
+from ...route.bounds import open_bound, own_side
+from ...route.links import LEVEL, links_of
+from ...storage.world import METHOD
+from ...types import Array
+from ..stretch import RIVALS, Stretch
+from .sliding import Slide
+
+WIDER = 1.35  # Times the bound. Any more, and the land beside a join is seen edge-on.
+
+
+def loosening(stretch: Stretch) -> Slide | None:
+    """None for a sphere that was not drawn in to the open bound."""
+    world, index = stretch.world, stretch.index
+    links = links_of(world.route, index)
+    layouts = {world.spec.link_layout(min(index, k)) for k in links}
+    if not links or world.method != METHOD or world.in_walk(index) or "tunnel" in layouts:
+        return None
+    others = ((np.delete(world.stations, index, axis=0) - stretch.stations[0]) * LEVEL).astype(np.float32)
+    others = others[np.hypot(others[:, 0], others[:, 1]) < RIVALS]
+
+    def slide(rays: Array, distance: Array) -> Array:
+        old = open_bound(rays, list(links.values()))
+        new = np.clip(own_side(rays, others), old / WIDER, old)
+        # Drawing in adds the cubes of inverse depths, so the order along each ray stays.
+        taken = (old * old * old - new * new * new) * distance * distance * distance
+        return -np.log1p(-np.minimum(taken, 1 - WIDER**-3)) / 3
+
+    return slide

@@ -1,0 +1,30 @@
+"""How far a sphere's land may reach from its station. Inverse depth, in 1/m, for (..., 3) unit rays."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..types import Array
+from .links import Link
+
+REACH = 0.85  # Spacings. Any wider, and the two openings of a middle stop take most of its horizon.
+TALL = 2.25  # Of an open sphere's bound, against its radius. Trunks and façades then stay upright.
+
+
+def least_spacing(links: Sequence[Link]) -> float:
+    return 2 * min(link.length for link in links)
+
+
+def open_bound(rays: Array, links: Sequence[Link]) -> Array:
+    """A cylinder with a rounded top. At the end of a world the land may go out to its horizon."""
+    up = rays[..., 2] ** 2
+    bound = np.sqrt(np.sqrt((1 - up) ** 2 + up**2 / TALL**4)) / np.float32(REACH * least_spacing(links))
+    return bound * (1 - np.minimum(rays @ links[0].axis, 0) ** 2) if len(links) == 1 else bound
+
+
+def own_side(rays: Array, others: Sequence[Array] | Array) -> Array:
+    """The bound that keeps land nearer to this station than to those at the vectors `others`."""
+    bound = np.zeros(rays.shape[:-1], np.float32)
+    for other in others:
+        bound = np.maximum(bound, rays @ (2 * other / (other @ other)))
+    return bound
