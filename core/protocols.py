@@ -65,6 +65,12 @@ class PeopleFinder(Protocol):
         ...
 
 
+class Perceiver(Protocol):
+    def distances(self, picture: Array, true: Array) -> tuple[float, float]:
+        """Mean cosine distances between patch features: DINOv2's, and a ResNet's."""
+        ...
+
+
 class Painter(Protocol):
     def prepare(self, prompts: Sequence[str]) -> None:
         """Told every prompt that is about to be used, before the first panorama."""
@@ -131,6 +137,11 @@ class Models(Protocol):
 
     @property
     def people(self) -> PeopleFinder: ...
+
+    @property
+    def perceiver(self) -> Perceiver:
+        """It needs the roles "sky" and "people"."""
+        ...
 
     @property
     def painter(self) -> Painter: ...

@@ -92,6 +92,12 @@ class FakePeople:
         return np.hstack([corner, corner + size])[area[:, 0] > 100].astype(np.float32)
 
 
+class FakePerceiver:
+    def distances(self, picture, true):
+        error = float(np.abs(picture / 255 - true / 255).mean())
+        return error, 2 * error
+
+
 class FakePainter:
     def __init__(self):
         self.painted = []
@@ -110,7 +116,7 @@ class FakeModels:
 
     def __init__(self):
         self.depth, self.masks, self.painter = FakeDepth(), FakeMasks(), FakePainter()
-        self.sky, self.people = FakeSky(), FakePeople()
+        self.sky, self.people, self.perceiver = FakeSky(), FakePeople(), FakePerceiver()
 
     def identity(self, role):
         return f"fake {role}"

@@ -36,7 +36,7 @@ def _picture(job, part, stage, name, *inputs, costly=False):
     job.step(part, stage, key_of(*inputs), lambda: {name: noise(*inputs)}, [name] * costly)
 
 
-def _panoramas(job):
+def _panoramas(job, show_first):
     for stop, part in zip(job.spec.stops, _spheres(job), strict=True):
         if not stop.panorama:
             _picture(job, part, "painting", PAINTED, part.origin, costly=True)
@@ -72,7 +72,7 @@ def _fill(job, part, stage, name, *inputs):
     return job.run_fills([fill], inpainter and inpainter.fill_joins)
 
 
-def _build_spheres(job):
+def _build_spheres(job, ready):
     for index, (stop, part) in enumerate(zip(job.spec.stops, _spheres(job), strict=True)):
         _fill(job, part, "background", BACKGROUND, part.hash(PANORAMA), job.spec.sphere_seed(index))
         clearest = partial(
@@ -82,7 +82,7 @@ def _build_spheres(job):
         is_last = index == len(job.spec.stops) - 1
         _lift(job, part, key_of(part.hash(PANORAMA, BACKGROUND), index, is_last, job.world.headings[index]))
     _picture(job, Part(job.world, "."), "lift", SKY, _spheres(job)[0].hash(PANORAMA))
-    return job
+    ready(job)
 
 
 def _fuse_pairs(job):
@@ -104,7 +104,7 @@ def _assemble(job):
 def sketch(monkeypatch):
     """From now on, commands make sketches. Returns their models."""
     stages = {"make_panoramas": _panoramas, "build_spheres": _build_spheres, "fuse_pairs": _fuse_pairs}
-    for name, stage in (stages | {"assemble": _assemble, "place_photographs": lambda job: None}).items():
+    for name, stage in (stages | {"assemble": _assemble, "place_photographs": id, "show_rough": id}).items():
         monkeypatch.setattr(build, name, stage)
     monkeypatch.setattr(os, "fsync", lambda _: None)
     models = FakeModels()

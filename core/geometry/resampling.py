@@ -47,7 +47,7 @@ def _within_quads(splits_across: Array, splits_down: Array) -> tuple[Array, Arra
 
 
 class _Quads:
-    """Of one sheet, by the flat index of their first corners. All are `divided` before any gives its `points`."""
+    """Of one sheet, by their first corners' flat indices. All are `divided` before any gives `points`."""
 
     def __init__(self, sheet: Sheet, line: Array, eyes: Eyes | None) -> None:
         self.line, self.eyes = line, eyes

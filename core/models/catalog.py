@@ -9,7 +9,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import UserError
-from ..protocols import DepthNetwork, Inpainter, Models, Painter, PeopleFinder, Reporter, Segmenter, SkyFinder
+from ..protocols import (
+    DepthNetwork,
+    Inpainter,
+    Models,
+    Painter,
+    PeopleFinder,
+    Perceiver,
+    Reporter,
+    Segmenter,
+    SkyFinder,
+)
 from ..spec import ModelChoice
 from .cached import PIPELINE_ROLES
 from .diffusion.families import check_pipeline, family_of
@@ -90,6 +100,16 @@ class Networks:
         from .people import PeopleNetwork
 
         return self._residence.small("people", lambda: self._load("people", PeopleNetwork))
+
+    @property
+    def perceiver(self) -> Perceiver:
+        from .restorer.features import Perception
+
+        return self._residence.small("perceiver", lambda: Perception(self.path("sky"), self.path("people")))
+
+    def path(self, role: str) -> Path:
+        """Of a model that has been fetched."""
+        return self._selection.path(role)
 
     @property
     def painter(self) -> Painter:

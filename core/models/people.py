@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from safetensors.torch import load_file
-from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
+from transformers import DetrConfig, DetrForObjectDetection, ResNetBackbone, ResNetConfig
 
 from ..types import Array
 from .device import best_device
@@ -49,6 +49,11 @@ class PeopleNetwork:
         }
         model: Any = DetrForObjectDetection.from_pretrained(None, config=config, state_dict=weights)
         self._model = model.to(self._device).eval()
+
+    def patch_features(self, pixels: torch.Tensor) -> torch.Tensor:
+        """Of its ResNet's third stage: standardised (N, 3, H, W) to (N, H / 16, W / 16, C)."""
+        backbone = next(each for each in self._model.modules() if isinstance(each, ResNetBackbone))
+        return backbone(pixels, output_hidden_states=True).hidden_states[3].permute(0, 2, 3, 1)
 
     @torch.inference_mode()
     def boxes(self, picture: Array, kinds: Sequence[str] = ("person",)) -> Array:

@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from ..errors import UserError
@@ -20,7 +19,6 @@ from ..storage.versions import past_at
 from ..storage.world import METHOD, World
 from .job import Job
 from .panoramas import cleaning_roles, make_panoramas, origin_of, show_rough
-from .placement import Placement
 from .sources import as_stored, check_sources, copy_sources
 from .stage1_spheres import build_spheres
 from .stage2_joins import fuse_pairs
@@ -74,8 +72,7 @@ def build_world(
                 job.plan_walks()
             make_panoramas(job, show_first=not until_panoramas)
             if not until_panoramas:
-                placement = Placement(job)
-                build_spheres(placement, partial(fuse_pairs, placement))
+                build_spheres(job, fuse_pairs)
                 move_refinements(world)
                 assemble(job)
             sweep(world)

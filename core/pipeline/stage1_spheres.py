@@ -6,16 +6,18 @@ from itertools import groupby, islice
 
 from ..panorama.detail import DETAILS
 from .depth_survey import measure
+from .job import Job
 from .placement import Placement
 from .settling import settle
 from .skies import has_final_skies, keep_own_sky, lend_skies
 from .storing import lift
 from .walks.building import build_walk
 
+Ready = Callable[[Placement, int], None]  # Told up to which stop the spheres and skies are as they will stay.
 
-def build_spheres(placement: Placement, ready: Callable[[int], None]) -> None:
-    """`ready` is told up to which stop all spheres and their skies are as they will stay."""
-    job = placement.job
+
+def build_spheres(job: Job, ready: Ready) -> None:
+    placement = Placement(job)
     job.world.layout, job.world.headings, job.world.spacings = job.spec.sole_layout, [], []
     for walk, stops in groupby(range(len(job.spec.stops)), placement.walks.get):
         if walk:
@@ -23,10 +25,10 @@ def build_spheres(placement: Placement, ready: Callable[[int], None]) -> None:
         else:
             _build_places(placement, list(stops), ready)
     lend_skies(placement)
-    ready(len(job.spec.stops) - 1)
+    ready(placement, len(job.spec.stops) - 1)
 
 
-def _build_places(placement: Placement, stops: Sequence[int], ready: Callable[[int], None]) -> None:
+def _build_places(placement: Placement, stops: Sequence[int], ready: Ready) -> None:
     """Stops in a row, each of another place."""
     job, spec = placement.job, placement.job.spec
 
@@ -44,7 +46,7 @@ def _build_places(placement: Placement, stops: Sequence[int], ready: Callable[[i
                 keep_own_sky(placement, index)
                 _lift(placement, index)
             if has_final_skies(placement, batch[-1]):
-                ready(batch[-1])
+                ready(placement, batch[-1])
 
 
 def _lift(placement: Placement, index: int) -> None:

@@ -1,4 +1,4 @@
-"""What a station sees of the coarse world. Refinement adds nothing in front of it, and keeps its photograph."""
+"""What a station sees. Refinement adds nothing in front of that, and keeps its photograph."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

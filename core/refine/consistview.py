@@ -68,7 +68,7 @@ def own_view(views: Fan, stride: int = 1) -> Array:
 
 
 def stretches(clip: Clip, stride: int) -> Array:
-    """(T, S / stride, K·S / stride, 2): log₂ of the most and the least that a panorama's pixel is drawn out."""
+    """(T, S / stride, K·S / stride, 2): log₂ of how much a photograph is drawn out, most and least."""
     found, per_radian = [], np.float32(clip.side / SIDE_SHARE / (2 * np.pi))
     for views, depth in zip(clip.cameras, clip.depth, strict=True):
         rays = fan_rays(views)[stride // 2 :: stride, stride // 2 :: stride]

@@ -18,7 +18,7 @@ from ..scene.cameras import look_from
 from ..scene.edits import mark_unedited
 from ..scene.stops.belongings import carry_belongings
 from ..scene.world_links import REVISION, collection_for, objects_of
-from ..scene.world_objects import load_parts, new_collection
+from ..scene.world_objects import load_parts, new_collection, remove_rough, show_rough
 from . import environment, jobs
 from .jobs import Job, status
 
@@ -99,7 +99,7 @@ class WorldJob(WorkerJob):
         self.build("generate", "--spec", request, "--out", self.folder, *until, *options)
 
     def on_event(self, kind: str) -> None:
-        self._has_news |= kind in ("panorama", "part")
+        self._has_news |= kind in ("rough", "panorama", "part")
 
     def on_tick(self) -> None:
         if self._has_news and _can_load():
@@ -124,13 +124,15 @@ class WorldJob(WorkerJob):
             yield True
 
     def on_end(self) -> None:
+        if collection := collection_for(self.scene, self.folder):
+            remove_rough(collection)
         if (self.folder / MANIFEST).is_file() and _can_load():
             show_world(self.scene, self.folder, self._origin)
             push_undo(self.title)
 
     def _load(self, without: Sequence[str]) -> None:
         before = _data_blocks()
-        show_world(self.scene, self.folder, self._origin, without)
+        show_world(self.scene, self.folder, self._origin, without, at_work=True)
         if _data_blocks() != before:  # An undo would free a new one under what still points at it.
             push_undo(self.title)
 
@@ -146,7 +148,9 @@ def load_world(title: str, scene: Any, folder: Path) -> None:
     scene.sphericaldreamer.world = collection_for(scene, folder)
 
 
-def show_world(scene: Any, folder: Path, origin: Point | None = None, without: Sequence[str] = ()) -> None:
+def show_world(
+    scene: Any, folder: Path, origin: Point | None = None, without: Sequence[str] = (), at_work: bool = False
+) -> None:
     """Load or update a world. The view moves to it once, when there is first something to see."""
     world = open_world(folder)
     if without:
@@ -156,14 +160,15 @@ def show_world(scene: Any, folder: Path, origin: Point | None = None, without: S
     collection = collection_for(scene, folder)
     if not collection:
         collection = scene.sphericaldreamer.world = new_collection(scene, world, origin)
-    was_empty = not objects_of(collection, "part")
+    was_empty = not objects_of(collection, "part", "rough")
     if kept := load_parts(scene, collection, world):
         status.notes.append(
             f"The points that you edited are kept, hidden, as {', '.join(kept)}. "
             "They return if that version of the part does."
         )
     carry_belongings(collection, world)
-    if was_empty and objects_of(collection, "part"):
+    show_rough(collection, world, at_work)
+    if was_empty and objects_of(collection, "part", "rough"):
         for window in bpy.context.window_manager.windows:
             for area in window.screen.areas:
                 if window.scene == scene and area.type == "VIEW_3D" and area.spaces[0].show_region_ui:

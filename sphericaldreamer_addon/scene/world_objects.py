@@ -1,14 +1,17 @@
 """A world folder as a collection: an empty to move it by, a point cloud for each part, and its sky."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import bpy
 import numpy as np
 
+from ...core.errors import UserError
 from ...core.geometry.projection import lengths
 from ...core.spec import MAX_SPHERES
-from ...core.storage.world import World, part_names
+from ...core.storage.ply import read_points
+from ...core.storage.world import ROUGH, World, part_names
 from ...core.types import Array, PointCloud
 from . import display, edits
 from .cameras import follow_world
@@ -137,6 +140,25 @@ def load_parts(scene: Any, collection: Any, world: World) -> list[str]:
     display.update(scene)
     tracking.sync(collection, world)
     return kept
+
+
+def remove_rough(collection: Any) -> None:
+    if shown := objects_of(collection, "rough"):
+        remove_members(shown)
+
+
+def show_rough(collection: Any, world: World, is_wanted: bool) -> None:
+    """The stand-in for the first sphere, until there is a part or the job has ended."""
+    if not is_wanted or objects_of(collection, "part"):
+        remove_rough(collection)
+    elif not objects_of(collection, "rough"):
+        with suppress(OSError, UserError):  # It goes with its job, which may just have ended.
+            add_member(
+                collection,
+                "rough",
+                "Rough Sphere",
+                point_data("Rough Sphere", read_points(world.file(ROUGH))),
+            )
 
 
 def has_photo_colours(scene: Any) -> bool:

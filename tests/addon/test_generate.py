@@ -80,7 +80,10 @@ def test_cancel_keeps_finished_parts_and_generate_resumes(addon, tmp_path, in_ba
     addon.ask_for(tmp_path)
     ops.generate()
     assert not ops.generate.poll()
-    addon.pump(until=lambda: addon.collection and addon.objects())
+    addon.pump(until=lambda: addon.collection and addon.objects("rough") + addon.objects())
+    assert len(addon.objects("rough")[0].data.points) > 1000
+    addon.pump(until=addon.objects)
+    assert not addon.objects("rough")
     worker, scratch = addon.jobs.status.process._child.pid, addon.jobs.status.job.scratch
     ops.cancel()
     assert not is_running(worker) and not scratch.exists()

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +14,11 @@ from ...geometry.projection import lengths, panorama_rays
 from ...inputs.folders import pictures_in
 from ...inputs.photographs import read_panorama
 from ...pipeline.build import build_world
-from ...protocols import Models
+from ...protocols import Models, Restorer
+from ...refine.loop import refine_world
 from ...spec import PANORAMA_WIDTHS, Stop, WorldSpec
 from ...storage.images import read_mask, write_image
+from ...storage.refinements import discard_refinement
 from ...storage.skies import Skies
 from ...storage.steps import key_of
 from ...storage.world import REMOVED, World, sphere_name
@@ -29,6 +31,7 @@ from ..true_walk import LONG_PLAN, TrueWalk
 from ..truth import EYE_HEIGHT, Truth
 from .alignment import Cameras, Similarity, pose_errors
 from .bench import Bench, Figures, Rows, mean_figures
+from .restore import PLAN
 from .speed import peak_memory
 
 WIDTH = 2048  # Pixels round what is turned to the truth's axes, before it shrinks to be compared.
@@ -145,12 +148,14 @@ def _work_folder(bench: Bench, kind: str, folder: Path) -> Path:
     )
 
 
-def _left_out(bench: Bench, files: list[Path], full: World, index: int, folder: Path) -> Figures:
+def _left_out(
+    bench: Bench, files: list[Path], full: World, index: int, folder: Path, restorer: Restorer | None
+) -> Figures:
     """The whole walk only says where the photograph was taken. A world of the others predicts it."""
     others = [other for other in range(len(files)) if other != index]
     world = _world(bench, [files[other] for other in others], folder)
     if _placed(world) < 1:
-        return {"placed": _placed(world), **dict.fromkeys(_GAINS)}
+        return {"placed": _placed(world), **dict.fromkeys([*_GAINS, *["refined_psnr"] * bool(restorer)])}
     poses = [pose for pose in full.poses if pose]
     cameras = Cameras.posed(poses)
     onto = Similarity.between(cameras.select(others), Cameras.of(world, range(len(others))))
@@ -164,18 +169,26 @@ def _left_out(bench: Bench, files: list[Path], full: World, index: int, folder: 
     bench.show(world)
     prediction = Prediction(true, counted, _rendered(bench, Skies(world), onto, position), bare)
     prediction.save(folder.with_suffix(".png"))
-    return {"placed": _placed(world), **prediction.figures()}
+    figures = {"placed": _placed(world), **prediction.figures()}
+    if restorer:
+        refine_world(world, PLAN, lambda _: restorer, bench.renderer, bench.reporter)
+        bench.show(world)
+        prediction = replace(prediction, rendered=_rendered(bench, Skies(world), onto, position))
+        prediction.save(folder.with_suffix(".refined.png"))
+        discard_refinement(world)
+        figures["refined_psnr"] = prediction.figures()["psnr"]
+    return figures
 
 
-def real_walk(bench: Bench, folder: Path) -> Rows:
-    """Each inner photograph left out in turn."""
+def real_walk(bench: Bench, folder: Path, restorer: Restorer | None = None) -> Rows:
+    """Each inner photograph left out in turn. With a restorer, each world is also refined."""
     files, work = photographs_in(folder, LEAST_WALK), _work_folder(bench, "walks", folder)
     full, rows = _world(bench, files, work / "all", until_panoramas=True), []
     if _placed(full) < 1:
         yield "mean", {"placed": _placed(full), **dict.fromkeys(_GAINS)}
         return
     for index in range(1, len(files) - 1):
-        rows.append(_left_out(bench, files, full, index, work / f"without-{index}"))
+        rows.append(_left_out(bench, files, full, index, work / f"without-{index}", restorer))
         yield files[index].name, rows[-1]
     yield "mean", mean_figures(rows)
 

@@ -1,13 +1,15 @@
 """WonderFree's table 4: worlds with no restorer, a classical one, the learned one, and ConsistView."""
 
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
-from ...protocols import Renderer, Restorer
+from ...protocols import Perceiver, Renderer, Restorer
 from ...refine.consistview import disagreement
 from ...refine.filming import Film
 from ...refine.loop import refine_stretch
@@ -15,6 +17,8 @@ from ...refine.plain_restorers import Classical, ConsistView, ViewByView
 from ...refine.stretch import Plan, Stretch
 from ...refine.trajectories import MOVEMENTS
 from ...spec import DEFAULT_REACH
+from ...storage.images import write_image
+from ...storage.sheets import read_sheets
 from ...storage.skies import Skies
 from ...storage.world import World
 from ...training.damage import DAMAGES, sparse_world
@@ -40,6 +44,10 @@ def _psnr(squared_errors: list[Array]) -> float:
     return float(10 * np.log10(255**2 / np.concatenate(squared_errors).mean()))
 
 
+def _mean_psnr(pairs: list[tuple[Array, Array]]) -> float:
+    return float(np.mean([cv2.PSNR(*pair) for pair in pairs]))
+
+
 def frame_scores(restorer: Restorer, pairs: Iterable[tuple[Clip, Array]]) -> dict[str, float]:
     """Of restored frames against clean ones: over all surfaces, and in the holes."""
     surfaces, holes, differences = [], [], []
@@ -59,6 +67,7 @@ class _Judge:
     truth: Truth
     world: World
     renderer: Renderer
+    perceiver: Perceiver
 
     def __post_init__(self) -> None:
         world, width = self.world, VIEW_WIDTH * self.world.spec.width // 2048
@@ -74,10 +83,11 @@ class _Judge:
         self.true_depth = {camera: self.truth.view_depth(camera) for camera in self.off_path}
         self.sky = Skies(world).at(origin)
         self._show({})
+        sphere = read_sheets(world, self.stretch.parts[0])
         self.film = Film(
-            self.renderer, self.sky, self.stretch.stations, world.spec.width, world.layout == "tunnel"
+            self.renderer, self.sky, self.stretch.stations, sphere, world.spec.width, world.layout == "tunnel"
         )
-        self.clips = [self.film.clip(run) for run in self.stretch.runs(PLAN, 0)[-2:]]
+        self.clips = list(self.film.clips(self.stretch.runs(PLAN, 0)[-2:]))
 
     def _show(self, refined: dict[str, PointCloud]) -> None:
         parts = self.world.finished_parts()
@@ -85,14 +95,28 @@ class _Judge:
             [refined[part] if part in refined else self.world.coarse_points(part) for part in parts]
         )
 
-    def _psnr(self, cameras: list[Camera]) -> float:
-        views = {camera: self.renderer.render(camera, self.sky, VIEW_SAMPLES) for camera in cameras}
-        return float(np.mean([cv2.PSNR(view.colour, self.true[camera]) for camera, view in views.items()]))
+    def _pairs(self, cameras: list[Camera]) -> list[tuple[Array, Array]]:
+        """Each view, and the truth."""
+        return [
+            (self.renderer.render(camera, self.sky, VIEW_SAMPLES).colour, self.true[camera])
+            for camera in cameras
+        ]
 
-    def figures(self, restorer: Restorer | None) -> dict[str, Any]:
+    def figures(self, restorer: Restorer | None, picture: Path) -> dict[str, Any]:
+        """The views off the path are kept as the `picture`, each under its truth."""
+        points, seconds = 1.0, 0.0
         if restorer:
+            start = time.perf_counter()
             refined = refine_stretch(self.stretch, PLAN, restorer, self.renderer, lambda *_: None)
-            self._show({part: PointCloud.join(clouds) for part, (_, clouds) in refined.items()})
+            seconds = time.perf_counter() - start
+            clouds = {part: PointCloud.join(own) for part, (_, own) in refined.items()}
+            points = sum(map(len, clouds.values())) / sum(
+                len(self.world.coarse_points(part)) for part in clouds
+            )
+            self._show(clouds)
+        off_path = self._pairs(self.off_path)
+        write_image(picture, np.hstack([np.vstack(pair[::-1]) for pair in off_path]))
+        perceptual, second = np.mean([self.perceiver.distances(*pair) for pair in off_path], axis=0).tolist()
         holes, bare = [], []
         for camera, true in self.true_depth.items():
             _, hole, depth = self.film.frame(camera)
@@ -102,11 +126,15 @@ class _Judge:
             disagreement(clip, restorer.restore(clip) if restorer else clip.colour) for clip in self.clips
         ]
         return {
-            "psnr": self._psnr(self.off_path),
+            "psnr": _mean_psnr(off_path),
+            "perceptual": perceptual,
+            "perceptual_resnet": second,
             "disagreement": float(np.mean(differences)),
             "holes": float(np.mean(holes)),
             "bare_land": float(np.mean(bare)),
-            "station_psnr": self._psnr(self.at_stations),
+            "station_psnr": _mean_psnr(self._pairs(self.at_stations)),
+            "points": points,
+            "seconds": seconds,
         }
 
 
@@ -114,6 +142,7 @@ def restore(bench: Bench, truth: Truth) -> Iterator[tuple[str, dict[str, Any]]]:
     """On the world that `generate` makes, and on one that is lifted from a single panorama, with holes."""
     from ...models.restorer.loading import open_restorer
 
+    bench.models.fetch(["sky", "people"])
     learned = open_restorer()
     restorers = (None, ViewByView(Classical()), ViewByView(learned), ConsistView(learned))
     seen = (truth.panorama(VIEW_STATION), truth.depth(VIEW_STATION), station(VIEW_STATION))
@@ -122,7 +151,10 @@ def restore(bench: Bench, truth: Truth) -> Iterator[tuple[str, dict[str, Any]]]:
         sparse_world(truth.folder / bench.quality / "sparse", *seen, DAMAGES["medium"], truth.seed),
     )
     for kind, world in zip(WORLDS, worlds, strict=True):
-        judge = _Judge(truth, world, bench.renderer)
+        judge = _Judge(truth, world, bench.renderer, bench.models.perceiver)
         for method, restorer in zip(METHODS, restorers, strict=True):
             bench.reporter.progress(f"Scene: {truth.name}, {kind}, {method}", 0)
-            yield f"{kind}-{method}", judge.figures(restorer)
+            yield (
+                f"{kind}-{method}",
+                judge.figures(restorer, truth.folder / bench.quality / f"{kind}-{method}.png"),
+            )

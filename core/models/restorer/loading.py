@@ -16,8 +16,6 @@ from . import VIDEO_MARK
 from .network import Inputs, RestorerNetwork
 
 SHIPPED = Path(__file__).with_name("restorer.safetensors")
-# Invented grain is never in the right place. On the validation scene, 0.7 costs all that the guess gains.
-GRAIN_SHARE = 0.6
 
 
 class CompactRestorer:
@@ -32,8 +30,7 @@ class CompactRestorer:
     @torch.inference_mode()
     def restore(self, clip: Clip) -> Array:
         inputs = Inputs.of(clip).to(self._device)
-        guess, grain = self._network(inputs)
-        restored = torch.where(inputs.depth > 0, guess + GRAIN_SHARE * grain, inputs.colour)
+        restored = torch.where(inputs.depth > 0, self._network(inputs), inputs.colour)
         return to_bytes(255 * restored.permute(0, 2, 3, 1).contiguous().cpu().numpy())
 
 

@@ -7,12 +7,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...refine.consistview import centrality, links
-from ...types import Clip
+from ...refine.consistview import centrality, links, stretches
+from ...types import Array, Clip, Seen
+from ..device import fast_dtype
 
 WIDTHS = (32, 48, 64, 96)  # Channels at 1/2, 1/4, 1/8 and 1/16 of the size.
 LINK_STRIDE = 8
-SIZE_STEP = 16  # A picture's sides are multiples of this.
+STRETCH_STRIDE = 4
 GRAIN_FLOOR = 12 / 255  # As in the grain's own definition.
 
 
@@ -23,18 +24,24 @@ class Inputs:
     colour: Tensor  # 0 to 1
     depth: Tensor
     hole: Tensor  # 0 or 1
-    grain: Tensor
+    grain: Tensor  # Two kinds
+    seen: Tensor  # Values of `Seen`
     centrality: Tensor
+    stretch: Tensor  # (T, 2, H / 4, W / 4)
     links: Tensor  # (3, T, H / 8, W / 8, 3): column, row and weight
 
     @staticmethod
     def of(clip: Clip) -> "Inputs":
         central = np.broadcast_to(centrality(clip.cameras[0]), clip.hole.shape)
-        planes = (clip.depth, clip.hole, clip.grain, central)
+
+        def planes(values: Array) -> Tensor:
+            return torch.tensor(values.reshape(*values.shape[:3], -1), dtype=torch.float32).permute(
+                0, 3, 1, 2
+            )
+
+        others = (clip.depth, clip.hole, clip.grain, clip.seen, central, stretches(clip, STRETCH_STRIDE))
         return Inputs(
-            torch.from_numpy(clip.colour / np.float32(255)).permute(0, 3, 1, 2),
-            *(torch.from_numpy(plane.astype(np.float32))[:, None] for plane in planes),
-            links=torch.from_numpy(links(clip, LINK_STRIDE)),
+            planes(clip.colour) / 255, *map(planes, others), links=torch.from_numpy(links(clip, LINK_STRIDE))
         )
 
     def to(self, device: torch.device) -> "Inputs":
@@ -42,12 +49,13 @@ class Inputs:
 
     def rows(self, first: int, count: int) -> "Inputs":
         """A band of every picture. Both numbers are multiples of `LINK_STRIDE`."""
-        planes = (self.colour, self.depth, self.hole, self.grain, self.centrality)
+        planes = (self.colour, self.depth, self.hole, self.grain, self.seen, self.centrality)
         band = self.links[:, :, first // LINK_STRIDE : (first + count) // LINK_STRIDE]
         column, row, weight = band.unbind(-1)
         inside = (row >= first) & (row <= first + count - 1)
         return Inputs(
             *(plane[:, :, first : first + count] for plane in planes),
+            stretch=self.stretch[:, :, first // STRETCH_STRIDE : (first + count) // STRETCH_STRIDE],
             links=torch.stack([column, row - first, weight * inside], dim=-1),
         )
 
@@ -64,6 +72,14 @@ def _spread(colour: Tensor, weight: Tensor) -> Tensor:
         filled = functional.interpolate(filled, level.shape[2:], mode="bilinear")
         filled = torch.lerp(filled, level[:, :3] / level[:, 3:4].clamp(min=1e-9), trust)
     return functional.interpolate(filled, colour.shape[2:], mode="bilinear")
+
+
+def _enlarged(planes: Tensor, times: int) -> Tensor:
+    return functional.interpolate(planes, scale_factor=times, mode="bilinear")
+
+
+def _detail(planes: Tensor, side: int = 8) -> Tensor:
+    return planes - _enlarged(functional.avg_pool2d(planes, side), side)
 
 
 def _convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Module:
@@ -105,7 +121,7 @@ class RestorerNetwork(nn.Module):
         half, quarter, eighth, sixteenth = WIDTHS
         self.down = nn.ModuleList(
             [
-                nn.Sequential(nn.PixelUnshuffle(2), _convolution(4 * 9, half)),
+                _convolution(4 * 6 + 7, half),
                 nn.Sequential(_convolution(half, quarter, 2), _Residual(quarter)),
                 nn.Sequential(_convolution(quarter, eighth, 2), _Residual(eighth)),
             ]
@@ -118,51 +134,46 @@ class RestorerNetwork(nn.Module):
             nn.Conv2d(wide, narrow, 1) for wide, narrow in zip(WIDTHS[:0:-1], WIDTHS[-2::-1], strict=True)
         )
         self.up = nn.ModuleList([_Residual(eighth), _convolution(quarter, quarter), _convolution(half, half)])
-        self.colour = nn.Conv2d(half, 4 * 3, 3, 1, 1)
-        self.amount = nn.Conv2d(quarter, 1, 3, 1, 1)
-        nn.init.zeros_(self.colour.weight)
-        nn.init.zeros_(self.colour.get_parameter("bias"))
+        self.answer = nn.Conv2d(half, 4 * 3 + 3, 3, 1, 1)
+        nn.init.zeros_(self.answer.weight)
+        nn.init.zeros_(self.answer.get_parameter("bias"))
         self.to(memory_format=torch.channels_last)  # pyright: ignore[reportCallIssue]
 
-    def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        """The best guess at each pixel, and the grain that gives it the contrast of a true picture."""
+    def forward(self, inputs: Inputs) -> Tensor:
+        """The frames, plus a free correction and so much of each grain, less so much of their own detail."""
         with torch.no_grad():
-            base, features = self._prepare(inputs)
-        skips = []
-        for stage in self.down:
-            skips.append(features := stage(features))
-        skips[-1] = self.exchange(features, inputs.links)
-        features, decoded = self.bottom(skips[-1]), []
-        for narrow, stage, skip in zip(self.narrow, self.up, reversed(skips), strict=True):
-            features = stage(skip + functional.interpolate(narrow(features), scale_factor=2, mode="bilinear"))
-            decoded.append(features)
-        guess = base + 0.25 * functional.pixel_shuffle(self.colour(features), 2)
-        amount = functional.interpolate(
-            2 * self.amount(decoded[1]).sigmoid(), scale_factor=4, mode="bilinear"
+            base, streaks, features = self._prepare(inputs)
+        device = features.device
+        with torch.autocast(device.type, torch.bfloat16, enabled=fast_dtype(device) == torch.bfloat16):
+            skips = []
+            for stage in self.down:
+                skips.append(features := stage(features))
+            skips[-1] = self.exchange(features, inputs.links)
+            features = self.bottom(skips[-1])
+            for narrow, stage, skip in zip(self.narrow, self.up, reversed(skips), strict=True):
+                features = stage(skip + _enlarged(narrow(features), 2))
+            colour, amounts = self.answer(features).float().split([4 * 3, 3], dim=1)
+        grain, calming = _enlarged(1.5 * (2 * amounts - 1.5).sigmoid(), 2).split([2, 1], dim=1)
+        borrowed = (grain * inputs.grain).sum(dim=1, keepdim=True) * (base + GRAIN_FLOOR)
+        return base + 0.1 * functional.pixel_shuffle(colour, 2) + borrowed - calming * streaks
+
+    def _prepare(self, inputs: Inputs) -> tuple[Tensor, Tensor, Tensor]:
+        """The frames, first filled from the farther side of each hole; their detail; the features."""
+        base = inputs.colour
+        if inputs.hole.any():
+            base = torch.lerp(base, _spread(base, inputs.depth**2 * (1 - inputs.hole)), inputs.hole)
+        depth = functional.avg_pool2d(inputs.depth, 2)
+        distance, streaks = torch.where(depth > 0, depth, 50).clamp(0.5, 50).log(), _detail(base)
+        fine = [4 * (base - 0.4), 12 * streaks[:, 1:2], 5 * inputs.grain]
+        marks = torch.cat(
+            [inputs.hole - (inputs.depth == 0).float(), inputs.seen - Seen.FILL, inputs.centrality.sqrt()],
+            dim=1,
         )
-        return guess, amount * inputs.grain * (guess.detach() + GRAIN_FLOOR)
-
-    def _prepare(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        """The masked frames with a smooth first fill, which leans to the farther side, and the features."""
-        surface = (inputs.depth > 0).float()
-        base = torch.lerp(
-            inputs.colour, _spread(inputs.colour, inputs.depth**2 * (1 - inputs.hole)), inputs.hole
-        )
-        distance = torch.where(inputs.depth > 0, inputs.depth, 50).clamp(0.5, 50).log()
-        grey = base.mean(dim=1, keepdim=True)
-
-        def detail(plane: Tensor) -> Tensor:
-            return plane - functional.interpolate(
-                functional.avg_pool2d(plane, 4), scale_factor=4, mode="bilinear"
-            )
-
-        planes = [
-            4 * (base - 0.4),
-            12 * detail(grey).abs(),
-            inputs.hole - (1 - surface),
+        coarse = [
+            functional.avg_pool2d(marks, 2),
             distance - 1.5,
-            (4 * detail(distance)).tanh(),
-            12 * (inputs.grain * (grey + GRAIN_FLOOR)).abs(),
-            inputs.centrality.sqrt(),
+            (4 * _detail(distance, 2)).tanh(),
+            _enlarged(inputs.stretch, 2) / 2,
         ]
-        return base, torch.cat(planes, dim=1).contiguous(memory_format=torch.channels_last)
+        features = torch.cat([functional.pixel_unshuffle(torch.cat(fine, dim=1), 2), *coarse], dim=1)
+        return base, streaks, features.contiguous(memory_format=torch.channels_last)

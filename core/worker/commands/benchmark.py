@@ -13,6 +13,7 @@ from ...spec import LAYOUTS, PANORAMA_WIDTHS, ModelChoice
 from ...training.dataset import FIRST_SEED
 from ..cycles import BlenderChild, CyclesRenderer
 from ..model_options import add_model_arguments, model_choice
+from .refine import chosen_restorer
 
 NAMES = ("depth", "blend", "ablation", "size", "views", "restore", "networks", "scale", "capture")
 ON_ONE_SCENE = ("size", "scale")
@@ -36,6 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     folders = {"type": Path, "action": "append", "default": [], "metavar": "FOLDER"}
     capture.add_argument("--walk", **folders, help="photographs of one place, to leave out in turn")
     capture.add_argument("--set", **folders, help="photographs of different places, which must not be linked")
+    capture.add_argument("--refine", action="store_true", help="also refine each world of a --walk")
     capture.add_argument("--skip", choices=SKIPPABLE, action="append", default=[], help="leave that part out")
     add_model_arguments(parser)
 
@@ -71,8 +73,12 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
             f"The seed is {arguments.seed}.",
             f"Give a value from 0 to {FIRST_SEED - 1}; higher ones train the restorer.",
         )
-    if arguments.name != "capture" and (arguments.walk or arguments.set or arguments.skip):
-        raise UserError("--walk, --set and --skip belong to `benchmark capture`.", "Leave them out.")
+    if arguments.name != "capture" and (
+        arguments.walk or arguments.set or arguments.skip or arguments.refine
+    ):
+        raise UserError(
+            "--walk, --set, --skip and --refine belong to `benchmark capture`.", "Leave them out."
+        )
     if arguments.name in ("ablation", "size", "views"):
         brisque_model()  # If it is missing, and scikit-image with it, say so before the long work.
     scenes = list(
@@ -95,7 +101,10 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
             model_cache=arguments.model_cache,
         )
         if arguments.name == "capture":
-            result = run_capture(bench, arguments.walk, arguments.set, "length" not in arguments.skip)
+            restorer = chosen_restorer(None) if arguments.refine else None
+            result = run_capture(
+                bench, arguments.walk, arguments.set, "length" not in arguments.skip, restorer
+            )
         else:
             result = run_benchmark(arguments.name, bench)
     print(json.dumps(result) if arguments.json else _describe(result))

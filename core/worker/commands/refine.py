@@ -56,7 +56,7 @@ def _plan(arguments: Namespace) -> Plan:
     )
 
 
-def _restorer(name: str | None) -> Restorer:
+def chosen_restorer(name: str | None) -> Restorer:
     if name == Classical.identity:
         return ConsistView(Classical())
     from ...models.restorer.loading import SHIPPED, open_restorer
@@ -75,7 +75,7 @@ def _for_each_sphere(restorer: Restorer, world: World, models: Models) -> Callab
 
 def _refine(world: World, arguments: Namespace, reporter: Reporter) -> None:
     started, plan = time.perf_counter(), _plan(arguments)
-    restorer = _restorer(arguments.restorer)
+    restorer = chosen_restorer(arguments.restorer)
     models = open_models(
         model_choice(arguments, world.spec.models), reporter, world.spec.is_generative, arguments.model_cache
     )

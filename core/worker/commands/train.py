@@ -8,7 +8,7 @@ from typing import cast
 from ...errors import UserError
 from ...evaluation.benchmarks.restore import frame_scores
 from ...evaluation.truth import SCENES
-from ...models.catalog import open_models
+from ...models.catalog import Networks, open_models
 from ...models.references import remember
 from ...protocols import Reporter
 from ...refine.plain_restorers import Classical, ConsistView
@@ -19,7 +19,7 @@ from ...training.rigs import rig_examples
 from ...training.skies import sky_examples
 from ..cycles import BlenderChild
 
-STEPS = {"restorer": 4000, "sky": 1400, "rig": 600}
+STEPS = {"restorer": 2000, "sky": 1400, "rig": 600}
 PICTURES = {"sky": 78, "rig": 240}
 MOST_PICTURES = 2000  # Each holds 4 MB of memory.
 
@@ -42,7 +42,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--scenes", type=int, default=len(SCENES), metavar="N", help="how many to render for a head"
     )
-    parser.add_argument("--sky-model", metavar="MODEL", help="whose other head is kept")
+    parser.add_argument(
+        "--sky-model", metavar="MODEL", help="whose other head is kept, or whose features judge the restorer"
+    )
 
 
 def run(arguments: Namespace, reporter: Reporter) -> None:
@@ -54,6 +56,11 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
             f"Give at least one step, and a seed from 0 to {MAX_SEED}.",
         )
     (_train_head if arguments.head else _train_restorer)(arguments, reporter)
+
+
+def _models(arguments: Namespace, reporter: Reporter) -> Networks:
+    choice = ModelChoice(overrides={"sky": remember(arguments.sky_model)} if arguments.sky_model else {})
+    return cast(Networks, open_models(choice, reporter, generative=False))
 
 
 def _train_head(arguments: Namespace, reporter: Reporter) -> None:
@@ -69,8 +76,7 @@ def _train_head(arguments: Namespace, reporter: Reporter) -> None:
     photographs = read_photographs(arguments.data)
     from ...models.sky import SkyNetwork, band_of
 
-    choice = ModelChoice(overrides={"sky": remember(arguments.sky_model)} if arguments.sky_model else {})
-    network = cast(SkyNetwork, open_models(choice, reporter, generative=False).sky)
+    network = cast(SkyNetwork, _models(arguments, reporter).sky)
     out.mkdir(parents=True, exist_ok=True)
     reporter.progress("Making pictures", 0)
     with BlenderChild(arguments.blender) as blender:
@@ -103,7 +109,9 @@ def _train_restorer(arguments: Namespace, reporter: Reporter) -> None:
     else:
         from ...models.restorer.objective import CompactObjective
 
-        objective = CompactObjective(arguments.seed)
+        models = _models(arguments, reporter)
+        models.fetch(["sky"])
+        objective = CompactObjective(arguments.seed, models.path("sky"))
     trained = train(objective, Run(pairs, arguments.out, arguments.steps, arguments.seed), reporter)
     if trained is None:
         return

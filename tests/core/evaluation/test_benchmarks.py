@@ -101,6 +101,7 @@ def test_restore_has_the_four_rows_of_table_4(bench, monkeypatch):
     result = benchmarks.run_benchmark("restore", bench)
     sparse = {method: result["mean"][f"sparse-{method}"] for method in refine_benchmark.METHODS}
     assert sparse["classical"]["psnr"] > sparse["none"]["psnr"]
+    assert sparse["classical"]["perceptual"] < sparse["none"]["perceptual"]
     assert sparse["consistview"]["holes"] < 0.3 * sparse["none"]["holes"]
     assert sparse["consistview"]["bare_land"] < 0.3 * sparse["none"]["bare_land"]
     assert result["consistview"]["disagreement"] < result["restorer"]["disagreement"]

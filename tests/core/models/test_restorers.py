@@ -10,10 +10,11 @@ import pytest
 import tiny_models
 import torch
 from accelerate import PartialState
-from fakes import MeadowBlender
+from fakes import FakeModels, MeadowBlender
 from safetensors.torch import load_file
 from sphericaldreamer.core.errors import UserError
 from sphericaldreamer.core.evaluation.benchmarks.restore import frame_scores
+from sphericaldreamer.core.geometry.projection import panorama_rays
 from sphericaldreamer.core.inputs.photographs import read_panorama
 from sphericaldreamer.core.models.restorer import training, video
 from sphericaldreamer.core.models.restorer.loading import SHIPPED, open_restorer
@@ -21,13 +22,33 @@ from sphericaldreamer.core.models.restorer.objective import CompactObjective
 from sphericaldreamer.core.refine.plain_restorers import Classical, LargeHolesInpainted
 from sphericaldreamer.core.refine.trajectories import Pose
 from sphericaldreamer.core.spec import PANORAMA_WIDTHS
-from sphericaldreamer.core.training import dataset
+from sphericaldreamer.core.training import dataset, warping
 from sphericaldreamer.core.training.clips import read_pair, stored_pairs, write_pair
-from sphericaldreamer.core.training.damage import DAMAGES, warped_pair
+from sphericaldreamer.core.training.warping import warped_pair
+from sphericaldreamer.core.types import Seen
 from sphericaldreamer.core.worker.cli import main
+from sphericaldreamer.core.worker.commands import dataset as dataset_command
 from sphericaldreamer.core.worker.events import Silent
 
-POSES = [Pose((0.2 * step, 0.0, 0.0), 0.0, -22.0) for step in range(3)]
+POSES = [Pose((0.0, 0.0, 0.0), 20.0 * step, -22.0) for step in range(3)]
+
+
+def warped(panorama, poses, seed):
+    """In a yard with a pillar."""
+    x, y, z = np.moveaxis(panorama_rays(panorama.shape[1]), -1, 0)
+    depth = np.minimum(1.7 / np.maximum(-z, 1e-3), np.where((x > 0) & (np.abs(y) < 0.1), 3, 8)).astype(
+        np.float32
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(warping, "FILLED", 0)
+        return warped_pair(panorama, depth, poses, np.random.default_rng(seed))
+
+
+@pytest.fixture(scope="module")
+def dino(tmp_path_factory):
+    torch.manual_seed(0)
+    tiny_models.dino(folder := tmp_path_factory.mktemp("dino"))
+    return folder
 
 
 @pytest.fixture(scope="module")
@@ -38,11 +59,9 @@ def night(renderer):
 
 @pytest.fixture(scope="module")
 def small_pairs(night, tmp_path_factory):
-    folder, panorama = tmp_path_factory.mktemp("pairs"), read_panorama(night, 256, "auto", 0)[0]
+    folder, panorama = tmp_path_factory.mktemp("pairs"), read_panorama(night, 512, "auto", 0)[0]
     for index, split in enumerate(("train", "train", "validation")):
-        write_pair(
-            folder / split / "night" / str(index), *warped_pair(panorama, POSES, np.random.default_rng(index))
-        )
+        write_pair(folder / split / "night" / str(index), *warped(panorama, POSES, index))
     return folder
 
 
@@ -61,22 +80,21 @@ def test_scenes_are_split_whole_and_vary_in_style():
     ) == 14
 
 
-def test_a_scene_gives_twins_at_each_level_of_damage(tmp_path, renderer, monkeypatch):
+def test_a_scene_gives_views_of_its_generated_world_and_the_true_ones(tmp_path, renderer, monkeypatch):
     monkeypatch.setattr(dataset, "RUNS", 1)
-    monkeypatch.setitem(PANORAMA_WIDTHS, dataset.QUALITY, 512)
-    scene, blender = dataset.Scene("terrain", 2, "train"), MeadowBlender(tmp_path, fixed_colours=True)
-    dataset.make_scene_pairs(tmp_path, scene, blender, renderer)
-    pairs = {path.name.partition("-")[0]: read_pair(path) for path in stored_pairs(tmp_path / "train")}
-    assert set(pairs) == set(DAMAGES)
-    assert np.array_equal(pairs["light"][1], pairs["heavy"][1])
-    assert all(clip.hole.any() for clip, _ in pairs.values())
-    assert not np.array_equal(pairs["light"][0].colour, pairs["heavy"][0].colour)
-    assert min(frame_scores(Classical(), [pair])["psnr"] for pair in pairs.values()) > 25
-    dataset.make_scene_pairs(tmp_path, scene, None, None)
+    monkeypatch.setitem(PANORAMA_WIDTHS, dataset.QUALITY, 256)
+    scene = dataset.Scene("terrain", 0, "train")
+    dataset.make_scene_pairs(tmp_path, scene, MeadowBlender(tmp_path), renderer, FakeModels())
+    ((clip, clean),) = map(read_pair, stored_pairs(tmp_path / "train"))
+    assert set(np.unique(clip.seen)) == set(Seen) and clip.station.tolist() == pytest.approx([0, 0, 1.7])
+    assert 15 < frame_scores(Classical(), [(clip, clean)])["psnr"] < 40
+    dataset.make_scene_pairs(tmp_path, scene, None, None, None)
 
 
 def test_the_command_warps_a_panorama_and_refuses_what_is_none(night, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(dataset, "WARPS", 1)
+    monkeypatch.setitem(PANORAMA_WIDTHS, dataset.QUALITY, 256)
+    monkeypatch.setattr(dataset_command, "open_models", lambda *_: FakeModels())
     command = ["dataset", "--out", str(tmp_path / "data"), "--scenes", "0", "--panorama"]
     assert main([*command, __file__]) == 2 and not (tmp_path / "data").exists()
     assert main([*command, str(night)]) == 0
@@ -86,7 +104,7 @@ def test_the_command_warps_a_panorama_and_refuses_what_is_none(night, tmp_path, 
     assert 0.3 < error[~clip.hole].mean() < 0.3 * np.abs(clip.colour[:, :, ::-1].astype(int) - clean).mean()
 
 
-def test_training_resumes_to_the_same_weights_with_varying_views(small_pairs, tmp_path, monkeypatch):
+def test_training_resumes_to_the_same_weights_with_varying_views(small_pairs, dino, tmp_path, monkeypatch):
     monkeypatch.setattr(training, "SAVE_EVERY", 4)
     views = []
 
@@ -99,23 +117,36 @@ def test_training_resumes_to_the_same_weights_with_varying_views(small_pairs, tm
 
     run = training.Run(stored_pairs(small_pairs / "train"), tmp_path / "resumed", 8, 3)
     with pytest.raises(KeyboardInterrupt):
-        training.train(Interrupted(3), run, Silent())
-    resumed = training.train(Interrupted(3), run, Silent())
+        training.train(Interrupted(3, dino), run, Silent())
+    resumed = training.train(Interrupted(3, dino), run, Silent())
     assert len(views) == 11 + 8 and set(views) == {1, 3, 5}
     assert (
-        main(["train", str(small_pairs), "--out", str(tmp_path / "whole"), "--steps", "8", "--seed", "3"])
+        main(
+            [
+                "train",
+                str(small_pairs),
+                "--out",
+                str(tmp_path / "whole"),
+                "--steps",
+                "8",
+                "--seed",
+                "3",
+                "--sky-model",
+                str(dino),
+            ]
+        )
         == 0
     )
     assert (tmp_path / "whole" / resumed.name).read_bytes() == resumed.read_bytes()
-    assert load_file(resumed)["colour.weight"].any()
+    assert load_file(resumed)["answer.weight"].any()
     with pytest.raises(UserError, match="other data, steps or seed"):
-        training.train(CompactObjective(3), replace(run, steps=9), Silent())
+        training.train(CompactObjective(3, dino), replace(run, steps=9), Silent())
 
 
 def test_the_shipped_restorer_fills_holes_better_than_the_classical(night):
     assert SHIPPED.stat().st_size < 10_000_000
-    panorama = read_panorama(night, 1024, "auto", 0)[0]
-    pairs = [warped_pair(panorama, POSES[:2], np.random.default_rng(seed)) for seed in range(2)]
+    panorama = read_panorama(night, 2048, "auto", 0)[0]
+    pairs = [warped(panorama, POSES[:1], seed) for seed in range(2)]
     learned, classical = (frame_scores(restorer, pairs) for restorer in (open_restorer(), Classical()))
     assert learned["hole_psnr"] > classical["hole_psnr"]
 

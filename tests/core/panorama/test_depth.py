@@ -117,6 +117,17 @@ def test_a_trunk_that_the_network_loses_overhead_goes_on_as_far_as_the_picture_s
 def test_the_network_looks_up_only_where_there_is_land():
     assert cameras_for(NO_SKY) == CAMERAS
     assert {camera.pitch > 0 for camera in cameras_for(Z > 0.3)} == {False}
+    tower = (Z <= 0.3) | (panorama_rays(Z.shape[1])[..., 0] > 0.6)
+    assert [camera.yaw for camera in cameras_for(~tower) if camera.pitch > 0] == [0]
+
+
+def test_a_join_is_measured_only_round_its_hole():
+    sky, hole = Z > 0, np.abs(panorama_rays(Z.shape[1])[..., 0]) < 0.2
+    cameras = cameras_for(sky, hole)
+    assert [camera.yaw for camera in cameras if camera.pitch >= 0] == [90, 270]
+    every = dict(zip(cameras_for(sky), answers(GROUND), strict=True))
+    depth = depth_from(GREY, np.array([every[camera] for camera in cameras]), sky, EYE, hole)
+    assert error(1 / depth, GROUND, hole & (Z < -0.1)) < 0.05
 
 
 @pytest.mark.parametrize("sky", [NO_SKY, ~NO_SKY], ids=["all land", "all sky"])

@@ -2,7 +2,7 @@ from fakes import FakeModels
 from sphericaldreamer.core.panorama.depth import SKY_DEPTH
 from sphericaldreamer.core.panorama.detail import DETAILS
 from sphericaldreamer.core.pipeline.build import build_world
-from sphericaldreamer.core.pipeline.depth_survey import measured
+from sphericaldreamer.core.pipeline.depth_survey import measure
 from sphericaldreamer.core.pipeline.job import Job
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.images import read_floats, read_mask, write_image
@@ -16,7 +16,7 @@ def test_an_edited_sky_mask_is_kept_and_feeds_the_depth(tmp_path, meadow_files):
 
     def depth_and_sky():
         job = Job(world, {}, models, None, Silent(), 0.0)
-        (part,) = measured(job, [Part(world, "spheres/000")], DETAILS["draft"])
+        measure(job, part := Part(world, "spheres/000"), DETAILS["draft"])
         return read_floats(part.file("depth.exr"))[..., 0], part.file("sky.png")
 
     depth, path = depth_and_sky()

@@ -1,7 +1,9 @@
 """What a finished world looks like, on the analytic meadow."""
 
+import itertools
 import json
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -12,9 +14,12 @@ from sphericaldreamer.core.geometry.colour import to_linear, to_srgb
 from sphericaldreamer.core.geometry.lines import distance_to_line
 from sphericaldreamer.core.geometry.projection import latitudes, lengths, panorama_rays
 from sphericaldreamer.core.pipeline.build import build_world
+from sphericaldreamer.core.pipeline.job import Job
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.images import read_colour, read_floats, read_mask, write_image
+from sphericaldreamer.core.storage.ply import read_points
 from sphericaldreamer.core.storage.skies import Skies
+from sphericaldreamer.core.storage.world import ROUGH
 from sphericaldreamer.core.types import Camera, Layer, PointCloud
 from sphericaldreamer.core.worker.events import Silent
 
@@ -154,28 +159,51 @@ def test_an_inverted_sky_mask_is_refused_by_name(world_copy, renderer):
         build_world(world_copy.spec, world_copy.folder, FakeModels(), renderer, Silent())
 
 
-class Events(Silent):
-    def __init__(self):
-        self.seen = []
-
-    def progress(self, stage, fraction):
-        self.seen.append(stage)
-
-
-def test_with_a_card_the_next_spheres_network_runs_beside_this_ones_geometry(
-    small_world, meadow_files, tmp_path, renderer
+def test_the_next_spheres_network_runs_beside_this_ones_geometry(
+    small_world, tmp_path, meadow_files, renderer
 ):
-    models, events, lifting = FakeModels(), Events(), threading.Event()
-    models.beside_cpu, answer = True, models.depth.disparity
-    events.emit = lambda event, **_: event == "part" and lifting.set()
+    models, events, lifted, order, fractions = FakeModels(), Silent(), threading.Event(), [], []
+    models.in_any_thread, find_sky, skies = True, models.sky.likelihood, itertools.count()
 
-    def disparity(views, detail):
-        if 16 <= models.depth.views < 32:
+    def emit(event, name=None, **_):
+        order.append(name or event)
+        if event == "rough":
+            assert next(skies) == 0
+            rough = read_points(tmp_path / ROUGH).positions
+            assert rough[:, 2].min() == pytest.approx(0, abs=0.1) and np.ptp(rough[:, 0]) > 10
+        if event == "part":
+            lifted.set()
+
+    def likelihood(panorama):
+        if next(skies) == 2:
             assert threading.current_thread() is not threading.main_thread()
-            assert lifting.wait(300), "the first sphere must not wait for the second's network"
-        return answer(views)
+            assert lifted.wait(120), "the first sphere must not wait for the second's network"
+        return find_sky(panorama)
 
-    models.depth.disparity = disparity
+    events.emit, events.progress, models.sky.likelihood = (
+        emit,
+        lambda _, done: fractions.append(done),
+        likelihood,
+    )
     stops = tuple(Stop(str(path), heading=0.0) for path in meadow_files[:2])
     spec = WorldSpec(stops, quality="draft", spacing=8.0)
     assert build_world(spec, tmp_path, models, renderer, events).parts == small_world.parts
+    assert order[0] == "rough" and not (tmp_path / ROUGH).exists()
+    assert np.diff(fractions).min() > -1e-9 and fractions[-1] == pytest.approx(1)
+
+
+def test_work_ahead_ends_at_its_next_network_when_the_caller_fails(small_world):
+    models, calls, busy = FakeModels(), [], threading.Event()
+    models.in_any_thread = True
+    job = Job(small_world, {}, models, None, Silent(), 0.0)
+
+    def work(index):
+        calls.append(index)
+        for _ in range(3000 * index):
+            job.network(lambda: busy.set() or time.sleep(0.01))
+        calls.append(f"{index} done")
+
+    with pytest.raises(KeyboardInterrupt), job.ahead(work, range(3)) as ready:
+        assert next(ready) == 0 and busy.wait(60)
+        raise KeyboardInterrupt
+    assert calls == [0, "0 done", 1]

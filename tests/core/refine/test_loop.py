@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from sphericaldreamer.core.geometry.projection import camera_rays
-from sphericaldreamer.core.geometry.resampling import resample
+from sphericaldreamer.core.geometry.resampling import Eyes, points_in, resample
 from sphericaldreamer.core.refine import loop
 from sphericaldreamer.core.refine.consistview import surface_points
 from sphericaldreamer.core.refine.filming import Film
@@ -52,7 +52,7 @@ def station_view(sparse_meadow, renderer):
 
 def test_holes_are_the_missing_ground_and_not_the_sky(sparse_meadow, renderer):
     renderer.load([sparse_meadow.points("spheres/000")])
-    film = Film(renderer, read_colour(sparse_meadow.file("sky.png")), sparse_meadow.stations, 1024, True)
+    film = Film(renderer, read_colour(sparse_meadow.file("sky.png")), sparse_meadow.stations, [], 1024, True)
     camera = Camera((2.5, 3.0, 1.7), 192, 192, 130, -10, 90)
     _, hole, depth = film.frame(camera)
     down = -camera_rays(camera)[..., 2]
@@ -119,8 +119,10 @@ def test_a_floater_that_the_views_contradict_is_removed(holed, renderer, monkeyp
 
 def test_the_loop_goes_on_until_the_gain_is_small(sparse_meadow, small_world, renderer):
     unchanged = Painting(lambda clip, _: clip.colour)
-    refined(small_world, unchanged, renderer)
+    result = loop.refine_stretch(Stretch(small_world, 0), BESIDE_A_POST, unchanged, renderer, lambda *_: None)
     assert unchanged.clips == 1
+    points = sum(len(cloud) for _, clouds in result.values() for cloud in clouds)
+    assert 1.1 < points / sum(len(small_world.points(part)) for part in result) <= 1.3
     refined(sparse_meadow, unchanged, renderer)
     assert 1 < unchanged.clips - 1 < loop.MAX_ROUNDS
 
@@ -145,7 +147,8 @@ def test_subdividing_keeps_the_surface_and_adds_points_near_the_eyes():
         return (np.abs(cloud.positions[:, 1] - y) < 0.5).sum()
 
     line = np.float32([[0, 0, 1.7]])
-    before, after = resample(ground, line, 1024), resample(finer, line, 1024, eyes)
+    before, after = resample(ground, line, 1024), resample(finer, line, 1024, Eyes(eyes, 1.4))
+    assert points_in(finer, line, 1024, Eyes(eyes, 1.4)) == pytest.approx(len(after), rel=0.05)
     assert near(4, after) > 1.5 * near(4, before) and near(-5, after) == pytest.approx(
         near(-5, before), rel=0.3
     )
@@ -166,7 +169,8 @@ def test_a_sheet_keeps_its_texture_and_the_views_change_it():
     )
     eyes, camera = np.float32([[2, 0, 1.7]]), Camera((2, 0, 1.7), 64, 64, 0, -40, 90)
     depth = (-1.7 / np.minimum(camera_rays(camera)[None, ..., 2], -0.01)).astype(np.float32)
-    clip = Clip(((camera,),), np.zeros((1, 64, 64, 3), np.uint8), depth, depth < 0, 0 * depth)
+    cues = np.zeros((1, 64, 64, 2), np.float32), np.zeros(depth.shape, np.uint8), eyes[0]
+    clip = Clip(((camera,),), np.zeros((1, 64, 64, 3), np.uint8), depth, depth < 0, *cues)
     fit = Fit(subdivide(sheet, eyes, 1e-3), eyes)
     fit.add(clip, np.full((1, 64, 64, 3), 20, np.float32))
-    assert np.median(fit.result([])[0].texture.astype(int) - fine) == 20
+    assert np.median(fit.result([]).texture.astype(int) - fine) == 20
