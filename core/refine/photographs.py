@@ -6,24 +6,20 @@ import cv2
 import numpy as np
 
 from ..geometry import wrapped
-from ..geometry.colour import to_bytes
 from ..geometry.parallel import in_parallel
 from ..geometry.projection import lengths, panorama_pixels
 from ..protocols import Renderer
 from ..storage.pictures.edits import read_edit, read_edit_mask
 from ..storage.world import PANORAMA, PASSING, REMOVED, SKY_MASK, World, sphere_name
 from ..types import Array, Camera, Sheet
-from .anchor import TOLERANCE
 from .fitting import recoloured
-from .shape.sweep import Sweep
 from .staging import Stage
 from .stretch import Stretch
 
 WIDTH = 1024  # Photographs from metres apart agree on nothing finer.
-TONE = 12.0  # Degrees. A difference that is broader than this is of exposure or glare.
+TONE = 60.0  # Degrees. A difference that is broader than this is of exposure.
 SOFTNESS = 0.3  # Degrees
-NEARNESS = 2  # Weights fall with this power of distance.
-SWEPT = 3  # Grid points between those that have a say in the shape.
+SAME_SURFACE = 0.15  # Of the distance. A leaf just behind another is what the next view shows in its place.
 
 
 @dataclass(frozen=True)
@@ -31,8 +27,7 @@ class _Witness:
     """Panoramas in world axes."""
 
     position: Array
-    rendered: Array
-    photograph: Array  # In the render's tone.
+    correction: Array  # Levels from the render to the photograph.
     depth: Array  # Of the render; 0 where the photograph shows no land that stays.
 
     @staticmethod
@@ -49,46 +44,32 @@ class _Witness:
             wrapped.weighted_blur(picture, usable, TONE * WIDTH / 360) + 1
             for picture in (photograph, view.colour)
         )
-        return _Witness(position, view.colour, to_bytes(photograph * wanted / own), view.depth * usable)
+        difference = np.minimum(photograph * wanted / own, 255) - view.colour
+        return _Witness(
+            position, wrapped.weighted_blur(difference, usable, SOFTNESS * WIDTH / 360), view.depth * usable
+        )
 
-    def locate(self, points: Array) -> tuple[Array, Array]:
-        return panorama_pixels(points - self.position, WIDTH)
-
-    def sees(self, points: Array) -> Array:
-        depth = wrapped.remap(self.depth, *self.locate(points), cv2.INTER_NEAREST)
-        return np.abs(lengths(points - self.position) - depth) < TOLERANCE * depth
-
-    def correction(self) -> Array:
-        difference = self.photograph.astype(np.float32) - self.rendered
-        return wrapped.weighted_blur(difference, self.depth > 0, SOFTNESS * WIDTH / 360)
+    def say(self, points: Array) -> tuple[Array, Array]:
+        """The correction of (N, 3) points, and its weight: more from near by, and none if they are hidden."""
+        vectors = points - self.position
+        place, distance = panorama_pixels(vectors, WIDTH), np.maximum(lengths(vectors), 1e-3)
+        depth = wrapped.remap(self.depth, *place, cv2.INTER_NEAREST)
+        return wrapped.remap(self.correction, *place), (
+            np.abs(distance - depth) < SAME_SURFACE * depth
+        ) / distance
 
 
 def fit_photographs(stretch: Stretch, stage: Stage, renderer: Renderer) -> None:
-    """Its shape, and then its colours, each by least squares over the photographs that show it."""
-    part, station = stretch.parts[0], stretch.stations[0].astype(np.float32)
-
-    def look() -> dict[int, _Witness]:
-        stage.show()
-        return {index: _Witness.of(stretch.world, index, renderer) for index in stretch.witnesses}
-
-    witnesses, sweep = look(), Sweep(station)
-    points = np.concatenate(
-        [s.positions[::SWEPT, ::SWEPT][s.mask[::SWEPT, ::SWEPT]] for s in stage.sheets[part]]
-    )
-    for other in (witness for index, witness in witnesses.items() if index != stretch.index):
-        sweep.add(points[other.sees(points)], other.rendered, other.photograph, other.locate)
-    if slide := sweep.slide():
-        stage.slide(slide)
-        witnesses = look()
-    corrections = [(witness, witness.correction()) for witness in witnesses.values()]
+    """Its colours, by weighted least squares. Its shape was fitted to them when it was made."""
+    stage.show()
+    witnesses = [_Witness.of(stretch.world, index, renderer) for index in stretch.witnesses]
 
     def fitted(sheet: Sheet) -> Sheet:
         points = sheet.positions[sheet.mask]
         sums, weights = np.zeros_like(points), np.full(len(points), 1e-12, np.float32)
-        for witness, correction in corrections:
-            weight = witness.sees(points) / lengths(points - witness.position) ** NEARNESS
-            sums += weight[:, None] * wrapped.remap(correction, *witness.locate(points))
+        for correction, weight in (witness.say(points) for witness in witnesses):
+            sums += weight[:, None] * correction
             weights += weight
         return recoloured(sheet, np.flatnonzero(sheet.mask), sums / weights[:, None])
 
-    stage.sheets[part] = in_parallel(fitted, stage.sheets[part])
+    stage.sheets[stretch.parts[0]] = in_parallel(fitted, stage.sheets[stretch.parts[0]])

@@ -30,7 +30,7 @@ class CompactRestorer:
     @torch.inference_mode()
     def restore(self, clip: Clip) -> Array:
         inputs = Inputs.of(clip).to(self._device)
-        restored = torch.where(inputs.depth > 0, self._network(inputs), inputs.colour)
+        restored = torch.where(inputs.depth > 0, torch.add(*self._network(inputs)), inputs.colour)
         return to_bytes(255 * restored.permute(0, 2, 3, 1).contiguous().cpu().numpy())
 
 

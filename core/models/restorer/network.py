@@ -139,8 +139,8 @@ class RestorerNetwork(nn.Module):
         nn.init.zeros_(self.answer.get_parameter("bias"))
         self.to(memory_format=torch.channels_last)  # pyright: ignore[reportCallIssue]
 
-    def forward(self, inputs: Inputs) -> Tensor:
-        """The frames, plus a free correction and so much of each grain, less so much of their own detail."""
+    def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        """The best guess at each pixel, and the borrowed grain that gives it a true picture's texture."""
         with torch.no_grad():
             base, streaks, features = self._prepare(inputs)
         device = features.device
@@ -153,9 +153,9 @@ class RestorerNetwork(nn.Module):
             for narrow, stage, skip in zip(self.narrow, self.up, reversed(skips), strict=True):
                 features = stage(skip + _enlarged(narrow(features), 2))
             colour, amounts = self.answer(features).float().split([4 * 3, 3], dim=1)
-        grain, calming = _enlarged(1.5 * (2 * amounts - 1.5).sigmoid(), 2).split([2, 1], dim=1)
+        grain, calming = _enlarged(2 * (2 * amounts - 1.5).sigmoid(), 2).split([2, 1], dim=1)
         borrowed = (grain * inputs.grain).sum(dim=1, keepdim=True) * (base + GRAIN_FLOOR)
-        return base + 0.1 * functional.pixel_shuffle(colour, 2) + borrowed - calming * streaks
+        return base + 0.1 * functional.pixel_shuffle(colour, 2) - calming * streaks / 2, borrowed
 
     def _prepare(self, inputs: Inputs) -> tuple[Tensor, Tensor, Tensor]:
         """The frames, first filled from the farther side of each hole; their detail; the features."""

@@ -23,22 +23,34 @@ from .network import LINK_STRIDE, Inputs, RestorerNetwork
 BAND = 96  # Rows of a sample.
 SOFTNESS = 0.04  # Errors count by their square below this, and by their size above.
 HOLE_WEIGHT = 3.0  # Beside the 1 of every surface. Holes are few, and nothing else mends them.
-COLOUR_WEIGHT, CONTRAST_WEIGHT = 10.0, 3.0  # Beside the 1 of the features.
-WASTE_WEIGHT = 1.0  # On the part of a correction that the fit would not keep.
+COLOUR_WEIGHT, CONTRAST_WEIGHT = 6.0, 5.0  # Beside the 1 of the features.
+WASTE_WEIGHT = 0.3  # On the part of a correction that the fit would not keep.
 JUDGED = 3  # Views of a sample whose features count.
 ZOOM = (1.2, 1.7)  # A walker's pixels are finer than the frames', and never the same ones.
 CONTRAST_WINDOW = 16  # Pixels
+_WAYS = ((0, 1), (1, 0), (1, 1), (1, -1))
 
 
-def _contrast(picture: Tensor, weight: Tensor) -> Tensor:
-    """The strength of the finest detail in each window."""
-    grey = picture.mean(dim=1, keepdim=True)
-    detail = grey - functional.avg_pool2d(grey, 5, 1, 2, count_include_pad=False)
-    return (functional.avg_pool2d(weight * detail**2, CONTRAST_WINDOW) + 1e-6).sqrt()
+def _contrasts(picture: Tensor, weight: Tensor) -> Tensor:
+    """In each window: the strength of detail in four directions and two sizes. Streaks lack some."""
+    grey, strengths = picture.mean(dim=1, keepdim=True), []
+    for size in (1, 2):
+        small, inside = functional.avg_pool2d(grey, size), functional.avg_pool2d(weight.float(), size)
+        bends = [
+            small.roll(way, (2, 3)) + small.roll((-way[0], -way[1]), (2, 3)) - 2 * small for way in _WAYS
+        ]
+        squares = functional.pad((inside * torch.cat(bends, dim=1) ** 2)[..., 1:-1, 1:-1], (1, 1, 1, 1))
+        strengths.append((functional.avg_pool2d(squares, CONTRAST_WINDOW // size) + 1e-5).sqrt() / 2)
+    return torch.cat(strengths, dim=1)
+
+
+def _smoothed(picture: Tensor) -> Tensor:
+    """A frame has one sample in each pixel, and the truth many."""
+    return torch.lerp(picture, functional.avg_pool2d(picture, 3, 1, 1, count_include_pad=False), 0.5)
 
 
 def _noticed(correction: Tensor, places: Tensor, held: Tensor) -> Tensor:
-    """What the station would see of a (T, 3, H, W) correction, as `Anchor.unnoticed` takes away.
+    """What the station would see of a (T, C, H, W) correction, as `Anchor.unnoticed` takes away.
 
     `places` are the (T, H, W, 2) columns and rows in its panorama, and `held` is where that shows them.
     """
@@ -48,9 +60,9 @@ def _noticed(correction: Tensor, places: Tensor, held: Tensor) -> Tensor:
     column, row = (corner + offsets + 1).long().unbind(-1)
     cells, index = torch.unique((steps << 32) + (row << 16) + column, return_inverse=True)
     values = torch.cat([correction, held], dim=1).permute(0, 2, 3, 1) * weights
-    sums = values.new_zeros(len(cells), 4).index_add(0, index.ravel(), values.flatten(0, -2))
-    means = (sums[:, :3] / sums[:, 3:].clamp(min=1e-6)).index_select(0, index.ravel())
-    return (means.view(*index.shape, 3) * weights).sum(dim=0).permute(0, 3, 1, 2)
+    sums = values.new_zeros(len(cells), values.shape[-1]).index_add(0, index.ravel(), values.flatten(0, -2))
+    means = (sums[:, :-1] / sums[:, -1:].clamp(min=1e-6)).index_select(0, index.ravel())
+    return (means.view(*index.shape, -1) * weights).sum(dim=0).permute(0, 3, 1, 2)
 
 
 def _glimpses(pictures: Tensor, side: int, rng: np.random.Generator) -> Tensor:
@@ -104,17 +116,20 @@ class CompactObjective:
             (inputs.seen == Seen.PHOTOGRAPH).float(),
             ((REACH - inputs.depth) * 4 / REACH).clamp(0, 1),
         )
-        correction = (network(inputs) - inputs.colour) * surface
-        kept = correction - _noticed(correction, torch.from_numpy(places).to(device), held)
-        kept = kept * torch.maximum(reached, inputs.hole)
-        fitted = inputs.colour + kept
+        asked = torch.cat(network(inputs), dim=1) - functional.pad(inputs.colour, (0, 0, 0, 0, 0, 3))
+        asked = asked * surface * torch.maximum(reached, inputs.hole)
+        noticed = _noticed(asked, torch.from_numpy(places).to(device), held)
+        correction, grain = (asked - noticed).split(3, dim=1)
+        guess = inputs.colour + correction
+        fitted = _smoothed(guess + grain)
 
-        error = (1 + HOLE_WEIGHT * inputs.hole) * (((fitted - target) ** 2 + SOFTNESS**2).sqrt() - SOFTNESS)
-        contrast = _contrast(fitted, surface) - _contrast(target, surface)
+        # Grain is never in the right place, so only the guess answers for each pixel.
+        error = (1 + HOLE_WEIGHT * inputs.hole) * (((guess - target) ** 2 + SOFTNESS**2).sqrt() - SOFTNESS)
+        contrast = _contrasts(fitted, surface) - _contrasts(target, surface)
         made, true = _glimpses(torch.stack([fitted, target]), clip.side, rng)
         with torch.autocast(device.type, torch.bfloat16, enabled=fast_dtype(device) == torch.bfloat16):
             unlike = cosine_distance(self._features(made), self._features(true.detach()))
-        waste = (correction - kept).abs().mean()
+        waste = noticed[:, :3].abs().mean()
         return (
             unlike
             + COLOUR_WEIGHT * error.mean()

@@ -12,7 +12,7 @@ from ...types import Array
 from ..stretch import RIVALS, Stretch
 from .sliding import Slide
 
-WIDER = 1.35  # Times the bound. Any more, and the land beside a join is seen edge-on.
+WIDER = 1.35  # Times as far at most. Any more, and the land beside a join is seen edge-on.
 
 
 def loosening(stretch: Stretch) -> Slide | None:
@@ -26,10 +26,9 @@ def loosening(stretch: Stretch) -> Slide | None:
     others = others[np.hypot(others[:, 0], others[:, 1]) < RIVALS]
 
     def slide(rays: Array, distance: Array) -> Array:
-        old = open_bound(rays, list(links.values()))
-        new = np.clip(own_side(rays, others), old / WIDER, old)
-        # Drawing in adds the cubes of inverse depths, so the order along each ray stays.
-        taken = (old * old * old - new * new * new) * distance * distance * distance
-        return -np.log1p(-np.minimum(taken, 1 - WIDER**-3)) / 3
+        # Drawing in adds the cubes of inverse depths. Each limit keeps the order along a ray.
+        near_bound = open_bound(rays, list(links.values())) * distance
+        undone = -np.log1p(-np.minimum(near_bound * near_bound * near_bound, 1 - WIDER**-3)) / 3
+        return np.minimum(undone, -np.log(np.clip(own_side(rays, others) * distance, 1e-3, 1)))
 
     return slide

@@ -19,7 +19,7 @@ from ..stretch import Stretch
 WIDTH = 256  # Of the panoramas that say how far to slide.
 FROM_JOINS = (1.5, 20.0)  # Degrees from a join, between which the land comes free.
 FROM_PATH = (1.0, 2.5)  # m
-FROM_OBJECTS = (0.3, 2.0)  # m, seen from above
+FROM_OBJECTS = (0.2, 1.2)  # m, seen from above
 CELL, EXTENT = 0.2, 24.0  # m: the plan on which the last two are measured.
 TILE = 100_000  # Grid points
 
@@ -38,10 +38,8 @@ class Slider:
                 else:
                     points = sheet.positions[::2, ::2][sheet.mask[::2, ::2]]
                     joined.flat[pixel_indices(points - self._station, WIDTH)] = True
-        degree = wrapped.per_degree(joined)
-        self._by_ray = wrapped.smoothstep(
-            wrapped.distance_to(joined, FROM_JOINS[1] * degree) / degree, *FROM_JOINS
-        )
+        first, last = (degrees * wrapped.per_degree(joined) for degrees in FROM_JOINS)
+        self._by_ray = wrapped.smoothstep(np.minimum(wrapped.distance_to(joined, last), last), first, last)
 
         moves = {thing.sheet: thing.moves for thing in objects_in(world, stretch.parts[0], coarse=True)}
         for sheet in (sheet for sheet in sheets if sheet.layer == Layer.FOREGROUND):
