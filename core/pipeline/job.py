@@ -72,7 +72,9 @@ class Job:
     _stages: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     _begun: dict[tuple[str, str], float] = field(default_factory=dict)  # What the running steps have done.
     _counting: threading.RLock = field(default_factory=threading.RLock)
-    _one_network: threading.Lock = field(default_factory=threading.Lock)
+    _turn: threading.Lock = field(default_factory=threading.Lock)
+    _next_turn: threading.Lock = field(default_factory=threading.Lock)
+    _holder: int | None = None  # The thread whose turn it is.
     _stopping: bool = False
 
     @property
@@ -143,9 +145,24 @@ class Job:
             self.total_cost -= COSTS[stage]
             self._fills_left = max(self._fills_left - (stage in INPAINTED), 0)
 
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Keep the networks for this thread. One that waits for them is next."""
+        if self._holder == threading.get_ident():
+            yield
+            return
+        with self._next_turn:
+            self._turn.acquire()
+        try:
+            self._holder = threading.get_ident()
+            yield
+        finally:
+            self._holder = None
+            self._turn.release()
+
     def network(self, call: Callable[[], Any]) -> Any:
         """Count a call, with the loading of its model, as time in networks. They run one at a time."""
-        with self._one_network:
+        with self.turn():
             if self._stopping:
                 raise CancelledError
             start = time.perf_counter()

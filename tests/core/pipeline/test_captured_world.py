@@ -10,6 +10,8 @@ import pytest
 from scipy.spatial import KDTree
 from sphericaldreamer.core.geometry.projection import panorama_rays
 from sphericaldreamer.core.pipeline.build import build_world
+from sphericaldreamer.core.refine.photographs import fit_photographs
+from sphericaldreamer.core.refine.staging import Stage
 from sphericaldreamer.core.refine.stretch import Stretch
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.images import write_image
@@ -63,6 +65,22 @@ def test_refining_a_stop_shows_it_the_surfaces_that_its_neighbours_hold(mixed_wo
     stretch = Stretch(mixed_world, 0)
     assert stretch.parts == ["spheres/000"]
     assert set(stretch.sources) == {"spheres/000", "spheres/001", "spheres/002"}
+
+
+def test_the_photographs_take_a_stain_off_a_stops_surfaces(mixed_world, renderer):
+    stretch = Stretch(mixed_world, 0)
+    stage = Stage(stretch, stretch.stations, renderer)
+    sheets = stage.sheets["spheres/000"]
+    clean = max(sheets, key=lambda sheet: sheet.mask.sum())
+    stain = clean.mask & (np.sin(12 * clean.positions).prod(axis=2) > 0.3)
+    stained = replace(clean, colour=np.where(stain[..., None], clean.colour // 3, clean.colour))
+    stage.sheets["spheres/000"] = [stained, *(sheet for sheet in sheets if sheet is not clean)]
+    fit_photographs(stretch, stage, renderer)
+    before, after = (
+        np.abs(sheet.colour.astype(int) - clean.colour)[stain].mean()
+        for sheet in (stained, stage.sheets["spheres/000"][0])
+    )
+    assert after < 0.5 * before
 
 
 def test_a_walk_is_not_computed_again_when_the_place_after_it_leaves(mixed_world, tmp_path, renderer):

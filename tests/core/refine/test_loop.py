@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from sphericaldreamer.core.geometry.projection import camera_rays
+from sphericaldreamer.core.geometry import wrapped
+from sphericaldreamer.core.geometry.projection import camera_rays, lengths, panorama_rays
 from sphericaldreamer.core.geometry.resampling import Eyes, points_in, resample
 from sphericaldreamer.core.refine import loop
-from sphericaldreamer.core.refine.consistview import surface_points
+from sphericaldreamer.core.refine.consistview import fan_rays, surface_points
 from sphericaldreamer.core.refine.filming import Film
 from sphericaldreamer.core.refine.fitting import Fit
 from sphericaldreamer.core.refine.plain_restorers import Classical, ConsistView
@@ -14,6 +15,7 @@ from sphericaldreamer.core.refine.subdivision import subdivide
 from sphericaldreamer.core.refine.trajectories import Pose
 from sphericaldreamer.core.storage.images import read_colour
 from sphericaldreamer.core.storage.sheets import read_sheets, write_sheets
+from sphericaldreamer.core.training.damage import DAMAGES, sparse_world
 from sphericaldreamer.core.types import Camera, Clip, Layer, PointCloud, Sheet
 
 STATION = Camera((0, 0, 1.7), 1024, 512)
@@ -94,6 +96,30 @@ def test_colours_follow_the_views_only_where_the_station_cannot_tell(
         for each in (refined(sparse_meadow, redder, renderer)[0], sheets)
     )
     assert np.percentile((second.colour[..., 0].astype(int) - first.colour[..., 0])[second.mask], 80) > 20
+
+
+def test_views_that_show_the_land_elsewhere_move_it_there(tmp_path, renderer, monkeypatch):
+    monkeypatch.setattr(loop, "MAX_ROUNDS", 1)
+    station, rays = np.float32([0, 0, 1.7]), panorama_rays(1024)
+    paint = wrapped.resize(np.random.default_rng(0).integers(0, 255, (128, 256, 3), np.uint8), 1024)
+    world = sparse_world(
+        tmp_path, paint, np.full(rays.shape[:2], 5, np.float32), station, DAMAGES["light"], 0
+    )
+
+    def a_wider_ball(clip, _):
+        eyes = [np.float32(views[0].position) - station for views in clip.cameras]
+        steps = [(eye, rays, rays @ eye) for eye, rays in zip(eyes, map(fan_rays, clip.cameras), strict=True)]
+        hits = (
+            eye + rays * (np.sqrt(ahead**2 + 5.5**2 - eye @ eye) - ahead)[..., None]
+            for eye, rays, ahead in steps
+        )
+        return np.stack([wrapped.sample(paint, hit) for hit in hits])
+
+    plan = Plan((), 4, (Pose((1.5, 0, 1.7), 0, 0), Pose((-1.5, 0, 1.7), 0, 0)))
+    (sheet,), _ = refined(world, Painting(a_wider_ball), renderer, plan)
+    vectors = sheet.positions[sheet.mask] - station
+    aside = np.abs(vectors[:, 1]) > 4.5
+    assert np.median(lengths(vectors[aside])) == pytest.approx(5.5, abs=0.15)
 
 
 def test_a_floater_that_the_views_contradict_is_removed(holed, renderer, monkeypatch):
