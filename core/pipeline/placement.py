@@ -11,7 +11,6 @@ from ..fusion.exposure import apply_gain, matching_gain, tones
 from ..fusion.filling import GapFill
 from ..fusion.layouts import layout_of
 from ..geometry import wrapped
-from ..panorama.sky import sky_share
 from ..route.bounds import REACH
 from ..route.line import Route
 from ..route.links import Link, crowding, link
@@ -30,7 +29,6 @@ class Placement:
         self.job, self.survey = job, Survey(job)
         self.layered = lru_cache(1)(self.survey.layered)
         self._tones = cache(self._read_tones)
-        self.sky_share = cache(lambda index: sky_share(read(job, self.part(index), SKY_MASK)))
         self.block = lru_cache(2)(self._block)
         self.gap = lru_cache(1)(self._gap)
         walks = (WalkMerging(WalkDepths(job, walk)) for walk in job.world.walks)

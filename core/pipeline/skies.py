@@ -13,6 +13,7 @@ from ..inputs.photographs import read_light
 from ..panorama.backdrop import add_sky, sky_alone
 from ..panorama.light.radiance import exposed_like, sky_radiance
 from ..panorama.light.sun import find_daylight
+from ..panorama.sky import sky_share
 from ..spec import Stop
 from ..storage.daylight import DAYLIGHT, read_daylight, write_daylight
 from ..storage.images import write_image
@@ -33,7 +34,7 @@ COARSE = 256
 
 
 def _has_sky(placement: Placement, place: range) -> bool:
-    shares = map(placement.sky_share, place)
+    shares = (sky_share(read(placement.job, placement.part(index), SKY_MASK)) for index in place)
     return placement.part(place.start).edited(BACKDROP) or any(share > LEAST_SKY for share in shares)
 
 
@@ -160,13 +161,9 @@ def keep_own_sky(placement: Placement, index: int) -> None:
         _store_own(placement, place)
 
 
-def has_final_skies(placement: Placement, last: int) -> bool:
-    """Whether no later stop can change the skies up to this one, by lending its own or by being chosen."""
-    places = (place for place in places_of(placement.job.world) if place.start <= last)
-    chosen = placement.job.spec.sky
-    return not (isinstance(chosen, int) and chosen > last) and all(
-        _has_sky(placement, place) for place in places
-    )
+def keeps_its_sky(placement: Placement, index: int) -> bool:
+    """Whether a stop has a sky of its own, and so borrows none from a later one."""
+    return _has_sky(placement, next(place for place in places_of(placement.job.world) if index in place))
 
 
 def lend_skies(placement: Placement) -> None:

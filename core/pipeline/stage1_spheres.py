@@ -1,7 +1,7 @@
 """Stage I (section 3.1): lift each panorama to a spherical building block, open toward its neighbours."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import groupby, islice
 
 from ..panorama.detail import DETAILS
@@ -9,7 +9,7 @@ from .depth_survey import measure
 from .job import Job
 from .placement import Placement
 from .settling import settle
-from .skies import has_final_skies, keep_own_sky, lend_skies
+from .skies import keep_own_sky, keeps_its_sky, lend_skies
 from .storing import lift
 from .walks.building import build_walk
 
@@ -19,16 +19,23 @@ Ready = Callable[[Placement, int], None]  # Told up to which stop the spheres an
 def build_spheres(job: Job, ready: Ready) -> None:
     placement = Placement(job)
     job.world.layout, job.world.headings, job.world.spacings = job.spec.sole_layout, [], []
+    has_sky = cache(partial(keeps_its_sky, placement))
+
+    def lifted(last: int) -> None:
+        is_chosen_later = isinstance(job.spec.sky, int) and job.spec.sky > last
+        if not is_chosen_later and all(map(has_sky, range(last + 1))):
+            ready(placement, last)
+
     for walk, stops in groupby(range(len(job.spec.stops)), placement.walks.get):
         if walk:
             build_walk(placement, walk)
         else:
-            _build_places(placement, list(stops), ready)
+            _build_places(placement, list(stops), lifted)
     lend_skies(placement)
     ready(placement, len(job.spec.stops) - 1)
 
 
-def _build_places(placement: Placement, stops: Sequence[int], ready: Ready) -> None:
+def _build_places(placement: Placement, stops: Sequence[int], lifted: Callable[[int], None]) -> None:
     """Stops in a row, each of another place."""
     job, spec = placement.job, placement.job.spec
 
@@ -45,8 +52,7 @@ def _build_places(placement: Placement, stops: Sequence[int], ready: Ready) -> N
                 settle(placement, index)
                 keep_own_sky(placement, index)
                 _lift(placement, index)
-            if has_final_skies(placement, batch[-1]):
-                ready(placement, batch[-1])
+            lifted(batch[-1])
 
 
 def _lift(placement: Placement, index: int) -> None:

@@ -12,7 +12,7 @@ from ...types import Array
 from ..stretch import RIVALS, Stretch
 from .sliding import Slide
 
-WIDER = 1.35  # Times as far at most. Any more, and the land beside a join is seen edge-on.
+WIDER = 1.5  # Times as far at most. Any more, and the land beside a join is seen edge-on.
 
 
 def loosening(stretch: Stretch) -> Slide | None:

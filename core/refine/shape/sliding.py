@@ -17,7 +17,7 @@ from ...types import Array, Layer, Sheet
 from ..stretch import Stretch
 
 WIDTH = 256  # Of the panoramas that say how far to slide.
-FROM_JOINS = (1.5, 20.0)  # Degrees from a join, between which the land comes free.
+FROM_JOINS = (1.5, 15.0)  # Degrees from a join, between which the land comes free.
 FROM_PATH = (1.0, 2.5)  # m
 FROM_OBJECTS = (0.2, 1.2)  # m, seen from above
 CELL, EXTENT = 0.2, 24.0  # m: the plan on which the last two are measured.

@@ -11,6 +11,7 @@ from sphericaldreamer.core.refine.shape.sliding import Slider
 from sphericaldreamer.core.refine.shape.sweep import Sweep
 from sphericaldreamer.core.refine.stretch import Stretch
 from sphericaldreamer.core.route.poses import Pose
+from sphericaldreamer.core.storage.images import read_floats
 from sphericaldreamer.core.storage.sheets import read_sheets
 from sphericaldreamer.core.types import Layer
 
@@ -29,7 +30,7 @@ def points_of(pairs, layers):
     )
 
 
-def test_loosening_brings_the_meadow_nearer_to_level_unseen_by_its_station(loosened):
+def test_loosening_brings_the_meadow_nearer_to_level_unseen_by_its_station(loosened, small_world):
     before, after = (each - (0, 0, 1.7) for each in points_of(loosened, (Layer.GROUND, Layer.BACKGROUND)))
     growth = lengths(after) / lengths(before)
     assert np.abs(after - growth[:, None] * before).max() < 1e-3
@@ -37,7 +38,10 @@ def test_loosening_brings_the_meadow_nearer_to_level_unseen_by_its_station(loose
     curled = (np.abs(before[:, 1]) > 5) & (before[:, 2] < -0.5) & (growth > 1.05)
     assert curled.sum() > 500
     assert np.mean(after[curled, 2] + 1.7) < 0.8 * np.mean(before[curled, 2] + 1.7)
-    assert after[growth > 1.01, 2].min() > -1.85 and after[growth > 1.01, 0].max() < 4
+    assert after[growth > 1.01, 0].max() < 4
+    estimated = wrapped.sample(read_floats(small_world.file("spheres/000/depth.exr"))[..., 0], after[curled])
+    assert np.median(lengths(after[curled]) / estimated) < 1.01
+    assert np.percentile(lengths(after[curled]) / estimated, 90) < 1.05, "never beyond the photograph's depth"
 
 
 def test_the_rims_the_path_and_the_objects_stay(loosened, small_world):
@@ -50,7 +54,7 @@ def test_the_rims_the_path_and_the_objects_stay(loosened, small_world):
 
 
 def test_only_what_was_drawn_in_is_loosened(small_world):
-    spec, poses = small_world.spec, [Pose((x, 0.0, 0.0), 0.0) for x in (0.0, 3.0)]
+    spec, poses = small_world.spec, [Pose(0, (x, 0.0, 0.0), 0.0, (0, 0, 0), 1.7) for x in (0.0, 3.0)]
     others = ({"spec": replace(spec, layout="tunnel")}, {"spec": replace(spec, stops=spec.stops[:1])})
     for change in (*others, {"method": 1}, {"poses": poses}):
         assert loosening(Stretch(replace(small_world, **change), 0)) is None
