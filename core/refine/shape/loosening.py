@@ -12,7 +12,7 @@ from ...types import Array
 from ..stretch import RIVALS, Stretch
 from .sliding import Slide
 
-WIDER = 1.5  # Times as far at most. Any more, and the land beside a join is seen edge-on.
+WIDER = 1.3  # Times as far at most. Any more, and façades and peaks look bent from the path.
 
 
 def loosening(stretch: Stretch) -> Slide | None:

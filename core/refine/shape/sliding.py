@@ -9,7 +9,7 @@ import numpy as np
 from ...geometry import wrapped
 from ...geometry.lines import distance_to_line
 from ...geometry.parallel import in_parallel
-from ...geometry.projection import lengths, pixel_indices
+from ...geometry.projection import latitudes, lengths, pixel_indices
 from ...storage.objects.catalogue import objects_in, transformed
 from ...storage.sheets import read_sheets
 from ...storage.world import join_name
@@ -18,8 +18,10 @@ from ..stretch import Stretch
 
 WIDTH = 256  # Of the panoramas that say how far to slide.
 FROM_JOINS = (1.5, 15.0)  # Degrees from a join, between which the land comes free.
+ROUND_THE_HORIZON = 35.0  # Degrees of bearing likewise. At one pace for every height, upright lines stay so.
+UPRIGHT = np.radians((-10, 50))  # The elevations at which a join's bearings count.
 FROM_PATH = (1.0, 2.5)  # m
-FROM_OBJECTS = (0.2, 1.2)  # m, seen from above
+FROM_OBJECTS = (0.2, 2.0)  # m, seen from above
 CELL, EXTENT = 0.2, 24.0  # m: the plan on which the last two are measured.
 TILE = 100_000  # Grid points
 
@@ -38,8 +40,14 @@ class Slider:
                 else:
                     points = sheet.positions[::2, ::2][sheet.mask[::2, ::2]]
                     joined.flat[pixel_indices(points - self._station, WIDTH)] = True
-        first, last = (degrees * wrapped.per_degree(joined) for degrees in FROM_JOINS)
-        self._by_ray = wrapped.smoothstep(np.minimum(wrapped.distance_to(joined, last), last), first, last)
+        degree, elevations = wrapped.per_degree(joined), latitudes(len(joined))
+        bearings = joined[(elevations > UPRIGHT[0]) & (elevations < UPRIGHT[1])].any(axis=0, keepdims=True)
+        near, around = (
+            np.minimum(wrapped.distance_to(mask, WIDTH / 8), WIDTH) / degree for mask in (joined, bearings)
+        )
+        self._by_ray = wrapped.smoothstep(near, *FROM_JOINS) * np.sin(
+            np.minimum(around / ROUND_THE_HORIZON, 1) * np.pi / 2
+        )
 
         moves = {thing.sheet: thing.moves for thing in objects_in(world, stretch.parts[0], coarse=True)}
         for sheet in (sheet for sheet in sheets if sheet.layer == Layer.FOREGROUND):
