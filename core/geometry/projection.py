@@ -52,10 +52,11 @@ def nearest_distance(points: Array, places: Array) -> Array:
     """From (..., 3) points to the nearest of a few (E, 3) places."""
     # About the places' middle, the expanded square keeps its precision far from the origin.
     middle = places.mean(axis=0).astype(np.float32)
-    points, least = points - middle, np.full(points.shape[:-1], np.inf, np.float32)
+    axes = np.stack([points[..., k] - middle[k] for k in range(len(middle))]).reshape(len(middle), -1)
+    least = np.full(axes.shape[1], np.inf, np.float32)
     for place in (places - middle).astype(np.float32):
-        np.minimum(least, points @ (-2 * place) + place @ place, out=least)
-    return np.sqrt(np.maximum(least + np.einsum("...i,...i->...", points, points), 0))
+        np.minimum(least, np.einsum("i,in->n", -2 * place, axes) + place @ place, out=least)
+    return np.sqrt(np.maximum(least + np.einsum("in,in->n", axes, axes), 0)).reshape(points.shape[:-1])
 
 
 def rotation(yaw: float, pitch: float = 0.0) -> Array:

@@ -115,7 +115,7 @@ class Job:
         with self._counting:
             self._stages[stage] += time.perf_counter() - start
             self._done += COSTS[stage]
-            del self._begun[stage, name]
+            self._begun.pop((stage, name), None)
 
     def step(
         self,

@@ -11,7 +11,7 @@ from ..geometry.colour import to_bytes
 from ..geometry.projection import camera_rays, focal_length, lengths, rotation
 from ..geometry.wrapped import remap
 from ..types import Array, Camera, Clip
-from .trajectories import Pose
+from .trajectories import STEPS, Pose
 
 EACH_SIDE = 2  # n
 YAW_STEP = 72.0  # Δθ, in degrees: five views close the circle.
@@ -33,7 +33,14 @@ def fan(pose: Pose, panorama_width: int) -> tuple[Camera, ...]:
 
 def fan_rays(views: Fan) -> Array:
     """(S, K·S, 3) unit vectors."""
-    return np.hstack([camera_rays(camera) for camera in views])
+    return _rays(tuple(views))
+
+
+@lru_cache(STEPS)
+def _rays(views: tuple[Camera, ...]) -> Array:
+    rays = np.hstack([camera_rays(camera) for camera in views])
+    rays.flags.writeable = False
+    return rays
 
 
 def surface_points(views: Fan, depth: Array) -> Array:

@@ -19,7 +19,7 @@ MOVEMENTS = {
     "left": (0, 1),
     "right": (0, -1),
 }
-STEPS = 2  # Poses in a run.
+STEPS = 3  # Poses in a run.
 AHEAD = 0.7  # Spacings: to the far end of the join.
 PITCHES = (-22.0, 5.0)  # Degrees, by turns: first the ground, where most is gained, then what stands on it.
 PANORAMIC_PITCH = 30.0  # Degrees. A fan of views is a full turn already, so this movement looks up or down.

@@ -15,8 +15,8 @@ import psutil
 
 from ..errors import UserError
 from . import commands
-from .allocation import keep_freed_memory
 from .events import JsonLines, Terminal
+from .process import tune_process
 
 PARENT_POLL = 0.25  # s
 
@@ -49,7 +49,7 @@ def _end_with(parent: int) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    keep_freed_memory()
+    tune_process()
     arguments = _parser().parse_args(argv)
     reporter = JsonLines(sys.stdout) if arguments.events else Terminal()
     if arguments.parent:

@@ -21,6 +21,7 @@ ROAMING = 3.0  # m from the path. From there, an error along the station's rays 
 NEAREST = 1.0  # m. Nobody looks from closer.
 FRINGE = 0.25  # Of a torn triangle's size: how much of it, in the mean, lands on the wrong side of the edge.
 OUTLINE_BEND = 0.02  # For each cell of an opaque outline's side, the share of its length that it may cut off.
+WIDEST_SKIRT = 0.25  # Radians. A wider triangle past an outline may hang across the path, unseen.
 FIN = 0.03  # Of a triangle's size on an object's outline. Its unseen part is still there to click on.
 SEAM_WEIGHT = 20.0  # Where a sheet goes all round and meets itself, an error is a crack.
 SURPLUS = 2  # Times the budget for which triangles are listed. Some of those hold no surface.
@@ -133,11 +134,13 @@ class _Surface:
         cells = self._quads.within(*box)
         # A slide changes the picture by as much as the texture varies, over as much as the triangles cover.
         error *= np.sqrt(np.maximum(contrast.within(*box), 0) + cells * PLAIN**2) / USUAL_DETAIL
-        if not self._skin.cut_out or self._behind is not None:
-            whole = np.prod(np.minimum(box[1], self._last) - np.maximum(box[0], 0), axis=1)
-            edge = np.flatnonzero(cells < whole)
-            share = FIN if self._skin.cut_out else OUTLINE_BEND * level.reach
-            error[edge] = np.maximum(error[edge], share * self._span(level, edge))
+        whole = np.prod(np.minimum(box[1], self._last) - np.maximum(box[0], 0), axis=1)
+        edge = np.flatnonzero(cells < whole)
+        if self._skin.cut_out and self._behind is None:
+            edge = edge[self._quads.within(box[0][edge] - 1, box[1][edge] + 1) > 0]
+            edge = edge[self._span(level, edge) > WIDEST_SKIRT]
+        share = FIN if self._skin.cut_out else OUTLINE_BEND * level.reach
+        error[edge] = np.maximum(error[edge], share * self._span(level, edge))
         if self._wraps:
             error[level.points[:, 1] % self._last[1] == 0] *= SEAM_WEIGHT
         inherit(self.errors, level, error)

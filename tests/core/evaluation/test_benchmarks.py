@@ -129,5 +129,5 @@ def test_scale_builds_every_sphere_from_nothing(bench, monkeypatch):
     monkeypatch.setattr(speed, "LENGTHS", (2,))
     before = bench.plain_models.depth.views
     found = benchmarks.run_benchmark("scale", bench)["mean"]
-    assert bench.plain_models.depth.views - before == 3 * 16
+    assert bench.plain_models.depth.views - before == 2 * 13 + 7
     assert found["2-spheres"]["disk_mb_per_sphere"] > 5 and found["2-spheres"]["worker_peak_gb"] > 0.1

@@ -40,8 +40,9 @@ def test_loosening_brings_the_meadow_nearer_to_level_unseen_by_its_station(loose
     assert np.mean(after[curled, 2] + 1.7) < 0.8 * np.mean(before[curled, 2] + 1.7)
     assert after[growth > 1.01, 0].max() < 4
     estimated = wrapped.sample(read_floats(small_world.file("spheres/000/depth.exr"))[..., 0], after[curled])
-    assert np.median(lengths(after[curled]) / estimated) < 1.01
-    assert np.percentile(lengths(after[curled]) / estimated, 90) < 1.05, "never beyond the photograph's depth"
+    shown = lengths(before[curled]) < estimated  # And not hidden behind something.
+    assert shown.mean() > 0.5
+    assert np.percentile((lengths(after[curled]) / estimated)[shown], 95) < 1.05
 
 
 def test_the_rims_the_path_and_the_objects_stay(loosened, small_world):

@@ -31,15 +31,15 @@ def test_each_movement_ends_where_its_name_says():
 
 def test_a_wall_ends_a_movement_and_an_object_is_passed():
     def aside(layer):
-        poses = movement("right", NORTHWARD, 8, (5, 3), obstacle((1.5, 8, 1.7), layer), 0)
+        poses = movement("right", NORTHWARD, 8, (5, 3), obstacle((2, 8, 1.7), layer), 0)
         return [pose.position[0] for pose in poses]
 
-    assert aside(Layer.FOREGROUND) == pytest.approx([3])
-    assert max(aside(Layer.BACKGROUND)) == pytest.approx(0.7, abs=0.1)
+    assert aside(Layer.FOREGROUND) == pytest.approx([1, 3])
+    assert max(aside(Layer.BACKGROUND)) == pytest.approx(1.2, abs=0.1)
 
 
 def test_an_animation_is_thinned_in_order():
     poses = [Pose((x, 0, 1.7), 7 * x, 0) for x in np.linspace(6, 0, 500)]
     kept = distinct([*poses, Pose((0, 0, 1.7), 0, 60)])
     assert [round(pose.position[0] / 1.2) for pose in kept] == [5, 4, 3, 2, 1, 0, 0]
-    assert list(map(len, in_runs(kept))) == [2, 2, 2, 1]
+    assert list(map(len, in_runs(kept))) == [3, 3, 1]

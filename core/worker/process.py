@@ -1,19 +1,19 @@
-"""How the worker's process gets and returns memory."""
+"""Settings of the worker's whole process. They are made before NumPy is imported."""
 
 import ctypes
 import gc
+import os
 import platform
 
-COLLECT_AFTER = (
-    50_000  # New objects. At Python's own 700, importing the networks' libraries takes twice as long.
-)
+COLLECT_AFTER = 50_000  # New objects. At Python's own 700, importing PyTorch takes much longer.
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # Of glibc's `mallopt`.
 _MB = 2**20
 
 
-def keep_freed_memory() -> None:
-    """glibc hands each large array back to the system, which must then clear every page of the next."""
+def tune_process() -> None:
     gc.set_threshold(COLLECT_AFTER)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Tiles already fill the cores.
+    # glibc hands each large array back to the system, which must then clear every page of the next.
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_ARENA_MAX, 1)  # What one thread frees, another can use.
