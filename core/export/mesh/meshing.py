@@ -90,8 +90,8 @@ class _Surface:
         self._wraps = both.sum() > 2 and np.array_equal(sheet.positions[both, 0], sheet.positions[both, -1])
         self.errors, misses = np.zeros((2, *self._tree.shape), np.float32)
         contrast = Counter(self._contrast())
-        # A triangle that only touches an object's outline must shrink too, or it would swell its bounds.
-        for level in self._tree.levels(self._quads, margin=int(skin.behind is not None)):
+        # A triangle that only touches an outline must shrink too, or it would swell the bounds.
+        for level in self._tree.levels(self._quads, margin=int(skin.cut_out or skin.behind is not None)):
             self._measure(level, misses, contrast)
 
     def _padded(self, grid: Array) -> Array:
