@@ -7,7 +7,7 @@ import torch
 from transformers import AutoModelForDepthEstimation, DPTForDepthEstimation
 
 from ..types import Array
-from .device import best_device, fast_dtype
+from .device import best_device, fast_dtype, free_memory
 from .layers.attention import BY_HEAD
 from .layers.int8 import speed_up_with_int8
 
@@ -50,6 +50,7 @@ class MonocularDepth:
                 weights
             ) in model.parameters():  # Copies let go of the mapped file, most of which is now unused.
                 weights.data = weights.data.clone()
+            free_memory()
 
     @torch.inference_mode()
     def disparity(self, views: Array, detail: float = 1.0) -> Array:

@@ -44,4 +44,6 @@ def speed_up_with_int8(network: nn.Module, device: torch.device) -> None:
         from torch.ao.quantization import quantize_dynamic  # pyright: ignore[reportPrivateImportUsage]
         from torch.ao.quantization.qconfig import per_channel_dynamic_qconfig
 
+        for bias in (each for each in network.parameters() if each.ndim == 1):
+            bias.data = bias.data.clone()  # A packed layer keeps its bias, and with that the mapped file.
         quantize_dynamic(network, {nn.Linear: per_channel_dynamic_qconfig}, inplace=True)
