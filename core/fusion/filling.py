@@ -1,7 +1,5 @@
 """Equation 7 without weights: both spheres photographed the gap before they were opened."""
 
-from functools import lru_cache
-
 import cv2
 import numpy as np
 from scipy import ndimage
@@ -141,7 +139,7 @@ class GapFill:
         self.capsule, self._share = capsule, _handover(capsule)
         self._sources = _sources(capsule, self._share)
         self._inland = [_inland(sky) for _, sky in self._sources]
-        self.land = lru_cache(1)(self._land)
+        self._lands: dict[int, Array] = {}
 
     @property
     def sky(self) -> Array:
@@ -155,7 +153,13 @@ class GapFill:
         filling = wrapped.choose(wrapped.erode(self.sky, 1), backdrop, self.land(seed))
         return wrapped.choose(self.capsule.hole, filling, rendered)
 
-    def _land(self, seed: int) -> Array:
+    def land(self, seed: int) -> Array:
+        """The filling without its sky. It needs no render, so it can be made beside one."""
+        if seed not in self._lands:
+            self._lands[seed] = self._mixed(seed)
+        return self._lands[seed]
+
+    def _mixed(self, seed: int) -> Array:
         capsule, rng, degree = self.capsule, np.random.default_rng(seed), self.capsule.width / 360
         scales = []
         for side, (picture, sky) in enumerate(self._sources):

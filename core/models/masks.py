@@ -48,7 +48,7 @@ class SamMasks:
         model: Any = SamModel.from_pretrained(path, use_safetensors=True, local_files_only=True)
         # The prompt encoder stays in fp32: bf16 would round a position to 4 pixels.
         model.vision_encoder.to(self._dtype)
-        for layer in model.vision_encoder.layers:
+        for layer in model.vision_encoder.layers if self._device.type == "cpu" else ():
             layer.attn = FoldedAttention(layer.attn)
         self._positions = model.vision_encoder.pos_embed.detach().float().clone().permute(0, 3, 1, 2)
         # A copy lets go of the mapped file, which the converted encoder no longer needs.

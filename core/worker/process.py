@@ -1,17 +1,14 @@
 """Settings of the worker's whole process. They are made before NumPy is imported."""
 
 import ctypes
-import gc
 import os
 import platform
 
-COLLECT_AFTER = 50_000  # New objects. At Python's own 700, importing PyTorch takes much longer.
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # Of glibc's `mallopt`.
 _MB = 2**20
 
 
 def tune_process() -> None:
-    gc.set_threshold(COLLECT_AFTER)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Tiles already fill the cores.
     # glibc hands each large array back to the system, which must then clear every page of the next.
     if platform.libc_ver()[0] == "glibc":
