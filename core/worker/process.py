@@ -14,6 +14,6 @@ def tune_process() -> None:
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_ARENA_MAX, 1)  # What one thread frees, another can use.
-        mallopt(_TRIM_THRESHOLD, 1024 * _MB)
+        mallopt(_TRIM_THRESHOLD, 256 * _MB)
         for largest in (32, 128):  # An older glibc refuses the second.
             mallopt(_MMAP_THRESHOLD, largest * _MB)
