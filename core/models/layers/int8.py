@@ -24,7 +24,7 @@ class _Int8Linear(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         rows, steps = _in_bytes(tokens.flatten(0, -2))
-        sums = torch._int_mm(rows, self._weight.T).float().mul_(steps)
+        sums = torch.ops.aten._int_mm(rows, self._weight.T).float().mul_(steps)
         result = torch.addcmul(self._bias, sums, self._steps, out=sums)
         return result.to(tokens.dtype).unflatten(0, tokens.shape[:-1])
 
