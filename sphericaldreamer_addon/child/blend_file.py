@@ -7,12 +7,9 @@ import bpy
 from ...core.storage.atomic import replacing
 from ...core.storage.world import open_world
 from ..scene.cameras import fly_through, look_from
+from ..scene.clean_data import overwrite_path
 from ..scene.light.following import switch_shadows
-from ..scene.world_links import (
-    FOLDER,
-    link_folder,
-    overwrite_path,
-)
+from ..scene.world_links import FOLDER, link_folder
 from ..scene.world_objects import load_parts, new_collection, use_photo_colours
 
 

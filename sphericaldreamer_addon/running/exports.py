@@ -14,7 +14,7 @@ from ...core.storage.objects.changes import read_changes
 from ...core.storage.objects.staging import Staging, write_edited
 from ...core.storage.world import LAST_FINISHED, World, open_world
 from ...core.types import Array, PointCloud
-from ..scene import display, edits
+from ..scene import clean_data, display, edits
 from ..scene.light import shadows
 from ..scene.members import add_member, root_of
 from ..scene.objects import bodies, ground, own_objects, tracking
@@ -293,7 +293,7 @@ class MeshJob(_SceneJob):
             self._notes.append(f"The meshes that you worked on are kept, hidden, as {', '.join(kept)}.")
 
     def _import(self, file: Path, part: str, world: World) -> Any:
-        before, collection = set(bpy.data.objects), self.collection
+        before, pictures, collection = set(bpy.data.objects), set(bpy.data.images), self.collection
         with bpy.context.temp_override(window=_window()):
             bpy.ops.import_scene.gltf(
                 filepath=str(file), import_pack_images=True, import_select_created_objects=False
@@ -305,4 +305,6 @@ class MeshJob(_SceneJob):
         land[PART], land[REVISION] = part, world.revisions()[part]
         land[STOPS], land.name = stops_of(part, world.stop_ids), f"{part_label(part)} Mesh"
         ground.make_paintable(land, world)
+        for image in set(bpy.data.images) - pictures:
+            clean_data.clear_paths(image)
         return land

@@ -13,6 +13,7 @@ from ...core.route.glide import glide
 from ...core.storage.ply import read_points
 from ...core.storage.world import POINTS, World, cure_for, part_names
 from ...core.types import Array, Layer, PointCloud
+from .clean_data import new_mesh
 from .members import add_member, remove_members, root_of
 from .world_links import objects_of
 
@@ -95,9 +96,7 @@ def floor_mesh(clouds: Sequence[PointCloud], feet: Array | None = None) -> Any:
         tiles = (_treads(land[:, :3], feet)[:, None] + square).reshape(-1, 3)
         faces += (len(vertices) + np.arange(len(tiles)).reshape(-1, 4)).tolist()
         vertices = np.vstack([vertices, tiles])
-    mesh = bpy.data.meshes.new("Floor")
-    mesh.from_pydata(vertices, [], faces)
-    return mesh
+    return new_mesh("Floor", vertices, faces)
 
 
 def _feet(world: World) -> Array | None:
@@ -147,9 +146,7 @@ def spread_net(collection: Any, floor: Any) -> None:
     low, high = corners.min(axis=0), corners.max(axis=0)
     (west, south), (east, north) = low[:2] - NET_MARGIN, high[:2] + NET_MARGIN
     outline = ((west, south), (east, south), (east, north), (west, north))
-    mesh = bpy.data.meshes.new("Net")
-    mesh.from_pydata([(x, y, low[2] - NET_DEPTH) for x, y in outline], [], [range(4)])
-    _unseen(collection, "net", mesh)
+    _unseen(collection, "net", new_mesh("Net", [(x, y, low[2] - NET_DEPTH) for x, y in outline], [range(4)]))
 
 
 def ground_at(floor: Any, x: float, y: float, z: float = np.inf) -> Any:

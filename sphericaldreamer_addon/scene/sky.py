@@ -14,13 +14,14 @@ from ...core.storage.daylight import daylights
 from ...core.storage.sky_plan import Sky, skies_of, weights_at
 from ...core.storage.world import LAST_FINISHED, World
 from ...core.types import Array
+from .clean_data import pack
 from .light import following, shadows, sun
 from .light.following import OWN_SKY
 from .light.shading import Shader
 from .light.sky_nodes import NO_CEILING, Entry, changing_sky, one_sky
 from .members import root_of
 from .point_objects import point_material
-from .world_links import REVISION, overwrite_path
+from .world_links import REVISION
 
 _SKIES = "sphericaldreamer_skies"  # On a node group: the image, yaw and station of each sky.
 _FIRST_TILE = 1001
@@ -38,10 +39,7 @@ def _packed(paths: Sequence[Path], tiled: bool = False) -> Any:
             image.source, image.name = "TILED", "Skies"
             for index in range(1, len(paths)):
                 image.tiles.new(_FIRST_TILE + index)
-        image.pack()
-    overwrite_path(image, "filepath_raw", f"//textures/{Path(image.filepath_raw).name}")
-    for file in image.packed_files:
-        overwrite_path(file, "filepath", f"//textures/{Path(file.filepath).name}")
+        pack(image)
     return image
 
 

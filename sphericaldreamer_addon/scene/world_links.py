@@ -60,13 +60,6 @@ def link_folder(collection: Any, folder: Path, blend: str) -> None:
         collection[RELATIVE] = ""
 
 
-def overwrite_path(owner: Any, field: str, path: str | bytes) -> None:
-    """Blender saves a path's whole buffer, with the tail of any longer path that it held before."""
-    blank = "_" * (owner.bl_rna.properties[field].length_max - 1)
-    setattr(owner, field, blank if isinstance(path, str) else blank.encode())
-    setattr(owner, field, path)
-
-
 def collection_for(scene: Any, folder: Path) -> Any:
     return next((collection for collection in worlds_in(scene) if folder_of(collection) == folder), None)
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from ....core.storage.sky_plan import HOLD, progress_along
 from ....core.types import Array
+from ..clean_data import pack
 from .shading import Shader
 
 MAP_MARGIN = 30.0  # m round the stations. Farther out, the sky is that of the map's edge.
@@ -50,7 +51,7 @@ def _table(name: str, values: Array) -> Any:
     image = bpy.data.images.new(name, values.shape[1], values.shape[0], float_buffer=True, is_data=True)
     image.use_half_precision = False
     image.pixels.foreach_set(np.dstack([values, np.ones(values.shape[:2])]).astype(np.float32).ravel())
-    image.pack()
+    pack(image)
     return image
 
 

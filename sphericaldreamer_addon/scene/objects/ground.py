@@ -12,6 +12,7 @@ import numpy as np
 from ....core.storage.objects.bare import marks_of, overlay, targets_of
 from ....core.storage.objects.catalogue import WorldObject
 from ....core.storage.world import World
+from ..clean_data import pack
 from ..world_links import PART
 from .bodies import PHOTOGRAPH, SHEET, pictures_of
 
@@ -50,6 +51,6 @@ def repaint(land: Any, world: World, objects: Sequence[WorldObject]) -> None:
             [((height - 1 - at // width) * width + at % width, new) for at, new in marks], pixels, white=1
         )
         image.pixels.foreach_set(pixels.ravel())
-        image.pack()
+        pack(image)
         image.update()
         image[_LEFT] = _painted[image.session_uid] = left
