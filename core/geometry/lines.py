@@ -3,17 +3,15 @@
 import numpy as np
 
 from ..types import Array
-from .projection import lengths
+from .projection import by_axis, lengths
 
 
 def distance_to_line(points: Array, line: Array) -> Array:
     """From (..., D) points to a (M, D) polyline."""
     turns = lengths(np.diff(line, 2, axis=0)) > 1e-3
     corners = (np.vstack([line[:1], line[1:-1][turns], line[-1:]])).astype(np.float32)
-    # About the line's middle, the expanded square keeps its precision far from the origin.
-    middle = corners.mean(axis=0)
-    axes = np.stack([points[..., k] - middle[k] for k in range(len(middle))]).reshape(len(middle), -1)
-    corners, least = corners - middle, np.full(axes.shape[1], np.inf, np.float32)
+    axes, corners = by_axis(points, corners)
+    least = np.full(axes.shape[1], np.inf, np.float32)
     for start, step in zip(corners[:-1], np.diff(corners, axis=0), strict=True):
         length = max(float(np.sqrt(step @ step)), 1e-6)
         along, square = np.einsum("ki,in->kn", np.array([step / length, -2 * start]), axes)

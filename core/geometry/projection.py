@@ -48,13 +48,21 @@ def lengths(vectors: Array) -> Array:
     return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
 
 
-def nearest_distance(points: Array, places: Array) -> Array:
-    """From (..., 3) points to the nearest of a few (E, 3) places."""
-    # About the places' middle, the expanded square keeps its precision far from the origin.
+def by_axis(points: Array, places: Array) -> tuple[Array, Array]:
+    """(..., D) points as (D, N), and (E, D) places, both from the places' middle.
+
+    There the expanded square of a distance keeps its precision, however far the origin is.
+    """
     middle = places.mean(axis=0).astype(np.float32)
     axes = np.stack([points[..., k] - middle[k] for k in range(len(middle))]).reshape(len(middle), -1)
+    return axes, (places - middle).astype(np.float32)
+
+
+def nearest_distance(points: Array, places: Array) -> Array:
+    """From (..., 3) points to the nearest of a few (E, 3) places."""
+    axes, places = by_axis(points, places)
     least = np.full(axes.shape[1], np.inf, np.float32)
-    for place in (places - middle).astype(np.float32):
+    for place in places:
         np.minimum(least, np.einsum("i,in->n", -2 * place, axes) + place @ place, out=least)
     return np.sqrt(np.maximum(least + np.einsum("in,in->n", axes, axes), 0)).reshape(points.shape[:-1])
 

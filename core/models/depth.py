@@ -10,6 +10,7 @@ from ..types import Array
 from .device import best_device, fast_dtype, free_memory
 from .layers.attention import BY_HEAD
 from .layers.int8 import speed_up_with_int8
+from .layers.spreading import side_by_side
 
 # By model type: the side of its input, the step in which that can change, and the mean and deviation of
 # 0..255 that it was trained with.
@@ -57,7 +58,11 @@ class MonocularDepth:
         pixels = torch.from_numpy(views).to(self._device).permute(0, 3, 1, 2) / self._deviation - self._offset
         side = self._step * round(detail * self._size / self._step)
         pixels = torch.nn.functional.interpolate(pixels, side, mode="bicubic", antialias=True)
-        # A CPU is as fast on one view at a time, in a fraction of the memory.
-        batches = pixels.to(self._dtype).split(1 if self._device.type == "cpu" else len(views))
-        disparity = torch.cat([self._model(pixel_values=batch).predicted_depth for batch in batches])[:, None]
+        pixels = pixels.to(self._dtype)
+        # A CPU is as fast on single views as on a batch.
+        answers = side_by_side(self._answer, pixels.split(1)) if pixels.is_cpu else [self._answer(pixels)]
+        disparity = torch.cat(answers)[:, None]
         return torch.nn.functional.interpolate(disparity, views.shape[1], mode="bilinear")[:, 0].cpu().numpy()
+
+    def _answer(self, pixels: torch.Tensor) -> torch.Tensor:
+        return self._model(pixel_values=pixels).predicted_depth

@@ -74,8 +74,7 @@ class Job:
     _counting: threading.RLock = field(default_factory=threading.RLock)
     _turn: threading.Lock = field(default_factory=threading.Lock)
     _next_turn: threading.Lock = field(default_factory=threading.Lock)
-    _holder: int | None = None  # The thread whose turn it is.
-    _stopping: bool = False
+    _failed: bool = False
 
     @property
     def spec(self) -> WorldSpec:
@@ -145,44 +144,54 @@ class Job:
             self.total_cost -= COSTS[stage]
             self._fills_left = max(self._fills_left - (stage in INPAINTED), 0)
 
-    @contextmanager
-    def turn(self) -> Iterator[None]:
-        """Keep the networks for this thread. One that waits for them is next."""
-        if self._holder == threading.get_ident():
-            yield
-            return
-        with self._next_turn:
-            self._turn.acquire()
-        try:
-            self._holder = threading.get_ident()
-            yield
-        finally:
-            self._holder = None
-            self._turn.release()
-
     def network(self, call: Callable[[], Any]) -> Any:
         """Count a call, with the loading of its model, as time in networks. They run one at a time."""
-        with self.turn():
-            if self._stopping:
+        with self._next_turn:  # A thread that waits is next, though the other asks again at once.
+            self._turn.acquire()
+        try:
+            if self._failed:
                 raise CancelledError
             start = time.perf_counter()
             result = call()
             self._networks += time.perf_counter() - start
-        return result
+            return result
+        finally:
+            self._turn.release()
+
+    @contextmanager
+    def _thread(self) -> Iterator[ThreadPoolExecutor]:
+        """If the caller fails, its work ends at its next network."""
+        with ThreadPoolExecutor(1) as thread:
+            try:
+                yield thread
+            except BaseException:
+                self._failed = True
+                thread.shutdown(cancel_futures=True)
+                raise
 
     @contextmanager
     def ahead(self, work: Callable[[int], None], indices: Sequence[int]) -> Iterator[Iterator[int]]:
         """Gives each index when its `work` is done. The next one's goes on beside what the caller does."""
-        if not self.models.in_any_thread:
-            yield (k for k, _ in zip(indices, map(work, indices), strict=True))
+        with self._thread() as thread:
+            done = (thread.map if self.models.in_any_thread else map)(work, indices)
+            yield (k for k, _ in zip(indices, done, strict=True))
+
+    @contextmanager
+    def behind(self, work: Callable[[int], None]) -> Iterator[Callable[[int], None]]:
+        """Gives a function that starts `work` beside the caller, once the last has ended."""
+        if self.models.inpainter or not self.models.in_any_thread:  # An inpainter needs the card to itself.
+            yield work
             return
-        with ThreadPoolExecutor(1) as beside:
-            try:
-                yield (k for k, _ in zip(indices, beside.map(work, indices), strict=True))
-            finally:  # If the caller has failed, the work ends at its next network.
-                self._stopping = True
-                beside.shutdown(cancel_futures=True)
-                self._stopping = False
+        with self._thread() as thread:
+            running = thread.submit(lambda: None)
+
+            def start(index: int) -> None:
+                nonlocal running
+                running.result()
+                running = thread.submit(work, index)
+
+            yield start
+            running.result()
 
     def run_fills(self, fills: Sequence[Fill], refine: Callable[[Sequence[Fill]], None] | None) -> None:
         """Store the weight-free fills as they are, or let a generative model refine them."""
@@ -241,7 +250,8 @@ class Job:
 
     def publish(self, part: Part, revision: str) -> None:
         """List a finished part, so that the add-on can show it."""
-        self.world.parts[part.name] = revision
-        self.world.save()
-        self._first_part = self._first_part or round(time.perf_counter() - self.started, 2)
-        self.reporter.emit("part", name=part.name)
+        with self._counting:
+            self.world.parts[part.name] = revision
+            self.world.save()
+            self._first_part = self._first_part or round(time.perf_counter() - self.started, 2)
+            self.reporter.emit("part", name=part.name)

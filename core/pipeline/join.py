@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from ..geometry import wrapped
 from ..panorama.layering import over_sky
 from ..route.links import climb, link
 from ..storage.images import read_colour, read_floats
-from ..storage.skies import Skies
 from ..storage.steps import key_of
 from ..storage.world import PANORAMA, join_name, sphere_name
 from ..types import Array, Camera, Fill, Layer, LayeredPanorama, PointCloud, Sheet, View
@@ -51,9 +50,9 @@ class Join:
         """Only a model or the user paints new things: the weight-free fill mixes two lands."""
         return bool(self._job.models.inpainter) or any(map(self.part.edited, LAYER_FILES))
 
-    @cached_property
+    @property
     def _backdrop(self) -> Array:
-        return wrapped.resize(Skies(self._job.world).at(self._middle), self._job.spec.geometry_width)
+        return self._placement.backdrop(*self._middle)
 
     def _levelled(self, sphere: int) -> PointCloud:
         """Its points as `Capsule` has them. Objects are left out, so that what they hide is filled too."""

@@ -15,6 +15,7 @@ from ..route.bounds import REACH
 from ..route.line import Route
 from ..route.links import Link, crowding, link
 from ..storage.changes.exposure import reference_tones
+from ..storage.skies import Skies
 from ..storage.steps import Part, key_of
 from ..storage.world import PANORAMA, sphere_name
 from ..types import Array, LayeredPanorama, Sheet
@@ -29,8 +30,9 @@ class Placement:
         self.job, self.survey = job, Survey(job)
         self.layered = lru_cache(1)(self.survey.layered)
         self._tones = cache(self._read_tones)
-        self.block = lru_cache(2)(self._block)
+        self.block = lru_cache(3)(self._block)  # A join's two, and the next.
         self.gap = lru_cache(1)(self._gap)
+        self.backdrop = lru_cache(1)(self._backdrop)
         walks = (WalkMerging(WalkDepths(job, walk)) for walk in job.world.walks)
         self.walks = {index: merging for merging in walks for index in merging.depths.walk}  # By stop.
 
@@ -105,6 +107,9 @@ class Placement:
 
     def _gap(self, index: int) -> GapFill:
         return GapFill(Capsule(self.block(index), self.block(index + 1), index))
+
+    def _backdrop(self, *position: float) -> Array:
+        return wrapped.resize(Skies(self.job.world).at(position), self.job.spec.geometry_width)
 
 
 def _turned(panorama: LayeredPanorama, yaw: float) -> LayeredPanorama:

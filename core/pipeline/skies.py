@@ -33,6 +33,10 @@ RADIANCE_WIDTH = 2048  # Blender holds it at 16 bytes a pixel. What the camera s
 COARSE = 256
 
 
+def _place_of(placement: Placement, index: int) -> range:
+    return next(place for place in places_of(placement.job.world) if index in place)
+
+
 def _has_sky(placement: Placement, place: range) -> bool:
     shares = (sky_share(read(placement.job, placement.part(index), SKY_MASK)) for index in place)
     return placement.part(place.start).edited(BACKDROP) or any(share > LEAST_SKY for share in shares)
@@ -149,10 +153,7 @@ def _store_radiance(part: Part, key: str, make: Callable[[], Array | None]) -> N
 def keep_own_sky(placement: Placement, index: int) -> None:
     """For each stop in turn, once it has its heading. A walk's one sky lies in its first stop's folder."""
     _store_light(placement, index)
-    place, part = (
-        next(place for place in places_of(placement.job.world) if index in place),
-        placement.part(index),
-    )
+    place, part = _place_of(placement, index), placement.part(index)
     if index != place.start:
         part.file(RADIANCE).unlink(missing_ok=True)
         if part.as_made(BACKDROP):  # From before it was in a walk.
@@ -163,7 +164,7 @@ def keep_own_sky(placement: Placement, index: int) -> None:
 
 def keeps_its_sky(placement: Placement, index: int) -> bool:
     """Whether a stop has a sky of its own, and so borrows none from a later one."""
-    return _has_sky(placement, next(place for place in places_of(placement.job.world) if index in place))
+    return _has_sky(placement, _place_of(placement, index))
 
 
 def lend_skies(placement: Placement) -> None:

@@ -43,7 +43,7 @@ def _build_places(placement: Placement, stops: Sequence[int], lifted: Callable[[
         measure(job, placement.part(index), DETAILS[spec.quality])
         placement.survey.find_foreground(placement.part(index))
 
-    with job.ahead(survey, stops) as surveyed:
+    with job.ahead(survey, stops) as surveyed, job.behind(lifted) as go_on:
         for batch in (list(islice(surveyed, len(batch))) for batch in job.batches(len(stops))):
             placement.survey.fill_backgrounds(
                 [(placement.part(k), spec.stops[k].prompt, spec.sphere_seed(k)) for k in batch]
@@ -52,7 +52,7 @@ def _build_places(placement: Placement, stops: Sequence[int], lifted: Callable[[
                 settle(placement, index)
                 keep_own_sky(placement, index)
                 _lift(placement, index)
-            lifted(batch[-1])
+            go_on(batch[-1])
 
 
 def _lift(placement: Placement, index: int) -> None:

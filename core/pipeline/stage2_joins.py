@@ -19,8 +19,7 @@ def fuse_pairs(placement: Placement, last: int) -> None:
         job.run_fills(fills, inpainter.fill_joins if inpainter else None)  # Equation 7
         painted = [join for join in joins if join.is_painted]
         for join in joins:
-            with job.turn():  # Or each of its short calls would wait for one of the next sphere's.
-                measure(job, join.part, DETAILS[job.spec.quality] if join in painted else RELIEF)
+            measure(job, join.part, DETAILS[job.spec.quality] if join in painted else RELIEF)
             join.find_foreground()
         placement.survey.fill_backgrounds([(join.part, join.prompt, join.seed) for join in painted])
         for join in joins:

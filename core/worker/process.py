@@ -10,6 +10,7 @@ _MB = 2**20
 
 def tune_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Tiles already fill the cores.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")  # Or an idle PyTorch thread spins on a wanted core.
     # glibc hands each large array back to the system, which must then clear every page of the next.
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt

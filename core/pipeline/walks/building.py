@@ -14,7 +14,7 @@ from ..settling import settle
 from ..skies import keep_own_sky
 from ..storing import lift
 from ..survey import FOREGROUND
-from .depths import ESTIMATE
+from .depths import ESTIMATE, WalkDepths
 from .merging import WalkMerging
 
 
@@ -24,11 +24,7 @@ def build_walk(placement: Placement, merging: WalkMerging) -> None:
     job.world.models["people"] = job.models.identity("people")
     for index in walk[:-1]:
         clear(job.parts[join_name(index)])
-    for index in walk:
-        measure(job, depths.part(index), DETAILS[spec.quality], "estimate", ESTIMATE)
-    for index in walk:
-        depths.find_movable(index)
-        depths.match(index)
+    _estimate_and_match(depths)
     for batch in ([walk[k] for k in batch] for batch in job.batches(len(walk))):
         for index in batch:
             depths.agree(index)
@@ -49,6 +45,21 @@ def build_walk(placement: Placement, merging: WalkMerging) -> None:
     for index in walk:
         keep_own_sky(placement, index)
         _lift(placement, index)
+
+
+def _estimate_and_match(depths: WalkDepths) -> None:
+    """A stop is matched as soon as the networks have seen it and its partners."""
+    job, seen = depths.job, -1
+
+    def survey(index: int) -> None:
+        measure(job, depths.part(index), DETAILS[job.spec.quality], "estimate", ESTIMATE)
+        depths.find_movable(index)
+
+    with job.ahead(survey, depths.walk) as surveyed:
+        for index in depths.walk:
+            while seen < max([index, *depths.partners(index)]):
+                seen = next(surveyed)
+            depths.match(index)
 
 
 def _lift(placement: Placement, index: int) -> None:

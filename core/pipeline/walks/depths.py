@@ -45,6 +45,9 @@ class WalkDepths:
     def rivals(self, index: int) -> list[int]:
         return [self.walk[k] for k in rivals_of(self._positions, self._ranks, index - self.walk.start)]
 
+    def partners(self, index: int) -> list[int]:
+        return [self.walk[k] for k in partners_of(self._positions, index - self.walk.start)]
+
     def seen_from(self, index: int, other: int) -> tuple[Array, float]:
         """The other stop's position and yaw in the axes of stop `index`."""
         own, theirs = index - self.walk.start, other - self.walk.start
@@ -77,7 +80,7 @@ class WalkDepths:
 
     def match(self, index: int) -> None:
         """Correct the network's depth by what the nearest photographs show."""
-        others = [self.walk[k] for k in partners_of(self._positions, index - self.walk.start)]
+        others = self.partners(index)
 
         def make() -> dict[str, Array]:
             own, *partners = (self._station(index, k) for k in (index, *others))

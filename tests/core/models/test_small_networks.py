@@ -1,4 +1,5 @@
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from functools import partial
 from importlib.util import find_spec
@@ -40,6 +41,21 @@ def test_depth_anything_is_fed_as_its_own_processor_would(tmp_path, bits, monkey
     disparity = depth.MonocularDepth(tmp_path).disparity(view[None])
     assert disparity.dtype == np.float32
     assert np.abs(disparity - expected).mean() < expected.std() * (1e-3 if bits == torch.float32 else 0.1)
+
+
+def test_views_side_by_side_get_their_own_answers_and_leave_the_cores_as_they_were(tmp_path):
+    tiny_models.depth_anything(tmp_path)
+    network, before = depth.MonocularDepth(tmp_path), torch.get_num_threads()
+    views = np.random.default_rng(0).integers(0, 255, (3, 56, 56, 3), np.uint8)
+    alone = np.concatenate([network.disparity(view[None], 0.2) for view in views])
+    torch.set_num_threads(4)
+    try:
+        together = network.disparity(views, 0.2)
+        with ThreadPoolExecutor(1) as later:
+            assert torch.get_num_threads() == later.submit(torch.get_num_threads).result() == 4
+    finally:
+        torch.set_num_threads(before)
+    assert np.abs(together[:, None] - alone).mean(axis=(2, 3)).argmin(axis=1).tolist() == [0, 1, 2]
 
 
 def test_metric_depth_is_not_mistaken_for_disparity(tiny, tmp_path):

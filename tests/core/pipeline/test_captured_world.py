@@ -30,7 +30,9 @@ def mixed_world(tmp_path_factory, meadow_files, renderer):
         write_image(folder / f"{index}.png", colour)
     files = [*sorted(folder.glob("*.png")), meadow_files[0]]
     spec = WorldSpec(tuple(Stop(str(path), keep_rig=True) for path in files), quality="draft", spacing=8.0)
-    return build_world(spec, folder / "world", fakes.FakeModels(), renderer, Silent())
+    models = fakes.FakeModels()
+    models.in_any_thread = True
+    return build_world(spec, folder / "world", models, renderer, Silent())
 
 
 def test_only_the_link_to_another_place_has_a_join(mixed_world):

@@ -19,7 +19,7 @@ from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.images import read_colour, read_floats, read_mask, write_image
 from sphericaldreamer.core.storage.ply import read_points
 from sphericaldreamer.core.storage.skies import Skies
-from sphericaldreamer.core.storage.world import ROUGH
+from sphericaldreamer.core.storage.world import ROUGH, open_world
 from sphericaldreamer.core.types import Camera, Layer, PointCloud
 from sphericaldreamer.core.worker.events import Silent
 
@@ -207,3 +207,33 @@ def test_work_ahead_ends_at_its_next_network_when_the_caller_fails(small_world):
         assert next(ready) == 0 and busy.wait(60)
         raise KeyboardInterrupt
     assert calls == [0, "0 done", 1]
+
+
+def test_work_behind_keeps_its_order_and_its_failure_reaches_the_caller(small_world):
+    models, calls, passed = FakeModels(), [], threading.Event()
+    models.in_any_thread = True
+
+    def work(index):
+        assert passed.wait(60), "the caller must not wait for what it has just started"
+        calls.append(index)
+        if index == 2:
+            raise UserError("No room.", "Make some.")
+
+    job = Job(small_world, {}, models, None, Silent(), 0.0)
+    with pytest.raises(UserError, match="No room"), job.behind(work) as start:
+        for index in range(5):
+            start(index)
+            passed.set()
+    assert calls == [0, 1, 2]
+
+
+def test_threads_change_nothing_of_a_longer_world(tmp_path, meadow_files, renderer):
+    stops = tuple(Stop(str(meadow_files[k % 2]), seed=k) for k in range(4))
+    worlds = []
+    for in_any_thread in (False, True):
+        models = FakeModels()
+        models.in_any_thread = in_any_thread
+        spec, folder = WorldSpec(stops, quality="draft"), tmp_path / str(in_any_thread)
+        build_world(spec, folder, models, renderer, Silent())
+        worlds.append(open_world(folder))
+    assert len(worlds[0].parts) == 7 and worlds[0].parts == worlds[1].parts
