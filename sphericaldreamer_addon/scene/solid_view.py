@@ -87,6 +87,10 @@ def _sky_shader() -> Any:
     return gpu.shader.create_from_info(info)
 
 
+def painted_members(collection: Any) -> list[Any]:
+    return [*display.point_members(collection), *objects_of(collection, "rough")]
+
+
 def _batch(member: Any, depsgraph: Any) -> Any:
     """Of the evaluated points, so the budget, hidden layers and the user's modifiers all count."""
     if member.session_uid not in _batches:
@@ -143,7 +147,7 @@ def draw() -> None:
     gpu.state.program_point_size_set(True)
     _draw_points(
         context,
-        [m for world in worlds for m in display.point_members(world) if m.visible_get(viewport=space)],
+        [m for world in worlds for m in painted_members(world) if m.visible_get(viewport=space)],
     )
     gpu.state.program_point_size_set(False)
     gpu.state.depth_mask_set(False)

@@ -81,7 +81,9 @@ def test_cancel_keeps_finished_parts_and_generate_resumes(addon, tmp_path, in_ba
     ops.generate()
     assert not ops.generate.poll()
     addon.pump(until=lambda: addon.collection and addon.objects("rough") + addon.objects())
-    assert len(addon.objects("rough")[0].data.points) > 1000
+    (painted_in_solid_shading,) = addon.solid_view.painted_members(addon.collection)
+    assert [painted_in_solid_shading] == addon.objects("rough")
+    assert len(painted_in_solid_shading.data.points) > 1000
     addon.pump(until=addon.objects)
     assert not addon.objects("rough")
     worker, scratch = addon.jobs.status.process._child.pid, addon.jobs.status.job.scratch
