@@ -12,6 +12,7 @@ import shapely
 from scipy import ndimage
 from scipy.spatial import KDTree
 
+from ...geometry.parallel import in_parallel
 from ...geometry.projection import lengths
 from ...geometry.tiles import quad_sides, quads_of
 from ...types import Array, Sheet
@@ -132,10 +133,8 @@ class Collider:
 def _pieces(sheet: Sheet, eye: Array) -> list[Voxels]:
     near = lengths(sheet.positions - eye.astype(np.float32)) < REACH
     quads = np.argwhere(quads_of(sheet.mask & near))
-    return [
-        _samples(sheet, eye, *some.T).gathered(FINE)
-        for some in np.array_split(quads, 1 + len(quads) // AT_ONCE)
-    ]
+    tiles = np.array_split(quads, 1 + len(quads) // AT_ONCE)
+    return in_parallel(lambda tile: _samples(sheet, eye, *tile.T).gathered(FINE), tiles)
 
 
 def _samples(sheet: Sheet, eye: Array, rows: Array, columns: Array) -> Voxels:

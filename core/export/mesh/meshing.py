@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from ...geometry.lines import distance_to_line
+from ...geometry.parallel import in_parallel
 from ...geometry.projection import lengths
 from ...types import Array
 from ..triangles import Mesh
@@ -44,11 +45,11 @@ def skin_meshes(
     get no triangles. The budget counts each skin as often as it has `copies`; the smallest get None if it
     has not even their first triangles.
     """
-    surfaces = [_Surface(skin, eye, line) for skin in skins]
+    surfaces = in_parallel(lambda skin: _Surface(skin, eye, line), skins)
     errors = np.concatenate([[], *(surface.errors[surface.errors > tolerance] for surface in surfaces)])
     splits = SURPLUS * budget // 2
     floor = float(np.partition(errors, -splits)[-splits]) if len(errors) > splits else tolerance
-    choices = [surface.candidates(floor) for surface in surfaces]
+    choices = in_parallel(lambda surface: surface.candidates(floor), surfaces)
     costs = list(map(_Surface.costs, surfaces, choices, copies or [1] * len(skins)))
 
     by_size = np.argsort([-skin.sheet.mask.sum() for skin in skins], kind="stable")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from ...geometry.parallel import in_parallel
 from ...geometry.projection import lengths
 from ...storage.objects.catalogue import WorldObject
 from ...types import Array, Sheet
@@ -17,7 +18,7 @@ from ..transform import UP_AXES, moved, volume_scale
 from ..triangles import Mesh
 from .meshing import skin_meshes
 from .skins import Skin, skin_of
-from .textures import encode_texture, picture_of
+from .textures import texture_of
 
 TOLERANCE = 0.004  # Radians: about a pixel of a standard panorama, where a surface has the usual detail.
 LIT_TOLERANCE = 0.0005  # Light shows the facets of a surface that has no contrast.
@@ -52,7 +53,11 @@ class PartWriter:
         eye, tolerance = export.eye_line([part])[0], _tolerance(export)
         shares = LOD_SHARES if export.lods else (1,)
         levels = skin_meshes(skins, eye, _path_near(export, eye), budget, tolerance, shares, copies)
-        dressed = [self._dressed(name, skin, meshes) for skin, *meshes in zip(skins, *levels, strict=True)]
+        files = in_parallel(lambda skin: texture_of(skin, export.compress), skins)
+        dressed = [
+            self._dressed(name, skin, file, meshes)
+            for skin, file, *meshes in zip(skins, files, *levels, strict=True)
+        ]
         land = [
             [each for own in dressed[: len(directed.land)] for each in own[k]] for k in range(len(shares))
         ]
@@ -64,15 +69,17 @@ class PartWriter:
         if self._collision:
             self._collision.add_land(part, directed.land)
 
-    def _dressed(self, node: str, skin: Skin, meshes: list[Mesh | None]) -> list[list[Surface]]:
+    def _dressed(
+        self, node: str, skin: Skin, file: tuple[bytes, str], meshes: list[Mesh | None]
+    ) -> list[list[Surface]]:
         """For each level, one surface or none."""
         if meshes[0] is None:
             return [[] for _ in meshes]
-        sheet, picture = skin.sheet, picture_of(skin)
+        sheet = skin.sheet
         if atlas := skin.atlas:
-            picture, meshes = atlas.packed(picture), [mesh and atlas.mapped(mesh) for mesh in meshes]
+            meshes = [mesh and atlas.mapped(mesh) for mesh in meshes]
         name = "_".join(dict.fromkeys([node, sheet.layer.name.lower(), sheet.name]))
-        texture = {"index": self._glb.texture(name, *encode_texture(picture, self._export.compress))}
+        texture = {"index": self._glb.texture(name, *file)}
         fields: dict[str, Any] = {"doubleSided": True, "extras": {"sheet": sheet.name}}
         if skin.cut_out:
             fields |= {"alphaMode": "MASK", "alphaCutoff": ALPHA_CUTOFF}

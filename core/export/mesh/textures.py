@@ -29,6 +29,11 @@ def picture_of(skin: Skin) -> Array:
     return np.hstack(pictures)
 
 
+def texture_of(skin: Skin, compress: bool) -> tuple[bytes, str]:
+    picture = picture_of(skin)
+    return encode_texture(skin.atlas.packed(picture) if skin.atlas else picture, compress)
+
+
 def encode_texture(picture: Array, compress: bool) -> tuple[bytes, str]:
     """The file and its media type."""
     file, image = io.BytesIO(), Image.fromarray(picture)
