@@ -47,9 +47,8 @@ class MonocularDepth:
         # DPT-Large is the only one whose loss in int8 has been measured.
         if int8 and model.config.model_type == "dpt":
             speed_up_with_int8(model.base_model, self._device)
-            for (
-                weights
-            ) in model.parameters():  # Copies let go of the mapped file, most of which is now unused.
+            # Copies let go of the mapped file, most of which is now unused.
+            for weights in model.parameters():
                 weights.data = weights.data.clone()
             free_memory()
 

@@ -36,7 +36,8 @@ def speed_up_with_int8(network: nn.Module, device: torch.device) -> None:
     if torch.cpu._is_avx512_bf16_supported():  # Older processors lack what makes `_int_mm` fast.
         for parent in list(network.modules()):
             for name, layer in parent.named_children():
-                if isinstance(layer, nn.Linear):
+                # A layer that narrows reads an activation's outliers: much error for little speed.
+                if isinstance(layer, nn.Linear) and layer.in_features <= layer.out_features:
                     setattr(parent, name, _Int8Linear(layer))
         return
     # Deprecated, and gone from some later PyTorch. Its successor, torchao, is fast only with a C++ compiler.

@@ -40,3 +40,14 @@ def test_one_huge_token_costs_the_others_no_precision():
     tokens[0, 0] *= 1000
     error = (int8._Int8Linear(deepcopy(plain))(tokens) - plain(tokens)).norm(dim=-1)
     assert (error < 0.02 * plain(tokens).norm(dim=-1)).all()
+
+
+@pytest.mark.skipif(torch.backends.quantized.engine != "x86", reason="int8 is for x86")
+def test_with_bf16_an_activations_outlier_does_not_crush_the_other_channels(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    torch.manual_seed(0)
+    plain = torch.nn.Sequential(torch.nn.Linear(64, 256), torch.nn.GELU(), torch.nn.Linear(256, 64))
+    plain[0].bias.data[0], plain[2].weight.data[:, 0] = 300, 0
+    fast, tokens = deepcopy(plain), torch.randn(40, 64)
+    int8.speed_up_with_int8(fast, torch.device("cpu"))
+    assert 0 < (fast(tokens) - plain(tokens)).norm() < 0.03 * plain(tokens).norm()
