@@ -1,6 +1,8 @@
 """Settings of the worker's whole process. They are made before NumPy is imported."""
 
+import atexit
 import ctypes
+import gc
 import os
 import platform
 
@@ -11,6 +13,7 @@ _MB = 2**20
 def tune_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Tiles already fill the cores.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")  # Or an idle PyTorch thread spins on a wanted core.
+    atexit.register(gc.freeze)  # Or Python ends by walking through all of PyTorch's objects.
     # glibc hands each large array back to the system, which must then clear every page of the next.
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
