@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..geometry.projection import camera_rays, unit_vectors
+from ..geometry.projection import bearings, camera_rays, unit_vectors
 from ..protocols import Renderer
 from ..route.walk import Walk
 from ..types import Array, Camera, View
@@ -24,7 +24,7 @@ def route_fall(camera: Camera, walk: Walk, rays: Array) -> Array:
     azimuths = np.linspace(-np.pi, np.pi, 181)
     ring = np.array(camera.position[:2]) + FALL_REACH * unit_vectors(azimuths, np.zeros(1))[:, :2]
     slopes = np.maximum(camera.position[2] - walk.height_near(ring), 0) / FALL_REACH
-    return np.interp(np.arctan2(rays[..., 1], rays[..., 0]), azimuths, slopes) if slopes.any() else slopes[0]
+    return np.interp(bearings(rays), azimuths, slopes) if slopes.any() else slopes[0]
 
 
 def ground_rays(camera: Camera, walk: Walk) -> Array:

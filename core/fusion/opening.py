@@ -10,6 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..geometry import wrapped
+from ..geometry.projection import components
 from ..route.links import Link
 from ..types import Array
 
@@ -26,7 +27,7 @@ BETWEEN = np.radians(3)  # Left of a sphere on each side, where two openings wou
 
 def polar(rays: Array, link: Link) -> tuple[Array, Array]:
     """The roll and angle of (..., 3) vectors."""
-    ahead, left, up = np.moveaxis(rays @ link.frame, -1, 0)
+    ahead, left, up = components(rays @ link.frame)
     return np.arctan2(up, left), np.arctan2(np.hypot(left, up), ahead)
 
 

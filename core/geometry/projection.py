@@ -28,9 +28,24 @@ def panorama_rays(width: int) -> Array:
     return unit_vectors(longitudes(width)[None, :], latitudes(width // 2)[:, None])
 
 
+def components(vectors: Array) -> Array:
+    """(..., D) as (D, ...), each in one piece.
+
+    NumPy 1.26 takes a column to overlap the array that follows it in memory, if one happens to, and then
+    rounds angles and logarithms differently. Results are keyed by their hash, so that must not happen.
+    """
+    return np.moveaxis(vectors, -1, 0).copy()
+
+
+def bearings(vectors: Array) -> Array:
+    """Radians from +X toward +Y."""
+    x, y = components(vectors[..., :2])
+    return np.arctan2(y, x)
+
+
 def panorama_pixels(vectors: Array, width: int) -> tuple[Array, Array]:
     """Column and row at which (..., 3) vectors of any length appear."""
-    x, y, z = vectors[..., 0], vectors[..., 1], vectors[..., 2]
+    x, y, z = components(vectors)
     per_radian = width / (2 * np.pi)
     column = (np.pi - np.arctan2(y, x)) * per_radian - 0.5
     row = (np.pi / 2 - np.arctan2(z, np.sqrt(x * x + y * y))) * per_radian - 0.5

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..geometry.projection import panorama_rays
+from ..geometry.projection import components, panorama_rays
 from ..storage.pictures.reading import CROP_TAGS, TILT_TAGS, Picture
 from ..types import Array
 
@@ -66,7 +66,7 @@ def positions_in_picture(crop: Crop, tilt: tuple[float, float], width: int) -> t
     pitch, roll = tilt
     # The specification's R_X(pitch) · R_Y(roll) has X to the right and Y ahead; here X is ahead and Y left.
     to_world = Rotation.from_euler("YX", [-pitch, roll], degrees=True).as_matrix().astype(np.float32)
-    x, y, z = np.moveaxis(panorama_rays(width) @ to_world, -1, 0)
+    x, y, z = components(panorama_rays(width) @ to_world)
     slope = z / np.maximum(np.hypot(x, y), 1e-6)
     across = (0.5 - np.arctan2(y, x) / (2 * np.pi) - crop.left) % 1
     down = -(slope if crop.cylindrical else np.arctan(slope)) / (2 * np.pi) - crop.top

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..geometry.projection import lengths
+from ..geometry.projection import bearings, lengths
 from ..types import Array
 
 FINE = 0.05  # m between the samples that are smoothed.
@@ -33,8 +33,7 @@ def glide(line: Array) -> tuple[Array, Array, float]:
     """
     line, _ = _evenly(line, lengths(np.diff(line, axis=0)), FINE)
     line = np.column_stack([_smoothed(axis, SWAY, goes_on=True) for axis in line.T])
-    x, y = np.gradient(line[:, :2], axis=0).T
-    yaws = _smoothed(np.unwrap(np.arctan2(y, x)), TURN_EASING, goes_on=False)
+    yaws = _smoothed(np.unwrap(bearings(np.gradient(line, axis=0))), TURN_EASING, goes_on=False)
     steps = np.hypot(lengths(np.diff(line, axis=0)), TURN_RADIUS * np.diff(yaws))
     poses, metres = _evenly(np.column_stack([line, yaws]), steps, KEY_SPACING)
     return poses[:, :3], poses[:, 3], metres

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..errors import UserError
-from ..geometry.projection import lengths
+from ..geometry.projection import bearings, lengths
 from ..spec import SPACING_RANGE, USUAL_SPACING, Point, WorldSpec
 from ..types import Array
 from .poses import YAW_STEP, Pose, walks_of
@@ -123,7 +123,7 @@ def _moved(route: Route, offsets: dict[int, Point]) -> Route:
 
 def _turns(chords: Array) -> Array:
     """Degrees from each of (N, 2 or 3) vectors to the next, seen from above."""
-    return np.abs((np.degrees(np.diff(np.arctan2(chords[:, 1], chords[:, 0]))) + 180) % 360 - 180)
+    return np.abs((np.degrees(np.diff(bearings(chords))) + 180) % 360 - 180)
 
 
 def _check_moves(route: Route, moved: list[int]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..geometry.projection import lengths
+from ..geometry.projection import bearings, lengths
 from ..types import Array, PointCloud
 
 OFFSETS = np.arange(0.25, 12.01, 0.25)  # m to one side
@@ -21,7 +21,7 @@ def safe_widths(line: Array, clouds: Iterable[PointCloud]) -> Array:
     walked = np.concatenate([[0], np.cumsum(lengths(np.diff(line, axis=0)))])
     _, tried, nearest = np.unique(np.rint(walked / FINEST), return_index=True, return_inverse=True)
     ahead = np.gradient(line[:, :2], axis=0)[tried] if len(line) > 1 else np.array([[1.0, 0.0]])
-    yaw, line = np.arctan2(ahead[:, 1], ahead[:, 0]), line[tried]
+    yaw, line = bearings(ahead), line[tried]
     left = np.column_stack([-np.sin(yaw), np.cos(yaw), np.zeros(len(line))])
     cameras = line[:, None, None] + left[:, None, None] * (np.array([[1], [-1]]) * OFFSETS)[..., None]
     struck, above_land = np.zeros((2, *cameras.shape[:-1]), bool)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
+from ..geometry.projection import bearings
 from ..types import Array
 from .line import Route
 
@@ -28,8 +29,7 @@ class Walk:
         """Degrees."""
         if len(self.line) == 1:
             return np.zeros(len(walked))
-        x, y = np.gradient(self.line[:, :2], axis=0).T
-        return np.degrees(self._along(walked, np.unwrap(np.arctan2(y, x))))
+        return np.degrees(self._along(walked, np.unwrap(bearings(np.gradient(self.line, axis=0)))))
 
     def positions(self, walked: Array, left: Array | float = 0.0) -> Array:
         """(N, 3), `left` metres to the side of the line."""

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ..geometry import wrapped
-from ..geometry.projection import rotation
+from ..geometry.projection import bearings, rotation
 from ..panorama.cleaning.rig import VIEW_SIZE, view_rays
 from ..types import Array
 from .skies import Example, fractal, graded, mixed, photographed
@@ -124,9 +124,7 @@ class _Drawing:
             return self.add(_lump(head, size, 0.005, rng), self.anything(), gloss=60)
         off = _PLAN - head - rng.normal(0, size / 3, 2)
         outward = np.hypot(off[..., 0], off[..., 1])
-        whorl = np.dstack(
-            [np.arctan2(off[..., 1], off[..., 0]) + outward / 90 + self.grain / 12, outward / 900]
-        )
+        whorl = np.dstack([bearings(off) + outward / 90 + self.grain / 12, outward / 900])
         strands = np.exp(0.4 * fractal(whorl.astype(np.float32), 0.2, rng, 0.85))[..., None]
         self.add(_lump(head, size, 0.04, rng, 90), strands * (1, 0.78, 0.62) * rng.uniform(25, 130))
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ...geometry.projection import lengths
+from ...geometry.projection import bearings, lengths
 from ...types import Array
 from .features import Features
 from .motion import MotionFinder
@@ -128,7 +128,7 @@ def _is_mirrored(first: Features, second: Features) -> bool:
 
 
 def _surrounds(rays: Array, wrong: int) -> bool:
-    sectors = np.floor(np.arctan2(rays[:, 1], rays[:, 0]) * SECTORS / (2 * np.pi)).astype(int) % SECTORS
+    sectors = np.floor(bearings(rays) * SECTORS / (2 * np.pi)).astype(int) % SECTORS
     held = np.flatnonzero(np.bincount(sectors, minlength=SECTORS) >= 2 + int(CHANCE * wrong))
     return len(held) > 0 and np.diff(held, append=held[0] + SECTORS).max() <= WIDEST_GAP
 

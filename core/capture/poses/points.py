@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
+from ...geometry.projection import components
 from ...types import Array
 from .pairs import LEAST_PARALLAX, TOLERANCE, triangulate
 
@@ -38,7 +39,7 @@ def seen_points(matches: Sequence[Matched]) -> Array:
     _, first, spot, views = np.unique(rows[:, 0], return_index=True, return_inverse=True, return_counts=True)
     if len(views) <= COMPANY[0]:
         return np.zeros((0, 3), np.float32)
-    levels, error, rays = np.log(rows[:, 1]), rows[:, 2], rows[first, 3:]
+    levels, error, rays = np.log(components(rows)[1]), rows[:, 2], rows[first, 3:]
     mean = np.bincount(spot, levels / error**2) / np.bincount(spot, 1 / error**2)
     disputed = np.bincount(spot, np.abs(levels - mean[spot]) > SAME_DISTANCE / 2 + error) > 0
     # SIFT gives a spot that has two directions twice, and it is no company for itself.

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from ...geometry.projection import lengths
+from ...geometry.projection import components, lengths
 from ...geometry.tiles import corners_of, quads_of
 from ...types import Array, Sheet
 
@@ -66,4 +66,4 @@ class Continuation:
 
 
 def vectors_of(sights: Array) -> Array:
-    return sights[..., :3] * np.exp(sights[..., 3:])
+    return sights[..., :3] * np.exp(components(sights)[3])[..., None]

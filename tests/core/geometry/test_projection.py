@@ -67,3 +67,12 @@ def test_image_operations_do_not_know_where_the_seam_is(name):
     assert np.allclose(
         np.roll(operation(image), 64, axis=1), operation(np.roll(image, 64, axis=1)), atol=1e-4
     )
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_a_direction_has_the_same_bits_wherever_it_lies_in_memory(kind):
+    """Results are keyed by their hash, so a resumed world would differ from one made in one go."""
+    rng, held = np.random.default_rng(0), []
+    for count in range(3000, 3200):
+        held.append(vectors := rng.standard_normal((count, 3), kind))
+        assert np.array_equal(panorama_pixels(vectors, 64), panorama_pixels(np.asfortranarray(vectors), 64))
