@@ -50,13 +50,13 @@ class Evidence:
     def glance(self, link: int) -> Apart | None:
         """A small first look, which is all that photographs of different places cost."""
 
-        def look() -> int:
+        def make() -> Mapping:
             with self.job.stage(STAGE, sphere_name(link + 1)):
                 found = relate(self._glance(link), self._glance(link + 1), self._finder, GLANCE_LENIENCY)
-            return found if isinstance(found, Apart) else 0
+            return {"apart": int(found)} if isinstance(found, Apart) else {}
 
-        verdict = int(self.part(link + 1).chosen("glance", self.key(link, link + 1), look))
-        return Apart(verdict) if verdict in list(Apart) else None
+        stored = self._stored(link + 1, "glance", self.key(link, link + 1), make)
+        return Apart(int(stored["apart"])) if stored else None
 
     def _stored(self, index: int, name: str, key: str, make: Callable[[], Mapping]) -> dict[str, Array]:
         part, file = self.part(index), f"matching/{name}.npz"

@@ -4,6 +4,8 @@ import json
 import shutil
 import sys
 from dataclasses import replace
+from functools import partial
+from unittest.mock import Mock
 
 import flats
 import numpy as np
@@ -11,6 +13,7 @@ import pytest
 from fakes import FakeModels, save_meadow
 from PIL import ExifTags, Image
 from scipy.spatial.transform import Rotation
+from sphericaldreamer.core.capture.poses.pairs import Apart
 from sphericaldreamer.core.capture.poses.settling import turn_of
 from sphericaldreamer.core.errors import UserError
 from sphericaldreamer.core.geometry import wrapped
@@ -22,6 +25,7 @@ from sphericaldreamer.core.pipeline.walks import evidence
 from sphericaldreamer.core.pipeline.walks.matches import matched_points
 from sphericaldreamer.core.route.poses import YAW_STEP
 from sphericaldreamer.core.spec import Stop, WorldSpec
+from sphericaldreamer.core.storage import steps
 from sphericaldreamer.core.storage.images import read_colour, write_image
 from sphericaldreamer.core.storage.steps import Part
 from sphericaldreamer.core.storage.world import open_world
@@ -170,6 +174,16 @@ def test_other_places_cost_one_glance_each_and_an_open_layout_none(photos, tmp_p
     assert not built(tmp_path / "open", photos[:2], layout="open").poses and not looks
     for _ in range(2):
         assert not built(tmp_path / "auto", [photos[0], *meadows]).poses and looks == [True] * 3
+
+
+@pytest.mark.parametrize("verdicts", [[Apart.UNLIKE], [None, Apart.UNLIKE]], ids=["at a glance", "closely"])
+def test_a_failed_match_stands_until_the_method_changes(photos, tmp_path, monkeypatch, verdicts):
+    with monkeypatch.context() as weaker:
+        weaker.setattr(evidence, "relate", Mock(side_effect=verdicts))
+        assert not built(tmp_path, photos[:2]).poses
+    assert not built(tmp_path, photos[:2]).poses
+    monkeypatch.setattr(steps, "step_key", partial(steps.key_of, "another method"))
+    assert built(tmp_path, photos[:2]).poses
 
 
 def test_an_edit_waits_while_its_photograph_is_not_levelled(placed, folder, photos):
