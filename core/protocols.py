@@ -167,6 +167,17 @@ class Models(Protocol):
         """
         ...
 
+    def settings(self, role: str) -> dict[str, Any]:
+        """Return, as JSON values, what tunes a role's results and is not in its `identity`."""
+        ...
+
+    def precision(self, role: str) -> str:
+        """Name the arithmetic of a role's network here, such as "bf16" or "int8+fp32". It loads no weights.
+
+        The answer is for an idle card, so that a key does not change with what other programs hold.
+        """
+        ...
+
     def installed(self, role: str) -> bool:
         """Whether a role can run on this computer with no download."""
         ...

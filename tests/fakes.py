@@ -124,6 +124,12 @@ class FakeModels:
     def identity(self, role):
         return f"fake {role}"
 
+    def settings(self, role):
+        return {}
+
+    def precision(self, role):
+        return "fp32"
+
     def installed(self, role):
         return True
 

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple
+from dataclasses import asdict, astuple
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,10 +23,12 @@ from ..protocols import (
 from ..spec import ModelChoice
 from .cached import PIPELINE_ROLES
 from .diffusion.families import check_pipeline, family_of
+from .diffusion.options import CAPTION_OPTIONS, LAMA_OPTIONS
+from .diffusion.options import OPTIONS as DIFFUSION_OPTIONS
 from .hub import ModelCache
-from .presets import PRESET_NAMES, PRESETS, SPARE_MAIN_GB, Preset, automatic_preset
+from .presets import DPT, PEOPLE_OPTIONS, PRESET_NAMES, PRESETS, SPARE_MAIN_GB, Preset, automatic_preset
 from .selection import Selection, digest
-from .weights import loading
+from .weights import loading, read_config
 
 if TYPE_CHECKING:
     from .diffusion.diffuser import Diffuser
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
 
 CPU_LIMIT_GB = 2.0  # A larger diffusion model would take hours for each panorama on a CPU.
 SKY_HEAD = Path(__file__).with_name("sky.safetensors")
+LINEAR_HEADS = ("water.safetensors", "upright.safetensors")
 SAMPLINGS = {"panorama": ("text", "outpaint"), "fill": ("background", "join")}
 
 
@@ -69,6 +72,10 @@ def recorded_preset(identities: Mapping[str, str]) -> str:
     """The preset whose diffusion models gave these identities, by role. `photo` if none did."""
     recorded = " ".join(identities.get(role, "") for role in PIPELINE_ROLES)
     return next((name for name in PRESETS if f" + {name} settings " in recorded), "photo")
+
+
+def _file_digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:12]
 
 
 class Networks:
@@ -149,8 +156,41 @@ class Networks:
                 settings.append(self._selection.name("fill"))
             names.append(f"{self._preset.name} settings {digest(settings)}")
         if role == "sky":
-            names.append(f"head {hashlib.sha256(self._sky_head.read_bytes()).hexdigest()[:12]}")
+            names.append(f"head {_file_digest(self._sky_head)}")
         return " + ".join(names) or "none"
+
+    def settings(self, role: str) -> dict[str, Any]:
+        if role == "sky":
+            return {name: _file_digest(SKY_HEAD.with_name(name)) for name in LINEAR_HEADS}
+        by_slot = {"people": PEOPLE_OPTIONS, "coarse": LAMA_OPTIONS, "caption": CAPTION_OPTIONS}
+        by_slot |= dict.fromkeys(PIPELINE_ROLES, DIFFUSION_OPTIONS)
+        return {slot: asdict(by_slot[slot]) for slot in self._selection.slots(role) if slot in by_slot}
+
+    def precision(self, role: str) -> str:
+        from .device import best_device, depth_takes_int8, fast_dtype, masks_dtype, precision_name
+
+        if not (slots := self._selection.slots(role)):
+            return "none"
+        device, slot = best_device(), slots[0]
+        path = self._selection.present(slot)
+        if slot in PIPELINE_ROLES:
+            return self._diffusion_precision(path)
+        if slot == "depth":
+            is_dpt = self._selection.source(slot) == DPT  # Its type is known before it is downloaded.
+            model_type = read_config(path / "config.json").get("model_type", "") if path else "dpt" * is_dpt
+            in_int8 = self._int8 and depth_takes_int8(device, model_type)
+            return precision_name(fast_dtype(device), "int8" if in_int8 else "")
+        if slot == "masks":
+            return precision_name(masks_dtype(device, is_official=bool(path and path.is_file())))
+        return precision_name(fast_dtype(device)) if slot == "sky" else "fp32"
+
+    def _diffusion_precision(self, folder: Path | None) -> str:
+        from .device import best_device, large_dtype, precision_name
+        from .memory import Level, level_on_an_idle_card
+
+        dtype = large_dtype(best_device(), family_of(self._preset).survives_fp16)
+        in_nf4 = folder and level_on_an_idle_card(folder / "transformer") == Level.FOUR_BIT
+        return precision_name(dtype, "nf4" if in_nf4 else "")
 
     def installed(self, role: str) -> bool:
         slots = self._selection.slots(role)

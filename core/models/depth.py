@@ -7,7 +7,7 @@ import torch
 from transformers import AutoModelForDepthEstimation, DPTForDepthEstimation
 
 from ..types import Array
-from .device import best_device, fast_dtype, free_memory
+from .device import best_device, depth_takes_int8, fast_dtype, free_memory
 from .layers.attention import BY_HEAD
 from .layers.int8 import speed_up_with_int8
 from .layers.spreading import side_by_side
@@ -44,9 +44,8 @@ class MonocularDepth:
             layer.float()
         last[0].register_forward_pre_hook(lambda _, inputs: (inputs[0].float(),))
         self._model = model.to(self._device, memory_format=torch.channels_last).eval()
-        # DPT-Large is the only one whose loss in int8 has been measured.
-        if int8 and model.config.model_type == "dpt":
-            speed_up_with_int8(model.base_model, self._device)
+        if int8 and depth_takes_int8(self._device, model.config.model_type):
+            speed_up_with_int8(model.base_model)
             # Copies let go of the mapped file, most of which is now unused.
             for weights in model.parameters():
                 weights.data = weights.data.clone()

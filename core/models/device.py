@@ -71,12 +71,40 @@ def best_device() -> torch.device:
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
-    """bf16 where the hardware computes in it. Elsewhere it is emulated, and slower than fp32."""
+    """Choose bf16 where the hardware computes in it. Elsewhere it is emulated, and slower than fp32."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+def masks_dtype(device: torch.device, is_official: bool) -> torch.dtype:
+    """Choose SAM's dtype. In bf16 Meta's own implementation loses much of a small mask."""
+    return torch.float32 if is_official else fast_dtype(device)
+
+
+def large_dtype(device: torch.device, may_use_fp16: bool = False) -> torch.dtype:
+    """Choose the dtype of a diffusion or language model, for which a card has no room in fp32."""
+    if device.type == "cpu":
+        return fast_dtype(device)
+    # Before Ampere, CUDA has no attention in bf16 that is sparing with memory.
+    older_card = device.type == "cuda" and fast_dtype(device) != torch.bfloat16
+    return torch.float16 if older_card and may_use_fp16 else torch.bfloat16
+
+
+def depth_takes_int8(device: torch.device, model_type: str) -> bool:
+    """Say whether a depth network may run in 8 bits. DPT is the only one whose loss has been measured."""
+    if model_type != "dpt" or device.type != "cpu" or torch.backends.quantized.engine != "x86":
+        return False
+    # Without bf16 it takes PyTorch's deprecated quantiser, which some later release will lack.
+    return torch.cpu._is_avx512_bf16_supported() or hasattr(getattr(torch, "ao", None), "quantization")
+
+
+def precision_name(dtype: torch.dtype, quantised: str = "") -> str:
+    """Name an arithmetic: "bf16", or "int8+bf16" where some layers are quantised."""
+    name = {torch.float32: "fp32", torch.bfloat16: "bf16", torch.float16: "fp16"}[dtype]
+    return f"{quantised}+{name}" if quantised else name
 
 
 @dataclass(frozen=True)

@@ -3,27 +3,27 @@
 import pickle
 from copy import deepcopy
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import torch
 from transformers import SamModel
 
 from ..errors import UserError
 from ..types import Array
-from .device import best_device, fast_dtype
+from .device import best_device, masks_dtype
 from .layers.sam import FoldedAttention
 
-_INPUT_SIZE = 1024
-_PATCH = 16  # Pixels
+_INPUT_SIZE: Final = 1024
+_PATCH: Final = 16  # Pixels
 _MEAN, _DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
-_PROMPTS_AT_ONCE = 8
+_PROMPTS_AT_ONCE: Final = 8
 _OFFICIAL_SIZES = {768: "vit_b", 1024: "vit_l", 1280: "vit_h"}  # By the width of the image encoder.
 
 
 class SamMasks:
     def __init__(self, path: Path) -> None:
         self._device = best_device()
-        self._dtype = fast_dtype(self._device)
+        self._dtype = masks_dtype(self._device, is_official=path.is_file())
         self._model = self._load(path).to(self._device).eval()
 
     @torch.inference_mode()
@@ -85,7 +85,6 @@ class OfficialSamMasks(SamMasks):
         size = _OFFICIAL_SIZES[weights["image_encoder.pos_embed"].shape[-1]]
         model = segment_anything().sam_model_registry[size]()
         model.load_state_dict(weights)
-        self._dtype = torch.float32  # In bf16 this implementation loses much of a small mask.
         return model
 
     def _resize(self, side: int) -> int:

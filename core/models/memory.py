@@ -9,7 +9,7 @@ import torch
 
 from ..errors import UserError
 from ..protocols import Reporter
-from .device import Card, best_device, find_card, free_gb, free_memory, main_memory_gb
+from .device import DRIVER_GB, Card, best_device, find_card, free_gb, free_memory, main_memory_gb
 from .fallback import Fallback
 from .presets import SPARE_MAIN_GB
 from .weights import is_out_of_memory, loading, needing_memory, read_config, size_gb
@@ -36,6 +36,18 @@ def levels_that_fit(card: Card, free: float, size: float, already_quantised: boo
     on_card = [level for level, share in shares.items() if size * share + WORKING_GB <= free]
     # What main memory cannot hold would be read from the disk again at every one of hundreds of passes.
     return on_card + ([Level.STREAMED] if size + SPARE_MAIN_GB <= main_memory_gb() else [])
+
+
+def level_on_an_idle_card(folder: Path) -> Level:
+    """Return the form that a large model takes while nothing else uses the card."""
+    card = find_card()
+    free = card.memory_gb * 2**30 / 1e9 - DRIVER_GB
+    levels = levels_that_fit(card, free, size_gb(folder), _is_quantised(folder))
+    return next(iter(levels), Level.STREAMED)
+
+
+def _is_quantised(folder: Path) -> bool:
+    return "quantization_config" in read_config(folder / "config.json")
 
 
 def load_network(kind: Any, folder: Path, dtype: torch.dtype, level: Level = Level.WHOLE) -> Any:
@@ -127,8 +139,7 @@ class Residence:
     def _level(self, title: str, folder: Path) -> Level:
         if folder not in self._levels:
             free, size = free_gb(), size_gb(folder)
-            quantised = "quantization_config" in read_config(folder / "config.json")
-            if not (levels := levels_that_fit(find_card(), free, size, quantised)):
+            if not (levels := levels_that_fit(find_card(), free, size, _is_quantised(folder))):
                 raise UserError(
                     f"The {title} is {size:.0f} GB, and fits neither the card's {free:.0f} GB of free memory "
                     f"nor this computer's {main_memory_gb():.0f} GB of main memory.",

@@ -12,8 +12,8 @@ from transformers import DetrConfig, DetrForObjectDetection, ResNetBackbone, Res
 
 from ..types import Array
 from .device import best_device
+from .presets import PEOPLE_OPTIONS
 
-SURE = 0.85  # DETR's scores crowd near 0 and 1; statues and posts fall between.
 _MEAN, _DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 # The checkpoint's backbone is timm's ResNet, which needs torchvision. transformers has it under other names.
 _NAMES = (
@@ -60,7 +60,7 @@ class PeopleNetwork:
         pixels = (torch.from_numpy(picture) - torch.tensor(_MEAN)) / torch.tensor(_DEVIATION)
         found = self._model(pixel_values=pixels.permute(2, 0, 1)[None].to(self._device))
         labels = [self._model.config.label2id[kind] for kind in kinds]
-        people = found.logits[0].softmax(1)[:, labels].sum(1) > SURE
+        people = found.logits[0].softmax(1)[:, labels].sum(1) > PEOPLE_OPTIONS.least_score
         centres, sizes = found.pred_boxes[0, people].cpu().split(2, dim=1)
         height, width = picture.shape[:2]
         return (

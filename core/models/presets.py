@@ -35,6 +35,16 @@ class Sampling:
 
 
 @dataclass(frozen=True)
+class PeopleOptions:
+    """The settings of the people finder, in every preset."""
+
+    least_score: float = 0.85  # DETR's scores crowd near 0 and 1; statues and posts fall between.
+
+
+PEOPLE_OPTIONS = PeopleOptions()
+
+
+@dataclass(frozen=True)
 class Preset:
     name: str
     summary: str

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 import torch
@@ -20,13 +20,14 @@ from .layers.attention import BY_HEAD
 HEAD = Path(__file__).with_name("sky.safetensors")
 WATER_HEAD = HEAD.with_name("water.safetensors")  # Linear; tools/fit_water.py makes it.
 UPRIGHT_HEAD = HEAD.with_name("upright.safetensors")  # Linear; tools/fit_upright.py makes it.
-PATCH = 14  # Pixels
-WIDTH = 72 * PATCH  # Of the panorama as the network sees it: 5° a patch.
-ROWS = 22 * PATCH  # Down to 20° below the horizon, which leaves room for a summit or a tilted camera.
-WATER_ROWS = slice(15 * PATCH, 31 * PATCH)  # From 15° above the horizon to 65° below.
-UPRIGHT_WIDTH = 48 * PATCH  # Of the whole panorama.
-MARGIN = 2 * PATCH  # Repeated from beyond the seam.
-LAYERS = (4, 12)  # The early one knows texture, and the last what a thing is.
+# The heads were trained at these sizes, and work at no others.
+PATCH: Final = 14  # Pixels
+WIDTH: Final = 72 * PATCH  # Of the panorama as the network sees it: 5° a patch.
+ROWS: Final = 22 * PATCH  # Down to 20° below the horizon, which leaves room for a summit or a tilted camera.
+WATER_ROWS: Final = slice(15 * PATCH, 31 * PATCH)  # From 15° above the horizon to 65° below.
+UPRIGHT_WIDTH: Final = 48 * PATCH  # Of the whole panorama.
+MARGIN: Final = 2 * PATCH  # Repeated from beyond the seam.
+LAYERS: Final = (4, 12)  # The early one knows texture, and the last what a thing is.
 _MEAN, _DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 _FEATURES = 384 * len(LAYERS)
 _HINTS = 8  # What a patch tells its pixels. The first is the logit of its share.

@@ -5,26 +5,24 @@ import numpy as np
 from ...geometry.colour import to_bytes
 from ...geometry.wrapped import dilate, resize, spread
 from ...types import Array
-
-HOLE_MARGIN = 8  # Pixels: one latent, so that no latent at the hole's rim counts as known.
-CAST_WIDTH = 256  # The colour cast is smooth, and is measured on a panorama this wide.
+from .options import OPTIONS
 
 
-def model_hole(hole: Array, width: int) -> Array:
-    """At the model's size, and a little larger than the real one."""
-    return dilate(resize(hole.astype(np.float32), width) > 0, HOLE_MARGIN)
+def model_hole(hole: Array, width: int, margin: int = OPTIONS.hole_margin) -> Array:
+    """Return the hole at the model's size, grown by `margin` pixels."""
+    return dilate(resize(hole.astype(np.float32), width) > 0, margin)
 
 
 def paste_into_hole(picture: Array, hole: Array, generated: Array) -> Array:
-    """`picture` outside the hole, exactly. Inside, `generated` less the cast it shows around the hole."""
+    """Keep `picture` outside the hole, and fill it with `generated` less the cast that shows around it."""
     width = picture.shape[1]
-    kept = resize(model_hole(hole, generated.shape[1]).astype(np.float32), CAST_WIDTH) == 0
-    cast = resize(generated, CAST_WIDTH).astype(np.float32) - resize(picture, CAST_WIDTH)
+    kept = resize(model_hole(hole, generated.shape[1]).astype(np.float32), OPTIONS.cast_width) == 0
+    cast = resize(generated, OPTIONS.cast_width).astype(np.float32) - resize(picture, OPTIONS.cast_width)
     filled = resize(generated, width) - resize(spread(cast, kept), width)
     return np.where(hole[..., None], to_bytes(filled), picture)
 
 
 def seam_error(panorama: Array) -> float:
-    """The step across the seam over the mean step between neighbouring columns: about 1 if seamless."""
+    """Divide the step across the seam by the mean step between columns: about 1 if seamless."""
     steps = np.abs(np.roll(panorama, 1, axis=1).astype(np.float32) - panorama).mean(axis=(0, 2))
     return float(steps[0] / max(steps[1:].mean(), 1e-6))

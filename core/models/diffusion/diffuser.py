@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import diffusers
 import numpy as np
@@ -20,18 +20,18 @@ from ...geometry.colour import to_bytes
 from ...protocols import Reporter
 from ...types import Array
 from ..cached import PIPELINE_INDEX
-from ..device import best_device, fast_dtype, free_gb
+from ..device import best_device, free_gb, large_dtype
 from ..memory import Level, Residence, load_network, stream
 from ..presets import Sampling
 from ..selection import Selection
 from ..weights import loading, read_config
 from .families import family_of
 from .loras import add_lora
+from .options import OPTIONS
 from .wrapping import wrapped
 
-PROMPTS_AT_ONCE = 32  # An embedding is up to 8 MB, so a long world's are made in batches.
-PROMPT_TOKENS = 512
-UNTILED_VAE_GB = 12.0  # Free memory with which a 2048×1024 picture is decoded whole in 16 bits. An estimate.
+PROMPTS_AT_ONCE: Final = 32  # An embedding is up to 8 MB, so a long world's are made in batches.
+UNTILED_VAE_GB: Final = 12.0  # Free memory that decodes a 2048×1024 picture whole in 16 bits. An estimate.
 GREEN = np.array([0, 255, 0], np.uint8)
 
 Embedding = dict[str, torch.Tensor]
@@ -132,12 +132,7 @@ class Diffuser:
         return tensors
 
     def _dtype(self) -> torch.dtype:
-        device = best_device()
-        if device.type == "cpu":
-            return fast_dtype(device)
-        # Before Ampere, CUDA has no attention in bf16 that is sparing with memory.
-        older_card = device.type == "cuda" and fast_dtype(device) != torch.bfloat16
-        return torch.float16 if older_card and self._may_use_fp16 else torch.bfloat16
+        return large_dtype(best_device(), self._may_use_fp16)
 
     def _load_denoiser(self, folder: Path, level: Level) -> dict[str, Any]:
         family, dtype = self.family, self._dtype()
@@ -156,9 +151,7 @@ class Diffuser:
         return parts
 
     def _load_text_encoders(self, folder: Path, level: Level) -> Any:
-        device = best_device()
-        dtype = fast_dtype(device) if device.type == "cpu" else torch.bfloat16
-        parts = {}
+        dtype, parts = large_dtype(best_device()), {}
         for suffix, kind in self.family.text_encoders.items():
             own_level = level if suffix == max(self.family.text_encoders) else Level.WHOLE
             encoder = load_network(
@@ -187,16 +180,18 @@ class Diffuser:
 
     @torch.no_grad()
     def _encode(self, pipeline: Any, texts: list[str]) -> dict[str, Embedding]:
+        limit = OPTIONS.prompt_tokens
+
         def encode(text: str, prefix: str = "") -> Embedding:
-            tensors = pipeline.encode_prompt([text], device=best_device(), max_sequence_length=PROMPT_TOKENS)
+            tensors = pipeline.encode_prompt([text], device=best_device(), max_sequence_length=limit)
             return {
                 prefix + name: tensor.cpu()
                 for name, tensor in zip(self.family.embeddings, tensors, strict=False)
             }
 
         tokenizer = getattr(pipeline, f"tokenizer{max(self.family.text_encoders)}")
-        if any(len(tokenizer.tokenize(text)) > PROMPT_TOKENS for text in texts):
-            message = f"The model reads only the first {PROMPT_TOKENS} tokens of a prompt, about 350 words."
+        if any(len(tokenizer.tokenize(text)) > limit for text in texts):
+            message = f"The model reads only the first {limit} tokens of a prompt, about 350 words."
             self._reporter.emit("note", message=message)
         negative = self.family.negative_prompt
         against = {} if negative is None else encode(negative, "negative_")

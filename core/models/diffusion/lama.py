@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Final
 
 import numpy as np
 import onnxruntime
@@ -13,9 +14,9 @@ from ...protocols import FillJob
 from ...types import Array
 from ..weights import needing_memory
 from .compositing import model_hole
+from .options import LAMA_OPTIONS
 
-SIDE = 512  # The exported network's only size. The panorama is two of these wide, as in the paper.
-STRIP = 256  # Each run fills this many columns, in the middle of what it sees.
+SIDE: Final = 512  # The exported network's only size. The panorama is two of these wide, as in the paper.
 
 
 class Lama:
@@ -44,10 +45,10 @@ class Lama:
     def fill(self, picture: Array, hole: Array) -> Array:
         """Strip by strip round the panorama; each continues what the last has filled."""
         small = resize(picture, 2 * SIDE).astype(np.float32)
-        unfilled = model_hole(hole, 2 * SIDE)
-        margin = (SIDE - STRIP) // 2
-        for start in range(0, 2 * SIDE, STRIP):
-            strip = np.s_[:, start : start + STRIP]
+        unfilled = model_hole(hole, 2 * SIDE, LAMA_OPTIONS.hole_margin)
+        margin = (SIDE - LAMA_OPTIONS.strip) // 2
+        for start in range(0, 2 * SIDE, LAMA_OPTIONS.strip):
+            strip = np.s_[:, start : start + LAMA_OPTIONS.strip]
             if not unfilled[strip].any():
                 continue
             window = np.arange(start - margin, start - margin + SIDE) % (2 * SIDE)

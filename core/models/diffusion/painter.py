@@ -10,8 +10,7 @@ from ...types import Array
 from ..presets import Sampling
 from .compositing import model_hole, paste_into_hole
 from .diffuser import Diffuser
-
-FIRST_VIEW_FOV = 90.0  # Degrees across the 4:3 picture that an editing model starts from.
+from .options import OPTIONS
 
 
 def repaint(
@@ -43,7 +42,7 @@ class DiffusionPainter:
                 return self._from_text.from_text(self._text, prompt, seed, self._text.width // 2)
             # An outpainting LoRA needs something to start from.
             view = self._from_text.from_text(self._text, prompt, seed, self._text.width * 3 // 4)
-            canvas, known = place_picture(Picture.of(view), self._outpaint.width, FIRST_VIEW_FOV)
+            canvas, known = place_picture(Picture.of(view), self._outpaint.width, OPTIONS.first_view_fov)
         return repaint(
             self._outpainter, self._outpaint, prompt, seed, to_bytes(spread(canvas, known)), ~known
         )

@@ -6,15 +6,15 @@ never padded or rolled, so inpainting's masks stay in place, and the VAE may sti
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, Final
 
 import torch
 from diffusers.models.autoencoders.vae import DiagonalGaussianDistribution
 from diffusers.models.modeling_outputs import AutoencoderKLOutput
 
-TOKEN_MARGIN = 2  # Columns, as in the paper. More would stretch the 360° that the LoRAs have learned.
-LATENT_MARGIN = 8  # Columns: most of what a VAE's convolutions can see.
-COLUMN_AXIS = 2  # Of a token's position, in both FLUX.1 and FLUX.2.
+from .options import OPTIONS
+
+COLUMN_AXIS: Final = 2  # Of a token's position, in both FLUX.1 and FLUX.2.
 
 
 @contextmanager
@@ -34,11 +34,12 @@ def _circular(tensor: torch.Tensor, margin: int, axis: int = -1) -> torch.Tensor
 
 def _wrap_transformer(transformer: Any, grid: tuple[int, int], undo: ExitStack) -> None:
     rows, columns = grid
-    padded = columns + 2 * TOKEN_MARGIN
+    margin = OPTIONS.token_margin
+    padded = columns + 2 * margin
 
     def pad(tokens: torch.Tensor) -> torch.Tensor:
         """(..., pictures × rows × columns, C): an editing model gets its reference picture as more rows."""
-        return _circular(tokens.unflatten(-2, (-1, columns)), TOKEN_MARGIN, -2).flatten(-3, -2)
+        return _circular(tokens.unflatten(-2, (-1, columns)), margin, -2).flatten(-3, -2)
 
     def before(_: Any, arguments: tuple, options: dict[str, Any]) -> tuple[tuple, dict[str, Any]]:
         options = {**options, "hidden_states": pad(options["hidden_states"])}
@@ -47,11 +48,11 @@ def _wrap_transformer(transformer: Any, grid: tuple[int, int], undo: ExitStack) 
         else:
             positions = options["img_ids"] = pad(options["img_ids"])
             counted = torch.arange(positions.shape[-2], device=positions.device)
-            positions[..., COLUMN_AXIS] = counted % padded - TOKEN_MARGIN
+            positions[..., COLUMN_AXIS] = counted % padded - margin
         return arguments, options
 
     def after(_: Any, __: tuple, output: tuple) -> tuple:
-        return (output[0].unflatten(-2, (-1, padded))[..., TOKEN_MARGIN:-TOKEN_MARGIN, :].flatten(-3, -2),)
+        return (output[0].unflatten(-2, (-1, padded))[..., margin:-margin, :].flatten(-3, -2),)
 
     undo.enter_context(transformer.register_forward_pre_hook(before, with_kwargs=True))
     undo.enter_context(transformer.register_forward_hook(after))
@@ -59,14 +60,15 @@ def _wrap_transformer(transformer: Any, grid: tuple[int, int], undo: ExitStack) 
 
 def _wrap_vae(vae: Any, scale: int, undo: ExitStack) -> None:
     plain_encode, plain_decode = vae.encode, vae.decode
-    margin = LATENT_MARGIN * scale
+    columns = OPTIONS.latent_margin
+    margin = columns * scale
 
     def encode(picture: torch.Tensor) -> AutoencoderKLOutput:
         moments = plain_encode(_circular(picture, margin)).latent_dist.parameters
-        return AutoencoderKLOutput(DiagonalGaussianDistribution(moments[..., LATENT_MARGIN:-LATENT_MARGIN]))
+        return AutoencoderKLOutput(DiagonalGaussianDistribution(moments[..., columns:-columns]))
 
     def decode(latents: torch.Tensor, return_dict: bool = False) -> tuple[torch.Tensor]:
-        wide = plain_decode(_circular(latents, LATENT_MARGIN), return_dict=False)[0].float()
+        wide = plain_decode(_circular(latents, columns), return_dict=False)[0].float()
         # The seam is decoded twice, in tiles that normalise differently: fade from one copy to the other.
         half = margin // 2
         fade = torch.linspace(0, 1, margin, device=wide.device)

@@ -1,7 +1,6 @@
 """Linear layers in 8 bits."""
 
 import warnings
-from contextlib import suppress
 
 import torch
 from torch import Tensor, nn
@@ -29,10 +28,8 @@ class _Int8Linear(nn.Module):
         return result.to(tokens.dtype).unflatten(0, tokens.shape[:-1])
 
 
-def speed_up_with_int8(network: nn.Module, device: torch.device) -> None:
-    """On an x86 CPU, run the linear layers in 8 bits."""
-    if device.type != "cpu" or torch.backends.quantized.engine != "x86":
-        return
+def speed_up_with_int8(network: nn.Module) -> None:
+    """Run the linear layers in 8 bits. The network must be on an x86 CPU."""
     if torch.cpu._is_avx512_bf16_supported():  # Older processors lack what makes `_int_mm` fast.
         for parent in list(network.modules()):
             for name, layer in parent.named_children():
@@ -40,8 +37,8 @@ def speed_up_with_int8(network: nn.Module, device: torch.device) -> None:
                 if isinstance(layer, nn.Linear) and layer.in_features <= layer.out_features:
                     setattr(parent, name, _Int8Linear(layer))
         return
-    # Deprecated, and gone from some later PyTorch. Its successor, torchao, is fast only with a C++ compiler.
-    with warnings.catch_warnings(action="ignore"), suppress(ImportError):
+    # This is deprecated, but its successor, torchao, is fast only with a C++ compiler.
+    with warnings.catch_warnings(action="ignore"):
         from torch.ao.quantization import quantize_dynamic  # pyright: ignore[reportPrivateImportUsage]
         from torch.ao.quantization.qconfig import per_channel_dynamic_qconfig
 

@@ -51,7 +51,7 @@ def tiny(tiny_cache, listener, monkeypatch):
         return open_models(ModelChoice(name, overrides, tuple(loras)), listener, generative=True)
 
     monkeypatch.setattr(sky, "LAYERS", (1,) * len(sky.LAYERS))
-    monkeypatch.setattr(caption, "MAX_TOKENS", 4)
+    monkeypatch.setattr(caption, "CAPTION_OPTIONS", replace(caption.CAPTION_OPTIONS, most_tokens=4))
     # Undone by the tests of what is in memory.
     monkeypatch.setattr(device, "gc", SimpleNamespace(collect=lambda: None))
     for module in (diffuser, caption):

@@ -8,7 +8,6 @@ import pytest
 import torch
 from sphericaldreamer.core.models import device, memory
 from sphericaldreamer.core.models.diffusion import diffuser
-from sphericaldreamer.core.models.layers import int8
 
 
 @pytest.fixture
@@ -56,8 +55,6 @@ def test_on_windows_other_programs_count_and_the_allocator_is_capped(windows, fr
 
 
 def test_a_pytorch_without_its_deprecated_quantiser_runs_in_full_precision(monkeypatch):
-    monkeypatch.setitem(sys.modules, "torch.ao.quantization.qconfig", None)
-    network = torch.nn.Sequential(torch.nn.Linear(4, 4))
+    monkeypatch.setattr(torch, "ao", None)
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
-    runpy.run_path(int8.__file__)["speed_up_with_int8"](network, torch.device("cpu"))
-    assert type(network[0]) is torch.nn.Linear
+    assert not device.depth_takes_int8(torch.device("cpu"), "dpt")

@@ -49,5 +49,5 @@ def test_with_bf16_an_activations_outlier_does_not_crush_the_other_channels(monk
     plain = torch.nn.Sequential(torch.nn.Linear(64, 256), torch.nn.GELU(), torch.nn.Linear(256, 64))
     plain[0].bias.data[0], plain[2].weight.data[:, 0] = 300, 0
     fast, tokens = deepcopy(plain), torch.randn(40, 64)
-    int8.speed_up_with_int8(fast, torch.device("cpu"))
+    int8.speed_up_with_int8(fast)
     assert 0 < (fast(tokens) - plain(tokens)).norm() < 0.03 * plain(tokens).norm()
