@@ -78,9 +78,10 @@ def _list_from(value: Any, what: str) -> tuple[Any, ...]:
     return tuple(value)
 
 
-def _settings_from(data: Any, kind: type, what: str) -> dict[str, Any]:
-    """A JSON object as the fields of a dataclass. Null leaves a field at its default."""
+def _settings_from(data: Any, kind: type, what: str, beside: tuple[str, ...] = ()) -> dict[str, Any]:
+    """Read a JSON object as a dataclass's fields, but for the keys `beside`. Null leaves a default."""
     _require(isinstance(data, dict), f"{what} is {_shown(data)}.", "Give an object: { … }.")
+    data = {name: value for name, value in data.items() if name not in beside}
     types = {setting.name: setting.type for setting in fields(kind)}
     for name in data:
         if name not in types:
@@ -200,6 +201,21 @@ class ModelChoice:
 
 
 @dataclass(frozen=True)
+class Ablation:
+    """What one run leaves out of the method, to measure what that earns. No world remembers it."""
+
+    background_layer: bool = True
+    blend: str = "harmonic"
+
+    def __post_init__(self) -> None:
+        _require_flags(self, "background_layer")
+        _require_choice("blend", self.blend, BLENDS)
+
+
+ABLATIONS = tuple(switch.name for switch in fields(Ablation))  # A spec's file may name them too.
+
+
+@dataclass(frozen=True)
 class WorldSpec:
     """One stop for each sphere, `spacing` metres apart along `path`, a line on the ground.
 
@@ -216,17 +232,14 @@ class WorldSpec:
     sky: str | int = EACH_SKY  # Or the number of the sphere whose sky stands over all.
     match_colour: bool = True
     remove_people: bool = False
-    background_layer: bool = True
-    blend: str = "harmonic"
     models: ModelChoice = field(default_factory=ModelChoice)
 
     def __post_init__(self) -> None:
         _require_range("number of spheres", len(self.stops), 1, MAX_SPHERES)
         _require_whole("seed", self.seed, MAX_SEED)
-        _require_flags(self, "match_colour", "remove_people", "background_layer")
+        _require_flags(self, "match_colour", "remove_people")
         _require_choice("quality", self.quality, tuple(PANORAMA_WIDTHS))
         _require_choice("layout", self.layout, LAYOUTS)
-        _require_choice("blend", self.blend, BLENDS)
         _require(
             self.sky == EACH_SKY or (type(self.sky) is int and 0 <= self.sky < len(self.stops)),
             f"The sky is {_shown(self.sky)}.",
@@ -318,7 +331,7 @@ class WorldSpec:
 
     @classmethod
     def from_json(cls, data: Any) -> "WorldSpec":
-        settings = _settings_from(data, cls, "The spec")
+        settings = _settings_from(data, cls, "The spec", ABLATIONS)
         _require("stops" in settings, 'The spec has no "stops".', "List one for each sphere.")
         models = _settings_from(settings.get("models", {}), ModelChoice, '"models"')
         stops = _list_from(settings["stops"], '"stops"')
@@ -337,9 +350,7 @@ class WorldSpec:
 
 
 def _stop_from(data: Any, index: int) -> Stop:
-    if isinstance(data, dict):
-        data = {name: value for name, value in data.items() if name != "remove_people"}
-    settings = _settings_from(data, Stop, f"Stop {index}")
+    settings = _settings_from(data, Stop, f"Stop {index}", ("remove_people",))
     try:
         if "offset" in settings:
             settings["offset"] = _list_from(settings["offset"], "The offset")

@@ -10,7 +10,8 @@ import bpy
 from bpy.props import BoolProperty, StringProperty
 
 from ..core.spec import EXAMPLE_PANORAMAS, Point, Stop, WorldSpec
-from ..core.storage.world import MANIFEST, open_world
+from ..core.storage.manifest import open_world
+from ..core.storage.world import MANIFEST
 from ..sphericaldreamer_addon import request
 from ..sphericaldreamer_addon.preferences import chosen_path
 from ..sphericaldreamer_addon.running import jobs

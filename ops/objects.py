@@ -11,7 +11,6 @@ from bpy_extras import view3d_utils
 from ..core.errors import UserError
 from ..core.storage.objects.catalogue import objects_in
 from ..core.storage.objects.changes import AS_FOUND, store_changes
-from ..core.storage.world import METHOD
 from ..sphericaldreamer_addon.running import exports, jobs, watching
 from ..sphericaldreamer_addon.running.worker import WorldJob
 from ..sphericaldreamer_addon.scene import display
@@ -22,7 +21,7 @@ from .base import WORKER, Action, has_points, hidden, in_viewport, is_complete, 
 
 
 def _has_objects(context: Any) -> str | None:
-    is_old = world_of(active_world(context.scene)).method < METHOD
+    is_old = world_of(active_world(context.scene)).is_outdated
     return "An earlier version made this world. Press Use Edited Files to rebuild it" if is_old else None
 
 

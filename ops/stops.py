@@ -12,7 +12,7 @@ from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
 
 from ..core.errors import UserError
 from ..core.spec import Stop
-from ..core.storage.versions import last_change, require_loose
+from ..core.storage.changes.versions import last_change, require_loose
 from ..core.storage.world import join_name, sphere_name
 from ..sphericaldreamer_addon.properties import LAYOUT_ITEMS
 from ..sphericaldreamer_addon.request import existing_file, panorama_options

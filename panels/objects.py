@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import UserError
+from ..core.storage.manifest import open_world
 from ..core.storage.objects.catalogue import WorldObject, objects_in
 from ..core.storage.objects.clicks import read_clicks
-from ..core.storage.world import open_world
 from ..sphericaldreamer_addon.running.watching import stamp_of
 from ..sphericaldreamer_addon.scene import display
 from ..sphericaldreamer_addon.scene.world_links import active_world

@@ -7,7 +7,7 @@ import bpy
 
 from ..core.errors import UserError
 from ..core.geometry.projection import lengths
-from ..core.storage.versions import last_change, previous_versions
+from ..core.storage.changes.versions import last_change, previous_versions
 from ..core.storage.world import PANORAMA, World, join_name, sphere_name
 from ..ops.base import has_world
 from ..ops.iterate import is_flat, world_in

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..core.errors import UserError
-from ..core.storage.world import METHOD, World
+from ..core.storage.world import World
 from ..core.types import Layer
 from ..sphericaldreamer_addon import request
 from ..sphericaldreamer_addon.running import jobs
@@ -67,7 +67,7 @@ class WorldPanel(Sidebar):
         presets = request.presets_for(world.spec.models.preset, world.spec.is_generative)
         if presets != request.possible_presets(scene.sphericaldreamer):  # Else the panel above says it.
             paragraph(layout, "To change this world:", *request.download_facts(presets), quiet=True)
-        if world.method < METHOD:
+        if world.is_outdated:
             paragraph(
                 layout,
                 "An earlier version made it. Any change rebuilds it all, and keeps a copy.",

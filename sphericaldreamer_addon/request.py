@@ -15,7 +15,7 @@ from ..core.errors import UserError
 from ..core.geometry.projection import lengths
 from ..core.models.cached import download_gb
 from ..core.models.presets import PRESETS, Preset
-from ..core.route.line import plan_route
+from ..core.route.planning import plan_route
 from ..core.spec import EACH_SKY, MAX_SPHERES, ModelChoice, Point, Stop, WorldSpec
 from .preferences import chosen_path, preferences
 from .properties import MODEL_FIELDS

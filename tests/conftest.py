@@ -5,7 +5,7 @@ from fakes import FakeModels, save_meadow
 from hypothesis import settings
 from sphericaldreamer.core.pipeline.build import build_world
 from sphericaldreamer.core.spec import Stop, WorldSpec
-from sphericaldreamer.core.storage.world import open_world
+from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.worker.cycles import CyclesRenderer
 from sphericaldreamer.core.worker.events import Silent
 

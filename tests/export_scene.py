@@ -9,9 +9,7 @@ from sphericaldreamer.core.storage.objects.catalogue import WorldObject
 from sphericaldreamer.core.storage.objects.listing import store_part
 from sphericaldreamer.core.storage.objects.outlines import Identity, Outline
 from sphericaldreamer.core.storage.objects.placements import Stand
-from sphericaldreamer.core.storage.ply import write_points
-from sphericaldreamer.core.storage.sheets import write_sheets
-from sphericaldreamer.core.storage.world import POINTS, SKY, World
+from sphericaldreamer.core.storage.world import SKY, World
 from sphericaldreamer.core.types import Layer, PointCloud, Sheet
 
 WIDTH = 1024
@@ -84,8 +82,7 @@ def make_world(folder):
         sheets = [ground(part)]
         if part.startswith("spheres"):
             sheets.append(objects(world.stations[int(part[-1])]))
-        write_sheets(world, part, sheets)
-        write_points(world.file(part, POINTS), PointCloud.join([points_of(sheet) for sheet in sheets]))
+        store_part(world, part, sheets, list(map(points_of, sheets)), [])
         world.parts[part] = "0"
     write_image(world.file(SKY), sky())
     world.save()

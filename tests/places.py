@@ -7,7 +7,7 @@ from sphericaldreamer.core.geometry.projection import panorama_rays
 from sphericaldreamer.core.geometry.resampling import resample
 from sphericaldreamer.core.panorama import layering
 from sphericaldreamer.core.panorama.depth import SKY_DEPTH
-from sphericaldreamer.core.route.links import Link
+from sphericaldreamer.core.route.half_links import HalfLink
 from sphericaldreamer.core.types import PointCloud
 
 WIDTH, EYE = 512, 1.7
@@ -42,7 +42,7 @@ def layered(colour, depth, sky, objects, picture=None):
 
 def block(panorama, toward=(), layout="open", spacing=10.0, index=0, eye=EYE, **options):
     """Opened toward the next station along +X for 1, and the one before for -1."""
-    links = {index + way: Link(np.float32([way, 0, 0]), spacing / 2, 0.0, 0.0) for way in toward}
+    links = {index + min(way, 0): HalfLink(np.float32([way, 0, 0]), spacing / 2, 0.0, 0.0) for way in toward}
     return open_sphere(panorama, Site(links, np.zeros((0, 3), np.float32), LAYOUTS[layout], eye), **options)
 
 

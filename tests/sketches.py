@@ -11,11 +11,13 @@ import numpy as np
 from fakes import FakeModels
 from sphericaldreamer.core.pipeline import build
 from sphericaldreamer.core.pipeline.job import Fill
+from sphericaldreamer.core.storage.identities import painting_key
 from sphericaldreamer.core.storage.images import write_image
+from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.storage.ply import write_points
 from sphericaldreamer.core.storage.sheets import write_sheets
 from sphericaldreamer.core.storage.steps import PAINTED, Part, key_of
-from sphericaldreamer.core.storage.world import PANORAMA, POINTS, SKY, join_name, open_world, sphere_name
+from sphericaldreamer.core.storage.world import PANORAMA, POINTS, SKY, join_name, sphere_name
 from sphericaldreamer.core.types import Layer, PointCloud, Sheet
 from sphericaldreamer.core.worker import building
 from sphericaldreamer.core.worker.cli import main
@@ -32,14 +34,15 @@ def _spheres(job):
     return [job.parts[sphere_name(index)] for index in range(len(job.spec.stops))]
 
 
-def _picture(job, part, stage, name, *inputs, costly=False):
-    job.step(part, stage, key_of(*inputs), lambda: {name: noise(*inputs)}, [name] * costly)
+def _picture(job, part, stage, name, *inputs):
+    job.step(part, stage, key_of(*inputs), lambda: {name: noise(*inputs)})
 
 
 def _panoramas(job, show_first):
     for stop, part in zip(job.spec.stops, _spheres(job), strict=True):
         if not stop.panorama:
-            _picture(job, part, "painting", PAINTED, part.origin, costly=True)
+            key = painting_key(part.origin, job.models.identity("panorama"))
+            job.step(part, "painting", key, lambda part=part: {PAINTED: noise(part.origin)}, [PAINTED])
         source = part.origin if stop.panorama else part.hash(PAINTED)
         _picture(job, part, "panorama", PANORAMA, source, job.spec.width)
 

@@ -17,7 +17,7 @@ from sphericaldreamer.core.geometry.projection import latitudes
 from sphericaldreamer.core.models.catalog import open_models
 from sphericaldreamer.core.spec import ModelChoice
 from sphericaldreamer.core.storage.images import read_colour, read_floats, read_mask, write_image
-from sphericaldreamer.core.storage.world import open_world
+from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.types import Camera
 from sphericaldreamer.core.worker.events import Silent
 

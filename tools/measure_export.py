@@ -30,13 +30,14 @@ from sphericaldreamer.core.export.collision.nodes import COLLIDER
 from sphericaldreamer.core.geometry.colour import to_linear, to_srgb
 from sphericaldreamer.core.geometry.projection import camera_rays
 from sphericaldreamer.core.geometry.wrapped import sample
-from sphericaldreamer.core.route.walk import Walk
+from sphericaldreamer.core.route.tour import Tour
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.images import read_floats, write_image
+from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.storage.ply import write_points
 from sphericaldreamer.core.storage.sheets import read_sheets, write_sheets
 from sphericaldreamer.core.storage.skies import Skies
-from sphericaldreamer.core.storage.world import POINTS, SKY, World, open_world
+from sphericaldreamer.core.storage.world import POINTS, SKY, World
 from sphericaldreamer.core.types import Array, Camera, PointCloud, Sheet, View
 from sphericaldreamer.core.worker.cycles import CyclesRenderer
 from sphericaldreamer.sphericaldreamer_addon.child.cycles import aim
@@ -111,7 +112,7 @@ def heights_below(items: Sequence[Any], origins: Array, only_ground: bool) -> Ar
     return heights
 
 
-def collider_figures(mesh: ImportedMesh, walk: Walk) -> dict[str, Any]:
+def collider_figures(mesh: ImportedMesh, walk: Tour) -> dict[str, Any]:
     """Rays from half a metre above the visible ground."""
     sides = np.linspace(-SIDE, SIDE, round(2 * SIDE / RAY_SPACING) + 1)
     rays = np.concatenate([walk.positions(walk.every(RAY_SPACING), left) for left in sides])
@@ -128,7 +129,7 @@ def psnr(one: Array, other: Array) -> float:
 
 def views(renderer: ImportedMesh | CyclesRenderer, world: World) -> list[Array]:
     """A row of views for each place: on the path, then beside it."""
-    walk, skies, rows = Walk.of(world.route), Skies(world), []
+    walk, skies, rows = Tour.of(world.graph), Skies(world), []
     for index, share in enumerate(PLACES if walk.length else PLACES[:1]):
         for left in (0, ASIDE * (-1) ** index):
             (eye,) = walk.positions(np.array([share * walk.length]), left)
@@ -167,7 +168,7 @@ def measure(world: World, folder: Path) -> dict[str, Any]:
             "collider_triangles": mesh.triangles("collider", "object_collider"),
             "psnr_on_the_path": scores[::2],
             "psnr_aside": scores[1::2],
-            "collider": collider_figures(mesh, Walk.of(world.route)),
+            "collider": collider_figures(mesh, Tour.of(world.graph)),
         }
         write_image(
             path.with_suffix(".png"),

@@ -30,9 +30,10 @@ from PIL import Image
 from scipy import ndimage
 from sphericaldreamer.core.export.collision.region import Region
 from sphericaldreamer.core.export.flight import SPEED
-from sphericaldreamer.core.route.walk import Walk
+from sphericaldreamer.core.route.tour import Tour
+from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.storage.skies import Skies
-from sphericaldreamer.core.storage.world import World, open_world, sphere_name
+from sphericaldreamer.core.storage.world import World, sphere_name
 from sphericaldreamer.core.types import Array, Camera
 from sphericaldreamer.core.worker.cycles import CyclesRenderer
 
@@ -101,7 +102,7 @@ def save(path: Path, rows: Sequence[Sequence[Array]]) -> None:
 
 
 def page_figures(world: World, folder: Path) -> dict[str, Any]:
-    path, walk = folder / f"{world.folder.name}.html", Walk.of(world.route)
+    path, walk = folder / f"{world.folder.name}.html", Tour.of(world.graph)
     megabytes = export(world, path, "--as", "web")
     looking: list[list[Any]] = []
     shots: list[Path] = []

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..geometry.projection import bearings, camera_rays, unit_vectors
 from ..protocols import Renderer
-from ..route.walk import Walk
+from ..route.tour import Tour
 from ..types import Array, Camera, View
 from .fidelity import rows_in, solid_angles
 from .poses import SIDE, panorama_camera
@@ -19,7 +19,7 @@ POSE_SPACING = 1.0  # m
 MAX_STOPS = 100  # A longer walk is sampled more thinly.
 
 
-def route_fall(camera: Camera, walk: Walk, rays: Array) -> Array:
+def route_fall(camera: Camera, walk: Tour, rays: Array) -> Array:
     """The slope at which the route falls away from the camera, toward (..., 3) rays; never below 0."""
     azimuths = np.linspace(-np.pi, np.pi, 181)
     ring = np.array(camera.position[:2]) + FALL_REACH * unit_vectors(azimuths, np.zeros(1))[:, :2]
@@ -27,13 +27,13 @@ def route_fall(camera: Camera, walk: Walk, rays: Array) -> Array:
     return np.interp(bearings(rays), azimuths, slopes) if slopes.any() else slopes[0]
 
 
-def ground_rays(camera: Camera, walk: Walk) -> Array:
+def ground_rays(camera: Camera, walk: Tour) -> Array:
     """(H, W) bool: the pixels `DIP` or more below the horizon, which sinks where the route falls away."""
     rays = camera_rays(camera)
     return rays[..., 2] <= -np.sin(np.arctan(np.tan(np.radians(DIP)) + route_fall(camera, walk, rays)))
 
 
-def ground_share(view: View, camera: Camera, walk: Walk) -> float:
+def ground_share(view: View, camera: Camera, walk: Tour) -> float:
     """Of a panorama, by solid angle."""
     return float(np.average(view.mask, weights=solid_angles(ground_rays(camera, walk))))
 
@@ -44,7 +44,7 @@ def solid_share(view: View) -> float:
     return float(np.average(view.mask[rows], weights=solid_angles(np.ones_like(view.mask))[rows]))
 
 
-def ground_coverage(renderer: Renderer, walk: Walk) -> dict[str, Any]:
+def ground_coverage(renderer: Renderer, walk: Tour) -> dict[str, Any]:
     """With the backdrop off, by solid angle, from the path and from each side of it."""
     walked = walk.every(max(POSE_SPACING, walk.length / MAX_STOPS))
     positions = np.concatenate([walk.positions(walked, left) for left in (0, SIDE, -SIDE)])

@@ -10,7 +10,7 @@ from scipy.ndimage import distance_transform_edt
 from ..geometry import wrapped
 from ..geometry.projection import camera_rays
 from ..protocols import Renderer
-from ..route.walk import Walk
+from ..route.tour import Tour
 from ..storage.skies import Skies
 from ..storage.world import World
 from ..types import Array, Camera, PointCloud, View
@@ -79,7 +79,7 @@ def under_sky(renderer: Renderer, skies: Skies, camera: Camera, fineness: int = 
     return View(colour, depth * (share > 0.5) / np.maximum(share, 0.5), share > 0.5)
 
 
-def walk_sheet(renderer: Renderer, walk: Walk, skies: Skies) -> Array:
+def walk_sheet(renderer: Renderer, walk: Tour, skies: Skies) -> Array:
     """From the first station to the last, looking ahead. In a single sphere, a full turn."""
     walked = np.linspace(0, walk.length, FRAMES)
     yaws = walk.yaws(walked) if walk.length else np.arange(FRAMES) * 360 / FRAMES
@@ -91,7 +91,7 @@ def walk_sheet(renderer: Renderer, walk: Walk, skies: Skies) -> Array:
     return contact_sheet(frames, labels)
 
 
-def turns_sheet(renderer: Renderer, walk: Walk, skies: Skies) -> Array:
+def turns_sheet(renderer: Renderer, walk: Tour, skies: Skies) -> Array:
     """A row of `TURNS` for each of some places along the walk, or around a single sphere's station."""
     if walk.length:
         walked = np.linspace(0, walk.length, TURNING_PLACES)
@@ -125,7 +125,7 @@ class _Plan:
         return self.corner + (grid + 0.5) / (self.scale, -self.scale)
 
 
-def _from_above(clouds: Sequence[PointCloud], walk: Walk, plan: _Plan) -> Array:
+def _from_above(clouds: Sequence[PointCloud], walk: Tour, plan: _Plan) -> Array:
     ceiling = (walk.height_near(plan.centres()) + MAP_CEILING).ravel()
     top, radius = np.full(len(ceiling), -np.inf, np.float32), np.zeros(len(ceiling), np.float32)
     colour = np.zeros((len(ceiling), 3), np.uint8)
@@ -148,7 +148,7 @@ def _from_above(clouds: Sequence[PointCloud], walk: Walk, plan: _Plan) -> Array:
 
 def top_down_map(clouds: Sequence[PointCloud], world: World) -> Array:
     """The world below head height, with its path, stations and safe region. Magenta is where nothing is."""
-    walk = Walk.of(world.route)
+    walk = Tour.of(world.graph)
     plan = _Plan(walk.line)
     picture = _from_above(clouds, walk, plan)
     if len(world.safe_region) == len(walk.line):

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..geometry import wrapped
 from ..protocols import Renderer
-from ..route.line import Route
-from ..route.walk import Walk
+from ..route.planning import Route
+from ..route.tour import Tour
 from ..storage.images import read_colour, read_mask
 from ..storage.skies import Skies
 from ..storage.world import PANORAMA, REMOVED, World, sphere_name
@@ -74,7 +74,7 @@ class Place:
     aside: bool
 
 
-def places_of(route: Route, walk: Walk, captured: Collection[int] = ()) -> Iterator[Place]:
+def places_of(route: Route, walk: Tour, captured: Collection[int] = ()) -> Iterator[Place]:
     stations = route.walked[:: route.stride]
     if len(stations) == 1:
         for ahead, left in AROUND:

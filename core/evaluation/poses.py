@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..route.walk import Walk
+from ..route.tour import Tour
 from ..types import Array, Camera
 
 TRAJECTORIES = ("rotation", "translation", "both")
@@ -26,7 +26,7 @@ def panorama_camera(position: Array, width: int) -> Camera:
     return Camera((x, y, z), width, width // 2)
 
 
-def trajectory(walk: Walk, name: str, count: int = POSES) -> list[Camera]:
+def trajectory(walk: Tour, name: str, count: int = POSES) -> list[Camera]:
     """Seeded, and stratified in every coordinate, so that few poses still span the world."""
     random = np.random.default_rng([SEED, TRAJECTORIES.index(name)])
 

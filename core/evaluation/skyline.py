@@ -13,7 +13,7 @@ from ..geometry import wrapped
 from ..geometry.projection import camera_rays, lengths, panorama_pixels, panorama_rays
 from ..pipeline.survey import SKY_MASK
 from ..protocols import Renderer
-from ..route.walk import Walk
+from ..route.tour import Tour
 from ..storage.images import read_mask
 from ..storage.world import World, sphere_name
 from ..types import Array, Camera, View
@@ -64,7 +64,7 @@ class Outlook:
 
 @dataclass(frozen=True)
 class Skyline:
-    walk: Walk
+    walk: Tour
     outlooks: Sequence[Outlook]  # One for each station.
     captured: Collection[int] = ()  # Links within one place.
 

@@ -10,8 +10,8 @@ from scipy.spatial import KDTree
 
 from ..geometry.colour import to_linear
 from ..geometry.projection import lengths
-from ..route.line import Route
-from ..route.walk import Walk
+from ..route.planning import Route
+from ..route.tour import Tour
 from ..spec import USUAL_SPACING
 from ..types import Array, Layer, PointCloud
 from .poses import SIDE
@@ -51,7 +51,7 @@ def drops(clouds: Sequence[PointCloud], eyes: Array) -> Array:
     return result
 
 
-def ground_profile(clouds: Sequence[PointCloud], walk: Walk) -> dict[str, Any]:
+def ground_profile(clouds: Sequence[PointCloud], walk: Tour) -> dict[str, Any]:
     """Steps are changes in the drop from the eye line, so the route's own slope is not one."""
     walked = walk.every(PROBE_SPACING)
     drop = drops(clouds, walk.positions(walked))
@@ -68,7 +68,7 @@ def ground_profile(clouds: Sequence[PointCloud], walk: Walk) -> dict[str, Any]:
     }
 
 
-def clearance(clouds: Sequence[PointCloud], walk: Walk) -> dict[str, Any]:
+def clearance(clouds: Sequence[PointCloud], walk: Tour) -> dict[str, Any]:
     """From the eye line to the surface of the nearest ball, the ground's included."""
     eyes = walk.positions(walk.every(PROBE_SPACING))
     tree = KDTree(eyes)
@@ -99,7 +99,7 @@ def colour_change(
     clouds: Sequence[PointCloud], route: Route, captured: Collection[int] = ()
 ) -> dict[str, Any]:
     """The sharpest change of ground colour in each link, and in as long a stretch around each station."""
-    walk, stations = Walk.of(route), route.walked[:: route.stride]
+    walk, stations = Tour(route.line), route.walked[:: route.stride]
     links, spheres = np.diff(stations) if len(stations) > 1 else [USUAL_SPACING], len(stations)
     marks = np.concatenate([[-links[0]], stations, [walk.length + links[-1]]])
     walked = walk.every(PROBE_SPACING, beyond=max(links[0], links[-1]) / 4 + 2 * COLOUR_WINDOW)

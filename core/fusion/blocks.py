@@ -18,7 +18,7 @@ from ..geometry.lifting import (
 )
 from ..geometry.projection import lengths, panorama_rays
 from ..route.bounds import own_side
-from ..route.links import Link
+from ..route.half_links import HalfLink
 from ..types import Array, Layer, LayeredPanorama, Sheet
 from . import opening, sliding
 from .layouts import Layout
@@ -36,11 +36,11 @@ IN_FRONT = 0.93  # Of the land's depth. What lies farther is all of a piece with
 class Site:
     """Where a sphere stands. A lone one has no links, and is lifted just as it is."""
 
-    links: dict[int, Link]  # By the neighbour's index.
+    links: dict[int, HalfLink]  # By the number of their link.
     others: Array  # (N, 3) vectors to other stations that are near.
     layout: Layout
     eye_height: float
-    in_walk: bool = False  # Other stations show the same place, so only the half toward a join may move.
+    is_captured: bool = False  # Other stations show the same place, so only the half toward a join may move.
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,10 @@ class Block:
     near: Surface
     colour: Array  # The photograph.
     bodies: list[Body]
-    rims: dict[int, Rim]  # By the neighbour's index.
+    rims: dict[int, Rim]  # By the number of their link.
 
-    def in_join(self, body: Body, toward: int) -> bool:
-        return bool(opening.past_the_cut(body.foot, self.site.links[toward]) > 0)
+    def in_join(self, body: Body, number: int) -> bool:
+        return bool(opening.past_the_cut(body.foot, self.site.links[number]) > 0)
 
     def sheets(self) -> list[Sheet]:
         """Equation 3. Objects that stand in a join are that join's."""
@@ -128,7 +128,7 @@ def _slid(layers: list[Array], rays: Array, site: Site) -> list[Array]:
     if not links:
         return layers
     bound = np.maximum(site.layout.bound(rays, links), own_side(rays, site.others))
-    if site.in_walk:
+    if site.is_captured:
         bound *= wrapped.smoothstep(rays @ links[0].axis, 0, WHOLLY_AHEAD)
     inverse = sliding.drawn_in(np.stack(layers), bound)
     for link in links:
@@ -137,7 +137,7 @@ def _slid(layers: list[Array], rays: Array, site: Site) -> list[Array]:
 
 
 def _whole_pieces(
-    near: Array, layers: tuple[Array, Array], inside: Array, sky: Array, rays: Array, links: list[Link]
+    near: Array, layers: tuple[Array, Array], inside: Array, sky: Array, rays: Array, links: list[HalfLink]
 ) -> tuple[Array, Array]:
     """The near layer's mask and inverse depth, so that no piece of it ends in a cut.
 
@@ -157,7 +157,7 @@ def _whole_pieces(
 
 
 def _bodies(
-    panorama: LayeredPanorama, rays: Array, positions: Array, inverse: Array, links: list[Link]
+    panorama: LayeredPanorama, rays: Array, positions: Array, inverse: Array, links: list[HalfLink]
 ) -> tuple[list[Body], Array]:
     """Each object, gone along with its foot, unless that lies past a join's middle; and their pixels."""
     bodies, kept = [], np.zeros(panorama.objects.max() + 1, bool)
@@ -170,7 +170,7 @@ def _bodies(
 
 
 def _out_of_the_way(
-    bodies: list[Body], land: Surface, picture: Array, links: list[Link]
+    bodies: list[Body], land: Surface, picture: Array, links: list[HalfLink]
 ) -> tuple[list[Body], Array]:
     footing, cleared = None, []
     for body in bodies:

@@ -17,7 +17,7 @@ from ..geometry.lifting import (
     with_footprints,
 )
 from ..geometry.projection import panorama_rays
-from ..route.links import Link
+from ..route.half_links import HalfLink
 from ..types import Array, Layer, LayeredPanorama, Sheet
 from . import opening, sliding
 from .blending import blend_depth
@@ -38,14 +38,14 @@ class Capsule:
 
     first: Block
     second: Block
-    index: int  # Of the first sphere.
+    number: int  # Of their link.
 
     @property
     def rims(self) -> tuple[opening.Rim, opening.Rim]:
-        return self.first.rims[self.index + 1], self.second.rims[self.index]
+        return self.first.rims[self.number], self.second.rims[self.number]
 
     @property
-    def link(self) -> Link:
+    def link(self) -> HalfLink:
         return self.rims[0].link
 
     @property
@@ -163,12 +163,9 @@ class Capsule:
 
     def _spheres_objects(self, land: Surface) -> list[Sheet]:
         sheets, here = [], None
-        for name, block, toward in (
-            ("before", self.first, self.index + 1),
-            ("after", self.second, self.index),
-        ):
-            link, there = block.site.links[toward], None
-            for body in (body for body in block.bodies if block.in_join(body, toward)):
+        for name, block in (("before", self.first), ("after", self.second)):
+            link, there = block.site.links[self.number], None
+            for body in (body for body in block.bodies if block.in_join(body, self.number)):
                 here, there = here or Footing(land), there or Footing(block.land)
                 foot = body.foot - link.length * link.axis
                 foot[2] += here.under(foot) - there.under(body.foot)

@@ -9,7 +9,7 @@ import numpy as np
 from ..geometry import wrapped
 from ..geometry.projection import latitudes, panorama_rays
 from ..route.bounds import least_spacing, open_bound
-from ..route.links import Link
+from ..route.half_links import HalfLink
 from ..types import Array
 from . import opening
 from .opening import Rim
@@ -22,7 +22,7 @@ MEETING = 0.5  # Sine of the angle to each side of the line at which two layouts
 
 
 class Layout(Protocol):
-    def along(self, link: Link) -> "Layout":
+    def along(self, link: HalfLink) -> "Layout":
         """The layout of one of the sphere's links."""
         ...
 
@@ -30,15 +30,15 @@ class Layout(Protocol):
         """Whether, or where, a sphere's sky is part of its surface, and not a backdrop."""
         ...
 
-    def bound(self, rays: Array, links: Sequence[Link]) -> Array:
+    def bound(self, rays: Array, links: Sequence[HalfLink]) -> Array:
         """The inverse depth to which the farthest land is drawn in."""
         ...
 
-    def cut(self, inverse: Array, link: Link) -> Array:
+    def cut(self, inverse: Array, link: HalfLink) -> Array:
         """The angle of the opening at each of `ROLLS`, for land that has been drawn in."""
         ...
 
-    def placed(self, rays: Array, inverse: Array, links: Sequence[Link], eye_height: float) -> Array:
+    def placed(self, rays: Array, inverse: Array, links: Sequence[HalfLink], eye_height: float) -> Array:
         """Positions for a panorama of inverse depth."""
         ...
 
@@ -50,19 +50,19 @@ class Layout(Protocol):
 class Open:
     """Land only slides along its rays, so each station still sees its photograph."""
 
-    def along(self, link: Link) -> Layout:
+    def along(self, link: HalfLink) -> Layout:
         return self
 
     def keeps_sky(self, sky: Array) -> bool:
         return False
 
-    def bound(self, rays: Array, links: Sequence[Link]) -> Array:
+    def bound(self, rays: Array, links: Sequence[HalfLink]) -> Array:
         return open_bound(rays, links)
 
-    def cut(self, inverse: Array, link: Link) -> Array:
+    def cut(self, inverse: Array, link: HalfLink) -> Array:
         return opening.cut_angles(inverse, link)
 
-    def placed(self, rays: Array, inverse: Array, links: Sequence[Link], eye_height: float) -> Array:
+    def placed(self, rays: Array, inverse: Array, links: Sequence[HalfLink], eye_height: float) -> Array:
         return rays / inverse[..., None]
 
     def onward(self, rim: Rim, roll: Array, metres: Array) -> Array:
@@ -83,24 +83,24 @@ class Auto(Open):
 class Tunnel:
     """The paper's: a ball with the sky on it, less a 120° cone, its facing half unrolled onto a cylinder."""
 
-    def along(self, link: Link) -> Layout:
+    def along(self, link: HalfLink) -> Layout:
         return self
 
     def keeps_sky(self, sky: Array) -> bool:
         return True
 
-    def bound(self, rays: Array, links: Sequence[Link]) -> Array:
+    def bound(self, rays: Array, links: Sequence[HalfLink]) -> Array:
         return np.full(rays.shape[:-1], RADII_APART / least_spacing(links), np.float32)
 
-    def cut(self, inverse: Array, link: Link) -> Array:
+    def cut(self, inverse: Array, link: HalfLink) -> Array:
         return np.full(len(opening.ROLLS), CONE, np.float32)
 
-    def placed(self, rays: Array, inverse: Array, links: Sequence[Link], eye_height: float) -> Array:
+    def placed(self, rays: Array, inverse: Array, links: Sequence[HalfLink], eye_height: float) -> Array:
         return self.unrolled(rays, inverse, links, links, eye_height)
 
     @staticmethod
     def unrolled(
-        rays: Array, inverse: Array, toward: Sequence[Link], links: Sequence[Link], eye_height: float
+        rays: Array, inverse: Array, toward: Sequence[HalfLink], links: Sequence[HalfLink], eye_height: float
     ) -> Array:
         """Depth becomes the cylinder's radius, and the angle past the equator the distance along it."""
         closed = rays / inverse[..., None]
@@ -130,7 +130,7 @@ class Tunnel:
 class Meeting:
     """Of a sphere whose two links differ: each half has the layout of the link that it faces."""
 
-    links: Sequence[Link]
+    links: Sequence[HalfLink]
     layouts: Sequence[Layout]
 
     def _second(self, rays: Array) -> Array:
@@ -138,21 +138,21 @@ class Meeting:
         across = self.links[1].axis - self.links[0].axis
         return wrapped.smoothstep(rays @ across / np.linalg.norm(across), -MEETING, MEETING)
 
-    def along(self, link: Link) -> Layout:
+    def along(self, link: HalfLink) -> Layout:
         return self.layouts[int(self._second(link.axis) > 0.5)]
 
     def keeps_sky(self, sky: Array) -> Array:
         first, second = (layout.keeps_sky(sky) for layout in self.layouts)
         return np.where(self._second(panorama_rays(sky.shape[1])) > 0.5, second, first)
 
-    def bound(self, rays: Array, links: Sequence[Link]) -> Array:
+    def bound(self, rays: Array, links: Sequence[HalfLink]) -> Array:
         first, second = (layout.bound(rays, links) for layout in self.layouts)
         return (first + self._second(rays) * (second - first)).astype(np.float32)
 
-    def cut(self, inverse: Array, link: Link) -> Array:
+    def cut(self, inverse: Array, link: HalfLink) -> Array:
         return self.along(link).cut(inverse, link)
 
-    def placed(self, rays: Array, inverse: Array, links: Sequence[Link], eye_height: float) -> Array:
+    def placed(self, rays: Array, inverse: Array, links: Sequence[HalfLink], eye_height: float) -> Array:
         tunnels = [link for link in links if isinstance(self.along(link), Tunnel)]
         return Tunnel.unrolled(rays, inverse, tunnels, links, eye_height)
 
@@ -163,7 +163,7 @@ class Meeting:
 LAYOUTS: dict[str, Layout] = {"auto": Auto(), "captured": Auto(), "open": Open(), "tunnel": Tunnel()}
 
 
-def layout_of(links: Sequence[Link], names: Sequence[str]) -> Layout:
+def layout_of(links: Sequence[HalfLink], names: Sequence[str]) -> Layout:
     """Of a sphere, from the name of each link's layout."""
     if len(set(names)) > 1:
         return Meeting(links, [LAYOUTS[name] for name in names])

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from ..geometry import wrapped
 from ..geometry.projection import components
-from ..route.links import Link
+from ..route.half_links import HalfLink
 from ..types import Array
 
 ROLLS = np.linspace(-np.pi, np.pi, 2048, endpoint=False, dtype=np.float32)
@@ -25,13 +25,13 @@ RIM_SMOOTHING = 2.0  # Degrees of roll
 BETWEEN = np.radians(3)  # Left of a sphere on each side, where two openings would meet inside a turn.
 
 
-def polar(rays: Array, link: Link) -> tuple[Array, Array]:
+def polar(rays: Array, link: HalfLink) -> tuple[Array, Array]:
     """The roll and angle of (..., 3) vectors."""
     ahead, left, up = components(rays @ link.frame)
     return np.arctan2(up, left), np.arctan2(np.hypot(left, up), ahead)
 
 
-def direction(roll: Array, angle: Array, link: Link) -> Array:
+def direction(roll: Array, angle: Array, link: HalfLink) -> Array:
     out = np.sin(angle)
     local = np.broadcast_arrays(np.cos(angle), out * np.cos(roll), out * np.sin(roll))
     return np.stack(local, axis=-1).astype(np.float32, copy=False) @ link.frame.T
@@ -43,7 +43,7 @@ def at_roll(values: Array, roll: Array) -> Array:
     return wrapped.remap(np.append(values, values[:1]).astype(np.float32)[None], place, np.zeros_like(place))
 
 
-def past_the_cut(points: Array, link: Link) -> Array:
+def past_the_cut(points: Array, link: HalfLink) -> Array:
     """Metres by which (..., 3) points lie beyond what a sphere keeps toward its neighbour."""
     ahead, left, up = np.moveaxis(points @ link.frame, -1, 0)
     aside = wrapped.smoothstep(np.hypot(left, up), *ASIDE)
@@ -51,7 +51,7 @@ def past_the_cut(points: Array, link: Link) -> Array:
     return ahead - link.length * (kept + (KEPT_ALOFT - kept) * np.clip(up / link.length - LOW, 0, 1))
 
 
-def widest_angles(link: Link, others: Sequence[Link]) -> Array:
+def widest_angles(link: HalfLink, others: Sequence[HalfLink]) -> Array:
     """At each of `ROLLS`, how far an opening may reach before it meets another."""
     widest = np.full(len(ROLLS), np.pi / 2, np.float32)
     for other in others:
@@ -60,7 +60,7 @@ def widest_angles(link: Link, others: Sequence[Link]) -> Array:
     return widest
 
 
-def cut_angles(inverse: Array, link: Link) -> Array:
+def cut_angles(inverse: Array, link: HalfLink) -> Array:
     """At each of `ROLLS`, the widest angle at which a panorama of land lies past the cut."""
     angles = np.linspace(np.pi / 2, 0.02, 360, dtype=np.float32)
     rays = direction(ROLLS, angles[:, None], link)
@@ -74,12 +74,12 @@ def cut_angles(inverse: Array, link: Link) -> Array:
 class Rim:
     """At each of `ROLLS`: where an opened sphere ends, and the angle at which its station saw that."""
 
-    link: Link
+    link: HalfLink
     angle: Array
     ahead: Array  # m along the axis
     radius: Array  # m from it
 
     @staticmethod
-    def of(positions: Array, link: Link, angle: Array) -> "Rim":
+    def of(positions: Array, link: HalfLink, angle: Array) -> "Rim":
         ahead, left, up = (wrapped.sample(positions, direction(ROLLS, angle, link)) @ link.frame).T
         return Rim(link, angle, ahead, np.hypot(left, up))

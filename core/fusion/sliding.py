@@ -6,7 +6,7 @@ Everything here is inverse depth, in 1/m, for (..., 3) unit rays.
 import numpy as np
 
 from ..geometry.wrapped import smoothstep
-from ..route.links import Link
+from ..route.half_links import HalfLink
 from ..types import Array
 
 CORRIDOR = 0.9  # m to each side of the path that is clear down to the ground.
@@ -19,19 +19,19 @@ def drawn_in(inverse: Array, bound: Array) -> Array:
     return np.cbrt(inverse * inverse * inverse + bound * bound * bound)
 
 
-def _aside(left: Array, link: Link, metres: float) -> Array:
+def _aside(left: Array, link: HalfLink, metres: float) -> Array:
     """How many times leftward distances exceed `metres` beside the path."""
     return np.maximum(left / (link.left + metres), -left / (link.right + metres))
 
 
-def corridor(rays: Array, link: Link, eye_height: float) -> Array:
+def corridor(rays: Array, link: HalfLink, eye_height: float) -> Array:
     """The wall, roof and floor of the space that a walker needs, all along the link's axis."""
     left, up = rays @ link.frame[:, 1], rays[..., 2]
     wall = _aside(left, link, CORRIDOR)
     return np.maximum(np.hypot(wall, np.maximum(up, 0) / HEADROOM), -up / eye_height)
 
 
-def cleared(inverse: Array, rays: Array, link: Link, eye_height: float) -> Array:
+def cleared(inverse: Array, rays: Array, link: HalfLink, eye_height: float) -> Array:
     """Push what is in the way out to the corridor, and ease the walked strip to one level."""
     floor = np.maximum(-rays[..., 2], 1e-6) / np.float32(eye_height)
     ahead, left = rays @ link.axis, rays @ link.frame[:, 1] / floor

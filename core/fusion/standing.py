@@ -9,7 +9,7 @@ from ..geometry import wrapped
 from ..geometry.colour import to_bytes
 from ..geometry.lifting import Surface
 from ..geometry.projection import lengths
-from ..route.links import Link
+from ..route.half_links import HalfLink
 from ..types import Array, Sheet
 from .sliding import CORRIDOR, HEADROOM
 
@@ -35,7 +35,7 @@ class Body:
         positions = ((self.sheet.positions - self.foot) * scale + foot).astype(np.float32)
         return Body(replace(self.sheet, positions=positions), foot)
 
-    def sidestep(self, link: Link) -> Array:
+    def sidestep(self, link: HalfLink) -> Array:
         """The shortest level move that takes it out of the corridor; zero if it is clear."""
         ahead, left, up = (self.points @ link.frame).T
         left = left[(up < HEADROOM) & (ahead > -CORRIDOR / 2)]

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from ..errors import UserError
 from ..protocols import Models, Renderer, Reporter
-from ..route.line import plan_route
-from ..spec import Stop, WorldSpec
+from ..route.planning import plan_graph
+from ..spec import Ablation, Stop, WorldSpec
 from ..storage.changes.erasing import sweep
-from ..storage.changes.moving import move_refinements
+from ..storage.changes.versions import past_at
 from ..storage.changes.withholding import withhold_shelves
 from ..storage.folders import (
     abandon,
@@ -25,15 +25,14 @@ from ..storage.identities import source_of
 from ..storage.images import decodes
 from ..storage.objects.changes import read_changes
 from ..storage.objects.clicks import read_clicks
+from ..storage.older.refinement import carry_refinement
+from ..storage.older.upgrade import upgrade, without_manifest
 from ..storage.parts import arrange, own_strays, require_usable_edits, stored_parts
 from ..storage.pictures.ledger import Ledger
-from ..storage.sky_plan import pin_shared_sky
-from ..storage.steps import Part
-from ..storage.upgrade import upgrade
-from ..storage.versions import past_at
-from ..storage.world import METHOD, World, sphere_name
+from ..storage.refinements import arrange_twins
+from ..storage.world import World, sphere_name
 from .job import Job
-from .panoramas import make_panoramas, origin_of, show_rough
+from .panoramas import make_panoramas, show_rough
 from .sources.copying import Originals, copy_sources, originals_of, wanted_back
 from .sources.naming import as_stored, check_sources
 from .sources.people import remove_people
@@ -52,13 +51,14 @@ def build_world(
     until_panoramas: bool = False,
     settled: tuple[Stop, ...] | None = None,
     undoing: bool = False,
+    ablation: Ablation | None = None,
 ) -> World:
     """Whatever can be refused is refused before anything is written.
 
     `settled` are the stops before a change that a command makes. The world keeps them until `see_through`.
     """
     started = time.perf_counter()
-    plan_route(spec)
+    plan_graph(spec)
     stored = stored_world(folder)
     check_sources(spec.stops, folder)
     world = World(folder, replace(spec, stops=as_stored(spec.stops, folder, stored)))
@@ -69,12 +69,13 @@ def build_world(
     anew, roles = wanted_back(world, stored, originals), _roles(world, stored, until_panoramas)
 
     def begin(world: World) -> Job:
-        job = Job(world, {}, models, renderer, reporter, started)
+        job = Job(world, {}, models, renderer, reporter, started, ablation or Ablation())
         world.models = {role: models.identity(role) for role in roles}
         _take_over(world, stored, settled, undoing)
         copy_sources(job, originals, anew)
         world.save()
-        job.parts = arrange(world, [origin_of(world.spec, index) for index in range(len(spec.stops))])
+        job.parts = arrange(world)
+        arrange_twins(world)
         if spec.remove_people:
             remove_people(job)
         job.plan(until_panoramas)
@@ -98,7 +99,7 @@ def build_world(
             make_panoramas(job, show_first=not until_panoramas)
             if not until_panoramas:
                 build_spheres(job, fuse_pairs)
-                move_refinements(world)
+                carry_refinement(world)
                 assemble(job)
             sweep(world)
             return world
@@ -150,16 +151,12 @@ def _take_over(world: World, stored: World | None, settled: tuple[Stop, ...] | N
     if (old and old.spec) != (stored and stored.spec):
         raise UserError(f"Another job has changed {world.folder} meanwhile.", "Run this again.")
     if old is None:
-        if not (parts := stored_parts(world.folder)):
+        if not stored_parts(world.folder):
             return
-        # Its manifest is lost, so the request is taken for the one that made it. Format 1 names no owners.
-        has_owners = any(Part(world, name).owner for name in parts)
-        old = World(world.folder, world.spec, method=METHOD if has_owners else 1)
+        old = without_manifest(world.folder, world.spec)
     old.announce = world.announce
-    pin_shared_sky(old)
-    if old.method != METHOD:
-        upgrade(old, world.spec)
-    elif old.complete:
+    upgrade(old, world)
+    if old.complete:
         keep_finished(old)
     own_strays(old)
     if world.spec.remove_people and not old.spec.remove_people:

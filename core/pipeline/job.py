@@ -7,14 +7,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from ..protocols import Models, Renderer, Reporter
-from ..spec import WorldSpec
+from ..spec import Ablation, WorldSpec
 from ..storage.steps import Part
 from ..storage.world import World
 from ..types import Array, Fill
+from .methods import method_of
 
 # Rough seconds for one part on two cores; they only pace the progress bar.
 COSTS = {
@@ -64,6 +65,7 @@ class Job:
     renderer: Renderer
     reporter: Reporter
     started: float
+    ablation: Ablation = field(default_factory=Ablation)
     total_cost: float = 0.0
     _done: float = 0.0
     _fills_left: int = 0
@@ -77,6 +79,9 @@ class Job:
     _next_turn: threading.Lock = field(default_factory=threading.Lock)
     _failed: bool = False
 
+    def __post_init__(self) -> None:
+        self.world.method_of = cache(partial(method_of, self.models))
+
     @property
     def spec(self) -> WorldSpec:
         return self.world.spec
@@ -86,17 +91,18 @@ class Job:
         stops = self.spec.stops
         steps = ["panorama"] * len(stops) + ["painting" for stop in stops if not stop.panorama]
         if not until_panoramas:
-            steps += [*EACH_SPHERE * len(stops), *EACH_JOIN * (len(stops) - 1), "assembly"]
+            steps += [*EACH_SPHERE * len(stops), *EACH_JOIN * len(self.world.graph.links), "assembly"]
             self._fills_left = sum(step in INPAINTED for step in steps) if self.models.inpainter else 0
         self.total_cost = sum(COSTS[step] for step in steps)
 
     def plan_walks(self) -> None:
         """Once it is known which stops show one place: those have other steps, and no joins between them."""
-        for walk in self.world.walks:
-            for step in (*EACH_SPHERE * len(walk), *EACH_JOIN * (len(walk) - 1)):
-                self.skip(step)
-            self.total_cost += len(walk) * sum(COSTS[step] for step in EACH_CAPTURED)
-            self._fills_left += len(walk) * bool(self.models.inpainter)
+        graph = self.world.graph
+        stops = sum(len(place.stops) for place in graph.captured)
+        for step in (*EACH_SPHERE * stops, *EACH_JOIN * (len(graph.links) - len(graph.joins))):
+            self.skip(step)
+        self.total_cost += stops * sum(COSTS[step] for step in EACH_CAPTURED)
+        self._fills_left += stops * bool(self.models.inpainter)
 
     def tell(self, stage: str, name: str, share: float = 0.0) -> None:
         kind, _, number = name.partition("/")

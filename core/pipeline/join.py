@@ -10,7 +10,8 @@ from ..fusion.context import seen_from_origin
 from ..fusion.filling import GapFill
 from ..geometry import wrapped
 from ..panorama.layering import over_sky
-from ..route.links import climb, link
+from ..route.graph import corners
+from ..route.half_links import climb, half_link
 from ..storage.images import read_colour, read_floats
 from ..storage.skies import Skies
 from ..storage.sky_plan import BACKDROP
@@ -26,27 +27,27 @@ RENDER, RENDERED_DEPTH, BLENDED_DEPTH = "render.png", "render_depth.exr", "blend
 
 
 class Join:
-    def __init__(self, placement: Placement, index: int) -> None:
-        job, pair = placement.job, (index, index + 1)
-        self._placement, self._job, self._index = placement, job, index
-        self.part, self.seed = job.parts[join_name(index)], job.spec.join_seed(index)
-        prompts = dict.fromkeys(job.spec.stops[k].prompt.strip() for k in pair)
+    """It is made and stored in the world's axes, from its middle."""
+
+    def __init__(self, placement: Placement, number: int) -> None:
+        job, link = placement.job, placement.job.world.graph.links[number]
+        self._placement, self._job, self._number, self._link = placement, job, number, link
+        self.part, self.seed = job.parts[join_name(number)], job.spec.join_seed(number)
+        prompts = dict.fromkeys(job.spec.stops[k].prompt.strip() for k in link.stops)
         self.prompt = ", leading into ".join(filter(None, prompts))
-        route = job.world.route
-        way = link(route, *pair)
-        self._line = route.around(*pair)
-        self._middle = route.stations[index] + way.length * way.axis
-        self._middle[2] = route.midpoint(index)[2]
+        half = half_link(link, link.start)
+        self._middle = link.line[0] + half.length * half.axis
+        self._middle[2] = link.middle[2]
         # Level, the view from the middle is the same wherever the pair stands.
-        self._key = key_of([placement.key(k) for k in pair], *self._other_skies())
-        spheres = [[placement.part(k).subject, placement.yaw(k), job.world.spacings[k]] for k in pair]
+        self._key = key_of([placement.key(k) for k in link.stops], *self._other_skies())
+        spheres = [[placement.part(k).subject, placement.yaw(k), job.world.spacings[k]] for k in link.stops]
         self.part.take_origin(
-            key_of(spheres, job.spec.link_layout(index), job.spec.stops[index + 1].join_seed)
+            key_of(spheres, job.spec.link_layout(number), job.spec.stops[link.end].join_seed)
         )
 
     def _other_skies(self) -> list[tuple[str, float]]:
-        """The skies over it, unless each stop's is made from its own picture and so follows from its key."""
-        placement, pair = self._placement, (self._index, self._index + 1)
+        """List the skies over it, unless each stop's is made from its own picture, which its key covers."""
+        placement, pair = self._placement, self._link.stops
         skies = Skies(self._job.world, pair).sources
         are_own = len(skies) == len(pair) and all(
             k not in placement.walks and placement.part(k).as_made(BACKDROP) and keeps_its_sky(placement, k)
@@ -56,7 +57,7 @@ class Join:
 
     @property
     def _gap(self) -> GapFill:
-        return self._placement.gap(self._index)
+        return self._placement.gap(self._number)
 
     @property
     def is_painted(self) -> bool:
@@ -65,21 +66,21 @@ class Join:
 
     @property
     def _backdrop(self) -> Array:
-        return self._placement.backdrop(self._index, *self._middle)
+        return self._placement.backdrop(self._number, *self._middle)
 
     def _levelled(self, sphere: int) -> PointCloud:
         """Its points as `Capsule` has them. Objects are left out, so that what they hide is filled too."""
         cloud = self._job.world.coarse_points(sphere_name(sphere))
         cloud = cloud.select(cloud.layers != Layer.FOREGROUND)
         positions = cloud.positions - self._middle.astype(np.float32)
-        positions[:, 2] -= climb(self._line, self._middle, positions[:, :2])
+        positions[:, 2] -= climb(self._link.line, self._middle, positions[:, :2])
         return seen_from_origin(replace(cloud, positions=positions), self._job.spec.geometry_width)
 
     def render(self) -> None:
         job, width = self._job, self._job.spec.geometry_width
 
         def cycles() -> View:
-            job.renderer.load(map(self._levelled, (self._index, self._index + 1)))
+            job.renderer.load(map(self._levelled, self._link.stops))
             view = job.renderer.render(Camera((0, 0, 0), width, width // 2))
             job.renderer.load([])  # Which frees Blender's memory.
             return view
@@ -117,8 +118,10 @@ class Join:
         job.step(part, "background", key, lambda: {BACKGROUND: read(job, part, PANORAMA)})
 
     def blend_and_lift(self) -> None:
-        key = key_of(self._key, with_clicks(self.part, LAYER_FILES), self._job.spec.blend)
-        lift(self._placement, self.part, key, self._middle, self._line, self._sheets)
+        line = self._link.line
+        shape = ((corners(line, 2) - self._middle).round(3) + 0.0).tolist()
+        key = key_of(self._key, with_clicks(self.part, LAYER_FILES), self._job.ablation.blend, shape)
+        lift(self._placement, self.part, key, self._middle, line, self._sheets)
 
     def _filled(self) -> LayeredPanorama:
         if self.is_painted:
@@ -131,6 +134,6 @@ class Join:
     def _sheets(self) -> list[Sheet]:
         capsule, filled = self._gap.capsule, self._filled()
         rendered = read_floats(self.part.file(RENDERED_DEPTH))[..., 0]
-        blended = capsule.blend(rendered, filled.background_depth, self._job.spec.blend)
+        blended = capsule.blend(rendered, filled.background_depth, self._job.ablation.blend)
         self.part.finish_with("blend", self._key, BLENDED_DEPTH, blended)
         return capsule.sheets(filled, blended)

@@ -16,28 +16,18 @@ from ..inputs.photographs import level_panorama, open_panorama, place_photograph
 from ..panorama import rough
 from ..panorama.cleaning.repainting import fill_missing
 from ..panorama.cleaning.rig import find_rig, shows_nadir, view_down
-from ..spec import Point, Stop, WorldSpec
+from ..spec import Point, Stop
+from ..storage.identities import painting_key
 from ..storage.images import read_colour
 from ..storage.pictures.ledger import Ledger
 from ..storage.ply import write_points
-from ..storage.steps import Part, key_of
+from ..storage.steps import PAINTED, Part, key_of
 from ..storage.world import PANORAMA, POINTS, REMOVED, ROUGH, sphere_name
 from ..types import Array
 from .job import Job
 
-PAINTED = "painted.png"  # At the model's own size, so that a draft is promoted without painting again.
 CANVAS_WIDTH = 2048
 SLIGHT_TILT = math.radians(0.3)  # Under a pixel of a draft, so what was painted on the picture still fits.
-
-
-def origin_of(spec: WorldSpec, index: int) -> str:
-    """Names the picture that a sphere is made from, at any quality."""
-    stop = spec.stops[index]
-    if stop.panorama:
-        cleaning = (stop.nadir_patch, stop.keep_rig)
-        return key_of(stop.panorama.split("/")[:2], stop.projection, stop.horizon, cleaning)
-    placing = stop.image_fov if stop.horizon is None else (stop.image_fov, stop.horizon)
-    return key_of((stop.image or "").split("/")[:2], placing, stop.prompt, spec.sphere_seed(index))
 
 
 def _paint(job: Job, stop: Stop, seed: int) -> Array:
@@ -100,7 +90,10 @@ def show_rough(job: Job) -> None:
         colour, _ = read_panorama(world.file(stop.panorama), rough.WIDTH, stop.projection, 0, stop.horizon)
     else:
         colour = read_colour(part.file(PAINTED))
-    cloud, turn = rough.rough_sphere(colour, job.spec.eye_height), world.route.yaw(0) + (stop.heading or 0)
+    cloud, turn = (
+        rough.rough_sphere(colour, job.spec.eye_height),
+        world.graph.forward(0) + (stop.heading or 0),
+    )
     positions = cloud.positions @ rotation(turn).T + world.stations[0].astype(np.float32)
     write_points(world.file(ROUGH), replace(cloud, positions=positions))
     job.reporter.emit("rough")
@@ -112,7 +105,7 @@ def make_panoramas(job: Job, show_first: bool) -> None:
     for stop, part in spheres:
         if not stop.panorama:
             revision = ledger.revision(stop.image) if stop.image else []
-            key = key_of("painting", part.origin, job.models.identity("panorama"), *revision)
+            key = painting_key(part.origin, job.models.identity("panorama"), *revision)
             if part.needs_costly("painting", key, [PAINTED]):
                 to_paint[part.name] = key
             else:

@@ -13,8 +13,8 @@ from ..fusion.layouts import layout_of
 from ..geometry import wrapped
 from ..panorama.layering import split_depth
 from ..route.bounds import REACH
-from ..route.line import Route
-from ..route.links import Link, crowding, link
+from ..route.frames import Frame
+from ..route.half_links import crowding, half_links
 from ..storage.changes.exposure import reference_tones
 from ..storage.skies import Skies
 from ..storage.steps import Part, key_of
@@ -34,21 +34,14 @@ class Placement:
         self.block = lru_cache(3)(self._block)  # A join's two, and the next.
         self.gap = lru_cache(1)(self._gap)
         self.backdrop = lru_cache(1)(self._backdrop)
-        walks = (WalkMerging(WalkDepths(job, walk)) for walk in job.world.walks)
+        walks = (WalkMerging(WalkDepths(job, place.stops)) for place in job.world.graph.captured)
         self.walks = {index: merging for merging in walks for index in merging.depths.walk}  # By stop.
 
     def part(self, index: int) -> Part:
         return self.job.parts[sphere_name(index)]
 
-    def links(self, index: int, route: Route) -> dict[int, Link]:
-        """Those that have a join, by the neighbour's index."""
-        world = self.job.world
-        beside = (k for k in (index - 1, index + 1) if 0 <= k < len(world.spec.stops))
-        return {k: link(route, index, k) for k in beside if not world.is_captured(min(index, k))}
-
     def yaw(self, index: int) -> float:
-        """Of the panorama's centre in the world."""
-        return self.job.world.route.yaw(index) + self.job.world.headings[index]
+        return self.job.world.yaw(index)
 
     def _read_tones(self, index: int) -> Array:
         return tones(*(read(self.job, self.part(index), name) for name in (PANORAMA, SKY_MASK)))
@@ -58,37 +51,37 @@ class Placement:
         return reference_tones(self.job.world, lambda: self._tones(0))
 
     def gain(self, index: int) -> Array:
-        """Toward the world's exposure and white balance. The stops of a walk go together."""
-        if index in self.walks:
-            index = self.walks[index].depths.walk[0]
+        """Return the gain toward the world's exposure and white balance. A place's stops share theirs."""
         if not self.job.spec.match_colour:
             return np.ones(3)
-        return matching_gain(self._tones(index), self._reference)
-
-    def _layouts(self, index: int, links: dict[int, Link]) -> list[str]:
-        return [self.job.spec.link_layout(min(index, k)) for k in links]
+        return matching_gain(self._tones(self.job.world.graph.place_of(index).stops[0]), self._reference)
 
     def _site(self, index: int) -> Site:
-        spec, route = self.job.spec, self.job.world.route
-        links = self.links(index, route)
-        layout = layout_of(list(links.values()), self._layouts(index, links))
+        spec, graph = self.job.spec, self.job.world.graph
+        links = half_links(graph, index)
+        layout = layout_of(list(links.values()), list(map(spec.link_layout, links)))
         if index in self.walks:
             return Site(links, np.zeros((0, 3)), layout, spec.eye_height, True)
-        others = crowding(route, index, REACH * self.job.world.spacings[index])
-        return Site(links, others, layout, spec.eye_height)
+        return Site(
+            links, crowding(graph, index, REACH * self.job.world.spacings[index]), layout, spec.eye_height
+        )
 
-    def key(self, index: int) -> str:
-        """Everything that `block(index)` depends on."""
-        spec, site = self.job.spec, self._site(index)
-        picture = [
-            with_clicks(self.part(index), LAYER_FILES),
-            round(self.yaw(index), 6),
-            self.gain(index).tolist(),
-        ]
-        place = [[way.key() for way in site.links.values()], (site.others.round(3) + 0.0).tolist()]
-        place += [self.walks[index].key(index)] if index in self.walks else []
-        layouts = self._layouts(index, site.links)
-        return key_of(picture, place, spec.width, spec.eye_height, layouts, spec.background_layer)
+    def key(self, index: int, in_own_axes: bool = False) -> str:
+        """Hash everything that `block(index)` depends on, as measured in the world's axes or its place's."""
+        spec, site, part = self.job.spec, self._site(index), self.part(index)
+        axes_from_world, yaw = Frame(), self.yaw(index)
+        if in_own_axes:
+            axes_from_world = Frame(yaw=-self.job.world.world_from_part(part.name).yaw)
+            # The path's direction wavers by rounding, but a sphere turns by whole pixels.
+            yaw = _in_whole_pixels(yaw + axes_from_world.yaw, spec.geometry_width) % 360
+        picture = [with_clicks(part, LAYER_FILES), round(yaw, 6), self.gain(index).tolist()]
+        links = [half.turned(axes_from_world).key() for half in site.links.values()]
+        place = [links, (axes_from_world.turn(site.others).round(3) + 0.0).tolist()]
+        place += [self.walks[index].key(index, axes_from_world)] if index in self.walks else []
+        layouts = list(map(spec.link_layout, site.links))
+        return key_of(
+            picture, place, spec.width, spec.eye_height, layouts, self.job.ablation.background_layer
+        )
 
     def _block(self, index: int) -> Block:
         panorama, gain = self.layered(self.part(index)), self.gain(index)
@@ -97,7 +90,7 @@ class Placement:
         panorama = _turned(panorama, self.yaw(index))
         colour, background = apply_gain(panorama.colour, gain), apply_gain(panorama.background, gain)
         graded = replace(panorama, colour=colour, background=background)
-        return open_sphere(graded, self._site(index), self.job.spec.background_layer)
+        return open_sphere(graded, self._site(index), self.job.ablation.background_layer)
 
     def would_stand(self, index: int, foreground: Array, pixel: tuple[int, int]) -> bool:
         """Whether, with this mask, the thing at a pixel is an object. One past a join's middle is not."""
@@ -115,16 +108,20 @@ class Placement:
             block = self.walks[index].trimmed(index, block, _turned(self.layered(self.part(index)), yaw), yaw)
         return block.sheets()
 
-    def _gap(self, index: int) -> GapFill:
-        return GapFill(Capsule(self.block(index), self.block(index + 1), index))
+    def _gap(self, link: int) -> GapFill:
+        first, second = map(self.block, self.job.world.graph.links[link].stops)
+        return GapFill(Capsule(first, second, link))
 
     def _backdrop(self, link: int, *position: float) -> Array:
-        return wrapped.resize(
-            Skies(self.job.world, (link, link + 1)).at(position), self.job.spec.geometry_width
-        )
+        skies = Skies(self.job.world, self.job.world.graph.links[link].stops)
+        return wrapped.resize(skies.at(position), self.job.spec.geometry_width)
+
+
+def _in_whole_pixels(yaw: float, width: int) -> float:
+    return round(yaw * width / 360) * 360 / width
 
 
 def _turned(panorama: LayeredPanorama, yaw: float) -> LayeredPanorama:
-    """By whole pixels of the geometry, so that finer pictures stay on it."""
-    yaw = round(yaw * panorama.width / 360) * 360 / panorama.width
+    """Turn it by whole pixels of the geometry, so that finer pictures stay on it."""
+    yaw = _in_whole_pixels(yaw, panorama.width)
     return LayeredPanorama(**{name: wrapped.turn(picture, yaw) for name, picture in vars(panorama).items()})

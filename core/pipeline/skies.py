@@ -18,7 +18,7 @@ from ..spec import Stop
 from ..storage.daylight import DAYLIGHT, read_daylight, write_daylight
 from ..storage.images import write_image
 from ..storage.pictures.edits import read_edit
-from ..storage.sky_plan import BACKDROP, RADIANCE, note_shared_sky, places_of
+from ..storage.sky_plan import BACKDROP, RADIANCE, note_shared_sky
 from ..storage.steps import Part, key_of
 from ..storage.world import PANORAMA, SKY, sphere_name
 from ..types import Array
@@ -33,13 +33,16 @@ RADIANCE_WIDTH = 2048  # Blender holds it at 16 bytes a pixel. What the camera s
 COARSE = 256
 
 
-def _place_of(placement: Placement, index: int) -> range:
-    return next(place for place in places_of(placement.job.world) if index in place)
+Stops = tuple[int, ...]  # Those of one place, which share a sky.
 
 
-def _has_sky(placement: Placement, place: range) -> bool:
+def _place_of(placement: Placement, index: int) -> Stops:
+    return placement.job.world.graph.place_of(index).stops
+
+
+def _has_sky(placement: Placement, place: Stops) -> bool:
     shares = (sky_share(read(placement.job, placement.part(index), SKY_MASK)) for index in place)
-    return placement.part(place.start).edited(BACKDROP) or any(share > LEAST_SKY for share in shares)
+    return placement.part(place[0]).edited(BACKDROP) or any(share > LEAST_SKY for share in shares)
 
 
 def _is_hdr(stop: Stop) -> bool:
@@ -82,13 +85,13 @@ def _turn(placement: Placement, index: int, onto: int) -> float:
     return round(placement.yaw(index) - placement.yaw(onto), 6)
 
 
-def _witnesses(placement: Placement, place: range) -> list[int]:
+def _witnesses(placement: Placement, place: Stops) -> list[int]:
     """The stop that sees most sky, and then each that adds most to it."""
     job, chosen, seen = placement.job, [], np.zeros((COARSE // 2, COARSE), bool)
     masks = {
         index: wrapped.turn(
             wrapped.resize(read(job, placement.part(index), SKY_MASK), COARSE),
-            _turn(placement, index, place.start),
+            _turn(placement, index, place[0]),
         )
         for index in place
     }
@@ -101,8 +104,8 @@ def _witnesses(placement: Placement, place: range) -> list[int]:
     return chosen
 
 
-def _store_own(placement: Placement, place: range) -> None:
-    job, first, gain = placement.job, place.start, placement.gain(place.start)
+def _store_own(placement: Placement, place: Stops) -> None:
+    job, first, gain = placement.job, place[0], placement.gain(place[0])
 
     def view(index: int, width: int | None = None) -> tuple[Array, Array]:
         part, turn = placement.part(index), _turn(placement, index, first)
@@ -123,7 +126,7 @@ def _store_own(placement: Placement, place: range) -> None:
     _store_radiance(placement.part(first), key_of(*inputs), lambda: _radiance(placement, place))
 
 
-def _radiance(placement: Placement, place: range) -> Array | None:
+def _radiance(placement: Placement, place: Stops) -> Array | None:
     """From the stop that sees the sun best, or else most sky."""
     if not any(_is_hdr(placement.job.spec.stops[index]) for index in place):
         return None
@@ -133,8 +136,8 @@ def _radiance(placement: Placement, place: range) -> Array | None:
     _, sky, light = _lit(placement, index)
     if light is None or not sky.any():
         return None
-    found, turn = lights[index], _turn(placement, index, place.start)
-    backdrop = wrapped.turn(read_edit(placement.part(place.start).file(BACKDROP), sky.shape[1]), -turn)
+    found, turn = lights[index], _turn(placement, index, place[0])
+    backdrop = wrapped.turn(read_edit(placement.part(place[0]).file(BACKDROP), sky.shape[1]), -turn)
     return wrapped.turn(sky_radiance(backdrop, light, sky, found.sun, found.ceiling), turn)
 
 
@@ -154,7 +157,7 @@ def keep_own_sky(placement: Placement, index: int) -> None:
     """For each stop in turn, once it has its heading. A walk's one sky lies in its first stop's folder."""
     _store_light(placement, index)
     place, part = _place_of(placement, index), placement.part(index)
-    if index != place.start:
+    if index != place[0]:
         part.file(RADIANCE).unlink(missing_ok=True)
         if part.as_made(BACKDROP):  # From before it was in a walk.
             part.file(BACKDROP).unlink()
@@ -169,12 +172,12 @@ def keeps_its_sky(placement: Placement, index: int) -> bool:
 
 def lend_skies(placement: Placement) -> None:
     """From a room or a cave, one looks out at the sky of the nearest place that has one."""
-    places = places_of(placement.job.world)
-    lenders = [place for place in places if _has_sky(placement, place)]
-    for place in (place for place in places if place not in lenders):
+    graph = placement.job.world.graph
+    lenders = [place.stops for place in graph.places if _has_sky(placement, place.stops)]
+    for place in (place.stops for place in graph.places if place.stops not in lenders):
         if lenders:
-            apart = [max(lender.start - place[-1], place.start - lender[-1]) for lender in lenders]
-            _borrow(placement, place.start, lenders[int(np.argmin(apart))].start)
+            links_away = graph.distances_from(*place, in_links=True)
+            _borrow(placement, place[0], min(lenders, key=lambda lender: links_away[list(lender)].min())[0])
         else:
             _store_own(placement, place)
 
@@ -193,7 +196,7 @@ def store_sky(job: Job, index: int, key: str, make: Callable[[], Array]) -> None
     if part.needs("backdrop", key):
         part.finish("backdrop", key, {BACKDROP: make()})
     if index == 0:
-        root, yaw = Part(world, "."), world.route.yaw(0) + world.headings[0]
+        root, yaw = Part(world, "."), world.yaw(0)
         turned = key_of(part.hash(BACKDROP), yaw)
         if root.needs("backdrop", turned):
             root.finish("backdrop", turned, {SKY: wrapped.turn(read_edit(part.file(BACKDROP)), yaw)})

@@ -6,11 +6,11 @@ from itertools import groupby, islice
 
 from ..panorama.detail import DETAILS
 from .depth_survey import measure
+from .headings import orient
 from .job import Job
 from .placement import Placement
-from .settling import settle
 from .skies import keep_own_sky, keeps_its_sky, lend_skies
-from .storing import lift
+from .storing import lift_sphere
 from .walks.building import build_walk
 
 Ready = Callable[[Placement, int], None]  # Told up to which stop the spheres and skies are as they will stay.
@@ -49,20 +49,7 @@ def _build_places(placement: Placement, stops: Sequence[int], lifted: Callable[[
                 [(placement.part(k), spec.stops[k].prompt, spec.sphere_seed(k)) for k in batch]
             )
             for index in batch:
-                settle(placement, index)
+                orient(placement, index)
                 keep_own_sky(placement, index)
-                _lift(placement, index)
+                lift_sphere(placement, index)
             go_on(batch[-1])
-
-
-def _lift(placement: Placement, index: int) -> None:
-    """Equations 2 to 4: both layers, less what the openings remove."""
-    route, part, key = placement.job.world.route, placement.part(index), placement.key(index)
-    lift(
-        placement,
-        part,
-        key,
-        route.stations[index],
-        route.between_joins(index),
-        partial(placement.sheets, index),
-    )

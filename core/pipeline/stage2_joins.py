@@ -8,9 +8,10 @@ from .placement import Placement
 
 
 def fuse_pairs(placement: Placement, last: int) -> None:
-    """Those up to stop `last` that this run has not yet made."""
+    """Make the joins between the stops up to `last` that this run has not yet made."""
     job, inpainter = placement.job, placement.job.models.inpainter
-    links = [k for k in range(last) if not (job.world.is_captured(k) or join_name(k) in job.world.parts)]
+    due = (number for number, link in job.world.graph.joins.items() if max(link.stops) <= last)
+    links = [number for number in due if join_name(number) not in job.world.parts]
     for batch in job.batches(len(links)):
         joins = [Join(placement, links[k]) for k in batch]
         for join in joins:

@@ -1,15 +1,22 @@
-"""Store what is lifted from a sphere or a join, where it stands in the world."""
+"""Store what is lifted from a sphere or a join, in its own frame."""
 
+import hashlib
+import json
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ..geometry.resampling import resample
-from ..route.links import climb
-from ..storage.changes.moving import bring_to, note_place, translated
+from ..route.frames import Frame, point_of
+from ..route.graph import corners
+from ..route.half_links import climb
+from ..storage.atomic import write_json
 from ..storage.objects.listing import store_part
+from ..storage.ply import point_records
 from ..storage.steps import Part, key_of
+from ..storage.world import PLACE
 from ..types import Array, Sheet
 from .placement import Placement
 
@@ -23,12 +30,11 @@ def lift(
     make: Callable[[], list[Sheet]],
     climbs: bool = True,
 ) -> None:
-    """Store sheets and their points. `make` measures from `origin`, as if the `line` were level.
+    """Store sheets and their points. `make` measures from `origin`, as if the eye `line` were level.
 
-    The shape of a captured place is true as it is, so it `climbs` with no line.
+    The `key` covers the shape of that line. A captured place is true as it is, so it `climbs` with none.
     """
-
-    eyes = np.round(line - origin, 3) + 0.0
+    job, eyes = placement.job, np.round(line - origin, 3) + 0.0
 
     def sloping(sheet: Sheet) -> Sheet:
         positions = sheet.positions.copy()
@@ -36,13 +42,33 @@ def lift(
         return replace(sheet, positions=positions)
 
     def store() -> dict[str, None]:
-        sheets, width = list(map(sloping, make())), placement.job.spec.geometry_width
+        sheets, width, digest = list(map(sloping, make())), job.spec.geometry_width, hashlib.sha256()
         clouds = [resample(sheet, eyes.astype(np.float32), width * sheet.fineness) for sheet in sheets]
-        note = note_place(part, clouds, origin)
-        sheets, clouds = translated(sheets, origin), translated(clouds, origin)
-        objects = placement.survey.objects(part, sheets, origin, placement.yaw)
-        files = store_part(placement.job.world, part.name, sheets, clouds, objects)
-        return dict.fromkeys([*files, note])
+        for cloud in clouds:
+            digest.update(point_records(cloud).data)
+        write_json(part.file(PLACE), {"revision": digest.hexdigest()[:24]})
+        objects = placement.survey.objects(part, sheets, origin)
+        files = store_part(job.world, part.name, sheets, clouds, objects, Frame(point_of(origin)))
+        return dict.fromkeys([*files, PLACE])
 
-    placement.job.step(part, "lift", key_of(key, eyes.tolist()), store)
-    placement.job.publish(part, bring_to(part, "lift", origin))
+    job.step(part, "lift", key, store)
+    job.publish(part, json.loads(part.file(PLACE).read_bytes())["revision"])
+
+
+def lift_sphere(placement: Placement, index: int) -> None:
+    """Lift both layers, less what the openings remove (equations 2 to 4). No key says where it stands."""
+    graph, part = placement.job.world.graph, placement.part(index)
+    place, station = graph.place_of(index), graph.stations[index]
+    if place.is_captured:  # A stop may hold the ground under its neighbours, which needs fine points too.
+        line = shape = graph.stations[sorted({index, *graph.neighbours(index)}.intersection(place.stops))]
+    else:
+        line = graph.line_around(index)
+        shape = np.vstack(
+            [station, *(corners(link.half_from(index)) for link in graph.links_at(index).values())]
+        )
+    place_from_world = Frame(yaw=-place.world_from_place.yaw)
+    key = key_of(
+        placement.key(index, in_own_axes=True),
+        (place_from_world.turn(shape - station).round(3) + 0.0).tolist(),
+    )
+    lift(placement, part, key, station, line, partial(placement.sheets, index), climbs=not place.is_captured)

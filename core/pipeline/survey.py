@@ -1,7 +1,7 @@
 """The stored steps that turn the `panorama.png` of a sphere or a join into a layered depth panorama."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple
 from functools import cache, lru_cache, partial
 
@@ -13,6 +13,7 @@ from ..panorama.clicks import with_things
 from ..panorama.depth import NEAREST, SKY_DEPTH
 from ..panorama.detail import DETAILS
 from ..panorama.objects import number_objects, outlines_of
+from ..route.frames import point_of
 from ..storage.images import read_floats
 from ..storage.objects.catalogue import WorldObject
 from ..storage.objects.changes import read_changes
@@ -22,7 +23,7 @@ from ..storage.objects.outlines import Identity, Outline, matches, name_of
 from ..storage.objects.placements import Stand
 from ..storage.pictures.edits import read_edit, read_edit_mask, require_land_below, require_panorama_shape
 from ..storage.steps import Part, key_of
-from ..storage.world import PANORAMA, SKY_MASK, sphere_name
+from ..storage.world import PANORAMA, SKY_MASK, is_join, sphere_name
 from ..types import Array, Fill, LayeredPanorama, Sheet
 from .edited_detail import read_panorama
 from .job import Job
@@ -97,23 +98,16 @@ class Survey:
             named[number] = name_of(part.owner, outline, [name for name, _ in named.values()]), outline
         return named
 
-    def objects(
-        self, part: Part, sheets: Sequence[Sheet], origin: Array, yaw_of: Callable[[int], float]
-    ) -> list[WorldObject]:
-        """Among a part's sheets in the world. It was seen from `origin`; `yaw_of` tells a sphere's yaw."""
-        kind, _, number = part.name.partition("/")
-        found = []
+    def objects(self, part: Part, sheets: Sequence[Sheet], origin: Array) -> list[WorldObject]:
+        """List those among a part's sheets. Like the sheets, they are measured from `origin`."""
+        world, found = self._job.world, []
         for sheet, match in ((s, match) for s in sheets if (match := _OBJECT_SHEET.fullmatch(s.name))):
             source, eye, yaw = part, origin, 0.0
-            if kind == "spheres" or match[2]:
-                index = int(number) + (match[2] == "after")
-                source, eye, yaw = (
-                    self._job.parts[sphere_name(index)],
-                    self._job.world.stations[index],
-                    yaw_of(index),
-                )
+            if not is_join(part.name) or match[2]:
+                stop = world.stops_of(part.name)[match[2] == "after"]
+                source, eye, yaw = self._job.parts[sphere_name(stop)], world.stations[stop], world.yaw(stop)
             name, outline = self._named(source, self._shape_key(source))[int(match[1])]
-            stand = Stand(tuple(eye.tolist()), float(yaw), foot_of(sheet))
+            stand = Stand(point_of(eye - origin), float(yaw), foot_of(sheet))
             found.append(
                 WorldObject(name, Identity(source.owner, source.subject, outline), stand, sheet.name)
             )

@@ -8,7 +8,7 @@ import numpy as np
 from ..geometry.lines import inside_bisector
 from ..geometry.projection import lengths
 from ..route.safe_region import THINNING
-from ..route.walk import Walk
+from ..route.tour import Tour
 from ..spec import USUAL_SPACING
 from ..storage.objects.catalogue import WorldObject, objects_in
 from ..storage.world import World, part_names, sphere_name
@@ -74,8 +74,8 @@ class Stretch:
         return self._walk.positions(self._starts + 0.25 * self._lengths)[:, :2]
 
     @cached_property
-    def _walk(self) -> Walk:
-        return Walk.of(self.world.route)
+    def _walk(self) -> Tour:
+        return Tour.of(self.world.graph)
 
     @cached_property
     def _starts(self) -> Array:

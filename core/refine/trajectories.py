@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..route.walk import Walk
+from ..route.tour import Tour
 from ..spec import Point
 from ..types import Array, Layer, PointCloud
 
@@ -56,7 +56,7 @@ class Obstacles:
 
 
 def movement(
-    name: str, walk: Walk, start: float, reach: tuple[float, float], obstacles: Obstacles, turn: int
+    name: str, walk: Tour, start: float, reach: tuple[float, float], obstacles: Obstacles, turn: int
 ) -> list[Pose]:
     """From `start` metres along the walk, at most `reach` ahead and aside. Each `turn` gives other poses."""
     ahead, left = np.multiply(MOVEMENTS[name], reach)

@@ -1,1 +1,1 @@
-"""Stations, the path and the safe region."""
+"""The graph of places and links, and what follows from it: bounds, tours and the safe region."""

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..types import Array
-from .links import Link
+from .half_links import HalfLink
 
 REACH = 0.85  # Spacings. Any wider, and the two openings of a middle stop take most of its horizon.
 TALL = 2.25  # Of an open sphere's bound, against its radius. Trunks and façades then stay upright.
 
 
-def least_spacing(links: Sequence[Link]) -> float:
+def least_spacing(links: Sequence[HalfLink]) -> float:
     return 2 * min(link.length for link in links)
 
 
-def open_bound(rays: Array, links: Sequence[Link]) -> Array:
+def open_bound(rays: Array, links: Sequence[HalfLink]) -> Array:
     """A cylinder with a rounded top. At the end of a world the land may go out to its horizon."""
     up = rays[..., 2] ** 2
     bound = np.sqrt(np.sqrt((1 - up) ** 2 + up**2 / TALL**4)) / np.float32(REACH * least_spacing(links))

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from ..errors import UserError
 from .atomic import PARTIAL_PREFIX, move, remove, scratch_beside
+from .manifest import manifest_bytes, open_world
 from .steps import CLUTTER, RECORD
 from .world import (
     BACKUP,
@@ -25,8 +26,6 @@ from .world import (
     SOURCES,
     World,
     inside,
-    manifest_bytes,
-    open_world,
     sphere_name,
 )
 

@@ -11,22 +11,14 @@ from ..spec import Stop, WorldSpec
 from .objects.changes import read_changes
 from .objects.clicks import read_clicks
 from .steps import key_of
-from .world import EDITS, Link, World
+from .world import EDITS, World
 
 _OWNER = re.compile(r"stop-\d+|join-\d+-\d+")
 
 
-def stop_owner(stop_id: int) -> str:
-    return f"stop-{stop_id}"
-
-
-def link_owner(link: Link) -> str:
-    return f"join-{link.start}-{link.end}"
-
-
-def ids_of(owner: str) -> set[int]:
-    """The stops whose pictures a stop's or a join's folder holds. Empty for any other name."""
-    return set(map(int, owner.split("-")[1:])) if _OWNER.fullmatch(owner) else set()
+def ids_of(*owners: str) -> set[int]:
+    """Return the stops whose pictures the folders of these stops or joins hold. Other names hold none."""
+    return {int(number) for owner in filter(_OWNER.fullmatch, owners) for number in owner.split("-")[1:]}
 
 
 def file_digest(stop: Stop) -> str:
@@ -44,6 +36,20 @@ def subject_of(spec: WorldSpec, index: int) -> str:
     stop = spec.stops[index]
     placing = stop.projection if stop.panorama else (stop.image_fov, spec.sphere_seed(index))
     return key_of(source_of(stop), stop.horizon, placing)
+
+
+def origin_of(spec: WorldSpec, index: int) -> str:
+    """Name the picture that a sphere is made from, at any quality."""
+    stop = spec.stops[index]
+    if stop.panorama:
+        cleaning = (stop.nadir_patch, stop.keep_rig)
+        return key_of(stop.panorama.split("/")[:2], stop.projection, stop.horizon, cleaning)
+    placing = stop.image_fov if stop.horizon is None else (stop.image_fov, stop.horizon)
+    return key_of((stop.image or "").split("/")[:2], placing, stop.prompt, spec.sphere_seed(index))
+
+
+def painting_key(origin: str, painter: str, *retouching: object) -> str:
+    return key_of("painting", origin, painter, *retouching)
 
 
 def _by_settings(old: dict[int, Stop], new: dict[int, Stop]) -> dict[int, int]:
@@ -86,7 +92,7 @@ def _worked_on(world: World) -> set[int]:
     """The stops for which edits, clicks or changes to objects are kept. One that left returns as itself."""
     things = (*read_clicks(world), *(change.identity for change in read_changes(world)))
     owners = {thing.owner for thing in things} | {shelf.name for shelf in world.file(EDITS).glob("stop-*")}
-    return set().union(*map(ids_of, owners))
+    return ids_of(*owners)
 
 
 def identified(stops: Sequence[Stop], stored: World | None) -> tuple[Stop, ...]:

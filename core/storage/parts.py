@@ -1,19 +1,17 @@
 """Give each stop and link its folder. Folders are named by place, so they move when their stops do."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import UserError
 from .atomic import move, remove
-from .changes.shifts import PLACE
-from .identities import link_owner, stop_owner, subject_of
+from .identities import origin_of, subject_of
 from .images import read_pixels
 from .pictures.edits import require_land_below, require_paint, require_panorama_shape
 from .pictures.reading import OPAQUE
 from .sheets import sheet_files
 from .steps import CLUTTER, COLOURED, EDITABLE, RECORD, Part, files_in
-from .world import POINTS, SKY_MASK, World, join_name, part_names, sphere_name
+from .world import PLACE, POINTS, SKY_MASK, World, is_join, sphere_name
 
 _MOVING = "moving-"  # Starts the name of a folder that is on its way to another place.
 
@@ -26,12 +24,6 @@ def stored_parts(folder: Path) -> list[str]:
         for path in folder.glob(f"{kind}/{pattern}")
         if path.is_dir()
     )
-
-
-def owners(world: World) -> dict[str, str]:
-    """By the name of each part."""
-    spheres = {sphere_name(index): stop_owner(stop_id) for index, stop_id in enumerate(world.stop_ids)}
-    return spheres | {join_name(index): link_owner(link) for index, link in enumerate(world.links)}
 
 
 def require_usable_edits(world: World) -> None:
@@ -55,7 +47,7 @@ def require_usable_edits(world: World) -> None:
 
 def own_strays(world: World) -> None:
     """A folder whose record is lost, or copied from another folder, is of the stop that it stands for."""
-    parts, places = [Part(world, name) for name in stored_parts(world.folder)], owners(world)
+    parts, places = [Part(world, name) for name in stored_parts(world.folder)], world.owners()
     subjects = {sphere_name(index): subject_of(world.spec, index) for index in range(len(world.spec.stops))}
     claims = Counter(part.owner for part in parts)
     for part in parts:
@@ -78,15 +70,13 @@ def users_files(part: Part) -> list[str]:
 def _retire(part: Part) -> None:
     clear(part)
     part.keep_choices()
-    part.put_aside(
-        users_files(part), f"its {'stop' if part.name.startswith('spheres') else 'join'} has left the world"
-    )
+    part.put_aside(users_files(part), f"its {'join' if is_join(part.name) else 'stop'} has left the world")
     remove(part.file("."))
 
 
-def arrange(world: World, origins: Sequence[str]) -> dict[str, Part]:
-    """Open the parts of a world whose stops may have changed. `origins` names each sphere's picture."""
-    places = {owner: name for name, owner in owners(world).items()}
+def arrange(world: World) -> dict[str, Part]:
+    """Open the parts of a world whose stops and links may have changed."""
+    places = {owner: name for name, owner in world.owners().items()}
     # All make way before any arrives, so that two stops can change places.
     moving = {}
     for part in [Part(world, name) for name in stored_parts(world.folder)]:
@@ -97,12 +87,12 @@ def arrange(world: World, origins: Sequence[str]) -> dict[str, Part]:
             move(part.file("."), moving[part.owner])
     for owner, folder in moving.items():
         move(folder, world.file(places[owner]))
-    parts = {name: Part(world, name) for name in part_names(len(origins))}
+    parts = {name: Part(world, name) for name in places.values()}
     for owner, name in places.items():
         parts[name].owner = owner
     twins = defaultdict(list)
-    for index, origin in enumerate(origins):
-        part = parts[sphere_name(index)]
+    for index in range(len(world.spec.stops)):
+        part, origin = parts[sphere_name(index)], origin_of(world.spec, index)
         part.take_origin(origin, subject_of(world.spec, index))
         part.twins = twins[origin]
         twins[origin].append(part)

@@ -7,16 +7,15 @@ from pathlib import Path
 
 from ..errors import UserError
 from ..types import PointCloud, Sheet
-from .atomic import copy_file, remove_empty_folders, write_json
-from .identities import ids_of
+from .atomic import copy_file, move, remove_empty_folders, write_json
 from .objects.catalogue import listed_objects
 from .objects.listing import store_part
-from .parts import owners
 from .sheets import sheet_files
-from .steps import file_hash, free_name, step_key
+from .steps import file_hash, free_name
 from .world import EDITS, POINTS, REFINED, Refined, World
 
 _HASHES = "files.json"
+_ASIDE = f"{REFINED}/.partial-twin"
 
 
 def _own_folder(world: World, name: str) -> Path:
@@ -42,9 +41,10 @@ def _differing(world: World, part: str) -> list[str]:
 
 def holds_refinement(world: World, parts: Sequence[str], key: str) -> bool:
     """Whether these parts are stored for these inputs, with every file whole."""
+    shown = world.refined_parts()
     return all(
-        part in world.refined
-        and world.refined[part].key == step_key(key)
+        part in shown
+        and world.refined[part].key == key
         and _hashes(world, part)
         and not _differing(world, part)
         for part in parts
@@ -78,13 +78,35 @@ def store_refinement(
     # Unlisted while they are written, so that a crash leaves the coarse parts showing, not half of each.
     world.refined = {part: record for part, record in world.refined.items() if part not in refined}
     world.save()
-    seen = (ids_of(owner) for name, owner in owners(world).items() if name in sources)
-    shown = tuple(sorted(set().union(*seen)))
+    owners = world.owners()
+    seen = {owners[part]: points_hash for part, points_hash in sources.items()}
     for part, (sheets, clouds) in refined.items():
         with rewriting_twin(world, part):
             store_part(world, f"{REFINED}/{part}", sheets, clouds, listed_objects(world, part))
-        world.refined[part] = Refined(_hashes(world, part)[POINTS], step_key(key), sources, shown)
+        world.refined[part] = Refined(owners[part], _hashes(world, part)[POINTS], key, seen)
     world.save()
+
+
+def _exchange(world: World, first: str, second: str) -> None:
+    records = {
+        new: world.refined.pop(old) for old, new in ((first, second), (second, first)) if old in world.refined
+    }
+    world.save()  # They are unlisted while they move, so that a crash leaves the coarse parts showing.
+    one, other, aside = map(world.file, (f"{REFINED}/{first}", f"{REFINED}/{second}", _ASIDE))
+    for source, target in ((other, aside), (one, other), (aside, one)):
+        if source.is_dir():
+            move(source, target)
+    remove_empty_folders(world.file(REFINED))
+    world.refined |= records
+    world.save()
+
+
+def arrange_twins(world: World) -> None:
+    """Move each twin to its part's new name. One whose part has left waits in any folder that is free."""
+    names = {owner: part for part, owner in world.owners().items()}
+    for part in list(world.refined):
+        while (record := world.refined.get(part)) and (target := names.pop(record.owner, part)) != part:
+            _exchange(world, part, target)
 
 
 def refined_twins(world: World) -> list[str]:

@@ -21,16 +21,12 @@ from .world import World, cure_for
 
 _TEXTURE = ".texture.png"
 _NAME = re.compile(rf"({'|'.join(layer.name.lower() for layer in Layer)})-[^/\\]+\.(png|exr)")
-# Format 1 has no index, and only these names.
-_FORMAT_1_NAME = re.compile(
-    r"(ground-surface|background-(wall|patches-\d)|foreground-(own|before|after)-(front|back))\.(png|exr)"
-)
 
 
 def _listed(world: World, part: str, *lists: str) -> list[str]:
     index = world.file(part, INDEX)
     if not index.is_file():
-        return [path.name for path in index.parent.glob("*") if _FORMAT_1_NAME.fullmatch(path.name)]
+        return world.unlisted_sheets(part)
     try:
         stored = json.loads(index.read_bytes())
         return [name for which in lists for name in stored.get(which, ()) if _NAME.fullmatch(name)]
@@ -50,7 +46,7 @@ def _stem(sheet: Sheet) -> str:
 def write_sheets(
     world: World, part: str, sheets: Sequence[Sheet], objects: Sequence[WorldObject] = ()
 ) -> list[str]:
-    """Replace the part's sheets. Returns the files' names, relative to the part."""
+    """Replace the part's sheets and objects by these, which are in its own frame. Return the files' names."""
     old = _listed(world, part, "files", "unfinished")
     names = [
         _stem(sheet) + ending
@@ -86,11 +82,11 @@ def _read_sheet(world: World, part: str, stem: str, has_texture: bool) -> Sheet:
 
 
 def read_sheets(world: World, part: str) -> list[Sheet]:
-    """By layer, then by name."""
+    """Read them in the world's frame, by layer and then by name."""
     names = set(_listed(world, part, "files"))
     stems = sorted(name.removesuffix(".exr") for name in names if name.endswith(".exr"))
     sheets = (_read_sheet(world, part, stem, stem + _TEXTURE in names) for stem in stems)
-    return sorted(sheets, key=lambda sheet: sheet.layer)
+    return sorted(map(world.world_from_part(part).carry, sheets), key=lambda sheet: sheet.layer)
 
 
 def require_sheets(world: World, part: str) -> list[Sheet]:

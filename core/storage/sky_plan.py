@@ -18,7 +18,7 @@ RADIANCE = "radiance.exr"  # Beside it, if the source was HDR: the same sky in l
 HOLD = 0.1  # Of a link, at each end, in which the sky is still wholly that stop's.
 SOFTNESS = 0.5  # m. Links that are this close to being the nearest count too, so a bend has no jump.
 WALK_STRIDE = 4.0  # m between the stops of a captured walk that stand for it among other skies.
-_RECORD = "sky.json"  # How the first sphere was turned when `sky.png` was made, and that picture's hash.
+SKY_RECORD = "sky.json"  # How the first sphere was turned when `sky.png` was made, and that picture's hash.
 
 
 @dataclass(frozen=True)
@@ -34,34 +34,25 @@ class Sky:
         return path if self.path.name == BACKDROP and path.is_file() and not path.is_symlink() else None
 
 
-def _yaw(world: World, index: int) -> float:
-    return world.route.yaw(index) + world.headings[index]
-
-
 def _digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def note_shared_sky(world: World) -> None:
-    """`sky.png` is as it was made, for the first sphere as it is turned now."""
-    write_json(world.file(_RECORD), {"yaw": _yaw(world, 0), "made": _digest(world.file(SKY))})
-
-
-def pin_shared_sky(world: World) -> None:
-    """Before a world changes: format 1 did not record how its `sky.png` was turned."""
-    if world.headings and world.file(SKY).is_file() and not world.file(_RECORD).is_file():
-        write_json(world.file(_RECORD), {"yaw": _yaw(world, 0), "made": None})
+def note_shared_sky(world: World, is_own_copy: bool = True) -> None:
+    """Record that `sky.png` fits the first sphere as it is turned now, and whether it is that one's sky."""
+    made = _digest(world.file(SKY)) if is_own_copy else None
+    write_json(world.file(SKY_RECORD), {"yaw": world.yaw(0), "made": made})
 
 
 def _shared_sky(world: World) -> tuple[Sky, bool]:
     """`sky.png`, and whether it is the user's or an older version's rather than a copy of the first sky."""
-    path, record = world.file(SKY), world.file(_RECORD)
+    path, record = world.file(SKY), world.file(SKY_RECORD)
     if not (record.is_file() and path.is_file()):
         return Sky(path, 0.0, 0, 0), False
     try:
         noted = json.loads(record.read_bytes())
-        since = _yaw(world, 0) - float(noted["yaw"]) if world.headings else 0.0
+        since = world.yaw(0) - float(noted["yaw"]) if world.headings else 0.0
         return Sky(path, since, 0, 0), noted["made"] != _digest(path)
     except (KeyError, TypeError, ValueError) as error:
         raise UserError(f"{record} cannot be read ({error!r}).", "Delete it and generate again.") from error

@@ -8,8 +8,8 @@ an editable one is used, and any other is first copied to `edits/`.
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -19,12 +19,12 @@ from ..types import Array
 from .atomic import copy_file, move, remove_empty_folders, scratch_beside, write_json
 from .images import decodes, write_image
 from .sky_plan import BACKDROP
-from .world import EDITS, HISTORY, METHOD, PANORAMA, WATER, World
+from .world import EDITS, HISTORY, PANORAMA, WATER, World
 
 RECORD = "steps.json"
 COLOURED = (PANORAMA, "background.png", BACKDROP)
 EDITABLE = (*COLOURED, "depth.exr", "sky.png", "foreground.png", WATER)
-PAINTED = "painted.png"
+PAINTED = "painted.png"  # At the model's own size, so that a draft is promoted without painting again.
 CLUTTER = (".DS_Store", "Thumbs.db", "desktop.ini")  # What file managers leave.
 UNEDITED = "unedited.png"  # The panorama as it would be now, were the user's not in its place.
 CHOICES = ("choices", RECORD)  # In the history of a stop that has left.
@@ -34,11 +34,6 @@ _WORD = re.compile(r"[0-9a-z-]*")  # Owners and keys become the names of folders
 
 def key_of(*inputs: Any) -> str:
     return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:24]
-
-
-def step_key(key: str) -> str:
-    """As it is stored: what another method made from the same inputs does not count."""
-    return key_of(METHOD, key)
 
 
 def file_hash(path: Path) -> str:
@@ -140,9 +135,14 @@ class Part:
     def _shown(self, name: str) -> str:
         return Path(self.name, name).as_posix()
 
+    def _full_key(self, step: str, key: str) -> str:
+        """Add a step's version and settings to the key of its inputs."""
+        version, settings = self.world.method_of(step)
+        return f"{key_of(version, key)}-{settings}"
+
     def holds(self, step: str, key: str) -> bool:
         stored = self._steps.get(step, _Step("", []))
-        return stored.key == step_key(key) and all(
+        return stored.key == self._full_key(step, key) and all(
             self.as_made(name) or self.edited(name) for name in stored.files
         )
 
@@ -164,25 +164,29 @@ class Part:
             return True
         for name, path in found.items():
             self._put(name, partial(copy_file, path))
-        self._record(step, step_key(key), list(files))
-        for name in found:
-            self.inherited(name).unlink(missing_ok=True)
+        self._record(step, self._full_key(step, key), list(files))
         return False
 
     def _history(self, key: str, name: str) -> Path:
         return self.world.file(HISTORY, self.owner or "world", key, name)
 
-    def inherited(self, name: str, subject: str | None = None) -> Path:
-        """Where a painting that an earlier method's run left waits to be used once more."""
-        return self._history(subject or self.subject, name)
+    def remember(self, step: str, key: str, name: str, source: Path) -> None:
+        """Put a network's result into the history, where the step will find it."""
+        copy_file(source, self._history(self._full_key(step, key), name))
+
+    def rename_costly_keys(self, renamed: Callable[[str, str], str]) -> None:
+        """Replace each stored key of a network's result by `renamed(step, key)`."""
+        for step, result in self._steps.items():
+            self._steps[step] = result._replace(key=renamed(step, result.key)) if result.costly else result
+        self.save()
 
     def _stored(self, step: str, key: str, name: str) -> Path | None:
         # Read afresh, since another thread may be at work on a twin.
         for twin in (Part(self.world, twin.name) for twin in self.twins):
             if twin.holds(step, key) and twin.as_made(name):
                 return twin.file(name)
-        kept = (self._history(step_key(key), name), self.inherited(name))
-        return next((path for path in kept if path.is_file() and decodes(path)), None)
+        kept = self._history(self._full_key(step, key), name)
+        return kept if kept.is_file() and decodes(kept) else None
 
     def _forget(self, step: str) -> None:
         if not (stored := self._steps.get(step)):
@@ -236,19 +240,10 @@ class Part:
             self._hashes.pop(name, None)
         self._made |= {name: self.hash(name) for name in written}
         # If an input was saved during the step, no key says what its result was made from.
-        self._record(step, key_of("overtaken") if overtaken else step_key(key), files)
+        self._record(step, key_of("overtaken") if overtaken else self._full_key(step, key), files)
 
     def finish_with(self, step: str, key: str, name: str, picture: Array) -> None:
         self.finish(step, key, {name: picture})
-
-    @contextmanager
-    def amending(self, step: str) -> Iterator[None]:
-        """While a step's files are rewritten, its result does not count."""
-        stored = self._steps.pop(step)
-        self.save()
-        yield
-        self._hashes = {}
-        self._record(step, stored.key, stored.files)
 
     def _record(self, step: str, key: str, files: list[str]) -> None:
         self._steps[step] = _Step(key, files, step in self._costly)
@@ -277,8 +272,7 @@ class Part:
         """Such as a heading. It stands for this picture and `key`, at any quality and by any method."""
         entry = key_of(name, self.subject, key)
         if entry not in self._choices:
-            inherited = self._choices.pop(key_of(name, self.subject), None)
-            self._choices[entry] = float(choose()) if inherited is None else inherited
+            self._choices[entry] = float(choose())
             self.save()
         return self._choices[entry]
 
@@ -291,10 +285,6 @@ class Part:
         with suppress(AttributeError, FileNotFoundError, TypeError, ValueError):
             kept = json.loads(self._history(*CHOICES).read_bytes())
             self._choices = {key: float(value) for key, value in kept.items()} | self._choices
-
-    def inherit_choice(self, name: str, value: float) -> None:
-        """What an earlier method chose answers the first time that it is asked for."""
-        self._choices[key_of(name, self.subject)] = value
 
     def _shelf(self, subject: str, name: str = ".") -> Path:
         return self.world.file(EDITS, self.owner or "world", subject or _REPLACED, name)

@@ -9,7 +9,8 @@ from pathlib import Path
 from ..errors import UserError
 from ..protocols import Reporter
 from ..storage.identities import subject_of
-from ..storage.world import World, open_world
+from ..storage.manifest import open_world
+from ..storage.world import World
 from .building import Stops, add_until_argument, change
 from .model_options import add_model_arguments
 

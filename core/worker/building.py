@@ -12,9 +12,10 @@ from ..models.catalog import open_models
 from ..pipeline.build import build_world, see_through
 from ..pipeline.sources.naming import as_stored
 from ..protocols import Reporter
-from ..spec import MAX_NADIR_PATCH, PROJECTIONS, Stop, WorldSpec
-from ..storage.versions import past_at
-from ..storage.world import LAST_FINISHED, World, open_world
+from ..spec import MAX_NADIR_PATCH, PROJECTIONS, Ablation, Stop, WorldSpec
+from ..storage.changes.versions import past_at
+from ..storage.manifest import open_world
+from ..storage.world import LAST_FINISHED, World
 from .cycles import CyclesRenderer
 from .model_options import model_choice
 
@@ -151,13 +152,16 @@ def build(
     until_panoramas: bool = False,
     settled: Stops | None = None,
     undoing: bool = False,
+    ablation: Ablation | None = None,
 ) -> World:
     spec = replace(spec, models=model_choice(arguments, spec.models))
     if (asked := getattr(arguments, "remove_people", None)) is not None:
         spec = replace(spec, remove_people=asked)
     models = open_models(spec.models, reporter, spec.is_generative, arguments.model_cache)
     with CyclesRenderer(arguments.blender) as renderer:
-        world = build_world(spec, folder, models, renderer, reporter, until_panoramas, settled, undoing)
+        world = build_world(
+            spec, folder, models, renderer, reporter, until_panoramas, settled, undoing, ablation
+        )
     see_through(world)
     return world
 
@@ -171,6 +175,7 @@ def before_change(world: World) -> World:
     if not was or was.spec.stops != settled:
         was = World(world.folder, spec)
     stood = {"headings": was.headings, "spacings": was.spacings, "poses": was.poses, "apart": was.apart}
+    stood["fixed_graph"] = was.fixed_graph
     return replace(world, spec=spec, past=replace(world.past, settled=None), **stood)
 
 

@@ -15,10 +15,9 @@ from ..panorama.objects import number_objects, outline_of
 from ..pipeline.job import Job
 from ..pipeline.placement import Placement
 from ..pipeline.survey import DEPTH, SKY_MASK, object_mask, read_at
-from ..route.links import climb, links_of
+from ..route.half_links import climb, half_links
 from ..storage.images import read_pixels
 from ..storage.objects.catalogue import WorldObject, moved_points, objects_in
-from ..storage.objects.listing import eye_of
 from ..storage.objects.outlines import Identity, matches
 from ..storage.steps import Part
 from ..storage.world import PANORAMA, World, sphere_name
@@ -78,9 +77,7 @@ def along_ray(world: World, origin: Array, ray: Array, parts: Sequence[str]) -> 
     if not (np.isfinite([origin, ray]).all() and ray.any()):
         raise UserError("The ray has no direction.", "Give a place and a direction, three numbers each.")
     ray, nearest, hit = ray / lengths(ray), np.inf, None
-    eyes = {
-        part: eye_of(world, part) - origin for part in world.finished_parts() if part in (parts or [part])
-    }
+    eyes = {part: world.eye_of(part) - origin for part in world.finished_parts() if part in (parts or [part])}
     for part in sorted(eyes, key=lambda part: eyes[part] @ ray):
         if lengths(eyes[part] - np.clip(eyes[part] @ ray, 0, nearest) * ray) > REACH:
             continue
@@ -107,15 +104,10 @@ def along_ray(world: World, origin: Array, ray: Array, parts: Sequence[str]) -> 
 
 def _seen_from(world: World, index: int, point: Array) -> tuple[float, float]:
     """Undo what stood the panorama in the world: the slope, the layout and the turn."""
-    route, spec = world.route, world.spec
-    vector = point - route.stations[index]
-    if not any(index in walk for walk in world.walks):
-        vector[2] -= np.sum(climb(route.between_joins(index), route.stations[index], vector[None, :2]))
-    links = {
-        min(index, k): way
-        for k, way in links_of(route, index).items()
-        if not world.is_captured(min(index, k))
-    }
+    graph, spec = world.graph, world.spec
+    vector, links = point - graph.stations[index], half_links(graph, index)
+    if not graph.place_of(index).is_captured:
+        vector[2] -= np.sum(climb(graph.line_around(index), graph.stations[index], vector[None, :2]))
     if any(vector @ way.axis > way.length for way in links.values()):
         raise UserError(*TOO_FAR)
 
@@ -128,7 +120,7 @@ def _seen_from(world: World, index: int, point: Array) -> tuple[float, float]:
         return seen + sum(place[0] - seen for place in placed) - vector
 
     x, y, z = least_squares(misplaced, vector).x
-    bearing = np.degrees(np.arctan2(y, x)) - route.yaw(index) - world.headings[index]
+    bearing = np.degrees(np.arctan2(y, x)) - world.yaw(index)
     return float(bearing % 360), float(np.degrees(np.arctan2(z, np.hypot(x, y))))
 
 

@@ -9,11 +9,12 @@ from typing import Any
 
 from ..errors import UserError
 from ..pipeline.sources.naming import as_stored
-from ..spec import EXAMPLE_PANORAMAS, MAX_SPHERES, Stop, WorldSpec
+from ..spec import ABLATIONS, EXAMPLE_PANORAMAS, MAX_SPHERES, Ablation, Stop, WorldSpec
 from ..storage.folders import source_digests, stored_world
 from ..storage.identities import file_digest, source_of
+from ..storage.manifest import open_world
 from ..storage.parts import stored_parts
-from ..storage.world import SOURCES, World, open_world, sphere_name
+from ..storage.world import SOURCES, World, sphere_name
 from .building import FILE_SETTINGS, Stops, before_change, file_settings, stops_from, turned_for
 from .cycles import BlenderChild
 from .gathering import Gatherer
@@ -28,8 +29,6 @@ SETTINGS = (
     "eye_height",
     "sky",
     "match_colour",
-    "background_layer",
-    "blend",
 )
 _DIRECTED = ("seed", "join_seed", "heading", "link", "offset", "spacing")  # What other commands set.
 _OTHER_WAYS = "Give a new folder; or --out alone, to go on with that world; or --replace, to let them go."
@@ -65,6 +64,12 @@ def requested(arguments: Namespace, gatherer: Gatherer) -> WorldSpec:
     changes = {name: value for name in SETTINGS if (value := getattr(arguments, name)) is not None}
     changes |= {"spacing": None} if arguments.spacing == AUTO else {}
     return replace(spec, **changes, path=tuple(map(tuple, arguments.via or spec.path)))
+
+
+def requested_ablation(arguments: Namespace) -> Ablation:
+    """Lay the options over what the spec's file says, once `requested` has accepted that."""
+    given = [_read_json(arguments.spec) if arguments.spec else {}, vars(arguments)]
+    return Ablation(**{name: one[name] for one in given for name in ABLATIONS if one.get(name) is not None})
 
 
 def _from_folder(folder: Path, stored: World | None) -> WorldSpec:

@@ -5,7 +5,7 @@ from pathlib import Path
 import bpy
 
 from ...core.storage.atomic import replacing
-from ...core.storage.world import open_world
+from ...core.storage.manifest import open_world
 from ..scene.cameras import fly_through, look_from
 from ..scene.clean_data import overwrite_path
 from ..scene.light.following import switch_shadows

@@ -9,10 +9,11 @@ import bpy
 import numpy as np
 
 from ...core.errors import UserError
+from ...core.storage.manifest import open_world
 from ...core.storage.objects.catalogue import copy_name, listed_objects, moved_points, with_changes
 from ...core.storage.objects.changes import read_changes
 from ...core.storage.objects.staging import Staging, write_edited
-from ...core.storage.world import LAST_FINISHED, World, open_world
+from ...core.storage.world import LAST_FINISHED, World
 from ...core.types import Array, PointCloud
 from ..scene import clean_data, display, edits
 from ..scene.light import shadows

@@ -12,7 +12,8 @@ import bpy
 from ...core.errors import UserError
 from ...core.spec import Point, WorldSpec
 from ...core.storage.atomic import write_json
-from ...core.storage.world import MANIFEST, open_world
+from ...core.storage.manifest import open_world
+from ...core.storage.world import MANIFEST
 from ..preferences import chosen_path, preferences
 from ..scene.cameras import look_from
 from ..scene.edits import mark_unedited

@@ -11,7 +11,8 @@ import bpy
 import numpy as np
 
 from ...core.geometry.colour import to_linear
-from ...core.storage.changes.shifts import shift_between
+from ...core.route.frames import Frame
+from ...core.storage.changes.revisions import move_between
 from ...core.storage.world import World
 from .display import DEPTH
 from .objects.moved_points import remove_modifier
@@ -66,13 +67,13 @@ def is_edited(member: Any) -> bool:
 
 
 def follow_shift(members: Sequence[Any], revision: str) -> bool:
-    """Carry objects that share their points to where their part stands now, if it has only shifted."""
-    shift, data = shift_between(members[0][REVISION], revision), members[0].data
-    if shift is None:
+    """Carry objects that share their points to where their part stands now, if it has only moved."""
+    move, data = move_between(members[0][REVISION], revision), members[0].data
+    if move is None:
         return False
-    if shift.any():
+    if move != Frame():
         was_edited, positions = is_edited(members[0]), attribute_values(data, "position", "vector", 3)
-        set_attribute(data, "position", "FLOAT_VECTOR", "vector", positions + shift.astype(np.float32))
+        set_attribute(data, "position", "FLOAT_VECTOR", "vector", move.apply(positions))
         data.update_tag()
         if not was_edited:
             mark_as_loaded(data)

@@ -10,8 +10,7 @@ from mathutils import Vector, geometry, kdtree
 from ...core.errors import UserError
 from ...core.geometry.projection import lengths
 from ...core.route.glide import glide
-from ...core.storage.ply import read_points
-from ...core.storage.world import POINTS, World, cure_for, part_names
+from ...core.storage.world import World, part_names
 from ...core.types import Array, Layer, PointCloud
 from .clean_data import new_mesh
 from .members import add_member, remove_members, root_of
@@ -132,7 +131,7 @@ def floor_of(collection: Any, world: World, near: Any = None) -> Any:
         return floors[0]
     parts = parts if near is None else parts[:NEAREST_PARTS]
     most = SAMPLE * NEAREST_PARTS // max(len(parts), NEAREST_PARTS)
-    clouds = [read_points(world.file(part, POINTS), cure_for(part), most) for part in parts]
+    clouds = [world.coarse_points(part, most) for part in parts]
     remove_members(floors)
     floor = _unseen(collection, "floor", floor_mesh(clouds, _feet(world)))
     floor[_PARTS] = parts

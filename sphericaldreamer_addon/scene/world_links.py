@@ -11,7 +11,8 @@ from typing import Any
 import bpy
 
 from ...core.errors import UserError
-from ...core.storage.world import MANIFEST, World, open_world
+from ...core.storage.manifest import open_world
+from ...core.storage.world import MANIFEST, World
 
 FOLDER = "sphericaldreamer_folder"  # On a collection: where the folder was last seen.
 RELATIVE = "sphericaldreamer_relative"  # On a collection: the way there from the .blend.

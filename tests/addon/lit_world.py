@@ -33,7 +33,8 @@ def write_world(addon, folder, stops=3):
         light = {"sun": sun, "ambient": [0.3] * 3, "outdoors": True, "ceiling": 2}
         world.file(part, "light.json").write_text(json.dumps(light))
         core(addon, "storage.ply").write_points(
-            world.file(part, "points.ply"), sheet(addon, (x - 4, x + 4), (-4, 4))
+            world.file(part, "points.ply"),
+            world.world_from_part(part).inverse().carry(sheet(addon, (x - 4, x + 4), (-4, 4))),
         )
         world.parts[part] = "as written"
     world.save()

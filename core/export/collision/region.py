@@ -9,8 +9,8 @@ import shapely
 from scipy import ndimage
 
 from ...geometry.projection import unit_vectors
-from ...route.line import Route
-from ...route.walk import Walk
+from ...route.planning import Route
+from ...route.tour import Tour
 from ...storage.world import World, part_names
 from ...types import Array
 from ..triangles import Mesh, grid_triangles
@@ -53,7 +53,7 @@ class Region:
     @cached_property
     def shapes(self) -> dict[int, Any]:
         """By band."""
-        walk, plan = Walk.of(self._route), self.line[:, :2]
+        walk, plan = Tour(self._route.line), self.line[:, :2]
         widths = np.maximum(ndimage.grey_opening(self._widths, (NICHE, 1)), LEAST_WIDTH)
         sides = [walk.positions(walk.walked, left)[:, :2] for left in (widths * (1, -1)).T]
         across, steps = np.stack([plan, *sides], axis=1), np.flatnonzero(self.used)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...geometry import wrapped
 from ...geometry.projection import rotation
-from ...route.links import climb
+from ...route.half_links import climb
 from ...storage.pictures.edits import read_edit_mask
 from ...storage.world import WATER, World
 from ...types import Array

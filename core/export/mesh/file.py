@@ -72,7 +72,7 @@ def export_mesh(export: Export, reporter: Reporter) -> int:
 def _sky_radius(export: Export, reach: float) -> float:
     """No larger than it must be: viewers frame the whole file, and set their near plane by its size."""
     if (
-        export.world.method == 1 or export.included
+        export.world.is_outdated or export.included
     ):  # The first has scenery in its sky, the second may lie anywhere.
         return export.sky_radius()
     line = moved(export.eye_line(export.parts), export.matrix)

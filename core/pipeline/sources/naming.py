@@ -12,7 +12,7 @@ from ...storage.folders import DIGEST
 from ...storage.identities import identified
 from ...storage.pictures.copies import bare_name
 from ...storage.steps import file_hash
-from ...storage.world import METHOD, SOURCES, World, inside
+from ...storage.world import SOURCES, World, inside
 
 
 def path_of(name: str, folder: Path) -> Path:
@@ -42,7 +42,7 @@ def _stored_name(name: str, folder: Path, stored: World | None) -> str:
         )
     is_own = _is_copy(path) and path.resolve().is_relative_to(folder.resolve())
     digest = path.parent.name if is_own else file_hash(path)
-    if stored and stored.method == METHOD:
+    if stored and not stored.is_outdated:
         if is_own:
             return f"{SOURCES}/{digest}/{path.name}"
         for stop in stored.remembered_stops:

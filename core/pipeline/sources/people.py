@@ -14,13 +14,13 @@ from ...storage.atomic import copy_file
 from ...storage.changes.erasing import erase_pictures, withhold_beside_copy
 from ...storage.changes.withholding import name_other_files, private_place
 from ...storage.folders import drop_finished
-from ...storage.identities import file_digest, ids_of, link_owner
+from ...storage.identities import file_digest, ids_of
 from ...storage.images import write_image
 from ...storage.pictures.copies import write_picture
 from ...storage.pictures.edits import read_edit
 from ...storage.pictures.ledger import Ledger
 from ...storage.steps import COLOURED, Part, file_hash, key_of
-from ...storage.world import SKY, World
+from ...storage.world import SKY, World, is_join
 from ...types import Array
 from ..job import Job
 from ..panoramas import without_rig
@@ -93,7 +93,8 @@ def _clean_edit(job: Job, ledger: Ledger, part: Part, name: str) -> bool:
         if people.any():
             drop_finished(job.world)
             # The world's own sky shows in every join.
-            for owner in [part.owner] if part.name in job.parts else map(link_owner, job.world.links):
+            joins = [owner for name, owner in job.world.owners().items() if is_join(name)]
+            for owner in [part.owner] if part.name in job.parts else joins:
                 erase_pictures(job.world, ids_of(owner), job.parts.values())
             _keep_users_version(job.world, Path(part.name, name).as_posix())
             write_image(part.file(name), paint_out(colour, people))

@@ -1,7 +1,5 @@
 """Stage I for photographs of one place. Each step needs the one before it of the stops nearby."""
 
-from functools import partial
-
 import numpy as np
 
 from ...panorama.detail import DETAILS
@@ -9,10 +7,10 @@ from ...storage.parts import clear
 from ...storage.steps import key_of
 from ...storage.world import join_name
 from ..depth_survey import measure
+from ..headings import orient
 from ..placement import Placement
-from ..settling import settle
 from ..skies import keep_own_sky
-from ..storing import lift
+from ..storing import lift_sphere
 from ..survey import FOREGROUND
 from .depths import ESTIMATE, WalkDepths
 from .merging import WalkMerging
@@ -22,8 +20,10 @@ def build_walk(placement: Placement, merging: WalkMerging) -> None:
     job, spec, depths, walk = placement.job, placement.job.spec, merging.depths, merging.depths.walk
     job.models.fetch(["people"])
     job.world.models["people"] = job.models.identity("people")
-    for index in walk[:-1]:
-        clear(job.parts[join_name(index)])
+    for link in {number for index in walk for number in job.world.graph.links_at(index)} - set(
+        job.world.graph.joins
+    ):
+        clear(job.parts[join_name(link)])
     _estimate_and_match(depths)
     for batch in ([walk[k] for k in batch] for batch in job.batches(len(walk))):
         for index in batch:
@@ -41,10 +41,10 @@ def build_walk(placement: Placement, merging: WalkMerging) -> None:
         )
         for index in batch:
             merging.state_claims(index, placement.survey)
-            settle(placement, index)
+            orient(placement, index)
     for index in walk:
         keep_own_sky(placement, index)
-        _lift(placement, index)
+        lift_sphere(placement, index)
 
 
 def _estimate_and_match(depths: WalkDepths) -> None:
@@ -60,11 +60,3 @@ def _estimate_and_match(depths: WalkDepths) -> None:
             while seen < max([index, *depths.partners(index)]):
                 seen = next(surveyed)
             depths.match(index)
-
-
-def _lift(placement: Placement, index: int) -> None:
-    """A stop may hold the ground under its neighbours, so its points are as fine as they need."""
-    stations, walk = placement.job.world.stations, placement.walks[index].depths.walk
-    line = stations[max(index - 1, walk.start) : min(index + 2, walk.stop)]
-    make = partial(placement.sheets, index)
-    lift(placement, placement.part(index), placement.key(index), stations[index], line, make, climbs=False)

@@ -29,7 +29,7 @@ _PICTURE = (PANORAMA, SKY_MASK, REMOVED)
 class WalkDepths:
     """Each stop works in its own panorama's axes, so its results hold wherever the walk is put."""
 
-    def __init__(self, job: Job, walk: range) -> None:
+    def __init__(self, job: Job, walk: tuple[int, ...]) -> None:
         self.job, self.walk = job, walk
         poses = [pose for index in walk if (pose := job.world.poses[index])]
         self._positions, self._yaws = np.array([p.position for p in poses]), [p.yaw for p in poses]
@@ -40,17 +40,17 @@ class WalkDepths:
         return self.job.parts[sphere_name(index)]
 
     def rank(self, index: int) -> int:
-        return int(self._ranks[index - self.walk.start])
+        return int(self._ranks[self.walk.index(index)])
 
     def rivals(self, index: int) -> list[int]:
-        return [self.walk[k] for k in rivals_of(self._positions, self._ranks, index - self.walk.start)]
+        return [self.walk[k] for k in rivals_of(self._positions, self._ranks, self.walk.index(index))]
 
     def partners(self, index: int) -> list[int]:
-        return [self.walk[k] for k in partners_of(self._positions, index - self.walk.start)]
+        return [self.walk[k] for k in partners_of(self._positions, self.walk.index(index))]
 
     def seen_from(self, index: int, other: int) -> tuple[Array, float]:
         """The other stop's position and yaw in the axes of stop `index`."""
-        own, theirs = index - self.walk.start, other - self.walk.start
+        own, theirs = self.walk.index(index), self.walk.index(other)
         position = (self._positions[theirs] - self._positions[own]) @ rotation(self._yaws[own])
         return (position.round(4) + 0.0).astype(np.float32), (self._yaws[theirs] - self._yaws[own]) % 360
 

@@ -13,6 +13,7 @@ from ...fusion.blocks import Block
 from ...geometry import wrapped
 from ...geometry.colour import to_bytes
 from ...geometry.projection import panorama_rays, rotation
+from ...route.frames import Frame
 from ...storage.images import read_floats, read_mask, read_pixels
 from ...storage.steps import key_of
 from ...storage.world import REMOVED
@@ -58,15 +59,15 @@ class WalkMerging:
         )
 
     def _exits(self, index: int) -> list[Exit]:
-        walk, stations = self.depths.walk, self._job.world.stations
-        stations = (stations - stations[index]).astype(np.float32)
-        pairs = ((walk[0], walk[0] - 1), (walk[-1], walk[-1] + 1))
-        return [Exit(stations[end], stations[beyond]) for end, beyond in pairs if 0 <= beyond < len(stations)]
+        graph = self._job.world.graph
+        stations = (graph.stations - graph.stations[index]).astype(np.float32)
+        ends = ((end, link) for end in self.depths.walk for link in graph.joins_at(end).values())
+        return [Exit(stations[end], stations[link.other(end)]) for end, link in ends]
 
-    def key(self, index: int) -> str:
-        """Everything that `evened` and `trimmed` depend on, beside the stop's own block."""
-        rivals = self.depths.rivals(index)
-        exits = [np.round([way.station, way.beyond], 3).tolist() for way in self._exits(index)]
+    def key(self, index: int, axes_from_world: Frame) -> str:
+        """Hash everything that `evened` and `trimmed` depend on, beside the stop's own block."""
+        rivals, ends = self.depths.rivals(index), ([way.station, way.beyond] for way in self._exits(index))
+        exits = [(axes_from_world.turn(np.array(pair)).round(3) + 0.0).tolist() for pair in ends]
         ranks = [self.depths.rank(k) for k in (index, *rivals)]
         return key_of(
             self.depths.key(index, rivals, DEPTH, PENALTY, BEHIND),

@@ -6,8 +6,7 @@ The bound is narrow for the sake of the openings. Between them there is room for
 import numpy as np
 
 from ...route.bounds import open_bound, own_side
-from ...route.links import LEVEL, links_of
-from ...storage.world import METHOD
+from ...route.half_links import LEVEL, half_links
 from ...types import Array
 from ..stretch import RIVALS, Stretch
 from .sliding import Slide
@@ -18,9 +17,9 @@ WIDER = 1.3  # Times as far at most. Any more, and façades and peaks look bent 
 def loosening(stretch: Stretch) -> Slide | None:
     """None for a sphere that was not drawn in to the open bound."""
     world, index = stretch.world, stretch.index
-    links = links_of(world.route, index)
-    layouts = {world.spec.link_layout(min(index, k)) for k in links}
-    if not links or world.method != METHOD or world.in_walk(index) or "tunnel" in layouts:
+    links = half_links(world.graph, index)
+    layouts = set(map(world.spec.link_layout, links))
+    if not links or world.is_outdated or world.in_walk(index) or "tunnel" in layouts:
         return None
     others = ((np.delete(world.stations, index, axis=0) - stretch.stations[0]) * LEVEL).astype(np.float32)
     others = others[np.hypot(others[:, 0], others[:, 1]) < RIVALS]

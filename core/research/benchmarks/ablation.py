@@ -1,6 +1,5 @@
 """Whole worlds: with one part of the method changed (the paper's table 6), and as they grow (table 7)."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,8 @@ from ...evaluation.report import score_views
 from ...evaluation.skyline import Skyline
 from ...evaluation.walkway import ground_profile
 from ...geometry import wrapped
-from ...route.walk import Walk
+from ...route.tour import Tour
+from ...spec import Ablation
 from ...storage.skies import Skies
 from ...storage.world import World, sphere_name
 from ...types import Array, PointCloud, View
@@ -64,7 +64,7 @@ def join_errors(view: View, gap: Array, true: Array) -> Figures:
 
 def _walked(bench: Bench, world: World, clouds: list[PointCloud], skyline: Skyline, poses: int) -> Figures:
     """The loaded world's figures for rotation with translation."""
-    walk = Walk.of(world.route)
+    walk = Tour.of(world.graph)
     scores, _ = score_views(bench.renderer, skyline, Skies(world), trajectory(walk, "both", poses))
     return {**scores, "largest_step": ground_profile(clouds, walk)["largest_step"]}
 
@@ -85,7 +85,7 @@ def ablation(bench: Bench, truth: Truth) -> Rows:
     renderer.load([full.points(sphere_name(index)) for index in range(2)])
     gap = ~renderer.render(middle).mask
     for setting, changes in ABLATIONS.items():
-        world = bench.world(truth, setting, replace(spec, **changes), [PAIR]) if changes else full
+        world = bench.world(truth, setting, spec, [PAIR], Ablation(**changes)) if changes else full
         clouds, sky = bench.show(world), Skies(world).at(MIDDLE)
         alike = [likeness(seen_from(renderer, at, sky), true_from(truth, at)) for at in JUDGED_FROM]
         skyline = Skyline.of(world, renderer)

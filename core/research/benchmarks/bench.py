@@ -11,7 +11,7 @@ import numpy as np
 
 from ...pipeline.build import build_world
 from ...protocols import Models, Renderer, Reporter
-from ...spec import ModelChoice, WorldSpec
+from ...spec import Ablation, ModelChoice, WorldSpec
 from ...storage.atomic import replacing
 from ...storage.world import World
 from ...types import Array, PointCloud
@@ -69,7 +69,14 @@ class Bench:
             self.reporter.progress(f"Scene: {name}", index / len(self.scenes))
             yield Truth(self.blender, self.folder / f"{name}-{self.seed}", name, self.seed, self.quality)
 
-    def world(self, truth: Truth, name: str, spec: WorldSpec, like: Sequence[str] = ()) -> World:
+    def world(
+        self,
+        truth: Truth,
+        name: str,
+        spec: WorldSpec,
+        like: Sequence[str] = (),
+        ablation: Ablation | None = None,
+    ) -> World:
         """In the bench's layout. It starts as a copy of the first world of `like` that exists."""
         folder = truth.folder / self.quality / f"{self.layout}-{name}"
         built = [path for other in like if (path := folder.with_name(f"{self.layout}-{other}")).exists()]
@@ -78,7 +85,7 @@ class Bench:
             shutil.copytree(built[0], partial, dirs_exist_ok=True)
             partial.rename(folder)
         spec = replace(spec, layout=self.layout, models=self.choice)
-        return build_world(spec, folder, self.models, self.renderer, self.reporter)
+        return build_world(spec, folder, self.models, self.renderer, self.reporter, ablation=ablation)
 
     def show(self, world: World) -> list[PointCloud]:
         """Load the world into the renderer. Returns its parts."""

@@ -13,8 +13,7 @@ from ...geometry.resampling import resample
 from ...panorama.depth import SKY_DEPTH
 from ...spec import PANORAMA_WIDTHS, Stop, WorldSpec
 from ...storage.images import write_image
-from ...storage.ply import write_points
-from ...storage.sheets import write_sheets
+from ...storage.objects.listing import store_part
 from ...storage.steps import file_hash
 from ...storage.world import POINTS, SKY, World, sphere_name
 from ...types import Array, Layer, Sheet
@@ -65,8 +64,13 @@ def sparse_world(
     world = World(folder, WorldSpec((Stop("panorama.png"),), quality=quality, path=path), "tunnel", [0.0])
     write_image(world.file("panorama.png"), colour)
     write_image(world.file(SKY), to_bytes(wrapped.spread(colour, ~wrapped.dilate(land, 1))))
-    write_sheets(world, part := sphere_name(0), [sheet])
-    write_points(world.file(part, POINTS), resample(sheet, world.route.line.astype(np.float32), width))
+    store_part(
+        world,
+        part := sphere_name(0),
+        [sheet],
+        [resample(sheet, world.stations.astype(np.float32), width)],
+        [],
+    )
     world.parts, world.complete = {part: file_hash(world.file(part, POINTS))}, True
     world.save()
     return world

@@ -13,8 +13,8 @@ from ..pictures.distances import DISTANCES
 from ..pictures.ledger import PAINTED_OUT, Ledger
 from ..refinements import refined_twins, remove_twins
 from ..steps import CHOICES, CLUTTER, EDITABLE, Part, files_in, put_aside
-from ..versions import past_at
 from ..world import HISTORY, LAST_FINISHED, REFINED, SOURCES, World
+from .versions import past_at
 from .withholding import name_other_files, withhold, withhold_shelves
 
 
@@ -33,9 +33,7 @@ def _remove_twins(world: World, parts: list[str]) -> None:
 
 def _twins_showing(world: World, ids: set[int], parts: Iterable[str]) -> list[str]:
     """A twin that is not listed may show anything."""
-    return [
-        part for part in parts if part not in world.refined or ids.intersection(world.refined[part].stops)
-    ]
+    return [part for part in parts if part not in world.refined or ids & ids_of(*world.refined[part].sources)]
 
 
 def erase_pictures(world: World, ids: set[int], parts: Iterable[Part]) -> None:
@@ -100,17 +98,20 @@ def sweep(world: World) -> None:
         # A photograph's sky and colours reach joins that are not beside it.
         if not ids_of(kept.name) <= known or (gone and kept.name.startswith("join")):
             remove(kept)
-    left = {stop for record in world.refined.values() for stop in record.stops} - known
+    left = {stop for record in world.refined.values() for stop in ids_of(*record.sources)} - known
     if gone or (left and world.complete):
-        lapsed = (part for part in refined_twins(world) if not _is_current(world, part))
+        lapsed = sorted(set(refined_twins(world)) - _current_twins(world))
         _remove_twins(world, _twins_showing(world, left, lapsed))
     ledger = Ledger(world)
     for digest in gone:  # Last, because it is what tells a later run that this one was stopped.
         _remove_source(world, ledger, digest)
 
 
-def _is_current(world: World, part: str) -> bool:
-    return part in world.refined and world.refined[part].sources.items() <= world.parts.items()
+def _current_twins(world: World) -> set[str]:
+    """Return those whose sources are all finished, and as they were."""
+    owners = world.owners()
+    finished = {owners[part] for part in world.finished_parts()}
+    return {part for part in world.refined_parts() if finished.issuperset(world.refined[part].sources)}
 
 
 def forget(world: World) -> None:

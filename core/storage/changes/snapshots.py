@@ -7,8 +7,9 @@ from pathlib import Path
 from ...errors import UserError
 from ...protocols import Reporter
 from ..atomic import Result
+from ..manifest import open_world
 from ..steps import file_stamp
-from ..world import LAST_FINISHED, MANIFEST, World, open_world
+from ..world import LAST_FINISHED, MANIFEST, World
 
 
 class _ChangedError(Exception):

@@ -1,6 +1,6 @@
 """The objects of a part, as its `sheets/index.json` lists them and as the user has placed them.
 
-Blender reads these too, so NumPy is all this may use. A world of format 1 lists none.
+Blender reads these too, so NumPy is all this may use.
 """
 
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ...route.frames import Frame
 from ...types import Array, PointCloud
 from .changes import AS_FOUND, Change, read_changes
 from .outlines import Identity, matches
@@ -53,6 +54,9 @@ class WorldObject:
         """Whether no copy stands as it was found. Even a turned one uncovers what it hid."""
         return Placement() not in self.placements
 
+    def carried(self, frame: Frame) -> "WorldObject":
+        return replace(self, stand=self.stand.carried(frame))
+
     def placed(self, placements: Sequence[Placement]) -> Change:
         return Change(self.name, self.identity, tuple(placements))
 
@@ -76,9 +80,9 @@ def copy_name(name: str, index: int) -> str:
 def listed_objects(world: Folder, folder: str) -> list[WorldObject]:
     """As they were found. `folder` is a part, or its refined twin."""
     cure = "Generate the world again; finished work is kept."
-    return read_records(
-        world.file(folder, INDEX), "objects", WorldObject.from_json, cure, ("files", "unfinished")
-    )
+    path = world.file(folder, INDEX)
+    stored = read_records(path, "objects", WorldObject.from_json, cure, ("files", "unfinished"))
+    return [thing.carried(world.world_from_part(folder)) for thing in stored]
 
 
 def with_changes(found: Sequence[WorldObject], changes: Sequence[Change]) -> list[WorldObject]:

@@ -9,10 +9,11 @@ import numpy as np
 from ...geometry.healing import Healer, texel_positions
 from ...geometry.lifting import LAND
 from ...geometry.projection import panorama_pixels, unit_vectors
+from ...route.frames import Frame
 from ...types import Array, Layer, PointCloud, Sheet
 from ..ply import write_points
 from ..sheets import write_sheets
-from ..world import POINTS, World
+from ..world import POINTS, REFINED, World
 from .bare import BARE, ON_POINTS, Mark, write_bare
 from .catalogue import WorldObject
 from .placements import Triple
@@ -27,12 +28,6 @@ def foot_of(sheet: Sheet) -> Triple:
     low = points[heights <= SOLE * heights.max()]
     x, y, _ = ((low.min(axis=0) + low.max(axis=0)) / 2).tolist()
     return round(x, 4), round(y, 4), round(float(low[:, 2].min()), 4)
-
-
-def eye_of(world: World, folder: str) -> Array:
-    """From where a part, or its refined twin, was seen."""
-    *_, kind, index = folder.split("/")
-    return world.route.midpoint(int(index)) if kind == "joins" else world.stations[int(index)]
 
 
 def _shown_at(thing: WorldObject, eye: Array) -> Array | None:
@@ -74,15 +69,25 @@ def store_part(
     sheets: Sequence[Sheet],
     clouds: Sequence[PointCloud],
     objects: Sequence[WorldObject],
+    world_from_given: Frame | None = None,
 ) -> list[str]:
-    """`clouds` are the sheets' points. Returns the files' names, relative to the folder."""
+    """Store sheets, their points and their objects in the part's frame. Return the files' names.
+
+    All three are given in the world's frame, or in that of `world_from_given`.
+    """
+    part_from_world = world.world_from_part(folder).inverse()
+    move = part_from_world @ (world_from_given or Frame())
+    sheets, clouds = list(map(move.carry, sheets)), list(map(move.carry, clouds))
     spans = dict(
         zip((s.name for s in sheets), pairwise(accumulate(map(len, clouds), initial=0)), strict=True)
     )
-    listed = [replace(thing, points=spans[thing.sheet]) for thing in objects if thing.sheet in spans]
+    listed = [
+        replace(thing.carried(move), points=spans[thing.sheet]) for thing in objects if thing.sheet in spans
+    ]
     write_points(world.file(folder, POINTS), PointCloud.join(clouds))
     if listed:
-        marks = _marks(sheets, clouds, listed, eye_of(world, folder), world.spec.geometry_width)
+        eye = part_from_world.apply(world.eye_of(folder.removeprefix(f"{REFINED}/")))
+        marks = _marks(sheets, clouds, listed, eye, world.spec.geometry_width)
         write_bare(world, folder, marks)
     else:
         world.file(folder, BARE).unlink(missing_ok=True)

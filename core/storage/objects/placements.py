@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...route.frames import Frame, point_of
 from ...types import Array
 
 Triple = tuple[float, float, float]
@@ -21,11 +22,15 @@ class Placement:
 
 @dataclass(frozen=True)
 class Stand:
-    """Where an object was found, in world coordinates."""
+    """Where an object was found, in the world or, while it is stored, in its part's frame."""
 
     station: Triple
     yaw: float  # Of its panorama's centre.
     foot: Triple
+
+    def carried(self, frame: Frame) -> "Stand":
+        station, foot = map(point_of, frame.apply(np.array([self.station, self.foot])))
+        return Stand(station, self.yaw + frame.yaw, foot)
 
     def matrix(self, placement: Placement) -> Array:
         """From the object's own axes to the world. It has no shear."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from ...errors import UserError
+from ...route.frames import Frame
 from ..atomic import replacing
 from .outlines import Identity, Outline
 
@@ -22,6 +23,7 @@ class Folder(Protocol):
     def file(self, *names: str) -> Path: ...
     def users_file(self, name: str) -> Path: ...
     def shown(self, part: str) -> str: ...
+    def world_from_part(self, part: str) -> Frame: ...
 
 
 def numbers(values: Iterable[Any], count: int) -> Any:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...protocols import Reporter
 from ...spec import LAYOUTS
-from ...storage.world import open_world
+from ...storage.manifest import open_world
 from ..building import add_stop_arguments, change, stops_from
 from ..gathering import add_video_argument, gathered
 from ..model_options import add_model_arguments

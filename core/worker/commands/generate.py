@@ -4,6 +4,7 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
 from ...protocols import Reporter
+from ...route.tour import Tour
 from ...spec import BLENDS, LAYOUTS, PANORAMA_WIDTHS, SPACING_RANGE
 from ...storage.images import write_image
 from ...storage.skies import Skies
@@ -13,7 +14,7 @@ from ..building import add_stop_arguments, build
 from ..cycles import CyclesRenderer
 from ..gathering import add_video_argument, gathered
 from ..model_options import add_model_arguments
-from ..request import AUTO, DEFAULT_SPHERES, requested
+from ..request import AUTO, DEFAULT_SPHERES, requested, requested_ablation
 
 
 def metres(text: str) -> float | str:
@@ -85,7 +86,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def _leave_example_files(world: World, blender: str | None) -> None:
     with CyclesRenderer(blender) as renderer:
         renderer.load([world.points(part) for part in world.finished_parts()])
-        camera = Camera(tuple(world.route.line[len(world.route.line) // 4].tolist()), 1280, 640, 10, -8, 90)
+        line = Tour.of(world.graph).line
+        camera = Camera(tuple(line[len(line) // 4].tolist()), 1280, 640, 10, -8, 90)
         sky = Skies(world).at(camera.position)
         write_image(world.file(PREVIEW), renderer.render(camera, sky, 8).colour)
         # The user may have worked in it since.
@@ -99,7 +101,8 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
     arguments.out = arguments.out.expanduser().absolute()
     with gathered(arguments, arguments.out, reporter) as gatherer:
         spec = requested(arguments, gatherer)
-        world = build(spec, arguments.out, arguments, reporter, arguments.until == "panoramas")
+        until_panoramas, ablation = arguments.until == "panoramas", requested_ablation(arguments)
+        world = build(spec, arguments.out, arguments, reporter, until_panoramas, ablation=ablation)
     if arguments.example and world.complete:
         reporter.progress("Saving preview.png and world.blend", 1)
         _leave_example_files(world, arguments.blender)

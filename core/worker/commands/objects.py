@@ -14,12 +14,13 @@ from ...models.catalog import open_models
 from ...pipeline.job import Job
 from ...protocols import Reporter
 from ...storage.atomic import replacing
+from ...storage.manifest import open_world
 from ...storage.objects.catalogue import WorldObject, objects_in
 from ...storage.objects.changes import AS_FOUND, CHANGES, Change, store_changes
 from ...storage.objects.clicks import CLICKS, read_clicks, write_clicks
 from ...storage.objects.outlines import matches, name_of
 from ...storage.steps import Part
-from ...storage.world import METHOD, World, open_world
+from ...storage.world import World
 from ..building import build
 from ..cycles import CyclesRenderer
 from ..model_options import add_model_arguments, model_choice
@@ -137,7 +138,7 @@ def _restoring_records(world: World) -> Iterator[None]:
 
 def run(arguments: Namespace, reporter: Reporter) -> None:
     world, is_click = open_world(arguments.folder).require_complete(), bool(arguments.pixel or arguments.ray)
-    if world.method < METHOD:
+    if world.is_outdated:
         raise UserError(
             "An earlier version made this world, in which objects are part of the land.",
             "Rebuild it with `generate --out` and its folder.",

@@ -7,9 +7,10 @@ from functools import partial
 from ...errors import UserError
 from ...protocols import Reporter
 from ...spec import MAX_SEED
+from ...storage.changes.versions import require_loose
+from ...storage.manifest import open_world
 from ...storage.steps import key_of
-from ...storage.versions import require_loose
-from ...storage.world import World, open_world
+from ...storage.world import World
 from ..building import Stops, add_part_arguments, change, chosen_part
 from ..model_options import add_model_arguments
 

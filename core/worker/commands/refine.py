@@ -16,8 +16,9 @@ from ...refine.stretch import Plan
 from ...refine.trajectories import MOVEMENTS, distinct
 from ...spec import DEFAULT_REACH, REACH_RANGE, ModelChoice
 from ...storage.folders import claimed
+from ...storage.manifest import open_world
 from ...storage.refinements import discard_refinement
-from ...storage.world import World, open_world
+from ...storage.world import World
 from ..cycles import CyclesRenderer
 from ..model_options import add_model_arguments, model_choice
 

@@ -6,8 +6,10 @@ from functools import partial
 
 from ...errors import UserError
 from ...protocols import Reporter
-from ...storage.versions import VERSIONED
-from ...storage.world import World, open_world, version_name
+from ...storage.changes.past import version_name
+from ...storage.changes.versions import VERSIONED
+from ...storage.manifest import open_world
+from ...storage.world import World
 from ..building import Stops, add_part_arguments, before_change, build, change, chosen_part, resumed
 from ..model_options import add_model_arguments
 

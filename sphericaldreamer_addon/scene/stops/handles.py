@@ -8,7 +8,7 @@ import bpy
 from mathutils import Matrix, Vector
 
 from ....core.errors import UserError
-from ....core.route.line import plan_route
+from ....core.route.planning import plan_route
 from ....core.spec import Point
 from ....core.storage.world import World, sphere_name
 from ..members import add_member, remove_members, root_of

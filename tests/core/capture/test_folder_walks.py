@@ -14,7 +14,7 @@ from scipy.spatial.transform import Rotation
 from sketches import done
 from sphericaldreamer.core.capture.poses.tilting import tilted
 from sphericaldreamer.core.geometry.projection import panorama_rays
-from sphericaldreamer.core.storage.world import open_world
+from sphericaldreamer.core.storage.manifest import open_world
 from thumbnails import thumbnails
 
 WIDTH = 640

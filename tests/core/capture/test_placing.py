@@ -27,8 +27,8 @@ from sphericaldreamer.core.route.poses import YAW_STEP
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage import steps
 from sphericaldreamer.core.storage.images import read_colour, write_image
+from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.storage.steps import Part
-from sphericaldreamer.core.storage.world import open_world
 from sphericaldreamer.core.worker.events import Silent
 
 WIDTH = 640

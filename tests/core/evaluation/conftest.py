@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from sphericaldreamer.core.route.line import plan_route
-from sphericaldreamer.core.route.walk import Walk
+from sphericaldreamer.core.route.planning import plan_graph
+from sphericaldreamer.core.route.tour import Tour
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.types import Layer, PointCloud
 
@@ -15,7 +15,7 @@ def _spec(spheres=3, path=()):
 
 def _lawn(spec, step=0.1, margin=9.0):
     """Grey ground that follows the route's height, with no crack between its balls."""
-    walk = Walk.of(plan_route(spec))
+    walk = Tour.of(plan_graph(spec))
     low, high = walk.line.min(axis=0) - margin, walk.line.max(axis=0) + margin
     plan = np.mgrid[low[0] : high[0] : step, low[1] : high[1] : step].reshape(2, -1).T
     height = np.interp(plan[:, 0], walk.line[:, 0], walk.line[:, 2]) - spec.eye_height

@@ -40,7 +40,8 @@ def lawn_world(tmp_path, make_spec, make_lawn):
         world.parts, lawn = dict.fromkeys(names, "0"), make_lawn(spec, step=0.4, margin=40)
         lawn.colours[:] = np.random.default_rng(0).integers(60, 180, (len(lawn), 1))
         for index, name in enumerate(names):
-            write_points(world.file(name, POINTS), lawn.select(np.arange(index, len(lawn), len(names))))
+            share = lawn.select(np.arange(index, len(lawn), len(names)))
+            write_points(world.file(name, POINTS), world.world_from_part(name).inverse().carry(share))
         sky = np.repeat(np.arange(64)[:, None] < 32, 128, axis=1)
         for name in map(sphere_name, range(spheres)):
             write_image(world.file(name, SKY_MASK), sky)

@@ -15,8 +15,8 @@ from sphericaldreamer.core.geometry.colour import to_linear, to_srgb
 from sphericaldreamer.core.geometry.projection import camera_rays, panorama_rays
 from sphericaldreamer.core.research.benchmarks.ablation import join_errors
 from sphericaldreamer.core.research.benchmarks.views import point_errors
-from sphericaldreamer.core.route.line import plan_route
-from sphericaldreamer.core.route.walk import Walk
+from sphericaldreamer.core.route.planning import plan_graph, plan_route
+from sphericaldreamer.core.route.tour import Tour
 from sphericaldreamer.core.storage.images import write_image
 from sphericaldreamer.core.storage.skies import Skies
 from sphericaldreamer.core.storage.world import PANORAMA, SKY, World, sphere_name
@@ -70,7 +70,7 @@ def holes(skyline, yard, position):
 
 @pytest.fixture
 def skyline_of(make_spec):
-    return lambda built: Skyline(Walk.of(plan_route(make_spec(1))), [outlook(Yard(), built)])
+    return lambda built: Skyline(Tour.of(plan_graph(make_spec(1))), [outlook(Yard(), built)])
 
 
 @pytest.mark.parametrize("position", [(0, 0, 1.7), (0, -2, 1.7), (4, 3, 1.7), (0, 0, 3)])
@@ -95,7 +95,7 @@ def test_coverage_counts_a_window_above_the_horizon_but_not_the_sky(skyline_of):
 
 def test_a_wall_may_open_toward_a_lower_neighbour_and_nowhere_else(make_spec):
     opened = Yard(breach=20)
-    walk, low = Walk.of(plan_route(make_spec(1))), Yard(height=1)
+    walk, low = Tour.of(plan_graph(make_spec(1))), Yard(height=1)
 
     def with_neighbour(y):
         neighbour = outlook(low, low, np.array([0, y, 1.7]))
@@ -160,7 +160,7 @@ def test_a_station_is_compared_with_its_turned_picture_less_what_was_removed(mak
 
 def test_places_follow_links_of_unequal_length(make_spec):
     route = plan_route(replace(make_spec(), spacing=None), (4, 4, 16))
-    on_path = [place.position[0] for place in places.places_of(route, Walk.of(route)) if not place.aside]
+    on_path = [place.position[0] for place in places.places_of(route, Tour(route.line)) if not place.aside]
     assert on_path == pytest.approx([1, 2, 3, 6.5, 9, 11.5])
 
 

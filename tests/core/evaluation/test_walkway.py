@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sphericaldreamer.core.evaluation.walkway import clearance, colour_change, ground_profile
-from sphericaldreamer.core.route.line import plan_route
-from sphericaldreamer.core.route.walk import Walk
+from sphericaldreamer.core.route.planning import plan_graph, plan_route
+from sphericaldreamer.core.route.tour import Tour
 from sphericaldreamer.core.types import Layer, PointCloud
 
 
@@ -18,7 +18,7 @@ def ball(position, radius):
 
 
 def test_even_ground_has_no_step_whatever_the_route(any_spec, make_lawn):
-    lawn, walk = [make_lawn(any_spec, step=0.04, margin=1)], Walk.of(plan_route(any_spec))
+    lawn, walk = [make_lawn(any_spec, step=0.04, margin=1)], Tour.of(plan_graph(any_spec))
     profile = ground_profile(lawn, walk)
     assert [profile["below_eye_min"], profile["below_eye_max"]] == pytest.approx([1.7, 1.7], abs=0.025)
     assert profile["largest_step"] < 0.02
@@ -29,7 +29,7 @@ def test_even_ground_has_no_step_whatever_the_route(any_spec, make_lawn):
 def test_a_step_is_found_where_it_is(make_spec, make_lawn):
     lawn = make_lawn(make_spec())
     lawn.positions[lawn.positions[:, 0] > 5.3, 2] -= 0.3
-    profile = ground_profile([lawn], Walk.of(plan_route(make_spec())))
+    profile = ground_profile([lawn], Tour.of(plan_graph(make_spec())))
     assert profile["largest_step"] == pytest.approx(0.3)
     assert profile["largest_step_after"] == pytest.approx(5.3, abs=0.25)
     assert [profile["below_eye_min"], profile["below_eye_max"]] == pytest.approx([1.7, 2.0])
@@ -38,18 +38,18 @@ def test_a_step_is_found_where_it_is(make_spec, make_lawn):
 def test_a_ramp_counts_by_its_rise_in_a_quarter_metre(make_spec, make_lawn):
     lawn = make_lawn(make_spec(), step=0.01, margin=0.2)
     lawn.positions[:, 2] = 0.4 * np.clip(lawn.positions[:, 0] - 3, 0, 1)
-    assert ground_profile([lawn], Walk.of(plan_route(make_spec())))["largest_step"] == pytest.approx(
+    assert ground_profile([lawn], Tour.of(plan_graph(make_spec())))["largest_step"] == pytest.approx(
         0.1, abs=0.005
     )
 
 
 def test_a_stone_underfoot_is_a_step_and_a_branch_overhead_is_not(make_spec, make_lawn):
     clouds = [make_lawn(make_spec()), ball((2, 0, 0.4), 0.05), ball((6, 0, 2.5), 0.3)]
-    assert ground_profile(clouds, Walk.of(plan_route(make_spec())))["largest_step"] == pytest.approx(0.4)
+    assert ground_profile(clouds, Tour.of(plan_graph(make_spec())))["largest_step"] == pytest.approx(0.4)
 
 
 def test_a_hole_is_reported_as_missing_ground(make_spec, make_lawn):
-    lawn, walk = make_lawn(make_spec()), Walk.of(plan_route(make_spec()))
+    lawn, walk = make_lawn(make_spec()), Tour.of(plan_graph(make_spec()))
     holed = ground_profile([lawn.select(np.abs(lawn.positions[:, 0] - 4) > 1.05)], walk)
     assert holed["missing"] == pytest.approx(0.25, abs=0.02)
     nothing = ground_profile([ball((0, 30, 0), 0.1)], walk)
@@ -60,10 +60,10 @@ def test_clearance_is_to_the_surface_of_the_nearest_ball_around_a_corner(make_sp
     spec = make_spec(3, ((0, 0, 0), (4, 0, 0), (4, 9, 0)))
     inside_the_corner, small, large = ball((2, 2, 1.7), 0.1), ball((4.5, 3, 1.7), 0.1), ball((7, 1, 1.7), 2.8)
     clouds = [PointCloud.join([make_lawn(spec), inside_the_corner, small])]
-    found = clearance(clouds, Walk.of(plan_route(spec)))
+    found = clearance(clouds, Tour.of(plan_graph(spec)))
     assert found["least"] == pytest.approx(0.4)
     assert found["nearest_point"] == pytest.approx([4.5, 3, 1.7])
-    assert clearance([*clouds, large], Walk.of(plan_route(spec)))["least"] == pytest.approx(0.2)
+    assert clearance([*clouds, large], Tour.of(plan_graph(spec)))["least"] == pytest.approx(0.2)
 
 
 @pytest.mark.parametrize(("edge", "joins", "stations"), [(6, [0, 1], [0, 0, 0]), (4, [0, 0], [0, 1, 0])])

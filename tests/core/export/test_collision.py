@@ -14,7 +14,7 @@ from sphericaldreamer.core.export.collision.hulls import hulls_of
 from sphericaldreamer.core.export.collision.region import LEAST_WIDTH, Region
 from sphericaldreamer.core.export.triangles import Mesh
 from sphericaldreamer.core.geometry.projection import lengths, panorama_rays, unit_vectors
-from sphericaldreamer.core.route.line import Route
+from sphericaldreamer.core.route.planning import Route
 from sphericaldreamer.core.storage.images import write_image
 from sphericaldreamer.core.storage.world import WATER
 from sphericaldreamer.core.types import Layer, Sheet

@@ -14,9 +14,8 @@ from sphericaldreamer.core.export.mesh.meshing import skin_meshes
 from sphericaldreamer.core.export.mesh.skins import skin_of
 from sphericaldreamer.core.geometry.projection import lengths
 from sphericaldreamer.core.spec import Stop, WorldSpec
-from sphericaldreamer.core.storage.ply import write_points
-from sphericaldreamer.core.storage.sheets import write_sheets
-from sphericaldreamer.core.storage.world import POINTS, World
+from sphericaldreamer.core.storage.objects.listing import store_part
+from sphericaldreamer.core.storage.world import World
 from sphericaldreamer.core.types import Layer, Sheet
 
 
@@ -72,8 +71,7 @@ def textured_world(tmp_path_factory):
     texture[:, np.arange(240) % 4 < 2] = 228
     wall = Sheet("land", Layer.BACKGROUND, positions, np.full((40, 60, 3), 128, np.uint8), row < 30)
     world = World(tmp_path_factory.mktemp("wall"), WorldSpec((Stop(prompt="a wall"),)), complete=True)
-    write_sheets(world, "spheres/000", [replace(wall, texture=texture)])
-    write_points(world.file("spheres/000", POINTS), scene.points_of(wall))
+    store_part(world, "spheres/000", [replace(wall, texture=texture)], [scene.points_of(wall)], [])
     world.parts["spheres/000"] = "0"
     world.save()
     return world, texture

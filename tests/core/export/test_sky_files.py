@@ -7,8 +7,8 @@ from export_readers import export
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 from sphericaldreamer.core.storage.images import write_image
+from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.storage.sky_plan import BACKDROP
-from sphericaldreamer.core.storage.world import open_world
 
 SKIES = [scene.sky(), 255 - scene.sky()]
 QUICK = ("--parts", "joins/000", "--budget", 2000, "--no-collider")

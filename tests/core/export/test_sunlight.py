@@ -6,7 +6,7 @@ from daylights import toward
 from export_readers import GlbFile, export, z_up
 from scipy.spatial.transform import Rotation
 from sphericaldreamer.core.storage.daylight import DAYLIGHT, Daylight, Sun, write_daylight
-from sphericaldreamer.core.storage.world import open_world
+from sphericaldreamer.core.storage.manifest import open_world
 
 QUICK = ("--lit", "--parts", "joins/000", "--budget", 2000, "--no-collider", "--no-camera")
 

@@ -12,7 +12,7 @@ from sphericaldreamer.core.capture.poses.tilting import tilted
 from sphericaldreamer.core.geometry.projection import panorama_rays
 from sphericaldreamer.core.inputs.photographs import read_panorama
 from sphericaldreamer.core.storage.images import read_colour
-from sphericaldreamer.core.storage.world import open_world
+from sphericaldreamer.core.storage.manifest import open_world
 from thumbnails import WIDTH, thumbnails
 
 RAYS = panorama_rays(768)

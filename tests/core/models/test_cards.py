@@ -13,7 +13,7 @@ from sphericaldreamer.core.models import device, memory
 from sphericaldreamer.core.models.diffusion import diffuser
 from sphericaldreamer.core.models.memory import Level
 from sphericaldreamer.core.refine import loop
-from sphericaldreamer.core.storage.world import open_world
+from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.worker.cli import main
 from tiny_models import Job
 from torch.overrides import TorchFunctionMode

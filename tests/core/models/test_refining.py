@@ -7,7 +7,7 @@ import pytest
 from sphericaldreamer.core.models import device
 from sphericaldreamer.core.models.device import Card
 from sphericaldreamer.core.spec import Stop
-from sphericaldreamer.core.storage.world import open_world
+from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.worker.cli import main
 from sphericaldreamer.core.worker.commands import refine
 

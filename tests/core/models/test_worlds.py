@@ -10,7 +10,7 @@ from sphericaldreamer.core.models.diffusion.diffuser import Diffuser
 from sphericaldreamer.core.panorama.detail import DETAILS, Detail
 from sphericaldreamer.core.spec import PANORAMA_WIDTHS
 from sphericaldreamer.core.storage.images import read_colour
-from sphericaldreamer.core.storage.world import open_world
+from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.worker.cli import main
 from tiny_models import waves
 

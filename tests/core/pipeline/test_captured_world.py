@@ -15,7 +15,7 @@ from sphericaldreamer.core.refine.staging import Stage
 from sphericaldreamer.core.refine.stretch import Stretch
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.images import write_image
-from sphericaldreamer.core.storage.world import open_world
+from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.worker.events import Silent
 
 POSITIONS, TURNS = flats.cameras(((-2.0, 0.2), (-1.2, 0.1), (-0.6, -0.1)))

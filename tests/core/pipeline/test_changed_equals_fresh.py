@@ -30,8 +30,6 @@ WORLD_CHANGES = {
     "sky": 1,
     "match_colour": False,
     "remove_people": True,
-    "background_layer": False,
-    "blend": "naive",
     "models": ModelChoice(overrides={"sky": "timid"}),
 }
 # By field: the stop, of a panorama (0) or of a picture (1), and its new value.

@@ -17,9 +17,10 @@ from sphericaldreamer.core.pipeline.build import build_world
 from sphericaldreamer.core.pipeline.job import Job
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.images import read_colour, read_floats, read_mask, write_image
+from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.storage.ply import read_points
 from sphericaldreamer.core.storage.skies import Skies
-from sphericaldreamer.core.storage.world import ROUGH, open_world
+from sphericaldreamer.core.storage.world import ROUGH
 from sphericaldreamer.core.types import Camera, Layer, PointCloud
 from sphericaldreamer.core.worker.events import Silent
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from fakes import meadow
 from sphericaldreamer.core.research.training.damage import DAMAGES, sparse_world
-from sphericaldreamer.core.storage.world import open_world
+from sphericaldreamer.core.storage.manifest import open_world
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ from plyfile import PlyData
 from sphericaldreamer.core.refine import loop
 from sphericaldreamer.core.spec import ModelChoice, Stop
 from sphericaldreamer.core.storage.folders import claimed
-from sphericaldreamer.core.storage.world import open_world
+from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.worker import building
 from sphericaldreamer.core.worker.cli import main
 from sphericaldreamer.core.worker.commands import refine

@@ -131,8 +131,9 @@ def test_a_floater_that_the_views_contradict_is_removed(holed, renderer, monkeyp
         positions = np.dstack([x + across, 4 + 0 * down, 1 + down]).astype(np.float32)
         return Sheet(name, Layer.FOREGROUND, positions, white, np.ones((4, 40), bool))
 
+    sheets = [*read_sheets(holed, "spheres/000"), strip("false", 1.2), strip("true", 2.4)]
     write_sheets(
-        holed, "spheres/000", [*read_sheets(holed, "spheres/000"), strip("false", 1.2), strip("true", 2.4)]
+        holed, "spheres/000", list(map(holed.world_from_part("spheres/000").inverse().carry, sheets))
     )
     plan = Plan((), 4, (Pose((2.2, 2.4, 1.7), 90, -20), Pose((2.4, 2.6, 1.7), 90, -20)))
     darker = Painting(

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 from sphericaldreamer.core.refine.trajectories import MOVEMENTS, Obstacles, Pose, distinct, in_runs, movement
-from sphericaldreamer.core.route.line import plan_route
-from sphericaldreamer.core.route.walk import Walk
+from sphericaldreamer.core.route.planning import plan_graph
+from sphericaldreamer.core.route.tour import Tour
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.types import Layer, PointCloud
 
-NORTHWARD = Walk.of(plan_route(WorldSpec((Stop(prompt="a lawn"),) * 3, path=((0, 0, 0), (0, 1, 0)))))
+NORTHWARD = Tour.of(plan_graph(WorldSpec((Stop(prompt="a lawn"),) * 3, path=((0, 0, 0), (0, 1, 0)))))
 
 
 def obstacle(position=(99, 99, 99), layer=Layer.BACKGROUND):

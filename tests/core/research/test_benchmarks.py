@@ -10,7 +10,7 @@ from sphericaldreamer.core.research.benchmarks import restore as refine_benchmar
 from sphericaldreamer.core.research.benchmarks import suite as benchmarks
 from sphericaldreamer.core.research.benchmarks.bench import Bench
 from sphericaldreamer.core.spec import ModelChoice
-from sphericaldreamer.core.storage.world import open_world
+from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.worker.cli import main
 from sphericaldreamer.core.worker.commands.research.benchmark import NAMES
 from sphericaldreamer.core.worker.events import Silent
@@ -83,7 +83,10 @@ def test_an_ablation_changes_a_copy_of_the_world(bench, monkeypatch):
     monkeypatch.delitem(ablation.ABLATIONS, "interpolation-blend")
     found = benchmarks.run_benchmark("ablation", bench)["mean"]
     assert found["no-background-layer"]["holes"] > found["full"]["holes"]
-    assert open_world(bench.folder / "terrain-0/draft/auto-pair").spec.background_layer
+    full, ablated = (
+        open_world(bench.folder / f"terrain-0/draft/auto-{name}") for name in ("pair", "no-background-layer")
+    )
+    assert full.spec == ablated.spec and full.parts != ablated.parts
 
 
 def test_size_grows_one_world(bench):

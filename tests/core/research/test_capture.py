@@ -79,7 +79,9 @@ def known_world(spec, folder):
     points = (away + route.stations[0]).astype(np.float32)
     radii, layers = (8 / WIDTH * lengths(away)).astype(np.float32), np.zeros(len(points), np.uint8)
     cloud = PointCloud(points, seen_from(*POSES[shown[0]]).reshape(-1, 3), radii, layers)
-    write_points(world.file(sphere_name(0), POINTS), cloud)
+    write_points(
+        world.file(sphere_name(0), POINTS), world.world_from_part(sphere_name(0)).inverse().carry(cloud)
+    )
     write_image(world.file(SKY), seen_from(0.0))
     world.parts = {sphere_name(0): "0"}
     return world

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 from sphericaldreamer.core.errors import UserError
-from sphericaldreamer.core.route.line import plan_route
+from sphericaldreamer.core.route.planning import plan_route
 from sphericaldreamer.core.route.poses import YAW_STEP, Pose
 from sphericaldreamer.core.spec import Stop, WorldSpec
 

@@ -16,7 +16,7 @@ import pytest
 from plyfile import PlyData
 from sketches import done, files, places_of
 from sphericaldreamer.core.storage.images import read_pixels
-from sphericaldreamer.core.storage.world import open_world
+from sphericaldreamer.core.storage.manifest import open_world
 from thumbnails import files_showing, is_person, thumbnails
 
 FORMATS = Path(__file__).parents[2] / "formats"

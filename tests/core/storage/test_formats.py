@@ -19,9 +19,9 @@ from sketches import done, files, outcome, places_of, run, sketch, stopped_at
 from sphericaldreamer.core.errors import UserError
 from sphericaldreamer.core.storage.changes.snapshots import open_finished
 from sphericaldreamer.core.storage.images import read_colour, read_pixels
+from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.storage.ply import read_points
 from sphericaldreamer.core.storage.sheets import read_sheets
-from sphericaldreamer.core.storage.world import METHOD, open_world
 from sphericaldreamer.core.types import Layer, PointCloud
 from sphericaldreamer.core.worker import building
 from sphericaldreamer.core.worker.events import Silent
@@ -64,7 +64,7 @@ def test_a_format_1_world_renders_and_exports_as_it_did(old, tmp_path, monkeypat
     assert files(old) == before
     done("refine", old, "--off")
     done("export", old, "--out", tmp_path / "mesh.glb")
-    assert open_world(old).method == 1 and open_world(old).shown("spheres/000") == "spheres/000"
+    assert open_world(old).is_outdated and open_world(old).shown("spheres/000") == "spheres/000"
 
 
 def test_changing_a_format_1_world_rebuilds_it_and_keeps_edits_and_the_old_version(old, monkeypatch, capsys):
@@ -73,7 +73,7 @@ def test_changing_a_format_1_world_rebuilds_it_and_keeps_edits_and_the_old_versi
     done("extend", old, "--prompt", "a cave")
     assert "rebuilt by the new one" in capsys.readouterr().err
     world, kept = open_world(old).require_complete(), open_world(old / "method-1").require_complete()
-    assert world.method == METHOD and not set(world.parts.values()) & set(was.parts.values())
+    assert not world.is_outdated and not set(world.parts.values()) & set(was.parts.values())
     assert world.headings[:2] == was.headings and world.spec.spacing == 8
     for name in (*EDITS, "spheres/001/painted.png"):
         assert (old / name).read_bytes() == before[name]

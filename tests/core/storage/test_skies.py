@@ -10,7 +10,7 @@ from sphericaldreamer.core.pipeline.skies import store_sky
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.images import read_colour, write_image
 from sphericaldreamer.core.storage.skies import Skies
-from sphericaldreamer.core.storage.sky_plan import pin_shared_sky, weights_at
+from sphericaldreamer.core.storage.sky_plan import note_shared_sky, weights_at
 from sphericaldreamer.core.storage.steps import Part
 from sphericaldreamer.core.storage.world import World, sphere_name
 
@@ -73,7 +73,7 @@ def test_an_edited_shared_sky_is_seen_everywhere_and_turns_with_the_first_sphere
         store(world, world.headings)
     write_image(world.file("sky.png"), PAINTED)
     assert np.array_equal(Skies(world).at(world.stations[2]), PAINTED)
-    pin_shared_sky(world)
+    note_shared_sky(world, is_own_copy=False)
     assert np.array_equal(store(world, [70, 0, 0]).at(world.stations[2]), turned(PAINTED, 40))
     assert np.array_equal(read_colour(world.file("sky.png")), PAINTED)
     world.file("sky.png").unlink()

@@ -10,8 +10,8 @@ from sketches import done, files, refused, run
 from sphericaldreamer.core.pipeline.edited_detail import read_panorama
 from sphericaldreamer.core.storage.folders import claimed
 from sphericaldreamer.core.storage.images import read_colour, read_pixels, write_image
+from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.storage.steps import Part
-from sphericaldreamer.core.storage.world import open_world
 from sphericaldreamer.core.types import Layer
 from sphericaldreamer.core.worker import building
 

@@ -23,7 +23,7 @@ from flats import photograph
 from pictures import error
 from sketches import done, run
 from sphericaldreamer.core.inputs.photographs import read_panorama
-from sphericaldreamer.core.storage.world import open_world
+from sphericaldreamer.core.storage.manifest import open_world
 
 RATE = 5  # Frames a second, at which strides of 0.25 m are a walking pace.
 AS_IT_IS = ("--projection", "equirect")  # Nothing is levelled from the picture.

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 import sketches
 from sketches import BACKGROUND, done, edit, files, outcome, places_of, refused, spec_file
+from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.storage.sheets import read_sheets
-from sphericaldreamer.core.storage.world import open_world
 
 
 def reordered(folder, *order):

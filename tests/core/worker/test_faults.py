@@ -13,7 +13,7 @@ import sketches
 from fakes import FakeModels
 from sketches import done, files, refused
 from sphericaldreamer.core.storage.atomic import replacing
-from sphericaldreamer.core.storage.world import open_world
+from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.worker import building
 from sphericaldreamer.core.worker.cli import main
 

@@ -6,7 +6,7 @@ import pytest
 from films import film, stroll
 from sketches import done, files, outcome, refused, spec_file
 from sphericaldreamer.core.inputs import video
-from sphericaldreamer.core.storage.world import open_world
+from sphericaldreamer.core.storage.manifest import open_world
 
 PLACE = "+48.8577+002.2950/"
 

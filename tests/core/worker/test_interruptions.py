@@ -9,9 +9,9 @@ import pytest
 from sketches import done, edit, files, outcome, places_of, run, spec_file, stopped_at
 from sphericaldreamer.core.pipeline import build
 from sphericaldreamer.core.storage.changes.snapshots import open_finished
+from sphericaldreamer.core.storage.changes.versions import previous_versions
+from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.storage.steps import file_hash
-from sphericaldreamer.core.storage.versions import previous_versions
-from sphericaldreamer.core.storage.world import open_world
 from sphericaldreamer.core.worker.events import Silent
 
 WORLD = object()  # Stands for the folder in a command.

@@ -6,7 +6,7 @@ from dataclasses import replace
 from fakes import FakeModels, meadow
 from PIL import ExifTags, Image
 from sketches import done, files, spec_file
-from sphericaldreamer.core.storage.world import open_world
+from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.worker import building
 
 SECONDS_NORTH = 1234567  # Hundred-thousandths, as EXIF stores them.

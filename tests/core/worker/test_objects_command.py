@@ -12,10 +12,10 @@ from sphericaldreamer.core.refine.plain_restorers import Classical
 from sphericaldreamer.core.refine.stretch import Plan
 from sphericaldreamer.core.refine.trajectories import Pose
 from sphericaldreamer.core.storage.images import read_pixels
+from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.storage.objects.catalogue import objects_in
 from sphericaldreamer.core.storage.objects.changes import store_changes
 from sphericaldreamer.core.storage.objects.placements import Placement
-from sphericaldreamer.core.storage.world import open_world
 from sphericaldreamer.core.types import Layer
 from sphericaldreamer.core.worker import building
 from sphericaldreamer.core.worker.commands import objects

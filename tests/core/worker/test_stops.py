@@ -9,11 +9,12 @@ from sketches import done, edit, files, places_of, refused
 from sphericaldreamer.core.geometry.colour import to_linear, to_srgb
 from sphericaldreamer.core.route.poses import Pose
 from sphericaldreamer.core.spec import PANORAMA_WIDTHS
+from sphericaldreamer.core.storage.changes.versions import CHANGES_KEPT, last_change, previous_versions
 from sphericaldreamer.core.storage.images import write_image
+from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.storage.objects.catalogue import objects_in
 from sphericaldreamer.core.storage.sheets import read_sheets
-from sphericaldreamer.core.storage.versions import CHANGES_KEPT, last_change, previous_versions
-from sphericaldreamer.core.storage.world import Refined, open_world
+from sphericaldreamer.core.storage.world import Refined
 from sphericaldreamer.core.worker import building
 
 
@@ -153,7 +154,10 @@ def changed(row, tmp_path, monkeypatch):
 def refine_alike(world, part, *sources):
     """As a refinement that changes nothing."""
     shutil.copytree(world.file(part), world.file("refined", part))
-    world.refined[part] = Refined(f"fine-{part}", "", {name: world.parts[name] for name in (part, *sources)})
+    owners = world.owners()
+    world.refined[part] = Refined(
+        owners[part], f"fine-{part}", "", {owners[k]: world.parts[k] for k in (part, *sources)}
+    )
     world.save()
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 from ....errors import UserError
 from ....protocols import Reporter
-from ....storage.versions import require_loose
+from ....storage.changes.versions import require_loose
 from ....storage.world import World
 from ...arranging import add_sphere_argument, add_world_arguments, rearrange
 from ...building import Stops, require_part

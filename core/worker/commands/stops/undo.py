@@ -5,9 +5,10 @@ from argparse import ArgumentParser, Namespace
 from ....errors import UserError
 from ....protocols import Reporter
 from ....storage.changes.erasing import forget
+from ....storage.changes.versions import last_change
 from ....storage.folders import claimed
-from ....storage.versions import last_change
-from ....storage.world import World, open_world
+from ....storage.manifest import open_world
+from ....storage.world import World
 from ...arranging import add_world_arguments
 from ...building import Stops, before_change, build, change, resumed
 

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from ..errors import UserError
-from ..spec import Stop
-from .world import Past, World, join_name, sphere_name, version_name
+from ...errors import UserError
+from ...spec import Stop
+from ..world import World, join_name, sphere_name
+from .past import Past, version_name
 
 VERSIONED = {"spheres": ("seed", "heading"), "joins": ("join_seed",)}  # The fields of a stop, by part.
 CHANGES_KEPT = 10

@@ -1,4 +1,4 @@
-"""Ready a world of an earlier method to be rebuilt. The old version, the edits and the paintings are kept.
+"""Ready an older world for its first change. Its edits, paintings and networks' results are kept.
 
 Every step can be stopped and run again.
 """
@@ -6,39 +6,94 @@ Every step can be stopped and run again.
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
-from ..spec import Stop, WorldSpec
-from .atomic import copy_file, remove, remove_empty_folders
-from .folders import DIGEST, keep_finished, keep_version, source_digests
-from .identities import file_digest, subject_of
-from .parts import clear, owners, stored_parts
-from .pictures.copies import bare_name, write_bare_copy
-from .refinements import refined_twins, remove_twins
-from .steps import PAINTED, Part, files_in, key_of, shelve
-from .versions import VERSIONED, previous_versions
-from .world import EDITS, HISTORY, SOURCES, World, join_name, sphere_name
+from ...spec import Stop, WorldSpec
+from ..atomic import move, remove, remove_empty_folders
+from ..changes.versions import VERSIONED, previous_versions
+from ..folders import DIGEST, keep_finished, keep_version, source_digests
+from ..identities import file_digest, origin_of, painting_key, subject_of
+from ..parts import clear, own_strays, stored_parts
+from ..pictures.copies import bare_name, write_bare_copy
+from ..refinements import refined_twins, remove_twins
+from ..sky_plan import SKY_RECORD, note_shared_sky
+from ..steps import PAINTED, Part, files_in, key_of, shelve
+from ..world import EDITS, HISTORY, PANORAMA, SKY, SOURCES, World, join_name, sphere_name
+from .reading import OlderWorld
+
+_LAST_SHARED_VERSION = 2  # Format 2 gave it to every step.
+_PAINTING_STEPS = {PAINTED: "painting", PANORAMA: "fill", "background.png": "background"}  # By their files.
 
 
-def upgrade(old: World, spec: WorldSpec) -> None:
-    """`spec` is the request that follows, with its ids and its stored files."""
-    _strip_sources(old, spec)
-    kept = old.file(f"method-{old.method}")
-    if old.parts and not kept.exists():
-        keep_version(old, kept.name)
+def without_manifest(folder: Path, spec: WorldSpec) -> World:
+    """Take a folder's parts for those of this request, of the oldest format that they could have."""
+    world = OlderWorld(folder, spec)
+    world.parts_format = 2 if any(Part(world, name).owner for name in stored_parts(folder)) else 1
+    return world
+
+
+def upgrade(old: World, new: World) -> None:
+    """Do nothing for a world of today's format. `new` is the one that the job goes on to build."""
+    if not isinstance(old, OlderWorld):
+        return
+    old.method_of = new.method_of
+    if old.is_outdated:
+        _keep_format_1(old, new.spec)
     if old.complete:
         keep_finished(old)
+    old.complete, old.parts, old.refined = False, {}, {}
+    old.save()
+    remove_twins(old, refined_twins(old))
+    (_from_format_1 if old.is_outdated else _from_format_2)(old, new)
+
+
+def _from_format_2(old: World, new: World) -> None:
+    """Its keys lack the settings, so a network's result is taken to have been made with today's."""
+
+    def completed(step: str, key: str) -> str:
+        version, settings = new.method_of(step)
+        return f"{key}-{settings}" if version == _LAST_SHARED_VERSION and DIGEST.fullmatch(key) else key
+
+    own_strays(old)
+    for part in (Part(old, name) for name in stored_parts(old.folder)):
+        part.rename_costly_keys(completed)
+    for index in range(len(old.spec.stops)):
+        part = Part(old, sphere_name(index))
+        # There wait the paintings that format 2 took over from format 1.
+        for version in (old.spec, *_earlier_versions(old, index)):
+            painting = old.file(HISTORY, part.owner, subject_of(version, index), PAINTED)
+            _keep_painting(part, painting, origin_of(version, index), new)
+    for name, step in _PAINTING_STEPS.items():
+        for folder in [path.parent for path in old.file(HISTORY).glob(f"*/*/{name}")]:
+            if not (renamed := folder.with_name(completed(step, folder.name))).exists():
+                move(folder, renamed)
+
+
+def _keep_painting(part: Part, painting: Path, origin: str, new: World) -> None:
+    if painting.is_file() and part.world.spec.models == new.spec.models and "panorama" in new.models:
+        part.remember("painting", painting_key(origin, new.models["panorama"]), PAINTED, painting)
+
+
+def _keep_format_1(old: World, spec: WorldSpec) -> None:
+    """Today's method gives it another look, so it stays as a world of its own."""
+    if old.headings and old.file(SKY).is_file() and not old.file(SKY_RECORD).is_file():
+        note_shared_sky(old, is_own_copy=False)
+    _strip_sources(old, spec)
+    kept = old.file("method-1")
+    if old.parts and not kept.exists():
+        keep_version(old, kept.name)
     old.announce(
         "This world was made by an earlier method, and is now rebuilt by the new one, with your edits."
         + f" The old version is a world of its own in {kept}." * kept.exists()
         + " It holds the refinement; refine the new one again." * bool(old.refined)
     )
-    old.complete, old.parts, old.refined = False, {}, {}
-    old.save()
-    remove_twins(old, refined_twins(old))
+
+
+def _from_format_1(old: World, new: World) -> None:
     for index in range(len(old.spec.stops)):
-        _hand_over_sphere(old, index, spec)
-    for index in range(len(old.links)):
-        _hand_over_join(old, index, spec)
+        _hand_over_sphere(old, index, new)
+    for index in range(len(old.graph.links)):
+        _hand_over_join(old, index, new.spec)
     for part in (Part(old, name) for name in (".", *stored_parts(old.folder))):
         clear(part)
         part.save()
@@ -66,7 +121,7 @@ def _strip_sources(old: World, spec: WorldSpec) -> None:
 
 
 def _format_1_origins(spec: WorldSpec, index: int) -> set[str]:
-    """As format 1 named a sphere's picture. It told 20 from 20.0, and a request could have either."""
+    """Name a sphere's picture as format 1 did. It told 20 from 20.0, and a request could have either."""
     stop = spec.stops[index]
     number = stop.nadir_patch if stop.panorama else stop.image_fov
     file = (stop.file or "").split("/")[:2]
@@ -84,26 +139,21 @@ def _earlier_versions(old: World, index: int) -> Iterator[WorldSpec]:
         yield old.spec.with_stop(index, replace(old.spec.stops[index], **settings))
 
 
-def _hand_over_sphere(old: World, index: int, spec: WorldSpec) -> None:
-    part, stop = Part(old, sphere_name(index)), old.spec.stops[index]
+def _hand_over_sphere(old: World, index: int, new: World) -> None:
+    part = Part(old, sphere_name(index))
     if not part.owner:
         is_its_own = part.origin in ("", *_format_1_origins(old.spec, index))
-        part.owner = owners(old)[part.name]
+        part.owner = old.owners()[part.name]
         part.subject = subject_of(old.spec, index) if is_its_own else part.origin
-    same_models = old.spec.models == spec.models
-    if same_models and part.as_made(PAINTED):
-        copy_file(part.file(PAINTED), part.inherited(PAINTED))
+    if part.as_made(PAINTED) and part.subject == subject_of(old.spec, index):
+        _keep_painting(part, part.file(PAINTED), origin_of(old.spec, index), new)
     for version in _earlier_versions(old, index):
         subject = subject_of(version, index)
         for origin in _format_1_origins(version, index) if subject != part.subject else ():
             painting = old.file(HISTORY, key_of("painting", origin, old.models.get("panorama")), PAINTED)
-            if same_models and painting.is_file():
-                copy_file(painting, part.inherited(PAINTED, subject))
+            _keep_painting(part, painting, origin_of(version, index), new)
             for name in files_in(shelf := old.file(HISTORY, f"edits-{origin}", "spheres")):
                 shelve(shelf / name, old.file(EDITS, part.owner, subject, name))
-    asked = next((new for new in spec.stops if new.id == stop.id), stop)
-    if stop.heading is None and asked.seed == stop.seed and index < len(old.headings):
-        part.inherit_choice("heading", old.headings[index])
     part.save()
 
 
@@ -119,7 +169,7 @@ def _hand_over_join(old: World, index: int, spec: WorldSpec) -> None:
 
     part = Part(old, join_name(index))
     if not part.owner:
-        part.owner = owners(old)[part.name]
+        part.owner = old.owners()[part.name]
         part.subject = "" if joined(old.spec)[index] in joined(spec) else part.origin
         part.save()
 

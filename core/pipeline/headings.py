@@ -3,22 +3,26 @@
 import numpy as np
 
 from ..fusion.heading import clearest_heading, fitting_spacing
-from ..route.links import Link
+from ..route.graph import Graph
+from ..route.half_links import half_links
+from ..route.planning import plan_graph
 from ..route.poses import Pose
 from ..spec import USUAL_SPACING
 from ..storage.steps import key_of
 from .placement import Placement
 
 
-def _yaw_of(way: Link) -> float:
-    return float(np.degrees(np.arctan2(way.axis[1], way.axis[0])))
+def _exits(graph: Graph, index: int, yaw: float) -> list[float]:
+    """Return the degrees from `yaw` to each of a stop's joins."""
+    axes = (half.axis for half in half_links(graph, index).values())
+    return [round(float(np.degrees(np.arctan2(y, x))) - yaw, 2) % 360 for x, y, _ in axes]
 
 
-def _settle_captured(placement: Placement, index: int, pose: Pose) -> None:
-    """Its pose says how it is turned. Only at an end of its walk does it need room for a join."""
+def _orient_captured(placement: Placement, index: int, pose: Pose) -> None:
+    """Its pose says how it is turned. Only toward a join does it need room."""
     world, part, height = placement.job.world, placement.part(index), placement.job.spec.eye_height
-    yaw = pose.yaw + world.route.turns[index]
-    ways = [round(_yaw_of(way) - yaw, 2) % 360 for way in placement.links(index, world.route).values()]
+    yaw = pose.yaw + world.graph.place_of(index).world_from_place.yaw
+    ways = _exits(world.graph, index, yaw)
 
     def fitting() -> float:
         return fitting_spacing(placement.layered(part), height, ways) if ways else USUAL_SPACING
@@ -26,19 +30,18 @@ def _settle_captured(placement: Placement, index: int, pose: Pose) -> None:
     world.spacings.append(
         world.spec.own_spacing(index) or part.chosen("spacing", key_of(height, ways), fitting)
     )
-    world.headings.append((yaw - world.route.yaw(index) + 180) % 360 - 180)
+    world.headings.append((yaw - world.graph.forward(index) + 180) % 360 - 180)
 
 
-def settle(placement: Placement, index: int) -> None:
+def orient(placement: Placement, index: int) -> None:
     """Give the next sphere its heading and its spacing."""
-    if index in placement.walks and (pose := placement.job.world.poses[index]):
-        return _settle_captured(placement, index, pose)
     job, part, stop = placement.job, placement.part(index), placement.job.spec.stops[index]
-    route, height = job.world.route.unmoved, job.spec.eye_height
-    exits = [
-        round(_yaw_of(way) - route.yaw(index), 2) % 360 for way in placement.links(index, route).values()
-    ]
-    taken = [way for k, way in enumerate(job.world.headings) if placement.part(k).subject == part.subject]
+    world, height = job.world, job.spec.eye_height
+    if index in placement.walks and (pose := world.poses[index]):
+        return _orient_captured(placement, index, pose)
+    unmoved = plan_graph(job.spec, world.spacings, world.poses, moved=False)
+    exits = _exits(unmoved, index, unmoved.forward(index))
+    taken = [way for k, way in enumerate(world.headings) if placement.part(k).subject == part.subject]
 
     def clearest() -> float:
         return clearest_heading(placement.layered(part), height, exits, taken, stop.seed)
@@ -52,5 +55,5 @@ def settle(placement: Placement, index: int) -> None:
             heading = part.chosen("heading", key_of(height, exits, taken, stop.seed), clearest)
         ways = [way - heading for way in exits]
         spacing = job.spec.own_spacing(index) or part.chosen("spacing", key_of(height, ways), fitting)
-    job.world.headings.append(float(heading))
-    job.world.spacings.append(float(spacing))
+    world.headings.append(float(heading))
+    world.spacings.append(float(spacing))

@@ -1,7 +1,8 @@
-"""The eye line of a world and the stations on it."""
+"""Lay a spec's stops out along its path, as a graph of places."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from ..errors import UserError
 from ..geometry.projection import bearings, lengths
 from ..spec import SPACING_RANGE, USUAL_SPACING, Point, WorldSpec
 from ..types import Array
+from .frames import Frame, point_of
+from .graph import Graph, Link, Place
 from .poses import YAW_STEP, Pose, walks_of
 
 STEP = 0.25  # m between stored points, at most, but on a link that a moved station has stretched.
@@ -56,6 +59,22 @@ class Route:
         """Of the path at a station, in degrees. Moving a station turns nothing."""
         at, line = index * self.stride, self.unmoved.line
         return _yaw(line[min(at + 1, len(line) - 1)] - line[max(at - 1, 0)])
+
+
+def plan_graph(
+    spec: WorldSpec, spacings: Sequence[float] = (), poses: Sequence[Pose | None] = (), moved: bool = True
+) -> Graph:
+    """Link each stop to the next. Unless they are `moved`, stops stand on the path whatever their offsets."""
+    route = plan_route(spec, spacings, poses)
+    route = route if moved else route.unmoved
+    walks, places = {stop: walk for walk in walks_of(poses) for stop in walk}, []
+    for stops in dict.fromkeys(walks.get(stop, range(stop, stop + 1)) for stop in range(len(spec.stops))):
+        yaw = route.turns[stops[0]] if len(stops) > 1 else round(route.yaw(stops[0]) / YAW_STEP) * YAW_STEP
+        frame = Frame(point_of(route.stations[stops[0]]), yaw)
+        stations = frame.inverse().apply(route.stations[stops]).round(6) + 0.0
+        places.append(Place(tuple(stops), frame, stations, tuple(map(route.yaw, stops))))
+    links = (Link(*pair, route.around(*pair)) for pair in pairwise(range(len(spec.stops))))
+    return Graph(tuple(places), tuple(links))
 
 
 def plan_route(spec: WorldSpec, spacings: Sequence[float] = (), poses: Sequence[Pose | None] = ()) -> Route:

@@ -1,0 +1,71 @@
+"""A stop's half of each of its links, as its sphere needs to know them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from ..geometry.projection import lengths
+from ..types import Array
+from .frames import Frame
+from .graph import Graph, Link
+
+LEVEL = np.array([1, 1, 0], np.float32)
+CLIMB_CELL, CLIMB_REACH = 0.2, 20.0  # m: the grid on which a slope is carried out to the sides.
+CLIMB_SOFTNESS = 0.15  # m
+
+
+@dataclass(frozen=True)
+class HalfLink:
+    """It is level, and measured from the station. A slope is added last, by `climb`."""
+
+    axis: Array  # (3,) unit vector toward the neighbour
+    length: float  # m to the middle of the join
+    left: float  # m by which the path strays to that side of the axis
+    right: float
+
+    @property
+    def frame(self) -> Array:
+        """Return the 3×3 whose columns point ahead, left and up."""
+        return np.array([self.axis, (-self.axis[1], self.axis[0], 0), (0, 0, 1)], np.float32).T
+
+    def key(self) -> list[float]:
+        return (np.round([*self.axis, self.length, self.left, self.right], 3) + 0.0).tolist()
+
+    def turned(self, frame: Frame) -> "HalfLink":
+        return replace(self, axis=frame.turn(self.axis))
+
+
+def half_link(link: Link, stop: int) -> HalfLink:
+    line = (link.line_from(stop) - link.line_from(stop)[0]) * LEVEL
+    axis = (line[-1] / lengths(line[-1])).astype(np.float32)
+    steps, aside = lengths(np.diff(line, axis=0)), line @ (-axis[1], axis[0], 0)
+    length = float(lengths(line[-1]) * steps[: len(steps) // 2].sum() / steps.sum())
+    return HalfLink(axis, length, float(aside.max()) + 0.0, 0.0 - float(aside.min()))
+
+
+def half_links(graph: Graph, stop: int) -> dict[int, HalfLink]:
+    """Return those toward a join, by the number of their link."""
+    return {number: half_link(link, stop) for number, link in graph.joins_at(stop).items()}
+
+
+def crowding(graph: Graph, stop: int, reach: float) -> Array:
+    """Return (N, 3) level vectors to the unlinked stations that a turn or a branch brings within reach."""
+    others = (graph.stations - graph.stations[stop]) * LEVEL
+    is_near = lengths(others) < np.minimum(2 * reach, 0.99 * graph.distances_from(stop))
+    is_near[graph.neighbours(stop)] = False
+    return others[is_near].astype(np.float32)
+
+
+def climb(line: Array, origin: Array, plan: Array) -> Array | float:
+    """Return the metres by which an eye line lies above `origin`, where nearest to (..., 2) offsets."""
+    line = line - origin
+    if not line[:, 2].any():
+        return 0.0
+    axis = np.arange(-CLIMB_REACH, CLIMB_REACH + CLIMB_CELL / 2, CLIMB_CELL)
+    nodes = np.stack(np.meshgrid(axis, axis, indexing="ij"), axis=-1)
+    apart = lengths(nodes[:, :, None] - line[:, :2])
+    weights = np.exp((apart.min(axis=2, keepdims=True) - apart) / CLIMB_SOFTNESS)
+    heights = weights @ line[:, 2] / weights.sum(axis=2)
+    places = np.moveaxis((plan + CLIMB_REACH) / CLIMB_CELL, -1, 0)
+    return np.asarray(ndimage.map_coordinates(heights, places, np.float32, 1, mode="nearest"))
