@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..geometry import wrapped
+from ..geometry import lifting, wrapped
 from ..geometry.colour import to_bytes
 from ..geometry.lifting import (
-    APART,
     Surface,
     drawn,
     land_sheets,
@@ -82,7 +81,7 @@ def open_sphere(panorama: LayeredPanorama, site: Site, with_background: bool = T
     if links:
         near, front = _whole_pieces(near, (land, front), inside, sky, rays, links)
     # Where sliding has brought both layers together, one is enough.
-    near = drawn(near & ((front > (1 + APART) / 2 * land) | wrapped.dilate(sky, 1)))
+    near = drawn(near & ((front > (1 + lifting.OPTIONS.apart) / 2 * land) | wrapped.dilate(sky, 1)))
     land_at, front_at = (
         site.layout.placed(rays, inverse, links, site.eye_height) for inverse in (land, front)
     )

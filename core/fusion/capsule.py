@@ -5,9 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..geometry import wrapped
+from ..geometry import lifting, wrapped
 from ..geometry.lifting import (
-    APART,
     Surface,
     drawn,
     land_sheets,
@@ -142,7 +141,9 @@ class Capsule:
             filled.depth * scale,
             1 / sliding.corridor(self.rays, self.link, self.first.site.eye_height).clip(1e-3),
         )
-        near = drawn(near_layer(filled) & self.hole & ((front * APART < depth) | filled.background_sky))
+        near = drawn(
+            near_layer(filled) & self.hole & ((front * lifting.OPTIONS.apart < depth) | filled.background_sky)
+        )
         picture = wrapped.choose(near | (filled.objects > 0), filled.background, filled.colour)
         return [
             *land_sheets(land, picture),

@@ -1,13 +1,17 @@
 """sRGB, as stored, and linear light, as Blender and glTF want it."""
 
+from typing import Final
+
 import numpy as np
 
 from ..types import Array
 
-LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
+LUMINANCE: Final = np.array([0.2126, 0.7152, 0.0722], np.float32)
 
-_LEVELS = np.arange(256) / 255
-_LINEAR = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4).astype(np.float32)
+_LEVELS: Final = np.arange(256) / 255
+_LINEAR: Final = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4).astype(
+    np.float32
+)
 
 
 def to_linear(srgb: Array) -> Array:

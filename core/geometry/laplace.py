@@ -1,5 +1,6 @@
 """Laplace and Poisson problems on graphs."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,15 @@ from scipy.sparse.linalg import splu
 
 from ..types import Array
 
-TOLERANCE = 1e-7
+
+@dataclass(frozen=True)
+class LaplaceOptions:
+    """The settings of `solve`."""
+
+    tolerance: float = 1e-7
+
+
+OPTIONS = LaplaceOptions()
 
 
 def pixel_edges(mask: Array) -> Array:
@@ -47,5 +56,7 @@ def solve(
         result[free] = splu(inner.tocsc()).solve(right_sides)
         return result
     solver: Any = pyamg.ruge_stuben_solver(inner, max_coarse=500, coarse_solver="splu")
-    result[free] = np.stack([solver.solve(side, tol=TOLERANCE, accel="cg") for side in right_sides.T], axis=1)
+    result[free] = np.stack(
+        [solver.solve(side, tol=OPTIONS.tolerance, accel="cg") for side in right_sides.T], axis=1
+    )
     return result

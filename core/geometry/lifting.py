@@ -13,12 +13,21 @@ from .projection import latitudes, lengths, longitudes, unit_vectors
 from .tiles import corners_of, quads_of
 
 LAND = "land"  # The sheet of all land but the ground.
-APART = 1.02  # Times as far as a thing, from which the land is a layer of its own behind it.
-STEP = 0.12  # Share of the depth by which neighbours differ across an edge, at least.
-NEAREST_PLANE = 0.7  # m. No slope is an edge if a plane this near the station could make it.
-STEEPEST_GROUND = 0.7  # Rise for each metre.
-GROUND_PROBE = 256  # The panorama on which ground is told from other land.
-SEAM = 2  # Pixels by which the ground and the rest of the land overlap.
+
+
+@dataclass(frozen=True)
+class LiftingOptions:
+    """The settings by which a panorama is torn into sheets."""
+
+    apart: float = 1.02  # Times as far as a thing, from which the land is a layer of its own behind it.
+    step: float = 0.12  # Share of the depth by which neighbours differ across an edge, at least.
+    nearest_plane: float = 0.7  # m. No slope is an edge if a plane this near the station could make it.
+    steepest_ground: float = 0.7  # Rise for each metre.
+    ground_probe: int = 256  # The panorama on which ground is told from other land.
+    seam: int = 2  # Pixels by which the ground and the rest of the land overlap.
+
+
+OPTIONS = LiftingOptions()
 
 
 @dataclass(frozen=True)
@@ -33,8 +42,8 @@ def depth_steps(inverse: Array, mask: Array) -> tuple[Array, Array, Array]:
     """The pixels of a mask that touch a depth edge, and the greatest and least inverse depth beside each."""
     nearest = wrapped.greatest_nearby(np.where(mask, inverse, np.float32(0)), 1)
     farthest = wrapped.least_nearby(np.where(mask, inverse, np.float32(np.inf)), 1)
-    slope = 2 * 2 * np.pi / inverse.shape[1] / NEAREST_PLANE
-    return mask & (nearest - farthest > np.maximum(STEP * nearest, slope)), nearest, farthest
+    slope = 2 * 2 * np.pi / inverse.shape[1] / OPTIONS.nearest_plane
+    return mask & (nearest - farthest > np.maximum(OPTIONS.step * nearest, slope)), nearest, farthest
 
 
 def drawn(mask: Array) -> Array:
@@ -52,13 +61,13 @@ def with_footprints(mask: Array) -> Array:
 def near_layer(panorama: LayeredPanorama) -> Array:
     """What stands before the land and is no object, less the far side of each depth edge within it."""
     inverse = 1 / panorama.depth
-    before = (panorama.depth * APART < panorama.background_depth) | panorama.background_sky
+    before = (panorama.depth * OPTIONS.apart < panorama.background_depth) | panorama.background_sky
     before &= ~panorama.sky & (panorama.objects == 0)
     # It goes on a little wherever it is all of a piece with the land, so that no crack opens there.
     _, nearest, _ = depth_steps(inverse, before)
-    mask = with_footprints(before) | ~panorama.sky & (np.abs(inverse - nearest) < STEP * inverse)
+    mask = with_footprints(before) | ~panorama.sky & (np.abs(inverse - nearest) < OPTIONS.step * inverse)
     steps, nearest, _ = depth_steps(inverse, mask)
-    return drawn(mask & ~(steps & (inverse < (1 - STEP) * nearest)))
+    return drawn(mask & ~(steps & (inverse < (1 - OPTIONS.step) * nearest)))
 
 
 def window_of(mask: Array) -> tuple[Array, Array]:
@@ -98,19 +107,21 @@ def sheet_of(name: str, layer: Layer, surface: Surface, picture: Array) -> list[
 
 def ground_of(positions: Array) -> Array:
     """What one could walk to from under the station, going straight out."""
-    small = wrapped.resize(positions, GROUND_PROBE)[::-1]
+    small = wrapped.resize(positions, OPTIONS.ground_probe)[::-1]
     rise, run = np.diff(small[..., 2], axis=0), np.diff(lengths(small[..., :2]), axis=0)
-    gentle = (np.abs(rise) < STEEPEST_GROUND * run) | (latitudes(len(small))[1:] > np.radians(60))[:, None]
+    gentle = (np.abs(rise) < OPTIONS.steepest_ground * run) | (latitudes(len(small))[1:] > np.radians(60))[
+        :, None
+    ]
     rows = np.logical_and.accumulate(gentle[: len(small) // 2 - 1], axis=0).sum(axis=0)
     # One stone must not end it.
     rows = ndimage.gaussian_filter1d(ndimage.grey_closing(rows, 15, mode="wrap") + 0.0, 1.5, mode="wrap")
-    top = np.interp(longitudes(positions.shape[1]), longitudes(GROUND_PROBE), rows, period=2 * np.pi)
+    top = np.interp(longitudes(positions.shape[1]), longitudes(OPTIONS.ground_probe), rows, period=2 * np.pi)
     return latitudes(len(positions))[:, None] < (top / len(small) - 0.5) * np.pi
 
 
 def land_sheets(land: Surface, picture: Array) -> list[Sheet]:
     ground = ground_of(land.positions)
-    rest = wrapped.dilate(~ground, SEAM)
+    rest = wrapped.dilate(~ground, OPTIONS.seam)
     return [
         *sheet_of("surface", Layer.GROUND, replace(land, mask=land.mask & ground), picture),
         *sheet_of(LAND, Layer.BACKGROUND, replace(land, mask=land.mask & rest), picture),

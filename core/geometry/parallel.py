@@ -3,11 +3,11 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Final, TypeVar
 
 Given = TypeVar("Given")
 Made = TypeVar("Made")
-MOST_THREADS = 8  # Each holds a tile's temporary arrays, and memory sets the pace before more would.
+MOST_THREADS: Final = 8  # Each holds a tile's temporary arrays, and memory sets the pace before more would.
 
 
 def in_parallel(work: Callable[[Given], Made], items: Iterable[Given]) -> list[Made]:

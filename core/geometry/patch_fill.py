@@ -4,6 +4,8 @@ Turning or mirroring a panorama about the vertical keeps the horizon level and t
 so a patch from the same rows always has the right scale and perspective.
 """
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
@@ -11,57 +13,68 @@ from ..types import Array
 from . import wrapped
 from .colour import to_bytes
 
-SEARCH_WIDTH = 256
-CANDIDATES = 64
-ROUNDS = 3
-SEAM_WIDTH = 512
-SEAM_SOFTNESS = 0.8  # Degrees over which neighbouring patches exchange their broad colour.
-SHADING = 0.7  # Of the step in tone at a hole's border. The rest is the shadow of what stood there.
-BLACK = 10.0  # Levels, below which a ratio of tones is noise.
-UNUSUAL_COST = 0.7
-GUIDE_COST = 40.0  # Levels for each unit by which a guide differs.
-UNKNOWN_COST = 400.0  # In levels: more than any mismatch of colour.
+
+@dataclass(frozen=True)
+class PatchFillOptions:
+    """The settings of `fill_with_patches`."""
+
+    search_width: int = 256
+    candidates: int = 64
+    rounds: int = 3
+    seam_width: int = 512
+    seam_softness: float = 0.8  # Degrees over which neighbouring patches exchange their broad colour.
+    # Of the step in tone at a hole's border. The rest is the shadow of what stood there.
+    shading: float = 0.7
+    black: float = 10.0  # Levels, below which a ratio of tones is noise.
+    unusual_cost: float = 0.7
+    guide_cost: float = 40.0  # Levels for each unit by which a guide differs.
+    unknown_cost: float = 400.0  # In levels: more than any mismatch of colour.
+
+
+OPTIONS = PatchFillOptions()
 
 
 def _choose(colour: Array, known: Array, guide: Array, rng: np.random.Generator) -> Array:
     """For each pixel, the column to copy from."""
-    share = wrapped.resize(known.astype(np.float32), SEARCH_WIDTH)
+    share = wrapped.resize(known.astype(np.float32), OPTIONS.search_width)
     sure = share > 0.99
-    small = wrapped.spread(wrapped.resize(colour, SEARCH_WIDTH), sure)
+    small = wrapped.spread(wrapped.resize(colour, OPTIONS.search_width), sure)
     # Real surroundings count fully; the smooth guess inside a hole only breaks ties far from them.
     weight = np.where(sure, 1, 0.04).astype(np.float32)
-    signs = rng.choice([-1, 1], CANDIDATES)
-    shifts = (np.arange(CANDIDATES) * SEARCH_WIDTH // CANDIDATES) + rng.integers(0, 4, CANDIDATES)
+    signs = rng.choice([-1, 1], OPTIONS.candidates)
+    shifts = (np.arange(OPTIONS.candidates) * OPTIONS.search_width // OPTIONS.candidates) + rng.integers(
+        0, 4, OPTIONS.candidates
+    )
     # What an object hides is more likely the usual thing at that height than another object.
-    unusual = UNUSUAL_COST * wrapped.blur(
+    unusual = OPTIONS.unusual_cost * wrapped.blur(
         np.abs(small - np.median(small, axis=1, keepdims=True)).sum(axis=2), 1.5
     )
-    cost_as_source = unusual + UNKNOWN_COST * wrapped.blur(~sure, 1.5)
+    cost_as_source = unusual + OPTIONS.unknown_cost * wrapped.blur(~sure, 1.5)
     channels, costs = np.ones((1, 3), np.float32), []
     for sign, shift in zip(signs, shifts, strict=True):
-        columns = (sign * np.arange(SEARCH_WIDTH) + shift) % SEARCH_WIDTH
+        columns = (sign * np.arange(OPTIONS.search_width) + shift) % OPTIONS.search_width
         mismatch = cv2.transform(cv2.absdiff(small, small.take(columns, axis=1)), channels)
         costs.append(
             wrapped.weighted_blur(mismatch, weight * weight[:, columns], 5)
             + cost_as_source[:, columns]
-            + GUIDE_COST * np.abs(guide - guide[:, columns])
+            + OPTIONS.guide_cost * np.abs(guide - guide[:, columns])
         )
     best = np.argmin(costs, axis=0)
 
     # Ragged borders between patches are harder to see than the search grid's steps.
-    width, scale = colour.shape[1], colour.shape[1] // SEARCH_WIDTH
+    width, scale = colour.shape[1], colour.shape[1] // OPTIONS.search_width
     rows, columns = np.indices(known.shape, np.int32, sparse=True)
     wobble = wrapped.resize(
-        rng.normal(0, 0.7, (SEARCH_WIDTH // 2, SEARCH_WIDTH, 2)).astype(np.float32), width
+        rng.normal(0, 0.7, (OPTIONS.search_width // 2, OPTIONS.search_width, 2)).astype(np.float32), width
     )
     coarse_rows = np.clip(rows / scale + wobble[..., 0], 0, len(best) - 1).astype(np.int32)
-    chosen = best[coarse_rows, (columns / scale + wobble[..., 1]).astype(np.int32) % SEARCH_WIDTH]
+    chosen = best[coarse_rows, (columns / scale + wobble[..., 1]).astype(np.int32) % OPTIONS.search_width]
     return (signs[chosen] * columns + shifts[chosen] * scale + (signs[chosen] < 0) * (scale - 1)) % width
 
 
 def _broad(colour: Array, known: Array, degrees: float) -> Array:
     """The mean of the known pixels nearby, at a smaller size."""
-    width = min(SEAM_WIDTH, known.shape[1])
+    width = min(OPTIONS.seam_width, known.shape[1])
     weight = np.maximum(wrapped.resize(known.astype(np.float32), width), 1e-6)
     mean = wrapped.resize(colour * known[..., None].astype(np.float32), width) / weight[..., None]
     return wrapped.weighted_blur(mean, weight, degrees * width / 360) if degrees else mean
@@ -73,17 +86,19 @@ def _fill_from_rows(
     rows, own = np.indices(known.shape, np.int32, sparse=True)
     sources = rows * known.shape[1] + np.where(known, own, _choose(colour, known, guide, rng))
     filled = known.take(sources)
-    broad = wrapped.resize(_broad(colour, known, SEAM_SOFTNESS), known.shape[1])
+    broad = wrapped.resize(_broad(colour, known, OPTIONS.seam_softness), known.shape[1])
     copied, copied_broad = (picture.reshape(-1, 3).take(sources, axis=0) for picture in (colour, broad))
     # Blurring after copying differs from copying after blurring only at the seams, by what hides them.
-    mend = _broad(copied, filled, SEAM_SOFTNESS) - _broad(copied_broad, filled, 0)
+    mend = _broad(copied, filled, OPTIONS.seam_softness) - _broad(copied_broad, filled, 0)
     inside = wrapped.resize(known, mend.shape[1])
     border = inside & wrapped.dilate(~inside, 1)
     mend -= wrapped.spread(mend, border)
     # Patches from a lighter floor take on the shade of this one.
-    outer, inner = (_broad(copied, side, 2 * SEAM_SOFTNESS) for side in (known, filled & ~known))
+    outer, inner = (_broad(copied, side, 2 * OPTIONS.seam_softness) for side in (known, filled & ~known))
     border &= wrapped.dilate(wrapped.resize(filled & ~known, mend.shape[1]), 1)
-    shade = np.exp(SHADING * wrapped.spread(np.log((outer + BLACK) / (inner + BLACK)), border))
+    shade = np.exp(
+        OPTIONS.shading * wrapped.spread(np.log((outer + OPTIONS.black) / (inner + OPTIONS.black)), border)
+    )
     mend, shade = (wrapped.resize(change, known.shape[1]) for change in (mend, shade))
     mended = cv2.multiply(copied + mend, shade, dtype=cv2.CV_8U)
     return wrapped.choose(known, colour, mended), filled
@@ -112,15 +127,19 @@ def _reflect_into_empty_rows(colour: Array, known: Array) -> tuple[Array, Array]
 def fill_with_patches(
     colour: Array, hole: Array, seed: int, wanted: Array | None = None, guide: Array | None = None
 ) -> Array:
-    """Pixels outside the hole come back unchanged. The width is a multiple of `SEARCH_WIDTH`.
+    """Pixels outside the hole come back unchanged. The width is a multiple of `OPTIONS.search_width`.
 
     Only the `wanted` part of the hole is sure to be filled. Patches come from where the `guide` is alike.
     """
     wanted = hole if wanted is None else wanted
-    guide = np.zeros((1, SEARCH_WIDTH), np.float32) if guide is None else wrapped.resize(guide, SEARCH_WIDTH)
+    guide = (
+        np.zeros((1, OPTIONS.search_width), np.float32)
+        if guide is None
+        else wrapped.resize(guide, OPTIONS.search_width)
+    )
     rng = np.random.default_rng(seed)
     known = ~hole
-    for _ in range(ROUNDS):
+    for _ in range(OPTIONS.rounds):
         if not (wanted & ~known & known.any(axis=1, keepdims=True)).any():
             break
         colour, known = _fill_from_rows(colour, known, guide, rng)

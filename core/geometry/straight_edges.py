@@ -1,6 +1,8 @@
 """A panorama's straight edges, each as (2, 3) unit vectors to its ends."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Final
 
 import cv2
 import numpy as np
@@ -10,10 +12,19 @@ from ..types import Array, Camera
 from . import wrapped
 from .projection import camera_rays, focal_length, lengths, rotation
 
-VIEW = 90.0  # Degrees across each view in which they are sought.
-ROUND = [(yaw, 0) for yaw in (0, 90, 180, 270)]  # The yaw and pitch of such views.
-CUBE = [*ROUND, (0, 90), (0, -90)]
-SHORTEST = np.radians(2.5)
+VIEW: Final = 90.0  # Degrees across each view in which they are sought.
+ROUND: Final = [(yaw, 0) for yaw in (0, 90, 180, 270)]  # The yaw and pitch of such views.
+CUBE: Final = [*ROUND, (0, 90), (0, -90)]
+
+
+@dataclass(frozen=True)
+class StraightEdgeOptions:
+    """The settings of `straight_edges`."""
+
+    shortest: float = np.radians(2.5)
+
+
+OPTIONS = StraightEdgeOptions()
 
 
 def straight_edges(grey: Array, missing: Array, views: Iterable[tuple[int, int]], tall: float = 1.0) -> Array:
@@ -28,7 +39,7 @@ def straight_edges(grey: Array, missing: Array, views: Iterable[tuple[int, int]]
             found.append(np.insert(aside, 0, focal_length(width, VIEW), axis=2) @ rotation(yaw, pitch).T)
     edges = np.concatenate([np.zeros((0, 2, 3)), *found])
     edges /= lengths(edges)[..., None]
-    kept = spans(edges) > SHORTEST
+    kept = spans(edges) > OPTIONS.shortest
     if missing.any():
         kept &= ~wrapped.sample(wrapped.dilate(missing, 3), edges.sum(axis=1))
     return edges[kept]

@@ -1,6 +1,7 @@
 """Image operations on panoramas. All of them wrap at the longitude seam."""
 
 from collections.abc import Callable
+from typing import Final
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from ..types import Array
 from .projection import panorama_pixels
 
-_REMAP_LIMIT = 16384  # OpenCV's maps must be under 32767 a side.
+_REMAP_LIMIT: Final = 16384  # OpenCV's maps must be under 32767 a side.
 
 
 def pad(image: Array, columns: int) -> Array:

@@ -4,7 +4,7 @@ A blank reaches a pole, is flat, and ends abruptly. A night sky fades; a white o
 """
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -13,21 +13,30 @@ from ..storage.pictures.reading import Picture
 from ..types import Array
 from .photo_sphere import has_found_tilt
 
-SEARCH_WIDTH = 1024
-FLAT = 3  # Levels from black or white, as a JPEG returns them.
-WINDOW = 20  # Rows in which the edge is sought. A JPEG rings for up to 16 before it.
-LEAST_STEP = 8  # Levels
-ABRUPT = 0.55  # Of the picture's level, reached within three rows.
-MOST = 0.7  # Of a blank's columns. In the others the picture may be as dark, or as light, as the blank.
-LEAST_COLUMNS = 0.25  # Of the picture's. A shadow is narrower.
-LOWEST_SKY_EDGE = 0.44  # Of the height: 11° above the horizon. What ends lower is the sky itself.
-MARGIN = 8  # Of the picture's pixels: a JPEG block that straddles the edge.
+
+@dataclass(frozen=True)
+class BlankOptions:
+    """The settings of `without_blanks`."""
+
+    search_width: int = 1024
+    flat: int = 3  # Levels from black or white, as a JPEG returns them.
+    window: int = 20  # Rows in which the edge is sought. A JPEG rings for up to 16 before it.
+    least_step: int = 8  # Levels
+    abrupt: float = 0.55  # Of the picture's level, reached within three rows.
+    # Of a blank's columns. In the others the picture may be as dark, or as light, as the blank.
+    most: float = 0.7
+    least_columns: float = 0.25  # Of the picture's. A shadow is narrower.
+    lowest_sky_edge: float = 0.44  # Of the height: 11° above the horizon. What ends lower is the sky itself.
+    margin: int = 8  # Of the picture's pixels: a JPEG block that straddles the edge.
+
+
+OPTIONS = BlankOptions()
 
 
 def without_blanks(picture: Picture) -> Picture:
     if not picture.shown.all():  # The file itself says what is missing.
         return picture
-    width = min(picture.size[0], SEARCH_WIDTH)
+    width = min(picture.size[0], OPTIONS.search_width)
     size = (width, max(picture.size[1] * width // picture.size[0], 2))
     small = cv2.resize(picture.pixels, size, interpolation=cv2.INTER_AREA)
     askew = has_found_tilt(picture)
@@ -37,7 +46,7 @@ def without_blanks(picture: Picture) -> Picture:
         blank = _blank(small.max(axis=2), False, askew) | _blank(255 - small.min(axis=2), True, askew)
     if not blank.any():
         return picture
-    margin = math.ceil(MARGIN * width / picture.size[0])
+    margin = math.ceil(OPTIONS.margin * width / picture.size[0])
     grown = cv2.dilate(blank.astype(np.uint8), np.ones((2 * margin + 1,) * 2, np.uint8))
     shown = cv2.resize(grown, picture.size, interpolation=cv2.INTER_NEAREST) == 0
     return replace(picture, pixels=picture.pixels * shown[..., None], shown=shown)
@@ -60,25 +69,25 @@ def _is_sky(rows: Array, height: int, ragged: bool) -> bool:
     ends = rows[(rows > 0) & (rows < height)]
     if len(ends) == 0:
         return False
-    straight = np.mean(np.abs(ends - np.median(ends)) <= 1) >= MOST
-    return bool(np.median(ends) > LOWEST_SKY_EDGE * height or (ragged and not straight))
+    straight = np.mean(np.abs(ends - np.median(ends)) <= 1) >= OPTIONS.most
+    return bool(np.median(ends) > OPTIONS.lowest_sky_edge * height or (ragged and not straight))
 
 
 def _blank_rows(level: Array) -> Array:
     """For each column, how many rows from the first are blank."""
     height, width = level.shape
-    lit = level > FLAT
+    lit = level > OPTIONS.flat
     flat = np.where(lit.any(axis=0), lit.argmax(axis=0), height)
     columns = np.flatnonzero((flat >= 2) & (flat < height))
     rows = np.zeros(width, int)
-    if len(columns) < LEAST_COLUMNS * width:
+    if len(columns) < OPTIONS.least_columns * width:
         return rows
     window = level[
-        np.minimum(flat[columns] + np.arange(-2, WINDOW + 2)[:, None], height - 1), columns
+        np.minimum(flat[columns] + np.arange(-2, OPTIONS.window + 2)[:, None], height - 1), columns
     ].astype(int)
-    beyond = np.median(window[WINDOW // 2 :], axis=0)
+    beyond = np.median(window[OPTIONS.window // 2 :], axis=0)
     edge = (window[2:-2] >= beyond / 2).argmax(axis=0)
     step = np.take_along_axis(window, edge[None] + 3, 0)[0] - np.take_along_axis(window, edge[None], 0)[0]
-    if np.mean(step >= np.maximum(ABRUPT * beyond, LEAST_STEP)) >= MOST:
+    if np.mean(step >= np.maximum(OPTIONS.abrupt * beyond, OPTIONS.least_step)) >= OPTIONS.most:
         rows[columns], rows[flat == height] = flat[columns] + edge, height
     return rows

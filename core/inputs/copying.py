@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Final
 
 import cv2
 import numpy as np
@@ -10,12 +11,12 @@ import numpy as np
 from ..storage.pictures.copies import write_bare_copy
 from ..storage.pictures.reading import FOUND_TILT_TAGS, Picture, read_picture
 from ..types import Array
-from .levelling import LEAST_TILT, WIDTHS, found_up
+from .gravity import OPTIONS
+from .levelling import found_up
 from .photo_sphere import WHOLE_SPHERE, Crop, found_turn, has_found_tilt, tilt_with, world_from_picture
 from .photographs import as_panorama, on_sphere
 
-TRUST = 2.0  # Times the least tilt that is mended, in a file that says how it lies on the sphere.
-UPSIDE_DOWN = 135  # Degrees
+UPSIDE_DOWN: Final = 135  # Degrees
 
 
 def copy_panorama(
@@ -45,10 +46,10 @@ def _found_tilt(
     uprightness: Callable[[Array], float],
 ) -> tuple[float, float] | None:
     """With the `tilt` that the file records. None where that will do."""
-    width = int(np.clip(picture.size[0] / crop.width // 4 * 4, *WIDTHS))
+    width = int(np.clip(picture.size[0] / crop.width // 4 * 4, *OPTIONS.widths))
     colour, shown = on_sphere(_shrunk(picture, round(width * crop.width)), crop, tilt, width)
-    trust = TRUST if any(tilt) or crop != WHOLE_SPHERE else 1
-    if (up := found_up(colour, ~shown, sky, uprightness, trust * LEAST_TILT)) is None:
+    trust = OPTIONS.trust if any(tilt) or crop != WHOLE_SPHERE else 1
+    if (up := found_up(colour, ~shown, sky, uprightness, trust * OPTIONS.least_tilt)) is None:
         return None
     pitch, roll = tilt_with(up @ world_from_picture(tilt))
     return round(pitch, 2), round(roll, 2)

@@ -15,7 +15,7 @@ from av.video.frame import VideoFrame
 
 from ..geometry.projection import panorama_rays
 from ..types import Array
-from .closure import NOISE
+from .closure import OPTIONS as CLOSURE_OPTIONS
 
 WIDTH = 512  # Pixels round the sphere on which edges are compared.
 SOURCE_SIDE = 768  # Pixels each way. Every layout divides it into whole faces.
@@ -91,7 +91,10 @@ def _parting(panorama: Array) -> float:
     for axis, edges in enumerate(_edges()):
         steps = np.abs(np.diff(panorama, axis=axis))
         across += steps[edges].sum()
-        beside += sum((np.roll(steps, by, axis)[edges] + NOISE).sum() for by in (-BESIDE, BESIDE)) / 2
+        beside += (
+            sum((np.roll(steps, by, axis)[edges] + CLOSURE_OPTIONS.noise).sum() for by in (-BESIDE, BESIDE))
+            / 2
+        )
     return float(across / beside)
 
 

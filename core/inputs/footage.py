@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from ..types import Array
-from .closure import DARK, SIDE, UNCONVERGED, closure
+from .closure import OPTIONS as CLOSURE_OPTIONS
+from .closure import closure
 from .motion import BLURRED, Fix, Glimpse, Odometer, band
 
 CELLS = (48, 16)  # Across and down, in which detail is measured.
@@ -89,8 +90,10 @@ class Look:
         is_card = has_gap and not is_shaded and barest <= BAREST * peak
         thumbnail = cv2.resize(small, THUMBNAIL, interpolation=cv2.INTER_AREA)
         thumbnail -= cv2.blur(thumbnail, (5, 3))
-        square = np.dstack([cv2.resize(grey, (SIDE, SIDE), interpolation=cv2.INTER_AREA)] * 3)
-        found, barred = closure(square), square[[1, -2]].max() < DARK / 4
+        square = np.dstack(
+            [cv2.resize(grey, (CLOSURE_OPTIONS.side, CLOSURE_OPTIONS.side), interpolation=cv2.INTER_AREA)] * 3
+        )
+        found, barred = closure(square), square[[1, -2]].max() < CLOSURE_OPTIONS.dark / 4
         margin = np.concatenate([small[1], small[-2], small[:, 1], small[:, -2]])
         is_card |= np.ptp(np.quantile(margin, [0.02, 0.98])) <= ONE_COLOUR and not found.has_lens_circles
         return cls(
@@ -100,7 +103,7 @@ class Look:
             bool(is_card),
             bool((marked & np.roll(marked, CELLS[0] // 2)).any()),
             found.is_sphere,
-            (found.seam <= OPEN_SEAM, found.poles <= UNCONVERGED, not barred),
+            (found.seam <= OPEN_SEAM, found.poles <= CLOSURE_OPTIONS.unconverged, not barred),
             thumbnail.astype(np.float16).ravel(),
         )
 

@@ -15,17 +15,67 @@ from ..geometry.projection import panorama_rays, unit_vectors
 from ..geometry.straight_edges import levelling, normals_and_middles, spans, ups_about
 from ..types import Array
 
-END_ERROR = np.radians(0.06)  # Of an edge's ends.
-NEAR_HORIZON = 0.3  # Sine of latitude. Half of all edges crowd the horizon, and thin out at this rate.
-GRID = 8000  # Directions over the sphere,
-GRID_ERROR = np.radians(1.0)  # of which the nearest is about this far from any other direction.
-REFINING = np.radians([4.0, 1.0, 0.25]), 13  # The reach of each finer grid, and its side.
 
-RIM = 3.0  # Degrees along the skyline in which the network is less sure of the sky.
+@dataclass(frozen=True)
+class LevellingOptions:
+    """The settings of `found_up`, and of the search for a copy's tilt."""
+
+    # Gravity, by edges and by the sky
+    end_error: float = np.radians(0.06)  # Of an edge's ends.
+    # Sine of latitude. Half of all edges crowd the horizon, and thin out at this rate.
+    near_horizon: float = 0.3
+    grid: int = 8000  # Directions over the sphere,
+    grid_error: float = np.radians(1.0)  # of which the nearest is about this far from any other direction.
+    finer_reaches: tuple[float, float, float] = (4.0, 1.0, 0.25)  # Degrees, of each finer grid.
+    finer_side: int = 13
+    rim: float = 3.0  # Degrees along the skyline in which the network is less sure of the sky.
+    # The fields of each kind of `Scenery`.
+    built: tuple[float, ...] = (0.25, np.radians(0.5), 0.55, 0.03)
+    wooded: tuple[float, ...] = (0.4, np.radians(4.0), 0.15, 0.1)
+    sparse: tuple[float, ...] = (0.06, np.radians(1.0), 0.65, 0.03)  # A few posts, trees or ruins.
+    open: tuple[float, ...] = (0.0, 1.0, 0.7, 0.03)
+
+    # The verdict
+    # Pixels round the panorama as it is looked at. A small one is not enlarged.
+    widths: tuple[int, int] = (512, 1280)
+    most_edges: int = 600  # The longest.
+    # Walls seem to lean by up to 4° in panoramas that their makers levelled.
+    least_tilt: float = np.radians(5.0)
+    least_leans: float = 2.0  # Times the lean of single things: a whole wood may lean by nearly as much.
+    standing: float = 50.0  # Log odds from which upright things are believed. A wall gives 150 or more.
+    # Log odds. Neighbouring edges say the same, so they count for too much, and these must match them.
+    # Against each e-fold of tilt beyond about this.
+    held_upright: tuple[float, float] = (40.0, np.radians(15))
+    # Boards or a corridor meet as upright things do, so only the sky can prove more.
+    sideways: float = np.radians(45)
+    on_its_side: float = 100.0  # Against such a tilt.
+    sunk_sky: float = 1e5  # Against a whole sphere of sky below the horizon.
+    # The network is this sure of open sky, and seldom of snow or water that it is shown overhead;
+    sure: float = 0.999
+    sure_in_woods: float = 0.99  # and this sure of the gaps in a canopy.
+    dip: float = np.radians(2.5)  # Of a summit's horizon, with the haze upon it.
+    # Of the sphere. A sea horizon that is tilted by 7° has as much sky below that.
+    least_sunk: float = 0.0015
+    open_sky: float = 0.1  # Of the sphere. Less may be a bright window, or a cave's mouth,
+    # which does not reach this far down with this much of the sphere.
+    window: tuple[float, float] = (np.radians(25), 0.004)
+    mended: float = 0.2  # At most this share of the sunk sky stays so, when the panorama is levelled.
+    rig: float = np.radians(30)  # From the nadir. What looks like sky within may be a white logo.
+    steep: float = np.radians(15)  # Ground that slopes by more is worth a closer look,
+    askance: float = np.radians(60)  # and so is skylight that comes from further off the zenith.
+    # Uprightness. Real places have over 0.3, and crude drawings of rooms down to -0.3.
+    overturned: float = -0.45
+    # Blue over red, and a share of the sphere. So much of it is sky or sea.
+    clear_blue: tuple[float, float] = (1.4, 0.1)
+
+    trust: float = 2.0  # Times the least tilt that is mended, in a file that says how it lies on the sphere.
+
+
+OPTIONS = LevellingOptions()
 
 
 @dataclass(frozen=True)
-class Place:
+class Scenery:
     """A kind of place, by its edges. Angles are radians."""
 
     standing: float  # The share that stand upright,
@@ -34,16 +84,12 @@ class Place:
     slope: float  # within about this.
 
 
-BUILT = Place(0.25, np.radians(0.5), 0.55, 0.03)
-WOODED = Place(0.4, np.radians(4.0), 0.15, 0.1)
-SPARSE = Place(0.06, np.radians(1.0), 0.65, 0.03)  # A few posts, trees or ruins.
-OPEN = Place(0.0, 1.0, 0.7, 0.03)
-PLACES = BUILT, WOODED, SPARSE, OPEN
+SCENERIES = [Scenery(*fields) for fields in (OPTIONS.built, OPTIONS.wooded, OPTIONS.sparse, OPTIONS.open)]
 
 
 class Fit(NamedTuple):
     up: Array
-    place: Place
+    scenery: Scenery
     standing: float  # The log odds that things stand upright there, against that none do.
 
 
@@ -53,18 +99,18 @@ def sphere_grid(count: int) -> Array:
     return unit_vectors(steps * np.pi * (3 - np.sqrt(5)), np.arcsin(1 - 2 * steps / count)).astype(np.float32)
 
 
-def by_edges(ups: Array, edges: Array, place: Place, error: float = 0.0) -> Array:
+def by_edges(ups: Array, edges: Array, scenery: Scenery, error: float = 0.0) -> Array:
     """(U,) log odds against edges at random. Each up stands for those within `error` radians."""
     normals, middles = normals_and_middles(edges.astype(np.float32))
     ups = ups.astype(np.float32)
     high, miss = np.square(ups @ middles.T), np.square(ups @ normals.T)
     low = np.maximum(1 - high, 1e-6)
-    variance = (place.lean**2 + error**2 + 2 * (END_ERROR / spans(edges)) ** 2).astype(np.float32)
+    variance = (scenery.lean**2 + error**2 + 2 * (OPTIONS.end_error / spans(edges)) ** 2).astype(np.float32)
     upright = np.sqrt(low * (np.pi / 2) / variance) * np.exp(-np.minimum(miss / (2 * variance), 20))
-    squash, aslant = np.minimum(high + float(place.slope**2 + error**2), 1), np.minimum(miss / low, 1)
+    squash, aslant = np.minimum(high + float(scenery.slope**2 + error**2), 1), np.minimum(miss / low, 1)
     level = np.sqrt(squash) / (squash * aslant + 1 - aslant)
-    direction = 1 - place.standing - place.lying + place.standing * upright + place.lying * level
-    odds = np.log(direction * (1 + np.exp(-np.sqrt(high) / NEAR_HORIZON) / NEAR_HORIZON) / 2)
+    direction = 1 - scenery.standing - scenery.lying + scenery.standing * upright + scenery.lying * level
+    odds = np.log(direction * (1 + np.exp(-np.sqrt(high) / OPTIONS.near_horizon) / OPTIONS.near_horizon) / 2)
     # By length, or a thousand ripples would outvote the sea's horizon.
     return odds @ (spans(edges) * len(edges) / max(spans(edges).sum(), 1e-9)).astype(np.float32)
 
@@ -73,24 +119,26 @@ class Beliefs:
     """What a panorama's edges say of every direction, in each kind of place."""
 
     def __init__(self, edges: Array) -> None:
-        upper = sphere_grid(GRID)[: GRID // 2]  # Edges cannot tell up from down.
+        upper = sphere_grid(OPTIONS.grid)[: OPTIONS.grid // 2]  # Edges cannot tell up from down.
         self.edges, self.ups = edges, np.concatenate([upper, -upper])
-        self._odds = np.tile([by_edges(upper, edges, place, GRID_ERROR) for place in PLACES], 2)
+        self._odds = np.tile(
+            [by_edges(upper, edges, scenery, OPTIONS.grid_error) for scenery in SCENERIES], 2
+        )
 
     def best(self, beside: Callable[[Array], Array]) -> Fit:
         """`beside` gives the log odds of (U, 3) ups by all else that is known."""
         fits, others = [], beside(self.ups)
-        for place, odds in zip(PLACES, self._odds, strict=True):
+        for scenery, odds in zip(SCENERIES, self._odds, strict=True):
             up, belief = self.ups[(odds + others).argmax()], odds
-            for reach in REFINING[0]:
-                ups = ups_about(up, reach, REFINING[1])
-                belief = by_edges(ups, self.edges, place, reach / REFINING[1]) + beside(ups)
+            for reach in np.radians(OPTIONS.finer_reaches):
+                ups = ups_about(up, reach, OPTIONS.finer_side)
+                belief = by_edges(ups, self.edges, scenery, reach / OPTIONS.finer_side) + beside(ups)
                 up = ups[belief.argmax()]
-            fits.append((belief.max(), up, place))
-        _, up, place = max(fits, key=lambda fit: fit[0])
-        bare = replace(place, standing=0.0, lying=place.lying / (1 - place.standing))
-        some, none = (by_edges(up[None], self.edges, kind)[0] for kind in (place, bare))
-        return Fit(up, place, float(some - none))
+            fits.append((belief.max(), up, scenery))
+        _, up, scenery = max(fits, key=lambda fit: fit[0])
+        bare = replace(scenery, standing=0.0, lying=scenery.lying / (1 - scenery.standing))
+        some, none = (by_edges(up[None], self.edges, kind)[0] for kind in (scenery, bare))
+        return Fit(up, scenery, float(some - none))
 
 
 def sky_seen(
@@ -100,9 +148,9 @@ def sky_seen(
 
     The network knows only upright pictures, so it is shown the panorama with that direction overhead.
     """
-    turn, rays = levelling(up).astype(np.float32), sphere_grid(GRID)
+    turn, rays = levelling(up).astype(np.float32), sphere_grid(OPTIONS.grid)
     likely = likelihood(wrapped.sample(colour, panorama_rays(colour.shape[1]) @ turn))
-    near = wrapped.dilate(likely > sure, RIM * wrapped.per_degree(likely))
+    near = wrapped.dilate(likely > sure, OPTIONS.rim * wrapped.per_degree(likely))
     rays = rays[wrapped.sample(near & (likely > 0.5), rays)] @ turn
     return rays[~wrapped.sample(missing, rays)]
 
@@ -110,4 +158,4 @@ def sky_seen(
 def sunk(ups: Array, sky: Array, dip: float) -> Array:
     """(U,) the share of the sphere that is sky more than `dip` radians below the horizon."""
     depths = -ups.astype(np.float32) @ sky.T - np.float32(dip)
-    return np.clip(depths / np.float32(2 * GRID_ERROR), 0, 1).sum(axis=1) / GRID
+    return np.clip(depths / np.float32(2 * OPTIONS.grid_error), 0, 1).sum(axis=1) / OPTIONS.grid

@@ -1,6 +1,7 @@
 """Which part of the sphere a panorama covers, and how it is tilted: Google's Photo Sphere XMP."""
 
 from dataclasses import dataclass
+from typing import Final
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -9,8 +10,22 @@ from ..geometry.projection import components, panorama_rays
 from ..storage.pictures.reading import CROP_TAGS, FOUND_TILT_TAGS, TILT_TAGS, Picture
 from ..types import Array
 
-ASPECT_TOLERANCE = 0.02
-NARROWEST = 1 / 36  # Of a turn. Crop fields that claim less are taken to be wrong.
+
+@dataclass(frozen=True)
+class PlacingOptions:
+    """The settings by which a picture is placed on the sphere, and retouched from there."""
+
+    aspect_tolerance: float = 0.02
+    narrowest: float = 1 / 36  # Of a turn. Crop fields that claim less are taken to be wrong.
+
+    full_width_step: int = 2048  # Pixels. At full quality a panorama's width is a multiple of it.
+
+    canvas_width_step: int = 1024  # Pixels round a panorama. The fills work on multiples of it.
+    coarse: int = 2048  # Pixels across a photograph at which it is told which of them are painted.
+    longer_side: float = 70.0  # Degrees. To be searched, an ordinary photograph needs only a likely lens.
+
+
+OPTIONS = PlacingOptions()
 
 
 @dataclass(frozen=True)
@@ -24,11 +39,11 @@ class Crop:
     cylindrical: bool = False
 
 
-WHOLE_SPHERE = Crop(0, -0.25, 1, 0.5)
+WHOLE_SPHERE: Final = Crop(0, -0.25, 1, 0.5)
 
 
 def has_aspect(size: tuple[float, float], aspect: float) -> bool:
-    return abs(size[0] / size[1] / aspect - 1) <= ASPECT_TOLERANCE
+    return abs(size[0] / size[1] / aspect - 1) <= OPTIONS.aspect_tolerance
 
 
 def recorded_crop(picture: Picture) -> Crop | None:
@@ -47,9 +62,9 @@ def recorded_crop(picture: Picture) -> Crop | None:
         height / full_width,
         cylindrical,
     )
-    limit = (1 if cylindrical else 0.25) * (1 + 2 * ASPECT_TOLERANCE)
+    limit = (1 if cylindrical else 0.25) * (1 + 2 * OPTIONS.aspect_tolerance)
     on_sphere = -limit <= crop.top and crop.top + crop.height <= limit
-    if not (on_sphere and NARROWEST <= width / full_width <= 1 + ASPECT_TOLERANCE):
+    if not (on_sphere and OPTIONS.narrowest <= width / full_width <= 1 + OPTIONS.aspect_tolerance):
         return None
     whole = not cylindrical and np.allclose([crop.left, crop.width, crop.height], [0, 1, 0.5], atol=1e-3)
     return WHOLE_SPHERE if whole else crop

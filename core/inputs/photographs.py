@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from pathlib import Path
+from typing import Final
 
 import cv2
 import numpy as np
@@ -16,6 +17,7 @@ from ..types import Array, Camera
 from .blanks import without_blanks
 from .closure import likely_kind, stereo_axis, without_bars
 from .photo_sphere import (
+    OPTIONS,
     WHOLE_SPHERE,
     Crop,
     found_turn,
@@ -26,12 +28,11 @@ from .photo_sphere import (
     recorded_tilt,
 )
 
-CHECK_WIDTH = 128
-LEAST_SHOWN = 0.01  # Of a panorama's pixels.
-WIDTH_STEP = 2048  # Pixels. At full quality a panorama's width is a multiple of it.
-FILM_DIAGONAL = math.hypot(36, 24)  # mm
-MILLIMETRES = {2: 25.4, 3: 10.0, 4: 1.0}  # In each of EXIF's resolution units.
-FOV_RANGE = (5, 170)
+CHECK_WIDTH: Final = 128
+LEAST_SHOWN: Final = 0.01  # Of a panorama's pixels.
+FILM_DIAGONAL: Final = math.hypot(36, 24)  # mm
+MILLIMETRES: Final = {2: 25.4, 3: 10.0, 4: 1.0}  # In each of EXIF's resolution units.
+FOV_RANGE: Final = (5, 170)
 
 
 def check_panorama(
@@ -70,7 +71,11 @@ def level_panorama(
 ) -> tuple[Array, Array]:
     """As `read_panorama`, of a file that is open."""
     if width == PANORAMA_WIDTHS["full"]:
-        width = min(math.ceil(round(picture.size[0] / crop.width) / WIDTH_STEP) * WIDTH_STEP, width)
+        width = min(
+            math.ceil(round(picture.size[0] / crop.width) / OPTIONS.full_width_step)
+            * OPTIONS.full_width_step,
+            width,
+        )
     colour, shown = on_sphere(without_blanks(picture), crop, tilt, width)
     if nadir_patch and has_found_tilt(picture):  # The tripod or logo has turned with the picture.
         shown &= panorama_rays(width) @ found_turn(picture, projection)[:, 2] > -math.cos(

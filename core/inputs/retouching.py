@@ -13,12 +13,8 @@ from ..geometry import wrapped
 from ..geometry.projection import focal_length, unit_vectors
 from ..storage.pictures.reading import WORKING_SIDE, Picture, read_picture
 from ..types import Array
-from .photo_sphere import Crop, world_from_picture
+from .photo_sphere import OPTIONS, Crop, world_from_picture
 from .photographs import level_panorama, open_panorama, place_picture
-
-WIDTH_STEP = 1024  # Pixels round a panorama. The fills work on multiples of it.
-COARSE = 2048  # Pixels across a photograph at which it is told which of them are painted.
-LONGER_SIDE = 70.0  # Degrees. To be searched, an ordinary photograph needs only a likely lens.
 
 
 @dataclass(frozen=True)
@@ -46,7 +42,7 @@ class Canvas:
         Only the first eye of a stereo pair is ever read, so it takes the place of the second too.
         """
         picture, (width, height) = self.picture, self.picture.size
-        shrink = math.ceil(width / COARSE)
+        shrink = math.ceil(width / OPTIONS.coarse)
         coarse = math.ceil(width / shrink), math.ceil(height / shrink)
         rows, columns = np.indices(coarse[::-1])
         touched = wrapped.sample(painted, self._rays_at(rows, columns, coarse)).astype(np.uint8)
@@ -76,7 +72,9 @@ def rays_of_picture(crop: Crop, tilt: tuple[float, float], across: Array, down: 
 
 
 def _holding(pixels_round: float) -> int:
-    return min(WIDTH_STEP * math.ceil(round(pixels_round) / WIDTH_STEP), WORKING_SIDE)
+    return min(
+        OPTIONS.canvas_width_step * math.ceil(round(pixels_round) / OPTIONS.canvas_width_step), WORKING_SIDE
+    )
 
 
 def panorama_canvas(path: Path, projection: str, horizon: float | None) -> Canvas:
@@ -92,7 +90,7 @@ def panorama_canvas(path: Path, projection: str, horizon: float | None) -> Canva
 def photograph_canvas(path: Path) -> tuple[Canvas, Array]:
     """Also returns the panorama, with the photograph straight ahead."""
     picture = read_picture(path)
-    (width, height), focal = picture.size, focal_length(max(picture.size), LONGER_SIDE)
+    (width, height), focal = picture.size, focal_length(max(picture.size), OPTIONS.longer_side)
 
     def rays(across: Array, down: Array) -> Array:
         return np.stack([np.full_like(across, focal), (0.5 - across) * width, (0.5 - down) * height], axis=-1)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
+from typing import Final
 
 import numpy as np
 from scipy import sparse
@@ -16,23 +17,10 @@ from scipy import sparse
 from ..geometry import wrapped
 from ..geometry.projection import panorama_rays, perspective_pixels
 from ..types import Array, Camera
-from .tangent import CAMERAS, SIZE
+from .depth_options import OPTIONS
+from .tangent import CAMERAS
 
-GRID = 3  # Nodes a side. More lets the priors flatten real relief.
-SAMPLE_WIDTH = 160  # The panorama on which the views are compared.
-ROUNDS = 8
-SOFTENING = 0.05  # 1/m. Errors count relative to inverse depth, but not without limit far away.
-OUTLIER = 0.12  # Relative error at which a sample counts half.
-SMOOTHNESS = 40.0
-GROUND_WEIGHT = 1.0
-SURELY_GROUND = 0.6  # Sine of the angle below the horizon.
-SKY_WEIGHT = 0.2
-OPEN_SKY = 2.0  # Samples from any land. In a smaller gap the network sees the crown, not the sky.
-LAND_WEIGHT = 0.5  # Under a skyline of 45°. Under a low one, land may well be very far.
-TALLEST = 45.0  # m above the eye: high trees and houses.
-SKYLINE_BLUR = 14.0  # Degrees
-
-_UNKNOWNS = 2 * GRID * GRID * len(CAMERAS)
+_UNKNOWNS: Final = 2 * OPTIONS.grid * OPTIONS.grid * len(CAMERAS)
 
 
 @dataclass(frozen=True)
@@ -49,15 +37,23 @@ class _Seen:
 @lru_cache(2 * len(CAMERAS))
 def _seen(width: int, camera: Camera) -> _Seen:
     column, row, ahead = perspective_pixels(panorama_rays(width).reshape(-1, 3), camera)
-    index = np.flatnonzero((ahead > 0) & (np.minimum(column, row) > 0) & (np.maximum(column, row) < SIZE - 1))
+    index = np.flatnonzero(
+        (ahead > 0) & (np.minimum(column, row) > 0) & (np.maximum(column, row) < OPTIONS.view_size - 1)
+    )
     column, row = column[index], row[index]
-    weight = np.sin(np.pi * column / (SIZE - 1)) * np.sin(np.pi * row / (SIZE - 1))
+    weight = np.sin(np.pi * column / (OPTIONS.view_size - 1)) * np.sin(np.pi * row / (OPTIONS.view_size - 1))
     return _Seen(index, column, row, ahead[index], weight**2 + 1e-6)
 
 
 def _tents(position: Array) -> Array:
     """(N, GRID) linear interpolation weights of pixel positions."""
-    return np.maximum(1 - np.abs(position[:, None] * ((GRID - 1) / (SIZE - 1)) - np.arange(GRID)), 0)
+    return np.maximum(
+        1
+        - np.abs(
+            position[:, None] * ((OPTIONS.grid - 1) / (OPTIONS.view_size - 1)) - np.arange(OPTIONS.grid)
+        ),
+        0,
+    )
 
 
 def _design(view: int, seen: _Seen, disparity: Array) -> sparse.csr_matrix:
@@ -70,27 +66,29 @@ def _design(view: int, seen: _Seen, disparity: Array) -> sparse.csr_matrix:
 
 
 def _smoothness() -> Array:
-    step = np.diff(np.eye(GRID), axis=0)
-    edges = np.vstack([np.kron(step, np.eye(GRID)), np.kron(np.eye(GRID), step)])
-    return np.kron(np.eye(2 * len(CAMERAS)), edges.T @ edges) / SOFTENING**2
+    step = np.diff(np.eye(OPTIONS.grid), axis=0)
+    edges = np.vstack([np.kron(step, np.eye(OPTIONS.grid)), np.kron(np.eye(OPTIONS.grid), step)])
+    return np.kron(np.eye(2 * len(CAMERAS)), edges.T @ edges) / OPTIONS.softening**2
 
 
 def least_inverse(sky: Array) -> Array:
     """(1, W). The network calls the farthest land of any view infinite, but a high skyline is never far."""
     land = 1 - wrapped.resize(sky.astype(np.float32), 360)[:90].mean(axis=0, keepdims=True)
-    skyline = wrapped.blur(np.minimum(land * np.pi / 2, np.pi / 4), SKYLINE_BLUR)[0]
+    skyline = wrapped.blur(np.minimum(land * np.pi / 2, np.pi / 4), OPTIONS.skyline_blur)[0]
     degrees = (np.arange(sky.shape[1]) + 0.5) * 360 / sky.shape[1] - 0.5
-    return np.interp(degrees, np.arange(360), np.tan(skyline) / TALLEST, period=360).astype(np.float32)[None]
+    return np.interp(degrees, np.arange(360), np.tan(skyline) / OPTIONS.tallest, period=360).astype(
+        np.float32
+    )[None]
 
 
 def _solve(disparities: Array, cameras: Sequence[Camera], sky: Array, eye_height: float) -> Array:
-    rays = panorama_rays(SAMPLE_WIDTH)
+    rays = panorama_rays(OPTIONS.sample_width)
     down = -rays[..., 2].ravel()
     area = np.sqrt(1 - down**2)
-    share = wrapped.resize(sky.astype(np.float32), SAMPLE_WIDTH)
-    is_sky, is_land = wrapped.erode(share > 0.9, OPEN_SKY).ravel(), (share < 0.5).ravel() & (down < 0)
+    share = wrapped.resize(sky.astype(np.float32), OPTIONS.sample_width)
+    is_sky, is_land = wrapped.erode(share > 0.9, OPTIONS.open_sky).ravel(), (share < 0.5).ravel() & (down < 0)
     least = np.broadcast_to(least_inverse(share), share.shape).ravel()
-    views = [_seen(SAMPLE_WIDTH, camera) for camera in cameras]
+    views = [_seen(OPTIONS.sample_width, camera) for camera in cameras]
     designs = [_design(k, seen, disparities[k]) for k, seen in enumerate(views)]
 
     # Each block: rows, their targets, their weights, and rows that give the inverse depth at stake.
@@ -106,8 +104,8 @@ def _solve(disparities: Array, cameras: Sequence[Camera], sky: Array, eye_height
     for seen, design in zip(views, designs, strict=True):
         below = down[seen.index]
         # Underfoot is surely ground. Toward the horizon, slopes and objects take over.
-        ground = GROUND_WEIGHT * wrapped.smoothstep(below, 0.0, SURELY_GROUND)
-        weight = (ground + SKY_WEIGHT * is_sky[seen.index]) * area[seen.index]
+        ground = OPTIONS.ground_weight * wrapped.smoothstep(below, 0.0, OPTIONS.surely_ground)
+        weight = (ground + OPTIONS.sky_weight * is_sky[seen.index]) * area[seen.index]
         blocks.append((design, np.maximum(below, 0) / eye_height, weight, design))
     exact = sum(len(block[1]) for block in blocks)
     # These only bound the land: they count while it lies farther.
@@ -115,25 +113,33 @@ def _solve(disparities: Array, cameras: Sequence[Camera], sky: Array, eye_height
         on_land = is_land[seen.index]
         index, design = seen.index[on_land], design[on_land]
         blocks.append(
-            (design, least[index], LAND_WEIGHT * (TALLEST * least[index]) ** 2 * area[index], design)
+            (
+                design,
+                least[index],
+                OPTIONS.land_weight * (OPTIONS.tallest * least[index]) ** 2 * area[index],
+                design,
+            )
         )
     rows, at_stake = (sparse.vstack([block[k] for block in blocks], format="csr") for k in (0, 3))
     target, weight = (np.concatenate([block[k] for block in blocks]) for k in (1, 2))
 
-    prior = SMOOTHNESS * _smoothness() + 1e-3 * np.eye(_UNKNOWNS)
-    trust = weight / (0.2 + SOFTENING) ** 2
+    prior = OPTIONS.smoothness * _smoothness() + 1e-3 * np.eye(_UNKNOWNS)
+    trust = weight / (0.2 + OPTIONS.softening) ** 2
     trust[exact:] = 0
     solution = np.zeros(_UNKNOWNS)
-    for _ in range(ROUNDS):
+    for _ in range(OPTIONS.rounds):
         weighted = rows.T @ sparse.diags(trust)
         solution = np.linalg.solve((weighted @ rows).toarray() + prior, weighted @ target)
-        scale = np.maximum(at_stake @ solution, 0) + SOFTENING
+        scale = np.maximum(at_stake @ solution, 0) + OPTIONS.softening
         error = rows @ solution - target
-        trust = weight / (scale**2 + (error / OUTLIER) ** 2)
+        trust = weight / (scale**2 + (error / OPTIONS.outlier) ** 2)
         trust[exact:] = (
-            weight[exact:] / np.hypot(SOFTENING, error[exact:] / OUTLIER) / SOFTENING * (error[exact:] < 0)
+            weight[exact:]
+            / np.hypot(OPTIONS.softening, error[exact:] / OPTIONS.outlier)
+            / OPTIONS.softening
+            * (error[exact:] < 0)
         )
-    return solution.reshape(len(CAMERAS), 2, GRID, GRID)[: len(disparities)]
+    return solution.reshape(len(CAMERAS), 2, OPTIONS.grid, OPTIONS.grid)[: len(disparities)]
 
 
 def _blend(maps: Array, cameras: Sequence[Camera], sky: Array, width: int) -> Array:
@@ -162,6 +168,6 @@ def _normalised(disparities: Array) -> Array:
 def align(disparities: Array, cameras: Sequence[Camera], sky: Array, eye_height: float, width: int) -> Array:
     """The (SIZE, SIZE) disparities of some of `CAMERAS` to a panorama of inverse depth, in 1/m."""
     disparities = _normalised(disparities)
-    tents = _tents(np.arange(SIZE))
+    tents = _tents(np.arange(OPTIONS.view_size))
     fields = (tents @ _solve(disparities, cameras, sky, eye_height) @ tents.T).astype(np.float32)
     return _blend(fields[:, 0] * disparities + fields[:, 1], cameras, sky, width)

@@ -1,6 +1,7 @@
 """Objects that the user has pointed at. They are a layer over the foreground mask that was found."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -10,15 +11,25 @@ from ..geometry.projection import latitudes, panorama_pixels, unit_vectors
 from ..protocols import Segmenter
 from ..storage.objects.outlines import SAME, Outline
 from ..types import Array
-from .foreground import MIN_IOU, MIN_STABILITY, WIDEST
-from .objects import HIGHEST, SMALLEST, outline_of
+from .foreground import OPTIONS as FOREGROUND_OPTIONS
+from .objects import OPTIONS as OBJECT_OPTIONS
+from .objects import outline_of
 
-DETAIL = 21 / 32  # At every quality, so that a click finds the same thing.
-FIELD = (40.0, 160.0)  # Degrees that the network sees round a click, at least and at most.
-ROOM = 1.5  # Times the widest object that is found unasked: what the network sees at first.
-GAP = 0.4  # Degrees between two objects that touch.
-GOOD_FIT = 0.8  # Of a mask's box to the one that is stored. There is no need to look again.
-ABSORBED = 0.6  # Of an object. If a clicked one covers more, the rest would be a sliver.
+
+@dataclass(frozen=True)
+class ClickOptions:
+    """The settings of `thing_at` and `with_things`."""
+
+    detail: float = 21 / 32  # At every quality, so that a click finds the same thing.
+    # Degrees that the network sees round a click, at least and at most.
+    field: tuple[float, float] = (40.0, 160.0)
+    room: float = 1.5  # Times the widest object that is found unasked: what the network sees at first.
+    gap: float = 0.4  # Degrees between two objects that touch.
+    good_fit: float = 0.8  # Of a mask's box to the one that is stored. There is no need to look again.
+    absorbed: float = 0.6  # Of an object. If a clicked one covers more, the rest would be a sliver.
+
+
+OPTIONS = ClickOptions()
 
 
 def pixel_of(direction: tuple[float, float], width: int) -> tuple[int, int]:
@@ -28,28 +39,30 @@ def pixel_of(direction: tuple[float, float], width: int) -> tuple[int, int]:
 
 
 def _gap(mask: Array) -> Array:
-    return wrapped.dilate(mask, max(GAP * wrapped.per_degree(mask), 2))
+    return wrapped.dilate(mask, max(OPTIONS.gap * wrapped.per_degree(mask), 2))
 
 
 def _looks(
     colour: Array, depth: Array, sky: Array, pixel: tuple[int, int], segmenter: Segmenter
 ) -> Iterator[list[tuple[Array, bool]]]:
     """Whole things at a pixel, each with whether the network is sure of it: from close by, then from afar."""
-    close = np.clip(2 * np.degrees(np.arctan(ROOM * WIDEST / 2 / depth[pixel])), *FIELD)
-    allowed = ~sky & (np.abs(latitudes(len(sky))) < HIGHEST)[:, None]
-    for field in dict.fromkeys([close, min(2 * close, FIELD[1])]):
+    close = np.clip(
+        2 * np.degrees(np.arctan(OPTIONS.room * FOREGROUND_OPTIONS.widest / 2 / depth[pixel])), *OPTIONS.field
+    )
+    allowed = ~sky & (np.abs(latitudes(len(sky))) < OBJECT_OPTIONS.highest)[:, None]
+    for field in dict.fromkeys([close, min(2 * close, OPTIONS.field[1])]):
         side = round(field * wrapped.per_degree(depth))
         top, left = min(max(pixel[0] - side // 2, 0), len(depth) - side), pixel[1] - side // 2
         box = np.ix_(top + np.arange(side), (left + np.arange(side)) % depth.shape[1])
         prompt, found = np.array([(side // 2, pixel[0] - top)], np.float32), []
-        for logits, score in zip(*segmenter.segment(colour[box], prompt, DETAIL), strict=True):
+        for logits, score in zip(*segmenter.segment(colour[box], prompt, OPTIONS.detail), strict=True):
             mask = np.zeros(depth.shape, bool)
             mask[box] = cv2.resize(logits, (side, side), interpolation=cv2.INTER_LINEAR) > 0
             mask = _piece(mask & allowed, pixel)
             # What runs out of the picture sideways is the ground or a wall. A trunk may run out at the top.
             if mask.any() and not mask[box][:, [0, -1]].any():
-                is_stable = (logits > 1).sum() >= MIN_STABILITY * (logits > -1).sum()
-                found.append((mask, bool(is_stable and score > MIN_IOU)))
+                is_stable = (logits > 1).sum() >= FOREGROUND_OPTIONS.min_stability * (logits > -1).sum()
+                found.append((mask, bool(is_stable and score > FOREGROUND_OPTIONS.min_iou)))
         yield found
 
 
@@ -57,7 +70,7 @@ def _piece(mask: Array, pixel: tuple[int, int]) -> Array:
     """The connected part at a pixel, or nothing if that is a speck."""
     labels, _ = wrapped.label(mask)
     piece = mask & (labels == labels[pixel])
-    return piece & (piece.sum() >= SMALLEST * wrapped.per_degree(mask) ** 2)
+    return piece & (piece.sum() >= OBJECT_OPTIONS.smallest * wrapped.per_degree(mask) ** 2)
 
 
 def thing_at(
@@ -95,12 +108,12 @@ def with_things(
         for found in _looks(colour, depth, sky, pixel, segmenter):
             masks = [*(_piece(mask & free, pixel) for mask, _ in found), *(mask for mask, _ in found)]
             fits += [(outline.overlap(outline_of(mask)), mask) for mask in masks if mask.any()]
-            if any(fit > GOOD_FIT for fit, _ in fits):
+            if any(fit > OPTIONS.good_fit for fit, _ in fits):
                 break
         fit, mask = max(fits, key=lambda pair: pair[0], default=(0, foreground))
         if fit >= SAME:
             labels, _ = wrapped.label(foreground)
             areas = np.bincount(labels.ravel())
-            absorbed = np.bincount(labels[mask], minlength=len(areas)) > ABSORBED * areas
+            absorbed = np.bincount(labels[mask], minlength=len(areas)) > OPTIONS.absorbed * areas
             foreground = foreground & ~absorbed[labels] & ~_gap(mask) | mask
     return foreground

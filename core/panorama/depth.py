@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import groupby
+from typing import Final
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ..geometry import wrapped
 from ..protocols import DepthNetwork
 from ..types import Array, Camera
 from .alignment import align, least_inverse
+from .depth_options import OPTIONS
 from .detail import FULL, Detail
 from .edges import attach_twigs, raise_stems, snap_edges
 from .priors.horizon import open_horizon
@@ -16,10 +18,9 @@ from .priors.planes import flatten
 from .priors.straightening import straighten
 from .tangent import cameras_for, tangent_views
 
-SKY_DEPTH = 400.0  # m. From 4 m aside, all that is farther moves by half a degree at most.
-NEAREST = 0.3  # m
-ALIGNED_WIDTH = 1024  # The network resolves no more.
-BATCH = 4  # Views
+SKY_DEPTH: Final = 400.0  # m. From 4 m aside, all that is farther moves by half a degree at most.
+NEAREST: Final = 0.3  # m
+BATCH: Final = 4  # Views
 
 
 def _disparities(
@@ -61,7 +62,7 @@ def depth_from(
 ) -> Array:
     """From the network's answers for `cameras_for(sky, wanted)`."""
     width = colour.shape[1]
-    inverse = align(disparities, cameras_for(sky, wanted), sky, eye_height, min(ALIGNED_WIDTH, width))
+    inverse = align(disparities, cameras_for(sky, wanted), sky, eye_height, min(OPTIONS.aligned_width, width))
     inverse = wrapped.resize(inverse, width)
     inverse = attach_twigs(np.maximum(snap_edges(inverse, colour, sky), 0), sky)
     for improve in (open_horizon, straighten, flatten):

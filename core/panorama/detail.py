@@ -1,6 +1,6 @@
 """How large a picture each network gets, as a share of its own input size. Measured in docs/speed.md."""
 
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 
 class Detail(NamedTuple):
@@ -9,9 +9,9 @@ class Detail(NamedTuple):
     masks: float
 
 
-FULL = Detail(1, 1, 1)
-RELIEF = Detail(1 / 2, 1 / 3, 0)  # Where only smooth relief is wanted.
-DETAILS = {
+FULL: Final = Detail(1, 1, 1)
+RELIEF: Final = Detail(1 / 2, 1 / 3, 0)  # Where only smooth relief is wanted.
+DETAILS: Final = {
     "draft": Detail(2 / 3, 1 / 2, 7 / 16),
     "standard": Detail(5 / 6, 2 / 3, 21 / 32),
     "high": Detail(1, 1, 21 / 32),

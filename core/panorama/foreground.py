@@ -10,28 +10,40 @@ from ..protocols import Segmenter
 from ..types import Array
 from .terrain import fit_terrain, height_above
 
-WORK_WIDTH = 1024
-CROPS = 3  # Overlapping squares round the horizon, so that an object on the seam is whole in one.
-CROP_ROWS = slice(40, 488)  # From 76° above the horizon to 82° below.
-PROMPTS = 20  # For each crop, at most.
-HIGHEST_PROMPT = 2.5  # m above the ground. A canopy is all edges, and would take every prompt.
-MIN_IOU = 0.7
-MIN_STABILITY = 0.7
-MIN_SCORE = 0.05  # The threshold t, in log depth.
-MIN_AREA = 40  # Pixels
-MIN_SQUAT_AREA = 300  # Pixels. With fewer, anything but a post is a featureless ball.
-MAX_BREAK = 21  # Pixels
-MIN_STANDING = 0.06  # m above the ground. The network flattens bushes, so this is low.
-MIN_HEIGHT, MIN_SIZE = 0.5, 0.7  # m. A stone that has neither looks better as part of the ground.
-MAX_FOOT = 0.7  # m. What starts higher would float.
-DEPTH_NOISE = 0.005  # m of height for each square metre of distance
-FARTHEST_OBJECT = 14.0  # m. Nobody walks round what is farther, so it needs no back.
-WIDEST = 5.0  # m. A cliff or a house is land: its own depth shapes it better than its outline would.
-CANNY_THRESHOLDS = (0.025, 0.06)  # Change of log depth for each degree.
-EDGE_SLACK = 1.0  # Degrees by which the network's edges may miss the picture's.
-EPSILON = 1.2  # Degrees to each side of a boundary at which depth is compared.
-MIN_SAMPLES = 10
-MIN_ON_EDGES = 0.12  # Of a boundary. A bush has a depth edge only along its top.
+
+@dataclass(frozen=True)
+class ForegroundOptions:
+    """The settings of `find_foreground`."""
+
+    work_width: int = 1024
+    crops: int = 3  # Overlapping squares round the horizon, so that an object on the seam is whole in one.
+    crop_rows: tuple[int, int] = (40, 488)  # From 76° above the horizon to 82° below.
+    prompts: int = 20  # For each crop, at most.
+    highest_prompt: float = 2.5  # m above the ground. A canopy is all edges, and would take every prompt.
+    min_iou: float = 0.7
+    min_stability: float = 0.7
+    min_score: float = 0.05  # The threshold t, in log depth.
+    min_area: int = 40  # Pixels
+    min_squat_area: int = 300  # Pixels. With fewer, anything but a post is a featureless ball.
+    max_break: int = 21  # Pixels
+    min_standing: float = 0.06  # m above the ground. The network flattens bushes, so this is low.
+    # m. A stone that has neither looks better as part of the ground.
+    min_height: float = 0.5
+    min_size: float = 0.7
+    max_foot: float = 0.7  # m. What starts higher would float.
+    depth_noise: float = 0.005  # m of height for each square metre of distance
+    farthest_object: float = 14.0  # m. Nobody walks round what is farther, so it needs no back.
+    # m. A cliff or a house is land: its own depth shapes it better than its outline would.
+    widest: float = 5.0
+    canny_thresholds: tuple[float, float] = (0.025, 0.06)  # Change of log depth for each degree.
+    edge_slack: float = 1.0  # Degrees by which the network's edges may miss the picture's.
+    epsilon: float = 1.2  # Degrees to each side of a boundary at which depth is compared.
+    min_samples: int = 10
+    min_on_edges: float = 0.12  # Of a boundary. A bush has a depth edge only along its top.
+
+
+OPTIONS = ForegroundOptions()
+_ROWS = slice(*OPTIONS.crop_rows)
 
 
 def _gradient(plane: Array) -> tuple[Array, Array]:
@@ -45,7 +57,7 @@ def depth_edges(depth: Array, ground_inverse: Array) -> Array:
 
     def canny(padded: Array) -> Array:
         across, down = (np.clip(part * unit, -2e4, 2e4).astype(np.int16) for part in _gradient(padded))
-        low, high = (2000 * limit for limit in CANNY_THRESHOLDS)
+        low, high = (2000 * limit for limit in OPTIONS.canny_thresholds)
         return cv2.Canny(across, down, low, high, L2gradient=True)
 
     return wrapped.across_seam(canny, relative, depth.shape[1] / 8) > 0
@@ -59,7 +71,7 @@ def foreground_score(mask: Array, log_depths: Array, edges: Array, epsilon: floa
     inside = mask.astype(np.float32)
     boundary = mask & (cv2.erode(inside, np.ones((3, 3), np.uint8)) == 0)
     rows, columns = np.nonzero(boundary & edges)
-    if len(rows) < max(MIN_SAMPLES, MIN_ON_EDGES * boundary.sum()):
+    if len(rows) < max(OPTIONS.min_samples, OPTIONS.min_on_edges * boundary.sum()):
         return 0.0
     inward = np.stack([part[rows, columns] for part in _gradient(cv2.GaussianBlur(inside, (0, 0), 1.0))])
     across, down = -epsilon * inward / np.maximum(np.hypot(*inward), 1e-6)
@@ -79,7 +91,7 @@ class _Evidence:
 
     def crop(self, columns: Array) -> "_Evidence":
         planes = (self.log_depth, self.edges, self.standing, self.above)
-        return _Evidence(*(np.ascontiguousarray(plane[CROP_ROWS][:, columns]) for plane in planes))
+        return _Evidence(*(np.ascontiguousarray(plane[_ROWS][:, columns]) for plane in planes))
 
 
 def _prompts(evidence: _Evidence, allowed: Array) -> Array:
@@ -90,40 +102,43 @@ def _prompts(evidence: _Evidence, allowed: Array) -> Array:
     inside = cv2.erode(evidence.standing.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
     # Nearer things matter more: they move more against what is behind them.
     promise = (prominence + 0.2 * np.minimum(evidence.above, 0.5)) * np.exp(-evidence.log_depth / 2)
-    promise = np.where(allowed & inside & beside_edge & (evidence.above < HIGHEST_PROMPT), promise, 0).astype(
-        np.float32
-    )
+    promise = np.where(
+        allowed & inside & beside_edge & (evidence.above < OPTIONS.highest_prompt), promise, 0
+    ).astype(np.float32)
     peaks = (promise == cv2.dilate(promise, np.ones((41, 17), np.uint8))) & (promise > 0.015)
     rows, columns = np.nonzero(peaks)
-    best = np.argsort(-promise[rows, columns], kind="stable")[:PROMPTS]
+    best = np.argsort(-promise[rows, columns], kind="stable")[: OPTIONS.prompts]
     return np.stack([columns[best], rows[best]], axis=1).astype(np.float32)
 
 
 def _accepted(logits: Array, evidence: _Evidence) -> Array | None:
     """The candidate as a mask of the crop, if it is a whole, near object in front of its surroundings."""
-    if (logits > 1).sum() < MIN_STABILITY * (logits > -1).sum():
+    if (logits > 1).sum() < OPTIONS.min_stability * (logits > -1).sum():
         return None
     mask = cv2.resize(logits, evidence.edges.shape[::-1], interpolation=cv2.INTER_LINEAR) > 0
     if (
-        mask.sum() < MIN_AREA
+        mask.sum() < OPTIONS.min_area
         or mask[:, [0, -1]].any()
         or mask[-1].any()
         or evidence.standing[mask].mean() < 0.3
     ):
         return None
     foot, top = np.percentile(evidence.above[mask], [1, 95])
-    pixel = 2 * np.pi / WORK_WIDTH * np.exp(np.median(evidence.log_depth[mask]))
-    is_stone = top < MIN_HEIGHT and np.sqrt(mask.sum()) * pixel < MIN_SIZE
-    if is_stone or foot > MAX_FOOT or mask.any(axis=0).sum() * pixel > WIDEST:
+    pixel = 2 * np.pi / OPTIONS.work_width * np.exp(np.median(evidence.log_depth[mask]))
+    is_stone = top < OPTIONS.min_height and np.sqrt(mask.sum()) * pixel < OPTIONS.min_size
+    if is_stone or foot > OPTIONS.max_foot or mask.any(axis=0).sum() * pixel > OPTIONS.widest:
         return None
-    epsilon = EPSILON * WORK_WIDTH / 360
+    epsilon = OPTIONS.epsilon * OPTIONS.work_width / 360
     score = foreground_score(mask, evidence.log_depth, evidence.edges, epsilon)
-    if score <= MIN_SCORE:
+    if score <= OPTIONS.min_score:
         return None
     if mask.any(axis=1).sum() < 2 * mask.any(axis=0).sum():
-        return mask if mask.sum() >= MIN_SQUAT_AREA else None
+        return mask if mask.sum() >= OPTIONS.min_squat_area else None
     # A leaf in front of a trunk must not cut it in two.
-    return cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((MAX_BREAK, 1), np.uint8)) > 0
+    return (
+        cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((OPTIONS.max_break, 1), np.uint8))
+        > 0
+    )
 
 
 def _union(masks: list[Array], log_depths: Array) -> Array:
@@ -146,32 +161,34 @@ def find_foreground(
     detail: float = 1.0,
 ) -> Array:
     """The bool foreground mask. Objects are looked for `within` a mask."""
-    small_depth = 1 / wrapped.resize(1 / depth, WORK_WIDTH)
+    small_depth = 1 / wrapped.resize(1 / depth, OPTIONS.work_width)
     terrain = fit_terrain(depth, ~sky, eye_height)
     above, away = height_above(terrain, small_depth)
-    above -= DEPTH_NOISE * np.minimum(away, FARTHEST_OBJECT) ** 2
-    edges = depth_edges(small_depth, terrain.inverse_depth(WORK_WIDTH))
+    above -= OPTIONS.depth_noise * np.minimum(away, OPTIONS.farthest_object) ** 2
+    edges = depth_edges(small_depth, terrain.inverse_depth(OPTIONS.work_width))
     evidence = _Evidence(
         np.log(small_depth),
-        wrapped.dilate(edges, EDGE_SLACK * WORK_WIDTH / 360),
-        (above > MIN_STANDING) & (away < FARTHEST_OBJECT) & ~wrapped.resize(sky, WORK_WIDTH),
+        wrapped.dilate(edges, OPTIONS.edge_slack * OPTIONS.work_width / 360),
+        (above > OPTIONS.min_standing)
+        & (away < OPTIONS.farthest_object)
+        & ~wrapped.resize(sky, OPTIONS.work_width),
         above,
     )
-    picture, within = wrapped.resize(colour, WORK_WIDTH), wrapped.resize(within, WORK_WIDTH)
-    side = CROP_ROWS.stop - CROP_ROWS.start
+    picture, within = wrapped.resize(colour, OPTIONS.work_width), wrapped.resize(within, OPTIONS.work_width)
+    side = _ROWS.stop - _ROWS.start
     masks = []
-    for start in np.arange(CROPS) * WORK_WIDTH // CROPS:
-        columns = (start + np.arange(side)) % WORK_WIDTH
+    for start in np.arange(OPTIONS.crops) * OPTIONS.work_width // OPTIONS.crops:
+        columns = (start + np.arange(side)) % OPTIONS.work_width
         local = evidence.crop(columns)
-        central = np.abs(np.arange(side) - side / 2) < WORK_WIDTH / CROPS / 2 + 10
-        prompts = _prompts(local, within[CROP_ROWS][:, columns] & central)
+        central = np.abs(np.arange(side) - side / 2) < OPTIONS.work_width / OPTIONS.crops / 2 + 10
+        prompts = _prompts(local, within[_ROWS][:, columns] & central)
         if len(prompts) == 0:
             continue
         candidates, quality = segmenter.segment(
-            np.ascontiguousarray(picture[CROP_ROWS][:, columns]), prompts, detail
+            np.ascontiguousarray(picture[_ROWS][:, columns]), prompts, detail
         )
-        for logits in candidates[quality > MIN_IOU]:
+        for logits in candidates[quality > OPTIONS.min_iou]:
             if (mask := _accepted(logits, local)) is not None:
                 masks.append(np.zeros(small_depth.shape, bool))
-                masks[-1][CROP_ROWS, columns] = mask
+                masks[-1][_ROWS, columns] = mask
     return wrapped.resize(_union(masks, evidence.log_depth), depth.shape[1]) & ~sky

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..geometry import wrapped
-from ..geometry.lifting import APART, depth_steps
+from ..geometry import lifting, wrapped
+from ..geometry.lifting import depth_steps
 from ..geometry.patch_fill import fill_with_patches
 from ..geometry.projection import latitudes
 from ..types import Array, LayeredPanorama
@@ -14,14 +14,24 @@ from .depth import SKY_DEPTH
 from .objects import bodies, grown, number_objects
 from .terrain import fit_terrain
 
-RAMP = 0.9  # Of √(1/m) for each radian. The land then goes on behind an edge about as far as 2 m uncover.
-NARROW = 24.0  # Degrees. Behind a thing that is narrower, the land runs straight through.
-HALO = 0.9  # Degrees round an object that the depth network may still take for it.
-RELIEF = (0.04, 0.12)  # Share of its depth by which a thing stands out: still land, and wholly before it.
-SMOOTHING = 0.6  # Degrees
-SKY_FRINGE = 0.7  # Degrees
-SKY_REACH = 12.0  # Degrees
-SKY_BEHIND = 0.6  # In doubt, land lies behind a thing: a wrong hole shows more than a wrong leaf.
+
+@dataclass(frozen=True)
+class LayeringOptions:
+    """The settings of `split_depth` and `fill_background`."""
+
+    # Of √(1/m) for each radian. The land then goes on behind an edge about as far as 2 m uncover.
+    ramp: float = 0.9
+    narrow: float = 24.0  # Degrees. Behind a thing that is narrower, the land runs straight through.
+    halo: float = 0.9  # Degrees round an object that the depth network may still take for it.
+    # Share of its depth by which a thing stands out: still land, and wholly before it.
+    relief: tuple[float, float] = (0.04, 0.12)
+    smoothing: float = 0.6  # Degrees
+    sky_fringe: float = 0.7  # Degrees
+    sky_reach: float = 12.0  # Degrees
+    sky_behind: float = 0.6  # In doubt, land lies behind a thing: a wrong hole shows more than a wrong leaf.
+
+
+OPTIONS = LayeringOptions()
 
 
 @dataclass(frozen=True)
@@ -38,7 +48,7 @@ class Depths:
     @property
     def hidden(self) -> Array:
         """Where the photograph does not show the background layer."""
-        return ~self.sky & (self.depth * APART < self.background_depth) | (self.objects > 0)
+        return ~self.sky & (self.depth * lifting.OPTIONS.apart < self.background_depth) | (self.objects > 0)
 
     def painted(self, colour: Array, background: Array) -> LayeredPanorama:
         return LayeredPanorama(colour=colour, background=background, **vars(self))
@@ -70,20 +80,20 @@ def _behind_objects(inverse: Array, sky: Array, covered: Array, ground: Array) -
         return inverse
     standing = np.where(covered, np.nan, np.maximum(over_sky(inverse * ~covered, sky | covered) - ground, 0))
     standing = wrapped.across_seam(_farther_end, standing, sky.shape[1] / 8)
-    standing = wrapped.weighted_blur(standing, covered, SMOOTHING * wrapped.per_degree(sky))
+    standing = wrapped.weighted_blur(standing, covered, OPTIONS.smoothing * wrapped.per_degree(sky))
     return np.where(covered, ground + standing, inverse)
 
 
 def _behind_edges(inverse: Array, far_sides: Array, ground: Array) -> Array:
     """The land's inverse depth. From the far side of each edge it runs on, and rises to the near surface."""
-    degree, slope = wrapped.per_degree(inverse), RAMP * 2 * np.pi / inverse.shape[1]
+    degree, slope = wrapped.per_degree(inverse), OPTIONS.ramp * 2 * np.pi / inverse.shape[1]
     ramps = np.maximum(_cones(_along_rows(np.sqrt(far_sides), slope), slope, 0) ** 2, ground)
-    window = np.ones((1, round(NARROW * degree) | 1), np.uint8)
+    window = np.ones((1, round(OPTIONS.narrow * degree) | 1), np.uint8)
     opened = wrapped.across_seam(
         lambda padded: cv2.morphologyEx(padded, cv2.MORPH_OPEN, window), inverse, window.size
     )
-    far = wrapped.blur(np.minimum(ramps, np.maximum(opened, ground)), SMOOTHING * degree)
-    share = wrapped.smoothstep(1 - np.minimum(ramps / inverse, 1), *RELIEF)
+    far = wrapped.blur(np.minimum(ramps, np.maximum(opened, ground)), OPTIONS.smoothing * degree)
+    share = wrapped.smoothstep(1 - np.minimum(ramps / inverse, 1), *OPTIONS.relief)
     return inverse + share * np.minimum(far - inverse, 0)
 
 
@@ -91,14 +101,14 @@ def _sky_behind(sky: Array, beside: Array, hidden: Array) -> Array:
     """A skyline runs on level: what is hidden is sky where, in its row, sky is nearer than land `beside`."""
     to_sky, to_land = (_along_rows(np.where(mask, np.float32(0), np.inf), 1) for mask in (sky, beside))
     votes = wrapped.weighted_blur(to_sky < to_land, hidden, wrapped.per_degree(sky))
-    return sky | hidden & (votes > SKY_BEHIND) & (latitudes(len(sky)) > 0)[:, None]
+    return sky | hidden & (votes > OPTIONS.sky_behind) & (latitudes(len(sky)) > 0)[:, None]
 
 
 def over_sky(inverse: Array, sky: Array) -> Array:
     """Carry the land's inverse depth on over gaps in it, and let it fall away toward open sky."""
     if not sky.any():
         return inverse
-    reach = SKY_REACH * wrapped.per_degree(sky)
+    reach = OPTIONS.sky_reach * wrapped.per_degree(sky)
     from_land = wrapped.distance_to(~sky, reach)
     carried = wrapped.spread(inverse, ~sky) * wrapped.smoothstep(from_land, reach, reach / 4)
     known = ~sky | (from_land < 1.5) & (inverse > 1 / SKY_DEPTH)
@@ -109,13 +119,13 @@ def split_depth(colour: Array, depth: Array, sky: Array, foreground: Array, eye_
     """D_bg, and the objects' bodies. All four panoramas are of one size."""
     sky = sky & ~foreground
     objects = number_objects(foreground, sky)
-    covered = wrapped.dilate(objects > 0, HALO * wrapped.per_degree(sky))
+    covered = wrapped.dilate(objects > 0, OPTIONS.halo * wrapped.per_degree(sky))
     ground = fit_terrain(depth, ~sky & ~covered, eye_height).inverse_depth(sky.shape[1], SKY_DEPTH)
     seen = np.where(sky, np.float32(0), 1 / depth)
     behind = _behind_objects(seen, sky, covered, ground)
     # What a mask missed of its object goes with it, and would else hang in the air where the object was.
-    missed = covered & (objects == 0) & (seen * (1 - RELIEF[1]) > behind)
-    objects = grown(objects, missed, round(HALO * wrapped.per_degree(sky)))
+    missed = covered & (objects == 0) & (seen * (1 - OPTIONS.relief[1]) > behind)
+    objects = grown(objects, missed, round(OPTIONS.halo * wrapped.per_degree(sky)))
     seen = np.maximum(np.where(objects > 0, behind, seen), 1 / SKY_DEPTH)
 
     # A pixel on an edge mixes both colours. It goes with the near side, or it would outline a ghost.
@@ -123,11 +133,11 @@ def split_depth(colour: Array, depth: Array, sky: Array, foreground: Array, eye_
     seen = over_sky(np.where(steps | sky, nearest, seen), sky)
     land = _behind_edges(seen, np.where(steps, farthest, np.inf), np.minimum(ground, seen))
     land = np.maximum(land, 1 / SKY_DEPTH)
-    hidden = ~sky & (seen > APART * land) | (objects > 0)
+    hidden = ~sky & (seen > lifting.OPTIONS.apart * land) | (objects > 0)
 
     front, thickness = bodies(colour, depth, objects, 1 / land)
     # Beside the sky a step is a stray pixel of it, and says nothing of land behind.
-    inland = ~wrapped.dilate(sky, SKY_FRINGE * wrapped.per_degree(sky))
+    inland = ~wrapped.dilate(sky, OPTIONS.sky_fringe * wrapped.per_degree(sky))
     beside = inland & (steps | covered & (objects == 0))
     return Depths(
         np.where(objects > 0, front, 1 / seen),
@@ -145,7 +155,7 @@ def fill_background(colour: Array, depths: Depths, seed: int) -> Array:
     small = wrapped.resize(colour, width)
     # Sky is no source for land, but the model that refines this fill needs to see where it lies.
     unusable = wrapped.dilate(hidden | depths.sky, 1)
-    unusable |= wrapped.dilate(depths.objects > 0, HALO / 2 * wrapped.per_degree(hidden))
+    unusable |= wrapped.dilate(depths.objects > 0, OPTIONS.halo / 2 * wrapped.per_degree(hidden))
     filled = fill_with_patches(small, unusable, seed, hidden, np.log(depths.background_depth))
     if (in_sky := hidden & depths.background_sky).any() and depths.sky.any():
         filled = np.where(in_sky[..., None], wrapped.spread(small, depths.sky).astype(np.uint8), filled)

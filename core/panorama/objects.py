@@ -1,5 +1,7 @@
 """Give foreground masks a body, so that a trunk or a bush is still one when walked past."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import ndimage, sparse
 
@@ -9,24 +11,32 @@ from ..geometry.projection import latitudes, longitudes
 from ..storage.objects.outlines import Outline
 from ..types import Array
 
-SHAPE_WIDTH = 1024
-THICKEST = 1.2  # m from an object's middle to its back.
-BULGE = 0.8  # Of that, toward the station. The depth map has already rounded the front a little.
-LUMPS = 0.2  # Of the thickness.
-MAX_LEAN = 0.35  # In log depth: how far the network may move a part of an object from the whole.
-STOUT = (2.0, 6.0)  # Degrees from an object's outline to its middle.
-MAX_FARTHER = 1.6  # How much farther than the network says an object's foot may meet the ground.
-HIGHEST = np.radians(76)  # An upright object would reach the zenith only at infinity.
-SMALLEST = 0.5  # Square degrees. A speck stays part of what surrounds it.
-MOST = 150  # Objects in a panorama. Any smaller ones stay part of the land.
-CLEAR = 0.97  # Of the land's depth: the farthest that an object's front may lie.
+
+@dataclass(frozen=True)
+class ObjectOptions:
+    """The settings of `number_objects` and `bodies`."""
+
+    shape_width: int = 1024
+    thickest: float = 1.2  # m from an object's middle to its back.
+    bulge: float = 0.8  # Of that, toward the station. The depth map has already rounded the front a little.
+    lumps: float = 0.2  # Of the thickness.
+    max_lean: float = 0.35  # In log depth: how far the network may move a part of an object from the whole.
+    stout: tuple[float, float] = (2.0, 6.0)  # Degrees from an object's outline to its middle.
+    max_farther: float = 1.6  # How much farther than the network says an object's foot may meet the ground.
+    highest: float = np.radians(76)  # An upright object would reach the zenith only at infinity.
+    smallest: float = 0.5  # Square degrees. A speck stays part of what surrounds it.
+    most: int = 150  # Objects in a panorama. Any smaller ones stay part of the land.
+    clear: float = 0.97  # Of the land's depth: the farthest that an object's front may lie.
+
+
+OPTIONS = ObjectOptions()
 
 
 def number_objects(foreground: Array, sky: Array) -> Array:
     """(H, W) int32 labels, from 1 for the largest. Each takes in the mixed pixels on its outline."""
-    labels, _ = wrapped.label(foreground & (np.abs(latitudes(len(sky))) < HIGHEST)[:, None])
+    labels, _ = wrapped.label(foreground & (np.abs(latitudes(len(sky))) < OPTIONS.highest)[:, None])
     areas = np.bincount(labels.ravel())[1:] / wrapped.per_degree(sky) ** 2
-    largest = np.argsort(-areas, kind="stable")[: min(MOST, int((areas >= SMALLEST).sum()))]
+    largest = np.argsort(-areas, kind="stable")[: min(OPTIONS.most, int((areas >= OPTIONS.smallest).sum()))]
     numbers = np.zeros(len(areas) + 1, np.float32)
     numbers[largest + 1] = np.arange(1, len(largest) + 1)
     return grown(numbers[labels], ~sky, 1)
@@ -61,7 +71,7 @@ def grown(labels: Array, into: Array, pixels: int) -> Array:
 
 def _potential(mask: Array) -> Array:
     """u with ∇²u = −1 in the mask, in square pixels."""
-    inside = wrapped.resize(mask, min(SHAPE_WIDTH, mask.shape[1]))
+    inside = wrapped.resize(mask, min(OPTIONS.shape_width, mask.shape[1]))
     used = wrapped.dilate(inside, 1)
     edges = laplace.pixel_edges(used)
     rows = edges // used.shape[1]
@@ -85,7 +95,7 @@ def _half_thickness(colour: Array, mask: Array, potential: Array) -> Array:
     )
     # Across a strip, 2u + |∇u|² is the square of its half width.
     half_width = np.sqrt((2 * potential + across**2 / 4 + down**2)[mask] + 1e-6)
-    thickness = 2 * potential[mask] / half_width * (1 + LUMPS * np.tanh(3 * np.log(fine / broad)))
+    thickness = 2 * potential[mask] / half_width * (1 + OPTIONS.lumps * np.tanh(3 * np.log(fine / broad)))
     # Front and back meet on the outline.
     return np.radians(thickness / degree) * wrapped.smoothstep(wrapped.distance_to(~mask, 4)[mask], 1.5, 2.5)
 
@@ -106,25 +116,30 @@ def bodies(colour: Array, depth: Array, labels: Array, land: Array) -> tuple[Arr
     level = np.broadcast_to(np.cos(latitudes(len(mask)))[:, None], mask.shape)[inside]
 
     # The network's edges are soft, so only an object's core says where it is and how it leans.
-    core = np.minimum(wrapped.distance_to(~mask, STOUT[1] * degree), STOUT[1] * degree) ** 2 + 0.01 * inside
+    core = (
+        np.minimum(wrapped.distance_to(~mask, OPTIONS.stout[1] * degree), OPTIONS.stout[1] * degree) ** 2
+        + 0.01 * inside
+    )
     log_away = np.log(depth[inside] * level)
     typical = np.bincount(owner, log_away * core[inside]) / np.maximum(np.bincount(owner, core[inside]), 1e-9)
     lean = np.zeros(mask.shape, np.float32)
-    lean[inside] = np.clip(log_away - typical[owner], -MAX_LEAN, MAX_LEAN)
+    lean[inside] = np.clip(log_away - typical[owner], -OPTIONS.max_lean, OPTIONS.max_lean)
     # Along a thin trunk the network's depth is mostly its surroundings', and would make it wavy.
     girth = np.sqrt(np.asarray(ndimage.maximum(core[inside], owner, everyone))) / degree
     lean = wrapped.weighted_blur(lean, core, 2 * degree)[inside]
-    lean = np.exp(lean * wrapped.smoothstep(girth, *STOUT)[owner])
+    lean = np.exp(lean * wrapped.smoothstep(girth, *OPTIONS.stout)[owner])
 
     contact = np.asarray(ndimage.minimum(land[inside] * level / lean, owner, everyone))
     # If only far land lies behind its lowest pixels, its foot is hidden, and the network's word stands.
-    away = np.where(contact < MAX_FARTHER * np.exp(typical), contact, np.exp(typical))[owner] * lean
+    away = np.where(contact < OPTIONS.max_farther * np.exp(typical), contact, np.exp(typical))[owner] * lean
     angle = np.zeros(mask.shape, np.float32)
     angle[mask] = _half_thickness(colour, mask, _potential(mask))
-    half = THICKEST * np.tanh(angle[inside] * away / level / THICKEST) / np.maximum(level, 0.5)
+    half = (
+        OPTIONS.thickest * np.tanh(angle[inside] * away / level / OPTIONS.thickest) / np.maximum(level, 0.5)
+    )
     # The foot that shows is the front's, so the middle lies behind it.
-    middle = away / level + BULGE * np.asarray(ndimage.maximum(half, owner, everyone))[owner]
-    front[inside] = np.minimum(middle - BULGE * half, CLEAR * land[inside])
-    back = np.minimum(middle + half, np.where(half > 0, 1.05, CLEAR) * land[inside])
+    middle = away / level + OPTIONS.bulge * np.asarray(ndimage.maximum(half, owner, everyone))[owner]
+    front[inside] = np.minimum(middle - OPTIONS.bulge * half, OPTIONS.clear * land[inside])
+    back = np.minimum(middle + half, np.where(half > 0, 1.05, OPTIONS.clear) * land[inside])
     thickness[inside] = np.maximum(back - front[inside], 0)
     return front, thickness

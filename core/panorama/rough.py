@@ -1,5 +1,7 @@
 """A panorama on level ground under a dome: something to look at before any network has answered."""
 
+from typing import Final
+
 import numpy as np
 
 from ..geometry import wrapped
@@ -7,8 +9,8 @@ from ..geometry.projection import panorama_rays
 from ..geometry.resampling import resample
 from ..types import Array, Layer, PointCloud, Sheet
 
-WIDTH = 768
-RADIUS = 12.0  # m
+WIDTH: Final = 768
+RADIUS: Final = 12.0  # m
 
 
 def rough_sphere(colour: Array, eye_height: float) -> PointCloud:

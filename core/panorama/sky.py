@@ -1,5 +1,6 @@
 """Which pixels of a panorama are sky: a likelihood, settled to the pixel and cleared of specks."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import cv2
@@ -10,17 +11,27 @@ from ..geometry import wrapped
 from ..geometry.projection import latitudes
 from ..types import Array
 
-MIN_CONTRAST = 25.0  # Levels between sky and land, below which colour cannot tell them apart.
-EDGE_REACH = 0.5  # Degrees: about a pixel and a half of the likelihood.
-TWIG_GAP = 1.5  # Degrees across which leaves still hang together, on twigs too thin to see.
-TWIG_WIDTH = 0.7  # Degrees. The network sees all that is thicker.
-TWIG_REACH = 3.0  # Degrees from the land that it saw.
-CLOUD_STREAKS = 15.0  # Degrees of elevation below which a thin level line is a far cloud.
-LEAST_ISLAND = 60.0  # Square degrees of land that may stand in the sky with nothing seen to hold it.
-SURE = 0.9  # Every stretch of sky, and of land, is at least this likely somewhere.
-WHITE = 235  # A level that haze and blue sky do not reach in all three channels.
-WIDEST_GLITTER = 30.0  # Degrees
-INDOORS = 0.01  # With less sky overhead than this share, what is seen of it is seen through windows.
+
+@dataclass(frozen=True)
+class SkyOptions:
+    """The settings of `find_sky`."""
+
+    min_contrast: float = 25.0  # Levels between sky and land, below which colour cannot tell them apart.
+    edge_reach: float = 0.5  # Degrees: about a pixel and a half of the likelihood.
+    twig_gap: float = 1.5  # Degrees across which leaves still hang together, on twigs too thin to see.
+    twig_width: float = 0.7  # Degrees. The network sees all that is thicker.
+    twig_reach: float = 3.0  # Degrees from the land that it saw.
+    cloud_streaks: float = 15.0  # Degrees of elevation below which a thin level line is a far cloud.
+    # Square degrees of land that may stand in the sky with nothing seen to hold it.
+    least_island: float = 60.0
+    sure: float = 0.9  # Every stretch of sky, and of land, is at least this likely somewhere.
+    white: int = 235  # A level that haze and blue sky do not reach in all three channels.
+    widest_glitter: float = 30.0  # Degrees
+    # With less sky overhead than this share, what is seen of it is seen through windows.
+    indoors: float = 0.01
+
+
+OPTIONS = SkyOptions()
 
 
 def _matte(colour: Array, fine: Array) -> Array:
@@ -28,7 +39,7 @@ def _matte(colour: Array, fine: Array) -> Array:
     width = colour.shape[1]
     sky = fine > 0.5
     coarse = wrapped.resize(fine, min(width, 1024))
-    small, sigma = wrapped.resize(colour, coarse.shape[1]), EDGE_REACH * wrapped.per_degree(coarse)
+    small, sigma = wrapped.resize(colour, coarse.shape[1]), OPTIONS.edge_reach * wrapped.per_degree(coarse)
     edge = (fine > 0.05) & (fine < 0.95)
     rows, columns = np.nonzero(edge)
     across, down = [(index + 0.5) * coarse.shape[1] / width - 0.5 for index in (columns, rows)]
@@ -39,7 +50,7 @@ def _matte(colour: Array, fine: Array) -> Array:
     axis = sky_colour - land_colour
     contrast = np.einsum("ni,ni->n", axis, axis)
     toward_sky = np.einsum("ni,ni->n", colour[edge] - (sky_colour + land_colour) / 2, axis)
-    sky[edge] = 2 * toward_sky / (contrast + MIN_CONTRAST**2) + (fine[edge] - 0.5) > 0
+    sky[edge] = 2 * toward_sky / (contrast + OPTIONS.min_contrast**2) + (fine[edge] - 0.5) > 0
     return sky
 
 
@@ -52,40 +63,42 @@ def _holding(mask: Array, seeds: Array, gap: float = 0.0) -> Array:
 def _twigs(colour: Array, land: Array) -> Array:
     """Thin dark lines near land. In the backdrop they would stay behind as dirt when their tree moves."""
     per_degree, blue = wrapped.per_degree(land), np.ascontiguousarray(colour[..., 2])
-    line = np.ones((1, 2 * round(TWIG_WIDTH / 2 * per_degree) + 1), np.uint8)
+    line = np.ones((1, 2 * round(OPTIONS.twig_width / 2 * per_degree) + 1), np.uint8)
     upright, level = (
         wrapped.across_seam(partial(cv2.morphologyEx, op=cv2.MORPH_BLACKHAT, kernel=kernel), blue, line.size)
-        > MIN_CONTRAST
+        > OPTIONS.min_contrast
         for kernel in (line, line.T)
     )
-    high = latitudes(len(land))[:, None] > np.radians(CLOUD_STREAKS)
-    return (upright | level & high) & wrapped.dilate(land, TWIG_REACH * per_degree)
+    high = latitudes(len(land))[:, None] > np.radians(OPTIONS.cloud_streaks)
+    return (upright | level & high) & wrapped.dilate(land, OPTIONS.twig_reach * per_degree)
 
 
 def _without_specks(land: Array) -> Array:
     """Birds, the sun and scraps of cloud would hang in the air as land."""
     per_degree = wrapped.per_degree(land)
-    groups, count = wrapped.label(wrapped.dilate(land, TWIG_GAP / 2 * per_degree))
+    groups, count = wrapped.label(wrapped.dilate(land, OPTIONS.twig_gap / 2 * per_degree))
     area = np.broadcast_to(np.cos(latitudes(len(land)))[:, None] / per_degree**2, land.shape)
-    return land & (np.bincount(groups[land], area[land], count + 1) >= LEAST_ISLAND)[groups]
+    return land & (np.bincount(groups[land], area[land], count + 1) >= OPTIONS.least_island)[groups]
 
 
 def _without_glitter(sky: Array, colour: Array) -> Array:
     """A tilted camera lowers the skyline broadly. A white notch below the horizon is sun on water."""
     rows = np.arange(len(sky))[:, None]
     lowest = (rows * sky).max(axis=0)
-    broad = grey_opening(lowest, round(WIDEST_GLITTER * wrapped.per_degree(sky)), mode="wrap")
+    broad = grey_opening(lowest, round(OPTIONS.widest_glitter * wrapped.per_degree(sky)), mode="wrap")
     notches = sky & (rows > np.maximum(broad, len(sky) // 2 - 1))
-    return sky & ~_holding(notches, notches & (colour.min(axis=2) > WHITE), TWIG_GAP)
+    return sky & ~_holding(notches, notches & (colour.min(axis=2) > OPTIONS.white), OPTIONS.twig_gap)
 
 
 def find_sky(colour: Array, likelihood: Array) -> Array:
     """A bool mask at the panorama's size, from a `SkyFinder`'s answer at any size."""
     likelihood = wrapped.resize(likelihood, colour.shape[1])
-    sky = _without_glitter(_holding(_matte(colour, likelihood), likelihood > SURE, TWIG_GAP), colour)
-    land = _holding(~sky, likelihood < 1 - SURE)
+    sky = _without_glitter(
+        _holding(_matte(colour, likelihood), likelihood > OPTIONS.sure, OPTIONS.twig_gap), colour
+    )
+    land = _holding(~sky, likelihood < 1 - OPTIONS.sure)
     sky = ~_without_specks(land | _twigs(colour, land))
-    return sky & (sky_share(sky) >= INDOORS)
+    return sky & (sky_share(sky) >= OPTIONS.indoors)
 
 
 def sky_share(sky: Array) -> float:

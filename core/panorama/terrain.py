@@ -1,6 +1,7 @@
 """A smooth guess at the ground round a station: what things stand on, and what goes on behind them."""
 
 from dataclasses import dataclass
+from typing import Final
 
 import numpy as np
 from scipy import ndimage, sparse
@@ -10,22 +11,30 @@ from ..geometry import wrapped
 from ..geometry.projection import latitudes, lengths, longitudes, panorama_rays
 from ..types import Array
 
-REACH = 24.0  # m from its station to the edge of a height field. Beyond, it goes on level.
-CORE = 3.0  # m. Nodes are evenly spaced within about this, and spread out beyond.
-FIT_NODES = 41
-FIT_WIDTH = 256
-FIT_ROUNDS = 6
-STIFFNESS = 60.0
-_SPAN = float(np.arcsinh(REACH / CORE))
+
+@dataclass(frozen=True)
+class TerrainOptions:
+    """The settings of `fit_terrain`."""
+
+    reach: float = 24.0  # m from its station to the edge of a height field. Beyond, it goes on level.
+    core: float = 3.0  # m. Nodes are evenly spaced within about this, and spread out beyond.
+    fit_nodes: int = 41
+    fit_width: int = 256
+    fit_rounds: int = 6
+    stiffness: float = 60.0
+
+
+OPTIONS = TerrainOptions()
+_SPAN: Final = float(np.arcsinh(OPTIONS.reach / OPTIONS.core))
 
 
 def _node_coordinate(metres: Array, nodes: int) -> Array:
-    return (np.arcsinh(metres / CORE) / _SPAN + 1) * ((nodes - 1) / 2)
+    return (np.arcsinh(metres / OPTIONS.core) / _SPAN + 1) * ((nodes - 1) / 2)
 
 
 def node_positions(nodes: int) -> Array:
     """(nodes, nodes, 2) metres from the station."""
-    axis = CORE * np.sinh(np.linspace(-_SPAN, _SPAN, nodes))
+    axis = OPTIONS.core * np.sinh(np.linspace(-_SPAN, _SPAN, nodes))
     return np.stack(np.meshgrid(axis, axis, indexing="ij"), axis=-1)
 
 
@@ -40,7 +49,7 @@ class Terrain:
         nodes = np.moveaxis(_node_coordinate(plan, len(self.heights)), -1, 0)
         return np.asarray(ndimage.map_coordinates(self.heights, nodes, np.float32, 1, mode="nearest"))
 
-    def inverse_depth(self, width: int, reach: float = REACH) -> Array:
+    def inverse_depth(self, width: int, reach: float = OPTIONS.reach) -> Array:
         """A panorama of 1 / metres to the ground; 0 where a ray meets none within `reach`."""
         coarse = min(width, 1024)
         longitude, latitude = longitudes(coarse), latitudes(coarse // 2)
@@ -61,41 +70,41 @@ class Terrain:
 
 def _interpolation(plan: Array) -> sparse.csr_matrix:
     """(N, FIT_NODES²) bilinear weights."""
-    place = np.clip(_node_coordinate(plan, FIT_NODES), 0, FIT_NODES - 1.001)
+    place = np.clip(_node_coordinate(plan, OPTIONS.fit_nodes), 0, OPTIONS.fit_nodes - 1.001)
     corner, share = np.divmod(place, 1)
     offsets = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
     weights = np.where(offsets, share[:, None], 1 - share[:, None]).prod(axis=2)
-    nodes = (corner[:, None].astype(int) + offsets) @ [FIT_NODES, 1]
+    nodes = (corner[:, None].astype(int) + offsets) @ [OPTIONS.fit_nodes, 1]
     rows = np.repeat(np.arange(len(plan)), 4)
-    return sparse.csr_matrix((weights.ravel(), (rows, nodes.ravel())), (len(plan), FIT_NODES**2))
+    return sparse.csr_matrix((weights.ravel(), (rows, nodes.ravel())), (len(plan), OPTIONS.fit_nodes**2))
 
 
 def _bending() -> sparse.csr_matrix:
     """Penalises change of slope, and slope itself a little, so that unseen ground runs on and levels out."""
-    axis = node_positions(FIT_NODES)[:, 0, 0]
-    slope = np.diff(np.eye(FIT_NODES), axis=0) / np.diff(axis)[:, None]
-    bend, same = np.diff(slope, axis=0), np.eye(FIT_NODES)
+    axis = node_positions(OPTIONS.fit_nodes)[:, 0, 0]
+    slope = np.diff(np.eye(OPTIONS.fit_nodes), axis=0) / np.diff(axis)[:, None]
+    bend, same = np.diff(slope, axis=0), np.eye(OPTIONS.fit_nodes)
     along = bend.T @ bend + 0.02 * slope.T @ slope
     return sparse.csr_matrix(sparse.kron(along, same) + sparse.kron(same, along))
 
 
 def fit_terrain(depth: Array, candidates: Array, eye_height: float) -> Terrain:
     """Fit the lower envelope of the `candidates`' points: whatever stands on the ground is an outlier."""
-    points = panorama_rays(FIT_WIDTH) / wrapped.resize(1 / depth, FIT_WIDTH)[..., None]
+    points = panorama_rays(OPTIONS.fit_width) / wrapped.resize(1 / depth, OPTIONS.fit_width)[..., None]
     away = lengths(points[..., :2])
-    usable = (wrapped.resize(candidates.astype(np.float32), FIT_WIDTH) > 0.9) & (away < REACH)
+    usable = (wrapped.resize(candidates.astype(np.float32), OPTIONS.fit_width) > 0.9) & (away < OPTIONS.reach)
     usable &= points[..., 2] < 0.4 * away  # Ground does not rise more steeply than this from the eye.
     points, away = points[usable], away[usable]
     design, rise = _interpolation(points[:, :2]), points[:, 2] + eye_height
     area = away / lengths(points)
-    prior = STIFFNESS * _bending() + 1e-4 * sparse.eye(FIT_NODES**2)
-    heights = np.zeros(FIT_NODES**2)
-    for remaining in reversed(range(FIT_ROUNDS)):
+    prior = OPTIONS.stiffness * _bending() + 1e-4 * sparse.eye(OPTIONS.fit_nodes**2)
+    heights = np.zeros(OPTIONS.fit_nodes**2)
+    for remaining in reversed(range(OPTIONS.fit_rounds)):
         above = rise - design @ heights
         tolerance = (0.06 + 0.02 * away) * (1 + remaining / 2) * np.where(above > 0, 1, 3)
         weighted = design.T @ sparse.diags(area / (1 + (above / tolerance) ** 2) ** 2)
         heights = np.asarray(spsolve(sparse.csc_matrix(weighted @ design + prior), weighted @ rise))
-    return Terrain((heights.reshape(FIT_NODES, FIT_NODES) - eye_height).astype(np.float32))
+    return Terrain((heights.reshape(OPTIONS.fit_nodes, OPTIONS.fit_nodes) - eye_height).astype(np.float32))
 
 
 def height_above(terrain: Terrain, depth: Array) -> tuple[Array, Array]:

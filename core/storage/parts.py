@@ -8,7 +8,7 @@ from .atomic import move, remove
 from .identities import origin_of, subject_of
 from .images import read_pixels
 from .pictures.edits import require_land_below, require_paint, require_panorama_shape
-from .pictures.reading import OPAQUE
+from .pictures.options import OPTIONS as PICTURE_OPTIONS
 from .sheets import sheet_files
 from .steps import CLUTTER, COLOURED, EDITABLE, RECORD, Part, files_in
 from .world import PLACE, POINTS, SKY_MASK, World, is_join, sphere_name
@@ -40,7 +40,7 @@ def require_usable_edits(world: World) -> None:
                 ) from error
             require_panorama_shape(path, pixels)
             if name in COLOURED and pixels.shape[2] in (2, 4):
-                require_paint(path, pixels[..., -1] >= OPAQUE * 255)
+                require_paint(path, pixels[..., -1] >= PICTURE_OPTIONS.opaque * 255)
             if name == SKY_MASK and part.name != ".":
                 require_land_below(path, pixels[..., 0] > 127)
 

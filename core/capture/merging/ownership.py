@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...geometry import wrapped
-from ...geometry.lifting import APART
+from ...geometry import lifting, wrapped
 from ...geometry.projection import panorama_rays
 from ...types import Array, LayeredPanorama
 from .sight import INVENTED_COST, Sight
@@ -48,7 +47,7 @@ class _Layer:
         lead = self.cost - np.log(sight.distance) - sight.nearest(rival.penalty)
         same = np.where(self.invented, SAME_AS_FILL, np.clip(WITH_LEAD * lead, *SAME_SURFACE))
         taken = (lead > 0) & (behind < same) & ((claimed == 0) | (behind < 0))
-        has_fill = self.invented & (land > APART * front) & (lead > INVENTED_COST)
+        has_fill = self.invented & (land > lifting.OPTIONS.apart * front) & (lead > INVENTED_COST)
         taken |= has_fill & (np.abs(np.log(sight.distance / land)) < ONE_FILL)
         in_object = (claimed > 0) & (behind > -OBJECT_FRONT) & (sight.distance < front + claimed)
         in_object &= sight.distance * (1 + SAME_AS_FILL) < land
@@ -68,7 +67,7 @@ def owned(
     panorama: LayeredPanorama, penalty: Array, masks: tuple[Array, Array], rivals: Iterable[Rival]
 ) -> tuple[Array, Array]:
     """What a station at the origin keeps of the `masks` of its land and of the near layer."""
-    hidden = (panorama.depth * APART < panorama.background_depth) | (panorama.objects > 0)
+    hidden = (panorama.depth * lifting.OPTIONS.apart < panorama.background_depth) | (panorama.objects > 0)
     # What lies before a fill, and how that is seen, says nothing of the fill.
     land_penalty = np.where(hidden, penalty.min() + np.float32(INVENTED_COST), penalty)
     layers = (

@@ -1,19 +1,41 @@
 """Inpainting a flat picture with no weights: patches of it are laid over a hole, from the rim inward."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
 from ...geometry.colour import to_bytes
 from ...types import Array
 
-GRID = 192  # Cells along a side of the copy in which patches are matched.
-REACH = 13  # Cells from a patch's middle to its edge: enough to carry a kerb or a joint across.
-LAID = 8  # Cells from its middle that are used. The rest only has to match.
-# Costs, in levels of mismatch.
-FAR_COST = 12.0  # For a source the whole picture away. Near ground is more like it, and as sharp.
-REUSE_COST = 2.5  # For each time that it has been used.
-UNUSUAL_COST = 0.25  # For each level by which it differs from all that borders the hole, as furniture does.
-GRAIN_WEIGHT = 2.0  # Of local contrast beside colour. Without it, the blandest patch always matches best.
+
+@dataclass(frozen=True)
+class RepaintingOptions:
+    """The settings of `quilt`, and of `fill_missing` and `paint_out`, which call it."""
+
+    grid: int = 192  # Cells along a side of the copy in which patches are matched.
+    reach: int = 13  # Cells from a patch's middle to its edge: enough to carry a kerb or a joint across.
+    laid: int = 8  # Cells from its middle that are used. The rest only has to match.
+    # Costs, in levels of mismatch.
+    far_cost: float = 12.0  # For a source the whole picture away. Near ground is more like it, and as sharp.
+    reuse_cost: float = 2.5  # For each time that it has been used.
+    # For each level by which it differs from all that borders the hole, as furniture does.
+    unusual_cost: float = 0.25
+    # Of local contrast beside colour. Without it, the blandest patch always matches best.
+    grain_weight: float = 2.0
+
+    # Where it is applied
+    # Eye heights from the nadir, which is 67°. Further out the ground is seen from the side.
+    ground_reach: float = 2.4
+    # The ground that is copied is seen from further off, and holds no more.
+    finest_plan: int = 3072  # Pixels, a multiple of the grid.
+    finest_rows: int = 4096  # Pixels round the panorama, for wide holes.
+    steep: float = 0.84  # Eye heights from the nadir, or 40°. Nearer, the ground is too bent to copy.
+    widest_crop: float = 1 / 16  # Of the panorama: the most that is taken round a small thing.
+    rise_cost: float = 1.5  # What stands behind a person is what stands beside them.
+
+
+OPTIONS = RepaintingOptions()
 
 
 def _blur(image: Array, sigma: float) -> Array:
@@ -26,11 +48,11 @@ def _within(mask: Array, reach: int) -> Array:
 
 def _unusual(cells: Array, hole: Array) -> Array:
     """For the patch about each cell, how far its colours lie from the nearest tenth of the hole's rim."""
-    broad = cv2.resize(cells, (GRID // 4, GRID // 4), interpolation=cv2.INTER_AREA)
+    broad = cv2.resize(cells, (OPTIONS.grid // 4, OPTIONS.grid // 4), interpolation=cv2.INTER_AREA)
     rim = cells[_within(hole, 4) & ~hole]
     distances = np.abs(broad[:, :, None] - rim[:: len(rim) // 100 + 1]).mean(axis=3)
-    nearest = cv2.resize(np.quantile(distances, 0.1, axis=2).astype(np.float32), (GRID, GRID))
-    return np.sqrt(cv2.blur(nearest**2, (2 * LAID + 1,) * 2).clip(0))
+    nearest = cv2.resize(np.quantile(distances, 0.1, axis=2).astype(np.float32), (OPTIONS.grid, OPTIONS.grid))
+    return np.sqrt(cv2.blur(nearest**2, (2 * OPTIONS.laid + 1,) * 2).clip(0))
 
 
 def _next_place(cells: Array, todo: Array) -> tuple[int, int]:
@@ -38,7 +60,7 @@ def _next_place(cells: Array, todo: Array) -> tuple[int, int]:
     known = ~todo
     grey = _blur(cells[..., :3].mean(axis=2) * known, 1) / np.maximum(_blur(known, 1), 1e-6)
     lines = np.hypot(*np.gradient(grey)) * ~_within(todo, 1)
-    urgency = cv2.blur(known.astype(np.float32), (2 * REACH + 1,) * 2) * (1 + _blur(lines, 3))
+    urgency = cv2.blur(known.astype(np.float32), (2 * OPTIONS.reach + 1,) * 2) * (1 + _blur(lines, 3))
     row, column = np.unravel_index(np.argmax(urgency * (todo & _within(known, 1))), todo.shape)
     return int(row), int(column)
 
@@ -56,46 +78,51 @@ def _mismatch(sources: Array, wanted: Array, known: Array) -> Array:
 
 def _about(row: int, column: int, scale: int = 1) -> tuple[slice, slice]:
     return np.s_[
-        scale * (row - REACH) : scale * (row + REACH + 1),
-        scale * (column - REACH) : scale * (column + REACH + 1),
+        scale * (row - OPTIONS.reach) : scale * (row + OPTIONS.reach + 1),
+        scale * (column - OPTIONS.reach) : scale * (column + OPTIONS.reach + 1),
     ]
 
 
 def quilt(picture: Array, hole: Array, rise_cost: float = 0.0) -> Array:
-    """A square picture, a multiple of `GRID` across, with its hole and a cell round it painted over.
+    """A square picture, a multiple of `OPTIONS.grid` across, with its hole and a cell round it painted over.
 
-    The outer `REACH` cells are never painted. `rise_cost`, in levels a cell, keeps sources level.
+    The outer `OPTIONS.reach` cells are never painted. `rise_cost`, in levels a cell, keeps sources level.
     """
-    scale = len(picture) // GRID
-    covered = hole.reshape(GRID, scale, GRID, scale).any(axis=(1, 3))
-    inner = np.pad(np.ones((GRID - 2 * REACH,) * 2, bool), REACH)
+    scale = len(picture) // OPTIONS.grid
+    covered = hole.reshape(OPTIONS.grid, scale, OPTIONS.grid, scale).any(axis=(1, 3))
+    inner = np.pad(np.ones((OPTIONS.grid - 2 * OPTIONS.reach,) * 2, bool), OPTIONS.reach)
     todo = covered & inner
     if not todo.any() or todo[inner].all():
         return picture
-    small = cv2.resize(picture, (GRID, GRID), interpolation=cv2.INTER_AREA).astype(np.float32)
+    small = cv2.resize(picture, (OPTIONS.grid, OPTIONS.grid), interpolation=cv2.INTER_AREA).astype(np.float32)
     grey = _blur(small.mean(axis=2) * ~covered, 1) / np.maximum(_blur(~covered, 1), 1e-6)
     grain = _blur(np.abs(small.mean(axis=2) - grey) * ~covered, 2) / np.maximum(_blur(~covered, 2), 1e-6)
-    sources = np.dstack([small - small.mean(), GRAIN_WEIGHT * grain])
+    sources = np.dstack([small - small.mean(), OPTIONS.grain_weight * grain])
     # A patch that shows any of the hole comes last, whatever else it costs.
-    costs = UNUSUAL_COST * _unusual(small, covered) + 1e6 * cv2.blur(
-        covered.astype(np.float32), (2 * REACH + 1,) * 2
+    costs = OPTIONS.unusual_cost * _unusual(small, covered) + 1e6 * cv2.blur(
+        covered.astype(np.float32), (2 * OPTIONS.reach + 1,) * 2
     )
     costs[~inner] = np.inf
     rows, columns = np.indices(todo.shape, np.float32, sparse=True)
-    disc = np.hypot(*np.ogrid[-REACH : REACH + 1, -REACH : REACH + 1]) <= LAID + 0.5
+    disc = (
+        np.hypot(*np.ogrid[-OPTIONS.reach : OPTIONS.reach + 1, -OPTIONS.reach : OPTIONS.reach + 1])
+        <= OPTIONS.laid + 0.5
+    )
     cells, result, side = sources.copy(), picture.copy(), scale * len(disc)
     while todo.any():
         row, column = _next_place(cells, todo)
         target = _about(row, column)
         known = ~(todo | covered & ~inner)[target]
-        away = FAR_COST / GRID * np.sqrt((rows - row) ** 2 + (columns - column) ** 2) + rise_cost * np.abs(
-            rows - row
+        away = OPTIONS.far_cost / OPTIONS.grid * np.sqrt(
+            (rows - row) ** 2 + (columns - column) ** 2
+        ) + rise_cost * np.abs(rows - row)
+        best = divmod(
+            int(np.argmin(_mismatch(sources, cells[target], known + 1e-6) + costs + away)), OPTIONS.grid
         )
-        best = divmod(int(np.argmin(_mismatch(sources, cells[target], known + 1e-6) + costs + away)), GRID)
         costs += (
-            REUSE_COST
-            * np.exp(-(((rows - best[0]) / LAID) ** 2))
-            * np.exp(-(((columns - best[1]) / LAID) ** 2))
+            OPTIONS.reuse_cost
+            * np.exp(-(((rows - best[0]) / OPTIONS.laid) ** 2))
+            * np.exp(-(((columns - best[1]) / OPTIONS.laid) ** 2))
         )
         # The patch takes on the broad colour of its new neighbours, and fades into earlier patches.
         patch = sources[_about(*best)]

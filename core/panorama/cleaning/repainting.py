@@ -7,16 +7,7 @@ from ...geometry import wrapped
 from ...geometry.patch_fill import fill_with_patches
 from ...geometry.projection import latitudes, longitudes
 from ...types import Array
-from .quilting import GRID, REACH, quilt
-
-GROUND_REACH = 2.4  # Eye heights from the nadir, which is 67°. Further out the ground is seen from the side.
-FINEST_PLAN = 16 * GRID  # Pixels. The ground that is copied is seen from further off, and holds no more.
-FINEST_ROWS = 4096  # Pixels round the panorama, for wide holes.
-STEEP = (
-    0.84  # Eye heights from the nadir, which is 40°. Nearer, a panorama bends the ground too much to copy.
-)
-WIDEST_CROP = 1 / 16  # Of the panorama: the most that is taken round a small thing.
-RISE_COST = 1.5  # What stands behind a person is what stands beside them.
+from .quilting import OPTIONS, quilt
 
 
 def _radii(height: int) -> Array:
@@ -34,7 +25,7 @@ def _fill_ground(colour: Array, hole: Array, unfit: Array) -> Array:
     rows, columns = np.nonzero(hole)
     radius, longitude = _radii(len(hole))[rows], longitudes(width)[columns]
     extent = 1.5 * float(radius.max()) + 0.5  # A ring round the hole that is several patches wide.
-    size = min(GRID * int(np.ceil(extent * width / np.pi / GRID)), FINEST_PLAN)
+    size = min(OPTIONS.grid * int(np.ceil(extent * width / np.pi / OPTIONS.grid)), OPTIONS.finest_plan)
     steps = extent * ((2 * np.arange(size, dtype=np.float32) + 1) / size - 1)
     rays = np.dstack([*np.meshgrid(steps, steps), np.full((size, size), -1, np.float32)])
     plan = quilt(wrapped.sample(colour, rays, cv2.INTER_CUBIC), wrapped.sample(unfit, rays))
@@ -45,7 +36,7 @@ def _fill_ground(colour: Array, hole: Array, unfit: Array) -> Array:
 
 
 def _fill_rows(colour: Array, hole: Array) -> Array:
-    width = min(colour.shape[1], FINEST_ROWS)
+    width = min(colour.shape[1], OPTIONS.finest_rows)
     touched = wrapped.resize(hole * np.uint8(255), width) > 0
     filled = fill_with_patches(wrapped.resize(colour, width), touched, seed=0)
     return np.where(hole[..., None], wrapped.resize(filled, colour.shape[1]), colour)
@@ -53,7 +44,7 @@ def _fill_rows(colour: Array, hole: Array) -> Array:
 
 def fill_missing(colour: Array, hole: Array) -> Array:
     """Pixels outside the hole come back unchanged."""
-    below = hole & (_radii(len(hole)) < GROUND_REACH)[:, None]
+    below = hole & (_radii(len(hole)) < OPTIONS.ground_reach)[:, None]
     if (hole & ~below).any():
         colour = _fill_rows(colour, hole)
     return _fill_ground(colour, below, below) if below.any() else colour
@@ -62,7 +53,7 @@ def fill_missing(colour: Array, hole: Array) -> Array:
 def paint_out(colour: Array, things: Array) -> Array:
     """Each thing of the mask is covered with what lies beside it. Other pixels come back unchanged."""
     height, width = things.shape
-    steep = things & (_radii(height) < STEEP)[:, None]
+    steep = things & (_radii(height) < OPTIONS.steep)[:, None]
     colour, left = _fill_ground(colour, steep, things) if steep.any() else colour.copy(), things & ~steep
     groups, count = wrapped.label(left)
     rows, columns = np.nonzero(left)
@@ -73,15 +64,19 @@ def paint_out(colour: Array, things: Array) -> Array:
         if not left[down[0], across[0]]:
             continue
         across = (across - across[0] + width // 2) % width + across[0] - width // 2  # Whole across the seam.
-        side = max(2 * int(max(np.ptp(down), np.ptp(across))), min(GRID, int(WIDEST_CROP * width)))
+        side = max(
+            2 * int(max(np.ptp(down), np.ptp(across))), min(OPTIONS.grid, int(OPTIONS.widest_crop * width))
+        )
         top, start = ((int(axis.min() + axis.max()) - side) // 2 for axis in (down, across))
         crop = np.ix_(np.arange(top, top + side).clip(0, height - 1), np.arange(start, start + side) % width)
-        size = min(GRID * -(-side // GRID), FINEST_PLAN)
+        size = min(OPTIONS.grid * -(-side // OPTIONS.grid), OPTIONS.finest_plan)
         hole = cv2.resize(left[crop] * np.uint8(255), (size, size)) > 0
-        filled = quilt(cv2.resize(colour[crop], (size, size), interpolation=cv2.INTER_CUBIC), hole, RISE_COST)
+        filled = quilt(
+            cv2.resize(colour[crop], (size, size), interpolation=cv2.INTER_CUBIC), hole, OPTIONS.rise_cost
+        )
         # Other things that lie well inside the crop have been painted with it.
         places = np.stack([rows - top, (columns - start + (width - side) // 2) % width - (width - side) // 2])
-        outside = (np.abs(places - side / 2) > side * (0.5 - (REACH + 1) / GRID)).any(axis=0)
+        outside = (np.abs(places - side / 2) > side * (0.5 - (OPTIONS.reach + 1) / OPTIONS.grid)).any(axis=0)
         whole = np.bincount(numbers, outside, count + 1) == 0
         painted = (whole[numbers] | (numbers == number)) & left[rows, columns]
         colour[rows[painted], columns[painted]] = cv2.resize(filled, (side, side))[*places[:, painted]]

@@ -1,5 +1,8 @@
 """What held the camera: a tripod, a pole, a hand, the bearer's head, or the logo that hides them."""
 
+from dataclasses import dataclass
+from typing import Final
+
 import cv2
 import numpy as np
 from scipy import ndimage
@@ -8,13 +11,26 @@ from ...geometry import wrapped
 from ...geometry.projection import latitudes, longitudes, unit_vectors
 from ...types import Array
 
-VIEW_SIZE = 308  # Pixels
-VIEW_REACH = 70.0  # Degrees from the nadir to the middle of the view's edge.
-ATTACHED = 12.0  # Degrees from the nadir within which some of a rig lies; a stitcher hides the pole itself.
-SURE, POSSIBLE = 0.9, 0.15  # A rig is surely one in part, and reaches as far as it may be one.
-LEAST_SURE = 30  # Pixels of the view: a disc 3° across.
-MARGIN = 3.0  # Degrees. The rig is out of focus, and a scrap of it left over would be copied into the fill.
-_PER_TANGENT = VIEW_SIZE / 2 / np.tan(np.radians(VIEW_REACH) / 2)  # Pixels
+VIEW_SIZE: Final = 308  # Pixels
+VIEW_REACH: Final = 70.0  # Degrees from the nadir to the middle of the view's edge.
+_PER_TANGENT: Final = VIEW_SIZE / 2 / np.tan(np.radians(VIEW_REACH) / 2)  # Pixels
+
+
+@dataclass(frozen=True)
+class RigOptions:
+    """The settings of `find_rig`."""
+
+    # Degrees from the nadir within which some of a rig lies; a stitcher hides the pole itself.
+    attached: float = 12.0
+    # A rig is surely one in part, and reaches as far as it may be one.
+    sure: float = 0.9
+    possible: float = 0.15
+    least_sure: int = 30  # Pixels of the view: a disc 3° across.
+    # Degrees. The rig is out of focus, and a scrap of it left over would be copied into the fill.
+    margin: float = 3.0
+
+
+OPTIONS = RigOptions()
 
 
 def view_rays(size: int = VIEW_SIZE) -> Array:
@@ -30,7 +46,7 @@ def view_down(colour: Array) -> Array:
 
 
 def shows_nadir(missing: Array) -> bool:
-    return not missing[latitudes(len(missing)) < np.radians(ATTACHED - 90)].all()
+    return not missing[latitudes(len(missing)) < np.radians(OPTIONS.attached - 90)].all()
 
 
 def _pixels(degrees: float) -> float:
@@ -44,10 +60,15 @@ def _grown(mask: Array, pixels: float) -> Array:
 
 def find_rig(likelihood: Array, width: int) -> Array:
     """A panorama's bool mask, from the likelihood of each pixel of `view_down`. Empty for a clean nadir."""
-    grown = np.asarray(ndimage.binary_fill_holes(_grown(likelihood > POSSIBLE, _pixels(MARGIN))), np.uint8)
+    grown = np.asarray(
+        ndimage.binary_fill_holes(_grown(likelihood > OPTIONS.possible, _pixels(OPTIONS.margin))), np.uint8
+    )
     parts = cv2.connectedComponents(grown)[1].astype(int)
-    central = np.hypot(*(np.indices(parts.shape) - (VIEW_SIZE - 1) / 2)) < _pixels(ATTACHED)
-    rig = (np.bincount(parts[central & (likelihood > SURE)], minlength=parts.max() + 1) >= LEAST_SURE)[parts]
+    central = np.hypot(*(np.indices(parts.shape) - (VIEW_SIZE - 1) / 2)) < _pixels(OPTIONS.attached)
+    rig = (
+        np.bincount(parts[central & (likelihood > OPTIONS.sure)], minlength=parts.max() + 1)
+        >= OPTIONS.least_sure
+    )[parts]
     mask = np.zeros((width // 2, width), bool)
     if rig.any():
         below = latitudes(width // 2) < np.radians(VIEW_REACH - 90)

@@ -7,20 +7,17 @@ from ...geometry.colour import LUMINANCE, to_linear
 from ...geometry.projection import panorama_rays
 from ...storage.daylight import Sun
 from ...types import Array
-from .sun import DISC
-
-MIDTONES = (0.02, 0.5)  # Linear light that developing only scales.
-ROLLED_OFF = 0.55  # A picture that is darker than this where its source is bright has been painted over.
+from .options import OPTIONS
 
 
 def exposed_like(light: Array, colour: Array) -> Array:
     """A source's linear light, scaled so that its middle tones are those of the panorama made from it."""
     developed = to_linear(colour)
     shown, given = developed @ LUMINANCE, light @ LUMINANCE
-    middle = (shown > MIDTONES[0]) & (shown < MIDTONES[1]) & (given > 0)
+    middle = (shown > OPTIONS.midtones[0]) & (shown < OPTIONS.midtones[1]) & (given > 0)
     light = light * np.float32(np.median(shown[middle] / given[middle]) if middle.any() else 0)
     return np.where(
-        developed.max(axis=2, keepdims=True) > ROLLED_OFF, np.maximum(light, developed), developed
+        developed.max(axis=2, keepdims=True) > OPTIONS.rolled_off, np.maximum(light, developed), developed
     )
 
 
@@ -34,6 +31,6 @@ def sky_radiance(backdrop: Array, light: Array, sky: Array, sun: Sun | None, cei
     )
     radiance = np.where(clear[..., None], light, made_up)
     if sun:
-        at_sun = panorama_rays(sky.shape[1]) @ np.array(sun.toward, np.float32) > np.cos(DISC)
+        at_sun = panorama_rays(sky.shape[1]) @ np.array(sun.toward, np.float32) > np.cos(OPTIONS.disc)
         radiance[at_sun] = np.maximum(radiance[at_sun], light[at_sun])
     return radiance.astype(np.float32)

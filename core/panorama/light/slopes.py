@@ -8,12 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 from ...geometry import wrapped
 from ...geometry.projection import latitudes, lengths, unit_vectors
 from ...types import Array
-
-BURNT = 0.9  # Linear light at which a picture holds little more.
-GLOW = np.radians(32)  # From the sun, as far as its glow outweighs all other slopes.
-AIM = np.radians(18)  # By which a slope may miss the sun and still count.
-FAINT = 0.08  # Linear light per radian. A gentler slope is mostly the file's rounding.
-PLACES = 5000
+from .options import OPTIONS
 
 
 def spiral(count: int) -> Array:
@@ -50,7 +45,7 @@ class Slopes:
 
     @classmethod
     def of(cls, light: Array, sky: Array) -> "Slopes":
-        clear, places = wrapped.erode(sky, 1) & (light < BURNT), spiral(PLACES)
+        clear, places = wrapped.erode(sky, 1) & (light < OPTIONS.burnt), spiral(OPTIONS.samples)
         light = _without_haze(light, clear).astype(np.float32)
         fine, broad = (wrapped.sample(_gradient(light, clear, degrees), places) for degrees in (0.7, 1.5))
         left = np.cross((0, 0, 1), places)
@@ -58,8 +53,15 @@ class Slopes:
         steepness = np.maximum(lengths(broad), 1e-9)
         uphill = (broad[:, :1] * left + broad[:, 1:] * np.cross(places, left)) / steepness[:, None]
         # Across a cloud's edge the slope changes from one degree to the next.
-        is_even = np.exp(-((lengths(fine - broad) / (0.3 * steepness + FAINT / 2)) ** 2))
-        weights = is_even * steepness**2 / (steepness**2 + FAINT**2) * 360**2 / (2 * np.pi) / PLACES
+        is_even = np.exp(-((lengths(fine - broad) / (0.3 * steepness + OPTIONS.faint / 2)) ** 2))
+        weights = (
+            is_even
+            * steepness**2
+            / (steepness**2 + OPTIONS.faint**2)
+            * 360**2
+            / (2 * np.pi)
+            / OPTIONS.samples
+        )
         kept = wrapped.sample(clear, places)
         return cls(places[kept], uphill[kept].astype(np.float32), weights[kept].astype(np.float32))
 
@@ -67,20 +69,22 @@ class Slopes:
         """(S, N): the weight of each slope within the glow of each sun, and how well it points at it."""
         near = suns @ self.places.T
         ahead = suns @ self.uphill.T / np.sqrt(np.maximum(1 - near * near, 1e-6))
-        return self.weights * (near > np.cos(GLOW)), np.exp((np.minimum(ahead, 1) - 1) / np.float32(aim**2))
+        return self.weights * (near > np.cos(OPTIONS.glow)), np.exp(
+            (np.minimum(ahead, 1) - 1) / np.float32(aim**2)
+        )
 
-    def support(self, sun: Array, aim: float = AIM) -> tuple[float, float]:
+    def support(self, sun: Array, aim: float = OPTIONS.aim) -> tuple[float, float]:
         """The square degrees that point at a direction, and their share of all within its glow."""
         weight, agreement = self._votes(sun[None], aim)
         return float((weight * agreement).sum()), float((weight * agreement).sum() / max(weight.sum(), 1e-9))
 
     def meeting(self, trials: Array) -> Array:
         """The best of some directions, moved to where the great circles of the slopes that agree cross."""
-        weight, agreement = self._votes(trials.astype(np.float32), AIM)
-        by_chance = AIM / np.sqrt(2 * np.pi)
+        weight, agreement = self._votes(trials.astype(np.float32), OPTIONS.aim)
+        by_chance = OPTIONS.aim / np.sqrt(2 * np.pi)
         sun = trials[(weight * (agreement - 2 * by_chance)).sum(axis=1).argmax()]
         normals = np.cross(self.places, self.uphill)
-        for aim in np.linspace(AIM, AIM / 3, 8):
+        for aim in np.linspace(OPTIONS.aim, OPTIONS.aim / 3, 8):
             weight, agreement = self._votes(sun[None], aim)
             trust = (weight * agreement)[0] / (1.01 - (self.places @ sun) ** 2)
             nearest = np.linalg.eigh(normals.T @ (normals * trust[:, None]))[1][:, 0]

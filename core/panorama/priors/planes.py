@@ -1,6 +1,7 @@
 """Find the walls, ceilings and level ground in an estimate of depth, and make them exactly flat."""
 
 from collections.abc import Iterator
+from typing import Final
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -8,17 +9,10 @@ from scipy.ndimage import gaussian_filter1d
 from ...geometry import wrapped
 from ...geometry.projection import latitudes, panorama_rays, unit_vectors
 from ...types import Array
-from .surfaces import SOFTENING, WIDTH, Surfaces, bell, find_surfaces
+from .options import OPTIONS
+from .surfaces import Surfaces, bell, find_surfaces
 
-RIPPLE = 0.07  # Relative error in inverse depth below which relief is the network's own.
-ASKEW = 0.3  # Radians by which a pixel may face away from its wall.
-LEAST_AREA = 0.03  # Steradians of a plane: about a door at 8 m.
-MOST_WALLS, MOST_CEILINGS = 16, 2
-SUPPORT = 3.0  # Degrees. A plane holds this far beyond the pixels that show it.
-LOW = 0.15  # Sine of elevation.
-GLAZING_BAR = 2  # Pixels to each side.
-SILL = 0.4  # m. An opening that reaches nearer to the floor is a way through.
-UP = np.array([0, 0, 1], np.float32)
+UP: Final = np.array([0, 0, 1], np.float32)
 
 # A vector whose product with a ray is the inverse depth along it, and the pixels that show the plane.
 Plane = tuple[Array, Array]
@@ -26,7 +20,7 @@ Plane = tuple[Array, Array]
 
 def _misfit(inverse: Array, of_plane: Array) -> Array:
     """Positive before the plane."""
-    return (inverse - of_plane) / (np.maximum(of_plane, 0) + SOFTENING / 3)
+    return (inverse - of_plane) / (np.maximum(of_plane, 0) + OPTIONS.softening / 3)
 
 
 def commonest_value(values: Array, weights: Array, span: tuple[float, float], blur: float) -> float:
@@ -39,53 +33,53 @@ def commonest_value(values: Array, weights: Array, span: tuple[float, float], bl
 def _commonest(normal: Array, rays: Array, inverse: Array, weight: Array) -> Array:
     """The plane with this normal on which most of the weight lies."""
     nearness = np.log(np.maximum(inverse, 1e-6) / np.maximum(rays @ normal, 1e-6))
-    return normal * np.exp(commonest_value(nearness, weight, (-5, 1.5), RIPPLE / 2))
+    return normal * np.exp(commonest_value(nearness, weight, (-5, 1.5), OPTIONS.ripple / 2))
 
 
 def _areas() -> Array:
-    return np.cos(latitudes(WIDTH // 2))[:, None] * (2 * np.pi / WIDTH) ** 2
+    return np.cos(latitudes(OPTIONS.width // 2))[:, None] * (2 * np.pi / OPTIONS.width) ** 2
 
 
 def _walls(surfaces: Surfaces, all_rays: Array) -> Iterator[Plane]:
-    used = (surfaces.upright > 0.1) & (surfaces.inverse > SOFTENING / 3)
+    used = (surfaces.upright > 0.1) & (surfaces.inverse > OPTIONS.softening / 3)
     rays, inverse, bearing = all_rays[used], surfaces.inverse[used], surfaces.bearing[used] % (2 * np.pi)
     left = (surfaces.upright * _areas())[used]
-    for _ in range(MOST_WALLS):
-        if left.sum() < LEAST_AREA:
+    for _ in range(OPTIONS.most_walls):
+        if left.sum() < OPTIONS.least_area:
             return
-        toward = commonest_value(bearing, left, (0, 2 * np.pi), ASKEW / 3)
-        facing = bell(2 * np.sin((bearing - toward) / 2), ASKEW)
+        toward = commonest_value(bearing, left, (0, 2 * np.pi), OPTIONS.askew / 3)
+        facing = bell(2 * np.sin((bearing - toward) / 2), OPTIONS.askew)
         plane = _commonest(unit_vectors(np.array(toward), np.array(0.0)), rays, inverse, left * facing)
         for _ in range(3):
-            weight = np.sqrt(left * facing * bell(_misfit(inverse, rays @ plane), RIPPLE)) / inverse
+            weight = np.sqrt(left * facing * bell(_misfit(inverse, rays @ plane), OPTIONS.ripple)) / inverse
             plane[:2] = np.linalg.lstsq(rays[:, :2] * weight[:, None], inverse * weight, rcond=None)[0]
-        fit = facing * bell(_misfit(inverse, rays @ plane), 1.5 * RIPPLE)
+        fit = facing * bell(_misfit(inverse, rays @ plane), 1.5 * OPTIONS.ripple)
         area = left * fit
         # A wall comes down to near eye level; the front of a crown does not.
-        if area.sum() > LEAST_AREA and area[rays[:, 2] < LOW].sum() > 0.05 * area.sum():
+        if area.sum() > OPTIONS.least_area and area[rays[:, 2] < OPTIONS.low].sum() > 0.05 * area.sum():
             shown = np.zeros(used.shape, np.float32)
             shown[used] = fit * surfaces.upright[used]
             yield plane, shown
-        left = left * (fit < 0.1 if area.sum() > LEAST_AREA else facing < 0.5)
+        left = left * (fit < 0.1 if area.sum() > OPTIONS.least_area else facing < 0.5)
 
 
 def _ceilings(surfaces: Surfaces, rays: Array) -> Iterator[Plane]:
     left = surfaces.ceiling
-    for _ in range(MOST_CEILINGS):
+    for _ in range(OPTIONS.most_ceilings):
         plane = _commonest(UP, rays, surfaces.inverse, left * _areas())
-        fit = bell(_misfit(surfaces.inverse, rays @ plane), 1.5 * RIPPLE)
-        if (left * fit * _areas()).sum() > 10 * LEAST_AREA:
+        fit = bell(_misfit(surfaces.inverse, rays @ plane), 1.5 * OPTIONS.ripple)
+        if (left * fit * _areas()).sum() > 10 * OPTIONS.least_area:
             yield plane, left * fit
         left = left * (fit < 0.1)
 
 
 def _windows(misfit: Array, on_wall: Array, open_ended: Array) -> Array:
     """Pits in a wall that the wall surrounds, and that reach neither the floor nor the sky."""
-    pits, count = wrapped.label(wrapped.dilate(misfit < -2 * RIPPLE, GLAZING_BAR))
+    pits, count = wrapped.label(wrapped.dilate(misfit < -2 * OPTIONS.ripple, OPTIONS.glazing_bar))
     rim = (pits > 0) & wrapped.dilate(pits == 0, 1)
     flush, walled, length, leaks = (
         np.bincount(pits[where], minlength=count + 1)
-        for where in (rim & (misfit < 2 * RIPPLE), rim & on_wall, rim, open_ended)
+        for where in (rim & (misfit < 2 * OPTIONS.ripple), rim & on_wall, rim, open_ended)
     )
     return ((flush > 0.6 * length) & (walled > 0.2 * length) & (leaks == 0))[pits]
 
@@ -93,15 +87,19 @@ def _windows(misfit: Array, on_wall: Array, open_ended: Array) -> Array:
 def flatten(inverse: Array, sky: Array, eye_height: float) -> Array:
     """Relief fades out as it nears a plane, so no step appears that was not there."""
     surfaces, width = find_surfaces(inverse, sky, eye_height), inverse.shape[1]
-    small_rays, rays = panorama_rays(WIDTH), panorama_rays(width).reshape(-1, 3)
+    small_rays, rays = panorama_rays(OPTIONS.width), panorama_rays(width).reshape(-1, 3)
     floor = -UP / eye_height
-    level = [(floor, surfaces.ground * bell(_misfit(surfaces.inverse, small_rays @ floor), 1.5 * RIPPLE))]
-    inverse, by_sky = inverse.copy(), wrapped.dilate(wrapped.resize(sky, WIDTH), 1)
+    level = [
+        (floor, surfaces.ground * bell(_misfit(surfaces.inverse, small_rays @ floor), 1.5 * OPTIONS.ripple))
+    ]
+    inverse, by_sky = inverse.copy(), wrapped.dilate(wrapped.resize(sky, OPTIONS.width), 1)
     for plane, shown in [*_walls(surfaces, small_rays), *_ceilings(surfaces, small_rays), *level]:
-        support = wrapped.smoothstep(wrapped.blur(shown, SUPPORT * wrapped.per_degree(shown)), 0.03, 0.2)
+        support = wrapped.smoothstep(
+            wrapped.blur(shown, OPTIONS.support * wrapped.per_degree(shown)), 0.03, 0.2
+        )
         if not plane[2]:
             of_plane = small_rays @ plane
-            low = small_rays[..., 2] < (SILL - eye_height) * of_plane
+            low = small_rays[..., 2] < (OPTIONS.sill - eye_height) * of_plane
             window = _windows(
                 _misfit(surfaces.inverse, of_plane), support > 0.1, low | by_sky | (of_plane <= 0)
             )
@@ -111,5 +109,7 @@ def flatten(inverse: Array, sky: Array, eye_height: float) -> Array:
         support = wrapped.resize(support.astype(np.float32), width)
         near = support > 0
         own, of_plane = inverse[near], rays[near.ravel()] @ plane.astype(np.float32)
-        inverse[near] += support[near] * bell(_misfit(own, of_plane) ** 2, RIPPLE**2) * (of_plane - own)
+        inverse[near] += (
+            support[near] * bell(_misfit(own, of_plane) ** 2, OPTIONS.ripple**2) * (of_plane - own)
+        )
     return inverse

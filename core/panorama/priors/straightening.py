@@ -16,54 +16,46 @@ from ...geometry import wrapped
 from ...geometry.projection import latitudes, longitudes
 from ...types import Array
 from .horizon import level_horizon
-from .planes import ASKEW, commonest_value
-from .surfaces import SOFTENING, WIDTH, Surfaces, bell, find_surfaces, shrunk
-
-NODES = (13, 36, 13)  # Of the correction, along latitude, longitude and log inverse depth.
-DOWN, ASIDE = (6, 0), (0, 12)  # Rows and columns between two pixels that a law compares: 4° and 8°.
-NEAREST_NODE = 1.0  # 1/m
-PLAIN_SEEN = (0.05, 0.3)  # Sines of the angles below the horizon between which a plain is judged.
-ROUNDS = 4
-# What a pixel's squared relative error counts under each law, beside the cost of bending the correction.
-GROUND, LEVEL, PLAIN, OVERHANG, BUILT = 0.3, 0.5, 2.5, 2.0, 4.0
-STEM = 40.0  # It has few pixels.
-STIFFNESS = (3.0, 3.0, 1.0)  # Between neighbouring nodes.
-TRUST = 0.1  # In the network, at each node.
+from .options import OPTIONS
+from .planes import commonest_value
+from .surfaces import Surfaces, bell, find_surfaces, shrunk
 
 
 def _node_coordinates(inverse: Array) -> tuple[Array, Array, Array]:
     height, width = inverse.shape
-    depth = np.log1p(np.maximum(inverse, 0) / SOFTENING) / np.float32(np.log1p(NEAREST_NODE / SOFTENING))
+    depth = np.log1p(np.maximum(inverse, 0) / OPTIONS.softening) / np.float32(
+        np.log1p(OPTIONS.nearest_node / OPTIONS.softening)
+    )
     return (
-        (np.arange(height, dtype=np.float32)[:, None] + 0.5) / height * (NODES[0] - 1),
-        (np.arange(width, dtype=np.float32)[None] + 0.5) / width * NODES[1],
-        np.minimum(depth, 0.9999) * (NODES[2] - 1),
+        (np.arange(height, dtype=np.float32)[:, None] + 0.5) / height * (OPTIONS.nodes[0] - 1),
+        (np.arange(width, dtype=np.float32)[None] + 0.5) / width * OPTIONS.nodes[1],
+        np.minimum(depth, 0.9999) * (OPTIONS.nodes[2] - 1),
     )
 
 
 def _interpolation(inverse: Array) -> sparse.csr_matrix:
     """Maps the nodes to each pixel's change of inverse depth."""
     places = [place.ravel() for place in np.broadcast_arrays(*_node_coordinates(inverse))]
-    nodes, weights = np.zeros((inverse.size, 1), int), inverse.reshape(-1, 1) + SOFTENING
-    for place, count in zip(places, NODES, strict=True):
+    nodes, weights = np.zeros((inverse.size, 1), int), inverse.reshape(-1, 1) + OPTIONS.softening
+    for place, count in zip(places, OPTIONS.nodes, strict=True):
         pair, share = (place.astype(int)[:, None] + (0, 1)) % count, place % 1
         nodes = (nodes[:, :, None] * count + pair[:, None]).reshape(inverse.size, -1)
         weights = (weights[:, :, None] * np.column_stack([1 - share, share])[:, None]).reshape(nodes.shape)
     starts = np.arange(0, nodes.size + 1, nodes.shape[1])
-    return sparse.csr_matrix((weights.ravel(), nodes.ravel(), starts), (inverse.size, np.prod(NODES)))
+    return sparse.csr_matrix((weights.ravel(), nodes.ravel(), starts), (inverse.size, np.prod(OPTIONS.nodes)))
 
 
 def _corrected(inverse: Array, nodes: Array) -> Array:
     round_seam = np.concatenate([nodes, nodes[:, :1]], axis=1).astype(np.float32)
     share = map_coordinates(round_seam, np.broadcast_arrays(*_node_coordinates(inverse)), order=1)
-    return inverse + (inverse + SOFTENING) * share
+    return inverse + (inverse + OPTIONS.softening) * share
 
 
 def _smoothness() -> sparse.csr_matrix:
-    total = TRUST * sparse.eye(int(np.prod(NODES)))
-    for axis, weight in enumerate(STIFFNESS):
-        factors = [sparse.eye(count) for count in NODES]
-        step = np.eye(NODES[axis]) - np.roll(np.eye(NODES[axis]), 1, axis=1)
+    total = OPTIONS.trust * sparse.eye(int(np.prod(OPTIONS.nodes)))
+    for axis, weight in enumerate(OPTIONS.stiffness):
+        factors = [sparse.eye(count) for count in OPTIONS.nodes]
+        step = np.eye(OPTIONS.nodes[axis]) - np.roll(np.eye(OPTIONS.nodes[axis]), 1, axis=1)
         step = step if axis == 1 else step[:-1]
         factors[axis] = sparse.csr_matrix(step.T @ step)
         total = total + weight * sparse.kron(sparse.kron(factors[0], factors[1]), factors[2])
@@ -89,46 +81,63 @@ def _along(weight: Array, shift: tuple[int, int]) -> Array:
 
 def _wall_law(surfaces: Surfaces) -> _Law:
     """Where most walls stand at right angles to each other, those that nearly do so do so exactly."""
-    upright, bearing, longitude = surfaces.upright, surfaces.bearing, longitudes(WIDTH)
+    upright, bearing, longitude = surfaces.upright, surfaces.bearing, longitudes(OPTIONS.width)
     shared = (upright * np.exp(4j * bearing)).sum() / max(upright.sum(), 0.01 * upright.size)
     facing = bearing - np.angle(np.exp(4j * bearing) * shared.conjugate()) / 4
-    toward, toward_next = np.cos(longitude - facing), np.cos(np.roll(longitude, -ASIDE[1]) - facing)
+    toward, toward_next = np.cos(longitude - facing), np.cos(np.roll(longitude, -OPTIONS.aside[1]) - facing)
     same_wall = (np.minimum(toward, toward_next) > 0.1) & (
-        np.cos(facing - np.roll(facing, -ASIDE[1], 1)) > 0.5
+        np.cos(facing - np.roll(facing, -OPTIONS.aside[1], 1)) > 0.5
     )
-    wall = upright * bell(bearing - facing, ASKEW) * wrapped.smoothstep(np.abs(shared), 0.2, 0.4)
-    return _Law(BUILT * _along(wall, ASIDE) * same_wall, 0.04, ASIDE, toward / np.maximum(toward_next, 0.1))
+    wall = upright * bell(bearing - facing, OPTIONS.askew) * wrapped.smoothstep(np.abs(shared), 0.2, 0.4)
+    return _Law(
+        OPTIONS.built_weight * _along(wall, OPTIONS.aside) * same_wall,
+        0.04,
+        OPTIONS.aside,
+        toward / np.maximum(toward_next, 0.1),
+    )
 
 
 def _plain_law(surfaces: Surfaces, sky: Array, eye_height: float) -> _Law:
     """What lies below the feet and runs out to a level horizon, such as the sea, has one height."""
-    down = -np.sin(latitudes(WIDTH // 2))[:, None]
+    down = -np.sin(latitudes(OPTIONS.width // 2))[:, None]
     plain, inverse = (
         surfaces.ground * level_horizon(surfaces.inverse, shrunk(sky) > 0),
         np.maximum(surfaces.inverse, 1e-6),
     )
-    telling = plain * (down > PLAIN_SEEN[0]) * (down < PLAIN_SEEN[1])
+    telling = plain * (down > OPTIONS.plain_seen[0]) * (down < OPTIONS.plain_seen[1])
     height = np.exp(commonest_value(np.log(np.abs(down) / inverse), telling, (-1, 5), 0.1))
-    like = bell((inverse - down / height) / (inverse + SOFTENING), 0.3)
+    like = bell((inverse - down / height) / (inverse + OPTIONS.softening), 0.3)
     return _Law(
-        PLAIN * plain * like * (down < PLAIN_SEEN[1]) * (height > 1.25 * eye_height),
+        OPTIONS.plain_weight * plain * like * (down < OPTIONS.plain_seen[1]) * (height > 1.25 * eye_height),
         0.2,
         offset=down / height,
     )
 
 
 def _laws(surfaces: Surfaces, sky: Array, eye_height: float) -> list[_Law]:
-    latitude = latitudes(WIDTH // 2)[:, None]
-    below = np.roll(latitude, -DOWN[0], 0)
+    latitude = latitudes(OPTIONS.width // 2)[:, None]
+    below = np.roll(latitude, -OPTIONS.down[0], 0)
     same_height, same_distance = np.sin(latitude) / np.sin(below), np.cos(latitude) / np.cos(below)
     standing = np.maximum(surfaces.overhang, surfaces.upright)
     return [
-        _Law(GROUND * surfaces.ground, 0.08, offset=-np.sin(latitude) / eye_height),
-        _Law(LEVEL * _along(surfaces.ground, DOWN) * (latitude > below), 0.1, DOWN, same_height),
-        _Law(BUILT * _along(surfaces.ceiling, DOWN), 0.03, DOWN, same_height),
-        _Law(BUILT * _along(surfaces.upright, DOWN), 0.03, DOWN, same_distance),
-        _Law(OVERHANG * _along(standing, DOWN) * surfaces.overhang, 0.1, DOWN, same_distance),
-        _Law(STEM * _along(surfaces.stem, DOWN), 0.1, DOWN, same_distance),
+        _Law(OPTIONS.ground_weight * surfaces.ground, 0.08, offset=-np.sin(latitude) / eye_height),
+        _Law(
+            OPTIONS.level_weight * _along(surfaces.ground, OPTIONS.down) * (latitude > below),
+            0.1,
+            OPTIONS.down,
+            same_height,
+        ),
+        _Law(OPTIONS.built_weight * _along(surfaces.ceiling, OPTIONS.down), 0.03, OPTIONS.down, same_height),
+        _Law(
+            OPTIONS.built_weight * _along(surfaces.upright, OPTIONS.down), 0.03, OPTIONS.down, same_distance
+        ),
+        _Law(
+            OPTIONS.overhang_weight * _along(standing, OPTIONS.down) * surfaces.overhang,
+            0.1,
+            OPTIONS.down,
+            same_distance,
+        ),
+        _Law(OPTIONS.stem_weight * _along(surfaces.stem, OPTIONS.down), 0.1, OPTIONS.down, same_distance),
         _plain_law(surfaces, sky, eye_height),
         _wall_law(surfaces),
     ]
@@ -146,15 +155,15 @@ def straighten(inverse: Array, sky: Array, eye_height: float) -> Array:
         used = weight > 0.01
         own, other = index[used], np.roll(index, np.negative(law.shift), (0, 1))[used]
         factor, offset = (np.broadcast_to(term, used.shape)[used] for term in (law.factor, law.offset))
-        scale = 1 / (values[own] + SOFTENING)
+        scale = 1 / (values[own] + OPTIONS.softening)
         rows = sparse.diags(scale) @ change[own] - sparse.diags(scale * factor) @ change[other]
         error = scale * (values[own] - factor * values[other] - offset)
         blocks.append((rows, error, weight[used], np.full(len(own), law.tolerance)))
     rows = sparse.vstack([block[0] for block in blocks], format="csr")
     error, weight, tolerance = (np.concatenate([block[k] for block in blocks]) for k in (1, 2, 3))
-    prior, nodes = _smoothness(), np.zeros(np.prod(NODES))
-    for _ in range(ROUNDS):
+    prior, nodes = _smoothness(), np.zeros(np.prod(OPTIONS.nodes))
+    for _ in range(OPTIONS.rounds):
         weighted = rows.T @ sparse.diags(weight / (1 + ((error + rows @ nodes) / tolerance) ** 2))
         system = weighted @ rows + prior
         nodes, _ = cg(system, -weighted @ error, nodes, rtol=1e-4, M=sparse.diags(1 / system.diagonal()))
-    return np.maximum(_corrected(inverse, nodes.reshape(NODES)), 0)
+    return np.maximum(_corrected(inverse, nodes.reshape(OPTIONS.nodes)), 0)

@@ -8,15 +8,7 @@ import numpy as np
 from ...geometry import wrapped
 from ...geometry.projection import latitudes, longitudes
 from ...types import Array
-
-WIDTH = 512  # Surfaces are told apart at this size.
-SOFTENING = 0.03  # 1/m. Errors count relative to inverse depth, but not without limit far away.
-LEAN = (0.15, 0.3)  # Tangents by which a surface may lean back and forward, and still pass for upright.
-STEEPEST = np.radians(70)  # Nearer the poles, level distance says little.
-CREASE = 4  # Pixels over which the network rounds one.
-STEM_WIDTH = 14.0  # Degrees at most.
-STANDS_OUT = 1.3  # Times as near as what is on both sides of it.
-HILLSIDE = np.radians([1, 12])  # Ground that still rises between these elevations is a true slope.
+from .options import OPTIONS
 
 
 @dataclass(frozen=True)
@@ -37,14 +29,14 @@ def bell(value: Array, width: float | Array) -> Array:
 
 
 def shrunk(picture: Array) -> Array:
-    """To `WIDTH` by picking pixels, so that no edge is blurred."""
-    size = (WIDTH, WIDTH // 2)
+    """To `OPTIONS.width` by picking pixels, so that no edge is blurred."""
+    size = (OPTIONS.width, OPTIONS.width // 2)
     return cv2.resize(picture.astype(np.float32), size, interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 def behind_stems(nearness: Array) -> Array:
-    """Rows of a panorama without what is narrower than `STEM_WIDTH` and stands out."""
-    reach = round(STEM_WIDTH * wrapped.per_degree(nearness) / 2)
+    """Rows of a panorama without what is narrower than `OPTIONS.stem_width` and stands out."""
+    reach = round(OPTIONS.stem_width * wrapped.per_degree(nearness) / 2)
     window = np.ones((1, 2 * reach + 1), np.uint8)
     return wrapped.across_seam(
         lambda rows: cv2.morphologyEx(rows, cv2.MORPH_OPEN, window), nearness, 2 * reach
@@ -52,35 +44,37 @@ def behind_stems(nearness: Array) -> Array:
 
 
 def _stems(nearness: Array) -> Array:
-    stands_out = nearness > STANDS_OUT * behind_stems(nearness) + SOFTENING
+    stands_out = nearness > OPTIONS.stands_out * behind_stems(nearness) + OPTIONS.softening
     return stands_out & (np.abs(np.gradient(nearness, axis=0)) < 0.04 * nearness)
 
 
 def find_surfaces(inverse: Array, sky: Array, eye_height: float) -> Surfaces:
     """From inverse depth that is not negative."""
-    some_land = wrapped.resize(sky.astype(np.float32), WIDTH) < 0.9
-    picked, mean, sky = shrunk(inverse), wrapped.resize(inverse, WIDTH), shrunk(sky) > 0
+    some_land = wrapped.resize(sky.astype(np.float32), OPTIONS.width) < 0.9
+    picked, mean, sky = shrunk(inverse), wrapped.resize(inverse, OPTIONS.width), shrunk(sky) > 0
     inverse = np.where(np.abs(mean - picked) < 0.1 * picked, mean, picked)
     latitude, land = latitudes(len(inverse))[:, None], wrapped.erode(~sky, 1)
-    rise, off_poles = np.tan(latitude), np.abs(latitude) < STEEPEST
+    rise, off_poles = np.tan(latitude), np.abs(latitude) < OPTIONS.steepest
     # In one column, a straight surface is a line: inverse level distance = intercept + slope × rise.
     nearness = wrapped.weighted_blur(inverse / np.cos(latitude), ~sky, 0.7) + 1e-6
     slope = np.gradient(nearness, rise[:, 0], axis=0)
-    lean = slope / (nearness + SOFTENING)
-    upright = land * off_poles * bell(lean, np.where(lean > 0, LEAN[1], LEAN[0]))
+    lean = slope / (nearness + OPTIONS.softening)
+    upright = land * off_poles * bell(lean, np.where(lean > 0, OPTIONS.lean[1], OPTIONS.lean[0]))
 
     fall = -slope * eye_height  # 1 on level ground, 0 on what is upright.
     lying = land * wrapped.smoothstep(fall, 0.2, 0.5) * (1 - wrapped.smoothstep(fall, 1.5, 2.5))
-    rising = (land * wrapped.smoothstep(fall, 0.06, 0.12))[np.digitize(latitude[:, 0], HILLSIDE) == 1]
+    rising = (land * wrapped.smoothstep(fall, 0.06, 0.12))[
+        np.digitize(latitude[:, 0], np.radians(OPTIONS.hillside)) == 1
+    ]
     hillside = wrapped.smoothstep(wrapped.blur(rising.mean(axis=0, keepdims=True), 6), 0.3, 0.7)
     # The network rounds the crease at a wall's foot, which then passes for ground that is too near.
-    foot = wrapped.greatest_nearby(upright, CREASE) * wrapped.smoothstep(-latitude, 0.05, 0.15)
+    foot = wrapped.greatest_nearby(upright, OPTIONS.crease) * wrapped.smoothstep(-latitude, 0.05, 0.15)
 
     outdoors = np.minimum(np.cumsum(sky, axis=0) / (0.04 * len(sky)), 1)
-    change = (np.roll(nearness, 2, 1) - np.roll(nearness, -2, 1)) * WIDTH / (8 * np.pi)
+    change = (np.roll(nearness, 2, 1) - np.roll(nearness, -2, 1)) * OPTIONS.width / (8 * np.pi)
     return Surfaces(
         inverse,
-        bearing=longitudes(WIDTH) + np.arctan2(change, nearness),
+        bearing=longitudes(OPTIONS.width) + np.arctan2(change, nearness),
         ground=lying * (latitude < 0) * (1 - hillside) * (1 - foot),
         upright=upright,
         stem=_stems(inverse / np.cos(latitude)) * some_land * off_poles * (latitude > -0.1) * 1.0,

@@ -3,27 +3,27 @@
 import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 from PIL import Image, ImageCms
 
 from ...geometry.colour import to_bytes, to_srgb
 from ...types import Array
+from .options import OPTIONS
 
 # x and y of red, green, blue and white.
-REC709 = (0.64, 0.33, 0.3, 0.6, 0.15, 0.06, 0.3127, 0.329)
-REC2020 = (0.708, 0.292, 0.17, 0.797, 0.131, 0.046, 0.3127, 0.329)
-DISPLAY_P3 = (0.68, 0.32, 0.265, 0.69, 0.15, 0.06, 0.3127, 0.329)
-INTEROP_PRIMARIES = {  # By OpenEXR's `colorInteropID`.
+REC709: Final = (0.64, 0.33, 0.3, 0.6, 0.15, 0.06, 0.3127, 0.329)
+REC2020: Final = (0.708, 0.292, 0.17, 0.797, 0.131, 0.046, 0.3127, 0.329)
+DISPLAY_P3: Final = (0.68, 0.32, 0.265, 0.69, 0.15, 0.06, 0.3127, 0.329)
+INTEROP_PRIMARIES: Final = {  # By OpenEXR's `colorInteropID`.
     "lin_ap0_scene": (0.7347, 0.2653, 0, 1, 0.0001, -0.077, 0.32168, 0.33767),
     "lin_ap1_scene": (0.713, 0.293, 0.165, 0.83, 0.128, 0.044, 0.32168, 0.33767),
     "lin_p3d65_scene": DISPLAY_P3,
     "lin_rec2020_scene": REC2020,
 }
-BRADFORD = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
-SAME_PRIMARIES = 2e-3  # A matrix this near the identity is sRGB's own, rounded.
-BANDS = 32  # A picture is converted in this many, to bound the memory.
+BRADFORD: Final = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
+BANDS: Final = 32  # A picture is converted in this many, to bound the memory.
 
 Curve = Callable[[Array], Array]
 
@@ -146,4 +146,4 @@ def _cone_responses(primaries: Sequence[float]) -> Array:
 
 
 def _unless_identity(matrix: Array) -> Array | None:
-    return None if np.allclose(matrix, np.eye(3), atol=SAME_PRIMARIES) else matrix.astype(np.float32)
+    return None if np.allclose(matrix, np.eye(3), atol=OPTIONS.same_primaries) else matrix.astype(np.float32)

@@ -8,6 +8,7 @@ import struct
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
+from typing import Final
 
 import numpy as np
 from PIL import ExifTags, Image
@@ -19,13 +20,12 @@ from ..atomic import replacing
 from ..images import oiio
 from . import jpeg
 from .decoding import decode
+from .options import OPTIONS
 from .reading import FOUND_TILT_TAGS, Picture, read_picture
 
 _JPEG_START = b"\xff\xd8"
-_JPEG_QUALITY = 95
-_JFIF, _ADOBE, _COMMENT = 0xE0, 0xEE, 0xFE
 _PROFILE_LABEL = b"ICC_PROFILE\0"
-_PROFILE_PIECE = 65000  # Bytes that fit a segment.
+_PROFILE_PIECE: Final = 65000  # Bytes that fit a segment.
 # Of an ICC profile's tags, those that define colour. The others describe a device and whoever measured it.
 _COLOUR_TAGS = (b"XYZ", b"TRC", b"A2B", b"B2A", b"D2B", b"B2D", b"wtpt", b"bkpt", b"chad", b"chrm")
 _EXIF_NAMES = {"PixelXDimension": "ExifImageWidth", "PixelYDimension": "ExifImageHeight"}
@@ -62,7 +62,7 @@ def write_picture(picture: Picture, target: Path) -> None:
             _write_png(scratch, picture)
         else:
             data = io.BytesIO()
-            Image.fromarray(picture.pixels).save(data, "JPEG", quality=_JPEG_QUALITY, subsampling=0)
+            Image.fromarray(picture.pixels).save(data, "JPEG", quality=OPTIONS.jpeg_quality, subsampling=0)
             scratch.write_bytes(_bare_jpeg(data.getvalue(), replace(picture, orientation=1)))
 
 
@@ -104,11 +104,13 @@ def _write_exr(path: Path, picture: Picture) -> None:
 def _bare_jpeg(data: bytes, picture: Picture) -> bytes:
     kept, labels = [], []
     for kind, content in jpeg.segments(data):
-        if kind == _JFIF and content[4:9] == b"JFIF\0":  # With Adobe's, it says how the colours are coded.
+        if (
+            kind == jpeg.JFIF and content[4:9] == b"JFIF\0"
+        ):  # With Adobe's, it says how the colours are coded.
             labels.append(jpeg.segment(kind, content[4:16] + bytes(2)))  # The size of its thumbnail.
-        elif kind == _ADOBE and content[4:9] == b"Adobe":
+        elif kind == jpeg.ADOBE and content[4:9] == b"Adobe":
             kept.append(jpeg.segment(kind, content[4:16]))
-        elif kind >> 4 != 0xE and kind != _COMMENT:
+        elif kind >> 4 != 0xE and kind != jpeg.COMMENT:
             kept.append(content)
     with Image.open(io.BytesIO(data)) as image:
         profile = image.info.get("icc_profile")

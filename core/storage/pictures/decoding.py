@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 import pillow_heif
@@ -18,11 +18,11 @@ from ..images import oiio
 from . import jpeg
 from .colour_spaces import INTEROP_PRIMARIES, ColourSpace
 
-MAX_PIXELS = 320_000_000  # A 24K panorama fits.
-MIN_SIDE = 16
+MAX_PIXELS: Final = 320_000_000  # A 24K panorama fits.
+MIN_SIDE: Final = 16
 PILLOW_FORMATS = ("WEBP", "AVIF", "HEIF")
 RAW_SUFFIXES = (".arw", ".cr2", ".cr3", ".dng", ".gpr", ".nef", ".orf", ".pef", ".raf", ".rw2", ".srw")
-HEADER_BYTES = 1 << 16  # The boxes that describe a HEIC or AVIF picture lie within these.
+HEADER_BYTES: Final = 1 << 16  # The boxes that describe a HEIC or AVIF picture lie within these.
 FINISHED_PASSES = ("", "composite.combined", "combined", "beauty", "rgba")  # Of an EXR, the best first.
 # libjpeg's other warnings are about a header's form, and leave the picture whole.
 _LOST_JPEG_DATA = re.compile(r"premature end|bad \w+ code|instead of RST", re.IGNORECASE)

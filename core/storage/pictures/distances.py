@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Final
 
 from PIL import ExifTags, Image
 
@@ -13,10 +14,10 @@ from ..world import SOURCES, World
 from . import decoding  # noqa: F401  It teaches Pillow HEIC.
 
 DISTANCES = "distances.json"  # Beside a photograph's copy: metres to others, by their hashes.
-EARTH_RADIUS = 6_371_000.0  # m
+EARTH_RADIUS: Final = 6_371_000.0  # m
 # m. Longer is no walk, and from distances to a few well-known places one could work out where a home is.
-LONGEST = 300.0
-GAPS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128)  # Of the photographs that are compared.
+LONGEST: Final = 300.0
+GAPS: Final = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128)  # Of the photographs that are compared.
 
 
 def _place(path: Path) -> tuple[float, float, float] | None:

@@ -1,14 +1,15 @@
 """A world's panoramas and masks, which the user may have saved again from any paint program."""
 
 from pathlib import Path
+from typing import Final
 
 from ...errors import UserError
-from ...geometry import wrapped
-from ...geometry.patch_fill import SEARCH_WIDTH, fill_with_patches
+from ...geometry import patch_fill, wrapped
+from ...geometry.patch_fill import fill_with_patches
 from ...types import Array
 from .reading import Picture, read_picture
 
-ASPECT_TOLERANCE = 0.04
+ASPECT_TOLERANCE: Final = 0.04
 
 
 def read_edit(path: Path, width: int | None = None) -> Array:
@@ -18,7 +19,7 @@ def read_edit(path: Path, width: int | None = None) -> Array:
     width = width or picture.size[1] * 2
     if picture.shown.all():
         return wrapped.resize(picture.resized(*picture.size)[0], width)
-    fill_width = -(-width // SEARCH_WIDTH) * SEARCH_WIDTH
+    fill_width = -(-width // patch_fill.OPTIONS.search_width) * patch_fill.OPTIONS.search_width
     colour, shown = picture.resized(fill_width, fill_width // 2)
     return wrapped.resize(fill_with_patches(colour, ~shown, seed=0), width)
 

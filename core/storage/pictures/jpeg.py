@@ -1,8 +1,16 @@
 """A JPEG file's segments, for what decoders do not tell: whether it is whole, and what travels with it."""
 
 import re
+from typing import Final
 
-HUFFMAN, END, SCAN, EXIF_OR_XMP, PROFILE = 0xC4, 0xD9, 0xDA, 0xE1, 0xE2
+HUFFMAN: Final = 0xC4
+END: Final = 0xD9
+SCAN: Final = 0xDA
+JFIF: Final = 0xE0
+EXIF_OR_XMP: Final = 0xE1
+PROFILE: Final = 0xE2
+ADOBE: Final = 0xEE
+COMMENT: Final = 0xFE
 LOST_SECTOR = bytes(512)
 _MARKER = re.compile(rb"\xff([^\x00\xff\xd0-\xd7])")  # The others are stuffing and restarts within a scan.
 

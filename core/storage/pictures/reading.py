@@ -4,6 +4,7 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Final
 
 import cv2
 import numpy as np
@@ -14,15 +15,13 @@ from ...geometry.colour import LUMINANCE, to_bytes, to_srgb
 from ...types import Array
 from .colour_spaces import converted
 from .decoding import decode
+from .options import OPTIONS
 
-WORKING_SIDE = 8192  # The widest panorama that is made; larger files shrink to it at once.
-OPAQUE = 0.95  # Less alpha is missing: stitchers feather and premultiply their edges.
-BRIGHTEST = 1e9  # Stands in for infinite light, and can be summed in float32.
-MIDDLE_GREY = 0.18
-SHOULDER = 0.6  # Linear light above this is rolled off, so that a bright sky keeps its clouds.
+WORKING_SIDE: Final = 8192  # The widest panorama that is made; larger files shrink to it at once.
+BRIGHTEST: Final = 1e9  # Stands in for infinite light, and can be summed in float32.
 # By EXIF orientation: quarter turns counter-clockwise, after any mirroring.
-ROTATIONS = {3: 2, 4: 2, 5: 1, 6: 3, 7: 3, 8: 1}
-MIRRORED = (2, 4, 5, 7)
+ROTATIONS: Final = {3: 2, 4: 2, 5: 1, 6: 3, 7: 3, 8: 1}
+MIRRORED: Final = (2, 4, 5, 7)
 
 CROP_TAGS = (
     "GPano:FullPanoWidthPixels",
@@ -84,7 +83,7 @@ def read_picture(path: Path) -> Picture:
     shown = np.ones(file.values.shape[:2], bool)
     floating = file.values.dtype.kind == "f"
     if file.alpha is not None:
-        shown = file.alpha >= OPAQUE * (1 if floating else np.iinfo(file.alpha.dtype).max)
+        shown = file.alpha >= OPTIONS.opaque * (1 if floating else np.iinfo(file.alpha.dtype).max)
     if floating:
         shown &= ~np.isnan(np.clip(file.values, -BRIGHTEST, BRIGHTEST, out=file.values) @ LUMINANCE)
     try:
@@ -139,8 +138,9 @@ def _expose(light: Array, shown: Array) -> Array:
     """The geometric mean becomes middle grey: a sun hardly moves it."""
     light = np.maximum(light, 0)
     logarithms = np.log(light @ LUMINANCE + 1e-5)
-    light = light * (MIDDLE_GREY / np.exp(logarithms[shown].mean() if shown.any() else 0))
+    light = light * (OPTIONS.middle_grey / np.exp(logarithms[shown].mean() if shown.any() else 0))
     return to_srgb(
-        np.minimum(light, SHOULDER)
-        + (1 - SHOULDER) * (1 - 1 / (1 + np.maximum(light - SHOULDER, 0) / (1 - SHOULDER)))
+        np.minimum(light, OPTIONS.shoulder)
+        + (1 - OPTIONS.shoulder)
+        * (1 - 1 / (1 + np.maximum(light - OPTIONS.shoulder, 0) / (1 - OPTIONS.shoulder)))
     )
