@@ -8,11 +8,7 @@ from scipy.spatial import Delaunay, KDTree
 from ..geometry import laplace, wrapped
 from ..geometry.projection import latitudes, lengths, longitudes, panorama_rays, unit_vectors
 from ..types import Array
-
-NEIGHBOURS = 10
-GRAPH_WIDTH = 256  # The displacement is smooth, so a coarser graph holds it.
-BAND = 2.5  # Degrees
-MAX_RESCALE = 20.0
+from .options import BLEND_OPTIONS
 
 
 def _inverse_lengths(points: Array, edges: Array) -> sparse.csr_matrix:
@@ -22,9 +18,9 @@ def _inverse_lengths(points: Array, edges: Array) -> sparse.csr_matrix:
 
 def neighbour_laplacian(points: Array, extra_edges: Array) -> sparse.csr_matrix:
     """Of the k-NN graph of (N, 3) points, with weights inverse to length."""
-    nearest = np.asarray(KDTree(points).query(points, min(NEIGHBOURS + 1, len(points)))[1]).reshape(
-        len(points), -1
-    )
+    nearest = np.asarray(
+        KDTree(points).query(points, min(BLEND_OPTIONS.neighbours + 1, len(points)))[1]
+    ).reshape(len(points), -1)
     own = np.broadcast_to(np.arange(len(points))[:, None], nearest.shape)
     edges = np.vstack([np.stack([own[own != nearest], nearest[own != nearest]], axis=1), extra_edges])
     return _inverse_lengths(points, edges)
@@ -47,7 +43,7 @@ def _deformation(rendered: Array, estimated: Array, known: Array) -> Array:
     )
     factor = np.ones(known.shape, np.float32)
     factor[used] = 1 + np.einsum("ni,ni->n", displacement, rays) / depth
-    return np.clip(factor, 1 / MAX_RESCALE, MAX_RESCALE)
+    return np.clip(factor, 1 / BLEND_OPTIONS.max_rescale, BLEND_OPTIONS.max_rescale)
 
 
 def _relaxed(depth: Array, estimated: Array, band: Array) -> Array:
@@ -58,7 +54,9 @@ def _relaxed(depth: Array, estimated: Array, band: Array) -> Array:
     points = unit_vectors(longitudes(used.shape[1])[columns], latitudes(len(used))[rows]) * guess[:, None]
     operator, relaxed = _inverse_lengths(points, edges), depth.copy()
     moved = laplace.solve(operator, (depth[used] - guess)[:, None], band[used], direct=True)[:, 0]
-    relaxed[used] = np.clip(guess + moved, guess / MAX_RESCALE, guess * MAX_RESCALE)
+    relaxed[used] = np.clip(
+        guess + moved, guess / BLEND_OPTIONS.max_rescale, guess * BLEND_OPTIONS.max_rescale
+    )
     return relaxed
 
 
@@ -88,7 +86,7 @@ def _rescaled(rendered: Array, estimated: Array, known: Array) -> Array:
 def _harmonic(rendered: Array, estimated: Array, known: Array) -> Array:
     estimated = _rescaled(rendered, estimated, known)
     ratio = np.log(np.where(known, rendered, estimated) / estimated)
-    width = min(GRAPH_WIDTH, known.shape[1])
+    width = min(BLEND_OPTIONS.graph_width, known.shape[1])
     share = wrapped.resize(known.astype(np.float32), width)
     coarse = wrapped.resize(estimated, width)
     target = coarse * np.exp(wrapped.resize(ratio, width) / np.maximum(share, 1e-6))
@@ -96,7 +94,7 @@ def _harmonic(rendered: Array, estimated: Array, known: Array) -> Array:
     smooth = np.log(wrapped.resize(factor, known.shape[1]))
     rough = np.where(known, rendered, estimated * np.exp(smooth + _interpolate(ratio - smooth, known)))
     # Beside the boundary the displacement is not smooth, so a thin band is solved again at full size.
-    band = ~known & wrapped.dilate(known, BAND * wrapped.per_degree(known))
+    band = ~known & wrapped.dilate(known, BLEND_OPTIONS.band * wrapped.per_degree(known))
     return _relaxed(rough, estimated, band)
 
 

@@ -22,13 +22,8 @@ from ..types import Array, Layer, LayeredPanorama, Sheet
 from . import opening, sliding
 from .layouts import Layout
 from .opening import Rim
+from .options import OPENING_OPTIONS
 from .standing import Body, Footing, move_shadow
-
-OVERLAP = np.radians(0.6)  # Kept past the rim, so that no crack opens between a sphere and a join.
-FRINGE_WEIGHT = 0.05  # Against land further in. A twig has none, and keeps its own colour.
-SINKING = np.radians(12)
-WHOLLY_AHEAD = 0.35  # Cosine of the angle from a link within which the end of a walk is fully drawn in.
-IN_FRONT = 0.93  # Of the land's depth. What lies farther is all of a piece with the land.
 
 
 @dataclass(frozen=True)
@@ -73,7 +68,7 @@ def open_sphere(panorama: LayeredPanorama, site: Site, with_background: bool = T
     rays, links = panorama_rays(panorama.width), list(site.links.values())
     land, front = _slid([1 / panorama.background_depth, 1 / panorama.depth], rays, site)
     land, angles, inside = _opened(land, rays, site)
-    front, opened = np.maximum(front, land), inside > OVERLAP
+    front, opened = np.maximum(front, land), inside > OPENING_OPTIONS.overlap
     backdrop = np.logical_not(site.layout.keeps_sky(panorama.sky) if links else False)
     sky = panorama.background_sky & backdrop
 
@@ -103,7 +98,9 @@ def open_sphere(panorama: LayeredPanorama, site: Site, with_background: bool = T
 def _without_fringe(colour: Array, sky: Array, backdrop: Array) -> Array:
     """The skyline's pixels hold some of their own sky, which would show against another stop's."""
     fringe = wrapped.dilate(sky, 1)
-    inland = wrapped.weighted_blur(wrapped.resize(colour, sky.shape[1]), ~fringe + FRINGE_WEIGHT * ~sky, 1.0)
+    inland = wrapped.weighted_blur(
+        wrapped.resize(colour, sky.shape[1]), ~fringe + OPENING_OPTIONS.fringe_weight * ~sky, 1.0
+    )
     return wrapped.choose(
         fringe & wrapped.dilate(~sky, 1) & backdrop, wrapped.resize(to_bytes(inland), colour.shape[1]), colour
     )
@@ -117,8 +114,13 @@ def _opened(land: Array, rays: Array, site: Site) -> tuple[Array, dict[int, Arra
         angles[k] = np.minimum(site.layout.cut(land, link), widest)
         roll, angle = opening.polar(rays, link)
         inside = opening.at_roll(angles[k], roll) - angle
-        short_of_join = np.cos(np.maximum(angle + inside, angle)) / np.float32(opening.FARTHEST * link.length)
-        land, deepest = np.maximum(land, short_of_join * (inside < 2 * OVERLAP)), np.maximum(deepest, inside)
+        short_of_join = np.cos(np.maximum(angle + inside, angle)) / np.float32(
+            OPENING_OPTIONS.farthest * link.length
+        )
+        land, deepest = (
+            np.maximum(land, short_of_join * (inside < 2 * OPENING_OPTIONS.overlap)),
+            np.maximum(deepest, inside),
+        )
     return land, angles, deepest
 
 
@@ -128,7 +130,7 @@ def _slid(layers: list[Array], rays: Array, site: Site) -> list[Array]:
         return layers
     bound = np.maximum(site.layout.bound(rays, links), own_side(rays, site.others))
     if site.is_captured:
-        bound *= wrapped.smoothstep(rays @ links[0].axis, 0, WHOLLY_AHEAD)
+        bound *= wrapped.smoothstep(rays @ links[0].axis, 0, OPENING_OPTIONS.wholly_ahead)
     inverse = sliding.drawn_in(np.stack(layers), bound)
     for link in links:
         inverse = sliding.cleared(inverse, rays, link, site.eye_height)
@@ -149,9 +151,9 @@ def _whole_pieces(
         return np.bincount(labels[condition], minlength=count + 1) > 0
 
     beyond = np.max([rays @ (link.axis / link.length) for link in links], axis=0) > front
-    held = (front * IN_FRONT < land) & ~sky & ((inside < 0) | (rays[..., 2] < 0))
+    held = (front * OPENING_OPTIONS.in_front < land) & ~sky & ((inside < 0) | (rays[..., 2] < 0))
     whole = (~anywhere(beyond) & (anywhere(held) | ~anywhere(inside > 0)))[labels] | ~near
-    sunk = np.where(whole, np.float32(0), wrapped.smoothstep(inside, -SINKING, 0))
+    sunk = np.where(whole, np.float32(0), wrapped.smoothstep(inside, -OPENING_OPTIONS.sinking, 0))
     return near & (whole | (inside < 0)), front + sunk * (land - front)
 
 

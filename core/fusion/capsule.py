@@ -21,14 +21,8 @@ from ..types import Array, Layer, LayeredPanorama, Sheet
 from . import opening, sliding
 from .blending import blend_depth
 from .blocks import Block
+from .options import BLEND_OPTIONS
 from .standing import Body, Footing
-
-MARGIN = np.radians(0.8)  # By which a filling block goes on behind each sphere.
-TUCK = 0.01  # Share of its depth by which it lies behind there.
-TRUSTED = 0.01  # In log depth. A rendered point farther than this from a rim is of another surface.
-MAX_RELIEF = 0.5  # In log depth: how far an estimate may take the land from the straight way between rims.
-RELIEF_PER_METRE = 0.05  # Of depth. Close to the path both rims say more than an estimate does.
-SMOOTHING = 0.7  # Degrees. The land has nothing behind it, so it must not tear.
 
 
 @dataclass(frozen=True)
@@ -113,11 +107,13 @@ class Capsule:
         """Equation 8 for the land. The estimate is first drawn in, as the spheres' was."""
         site, expected = self.first.site, self.expected_depth
         bound = site.layout.along(self.link).bound(self.rays, [rim.link for rim in self.rims])
-        inverse = wrapped.blur(sliding.drawn_in(1 / estimated, bound), SMOOTHING * wrapped.per_degree(bound))
+        inverse = wrapped.blur(
+            sliding.drawn_in(1 / estimated, bound), BLEND_OPTIONS.smoothing * wrapped.per_degree(bound)
+        )
         # Where no point of a rim was hit, as in the sky, the rim still says where land would be.
-        agrees = np.abs(np.log(np.maximum(rendered, 1e-3) / expected)) < TRUSTED
+        agrees = np.abs(np.log(np.maximum(rendered, 1e-3) / expected)) < BLEND_OPTIONS.trusted
         blended = blend_depth(np.where(agrees, rendered, expected), 1 / inverse, ~self.hole, method)
-        limit = np.minimum(RELIEF_PER_METRE * expected, MAX_RELIEF)
+        limit = np.minimum(BLEND_OPTIONS.relief_per_metre * expected, BLEND_OPTIONS.max_relief)
         inverse = np.exp(-limit * np.tanh(np.log(blended / expected) / limit)) / expected
         ahead = (self.rays @ self.link.axis > 0)[..., None]
         mirrored = self.rays - 2 * ~ahead * (self.rays @ self.link.axis)[..., None] * self.link.axis
@@ -131,9 +127,10 @@ class Capsule:
 
     def sheets(self, filled: LayeredPanorama, blended: Array) -> list[Sheet]:
         """Equation 9, with the objects of both spheres that stand in the join."""
-        depth = blended * (1 + TUCK * wrapped.smoothstep(self.outside, 0, MARGIN))
+        depth = blended * (1 + BLEND_OPTIONS.tuck * wrapped.smoothstep(self.outside, 0, BLEND_OPTIONS.margin))
         land = Surface(
-            self.rays * depth[..., None], with_footprints(~filled.background_sky) & (self.outside < MARGIN)
+            self.rays * depth[..., None],
+            with_footprints(~filled.background_sky) & (self.outside < BLEND_OPTIONS.margin),
         )
         # What was painted in front of the land goes along with it, and keeps out of the way.
         scale = depth / filled.background_depth

@@ -1,13 +1,14 @@
 """What a join's middle needs of its spheres' points, most of which are far finer than it can see."""
 
 from dataclasses import replace
+from typing import Final
 
 import numpy as np
 
 from ..geometry.projection import lengths, pixel_indices
 from ..types import PointCloud
 
-COVERING = 0.72  # Pixels. A ball of this radius covers the centre of the pixel that it lies in.
+COVERING: Final = 0.72  # Pixels. A ball of this radius covers the centre of the pixel that it lies in.
 
 
 def seen_from_origin(cloud: PointCloud, width: int) -> PointCloud:

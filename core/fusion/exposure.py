@@ -4,6 +4,8 @@ A camera's setting changes all of a picture alike; snow in place of sand changes
 pictures are compared region by region, and only what every region agrees on is taken to be the camera's.
 """
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
@@ -12,21 +14,33 @@ from ..geometry.colour import LUMINANCE, to_linear, to_srgb
 from ..geometry.projection import latitudes
 from ..types import Array
 
-WIDTH = 128
-UNDERFOOT = np.radians(-20)
-LEAST_REGION = 0.02  # Of the picture.
-MAX_EXPOSURE, MAX_BALANCE = np.log(3.0), np.log(1.5)
-DOUBTFUL_BALANCE = 0.05  # In log units, about 3 ΔE: all that is allowed if the regions differ in how much.
-DISAGREEMENT = (0.05, 0.15)
+
+@dataclass(frozen=True)
+class ExposureOptions:
+    """How far two pictures are evened out."""
+
+    width: int = 128
+    underfoot: float = np.radians(-20)
+    least_region: float = 0.02  # Of the picture.
+    max_exposure: float = np.log(3.0)
+    max_balance: float = np.log(1.5)
+    doubtful_balance: float = 0.05  # In log units, about 3 ΔE: all that is allowed if the regions disagree.
+    disagreement: tuple[float, float] = (0.05, 0.15)
+
+
+OPTIONS = ExposureOptions()
 
 
 def tones(colour: Array, sky: Array) -> Array:
     """(3, 3) median log light of the ground, the rest of the land and the sky; NaN where there is none."""
-    light, sky = np.log(to_linear(wrapped.resize(colour, WIDTH)) + 0.002), wrapped.resize(sky, WIDTH)
-    low = (latitudes(len(sky)) < UNDERFOOT)[:, None]
+    light, sky = (
+        np.log(to_linear(wrapped.resize(colour, OPTIONS.width)) + 0.002),
+        wrapped.resize(sky, OPTIONS.width),
+    )
+    low = (latitudes(len(sky)) < OPTIONS.underfoot)[:, None]
     return np.array(
         [
-            np.median(light[region], axis=0) if region.mean() > LEAST_REGION else np.full(3, np.nan)
+            np.median(light[region], axis=0) if region.mean() > OPTIONS.least_region else np.full(3, np.nan)
             for region in (low & ~sky, ~low & ~sky, sky)
         ]
     )
@@ -44,11 +58,11 @@ def matching_gain(own: Array, reference: Array) -> Array:
         return np.ones(3)
     exposure = changes @ LUMINANCE
     balance = changes - exposure[:, None]
-    sure = wrapped.smoothstep(np.ptp(balance, axis=0).max(), *DISAGREEMENT[::-1])
-    limit = DOUBTFUL_BALANCE + sure * (MAX_BALANCE - DOUBTFUL_BALANCE)
+    sure = wrapped.smoothstep(np.ptp(balance, axis=0).max(), *OPTIONS.disagreement[::-1])
+    limit = OPTIONS.doubtful_balance + sure * (OPTIONS.max_balance - OPTIONS.doubtful_balance)
     balance = _agreed(balance)
     balance *= min(1, limit / max(np.ptp(balance), 1e-9))
-    return np.exp(np.clip(_agreed(exposure), -MAX_EXPOSURE, MAX_EXPOSURE) + balance).round(3)
+    return np.exp(np.clip(_agreed(exposure), -OPTIONS.max_exposure, OPTIONS.max_exposure) + balance).round(3)
 
 
 def apply_gain(colour: Array, gain: Array) -> Array:

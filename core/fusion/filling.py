@@ -10,15 +10,7 @@ from ..geometry.noise import noise
 from ..types import Array
 from . import mixing, opening
 from .capsule import Capsule
-
-SCALES = (1.0, 4.0)  # Degrees. The blurs that split a picture into the scales at which it is mixed.
-SKYLINE_STEPS = 24  # Places across the gap at which the two skylines are compared.
-FLATTEST = 0.12  # Of its height: as far as a skyline is lowered to meet another.
-OUTLINE_REACH = 12.0  # Degrees within which one outline is drawn toward the other.
-GRAIN_ACROSS = (2.0, 4.0)  # m from the path. Farther out, the station saw as much as a walker does.
-FOOTPATH = (0.8, 1.8)  # m from the path, within which a join is made of the ground under its stations.
-LOWEST_EYE = 1.5  # m. Under a lower camera, finer texels would cost more than they show.
-TEXEL = 1.3  # Panorama pixels, as seen from straight above.
+from .options import FILL_OPTIONS, OPENING_OPTIONS
 
 
 def _toward(capsule: Capsule, side: int, roll: Array, metres: Array, narrowing: Array | float = 1.0) -> Array:
@@ -47,12 +39,12 @@ def _skylines(capsule: Capsule) -> Array:
     rise = np.linspace(0, np.pi / 2, 180, dtype=np.float32)
     roll = np.stack([rise, np.pi - rise])[:, None]
     length = np.median(capsule.length[capsule.width // 4])
-    share = np.linspace(0, 1, SKYLINE_STEPS, dtype=np.float32)[:, None]
+    share = np.linspace(0, 1, FILL_OPTIONS.skyline_steps, dtype=np.float32)[:, None]
     heights = [
         np.pi / 2 * (~wrapped.sample(block.sky, _toward(capsule, side, roll, way * length))).mean(axis=-1)
         for side, (block, way) in enumerate(((capsule.first, share), (capsule.second, 1 - share)))
     ]
-    return ndimage.gaussian_filter1d(np.array(heights), SKYLINE_STEPS / 6, mode="nearest") + 0.01
+    return ndimage.gaussian_filter1d(np.array(heights), FILL_OPTIONS.skyline_steps / 6, mode="nearest") + 0.01
 
 
 def _sources(capsule: Capsule, handover: Array) -> list[tuple[Array, Array]]:
@@ -60,16 +52,16 @@ def _sources(capsule: Capsule, handover: Array) -> list[tuple[Array, Array]]:
 
     The higher skyline is lowered toward the other, so a ridge or a roof keeps its outline on the way down.
     """
-    heights, steps = _skylines(capsule), np.linspace(0, 1, SKYLINE_STEPS)
+    heights, steps = _skylines(capsule), np.linspace(0, 1, FILL_OPTIONS.skyline_steps)
     between = heights[0] + steps * (heights[1] - heights[0])
     on_right = np.abs(capsule.roll) > np.pi / 2
     rise = np.where(on_right, np.pi - capsule.roll, capsule.roll)
     above = capsule.roll > 0
     sources = []
     for side, block in enumerate((capsule.first, capsule.second)):
-        lowering = np.clip(between / heights[side], FLATTEST, 1).astype(np.float32)
+        lowering = np.clip(between / heights[side], FILL_OPTIONS.flattest, 1).astype(np.float32)
         lowered = rise / wrapped.remap(
-            lowering, capsule.share * (SKYLINE_STEPS - 1), on_right.astype(np.float32)
+            lowering, capsule.share * (FILL_OPTIONS.skyline_steps - 1), on_right.astype(np.float32)
         )
         overhead = above & (lowered > np.pi / 2 + 1e-3)
         lowered = np.minimum(lowered, np.pi / 2)
@@ -87,7 +79,7 @@ def _sources(capsule: Capsule, handover: Array) -> list[tuple[Array, Array]]:
 
 def _inland(sky: Array) -> Array:
     """Pixels from the skyline; negative in the sky."""
-    reach = OUTLINE_REACH * wrapped.per_degree(sky)
+    reach = FILL_OPTIONS.outline_reach * wrapped.per_degree(sky)
     return np.minimum(wrapped.distance_to(sky, reach), reach) - np.minimum(
         wrapped.distance_to(~sky, reach), reach
     )
@@ -97,10 +89,10 @@ def _with_grain(capsule: Capsule, side: int, picture: Array, rng: np.random.Gene
     """Give the walked ground, which its station saw at a slant, the detail of the ground under that."""
     block = (capsule.first, capsule.second)[side]
     link, height = capsule.rims[side].link, block.site.eye_height
-    texel = TEXEL * 2 * np.pi / capsule.width * max(height, LOWEST_EYE)
-    start = link.length * opening.KEPT_UNDERFOOT
-    half_width = GRAIN_ACROSS[1] + max(link.left, link.right)
-    around = np.arange(-mixing.EXEMPLAR_REACH, mixing.EXEMPLAR_REACH, texel)
+    texel = FILL_OPTIONS.texel * 2 * np.pi / capsule.width * max(height, FILL_OPTIONS.lowest_eye)
+    start = link.length * OPENING_OPTIONS.kept_underfoot
+    half_width = FILL_OPTIONS.grain_across[1] + max(link.left, link.right)
+    around = np.arange(-FILL_OPTIONS.exemplar_reach, FILL_OPTIONS.exemplar_reach, texel)
     plan, exemplar_plan = (
         np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).astype(np.float32)
         for axes in (
@@ -119,8 +111,8 @@ def _with_grain(capsule: Capsule, side: int, picture: Array, rng: np.random.Gene
     within *= wrapped.smoothstep(plan[..., 0], 1.5 * link.length, 1.4 * link.length)
     aside = np.maximum(plan[..., 1] - link.left, -plan[..., 1] - link.right)
     weights = (
-        within * wrapped.smoothstep(aside, *GRAIN_ACROSS[::-1]),
-        within * wrapped.smoothstep(aside + 0.2 * noise(plan, 0.7, rng), *FOOTPATH[::-1]),
+        within * wrapped.smoothstep(aside, *FILL_OPTIONS.grain_across[::-1]),
+        within * wrapped.smoothstep(aside + 0.2 * noise(plan, 0.7, rng), *FILL_OPTIONS.footpath[::-1]),
     )
     change = mixing.restore_ground(ground, plan, weights, texel, exemplar, rng) - ground
     points = capsule.rays * capsule.expected_depth[..., None]
@@ -165,7 +157,10 @@ class GapFill:
         for side, (picture, sky) in enumerate(self._sources):
             picture = _with_grain(capsule, side, picture, rng)
             scales.append(
-                [picture, *(wrapped.weighted_blur(picture, ~sky + 1e-4, s * degree) for s in SCALES)]
+                [
+                    picture,
+                    *(wrapped.weighted_blur(picture, ~sky + 1e-4, s * degree) for s in FILL_OPTIONS.scales),
+                ]
             )
         depth = capsule.expected_depth
         across = np.dstack([capsule.rays @ capsule.link.axis * depth, capsule.roll * depth])

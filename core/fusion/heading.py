@@ -1,6 +1,8 @@
 """Turn a sphere so that the path leaves it along the clearest way, and see how far that way goes."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Final
 
 import numpy as np
 
@@ -8,33 +10,54 @@ from ..geometry import wrapped
 from ..geometry.projection import lengths, longitudes, panorama_rays
 from ..types import Array, LayeredPanorama
 
-HEADINGS = np.arange(-180.0, 180.0, 360 / 64)  # Whole pixels at every quality.
-WIDTH = 512
-LOOK_AHEAD = 8.0  # m
-HALF_WIDTH = 0.9  # m
-COLOUR_WEIGHT = 2.0  # Ground that looks like the ground underfoot is likely a trail, and not water.
-SCENERY_WEIGHT = 1.5
-LOW_SKYLINE = 0.05  # Of the way to the zenith. Below this, a skyline is worth little more than none.
-OPENING = (55.0, 80.0)  # Degrees to each side of the path: all is cut away, and none is.
-TURN_COST = 3e-4  # For each degree. A panorama's centre is usually its best view.
-APART = 50.0  # Degrees between the headings of one panorama used twice, if there is room.
-SPACINGS = (6.0, 12.0)  # m. Farther apart, a join would lie where neither photograph resolves the ground.
-ROUGH = 0.3  # In log depth
-SEEN_TO_SPACING = 1.5  # A join's middle then lies well before what blocks the way.
-ASIDE_TO_SPACING = 3.0  # A wall that is nearer than this allows would be seen edge-on at the join.
+HEADINGS: Final = np.arange(-180.0, 180.0, 360 / 64)  # Whole pixels at every quality.
+
+
+@dataclass(frozen=True)
+class HeadingOptions:
+    """How a heading and a spacing are chosen. No key holds these: a stop stands as it first stood."""
+
+    width: int = 512
+    look_ahead: float = 8.0  # m
+    half_width: float = 0.9  # m
+    colour_weight: float = (
+        2.0  # Ground that looks like the ground underfoot is likely a trail, and not water.
+    )
+    scenery_weight: float = 1.5
+    low_skyline: float = (
+        0.05  # Of the way to the zenith. Below this, a skyline is worth little more than none.
+    )
+    opening: tuple[float, float] = (
+        55.0,
+        80.0,
+    )  # Degrees to each side of the path: all is cut away, and none is.
+    turn_cost: float = 3e-4  # For each degree. A panorama's centre is usually its best view.
+    apart: float = 50.0  # Degrees between the headings of one panorama used twice, if there is room.
+    spacings: tuple[float, float] = (
+        6.0,
+        12.0,
+    )  # m. Farther apart, neither photograph would resolve the join.
+    rough: float = 0.3  # In log depth
+    seen_to_spacing: float = 1.5  # A join's middle then lies well before what blocks the way.
+    aside_to_spacing: float = 3.0  # A wall that is nearer than this allows would be seen edge-on at the join.
+
+
+OPTIONS = HeadingOptions()
 
 
 def _strip(yaws: Array) -> Array:
     """(N, steps ahead, steps aside, 3) level places on the way that leads out at each yaw."""
     ahead, aside = np.meshgrid(
-        np.linspace(1, LOOK_AHEAD, 29), np.linspace(-HALF_WIDTH, HALF_WIDTH, 9), indexing="ij"
+        np.linspace(1, OPTIONS.look_ahead, 29),
+        np.linspace(-OPTIONS.half_width, OPTIONS.half_width, 9),
+        indexing="ij",
     )
     turned = (ahead + 1j * aside) * np.exp(1j * np.radians(yaws))[:, None, None]
     return np.stack([turned.real, turned.imag, 0 * turned.real], axis=-1).astype(np.float32)
 
 
 def _inverse(panorama: LayeredPanorama) -> Array:
-    return wrapped.resize(~panorama.sky / panorama.depth, WIDTH)
+    return wrapped.resize(~panorama.sky / panorama.depth, OPTIONS.width)
 
 
 def _blocked(inverse: Array, places: Array, eye_height: float) -> Array:
@@ -54,22 +77,22 @@ def _obstruction(panorama: LayeredPanorama, eye_height: float) -> Array:
     """For each of `HEADINGS` as a direction in the panorama, the cost of walking that way."""
     inverse, places = _inverse(panorama), _strip(HEADINGS)
     floor = places - np.array([0, 0, eye_height], np.float32)
-    small = wrapped.resize(panorama.colour, WIDTH).astype(np.float32)
-    underfoot = np.median(small[panorama_rays(WIDTH)[..., 2] < -0.85], axis=0)
+    small = wrapped.resize(panorama.colour, OPTIONS.width).astype(np.float32)
+    underfoot = np.median(small[panorama_rays(OPTIONS.width)[..., 2] < -0.85], axis=0)
     strangeness = lengths(wrapped.sample(small, floor) - underfoot) / (lengths(underfoot) + 60)
     cost = _uneven(panorama, inverse, places, eye_height) + 3 * _blocked(inverse, places, eye_height)
     cost = np.average(
-        (cost + COLOUR_WEIGHT * strangeness).mean(axis=2), 1, 1 / np.sqrt(lengths(places[0, :, 4]))
+        (cost + OPTIONS.colour_weight * strangeness).mean(axis=2), 1, 1 / np.sqrt(lengths(places[0, :, 4]))
     )
-    return cost + SCENERY_WEIGHT * _scenery_lost(panorama.sky)
+    return cost + OPTIONS.scenery_weight * _scenery_lost(panorama.sky)
 
 
 def _scenery_lost(sky: Array) -> Array:
     """For each of `HEADINGS`, the share of the skyline that an opening that way takes. Peaks count most."""
-    land = 1 - wrapped.resize(sky.astype(np.float32), WIDTH)[: WIDTH // 4]
-    worth = land.mean(axis=0) ** 2 + LOW_SKYLINE**2
-    turns = (HEADINGS[:, None] - np.degrees(longitudes(WIDTH)) + 180) % 360 - 180
-    return wrapped.smoothstep(np.abs(turns), *OPENING[::-1]) @ worth / worth.sum()
+    land = 1 - wrapped.resize(sky.astype(np.float32), OPTIONS.width)[: OPTIONS.width // 4]
+    worth = land.mean(axis=0) ** 2 + OPTIONS.low_skyline**2
+    turns = (HEADINGS[:, None] - np.degrees(longitudes(OPTIONS.width)) + 180) % 360 - 180
+    return wrapped.smoothstep(np.abs(turns), *OPTIONS.opening[::-1]) @ worth / worth.sum()
 
 
 def clearest_heading(
@@ -87,26 +110,33 @@ def clearest_heading(
         return 0.0
     obstruction = _obstruction(panorama, eye_height)
     cost = sum(np.interp(way - HEADINGS, HEADINGS, obstruction, period=360) for way in exits) / len(exits)
-    cost = cost + TURN_COST * np.abs(HEADINGS)
+    cost = cost + OPTIONS.turn_cost * np.abs(HEADINGS)
     if seed is not None:
         cost += (np.std(cost) + 0.02) * np.random.default_rng(seed).random(len(HEADINGS))
     for heading in taken:
-        cost += 10 * np.maximum(1 - np.abs((HEADINGS - heading + 180) % 360 - 180) / APART, 0)
+        cost += 10 * np.maximum(1 - np.abs((HEADINGS - heading + 180) % 360 - 180) / OPTIONS.apart, 0)
     return float(HEADINGS[np.argmin(cost)])
 
 
 def fitting_spacing(panorama: LayeredPanorama, eye_height: float, yaws: Sequence[float]) -> float:
     """Whole metres, from how far the photograph sees along and beside the ways that lead out at `yaws`."""
     if not yaws:
-        return SPACINGS[1]
+        return OPTIONS.spacings[1]
     inverse, ways = _inverse(panorama), np.array(yaws)
     places = _strip(ways)
     hindered = np.stack(
-        [_blocked(inverse, places, eye_height), _uneven(panorama, inverse, places, eye_height) > ROUGH]
+        [
+            _blocked(inverse, places, eye_height),
+            _uneven(panorama, inverse, places, eye_height) > OPTIONS.rough,
+        ]
     )
     # A view over bushes is worth half of one along open ground.
     clear = np.logical_and.accumulate(hindered.mean(axis=-1) < 0.5, axis=-1)
-    seen = 1 + (LOOK_AHEAD - 1) * (clear & clear[0]).mean(axis=(0, 2)).min()
+    seen = 1 + (OPTIONS.look_ahead - 1) * (clear & clear[0]).mean(axis=(0, 2)).min()
     beside = _strip((ways[:, None] + np.linspace(-90, 90, 13)).ravel())[:, 0, 4]
     aside = 1 / max(float(np.percentile(wrapped.sample(inverse, beside), 70)), 1e-3)
-    return float(np.clip(round(min(SEEN_TO_SPACING * seen, ASIDE_TO_SPACING * aside)), *SPACINGS))
+    return float(
+        np.clip(
+            round(min(OPTIONS.seen_to_spacing * seen, OPTIONS.aside_to_spacing * aside)), *OPTIONS.spacings
+        )
+    )

@@ -13,12 +13,7 @@ from ..route.half_links import HalfLink
 from ..types import Array
 from . import opening
 from .opening import Rim
-
-RADII_APART = np.pi / 2  # The paper's spacing.
-CONE = np.radians(60)  # Half of what the paper cuts away.
-GLINT = 5.0  # Degrees in radius. A smaller gap in a canopy or a roof is no open sky.
-ROOFED = 0.08  # With less open sky than this share of the upper half, a place has a roof.
-MEETING = 0.5  # Sine of the angle to each side of the line at which two layouts meet, over which they mix.
+from .options import OPENING_OPTIONS
 
 
 class Layout(Protocol):
@@ -74,10 +69,10 @@ class Auto(Open):
 
     def keeps_sky(self, sky: Array) -> bool:
         small = wrapped.resize(sky, 512)
-        glint = GLINT * wrapped.per_degree(small)
+        glint = OPENING_OPTIONS.glint * wrapped.per_degree(small)
         clear = wrapped.dilate(wrapped.erode(wrapped.blur(small, glint / 4) > 0.8, glint), glint)
         area = np.cos(latitudes(len(small))) * (latitudes(len(small)) > 0)
-        return bool(np.average(clear.mean(axis=1), weights=area) < ROOFED)
+        return bool(np.average(clear.mean(axis=1), weights=area) < OPENING_OPTIONS.roofed)
 
 
 class Tunnel:
@@ -90,10 +85,10 @@ class Tunnel:
         return True
 
     def bound(self, rays: Array, links: Sequence[HalfLink]) -> Array:
-        return np.full(rays.shape[:-1], RADII_APART / least_spacing(links), np.float32)
+        return np.full(rays.shape[:-1], OPENING_OPTIONS.radii_apart / least_spacing(links), np.float32)
 
     def cut(self, inverse: Array, link: HalfLink) -> Array:
-        return np.full(len(opening.ROLLS), CONE, np.float32)
+        return np.full(len(opening.ROLLS), OPENING_OPTIONS.cone, np.float32)
 
     def placed(self, rays: Array, inverse: Array, links: Sequence[HalfLink], eye_height: float) -> Array:
         return self.unrolled(rays, inverse, links, links, eye_height)
@@ -111,7 +106,7 @@ class Tunnel:
             # The floor keeps its level; unrolled, it would sink toward the opening.
             floor = wrapped.smoothstep(closed[..., 2], -0.4 * eye_height, -0.8 * eye_height)
             widening = floor + (1 - floor) / np.sqrt(1 - ahead**2)
-            along = np.arcsin(ahead) * np.float32(2 * link.length / RADII_APART)
+            along = np.arcsin(ahead) * np.float32(2 * link.length / OPENING_OPTIONS.radii_apart)
             shift = around * widening[..., None] + along[..., None] * link.axis - closed
             # Inside a turn two halves overlap, and neither may be unrolled into the other.
             for other in links:
@@ -123,7 +118,9 @@ class Tunnel:
         return positions
 
     def onward(self, rim: Rim, roll: Array, metres: Array) -> Array:
-        return opening.at_roll(rim.angle, roll) - metres * np.float32(RADII_APART / (2 * rim.link.length))
+        return opening.at_roll(rim.angle, roll) - metres * np.float32(
+            OPENING_OPTIONS.radii_apart / (2 * rim.link.length)
+        )
 
 
 @dataclass(frozen=True)
@@ -136,7 +133,9 @@ class Meeting:
     def _second(self, rays: Array) -> Array:
         """The share that the second layout has."""
         across = self.links[1].axis - self.links[0].axis
-        return wrapped.smoothstep(rays @ across / np.linalg.norm(across), -MEETING, MEETING)
+        return wrapped.smoothstep(
+            rays @ across / np.linalg.norm(across), -OPENING_OPTIONS.meeting, OPENING_OPTIONS.meeting
+        )
 
     def along(self, link: HalfLink) -> Layout:
         return self.layouts[int(self._second(link.axis) > 0.5)]

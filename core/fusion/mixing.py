@@ -7,14 +7,7 @@ from ..geometry import wrapped
 from ..geometry.noise import noise
 from ..geometry.projection import lengths
 from ..types import Array
-
-PATCH = 0.45  # m
-EXEMPLAR_RING = (0.6, 1.4)  # m from a station: sharp, and clear of the tripod's retouched spot.
-EXEMPLAR_REACH = 2.0  # m
-GRAIN = 0.05  # m. Seen from the next station, finer detail is lost or drawn out into streaks.
-UNLIKE = (0.3, 0.55)  # Difference of colour, over the ground's own.
-CANDIDATES = 192
-_TABLE = 64  # Patches after which the choice repeats.
+from .options import FILL_OPTIONS
 
 
 def mix_across_scales(first: list[Array], second: list[Array], share: Array, wobble: Array) -> Array:
@@ -47,15 +40,22 @@ def _patch_places(
     plan: Array, exemplar: Array, texel: float, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """For each place, a column and row of the exemplar. Patches are ragged, and of its most usual ground."""
-    ragged = np.dstack([noise(plan, PATCH / 3, rng), noise(plan, PATCH / 3, rng)]) * np.float32(PATCH / 5)
-    patch = np.floor((plan + ragged) / PATCH)
-    picks = rng.uniform(*EXEMPLAR_RING, CANDIDATES) * np.exp(2j * np.pi * rng.random(CANDIDATES))
+    ragged = np.dstack(
+        [noise(plan, FILL_OPTIONS.patch / 3, rng), noise(plan, FILL_OPTIONS.patch / 3, rng)]
+    ) * np.float32(FILL_OPTIONS.patch / 5)
+    patch = np.floor((plan + ragged) / FILL_OPTIONS.patch)
+    picks = rng.uniform(*FILL_OPTIONS.exemplar_ring, FILL_OPTIONS.candidates) * np.exp(
+        2j * np.pi * rng.random(FILL_OPTIONS.candidates)
+    )
     picks = np.column_stack([picks.real, picks.imag]).astype(np.float32)
-    colours = wrapped.remap(soften(exemplar, PATCH / texel / 3), *((picks + EXEMPLAR_REACH) / texel).T[::-1])
-    usual = np.argsort(lengths(colours - np.median(colours, axis=0)))[: CANDIDATES // 3]
-    index = patch.astype(np.int32) % _TABLE
-    chosen = picks[rng.choice(usual, (_TABLE, _TABLE))][index[..., 0], index[..., 1]]
-    source = (chosen + plan - (patch + 0.5) * PATCH + EXEMPLAR_REACH) / texel
+    colours = wrapped.remap(
+        soften(exemplar, FILL_OPTIONS.patch / texel / 3),
+        *((picks + FILL_OPTIONS.exemplar_reach) / texel).T[::-1],
+    )
+    usual = np.argsort(lengths(colours - np.median(colours, axis=0)))[: FILL_OPTIONS.candidates // 3]
+    index = patch.astype(np.int32) % FILL_OPTIONS.table
+    chosen = picks[rng.choice(usual, (FILL_OPTIONS.table, FILL_OPTIONS.table))][index[..., 0], index[..., 1]]
+    source = (chosen + plan - (patch + 0.5) * FILL_OPTIONS.patch + FILL_OPTIONS.exemplar_reach) / texel
     return source[..., 1], source[..., 0]
 
 
@@ -76,19 +76,27 @@ def restore_ground(
     places = _patch_places(plan, exemplar, texel, rng)
     sharp, broad, broadest = (
         wrapped.remap(picture, *places, cv2.INTER_NEAREST)
-        for picture in (exemplar, soften(exemplar, GRAIN / texel), soften(exemplar, PATCH / texel / 3))
+        for picture in (
+            exemplar,
+            soften(exemplar, FILL_OPTIONS.grain / texel),
+            soften(exemplar, FILL_OPTIONS.patch / texel / 3),
+        )
     )
-    own = soften(ground, GRAIN / texel)
+    own = soften(ground, FILL_OPTIONS.grain / texel)
     own_level, level = own.mean(axis=2, keepdims=True) + 12, broad.mean(axis=2, keepdims=True) + 12
     # Gravel does not belong on water or grass, so the patch must be of the same hue.
     weight = weights[0] * (1 - wrapped.smoothstep(lengths(own / own_level - broad / level), 0.25, 0.5))
     grain, streaks = (sharp - broad) * np.minimum(own_level / level, 1.5), ground - own
     # Smooth sand is no better than the streaks of a bush.
-    strength = [soften(np.abs(detail[..., 1]), PATCH / texel / 2) + 0.1 for detail in (grain, streaks)]
+    strength = [
+        soften(np.abs(detail[..., 1]), FILL_OPTIONS.patch / texel / 2) + 0.1 for detail in (grain, streaks)
+    ]
     weight = weight * wrapped.smoothstep(strength[0] / strength[1], 0.5, 1.0)
     mended = ground + weight[..., None] * (grain - streaks)
 
-    usual = soften(broadest, PATCH / texel)
-    unlike = soften(lengths(own - usual) / (lengths(usual) + 30), PATCH / texel / 2)
-    share = wrapped.smoothstep(weights[1] * wrapped.smoothstep(unlike, *UNLIKE), 0.1, 0.9)[..., None]
+    usual = soften(broadest, FILL_OPTIONS.patch / texel)
+    unlike = soften(lengths(own - usual) / (lengths(usual) + 30), FILL_OPTIONS.patch / texel / 2)
+    share = wrapped.smoothstep(weights[1] * wrapped.smoothstep(unlike, *FILL_OPTIONS.unlike), 0.1, 0.9)[
+        ..., None
+    ]
     return mended + share * (sharp - broadest + usual - mended)

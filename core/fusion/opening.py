@@ -5,6 +5,7 @@ About a link's axis, `roll` runs from its left over the top, and `angle` is meas
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Final
 
 import numpy as np
 from scipy import ndimage
@@ -13,16 +14,9 @@ from ..geometry import wrapped
 from ..geometry.projection import components
 from ..route.half_links import HalfLink
 from ..types import Array
+from .options import OPENING_OPTIONS
 
-ROLLS = np.linspace(-np.pi, np.pi, 2048, endpoint=False, dtype=np.float32)
-# Of the way to the join's middle. Underfoot a photograph soon runs out of detail; aside it holds the view.
-KEPT_UNDERFOOT, KEPT_ASIDE = 0.5, 0.76
-KEPT_ALOFT = 0.3  # A high skyline needs a long way to come down to a low one.
-LOW = 0.1  # Of that way, above the eye.
-ASIDE = (2.0, 8.0)  # m from the axis
-FARTHEST = 0.88  # Of the way to the join's middle: nothing of a rim comes nearer to it.
-RIM_SMOOTHING = 2.0  # Degrees of roll
-BETWEEN = np.radians(3)  # Left of a sphere on each side, where two openings would meet inside a turn.
+ROLLS: Final = np.linspace(-np.pi, np.pi, 2048, endpoint=False, dtype=np.float32)
 
 
 def polar(rays: Array, link: HalfLink) -> tuple[Array, Array]:
@@ -46,9 +40,13 @@ def at_roll(values: Array, roll: Array) -> Array:
 def past_the_cut(points: Array, link: HalfLink) -> Array:
     """Metres by which (..., 3) points lie beyond what a sphere keeps toward its neighbour."""
     ahead, left, up = np.moveaxis(points @ link.frame, -1, 0)
-    aside = wrapped.smoothstep(np.hypot(left, up), *ASIDE)
-    kept = KEPT_UNDERFOOT + (KEPT_ASIDE - KEPT_UNDERFOOT) * aside
-    return ahead - link.length * (kept + (KEPT_ALOFT - kept) * np.clip(up / link.length - LOW, 0, 1))
+    aside = wrapped.smoothstep(np.hypot(left, up), *OPENING_OPTIONS.aside)
+    kept = (
+        OPENING_OPTIONS.kept_underfoot + (OPENING_OPTIONS.kept_aside - OPENING_OPTIONS.kept_underfoot) * aside
+    )
+    return ahead - link.length * (
+        kept + (OPENING_OPTIONS.kept_aloft - kept) * np.clip(up / link.length - OPENING_OPTIONS.low, 0, 1)
+    )
 
 
 def widest_angles(link: HalfLink, others: Sequence[HalfLink]) -> Array:
@@ -56,7 +54,7 @@ def widest_angles(link: HalfLink, others: Sequence[HalfLink]) -> Array:
     widest = np.full(len(ROLLS), np.pi / 2, np.float32)
     for other in others:
         toward = direction(ROLLS, np.array(np.pi / 2), link) @ other.axis
-        widest = np.minimum(widest, np.arctan2(1 - link.axis @ other.axis, toward) - BETWEEN)
+        widest = np.minimum(widest, np.arctan2(1 - link.axis @ other.axis, toward) - OPENING_OPTIONS.between)
     return widest
 
 
@@ -66,7 +64,7 @@ def cut_angles(inverse: Array, link: HalfLink) -> Array:
     rays = direction(ROLLS, angles[:, None], link)
     past = past_the_cut(rays / wrapped.sample(inverse, rays)[..., None], link) > 0
     past[-1] = True
-    sigma = RIM_SMOOTHING / 360 * len(ROLLS)
+    sigma = OPENING_OPTIONS.rim_smoothing / 360 * len(ROLLS)
     return ndimage.gaussian_filter1d(angles[past.argmax(axis=0)], sigma, mode="wrap")
 
 

@@ -8,10 +8,7 @@ import numpy as np
 from ..geometry.wrapped import smoothstep
 from ..route.half_links import HalfLink
 from ..types import Array
-
-CORRIDOR = 0.9  # m to each side of the path that is clear down to the ground.
-HEADROOM = 0.9  # m above the eye.
-VERGE = 2.5  # m from the path at which the ground has all its own relief again.
+from .options import OPENING_OPTIONS
 
 
 def drawn_in(inverse: Array, bound: Array) -> Array:
@@ -27,8 +24,8 @@ def _aside(left: Array, link: HalfLink, metres: float) -> Array:
 def corridor(rays: Array, link: HalfLink, eye_height: float) -> Array:
     """The wall, roof and floor of the space that a walker needs, all along the link's axis."""
     left, up = rays @ link.frame[:, 1], rays[..., 2]
-    wall = _aside(left, link, CORRIDOR)
-    return np.maximum(np.hypot(wall, np.maximum(up, 0) / HEADROOM), -up / eye_height)
+    wall = _aside(left, link, OPENING_OPTIONS.corridor)
+    return np.maximum(np.hypot(wall, np.maximum(up, 0) / OPENING_OPTIONS.headroom), -up / eye_height)
 
 
 def cleared(inverse: Array, rays: Array, link: HalfLink, eye_height: float) -> Array:
@@ -38,8 +35,8 @@ def cleared(inverse: Array, rays: Array, link: HalfLink, eye_height: float) -> A
     beside = np.hypot(
         np.maximum(np.maximum(left - link.left, -left - link.right), 0), np.minimum(ahead, 0) / floor
     )
-    eased = smoothstep(beside, VERGE, CORRIDOR)
+    eased = smoothstep(beside, OPENING_OPTIONS.verge, OPENING_OPTIONS.corridor)
     # What stands on the verge keeps its shape; only dips are filled that far out.
     inverse = inverse + eased * np.maximum(floor - inverse, 0)
-    behind = np.abs(np.minimum(ahead, 0)) / np.float32(CORRIDOR)
+    behind = np.abs(np.minimum(ahead, 0)) / np.float32(OPENING_OPTIONS.corridor)
     return np.minimum(inverse, np.maximum(corridor(rays, link, eye_height), np.maximum(behind, 1e-3)))

@@ -11,13 +11,7 @@ from ..geometry.lifting import Surface
 from ..geometry.projection import lengths
 from ..route.half_links import HalfLink
 from ..types import Array, Sheet
-from .sliding import CORRIDOR, HEADROOM
-
-MAX_MAGNIFICATION = 4.0  # A thing that would look more enlarged than this from the path is in the way.
-SHADOW_WIDTH = 512
-SHADOW_REACH = (1.0, 2.0)  # Radii of an object, from its middle: all shade is its own, and none is.
-LEAST_RADIUS = 0.4  # m
-DEEPEST_SHADE = 0.4  # Of the lit ground's sRGB level.
+from .options import OPENING_OPTIONS
 
 
 @dataclass(frozen=True)
@@ -38,8 +32,11 @@ class Body:
     def sidestep(self, link: HalfLink) -> Array:
         """The shortest level move that takes it out of the corridor; zero if it is clear."""
         ahead, left, up = (self.points @ link.frame).T
-        left = left[(up < HEADROOM) & (ahead > -CORRIDOR / 2)]
-        room = max(CORRIDOR, float(lengths(self.foot[:2])) / MAX_MAGNIFICATION * (ahead.min() > 0))
+        left = left[(up < OPENING_OPTIONS.headroom) & (ahead > -OPENING_OPTIONS.corridor / 2)]
+        room = max(
+            OPENING_OPTIONS.corridor,
+            float(lengths(self.foot[:2])) / OPENING_OPTIONS.max_magnification * (ahead.min() > 0),
+        )
         if not ((left < link.left + room) & (left > -link.right - room)).any():
             return np.zeros(3, np.float32)
         moves = (link.left + room - left.min(), -link.right - room - left.max())
@@ -59,15 +56,15 @@ class Footing:
 
 def move_shadow(picture: Array, land: Array, body: Body, move: Array) -> Array:
     """Lift the shade round an object's foot off the land's picture, and lay it down again `move` away."""
-    places = wrapped.resize(land, SHADOW_WIDTH)
+    places = wrapped.resize(land, OPENING_OPTIONS.shadow_width)
     low = body.points[body.points[:, 2] < body.foot[2] + 1, :2]
-    middle, radius = low.mean(axis=0), max(float(np.ptp(low, axis=0).max()) / 2, LEAST_RADIUS)
+    middle, radius = low.mean(axis=0), max(float(np.ptp(low, axis=0).max()) / 2, OPENING_OPTIONS.least_radius)
     apart = lengths(places[..., :2] - middle) / radius + 10 * (places[..., 2] > body.foot[2] + 0.5)
-    around = (apart > SHADOW_REACH[0]) & (apart < 1.5 * SHADOW_REACH[1])
+    around = (apart > OPENING_OPTIONS.shadow_reach[0]) & (apart < 1.5 * OPENING_OPTIONS.shadow_reach[1])
     if not around.any():
         return picture
-    grey = wrapped.blur(wrapped.resize(picture, SHADOW_WIDTH).mean(axis=2), 1) + 1
-    shade = np.clip(grey / np.median(grey[around]), DEEPEST_SHADE, 1)
-    shade = (shade ** wrapped.smoothstep(apart, *SHADOW_REACH[::-1])).astype(np.float32)
+    grey = wrapped.blur(wrapped.resize(picture, OPENING_OPTIONS.shadow_width).mean(axis=2), 1) + 1
+    shade = np.clip(grey / np.median(grey[around]), OPENING_OPTIONS.deepest_shade, 1)
+    shade = (shade ** wrapped.smoothstep(apart, *OPENING_OPTIONS.shadow_reach[::-1])).astype(np.float32)
     gain = wrapped.sample(shade, places - move) / shade
     return to_bytes(picture * wrapped.resize(gain, picture.shape[1])[..., None])

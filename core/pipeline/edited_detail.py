@@ -1,5 +1,7 @@
 """A panorama that was edited as a draft gets the photograph's detail back wherever it still shows it."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ..geometry import wrapped
@@ -9,12 +11,20 @@ from ..storage.steps import UNEDITED, Part
 from ..storage.world import PANORAMA
 from ..types import Array
 
-GRAIN = 1.5  # Pixels of the edit. Finer structure tells retouching from a change of tone or colour.
-NOISE = 1.0  # Levels by which two scalings of one picture differ.
-ALIKE, UNLIKE = (
-    0.2,
-    0.6,
-)  # The energy of the structure's change, as a share of its own. Paint gives 1 or more.
+
+@dataclass(frozen=True)
+class DetailOptions:
+    """How retouching is told from a change of tone."""
+
+    grain: float = (
+        1.5  # Pixels of the edit. Finer structure tells retouching from a change of tone or colour.
+    )
+    noise: float = 1.0  # Levels by which two scalings of one picture differ.
+    alike: float = 0.2  # The energy of the structure's change, as a share of its own.
+    unlike: float = 0.6  # Paint gives 1 or more.
+
+
+OPTIONS = DetailOptions()
 
 
 def read_panorama(part: Part) -> Array:
@@ -33,10 +43,14 @@ def with_detail(edit: Array, unedited: Array) -> Array:
     small = wrapped.resize(unedited, edit.shape[1])
 
     def energy(picture: Array) -> Array:
-        return wrapped.blur(((picture - wrapped.blur(picture, GRAIN)) ** 2).mean(axis=2), GRAIN)
+        return wrapped.blur(
+            ((picture - wrapped.blur(picture, OPTIONS.grain)) ** 2).mean(axis=2), OPTIONS.grain
+        )
 
-    change = energy(edit.astype(np.float32) - small) / (energy(small) + NOISE**2)
-    alike = wrapped.least_nearby(wrapped.smoothstep(change, UNLIKE, ALIKE).astype(np.float32), 1)
+    change = energy(edit.astype(np.float32) - small) / (energy(small) + OPTIONS.noise**2)
+    alike = wrapped.least_nearby(
+        wrapped.smoothstep(change, OPTIONS.unlike, OPTIONS.alike).astype(np.float32), 1
+    )
     detail = unedited.astype(np.int16) - wrapped.resize(small, width)
     detail = np.rint(detail * wrapped.resize(alike, width).clip(0, 1)[..., None]).astype(np.int16)
     return (wrapped.resize(edit, width) + detail).clip(0, 255).astype(np.uint8)

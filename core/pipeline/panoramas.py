@@ -1,7 +1,7 @@
 """Give each sphere its `panorama.png`: a cleaned photograph, or a painting from a prompt or a picture."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -26,13 +26,21 @@ from ..storage.world import PANORAMA, POINTS, REMOVED, ROUGH, sphere_name
 from ..types import Array
 from .job import Job
 
-CANVAS_WIDTH = 2048
-SLIGHT_TILT = math.radians(0.3)  # Under a pixel of a draft, so what was painted on the picture still fits.
+
+@dataclass(frozen=True)
+class PanoramaOptions:
+    """How a stop's picture is prepared."""
+
+    canvas_width: int = 2048  # Pixels round the panorama in which a photograph is outpainted.
+    slight_tilt: float = math.radians(0.3)  # Under a pixel of a draft, so paint on the picture still fits.
+
+
+OPTIONS = PanoramaOptions()
 
 
 def _paint(job: Job, stop: Stop, seed: int) -> Array:
     given = (
-        place_photograph(job.world.file(stop.image), CANVAS_WIDTH, stop.image_fov, stop.horizon)
+        place_photograph(job.world.file(stop.image), OPTIONS.canvas_width, stop.image_fov, stop.horizon)
         if stop.image
         else ()
     )
@@ -50,7 +58,7 @@ def _rig(job: Job, colour: Array, missing: Array, levelling: Array) -> Array:
         )
 
     rig, turn = below(colour, missing), Rotation.from_matrix(levelling)
-    if turn.magnitude() > SLIGHT_TILT:
+    if turn.magnitude() > OPTIONS.slight_tilt:
         rig |= tilted(below(*(tilted(picture, turn.inv()) for picture in (colour, missing))), turn)
     return rig
 
@@ -129,7 +137,7 @@ def make_panoramas(job: Job, show_first: bool) -> None:
             inputs, make = [job.models.identity("sky")] * (not stop.keep_rig), partial(_cleaned, job, stop)
             inputs += ledger.revision(stop.panorama)
             pose = job.world.poses[index] if job.world.poses else None
-            part.take_levelling(pose is not None and math.hypot(*pose.tilt) > SLIGHT_TILT)
+            part.take_levelling(pose is not None and math.hypot(*pose.tilt) > OPTIONS.slight_tilt)
             if pose:
                 inputs, make = [*inputs, pose.tilt], partial(_levelled, job, stop, pose.tilt)
         else:

@@ -12,7 +12,7 @@ from ..fusion.filling import GapFill
 from ..fusion.layouts import layout_of
 from ..geometry import wrapped
 from ..panorama.layering import split_depth
-from ..route.bounds import REACH
+from ..route import bounds
 from ..route.frames import Frame
 from ..route.half_links import crowding, half_links
 from ..storage.changes.exposure import reference_tones
@@ -63,7 +63,10 @@ class Placement:
         if index in self.walks:
             return Site(links, np.zeros((0, 3)), layout, spec.eye_height, True)
         return Site(
-            links, crowding(graph, index, REACH * self.job.world.spacings[index]), layout, spec.eye_height
+            links,
+            crowding(graph, index, bounds.OPTIONS.reach * self.job.world.spacings[index]),
+            layout,
+            spec.eye_height,
         )
 
     def key(self, index: int, in_own_axes: bool = False) -> str:

@@ -1,6 +1,7 @@
 """Store each place's sky and each stop's light, and the first sky again as the world's `sky.png`."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -26,11 +27,19 @@ from .job import Job
 from .placement import Placement
 from .survey import SKY_MASK, read, read_picture
 
-LEAST_SKY = 0.03  # Of the upper sky. Less, as from a cave, says nothing of the rest.
-MOST_WITNESSES = 6  # Photographs of a walk that make its sky.
-LEAST_NEWS = 0.002  # Of the panorama: the sky that one of them must add.
-RADIANCE_WIDTH = 2048  # Blender holds it at 16 bytes a pixel. What the camera sees is the backdrop.
-COARSE = 256
+
+@dataclass(frozen=True)
+class PlaceSkyOptions:
+    """Which of a place's photographs make its sky, and at what size."""
+
+    least_sky: float = 0.03  # Of the upper sky. Less, as from a cave, says nothing of the rest.
+    most_witnesses: int = 6  # Photographs of a walk that make its sky.
+    least_news: float = 0.002  # Of the panorama: the sky that one of them must add.
+    radiance_width: int = 2048  # Blender holds it at 16 bytes a pixel. What the camera sees is the backdrop.
+    coarse: int = 256  # Pixels round a panorama at which they are chosen.
+
+
+OPTIONS = PlaceSkyOptions()
 
 
 Stops = tuple[int, ...]  # Those of one place, which share a sky.
@@ -42,7 +51,7 @@ def _place_of(placement: Placement, index: int) -> Stops:
 
 def _has_sky(placement: Placement, place: Stops) -> bool:
     shares = (sky_share(read(placement.job, placement.part(index), SKY_MASK)) for index in place)
-    return placement.part(place[0]).edited(BACKDROP) or any(share > LEAST_SKY for share in shares)
+    return placement.part(place[0]).edited(BACKDROP) or any(share > OPTIONS.least_sky for share in shares)
 
 
 def _is_hdr(stop: Stop) -> bool:
@@ -68,7 +77,7 @@ def _source_light(placement: Placement, index: int, colour: Array) -> Array | No
 def _lit(placement: Placement, index: int) -> tuple[Array, Array, Array | None]:
     """A stop's panorama, sky mask and source's light, at one size and as graded."""
     job, part = placement.job, placement.part(index)
-    colour = read_edit(part.file(PANORAMA), min(job.spec.width, RADIANCE_WIDTH))
+    colour = read_edit(part.file(PANORAMA), min(job.spec.width, OPTIONS.radiance_width))
     sky = wrapped.resize(read(job, part, SKY_MASK), colour.shape[1])
     return apply_gain(colour, placement.gain(index)), sky, _source_light(placement, index, colour)
 
@@ -87,17 +96,17 @@ def _turn(placement: Placement, index: int, onto: int) -> float:
 
 def _witnesses(placement: Placement, place: Stops) -> list[int]:
     """The stop that sees most sky, and then each that adds most to it."""
-    job, chosen, seen = placement.job, [], np.zeros((COARSE // 2, COARSE), bool)
+    job, chosen, seen = placement.job, [], np.zeros((OPTIONS.coarse // 2, OPTIONS.coarse), bool)
     masks = {
         index: wrapped.turn(
-            wrapped.resize(read(job, placement.part(index), SKY_MASK), COARSE),
+            wrapped.resize(read(job, placement.part(index), SKY_MASK), OPTIONS.coarse),
             _turn(placement, index, place[0]),
         )
         for index in place
     }
-    while len(chosen) < MOST_WITNESSES:
+    while len(chosen) < OPTIONS.most_witnesses:
         news, index = max(((mask & ~seen).mean(), -index) for index, mask in masks.items())
-        if chosen and news < LEAST_NEWS:
+        if chosen and news < OPTIONS.least_news:
             break
         chosen.append(-index)
         seen |= masks[-index]

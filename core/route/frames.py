@@ -1,14 +1,14 @@
 """Rigid, upright transforms. Blender reads these too, so NumPy is all this may use."""
 
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, Final, TypeVar
 
 import numpy as np
 
 from ..spec import Point
 from ..types import Array, PointCloud, Sheet
 
-FARTHEST = 1e6  # m. No world comes near it.
+FARTHEST: Final = 1e6  # m. No world comes near it.
 Placed = TypeVar("Placed", Sheet, PointCloud)
 
 

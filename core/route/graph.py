@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from heapq import heappop, heappush
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 
@@ -12,8 +12,8 @@ from ..geometry.projection import lengths
 from ..types import Array
 from .frames import Frame, numbers_from
 
-STRAIGHT = 5e-4  # m by which rounding may take a point off a straight line.
-MOST_STEPS = 10_000  # Of a stored link.
+STRAIGHT: Final = 5e-4  # m by which rounding may take a point off a straight line.
+MOST_STEPS: Final = 10_000  # Of a stored link.
 
 
 def _resampled(line: Array, count: int) -> Array:

@@ -1,6 +1,7 @@
 """A stop's half of each of its links, as its sphere needs to know them."""
 
 from dataclasses import dataclass, replace
+from typing import Final
 
 import numpy as np
 from scipy import ndimage
@@ -10,9 +11,19 @@ from ..types import Array
 from .frames import Frame
 from .graph import Graph, Link
 
-LEVEL = np.array([1, 1, 0], np.float32)
-CLIMB_CELL, CLIMB_REACH = 0.2, 20.0  # m: the grid on which a slope is carried out to the sides.
-CLIMB_SOFTNESS = 0.15  # m
+LEVEL: Final = np.array([1, 1, 0], np.float32)
+
+
+@dataclass(frozen=True)
+class ClimbOptions:
+    """How the path's slope is carried out to the sides, on a grid."""
+
+    cell: float = 0.2  # m
+    reach: float = 20.0  # m
+    softness: float = 0.15  # m
+
+
+OPTIONS = ClimbOptions()
 
 
 @dataclass(frozen=True)
@@ -62,10 +73,10 @@ def climb(line: Array, origin: Array, plan: Array) -> Array | float:
     line = line - origin
     if not line[:, 2].any():
         return 0.0
-    axis = np.arange(-CLIMB_REACH, CLIMB_REACH + CLIMB_CELL / 2, CLIMB_CELL)
+    axis = np.arange(-OPTIONS.reach, OPTIONS.reach + OPTIONS.cell / 2, OPTIONS.cell)
     nodes = np.stack(np.meshgrid(axis, axis, indexing="ij"), axis=-1)
     apart = lengths(nodes[:, :, None] - line[:, :2])
-    weights = np.exp((apart.min(axis=2, keepdims=True) - apart) / CLIMB_SOFTNESS)
+    weights = np.exp((apart.min(axis=2, keepdims=True) - apart) / OPTIONS.softness)
     heights = weights @ line[:, 2] / weights.sum(axis=2)
-    places = np.moveaxis((plan + CLIMB_REACH) / CLIMB_CELL, -1, 0)
+    places = np.moveaxis((plan + OPTIONS.reach) / OPTIONS.cell, -1, 0)
     return np.asarray(ndimage.map_coordinates(heights, places, np.float32, 1, mode="nearest"))

@@ -1,6 +1,6 @@
 """Cut each sphere of a captured walk down to the surfaces that it saw best."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,8 +22,17 @@ from ..survey import DEPTH, LAYER_FILES, SKY_MASK, Survey, read, with_clicks
 from .depths import GAIN, PASSING, TRUST, WalkDepths
 
 PENALTY, BEHIND = "penalty.png", "behind.exr"
-PENALTY_LEVELS = 50  # To a unit of cost.
-BEHIND_WIDTH = 512  # Fills are smooth.
+
+
+@dataclass(frozen=True)
+class ClaimOptions:
+    """How a stop's claims are stored."""
+
+    penalty_levels: int = 50  # To a unit of cost.
+    behind_width: int = 512  # Fills are smooth.
+
+
+OPTIONS = ClaimOptions()
 
 
 class WalkMerging:
@@ -42,7 +51,10 @@ class WalkMerging:
             penalty = penalties(depth, read(job, part, SKY_MASK), painted, passing, self.depths.trust(index))
             claimed = (panorama.objects > 0) * np.maximum(panorama.depth + panorama.thickness - depth, 0.05)
             behind = np.dstack([1 / panorama.background_depth, claimed, np.zeros_like(depth)])
-            return {PENALTY: to_bytes(PENALTY_LEVELS * penalty), BEHIND: wrapped.resize(behind, BEHIND_WIDTH)}
+            return {
+                PENALTY: to_bytes(OPTIONS.penalty_levels * penalty),
+                BEHIND: wrapped.resize(behind, OPTIONS.behind_width),
+            }
 
         job.step(
             part,
@@ -78,7 +90,7 @@ class WalkMerging:
 
     def _penalty(self, index: int) -> Array:
         levels = read_pixels(self.depths.part(index).file(PENALTY))[..., 0]
-        return levels / np.float32(PENALTY_LEVELS) + np.float32(handicap(self.depths.rank(index)))
+        return levels / np.float32(OPTIONS.penalty_levels) + np.float32(handicap(self.depths.rank(index)))
 
     def _rival(self, index: int, other: int, yaw: float) -> Rival:
         (position, turn), part = self.depths.seen_from(index, other), self.depths.part(other)

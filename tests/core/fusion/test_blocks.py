@@ -6,6 +6,7 @@ from places import EYE, RED, WIDTH, block, box, layered, photograph, vertices
 from sphericaldreamer.core.fusion import sliding
 from sphericaldreamer.core.fusion.blocks import Site, open_sphere
 from sphericaldreamer.core.fusion.layouts import layout_of
+from sphericaldreamer.core.fusion.options import OPENING_OPTIONS
 from sphericaldreamer.core.geometry import wrapped
 from sphericaldreamer.core.geometry.projection import lengths, panorama_rays
 from sphericaldreamer.core.types import Layer
@@ -93,7 +94,7 @@ def test_an_object_in_the_way_steps_aside_whole_and_takes_its_shadow():
     before, after = (each.bodies[0].points for each in (alone, opened))
     scale = np.ptp(after[:, 2]) / np.ptp(before[:, 2])
     assert scale == pytest.approx(1, abs=0.05) and np.ptp(after - scale * before, axis=0).max() < 1e-4
-    assert after[:, 1].min() >= sliding.CORRIDOR - 1e-3
+    assert after[:, 1].min() >= OPENING_OPTIONS.corridor - 1e-3
     assert opened.bodies[0].foot[2] == pytest.approx(-EYE, abs=0.1)
     moved = wrapped.sample(opened.picture, ground[shadow] + (after - before).mean(axis=0) * (1, 1, 0))
     assert opened.picture[shadow][:, 1].mean() > 1.25 * moved[:, 1].mean()

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from places import EYE, WIDTH, box, layered, photograph
-from sphericaldreamer.core.fusion.heading import SPACINGS, clearest_heading, fitting_spacing
+from sphericaldreamer.core.fusion.heading import OPTIONS, clearest_heading, fitting_spacing
 from sphericaldreamer.core.geometry.projection import panorama_rays
 
 
@@ -33,6 +33,8 @@ def test_a_peak_is_kept_out_of_the_openings():
 
 def test_the_spacing_follows_how_far_the_photograph_sees():
     walled = yard(3)
-    assert fitting_spacing(layered(*photograph()), EYE, [90]) == SPACINGS[1]
-    assert SPACINGS[0] < fitting_spacing(walled, EYE, [90]) < SPACINGS[1], "its walls are near"
-    assert fitting_spacing(walled, EYE, [90, -90]) == SPACINGS[0]
+    assert fitting_spacing(layered(*photograph()), EYE, [90]) == OPTIONS.spacings[1]
+    assert OPTIONS.spacings[0] < fitting_spacing(walled, EYE, [90]) < OPTIONS.spacings[1], (
+        "its walls are near"
+    )
+    assert fitting_spacing(walled, EYE, [90, -90]) == OPTIONS.spacings[0]

@@ -1,0 +1,83 @@
+"""The settings of stage II."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class OpeningOptions:
+    """How a sphere is bounded, cleared for the walk, and opened toward its neighbours."""
+
+    kept_underfoot: float = 0.5  # Of the way to the join's middle. Here a photograph soon runs out of detail.
+    kept_aside: float = 0.76  # Here it holds the view.
+    kept_aloft: float = 0.3  # A high skyline needs a long way to come down to a low one.
+    low: float = 0.1  # Of that way, above the eye.
+    aside: tuple[float, float] = (2.0, 8.0)  # m from the axis
+    farthest: float = 0.88  # Of the way to the join's middle: nothing of a rim comes nearer to it.
+    rim_smoothing: float = 2.0  # Degrees of roll
+    between: float = np.radians(3)  # Left on each side, where two openings would meet inside a turn.
+    corridor: float = 0.9  # m to each side of the path that is clear down to the ground.
+    headroom: float = 0.9  # m above the eye.
+    verge: float = 2.5  # m from the path at which the ground has all its own relief again.
+    overlap: float = np.radians(0.6)  # Kept past the rim, so that no crack opens beside a join.
+    fringe_weight: float = 0.05  # Against land further in. A twig has none, and keeps its own colour.
+    sinking: float = np.radians(12)  # Before the rim, a near piece sinks back into the land over this.
+    wholly_ahead: float = 0.35  # Cosine of the angle from a link within which a captured stop is drawn in.
+    in_front: float = 0.93  # Of the land's depth. What lies farther is all of a piece with the land.
+    radii_apart: float = np.pi / 2  # The paper's spacing.
+    cone: float = np.radians(60)  # Half of what the paper cuts away.
+    glint: float = 5.0  # Degrees in radius. A smaller gap in a canopy or a roof is no open sky.
+    roofed: float = 0.08  # With less open sky than this share of the upper half, a place has a roof.
+    meeting: float = 0.5  # Sine of the angle to each side of their border over which two layouts mix.
+    max_magnification: float = 4.0  # A thing that would look more enlarged from the path is in the way.
+    shadow_width: int = 512  # Pixels round the panorama in which shadows are moved.
+    shadow_reach: tuple[float, float] = (1.0, 2.0)  # Radii from an object: all shade is its own, and none.
+    least_radius: float = 0.4  # m
+    deepest_shade: float = 0.4  # Of the lit ground's sRGB level.
+
+
+OPENING_OPTIONS = OpeningOptions()
+
+
+@dataclass(frozen=True)
+class FillOptions:
+    """How a join is filled without weights."""
+
+    scales: tuple[float, float] = (1.0, 4.0)  # Degrees. The blurs between the scales at which pictures mix.
+    skyline_steps: int = 24  # Places across the gap at which the two skylines are compared.
+    flattest: float = 0.12  # Of its height: as far as a skyline is lowered to meet another.
+    outline_reach: float = 12.0  # Degrees within which one outline is drawn toward the other.
+    grain_across: tuple[float, float] = (2.0, 4.0)  # m from the path. Farther out, the station saw enough.
+    footpath: tuple[float, float] = (0.8, 1.8)  # m from the path that take the ground under the stations.
+    lowest_eye: float = 1.5  # m. Under a lower camera, finer texels would cost more than they show.
+    texel: float = 1.3  # Panorama pixels, as seen from straight above.
+    patch: float = 0.45  # m
+    exemplar_ring: tuple[float, float] = (0.6, 1.4)  # m from a station: sharp, and clear of the tripod.
+    exemplar_reach: float = 2.0  # m
+    grain: float = 0.05  # m. Seen from the next station, finer detail is lost or drawn out into streaks.
+    unlike: tuple[float, float] = (0.3, 0.55)  # Difference of colour, over the ground's own.
+    candidates: int = 192  # Patches that are tried.
+    table: int = 64  # Patches after which the choice repeats.
+
+
+FILL_OPTIONS = FillOptions()
+
+
+@dataclass(frozen=True)
+class BlendOptions:
+    """How a join's depth is blended to its rims."""
+
+    neighbours: int = 10  # Of each point in the graph.
+    graph_width: int = 256  # The displacement is smooth, so a coarser graph holds it.
+    band: float = 2.5  # Degrees from the boundary that are solved again at full size.
+    max_rescale: float = 20.0
+    margin: float = np.radians(0.8)  # By which a filling block goes on behind each sphere.
+    tuck: float = 0.01  # Share of its depth by which it lies behind there.
+    trusted: float = 0.01  # In log depth. A rendered point that is farther from a rim is of another surface.
+    max_relief: float = 0.5  # In log depth: how far the land may leave the straight way between rims.
+    relief_per_metre: float = 0.05  # Of depth. Close to the path both rims say more than an estimate does.
+    smoothing: float = 0.7  # Degrees. The land has nothing behind it, so it must not tear.
+
+
+BLEND_OPTIONS = BlendOptions()
