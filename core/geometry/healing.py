@@ -6,6 +6,7 @@ It is copied from a few other places: the panorama turned about the vertical, or
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Final
 
 import cv2
 import numpy as np
@@ -27,35 +28,45 @@ from .projection import (
     unit_vectors,
 )
 
-SHAPE_WIDTH = 512  # Of the panorama on which shapes and shade are told.
-DEGREE = SHAPE_WIDTH / 360  # Its pixels.
-RIM = 1.4  # Degrees round an outline in which a mask leaves fringes of its object.
-FEATHER = 2.0  # Degrees over which healed land fades into the photograph.
-BORDER = 5.0  # Degrees round a trace in which a source should look like what is there.
-SHADE_REACH = (1.2, 0.6, 1.2)  # Of an object's height; and at least and at most, in m.
-SHADE = 0.8  # Of the lit ground's sRGB level. What is darker beside an object's foot is its shadow.
-ROUGH = 2.0  # Times the lit ground's fine contrast, which no shadow on it exceeds.
-SIDESTEP = (0.15, 3.0)  # m by which an object was moved aside, at least and at most.
-LIT = 65  # The percentile of the ground round an object that counts as lit.
-BRIGHT = 80  # The percentile of a trace's border that counts in full.
-LEVEL = 0.8  # The upward part of a normal, from which land is ground.
-TURNS = 45  # Sources round the vertical. Each is also mirrored, and slid.
-SLIDES = (
-    1.0,
-    0.65,
-    0.4,
-    0.2,
-)  # Of an object's distance, at which its sources lie. Farther ones would be blurred.
-CELLS = 900  # At which a source is compared.
-COHERENCE = 2.5  # Cells over which one source has to fit. Less would make crumbs.
-MOST_SOURCES = 5
-# In levels of colour: for a source that is missing or was itself made up; for each unit by which it differs
-# in the upward part of its normal and in log distance; and for a seam between two sources.
-MISSING_COST, MADE_UP_COST, SLOPE_COST, DISTANCE_COST, SEAM_COST = 500.0, 60.0, 60.0, 60.0, 15.0
-HUE_COST = 600.0  # For each unit of the channels' shares. A bush on sand is less amiss than sea.
-PLAN = np.array([1, 1, 0], np.float32)
-MAX_TINT = 0.3  # In log level. A greater step at the border is another thing beginning, not other light.
-BLACK = 10.0  # Levels, below which a ratio of tones is noise.
+
+@dataclass(frozen=True)
+class HealingOptions:
+    """The settings of `Healer`."""
+
+    shape_width: int = 512  # Of the panorama on which shapes and shade are told.
+    finest: int = 4096  # Pixels round a panorama. Made-up ground is not worth the memory of more.
+    rim: float = 1.4  # Degrees round an outline in which a mask leaves fringes of its object.
+    feather: float = 2.0  # Degrees over which healed land fades into the photograph.
+    border: float = 5.0  # Degrees round a trace in which a source should look like what is there.
+    shade_reach: float = 1.2  # Of an object's height.
+    shade_limits: tuple[float, float] = (0.6, 1.2)  # m that shade reaches, at least and at most.
+    shade: float = 0.8  # Of the lit ground's sRGB level. What is darker at an object's foot is its shadow.
+    rough: float = 2.0  # Times the lit ground's fine contrast, which no shadow on it exceeds.
+    sidestep: tuple[float, float] = (0.15, 3.0)  # m by which an object was moved aside, at least and at most.
+    lit: int = 65  # The percentile of the ground round an object that counts as lit.
+    bright: int = 80  # The percentile of a trace's border that counts in full.
+    level: float = 0.8  # The upward part of a normal, from which land is ground.
+    turns: int = 45  # Sources round the vertical. Each is also mirrored, and slid.
+    # Of an object's distance, at which its sources lie. Farther ones would be blurred.
+    slides: tuple[float, ...] = (1.0, 0.65, 0.4, 0.2)
+    cells: int = 900  # At which a source is compared.
+    coherence: float = 2.5  # Cells over which one source has to fit. Less would make crumbs.
+    most_sources: int = 5
+    # The costs are in levels of colour.
+    missing_cost: float = 500.0  # Of a source that is missing.
+    made_up_cost: float = 60.0  # Of one that was itself made up.
+    slope_cost: float = 60.0  # For each unit by which the upward part of its normal differs.
+    distance_cost: float = 60.0  # For each unit of log distance.
+    hue_cost: float = 600.0  # For each unit of the channels' shares. A bush on sand is less amiss than sea.
+    seam_cost: float = 15.0  # Of a seam between two sources.
+    most_tint: float = 0.3  # In log level. A greater step at the border is another thing, not other light.
+    black: float = 10.0  # Levels, below which a ratio of tones is noise.
+
+
+OPTIONS = HealingOptions()
+SHAPE_WIDTH: Final = OPTIONS.shape_width
+DEGREE: Final = SHAPE_WIDTH / 360  # In its pixels.
+PLAN: Final = np.array([1, 1, 0], np.float32)
 
 
 @dataclass(frozen=True)
@@ -68,7 +79,7 @@ class Patch:
     width: int
 
     def at(self, columns: Array, rows: Array) -> tuple[Array, Array]:
-        """Of these places in the panorama: the indices of those that it shows at, and its pixels there."""
+        """Return the indices of the places in the panorama at which it shows, and its pixels there."""
         near = np.flatnonzero((rows > self.top - 1) & (rows < self.top + len(self.pixels)))
         across = (columns[near] - self.left) % self.width
         near, across = (values[across < self.pixels.shape[1]] for values in (near, across))
@@ -77,7 +88,7 @@ class Patch:
 
 
 def texel_positions(sheet: Sheet) -> tuple[Array, Array]:
-    """Of a sheet's picture: the flat indices of the texels that hold surface, and their positions."""
+    """Return the flat indices of the texels of a sheet's picture that hold surface, and their positions."""
     if sheet.fineness == 1:
         return np.flatnonzero(sheet.mask), sheet.positions[sheet.mask]
     size, inside = sheet.picture.shape[1::-1], sheet.mask.astype(np.float32)
@@ -102,7 +113,7 @@ def _rays(rows: Array, columns: Array, width: int) -> Array:
 
 
 class Healer:
-    """For the land of one part, as its `eye` sees it at `width`. The sheets `before` it are no objects."""
+    """Heals one part's land, as its `eye` sees it at `width`. The sheets `before` it are no objects."""
 
     def __init__(self, land: Sequence[Sheet], before: Sequence[Sheet], eye: Array, width: int) -> None:
         self._eye, self._width = eye, width
@@ -128,14 +139,14 @@ class Healer:
         )
         self._upward = np.abs(normals[..., 2]) / np.maximum(lengths(normals), 1e-12)
         self._grey = wrapped.weighted_blur(self._small.mean(axis=2), self._solid, 0.7)
-        tone = np.log(colour[..., 1] + np.float32(BLACK))
+        tone = np.log(colour[..., 1] + np.float32(OPTIONS.black))
         self._roughness = wrapped.blur(
             wrapped.resize(np.abs(tone - wrapped.blur(tone, 1.5)), SHAPE_WIDTH), 1.0
         )
         self._colour, self._inland = colour, wrapped.erode(self._solid, 1).astype(np.float32)
 
     def patches(self, bodies: Sequence[Sheet], shown_at: Sequence[Array | None]) -> list[Patch | None]:
-        """None for an object that has no land behind it.
+        """Return the healed land behind each object, or None where there is no land.
 
         `shown_at` are rays to the middle of each one's lower edge in the photograph, if the eye took that.
         """
@@ -159,32 +170,34 @@ class Healer:
         ):
             return trace
         back = np.subtract(*self._places.reshape(-1, 3)[[was, now]])
-        return trace | self._trace(points + back) if SIDESTEP[0] < lengths(back) < SIDESTEP[1] else trace
+        least, most = OPTIONS.sidestep
+        return trace | self._trace(points + back) if least < lengths(back) < most else trace
 
     def _trace(self, points: Array) -> Array:
-        """Where an object has left its mark: its outline, and the shade that joins on to it."""
-        places, outline = self._places, wrapped.dilate(_silhouette(points), RIM * DEGREE)
+        """Find where an object has left its mark: its outline, and the shade that joins on to it."""
+        places, outline = self._places, wrapped.dilate(_silhouette(points), OPTIONS.rim * DEGREE)
         low, high = points[:, 2].min(), points[:, 2].max()
-        reach = np.clip(SHADE_REACH[0] * (high - low), *SHADE_REACH[1:])
+        reach = np.clip(OPTIONS.shade_reach * (high - low), *OPTIONS.shade_limits)
         foot = points[points[:, 2] < low + reach] * PLAN
-        beside = self._solid & ~outline & (self._upward > LEVEL) & (np.abs(places[..., 2] - low) < reach / 2)
+        is_ground = self._solid & (self._upward > OPTIONS.level)
+        beside = is_ground & ~outline & (np.abs(places[..., 2] - low) < reach / 2)
         apart = np.full(beside.shape, np.inf, np.float32)
         apart[beside] = nearest_distance(places[beside] * PLAN, foot[:: len(foot) // 40 + 1])
         if not (around := apart < 1.5 * reach).any():
             return outline
-        lit = np.percentile(self._grey[around], LIT)
+        lit = np.percentile(self._grey[around], OPTIONS.lit)
         # Farther out it may be the next bush, which is rougher than the ground. A shadow is not.
-        is_smooth = self._roughness < ROUGH * np.median(self._roughness[around & (self._grey >= lit)])
-        shade = (apart < np.where(is_smooth, reach, reach / 3)) & (self._grey < SHADE * lit)
+        is_smooth = self._roughness < OPTIONS.rough * np.median(self._roughness[around & (self._grey >= lit)])
+        shade = (apart < np.where(is_smooth, reach, reach / 3)) & (self._grey < OPTIONS.shade * lit)
         labels, _ = wrapped.label(wrapped.dilate(wrapped.erode(shade | outline, 1), 1) | outline)
         return outline | wrapped.dilate(np.isin(labels, labels[outline]) & ~outline, 2)
 
     def _patch(self, trace: Array, sure: Array, points: Array) -> Patch:
-        away = wrapped.distance_to(trace, BORDER * DEGREE)
-        rows, columns = window_of(away <= BORDER * DEGREE)
+        away = wrapped.distance_to(trace, OPTIONS.border * DEGREE)
+        rows, columns = window_of(away <= OPTIONS.border * DEGREE)
         box, scale = np.ix_(rows, columns), self._width / SHAPE_WIDTH
-        share = wrapped.smoothstep(away[box], FEATHER * DEGREE + 1, 0)
-        border = sure[box] & (away[box] <= BORDER * DEGREE)
+        share = wrapped.smoothstep(away[box], OPTIONS.feather * DEGREE + 1, 0)
+        border = sure[box] & (away[box] <= OPTIONS.border * DEGREE)
         sources, choice = self._sources(rows, columns, share * self._solid[box], border, sure, points)
 
         top, left, height, width = (round(n * scale) for n in (rows[0], columns[0], *share.shape))
@@ -192,15 +205,15 @@ class Healer:
         copied, found = self._copied(rays, sources, choice)
         # Land from elsewhere takes on the light of this place, as it is at the border.
         brought = cv2.resize(copied, share.shape[::-1], interpolation=cv2.INTER_AREA)
-        step = np.log((self._small[box] + BLACK) / (brought + BLACK))
-        alike = border * np.exp(-(step**2).sum(axis=2) / (3 * MAX_TINT**2))
-        tint = _interpolated(np.clip(step, -MAX_TINT, MAX_TINT), alike, 2 * DEGREE)
+        step = np.log((self._small[box] + OPTIONS.black) / (brought + OPTIONS.black))
+        alike = border * np.exp(-(step**2).sum(axis=2) / (3 * OPTIONS.most_tint**2))
+        tint = _interpolated(np.clip(step, -OPTIONS.most_tint, OPTIONS.most_tint), alike, 2 * DEGREE)
         colour = copied * cv2.resize(np.exp(tint), (width, height))
         pixels = np.dstack([colour, 255 * found * cv2.resize(share, (width, height))])
         return Patch(to_bytes(pixels), top, left, self._width)
 
     def _copied(self, rays: Array, sources: Array, choice: Array) -> tuple[Array, Array]:
-        """Colour, each source fading into the next; and from 0 to 1, whether any had land to give."""
+        """Return colour, each source fading into the next; and from 0 to 1, whether any had land to give."""
         total, weights, found = np.zeros((*rays.shape[:2], 3), np.float32), 0, 0
         for index, matrix in enumerate(sources):
             chosen = cv2.GaussianBlur((choice == index).astype(np.float32), (0, 0), 0.5)
@@ -215,11 +228,11 @@ class Healer:
     def _sources(
         self, rows: Array, columns: Array, hole: Array, border: Array, sure: Array, body: Array
     ) -> tuple[Array, Array]:
-        """A few maps of rays; and on a coarse grid over the window, which to use."""
-        box, shrink = np.ix_(rows, columns), min(np.sqrt(CELLS / hole.size), 1)
+        """Choose a few maps of rays; and on a coarse grid over the window, which to use."""
+        box, shrink = np.ix_(rows, columns), min(np.sqrt(OPTIONS.cells / hole.size), 1)
         # Lit, level ground beside a trace says more about what lies in it than the next bush does.
-        grey = self._grey[box] + BLACK
-        lit = np.minimum(grey / np.percentile(grey[border] if border.any() else grey, BRIGHT), 1)
+        grey = self._grey[box] + OPTIONS.black
+        lit = np.minimum(grey / np.percentile(grey[border] if border.any() else grey, OPTIONS.bright), 1)
         trust = border * (1 - 0.8 * self._made_up[box]) * (0.2 + self._upward[box] ** 4) * lit**5
         guess = _interpolated(self._small[box], trust, 2 * DEGREE)
         counts = np.maximum(np.rint(np.multiply(hole.shape, shrink)), 1)
@@ -238,52 +251,52 @@ class Healer:
         at = pixel_indices(np.einsum("cij,hwj->chwi", matrices, rays, optimize=True), SHAPE_WIDTH)
         expected = lengths(np.einsum("cij,hwj->chwi", matrices, places, optimize=True))
         colour = self._small.reshape(-1, 3)[at]
-        unusable = MISSING_COST * ~wrapped.erode(sure, 1) + MADE_UP_COST * self._made_up
+        unusable = OPTIONS.missing_cost * ~wrapped.erode(sure, 1) + OPTIONS.made_up_cost * self._made_up
         unusable = unusable.astype(np.float32).ravel()[at]
         inside = unusable + np.abs(colour - guess).sum(axis=3)
-        inside += HUE_COST * np.abs(_hue(self._small).reshape(-1, 3)[at] - _hue(guess)).sum(axis=3)
-        inside += SLOPE_COST * np.abs(upward - self._upward.ravel()[at])
-        inside += DISTANCE_COST * np.abs(np.log((lengths(self._places).ravel()[at] + 0.1) / (expected + 0.1)))
-        inside += SLOPE_COST * (slides < 1)[:, None, None] * (1 - upward)
+        inside += OPTIONS.hue_cost * np.abs(_hue(self._small).reshape(-1, 3)[at] - _hue(guess)).sum(axis=3)
+        inside += OPTIONS.slope_cost * np.abs(upward - self._upward.ravel()[at])
+        farther = (lengths(self._places).ravel()[at] + 0.1) / (expected + 0.1)
+        inside += OPTIONS.distance_cost * np.abs(np.log(farther))
+        inside += OPTIONS.slope_cost * (slides < 1)[:, None, None] * (1 - upward)
         outside = np.abs(colour - self._small[box][cells]).sum(axis=3)
-        costs = ndimage.gaussian_filter(
-            inside * hole + outside * trust, (0, COHERENCE, COHERENCE), mode="constant"
-        )
-        costs /= ndimage.gaussian_filter(hole + trust, COHERENCE, mode="constant") + 1e-6
+        sigma = OPTIONS.coherence
+        costs = ndimage.gaussian_filter(inside * hole + outside * trust, (0, sigma, sigma), mode="constant")
+        costs /= ndimage.gaussian_filter(hole + trust, sigma, mode="constant") + 1e-6
         costs += ndimage.maximum_filter(unusable, (1, 3, 3)) * (hole > 0)
 
-        chosen = [int((costs * hole).sum(axis=(1, 2)).argmin())]
-        while len(chosen) < MOST_SOURCES:
-            gains = (np.maximum(costs[chosen].min(axis=0) - costs - SEAM_COST, 0) * hole).sum(axis=(1, 2))
+        chosen, seam = [int((costs * hole).sum(axis=(1, 2)).argmin())], OPTIONS.seam_cost
+        while len(chosen) < OPTIONS.most_sources:
+            gains = (np.maximum(costs[chosen].min(axis=0) - costs - seam, 0) * hole).sum(axis=(1, 2))
             if gains.max() <= hole.sum():
                 break
             chosen.append(int(gains.argmax()))
-        choice = (costs[chosen] + SEAM_COST * (np.arange(len(chosen)) > 0)[:, None, None]).argmin(axis=0)
+        choice = (costs[chosen] + seam * (np.arange(len(chosen)) > 0)[:, None, None]).argmin(axis=0)
         return matrices[chosen], choice
 
 
 def _hue(colour: Array) -> Array:
-    return (colour + BLACK) / (colour + BLACK).sum(axis=-1, keepdims=True)
+    return (colour + OPTIONS.black) / (colour + OPTIONS.black).sum(axis=-1, keepdims=True)
 
 
 def _maps(body: Array) -> tuple[Array, Array]:
-    """(C, 3, 3) matrices from a ray to the ray of its source, and their (C,) slides.
+    """Return (C, 3, 3) matrices from a ray to the ray of its source, and their (C,) slides.
 
     A slide moves the plane on which the object stands toward the eye, and keeps its scale.
     """
     (x, y, _), drop = body.mean(axis=0), -body[:, 2].min()
     matrices, slides = [], []
-    for slide in SLIDES[: None if drop > 0.3 else 1]:
+    for slide in OPTIONS.slides[: None if drop > 0.3 else 1]:
         along = np.eye(3)
         along[:2, 2] = (1 - slide) * np.array([x, y]) / max(drop, 0.3)
-        turns = np.stack([rotation(yaw) for yaw in np.arange(TURNS) * 360 / TURNS])
+        turns = np.stack([rotation(yaw) for yaw in np.arange(OPTIONS.turns) * 360 / OPTIONS.turns])
         matrices += [*turns @ along, *turns @ np.diag([1, -1, 1]) @ along]
-        slides += [slide] * 2 * TURNS
+        slides += [slide] * 2 * OPTIONS.turns
     return np.array(matrices, np.float32), np.array(slides)
 
 
 def _interpolated(values: Array, weights: Array, sigma: float) -> Array:
-    """The weighted mean of what is near, or else of what is farther off."""
+    """Take the weighted mean of what is near, or else of what is farther off."""
     stacked = np.dstack([values * weights[..., None], weights]).astype(np.float32)
     sums = sum(
         ndimage.gaussian_filter(stacked, (sigma * reach, sigma * reach, 0), mode="constant") / reach**2

@@ -1,6 +1,7 @@
 """Turn a sheet into points that are evenly spaced on its surface, as seen from the path."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Final, NamedTuple
 
 import numpy as np
 
@@ -11,17 +12,26 @@ from .parallel import in_parallel
 from .projection import lengths, nearest_distance
 from .tiles import quads_of
 
-SPACING = 1.4  # Panorama pixels between points at most, seen from the nearest point of the eye line.
-THINNED = 0.75  # Of that: the most that is left between points where some are left out, about a pixel.
-RADIUS = 0.74  # Of the step between points. Balls on a square grid close their gaps at 0.71.
-SUNK = 0.8  # Radii. Only the fronts of the balls show, so those must lie on the surface.
-ROAMING = 8.0  # m from the path within which no gap shows.
-AT_ONCE = 60_000  # Quads in a tile, whose arrays then stay in the cache.
-MAX_SPLIT = 48  # Points along one side of a quad.
-MAX_STEP = 3.0  # Spacings. Past `MAX_SPLIT`, balls grow up to this.
-CREASE = 0.3  # Change of the normal's upward part from one row to the next.
-SAMPLED = 23  # One quad in so many is enough to count points by. Prime, so as not to keep step with a grid.
-NEAREST = 1.0  # m. Closer to the path than this, points get no finer.
+AT_ONCE: Final = 60_000  # Quads in a tile, whose arrays then stay in the cache.
+
+
+@dataclass(frozen=True)
+class ResamplingOptions:
+    """The settings of `resample`."""
+
+    spacing: float = 1.4  # Panorama pixels between points at most, seen from the nearest point of the line.
+    thinned: float = 0.75  # Of that: the most between points where some are left out, about a pixel.
+    radius: float = 0.74  # Of the step between points. Balls on a square grid close their gaps at 0.71.
+    sunk: float = 0.8  # Radii. Only the fronts of the balls show, so those must lie on the surface.
+    roaming: float = 8.0  # m from the path within which no gap shows.
+    most_splits: int = 48  # Points along one side of a quad.
+    longest_step: float = 3.0  # Spacings. Past `most_splits`, balls grow up to this.
+    crease: float = 0.3  # Change of the normal's upward part from one row to the next.
+    sampled: int = 23  # Points are counted by one quad in so many. A prime keeps step with no grid.
+    nearest: float = 1.0  # m. Closer to the path than this, points get no finer.
+
+
+OPTIONS = ResamplingOptions()
 
 
 class Eyes(NamedTuple):
@@ -32,14 +42,18 @@ class Eyes(NamedTuple):
 
 
 def _division(side: Array) -> tuple[Array, Array, Array]:
-    """For sides measured in spacings: every how many to keep, into how many to split, and the step left."""
-    stride = 1 << np.clip(-np.log2(np.maximum(side / THINNED, 1e-9)), 0, 8).astype(np.int32)
-    splits = np.clip(np.ceil(side), 1, MAX_SPLIT).astype(np.int32)
-    return stride, splits, np.where(stride > 1, THINNED, np.minimum(side / splits, MAX_STEP))
+    """Take sides in spacings. Return every how many to keep, the splits of each, and the step left."""
+    stride = 1 << np.clip(-np.log2(np.maximum(side / OPTIONS.thinned, 1e-9)), 0, 8).astype(np.int32)
+    splits = np.clip(np.ceil(side), 1, OPTIONS.most_splits).astype(np.int32)
+    return (
+        stride,
+        splits,
+        np.where(stride > 1, OPTIONS.thinned, np.minimum(side / splits, OPTIONS.longest_step)),
+    )
 
 
 def _within_quads(splits_across: Array, splits_down: Array) -> tuple[Array, Array, Array]:
-    """For each point, its quad and its place across and down it, from 0 to below 1."""
+    """Return each point's quad and its place across and down it, from 0 to below 1."""
     counts = splits_across * splits_down
     quad = np.repeat(np.arange(len(counts)), counts)
     down, across = np.divmod(np.arange(len(quad)) - (np.cumsum(counts) - counts)[quad], splits_across[quad])
@@ -47,7 +61,7 @@ def _within_quads(splits_across: Array, splits_down: Array) -> tuple[Array, Arra
 
 
 class _Quads:
-    """Of one sheet, by their first corners' flat indices. All are `divided` before any gives `points`."""
+    """A sheet's quads go by their first corners' indices. All are `divided` before any gives `points`."""
 
     def __init__(self, sheet: Sheet, line: Array, eyes: Eyes | None) -> None:
         self.line, self.eyes = line, eyes
@@ -60,16 +74,16 @@ class _Quads:
         distance = distance_to_line(points, self.line)
         if self.eyes is not None:
             distance = np.minimum(distance, self.eyes.coarseness * nearest_distance(points, self.eyes.places))
-        return np.maximum(distance, NEAREST)
+        return np.maximum(distance, OPTIONS.nearest)
 
     def divided(self, first: Array, width: int) -> tuple[Array, ...]:
-        """Those that are kept, how each is split across and down, and their normals."""
+        """Return those that are kept, how each is split across and down, and their normals."""
         columns = self.columns
         a, b, c, d = (
             np.take(self.positions, first + offset, axis=0) for offset in (0, 1, columns, columns + 1)
         )
         distance, sight = self._distance(a), _unit(a - self.line[len(self.line) // 2])
-        spacing = distance * np.float32(SPACING * 2 * np.pi / width)
+        spacing = distance * np.float32(OPTIONS.spacing * 2 * np.pi / width)
         (stride_across, splits_across, step_across), (stride_down, splits_down, step_down) = (
             _division(np.maximum(*(_apparent(side, sight, distance) for side in sides)) / spacing)
             for sides in ((b - a, d - c), (c - a, d - b))
@@ -77,7 +91,7 @@ class _Quads:
         inward = _unit(np.cross(d - a, c - b))
         inward *= np.sign(np.einsum("ni,ni->n", inward, sight))[:, None]
         self.radii[first], self.slopes[first] = (
-            RADIUS * spacing / distance * np.maximum(step_across, step_down),
+            OPTIONS.radius * spacing / distance * np.maximum(step_across, step_down),
             inward[:, 2],
         )
 
@@ -101,10 +115,10 @@ class _Quads:
         before = np.maximum(self.radii[corner - 1] * (u == 0), self.radii[above] * (v == 0))
         centres = _between(self.positions, corner, self.columns, u, v)
         radii = np.maximum(self.radii[corner], before) * self._distance(centres)
-        centres += inward * (SUNK * radii)[:, None]
+        centres += inward * (OPTIONS.sunk * radii)[:, None]
         # Where a wall meets the ground, sinking takes their balls apart.
-        creased = (v == 0) & self.exists[above] & (self.slopes[above] - self.slopes[corner] > CREASE)
-        radii[creased] *= 1 + SUNK
+        creased = self.slopes[above] - self.slopes[corner] > OPTIONS.crease
+        radii[creased & (v == 0) & self.exists[above]] *= 1 + OPTIONS.sunk
         row, column = (place.astype(np.float32) for place in np.divmod(corner, self.columns))
         column, row = ((place + 0.5) * sheet.fineness - 0.5 for place in (column + u, row + v))
         colours = wrapped.remap(sheet.picture, column, row)
@@ -124,11 +138,11 @@ def resample(sheet: Sheet, line: Array, width: int, eyes: Eyes | None = None) ->
 
 
 def points_in(sheet: Sheet, line: Array, width: int, eyes: Eyes | None = None) -> int:
-    """About as many as `resample` gives."""
+    """Estimate how many points `resample` gives."""
     quads = _Quads(sheet, line, eyes)
-    first, across, down, _ = quads.divided(np.flatnonzero(quads.exists)[::SAMPLED], width)
+    first, across, down, _ = quads.divided(np.flatnonzero(quads.exists)[:: OPTIONS.sampled], width)
     outlines = sum((~quads.exists[first + offset]).sum() for offset in (1, quads.columns))
-    return SAMPLED * int((across * down).sum() + outlines)
+    return OPTIONS.sampled * int((across * down).sum() + outlines)
 
 
 def _unit(vectors: Array) -> Array:
@@ -136,8 +150,8 @@ def _unit(vectors: Array) -> Array:
 
 
 def _apparent(side: Array, sight: Array, distance: Array) -> Array:
-    """The length of a quad's side. Far off, nobody gets round to see all of one that points away."""
-    unseen = np.einsum("ni,ni->n", side, sight) ** 2 * (1 - np.minimum(ROAMING / distance, 1) ** 2)
+    """Measure a quad's side. Far off, nobody gets round to see all of one that points away."""
+    unseen = np.einsum("ni,ni->n", side, sight) ** 2 * (1 - np.minimum(OPTIONS.roaming / distance, 1) ** 2)
     return np.sqrt(np.maximum(np.einsum("ni,ni->n", side, side) - unseen, 0))
 
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from ..geometry.colour import to_bytes
 from ..geometry.projection import lengths, nearest_distance
-from ..geometry.resampling import NEAREST
+from ..geometry.resampling import OPTIONS as RESAMPLING_OPTIONS
 from ..geometry.tiles import quads_of
 from ..types import Array, Sheet
 
@@ -52,7 +52,8 @@ def subdivide(sheet: Sheet, eyes: Array, pixel: float) -> Sheet:
     if sheet.texture is not None or not quads.any():
         return sheet
     corner = sheet.positions[:-1:STRIDE, :-1:STRIDE]
-    per_metre = quads[::STRIDE, ::STRIDE] / (pixel * np.maximum(nearest_distance(corner, eyes), NEAREST))
+    away = np.maximum(nearest_distance(corner, eyes), RESAMPLING_OPTIONS.nearest)
+    per_metre = quads[::STRIDE, ::STRIDE] / (pixel * away)
     down = _splits(lengths(sheet.positions[1::STRIDE, :-1:STRIDE] - corner) * per_metre, quads.shape[0])
     across = _splits((lengths(sheet.positions[:-1:STRIDE, 1::STRIDE] - corner) * per_metre).T, quads.shape[1])
     restraint = min(np.sqrt(MAX_GROWTH / (down.mean() * across.mean())), 1)

@@ -6,7 +6,7 @@ from itertools import accumulate, compress, pairwise
 
 import numpy as np
 
-from ...geometry.healing import Healer, texel_positions
+from ...geometry.healing import OPTIONS, Healer, texel_positions
 from ...geometry.lifting import LAND
 from ...geometry.projection import panorama_pixels, unit_vectors
 from ...route.frames import Frame
@@ -18,7 +18,6 @@ from .bare import BARE, ON_POINTS, Mark, write_bare
 from .catalogue import WorldObject
 from .placements import Triple
 
-FINEST_HEALING = 4096  # Pixels round a panorama. Made-up ground is not worth the memory of more.
 SOLE = 0.15  # The lowest share of an object's height. Its foot is under the middle of that.
 
 
@@ -49,7 +48,7 @@ def _marks(
     land, eye = list(compress(sheets, is_land)), eye.astype(np.float32)
     bodies = [next(sheet for sheet in sheets if sheet.name == thing.sheet) for thing in objects]
     before = [sheet for sheet in sheets if sheet.layer == Layer.BACKGROUND and sheet.name != LAND]
-    width = min(width * max((sheet.fineness for sheet in land), default=1), FINEST_HEALING)
+    width = min(width * max((sheet.fineness for sheet in land), default=1), OPTIONS.finest)
     patches = Healer(land, before, eye, width).patches(bodies, [_shown_at(thing, eye) for thing in objects])
     targets = {sheet.name: texel_positions(sheet) for sheet in land}
     on_land = np.repeat(is_land, list(map(len, clouds)))
