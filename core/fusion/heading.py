@@ -20,23 +20,13 @@ class HeadingOptions:
     width: int = 512
     look_ahead: float = 8.0  # m
     half_width: float = 0.9  # m
-    colour_weight: float = (
-        2.0  # Ground that looks like the ground underfoot is likely a trail, and not water.
-    )
+    colour_weight: float = 2.0  # Ground that looks like that underfoot is likely a trail, and not water.
     scenery_weight: float = 1.5
-    low_skyline: float = (
-        0.05  # Of the way to the zenith. Below this, a skyline is worth little more than none.
-    )
-    opening: tuple[float, float] = (
-        55.0,
-        80.0,
-    )  # Degrees to each side of the path: all is cut away, and none is.
+    low_skyline: float = 0.05  # Of the way to the zenith. A lower skyline is worth little more than none.
+    opening: tuple[float, float] = (55.0, 80.0)  # Degrees from the path: all is cut away, and none is.
     turn_cost: float = 3e-4  # For each degree. A panorama's centre is usually its best view.
     apart: float = 50.0  # Degrees between the headings of one panorama used twice, if there is room.
-    spacings: tuple[float, float] = (
-        6.0,
-        12.0,
-    )  # m. Farther apart, neither photograph would resolve the join.
+    spacings: tuple[float, float] = (6.0, 12.0)  # m. Farther apart, no photograph resolves the join.
     rough: float = 0.3  # In log depth
     seen_to_spacing: float = 1.5  # A join's middle then lies well before what blocks the way.
     aside_to_spacing: float = 3.0  # A wall that is nearer than this allows would be seen edge-on at the join.

@@ -16,9 +16,7 @@ from ..types import Array
 class DetailOptions:
     """How retouching is told from a change of tone."""
 
-    grain: float = (
-        1.5  # Pixels of the edit. Finer structure tells retouching from a change of tone or colour.
-    )
+    grain: float = 1.5  # Pixels of the edit. Finer structure tells retouching from a change of tone.
     noise: float = 1.0  # Levels by which two scalings of one picture differ.
     alike: float = 0.2  # The energy of the structure's change, as a share of its own.
     unlike: float = 0.6  # Paint gives 1 or more.

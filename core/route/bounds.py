@@ -13,9 +13,7 @@ from .half_links import HalfLink
 class BoundOptions:
     """The shape of an open sphere's bound."""
 
-    reach: float = (
-        0.85  # Spacings. Any wider, and the two openings of a middle stop take most of its horizon.
-    )
+    reach: float = 0.85  # Spacings. Any wider, and the openings of a middle stop take most of its horizon.
     tall: float = 2.25  # Its height over its radius. Trunks and façades then stay upright.
 
 
