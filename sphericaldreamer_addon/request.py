@@ -15,7 +15,7 @@ from ..core.errors import UserError
 from ..core.geometry.projection import lengths
 from ..core.models.cached import download_gb
 from ..core.models.presets import PRESETS, Preset
-from ..core.route.planning import plan_route
+from ..core.route.planning import plan_graph
 from ..core.spec import EACH_SKY, MAX_SPHERES, ModelChoice, Point, Stop, WorldSpec
 from .preferences import chosen_path, preferences
 from .properties import MODEL_FIELDS
@@ -167,7 +167,7 @@ def requested_world(context: Any) -> tuple[WorldSpec, Point | None]:
         remove_people=settings.remove_people,
         models=ModelChoice(settings.preset),
     )
-    plan_route(spec)  # A turn that is too tight is refused here, before any process starts.
+    plan_graph(spec)  # A turn that is too tight is refused here, before any process starts.
     return spec, origin
 
 

@@ -20,7 +20,7 @@ from ..storage.images import read_pixels
 from ..storage.objects.catalogue import WorldObject, moved_points, objects_in
 from ..storage.objects.outlines import Identity, matches
 from ..storage.steps import Part
-from ..storage.world import PANORAMA, World, sphere_name
+from ..storage.world import PANORAMA, World, is_join, number_of, sphere_name
 from ..types import Array, PointCloud
 
 REACH = 60.0  # m from its station. Nothing farther can be made an object.
@@ -93,13 +93,13 @@ def along_ray(world: World, origin: Array, ray: Array, parts: Sequence[str]) -> 
         raise UserError("Nothing of the world is there.", "Click on a thing near the path.")
     if isinstance(hit, OnObject):
         return hit
-    kind, _, index = hit.partition("/")
-    if kind == "joins":
+    number = number_of(hit)
+    if is_join(hit):
         raise UserError(
-            f"That lies in join {int(index)}, which no photograph shows.",
+            f"That lies in join {number}, which no photograph shows.",
             "Click on a thing near a station, or delete its points in Edit Mode.",
         )
-    return Place(int(index), _seen_from(world, int(index), origin + nearest * ray))
+    return Place(number, _seen_from(world, number, origin + nearest * ray))
 
 
 def _seen_from(world: World, index: int, point: Array) -> tuple[float, float]:

@@ -21,7 +21,6 @@ from ..scene.members import add_member, root_of
 from ..scene.objects import bodies, ground, own_objects, stand_ins, tracking
 from ..scene.objects.moved_points import add_modifier
 from ..scene.point_objects import (
-    HELD,
     SLOT,
     SOURCE,
     attribute_values,
@@ -31,17 +30,19 @@ from ..scene.point_objects import (
     sources_by_part,
 )
 from ..scene.world_links import (
+    HELD,
     PART,
     REVISION,
     ROLE,
     STOPS,
     collection_for,
     folder_of,
+    ids_of,
     objects_of,
     part_label,
     world_of,
 )
-from ..scene.world_objects import displayed_points, stops_of
+from ..scene.world_objects import displayed_points
 from .jobs import status
 from .worker import WorkerJob, push_undo
 
@@ -327,7 +328,7 @@ class MeshJob(_SceneJob):
         land = bodies.adopt(collection, imported, listed_objects(world, world.shown(part)))
         bodies.retire(bodies.strays_of(collection, land))
         land[PART], land[REVISION] = part, world.revisions()[part]
-        land[STOPS], land.name = stops_of(part, world.stop_ids), f"{part_label(part)} Mesh"
+        land[STOPS], land.name = ids_of(part, world), f"{part_label(part)} Mesh"
         ground.make_paintable(land, world)
         for image in set(bpy.data.images) - pictures:
             clean_data.clear_paths(image)

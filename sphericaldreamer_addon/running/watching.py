@@ -8,6 +8,7 @@ from bpy.app.handlers import persistent
 
 from ...core.errors import UserError
 from ...core.storage.objects.changes import CHANGES
+from ..scene import older_files
 from ..scene.objects import tracking
 from ..scene.world_links import folder_of, world_of, worlds_in
 from . import jobs
@@ -44,6 +45,7 @@ def _catch_up(collection: Any, touched: bool, at_once: bool) -> None:
     except UserError:
         return  # The panel says so. What is done meanwhile is stored once the folder is found.
     try:
+        older_files.convert(collection, world)
         stored = touched and tracking.store(collection, world)
         if stored or _seen.get(collection.session_uid) != stamp_of(collection):
             _seen[collection.session_uid] = stamp_of(collection)

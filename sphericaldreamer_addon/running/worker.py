@@ -15,8 +15,8 @@ from ...core.storage.atomic import write_json
 from ...core.storage.manifest import open_world
 from ...core.storage.world import MANIFEST
 from ..preferences import chosen_path, preferences
+from ..scene import older_files
 from ..scene.cameras import look_from
-from ..scene.edits import mark_unedited
 from ..scene.stops.belongings import carry_belongings
 from ..scene.world_links import REVISION, collection_for, objects_of
 from ..scene.world_objects import load_parts, new_collection, remove_rough, show_rough
@@ -87,7 +87,7 @@ class WorldJob(WorkerJob):
         self.folder, self._origin, self._last_loads = folder, origin, self._loads()
         self._has_news = False
         if (collection := collection_for(scene, folder)) and (folder / MANIFEST).is_file():
-            mark_unedited(collection, open_world(folder))
+            older_files.convert(collection, open_world(folder))
 
     def build(self, command: str, *arguments: object) -> None:
         cache = preferences().model_cache

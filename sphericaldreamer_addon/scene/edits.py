@@ -13,13 +13,13 @@ import numpy as np
 from ...core.geometry.colour import to_linear
 from ...core.route.frames import Frame
 from ...core.storage.changes.revisions import move_between
-from ...core.storage.world import World
+from ...core.types import PointCloud
 from .display import DEPTH
 from .objects.moved_points import remove_modifier
 from .point_objects import COLOUR, HEALED, LAYER, OWNER, SOURCE, attribute_values, set_attribute
-from .world_links import PART, REVISION, ROLE, objects_of
+from .world_links import REVISION, ROLE, objects_of
 
-_AS_LOADED = "sphericaldreamer_as_loaded"  # On point data: its checksum before any edit.
+AS_LOADED = "sphericaldreamer_as_loaded"  # On point data: its checksum before any edit.
 _SUFFIX = " (edited)"
 _ATTRIBUTES = {
     "position": ("vector", 3, np.float32),
@@ -39,27 +39,22 @@ def _checksum(data: Any) -> str | None:
 
 
 def mark_as_loaded(data: Any) -> None:
-    data[_AS_LOADED] = _checksum(data)
+    data[AS_LOADED] = _checksum(data)
 
 
-def mark_unedited(collection: Any, world: World) -> None:
-    """A file of format 1 has no checksums. Until the folder changes, it can still say what was loaded."""
-    revisions = world.revisions()
-    for member in objects_of(collection, "part"):
-        data = member.data
-        if member.type != "POINTCLOUD" or _AS_LOADED in data or member.library:
-            continue
-        if member[REVISION] == revisions.get(member[PART]) and _checksum(data):
-            cloud = world.stored_points(member[PART])
-            stored = cloud.positions, cloud.radii[:, None], to_linear(cloud.colours), cloud.layers[:, None]
-            held = (attribute_values(data, name, *how)[:, :3] for name, how in _ATTRIBUTES.items())
-            data[_AS_LOADED] = _checksum(data) if all(map(np.array_equal, held, stored)) else ""
+def mark_if_equal(data: Any, cloud: PointCloud) -> None:
+    """Mark points as unedited if they are still those of this cloud."""
+    if _checksum(data):
+        stored = cloud.positions, cloud.radii[:, None], to_linear(cloud.colours), cloud.layers[:, None]
+        held = (attribute_values(data, name, *how)[:, :3] for name, how in _ATTRIBUTES.items())
+        if all(map(np.array_equal, held, stored)):
+            mark_as_loaded(data)
 
 
 def changes_to(member: Any) -> str:
     """Empty for points as they were loaded, and else a checksum of them. In doubt, they are edited."""
     now = (member.type == "POINTCLOUD" and _checksum(member.data)) or "?"
-    return "" if now != "?" and now == member.data.get(_AS_LOADED) else now
+    return "" if now != "?" and now == member.data.get(AS_LOADED) else now
 
 
 def is_edited(member: Any) -> bool:

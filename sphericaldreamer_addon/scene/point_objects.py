@@ -8,13 +8,12 @@ import numpy as np
 from ...core.errors import UserError
 from ...core.geometry.colour import to_linear, to_srgb
 from ...core.types import Array, PointCloud
-from .world_links import PART
+from .world_links import HELD, PART
 
 COLOUR = "colour"
 LAYER = "layer"
 SOURCE = "source"  # A point's place in its part's file, which outlasts any edit.
 SLOT = "part"  # In the assembled object: which of its parts a point is from.
-HELD = "sphericaldreamer_held"  # On the assembled object: the names of those parts.
 OWNER, HEALED = "moved_object", "healed_colour"  # What the modifier for changed objects reads.
 _MATERIAL_TAG = "sphericaldreamer_points"
 

@@ -12,13 +12,15 @@ import bpy
 
 from ...core.errors import UserError
 from ...core.storage.manifest import open_world
-from ...core.storage.world import MANIFEST, World
+from ...core.storage.world import MANIFEST, World, is_join, number_of
 
 FOLDER = "sphericaldreamer_folder"  # On a collection: where the folder was last seen.
 RELATIVE = "sphericaldreamer_relative"  # On a collection: the way there from the .blend.
+SAVED_FORMAT = "sphericaldreamer_format"  # On a collection: the format that its objects follow.
 ROLE = "sphericaldreamer_role"  # On an object: root, part, edited, assembled, mesh, handle, camera and so on.
 PART = "sphericaldreamer_part"  # On an object: "spheres/000" and the like.
 STOPS = "sphericaldreamer_stops"  # On a part's object: the id of its stop, or those of a join's two.
+HELD = "sphericaldreamer_held"  # On the assembled object: the names of its parts.
 REVISION = "sphericaldreamer_revision"  # What an object or a sky was loaded from.
 
 
@@ -89,5 +91,9 @@ def world_of(collection: Any) -> World:
 
 
 def part_label(part: str) -> str:
-    kind, _, index = part.partition("/")
-    return f"{kind.removesuffix('s').title()} {int(index)}"
+    return f"{'Join' if is_join(part) else 'Sphere'} {number_of(part)}"
+
+
+def ids_of(part: str, world: World) -> tuple[int, ...]:
+    """Return the id of a sphere's stop, or those of a join's two."""
+    return tuple(map(world.spec.stop_id, world.stops_of(part)))

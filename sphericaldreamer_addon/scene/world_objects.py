@@ -9,11 +9,10 @@ import numpy as np
 
 from ...core.errors import UserError
 from ...core.geometry.projection import lengths
-from ...core.spec import MAX_SPHERES
 from ...core.storage.ply import read_points
-from ...core.storage.world import ROUGH, World, part_names
+from ...core.storage.world import FORMAT, ROUGH, World
 from ...core.types import Array, PointCloud
-from . import display, edits
+from . import display, edits, older_files
 from .cameras import follow_world
 from .members import add_member, remove_members, root_of
 from .objects import tracking
@@ -22,7 +21,9 @@ from .sky import load_sky
 from .world_links import (
     PART,
     REVISION,
+    SAVED_FORMAT,
     STOPS,
+    ids_of,
     link_folder,
     objects_of,
     part_label,
@@ -38,6 +39,7 @@ def new_collection(scene: Any, world: World, location: Any = None, name: str = "
         taken = [root.location.y for other in worlds_in(scene) for root in objects_of(other, "root")]
         location = (0, max(taken, default=-LANE_WIDTH) + LANE_WIDTH, 0)
     collection = bpy.data.collections.new(name or world.folder.name)
+    collection[SAVED_FORMAT] = FORMAT
     scene.collection.children.link(collection)
     link_folder(collection, world.folder, bpy.data.filepath)
     root_of(collection).location = location
@@ -52,9 +54,7 @@ def displayed_points(name: str, cloud: PointCloud, depth: Array) -> Any:
 
 def _part_data(world: World, part: str) -> Any:
     cloud = world.stored_points(part)
-    index, is_join = divmod(part_names(len(world.spec.stops)).index(part), 2)
-    eye = world.route.midpoint(index) if is_join else world.stations[index]
-    data = displayed_points(part_label(part), cloud, lengths(cloud.positions - eye))
+    data = displayed_points(part_label(part), cloud, lengths(cloud.positions - world.eye_of(part)))
     set_attribute(data, SOURCE, "INT", "value", np.arange(len(cloud), dtype=np.int32))
     edits.mark_as_loaded(data)
     return data
@@ -78,20 +78,10 @@ def _give_points(member: Any, data: Any, name: str) -> None:
     data.name = name
 
 
-def stops_of(part: str, ids: Sequence[int]) -> tuple[int, ...]:
-    kind, _, index = part.partition("/")
-    return tuple(ids[int(index) :][: 1 + (kind == "joins")])
-
-
 def _follow_stops(members: Sequence[Any], world: World, suffix: str = "") -> list[Any]:
     """An object goes where its stop does, with its name and modifiers. Returns those that have no place."""
-    ids = world.stop_ids
-    places = {stops_of(part, ids): part for part in part_names(len(ids))}
-    # In a file of format 1, a stop's id is its place.
-    found = {
-        member: places.get(tuple(member.get(STOPS, stops_of(member[PART], range(MAX_SPHERES)))))
-        for member in members
-    }
+    places = {ids_of(part, world): part for part in world.owners()}
+    found = {member: places.get(tuple(member[STOPS])) for member in members}
     vacant = set(places.values()) - set(found.values())
     found |= {member: member[PART] for member, part in found.items() if not part and member[PART] in vacant}
     renamed = [m for m, part in found.items() if part != m[PART] and m.name == part_label(m[PART]) + suffix]
@@ -101,12 +91,13 @@ def _follow_stops(members: Sequence[Any], world: World, suffix: str = "") -> lis
         if part and member in renamed:
             member.name = part_label(part) + suffix
         if part:
-            member[PART], member[STOPS] = part, stops_of(part, ids)
+            member[PART], member[STOPS] = part, ids_of(part, world)
     return [member for member, part in found.items() if not part]
 
 
 def load_parts(scene: Any, collection: Any, world: World) -> list[str]:
     """Bring the collection up to date. Returns the names of the objects that edited points were moved to."""
+    older_files.convert(collection, world)
     # While a world is being remade, the old version of a part stays until the new one is there.
     gone, revisions = _follow_stops(objects_of(collection, "part"), world), world.revisions()
     _follow_stops(objects_of(collection, "mesh"), world, " Mesh")
@@ -131,7 +122,7 @@ def load_parts(scene: Any, collection: Any, world: World) -> list[str]:
             data = edits.take_back(collection, revisions[part]) or _part_data(world, part)
             member, changed = add_member(collection, "part", part_label(part), data), True
             member[PART], member[REVISION] = part, revisions[part]
-            member[STOPS] = stops_of(part, world.stop_ids)
+            member[STOPS] = ids_of(part, world)
     if changed:
         remove_members(objects_of(collection, "floor", "region"))
         display.show_form(collection, "part")

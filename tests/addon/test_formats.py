@@ -57,5 +57,5 @@ def test_a_blend_file_of_format_1_keeps_its_edits_when_rebuilt(addon, tmp_path):
     assert not addon.world.is_outdated and addon.world_objects.is_current(addon.collection, addon.world)
     assert [kept.name for kept in addon.objects("edited")] == ["Sphere 1 (edited)"]
     # This world has no record of its steps, so its sky counts as the user's.
-    ((image, _, _),) = addon.sky.seen_from(bpy.context.scene.world, addon.world.route.midpoint(0))
+    ((image, _, _),) = addon.sky.seen_from(bpy.context.scene.world, addon.world.eye_of("joins/000"))
     assert image.packed_file.data == (stored / "sky.png").read_bytes()

@@ -97,7 +97,7 @@ def test_a_curve_is_followed_where_it_lies_in_the_scene(addon):
     curve.location, curve.scale, curve.data.bevel_depth = (100, 50, 3), (2, 2, 1), 0.5
     before = len(bpy.data.objects), len(bpy.data.curves), len(bpy.data.node_groups)
     spec, origin = addon.request.requested_world(bpy.context)
-    stations = addon.request.plan_route(spec).stations + origin - (100, 50, 3 + 1.7)
+    stations = addon.request.plan_graph(spec).stations + origin - (100, 50, 3 + 1.7)
     assert np.allclose(stations, [(0, 0, 0), (8, 0, 0.5), (16, 0, 1), (16, 8, 1), (16, 16, 1)], atol=1e-3)
     assert (len(bpy.data.objects), len(bpy.data.curves), len(bpy.data.node_groups)) == before
 
@@ -113,7 +113,7 @@ def test_a_circle_is_filled_once(addon, convert):
         "a meadow",
     )
     spec, origin = addon.request.requested_world(bpy.context)
-    stations = addon.request.plan_route(spec).stations + origin
+    stations = addon.request.plan_graph(spec).stations + origin
     assert len(stations) == int(2 * math.pi * 20 / 8)
     assert np.allclose(np.hypot(*stations[:, :2].T), 20, atol=0.1)
 

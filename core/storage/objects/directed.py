@@ -84,7 +84,7 @@ def _fates(stored: PointCloud, cloud: PointCloud, sources: Array) -> tuple[Array
     """Of each stored point: whether it is left, and the metres by which it was moved."""
     kept, shifts = np.zeros(len(stored), bool), np.zeros_like(stored.positions)
     if not ((sources >= 0) & (sources < len(stored))).all():
-        # A .blend of format 1 does not number its points, so one that was moved counts as deleted.
+        # These points have no numbers, so one that was moved counts as deleted.
         return _nearest(cloud.positions, stored.positions)[0] == 0, shifts
     # Backward, so that of a point and its later copies the first has the say.
     kept[sources], shifts[sources[::-1]] = True, (cloud.positions - stored.positions[sources])[::-1]

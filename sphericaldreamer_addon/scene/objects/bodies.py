@@ -50,8 +50,7 @@ def hand_over_copies(collection: Any) -> None:
 
 
 def is_current(land: Any, world: World) -> bool:
-    # In a file of format 1, each holds the revisions of all the parts.
-    return world.revisions().get(land[PART]) in land[REVISION].split()
+    return world.revisions().get(land[PART]) == land[REVISION]
 
 
 @lru_cache(maxsize=512)
