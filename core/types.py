@@ -24,14 +24,6 @@ class Layer(IntEnum):
     BACKGROUND = 2  # All other land, and the tiles with which refinement closes holes.
 
 
-class Seen(IntEnum):
-    """What the station sees of a surface."""
-
-    NEVER = 0
-    FILL = 1  # It shows from there, but is a join's or another stop's.
-    PHOTOGRAPH = 2
-
-
 @dataclass(frozen=True)
 class Camera:
     """Angles in degrees; `fov` is horizontal, and None means equirectangular."""
@@ -65,41 +57,33 @@ class View:
 
 @dataclass(frozen=True)
 class Clip:
-    """A multi-view video of a world. At each of T steps, K square views stand side by side, clockwise."""
+    """A clip is a video of a world. At each of T steps, K square views stand side by side, clockwise."""
 
     cameras: tuple[tuple[Camera, ...], ...]  # By step, then by view. A step's views share their position.
     colour: Array  # (T, S, K·S, 3) uint8 sRGB
     depth: Array  # (T, S, K·S) float32, metres along the ray; in a hole a guess, and 0 for the backdrop
     hole: Array  # (T, S, K·S) bool: where a surface is missing. The complement of WonderFree's mask M.
-    grain: Array  # (T, S, K·S, 2) float32: two kinds of detail that may suit, as shares of the brightness
-    seen: Array  # (T, S, K·S) uint8, values of `Seen`
-    station: Array  # (3,) float32: from where the land was photographed
 
     def __post_init__(self) -> None:
         size = (len(self.cameras), self.side, len(self.cameras[0]) * self.side)
         _check("colour", self.colour, (*size, 3), np.uint8)
         _check("depth", self.depth, size, np.float32)
         _check("hole", self.hole, size, np.bool_)
-        _check("grain", self.grain, (*size, 2), np.float32)
-        _check("seen", self.seen, size, np.uint8)
-        _check("station", self.station, (3,), np.float32)
 
     @property
     def side(self) -> int:
         return self.cameras[0][0].width
 
-    def columns(self, first: int, count: int = 1) -> slice:
-        """Where some views lie in a step's picture."""
+    def columns(self, first: int, count: int) -> slice:
+        """Return where `count` views, from the `first` on, lie in a step's picture."""
         return slice(first * self.side, (first + count) * self.side)
 
     def cut(self, steps: slice, first: int, count: int) -> "Clip":
-        """Some steps, with `count` views from the `first` on."""
-        planes = (self.colour, self.depth, self.hole, self.grain, self.seen)
-        return Clip(
-            tuple(views[first : first + count] for views in self.cameras[steps]),
-            *(plane[steps, :, self.columns(first, count)] for plane in planes),
-            station=self.station,
+        """Keep some steps, and of each `count` views from the `first` on."""
+        planes = (
+            plane[steps, :, self.columns(first, count)] for plane in (self.colour, self.depth, self.hole)
         )
+        return Clip(tuple(views[first : first + count] for views in self.cameras[steps]), *planes)
 
 
 @dataclass(frozen=True)

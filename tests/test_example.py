@@ -49,7 +49,7 @@ def test_the_wheel_holds_every_module_and_data_file(installed):
         return {path for path in found if "__pycache__" not in path.parts}
 
     assert files(installed / "sphericaldreamer") == files(ROOT)
-    assert Path("core/models/restorer/restorer.safetensors") in files(ROOT)
+    assert Path("core/models/sky.safetensors") in files(ROOT)
 
 
 def test_the_wheel_needs_no_compiler_and_takes_the_users_torch(installed):

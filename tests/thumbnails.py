@@ -6,6 +6,7 @@ import io
 import re
 import struct
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import OpenImageIO
@@ -29,7 +30,7 @@ def thumbnails():
     """Within it, a draft is `WIDTH` across, and the networks are fakes."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(PANORAMA_WIDTHS, "draft", WIDTH)
-        patch.setattr(loop, "MAX_ROUNDS", 1)
+        patch.setattr(loop, "OPTIONS", replace(loop.OPTIONS, max_rounds=1))
         patch.setattr("os.fsync", lambda _: None)
         for module in (building, objects, refine):
             patch.setattr(module, "open_models", lambda *_: FakeModels())

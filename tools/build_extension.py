@@ -21,11 +21,10 @@ PLATFORMS = {
 }
 FILES = ("__init__.py", "blender_manifest.toml", "LICENSE")
 FOLDERS = ("core", "ops", "panels", "sphericaldreamer_addon")
-# Benchmarks and training. The last three stand where they do because they import torch or bpy.
+# Benchmarks and training. The last two stand where they do because they import torch or bpy.
 RESEARCH = (
     "core/research",
     "core/worker/commands/research",
-    "core/models/restorer/objective.py",
     "core/models/restorer/training.py",
     "sphericaldreamer_addon/child/procedural_scenes.py",
 )

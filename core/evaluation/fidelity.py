@@ -11,15 +11,13 @@ from ..types import Array, View
 # Bands of latitude, in degrees.
 MIDDLE_BAND = (-35.0, 35.0)  # What a walker looks at.
 HORIZON_BAND = (-6.0, 2.0)  # Land from 16 m on, which tells one place from another.
-GRAIN_BAND = (-30.0, 0.0)  # Ground that is seen at a slant, and so is stretched by a step.
 GROUND_BAND = (-90.0, -15.0)
 
-COARSE_WIDTH = 512  # Pixels round the panoramas of PSNR and grain.
+COARSE_WIDTH = 512  # Pixels round the panoramas of PSNR.
 FINE_WIDTH = 1024  # And of the horizon, whose band would else be 11 rows high.
 SECTORS = 24
 LEAST_SOLID, LEAST_CORRELATION = 0.5, 0.6  # Of a sector that shows its own horizon.
 BAND_PASS = (1.0, 4.0)  # Pixels. Finer is lost to resampling; coarser is light against dark, as anywhere.
-GRAIN_WINDOW = 2.0  # Pixels: the sigma over which directions are compared.
 BEST_PSNR = 100.0  # dB, for equal pictures.
 
 
@@ -35,10 +33,6 @@ def solid_angles(mask: Array) -> Array:
 
 def _wholly(mask: Array, width: int) -> Array:
     return wrapped.resize(mask.astype(np.float32), width) > 0.999
-
-
-def _grey(picture: Array) -> Array:
-    return cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY).astype(np.float32)
 
 
 def psnr(picture: Array, true: Array, counted: Array) -> float | None:
@@ -65,7 +59,7 @@ def own_horizon(view: View, photograph: Array) -> float:
     counts = np.bincount(shown, minlength=SECTORS)
 
     def detail(picture: Array) -> Array:
-        grey = _grey(wrapped.resize(picture, FINE_WIDTH))
+        grey = cv2.cvtColor(wrapped.resize(picture, FINE_WIDTH), cv2.COLOR_RGB2GRAY).astype(np.float32)
         fine, coarse = (wrapped.weighted_blur(grey, solid, sigma) for sigma in BAND_PASS)
         values = (fine - coarse)[rows][solid[rows]]
         return values - (np.bincount(shown, values, SECTORS) / np.maximum(counts, 1))[shown]
@@ -74,20 +68,6 @@ def own_horizon(view: View, photograph: Array) -> float:
     both, own, other = (np.bincount(shown, terms, SECTORS) for terms in (seen * true, seen**2, true**2))
     alike = both > LEAST_CORRELATION * np.sqrt(own * other)
     return float(np.mean(alike & (counts >= LEAST_SOLID * np.bincount(sector.ravel()))))
-
-
-def grain(picture: Array, solid: Array) -> float:
-    """Local contrast in its weakest direction, in levels a pixel. Blur and streaks both lower it."""
-    # A render takes one sample in each pixel, so a photograph is sampled likewise before it is averaged.
-    sampled = cv2.resize(picture, (FINE_WIDTH, FINE_WIDTH // 2), interpolation=cv2.INTER_NEAREST_EXACT)
-    grey = wrapped.pad(wrapped.resize(_grey(sampled), COARSE_WIDTH), 1)
-    down, across = (slope[:, 1:-1] for slope in np.gradient(grey))
-    inside = wrapped.erode(_wholly(solid, COARSE_WIDTH), 1)  # A hole's rim is not the land's contrast.
-    products = np.dstack([across**2, across * down, down**2])
-    xx, xy, yy = np.moveaxis(wrapped.weighted_blur(products, inside, GRAIN_WINDOW), -1, 0)
-    rows = rows_in(GRAIN_BAND, len(inside))
-    weakest = np.sqrt(np.maximum((xx + yy) / 2 - np.hypot((xx - yy) / 2, xy), 0))[rows][inside[rows]]
-    return float(weakest.mean()) if len(weakest) else 0.0
 
 
 def ground_colour_change(picture: Array, photograph: Array, counted: Array) -> float | None:

@@ -58,7 +58,6 @@ def measure_stations(world: World, renderer: Renderer, skies: Skies) -> tuple[li
                 "psnr": fidelity.middle_psnr(view.colour, photograph, kept),
                 "full_psnr": fidelity.psnr(view.colour, photograph, kept),
                 "ground_colour": fidelity.ground_colour_change(view.colour, photograph, kept & view.mask),
-                "photograph_grain": fidelity.grain(photograph, kept),
             }
         )
         if index in shown:
@@ -84,22 +83,18 @@ def places_of(route: Route, walk: Tour, captured: Collection[int] = ()) -> Itera
             yield Place(walk.positions(np.array([start + share * length]), left)[0], link, bool(left))
 
 
-def measure_places(
-    route: Route, renderer: Renderer, skyline: Skyline, grains: list[float]
-) -> tuple[list[Figures], Array]:
-    """With the sky off. `grains` are the photographs'. The sheet shows the places with the most holes."""
+def measure_places(route: Route, renderer: Renderer, skyline: Skyline) -> tuple[list[Figures], Array]:
+    """Measure with the sky off. The sheet shows the places with the most holes."""
     found, worst = [], []
     for place in places_of(route, skyline.walk, skyline.captured):
         camera = panorama_camera(place.position, fidelity.FINE_WIDTH)
-        view, first = renderer.render(camera), place.link or 0
+        view = renderer.render(camera)
         holes, missing = skyline.holes(view, camera)
-        photographed = float(np.mean(grains[first : first + 2]))
         found.append(
             {
                 "at": place.position.tolist(),
                 "link": place.link,
                 "aside": place.aside,
-                "grain": fidelity.grain(view.colour, view.mask) / photographed if photographed else None,
                 "solid": solid_share(view),
                 "holes": holes,
             }
@@ -128,7 +123,6 @@ def summary(stations: list[Figures], places: list[Figures]) -> Figures:
     horizons = [station["own_horizon"] for station in stations]
     return {
         "own_horizon": {"ends": mean_of((horizons[0], horizons[-1])), "middle": mean_of(horizons[1:-1])},
-        "grain": over_places("grain", min),
         "solid": over_places("solid", min),
         "holes": over_places("holes", max),
         "stations": stations,

@@ -53,8 +53,7 @@ class Examination:
     def places(self) -> dict[str, Any]:
         stations, sheet = measure_stations(self.world, self.renderer, self.skies)
         write_image(self.out / STATIONS, sheet)
-        grains = [station["photograph_grain"] for station in stations]
-        places, sheet = measure_places(self.world.route, self.renderer, self.skyline, grains)
+        places, sheet = measure_places(self.world.route, self.renderer, self.skyline)
         write_image(self.out / HOLES, sheet)
         return summary(stations, places)
 

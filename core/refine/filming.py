@@ -8,14 +8,13 @@ import numpy as np
 from ..protocols import Renderer
 from ..types import Array, Camera, Clip, Sheet, View
 from .anchor import Anchor
-from .consistview import Fan, fan, surface_points
-from .grain import Grain
+from .consistview import Fan, fan
 from .holes import find_holes
 from .trajectories import Pose
 
 
 class Film:
-    """The views from the `stations` become the anchors. `sphere` are the first one's own sheets."""
+    """The views from the `stations` become the anchors. `sphere` holds the first one's own sheets."""
 
     def __init__(
         self,
@@ -33,26 +32,17 @@ class Film:
             size = width // 2 if index else width  # The next station only tells holes from sky.
             view = self._render(Camera(tuple(station.tolist()), size, size // 2))
             self.anchors.append(Anchor.of(station, view, [] if index else own))
-        self._grain = Grain(self.anchors[0].view, self.anchors[0].position)
 
     def _render(self, camera: Camera) -> View:
         return self._renderer.render(camera, self._sky)
 
     def frame(self, camera: Camera, view: View | None = None) -> tuple[Array, Array, Array]:
-        """Colour, holes and depth."""
+        """Return a view's colour, its depth with the holes filled in, and its holes."""
         view = view or self._render(camera)
         return view.colour, *find_holes(view, camera, self.anchors, self._enclosed)
 
-    def _step(self, cameras: Fan, views: Sequence[View]) -> tuple[Array, ...]:
-        colour, hole, depth = map(np.hstack, zip(*map(self.frame, cameras, views), strict=True))
-        points = surface_points(cameras, depth)
-        return (
-            colour,
-            depth,
-            hole,
-            self._grain.at(points, depth),
-            self.anchors[0].seen(points) * (depth > 0) * ~hole,
-        )
+    def _step(self, cameras: Fan, views: Sequence[View]) -> list[Array]:
+        return [np.hstack(planes) for planes in zip(*map(self.frame, cameras, views), strict=True)]
 
     def clips(self, runs: Sequence[Sequence[Pose]]) -> Iterator[Clip]:
         """Each run is rendered while the caller works on the one before."""
@@ -65,5 +55,4 @@ class Film:
             rendering = beside.submit(render, 0)
             for index, cameras in enumerate(fans):
                 views, rendering = rendering.result(), beside.submit(render, index + 1)
-                planes = map(np.stack, zip(*map(self._step, cameras, views), strict=True))
-                yield Clip(cameras, *planes, station=self.anchors[0].position)
+                yield Clip(cameras, *map(np.stack, zip(*map(self._step, cameras, views), strict=True)))

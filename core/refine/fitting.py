@@ -10,24 +10,19 @@ from ..geometry import wrapped
 from ..geometry.colour import to_bytes
 from ..geometry.lifting import LAND
 from ..geometry.projection import lengths, nearest_distance
-from ..types import Array, Clip, Layer, Seen, Sheet
-from .anchor import TOLERANCE, Anchor
+from ..types import Array, Clip, Layer, Sheet
+from .anchor import Anchor
 from .consistview import locate
-
-REACH = 8.0  # m from a camera. Farther off, its pixels are coarser than the sheets.
-FARTHER = 1.6  # A view from this many times as far as the nearest camera is left out.
-SHARPNESS = 8  # Weights fall with this power of distance. An even mean of the views would blur.
-INERTIA = 0.01  # The weight of the present colour, against 1 for the nearest view.
-CONTRADICTION = 40.0  # Levels by which every view must differ from a point for it to be removed.
+from .options import OPTIONS
 
 
 def corrections_of(clip: Clip, restored: Array) -> Array:
-    """What a restorer changed outside the holes, in levels."""
+    """Return what a restorer changed outside the holes, in levels."""
     return (restored.astype(np.float32) - clip.colour) * ~clip.hole[..., None]
 
 
 def recoloured(sheet: Sheet, cells: Array, change: Array) -> Sheet:
-    """By (N, 3) levels at some flat indices."""
+    """Change a sheet's colour by (N, 3) levels at some flat indices."""
     colour, texture = sheet.colour.copy(), sheet.texture
     colour.reshape(-1, 3)[cells] = to_bytes(colour.reshape(-1, 3).take(cells, axis=0) + change)
     if texture is not None:
@@ -37,7 +32,7 @@ def recoloured(sheet: Sheet, cells: Array, change: Array) -> Sheet:
 
 
 class Fit:
-    """Gathers what the views say about one sheet.
+    """A fit gathers what the views say about one sheet.
 
     Each view gives its correction, not its colour, so detail that is finer than the view is kept.
     """
@@ -47,7 +42,7 @@ class Fit:
         cells = np.flatnonzero(sheet.mask)
         points = np.take(sheet.positions.reshape(-1, 3), cells, axis=0)
         nearest = nearest_distance(points, eyes)
-        near = nearest < REACH
+        near = nearest < OPTIONS.reach
         self._cells, self._points, self._nearest = cells[near], points[near], np.maximum(nearest[near], 1e-3)
         self._sums = np.zeros((len(self._cells), 3), np.float32)
         self._weights = np.zeros(len(self._cells), np.float32)
@@ -57,30 +52,30 @@ class Fit:
         for step, views in enumerate(clip.cameras):
             vectors = self._points - np.array(views[0].position, np.float32)
             distance = lengths(vectors)
-            which = np.flatnonzero(distance < FARTHER * self._nearest)
+            which = np.flatnonzero(distance < OPTIONS.farther * self._nearest)
             column, row, inside = locate(np.take(vectors, which, axis=0), views)
             depth = wrapped.remap(clip.depth[step] * ~clip.hole[step], column, row, cv2.INTER_NEAREST)
-            seen = (np.abs(distance[which] - depth) < TOLERANCE * depth) & (inside > 0)
+            seen = (np.abs(distance[which] - depth) < OPTIONS.tolerance * depth) & (inside > 0)
             which, column, row, inside = which[seen], column[seen], row[seen], inside[seen]
             correction = wrapped.remap(corrections[step], column, row, cv2.INTER_CUBIC)
-            weight = (self._nearest[which] / distance[which]) ** SHARPNESS * np.minimum(20 * inside, 1)
+            weight = (self._nearest[which] / distance[which]) ** OPTIONS.sharpness
+            weight = weight * np.minimum(20 * inside, 1)
             self._sums[which] += weight[:, None] * correction
             self._weights[which] += weight
             self._views[which] += 1
-            self._against[which] += lengths(correction) > CONTRADICTION * np.sqrt(3)
+            self._against[which] += lengths(correction) > OPTIONS.contradiction * np.sqrt(3)
 
     def result(self, anchors: Sequence[Anchor]) -> Sheet:
         sheet, touched = self._sheet, self._views > 0
         cells, points = self._cells[touched], self._points[touched]
-        change = self._sums[touched] / (self._weights[touched, None] + INERTIA)
-        change *= wrapped.smoothstep(self._nearest[touched], REACH, 0.75 * REACH)[:, None]
+        change = self._sums[touched] / (self._weights[touched, None] + OPTIONS.inertia)
+        change *= wrapped.smoothstep(self._nearest[touched], OPTIONS.reach, 0.75 * OPTIONS.reach)[:, None]
         # Nothing lies behind the land, so it always stays.
-        removed = ((self._against == self._views) & (self._views > 1))[touched] & (
-            sheet.layer != Layer.GROUND and sheet.name != LAND
-        )
+        removable = sheet.layer != Layer.GROUND and sheet.name != LAND
+        removed = removable & ((self._against == self._views) & (self._views > 1))[touched]
         for anchor in anchors:
-            state = anchor.seen(points)
-            held, seen = state == Seen.PHOTOGRAPH, state != Seen.NEVER
+            seen = anchor.sees(points)
+            held = seen & wrapped.sample(anchor.own, points - anchor.position)
             change[held] = anchor.unnoticed(points[held], change[held])
             removed[removed & seen] = anchor.sees_as_speck(points[removed & seen])
         mask = sheet.mask.copy()

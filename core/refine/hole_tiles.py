@@ -12,12 +12,8 @@ from ..geometry.tiles import corners_of, quads_of
 from ..geometry.wrapped import remap
 from ..types import Array, Clip, Layer, Sheet
 from .consistview import centrality, locate, overlaps, surface_points
-from .holes import grown
-
-TILE = 16  # Cells a side. It divides a view's side.
-TEAR = 0.12  # In log depth between neighbouring pixels. More is a depth edge, which no patch may span.
-BEHIND = 1.004  # A patch's rim lies under the surface that it continues.
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
+from .holes import NEIGHBOURS, grown
+from .options import OPTIONS
 
 
 class Patches:
@@ -25,11 +21,17 @@ class Patches:
 
     def __init__(self, wanted: Callable[[Array], Array]) -> None:
         self._wanted = wanted
-        self._tiles: list[Array] = []  # (N, TILE + 1, TILE + 1, 7): position, colour and mask
+        self._tiles: list[Array] = []  # (N, tile + 1, tile + 1, 7): position, colour and mask
         self._points = np.empty((0, 3), np.float32)
-        self.pixels = 0  # Of holes that were closed.
+        self._pixels = 0
+
+    @property
+    def closed_share(self) -> float:
+        """Return the share of the clips' pixels that were holes, and are now in a tile."""
+        return len(self._points) / max(self._pixels, 1)
 
     def add(self, clip: Clip, restored: Array) -> None:
+        self._pixels += clip.hole.size
         for step in np.argsort(-clip.hole.sum(axis=(1, 2)), kind="stable"):
             views = clip.cameras[step]
             # Where two views overlap, the one that faces a hole better takes it.
@@ -47,18 +49,18 @@ class Patches:
         # A patch far behind the hole closes another.
         near = (inside > 0) & (lengths(vectors) < 2 * remap(clip.depth[step], column, row, cv2.INTER_NEAREST))
         closed[np.rint(row[near]).astype(int), np.rint(column[near]).astype(int)] = 1
-        return cv2.morphologyEx(closed, cv2.MORPH_CLOSE, _NEIGHBOURS) > 0
+        return cv2.morphologyEx(closed, cv2.MORPH_CLOSE, NEIGHBOURS) > 0
 
     def _lift(self, clip: Clip, step: int, colour: Array, hole: Array) -> None:
-        mask = cv2.dilate(hole.astype(np.uint8), _NEIGHBOURS) > 0
-        depth = BEHIND * grown(clip.depth[step, ..., None], hole)[..., 0]
-        farthest = cv2.dilate(depth, _NEIGHBOURS)
+        mask = cv2.dilate(hole.astype(np.uint8), NEIGHBOURS) > 0
+        depth = OPTIONS.behind * grown(clip.depth[step, ..., None], hole)[..., 0]
+        farthest = cv2.dilate(depth, NEIGHBOURS)
         # At a depth edge the nearer side gives way, as the hole is in the farther.
-        mask &= depth > farthest * np.exp(-TEAR)
+        mask &= depth > farthest * np.exp(-OPTIONS.tear)
         mask = corners_of(quads_of(mask))
         points = surface_points(clip.cameras[step], depth)
         planes = np.dstack([points, grown(colour.astype(np.float32), hole), mask])
-        lines = np.arange(0, clip.side, TILE)[:, None] + np.arange(TILE + 1)
+        lines = np.arange(0, clip.side, OPTIONS.tile)[:, None] + np.arange(OPTIONS.tile + 1)
         for view in np.hsplit(planes, len(clip.cameras[step])):
             padded = np.pad(view, ((0, 1), (0, 1), (0, 0)))
             padded[..., 6] = corners_of(quads_of(padded[..., 6] > 0))
@@ -66,16 +68,14 @@ class Patches:
             rows, columns = (lines[which] for which in np.nonzero(used))
             self._tiles.append(padded[rows[:, :, None], columns[:, None, :]])
         self._points = np.concatenate([self._points, points[mask & hole]])
-        self.pixels += int((mask & hole).sum())
 
     def sheets(self, name: str) -> list[Sheet]:
-        """The tiles in a square, with a gap round each."""
+        """Lay the tiles out in a square, with a gap round each."""
         count = sum(map(len, self._tiles))
         if count == 0:
             return []
-        across = math.ceil(math.sqrt(count))
+        across, side = math.ceil(math.sqrt(count)), OPTIONS.tile + 2
         tiles = np.pad(np.concatenate(self._tiles), ((0, across**2 - count), (0, 1), (0, 1), (0, 0)))
-        atlas = tiles.reshape(across, across, TILE + 2, TILE + 2, 7).swapaxes(1, 2)
-        atlas = atlas.reshape(across * (TILE + 2), -1, 7)
+        atlas = tiles.reshape(across, across, side, side, 7).swapaxes(1, 2).reshape(across * side, -1, 7)
         positions = np.ascontiguousarray(atlas[..., :3], np.float32)
         return [Sheet(name, Layer.BACKGROUND, positions, to_bytes(atlas[..., 3:6]), atlas[..., 6] > 0)]

@@ -1,6 +1,7 @@
 """Tell a view's holes from its backdrop, and give them depth."""
 
 from collections.abc import Sequence
+from typing import Final
 
 import cv2
 import numpy as np
@@ -9,13 +10,9 @@ from ..geometry import laplace
 from ..geometry.projection import camera_rays, rotation
 from ..types import Array, Camera, View
 from .anchor import Anchor
+from .options import OPTIONS
 
-SAME_SURFACE = 0.15  # In log depth.
-PUSHES = (1.0, 1.12, 1.3)  # A guess that a station sees through is tried this much farther.
-HIGHEST_IN_THE_OPEN = np.sin(np.radians(-6))  # Above this, open land ends and the backdrop begins.
-ROWS = (1, 5)  # That decide together.
-MOSTLY = 0.6  # A gap is sky, not a hole, even where a trunk hides this much of it from the stations.
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
+NEIGHBOURS: Final = np.ones((3, 3), np.uint8)
 
 
 def _from_the_sides(inverse: Array, covered: Array) -> Array:
@@ -31,7 +28,7 @@ def _from_the_sides(inverse: Array, covered: Array) -> Array:
 
 
 def _share_of_gap(hidden: Array, covered: Array) -> Array:
-    """For each pixel, how much of its gap in the row is hidden from the stations."""
+    """Return, for each pixel, how much of its gap in the row is hidden from the stations."""
     gaps = np.cumsum(np.pad(covered, ((0, 0), (1, 0)), constant_values=True))
     gaps = gaps.reshape(len(covered), -1)[:, 1:]
     hidden_pixels, pixels = (np.bincount(gaps.ravel(), each.ravel()) for each in (hidden, ~covered))
@@ -39,21 +36,19 @@ def _share_of_gap(hidden: Array, covered: Array) -> Array:
 
 
 def grown(values: Array, hole: Array) -> Array:
-    """(H, W, C) values of a hole, carried one pixel past it."""
+    """Carry the (H, W, C) values of a hole one pixel past it."""
     share = cv2.blur(hole.astype(np.float32), (3, 3))[..., None]
-    around = cv2.blur(np.where(hole[..., None], values, 0), (3, 3)).reshape(values.shape) / np.maximum(
-        share, 1e-6
-    )
-    return np.where(hole[..., None], values, around)
+    around = cv2.blur(np.where(hole[..., None], values, 0), (3, 3)).reshape(values.shape)
+    return np.where(hole[..., None], values, around / np.maximum(share, 1e-6))
 
 
 def _blended(guess: Array, inverse: Array, covered: Array, hole: Array) -> Array:
-    """The guess, moved by a harmonic amount so that it meets the surfaces that it continues."""
+    """Move the guess by a harmonic amount, so that it meets the surfaces that it continues."""
     near = grown(guess[..., None], hole)[..., 0]
-    rim = covered & (cv2.dilate(hole.astype(np.uint8), _NEIGHBOURS) > 0)
+    rim = covered & (cv2.dilate(hole.astype(np.uint8), NEIGHBOURS) > 0)
     offset = np.zeros(hole.shape)
     offset[rim] = np.log(inverse[rim] / np.maximum(near[rim], 1e-6))
-    used = hole | rim & (np.abs(offset) < SAME_SURFACE)
+    used = hole | rim & (np.abs(offset) < OPTIONS.same_surface)
     # An empty column keeps the picture from wrapping as a panorama would.
     padded = np.pad(used, ((0, 0), (0, 1)))
     edges = (np.cumsum(padded) - 1)[laplace.pixel_edges(padded)]
@@ -63,33 +58,32 @@ def _blended(guess: Array, inverse: Array, covered: Array, hole: Array) -> Array
 
 
 def find_holes(view: View, camera: Camera, anchors: Sequence[Anchor], enclosed: bool) -> tuple[Array, Array]:
-    """The bool holes, and the view's depth with theirs filled in.
+    """Return the view's depth with its holes filled in, and the bool holes.
 
     A gap is a hole if a surface could close it without showing from any station. Sky fails that test.
     """
     rays, eye = camera_rays(camera), np.array(camera.position, np.float32)
-    possible = ~view.mask & (enclosed | (rays[..., 2] < HIGHEST_IN_THE_OPEN))
+    possible = ~view.mask & (enclosed | (rays[..., 2] < np.sin(OPTIONS.highest_in_the_open)))
     if not possible.any():
-        return possible, view.depth
+        return view.depth, possible
     cosine = rays @ rotation(camera.yaw, camera.pitch)[:, 0]
     # Inverse depth along the view's axis is linear across a plane, and constant along a row of level ground.
     inverse = np.where(view.mask, 1 / np.maximum(view.depth * cosine, 1e-3), np.float32(0))
     guess = cv2.medianBlur(_from_the_sides(inverse, view.mask), 5)
     doubtful = possible & (guess > 0)
     hole = np.zeros_like(doubtful)
-    for push in PUSHES:
-        points = eye + rays[doubtful] * (push / (guess * cosine)[doubtful])[:, None]
+    for retreat in OPTIONS.retreats:
+        points = eye + rays[doubtful] * (retreat / (guess * cosine)[doubtful])[:, None]
         hidden = np.zeros_like(hole)
         hidden[doubtful] = ~np.any([anchor.sees_through(points) for anchor in anchors], axis=0)
-        guess[hidden] /= push
+        guess[hidden] /= retreat
         hole |= hidden
         doubtful[doubtful] = ~np.any([anchor.sees_sky(points) for anchor in anchors], axis=0)
         doubtful &= ~hole
-    hole &= cv2.blur(_share_of_gap(hole, view.mask) * ~view.mask, ROWS) > MOSTLY * cv2.blur(
-        1.0 * ~view.mask, ROWS
-    )
+    gap, rows = 1.0 * ~view.mask, (1, OPTIONS.voting_rows)
+    hole &= cv2.blur(_share_of_gap(hole, view.mask) * gap, rows) > OPTIONS.mostly * cv2.blur(gap, rows)
     if not hole.any():
-        return hole, view.depth
+        return view.depth, hole
     depth = view.depth.copy()
     depth[hole] = 1 / (_blended(guess, inverse, view.mask, hole) * cosine)[hole]
-    return hole, depth
+    return depth, hole

@@ -1,7 +1,5 @@
 """On a captured walk, the first views that a sphere is fitted to are the photographs of the stops nearby."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
@@ -13,63 +11,47 @@ from ..storage.pictures.edits import read_edit, read_edit_mask
 from ..storage.world import PANORAMA, PASSING, REMOVED, SKY_MASK, World, sphere_name
 from ..types import Array, Camera, Sheet
 from .fitting import recoloured
-from .staging import Stage
+from .options import OPTIONS
 from .stretch import Stretch
-
-WIDTH = 1024  # Photographs from metres apart agree on nothing finer.
-TONE = 60.0  # Degrees. A difference that is broader than this is of exposure.
-SOFTNESS = 0.3  # Degrees
-SAME_SURFACE = 0.15  # Of the distance. A leaf just behind another is what the next view shows in its place.
+from .working_copy import WorkingCopy
 
 
-@dataclass(frozen=True)
-class _Witness:
-    """Panoramas in world axes."""
+def _difference(world: World, stop: int, renderer: Renderer) -> tuple[Array, Array]:
+    """Return the levels from a stop's render to its photograph, and the render's depth, in world axes.
 
-    position: Array
-    correction: Array  # Levels from the render to the photograph.
-    depth: Array  # Of the render; 0 where the photograph shows no land that stays.
+    The depth is 0 where the photograph shows no land that stays.
+    """
+    part, width = sphere_name(stop), OPTIONS.photograph_width
+    view = renderer.render(Camera(tuple(world.stations[stop].astype(np.float32).tolist()), width, width // 2))
+    masks = [read_edit_mask(world.file(part, name), width) for name in (SKY_MASK, REMOVED, PASSING)]
+    photograph = wrapped.turn(read_edit(world.file(part, PANORAMA), width), world.yaw(stop))
+    usable = view.mask & ~wrapped.dilate(wrapped.turn(np.any(masks, axis=0), world.yaw(stop)), 1)
 
-    @staticmethod
-    def of(world: World, index: int, renderer: Renderer) -> "_Witness":
-        part, position = sphere_name(index), world.stations[index].astype(np.float32)
-        view = renderer.render(Camera(tuple(position.tolist()), WIDTH, WIDTH // 2))
-        masks = (read_edit_mask(world.file(part, name), WIDTH) for name in (SKY_MASK, REMOVED, PASSING))
-        photograph, unusable = (
-            wrapped.turn(picture, world.route.yaw(index) + world.headings[index])
-            for picture in (read_edit(world.file(part, PANORAMA), WIDTH), np.any(list(masks), axis=0))
-        )
-        usable = view.mask & ~wrapped.dilate(unusable, 1)
-        own, wanted = (
-            wrapped.weighted_blur(picture, usable, TONE * WIDTH / 360) + 1
-            for picture in (photograph, view.colour)
-        )
-        difference = np.minimum(photograph * wanted / own, 255) - view.colour
-        return _Witness(
-            position, wrapped.weighted_blur(difference, usable, SOFTNESS * WIDTH / 360), view.depth * usable
-        )
+    def blurred(picture: Array, degrees: float) -> Array:
+        return wrapped.weighted_blur(picture, usable, degrees * width / 360)
 
-    def say(self, points: Array) -> tuple[Array, Array]:
-        """The correction of (N, 3) points, and its weight: more from near by, and none if they are hidden."""
-        vectors = points - self.position
-        place, distance = panorama_pixels(vectors, WIDTH), np.maximum(lengths(vectors), 1e-3)
-        depth = wrapped.remap(self.depth, *place, cv2.INTER_NEAREST)
-        return wrapped.remap(self.correction, *place), (
-            np.abs(distance - depth) < SAME_SURFACE * depth
-        ) / distance
+    own, wanted = (blurred(picture, OPTIONS.tone) + 1 for picture in (photograph, view.colour))
+    difference = np.minimum(photograph * wanted / own, 255) - view.colour
+    return blurred(difference, OPTIONS.softness), view.depth * usable
 
 
-def fit_photographs(stretch: Stretch, stage: Stage, renderer: Renderer) -> None:
-    """Its colours, by weighted least squares. Its shape was fitted to them when it was made."""
-    stage.show()
-    witnesses = [_Witness.of(stretch.world, index, renderer) for index in stretch.witnesses]
+def fit_photographs(stretch: Stretch, copy: WorkingCopy, renderer: Renderer) -> None:
+    """Fit the sphere's colours by weighted least squares. Its shape was fitted when it was made."""
+    copy.show()
+    stations = stretch.world.stations.astype(np.float32)
+    witnesses = [(stations[k], *_difference(stretch.world, k, renderer)) for k in stretch.witnesses]
 
     def fitted(sheet: Sheet) -> Sheet:
         points = sheet.positions[sheet.mask]
         sums, weights = np.zeros_like(points), np.full(len(points), 1e-12, np.float32)
-        for correction, weight in (witness.say(points) for witness in witnesses):
-            sums += weight[:, None] * correction
+        for station, correction, depth in witnesses:
+            pixels = panorama_pixels(points - station, OPTIONS.photograph_width)
+            distance = np.maximum(lengths(points - station), 1e-3)
+            shown = wrapped.remap(depth, *pixels, cv2.INTER_NEAREST)
+            # A photograph counts more from near by, and not at all for points that are hidden from it.
+            weight = (np.abs(distance - shown) < OPTIONS.photograph_tolerance * shown) / distance
+            sums += weight[:, None] * wrapped.remap(correction, *pixels)
             weights += weight
         return recoloured(sheet, np.flatnonzero(sheet.mask), sums / weights[:, None])
 
-    stage.sheets[stretch.parts[0]] = in_parallel(fitted, stage.sheets[stretch.parts[0]])
+    copy.sheets[stretch.sphere] = in_parallel(fitted, copy.sheets[stretch.sphere])

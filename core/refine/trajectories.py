@@ -1,17 +1,22 @@
 """The camera movements of WonderFree's appendix B, and a user's own camera, as short runs of poses."""
 
-from collections.abc import Sequence
+import json
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Final
 
 import numpy as np
 from scipy.spatial import KDTree
 
+from ..errors import UserError
+from ..route.graph import Graph
 from ..route.tour import Tour
-from ..spec import Point
+from ..spec import MAX_COORDINATE, Point
 from ..types import Array, Layer, PointCloud
+from .options import OPTIONS
 
 # How far each goes ahead and to the left, as shares of the whole reach.
-MOVEMENTS = {
+MOVEMENTS: Final = {
     "panoramic": (0, 0),
     "forward": (1, 0),
     "forward-left": (1, 1),
@@ -19,13 +24,7 @@ MOVEMENTS = {
     "left": (0, 1),
     "right": (0, -1),
 }
-STEPS = 3  # Poses in a run.
-AHEAD = 0.7  # Spacings: to the far end of the join.
-PITCHES = (-22.0, 5.0)  # Degrees, by turns: first the ground, where most is gained, then what stands on it.
-PANORAMIC_PITCH = 30.0  # Degrees. A fan of views is a full turn already, so this movement looks up or down.
-WALL_CLEARANCE, OBJECT_CLEARANCE = 0.8, 0.4  # m
-SAME_PLACE, SAME_PITCH = 1.2, 30.0  # m and degrees. A pose this near to another shows nothing new.
-_PROBES = np.linspace(0, 1, 41)
+MAX_BYTES: Final = 32_000_000  # Of a camera file: an hour at 60 frames a second.
 
 
 @dataclass(frozen=True)
@@ -43,30 +42,47 @@ class Obstacles:
         self._walls, self._objects = (KDTree(cloud.positions[which]) for which in (~is_object, is_object))
 
     def free_share(self, probes: Array) -> float:
-        blocked = np.isfinite(self._walls.query(probes, distance_upper_bound=WALL_CLEARANCE)[0])
+        blocked = np.isfinite(self._walls.query(probes, distance_upper_bound=OPTIONS.wall_clearance)[0])
         return float(np.logical_and.accumulate(~blocked)[1:].mean())
 
     def belong_to_objects(self, points: Array) -> Array:
-        """Whether points hang in the air by an object, and lie on no wall or ground."""
+        """Say whether points hang in the air by an object, and lie on no wall or ground."""
         to_wall = self._walls.query(points)[0]
-        return np.asarray((self._objects.query(points)[0] < 3 * to_wall) & (to_wall > OBJECT_CLEARANCE))
+        return (self._objects.query(points)[0] < 3 * to_wall) & (to_wall > OPTIONS.object_clearance)
 
     def clear(self, positions: Array) -> Array:
-        return np.isinf(self._objects.query(positions, distance_upper_bound=OBJECT_CLEARANCE)[0])
+        return np.isinf(self._objects.query(positions, distance_upper_bound=OPTIONS.object_clearance)[0])
 
 
-def movement(
-    name: str, walk: Tour, start: float, reach: tuple[float, float], obstacles: Obstacles, turn: int
-) -> list[Pose]:
-    """From `start` metres along the walk, at most `reach` ahead and aside. Each `turn` gives other poses."""
-    ahead, left = np.multiply(MOVEMENTS[name], reach)
+@dataclass(frozen=True)
+class Way:
+    """A way leads through a station and on along one of its links, or straight on where there is none."""
+
+    tour: Tour
+    start: float  # m along the tour to the station
+    length: float  # m from there to the next station
+
+
+def ways_from(graph: Graph, stop: int, spacing: float) -> list[Way]:
+    """Return a way for each link that starts at a stop. Without any, return one that is `spacing` long."""
+    links, station = graph.links_at(stop).values(), graph.stations[stop][None]
+    arriving = Tour(next((link.line for link in links if link.end == stop), station))
+    onward = [link for link in links if link.start == stop]
+    ways = [Way(Tour(np.vstack([arriving.line, k.line[1:]])), arriving.length, k.length) for k in onward]
+    return ways or [Way(arriving, arriving.length, spacing)]
+
+
+def movement(name: str, way: Way, reach: float, obstacles: Obstacles, turn: int) -> list[Pose]:
+    """Move from the station along a way, and at most `reach` metres aside. Each `turn` has other poses."""
+    ahead, left = np.multiply(MOVEMENTS[name], (OPTIONS.ahead * way.length, reach))
     if name == "panoramic":
-        shares, pitch = np.zeros(1), PANORAMIC_PITCH * (-1) ** turn
+        shares, pitch = np.zeros(1), OPTIONS.panoramic_pitch * (-1) ** turn
     else:
-        free = obstacles.free_share(walk.positions(start + ahead * _PROBES, left * _PROBES))
-        shares, pitch = free * (np.arange(1, STEPS + 1) - 0.5 * (turn % 2)) / STEPS, PITCHES[turn % 2]
-    positions = walk.positions(start + ahead * shares, left * shares)
-    yaws = walk.yaws(start + ahead * shares) + 25 * turn
+        probes, pitch = np.linspace(0, 1, OPTIONS.probes + 1), OPTIONS.pitches[turn % 2]
+        free = obstacles.free_share(way.tour.positions(way.start + ahead * probes, left * probes))
+        shares = free * (np.arange(1, OPTIONS.steps + 1) - 0.5 * (turn % 2)) / OPTIONS.steps
+    positions = way.tour.positions(way.start + ahead * shares, left * shares)
+    yaws = way.tour.yaws(way.start + ahead * shares) + 25 * turn
     return [
         Pose(tuple(position.tolist()), float(yaw), pitch)
         for position, yaw, clear in zip(positions, yaws, obstacles.clear(positions), strict=True)
@@ -74,12 +90,26 @@ def movement(
     ]
 
 
-def distinct(poses: Sequence[Pose]) -> list[Pose]:
-    """An animation's first pose in each cell of space and pitch. Yaw does not matter to a fan of views."""
-    places = np.array([(*pose.position, pose.pitch) for pose in poses]).reshape(-1, 4)
-    cells = np.rint(places / (SAME_PLACE, SAME_PLACE, SAME_PLACE, SAME_PITCH))
-    return [poses[index] for index in np.sort(np.unique(cells, axis=0, return_index=True)[1])]
+def _pose(position: list[float], yaw: float = 0.0, pitch: float = 0.0) -> Pose:
+    x, y, z = position
+    if not all(isinstance(value, int | float) for value in (x, y, z, yaw, pitch)):
+        raise ValueError(f"the pose at {position} holds something that is not a number")
+    if not (all(abs(value) <= MAX_COORDINATE for value in (x, y, z, yaw)) and abs(pitch) <= 90):
+        raise ValueError(f"the pose at {position} is out of range")
+    return Pose((float(x), float(y), float(z)), float(yaw), float(pitch))
 
 
-def in_runs(poses: Sequence[Pose]) -> list[list[Pose]]:
-    return [list(poses[start : start + STEPS]) for start in range(0, len(poses), STEPS)]
+def read_camera_path(path: Path) -> tuple[Pose, ...]:
+    """Read an animation's first pose in each `pose_cell`. Yaw does not matter to a fan of views."""
+    if path.stat().st_size > MAX_BYTES:
+        cure = "Give fewer poses; one a metre is enough."
+        raise UserError(f"{path} is larger than {MAX_BYTES // 10**6} MB.", cure)
+    cure = 'Give a list of poses such as {"position": [2, 1, 1.7], "yaw": 30, "pitch": -10}.'
+    try:
+        poses = [_pose(**pose) for pose in json.loads(path.read_bytes())]
+    except (RecursionError, TypeError, ValueError) as error:
+        raise UserError(f"{path} cannot be read as a camera ({error}).", cure) from error
+    if not poses:
+        raise UserError(f"{path} holds no poses.", cure)
+    cells = np.rint(np.array([(*pose.position, pose.pitch) for pose in poses]) / OPTIONS.pose_cell)
+    return tuple(poses[index] for index in np.sort(np.unique(cells, axis=0, return_index=True)[1]))

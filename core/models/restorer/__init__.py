@@ -1,3 +1,1 @@
-"""WonderFree's learned restorers."""
-
-VIDEO_MARK = "restorer.json"  # Written last, and missing from Stable Video Diffusion itself.
+"""WonderFree's video restorer, its training, and the features by which restored views are judged."""

@@ -11,7 +11,6 @@ from typing import Any
 import diffusers
 import numpy as np
 import torch
-from accelerate import PartialState
 from torch import Tensor
 from torch.nn import functional
 from transformers import CLIPVisionModelWithProjection
@@ -19,31 +18,30 @@ from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
 from ...errors import UserError
 from ...geometry.colour import to_bytes
-from ...storage.atomic import write_json
 from ...types import Array, Clip
 from ..device import best_device, fast_dtype
 from ..memory import load_network
 from ..selection import digest
 from ..weights import check_model, loading, weight_files
-from . import VIDEO_MARK
 
+MARK = "restorer.json"  # Written last, and missing from Stable Video Diffusion itself.
+PARTS = ("unet", "vae", "image_encoder", "scheduler")
 # The original's frames a second less one and its motion, and no noise on the condition.
 TIME_IDS = (6, 127, 0)
-LOG_NOISE = (0.7, 1.6)  # Mean and deviation of log σ in training.
 STEPS = 25
 START_NOISE = 20.0  # The σ at which sampling starts from the masked latent. Not tuned.
 _library: Any = diffusers
 
 
-def _frames(colour: Array) -> Tensor:
+def frames_of(colour: Array) -> Tensor:
     return torch.from_numpy(colour / np.float32(127.5) - 1).permute(0, 3, 1, 2)
 
 
 class VideoModel:
-    """The parts of a Stable Video Diffusion folder."""
+    """Training and restoring share these parts of a Stable Video Diffusion folder."""
 
     def __init__(self, folder: Path, dtype: torch.dtype) -> None:
-        if not all((folder / name).is_dir() for name in ("unet", "vae", "image_encoder", "scheduler")):
+        if not all((folder / name).is_dir() for name in PARTS):
             raise UserError(
                 f"{folder} is not Stable Video Diffusion.",
                 "Give its diffusers folder, with safetensors weights.",
@@ -61,13 +59,13 @@ class VideoModel:
 
     @torch.no_grad()
     def encode(self, frames: Tensor) -> Tensor:
-        """(T, 3, H, W) in -1..1 to (1, T, C, h, w), not yet scaled."""
+        """Turn (T, 3, H, W) frames in -1..1 into (1, T, C, h, w) latents, not yet scaled."""
         return self.vae.encode(frames.to(self.vae.device)).latent_dist.mode()[None]
 
     @torch.no_grad()
     def condition(self, clip: Clip) -> tuple[Tensor, Tensor]:
-        """Equation 1, and the embedding of the first masked frame."""
-        masked = _frames(clip.colour) * torch.from_numpy(~clip.hole)[:, None]
+        """Return the masked latents of equation 1, and the embedding of the first masked frame."""
+        masked = frames_of(clip.colour) * torch.from_numpy(~clip.hole)[:, None]
         small = functional.interpolate(
             masked[:1], self.image_encoder.config.image_size, mode="bicubic", antialias=True
         )
@@ -83,12 +81,20 @@ class VideoModel:
 
 
 class VideoRestorer:
+    """`folder` is one that `train --video-diffusion` wrote."""
+
     def __init__(self, folder: Path) -> None:
+        if not (folder / MARK).is_file():
+            raise UserError(
+                f"{folder} is not a restorer.",
+                "Leave --restorer out, or give the folder that `train --video-diffusion` wrote.",
+            )
         files = [
             (file.parent.name, file.stat().st_size, file.stat().st_mtime) for file in weight_files(folder)
         ]
-        self.identity = f"video diffusion@{digest(files)}"
-        self._model = VideoModel(folder, fast_dtype(best_device()))
+        dtype = fast_dtype(best_device())
+        self.identity = f"video diffusion@{digest([files, str(dtype), STEPS, START_NOISE])}"
+        self._model = VideoModel(folder, dtype)
 
     @torch.inference_mode()
     def restore(self, clip: Clip) -> Array:
@@ -101,37 +107,7 @@ class VideoRestorer:
         noise = torch.randn(condition[0].shape, generator=torch.Generator().manual_seed(0))
         latents = scale * condition[0] + scheduler.sigmas[first] * noise.to(condition[0].device)
         for time, sigma in zip(scheduler.timesteps[first:], scheduler.sigmas[first:-1].tolist(), strict=True):
-            latents = scheduler.step(
-                model.velocity(model.unet, latents, sigma, condition), time, latents
-            ).prev_sample
+            velocity = model.velocity(model.unet, latents, sigma, condition)
+            latents = scheduler.step(velocity, time, latents).prev_sample
         frames = model.vae.decode(latents[0] / scale, num_frames=len(clip.cameras)).sample
         return to_bytes(127.5 * (frames.permute(0, 2, 3, 1).contiguous().cpu().numpy() + 1))
-
-
-class VideoObjective:
-    learning_rate = 1e-5
-    clips_per_step = 1
-
-    def __init__(self, base: Path) -> None:
-        PartialState()  # Gives each process of `accelerate launch` its own card, before any is used.
-        self._model = VideoModel(base, torch.float32)
-        self.network: torch.nn.Module = self._model.unet.train()
-        self._model.unet.enable_gradient_checkpointing()
-
-    def loss(self, network: Any, clip: Clip, clean: Array, rng: np.random.Generator) -> Tensor:
-        """Equation 2."""
-        model, sigma = self._model, math.exp(rng.normal(*LOG_NOISE))
-        latents = model.vae.config.scaling_factor * model.encode(_frames(clean))
-        noise = torch.from_numpy(rng.standard_normal(tuple(latents.shape), np.float32)).to(latents.device)
-        noisy = latents + sigma * noise
-        # The pretrained network gives a velocity, of which the noise is a fixed function.
-        velocity = model.velocity(network, noisy, sigma, model.condition(clip))
-        return functional.mse_loss(velocity / math.hypot(sigma, 1) + noisy * sigma / (sigma**2 + 1), noise)
-
-    def save(self, folder: Path) -> Path:
-        out = folder / "video-restorer"
-        (out / VIDEO_MARK).unlink(missing_ok=True)
-        for name in ("unet", "vae", "image_encoder", "scheduler"):
-            getattr(self._model, name).save_pretrained(out / name)
-        write_json(out / VIDEO_MARK, {"form": "video diffusion"})
-        return out

@@ -18,8 +18,9 @@ from ...geometry.projection import lengths, panorama_rays
 from ...inputs.folders import pictures_in
 from ...inputs.photographs import read_panorama
 from ...pipeline.build import build_world
-from ...protocols import Models, Restorer
+from ...protocols import Models
 from ...refine.loop import refine_world
+from ...refine.restorers import Classical, ConsistView
 from ...spec import PANORAMA_WIDTHS, Stop, WorldSpec
 from ...storage.images import read_mask, write_image
 from ...storage.refinements import discard_refinement
@@ -150,13 +151,13 @@ def _work_folder(bench: Bench, kind: str, folder: Path) -> Path:
 
 
 def _left_out(
-    bench: Bench, files: list[Path], full: World, index: int, folder: Path, restorer: Restorer | None
+    bench: Bench, files: list[Path], full: World, index: int, folder: Path, refine: bool
 ) -> Figures:
     """The whole walk only says where the photograph was taken. A world of the others predicts it."""
     others = [other for other in range(len(files)) if other != index]
     world = _world(bench, [files[other] for other in others], folder)
     if _placed(world) < 1:
-        return {"placed": _placed(world), **dict.fromkeys([*_GAINS, *["refined_psnr"] * bool(restorer)])}
+        return {"placed": _placed(world), **dict.fromkeys([*_GAINS, *["refined_psnr"] * refine])}
     poses = [pose for pose in full.poses if pose]
     cameras = Cameras.posed(poses)
     onto = Similarity.between(cameras.select(others), Cameras.of(world, range(len(others))))
@@ -171,8 +172,8 @@ def _left_out(
     prediction = Prediction(true, counted, _rendered(bench, Skies(world), onto, position), bare)
     prediction.save(folder.with_suffix(".png"))
     figures = {"placed": _placed(world), **prediction.figures()}
-    if restorer:
-        refine_world(world, PLAN, lambda _: restorer, bench.renderer, bench.reporter)
+    if refine:
+        refine_world(world, PLAN, lambda _: ConsistView(Classical()), bench.renderer, bench.reporter)
         bench.show(world)
         prediction = replace(prediction, rendered=_rendered(bench, Skies(world), onto, position))
         prediction.save(folder.with_suffix(".refined.png"))
@@ -181,15 +182,15 @@ def _left_out(
     return figures
 
 
-def real_walk(bench: Bench, folder: Path, restorer: Restorer | None = None) -> Rows:
-    """Each inner photograph left out in turn. With a restorer, each world is also refined."""
+def real_walk(bench: Bench, folder: Path, refine: bool) -> Rows:
+    """Each inner photograph left out in turn. With `refine`, each world is also refined."""
     files, work = photographs_in(folder, LEAST_WALK), _work_folder(bench, "walks", folder)
     full, rows = _world(bench, files, work / "all", until_panoramas=True), []
     if _placed(full) < 1:
         yield "mean", {"placed": _placed(full), **dict.fromkeys(_GAINS)}
         return
     for index in range(1, len(files) - 1):
-        rows.append(_left_out(bench, files, full, index, work / f"without-{index}", restorer))
+        rows.append(_left_out(bench, files, full, index, work / f"without-{index}", refine))
         yield files[index].name, rows[-1]
     yield "mean", mean_figures(rows)
 

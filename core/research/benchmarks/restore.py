@@ -1,4 +1,4 @@
-"""WonderFree's table 4: worlds with no restorer, a classical one, the learned one, and ConsistView."""
+"""WonderFree's table 4: worlds with no restorer, with each view restored alone, and with ConsistView."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,7 @@ from ...protocols import Perceiver, Renderer, Restorer
 from ...refine.consistview import disagreement
 from ...refine.filming import Film
 from ...refine.loop import refine_stretch
-from ...refine.plain_restorers import Classical, ConsistView, ViewByView
+from ...refine.restorers import Classical, ConsistView
 from ...refine.stretch import Plan, Stretch
 from ...refine.trajectories import MOVEMENTS
 from ...spec import DEFAULT_REACH
@@ -28,7 +28,6 @@ from ..truth import SPHERES, VIEW_STATION, Truth, station
 from .bench import FULL, PAIR, Bench
 
 WORLDS = ("generated", "sparse")
-METHODS = ("none", "classical", "restorer", "consistview")
 # Metres ahead of the station and to its left, and the yaw. No trajectory passes through any of them.
 HELD_OUT = (
     *((2.6, 1, 15), (0.9, 2, 130), (1.6, 3, 255), (1.2, 4, 330)),
@@ -38,6 +37,15 @@ PITCH = -12.0  # Degrees, as a walker looks.
 STATION_YAWS = (0, 90, 180, 270)
 NEAR_LAND = 12.0  # m
 PLAN = Plan(tuple(MOVEMENTS), DEFAULT_REACH)
+
+
+class _ViewByView(Classical):
+    def restore(self, clip: Clip) -> Array:
+        videos = (clip.cut(slice(None), view, 1) for view in range(len(clip.cameras[0])))
+        return np.concatenate(list(map(super().restore, videos)), axis=2)
+
+
+METHODS = {"none": None, "classical": _ViewByView(), "consistview": ConsistView(Classical())}
 
 
 def _psnr(squared_errors: list[Array]) -> float:
@@ -119,7 +127,7 @@ class _Judge:
         perceptual, second = np.mean([self.perceiver.distances(*pair) for pair in off_path], axis=0).tolist()
         holes, bare = [], []
         for camera, true in self.true_depth.items():
-            _, hole, depth = self.film.frame(camera)
+            _, depth, hole = self.film.frame(camera)
             holes.append(hole.mean())
             bare.append(((hole | (depth == 0)) & (true > 0) & (true < NEAR_LAND)).mean())
         differences = [
@@ -140,11 +148,7 @@ class _Judge:
 
 def restore(bench: Bench, truth: Truth) -> Iterator[tuple[str, dict[str, Any]]]:
     """On the world that `generate` makes, and on one that is lifted from a single panorama, with holes."""
-    from ...models.restorer.loading import open_restorer
-
     bench.models.fetch(["sky", "people"])
-    learned = open_restorer()
-    restorers = (None, ViewByView(Classical()), ViewByView(learned), ConsistView(learned))
     seen = (truth.panorama(VIEW_STATION), truth.depth(VIEW_STATION), station(VIEW_STATION))
     worlds = (
         bench.world(truth, FULL, truth.spec(SPHERES), [PAIR]),
@@ -152,7 +156,7 @@ def restore(bench: Bench, truth: Truth) -> Iterator[tuple[str, dict[str, Any]]]:
     )
     for kind, world in zip(WORLDS, worlds, strict=True):
         judge = _Judge(truth, world, bench.renderer, bench.models.perceiver)
-        for method, restorer in zip(METHODS, restorers, strict=True):
+        for method, restorer in METHODS.items():
             bench.reporter.progress(f"Scene: {truth.name}, {kind}, {method}", 0)
             yield (
                 f"{kind}-{method}",

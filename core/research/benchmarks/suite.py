@@ -12,7 +12,6 @@ from ...geometry.projection import latitudes
 from ...panorama.depth import SKY_DEPTH, estimate_depth
 from ...panorama.detail import DETAILS
 from ...panorama.sky import find_sky
-from ...protocols import Restorer
 from ...types import Array
 from ..depth_metrics import depth_errors, flat_ground, join_hole, median_scale, sky_overlap, transition_errors
 from ..truth import EYE_HEIGHT, VIEW_STATION, Truth
@@ -96,7 +95,7 @@ def run_benchmark(name: str, bench: Bench) -> dict[str, Any]:
 
 
 def run_capture(
-    bench: Bench, walks: Sequence[Path], sets: Sequence[Path], timed: bool, restorer: Restorer | None = None
+    bench: Bench, walks: Sequence[Path], sets: Sequence[Path], timed: bool, refine: bool
 ) -> dict[str, Any]:
     """`length`, and each of `walks` and `sets`, map a setting to its figures as a scene does."""
     for folders, least in ((walks, LEAST_WALK), (sets, 2)):
@@ -104,7 +103,7 @@ def run_capture(
             photographs_in(folder, least)
     found = {
         "length": dict(length(bench)) if timed else {},  # First: memory that other worlds left would count.
-        "walks": {str(folder): dict(real_walk(bench, folder, restorer)) for folder in walks},
+        "walks": {str(folder): dict(real_walk(bench, folder, refine)) for folder in walks},
         "sets": {str(folder): dict(different_places(bench, folder)) for folder in sets},
     }
     return run_benchmark("capture", bench) | found

@@ -8,10 +8,9 @@ import numpy as np
 
 from ...errors import UserError
 from ...storage.atomic import write_json
-from ...storage.images import read_colour, read_floats, read_mask, read_pixels, write_image
+from ...storage.images import read_colour, read_floats, read_mask, write_image
 from ...types import Array, Camera, Clip
 
-STATION = "station.json"
 CAMERAS = "cameras.json"  # Written last, so a pair that has it is whole.
 
 
@@ -21,18 +20,13 @@ def write_pair(folder: Path, clip: Clip, clean: Array) -> None:
         "degraded.png": clip.colour,
         "hole.png": clip.hole,
         "depth.exr": clip.depth,
-        "grain.exr": np.pad(clip.grain, ((0, 0),) * 3 + ((0, 1),)),
-        "seen.png": clip.seen,
     }
     for name, steps in pictures.items():
         write_image(folder / name, np.concatenate(steps))
-    write_json(folder / STATION, clip.station.tolist())
     write_json(folder / CAMERAS, [[asdict(camera) for camera in views] for views in clip.cameras])
 
 
 def read_pair(folder: Path) -> tuple[Clip, Array]:
-    if not (folder / STATION).is_file():
-        raise UserError(f"The pair {folder} has no {STATION}.", "Make the data again, in a new folder.")
     try:
         cameras = tuple(
             tuple(Camera(**camera | {"position": tuple(camera["position"])}) for camera in views)
@@ -43,12 +37,9 @@ def read_pair(folder: Path) -> tuple[Clip, Array]:
             read_colour(folder / "degraded.png"),
             read_floats(folder / "depth.exr")[..., 0],
             read_mask(folder / "hole.png"),
-            read_floats(folder / "grain.exr")[..., :2],
-            read_pixels(folder / "seen.png")[..., 0],
         )
         clean, *planes = (picture.reshape(len(cameras), -1, *picture.shape[1:]) for picture in pictures)
-        station = np.array(json.loads((folder / STATION).read_bytes()), np.float32)
-        return Clip(cameras, *planes, station=station), clean
+        return Clip(cameras, *planes), clean
     except (IndexError, KeyError, TypeError, ValueError) as error:
         raise UserError(
             f"The pair {folder} cannot be read ({error!r}).", "Delete it, and make the data again."
@@ -56,5 +47,5 @@ def read_pair(folder: Path) -> tuple[Clip, Array]:
 
 
 def stored_pairs(folder: Path) -> list[Path]:
-    """Of one split, by scene."""
+    """List the whole pairs in the folder of one split."""
     return sorted(path.parent for path in folder.glob(f"*/*/{CAMERAS}"))

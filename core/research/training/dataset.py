@@ -15,9 +15,10 @@ from ...panorama.detail import DETAILS
 from ...panorama.sky import find_sky
 from ...pipeline.build import build_world
 from ...protocols import Models, Renderer
-from ...refine.staging import Stage
+from ...refine.options import OPTIONS
 from ...refine.stretch import Plan, Stretch
-from ...refine.trajectories import MOVEMENTS, PITCHES, Pose
+from ...refine.trajectories import MOVEMENTS, Pose
+from ...refine.working_copy import WorkingCopy
 from ...spec import DEFAULT_REACH, PANORAMA_WIDTHS
 from ...storage.steps import file_hash
 from ...types import Array
@@ -84,10 +85,10 @@ def make_scene_pairs(
 
     stretch = Stretch(build_world(truth.spec(SPHERES), truth.folder / "world", models, renderer, Silent()), 0)
     runs = [run for turn in (0, 1) for run in stretch.runs(Plan(tuple(MOVEMENTS)[1:], DEFAULT_REACH), turn)]
-    stage = Stage(stretch, stretch.eyes(runs), renderer)
-    stage.show()
+    copy = WorkingCopy(stretch, stretch.eyes(runs), renderer)
+    copy.show()
     chosen = np.resize(np.random.default_rng(seed).permutation(len(runs)), RUNS)
-    for index, clip in enumerate(stage.film().clips([runs[k] for k in chosen])):
+    for index, clip in enumerate(copy.film().clips([runs[k] for k in chosen])):
         clean = np.stack([np.hstack(list(map(truth.view, views))) for views in clip.cameras])
         write_pair(out / f"run-{index}", replace(clip, colour=styled(clip.colour)), styled(clean))
     shutil.rmtree(truth.folder)
@@ -105,5 +106,5 @@ def make_warped_pairs(folder: Path, path: Path, models: Models) -> None:
     depth = estimate_depth(panorama, models.depth, sky, EYE_HEIGHT, DETAILS[QUALITY])
     for index in range(WARPS):
         rng = np.random.default_rng([int(digest, 16), index])
-        poses = [Pose((0.0, 0.0, 0.0), rng.uniform(0, 360), PITCHES[index % 3 // 2])]
+        poses = [Pose((0.0, 0.0, 0.0), rng.uniform(0, 360), OPTIONS.pitches[index % 3 // 2])]
         write_pair(out / f"warp-{index}", *warped_pair(panorama, depth, poses, rng))

@@ -11,11 +11,11 @@ from ...geometry.noise import noise
 from ...geometry.patch_fill import fill_with_patches
 from ...geometry.projection import lengths, panorama_rays, pixel_indices
 from ...panorama.depth import SKY_DEPTH
-from ...refine.anchor import TOLERANCE, Anchor
+from ...refine.anchor import Anchor
 from ...refine.consistview import fan, fan_rays, surface_points
-from ...refine.grain import Grain
+from ...refine.options import OPTIONS
 from ...refine.trajectories import Pose
-from ...types import Array, Clip, Seen, View
+from ...types import Array, Clip, View
 
 APART = (1.0, 4.0)  # m
 ELBOW_ROOM = 0.7  # Of the way to the nearest thing in that direction.
@@ -46,7 +46,7 @@ def _away(panorama: Array, depth: Array, station: Array, width: int) -> View:
     pixel, distance, size = pixel_indices(vectors, width), lengths(vectors), width * width // 2
     nearest = np.full(size, np.inf, np.float32)
     np.minimum.at(nearest, pixel, distance)
-    front = distance < (1 + 2 * TOLERANCE) * nearest[pixel]
+    front = distance < (1 + 2 * OPTIONS.tolerance) * nearest[pixel]
     counts = np.bincount(pixel[front], None, size)
     sums = [np.bincount(pixel[front], plane[front], size) for plane in panorama.reshape(-1, 3).T]
     means = np.stack([*(sums / np.maximum(counts, 1)), 1 / nearest], axis=1).reshape(-1, width, 4)
@@ -60,7 +60,7 @@ def warped_pair(
     """The `poses` are at the origin. The panorama and its depth are twice as wide as the clip's world."""
     width, station = panorama.shape[1] // 2, _station(depth, rng)
     view, smooth = _away(panorama, depth, station, width), to_bytes(wrapped.blur(panorama, 0.9))
-    anchor, grain = Anchor(station, view, view.mask), Grain(view, station)
+    anchor = Anchor(station, view, view.mask)
     hidden = ~anchor.sees(panorama_rays(width) * wrapped.resize(depth, width)[..., None])
     hidden, background = wrapped.dilate(wrapped.erode(hidden, 1), 1), None
     if rng.random() < FILLED:
@@ -77,7 +77,6 @@ def warped_pair(
         hole = (unseen | land & _occlusions(land.shape, rng)) & (background is None)
         if background is not None:
             degraded[unseen] = wrapped.sample(background, rays[unseen])
-        seen, distance = np.uint8(Seen.PHOTOGRAPH) * (land & ~unseen & ~hole), distance * land
-        steps.append((clean, degraded * ~hole[..., None], distance, hole, grain.at(points, distance), seen))
+        steps.append((clean, degraded * ~hole[..., None], distance * land, hole))
     clean, *planes = (np.stack(each) for each in zip(*steps, strict=True))
-    return Clip(cameras, *planes, station=station), clean
+    return Clip(cameras, *planes), clean

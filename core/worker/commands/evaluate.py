@@ -62,7 +62,7 @@ def _describe_places(report: dict[str, Any]) -> list[str]:
         [index, *(figure(station[name], count) for name, count in digits.items())]
         for index, station in enumerate(report["stations"])
     ]
-    titles = {"grain": "Grain", "solid": "Solid share", "holes": "Holes below the skyline"}
+    titles = {"solid": "Solid share", "holes": "Holes below the skyline"}
     places = [
         [title, *map(report[name].get, ("on_path", "aside", "worst"))] for name, title in titles.items()
     ]

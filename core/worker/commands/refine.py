@@ -9,11 +9,10 @@ from pathlib import Path
 from ...errors import UserError
 from ...models.catalog import open_models, recorded_preset
 from ...protocols import Models, Reporter, Restorer
-from ...refine.camera_paths import read_camera_path
 from ...refine.loop import refine_world
-from ...refine.plain_restorers import Classical, ConsistView, LargeHolesInpainted
+from ...refine.restorers import Classical, ConsistView, LargeHolesInpainted
 from ...refine.stretch import Plan
-from ...refine.trajectories import MOVEMENTS, distinct
+from ...refine.trajectories import MOVEMENTS, read_camera_path
 from ...spec import DEFAULT_REACH, REACH_RANGE, ModelChoice
 from ...storage.folders import claimed
 from ...storage.manifest import open_world
@@ -37,7 +36,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--camera", type=Path, metavar="FILE", help="your own camera's poses as well, as JSON"
     )
-    parser.add_argument("--restorer", metavar="PATH", help="one that `train` wrote, or 'classical'")
+    parser.add_argument(
+        "--restorer",
+        metavar="PATH",
+        default=Classical.identity,
+        help="'classical', or a folder that `train` wrote",
+    )
     layer = parser.add_argument_group("the layer, in place of refining").add_mutually_exclusive_group()
     layer.add_argument("--off", action="store_true", help="show and export the world as generated")
     layer.add_argument("--on", action="store_true", help="show and export it refined again")
@@ -51,25 +55,27 @@ def _plan(arguments: Namespace) -> Plan:
     movements = tuple(name for name in MOVEMENTS if name in (arguments.trajectory or MOVEMENTS))
     if not (movements or arguments.camera):
         raise UserError("There is no camera to refine for.", "Give a --trajectory, or --camera.")
-    return Plan(
-        movements,
-        arguments.reach,
-        tuple(distinct(read_camera_path(arguments.camera))) if arguments.camera else (),
-    )
+    return Plan(movements, arguments.reach, read_camera_path(arguments.camera) if arguments.camera else ())
 
 
-def chosen_restorer(name: str | None, reporter: Reporter | None = None) -> Restorer:
+def _restorer(name: str) -> Restorer:
     if name == Classical.identity:
-        return ConsistView(Classical())
-    from ...models.restorer.loading import SHIPPED, open_restorer
+        return Classical()
+    if name.endswith(".safetensors"):
+        raise UserError(
+            f"{name} is not a restorer that this version runs: the small network is gone.",
+            "Leave --restorer out, or give the folder that `train --video-diffusion` wrote.",
+        )
+    from ...models.restorer.video import VideoRestorer
 
-    return ConsistView(open_restorer(Path(name).expanduser() if name else SHIPPED, reporter))
+    return VideoRestorer(Path(name).expanduser())
 
 
 def _for_each_sphere(restorer: Restorer, world: World, models: Models) -> Callable[[int], Restorer]:
     if not (models.installed("fill") and (inpainter := models.inpainter)):
         return lambda _: restorer
-    spec, identity = world.spec, models.identity("fill")
+    spec = world.spec
+    identity = f"{models.precision('fill')} {models.settings('fill')} {models.identity('fill')}"
     return lambda k: LargeHolesInpainted(
         restorer, inpainter, identity, spec.stops[k].prompt, spec.sphere_seed(k)
     )
@@ -83,7 +89,7 @@ def _own_models(world: World) -> ModelChoice:
 
 def _refine(world: World, arguments: Namespace, reporter: Reporter) -> None:
     started, plan = time.perf_counter(), _plan(arguments)
-    restorer = chosen_restorer(arguments.restorer, reporter)
+    restorer = ConsistView(_restorer(arguments.restorer))
     choice = model_choice(arguments, _own_models(world))
     models = open_models(choice, reporter, world.spec.is_generative, arguments.model_cache)
     try:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from functools import cache
 
-import cv2
 import numpy as np
 import pytest
 from sphericaldreamer.core.evaluation import fidelity, places
@@ -120,19 +119,6 @@ def test_own_horizon_needs_the_same_place_as_points_in_the_same_direction():
     assert fidelity.own_horizon(view, wrapped.turn(photograph, 3)) == 0
     backdrop_only = replace(view, mask=Yard(breach=45).seen().mask)
     assert fidelity.own_horizon(backdrop_only, photograph) == 18 / 24
-
-
-@pytest.mark.parametrize("smear", [(7, 7), (31, 1), (1, 31)], ids=["blur", "across", "down"])
-def test_blur_and_streaks_lower_the_grain(smear):
-    sharp = Yard().seen().colour
-    assert fidelity.grain(cv2.blur(sharp, smear), EVERYWHERE) < 0.6 * fidelity.grain(sharp, EVERYWHERE)
-
-
-def test_holes_are_not_grain():
-    solid = EVERYWHERE.copy()
-    solid[::60, ::60] = False
-    flat = np.where(solid[..., None], np.uint8((200, 200, 200)), np.uint8(0))
-    assert fidelity.grain(flat, solid) < 0.01 * fidelity.grain(flat, EVERYWHERE)
 
 
 def test_snow_may_be_darker_but_not_sand():

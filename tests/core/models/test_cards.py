@@ -12,8 +12,6 @@ from sphericaldreamer.core.errors import UserError
 from sphericaldreamer.core.models import device, memory
 from sphericaldreamer.core.models.diffusion import diffuser
 from sphericaldreamer.core.models.memory import Level
-from sphericaldreamer.core.refine import loop
-from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.worker.cli import main
 from tiny_models import Job
 from torch.overrides import TorchFunctionMode
@@ -81,14 +79,6 @@ def test_a_card_too_busy_to_start_is_not_blamed_on_pytorch(tiny, card, capsys):
         assert main(["doctor", "--preset", "photo"]) == 0
     printed = capsys.readouterr()
     assert "GT 1030, which is out of memory" in printed.out and "go on with the CPU" in printed.err
-
-
-def test_the_restorer_goes_on_with_the_cpu(world_copy, card, monkeypatch, capsys):
-    monkeypatch.setattr(loop, "MAX_ROUNDS", 1)
-    with SmallCard(FULL, has_room=True):
-        assert card() == "cuda"
-        assert main(["refine", str(world_copy.folder), "--trajectory", "panoramic"]) == 0
-    assert open_world(world_copy.folder).refined_parts() and "with the CPU" in capsys.readouterr().err
 
 
 def test_a_fault_of_the_network_itself_is_not_hidden(tiny, card):

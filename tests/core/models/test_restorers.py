@@ -1,4 +1,4 @@
-"""The data pipeline, the training of both restorers, and the weights that ship."""
+"""The data pipeline, and the video restorer with its training."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -16,16 +16,13 @@ from sphericaldreamer.core.errors import UserError
 from sphericaldreamer.core.geometry.projection import panorama_rays
 from sphericaldreamer.core.inputs.photographs import read_panorama
 from sphericaldreamer.core.models.restorer import training, video
-from sphericaldreamer.core.models.restorer.loading import SHIPPED, open_restorer
-from sphericaldreamer.core.models.restorer.objective import CompactObjective
-from sphericaldreamer.core.refine.plain_restorers import Classical, LargeHolesInpainted
+from sphericaldreamer.core.refine.restorers import Classical, LargeHolesInpainted
 from sphericaldreamer.core.refine.trajectories import Pose
 from sphericaldreamer.core.research.benchmarks.restore import frame_scores
 from sphericaldreamer.core.research.training import dataset, warping
 from sphericaldreamer.core.research.training.clips import read_pair, stored_pairs, write_pair
 from sphericaldreamer.core.research.training.warping import warped_pair
 from sphericaldreamer.core.spec import PANORAMA_WIDTHS
-from sphericaldreamer.core.types import Seen
 from sphericaldreamer.core.worker.cli import main
 from sphericaldreamer.core.worker.commands.research import dataset as dataset_command
 from sphericaldreamer.core.worker.events import Silent
@@ -45,15 +42,8 @@ def warped(panorama, poses, seed):
 
 
 @pytest.fixture(scope="module")
-def dino(tmp_path_factory):
-    torch.manual_seed(0)
-    tiny_models.dino(folder := tmp_path_factory.mktemp("dino"))
-    return folder
-
-
-@pytest.fixture(scope="module")
 def night(renderer):
-    """It ships with Blender, and the restorer was not trained on it."""
+    """It ships with Blender."""
     return Path(renderer.call("cycles.bundled_panorama", name="night"))
 
 
@@ -86,7 +76,6 @@ def test_a_scene_gives_views_of_its_generated_world_and_the_true_ones(tmp_path, 
     scene = dataset.Scene("terrain", 0, "train")
     dataset.make_scene_pairs(tmp_path, scene, MeadowBlender(tmp_path), renderer, FakeModels())
     ((clip, clean),) = map(read_pair, stored_pairs(tmp_path / "train"))
-    assert set(np.unique(clip.seen)) == set(Seen) and clip.station.tolist() == pytest.approx([0, 0, 1.7])
     assert 15 < frame_scores(Classical(), [(clip, clean)])["psnr"] < 40
     dataset.make_scene_pairs(tmp_path, scene, None, None, None)
 
@@ -104,84 +93,41 @@ def test_the_command_warps_a_panorama_and_refuses_what_is_none(night, tmp_path, 
     assert 0.3 < error[~clip.hole].mean() < 0.3 * np.abs(clip.colour[:, :, ::-1].astype(int) - clean).mean()
 
 
-def test_training_resumes_to_the_same_weights_with_varying_views(small_pairs, dino, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "SAVE_EVERY", 4)
-    views = []
+def test_training_resumes_to_the_same_weights_with_varying_views(small_pairs, svd, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "SAVE_EVERY", 2)
+    views, pairs, loss = [], stored_pairs(small_pairs / "train"), training.noise_loss
 
-    class Interrupted(CompactObjective):
-        def loss(self, network, clip, *others):
-            views.append(len(clip.cameras[0]))
-            if len(views) == 11:
-                raise KeyboardInterrupt
-            return super().loss(network, clip, *others)
+    def interrupted(model, unet, clip, *others):
+        views.append(len(clip.cameras[0]))
+        if len(views) == 3:
+            raise KeyboardInterrupt
+        return loss(model, unet, clip, *others)
 
-    run = training.Run(stored_pairs(small_pairs / "train"), tmp_path / "resumed", 8, 3)
+    def weights(name, steps=4):
+        trained = training.train(svd, pairs, tmp_path / name, steps, 0, Silent())
+        return (trained / "unet/diffusion_pytorch_model.safetensors").read_bytes()
+
+    monkeypatch.setattr(training, "noise_loss", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        training.train(Interrupted(3, dino), run, Silent())
-    resumed = training.train(Interrupted(3, dino), run, Silent())
-    assert len(views) == 11 + 8 and set(views) == {1, 3, 5}
-    assert (
-        main(
-            [
-                "train",
-                str(small_pairs),
-                "--out",
-                str(tmp_path / "whole"),
-                "--steps",
-                "8",
-                "--seed",
-                "3",
-                "--sky-model",
-                str(dino),
-            ]
-        )
-        == 0
-    )
-    assert (tmp_path / "whole" / resumed.name).read_bytes() == resumed.read_bytes()
-    assert load_file(resumed)["answer.weight"].any()
+        weights("resumed")
+    resumed = weights("resumed")
+    assert len(views) == 3 + 2 and len(set(views)) > 1
+    assert weights("whole") == resumed
     with pytest.raises(UserError, match="other data, steps or seed"):
-        training.train(CompactObjective(3, dino), replace(run, steps=9), Silent())
+        weights("resumed", 5)
 
 
-def test_the_shipped_restorer_fills_holes_better_than_the_classical(night):
-    assert SHIPPED.stat().st_size < 10_000_000
-    panorama = read_panorama(night, 2048, "auto", 0)[0]
-    pairs = [warped(panorama, POSES[:1], seed) for seed in range(2)]
-    learned, classical = (frame_scores(restorer, pairs) for restorer in (open_restorer(), Classical()))
-    assert learned["hole_psnr"] > classical["hole_psnr"]
-
-
-def test_the_shipped_restorer_is_blind_in_holes_and_sees_other_steps_and_views(small_pairs):
-    clip, restorer = read_pair(stored_pairs(small_pairs / "train")[0])[0], open_restorer()
-    restored = restorer.restore(clip)
-
-    def with_white(where):
-        colour = clip.colour.copy()
-        colour[where] = 255
-        return restorer.restore(replace(clip, colour=colour))
-
-    assert np.array_equal(with_white(clip.hole), restored)
-    assert not np.array_equal(with_white(0)[1], restored[1])
-    # The first and the last view overlap, though they lie at opposite ends of the picture.
-    first, last = (np.s_[:, :, clip.columns(view)] for view in (0, 4))
-    assert not np.array_equal(with_white(first)[last], restored[last])
-
-
-def test_a_damaged_restorer_or_the_untrained_base_is_refused(svd, tmp_path):
-    (cut := tmp_path / "cut.safetensors").write_bytes(SHIPPED.read_bytes()[:9999])
-    with pytest.raises(UserError, match="cannot be loaded"):
-        open_restorer(cut)
+def test_the_untrained_base_is_no_restorer_and_training_needs_one(svd, small_pairs, tmp_path, capsys):
     with pytest.raises(UserError, match="not a restorer"):
-        open_restorer(svd)
+        video.VideoRestorer(svd)
+    assert main(["train", str(small_pairs), "--out", str(tmp_path)]) == 2
+    assert "--video-diffusion" in capsys.readouterr().err
 
 
 def test_the_video_loss_is_zero_for_a_denoiser_that_the_scheduler_finds_perfect(svd, small_pairs):
-    objective, (clip, clean) = (
-        video.VideoObjective(svd),
-        read_pair(stored_pairs(small_pairs / "train")[0]),
-    )
-    model, seen = objective._model, {}
-    true = model.vae.config.scaling_factor * model.encode(video._frames(clean))
+    clip, clean = read_pair(stored_pairs(small_pairs / "train")[0])
+    model, seen = video.VideoModel(svd, torch.float32), {}
+    true = model.vae.config.scaling_factor * model.encode(video.frames_of(clean))
 
     def oracle(inputs, time, *_):
         sigma = float(np.exp(4 * time))
@@ -194,19 +140,20 @@ def test_the_video_loss_is_zero_for_a_denoiser_that_the_scheduler_finds_perfect(
         assert torch.allclose(denoised, true, atol=1e-3)
         return type("Output", (), {"sample": velocity})
 
-    assert objective.loss(oracle, clip, clean, np.random.default_rng(0)) < 1e-8
-    assert objective.loss(objective.network, clip, clean, np.random.default_rng(0)) > 0.01
-    masked = video._frames(clip.colour) * torch.from_numpy(~clip.hole)[:, None]
+    assert training.noise_loss(model, oracle, clip, clean, np.random.default_rng(0)) < 1e-8
+    assert training.noise_loss(model, model.unet, clip, clean, np.random.default_rng(0)) > 0.01
+    masked = video.frames_of(clip.colour) * torch.from_numpy(~clip.hole)[:, None]
     assert torch.equal(seen["condition"], model.encode(masked))
 
 
-def test_each_process_is_given_its_card_before_the_video_model_loads(svd, monkeypatch):
+def test_each_process_is_given_its_card_before_the_video_model_loads(svd, tmp_path, monkeypatch):
     order, set_device = [], PartialState.set_device
     monkeypatch.setattr(PartialState, "_shared_state", {})
     monkeypatch.setattr(PartialState, "set_device", lambda state: order.append("card") or set_device(state))
-    monkeypatch.setattr(video, "load_network", lambda *_: order.append("network") or Mock())
-    video.VideoObjective(svd)
-    assert order[0] == "card" and "network" in order
+    monkeypatch.setattr(video, "load_network", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        training.train(svd, [], tmp_path, 1, 0, Silent())
+    assert "card" in order
 
 
 def test_a_tiny_video_diffusion_model_trains_loads_and_restores(
@@ -226,7 +173,7 @@ def test_a_tiny_video_diffusion_model_trains_loads_and_restores(
     )
     assert not torch.equal(before["conv_in.weight"], after["conv_in.weight"])
     assert torch.allclose(before["conv_in.weight"], after["conv_in.weight"], atol=1e-3)
-    restorer = open_restorer(tmp_path / "video-restorer")
+    restorer = video.VideoRestorer(tmp_path / "video-restorer")
     clip = read_pair(stored_pairs(small_pairs / "train")[0])[0].cut(slice(2), 1, 3)
     restored = restorer.restore(clip)
     assert restored.shape == clip.colour.shape and restored.std() > 1

@@ -11,8 +11,8 @@ from scipy.spatial import KDTree
 from sphericaldreamer.core.geometry.projection import panorama_rays
 from sphericaldreamer.core.pipeline.build import build_world
 from sphericaldreamer.core.refine.photographs import fit_photographs
-from sphericaldreamer.core.refine.staging import Stage
 from sphericaldreamer.core.refine.stretch import Stretch
+from sphericaldreamer.core.refine.working_copy import WorkingCopy
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.images import write_image
 from sphericaldreamer.core.storage.manifest import open_world
@@ -71,7 +71,7 @@ def test_refining_a_stop_shows_it_the_surfaces_that_its_neighbours_hold(mixed_wo
 
 def test_the_photographs_take_a_stain_off_a_stops_surfaces(mixed_world, renderer):
     stretch = Stretch(mixed_world, 0)
-    stage = Stage(stretch, stretch.stations, renderer)
+    stage = WorkingCopy(stretch, stretch.stations, renderer)
     sheets = stage.sheets["spheres/000"]
     clean = max(sheets, key=lambda sheet: sheet.mask.sum())
     stain = clean.mask & (np.sin(12 * clean.positions).prod(axis=2) > 0.3)

@@ -1,8 +1,9 @@
-"""`refine` through the command line, with the shipped restorer."""
+"""`refine` through the command line, with the default restorer."""
 
 import json
 import shutil
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -23,7 +24,7 @@ QUICKLY = ("--trajectory", "left")
 @pytest.fixture(scope="module", autouse=True)
 def one_round():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(loop, "MAX_ROUNDS", 1)
+        patch.setattr(loop, "OPTIONS", replace(loop.OPTIONS, max_rounds=1))
         patch.setattr(building, "open_models", lambda *_: FakeModels())
         yield
 
@@ -69,7 +70,7 @@ def test_an_interrupted_or_damaged_refinement_resumes_to_the_same(
     done, original = [], loop.refine_stretch
 
     def counted(stretch, *others):
-        done.append(stretch.index)
+        done.append(stretch.stop)
         if done == [0, 1]:
             raise KeyboardInterrupt
         return original(stretch, *others)
@@ -84,6 +85,17 @@ def test_an_interrupted_or_damaged_refinement_resumes_to_the_same(
     assert "Refine the world again" in capsys.readouterr().err
     assert run("refine", world_copy.folder, *QUICKLY) == 0 and done == [0, 1, 1, 1]
     assert files(world_copy.folder, "refined") == files(refined_world.folder, "refined")
+
+
+@pytest.mark.parametrize("changed", ["nothing", "VERSION", "OPTIONS"])
+def test_another_version_or_option_makes_a_refinement_stale(refined, monkeypatch, changed):
+    others = {"VERSION": loop.VERSION + 1, "OPTIONS": replace(loop.OPTIONS, tear=0.2)}
+    if changed in others:
+        monkeypatch.setattr(loop, changed, others[changed])
+    monkeypatch.setattr(loop, "refine_stretch", Mock(side_effect=KeyboardInterrupt))
+    assert run("refine", refined.folder, *QUICKLY, "--restorer", "classical") == (
+        130 if changed in others else 0
+    )
 
 
 def test_a_redo_drops_only_the_refinement_that_saw_it(refined, meadow_files):
@@ -139,7 +151,8 @@ def test_a_presets_inpainter_paints_the_large_holes(holed, tmp_path, monkeypatch
     [
         (["--reach", "nan"], None, "reach"),
         (["--trajectory", "none"], None, "no camera"),
-        (["--restorer", "missing.safetensors"], None, "not a restorer"),
+        (["--restorer", "missing"], None, "not a restorer"),
+        (["--restorer", "trained/restorer.safetensors"], None, "Leave --restorer out"),
         ([], "[]", "no poses"),
         ([], '[{"position": [1, 2]}]', "as a camera"),
         ([], '[{"position": [1, 2, NaN]}]', "out of range"),

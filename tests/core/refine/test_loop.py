@@ -1,19 +1,19 @@
 """What refinement does to a world, with restorers whose answers are known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from sphericaldreamer.core.geometry import wrapped
-from sphericaldreamer.core.geometry.projection import camera_rays, lengths, panorama_rays
+from sphericaldreamer.core.geometry.projection import camera_rays
 from sphericaldreamer.core.geometry.resampling import Eyes, points_in, resample
 from sphericaldreamer.core.refine import loop
-from sphericaldreamer.core.refine.consistview import fan_rays, surface_points
+from sphericaldreamer.core.refine.consistview import surface_points
 from sphericaldreamer.core.refine.filming import Film
 from sphericaldreamer.core.refine.fitting import Fit
-from sphericaldreamer.core.refine.plain_restorers import Classical, ConsistView
+from sphericaldreamer.core.refine.restorers import Classical, ConsistView
 from sphericaldreamer.core.refine.stretch import Plan, Stretch
 from sphericaldreamer.core.refine.subdivision import subdivide
 from sphericaldreamer.core.refine.trajectories import Pose
-from sphericaldreamer.core.research.training.damage import DAMAGES, sparse_world
 from sphericaldreamer.core.storage.images import read_colour
 from sphericaldreamer.core.storage.sheets import read_sheets, write_sheets
 from sphericaldreamer.core.types import Camera, Clip, Layer, PointCloud, Sheet
@@ -56,7 +56,7 @@ def test_holes_are_the_missing_ground_and_not_the_sky(sparse_meadow, renderer):
     renderer.load([sparse_meadow.points("spheres/000")])
     film = Film(renderer, read_colour(sparse_meadow.file("sky.png")), sparse_meadow.stations, [], 1024, True)
     camera = Camera((2.5, 3.0, 1.7), 192, 192, 130, -10, 90)
-    _, hole, depth = film.frame(camera)
+    _, depth, hole = film.frame(camera)
     down = -camera_rays(camera)[..., 2]
     missing = ~renderer.render(camera).mask & (down > 0.2)
     assert missing.sum() > 500 and hole[missing].mean() > 0.95
@@ -84,13 +84,13 @@ def test_holes_get_points_on_the_ground_that_the_station_does_not_see(sparse_mea
 def test_colours_follow_the_views_only_where_the_station_cannot_tell(
     sparse_meadow, station_view, renderer, monkeypatch
 ):
-    monkeypatch.setattr(loop, "MAX_ROUNDS", 2)
+    monkeypatch.setattr(loop, "OPTIONS", replace(loop.OPTIONS, max_rounds=2))
     redder = Painting(lambda clip, _: clip.colour + np.where(clip.hole[..., None], 0, [30, 0, 0]))
     sheets, _ = refined(sparse_meadow, redder, renderer)
     shift = (renderer.render(STATION).colour.astype(int) - station_view.colour)[station_view.mask]
     assert abs(shift[:, 0].mean()) < 0.5
     # The first round's patches are hidden from the station, so the second may recolour them.
-    monkeypatch.setattr(loop, "MAX_ROUNDS", 1)
+    monkeypatch.setattr(loop, "OPTIONS", replace(loop.OPTIONS, max_rounds=1))
     first, second = (
         next(sheet for sheet in each if sheet.name == "patches-0")
         for each in (refined(sparse_meadow, redder, renderer)[0], sheets)
@@ -98,32 +98,8 @@ def test_colours_follow_the_views_only_where_the_station_cannot_tell(
     assert np.percentile((second.colour[..., 0].astype(int) - first.colour[..., 0])[second.mask], 80) > 20
 
 
-def test_views_that_show_the_land_elsewhere_move_it_there(tmp_path, renderer, monkeypatch):
-    monkeypatch.setattr(loop, "MAX_ROUNDS", 1)
-    station, rays = np.float32([0, 0, 1.7]), panorama_rays(1024)
-    paint = wrapped.resize(np.random.default_rng(0).integers(0, 255, (128, 256, 3), np.uint8), 1024)
-    world = sparse_world(
-        tmp_path, paint, np.full(rays.shape[:2], 5, np.float32), station, DAMAGES["light"], 0
-    )
-
-    def a_wider_ball(clip, _):
-        eyes = [np.float32(views[0].position) - station for views in clip.cameras]
-        steps = [(eye, rays, rays @ eye) for eye, rays in zip(eyes, map(fan_rays, clip.cameras), strict=True)]
-        hits = (
-            eye + rays * (np.sqrt(ahead**2 + 5.5**2 - eye @ eye) - ahead)[..., None]
-            for eye, rays, ahead in steps
-        )
-        return np.stack([wrapped.sample(paint, hit) for hit in hits])
-
-    plan = Plan((), 4, (Pose((1.5, 0, 1.7), 0, 0), Pose((-1.5, 0, 1.7), 0, 0)))
-    (sheet,), _ = refined(world, Painting(a_wider_ball), renderer, plan)
-    vectors = sheet.positions[sheet.mask] - station
-    aside = np.abs(vectors[:, 1]) > 4.5
-    assert np.median(lengths(vectors[aside])) == pytest.approx(5.5, abs=0.15)
-
-
 def test_a_floater_that_the_views_contradict_is_removed(holed, renderer, monkeypatch):
-    monkeypatch.setattr(loop, "MAX_ROUNDS", 1)
+    monkeypatch.setattr(loop, "OPTIONS", replace(loop.OPTIONS, max_rounds=1))
     down, across = np.mgrid[:4, :40] * 0.02
     white = np.full((4, 40, 3), 255, np.uint8)
 
@@ -151,7 +127,7 @@ def test_the_loop_goes_on_until_the_gain_is_small(sparse_meadow, small_world, re
     points = sum(len(cloud) for _, clouds in result.values() for cloud in clouds)
     assert 1.1 < points / sum(len(small_world.points(part)) for part in result) <= 1.3
     refined(sparse_meadow, unchanged, renderer)
-    assert 1 < unchanged.clips - 1 < loop.MAX_ROUNDS
+    assert 1 < unchanged.clips - 1 < loop.OPTIONS.max_rounds
 
 
 def test_subdividing_keeps_the_surface_and_adds_points_near_the_eyes():
@@ -196,8 +172,7 @@ def test_a_sheet_keeps_its_texture_and_the_views_change_it():
     )
     eyes, camera = np.float32([[2, 0, 1.7]]), Camera((2, 0, 1.7), 64, 64, 0, -40, 90)
     depth = (-1.7 / np.minimum(camera_rays(camera)[None, ..., 2], -0.01)).astype(np.float32)
-    cues = np.zeros((1, 64, 64, 2), np.float32), np.zeros(depth.shape, np.uint8), eyes[0]
-    clip = Clip(((camera,),), np.zeros((1, 64, 64, 3), np.uint8), depth, depth < 0, *cues)
+    clip = Clip(((camera,),), np.zeros((1, 64, 64, 3), np.uint8), depth, depth < 0)
     fit = Fit(subdivide(sheet, eyes, 1e-3), eyes)
     fit.add(clip, np.full((1, 64, 64, 3), 20, np.float32))
     assert np.median(fit.result([]).texture.astype(int) - fine) == 20

@@ -96,7 +96,7 @@ def test_size_grows_one_world(bench):
     assert len(open_world(bench.folder / "terrain-0/draft/auto-growing").stations) == 3
 
 
-def test_restore_has_the_four_rows_of_table_4(bench, monkeypatch):
+def test_restore_compares_each_method_with_no_refinement(bench, monkeypatch):
     monkeypatch.setattr(refine_benchmark, "SPHERES", 2)
     monkeypatch.setattr(refine_benchmark, "HELD_OUT", ((2.2, -2, 240),))
     monkeypatch.setattr(refine_benchmark, "STATION_YAWS", (0,))
@@ -107,7 +107,6 @@ def test_restore_has_the_four_rows_of_table_4(bench, monkeypatch):
     assert sparse["classical"]["perceptual"] < sparse["none"]["perceptual"]
     assert sparse["consistview"]["holes"] < 0.3 * sparse["none"]["holes"]
     assert sparse["consistview"]["bare_land"] < 0.3 * sparse["none"]["bare_land"]
-    assert result["consistview"]["disagreement"] < result["restorer"]["disagreement"]
     assert result["none"]["psnr"] == pytest.approx(
         (sparse["none"]["psnr"] + result["mean"]["generated-none"]["psnr"]) / 2
     )

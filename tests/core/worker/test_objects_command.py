@@ -1,5 +1,7 @@
 """Changes to objects outlast changes to the world."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from fakes import POSTS, FakeModels
@@ -8,7 +10,7 @@ from sphericaldreamer.core import spec
 from sphericaldreamer.core.geometry.projection import panorama_pixels
 from sphericaldreamer.core.panorama import foreground
 from sphericaldreamer.core.refine import loop
-from sphericaldreamer.core.refine.plain_restorers import Classical
+from sphericaldreamer.core.refine.restorers import Classical
 from sphericaldreamer.core.refine.stretch import Plan
 from sphericaldreamer.core.refine.trajectories import Pose
 from sphericaldreamer.core.storage.images import read_pixels
@@ -126,7 +128,7 @@ def test_a_click_remakes_its_own_sphere_and_an_object_goes_where_its_stop_does(
 
 
 def test_refinement_sees_the_changes_and_keeps_the_objects(world_copy, renderer, monkeypatch):
-    monkeypatch.setattr(loop, "MAX_ROUNDS", 1)
+    monkeypatch.setattr(loop, "OPTIONS", replace(loop.OPTIONS, max_rounds=1))
     gone, seen, load = objects_in(world_copy, "spheres/000")[0], [], renderer.load
 
     def watch(clouds):

@@ -13,7 +13,6 @@ from ....research.truth import SCENES
 from ....spec import LAYOUTS, PANORAMA_WIDTHS, ModelChoice
 from ...cycles import BlenderChild, CyclesRenderer
 from ...model_options import add_model_arguments, model_choice
-from ..refine import chosen_restorer
 
 NAMES = ("depth", "blend", "ablation", "size", "views", "restore", "networks", "scale", "capture")
 ON_ONE_SCENE = ("size", "scale")
@@ -101,10 +100,8 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
             model_cache=arguments.model_cache,
         )
         if arguments.name == "capture":
-            restorer = chosen_restorer(None) if arguments.refine else None
-            result = run_capture(
-                bench, arguments.walk, arguments.set, "length" not in arguments.skip, restorer
-            )
+            timed = "length" not in arguments.skip
+            result = run_capture(bench, arguments.walk, arguments.set, timed, arguments.refine)
         else:
             result = run_benchmark(arguments.name, bench)
     print(json.dumps(result) if arguments.json else _describe(result))

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import cast
 
 from ....errors import UserError
-from ....models.catalog import Networks, open_models
+from ....models.catalog import open_models
 from ....models.references import remember
 from ....protocols import Reporter
-from ....refine.plain_restorers import Classical, ConsistView
+from ....refine.restorers import Classical, ConsistView
 from ....research.benchmarks.restore import frame_scores
 from ....research.training.clips import read_pair, stored_pairs
 from ....research.training.panoramas import labelled, read_photographs, rendered_scenes
@@ -33,21 +33,21 @@ def add_arguments(parser: ArgumentParser) -> None:
     kind = parser.add_mutually_exclusive_group()
     kind.add_argument("--head", choices=("sky", "rig"), help="train this head on a folder of panoramas")
     kind.add_argument(
-        "--video-diffusion",
-        type=Path,
-        metavar="DIR",
-        help="fine-tune this folder of Stable Video Diffusion, in place of the compact network",
+        "--video-diffusion", type=Path, metavar="DIR", help="fine-tune this folder of Stable Video Diffusion"
     )
     parser.add_argument("--pictures", type=int, metavar="N", help="how many to compose for a head")
     parser.add_argument(
         "--scenes", type=int, default=len(SCENES), metavar="N", help="how many to render for a head"
     )
-    parser.add_argument(
-        "--sky-model", metavar="MODEL", help="whose other head is kept, or whose features judge the restorer"
-    )
+    parser.add_argument("--sky-model", metavar="MODEL", help="whose other head is kept")
 
 
 def run(arguments: Namespace, reporter: Reporter) -> None:
+    if not (arguments.head or arguments.video_diffusion):
+        raise UserError(
+            "There is nothing to train: the small restorer is gone, and `refine` needs no weights.",
+            "Give --video-diffusion DIR for a restorer, or --head for the sky finder.",
+        )
     if arguments.steps is None:
         arguments.steps = STEPS[arguments.head or "restorer"]
     if arguments.steps < 1 or not 0 <= arguments.seed <= MAX_SEED:
@@ -56,11 +56,6 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
             f"Give at least one step, and a seed from 0 to {MAX_SEED}.",
         )
     (_train_head if arguments.head else _train_restorer)(arguments, reporter)
-
-
-def _models(arguments: Namespace, reporter: Reporter) -> Networks:
-    choice = ModelChoice(overrides={"sky": remember(arguments.sky_model)} if arguments.sky_model else {})
-    return cast(Networks, open_models(choice, reporter, generative=False))
 
 
 def _train_head(arguments: Namespace, reporter: Reporter) -> None:
@@ -76,7 +71,8 @@ def _train_head(arguments: Namespace, reporter: Reporter) -> None:
     photographs = read_photographs(arguments.data)
     from ....models.sky import SkyNetwork, band_of
 
-    network = cast(SkyNetwork, _models(arguments, reporter).sky)
+    choice = ModelChoice(overrides={"sky": remember(arguments.sky_model)} if arguments.sky_model else {})
+    network = cast(SkyNetwork, open_models(choice, reporter, generative=False).sky)
     out.mkdir(parents=True, exist_ok=True)
     reporter.progress("Making pictures", 0)
     with BlenderChild(arguments.blender) as blender:
@@ -99,24 +95,16 @@ def _train_restorer(arguments: Namespace, reporter: Reporter) -> None:
         raise UserError(
             f"{arguments.data} holds no training pairs.", "Make some with `sphericaldreamer dataset`."
         )
-    from ....models.restorer.loading import open_restorer
-    from ....models.restorer.training import Run, train
+    from ....models.restorer.training import train
+    from ....models.restorer.video import VideoRestorer
 
-    if arguments.video_diffusion:
-        from ....models.restorer.video import VideoObjective
-
-        objective = VideoObjective(arguments.video_diffusion)
-    else:
-        from ....models.restorer.objective import CompactObjective
-
-        models = _models(arguments, reporter)
-        models.fetch(["sky"])
-        objective = CompactObjective(arguments.seed, models.path("sky"))
-    trained = train(objective, Run(pairs, arguments.out, arguments.steps, arguments.seed), reporter)
+    trained = train(
+        arguments.video_diffusion, pairs, arguments.out, arguments.steps, arguments.seed, reporter
+    )
     if trained is None:
         return
     if held_out := stored_pairs(arguments.data / "validation"):
-        for name, restorer in (("classical", Classical()), ("trained", ConsistView(open_restorer(trained)))):
+        for name, restorer in (("classical", Classical()), ("trained", ConsistView(VideoRestorer(trained)))):
             scores = frame_scores(restorer, map(read_pair, held_out))
             figures = ", ".join(f"{figure} {value:.2f}" for figure, value in scores.items())
             reporter.emit("note", message=f"Validation, {name}: {figures}")

@@ -11,13 +11,11 @@ from ..geometry.projection import panorama_rays
 from ..protocols import Inpainter, Restorer
 from ..types import Array, Clip, Fill
 from .consistview import fan_rays, locate, reconcile
-
-LARGE_HOLE = 0.03  # Of one view. A small network can only blur a larger hole.
-PANORAMA_SIDES = 4  # Views' widths in the panorama that an inpainter gets.
+from .options import OPTIONS
 
 
 class Classical:
-    """Telea's fast marching, in the holes alone."""
+    """Telea's fast marching fills the holes, and nothing else changes."""
 
     identity = "classical"
 
@@ -29,23 +27,8 @@ class Classical:
 
 
 @dataclass(frozen=True)
-class ViewByView:
-    """Each direction's video alone."""
-
-    restorer: Restorer
-
-    @property
-    def identity(self) -> str:
-        return f"{self.restorer.identity}, view by view"
-
-    def restore(self, clip: Clip) -> Array:
-        videos = (clip.cut(slice(None), view, 1) for view in range(len(clip.cameras[0])))
-        return np.concatenate([self.restorer.restore(video) for video in videos], axis=2)
-
-
-@dataclass(frozen=True)
 class ConsistView:
-    """All of a step's views as one picture."""
+    """The restorer gets all of a step's views as one picture, and their overlaps are made to agree."""
 
     restorer: Restorer
 
@@ -75,11 +58,11 @@ class LargeHolesInpainted:
         restored = self.restorer.restore(clip)
         step = int(clip.hole.sum(axis=(1, 2)).argmax())
         _, regions = cv2.connectedComponents(clip.hole[step].astype(np.uint8))
-        large = clip.hole[step] & (np.bincount(regions.ravel()) > LARGE_HOLE * clip.side**2)[regions]
+        large = clip.hole[step] & (np.bincount(regions.ravel())[regions] > OPTIONS.large_hole * clip.side**2)
         if not large.any():
             return restored
         views = clip.cameras[step]
-        column, row, inside = locate(panorama_rays(max(PANORAMA_SIDES * clip.side, 256)), views)
+        column, row, inside = locate(panorama_rays(max(OPTIONS.panorama_sides * clip.side, 256)), views)
         panorama = to_bytes(wrapped.spread(wrapped.remap(restored[step], column, row), inside > 0))
         hole = wrapped.dilate((wrapped.remap(large.astype(np.uint8), column, row) > 0) & (inside > 0), 2)
 
