@@ -1,6 +1,5 @@
 """A sphere and the joins that lead on from it: what is refined at one time, and stored as one."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -25,6 +24,12 @@ class Plan:
     movements: tuple[str, ...]
     reach: float  # m to each side of the path
     camera: tuple[Pose, ...] = ()
+
+
+def _covering(start: Array, lines: list[Array]) -> Array:
+    """Join lines that share their `start` into one, which comes back along each but the last."""
+    *others, last = lines or [start[None]]
+    return np.vstack([*(leg for line in others for leg in (line, line[-2:0:-1])), last])
 
 
 @lru_cache(1)
@@ -88,17 +93,19 @@ class Stretch:
 
     @cached_property
     def line(self) -> Array:
-        """Return one eye line that goes out and back along every link of its `stations`."""
+        """Return one eye line that covers every link of its `stations`."""
         graph = self.world.graph
 
-        def round_trips(stop: int) -> Iterator[Array]:
-            for link in graph.links_at(stop).values():
-                yield link.line_from(stop)[1:]
-                if stop == self.stop == link.start:
-                    yield from round_trips(link.end)
-                yield link.line_from(stop)[-2::-1]
+        def onward(link: Link) -> Array:
+            beyond = [
+                other.line_from(link.end) for other in graph.links_at(link.end).values() if other is not link
+            ]
+            return np.vstack([link.line[:-1], _covering(link.line[-1], beyond)])
 
-        return np.vstack([self.stations[:1], *round_trips(self.stop)]).astype(np.float32)
+        arriving = [link.line[::-1] for link in graph.links_at(self.stop).values() if link.end == self.stop]
+        behind = _covering(self.stations[0], arriving)
+        ahead = _covering(self.stations[0], list(map(onward, self._onward.values())))
+        return np.vstack([behind[:0:-1], ahead]).astype(np.float32)
 
     def margin(self, points: Array) -> Array:
         """Return the metres by which (N, 3) points lie inside this stretch's share of the land."""

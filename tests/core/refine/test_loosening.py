@@ -47,13 +47,18 @@ def test_the_rims_the_path_and_the_objects_stay(loosened, small_world):
     assert np.array_equal(posts, moved_posts)
     before, after = points_of(loosened, (Layer.GROUND, Layer.BACKGROUND))
     moved, join = before[lengths(after - before) > 0.005], small_world.points("joins/000").positions
-    for fixed, least in ((join, 0.1), (posts, 0.25), (small_world.route.line, 0.9)):
+    for fixed, least in ((join, 0.1), (posts, 0.25), (small_world.graph.links[0].line, 0.9)):
         assert lengths(moved[::97, None] - fixed[:: len(fixed) // 500 + 1]).min() > least
 
 
-def test_only_what_was_drawn_in_is_loosened(small_world):
+def test_only_what_was_drawn_in_is_loosened(small_world, monkeypatch):
     spec, poses = small_world.spec, [Pose(0, (x, 0.0, 0.0), 0.0, (0, 0, 0), 1.7) for x in (0.0, 3.0)]
     others = ({"spec": replace(spec, layout="tunnel")}, {"spec": replace(spec, stops=spec.stops[:1])})
     sheets = read_sheets(small_world, "spheres/000")
-    for change in (*others, {"method": 1}, {"poses": poses}):
-        assert loosening.loosened(Stretch(replace(small_world, **change), 0), sheets) is sheets
+    for change in (*others, {"poses": poses}):
+        assert (
+            loosening.loosened(Stretch(replace(small_world, fixed_graph=None, **change), 0), sheets) is sheets
+        )
+    assert loosening.loosened(Stretch(small_world, 0), sheets) is not sheets
+    monkeypatch.setattr(type(small_world), "is_outdated", True)
+    assert loosening.loosened(Stretch(small_world, 0), sheets) is sheets
