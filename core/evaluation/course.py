@@ -1,16 +1,19 @@
-"""A world's walk as it is measured. A captured walk may pass close to a wall, so no step aside enters one."""
+"""The tour along which a world is measured. In a captured place, no step aside enters a wall."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
+from ..route.graph import Graph
 from ..route.tour import Tour
 from ..storage.world import World
 from ..types import Array
 
 
-def captured_links(world: World) -> list[int]:
-    return [link for walk in world.walks for link in walk[:-1]]
+def captured_links(graph: Graph) -> list[int]:
+    """List the links that stay within one place."""
+    return [link for link in range(len(graph.links)) if link not in graph.joins]
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,13 +22,12 @@ class Course(Tour):
 
     @classmethod
     def through(cls, world: World) -> "Course":
-        route = world.route
-        leeway = np.full((len(route.line), 2), np.inf)
-        if len(world.safe_region) == len(leeway):
-            for walk in world.walks:
-                points = slice(walk[0] * route.stride, walk[-1] * route.stride + 1)
-                leeway[points] = world.safe_region[points]
-        return cls(route.line, leeway=leeway)
+        tour = Tour.of(world.graph)
+        leeway = np.full((len(tour.line), 2), np.inf)
+        for link, (first, last) in zip(tour.links, pairwise(tour.arrivals), strict=True):
+            if link not in world.graph.joins and len(world.safe_region) == len(leeway):
+                leeway[first : last + 1] = world.safe_region[first : last + 1]
+        return cls(tour.line, tour.stops, tour.arrivals, tour.links, leeway=leeway)
 
     def positions(self, walked: Array, left: Array | float = 0.0) -> Array:
         nearest = np.rint(np.interp(walked, self.walked, np.arange(len(self.line)))).astype(int)

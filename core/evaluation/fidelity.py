@@ -14,7 +14,7 @@ HORIZON_BAND = (-6.0, 2.0)  # Land from 16 m on, which tells one place from anot
 GROUND_BAND = (-90.0, -15.0)
 
 COARSE_WIDTH = 512  # Pixels round the panoramas of PSNR.
-FINE_WIDTH = 1024  # And of the horizon, whose band would else be 11 rows high.
+FINE_WIDTH = 1024  # Pixels round those of the horizon, whose band would else be 11 rows high.
 SECTORS = 24
 LEAST_SOLID, LEAST_CORRELATION = 0.5, 0.6  # Of a sector that shows its own horizon.
 BAND_PASS = (1.0, 4.0)  # Pixels. Finer is lost to resampling; coarser is light against dark, as anywhere.
@@ -27,8 +27,13 @@ def rows_in(band: tuple[float, float], height: int) -> slice:
 
 
 def solid_angles(mask: Array) -> Array:
-    """Of each set pixel, relative to one on the horizon; 0 for the others."""
+    """Weigh each set pixel by its solid angle, which is 1 on the horizon. The others get 0."""
     return mask * np.cos(latitudes(len(mask)), dtype=np.float64)[:, None]
+
+
+def mean_over(values: Array, counted: Array) -> float:
+    """Average a panorama's `counted` pixels by solid angle, lest the ground underfoot decide the mean."""
+    return float(np.average(values, weights=solid_angles(counted)))
 
 
 def _wholly(mask: Array, width: int) -> Array:
@@ -36,7 +41,7 @@ def _wholly(mask: Array, width: int) -> Array:
 
 
 def psnr(picture: Array, true: Array, counted: Array) -> float | None:
-    """In dB, over the `counted` pixels."""
+    """Return the PSNR of the `counted` pixels, in dB."""
     if not counted.any():
         return None
     error = cv2.norm(picture, true, cv2.NORM_L2SQR, counted.astype(np.uint8)) / (3 * counted.sum())
@@ -52,7 +57,7 @@ def middle_psnr(picture: Array, true: Array, counted: Array) -> float | None:
 
 
 def own_horizon(view: View, photograph: Array) -> float:
-    """The share of sectors in which the points show the photograph's horizon. The sky has no say."""
+    """Return the share of sectors in which the points show the photograph's horizon. The sky has no say."""
     solid, rows = _wholly(view.mask, FINE_WIDTH), rows_in(HORIZON_BAND, FINE_WIDTH // 2)
     sector = np.broadcast_to(np.arange(FINE_WIDTH) * SECTORS // FINE_WIDTH, solid[rows].shape)
     shown = sector[solid[rows]]
@@ -71,7 +76,7 @@ def own_horizon(view: View, photograph: Array) -> float:
 
 
 def ground_colour_change(picture: Array, photograph: Array, counted: Array) -> float | None:
-    """CIE76 ΔE between the mean colours of the ground, from a* and b* alone."""
+    """Return the CIE76 ΔE between the mean colours of the ground, from a* and b* alone."""
     rows = rows_in(GROUND_BAND, COARSE_WIDTH // 2)
     weights = solid_angles(_wholly(counted, COARSE_WIDTH))[rows].ravel()
     if not weights.any():

@@ -20,7 +20,7 @@ CLIP_TEMPERATURE = 0.01
 
 
 class Embedder(Protocol):
-    """Unit vectors, (N, D), in one space for pictures and texts."""
+    """An embedder gives (N, D) unit vectors, in one space for pictures and texts."""
 
     def pictures(self, pictures: Sequence[Array]) -> Array: ...
 
@@ -70,7 +70,7 @@ def clip_scores(embedder: Embedder, pictures: Sequence[Array], prompts: Sequence
 
 
 def likeness(picture: Array, true: Array) -> dict[str, Any]:
-    """PSNR in dB, and SSIM with the Gaussian window of Wang et al. 2004."""
+    """Return the PSNR in dB, and the SSIM with the Gaussian window of Wang et al. 2004."""
     from skimage.metrics import structural_similarity
 
     ssim = structural_similarity(

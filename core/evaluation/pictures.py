@@ -1,6 +1,6 @@
 """Pictures to judge a world by eye: contact sheets and a map."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import cv2
@@ -16,11 +16,10 @@ from ..storage.world import World
 from ..types import Array, Camera, PointCloud, View
 from .poses import VIEW_FINENESS, view_camera
 
-COLUMNS = 4
 FRAMES = 16
 FRAME_WIDTH = 400
 FRAME_PITCH = -10.0  # Degrees. A walker watches the ground, and so joins are in plain view.
-TURNING_PLACES = 9
+TURNING_POINTS = 9
 TURNS = {"forward": 0, "left": 90, "backward": 180, "right": 270}  # Degrees from the path.
 # From a single sphere's station: the step in metres, and the pitch.
 AROUND = {
@@ -30,9 +29,8 @@ AROUND = {
     "3 m ahead": ((3, 0, 0), FRAME_PITCH),
     "3 m up": ((0, 0, 3), -25.0),
 }
-PANORAMA_WIDTH = 800
 MAP_SIZE = 1100  # Pixels along the longer side.
-MAP_MARGIN = 16.0  # m around the route.
+MAP_MARGIN = 16.0  # m around the path.
 MAP_CEILING = 0.5  # m above the eye line. A canopy or a tunnel's roof would hide the map.
 _EMPTY, _WHITE, _SAFE, _PATH = (255, 0, 255), (255, 255, 255), (0, 230, 255), (255, 210, 0)
 
@@ -42,29 +40,24 @@ def _label(picture: Array, text: str, at: Sequence[int]) -> None:
         cv2.putText(picture, text, at, cv2.FONT_HERSHEY_SIMPLEX, 0.5, colour, thickness, cv2.LINE_AA)
 
 
-def contact_sheet(
-    frames: Sequence[Array], labels: Sequence[str], columns: int = COLUMNS, width: int = FRAME_WIDTH
-) -> Array:
-    size = (width, width * frames[0].shape[0] // frames[0].shape[1])
-    tiles = [cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for frame in frames]
-    for tile, text in zip(tiles, labels, strict=True):
+def contact_sheet(frames: Iterable[tuple[str, Array]], columns: int = 4, width: int = FRAME_WIDTH) -> Array:
+    """Lay out pictures of one shape, each with its label."""
+    tiles = []
+    for text, frame in frames:
+        tile = cv2.resize(frame, (width, width * len(frame) // frame.shape[1]), interpolation=cv2.INTER_AREA)
         _label(tile, text, (6, 18))
+        tiles.append(np.pad(tile, ((1, 1), (1, 1), (0, 0))))
     tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % columns)
-    tiles = [np.pad(tile, ((1, 1), (1, 1), (0, 0))) for tile in tiles]
     return np.vstack([np.hstack(tiles[start : start + columns]) for start in range(0, len(tiles), columns)])
 
 
-def panorama_sheet(panoramas: Sequence[Array], labels: Sequence[str]) -> Array:
-    return contact_sheet(panoramas, labels, 2, PANORAMA_WIDTH)
-
-
 def marked(picture: Array, holes: Array) -> Array:
-    """In magenta, and widened so that a crack survives the sheet."""
+    """Paint holes magenta, and widen them so that a crack survives the sheet."""
     return np.where(wrapped.dilate(holes, 1)[..., None], np.array(_EMPTY, np.uint8), picture)
 
 
 def under_sky(renderer: Renderer, skies: Skies, camera: Camera, fineness: int = 1) -> View:
-    """With `fineness` × `fineness` samples in each pixel.
+    """Render with `fineness` × `fineness` samples in each pixel.
 
     The sky changes with every step, and Cycles would rebuild its whole scene for each, so it is added here.
     """
@@ -79,37 +72,36 @@ def under_sky(renderer: Renderer, skies: Skies, camera: Camera, fineness: int = 
     return View(colour, depth * (share > 0.5) / np.maximum(share, 0.5), share > 0.5)
 
 
-def walk_sheet(renderer: Renderer, walk: Tour, skies: Skies) -> Array:
-    """From the first station to the last, looking ahead. In a single sphere, a full turn."""
-    walked = np.linspace(0, walk.length, FRAMES)
-    yaws = walk.yaws(walked) if walk.length else np.arange(FRAMES) * 360 / FRAMES
-    labels = [f"{metres:.1f} m" for metres in walked] if walk.length else [f"{yaw:.0f} deg" for yaw in yaws]
-    frames = [
-        under_sky(renderer, skies, view_camera(position, yaw, FRAME_PITCH, FRAME_WIDTH), VIEW_FINENESS).colour
-        for position, yaw in zip(walk.positions(walked), yaws, strict=True)
-    ]
-    return contact_sheet(frames, labels)
+def walk_sheet(renderer: Renderer, tour: Tour, skies: Skies) -> Array:
+    """Look ahead from the start of the tour to its end. In a single sphere, make a full turn."""
+    walked = np.linspace(0, tour.length, FRAMES)
+    yaws = tour.yaws(walked) if tour.length else np.arange(FRAMES) * 360 / FRAMES
+    labels = [f"{metres:.1f} m" for metres in walked] if tour.length else [f"{yaw:.0f} deg" for yaw in yaws]
+    cameras = (
+        view_camera(*pose, FRAME_PITCH, FRAME_WIDTH)
+        for pose in zip(tour.positions(walked), yaws, strict=True)
+    )
+    frames = (under_sky(renderer, skies, camera, VIEW_FINENESS).colour for camera in cameras)
+    return contact_sheet(zip(labels, frames, strict=True))
 
 
-def turns_sheet(renderer: Renderer, walk: Tour, skies: Skies) -> Array:
-    """A row of `TURNS` for each of some places along the walk, or around a single sphere's station."""
-    if walk.length:
-        walked = np.linspace(0, walk.length, TURNING_PLACES)
-        names = [f"{metres:.1f} m" for metres in walked]
-        positions, yaws, pitches = walk.positions(walked), walk.yaws(walked), [FRAME_PITCH] * len(walked)
-    else:
-        names, (steps, pitches) = list(AROUND), zip(*AROUND.values(), strict=True)
-        positions, yaws = walk.line[0] + np.array(steps), np.zeros(len(names))
-    frames = [
-        under_sky(renderer, skies, view_camera(position, yaw + turn, pitch, FRAME_WIDTH)).colour
-        for position, yaw, pitch in zip(positions, yaws, pitches, strict=True)
-        for turn in TURNS.values()
-    ]
-    return contact_sheet(frames, [f"{name}, {turn}" for name in names for turn in TURNS], len(TURNS))
+def turns_sheet(renderer: Renderer, tour: Tour, skies: Skies) -> Array:
+    """Draw a row of `TURNS` at each of some points along the tour, or around a single sphere's station."""
+    rows = [(name, tour.line[0] + step, 0.0, pitch) for name, (step, pitch) in AROUND.items()]
+    if tour.length:
+        walked = np.linspace(0, tour.length, TURNING_POINTS)
+        poses = zip(walked, tour.positions(walked), tour.yaws(walked), strict=True)
+        rows = [(f"{metres:.1f} m", position, yaw, FRAME_PITCH) for metres, position, yaw in poses]
+    frames = (
+        (f"{name}, {way}", under_sky(renderer, skies, view_camera(at, yaw + turn, pitch, FRAME_WIDTH)).colour)
+        for name, at, yaw, pitch in rows
+        for way, turn in TURNS.items()
+    )
+    return contact_sheet(frames, len(TURNS))
 
 
 class _Plan:
-    """The map's pixels: +X to the right, +Y up."""
+    """A plan lays the world on the map's pixels, with +X to the right and +Y up."""
 
     def __init__(self, line: Array) -> None:
         low, high = line[:, :2].min(axis=0) - MAP_MARGIN, line[:, :2].max(axis=0) + MAP_MARGIN
@@ -125,8 +117,8 @@ class _Plan:
         return self.corner + (grid + 0.5) / (self.scale, -self.scale)
 
 
-def _from_above(clouds: Sequence[PointCloud], walk: Tour, plan: _Plan) -> Array:
-    ceiling = (walk.height_near(plan.centres()) + MAP_CEILING).ravel()
+def _from_above(clouds: Sequence[PointCloud], tour: Tour, plan: _Plan) -> Array:
+    ceiling = (tour.height_near(plan.centres()) + MAP_CEILING).ravel()
     top, radius = np.full(len(ceiling), -np.inf, np.float32), np.zeros(len(ceiling), np.float32)
     colour = np.zeros((len(ceiling), 3), np.uint8)
     for cloud in clouds:
@@ -147,15 +139,15 @@ def _from_above(clouds: Sequence[PointCloud], walk: Tour, plan: _Plan) -> Array:
 
 
 def top_down_map(clouds: Sequence[PointCloud], world: World) -> Array:
-    """The world below head height, with its path, stations and safe region. Magenta is where nothing is."""
-    walk = Tour.of(world.graph)
-    plan = _Plan(walk.line)
-    picture = _from_above(clouds, walk, plan)
-    if len(world.safe_region) == len(walk.line):
-        walked, (left, right) = np.linspace(0, walk.length, len(walk.line)), np.array(world.safe_region).T
-        outline = np.concatenate([walk.positions(walked, left), walk.positions(walked, -right)[::-1]])
+    """Draw the world below head height, with its path, stations and safe region. Magenta is empty."""
+    tour = Tour.of(world.graph)
+    plan = _Plan(tour.line)
+    picture = _from_above(clouds, tour, plan)
+    if len(world.safe_region) == len(tour.line):
+        walked, (left, right) = np.linspace(0, tour.length, len(tour.line)), np.array(world.safe_region).T
+        outline = np.concatenate([tour.positions(walked, left), tour.positions(walked, -right)[::-1]])
         cv2.polylines(picture, [plan.pixels(outline)], True, _SAFE, 2, cv2.LINE_AA)
-    cv2.polylines(picture, [plan.pixels(walk.line)], False, _PATH, 1, cv2.LINE_AA)
+    cv2.polylines(picture, [plan.pixels(tour.line)], False, _PATH, 1, cv2.LINE_AA)
     for index, (x, y) in enumerate(plan.pixels(world.stations).tolist()):
         cv2.circle(picture, (x, y), 4, _PATH, -1, cv2.LINE_AA)
         _label(picture, str(index), (x + 6, y - 6))

@@ -26,19 +26,18 @@ def panorama_camera(position: Array, width: int) -> Camera:
     return Camera((x, y, z), width, width // 2)
 
 
-def trajectory(walk: Tour, name: str, count: int = POSES) -> list[Camera]:
-    """Seeded, and stratified in every coordinate, so that few poses still span the world."""
+def trajectory(tour: Tour, name: str, count: int = POSES) -> list[Camera]:
+    """Draw seeded poses, stratified in every coordinate so that a few still span the world."""
     random = np.random.default_rng([SEED, TRAJECTORIES.index(name)])
 
     def spread(low: float, high: float) -> Array:
         return low + (high - low) * (random.permutation(count) + random.random(count)) / count
 
-    walked, left = np.zeros(count), np.zeros(count)
-    turn, pitch = np.zeros(count), np.zeros(count)
+    walked = left = turn = pitch = np.zeros(count)
     if name != "rotation":
-        walked = np.sort(spread(0, walk.length) if walk.length else spread(-SIDE, SIDE))
+        walked = np.sort(spread(0, tour.length) if tour.length else spread(-SIDE, SIDE))
         left = spread(-SIDE, SIDE)
     if name != "translation":
         turn, pitch = spread(0, 360), spread(-MAX_PITCH, MAX_PITCH)
-    poses = zip(walk.positions(walked, left), walk.yaws(walked) + turn, pitch, strict=True)
+    poses = zip(tour.positions(walked, left), tour.yaws(walked) + turn, pitch, strict=True)
     return [view_camera(*pose) for pose in poses]

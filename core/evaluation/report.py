@@ -1,9 +1,8 @@
 """Every measurement of one world, as one JSON object. The methods are in docs/evaluation.md."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -12,78 +11,64 @@ from ..protocols import Renderer, Reporter
 from ..storage.images import write_image
 from ..storage.skies import Skies
 from ..storage.world import World
-from ..types import Array, Camera, PointCloud
+from ..types import Array, Camera
 from . import poses
 from .course import captured_links
 from .coverage import ground_coverage
+from .figures import Figures, mean_of
 from .image_quality import QUALITY_EXTRA, Embedder, brisque, clip_scores, has_quality_extra
 from .pictures import contact_sheet, top_down_map, turns_sheet, under_sky, walk_sheet
-from .places import measure_places, measure_stations, summary
 from .poses import TRAJECTORIES, trajectory
 from .skyline import Skyline
+from .viewpoints import measure_stations, measure_viewpoints, summary
 from .walkway import clearance, colour_change, ground_profile
 
-STATIONS, TURNS, HOLES, REPORT = "stations.png", "turns.png", "holes.png", "report.json"
-WALK, VIEWS, MAP = "walk.jpg", "views.jpg", "map.jpg"  # Not in a quick report.
+REPORT = "report.json"
 
 
-def score_views(
-    renderer: Renderer, skyline: Skyline, skies: Skies, cameras: Sequence[Camera]
-) -> tuple[dict[str, float | None], list[Array]]:
-    """Mean scores of the loaded world from these cameras, and the pictures."""
-    views = [under_sky(renderer, skies, camera, poses.VIEW_FINENESS) for camera in cameras]
-    scores = {
-        "coverage": float(np.mean(list(map(skyline.coverage, views, cameras)))),
-        "brisque": float(np.mean([brisque(view.colour) for view in views])) if has_quality_extra() else None,
-        "points_share": float(np.mean([view.mask.mean() for view in views])),
-    }
-    return scores, [view.colour for view in views]
+class LoadedWorld:
+    """A world's points are in the renderer from its making until something else is loaded."""
 
-
-class Examination:
-    """Loads one world into the renderer. Each method gives part of the report, and writes its pictures."""
-
-    def __init__(self, world: World, renderer: Renderer, out: Path) -> None:
-        self.world, self.renderer, self.out = world, renderer, out
-        self.clouds: list[PointCloud] = [world.points(part) for part in world.finished_parts()]
+    def __init__(self, world: World, renderer: Renderer) -> None:
+        self.world, self.renderer, self.skies = world, renderer, Skies(world)
+        self.clouds = [world.points(part) for part in world.finished_parts()]
         renderer.load(self.clouds)
-        self.skies, self.skyline = Skies(world), Skyline.of(world, renderer)
-        self.walk = self.skyline.walk
 
-    def places(self) -> dict[str, Any]:
-        stations, sheet = measure_stations(self.world, self.renderer, self.skies)
-        write_image(self.out / STATIONS, sheet)
-        places, sheet = measure_places(self.world.route, self.renderer, self.skyline)
-        write_image(self.out / HOLES, sheet)
-        return summary(stations, places)
+    @cached_property
+    def skyline(self) -> Skyline:
+        return Skyline.of(self.world, self.renderer)
 
-    def walkway(self) -> dict[str, Any]:
-        write_image(self.out / TURNS, turns_sheet(self.renderer, self.walk, self.skies))
-        return {
-            "ground": ground_profile(self.clouds, self.walk),
-            "clearance": clearance(self.clouds, self.walk),
+    def score(self, cameras: Sequence[Camera]) -> tuple[Figures, list[Array]]:
+        """Return the mean scores of the views from these cameras, and their pictures."""
+        views = [under_sky(self.renderer, self.skies, camera, poses.VIEW_FINENESS) for camera in cameras]
+        scores = {
+            "coverage": mean_of(map(self.skyline.coverage, views, cameras)),
+            "brisque": mean_of(brisque(view.colour) for view in views) if has_quality_extra() else None,
+            "points_share": mean_of(view.mask.mean() for view in views),
         }
+        return scores, [view.colour for view in views]
 
-    def trajectory(self, name: str, count: int, embedder: Embedder | None) -> dict[str, Any]:
-        cameras = trajectory(self.walk, name, count)
-        scores, pictures = score_views(self.renderer, self.skyline, self.skies, cameras)
-        if name != "both":
-            return {name: scores}
-        labels = [f"x {view.position[0]:.1f}  y {view.position[1]:.1f}" for view in cameras]
-        write_image(self.out / VIEWS, contact_sheet(pictures, labels))
-        if not embedder:
-            return {name: scores}
-        stations, stops = self.world.stations, self.world.spec.stops
-        prompts = [stops[lengths(stations - camera.position).argmin()].prompt for camera in cameras]
-        return {name: scores, "clip": clip_scores(embedder, pictures, prompts)}
 
-    def ground(self) -> dict[str, Any]:
-        write_image(self.out / MAP, top_down_map(self.clouds, self.world))
-        write_image(self.out / WALK, walk_sheet(self.renderer, self.walk, self.skies))
-        return {
-            "ground_coverage": ground_coverage(self.renderer, self.walk),
-            "colour_change": colour_change(self.clouds, self.world.route, self.skyline.captured),
-        }
+def _in_depth(
+    loaded: LoadedWorld, out: Path, embedder: Embedder | None, count: int, begin: Callable[[str], None]
+) -> Figures:
+    """Measure what a quick report leaves out."""
+    world, tour, report = loaded.world, loaded.skyline.tour, {}
+    for name in TRAJECTORIES:
+        begin(f"Views: {name}")
+        cameras = trajectory(tour, name, count)
+        report[name], pictures = loaded.score(cameras)
+        if name == "both":
+            labels = [f"x {view.position[0]:.1f}  y {view.position[1]:.1f}" for view in cameras]
+            write_image(out / "views.jpg", contact_sheet(zip(labels, pictures, strict=True)))
+            nearest = [world.spec.stops[lengths(world.stations - view.position).argmin()] for view in cameras]
+            if embedder:
+                report["clip"] = clip_scores(embedder, pictures, [stop.prompt for stop in nearest])
+    begin("Ground")
+    write_image(out / "map.jpg", top_down_map(loaded.clouds, world))
+    write_image(out / "walk.jpg", walk_sheet(loaded.renderer, tour, loaded.skies))
+    report["ground_coverage"] = ground_coverage(loaded.renderer, tour)
+    return report | {"colour_change": colour_change(loaded.clouds, world.graph)}
 
 
 def evaluate_world(
@@ -91,43 +76,42 @@ def evaluate_world(
     renderer: Renderer,
     reporter: Reporter,
     out: Path,
-    embedder: Embedder | None = None,
-    count: int = poses.POSES,
-    quick: bool = False,
-) -> dict[str, Any]:
-    """Also writes the pictures into `out`. What was not measured is None."""
+    clip: Embedder | None,
+    count: int,
+    quick: bool,
+) -> Figures:
+    """Measure a world with `count` poses in each trajectory, and write its pictures into `out`."""
     if not (quick or has_quality_extra()):
         reporter.emit("note", message=QUALITY_EXTRA)
-    reporter.progress("Loading points", 0)
-    examination = Examination(world, renderer, out)
-    report: dict[str, Any] = {
+    fractions = iter(np.linspace(0, 1, 3 if quick else 4 + len(TRAJECTORIES), endpoint=False).tolist())
+
+    def begin(title: str) -> None:
+        reporter.progress(title, next(fractions))
+
+    begin("Loading points")
+    loaded = LoadedWorld(world, renderer)
+    begin("Places")
+    stations, sheet = measure_stations(world, renderer, loaded.skies)
+    write_image(out / "stations.png", sheet)
+    between, sheet = measure_viewpoints(renderer, loaded.skyline)
+    write_image(out / "holes.png", sheet)
+    begin("The walk")
+    write_image(out / "turns.png", turns_sheet(renderer, loaded.skyline.tour, loaded.skies))
+    lens = {"width": poses.VIEW_WIDTH, "height": poses.VIEW_HEIGHT, "fov": poses.VIEW_FOV}
+    report = {
         "spheres": len(world.spec.stops),
         "layout": world.layout,
-        "captured_links": captured_links(world),
+        "captured_links": captured_links(world.graph),
         "quality": world.spec.quality,
-        "points": sum(map(len, examination.clouds)),
-        "protocol": {
-            "poses": count,
-            "width": poses.VIEW_WIDTH,
-            "height": poses.VIEW_HEIGHT,
-            "fov": poses.VIEW_FOV,
-            "samples": poses.VIEW_SAMPLES,
-            "seed": poses.SEED,
-        },
+        "points": sum(map(len, loaded.clouds)),
+        "protocol": {"poses": count, **lens, "samples": poses.VIEW_SAMPLES, "seed": poses.SEED},
         **dict.fromkeys((*TRAJECTORIES, "ground_coverage", "colour_change")),
         "clip": dict.fromkeys(("clip_score", "c_clip", "clip_iqa")),
-    }
-    steps: dict[str, Callable[[], dict[str, Any]]] = {
-        "Places": examination.places,
-        "The walk": examination.walkway,
+        **summary(world.graph, stations, between),
+        "ground": ground_profile(loaded.clouds, loaded.skyline.tour),
+        "clearance": clearance(loaded.clouds, loaded.skyline.tour),
     }
     if not quick:
-        steps |= {
-            f"Views: {name}": partial(examination.trajectory, name, count, embedder) for name in TRAJECTORIES
-        }
-        steps["Ground"] = examination.ground
-    for done, (title, step) in enumerate(steps.items(), 1):
-        reporter.progress(title, done / (len(steps) + 1))
-        report |= step()
+        report |= _in_depth(loaded, out, clip, count, begin)
     reporter.progress("Measured", 1)
     return report

@@ -1,25 +1,25 @@
-"""Where land is due from any place, so that a hole can be told from the sky without knowing the truth.
+"""Where land is due from any position, so that a hole can be told from the sky without knowing the truth.
 
 A direction that is land in a photograph can turn to sky only if some piece of the skyline crosses it on the
 way from the station. So the skyline is lifted to the world's depth, and what it sweeps over is excused.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..geometry import wrapped
 from ..geometry.projection import camera_rays, lengths, panorama_pixels, panorama_rays
-from ..pipeline.survey import SKY_MASK
 from ..protocols import Renderer
+from ..route.graph import Graph
 from ..route.tour import Tour
 from ..storage.images import read_mask
-from ..storage.world import World, sphere_name
+from ..storage.world import SKY_MASK, World, sphere_name
 from ..types import Array, Camera, View
-from .course import Course, captured_links
-from .coverage import route_fall
-from .fidelity import solid_angles
+from .course import Course
+from .coverage import path_fall
+from .fidelity import mean_over
 from .poses import panorama_camera
 
 WIDTH = 512  # Pixels round the maps.
@@ -27,14 +27,9 @@ MARGIN = 1  # Pixels beside the sky in which nothing is due.
 ALWAYS_LAND = -3.0  # Degrees above the horizon. Below it no photograph excuses a hole.
 
 
-def as_placed(world: World, index: int, panorama: Array) -> Array:
-    """One of a sphere's pictures, in world axes."""
-    return wrapped.turn(panorama, world.route.yaw(index) + world.headings[index])
-
-
 @dataclass(frozen=True)
 class Outlook:
-    """The sky of one station."""
+    """An outlook is the sky of one station, with the land that borders it."""
 
     station: Array
     sky: Array  # (WIDTH / 2, WIDTH) bool
@@ -64,45 +59,45 @@ class Outlook:
 
 @dataclass(frozen=True)
 class Skyline:
-    walk: Tour
+    """A skyline says in which directions land is due, from any position near the tour."""
+
+    graph: Graph
+    tour: Tour
     outlooks: Sequence[Outlook]  # One for each station.
-    captured: Collection[int] = ()  # Links within one place.
 
     @classmethod
     def of(cls, world: World, renderer: Renderer) -> "Skyline":
         """The world must be loaded. A tunnel carries its sky on its wall, so there all is due."""
         outlooks = []
-        for index, station in enumerate(world.stations):
-            sky = as_placed(world, index, read_mask(world.file(sphere_name(index), SKY_MASK)))
+        for stop, station in enumerate(world.stations):
+            sky = wrapped.turn(read_mask(world.file(sphere_name(stop), SKY_MASK)), world.yaw(stop))
             view = renderer.render(panorama_camera(station, WIDTH))
             outlooks.append(Outlook.of(station, sky & (world.layout != "tunnel"), view))
-        return cls(Course.through(world), outlooks, captured_links(world))
+        return cls(world.graph, Course.through(world), outlooks)
 
     def due(self, camera: Camera) -> Array:
-        """(H, W) bool: the pixels below the skyline, which sinks where the route falls away."""
+        """Mark the pixels below the skyline, which sinks where the path falls away."""
         position, rays = np.array(camera.position), camera_rays(camera)
         column, row = panorama_pixels(rays, WIDTH)
-        row = row - np.arctan(route_fall(camera, self.walk, rays)) * WIDTH / (2 * np.pi)
+        row = row - np.arctan(path_fall(camera, self.tour, rays)) * WIDTH / (2 * np.pi)
         pixels = np.rint(row).astype(int).clip(0, WIDTH // 2 - 1), np.rint(column).astype(int) % WIDTH
         return self._land_from(position)[pixels] | (row + 0.5 > (90 - ALWAYS_LAND) * WIDTH / 360)
 
     def _land_from(self, position: Array) -> Array:
-        """By the nearest station. Toward a join the land is opened, so there the lower skyline holds."""
-        index = int(np.argmin([lengths(outlook.station - position) for outlook in self.outlooks]))
-        own = self.outlooks[index]
+        """Go by the nearest station. Toward a join the land is opened, so there the lower skyline holds."""
+        stop = int(lengths(self.graph.stations - position).argmin())
+        own = self.outlooks[stop]
         land = own.land_from(position)
-        for link, beyond in ((index - 1, index - 1), (index, index + 1)):
-            if 0 <= beyond < len(self.outlooks) and link not in self.captured:
-                other = self.outlooks[beyond]
-                away = panorama_rays(WIDTH)[..., :2] @ (other.station - own.station)[:2] < 0
-                land &= away | other.land_from(position)
+        for other in (self.outlooks[link.other(stop)] for link in self.graph.joins_at(stop).values()):
+            away = panorama_rays(WIDTH)[..., :2] @ (other.station - own.station)[:2] < 0
+            land &= away | other.land_from(position)
         return land
 
     def coverage(self, view: View, camera: Camera) -> float:
-        """The share of pixels that show a point, or lie above the skyline."""
+        """Return the share of pixels that show a point, or lie above the skyline."""
         return float((view.mask | ~self.due(camera)).mean())
 
     def holes(self, view: View, camera: Camera) -> tuple[float, Array]:
-        """Of a panorama: the share of the solid angle below the skyline that is empty, and those pixels."""
+        """Return the share of a panorama's solid angle below the skyline that is empty, and those pixels."""
         due = self.due(camera)
-        return float(np.average(~view.mask, weights=solid_angles(due))), due & ~view.mask
+        return mean_over(~view.mask, due), due & ~view.mask

@@ -19,19 +19,17 @@ class Cameras:
     rotations: Array  # (N, 3, 3), from each photograph's directions to the world's.
 
     @classmethod
-    def of(cls, world: World, stops: Sequence[int]) -> "Cameras":
-        """Of stops that were placed in a walk."""
-        route, rotations = world.route, []
-        for index in stops:
-            pose = world.poses[index]
-            assert pose
-            turn = Rotation.from_euler("z", route.yaw(index) + world.headings[index], degrees=True)
-            rotations.append((turn * Rotation.from_rotvec(pose.tilt)).as_matrix())
-        return cls(route.stations[list(stops)], np.array(rotations))
+    def of(cls, world: World) -> "Cameras":
+        """Read them from a world that is one captured place."""
+        turns = Rotation.from_euler(
+            "z", [[world.yaw(stop)] for stop in range(len(world.poses))], degrees=True
+        )
+        tilts = Rotation.from_rotvec([pose.tilt for pose in world.poses if pose])
+        return cls(world.stations, (turns * tilts).as_matrix())
 
     @classmethod
     def posed(cls, poses: Sequence[Pose]) -> "Cameras":
-        """In their walk's own axes, which are known before any 3D work."""
+        """Read them in their place's own axes, which are known before any 3D work."""
         return cls(np.array([pose.position for pose in poses]), np.array(list(map(turn_of, poses))))
 
     def select(self, indices: Sequence[int]) -> "Cameras":
@@ -59,10 +57,11 @@ class Similarity:
 
 
 def pose_errors(found: Cameras, true: Cameras) -> dict[str, float]:
-    """Of the worst camera. A world is level, so only its yaw is free when angles are compared."""
-    onto = Similarity.between(true, found)
+    """Return the worst camera's errors. A world is level, so only its yaw is free."""
+    found_from_true = Similarity.between(true, found)
     length = lengths(np.diff(true.positions, axis=0)).sum()
-    (xx, xy, _), (yx, yy, _), _ = onto.rotation
+    (xx, xy, _), (yx, yy, _), _ = found_from_true.rotation
+    farthest = lengths(found_from_true(true.positions) - found.positions).max() / abs(found_from_true.scale)
     level = Rotation.from_euler("z", np.arctan2(yx - xy, xx + yy)).as_matrix()
 
     def angle(turn: Array) -> float:
@@ -70,10 +69,8 @@ def pose_errors(found: Cameras, true: Cameras) -> dict[str, float]:
         return float(np.degrees(np.max(Rotation.from_matrix(left_over).magnitude())))
 
     return {
-        "position_error": float(
-            lengths(onto(true.positions) - found.positions).max() / abs(onto.scale) / length
-        ),
+        "position_error": float(farthest / length),
         "angle_error": angle(level),
-        "relative_angle_error": angle(onto.rotation),
-        "scale_error": abs(onto.scale - 1),
+        "relative_angle_error": angle(found_from_true.rotation),
+        "scale_error": abs(found_from_true.scale - 1),
     }

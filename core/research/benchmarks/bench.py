@@ -9,22 +9,22 @@ from typing import Any, cast
 
 import numpy as np
 
+from ...evaluation.figures import Figures
+from ...evaluation.report import LoadedWorld
 from ...pipeline.build import build_world
 from ...protocols import Models, Renderer, Reporter
 from ...spec import Ablation, ModelChoice, WorldSpec
 from ...storage.atomic import replacing
-from ...storage.world import World
-from ...types import Array, PointCloud
+from ...types import Array
 from ..truth import Blender, Truth
 
-Figures = dict[str, Any]
 Rows = Iterator[tuple[str, Figures]]
 
 FULL, PAIR = "full", "pair"  # The worlds of three and of two spheres with default settings.
 
 
 class _RememberingModels:
-    """`Models` whose depth network answers each question once."""
+    """It stands for `Models`, but its depth network answers each question once."""
 
     def __init__(self, models: Models, folder: Path) -> None:
         self._models, self._folder = models, folder
@@ -34,10 +34,8 @@ class _RememberingModels:
         return getattr(self._models, name)
 
     def disparity(self, views: Array, detail: float = 1.0) -> Array:
-        key = hashlib.sha256(
-            f"{self._models.identity('depth')} {detail}".encode() + views.tobytes()
-        ).hexdigest()
-        path = self._folder / f"{key[:32]}.npy"
+        question = f"{self._models.identity('depth')} {detail}".encode() + views.tobytes()
+        path = self._folder / f"{hashlib.sha256(question).hexdigest()[:32]}.npy"
         if not path.is_file():
             with replacing(path) as scratch:
                 np.save(scratch, self._models.depth.disparity(views, detail))
@@ -60,9 +58,10 @@ class Bench:
     seed: int = 0
     model_cache: Path | None = None
 
-    def __post_init__(self) -> None:
-        self.plain_models = self.models
-        self.models = cast(Models, _RememberingModels(self.models, self.folder / "disparities"))
+    @property
+    def remembering(self) -> Models:
+        """Return the models for work that is not timed."""
+        return cast(Models, _RememberingModels(self.models, self.folder / "disparities"))
 
     def truths(self) -> Iterator[Truth]:
         for index, name in enumerate(self.scenes):
@@ -76,8 +75,8 @@ class Bench:
         spec: WorldSpec,
         like: Sequence[str] = (),
         ablation: Ablation | None = None,
-    ) -> World:
-        """In the bench's layout. It starts as a copy of the first world of `like` that exists."""
+    ) -> LoadedWorld:
+        """Build and load a world in the bench's layout, from a copy of the first of `like` that exists."""
         folder = truth.folder / self.quality / f"{self.layout}-{name}"
         built = [path for other in like if (path := folder.with_name(f"{self.layout}-{other}")).exists()]
         if built and not folder.exists():
@@ -85,16 +84,11 @@ class Bench:
             shutil.copytree(built[0], partial, dirs_exist_ok=True)
             partial.rename(folder)
         spec = replace(spec, layout=self.layout, models=self.choice)
-        return build_world(spec, folder, self.models, self.renderer, self.reporter, ablation=ablation)
-
-    def show(self, world: World) -> list[PointCloud]:
-        """Load the world into the renderer. Returns its parts."""
-        clouds = [world.points(part) for part in world.finished_parts()]
-        self.renderer.load(clouds)
-        return clouds
+        world = build_world(spec, folder, self.remembering, self.renderer, self.reporter, ablation=ablation)
+        return LoadedWorld(world, self.renderer)
 
 
 def mean_figures(rows: Sequence[Figures]) -> Figures:
-    """Of each figure; None if some row lacks it."""
+    """Average each figure. One that some row lacks is None."""
     columns = {name: [row[name] for row in rows] for name in rows[0]}
     return {name: None if None in values else float(np.mean(values)) for name, values in columns.items()}

@@ -10,28 +10,28 @@ import numpy as np
 from ...errors import UserError
 from ...evaluation.course import captured_links
 from ...evaluation.fidelity import COARSE_WIDTH, middle_band, middle_psnr
+from ...evaluation.figures import Figures
 from ...evaluation.pictures import contact_sheet, under_sky
 from ...evaluation.poses import panorama_camera
+from ...evaluation.report import LoadedWorld
 from ...geometry import wrapped
 from ...geometry.colour import LUMINANCE, to_linear, to_srgb
 from ...geometry.projection import lengths, panorama_rays
 from ...inputs.folders import pictures_in
 from ...inputs.photographs import read_panorama
 from ...pipeline.build import build_world
-from ...protocols import Models
 from ...refine.loop import refine_world
 from ...refine.restorers import Classical, ConsistView
 from ...spec import PANORAMA_WIDTHS, Stop, WorldSpec
 from ...storage.images import read_mask, write_image
 from ...storage.refinements import discard_refinement
-from ...storage.skies import Skies
 from ...storage.steps import key_of
 from ...storage.world import REMOVED, World, sphere_name
 from ...types import Array
 from ..true_walk import LONG_PLAN, TrueWalk
 from ..truth import EYE_HEIGHT, Truth
 from .alignment import Cameras, Similarity, pose_errors
-from .bench import Bench, Figures, Rows, mean_figures
+from .bench import Bench, Rows, mean_figures
 from .restore import PLAN
 from .speed import peak_memory
 
@@ -45,23 +45,19 @@ _ERRORS = ("position_error", "angle_error", "relative_angle_error", "scale_error
 
 
 def _world(
-    bench: Bench,
-    files: Sequence[Path],
-    folder: Path,
-    quality: str | None = None,
-    models: Models | None = None,
-    until_panoramas: bool = False,
+    bench: Bench, files: Sequence[Path], folder: Path, until_panoramas: bool = False, timed: bool = False
 ) -> World:
     """Nothing says that the photographs show one place."""
     # Poses are scored in the axes of the files, so none is levelled from its picture first.
     stops = tuple(Stop(str(file.absolute()), projection="equirect") for file in files)
-    spec = WorldSpec(stops, quality=quality or bench.quality, eye_height=EYE_HEIGHT, models=bench.choice)
-    return build_world(spec, folder, models or bench.models, bench.renderer, bench.reporter, until_panoramas)
+    spec = WorldSpec(stops, quality=bench.quality, eye_height=EYE_HEIGHT, models=bench.choice)
+    models = bench.models if timed else bench.remembering
+    return build_world(spec, folder, models, bench.renderer, bench.reporter, until_panoramas)
 
 
 def _placed(world: World) -> float:
-    """The share of the photographs that are in its longest walk."""
-    return max(map(len, world.walks), default=0) / len(world.spec.stops)
+    """Return the share of the photographs that are in its largest captured place."""
+    return max((len(place.stops) for place in world.graph.captured), default=0) / len(world.spec.stops)
 
 
 def _turned(panorama: Array, rotation: Array) -> Array:
@@ -74,14 +70,14 @@ def _photograph(file: Path, rotation: Array) -> Array:
 
 
 def _exposed_like(picture: Array, true: Array, counted: Array) -> Array:
-    """By one factor in linear light."""
+    """Match the exposure by one factor in linear light."""
     own, wanted = (to_linear(middle_band(each))[middle_band(counted)] @ LUMINANCE for each in (picture, true))
     return to_srgb(to_linear(picture) * (wanted.mean() / max(own.mean(), 1e-6)))
 
 
 @dataclass(frozen=True)
 class Prediction:
-    """Panoramas in the same axes."""
+    """A prediction holds panoramas in the same axes."""
 
     true: Array
     counted: Array  # Not the rig.
@@ -98,15 +94,14 @@ class Prediction:
         return dict(zip(_GAINS, (*evened, evened[0] - evened[1], raw[0] - raw[1]), strict=True))
 
     def save(self, path: Path) -> None:
-        pictures = [wrapped.resize(each, WIDTH // 2) for each in (self.true, self.rendered, self.bare)]
-        write_image(path, contact_sheet(pictures, ("Truth", "World", "Nearest bare"), 1, WIDTH // 2))
+        pictures = {"Truth": self.true, "World": self.rendered, "Nearest bare": self.bare}
+        write_image(path, contact_sheet(pictures.items(), 1, WIDTH // 2))
 
 
-def _rendered(bench: Bench, skies: Skies, onto: Similarity, position: Array) -> Array:
-    """The loaded world, from a position and in the axes that `onto` takes to its own."""
-    return _turned(
-        under_sky(bench.renderer, skies, panorama_camera(onto(position), WIDTH)).colour, onto.rotation.T
-    )
+def _rendered(loaded: LoadedWorld, world_from_true: Similarity, position: Array) -> Array:
+    """Render a panorama from a position in the truth's frame, and in that frame's axes."""
+    view = under_sky(loaded.renderer, loaded.skies, panorama_camera(world_from_true(position), WIDTH))
+    return _turned(view.colour, world_from_true.rotation.T)
 
 
 def capture(bench: Bench, truth: Truth) -> Rows:
@@ -119,17 +114,14 @@ def capture(bench: Bench, truth: Truth) -> Rows:
         yield "poses", {"placed": _placed(world), **dict.fromkeys(_ERRORS)}
         yield "halfway", dict.fromkeys(_GAINS)
         return
-    true, found = Cameras(walk.positions, walk.rotations), Cameras.of(world, range(len(walk)))
+    true, found = Cameras(walk.positions, walk.rotations), Cameras.of(world)
     yield "poses", {"placed": _placed(world), **pose_errors(found, true)}
-    bench.show(world)
-    onto, skies, rows = Similarity.between(true, found), Skies(world), []
+    loaded, world_from_true, rows = LoadedWorld(world, bench.renderer), Similarity.between(true, found), []
     for link, (position, seen) in enumerate(zip(walk.halfway, between, strict=True)):
-        rendered, everywhere = _rendered(bench, skies, onto, position), np.ones(seen.shape[:2], bool)
+        rendered, everywhere = _rendered(loaded, world_from_true, position), np.ones(seen.shape[:2], bool)
         bare = (_photograph(files[index], true.rotations[index]) for index in (link, link + 1))
-        best = max(
-            (Prediction(seen, everywhere, rendered, each) for each in bare),
-            key=lambda prediction: prediction.figures()["panorama_psnr"],
-        )
+        predictions = (Prediction(seen, everywhere, rendered, each) for each in bare)
+        best = max(predictions, key=lambda prediction: prediction.figures()["panorama_psnr"])
         best.save(walk.folder / f"halfway-{link}.png")
         rows.append(best.figures())
     yield "halfway", mean_figures(rows)
@@ -145,9 +137,8 @@ def photographs_in(folder: Path, least: int) -> list[Path]:
 
 
 def _work_folder(bench: Bench, kind: str, folder: Path) -> Path:
-    return (
-        bench.folder / kind / f"{folder.resolve().name}-{key_of(str(folder.resolve()))[:6]}" / bench.quality
-    )
+    name = f"{folder.resolve().name}-{key_of(str(folder.resolve()))[:6]}"
+    return bench.folder / kind / name / bench.quality
 
 
 def _left_out(
@@ -160,30 +151,29 @@ def _left_out(
         return {"placed": _placed(world), **dict.fromkeys([*_GAINS, *["refined_psnr"] * refine])}
     poses = [pose for pose in full.poses if pose]
     cameras = Cameras.posed(poses)
-    onto = Similarity.between(cameras.select(others), Cameras.of(world, range(len(others))))
+    world_from_true = Similarity.between(cameras.select(others), Cameras.of(world))
     position = cameras.positions[index]
     nearest = others[lengths(cameras.positions[others] - position).argmin()]
     true, bare = (_photograph(files[each], cameras.rotations[each]) for each in (index, nearest))
-    rigs = (
-        wrapped.turn(read_mask(full.file(sphere_name(k), REMOVED)), poses[k].yaw) for k in (index, nearest)
-    )
-    counted = ~np.logical_or(*(wrapped.resize(rig, WIDTH) for rig in rigs))
-    bench.show(world)
-    prediction = Prediction(true, counted, _rendered(bench, Skies(world), onto, position), bare)
-    prediction.save(folder.with_suffix(".png"))
-    figures = {"placed": _placed(world), **prediction.figures()}
+    rigs = {k: read_mask(full.file(sphere_name(k), REMOVED)) for k in (index, nearest)}
+    counted = ~np.logical_or(*(wrapped.resize(wrapped.turn(rigs[k], poses[k].yaw), WIDTH) for k in rigs))
+
+    def predicted(suffix: str) -> Figures:
+        rendered = _rendered(LoadedWorld(world, bench.renderer), world_from_true, position)
+        prediction = Prediction(true, counted, rendered, bare)
+        prediction.save(folder.with_suffix(suffix))
+        return prediction.figures()
+
+    figures = {"placed": _placed(world), **predicted(".png")}
     if refine:
         refine_world(world, PLAN, lambda _: ConsistView(Classical()), bench.renderer, bench.reporter)
-        bench.show(world)
-        prediction = replace(prediction, rendered=_rendered(bench, Skies(world), onto, position))
-        prediction.save(folder.with_suffix(".refined.png"))
+        figures["refined_psnr"] = predicted(".refined.png")["psnr"]
         discard_refinement(world)
-        figures["refined_psnr"] = prediction.figures()["psnr"]
     return figures
 
 
 def real_walk(bench: Bench, folder: Path, refine: bool) -> Rows:
-    """Each inner photograph left out in turn. With `refine`, each world is also refined."""
+    """Leave out each inner photograph in turn. With `refine`, each world is also refined."""
     files, work = photographs_in(folder, LEAST_WALK), _work_folder(bench, "walks", folder)
     full, rows = _world(bench, files, work / "all", until_panoramas=True), []
     if _placed(full) < 1:
@@ -198,19 +188,19 @@ def real_walk(bench: Bench, folder: Path, refine: bool) -> Rows:
 def different_places(bench: Bench, folder: Path) -> Rows:
     """Links are decided before any 3D work."""
     files = photographs_in(folder, 2)
-    world = _world(bench, files, _work_folder(bench, "sets", folder), until_panoramas=True)
-    yield "links", {"links": len(world.links), "taken_as_captured": len(captured_links(world))}
+    graph = _world(bench, files, _work_folder(bench, "sets", folder), until_panoramas=True).graph
+    yield "links", {"links": len(graph.links), "taken_as_captured": len(captured_links(graph))}
 
 
 def length(bench: Bench) -> Rows:
-    """Draft worlds from nothing, of the start of one walk down the street."""
+    """Time draft worlds from nothing, of the start of one walk down the street."""
     folder, width = bench.folder / f"street-{bench.seed}" / "long-walk", PANORAMA_WIDTHS["draft"]
     files = TrueWalk(bench.blender, folder, "street", bench.seed, width, LONG_PLAN).photographs(max(LENGTHS))
     rows = []
     for count in (WARM_UP, *LENGTHS):
         shutil.rmtree(out := folder / f"{count}-photographs", ignore_errors=True)
         with peak_memory() as peaks:
-            world = _world(bench, files[:count], out, "draft", bench.plain_models)
+            world = _world(replace(bench, quality="draft"), files[:count], out, timed=True)
         seconds = {"seconds_each": world.timings["total"], "network_seconds_each": world.timings["networks"]}
         each = {name: total / count for name, total in seconds.items()}
         rows.append({"placed": _placed(world), **each, "worker_peak_gb": peaks[0] / 1e9})

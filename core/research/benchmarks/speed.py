@@ -6,52 +6,27 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import psutil
 
-from ...fusion.blending import blend_depth
 from ...geometry import wrapped
-from ...geometry.projection import panorama_rays
-from ...panorama.depth import SKY_DEPTH, estimate_depth
+from ...models import catalog
+from ...panorama.depth import estimate_depth
 from ...panorama.detail import DETAILS, FULL
 from ...panorama.foreground import find_foreground
 from ...pipeline.build import build_world
-from ...spec import PANORAMA_WIDTHS
 from ...storage.images import write_image
-from ...types import Array
-from ..depth_metrics import depth_errors, transition_errors
+from ..depth_metrics import depth_errors
 from ..truth import EYE_HEIGHT, VIEW_STATION, Truth
 from .bench import Bench, Rows
 
-BLEND_POINTS = 450_000  # At standard quality.
 LENGTHS = (3, 30)  # Spheres
 MEMORY_POLL = 0.05  # s
 
 
-def blend_speeds(estimated: Array, true: Array) -> dict[str, dict[str, Any]]:
-    """The default blend beside the paper's formulation, in a ring round the path."""
-    count = round(BLEND_POINTS * (true.shape[1] / PANORAMA_WIDTHS["standard"]) ** 2)
-    ahead = np.abs(panorama_rays(true.shape[1])[..., 0])
-    hole = ahead <= np.partition(ahead.ravel(), count)[count]
-    rendered, found = np.where(hole, 0, np.where(true > 0, true, np.float32(SKY_DEPTH))), {}
-    for method in ("harmonic", "direct"):
-        start = time.perf_counter()
-        blended = blend_depth(rendered, estimated, ~hole, method)
-        found[method] = {
-            "points": int(hole.sum()),
-            "seconds": time.perf_counter() - start,
-            "boundary_error": float(np.abs(blended - rendered)[~hole].max()),
-            **transition_errors(blended, true, hole),
-        }
-    return found
-
-
 def networks(bench: Bench, truth: Truth) -> Rows:
-    """Depth and masks of one panorama: every picture at full size in floating point, and as by default."""
-    from ...models import catalog
-
+    """Time one panorama's depth and masks at full size in floating point, and then as by default."""
     colour, true, first_mask = truth.panorama(VIEW_STATION), truth.depth(VIEW_STATION), None
     sky = true == 0
     for setting, detail, int8 in (("full-size", FULL, False), ("default", DETAILS[bench.quality], True)):
@@ -61,19 +36,19 @@ def networks(bench: Bench, truth: Truth) -> Rows:
         depth = estimate_depth(colour, depth_network, sky, EYE_HEIGHT, detail)
         between = time.perf_counter()
         mask = find_foreground(colour, depth, sky, np.ones_like(sky), segmenter, EYE_HEIGHT, detail.masks)
-        seconds = {"depth_seconds": between - start, "masks_seconds": time.perf_counter() - between}
+        figures = {"depth_seconds": between - start, "masks_seconds": time.perf_counter() - between}
         models.release()
         errors, first_mask = depth_errors(depth, true), mask if first_mask is None else first_mask
         overlap = float((mask & first_mask).sum() / max((mask | first_mask).sum(), 1))
         yield (
             setting,
-            {**seconds, "abs_rel": errors["abs_rel"], "delta1": errors["delta1"], "mask_iou": overlap},
+            figures | {"abs_rel": errors["abs_rel"], "delta1": errors["delta1"], "mask_iou": overlap},
         )
 
 
 @contextmanager
 def peak_memory() -> Iterator[list[int]]:
-    """Bytes resident in this process, and in its children together."""
+    """Follow the most bytes that are resident in this process, and in its children together."""
     process, peaks, done = psutil.Process(), [0, 0], threading.Event()
 
     def watch() -> None:
@@ -91,13 +66,13 @@ def peak_memory() -> Iterator[list[int]]:
 
 
 def scale(bench: Bench, truth: Truth) -> Rows:
-    """Whole worlds from nothing. Each stop is turned a little, so that no network's answer is used twice."""
+    """Time worlds from nothing. Each stop is turned a little, so that no network's answer is used twice."""
     short, folder, stops = truth.spec(), truth.folder / bench.quality / "scale", []
     for index in range(max(LENGTHS)):
         turned = wrapped.turn(truth.panorama(index % len(short.stops)), index // len(short.stops))
         write_image(path := folder / f"{index}.png", turned)
         stops.append(replace(short.stops[0], panorama=str(path)))
-    models = bench.plain_models
+    models = bench.models
     # Importing the libraries would count against the short world alone.
     models.fetch(["depth", "masks"])
     _ = models.depth, models.masks
@@ -108,14 +83,12 @@ def scale(bench: Bench, truth: Truth) -> Rows:
         with peak_memory() as peaks:
             timings = build_world(spec, out, models, bench.renderer, bench.reporter).timings
         disk = sum(path.stat().st_size for path in out.rglob("*") if path.is_file())
-        yield (
-            f"{spheres}-spheres",
-            {
-                "seconds_per_sphere": timings["total"] / spheres,
-                "seconds_per_part": timings["total"] / (2 * spheres - 1),
-                "share_outside_networks": 1 - timings["networks"] / timings["total"],
-                "worker_peak_gb": peaks[0] / 1e9,
-                "blender_peak_gb": peaks[1] / 1e9,
-                "disk_mb_per_sphere": disk / spheres / 1e6,
-            },
-        )
+        figures = {
+            "seconds_per_sphere": timings["total"] / spheres,
+            "seconds_per_part": timings["total"] / (2 * spheres - 1),
+            "share_outside_networks": 1 - timings["networks"] / timings["total"],
+            "worker_peak_gb": peaks[0] / 1e9,
+            "blender_peak_gb": peaks[1] / 1e9,
+            "disk_mb_per_sphere": disk / spheres / 1e6,
+        }
+        yield f"{spheres}-spheres", figures

@@ -60,14 +60,8 @@ class Scene:
 
 def planned_scenes(names: Sequence[str], count: int) -> list[Scene]:
     """One in seven is kept for validation, beginning with the last."""
-    return [
-        Scene(
-            names[index % len(names)],
-            index,
-            "train" if (count - 1 - index) % 7 or count == 1 else "validation",
-        )
-        for index in range(count)
-    ]
+    held_out = range(count - 1, -1, -7) if count > 1 else ()
+    return [Scene(names[k % len(names)], k, "validation" if k in held_out else "train") for k in range(count)]
 
 
 def make_scene_pairs(

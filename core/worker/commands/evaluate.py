@@ -3,17 +3,17 @@
 import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from ...errors import UserError
+from ...evaluation.figures import Figures, figure, table
+from ...evaluation.image_quality import Embedder
+from ...evaluation.poses import POSES, TRAJECTORIES
+from ...evaluation.report import REPORT, evaluate_world
 from ...protocols import Reporter
 from ...storage.atomic import write_json
 from ...storage.changes.snapshots import read_finished
 from ...storage.world import EVALUATION, World, check_output, inside
 from ..cycles import CyclesRenderer
-
-if TYPE_CHECKING:
-    from ...evaluation.image_quality import Embedder
 
 DEFAULT_CLIP = "openai/clip-vit-base-patch32"
 MAX_POSES = 200
@@ -24,7 +24,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR")
     parser.add_argument("--json", action="store_true", help="print one JSON object in place of the tables")
     parser.add_argument("--out", type=Path, metavar="DIR", help="for the pictures (default: DIR/evaluation)")
-    parser.add_argument("--poses", type=int, default=20, metavar="N", help="in each trajectory (default 20)")
+    parser.add_argument(
+        "--poses", type=int, default=POSES, metavar="N", help="in each trajectory (default 20)"
+    )
     extent = parser.add_mutually_exclusive_group()
     extent.add_argument(
         "--quick", action="store_true", help="only the places and the walk, with their sheets"
@@ -36,8 +38,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def _open_clip(asked: str | None, reporter: Reporter) -> tuple["Embedder | None", str]:
-    """The model if it loads, and a sentence on which it is or why there is none."""
+def _open_clip(asked: str | None, reporter: Reporter) -> tuple[Embedder | None, str]:
+    """Return the model if it loads, and a sentence on which it is or why there is none."""
     from huggingface_hub import try_to_load_from_cache
 
     if not asked and not isinstance(try_to_load_from_cache(DEFAULT_CLIP, "config.json"), str):
@@ -54,9 +56,7 @@ def _open_clip(asked: str | None, reporter: Reporter) -> tuple["Embedder | None"
         return None, f"CLIP is not measured: {name} does not load ({reason})."
 
 
-def _describe_places(report: dict[str, Any]) -> list[str]:
-    from ...evaluation.tables import figure, table
-
+def _describe(report: Figures, quick: bool) -> str:
     digits = {"own_horizon": 2, "psnr": 1, "full_psnr": 1, "ground_colour": 1}
     stations = [
         [index, *(figure(station[name], count) for name, count in digits.items())]
@@ -66,16 +66,10 @@ def _describe_places(report: dict[str, Any]) -> list[str]:
     places = [
         [title, *map(report[name].get, ("on_path", "aside", "worst"))] for name, title in titles.items()
     ]
-    return [
+    tables = [
         table(["Station", "Own horizon", "PSNR (dB)", "At full size", "Ground colour (Delta E)"], stations),
         table(["Away from the stations", "On the path", "Aside", "Worst"], places),
     ]
-
-
-def _describe(report: dict[str, Any], quick: bool) -> str:
-    from ...evaluation.poses import TRAJECTORIES
-    from ...evaluation.tables import figure, table
-
     ground, colour, clip = report["ground"], report["colour_change"], report["clip"]
     rest = [
         ["Share of the path with no ground", ground["missing"]],
@@ -84,7 +78,6 @@ def _describe(report: dict[str, Any], quick: bool) -> str:
         ["Largest step in 0.25 m (m)", figure(ground["largest_step"], 3)],
         ["Clearance (m)", figure(report["clearance"]["least"], 2)],
     ]
-    tables = _describe_places(report)
     if not quick:
         views = [
             [name, report[name]["coverage"], figure(report[name]["brisque"], 1)] for name in TRAJECTORIES
@@ -104,14 +97,12 @@ def _describe(report: dict[str, Any], quick: bool) -> str:
 
 
 def run(arguments: Namespace, reporter: Reporter) -> None:
-    from ...evaluation.report import REPORT, evaluate_world
-
     if not 2 <= arguments.poses <= MAX_POSES:
         raise UserError(f"--poses is {arguments.poses}.", f"Give 2 to {MAX_POSES}.")
     out, quick = arguments.out or inside(arguments.folder, EVALUATION), arguments.quick
     check_output(out / REPORT)
 
-    def report_on(world: World) -> dict[str, Any]:
+    def report_on(world: World) -> Figures:
         world.require_complete()
         embedder, note = (None, QUICK_NOTE) if quick else _open_clip(arguments.clip, reporter)
         with CyclesRenderer(arguments.blender) as renderer:

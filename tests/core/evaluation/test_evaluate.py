@@ -4,9 +4,10 @@ import sys
 
 import numpy as np
 import pytest
-from sphericaldreamer.core.evaluation import coverage, fidelity, pictures, places, poses, skyline
+from sphericaldreamer.core.evaluation import coverage, fidelity, pictures, poses, skyline, viewpoints
 from sphericaldreamer.core.pipeline.survey import SKY_MASK
 from sphericaldreamer.core.route.poses import Pose
+from sphericaldreamer.core.route.tour import Tour
 from sphericaldreamer.core.storage.images import read_colour, write_image
 from sphericaldreamer.core.storage.ply import write_points
 from sphericaldreamer.core.storage.world import PANORAMA, POINTS, SKY, World, sphere_name
@@ -21,8 +22,8 @@ def few_poses(monkeypatch):
     for module, settings in {
         coverage: {"POSE_SPACING": 4.0, "PANORAMA_WIDTH": 64},
         fidelity: {"FINE_WIDTH": 128, "COARSE_WIDTH": 128},
-        pictures: {"FRAMES": 2, "TURNING_PLACES": 1, "FRAME_WIDTH": 80, "TURNS": {"forward": 0}},
-        places: {"BETWEEN": ((0.5, 0), (0.5, 1))},
+        pictures: {"FRAMES": 2, "TURNING_POINTS": 1, "FRAME_WIDTH": 80, "TURNS": {"forward": 0}},
+        viewpoints: {"BETWEEN": ((0.5, 0), (0.5, 1))},
         skyline: {"WIDTH": 64},
     }.items():
         for name, value in settings.items():
@@ -36,7 +37,7 @@ def lawn_world(tmp_path, make_spec, make_lawn):
         spec = make_spec(spheres)
         world = World(tmp_path / "world", spec, "open", [0.0] * spheres, complete=True)
         world.poses = [place and Pose(0, place, 0.0, (0, 0, 0), 1.7) for place in captured]
-        world.safe_region, names = [[0.25, 0.5]] * len(world.route.line), world.planned_parts()
+        world.safe_region, names = [[0.25, 0.5]] * len(Tour.of(world.graph).line), world.planned_parts()
         world.parts, lawn = dict.fromkeys(names, "0"), make_lawn(spec, step=0.4, margin=40)
         lawn.colours[:] = np.random.default_rng(0).integers(60, 180, (len(lawn), 1))
         for index, name in enumerate(names):

@@ -5,7 +5,8 @@ from functools import cache
 
 import numpy as np
 import pytest
-from sphericaldreamer.core.evaluation import fidelity, places
+from graphs import LINKS, STATIONS, square_with_a_branch
+from sphericaldreamer.core.evaluation import fidelity, viewpoints
 from sphericaldreamer.core.evaluation.coverage import solid_share
 from sphericaldreamer.core.evaluation.poses import panorama_camera, view_camera
 from sphericaldreamer.core.evaluation.skyline import WIDTH, Outlook, Skyline
@@ -14,7 +15,7 @@ from sphericaldreamer.core.geometry.colour import to_linear, to_srgb
 from sphericaldreamer.core.geometry.projection import camera_rays, panorama_rays
 from sphericaldreamer.core.research.benchmarks.ablation import join_errors
 from sphericaldreamer.core.research.benchmarks.views import point_errors
-from sphericaldreamer.core.route.planning import plan_graph, plan_route
+from sphericaldreamer.core.route.planning import plan_graph
 from sphericaldreamer.core.route.tour import Tour
 from sphericaldreamer.core.storage.images import write_image
 from sphericaldreamer.core.storage.skies import Skies
@@ -69,7 +70,8 @@ def holes(skyline, yard, position):
 
 @pytest.fixture
 def skyline_of(make_spec):
-    return lambda built: Skyline(Tour.of(plan_graph(make_spec(1))), [outlook(Yard(), built)])
+    graph = plan_graph(make_spec(1))
+    return lambda built: Skyline(graph, Tour.of(graph), [outlook(Yard(), built)])
 
 
 @pytest.mark.parametrize("position", [(0, 0, 1.7), (0, -2, 1.7), (4, 3, 1.7), (0, 0, 3)])
@@ -93,12 +95,12 @@ def test_coverage_counts_a_window_above_the_horizon_but_not_the_sky(skyline_of):
 
 
 def test_a_wall_may_open_toward_a_lower_neighbour_and_nowhere_else(make_spec):
-    opened = Yard(breach=20)
-    walk, low = Tour.of(plan_graph(make_spec(1))), Yard(height=1)
+    opened, low = Yard(breach=20), Yard(height=1)
 
     def with_neighbour(y):
-        neighbour = outlook(low, low, np.array([0, y, 1.7]))
-        return Skyline(walk, [outlook(Yard(), opened), neighbour]).due(panorama_camera(STATION, 360))
+        graph = plan_graph(make_spec(2, ((0, 0, 0), (0, y, 0))))
+        outlooks = [outlook(Yard(), opened), outlook(low, low, graph.stations[1])]
+        return Skyline(graph, Tour.of(graph), outlooks).due(panorama_camera(STATION, 360))
 
     toward, behind = with_neighbour(4), with_neighbour(-4)
     assert behind[80, 90] and not toward[80, 90]  # 10° above the horizon, toward +Y.
@@ -136,18 +138,27 @@ def test_a_station_is_compared_with_its_turned_picture_less_what_was_removed(mak
     rig[160:, :40], picture[160:, :40] = True, 255
     for index in range(2):
         write_image(world.file(sphere_name(index), PANORAMA), picture)
-    (with_rig, _), _ = places.measure_stations(world, Yard(), Skies(world))
-    write_image(world.file(sphere_name(0), places.REMOVED), rig)
-    (without, elsewhere), _ = places.measure_stations(world, Yard(), Skies(world))
+    (with_rig, _), _ = viewpoints.measure_stations(world, Yard(), Skies(world))
+    write_image(world.file(sphere_name(0), viewpoints.REMOVED), rig)
+    (without, elsewhere), _ = viewpoints.measure_stations(world, Yard(), Skies(world))
     assert with_rig["full_psnr"] < 25 and with_rig["psnr"] < 30
     assert min(without["full_psnr"], without["psnr"]) > 45 and without["own_horizon"] == 1
     assert elsewhere["psnr"] < 20 and elsewhere["own_horizon"] < 0.1
 
 
-def test_places_follow_links_of_unequal_length(make_spec):
-    route = plan_route(replace(make_spec(), spacing=None), (4, 4, 16))
-    on_path = [place.position[0] for place in places.places_of(route, Tour(route.line)) if not place.aside]
+def test_viewpoints_follow_links_of_unequal_length(make_spec):
+    graph = plan_graph(replace(make_spec(), spacing=None), (4, 4, 16))
+    on_path = [at[0] for at, _, aside in viewpoints.viewpoints(graph, Tour.of(graph)) if not aside]
     assert on_path == pytest.approx([1, 2, 3, 6.5, 9, 11.5])
+
+
+def test_each_link_of_a_loop_and_a_branch_is_measured_once(tmp_path):
+    graph = square_with_a_branch(tmp_path).graph
+    found = list(viewpoints.viewpoints(graph, Tour.of(graph)))
+    assert len(found) == len(LINKS) * len(viewpoints.BETWEEN)
+    for link, ends in enumerate(LINKS):
+        on_path = [at for at, number, aside in found if number == link and not aside]
+        assert np.mean(on_path, axis=0) == pytest.approx(STATIONS[list(ends)].mean(axis=0))
 
 
 def test_points_may_have_any_scale_but_not_another_shape_or_a_missing_wall():

@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from graphs import square_with_a_branch
 from sphericaldreamer.core.evaluation.walkway import clearance, colour_change, ground_profile
-from sphericaldreamer.core.route.planning import plan_graph, plan_route
+from sphericaldreamer.core.route.planning import plan_graph
 from sphericaldreamer.core.route.tour import Tour
 from sphericaldreamer.core.types import Layer, PointCloud
 
@@ -70,7 +71,7 @@ def test_clearance_is_to_the_surface_of_the_nearest_ball_around_a_corner(make_sp
 def test_a_colour_edge_is_charged_to_its_own_stretch(make_spec, make_lawn, edge, joins, stations):
     lawn = make_lawn(make_spec(), step=0.05, margin=4)
     lawn.colours[lawn.positions[:, 0] > edge - 0.025] = 145  # From L* 50 to 60.
-    found = colour_change([lawn], plan_route(make_spec()))
+    found = colour_change([lawn], plan_graph(make_spec()))
     assert found["joins"] == pytest.approx(10 * np.array(joins), abs=0.7)
     assert found["stations"] == pytest.approx(10 * np.array(stations), abs=0.7)
     assert found["across_joins"] == pytest.approx(np.mean(found["joins"]))
@@ -79,12 +80,20 @@ def test_a_colour_edge_is_charged_to_its_own_stretch(make_spec, make_lawn, edge,
 def test_stretches_follow_links_of_unequal_length(make_spec, make_lawn):
     lawn = make_lawn(make_spec(6), margin=4)
     lawn.colours[lawn.positions[:, 0] > 9] = 145  # The stations are at 0, 4 and 14 m.
-    found = colour_change([lawn], plan_route(replace(make_spec(), spacing=None), (4, 4, 16)))
+    found = colour_change([lawn], plan_graph(replace(make_spec(), spacing=None), (4, 4, 16)))
     assert found["joins"] == pytest.approx([0, 10], abs=0.7)
     assert found["stations"] == pytest.approx([0, 0, 0], abs=0.7)
 
 
+def test_a_colour_edge_on_a_branch_is_charged_to_that_link(make_spec, make_lawn, tmp_path):
+    lawn = make_lawn(make_spec(4), margin=10)
+    lawn.colours[lawn.positions[:, 0] > 12] = 145
+    found = colour_change([lawn], square_with_a_branch(tmp_path).graph)
+    assert found["joins"] == pytest.approx([0, 0, 0, 0, 10], abs=0.7)
+    assert found["stations"] == pytest.approx([0] * 5, abs=0.7)
+
+
 def test_one_sphere_has_no_join_to_measure(make_spec, make_lawn):
-    found = colour_change([make_lawn(make_spec(1))], plan_route(make_spec(1)))
+    found = colour_change([make_lawn(make_spec(1))], plan_graph(make_spec(1)))
     assert found["across_joins"] is None
     assert found["away_from_joins"] == pytest.approx(0, abs=0.01)

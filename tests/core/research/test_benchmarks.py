@@ -5,14 +5,13 @@ from fakes import FakeModels, MeadowBlender
 from sphericaldreamer.core.evaluation import coverage, poses, skyline
 from sphericaldreamer.core.models import catalog
 from sphericaldreamer.core.refine.stretch import Plan
-from sphericaldreamer.core.research.benchmarks import ablation, speed, views
+from sphericaldreamer.core.research.benchmarks import ablation, depth, speed, views
 from sphericaldreamer.core.research.benchmarks import restore as refine_benchmark
 from sphericaldreamer.core.research.benchmarks import suite as benchmarks
 from sphericaldreamer.core.research.benchmarks.bench import Bench
 from sphericaldreamer.core.spec import ModelChoice
 from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.worker.cli import main
-from sphericaldreamer.core.worker.commands.research.benchmark import NAMES
 from sphericaldreamer.core.worker.events import Silent
 
 
@@ -33,10 +32,6 @@ def bench(tmp_path_factory, renderer):
         yield Bench(folder, FakeModels(), renderer, blender, Silent(), ["terrain"], ModelChoice(), "draft")
 
 
-def test_the_command_offers_every_benchmark():
-    assert set(NAMES) == set(benchmarks.BENCHMARKS)
-
-
 def test_a_network_that_knows_the_depth_beats_the_baseline(bench):
     found = benchmarks.run_benchmark("depth", bench)["mean"]
     assert found["metres"]["delta1"] > 0.85 and found["metres"]["sky_iou"] > 0.9
@@ -45,11 +40,11 @@ def test_a_network_that_knows_the_depth_beats_the_baseline(bench):
 
 
 def test_harmonic_blending_meets_the_edge_best(bench, monkeypatch):
-    exact = benchmarks.estimate_depth  # The fake network leaves a blend nothing to mend.
-    monkeypatch.setattr(benchmarks, "estimate_depth", lambda *arguments: 1.2 * exact(*arguments))
+    exact = depth.estimate_depth  # The fake network leaves a blend nothing to mend.
+    monkeypatch.setattr(depth, "estimate_depth", lambda *arguments: 1.2 * exact(*arguments))
     result = benchmarks.run_benchmark("blend", bench)
     found, ours, direct = result["mean"], result["speed"]["harmonic"], result["speed"]["direct"]
-    assert ours["points"] == direct["points"] == pytest.approx(speed.BLEND_POINTS / 4, rel=0.01)
+    assert ours["points"] == direct["points"] == pytest.approx(depth.BLEND_POINTS / 4, rel=0.01)
     assert ours["boundary_error"] == direct["boundary_error"] == 0
     assert result["speedup"] == direct["seconds"] / ours["seconds"]
     assert found["true-depth"]["transition_mae"] == 0
@@ -129,7 +124,7 @@ def test_networks_compares_full_size_with_the_default(bench, monkeypatch):
 
 def test_scale_builds_every_sphere_from_nothing(bench, monkeypatch):
     monkeypatch.setattr(speed, "LENGTHS", (2,))
-    before = bench.plain_models.depth.views
+    before = bench.models.depth.views
     found = benchmarks.run_benchmark("scale", bench)["mean"]
-    assert bench.plain_models.depth.views - before == 2 * 13 + 7
+    assert bench.models.depth.views - before == 2 * 13 + 7
     assert found["2-spheres"]["disk_mb_per_sphere"] > 5 and found["2-spheres"]["worker_peak_gb"] > 0.1

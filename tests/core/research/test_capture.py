@@ -70,13 +70,14 @@ def known_world(spec, folder):
     for k in shown:
         tilt = (0, np.radians(POSES[k][3]), 0)
         world.poses.append(Pose(0, tuple(SCALE * TRUE.positions[k]), POSES[k][2], tilt, EYE))
-    route = world.route
-    turn = Rotation.from_euler("z", route.turns[0], degrees=True).as_matrix()
+    graph = world.graph
+    yaw = graph.places[0].world_from_place.yaw
+    turn = Rotation.from_euler("z", yaw, degrees=True).as_matrix()
     for index, k in enumerate(shown):
-        world.headings.append(POSES[k][2] + route.turns[index] - route.yaw(index))
+        world.headings.append(POSES[k][2] + yaw - graph.forward(index))
         write_image(world.file(sphere_name(index), REMOVED), np.zeros((32, 64), bool))
     away = SCALE * (yard_points(*POSES[shown[0]]).reshape(-1, 3) - TRUE.positions[shown[0]]) @ turn.T
-    points = (away + route.stations[0]).astype(np.float32)
+    points = (away + graph.stations[0]).astype(np.float32)
     radii, layers = (8 / WIDTH * lengths(away)).astype(np.float32), np.zeros(len(points), np.uint8)
     cloud = PointCloud(points, seen_from(*POSES[shown[0]]).reshape(-1, 3), radii, layers)
     write_points(

@@ -7,7 +7,7 @@ from sphericaldreamer.core.geometry.colour import to_linear
 from sphericaldreamer.core.geometry.projection import camera_rays, lengths, panorama_pixels, panorama_rays
 from sphericaldreamer.core.research.scenes.landscapes import canyon
 from sphericaldreamer.core.research.true_walk import TrueWalk
-from sphericaldreamer.core.research.truth import Truth, station, view_cameras
+from sphericaldreamer.core.research.truth import Truth, station
 from sphericaldreamer.core.spec import PANORAMA_WIDTHS
 from sphericaldreamer.core.storage.images import read_colour
 from sphericaldreamer.core.worker.commands.research.benchmark import SCENES
@@ -82,10 +82,3 @@ def test_the_seed_decides_the_scene_and_viewpoints_stay_free():
     assert not np.array_equal(rocks, copies(2))
     boulder = rocks[rocks[:, 4].argmax()]
     assert not (copies(1, boulder[:2]) == boulder).all(axis=1).any()
-
-
-@pytest.mark.parametrize(("direction", "axis"), [("along", 0), ("aside", 1)])
-def test_views_stand_at_their_distance_and_look_all_around(direction, axis):
-    cameras = view_cameras(2, direction)
-    assert [camera.position[axis] - station(1)[axis] for camera in cameras] == [2, 2, -2, -2]
-    assert np.diff(sorted(camera.yaw for camera in cameras)).tolist() == [90, 90, 90]

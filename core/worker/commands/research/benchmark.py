@@ -3,30 +3,32 @@
 import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any
 
 from ....errors import UserError
-from ....evaluation.tables import table
+from ....evaluation.figures import Figures, table
+from ....evaluation.image_quality import brisque_model
+from ....models import catalog
 from ....protocols import Reporter
+from ....research.benchmarks.bench import Bench
+from ....research.benchmarks.suite import BENCHMARKS, run_benchmark, run_capture
 from ....research.training.dataset import FIRST_SEED
 from ....research.truth import SCENES
 from ....spec import LAYOUTS, PANORAMA_WIDTHS, ModelChoice
 from ...cycles import BlenderChild, CyclesRenderer
 from ...model_options import add_model_arguments, model_choice
 
-NAMES = ("depth", "blend", "ablation", "size", "views", "restore", "networks", "scale", "capture")
 ON_ONE_SCENE = ("size", "scale")
 SKIPPABLE = ("scenes", "length")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("name", choices=NAMES)
+    parser.add_argument("name", choices=tuple(BENCHMARKS))
     parser.add_argument("--json", action="store_true", help="print one JSON object in place of the tables")
     parser.add_argument(
         "--scene",
         choices=SCENES,
         action="append",
-        help="may be repeated (default: all; for size and scale, terrain)",
+        help="may be repeated (default: all; size, scale: terrain)",
     )
     parser.add_argument("--quality", choices=tuple(PANORAMA_WIDTHS), default="standard")
     parser.add_argument("--layout", choices=LAYOUTS, default="auto")
@@ -41,11 +43,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_model_arguments(parser)
 
 
-def _table(rows: list[dict[str, Any]]) -> str:
+def _table(rows: list[Figures]) -> str:
     return table(list(rows[0]), [list(row.values()) for row in rows])
 
 
-def _describe(result: dict[str, Any]) -> str:
+def _describe(result: Figures) -> str:
     groups = result["scenes"] | ({"mean": result["mean"]} if len(result["scenes"]) > 1 else {})
     real = [*result.get("walks", {}).items(), *result.get("sets", {}).items()]
     rows = [
@@ -62,46 +64,30 @@ def _describe(result: dict[str, Any]) -> str:
 
 
 def run(arguments: Namespace, reporter: Reporter) -> None:
-    from ....evaluation.image_quality import brisque_model
-    from ....models.catalog import open_models
-    from ....research.benchmarks.bench import Bench
-    from ....research.benchmarks.suite import run_benchmark, run_capture
-
     if not 0 <= arguments.seed < FIRST_SEED:
         raise UserError(
             f"The seed is {arguments.seed}.",
             f"Give a value from 0 to {FIRST_SEED - 1}; higher ones train the restorer.",
         )
-    if arguments.name != "capture" and (
-        arguments.walk or arguments.set or arguments.skip or arguments.refine
-    ):
+    name, skipped = arguments.name, arguments.skip
+    if name != "capture" and (arguments.walk or arguments.set or skipped or arguments.refine):
         raise UserError(
             "--walk, --set, --skip and --refine belong to `benchmark capture`.", "Leave them out."
         )
-    if arguments.name in ("ablation", "size", "views"):
+    if name in ("ablation", "size", "views"):
         brisque_model()  # If it is missing, and scikit-image with it, say so before the long work.
-    scenes = list(
-        dict.fromkeys(arguments.scene or (SCENES[:1] if arguments.name in ON_ONE_SCENE else SCENES))
-    )
+    asked = arguments.scene or (SCENES[:1] if name in ON_ONE_SCENE else SCENES)
+    scenes = [] if "scenes" in skipped else list(dict.fromkeys(asked))
     choice = model_choice(arguments, ModelChoice())
-    models = open_models(choice, reporter, False, cache=arguments.model_cache)
+    models = catalog.open_models(choice, reporter, False, cache=arguments.model_cache)
+    settings = {key: getattr(arguments, key) for key in ("quality", "layout", "seed", "model_cache")}
     with CyclesRenderer(arguments.blender) as renderer, BlenderChild(arguments.blender) as blender:
         folder = (arguments.work or blender.scratch / "work").resolve()
-        settings = {"quality": arguments.quality, "layout": arguments.layout, "seed": arguments.seed}
-        bench = Bench(
-            folder,
-            models,
-            renderer,
-            blender,
-            reporter,
-            [] if "scenes" in arguments.skip else scenes,
-            choice,
-            **settings,
-            model_cache=arguments.model_cache,
-        )
-        if arguments.name == "capture":
-            timed = "length" not in arguments.skip
-            result = run_capture(bench, arguments.walk, arguments.set, timed, arguments.refine)
+        bench = Bench(folder, models, renderer, blender, reporter, scenes, choice, **settings)
+        if name == "capture":
+            result = run_capture(
+                bench, arguments.walk, arguments.set, "length" not in skipped, arguments.refine
+            )
         else:
-            result = run_benchmark(arguments.name, bench)
+            result = run_benchmark(name, bench)
     print(json.dumps(result) if arguments.json else _describe(result))

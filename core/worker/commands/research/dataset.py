@@ -22,13 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument("--scenes", type=int, default=7, metavar="N", help="procedural scenes (default 7)")
     parser.add_argument(
-        "--panorama",
-        type=Path,
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="FILE",
-        help="to warp away and back",
+        "--panorama", type=Path, nargs="+", action="extend", default=[], metavar="FILE", help="to warp"
     )
     add_model_arguments(parser)
 
@@ -51,7 +45,5 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
             reporter.progress(title, done / len(tasks))
             task()
     reporter.progress("Made", 1)
-    train, validation = (len(stored_pairs(folder / split)) for split in ("train", "validation"))
-    reporter.emit(
-        "note", message=f"{folder} holds {train} pairs for training and {validation} for validation."
-    )
+    train, held_out = (len(stored_pairs(folder / split)) for split in ("train", "validation"))
+    reporter.emit("note", message=f"{folder} holds {train} pairs for training and {held_out} for validation.")

@@ -1,7 +1,16 @@
-"""Figures as text for people."""
+"""Measured figures, their means, and their text for people. One that was not measured is None."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from statistics import fmean
 from typing import Any
+
+Figures = dict[str, Any]
+
+
+def mean_of(values: Iterable[float | None]) -> float | None:
+    """Average those that were measured."""
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
 
 
 def figure(value: Any, digits: int = 4) -> str:
@@ -11,7 +20,7 @@ def figure(value: Any, digits: int = 4) -> str:
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
-    """Markdown, aligned so that it also reads in a terminal."""
+    """Write Markdown that is aligned, so that it also reads in a terminal."""
     cells = [list(header), *([figure(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
