@@ -11,7 +11,7 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, St
 
 from ..core.errors import UserError
 from ..core.spec import EACH_SKY, MAX_SEED, WorldSpec
-from ..core.storage.world import World, part_names
+from ..core.storage.world import World, is_join, number_of
 from ..sphericaldreamer_addon.properties import QUALITIES, path_field
 from ..sphericaldreamer_addon.request import download_facts, existing_file, presets_for
 from ..sphericaldreamer_addon.running import jobs
@@ -42,10 +42,9 @@ def run_command(context: Any, title: str, command: str, *arguments: object) -> N
 
 
 def _part_option(context: Any, part: str) -> str:
-    if part not in part_names(len(world_in(context).spec.stops)):
+    if part not in world_in(context).owners():
         raise UserError(f"This world has no part {part!r}.", "Choose a sphere or a join from its list.")
-    kind, _, index = part.partition("/")
-    return f"--{kind.removesuffix('s')}={int(index)}"
+    return f"--{'join' if is_join(part) else 'sphere'}={number_of(part)}"
 
 
 def draw_prompt(layout: Any, context: Any, operator: Any) -> None:
@@ -137,8 +136,7 @@ class Redo(Dialog):
 
     def draw(self, context: Any) -> None:
         self.layout.prop(self, "seed")
-        kind, _, index = self.part.partition("/")
-        if kind == "spheres" and not world_in(context).in_walk(int(index)):
+        if not (is_join(self.part) or world_in(context).graph.place_of(number_of(self.part)).is_captured):
             row = self.layout.row()
             row.prop(self, "use_heading")
             angle = row.row()

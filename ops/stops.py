@@ -4,7 +4,6 @@
 
 import math
 import random
-from dataclasses import replace
 from typing import Any, ClassVar
 
 import bpy
@@ -35,10 +34,10 @@ from .base import (
     only,
     set_up,
 )
-from .iterate import draw_prompt, is_flat, regenerate, run_command, world_in
+from .iterate import draw_prompt, is_flat, run_command, world_in
 
 
-def _is_settled(context: Any) -> str | None:
+def _can_change(context: Any) -> str | None:
     return has_world(context) or (None if is_flat(context) else is_complete(context))
 
 
@@ -65,8 +64,8 @@ class Choose(Action):
     bl_idname, bl_label, bl_options = "sphericaldreamer.choose", "Choose", {"UNDO"}
     needs = (has_world,)
 
-    index: hidden(IntProperty, "Sphere", "Counted from 0")
-    link: hidden(BoolProperty, "Link", "The link after that sphere")
+    index: hidden(IntProperty, "Number", "Counted from 0")
+    link: hidden(BoolProperty, "Link", "The number is that of a link")
     extend: hidden(BoolProperty, "Extend", "Keep what is selected")
 
     def invoke(self, context: Any, event: Any) -> set[str]:
@@ -81,7 +80,7 @@ class Choose(Action):
 
 
 class _StopAction(Action):
-    needs = (*WORKER, _is_settled)
+    needs = (*WORKER, _can_change)
     index: hidden(IntProperty, "Sphere", "Counted from 0")
 
 
@@ -101,7 +100,7 @@ class _PromptAction(_StopAction, Dialog):
     prompt: StringProperty(name="Prompt", description="What this sphere shows")
 
     def invoke(self, context: Any, event: Any) -> set[str]:
-        self.prompt = _stop(context, min(self.index, len(world_in(context).links))).prompt
+        self.prompt = _stop(context, min(self.index, len(world_in(context).spec.stops) - 1)).prompt
         return context.window_manager.invoke_props_dialog(self, width=420, confirm_text="Paint")
 
     def draw(self, context: Any) -> None:
@@ -156,11 +155,10 @@ class Reroll(_StopAction):
     bl_idname, bl_label = "sphericaldreamer.reroll", "Reroll"
 
     def run(self, context: Any) -> None:
-        stop, world = replace(_stop(context, self.index), seed=random.randrange(100_000)), world_in(context)
-        if stop.panorama:
-            require_loose(world, self.index)
-            stop = replace(stop, heading=float(random.randrange(-180, 180)))
-        regenerate(context, self.bl_label, world.spec.with_stop(self.index, stop), is_flat(context))
+        options = [f"--sphere={self.index}", f"--seed={random.randrange(100_000)}"]
+        if _stop(context, self.index).panorama:
+            options.append(f"--heading={random.randrange(-180, 180)}")
+        _change(context, self.bl_label, "redo", *options)
 
 
 class Swap(_StopAction):

@@ -1,4 +1,4 @@
-"""A world's spheres and links in walking order, and what can be done with the chosen one."""
+"""A world's spheres and links, and what can be done with the chosen one."""
 
 from pathlib import PurePath
 from typing import Any
@@ -8,7 +8,7 @@ import bpy
 from ..core.errors import UserError
 from ..core.geometry.projection import lengths
 from ..core.storage.changes.versions import last_change, previous_versions
-from ..core.storage.world import PANORAMA, World, join_name, sphere_name
+from ..core.storage.world import PANORAMA, World, is_join, join_name, number_of, sphere_name
 from ..ops.base import has_world
 from ..ops.iterate import is_flat, world_in
 from ..ops.show import part_objects
@@ -23,23 +23,28 @@ REASONS_LISTED = 3
 _LAYOUTS = {name: label for name, label, _ in LAYOUT_ITEMS}
 
 
-def _chosen(context: Any) -> tuple[int, bool]:
-    """A sphere, and whether the link after it is meant."""
-    shown, last = active_world(context.scene).sphericaldreamer, len(world_in(context).links)
-    return min(shown.stop, last), shown.on_link and shown.stop < last
+def _chosen(context: Any) -> str:
+    """Name the chosen sphere, or the part on the chosen link."""
+    shown, world = active_world(context.scene).sphericaldreamer, world_in(context)
+    if shown.on_link and shown.stop < len(world.graph.links):
+        return join_name(shown.stop)
+    return sphere_name(min(shown.stop, len(world.spec.stops) - 1))
 
 
-class AddMenu(bpy.types.Menu):
-    bl_idname, bl_label = "SPHERICALDREAMER_MT_add", "Add"
-    bl_description = "Add spheres anywhere in the world"
-
+class _Menu(bpy.types.Menu):
     @classmethod
     def poll(cls, context: Any) -> bool:
         return not has_world(context)
 
+
+class AddMenu(_Menu):
+    bl_idname, bl_label = "SPHERICALDREAMER_MT_add", "Add"
+    bl_description = "Add spheres anywhere in the world"
+
     def draw(self, context: Any) -> None:
-        (index, on_link), count = _chosen(context), len(world_in(context).spec.stops)
-        places = {index: f"Before Sphere {index}"} if not on_link else {}
+        world, part = world_in(context), _chosen(context)
+        index, count = world.stops_of(part)[0], len(world.spec.stops)
+        places = {} if is_join(part) else {index: f"Before Sphere {index}"}
         places |= {index + 1: f"After Sphere {index}", 0: "At the Start", count: "At the End"}
         for name, title, icon in (
             ("insert", "From Photographs", "FILE_IMAGE"),
@@ -50,80 +55,79 @@ class AddMenu(bpy.types.Menu):
                 button(self.layout, name, text, index=place)
 
 
-class ReplaceMenu(bpy.types.Menu):
+class ReplaceMenu(_Menu):
     bl_idname, bl_label = "SPHERICALDREAMER_MT_replace", "Replace"
     bl_description = "Make this sphere from another source"
 
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        return not has_world(context)
-
     def draw(self, context: Any) -> None:
-        index = _chosen(context)[0]
+        index = number_of(_chosen(context))
         button(self.layout, "replace", "With a Photograph", "FILE_IMAGE", index=index)
         button(self.layout, "reword", "With a Prompt", "FONT_DATA", index=index)
 
 
 def _draw_placing(layout: Any, world: World, is_meant_as_walk: bool) -> None:
-    """Which photographs were found to show one place, and why others were not."""
-    if not (walks := world.walks):
+    """Say which photographs were found to show one place, and why others were not."""
+    if not (walks := [place.stops for place in world.graph.captured]):
         if is_meant_as_walk and any(world.apart):
             paragraph(layout, "No two photographs were found to show one place. Choose a join to see why.")
         return
     placed, count = sum(map(len, walks)), len(world.spec.stops)
     share = f"All {count}" if placed == count else f"{placed} of {count}"
-    spans = ": " + ", ".join(f"{walk[0]} to {walk[-1]}" for walk in walks)
-    paragraph(layout, f"{share} photographs are placed{spans * (walks != [range(count)])}.")
+    spans = ": " + ", ".join(f"{min(walk)} to {max(walk)}" for walk in walks)
+    paragraph(layout, f"{share} photographs are placed{spans * (len(world.graph.places) > 1)}.")
     reasons = list(filter(None, world.apart))
     more = [f"And {len(reasons) - REASONS_LISTED} more: choose a join."] * (len(reasons) > REASONS_LISTED)
     paragraph(layout, *reasons[:REASONS_LISTED], *more, quiet=True)
 
 
-def _draw_picture(layout: Any, world: World, index: int) -> None:
-    if icon := icon_of(world.file(sphere_name(index), PANORAMA)):
-        layout.template_icon(icon, scale=6)
+def _label(world: World, part: str) -> tuple[str, str]:
+    """Return a row's text and icon."""
+    graph, number = world.graph, number_of(part)
+    if not is_join(part):
+        stop = world.spec.stops[number]
+        source = PurePath(stop.file or "").stem or stop.prompt
+        return f"{number}  {source}", "TRACKER" if graph.place_of(number).is_captured else "SPHERE"
+    start, end = graph.links[number].stops
+    text = f"Join {number}" if number in graph.joins else "One place"
+    ends = f" ({start} to {end})" * (end != start + 1)  # Otherwise they are the spheres above and below it.
+    metres = f", {lengths(world.stations[end] - world.stations[start]):.1f} m" * world.complete
+    return text + ends + metres, "BLANK1"
 
 
 def _draw_list(layout: Any, context: Any, world: World) -> None:
+    """List the spheres round the chosen one, the links among them, and every link of its own."""
     collection, chosen, count = active_world(context.scene), _chosen(context), len(world.spec.stops)
-    first = max(min(chosen[0] - SPHERES_LISTED // 2, count - SPHERES_LISTED), 0)
+    centre = world.stops_of(chosen)[0]
+    first = max(min(centre - SPHERES_LISTED // 2, count - SPHERES_LISTED), 0)
+    listed = set(range(first, first + SPHERES_LISTED))
     members = {member[PART]: member for member in part_objects(collection)}
     if count > SPHERES_LISTED:
         layout.prop(collection.sphericaldreamer, "stop", text=f"Sphere, of 0 to {count - 1}")
-    column, stations = layout.column(align=True), world.stations
-
-    def draw_row(index: int, link: bool, text: str, icon: str) -> None:
-        row, part = column.row(align=True), (join_name if link else sphere_name)(index)
-        button(row, "choose", text, icon, chosen == (index, link), index=index, link=link)
+    column = layout.column(align=True)
+    for part in world.owners():
+        if not (listed.issuperset(stops := world.stops_of(part)) or centre in stops):
+            continue
+        row, number = column.row(align=True), number_of(part)
+        button(row, "choose", *_label(world, part), part == chosen, index=number, link=is_join(part))
         if part in members:
-            if not link:
-                button(row, "jump", "", "VIEW_CAMERA", index=index)
+            if not is_join(part):
+                button(row, "jump", "", "VIEW_CAMERA", index=number)
             button(row, "hide_part", "", "HIDE_ON" if members[part].hide_get() else "HIDE_OFF", part=part)
-
-    for index in range(first, end := min(first + SPHERES_LISTED, count)):
-        stop = world.spec.stops[index]
-        source = PurePath(stop.file or "").stem or stop.prompt
-        draw_row(index, False, f"{index}  {source}", "TRACKER" if world.in_walk(index) else "SPHERE")
-        if not members:
-            _draw_picture(column, world, index)
-        if index < end - 1 or chosen == (index, True):
-            metres = f", {lengths(stations[index + 1] - stations[index]):.1f} m" * world.complete
-            draw_row(
-                index, True, ("One place" if world.is_captured(index) else f"Join {index}") + metres, "BLANK1"
-            )
+        elif not (members or is_join(part)) and (icon := icon_of(world.file(part, PANORAMA))):
+            column.template_icon(icon, scale=6)
 
 
 def _draw_versions(layout: Any, world: World, part: str) -> None:
     row = layout.row(align=True)
     button(row, "redo", icon="FILE_REFRESH", part=part)
-    if previous_versions(world).get(part):
+    if previous_versions(world, part):
         button(row, "revert", "", "LOOP_BACK", part=part)
     button(row, "isolate_part", icon="SOLO_OFF", part=part)
 
 
 def _draw_sphere(layout: Any, world: World, index: int, flat: bool) -> None:
-    column, last = layout.column(align=True), len(world.links)
-    if world.in_walk(index):
+    column, last = layout.column(align=True), len(world.spec.stops) - 1
+    if world.graph.place_of(index).is_captured:
         paragraph(
             column, "It stands as it was photographed, so it cannot be moved or turned alone.", quiet=True
         )
@@ -149,9 +153,10 @@ def _draw_sphere(layout: Any, world: World, index: int, flat: bool) -> None:
 
 
 def _draw_link(layout: Any, world: World, index: int, flat: bool) -> None:
-    column, name = layout.column(align=True), _LAYOUTS[world.spec.link_layout(index)]
+    own = world.spec.stops[world.graph.links[index].end].link
+    column, name = layout.column(align=True), _LAYOUTS[own or world.spec.layout]
     column.operator_menu_enum("sphericaldreamer.relink", "kind", text=f"Layout: {name}").index = index
-    if world.is_captured(index):
+    if index not in world.graph.joins:
         paragraph(layout, "Both photographs show one place, so no join is needed.", quiet=True)
         return
     if not flat:
@@ -186,12 +191,12 @@ class Stops(Section):
         return not has_world(context)
 
     def draw(self, context: Any) -> None:
-        layout, world, (index, on_link) = self.layout, world_in(context), _chosen(context)
+        layout, world, part = self.layout, world_in(context), _chosen(context)
         if handle := handles.handle_of(active_world(context.scene)):
             return _draw_handle(layout, handle, world)
         _draw_placing(layout, world, context.scene.sphericaldreamer.source == "WALK")
         _draw_list(layout, context, world)
-        (_draw_link if on_link else _draw_sphere)(layout, world, index, is_flat(context))
+        (_draw_link if is_join(part) else _draw_sphere)(layout, world, number_of(part), is_flat(context))
         row = layout.row(align=True)
         row.menu(AddMenu.bl_idname, icon="ADD")
         button(row, "extend")

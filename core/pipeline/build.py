@@ -8,9 +8,10 @@ from pathlib import Path
 from ..errors import UserError
 from ..protocols import Models, Renderer, Reporter
 from ..route.planning import plan_graph
-from ..spec import Ablation, Stop, WorldSpec
+from ..spec import Ablation, WorldSpec
 from ..storage.changes.erasing import sweep
-from ..storage.changes.versions import past_at
+from ..storage.changes.past import Command, Past
+from ..storage.changes.versions import without_stopped_change
 from ..storage.changes.withholding import withhold_shelves
 from ..storage.folders import (
     abandon,
@@ -49,20 +50,18 @@ def build_world(
     renderer: Renderer,
     reporter: Reporter,
     until_panoramas: bool = False,
-    settled: tuple[Stop, ...] | None = None,
-    undoing: bool = False,
+    command: Command | None = None,
     ablation: Ablation | None = None,
 ) -> World:
     """Whatever can be refused is refused before anything is written.
 
-    `settled` are the stops before a change that a command makes. The world keeps them until `see_through`.
+    The change that a `command` makes stays unfinished until `see_through`.
     """
     started = time.perf_counter()
     plan_graph(spec)
     stored = stored_world(folder)
     check_sources(spec.stops, folder)
     world = World(folder, replace(spec, stops=as_stored(spec.stops, folder, stored)))
-    settled = settled and as_stored(settled, folder, stored)  # An older world's copies get new names.
     world.announce = lambda message: reporter.emit("note", message=message)
     originals = originals_of(spec.stops, world)
     _require_usable_files(world, originals)
@@ -71,7 +70,7 @@ def build_world(
     def begin(world: World) -> Job:
         job = Job(world, {}, models, renderer, reporter, started, ablation or Ablation())
         world.models = {role: models.identity(role) for role in roles}
-        _take_over(world, stored, settled, undoing)
+        _take_over(world, stored, command)
         copy_sources(job, originals, anew)
         world.save()
         job.parts = arrange(world)
@@ -108,11 +107,11 @@ def build_world(
 
 
 def see_through(world: World) -> None:
-    """A command's last act. Until then the same command resumes its change; afterwards it makes another."""
-    if world.past.settled is not None:
+    """End a command. Until then the same command resumes its change; afterwards it makes another."""
+    if world.past.unfinished:
         with claimed(world.folder):
             if now := stored_world(world.folder):
-                world.past = now.past = past_at(now, now.spec.stops)
+                world.past = now.past = now.past.seen_through(now.spec.stops)
                 now.save()
 
 
@@ -145,7 +144,20 @@ def _roles(world: World, stored: World | None, until_panoramas: bool) -> list[st
     return list(dict.fromkeys(roles + ["depth", "sky", "masks", "fill"] * (not until_panoramas)))
 
 
-def _take_over(world: World, stored: World | None, settled: tuple[Stop, ...] | None, undoing: bool) -> None:
+def _past(world: World, old: World, command: Command | None) -> Past:
+    past, ids = old.past, set(world.stop_ids)
+    if command or world.spec.stops != old.spec.stops:
+        base = without_stopped_change(old)
+        past = base.past.with_change(base.spec.stops, world.spec.stops, command)
+    former = {stop_id: source for stop_id, source in past.former.items() if stop_id not in ids}
+    for index, stop in enumerate(old.spec.stops):
+        if stop.id not in ids:
+            former[old.spec.stop_id(index)] = source_of(stop)
+            world.announce(f"Sphere {index} ({Path(stop.file or '').name or stop.prompt}) leaves the world.")
+    return replace(past, former=former)
+
+
+def _take_over(world: World, stored: World | None, command: Command | None) -> None:
     """Keep what must outlive the world that the folder holds."""
     old = stored_world(world.folder)
     if (old and old.spec) != (stored and stored.spec):
@@ -163,20 +175,5 @@ def _take_over(world: World, stored: World | None, settled: tuple[Stop, ...] | N
         drop_finished(old)  # An export must not fall back on it.
         if old.past.former:  # What is left of those stops cannot be searched.
             withhold_shelves(old, old.remembered_ids)
-    if settled is None and world.spec.stops == old.spec.stops:
-        settled, undoing = old.past.settled, old.past.undoing
-    former = old.past.former | {
-        i: source_of(stop) for i, stop in zip(old.stop_ids, old.spec.stops, strict=True)
-    }
-    for stop_id in world.stop_ids:
-        former.pop(stop_id, None)
-    for index, stop in enumerate(old.spec.stops):
-        if stop.id in former:
-            world.announce(f"Sphere {index} ({Path(stop.file or '').name or stop.prompt}) leaves the world.")
-    world.past = replace(
-        past_at(old, settled or world.spec.stops), former=former, settled=settled, undoing=undoing
-    )
-    if settled is None and any(stop.id in former for stop in old.past.settled or old.spec.stops):
-        world.past = replace(world.past, earlier=())  # `generate` keeps nothing of a stop that it lets go.
-        world.past = past_at(world, world.spec.stops)
+    world.past = _past(world, old, command)
     world.refined, world.use_refined = old.refined, old.use_refined

@@ -53,6 +53,7 @@ def _world(folder: Path, data: dict[str, Any], make: Callable[..., World]) -> Wo
         raise ValueError("it has not one pose for each stop")
     if not all(0 < spacing <= MAX_COORDINATE for spacing in world.spacings):
         raise ValueError("a spacing is no distance")
+    world.past.check(world.spec.stops)
     world.fixed_graph = Graph.from_json(data, world.stop_ids)
     for name in {stop.file or MANIFEST for stop in world.remembered_stops}:
         world.file(name)

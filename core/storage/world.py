@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
-from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -160,7 +159,7 @@ class World:
     @property
     def remembered_stops(self) -> list[Stop]:
         """Return those that it has now, and then those that `undo` can bring back."""
-        return [*self.spec.stops, *(self.past.settled or ()), *chain(*reversed(self.past.earlier))]
+        return [*self.spec.stops, *(stop for change in reversed(self.past.changes) for stop in change.stops)]
 
     @property
     def remembered_ids(self) -> set[int]:

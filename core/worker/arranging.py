@@ -1,32 +1,68 @@
-"""What the commands that rearrange stops share. The stops that a change is not about stay as they stand."""
+"""What the commands that change stops share. The stops that a change is not about stay as they stand."""
 
 from argparse import ArgumentParser, Namespace
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ..errors import UserError
 from ..protocols import Reporter
+from ..storage.changes.past import Stops
+from ..storage.changes.versions import holder_of, require_loose
 from ..storage.identities import subject_of
-from ..storage.manifest import open_world
-from ..storage.world import World
-from .building import Stops, add_until_argument, change
+from ..storage.world import World, join_name, sphere_name
+from .building import Alteration, change
 from .model_options import add_model_arguments
 
 
 def add_world_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR")
-    add_until_argument(parser)
+    parser.add_argument("--until", choices=["panoramas"], help="stop before the 3D work")
     add_model_arguments(parser)
 
 
-def add_sphere_argument(parser: ArgumentParser) -> None:
+def add_sphere_arguments(parser: ArgumentParser) -> None:
+    add_world_arguments(parser)
     parser.add_argument("--sphere", type=int, required=True, metavar="K", help="counted from 0")
 
 
+def add_part_arguments(parser: ArgumentParser) -> None:
+    add_world_arguments(parser)
+    which = parser.add_mutually_exclusive_group(required=True)
+    which.add_argument("--sphere", type=int, metavar="K", help="counted from 0")
+    which.add_argument("--join", type=int, metavar="K", help="the join after sphere K")
+
+
+def require_part(world: World, kind: str, number: int) -> str:
+    """Return the name of a "sphere", or of the part on a "join" or "link"."""
+    count = len(world.spec.stops if kind == "sphere" else world.graph.links)
+    if not 0 <= number < count:
+        raise UserError(f"The world has no {kind} {number}.", f"It has {count}, counted from 0.")
+    return sphere_name(number) if kind == "sphere" else join_name(number)
+
+
+def chosen_part(world: World, arguments: Namespace) -> str:
+    kind = "sphere" if arguments.join is None else "join"
+    return require_part(world, kind, getattr(arguments, kind))
+
+
+def with_settings(world: World, part: str, **settings: Any) -> Stops:
+    """Return the stops with some of a part's settings changed."""
+    index = holder_of(world, part)
+    return world.spec.with_stop(index, replace(world.spec.stops[index], **settings)).stops
+
+
+def turning(world: World, stop: int, heading: float | None) -> dict[str, Any]:
+    """Return the settings that `--heading` asks for."""
+    if heading is None:
+        return {}
+    require_loose(world, stop)
+    return {"heading": heading}
+
+
 def _first_join(world: World, stops: Stops) -> float | None:
-    """Where the path's first join must lie, for the world to stay put when stops come or go at its start."""
+    """Place the path's first join so that the world stays put when stops come or go at its start."""
     spec, ids, old = world.spec, [stop.id for stop in stops], world.stop_ids
     now = spec.stops[0].join_at
     own = [spec.own_spacing(k) or 0.0 for k in range(len(old))] if spec.fixed_spacing else world.spacings
@@ -36,7 +72,7 @@ def _first_join(world: World, stops: Stops) -> float | None:
     added, left = len(ids) - len(old), old.index(ids[0]) if ids[0] in old else 0
     if added > 0 and ids[added:] == old and (added == 1 or spec.fixed_spacing):
         return join - added * own[0]
-    if added < 0 and left and not any(map(world.is_captured, range(left))):
+    if added < 0 and left and not any(world.graph.place_of(k).is_captured for k in range(left)):
         return join + sum(own[1 : left + 1])
     return now
 
@@ -52,7 +88,7 @@ def _steadied(world: World, stops: Stops) -> Stops:
     uses = Counter(subject_of(world.spec, index) for index in range(len(old)))
     steadied = list(stops)
     for index, stop in enumerate(stops):
-        if stop.id not in old or world.in_walk(was := old.index(stop.id)):
+        if stop.id not in old or world.graph.place_of(was := old.index(stop.id)).is_captured:
             continue
         ends_change = (index == 0, index == len(ids) - 1) != (was == 0, was == len(old) - 1)
         # Stops of one photograph choose their headings in turn. A lone one has not chosen its own yet.
@@ -66,12 +102,5 @@ def _steadied(world: World, stops: Stops) -> Stops:
     return tuple(steadied)
 
 
-def rearrange(alter: Callable[[World], Stops], arguments: Namespace, reporter: Reporter) -> None:
-    def checked(world: World) -> Stops:
-        stops, sky = alter(world), world.spec.sky
-        ids = [stop.id for stop in stops]
-        if isinstance(sky, int) and len(ids) < len(world.stop_ids) and world.stop_ids[sky] not in ids:
-            raise UserError(f"Sphere {sky} gives the whole world its sky.", "Choose another sky first.")
-        return stops
-
-    change(open_world(arguments.folder), checked, arguments, reporter, _steadied)
+def rearrange(alter: Alteration, arguments: Namespace, reporter: Reporter) -> None:
+    change(lambda world, _: _steadied(world, alter(world, arguments)), arguments, reporter)

@@ -26,7 +26,7 @@ PARENT_POLL = 0.25  # s
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="sphericaldreamer", description="Long 3D worlds to walk through.")
-    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    subparsers = parser.add_subparsers(required=True, dest="command", metavar="COMMAND")
     modules = pkgutil.walk_packages(commands.__path__, f"{commands.__name__}.")
     for path in (module.name for module in modules if not module.ispkg):
         name, command = path.rpartition(".")[2], importlib.import_module(path)

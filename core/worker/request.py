@@ -10,14 +10,16 @@ from typing import Any
 from ..errors import UserError
 from ..pipeline.sources.naming import as_stored
 from ..spec import ABLATIONS, EXAMPLE_PANORAMAS, MAX_SPHERES, Ablation, Stop, WorldSpec
+from ..storage.changes.past import Stops
+from ..storage.changes.versions import without_stopped_change
 from ..storage.folders import source_digests, stored_world
 from ..storage.identities import file_digest, source_of
 from ..storage.manifest import open_world
 from ..storage.parts import stored_parts
 from ..storage.world import SOURCES, World, sphere_name
-from .building import FILE_SETTINGS, Stops, before_change, file_settings, stops_from, turned_for
 from .cycles import BlenderChild
 from .gathering import Gatherer
+from .stop_options import FILE_SETTINGS, file_settings, stops_from, turned_for
 
 DEFAULT_SPHERES = 3
 AUTO = "auto"
@@ -114,7 +116,7 @@ def _from_file(arguments: Namespace, stored: World | None, gatherer: Gatherer) -
         return spec
     ids = [stop.id for stop in as_stored(spec.stops, stored.folder, stored)]
     if not arguments.replace:
-        _require_no_loss(ids, before_change(stored))
+        _require_no_loss(ids, without_stopped_change(stored))
     old = {stop.id: stop for stop in stored.spec.stops}
     stops = []
     for stop, stop_id, given in zip(spec.stops, ids, data["stops"], strict=True):
@@ -180,7 +182,7 @@ def _from_sources(arguments: Namespace, stored: World | None) -> WorldSpec:
     if stored is None:
         return WorldSpec(readings[-1])
     candidates = [(stops, stored.spec.stops) for stops in readings]
-    for stops, old in (*candidates, (readings[-1], before_change(stored).spec.stops)):
+    for stops, old in (*candidates, (readings[-1], without_stopped_change(stored).spec.stops)):
         copies = as_stored(stops, stored.folder, stored)
         if list(map(source_of, copies[: len(old)])) == list(map(source_of, old)):
             added = (replace(copy, id=None) for copy in copies[len(old) :])

@@ -29,21 +29,28 @@ def check_sources(stops: Sequence[Stop], folder: Path) -> None:
 
 
 def _is_copy(path: Path) -> bool:
-    """Whether it lies in some world's `sources/`, under the hash of the photograph that it was made from."""
+    """Tell whether it lies in some world's `sources/`, under the hash of the photograph that it shows."""
     return path.parent.parent.name == SOURCES and bool(DIGEST.fullmatch(path.parent.name))
 
 
-def _stored_name(name: str, folder: Path, stored: World | None) -> str:
-    path = path_of(name, folder)
+def _is_own_copy(path: Path, folder: Path) -> bool:
+    return _is_copy(path) and path.resolve().is_relative_to(folder.resolve())
+
+
+def digest_of(path: Path, folder: Path) -> str:
+    """Hash a photograph. The world's own copy goes by the hash of its original."""
     if not path.is_file():
         raise UserError(
             f"The file {path} does not exist.",
             "Give the photograph again." if _is_copy(path) else "Check its name and its folder.",
         )
-    is_own = _is_copy(path) and path.resolve().is_relative_to(folder.resolve())
-    digest = path.parent.name if is_own else file_hash(path)
+    return path.parent.name if _is_own_copy(path, folder) else file_hash(path)
+
+
+def _stored_name(name: str, folder: Path, stored: World | None) -> str:
+    digest = digest_of(path := path_of(name, folder), folder)
     if stored and not stored.is_outdated:
-        if is_own:
+        if _is_own_copy(path, folder):
             return f"{SOURCES}/{digest}/{path.name}"
         for stop in stored.remembered_stops:
             if (stop.file or "").startswith(f"{SOURCES}/{digest}/"):
@@ -53,7 +60,7 @@ def _stored_name(name: str, folder: Path, stored: World | None) -> str:
 
 
 def as_stored(stops: Sequence[Stop], folder: Path, stored: World | None) -> tuple[Stop, ...]:
-    """Each with its id, and with its file named as the world's copy: `sources/<hash>/<name>`."""
+    """Give each stop its id, and name its file as the world's copy: `sources/<hash>/<name>`."""
     names = {
         name: _stored_name(name, folder, stored) for name in dict.fromkeys(s.file for s in stops) if name
     }

@@ -14,7 +14,6 @@ from ..pictures.ledger import PAINTED_OUT, Ledger
 from ..refinements import refined_twins, remove_twins
 from ..steps import CHOICES, CLUTTER, EDITABLE, Part, files_in, put_aside
 from ..world import HISTORY, LAST_FINISHED, REFINED, SOURCES, World
-from .versions import past_at
 from .withholding import name_other_files, withhold, withhold_shelves
 
 
@@ -89,7 +88,7 @@ def sweep(world: World) -> None:
         drop_finished(world)
     elif world.file(LAST_FINISHED).exists():
         return  # Its stops are not gone yet.
-    after = replace(world, past=past_at(world, world.spec.stops))
+    after = replace(world, past=world.past.seen_through(world.spec.stops))
     gone = source_digests(world.folder) - set(map(file_digest, after.remembered_stops))
     known = after.remembered_ids
     if gone and not world.complete:
@@ -116,9 +115,9 @@ def _current_twins(world: World) -> set[str]:
 
 def forget(world: World) -> None:
     """Keep every change for good, and leave nothing in the folder that shows a stop which has left."""
-    if world.past.settled is not None:
+    if world.past.unfinished:
         raise UserError("A change to this world is unfinished.", "Resume it or take it back first.")
-    world.past = replace(world.past, earlier=())
+    world.past = world.past.shortened(world.spec.stops, 0)
     world.save()
     if world.past.former:
         drop_finished(world)  # It has their photographs, even if it no longer had those stops.

@@ -1,37 +1,148 @@
-"""What a world remembers of its changes. Blender reads this too."""
+"""A world's one list of changes, from which `undo` and `revert` both follow. Blender reads this too."""
 
-from dataclasses import dataclass, field
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...spec import Stop, WorldSpec
+
+CHANGES_KEPT = 10  # That `undo` can take back. Of older ones, only what `revert` needs is kept.
+_VERSIONED = ("seed", "heading", "spacing", "join_seed")
+
+Stops = tuple[Stop, ...]
+Version = dict[str, Any]  # The settings of one part, as fields of the stop that holds them.
+
+
+def version_name(part: str, stop_id: int | None) -> str:
+    """Name a part wherever it moves: a sphere by its stop, and a join by the stop that it leads to."""
+    return f"{part.partition('/')[0]}/stop-{stop_id}"
+
+
+def _replaced_versions(was: Stop, now: Stop) -> dict[str, Version]:
+    versions = {}
+    if (was.seed, was.heading) != (now.seed, now.heading):
+        sphere = {"seed": was.seed, "heading": was.heading, "spacing": was.spacing}
+        versions[version_name("spheres", was.id)] = sphere
+    if was.join_seed != now.join_seed:
+        versions[version_name("joins", was.id)] = {"join_seed": was.join_seed}
+    return versions
+
+
+@dataclass(frozen=True)
+class StopsChange:
+    """What one change to a world's stops replaced."""
+
+    order: tuple[int | None, ...] = ()  # The ids before it. Empty once it can no longer be taken back.
+    stops: Stops = ()  # Those that it altered or removed, as they were.
+    # By `version_name`, the version that it replaced, or None where it brought one back.
+    versions: dict[str, Version | None] = field(default_factory=dict)
+
+    @classmethod
+    def between(cls, before: Stops, after: Stops, reverts: bool = False) -> "StopsChange":
+        order, now, versions = tuple(stop.id for stop in before), {stop.id: stop for stop in after}, {}
+        altered = tuple(stop for stop in before if stop != now.get(stop.id))
+        # When stops come, go or change places, the headings that are set only hold the others as they were.
+        if order == tuple(now):
+            for stop in altered:
+                versions |= _replaced_versions(stop, now[stop.id])
+        return cls(order, altered, dict.fromkeys(versions) if reverts else versions)
+
+    def taken_back(self, after: Stops) -> Stops:
+        """Return the stops before this change, given those after it."""
+        by_id = {stop.id: stop for stop in (*after, *self.stops)}
+        return tuple(by_id[stop_id] for stop_id in self.order)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "StopsChange":
+        stops = WorldSpec.from_json({"stops": data["stops"]}).stops if data["stops"] else ()
+        versions = {
+            name: None if version is None else {key: version[key] for key in _VERSIONED if key in version}
+            for name, version in data["versions"].items()
+        }
+        return cls(tuple(map(int, data["order"])), stops, versions)
+
+
+@dataclass(frozen=True)
+class Command:
+    """What a command that changes stops is known by when it is run again."""
+
+    name: str
+    options: str = ""  # A hash of them, if it has any.
 
 
 @dataclass(frozen=True)
 class Past:
     """What a world remembers of its changes."""
 
-    # By `version_name`, the settings that each redo replaced, oldest first.
-    versions: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    changes: tuple[StopsChange, ...] = ()  # Oldest first.
+    unfinished: Command | None = None  # It makes the last of them, and has not seen that through.
     former: dict[int, str] = field(default_factory=dict)  # Stops that have left, and a key of their source.
-    extended: tuple[int, ...] = ()  # Stops that `extend` added.
-    changes: int = 0  # How many changes to its stops were seen through.
-    settled: tuple[Stop, ...] | None = None  # The stops before such a change, until it is seen through.
-    earlier: tuple[tuple[Stop, ...], ...] = ()  # The stops before each change that can be taken back.
-    undoing: bool = False  # Whether the change that is not seen through takes the last of those back.
+    extended: tuple[int, ...] = ()  # Stops that a command added.
+    count: int = 0  # Of the changes that commands have ever seen through.
+
+    @property
+    def last(self) -> StopsChange | None:
+        """Return the last change, if it can be taken back."""
+        return self.changes[-1] if self.changes and self.changes[-1].order else None
+
+    @property
+    def is_undoing(self) -> bool:
+        return self.unfinished is not None and self.unfinished.name == "undo"
+
+    def versions(self) -> dict[str, list[Version]]:
+        """List by `version_name` what `revert` can bring back, oldest first."""
+        versions = defaultdict(list)
+        for change in self.changes:
+            for name, version in change.versions.items():
+                versions[name] = versions[name][:-1] if version is None else [*versions[name], version]
+        return {name: earlier for name, earlier in versions.items() if earlier}
+
+    def with_change(self, before: Stops, after: Stops, command: Command | None) -> "Past":
+        """Add a change, which is unfinished until `seen_through`. One of `generate` counts at once."""
+        change = StopsChange.between(before, after, command is not None and command.name == "revert")
+        past = replace(self, changes=(*self.changes, change), unfinished=command)
+        if command:
+            return past
+        # `generate` keeps nothing of a stop that it lets go.
+        lets_go = not {stop.id for stop in after}.issuperset(change.order)
+        return self if before == after else past.shortened(after, 0 if lets_go else CHANGES_KEPT)
+
+    def given_up(self) -> "Past":
+        return replace(self, changes=self.changes[:-1], unfinished=None)
+
+    def seen_through(self, stops: Stops) -> "Past":
+        """End the unfinished change, which led to `stops`. An undo leaves with the change that it undid."""
+        if not self.unfinished:
+            return self
+        if self.changes[-1].taken_back(stops) == stops:
+            return self.given_up()
+        added = [stop.id for stop in stops if stop.id is not None and stop.id not in self.changes[-1].order]
+        changes = self.changes[:-2] if self.is_undoing else self.changes
+        past = Past(changes, None, self.former, (*self.extended, *added), self.count + 1)
+        return past.shortened(stops, CHANGES_KEPT)
+
+    def shortened(self, stops: Stops, kept: int) -> "Past":
+        """Let `undo` reach only the last `kept` changes. A stop that cannot return loses its versions."""
+        first = max(len(self.changes) - kept, 0)
+        older, recent = self.changes[:first], self.changes[first:]
+        ids = {stop.id for stop in stops}.union(*(change.order for change in recent))
+        names = {version_name(kind, stop_id) for kind in ("spheres", "joins") for stop_id in ids}
+        versions = ({name: one for name, one in change.versions.items() if name in names} for change in older)
+        return replace(self, changes=(*(StopsChange(versions=left) for left in versions if left), *recent))
+
+    def check(self, stops: Stops) -> None:
+        """Raise `LookupError` or `ValueError` unless the changes lead to `stops`."""
+        for change in reversed(self.changes):
+            stops = change.taken_back(stops)
+        if self.unfinished and not self.last:
+            raise ValueError("its unfinished change is not listed")
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Past":
         return cls(
-            {name: list(map(dict, earlier)) for name, earlier in data["versions"].items()},
+            tuple(map(StopsChange.from_json, data["changes"])),
+            Command(**data["unfinished"]) if data["unfinished"] else None,
             {int(stop_id): str(source) for stop_id, source in data["former"].items()},
             tuple(map(int, data["extended"])),
-            int(data["changes"]),
-            None if data["settled"] is None else WorldSpec.from_json({"stops": data["settled"]}).stops,
-            tuple(WorldSpec.from_json({"stops": stops}).stops for stops in data.get("earlier", ())),
-            bool(data.get("undoing")),
+            int(data["count"]),
         )
-
-
-def version_name(kind: str, stop_id: int | None) -> str:
-    """`kind` is "spheres", or "joins" for the join that leads to the stop."""
-    return f"{kind}/stop-{stop_id}"

@@ -13,6 +13,7 @@ from ...route.poses import Pose
 from ...spec import WorldSpec
 from ..changes.past import Past, version_name
 from ..world import HISTORY, World, inside, stop_owner
+from .past import past_from_format_2
 
 _PARTS_FORMAT = "parts_format"  # In today's manifest, until the world is first changed.
 _FORMAT_1_SHEET = re.compile(
@@ -51,8 +52,9 @@ def _format_2_from_1(data: dict[str, Any], folder: Path) -> dict[str, Any]:
     except (AttributeError, FileNotFoundError, TypeError, ValueError):
         versions = {}  # Format 1 allowed its history to be deleted.
     spec = data["spec"] | {"match_colour": bool(data["spec"]["match_colour"])}
+    past = {"versions": versions, "former": {}, "extended": [], "changes": 0, "settled": None}
     absent = {"refined": {}, "use_refined": True, "spacings": []}
-    return absent | data | {"method": 1, "spec": spec, "past": asdict(Past(versions))}
+    return absent | data | {"method": 1, "spec": spec, "past": past}
 
 
 def _refinements(data: dict[str, Any], world: World) -> dict[str, Any]:
@@ -84,8 +86,12 @@ def _format_3_from_2(data: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 def converted(data: dict[str, Any], folder: Path) -> tuple[dict[str, Any], Callable[..., World]]:
     """Return a manifest of any format as one of today's, and the class of world that can read its parts."""
+    if int(data["format"]) == 1:
+        data = _format_2_from_1(data, folder)
+    if "versions" in data["past"]:
+        data = data | {"past": asdict(past_from_format_2(data))}
     if int(data["format"]) < 3:
-        data = _format_3_from_2(_format_2_from_1(data, folder) if int(data["format"]) == 1 else data, folder)
+        data = _format_3_from_2(data, folder)
     if _PARTS_FORMAT not in data:
         return data, World
     return data, partial(OlderWorld, parts_format={1: 1, 2: 2}[data[_PARTS_FORMAT]])

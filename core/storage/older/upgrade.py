@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...spec import Stop, WorldSpec
 from ..atomic import move, remove, remove_empty_folders
-from ..changes.versions import VERSIONED, previous_versions
+from ..changes.versions import previous_versions
 from ..folders import DIGEST, keep_finished, keep_version, source_digests
 from ..identities import file_digest, origin_of, painting_key, subject_of
 from ..parts import clear, own_strays, stored_parts
@@ -134,9 +134,8 @@ def _format_1_origins(spec: WorldSpec, index: int) -> set[str]:
 
 
 def _earlier_versions(old: World, index: int) -> Iterator[WorldSpec]:
-    for version in previous_versions(old).get(sphere_name(index), ()):
-        settings = {name: version.get(name) for name in VERSIONED["spheres"]}
-        yield old.spec.with_stop(index, replace(old.spec.stops[index], **settings))
+    for version in previous_versions(old, sphere_name(index)):
+        yield old.spec.with_stop(index, replace(old.spec.stops[index], **version))
 
 
 def _hand_over_sphere(old: World, index: int, new: World) -> None:

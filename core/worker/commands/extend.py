@@ -2,28 +2,28 @@
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
-from pathlib import Path
 
 from ...protocols import Reporter
 from ...spec import LAYOUTS
-from ...storage.manifest import open_world
-from ..building import add_stop_arguments, change, stops_from
+from ...storage.changes.past import Stops
+from ...storage.world import World
+from ..arranging import add_world_arguments
+from ..building import change
 from ..gathering import add_video_argument, gathered
-from ..model_options import add_model_arguments
+from ..stop_options import add_stop_arguments, stops_from
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR")
+    add_world_arguments(parser)
+    parser.add_argument("--layout", choices=LAYOUTS, help="of the new links (default: the world's)")
     add_stop_arguments(parser)
     add_video_argument(parser)
-    parser.add_argument(
-        "--layout", choices=LAYOUTS, help="of the links that are added (default: the world's)"
-    )
-    add_model_arguments(parser)
+
+
+def _extended(world: World, arguments: Namespace) -> Stops:
+    return (*world.spec.stops, *(replace(stop, link=arguments.layout) for stop in stops_from(arguments)))
 
 
 def run(arguments: Namespace, reporter: Reporter) -> None:
-    stored = open_world(arguments.folder)
-    with gathered(arguments, stored.folder, reporter):
-        added = [replace(stop, link=arguments.layout) for stop in stops_from(arguments, None)]
-        change(stored, lambda world: (*world.spec.stops, *added), arguments, reporter)
+    with gathered(arguments, arguments.folder, reporter):
+        change(_extended, arguments, reporter)

@@ -10,11 +10,12 @@ from ...storage.images import write_image
 from ...storage.skies import Skies
 from ...storage.world import PREVIEW, World
 from ...types import Camera
-from ..building import add_stop_arguments, build
+from ..building import build
 from ..cycles import CyclesRenderer
 from ..gathering import add_video_argument, gathered
 from ..model_options import add_model_arguments
 from ..request import AUTO, DEFAULT_SPHERES, requested, requested_ablation
+from ..stop_options import add_stop_arguments
 
 
 def metres(text: str) -> float | str:
@@ -101,8 +102,7 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
     arguments.out = arguments.out.expanduser().absolute()
     with gathered(arguments, arguments.out, reporter) as gatherer:
         spec = requested(arguments, gatherer)
-        until_panoramas, ablation = arguments.until == "panoramas", requested_ablation(arguments)
-        world = build(spec, arguments.out, arguments, reporter, until_panoramas, ablation=ablation)
+        world = build(spec, arguments.out, arguments, reporter, ablation=requested_ablation(arguments))
     if arguments.example and world.complete:
         reporter.progress("Saving preview.png and world.blend", 1)
         _leave_example_files(world, arguments.blender)

@@ -33,14 +33,10 @@ def _stop_of(thing: Any, place: Vector, stands: dict[str, Any]) -> tuple[str, li
 
 
 def carry_belongings(collection: Any, world: World) -> None:
-    """Those of a stop that has left stay, and wait for it."""
+    """Move each with its stop. Those of a stop that has left stay, and wait for it."""
     if not world.complete:
         return
-    route = world.route
-    now = {
-        str(stop_id): [*route.stations[index].tolist(), route.yaw(index) + world.headings[index]]
-        for index, stop_id in enumerate(world.stop_ids)
-    }
+    now = {str(one): [*world.stations[k].tolist(), world.yaw(k)] for k, one in enumerate(world.stop_ids)}
     before = collection[_STANDS].to_dict() if _STANDS in collection else now
     collection[_STANDS] = now
     if before == now:

@@ -8,7 +8,7 @@ import bpy
 from mathutils import Matrix, Vector
 
 from ....core.errors import UserError
-from ....core.route.planning import plan_route
+from ....core.route.planning import plan_graph
 from ....core.spec import Point
 from ....core.storage.world import World, sphere_name
 from ..members import add_member, remove_members, root_of
@@ -38,7 +38,7 @@ def take_out(collection: Any, world: World, index: int) -> Any:
     put_away(collection)
     root, handle = root_of(collection), add_member(collection, "handle", f"Sphere {index} Handle", None)
     handle[STOPS], handle.location = [world.stop_ids[index]], _foot(world, index)
-    handle.rotation_euler.z = math.radians(world.route.yaw(index) + world.headings[index])
+    handle.rotation_euler.z = math.radians(world.yaw(index))
     handle.empty_display_type, handle.empty_display_size, handle.show_in_front = "ARROWS", SIZE, True
     handle.lock_rotation, handle.lock_scale = (True, True, False), (True, True, True)
     bpy.context.view_layer.update()
@@ -57,17 +57,17 @@ def held_stop(handle: Any, world: World) -> int:
 
 
 def asked_of(handle: Any, world: World) -> tuple[int, Point, float]:
-    """Its sphere, the metres ahead, left and up by which that is to move, and its heading.
+    """Return its sphere, the metres ahead, left and up by which that is to move, and its heading.
 
-    Raises `UserError` where the sphere cannot stand.
+    Raise `UserError` where the sphere cannot stand.
     """
     index = held_stop(handle, world)
-    yaw, stop = world.route.yaw(index), world.spec.stops[index]
+    yaw, stop = world.graph.forward(index), world.spec.stops[index]
     move = Matrix.Rotation(math.radians(-yaw), 3, "Z") @ (handle.location - _foot(world, index))
     ahead, left, up = (round(axis, 3) + 0.0 for axis in move)
     x, y, z = stop.offset or (0, 0, 0)
     stops = [replace(one, spacing=own) for one, own in zip(world.spec.stops, world.spacings, strict=False)]
     if len(stops) == len(world.stop_ids):
         stops[index] = replace(stops[index], offset=(x + ahead, y + left, z + up))
-        plan_route(replace(world.spec, stops=tuple(stops)))
+        plan_graph(replace(world.spec, stops=tuple(stops)))
     return index, (ahead, left, up), round((math.degrees(handle.rotation_euler.z) - yaw + 180) % 360 - 180, 3)

@@ -120,7 +120,7 @@ def test_a_stopped_rebuild_finds_a_source_that_it_has_converted(tmp_path, monkey
     (old / "world.json").write_text((old / "world.json").read_text().replace("0.png", "0.tif"))
     with stopped_at(monkeypatch, 90):
         assert run("extend", old, "--prompt", "a cave") == 130
-    assert open_world(old).past.settled
+    assert open_world(old).past.unfinished
     done("extend", old, "--prompt", "a cave")
     assert len(open_world(old).spec.stops) == 3 and list(source.parent.iterdir()) == [source]
 

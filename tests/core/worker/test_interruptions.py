@@ -101,14 +101,14 @@ def test_undo_gives_up_a_cancelled_change_and_no_more(folder, photos, monkeypatc
     cancelled(monkeypatch, "remove", folder, "--sphere", 0)
     done("undo", folder)
     after = open_world(folder)
-    assert (after.spec, after.parts, after.past.earlier) == (before.spec, before.parts, before.past.earlier)
+    assert (after.spec, after.parts, after.past.changes) == (before.spec, before.parts, before.past.changes)
 
 
 def test_a_cancelled_change_gives_way_to_the_next(folder, photos, monkeypatch):
     first = open_world(folder)
     cancelled(monkeypatch, "redo", folder, "--sphere", 1)
     done("revert", folder, "--sphere", 1)
-    assert open_world(folder).parts == first.parts and not previous_versions(open_world(folder))
+    assert open_world(folder).parts == first.parts and not open_world(folder).past.versions()
     cancelled(monkeypatch, "extend", folder, "--panorama", photos[2])
     done("generate", "--panorama", *photos[:2], "--out", folder)
     assert open_world(folder).parts == first.parts
@@ -133,7 +133,7 @@ def test_a_stop_that_generate_lets_go_leaves_no_versions_behind(sketching, tmp_p
         folder,
         "--replace",
     )
-    assert open_world(folder).past.versions == {}
+    assert open_world(folder).past.changes == ()
 
 
 class CarelessUser:
@@ -179,7 +179,8 @@ class CarelessUser:
         self.command("redo", WORLD, f"--{kind}", index, *turn)
 
     def revert(self):
-        if parts := sorted(previous_versions(self.world)):
+        world = self.world
+        if parts := [part for part in sorted(world.owners()) if previous_versions(world, part)]:
             kind, index = self.random.choice(parts).split("s/")
             self.command("revert", WORLD, f"--{kind}", int(index))
 

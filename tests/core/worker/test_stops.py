@@ -9,7 +9,8 @@ from sketches import done, edit, files, places_of, refused
 from sphericaldreamer.core.geometry.colour import to_linear, to_srgb
 from sphericaldreamer.core.route.poses import Pose
 from sphericaldreamer.core.spec import PANORAMA_WIDTHS
-from sphericaldreamer.core.storage.changes.versions import CHANGES_KEPT, last_change, previous_versions
+from sphericaldreamer.core.storage.changes.past import CHANGES_KEPT
+from sphericaldreamer.core.storage.changes.versions import last_change
 from sphericaldreamer.core.storage.images import write_image
 from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.storage.objects.catalogue import objects_in
@@ -37,7 +38,7 @@ def test_every_change_is_named_and_taken_back_in_turn(folder, photos, capsys):
     for name, was in reversed(list(zip(changes, before, strict=True))):
         done("undo", folder)
         now = open_world(folder)
-        assert (now.spec, now.parts, previous_versions(now)) == (was.spec, was.parts, previous_versions(was))
+        assert (now.spec, now.parts, now.past.changes) == (was.spec, was.parts, was.past.changes)
         assert f"Taken back: {name}" in capsys.readouterr().err
     refused(capsys, "no change to take back", "undo", folder)
     assert len(files(folder, "sources")) == 2
@@ -186,5 +187,5 @@ def test_an_insertion_computes_one_sphere_and_two_joins_and_only_moves_the_rest(
 def test_the_world_stays_put_and_keeps_its_exposure_when_its_first_stop_leaves(changed):
     before, after = changed.before, changed.by("remove", "--sphere", 0)
     assert np.array_equal(after.stations, before.stations[1:]) and after.headings == before.headings[1:]
-    assert after.parts["spheres/001"] == before.parts["spheres/002"] and not previous_versions(after)
+    assert after.parts["spheres/001"] == before.parts["spheres/002"] and not after.past.versions()
     assert changed.computed["lift"] == {"spheres/000", "joins/000"}

@@ -1,14 +1,12 @@
 """Give the link between two spheres a layout of its own."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
-from functools import partial
 
 from ....protocols import Reporter
 from ....spec import LAYOUTS
+from ....storage.changes.past import Stops
 from ....storage.world import World
-from ...arranging import add_world_arguments, rearrange
-from ...building import Stops, require_part
+from ...arranging import add_world_arguments, rearrange, require_part, with_settings
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,11 +15,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--layout", choices=LAYOUTS, required=True)
 
 
-def _relinked(index: int, layout: str, world: World) -> Stops:
-    require_part("link", index, len(world.links))
-    stop = replace(world.spec.stops[index + 1], link=None if layout == world.spec.layout else layout)
-    return world.spec.with_stop(index + 1, stop).stops
+def _relinked(world: World, arguments: Namespace) -> Stops:
+    layout = None if arguments.layout == world.spec.layout else arguments.layout
+    return with_settings(world, require_part(world, "link", arguments.join), link=layout)
 
 
 def run(arguments: Namespace, reporter: Reporter) -> None:
-    rearrange(partial(_relinked, arguments.join, arguments.layout), arguments, reporter)
+    rearrange(_relinked, arguments, reporter)

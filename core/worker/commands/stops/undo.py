@@ -5,12 +5,13 @@ from argparse import ArgumentParser, Namespace
 from ....errors import UserError
 from ....protocols import Reporter
 from ....storage.changes.erasing import forget
-from ....storage.changes.versions import last_change
+from ....storage.changes.past import Stops
+from ....storage.changes.versions import last_change, stopped_change
 from ....storage.folders import claimed
 from ....storage.manifest import open_world
 from ....storage.world import World
 from ...arranging import add_world_arguments
-from ...building import Stops, before_change, build, change, resumed
+from ...building import change
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,10 +21,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def _earlier(world: World) -> Stops:
-    if not world.past.earlier:
+def _undone(world: World, _: Namespace) -> Stops:
+    if stopped_change(open_world(world.folder)):
+        return world.spec.stops  # It is only given up.
+    if not (last := world.past.last):
         raise UserError("There is no change to take back.", "Only changes to a world's stops are remembered.")
-    return world.past.earlier[-1]
+    return last.taken_back(world.spec.stops)
 
 
 def run(arguments: Namespace, reporter: Reporter) -> None:
@@ -32,12 +35,7 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
         with claimed(world.folder):
             world = open_world(world.folder)  # Another job may have changed it until now.
             world.announce = lambda message: reporter.emit("note", message=message)
-            return forget(world)
-    before = before_change(world)
-    if world.past.settled is None or resumed(world, _earlier):
-        change(world, _earlier, arguments, reporter, undoing=True)
-        taken = last_change(before)
+            forget(world)
     else:
-        build(before.spec, world.folder, arguments, reporter, arguments.until == "panoramas")
-        taken = last_change(world)
-    return reporter.emit("note", message=f"Taken back: {taken}.")
+        change(_undone, arguments, reporter)
+        reporter.emit("note", message=f"Taken back: {last_change(world)}.")
