@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from sphericaldreamer.core.capture.station import Station
+from sphericaldreamer.core.capture.photograph import Photograph
 from sphericaldreamer.core.geometry import wrapped
 from sphericaldreamer.core.geometry.projection import panorama_rays
 
@@ -72,7 +72,7 @@ def estimated(depth):
 
 
 def station(place, width, boxes=None, exposure=1.0):
-    """With its true depth, and the number of the box that each pixel shows."""
+    """Return its photograph, its true depth, the number of each pixel's box, and points on its corners."""
     boxes = list(FLAT.values()) if boxes is None else boxes
     colour, depth, shown = cast(place, width, boxes)
     noise = np.random.default_rng(round(1000 + 100 * place[0])).normal(size=colour.shape)
@@ -80,4 +80,5 @@ def station(place, width, boxes=None, exposure=1.0):
     column, row = cv2.goodFeaturesToTrack(colour[..., 1].copy(), 150, 0.03, 5)[:, 0].astype(int).T
     points = (panorama_rays(width) * depth[..., None])[row, column]
     nowhere = np.zeros(depth.shape, bool)
-    return Station(np.array([*place, EYE]), colour, estimated(depth), nowhere, ~nowhere, points), depth, shown
+    photograph = Photograph(np.array([*place, EYE]), colour, estimated(depth), 0 * depth, nowhere, nowhere)
+    return photograph, depth, shown, points

@@ -1,1 +1,1 @@
-"""Photographs of one place: their poses, depth from matches, and merging."""
+"""Make one place of several photographs: match them, find their poses and depth, and merge them."""

@@ -1,4 +1,4 @@
-"""Where a captured place ends, because a join leads from it into another."""
+"""Find where a captured place ends, because a join leads from it into another."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,20 +7,19 @@ import numpy as np
 
 from ...geometry.projection import lengths
 from ...types import Array
-
-THRESHOLD = 1.0  # m past the last station. The ground under it is better seen from the stops before.
+from .options import OPTIONS
 
 
 @dataclass(frozen=True)
 class Exit:
-    """Measured from the station whose points are judged."""
+    """It is measured from the station whose points are judged."""
 
     station: Array  # (3,) the end of the walk.
     beyond: Array  # (3,) the other place's station.
 
     def is_ahead(self, points: Array) -> Array:
         way = (self.beyond - self.station) * np.array([1, 1, 0], np.float32)
-        return (points - self.station) @ (way / lengths(way)) > THRESHOLD
+        return (points - self.station) @ (way / lengths(way)) > OPTIONS.threshold
 
 
 def within_place(kept: Array, points: Array, exits: Sequence[Exit]) -> Array:

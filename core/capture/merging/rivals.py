@@ -1,4 +1,4 @@
-"""Which other stations a station is compared with. Their number is bounded, however long the walk."""
+"""Choose the stations that a station is compared with. Their number is bounded, however long the walk."""
 
 from collections.abc import Sequence
 
@@ -6,25 +6,21 @@ import numpy as np
 
 from ...geometry.projection import lengths
 from ...types import Array
-
-TOP_RANK = 5
-RANK_BONUS = 0.03  # In log distance, for each rank.
-NEAREST = 3  # Stations of each rank.
-PARTNERS = 4
+from .options import OPTIONS
 
 
 def ranks_of(stop_ids: Sequence[int]) -> Array:
     """Every second stop has rank 1 or more, every fourth rank 2, and so on. Ids outlast a change of order."""
-    ids = np.array(stop_ids) | 1 << TOP_RANK
+    ids = np.array(stop_ids) | 1 << OPTIONS.top_rank
     return np.log2(ids & -ids).astype(int)
 
 
 def handicap(rank: int) -> float:
-    """Added to the cost of a station's views.
+    """Return what is added to the cost of a station's views.
 
     A far wall is almost equally near to many stations. Without ranks, each would hold a sliver of it.
     """
-    return RANK_BONUS * (TOP_RANK - rank)
+    return OPTIONS.rank_bonus * (OPTIONS.top_rank - rank)
 
 
 def _by_distance(stations: Array, index: int) -> Array:
@@ -37,13 +33,13 @@ def _beside(index: int, count: int) -> list[int]:
 
 
 def rivals_of(stations: Array, ranks: Array, index: int) -> list[int]:
-    """Those that may see some of its surfaces better: the stops beside it, and the nearest of each rank."""
+    """Return those that may see some of its surfaces better: those beside it, and each rank's nearest."""
     order = _by_distance(stations, index)
-    nearest = (order[ranks[order] >= rank][:NEAREST].tolist() for rank in range(TOP_RANK + 1))
-    return sorted(set(_beside(index, len(stations))).union(*nearest))
+    nearest = (order[ranks[order] >= rank][: OPTIONS.rivals_each] for rank in range(OPTIONS.top_rank + 1))
+    return sorted({*_beside(index, len(stations)), *np.concatenate(list(nearest)).tolist()})
 
 
 def partners_of(stations: Array, index: int) -> list[int]:
-    """Those that its picture is matched with: the stops beside it, then the nearest."""
-    candidates = [*_beside(index, len(stations)), *_by_distance(stations, index)[:PARTNERS].tolist()]
-    return list(dict.fromkeys(candidates))[:PARTNERS]
+    """Return its source views for stereo: the stops beside it, then the nearest."""
+    candidates = [*_beside(index, len(stations)), *_by_distance(stations, index)[: OPTIONS.partners].tolist()]
+    return list(dict.fromkeys(candidates))[: OPTIONS.partners]

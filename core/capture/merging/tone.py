@@ -1,28 +1,30 @@
-"""A scale of light on which a change of exposure is a shift, though cameras roll their highlights off."""
+"""Tone is a scale of light on which exposure is a shift, though cameras roll their highlights off."""
+
+from typing import Final
 
 import numpy as np
 
 from ...geometry import wrapped
 from ...geometry.colour import to_linear, to_srgb
 from ...types import Array
+from .options import OPTIONS
 
-FLOOR, CEILING = (
-    np.float32(0.01),
-    np.float32(1.25),
-)  # Linear light. Without them, black and white are infinite.
-ROWS = 512  # At a time, which bounds the memory.
+ROWS_AT_ONCE: Final = 512
+
+
+def _odds(colour: Array) -> Array:
+    light, (floor, ceiling) = to_linear(colour), OPTIONS.light
+    return (light + floor) / (ceiling - light)
 
 
 def tone_of(colour: Array) -> Array:
-    light = to_linear(colour)
-    return np.log((light + FLOOR) / (CEILING - light))
+    return np.log(_odds(colour))
 
 
 def evened(colour: Array, gain: Array) -> Array:
-    """A panorama whose tone is shifted by the log of a smaller panorama of gains."""
-    gain, result = wrapped.resize(gain, colour.shape[1]), np.empty_like(colour)
-    for start in range(0, len(colour), ROWS):
-        light = to_linear(colour[start : start + ROWS])
-        odds = (light + FLOOR) / (CEILING - light) * gain[start : start + ROWS]
-        result[start : start + ROWS] = to_srgb((CEILING * odds - FLOOR) / (1 + odds))
-    return result
+    """Shift a panorama's tone by the log of a smaller panorama of gains."""
+    gain, (floor, ceiling), bands = wrapped.resize(gain, colour.shape[1]), OPTIONS.light, []
+    for top in range(0, len(colour), ROWS_AT_ONCE):
+        odds = _odds(colour[top : top + ROWS_AT_ONCE]) * gain[top : top + ROWS_AT_ONCE]
+        bands.append(to_srgb((ceiling * odds - floor) / (1 + odds)))
+    return np.concatenate(bands)

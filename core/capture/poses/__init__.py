@@ -1,1 +1,1 @@
-"""Which photographs show one place, where each was taken and how it was turned: docs/poses.md."""
+"""Find where each photograph of a place was taken and how it was turned. See docs/poses.md."""

@@ -1,7 +1,7 @@
-"""Bundle adjustment on the sphere: move the cameras until the rays to each matched spot meet.
+"""Bundle adjustment on the sphere moves the cameras until the rays of each track meet.
 
-A spot is an inverse distance along the first ray that saw it, so the far ones, which hold a walk straight,
-count like any other. Only neighbours share spots, so the equations are sparse and the work is linear.
+A point is an inverse depth along the first ray of its track, so the far ones, which hold a walk straight,
+count like any other. Only neighbours share tracks, so the equations are sparse and the work is linear.
 """
 
 from collections.abc import Iterator, Mapping
@@ -15,110 +15,102 @@ from scipy.spatial.transform import Rotation
 
 from ...geometry.projection import lengths
 from ...types import Array
-from .pairs import Pair
+from ..matching.pairs import Pair
+from .options import OPTIONS
 
-# Of each round, the error in blurs beyond which a ray counts less. The first are wide, to close a loop.
-PATIENCE = (64, 16, 4, 2, 1, 0.5, 0.5, 0.5, 0.5, 0.5)
-SPOTS_AT_ONCE = 4000
-DAMPING = 1e-7  # What the rays leave open, such as the scale, stays as it is.
+Pairs = Mapping[tuple[int, int], Pair]  # By the numbers of their photographs, the earlier first.
 
 
 class Cameras(NamedTuple):
-    rotations: Array  # (N, 3, 3), whose columns are each photograph's forward, left and up.
+    place_from_camera: Array  # (N, 3, 3), whose columns are each photograph's forward, left and up.
     positions: Array  # (N, 3)
 
 
-class _Sightings(NamedTuple):
-    """Each is a later ray to a spot, beside the first."""
+class _Observations(NamedTuple):
+    """Each is a later ray of a track, beside the first."""
 
-    spot: Array  # (M,)
+    track: Array  # (M,)
     cameras: Array  # (M, 2)
     rays: Array  # (M, 2, 3)
-    blur: Array  # (M,)
+    sigma: Array  # (M,)
 
 
-def _sightings(pairs: Mapping[tuple[int, int], Pair]) -> Iterator[_Sightings]:
-    """In batches of whole spots, each numbered from 0."""
+def _observations(pairs: Pairs) -> Iterator[_Observations]:
+    """Join matches into tracks, and yield batches of whole tracks, each numbered from 0."""
     # On Windows, NumPy 1's default integer has 32 bits.
-    names = np.concatenate([(np.array(ends, np.int64) << 32) + pair.features for ends, pair in pairs.items()])
-    nodes, first, links = np.unique(names.ravel(), return_index=True, return_inverse=True)
+    names = np.concatenate([(np.array(ends, np.int64) << 32) + pair.matches for ends, pair in pairs.items()])
+    nodes, first, edges = np.unique(names.ravel(), return_index=True, return_inverse=True)
     rays = np.concatenate([pair.rays for pair in pairs.values()]).reshape(-1, 3)[first]
-    blur = np.concatenate([pair.blur for pair in pairs.values()])[first // 2]
-    graph = sparse.coo_matrix((np.ones(len(names)), links.reshape(-1, 2).T), (len(nodes),) * 2)
-    spots = connected_components(graph, directed=False)[1]
-    anchors = np.unique(spots, return_index=True)[1][spots]
+    sigma = np.concatenate([pair.sigma for pair in pairs.values()])[first // 2]
+    graph = sparse.coo_matrix((np.ones(len(names)), edges.reshape(-1, 2).T), (len(nodes),) * 2)
+    tracks = connected_components(graph, directed=False)[1]
+    anchors = np.unique(tracks, return_index=True)[1][tracks]
     both = np.column_stack([anchors, np.arange(len(nodes))])
     both = both[np.diff(nodes[both] >> 32, axis=1)[:, 0] > 0]
-    batches, numbers = np.divmod(np.unique(spots[both[:, 1]], return_inverse=True)[1], SPOTS_AT_ONCE)
+    batches, track = divmod(np.unique(tracks[both[:, 1]], return_inverse=True)[1], OPTIONS.tracks_at_once)
     for batch in range(batches.max() + 1):
         own = both[batches == batch]
-        yield _Sightings(numbers[batches == batch], nodes[own] >> 32, rays[own], blur[own].max(axis=1))
+        yield _Observations(track[batches == batch], nodes[own] >> 32, rays[own], sigma[own].max(axis=1))
 
 
-def _crossing(vectors: Array) -> Array:
-    """(M, 3, 3): how each vector moves as a small rotation vector turns it."""
+def _by_rotation(vectors: Array) -> Array:
+    """Return the (M, 3, 3) Jacobians of vectors by a small rotation vector."""
     return np.cross(vectors[:, None, :], np.eye(3))
 
 
-def _in_walk(cameras: Cameras, seen: _Sightings) -> tuple[Array, Array, Array]:
-    """The first rays, the later ones, and the ways back from the later cameras to the first."""
-    first, later = np.einsum("mkij,mkj->kmi", cameras.rotations[seen.cameras], seen.rays)
+def _in_place(cameras: Cameras, seen: _Observations) -> tuple[Array, Array, Array]:
+    """Return the first rays, the later ones, and the baselines from the later cameras back to the first."""
+    first, later = np.einsum("mkij,mkj->kmi", cameras.place_from_camera[seen.cameras], seen.rays)
     return first, later, cameras.positions[seen.cameras[:, 0]] - cameras.positions[seen.cameras[:, 1]]
 
 
-def _inverse_distances(cameras: Cameras, seen: _Sightings) -> Array:
-    first, later, back = _in_walk(cameras, seen)
-    lever, off = np.cross(later, back), np.cross(first, later)
-    sums = [np.bincount(seen.spot, (lever * other).sum(axis=1)) for other in (off, lever)]
+def _inverse_depths(cameras: Cameras, seen: _Observations) -> Array:
+    first, later, baseline = _in_place(cameras, seen)
+    lever, off = np.cross(later, baseline), np.cross(first, later)
+    sums = [np.bincount(seen.track, (lever * other).sum(axis=1)) for other in (off, lever)]
     return np.maximum(sums[0] / (sums[1] + 1e-12), 0)
 
 
-def _linearised(
-    cameras: Cameras, seen: _Sightings, inverse: Array, patience: float
-) -> tuple[Any, Any, Array]:
-    """The weighted errors of the later rays, and their sparse slopes by the cameras and by the spots."""
-    first, later, back = _in_walk(cameras, seen)
-    near = inverse[seen.spot, None]
-    toward = first + near * back
-    reach = lengths(toward)[:, None]
-    toward /= reach
-    across = (np.eye(3) - toward[:, :, None] * toward[:, None, :]) / reach[..., None]
-    error = toward - later
-    weight = 1 / np.hypot(seen.blur, lengths(error) / patience)[:, None]  # Cauchy's loss
-    moved, rows = near[..., None] * across, np.arange(error.size + 1)
-    slopes = np.dstack([across @ _crossing(first), moved, -_crossing(later), -moved]) * weight[..., None]
+def _linearised(cameras: Cameras, seen: _Observations, inverse: Array, loss_scale: float) -> tuple[Any, ...]:
+    """Return the sparse Jacobians by the cameras and by the points, and the residuals, all weighted."""
+    first, later, baseline = _in_place(cameras, seen)
+    near = inverse[seen.track, None]
+    predicted = first + near * baseline
+    length = lengths(predicted)[:, None]
+    predicted /= length
+    across = (np.eye(3) - predicted[:, :, None] * predicted[:, None, :]) / length[..., None]
+    residual = predicted - later
+    weight = 1 / np.hypot(seen.sigma, lengths(residual) / loss_scale)[:, None]  # Cauchy's loss
+    by_position, rows = near[..., None] * across, np.arange(residual.size + 1)
+    blocks = np.dstack([across @ _by_rotation(first), by_position, -_by_rotation(later), -by_position])
     columns = np.repeat((6 * seen.cameras[..., None] + np.arange(6)).reshape(-1, 12), 3, axis=0)
-    shape = error.size, 6 * len(cameras.positions)
-    by_camera = sparse.csr_matrix((slopes.ravel(), columns.ravel(), 12 * rows), shape)
-    slid = np.einsum("mij,mj->mi", across, back) * weight
-    return (
-        by_camera,
-        sparse.csr_matrix((slid.ravel(), np.repeat(seen.spot, 3), rows)),
-        (error * weight).ravel(),
-    )
+    shape = residual.size, 6 * len(cameras.positions)
+    by_camera = sparse.csr_matrix(((blocks * weight[..., None]).ravel(), columns.ravel(), 12 * rows), shape)
+    by_depth = np.einsum("mij,mj->mi", across, baseline) * weight
+    by_point = sparse.csr_matrix((by_depth.ravel(), np.repeat(seen.track, 3), rows))
+    return by_camera, by_point, (residual * weight).ravel()
 
 
-def adjusted(cameras: Cameras, pairs: Mapping[tuple[int, int], Pair]) -> Cameras:
-    """Gauss-Newton, with the spots eliminated first."""
-    batches, size = list(_sightings(pairs)), 6 * len(cameras.positions)
-    inverses = [_inverse_distances(cameras, seen) for seen in batches]
-    for patience in PATIENCE:
-        system, push, followers = sparse.diags(np.full(size, 1e-9)), np.zeros(size), []
+def bundle_adjusted(cameras: Cameras, pairs: Pairs) -> Cameras:
+    """Run Gauss-Newton, with the points eliminated by the Schur complement."""
+    batches, size = list(_observations(pairs)), 6 * len(cameras.positions)
+    inverses = [_inverse_depths(cameras, seen) for seen in batches]
+    for loss_scale in OPTIONS.loss_scales:
+        schur, right_hand_side, substitutions = sparse.diags(np.full(size, 1e-9)), np.zeros(size), []
         for seen, inverse in zip(batches, inverses, strict=True):
-            by_camera, by_spot, error = _linearised(cameras, seen, inverse, patience)
-            firmness = (by_spot.T @ by_spot).diagonal()
-            softness = sparse.diags(1 / (firmness + 1e-4 * np.median(firmness)))
-            own, shared = by_camera.T @ by_camera, by_camera.T @ by_spot
-            slide, following = softness @ (by_spot.T @ error), softness @ shared.T
-            system += own - shared @ following + sparse.diags(DAMPING * own.diagonal())
-            push += shared @ slide - by_camera.T @ error
-            inverse -= slide
-            followers.append(following)
-        step = np.asarray(spsolve(system.tocsc(), push))
-        for inverse, following in zip(inverses, followers, strict=True):
-            inverse -= following @ step
-        turns, moves = step.reshape(-1, 2, 3).swapaxes(0, 1)
-        cameras = Cameras(
-            Rotation.from_rotvec(turns).as_matrix() @ cameras.rotations, cameras.positions + moves
-        )
+            by_camera, by_point, residual = _linearised(cameras, seen, inverse, loss_scale)
+            point_hessian = (by_point.T @ by_point).diagonal()
+            covariance = sparse.diags(1 / (point_hessian + 1e-4 * np.median(point_hessian)))
+            hessian, coupling = by_camera.T @ by_camera, by_camera.T @ by_point
+            point_step, substitution = covariance @ (by_point.T @ residual), covariance @ coupling.T
+            schur += hessian - coupling @ substitution + sparse.diags(OPTIONS.damping * hessian.diagonal())
+            right_hand_side += coupling @ point_step - by_camera.T @ residual
+            inverse -= point_step
+            substitutions.append(substitution)
+        step = np.asarray(spsolve(schur.tocsc(), right_hand_side))
+        for inverse, substitution in zip(inverses, substitutions, strict=True):
+            inverse -= substitution @ step
+        rotations, translations = step.reshape(-1, 2, 3).swapaxes(0, 1)
+        place_from_camera = Rotation.from_rotvec(rotations).as_matrix() @ cameras.place_from_camera
+        cameras = Cameras(place_from_camera, cameras.positions + translations)
     return cameras

@@ -1,1 +1,1 @@
-"""Correct each station's monocular depth by matching its photograph with its neighbours'."""
+"""Correct each station's monocular depth by multi-view stereo with its neighbours. See docs/depth.md."""

@@ -1,10 +1,21 @@
-"""Resizing and filling of depth maps. None of it invents a depth between two surfaces."""
+"""Convert, resize and fill depth maps. None of this invents a depth between two surfaces."""
 
 import cv2
 import numpy as np
 
 from ...geometry import wrapped
 from ...types import Array
+from .options import OPTIONS
+
+
+def nearness_of(inverse: Array) -> Array:
+    """Nearness is the measure in which depth is corrected: relative error nearby, disparity far away."""
+    return np.log(np.clip(inverse, 0, 1 / OPTIONS.nearest).astype(np.float32) + np.float32(OPTIONS.softening))
+
+
+def inverse_of(nearness: Array) -> Array:
+    inverse = np.exp(nearness) - np.float32(OPTIONS.softening)
+    return np.clip(inverse, 1 / OPTIONS.farthest, 1 / OPTIONS.nearest)
 
 
 def picked(image: Array, width: int) -> Array:
@@ -12,7 +23,7 @@ def picked(image: Array, width: int) -> Array:
 
 
 def resized(values: Array, width: int, step: float | Array) -> Array:
-    """Interpolated, except where that would differ by `step` from the nearest pixel."""
+    """Interpolate, except where that would differ by `step` from the nearest pixel."""
     smooth, nearest = wrapped.resize(values, width), picked(values, width)
     return np.where(np.abs(smooth - nearest) < step, smooth, nearest)
 
@@ -37,7 +48,7 @@ def extended(values: Array, known: Array) -> Array:
 
 
 def steps_of(values: Array, axis: int) -> Array:
-    """From each pixel to the next, beyond any slope between those on its two sides. A crease has none."""
+    """Return the step from each pixel to the next, beyond any slope on its two sides. A crease has none."""
     step = np.roll(values, -1, axis) - values
     before, after = np.roll(step, 2, axis), np.roll(step, -2, axis)
     step -= np.minimum(np.maximum(np.minimum(before, after), step), np.maximum(before, after))

@@ -1,70 +1,61 @@
-"""Match at depths before and behind an estimate. Its slopes undo the foreshortening of a long step."""
+"""Match at depths before and behind an estimate. Its slopes undo the foreshortening of a wide baseline."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ...geometry import wrapped
+from ...geometry.wrapped import smoothstep
 from ...types import Array
 from .guided import contrast
-from .pairs import Pairs, local_mean
-from .paths import UNIT, Stride, aggregated
-
-BEND, JUMP = 0.35, 4.0  # What it costs to differ from the next pixel by one step, and by more.
-EDGE = 12.0  # Levels between two pixels that halve the cost of a jump.
-CLIFF = 4.0  # Steps between them in the estimate that do the same.
-PULL, SLACK = 0.06, 4  # The cost of leaving the estimate, and the steps over which it rises.
-RIVAL = 2  # Steps beyond which a depth is another match.
-CLEAR = (0.1, 0.8)  # Lead over the best rival, from none to enough.
-FITS = (0.6, 0.3)  # Cost, from no match to a good one.
-TEXTURED = (0.3, 1.5)  # Levels², from a camera's noise to a surface's texture.
-SHARP = 0.1  # A rise in cost, `RIVAL` steps away, that pins the depth.
+from .options import OPTIONS
+from .semi_global import Transition, aggregated
+from .views import Views, local_mean
 
 
-class Match(NamedTuple):
+class DenseMatch(NamedTuple):
     inverse: Array
-    belief: Array  # From 0 to 1
+    confidence: Array  # From 0 to 1
 
 
-def _stride(pairs: Pairs, parallax: Array, axis: int) -> Stride:
-    edge = contrast(pairs.picture, np.roll(pairs.picture, -1, axis)) / np.float32(EDGE)
-    cliff = np.square((np.roll(parallax, -1, axis) - parallax) / CLIFF)
-    jumps = (UNIT * (BEND + (JUMP - BEND) / (1 + edge + cliff))).astype(np.int16)
-    jumps, bend = np.ascontiguousarray(jumps.T if axis else jumps), np.int16(BEND * UNIT)
+def _transition(views: Views, disparity: Array, axis: int) -> Transition:
+    edge = contrast(views.picture, np.roll(views.picture, -1, axis)) / np.float32(OPTIONS.p2_edge)
+    cliff = np.square((np.roll(disparity, -1, axis) - disparity) / OPTIONS.p2_cliff)
+    p2 = (OPTIONS.cost_unit * (OPTIONS.p1 + (OPTIONS.p2 - OPTIONS.p1) / (1 + edge + cliff))).astype(np.int16)
+    p1, p2 = np.int16(OPTIONS.p1 * OPTIONS.cost_unit), np.ascontiguousarray(p2.T if axis else p2)
 
-    def stride(path: Array, _line: int, link: int, _way: int) -> Array:
-        bent = path + bend
-        np.minimum(path, jumps[link], out=path)
+    def transition(path: Array, _line: int, lesser: int, _way: int) -> Array:
+        bent = path + p1
+        np.minimum(path, p2[lesser], out=path)
         np.minimum(path[1:], bent[:-1], out=path[1:])
         np.minimum(path[:-1], bent[1:], out=path[:-1])
         return path
 
-    return stride
+    return transition
 
 
-def sweep(pairs: Pairs, inverse: Array, behind: int, before: int) -> Match:
-    """So many steps of one pixel's parallax."""
-    steps, parallax = range(-behind, before + 1), pairs.parallax(inverse)
-    costs = np.empty((len(inverse), len(steps), pairs.width), np.int16)
+def sweep(views: Views, inverse: Array, behind: int, before: int) -> DenseMatch:
+    """Try so many whole disparities behind and before the estimate."""
+    steps, disparity = range(-behind, before + 1), views.disparity(inverse)
+    unit, peak, (prior, slack) = OPTIONS.cost_unit, OPTIONS.peak, OPTIONS.prior
+    costs = np.empty((len(inverse), len(steps), views.width), np.int16)
     for label, step in enumerate(steps):
-        tried = pairs.inverse(parallax + step)
-        cost = np.maximum(pairs.cost(np.maximum(tried, 0)), tried < -pairs.pixel / pairs.baseline)
-        costs[:, label] = UNIT * (cost + PULL * min(abs(step) / SLACK, 1))
-    total = aggregated(costs, _stride(pairs, parallax, 0), _stride(pairs, parallax, 1))
+        tried = views.inverse(disparity + step)
+        cost = np.maximum(views.cost(np.maximum(tried, 0)), tried < -views.pixel / views.baseline)
+        costs[:, label] = unit * (cost + prior * min(abs(step) / slack, 1))
+    total = aggregated(costs, _transition(views, disparity, 0), _transition(views, disparity, 1))
     best = total.argmin(axis=1)
-    beside = {by: np.clip(best + by, 0, len(steps) - 1)[:, None] for by in range(-RIVAL, RIVAL + 1)}
-    cost_at = {by: np.take_along_axis(costs, at, 1)[:, 0] / np.float32(UNIT) for by, at in beside.items()}
+    beside = {by: np.clip(best + by, 0, len(steps) - 1)[:, None] for by in range(-peak, peak + 1)}
+    cost_at = {by: np.take_along_axis(costs, at, 1)[:, 0] / np.float32(unit) for by, at in beside.items()}
 
     low, here, high = (local_mean(cost_at[by]) for by in (-1, 0, 1))
-    fraction = np.clip((low - high) / (2 * np.maximum(low + high - 2 * here, 0.01)), -0.7, 0.7)
-    rise = local_mean(np.minimum(cost_at[-RIVAL], cost_at[RIVAL])) - here
+    subpixel = np.clip((low - high) / (2 * np.maximum(low + high - 2 * here, 0.01)), -0.7, 0.7)
+    rise = local_mean(np.minimum(cost_at[-peak], cost_at[peak])) - here
     least = total.min(axis=1)
     for at in beside.values():
         np.put_along_axis(total, at, np.iinfo(np.int16).max, 1)
-    lead = (total.min(axis=1) - least) / np.float32(4 * UNIT)
-    belief = wrapped.smoothstep(lead, *CLEAR) * wrapped.smoothstep(here, *FITS)
-    belief *= wrapped.smoothstep(rise, 0, SHARP) * (pairs.seen & (best > 0) & (best < len(steps) - 1))
-    # A blank matches any other blank.
-    belief *= wrapped.smoothstep(pairs.texture, *TEXTURED)
-    found = pairs.inverse(parallax + fraction + (best - behind).astype(np.float32))
-    return Match(np.maximum(found, 0), belief)
+    lead = (total.min(axis=1) - least) / np.float32(4 * unit)
+    confidence = smoothstep(lead, *OPTIONS.uniqueness) * smoothstep(here, *OPTIONS.fits)
+    confidence *= smoothstep(rise, 0, OPTIONS.sharp) * (views.seen & (best > 0) & (best < len(steps) - 1))
+    confidence *= smoothstep(views.texture, *OPTIONS.texture)  # A blank matches any other blank.
+    found = views.inverse(disparity + subpixel + (best - behind).astype(np.float32))
+    return DenseMatch(np.maximum(found, 0), confidence)

@@ -1,13 +1,14 @@
-"""The stored steps that give the stops of one captured walk a depth on which they agree."""
+"""These stored steps give the stops of one captured walk a depth on which they agree."""
 
 from functools import lru_cache
 
 import numpy as np
 
-from ...capture.merging.consensus import Photograph, find_consensus
-from ...capture.merging.passing import MOVABLE, find_movable
+from ...capture.merging.consensus import find_consensus
+from ...capture.merging.options import MOVABLE_OPTIONS
+from ...capture.merging.passing import find_movable
 from ...capture.merging.rivals import partners_of, ranks_of, rivals_of
-from ...capture.station import Station
+from ...capture.photograph import Photograph
 from ...capture.stereo.correction import corrected_depth
 from ...geometry import wrapped
 from ...geometry.colour import to_bytes
@@ -27,7 +28,7 @@ _PICTURE = (PANORAMA, SKY_MASK, REMOVED)
 
 
 class WalkDepths:
-    """Each stop works in its own panorama's axes, so its results hold wherever the walk is put."""
+    """Each stop works in its own panorama's frame, so its results hold wherever the walk is put."""
 
     def __init__(self, job: Job, walk: tuple[int, ...]) -> None:
         self.job, self.walk = job, walk
@@ -49,13 +50,13 @@ class WalkDepths:
         return [self.walk[k] for k in partners_of(self._positions, self.walk.index(index))]
 
     def seen_from(self, index: int, other: int) -> tuple[Array, float]:
-        """The other stop's position and yaw in the axes of stop `index`."""
+        """Return the other stop's position and yaw in the frame of stop `index`."""
         own, theirs = self.walk.index(index), self.walk.index(other)
         position = (self._positions[theirs] - self._positions[own]) @ rotation(self._yaws[own])
         return (position.round(4) + 0.0).astype(np.float32), (self._yaws[theirs] - self._yaws[own]) % 360
 
     def key(self, index: int, others: list[int], *files: str) -> str:
-        """Of some files of a stop and of others, with how they stand to it."""
+        """Hash some files of a stop and of others, with how they stand to it."""
         places = [(position.tolist(), yaw) for position, yaw in (self.seen_from(index, k) for k in others)]
         hashes = [self.part(k).hash(*files) for k in (index, *others)]
         return key_of(places, hashes, self.job.spec.geometry_width)
@@ -65,44 +66,32 @@ class WalkDepths:
         painted = wrapped.resize(read_mask(part.file(REMOVED)), job.spec.geometry_width)
         return read(job, part, PANORAMA), read(job, part, SKY_MASK), painted
 
-    def _floats(self, index: int, name: str) -> Array:
-        return wrapped.resize(read_floats(self.part(index).file(name))[..., 0], self.job.spec.geometry_width)
-
-    def _station(self, index: int, other: int) -> Station:
-        (position, yaw), (colour, sky, painted) = self.seen_from(index, other), self._pictures(other)
-        planes = (
-            wrapped.turn(plane, yaw) for plane in (colour, self._floats(other, ESTIMATE), sky, ~painted)
-        )
-        colour, depth, sky, usable = planes
-        return Station(
-            position, colour, depth, sky, usable, matched_points(self.part(other)) @ rotation(yaw).T
-        )
-
-    def match(self, index: int) -> None:
-        """Correct the network's depth by what the nearest photographs show."""
-        others = self.partners(index)
-
-        def make() -> dict[str, Array]:
-            own, *partners = (self._station(index, k) for k in (index, *others))
-            depth, trust = corrected_depth(own, partners)
-            return {MATCHED: depth, TRUST: to_bytes(255 * trust)}
-
-        key = self.key(index, others, *_PICTURE, ESTIMATE, MATCHES)
-        self.job.step(self.part(index), "matching", key, make)
-
     def trust(self, index: int) -> Array:
         return read_pixels(self.part(index).file(TRUST))[..., 0] / np.float32(255)
 
-    def _photograph(self, index: int, other: int) -> Photograph:
+    def _photograph(self, index: int, other: int, depth_file: str) -> Photograph:
+        """Read another stop in the frame of stop `index`. No match vouches for the network's estimate."""
         (position, yaw), (colour, sky, painted) = self.seen_from(index, other), self._pictures(other)
-        planes = (colour, self._floats(other, MATCHED), self.trust(other), sky, painted)
-        return Photograph(position, *(wrapped.turn(plane, yaw) for plane in planes))
+        depth = wrapped.resize(read_floats(self.part(other).file(depth_file))[..., 0], sky.shape[1])
+        trust = self.trust(other) if depth_file == MATCHED else np.zeros_like(depth)
+        return Photograph(position, *(wrapped.turn(p, yaw) for p in (colour, depth, trust, sky, painted)))
+
+    def match(self, index: int) -> None:
+        """Correct the network's depth by what the nearest photographs show."""
+        part, others = self.part(index), self.partners(index)
+
+        def make() -> dict[str, Array]:
+            own, *partners = (self._photograph(index, k, ESTIMATE) for k in (index, *others))
+            depth, trust = corrected_depth(own, matched_points(part), partners)
+            return {MATCHED: depth, TRUST: to_bytes(255 * trust)}
+
+        self.job.step(part, "matching", self.key(index, others, *_PICTURE, ESTIMATE, MATCHES), make)
 
     def find_movable(self, index: int) -> None:
         job, part = self.job, self.part(index)
 
         def boxes_in(band: Array) -> Array:
-            return job.network(lambda: job.models.people.boxes(band, MOVABLE))
+            return job.network(lambda: job.models.people.boxes(band, MOVABLE_OPTIONS.classes))
 
         def make() -> dict[str, Array]:
             return {MOVABLE_MASK: find_movable(read_at(part, PANORAMA, FINEST_GEOMETRY), boxes_in)}
@@ -111,16 +100,13 @@ class WalkDepths:
         job.step(part, "people", key, make, [MOVABLE_MASK])
 
     def agree(self, index: int) -> None:
-        """Settle the stop's depth and tone with its rivals, and find who walked through its picture."""
-        others = self.rivals(index)
+        """Bring the stop's depth and tone to its rivals', and find who walked through its picture."""
+        part, others = self.part(index), self.rivals(index)
 
         def make() -> dict[str, Array]:
-            found = find_consensus(
-                self._photograph(index, index),
-                read_mask(self.part(index).file(MOVABLE_MASK)),
-                (self._photograph(index, k) for k in others),
-            )
+            photographs = (self._photograph(index, k, MATCHED) for k in (index, *others))
+            found = find_consensus(next(photographs), read_mask(part.file(MOVABLE_MASK)), photographs)
             return {DEPTH: found.depth, GAIN: found.gain, PASSING: found.passing}
 
-        key = key_of(self.key(index, others, *_PICTURE, MATCHED, TRUST), self.part(index).hash(MOVABLE_MASK))
-        self.job.step(self.part(index), "agreement", key, make, recorded_as="depth")
+        key = key_of(self.key(index, others, *_PICTURE, MATCHED, TRUST), part.hash(MOVABLE_MASK))
+        self.job.step(part, "agreement", key, make, recorded_as="depth")

@@ -7,8 +7,8 @@ import numpy as np
 from ...capture.merging.borders import Exit, within_place
 from ...capture.merging.ownership import Rival, owned
 from ...capture.merging.rivals import handicap
-from ...capture.merging.sight import penalties
 from ...capture.merging.tone import evened
+from ...capture.merging.visibility import penalties
 from ...fusion.blocks import Block
 from ...geometry import wrapped
 from ...geometry.colour import to_bytes

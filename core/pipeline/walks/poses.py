@@ -3,12 +3,13 @@
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
 
-from ...capture.poses.motion import MotionFinder
-from ...capture.poses.pairs import LEAST_FEATURES, Apart
+from ...capture.matching.options import OPTIONS
+from ...capture.matching.pairs import Apart
+from ...capture.matching.relative_pose import PoseSolver
 from ...errors import UserError
 from ...geometry.projection import lengths
 from ...route.poses import Pose
@@ -28,11 +29,11 @@ REASONS = {
     Apart.LOOK_ALIKE: "{} and {} look alike, but other things stand in them.",
     Apart.FAR: "{} and {} are {metres:.0f} m apart by GPS, and do not match as those a few steps apart do.",
 }
-FAR = 8.0  # m by GPS. Fixes that are seconds apart seldom differ by so much at one spot.
+FAR: Final = 8.0  # m by GPS; it only words a reason. Fixes at one spot seldom differ by so much.
 
 
 class _Gap(NamedTuple):
-    """Why a link is not captured."""
+    """It says why a link is not captured."""
 
     reason: str = ""
     kind: Apart | None = None  # None: one of its stops needed no look.
@@ -44,7 +45,7 @@ def _name(spec: WorldSpec, index: int) -> str:
 
 
 def _unfit(spec: WorldSpec) -> dict[int, str]:
-    """The stops that need no look, and why."""
+    """Return the stops that need no look, and why."""
     unfit, first = {}, {}
     for index, stop in enumerate(spec.stops):
         if not stop.panorama:
@@ -55,7 +56,7 @@ def _unfit(spec: WorldSpec) -> dict[int, str]:
 
 
 def _compare(evidence: Evidence, links: list[int]) -> tuple[Verdicts, Verdicts]:
-    """At a glance, and closely. A glance may miss a short step, or a weak link beside one that holds."""
+    """Match at a glance, then closely. A glance may miss a short step, or a weak link beside a good one."""
     spec, closely = evidence.job.spec, {}
     glances = {link: evidence.glance(link) for link in links if spec.link_layout(link) != "captured"}
     pending = [link for link in reversed(links) if glances.get(link) in (None, Apart.SAME_SPOT)]
@@ -68,7 +69,7 @@ def _compare(evidence: Evidence, links: list[int]) -> tuple[Verdicts, Verdicts]:
 
 
 def _metres(world: World, link: int) -> float:
-    """By GPS, or 0."""
+    """Return a link's length by GPS, or 0."""
     one, other = map(file_digest, world.spec.stops[link : link + 2])
     return read_distances(world, one).get(other) or read_distances(world, other).get(one, 0.0)
 
@@ -79,7 +80,7 @@ def _gap(evidence: Evidence, link: int, apart: Apart, closely: bool) -> _Gap:
     if apart != Apart.BLANK:
         apart = Apart.FAR if metres > FAR else apart
         return _Gap(REASONS[apart].format(first, f"s{second[1:]}", metres=metres), apart)
-    blank = [k for k in (link, link + 1) if closely and len(evidence.features(k).rays) < LEAST_FEATURES]
+    blank = [k for k in (link, link + 1) if closely and len(evidence.features(k).rays) < OPTIONS.min_features]
     name = _name(spec, blank[0]) if len(blank) == 1 else f"{first} or s{second[1:]}"
     return _Gap(f"{name} shows too little detail to be matched.", apart)
 
@@ -94,7 +95,7 @@ def _refuse_if_insisted(spec: WorldSpec, apart: list[str]) -> None:
 
 
 def _summary(gaps: list[_Gap]) -> list[str]:
-    """The first reason of each kind, and how many more there are like it."""
+    """Give the first reason of each kind, and how many more there are like it."""
     kinds: dict[Apart | None, list[str]] = {}
     for gap in dict.fromkeys(gaps):
         kinds.setdefault(gap.kind, []).append(gap.reason)
@@ -118,25 +119,15 @@ def _announce(world: World, gaps: list[_Gap]) -> None:
             world.announce(f"{reason} A join leads on from there.")
         return
     stops = world.spec.stops
-    gaps = [
-        gap
-        for link, gap in enumerate(gaps)
-        if gap.reason and stops[link].panorama and stops[link + 1].panorama
-    ]
+    gaps = [gap for k, gap in enumerate(gaps) if gap.reason and stops[k].panorama and stops[k + 1].panorama]
     if gaps:
-        alike = any(gap.kind != Apart.UNLIKE for gap in gaps)
-        why = (
-            _summary(gaps)
-            if alike
-            else ["No two in a row share enough to be a few steps apart in one place."]
-        )
-        world.announce(
-            " ".join(["Each photograph is a place of its own, and joins lead between them.", *why])
-        )
+        unlike = "No two in a row share enough to be a few steps apart in one place."
+        why = unlike if all(gap.kind == Apart.UNLIKE for gap in gaps) else " ".join(_summary(gaps))
+        world.announce(f"Each photograph is a place of its own, and joins lead between them. {why}")
 
 
 def _placed(evidence: Evidence) -> tuple[dict[int, Pose], list[_Gap]]:
-    """The poses by stop, and for each link why it is not captured."""
+    """Return the poses by stop, and for each link why it is not captured."""
     spec, unfit = evidence.job.spec, _unfit(evidence.job.spec)
     asked = [link for link in range(len(spec.stops) - 1) if spec.may_capture(link)]
     glances, closely = _compare(evidence, [link for link in asked if not unfit.keys() & {link, link + 1}])
@@ -156,8 +147,8 @@ def _placed(evidence: Evidence) -> tuple[dict[int, Pose], list[_Gap]]:
 
 def place_photographs(job: Job) -> None:
     world = job.world
-    with closing(MotionFinder()) as finder:
-        evidence = Evidence(job, finder)
+    with closing(PoseSolver()) as solver:
+        evidence = Evidence(job, solver)
         poses, gaps = _placed(evidence)
         world.apart = [gap.reason for gap in gaps]
         _refuse_if_insisted(job.spec, world.apart)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ...capture.poses.settling import turn_of
+from ...capture.poses.anchoring import place_from_camera
 from ...geometry.projection import lengths
 from ...route.poses import Pose
 from ...storage.world import World
@@ -30,7 +30,7 @@ class Cameras:
     @classmethod
     def posed(cls, poses: Sequence[Pose]) -> "Cameras":
         """Read them in their place's own axes, which are known before any 3D work."""
-        return cls(np.array([pose.position for pose in poses]), np.array(list(map(turn_of, poses))))
+        return cls(np.array([pose.position for pose in poses]), np.array(list(map(place_from_camera, poses))))
 
     def select(self, indices: Sequence[int]) -> "Cameras":
         return Cameras(self.positions[list(indices)], self.rotations[list(indices)])

@@ -11,13 +11,14 @@ import pytest
 from fakes import FakePeople
 from scipy.spatial import KDTree
 from sphericaldreamer.core.capture.merging.borders import Exit, within_place
-from sphericaldreamer.core.capture.merging.carving import OpenSpace, carved
-from sphericaldreamer.core.capture.merging.consensus import Photograph, find_consensus
+from sphericaldreamer.core.capture.merging.carving import FreeSpace, carved
+from sphericaldreamer.core.capture.merging.consensus import find_consensus
 from sphericaldreamer.core.capture.merging.ownership import Rival, owned
 from sphericaldreamer.core.capture.merging.passing import find_movable
 from sphericaldreamer.core.capture.merging.rivals import handicap, partners_of, ranks_of, rivals_of
-from sphericaldreamer.core.capture.merging.sight import Sight, penalties
 from sphericaldreamer.core.capture.merging.tone import evened
+from sphericaldreamer.core.capture.merging.visibility import Reprojection, penalties
+from sphericaldreamer.core.capture.photograph import Photograph
 from sphericaldreamer.core.geometry import wrapped
 from sphericaldreamer.core.geometry.projection import latitudes, lengths, panorama_rays
 
@@ -86,8 +87,10 @@ def points_of(results):
 def compared(first, second):
     """For points that two stations truly share: the pixels of the first, and the sight from the second."""
     points = STATIONS[first] + RAYS * photograph(first).depth[..., None]
-    shared = np.abs(Sight.of(points - STATIONS[second], WIDTH).behind(1 / photograph(second).depth)) < 0.005
-    return shared, Sight.of(points[shared] - STATIONS[second], WIDTH)
+    shared = (
+        np.abs(Reprojection.of(points - STATIONS[second], WIDTH).behind(1 / photograph(second).depth)) < 0.005
+    )
+    return shared, Reprojection.of(points[shared] - STATIONS[second], WIDTH)
 
 
 @pytest.fixture(scope="module")
@@ -102,7 +105,7 @@ def test_stations_that_disagree_about_a_wall_come_to_agree():
     )
 
     def disagreement(first, second):
-        sight = Sight.of(STATIONS[0] - STATIONS[1] + RAYS * first[..., None], WIDTH)
+        sight = Reprojection.of(STATIONS[0] - STATIONS[1] + RAYS * first[..., None], WIDTH)
         return np.median(np.abs(sight.behind(1 / second))[compared(0, 1)[0]])
 
     assert disagreement(photograph(0).depth * errors[0], photograph(1).depth * errors[1]) > 0.05
@@ -151,7 +154,10 @@ def test_only_what_nobody_saw_is_filled(world):
         points = STATIONS[k] + RAYS[hidden] * own.background_depth[hidden, None]
         others = (j for j in range(3) if j != k)
         seen = np.any(
-            [Sight.of(points - STATIONS[j], WIDTH).behind(1 / photograph(j).depth) < 0.01 for j in others],
+            [
+                Reprojection.of(points - STATIONS[j], WIDTH).behind(1 / photograph(j).depth) < 0.01
+                for j in others
+            ],
             axis=0,
         )
         made, left = made + seen.sum(), left + (seen & land[hidden]).sum()
@@ -195,7 +201,7 @@ def test_a_post_whose_depth_was_guessed_slides_back_to_where_the_others_see_it()
         return places.photograph([places.box((-x - 0.15, -x + 0.15), (6, 6.3), 7, is_object=True)])[1:]
 
     (depth, sky, post), others = depth_from(0), {x: depth_from(x)[0] for x in (-3, 2.5)}
-    spaces = [OpenSpace.of(np.float32([x, 0, 0]), 1 / other, NOTHING) for x, other in others.items()]
+    spaces = [FreeSpace(np.float32([x, 0, 0]), 1 / other, NOTHING) for x, other in others.items()]
     found, top = carved(np.where(post, depth / 2, depth), sky, 0 * depth, spaces), post & (RAYS[..., 2] > 0.3)
     assert np.abs(np.log(found / depth))[top].mean() < 0.12
     assert (found == depth)[~post].all() and (carved(depth, sky, 0 * depth, spaces) == depth).all()

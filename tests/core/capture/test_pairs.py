@@ -8,10 +8,10 @@ import flats
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from sphericaldreamer.core.capture.poses.features import find_features
-from sphericaldreamer.core.capture.poses.ground import sweep_ground
-from sphericaldreamer.core.capture.poses.motion import MotionFinder
-from sphericaldreamer.core.capture.poses.pairs import Apart, Pair, relate
+from sphericaldreamer.core.capture.matching.features import find_features
+from sphericaldreamer.core.capture.matching.ground_sweep import sweep_ground
+from sphericaldreamer.core.capture.matching.pairs import Apart, Pair, match_pair
+from sphericaldreamer.core.capture.matching.relative_pose import PoseSolver
 from sphericaldreamer.core.capture.poses.tilting import tilted
 from sphericaldreamer.core.geometry import wrapped
 from sphericaldreamer.core.geometry.projection import panorama_rays
@@ -29,9 +29,9 @@ def shot(index, **settings):
 
 @pytest.fixture(scope="module")
 def related():
-    with closing(MotionFinder()) as finder:
-        yield lambda *greys: relate(
-            *(find_features(grey, np.zeros(grey.shape, bool)) for grey in greys), finder
+    with closing(PoseSolver()) as solver:
+        yield lambda *greys: match_pair(
+            *(find_features(grey, np.zeros(grey.shape, bool)) for grey in greys), solver
         )
 
 
@@ -43,9 +43,9 @@ def elsewhere(seed):
 def test_a_pair_has_the_true_motion_whatever_the_rig_shows(related):
     rig = RAYS[..., 2] < -0.7
     pair = related(*(np.where(rig, elsewhere(0), shot(index)) for index in (0, 1)))
-    assert np.degrees(Rotation.from_matrix(pair.turn.T @ TURNS[0].T @ TURNS[1]).magnitude()) < 0.2
+    assert np.degrees(Rotation.from_matrix(pair.cam1_from_cam2.T @ TURNS[0].T @ TURNS[1]).magnitude()) < 0.2
     step = (POSITIONS[1] - POSITIONS[0]) @ TURNS[0]
-    assert pair.heading == pytest.approx(step / np.linalg.norm(step), abs=0.02)
+    assert pair.baseline == pytest.approx(step / np.linalg.norm(step), abs=0.02)
 
 
 def test_a_copy_that_was_turned_or_saved_again_is_the_same_spot(related):

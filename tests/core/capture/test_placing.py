@@ -4,7 +4,6 @@ import json
 import shutil
 import sys
 from dataclasses import replace
-from functools import partial
 from unittest.mock import Mock
 
 import flats
@@ -13,22 +12,24 @@ import pytest
 from fakes import FakeModels, save_meadow
 from PIL import ExifTags, Image
 from scipy.spatial.transform import Rotation
-from sphericaldreamer.core.capture.poses.pairs import Apart
-from sphericaldreamer.core.capture.poses.settling import turn_of
+from sphericaldreamer.core.capture.matching.pairs import Apart
+from sphericaldreamer.core.capture.poses.anchoring import place_from_camera
 from sphericaldreamer.core.errors import UserError
 from sphericaldreamer.core.geometry import wrapped
 from sphericaldreamer.core.geometry.projection import lengths, rotation
 from sphericaldreamer.core.inputs.photo_sphere import world_from_picture
 from sphericaldreamer.core.inputs.photographs import open_panorama
+from sphericaldreamer.core.pipeline import job
 from sphericaldreamer.core.pipeline.build import build_world
+from sphericaldreamer.core.pipeline.methods import method_of
 from sphericaldreamer.core.pipeline.walks import evidence
 from sphericaldreamer.core.pipeline.walks.matches import matched_points
 from sphericaldreamer.core.route.poses import YAW_STEP
 from sphericaldreamer.core.spec import Stop, WorldSpec
-from sphericaldreamer.core.storage import steps
 from sphericaldreamer.core.storage.images import read_colour, write_image
 from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.storage.steps import Part
+from sphericaldreamer.core.storage.world import Method
 from sphericaldreamer.core.worker.events import Silent
 
 WIDTH = 640
@@ -75,7 +76,7 @@ def folder(placed, tmp_path):
 def looks(monkeypatch):
     """One entry for each photograph whose features are found: True for a glance."""
     seen, find = [], evidence.find_features
-    monkeypatch.setattr(evidence, "GLANCE_WIDTH", 512)
+    monkeypatch.setattr(evidence, "OPTIONS", replace(evidence.OPTIONS, glance_width=512))
     monkeypatch.setattr(evidence, "find_features", lambda *a: seen.append(len(a[0]) == 256) or find(*a))
     return seen
 
@@ -83,7 +84,10 @@ def looks(monkeypatch):
 def to_flat(world):
     """The turn from the walk's axes to the flat's. A pose begins where its copy's own tilt leaves off."""
     tilts = (open_panorama(world.file(stop.file), "auto", None)[2] for stop in world.spec.stops)
-    own = [turn_of(pose) @ world_from_picture(tilt) for pose, tilt in zip(world.poses, tilts, strict=True)]
+    own = [
+        place_from_camera(pose) @ world_from_picture(tilt)
+        for pose, tilt in zip(world.poses, tilts, strict=True)
+    ]
     return Rotation.from_matrix([TURNS[k] @ turn.T for k, turn in enumerate(own)]).mean()
 
 
@@ -176,13 +180,16 @@ def test_other_places_cost_one_glance_each_and_an_open_layout_none(photos, tmp_p
         assert not built(tmp_path / "auto", [photos[0], *meadows]).poses and looks == [True] * 3
 
 
-@pytest.mark.parametrize("verdicts", [[Apart.UNLIKE], [None, Apart.UNLIKE]], ids=["at a glance", "closely"])
-def test_a_failed_match_stands_until_the_method_changes(photos, tmp_path, monkeypatch, verdicts):
+@pytest.mark.parametrize(("step", "verdicts"), [("glance", [Apart.UNLIKE]), ("back-1", [None, Apart.UNLIKE])])
+def test_a_failed_match_stands_until_its_method_changes(photos, tmp_path, monkeypatch, step, verdicts):
+    def retuned(models, name):
+        return Method(settings="retuned") if name == step else method_of(models, name)
+
     with monkeypatch.context() as weaker:
-        weaker.setattr(evidence, "relate", Mock(side_effect=verdicts))
+        weaker.setattr(evidence, "match_pair", Mock(side_effect=verdicts))
         assert not built(tmp_path, photos[:2]).poses
     assert not built(tmp_path, photos[:2]).poses
-    monkeypatch.setattr(steps, "step_key", partial(steps.key_of, "another method"))
+    monkeypatch.setattr(job, "method_of", retuned)
     assert built(tmp_path, photos[:2]).poses
 
 

@@ -1,16 +1,17 @@
-"""Walks through clouds of spots, matched with noise and mistakes."""
+"""Walks through clouds of points, matched with noise and mistakes."""
 
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from sphericaldreamer.core.capture.poses.gps import scale_with_gps
+from sphericaldreamer.core.capture.matching.pairs import Pair
 from sphericaldreamer.core.capture.poses.level import find_up
-from sphericaldreamer.core.capture.poses.pairs import Pair
+from sphericaldreamer.core.capture.poses.mapping import chained, loop_candidates, low_rays, reconstruct
+from sphericaldreamer.core.capture.poses.options import OPTIONS
 from sphericaldreamer.core.capture.poses.points import Matched, seen_points
-from sphericaldreamer.core.capture.poses.walk import WINDOW, chained, loop_candidates, low_rays, solve_walk
+from sphericaldreamer.core.capture.poses.scale import scale_with_gps
 
 HEIGHT = 1.7
-BLUR = 2 * np.pi / 2048
+SIGMA = 2 * np.pi / 2048
 
 
 def unit(vectors):
@@ -31,18 +32,18 @@ class Outing:
         raised = np.where(
             random.random(len(places)) < tables, 0.75, random.uniform(-2, 3, len(places)).clip(0)
         )
-        self.spots = np.column_stack([places, ground(*places.T) + off_path * raised])
+        self.points = np.column_stack([places, ground(*places.T) + off_path * raised])
         feet = unit(random.normal(0, 1, (posts, 2)))
         ends = unit(np.stack([np.column_stack([feet, np.full(posts, z)]) for z in (-0.1, 0.1)], axis=1))
         self.lines = [unit(ends + random.normal(0, 5e-4, ends.shape)) @ turn for turn in self.turns]
         self.rays = [
-            unit(unit(self.spots - position) @ turn + random.normal(0, BLUR / 2, self.spots.shape))
+            unit(unit(self.points - position) @ turn + random.normal(0, SIGMA / 2, self.points.shape))
             for position, turn in zip(self.positions, self.turns, strict=True)
         ]
 
     def pair(self, start, end):
         ends = self.positions[[start, end]]
-        seen = np.flatnonzero(np.linalg.norm(self.spots - ends[:, None], axis=2).max(axis=0) < 6)
+        seen = np.flatnonzero(np.linalg.norm(self.points - ends[:, None], axis=2).max(axis=0) < 6)
         seen = self.random.permutation(seen)[:300]
         features = np.column_stack([seen, seen])
         features[:10, 1] = features[10:20, 1]
@@ -52,22 +53,24 @@ class Outing:
             error @ self.turns[start].T @ self.turns[end],
             unit(ends[1] - ends[0]) @ self.turns[start],
         )
-        return Pair(turn, error @ heading, features, rays, np.full(len(seen), BLUR))
+        return Pair(turn, error @ heading, features, rays, np.full(len(seen), SIGMA))
 
     def solved(self, wrong=None):
         count = len(self.positions)
         pairs = {
-            (k, end): self.pair(k, end) for end in range(count) for k in range(max(end - WINDOW, 0), end)
+            (k, end): self.pair(k, end)
+            for end in range(count)
+            for k in range(max(end - OPTIONS.overlap, 0), end)
         }
         rough = chained(count, pairs)
         self.loops = list(loop_candidates(rough.positions))
         pairs |= {ends: self.pair(*ends) for ends in self.loops} | (wrong or {})
         low = {ends: low_rays(pair) for ends, pair in pairs.items()}
-        return solve_walk(rough, pairs, low, self.lines, HEIGHT, {})
+        return reconstruct(rough, pairs, low, self.lines, HEIGHT, {})
 
     def errors(self, walk):
         """Degrees off level, the scale, and the worst position as a share of the walk's length."""
-        turn = Rotation.from_matrix(self.turns @ walk.cameras.rotations.swapaxes(1, 2)).mean()
+        turn = Rotation.from_matrix(self.turns @ walk.cameras.place_from_camera.swapaxes(1, 2)).mean()
         true, found = self.positions - self.positions[0], turn.apply(walk.cameras.positions)
         length, own = (np.linalg.norm(np.diff(places, axis=0), axis=1).sum() for places in (true, found))
         off = np.linalg.norm(found * length / own - true, axis=1).max()
@@ -135,5 +138,5 @@ def test_a_match_with_the_wrong_one_of_a_row_gives_no_point():
     random, step = np.random.default_rng(0), np.array([1.0, 0, 0])
     wall = random.uniform((-2, 4, -1), (2, 4, 1), (200, 3))
     seen = wall - np.where(np.arange(200) % 40 == 0, 1.5, 0)[:, None] * step
-    points = seen_points([Matched(np.arange(200), unit(wall), unit(seen - step), np.full(200, BLUR), step)])
+    points = seen_points([Matched(np.arange(200), unit(wall), unit(seen - step), np.full(200, SIGMA), step)])
     assert len(points) == 195 and points[:, 1] == pytest.approx(4, abs=1e-3)

@@ -1,4 +1,4 @@
-"""Run as a program: answers each pair of pixel lists on its input with their relative pose, by pycolmap.
+"""This program answers each pair of pixel lists on its input with their relative pose, by pycolmap.
 
 pycolmap must not share a process with torch. On a Mac each brings its own OpenMP, and the second aborts.
 """
@@ -12,21 +12,16 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
-TRIALS = 200, 4000  # Of RANSAC. The most suffice for the least share of matches that is accepted.
 
-
-def _relative_pose(width: int, first: Any, second: Any, tolerance: float) -> tuple[Any, Any] | None:
+def _relative_pose(width: int, first: Any, second: Any, ransac: dict[str, float]) -> tuple[Any, Any] | None:
     colmap = import_module("pycolmap")
     camera = colmap.Camera(model="EQUIRECTANGULAR", width=width, height=width // 2, params=[width, width / 2])
-    options = colmap.RANSACOptions(
-        max_error=tolerance, min_num_trials=TRIALS[0], max_num_trials=TRIALS[1], random_seed=0
-    )
     views = camera, first, camera, second
-    if not (rough := colmap.estimate_relative_pose(*views, options)):
+    if not (rough := colmap.estimate_relative_pose(*views, colmap.RANSACOptions(random_seed=0, **ransac))):
         return None
     found = colmap.refine_relative_pose(rough["cam2_from_cam1"], *views, rough["inlier_mask"]) or rough
-    back = found["cam2_from_cam1"].inverse()
-    return back.rotation.matrix(), back.translation.copy()
+    cam1_from_cam2 = found["cam2_from_cam1"].inverse()
+    return cam1_from_cam2.rotation.matrix(), cam1_from_cam2.translation.copy()
 
 
 if __name__ == "__main__":
