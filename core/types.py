@@ -186,7 +186,7 @@ class PointCloud:
 
 @dataclass(frozen=True)
 class Fill:
-    """A `FillJob` made of two functions."""
+    """One panorama to fill. It and its hole are read on demand, so a long world needs no more memory."""
 
     prompt: str
     seed: int

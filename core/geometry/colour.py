@@ -8,23 +8,26 @@ from ..types import Array
 
 LUMINANCE: Final = np.array([0.2126, 0.7152, 0.0722], np.float32)
 
-_LEVELS: Final = np.arange(256) / 255
-_LINEAR: Final = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4).astype(
-    np.float32
-)
+
+def srgb_curve(code: Array) -> Array:
+    """Turn sRGB code values from 0 to 1 into linear light."""
+    return np.where(code <= 0.04045, code / 12.92, ((code + 0.055) / 1.055) ** 2.4)
+
+
+_LINEAR: Final = srgb_curve(np.arange(256) / 255).astype(np.float32)
 
 
 def to_linear(srgb: Array) -> Array:
-    """uint8 to float32 in 0..1."""
+    """Turn uint8 into float32 in 0..1."""
     return _LINEAR[srgb]
 
 
 def to_srgb(linear: Array) -> Array:
-    """Float, clipped to 0..1, to uint8."""
+    """Turn floats, clipped to 0..1, into uint8."""
     light = np.clip(linear, 0, 1)
     return to_bytes(255 * np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055))
 
 
 def to_bytes(levels: Array) -> Array:
-    """Float in 0..255 to the nearest uint8."""
+    """Round floats in 0..255 to the nearest uint8."""
     return np.clip(np.rint(levels), 0, 255).astype(np.uint8)

@@ -22,7 +22,7 @@ OPTIONS = LaplaceOptions()
 
 
 def pixel_edges(mask: Array) -> Array:
-    """(E, 2) flat indices of neighbouring pixels that are both in a panorama's mask, across the seam too."""
+    """Return (E, 2) flat indices of neighbouring pixels of a panorama's mask, across the seam too."""
     index = np.arange(mask.size).reshape(mask.shape)
     across, down = mask & np.roll(mask, -1, axis=1), mask[:-1] & mask[1:]
     first = np.concatenate([index[across], index[:-1][down]])
@@ -31,7 +31,7 @@ def pixel_edges(mask: Array) -> Array:
 
 
 def laplacian(edges: Array, weights: Array, size: int) -> sparse.csr_matrix:
-    """Unnormalised. An edge that is listed twice counts once."""
+    """Build the unnormalised graph Laplacian. An edge that is listed twice counts once."""
     _, once = np.unique(edges.min(axis=1).astype(np.int64) * size + edges.max(axis=1), return_index=True)
     adjacency = sparse.csr_matrix((weights[once].astype(np.float64), tuple(edges[once].T)), (size, size))
     adjacency = adjacency + adjacency.T
@@ -41,7 +41,7 @@ def laplacian(edges: Array, weights: Array, size: int) -> sparse.csr_matrix:
 def solve(
     operator: sparse.csr_matrix, values: Array, free: Array, load: float = 0.0, direct: bool = False
 ) -> Array:
-    """(N, C) values whose `free` rows satisfy `operator @ values = load`. The others are kept exactly.
+    """Solve `operator @ values = load` in the `free` rows of (N, C) values, and keep the others exactly.
 
     By multigrid, or if `direct` by factorisation.
     """
@@ -56,7 +56,6 @@ def solve(
         result[free] = splu(inner.tocsc()).solve(right_sides)
         return result
     solver: Any = pyamg.ruge_stuben_solver(inner, max_coarse=500, coarse_solver="splu")
-    result[free] = np.stack(
-        [solver.solve(side, tol=OPTIONS.tolerance, accel="cg") for side in right_sides.T], axis=1
-    )
+    columns = [solver.solve(side, tol=OPTIONS.tolerance, accel="cg") for side in right_sides.T]
+    result[free] = np.stack(columns, axis=1)
     return result

@@ -39,7 +39,7 @@ class Surface:
 
 
 def depth_steps(inverse: Array, mask: Array) -> tuple[Array, Array, Array]:
-    """The pixels of a mask that touch a depth edge, and the greatest and least inverse depth beside each."""
+    """Find a mask's pixels that touch a depth edge, and the greatest and least inverse depth beside each."""
     nearest = wrapped.greatest_nearby(np.where(mask, inverse, np.float32(0)), 1)
     farthest = wrapped.least_nearby(np.where(mask, inverse, np.float32(np.inf)), 1)
     slope = 2 * 2 * np.pi / inverse.shape[1] / OPTIONS.nearest_plane
@@ -47,7 +47,7 @@ def depth_steps(inverse: Array, mask: Array) -> tuple[Array, Array, Array]:
 
 
 def drawn(mask: Array) -> Array:
-    """The pixels of a panorama's mask that are the corner of a quad."""
+    """Return the pixels of a panorama's mask that are the corner of a quad."""
     return wrapped.across_seam(lambda padded: corners_of(quads_of(padded)), mask, 1)
 
 
@@ -59,7 +59,7 @@ def with_footprints(mask: Array) -> Array:
 
 
 def near_layer(panorama: LayeredPanorama) -> Array:
-    """What stands before the land and is no object, less the far side of each depth edge within it."""
+    """Return what stands before the land and is no object, less the far side of each depth edge within it."""
     inverse = 1 / panorama.depth
     before = (panorama.depth * OPTIONS.apart < panorama.background_depth) | panorama.background_sky
     before &= ~panorama.sky & (panorama.objects == 0)
@@ -71,7 +71,7 @@ def near_layer(panorama: LayeredPanorama) -> Array:
 
 
 def window_of(mask: Array) -> tuple[Array, Array]:
-    """Rows and columns that hold a mask in one piece. If it goes all round, the first column comes twice."""
+    """Return rows and columns that hold a mask in one piece. All round, the first column comes twice."""
     rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
     gaps = np.diff(columns, append=columns[0] + mask.shape[1])
     start, count = columns[gaps.argmax()] + gaps.max(), mask.shape[1] - gaps.max() + 1 + (gaps.max() == 1)
@@ -92,7 +92,7 @@ def _textured(name: str, layer: Layer, positions: Array, picture: Array, mask: A
 
 
 def sheet_of(name: str, layer: Layer, surface: Surface, picture: Array) -> list[Sheet]:
-    """Cropped to what it uses; none if that is nothing."""
+    """Make a sheet that is cropped to what it uses, or none if that is nothing."""
     mask = drawn(surface.mask)
     if not mask.any():
         return []
@@ -106,12 +106,11 @@ def sheet_of(name: str, layer: Layer, surface: Surface, picture: Array) -> list[
 
 
 def ground_of(positions: Array) -> Array:
-    """What one could walk to from under the station, going straight out."""
+    """Return what one could walk to from under the station, going straight out."""
     small = wrapped.resize(positions, OPTIONS.ground_probe)[::-1]
     rise, run = np.diff(small[..., 2], axis=0), np.diff(lengths(small[..., :2]), axis=0)
-    gentle = (np.abs(rise) < OPTIONS.steepest_ground * run) | (latitudes(len(small))[1:] > np.radians(60))[
-        :, None
-    ]
+    underfoot = latitudes(len(small))[1:, None] > np.radians(60)
+    gentle = (np.abs(rise) < OPTIONS.steepest_ground * run) | underfoot
     rows = np.logical_and.accumulate(gentle[: len(small) // 2 - 1], axis=0).sum(axis=0)
     # One stone must not end it.
     rows = ndimage.gaussian_filter1d(ndimage.grey_closing(rows, 15, mode="wrap") + 0.0, 1.5, mode="wrap")
@@ -128,8 +127,12 @@ def land_sheets(land: Surface, picture: Array) -> list[Sheet]:
     ]
 
 
+def _front_and_back(front: Array, back: Array, gap: int = 1) -> Array:
+    return np.hstack([front, np.zeros_like(front[:, :gap]), back[:, ::-1]])
+
+
 def object_sheets(panorama: LayeredPanorama) -> Iterator[tuple[Sheet, tuple[int, int]]]:
-    """Each object as one closed body, its back beside its front, and the row and column of its foot."""
+    """Yield each object as one closed body, its back beside its front, and its foot's row and column."""
     width = panorama.width
     for number, box in enumerate(ndimage.find_objects(panorama.objects), 1):
         if box is None:
@@ -137,21 +140,13 @@ def object_sheets(panorama: LayeredPanorama) -> Iterator[tuple[Sheet, tuple[int,
         own = np.zeros(panorama.objects.shape, bool)
         own[box] = panorama.objects[box] == number
         rows, columns = window_of(own)
-        mask, depth, thickness, picture = (
-            _crop(grid, rows, columns, width)
-            for grid in (own, panorama.depth, panorama.thickness, panorama.colour)
-        )
+        layers = own, panorama.depth, panorama.thickness, panorama.colour
+        mask, depth, thickness, picture = (_crop(grid, rows, columns, width) for grid in layers)
         if not quads_of(mask).any():
             continue
         rays = unit_vectors(longitudes(width)[columns], latitudes(width // 2)[rows, None])
-        sides = [
-            (rays * depth[..., None], rays * (depth + thickness)[..., None]),
-            (picture,) * 2,
-            (mask,) * 2,
-        ]
-        grids = (
-            np.hstack([front, np.zeros_like(front[:, : len(front) // len(mask)]), back[:, ::-1]])
-            for front, back in sides
-        )
+        positions = _front_and_back(rays * depth[..., None], rays * (depth + thickness)[..., None])
+        picture = _front_and_back(picture, picture, len(picture) // len(mask))
         foot = int(rows[-1]), int(columns[int(np.median(np.flatnonzero(mask[-1])))])
-        yield _textured(f"object-{number:03d}", Layer.FOREGROUND, *grids), foot
+        mask = _front_and_back(mask, mask)
+        yield _textured(f"object-{number:03d}", Layer.FOREGROUND, positions, picture, mask), foot

@@ -7,7 +7,7 @@ from .projection import by_axis, lengths
 
 
 def distance_to_line(points: Array, line: Array) -> Array:
-    """From (..., D) points to a (M, D) polyline."""
+    """Measure from (..., D) points to a (M, D) polyline."""
     turns = lengths(np.diff(line, 2, axis=0)) > 1e-3
     corners = (np.vstack([line[:1], line[1:-1][turns], line[-1:]])).astype(np.float32)
     axes, corners = by_axis(points, corners)
@@ -22,6 +22,6 @@ def distance_to_line(points: Array, line: Array) -> Array:
 
 
 def inside_bisector(plan: Array, own: Array, other: Array) -> Array:
-    """Metres by which (..., 2) points lie on the side of `own`, of the line half way to `other`."""
+    """Return metres by which (..., 2) points lie on the side of `own`, of the line half way to `other`."""
     normal = ((own - other) / lengths(own - other)).astype(np.float32)
     return plan @ normal - np.float32((own + other) / 2 @ normal)

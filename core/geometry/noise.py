@@ -20,7 +20,7 @@ OPTIONS = NoiseOptions()
 
 
 def noise(plan: Array, scale: float, rng: np.random.Generator) -> Array:
-    """Smooth values with a deviation near 1 at (..., 2) positions, changing over `scale`."""
+    """Return smooth values with a deviation near 1 at (..., 2) positions, changing over `scale`."""
     cells = plan / np.float32(scale) % OPTIONS.period
     lattice = np.pad(rng.standard_normal((OPTIONS.period, OPTIONS.period), np.float32), 2, mode="wrap")
     return wrapped.remap(lattice, cells[..., 0] + 2, cells[..., 1] + 2, cv2.INTER_CUBIC)

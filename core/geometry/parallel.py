@@ -11,6 +11,6 @@ MOST_THREADS: Final = 8  # Each holds a tile's temporary arrays, and memory sets
 
 
 def in_parallel(work: Callable[[Given], Made], items: Iterable[Given]) -> list[Made]:
-    """In the order of the items. If one fails, those that have not begun never do."""
+    """Return the results in the items' order. If one fails, those that have not begun never do."""
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
         return list(pool.map(work, items))

@@ -35,45 +35,38 @@ OPTIONS = PatchFillOptions()
 
 
 def _choose(colour: Array, known: Array, guide: Array, rng: np.random.Generator) -> Array:
-    """For each pixel, the column to copy from."""
-    share = wrapped.resize(known.astype(np.float32), OPTIONS.search_width)
+    """Choose for each pixel the column to copy from."""
+    coarse, count = OPTIONS.search_width, OPTIONS.candidates
+    share = wrapped.resize(known.astype(np.float32), coarse)
     sure = share > 0.99
-    small = wrapped.spread(wrapped.resize(colour, OPTIONS.search_width), sure)
+    small = wrapped.spread(wrapped.resize(colour, coarse), sure)
     # Real surroundings count fully; the smooth guess inside a hole only breaks ties far from them.
     weight = np.where(sure, 1, 0.04).astype(np.float32)
-    signs = rng.choice([-1, 1], OPTIONS.candidates)
-    shifts = (np.arange(OPTIONS.candidates) * OPTIONS.search_width // OPTIONS.candidates) + rng.integers(
-        0, 4, OPTIONS.candidates
-    )
+    signs = rng.choice([-1, 1], count)
+    shifts = np.arange(count) * coarse // count + rng.integers(0, 4, count)
     # What an object hides is more likely the usual thing at that height than another object.
-    unusual = OPTIONS.unusual_cost * wrapped.blur(
-        np.abs(small - np.median(small, axis=1, keepdims=True)).sum(axis=2), 1.5
-    )
-    cost_as_source = unusual + OPTIONS.unknown_cost * wrapped.blur(~sure, 1.5)
+    unusual = wrapped.blur(np.abs(small - np.median(small, axis=1, keepdims=True)).sum(axis=2), 1.5)
+    cost_as_source = OPTIONS.unusual_cost * unusual + OPTIONS.unknown_cost * wrapped.blur(~sure, 1.5)
     channels, costs = np.ones((1, 3), np.float32), []
     for sign, shift in zip(signs, shifts, strict=True):
-        columns = (sign * np.arange(OPTIONS.search_width) + shift) % OPTIONS.search_width
+        columns = (sign * np.arange(coarse) + shift) % coarse
         mismatch = cv2.transform(cv2.absdiff(small, small.take(columns, axis=1)), channels)
-        costs.append(
-            wrapped.weighted_blur(mismatch, weight * weight[:, columns], 5)
-            + cost_as_source[:, columns]
-            + OPTIONS.guide_cost * np.abs(guide - guide[:, columns])
-        )
+        misguided = OPTIONS.guide_cost * np.abs(guide - guide[:, columns])
+        mismatch = wrapped.weighted_blur(mismatch, weight * weight[:, columns], 5)
+        costs.append(mismatch + cost_as_source[:, columns] + misguided)
     best = np.argmin(costs, axis=0)
 
     # Ragged borders between patches are harder to see than the search grid's steps.
-    width, scale = colour.shape[1], colour.shape[1] // OPTIONS.search_width
+    width, scale = colour.shape[1], colour.shape[1] // coarse
     rows, columns = np.indices(known.shape, np.int32, sparse=True)
-    wobble = wrapped.resize(
-        rng.normal(0, 0.7, (OPTIONS.search_width // 2, OPTIONS.search_width, 2)).astype(np.float32), width
-    )
+    wobble = wrapped.resize(rng.normal(0, 0.7, (coarse // 2, coarse, 2)).astype(np.float32), width)
     coarse_rows = np.clip(rows / scale + wobble[..., 0], 0, len(best) - 1).astype(np.int32)
-    chosen = best[coarse_rows, (columns / scale + wobble[..., 1]).astype(np.int32) % OPTIONS.search_width]
+    chosen = best[coarse_rows, (columns / scale + wobble[..., 1]).astype(np.int32) % coarse]
     return (signs[chosen] * columns + shifts[chosen] * scale + (signs[chosen] < 0) * (scale - 1)) % width
 
 
 def _broad(colour: Array, known: Array, degrees: float) -> Array:
-    """The mean of the known pixels nearby, at a smaller size."""
+    """Return the mean of the known pixels nearby, at a smaller size."""
     width = min(OPTIONS.seam_width, known.shape[1])
     weight = np.maximum(wrapped.resize(known.astype(np.float32), width), 1e-6)
     mean = wrapped.resize(colour * known[..., None].astype(np.float32), width) / weight[..., None]
@@ -96,9 +89,8 @@ def _fill_from_rows(
     # Patches from a lighter floor take on the shade of this one.
     outer, inner = (_broad(copied, side, 2 * OPTIONS.seam_softness) for side in (known, filled & ~known))
     border &= wrapped.dilate(wrapped.resize(filled & ~known, mend.shape[1]), 1)
-    shade = np.exp(
-        OPTIONS.shading * wrapped.spread(np.log((outer + OPTIONS.black) / (inner + OPTIONS.black)), border)
-    )
+    step = np.log((outer + OPTIONS.black) / (inner + OPTIONS.black))
+    shade = np.exp(OPTIONS.shading * wrapped.spread(step, border))
     mend, shade = (wrapped.resize(change, known.shape[1]) for change in (mend, shade))
     mended = cv2.multiply(copied + mend, shade, dtype=cv2.CV_8U)
     return wrapped.choose(known, colour, mended), filled
@@ -127,16 +119,13 @@ def _reflect_into_empty_rows(colour: Array, known: Array) -> tuple[Array, Array]
 def fill_with_patches(
     colour: Array, hole: Array, seed: int, wanted: Array | None = None, guide: Array | None = None
 ) -> Array:
-    """Pixels outside the hole come back unchanged. The width is a multiple of `OPTIONS.search_width`.
+    """Fill the hole, and change no other pixel. The width is a multiple of `OPTIONS.search_width`.
 
     Only the `wanted` part of the hole is sure to be filled. Patches come from where the `guide` is alike.
     """
     wanted = hole if wanted is None else wanted
-    guide = (
-        np.zeros((1, OPTIONS.search_width), np.float32)
-        if guide is None
-        else wrapped.resize(guide, OPTIONS.search_width)
-    )
+    coarse = OPTIONS.search_width
+    guide = np.zeros((1, coarse), np.float32) if guide is None else wrapped.resize(guide, coarse)
     rng = np.random.default_rng(seed)
     known = ~hole
     for _ in range(OPTIONS.rounds):

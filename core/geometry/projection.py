@@ -8,12 +8,12 @@ from ..types import Array, Camera
 
 
 def longitudes(width: int) -> Array:
-    """Of each column, radians counter-clockwise from +X."""
+    """Return each column's radians counter-clockwise from +X."""
     return ((0.5 - (np.arange(width) + 0.5) / width) * 2 * np.pi).astype(np.float32)
 
 
 def latitudes(height: int) -> Array:
-    """Of each row, radians above the horizon."""
+    """Return each row's radians above the horizon."""
     return ((0.5 - (np.arange(height) + 0.5) / height) * np.pi).astype(np.float32)
 
 
@@ -24,12 +24,12 @@ def unit_vectors(longitude: Array, latitude: Array) -> Array:
 
 
 def panorama_rays(width: int) -> Array:
-    """(width / 2, width, 3) unit vectors."""
+    """Return (width / 2, width, 3) unit vectors."""
     return unit_vectors(longitudes(width)[None, :], latitudes(width // 2)[:, None])
 
 
 def components(vectors: Array) -> Array:
-    """(..., D) as (D, ...), each in one piece.
+    """Turn (..., D) into (D, ...), each in one piece.
 
     NumPy 1.26 takes a column to overlap the array that follows it in memory, if one happens to, and then
     rounds angles and logarithms differently. Results are keyed by their hash, so that must not happen.
@@ -38,13 +38,13 @@ def components(vectors: Array) -> Array:
 
 
 def bearings(vectors: Array) -> Array:
-    """Radians from +X toward +Y."""
+    """Return radians from +X toward +Y."""
     x, y = components(vectors[..., :2])
     return np.arctan2(y, x)
 
 
 def panorama_pixels(vectors: Array, width: int) -> tuple[Array, Array]:
-    """Column and row at which (..., 3) vectors of any length appear."""
+    """Return column and row at which (..., 3) vectors of any length appear."""
     x, y, z = components(vectors)
     per_radian = width / (2 * np.pi)
     column = (np.pi - np.arctan2(y, x)) * per_radian - 0.5
@@ -53,18 +53,18 @@ def panorama_pixels(vectors: Array, width: int) -> tuple[Array, Array]:
 
 
 def pixel_indices(vectors: Array, width: int) -> Array:
-    """The pixels toward (..., 3) vectors, as indices of a flattened panorama."""
+    """Return the pixels toward (..., 3) vectors, as indices of a flattened panorama."""
     columns, rows = (np.rint(place).astype(np.int32) for place in panorama_pixels(vectors, width))
     return np.clip(rows, 0, width // 2 - 1) * width + columns % width
 
 
 def lengths(vectors: Array) -> Array:
-    """Along the last axis; several times faster than `np.linalg.norm` on large arrays."""
+    """Measure along the last axis, several times faster than `np.linalg.norm` on large arrays."""
     return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
 
 
 def by_axis(points: Array, places: Array) -> tuple[Array, Array]:
-    """(..., D) points as (D, N), and (E, D) places, both from the places' middle.
+    """Return (..., D) points as (D, N), and (E, D) places, both from the places' middle.
 
     There the expanded square of a distance keeps its precision, however far the origin is.
     """
@@ -74,7 +74,7 @@ def by_axis(points: Array, places: Array) -> tuple[Array, Array]:
 
 
 def nearest_distance(points: Array, places: Array) -> Array:
-    """From (..., 3) points to the nearest of a few (E, 3) places."""
+    """Measure from (..., 3) points to the nearest of a few (E, 3) places."""
     axes, places = by_axis(points, places)
     least = np.full(axes.shape[1], np.inf, np.float32)
     for place in places:
@@ -83,7 +83,7 @@ def nearest_distance(points: Array, places: Array) -> Array:
 
 
 def rotation(yaw: float, pitch: float = 0.0) -> Array:
-    """Degrees to a matrix whose columns are forward, left and up."""
+    """Turn degrees into a matrix whose columns are forward, left and up."""
     yaw, pitch = np.radians(yaw), np.radians(pitch)
     forward = np.array([np.cos(pitch) * np.cos(yaw), np.cos(pitch) * np.sin(yaw), np.sin(pitch)])
     left = np.array([-np.sin(yaw), np.cos(yaw), 0.0])
@@ -91,7 +91,7 @@ def rotation(yaw: float, pitch: float = 0.0) -> Array:
 
 
 def focal_length(width: int, fov: float) -> float:
-    """In pixels."""
+    """Return the focal length in pixels."""
     return float(width / 2 / np.tan(np.radians(fov) / 2))
 
 
@@ -104,7 +104,7 @@ def _lens_rays(width: int, height: int, fov: float) -> Array:
 
 
 def camera_rays(camera: Camera) -> Array:
-    """(H, W, 3) unit vectors in world axes."""
+    """Return (H, W, 3) unit vectors in world axes."""
     if camera.fov is None:
         local = unit_vectors(longitudes(camera.width)[None, :], latitudes(camera.height)[:, None])
     else:
@@ -113,7 +113,7 @@ def camera_rays(camera: Camera) -> Array:
 
 
 def perspective_pixels(vectors: Array, camera: Camera) -> tuple[Array, Array, Array]:
-    """Column, row and distance ahead of (..., 3) vectors from the camera. Valid where that is positive."""
+    """Return the column, row and distance ahead of (..., 3) vectors. They hold where that is positive."""
     assert camera.fov is not None
     local = vectors @ rotation(camera.yaw, camera.pitch)
     scale = focal_length(camera.width, camera.fov) / np.maximum(local[..., 0], 1e-6)
@@ -123,15 +123,12 @@ def perspective_pixels(vectors: Array, camera: Camera) -> tuple[Array, Array, Ar
 
 
 def in_view(centres: Array, radii: Array, camera: Camera) -> Array:
-    """Which of (N, 3) balls reach into a camera's picture, or into its filter's margin."""
+    """Say which of (N, 3) balls reach into a camera's picture, or into its filter's margin."""
     if camera.fov is None:
         return np.ones(len(centres), bool)
-    ahead, left, up = (
-        (centres - np.array(camera.position, np.float32)) @ rotation(camera.yaw, camera.pitch)
-    ).T
-    across, down = (
-        (side / 2 + 2) / focal_length(camera.width, camera.fov) for side in (camera.width, camera.height)
-    )
-    return (np.abs(left) < across * ahead + np.hypot(1, across) * radii) & (
-        np.abs(up) < down * ahead + np.hypot(1, down) * radii
-    )
+    local = (centres - np.array(camera.position, np.float32)) @ rotation(camera.yaw, camera.pitch)
+    half_sides = np.array([camera.width, camera.height]) / 2 + 2
+    across, down = (half_sides / focal_length(camera.width, camera.fov)).tolist()
+    ahead, left, up = local.T
+    within_width = np.abs(left) < across * ahead + np.hypot(1, across) * radii
+    return within_width & (np.abs(up) < down * ahead + np.hypot(1, down) * radii)

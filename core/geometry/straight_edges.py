@@ -28,7 +28,7 @@ OPTIONS = StraightEdgeOptions()
 
 
 def straight_edges(grey: Array, missing: Array, views: Iterable[tuple[int, int]], tall: float = 1.0) -> Array:
-    """(N, 2, 3), away from what is `missing`. `tall` is each view's height over its width."""
+    """Find (N, 2, 3) edges, away from what is `missing`. `tall` is each view's height over its width."""
     width = grey.shape[1] * 5 // 16
     height, found = round(width * tall), []
     for yaw, pitch in views:
@@ -46,7 +46,7 @@ def straight_edges(grey: Array, missing: Array, views: Iterable[tuple[int, int]]
 
 
 def spans(edges: Array) -> Array:
-    """(N,) chords, which for short edges are radians."""
+    """Return (N,) chords, which for short edges are radians."""
     return lengths(edges[:, 0] - edges[:, 1])
 
 
@@ -55,17 +55,17 @@ def longest(edges: Array, count: int) -> Array:
 
 
 def normals_and_middles(edges: Array) -> tuple[Array, Array]:
-    """(N, 3) unit vectors: across the plane through each edge and the camera, and toward the edge."""
+    """Return (N, 3) unit vectors: across the plane through each edge and the camera, and toward the edge."""
     normals, middles = np.cross(edges[:, 0], edges[:, 1]), edges.sum(axis=1)
     return normals / (lengths(normals)[:, None] + 1e-12), middles / (lengths(middles)[:, None] + 1e-12)
 
 
 def levelling(up: Array) -> Array:
-    """(3, 3): the least turn that takes `up` to +Z."""
+    """Return the least (3, 3) rotation that takes `up` to +Z."""
     return Rotation.align_vectors([[0, 0, 1]], [up])[0].as_matrix()
 
 
 def ups_about(up: Array, reach: float, side: int) -> Array:
-    """(side², 3) unit vectors on a square grid, which goes about `reach` radians each way from `up`."""
+    """Return (side², 3) unit vectors on a square grid that goes about `reach` radians each way from `up`."""
     ups = np.dstack([*np.meshgrid(*[np.linspace(-reach, reach, side)] * 2), np.ones((side, side))])
     return (ups / lengths(ups)[..., None]).reshape(-1, 3) @ levelling(up)

@@ -12,23 +12,23 @@ from ..types import Array, Sheet
 
 
 def quads_of(mask: Array) -> Array:
-    """(H - 1, W - 1) bool: the cells that are surface."""
+    """Mark the (H - 1, W - 1) cells that are surface."""
     return mask[:-1, :-1] & mask[:-1, 1:] & mask[1:, :-1] & mask[1:, 1:]
 
 
 def corners_of(quads: Array) -> Array:
-    """(H, W) bool: the mask without the pixels that belong to no quad."""
+    """Return the (H, W) mask without the pixels that belong to no quad."""
     return ~quads_of(~np.pad(quads, 1))
 
 
 def quad_sides(sheet: Sheet, rows: Array, columns: Array) -> tuple[Array, Array]:
-    """(N, 3) metres from each quad's first corner to the next row, and to the next column."""
+    """Return (N, 3) metres from each quad's first corner to the next row, and to the next column."""
     first = sheet.positions[rows, columns]
     return sheet.positions[rows + 1, columns] - first, sheet.positions[rows, columns + 1] - first
 
 
 def means(groups: Array, values: Array, count: int) -> Array:
-    """(count, K) means of (N, K) values; 0 for an empty group."""
+    """Return (count, K) means of (N, K) values; 0 for an empty group."""
     totals = np.column_stack([np.bincount(groups, column, count) for column in values.T])
     return totals / np.maximum(np.bincount(groups, minlength=count), 1)[:, None]
 

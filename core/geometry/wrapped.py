@@ -25,12 +25,12 @@ def across_seam(operation: Callable[[Array], Array], image: Array, reach: float)
 
 
 def per_degree(image: Array) -> float:
-    """Pixels."""
+    """Return the pixels in a degree."""
     return image.shape[1] / 360
 
 
 def resize(image: Array, width: int) -> Array:
-    """To (width / 2, width). A bool mask stays one."""
+    """Resize to (width / 2, width). A bool mask stays one."""
     if image.shape[:2] == (width // 2, width):
         return image
     if image.dtype == np.bool_:
@@ -44,13 +44,13 @@ def resize(image: Array, width: int) -> Array:
 
 
 def choose(mask: Array, chosen: Array, other: Array) -> Array:
-    """Of two pictures, which may be a whole number of times finer than the mask."""
+    """Choose between two pictures, which may be a whole number of times finer than the mask."""
     mask = cv2.resize(mask.astype(np.uint8), other.shape[1::-1], interpolation=cv2.INTER_NEAREST)
     return cv2.copyTo(chosen, mask, other.copy())
 
 
 def blur(image: Array, sigma: float) -> Array:
-    """Gaussian, in pixels, as float32. Wide blurs run on a smaller copy."""
+    """Blur by a Gaussian of `sigma` pixels, to float32. Wide blurs run on a smaller copy."""
     image, width = image.astype(np.float32, copy=False), image.shape[1]
     if sigma > 5 and width % 4 == 0 and image.shape[0] * 2 == width:
         return resize(blur(resize(image, width // 2), sigma / 2), width)
@@ -58,7 +58,7 @@ def blur(image: Array, sigma: float) -> Array:
 
 
 def weighted_blur(image: Array, weight: Array, sigma: float) -> Array:
-    """The mean of the weighted pixels nearby."""
+    """Return the mean of the weighted pixels nearby."""
     weight = weight.astype(np.float32)
     total = np.maximum(blur(weight, sigma), 1e-12)
     return blur(image * _like(weight, image), sigma) / _like(total, image)
@@ -69,10 +69,9 @@ def _like(plane: Array, image: Array) -> Array:
 
 
 def distance_to(mask: Array, reach: float) -> Array:
-    """Pixels to the nearest set pixel, exact up to `reach`."""
-    return across_seam(
-        lambda padded: cv2.distanceTransform(padded, cv2.DIST_L2, 5), (~mask).astype(np.uint8), reach
-    )
+    """Measure the pixels to the nearest set pixel, exactly up to `reach`."""
+    unset = (~mask).astype(np.uint8)
+    return across_seam(lambda padded: cv2.distanceTransform(padded, cv2.DIST_L2, 5), unset, reach)
 
 
 def dilate(mask: Array, radius: float) -> Array:
@@ -83,10 +82,15 @@ def erode(mask: Array, radius: float) -> Array:
     return ~dilate(~mask, radius)
 
 
+def morphology(image: Array, operation: int, window: tuple[int, int]) -> Array:
+    """Apply one of OpenCV's morphological operations, with a window of so many rows and columns."""
+    kernel = np.ones(window, np.uint8)
+    return across_seam(lambda padded: cv2.morphologyEx(padded, operation, kernel), image, window[1])
+
+
 def least_nearby(image: Array, reach: int) -> Array:
-    """Within a square that goes `reach` pixels to each side."""
-    window = np.ones((2 * reach + 1,) * 2, np.uint8)
-    return across_seam(lambda padded: cv2.erode(padded, window), image, reach)
+    """Take the minimum within a square that goes `reach` pixels to each side."""
+    return morphology(image, cv2.MORPH_ERODE, (2 * reach + 1, 2 * reach + 1))
 
 
 def greatest_nearby(image: Array, reach: int) -> Array:
@@ -101,6 +105,12 @@ def label(mask: Array) -> tuple[Array, int]:
     links = sparse.coo_matrix((np.ones(touching.sum()), (left[touching], right[touching])), (count, count))
     count, merged = connected_components(links, directed=False)
     return merged[labels], count - 1
+
+
+def holding(mask: Array, seeds: Array, gap: float = 0.0) -> Array:
+    """Keep the regions of a mask that hold a seed, or lie within `gap` degrees of one that does."""
+    groups, count = label(dilate(mask, gap / 2 * per_degree(mask)) if gap else mask)
+    return mask & (np.bincount(groups[seeds], minlength=count + 1) > 0)[groups]
 
 
 def spread(image: Array, known: Array) -> Array:
@@ -124,7 +134,7 @@ def _pull(total: Array, weight: Array) -> Array:
 
 
 def remap(image: Array, column: Array, row: Array, interpolation: int = cv2.INTER_LINEAR) -> Array:
-    """Values of any image at positions of any shape. Beyond its border, the border's."""
+    """Sample any image at positions of any shape. Its border is repeated beyond it."""
     count = column.size
     maps = np.zeros((2, max(-(-count // _REMAP_LIMIT), 1), min(max(count, 1), _REMAP_LIMIT)), np.float32)
     maps.reshape(2, -1)[0, :count], maps.reshape(2, -1)[1, :count] = column.ravel(), row.ravel()
@@ -133,7 +143,7 @@ def remap(image: Array, column: Array, row: Array, interpolation: int = cv2.INTE
 
 
 def sample(panorama: Array, vectors: Array, interpolation: int = cv2.INTER_LINEAR) -> Array:
-    """What a panorama shows toward (..., 3) vectors of any length."""
+    """Return what a panorama shows toward (..., 3) vectors of any length."""
     if panorama.dtype == np.bool_:
         return sample(panorama.astype(np.uint8), vectors, cv2.INTER_NEAREST) > 0
     column, row = panorama_pixels(vectors, panorama.shape[1])
@@ -148,6 +158,6 @@ def turn(panorama: Array, yaw: float) -> Array:
 
 
 def smoothstep(value: Array, start: float | Array, end: float | Array) -> Array:
-    """0 at `start`, 1 at `end`, with no kink at either."""
+    """Rise from 0 at `start` to 1 at `end`, with no kink at either."""
     share = np.clip((value - start) / (end - start), 0, 1)
     return share * share * (3 - 2 * share)

@@ -65,7 +65,7 @@ def _blank(level: Array, may_be_sky: bool, askew: bool) -> Array:
 
 
 def _is_sky(rows: Array, height: int, ragged: bool) -> bool:
-    """Of each column's flat rows from a pole. `ragged` says that an uneven end is enough."""
+    """Judge by each column's flat rows from a pole. `ragged` says that an uneven end is enough."""
     ends = rows[(rows > 0) & (rows < height)]
     if len(ends) == 0:
         return False
@@ -74,7 +74,7 @@ def _is_sky(rows: Array, height: int, ragged: bool) -> bool:
 
 
 def _blank_rows(level: Array) -> Array:
-    """For each column, how many rows from the first are blank."""
+    """Count in each column the rows from the first that are blank."""
     height, width = level.shape
     lit = level > OPTIONS.flat
     flat = np.where(lit.any(axis=0), lit.argmax(axis=0), height)
@@ -82,9 +82,8 @@ def _blank_rows(level: Array) -> Array:
     rows = np.zeros(width, int)
     if len(columns) < OPTIONS.least_columns * width:
         return rows
-    window = level[
-        np.minimum(flat[columns] + np.arange(-2, OPTIONS.window + 2)[:, None], height - 1), columns
-    ].astype(int)
+    about_edge = flat[columns] + np.arange(-2, OPTIONS.window + 2)[:, None]
+    window = level[np.minimum(about_edge, height - 1), columns].astype(int)
     beyond = np.median(window[OPTIONS.window // 2 :], axis=0)
     edge = (window[2:-2] >= beyond / 2).argmax(axis=0)
     step = np.take_along_axis(window, edge[None] + 3, 0)[0] - np.take_along_axis(window, edge[None], 0)[0]

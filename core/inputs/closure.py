@@ -16,6 +16,7 @@ from ..types import Array
 from .photo_sphere import has_aspect
 
 _CONVERT = "Convert a cube map to an equirectangular panorama, twice as wide as high."
+_STITCH = "Stitch it in the camera's own app, and export it as equirectangular."
 _STEREO = "Use --projection stereo to read one eye."
 _SIDE_BY_SIDE, _ONE_ABOVE = "a stereo pair, side by side", "a stereo pair, one eye above the other"
 _STRIP = (
@@ -57,37 +58,37 @@ class Closure:
     is_framed: bool
 
     @property
+    def edges_meet(self) -> bool:
+        return self.seam <= OPTIONS.cut
+
+    @property
+    def converges(self) -> bool:
+        return self.poles <= OPTIONS.unconverged
+
+    @property
     def is_pair(self) -> bool:
-        return self.seam > OPTIONS.cut and self.middle > max(OPTIONS.cut, self.seam / 2)
+        return not self.edges_meet and self.middle > max(OPTIONS.cut, self.seam / 2)
 
     @property
     def has_lens_circles(self) -> bool:
-        return self.gap > (OPTIONS.gap / 2 if self.poles > OPTIONS.unconverged else OPTIONS.gap)
+        return self.gap > (OPTIONS.gap if self.converges else OPTIONS.gap / 2)
 
     @property
     def is_sphere(self) -> bool:
-        return (self.seam <= OPTIONS.cut or self.poles <= OPTIONS.unconverged) and not (
-            self.is_pair or self.has_lens_circles
-        )
+        return (self.edges_meet or self.converges) and not (self.is_pair or self.has_lens_circles)
 
     @property
     def is_plainly_sphere(self) -> bool:
         """A plain sky over a plain sea has edges that meet and smooth poles, but it does not narrow."""
-        closes = (
-            self.seam <= OPTIONS.cut
-            and self.poles <= OPTIONS.unconverged
-            and self.narrowing <= OPTIONS.narrowing
-        )
+        closes = self.edges_meet and self.converges and self.narrowing <= OPTIONS.narrowing
         return closes and self.is_sphere and not self.is_framed
 
 
 def closure(colour: Array) -> Closure:
-    """Of a picture resized to (SIDE, SIDE, 3)."""
+    """Measure a colour picture that was resized to a square of `OPTIONS.side`."""
     grey = colour @ LUMINANCE
-    meridians, between = (
-        grey[:, [0, OPTIONS.side // 2, -1]].max(axis=1),
-        grey[:, [OPTIONS.side // 4, -OPTIONS.side // 4]].min(axis=1),
-    )
+    side = OPTIONS.side
+    meridians, between = grey[:, [0, side // 2, -1]].max(axis=1), grey[:, [side // 4, -side // 4]].min(axis=1)
     return Closure(
         seam=_cut(np.roll(grey, OPTIONS.side // 2, axis=1)),
         middle=_cut(grey),
@@ -101,9 +102,8 @@ def closure(colour: Array) -> Closure:
 def _cut(grey: Array) -> float:
     beside = grey[:, OPTIONS.side // 2 - OPTIONS.neighbours - 1 : OPTIONS.side // 2 + OPTIONS.neighbours + 1]
     steps = np.abs(np.diff(beside, axis=1)).mean(axis=0)
-    return float(
-        steps[OPTIONS.neighbours] / (np.median(np.delete(steps, OPTIONS.neighbours)) + OPTIONS.noise)
-    )
+    usual = np.median(np.delete(steps, OPTIONS.neighbours))
+    return float(steps[OPTIONS.neighbours] / (usual + OPTIONS.noise))
 
 
 def _spread(cap: Array) -> float:
@@ -113,15 +113,20 @@ def _spread(cap: Array) -> float:
 def _narrowing(grey: Array) -> float:
     if grey[: OPTIONS.cap].max() < OPTIONS.dark / 4:  # A black bar is no pole.
         return 1.0
-    return float(
-        (grey[0].std() + OPTIONS.noise) / (grey[slice(*OPTIONS.rings)].std(axis=1).mean() + OPTIONS.noise)
-    )
+    of_rings = grey[slice(*OPTIONS.rings)].std(axis=1).mean()
+    return float((grey[0].std() + OPTIONS.noise) / (of_rings + OPTIONS.noise))
+
+
+def _eyes(picture: Picture, axis: int) -> list[Array]:
+    """Split a picture along an axis into two squares for `closure`."""
+    across, down = (2, 1) if axis else (1, 2)
+    return np.split(picture.resized(across * OPTIONS.side, down * OPTIONS.side)[0], 2, axis)
 
 
 def stereo_axis(picture: Picture) -> int | None:
-    """0 for a pair of panoramas one above the other, and 1 for two side by side, squeezed to any shape."""
-    for axis, size in enumerate([(OPTIONS.side, 2 * OPTIONS.side), (2 * OPTIONS.side, OPTIONS.side)]):
-        eyes = np.split(picture.resized(*size)[0], 2, axis)
+    """Return 0 for two panoramas one above the other, and 1 for two side by side, squeezed to any shape."""
+    for axis in (0, 1):
+        eyes = _eyes(picture, axis)
         # Without each row's mean: any two halves of a landscape have the sky above.
         one, other = (cv2.blur(eye @ LUMINANCE, (OPTIONS.neighbours,) * 2) for eye in eyes)
         one, other = (grey - grey.mean(axis=1, keepdims=True) for grey in (one, other))
@@ -132,36 +137,28 @@ def stereo_axis(picture: Picture) -> int | None:
 
 
 def without_bars(picture: Picture) -> Picture:
-    """A 2:1 panorama that a video tool fitted into a taller frame, between black bars. Or else as it is."""
+    """Crop the black bars from a 2:1 panorama that a video tool fitted into a taller frame."""
     width, height = picture.size
     bar, ringing = (height - width // 2) // 2, height // OPTIONS.side + 1
     if picture.linear or bar <= 2 * ringing or has_aspect(picture.size, 2):
         return picture
-    if (
-        max(rows[: bar - ringing].mean() for rows in (picture.pixels, picture.pixels[::-1]))
-        > OPTIONS.dark / 4
-    ):
+    brightest = max(rows[: bar - ringing].mean() for rows in (picture.pixels, picture.pixels[::-1]))
+    if brightest > OPTIONS.dark / 4:
         return picture
     inner = replace(picture, pixels=picture.pixels[bar:-bar], shown=picture.shown[bar:-bar])
     return inner if closure(inner.resized(OPTIONS.side, OPTIONS.side)[0]).is_plainly_sphere else picture
 
 
 def likely_kind(picture: Picture) -> tuple[str, str] | None:
-    """What it seems to be and what to do about it, or None for a whole equirectangular panorama."""
+    """Say what it seems to be and what to do about it, or None for a whole equirectangular panorama."""
     picture = without_bars(picture)
     size = picture.size
     found = closure(picture.resized(OPTIONS.side, OPTIONS.side)[0])
     if has_aspect(size, 2) and found.is_sphere:
         return None
-    if (
-        has_aspect(size, 1)
-        and closure(picture.resized(OPTIONS.side, 2 * OPTIONS.side)[0][: OPTIONS.side]).is_sphere
-    ):
+    if has_aspect(size, 1) and closure(_eyes(picture, 0)[0]).is_sphere:
         return _ONE_ABOVE, _STEREO
-    if (
-        has_aspect(size, 4)
-        and closure(picture.resized(2 * OPTIONS.side, OPTIONS.side)[0][:, : OPTIONS.side]).is_sphere
-    ):
+    if has_aspect(size, 4) and closure(_eyes(picture, 1)[0]).is_sphere:
         return _SIDE_BY_SIDE, _STEREO
     if size[1] <= size[0] < 2 * size[1] and found.is_plainly_sphere:
         axis = stereo_axis(picture)
@@ -175,10 +172,7 @@ def likely_kind(picture: Picture) -> tuple[str, str] | None:
     if size[0] < 1.7 * size[1]:
         return "an ordinary photograph or a cube map", f"{_PHOTOGRAPH} {_CONVERT}"
     if found.has_lens_circles:
-        return (
-            "a dual fisheye picture",
-            "Stitch it in the camera's own app, and export it as equirectangular.",
-        )
+        return "a dual fisheye picture", _STITCH
     if found.is_pair:
         return "a stereo pair of 180° views", "Use a panorama that goes all the way round."
     return "an ordinary photograph", _PHOTOGRAPH

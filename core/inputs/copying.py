@@ -27,7 +27,7 @@ def copy_panorama(
     sky: Callable[[Array], Array],
     uprightness: Callable[[Array], float],
 ) -> list[str]:
-    """Returns notes for the user. `sky` and `uprightness` are those of a `SkyFinder`."""
+    """Write the copy, and return notes for the user. `sky` and `uprightness` are a `SkyFinder`'s."""
     picture, may_level = read_picture(source), projection != "equirect"
     is_open = may_level and horizon is None and not has_found_tilt(picture)
     if is_open and (
@@ -45,7 +45,7 @@ def _found_tilt(
     sky: Callable[[Array], Array],
     uprightness: Callable[[Array], float],
 ) -> tuple[float, float] | None:
-    """With the `tilt` that the file records. None where that will do."""
+    """Find the whole tilt, with the `tilt` that the file records, or None where that will do."""
     width = int(np.clip(picture.size[0] / crop.width // 4 * 4, *OPTIONS.widths))
     colour, shown = on_sphere(_shrunk(picture, round(width * crop.width)), crop, tilt, width)
     trust = OPTIONS.trust if any(tilt) or crop != WHOLE_SPHERE else 1
@@ -56,7 +56,7 @@ def _found_tilt(
 
 
 def _shrunk(picture: Picture, width: int) -> Picture:
-    """By a whole factor, which is quick, to no less than that width."""
+    """Shrink by a whole factor, which is quick, to no less than that width."""
     if (share := 1 / max(picture.size[0] // width, 1)) == 1 or not picture.shown.all():
         return picture
     return Picture.of(cv2.resize(picture.pixels, None, fx=share, fy=share, interpolation=cv2.INTER_AREA))

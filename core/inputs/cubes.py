@@ -15,11 +15,11 @@ from av.video.frame import VideoFrame
 
 from ..geometry.projection import panorama_rays
 from ..types import Array
-from .closure import OPTIONS as CLOSURE_OPTIONS
 
 WIDTH = 512  # Pixels round the sphere on which edges are compared.
 SOURCE_SIDE = 768  # Pixels each way. Every layout divides it into whole faces.
 BESIDE = 3  # Pixels from an edge to the steps that it is compared with.
+NOISE = 0.7  # Levels between neighbours that mean nothing.
 MEETS = 1.4  # Times those steps. Faces that meet have about 1.
 CLEARER = 1.7  # Times better than most layouts. In a bare picture they all meet.
 _UNMIRROR = "split[all][low];[low]crop=iw:ih/2:0:ih/2,vflip[row];[all][row]overlay=0:H/2,"
@@ -35,18 +35,10 @@ class Cube:
     def command(self, path: Path, size: tuple[int, int]) -> str:
         """FFmpeg would hand the old metadata on to the new file, and the old shape of its pixels."""
         width = 4 * (size[0] // self.faces_across)
-        filters = f"v360={self.v360}:w={width}:h={width // 2},setsar=1,sidedata=delete"
+        filters = _UNMIRROR * self.mirrored
+        filters += f"v360={self.v360}:w={width}:h={width // 2},setsar=1,sidedata=delete"
         target = path.with_name(f"{path.stem}_equirect.mp4")
-        words = [
-            "ffmpeg",
-            "-i",
-            str(path),
-            "-vf",
-            _UNMIRROR * self.mirrored + filters,
-            "-crf",
-            "18",
-            str(target),
-        ]
+        words = ["ffmpeg", "-i", str(path), "-vf", filters, "-crf", "18", str(target)]
         return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
@@ -64,7 +56,7 @@ CUBES = (
 
 @cache
 def _edges() -> tuple[Array, Array]:
-    """Where the next row, and the next column, lies on another face."""
+    """Mark where the next row, and the next column, lies on another face."""
     rays = panorama_rays(WIDTH)
     faces = np.concatenate([rays, -rays], axis=2).argmax(axis=2)
     return np.diff(faces, axis=0) != 0, np.diff(faces, axis=1) != 0
@@ -72,9 +64,8 @@ def _edges() -> tuple[Array, Array]:
 
 def _unfolded(square: Array, cube: Cube) -> Array:
     upper, lower = np.split(square, 2)
-    frame = VideoFrame.from_ndarray(
-        np.vstack([upper, lower[::-1] if cube.mirrored else lower]), format="gray"
-    )
+    stacked = np.vstack([upper, lower[::-1] if cube.mirrored else lower])
+    frame = VideoFrame.from_ndarray(stacked, format="gray")
     graph = Graph()
     graph.link_nodes(
         graph.add_buffer(width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1)),
@@ -86,20 +77,17 @@ def _unfolded(square: Array, cube: Cube) -> Array:
 
 
 def _parting(panorama: Array) -> float:
-    """The step across the cube's edges, over the steps beside them."""
+    """Return the step across the cube's edges, over the steps beside them."""
     across = beside = 0.0
     for axis, edges in enumerate(_edges()):
         steps = np.abs(np.diff(panorama, axis=axis))
         across += steps[edges].sum()
-        beside += (
-            sum((np.roll(steps, by, axis)[edges] + CLOSURE_OPTIONS.noise).sum() for by in (-BESIDE, BESIDE))
-            / 2
-        )
+        beside += sum((np.roll(steps, by, axis)[edges] + NOISE).sum() for by in (-BESIDE, BESIDE)) / 2
     return float(across / beside)
 
 
 def cube_layout(grey: Array) -> Cube | None:
-    """Of a uint8 frame, stretched to any shape."""
+    """Recognise the layout of a uint8 frame that is stretched to any shape."""
     square = cv2.resize(grey, (SOURCE_SIDE, SOURCE_SIDE), interpolation=cv2.INTER_AREA)
     partings = np.array([_parting(_unfolded(square, cube)) for cube in CUBES])
     best = int(partings.argmin())

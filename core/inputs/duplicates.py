@@ -21,7 +21,7 @@ SAME = 0.15
 
 
 def _cells(path: Path) -> Array | None:
-    """Grey. None for a damaged file, which is refused when it is read."""
+    """Read a grey thumbnail, or None of a damaged file, which is refused later."""
     with suppress(OSError, SyntaxError, ValueError, Image.DecompressionBombError), Image.open(path) as image:
         if image.format in ("JPEG", "MPO") and image.mode == "RGB":
             image.draft("RGB", DRAFT)
@@ -33,12 +33,12 @@ def _cells(path: Path) -> Array | None:
 
 
 def _shrunk(colour: Array) -> Array:
-    """Blurred, since programs that resize a picture disagree by part of a pixel."""
+    """Shrink and blur, since programs that resize a picture disagree by part of a pixel."""
     return cv2.GaussianBlur(cv2.resize(colour, SIZE, interpolation=cv2.INTER_AREA) @ LUMINANCE, (0, 0), 0.7)
 
 
 def without_duplicates(paths: Sequence[Path]) -> list[Path]:
-    """Of those that show the same, the first."""
+    """Keep the first of those that show the same."""
     kept, seen = [], []
     for path in paths:
         if (cells := _cells(path)) is not None:

@@ -33,7 +33,7 @@ class _Header:
 
 
 def _header(path: Path) -> _Header:
-    """Empty for HDR and EXR, and for a damaged file, which is refused when it is read."""
+    """The header is empty for HDR and EXR, and for a damaged file, which is refused when it is read."""
     with suppress(OSError, SyntaxError, ValueError, Image.DecompressionBombError), Image.open(path) as image:
         return _Header(image.width, _taken(image.getexif()))
     return _Header()
@@ -72,6 +72,10 @@ def _is_hidden(path: Path) -> bool:
     return bool(flagged) or path.name.startswith(".") or path.suffix.lower() == VIDEO_THUMBNAIL
 
 
+def _is_named_as_picture(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES and not path.is_dir()
+
+
 def _without_twins(pictures: list[Path]) -> list[Path]:
     by_stem: dict[str, Path] = {}
     for path in sorted(pictures, key=lambda path: (_rank(path), path.name)):
@@ -83,15 +87,11 @@ def _without_twins(pictures: list[Path]) -> list[Path]:
 
 
 def pictures_in(folder: Path) -> tuple[list[Path], list[Path]]:
-    """Its panoramas, and the pictures that were passed over as their twins, copies or thumbnails."""
+    """Return its panoramas, and the pictures that were passed over as twins, copies or thumbnails."""
     entries = list(folder.iterdir())
     shown = [path for path in entries if not _is_hidden(path)]
     by_content = set(filter(begins_as_picture, entries))
-    pictures = [
-        path
-        for path in shown
-        if path in by_content or (path.suffix.lower() in SUFFIXES and not path.is_dir())
-    ]
+    pictures = [path for path in shown if path in by_content or _is_named_as_picture(path)]
     if not pictures:
         inner = " The folders inside it are not searched." * any(path.is_dir() for path in shown)
         raise UserError(

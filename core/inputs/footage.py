@@ -72,7 +72,7 @@ class Look:
 
     @classmethod
     def of(cls, grey: Array, second: float) -> "Look":
-        """From a uint8 panorama.
+        """Describe a uint8 panorama.
 
         A place has detail in every direction, or else of every strength. A card has neither: it is bold where
         it has lettering or a logo, and bare elsewhere. Or it has one colour all round its margin.
@@ -90,9 +90,7 @@ class Look:
         is_card = has_gap and not is_shaded and barest <= BAREST * peak
         thumbnail = cv2.resize(small, THUMBNAIL, interpolation=cv2.INTER_AREA)
         thumbnail -= cv2.blur(thumbnail, (5, 3))
-        square = np.dstack(
-            [cv2.resize(grey, (CLOSURE_OPTIONS.side, CLOSURE_OPTIONS.side), interpolation=cv2.INTER_AREA)] * 3
-        )
+        square = np.dstack([cv2.resize(grey, (CLOSURE_OPTIONS.side,) * 2, interpolation=cv2.INTER_AREA)] * 3)
         found, barred = closure(square), square[[1, -2]].max() < CLOSURE_OPTIONS.dark / 4
         margin = np.concatenate([small[1], small[-2], small[:, 1], small[:, -2]])
         is_card |= np.ptp(np.quantile(margin, [0.02, 0.98])) <= ONE_COLOUR and not found.has_lens_circles
@@ -103,12 +101,12 @@ class Look:
             bool(is_card),
             bool((marked & np.roll(marked, CELLS[0] // 2)).any()),
             found.is_sphere,
-            (found.seam <= OPEN_SEAM, found.poles <= CLOSURE_OPTIONS.unconverged, not barred),
+            (found.seam <= OPEN_SEAM, found.converges, not barred),
             thumbnail.astype(np.float16).ravel(),
         )
 
     def likeness(self, other: "Look") -> float:
-        """The correlation of the thumbnails, at the yaw where it is greatest."""
+        """Return the correlation of the thumbnails, at the yaw where it is greatest."""
         one, two = (look.thumbnail.astype(float).reshape(THUMBNAIL[::-1]) for look in (self, other))
         products = np.fft.irfft((np.fft.rfft(one) * np.fft.rfft(two).conj()).sum(axis=0))
         return float(products.max() / (np.linalg.norm(one) * np.linalg.norm(two) + 1e-6))
@@ -118,7 +116,7 @@ class Look:
 
 
 def runs(labels: Array) -> list[Array]:
-    """The indices of each stretch of equal labels."""
+    """Return the indices of each stretch of equal labels."""
     return np.split(np.arange(len(labels)), np.flatnonzero(np.diff(labels)) + 1) if len(labels) else []
 
 
@@ -140,7 +138,7 @@ class Reel:
 
     @property
     def shots(self) -> Array:
-        """Each frame's, or -1."""
+        """Return each frame's shot, or -1."""
         return np.array([fix.shot if fix else -1 for fix in self.fixes], int)
 
     @property
@@ -148,7 +146,7 @@ class Reel:
         return np.array([fix.position if fix else np.zeros(3) for fix in self.fixes]).reshape(-1, 3)
 
     def reasons(self) -> Array:
-        """Each frame's `Reason`."""
+        """Return each frame's `Reason`."""
         walking = self._walking()
         cards = _cards(self.looks, self.shots, walking)
         shots = np.where(cards, -1, self.shots)
@@ -162,7 +160,7 @@ class Reel:
         return reasons
 
     def spans(self, reasons: Array) -> list[tuple[float, float, str]]:
-        """From which second to which frames are left out, and why, in words."""
+        """Say from which second to which frames are left out, and why."""
         seconds = [look.second for look in self.looks]
         seconds.append(2 * seconds[-1] - seconds[max(len(seconds) - 2, 0)])
         spans = []
@@ -175,7 +173,7 @@ class Reel:
         return spans
 
     def _walking(self) -> Array:
-        """Frames in which things on all sides pass the camera, however bare. Credits roll upward instead."""
+        """Mark frames in which things on all sides pass the camera, however bare. Credits roll upward."""
         walking, shots, positions = np.zeros(len(self.looks), bool), self.shots, self.positions
         seconds = np.array([look.second for look in self.looks])
         shots = np.where([look.surrounds for look in self.looks], shots, -1)
@@ -194,7 +192,7 @@ class Reel:
         return walking
 
     def _jolted(self, shots: Array) -> Array:
-        """Brief shots that are the view of the shot beside them, smeared. A time lapse has none."""
+        """Mark brief shots that are the view of the shot beside them, smeared. A time lapse has none."""
         jolted, sharpness = np.zeros(len(shots), bool), np.array(self.sharpness)
         stretches = [run for run in runs(shots) if shots[run[0]] >= 0]
         followed = np.bincount(shots + 1)[shots + 1] > 1
@@ -216,7 +214,7 @@ class Reel:
 
 
 def _cards(looks: list[Look], shots: Array, walking: Array) -> Array:
-    """With the frames that only just fail to look like one: they show the card beside them, and no more."""
+    """Mark the cards, and frames that only just fail to look like one: they show the card beside them."""
     cards = np.array([look.is_card for look in looks], bool) & ~walking
     for run in runs(np.where(cards, -2, shots)):
         if not cards[run[0]] and not walking[run].any():
@@ -230,7 +228,7 @@ def _cards(looks: list[Look], shots: Array, walking: Array) -> Array:
 
 
 def _flat(looks: list[Look], shots: Array, walking: Array) -> Array:
-    """Shots that are no spheres, and pictures that are held still and do not close as the other shots do."""
+    """Mark shots that are no spheres, and still pictures that do not close as the other shots do."""
     flat, spheres = np.zeros(len(looks), bool), []
     for run in (run for run in runs(shots) if shots[run[0]] >= 0):
         if np.mean([looks[index].is_sphere for index in run]) < 0.5:
@@ -244,7 +242,7 @@ def _flat(looks: list[Look], shots: Array, walking: Array) -> Array:
 
 
 def _fading(looks: list[Look], shots: Array) -> Array:
-    """The ends of a take, for as long as its detail or contrast is rising from little or falling to it."""
+    """Mark the ends of a take, while its detail or contrast is rising from little or falling to it."""
     fading, seconds = np.zeros(len(looks), bool), np.array([look.second for look in looks])
     strengths = np.array([(look.detail, np.linalg.norm(look.thumbnail.astype(float))) for look in looks])
     followed = np.flatnonzero(shots >= 0)
@@ -270,7 +268,7 @@ def _fading(looks: list[Look], shots: Array) -> Array:
 
 
 def _dissolving(looks: list[Look]) -> Array:
-    """Frames that are a mixture of two unlike pictures, one before them and one after."""
+    """Mark frames that are a mixture of two unlike pictures, one before them and one after."""
     reach, dissolving = np.zeros(len(looks), np.int64), np.zeros(len(looks), bool)
     pictures = np.array([look.thumbnail for look in looks], np.float32)
     seconds, detail = np.array([(look.second, look.detail) for look in looks]).reshape(-1, 2).T
@@ -303,7 +301,7 @@ def _dissolving(looks: list[Look]) -> Array:
 
 
 def _mixed(pictures: Array, detail: Array) -> Array:
-    """Which of the frames about a dissolve are in it, by how fast the last picture's share grows midway."""
+    """Mark the frames of a dissolve, by how fast the last picture's share grows midway."""
     grown, frames = pictures - pictures[0], np.arange(len(pictures))
     shares = grown @ grown[-1] / (grown[-1] @ grown[-1] + 1e-6)
     midway = (np.abs(shares - 0.5) < MIDWAY) | (frames == len(frames) // 2)

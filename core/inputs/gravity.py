@@ -67,7 +67,6 @@ class LevellingOptions:
     overturned: float = -0.45
     # Blue over red, and a share of the sphere. So much of it is sky or sea.
     clear_blue: tuple[float, float] = (1.4, 0.1)
-
     trust: float = 2.0  # Times the least tilt that is mended, in a file that says how it lies on the sphere.
 
 
@@ -94,13 +93,13 @@ class Fit(NamedTuple):
 
 
 def sphere_grid(count: int) -> Array:
-    """(count, 3) unit vectors, evenly spread, from the top down."""
+    """Return (count, 3) unit vectors, evenly spread, from the top down."""
     steps = np.arange(count) + 0.5
     return unit_vectors(steps * np.pi * (3 - np.sqrt(5)), np.arcsin(1 - 2 * steps / count)).astype(np.float32)
 
 
 def by_edges(ups: Array, edges: Array, scenery: Scenery, error: float = 0.0) -> Array:
-    """(U,) log odds against edges at random. Each up stands for those within `error` radians."""
+    """Return (U,) log odds against edges at random. Each up stands for those within `error` radians."""
     normals, middles = normals_and_middles(edges.astype(np.float32))
     ups = ups.astype(np.float32)
     high, miss = np.square(ups @ middles.T), np.square(ups @ normals.T)
@@ -121,9 +120,7 @@ class Beliefs:
     def __init__(self, edges: Array) -> None:
         upper = sphere_grid(OPTIONS.grid)[: OPTIONS.grid // 2]  # Edges cannot tell up from down.
         self.edges, self.ups = edges, np.concatenate([upper, -upper])
-        self._odds = np.tile(
-            [by_edges(upper, edges, scenery, OPTIONS.grid_error) for scenery in SCENERIES], 2
-        )
+        self._odds = np.tile([by_edges(upper, edges, kind, OPTIONS.grid_error) for kind in SCENERIES], 2)
 
     def best(self, beside: Callable[[Array], Array]) -> Fit:
         """`beside` gives the log odds of (U, 3) ups by all else that is known."""
@@ -144,7 +141,7 @@ class Beliefs:
 def sky_seen(
     up: Array, colour: Array, missing: Array, likelihood: Callable[[Array], Array], sure: float
 ) -> Array:
-    """(N, 3) rays to what is so `sure` to be sky, each for 1 / GRID of the sphere.
+    """Return (N, 3) rays to what is so `sure` to be sky, each for one cell of the grid.
 
     The network knows only upright pictures, so it is shown the panorama with that direction overhead.
     """
@@ -156,6 +153,6 @@ def sky_seen(
 
 
 def sunk(ups: Array, sky: Array, dip: float) -> Array:
-    """(U,) the share of the sphere that is sky more than `dip` radians below the horizon."""
+    """Return for each up the share of the sphere that is sky more than `dip` radians below the horizon."""
     depths = -ups.astype(np.float32) @ sky.T - np.float32(dip)
     return np.clip(depths / np.float32(2 * OPTIONS.grid_error), 0, 1).sum(axis=1) / OPTIONS.grid

@@ -25,7 +25,7 @@ def _best(merit: Array, peak: Array) -> int:
 
 
 def _steps(positions: Array, sharpness: Array, peak: Array) -> list[int]:
-    """Of one shot's frames."""
+    """Choose among one shot's frames."""
     start = _first(lengths(positions - positions[0]) > START)
     chosen = [_best(sharpness[:start], peak[:start])]
     while True:
@@ -45,7 +45,7 @@ def _steps(positions: Array, sharpness: Array, peak: Array) -> list[int]:
 
 
 def keyframes(reel: Reel) -> tuple[list[int], Array]:
-    """The numbers of the chosen frames, in order, and each frame's `Reason` for being left out."""
+    """Return the numbers of the chosen frames, in order, and each frame's `Reason` for being left out."""
     reasons, shots, positions, chosen = reel.reasons(), reel.shots, reel.positions, []
     sharpness, peak = np.array(reel.sharpness), np.array([look.peak for look in reel.looks])
     # A dissolve may have been followed from one place into another.

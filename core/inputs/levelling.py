@@ -25,7 +25,7 @@ def _tilts(ups: Array) -> Array:
 
 
 def _as_cameras_are_held(ups: Array) -> Array:
-    """(U,) log odds."""
+    """Return each up's prior log odds."""
     off_axis = _tilts(np.abs(ups))
     odds = -OPTIONS.held_upright[0] * np.log(np.hypot(1, off_axis / OPTIONS.held_upright[1]))
     return odds - OPTIONS.on_its_side * (off_axis > OPTIONS.sideways)
@@ -56,7 +56,7 @@ def _light_is_askance(rays: Array, colours: Array, up: Array) -> bool:
 
 
 def _sky_seems_sunk(rays: Array, colours: Array, up: Array) -> bool:
-    """Whether what lies below the camera's horizon, but above that of `up`, has the colours of the sky."""
+    """Say whether what lies below the camera's horizon, but above that of `up`, is coloured as sky."""
     heights, own = rays @ up, rays[:, 2]
     between = colours[(heights > 0) & (own < -OPTIONS.dip)]
     sides = [colours[(side * heights > 0) & (side * heights < 0.5) & (side * own > 0)] for side in (1, -1)]
@@ -75,7 +75,7 @@ def _by_edges(beliefs: Beliefs, least: float) -> Fit:
 
 
 def _by_sky(beliefs: Beliefs, fit: Fit, seen: Callable[[Array], Array], looks: list[Array]) -> Fit | None:
-    """A better fit, if the sky rules out the panorama as it is, or as what stands in it would have it.
+    """Find a better fit, if the sky rules out the panorama as it is, or as its upright things have it.
 
     `looks` are the zeniths with which the sky is first sought.
     """
@@ -85,18 +85,13 @@ def _by_sky(beliefs: Beliefs, fit: Fit, seen: Callable[[Array], Array], looks: l
 
     views = [seen(up) for up in looks]
     known, held = np.concatenate(views), fit.up if _stands(fit) else UP
-    dip, least = (
-        (OPTIONS.dip, OPTIONS.least_sunk)
-        if len(views[0]) > OPTIONS.open_sky * OPTIONS.grid and not _stands(fit)
-        else OPTIONS.window
-    )
+    is_open = len(views[0]) > OPTIONS.open_sky * OPTIONS.grid and not _stands(fit)
+    dip, least = (OPTIONS.dip, OPTIONS.least_sunk) if is_open else OPTIONS.window
     if sunk(held[None], known, dip)[0] < least:
         return None
     up = under(known).up
-    sky = next(
-        (view for look, view in zip(looks, views, strict=True) if look @ up > np.cos(OPTIONS.steep)), None
-    )
-    sky = seen(up) if sky is None else sky
+    alike = [view for look, view in zip(looks, views, strict=True) if look @ up > np.cos(OPTIONS.steep)]
+    sky = alike[0] if alike else seen(up)
     found = under(sky)
     if _stands(fit) and _is_across(found, fit) and len(sky) < OPTIONS.open_sky * OPTIONS.grid:
         return None
@@ -106,7 +101,7 @@ def _by_sky(beliefs: Beliefs, fit: Fit, seen: Callable[[Array], Array], looks: l
 
 
 def _looks(fit: Fit, rival: Fit, colour: Array, missing: Array, least: float) -> list[Array]:
-    """The zeniths with which to seek the sky, the likeliest first. Empty where edges and colours agree."""
+    """List the zeniths with which to seek the sky, likeliest first. None if edges and colours agree."""
     rays = sphere_grid(OPTIONS.grid)
     rays = rays[~wrapped.sample(missing, rays)]
     colours = wrapped.sample(wrapped.resize(colour, OPTIONS.widths[0] // 2), rays).astype(np.float32)
@@ -124,7 +119,7 @@ def found_up(
     uprightness: Callable[[Array], float],
     least: float = OPTIONS.least_tilt,
 ) -> Array | None:
-    """A unit vector, or None unless the uint8 panorama is plainly tilted by more than `least` radians."""
+    """Return a unit vector, if the uint8 panorama is plainly tilted by more than `least` radians."""
     edges = straight_edges(cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY), missing, CUBE)
     beliefs = Beliefs(longest(edges, OPTIONS.most_edges))
     fit, rival = _by_edges(beliefs, least), beliefs.best(_as_cameras_are_held)
@@ -133,11 +128,8 @@ def found_up(
         if better := _by_sky(beliefs, fit, lambda up: sky_seen(up, colour, missing, sky, sure), looks):
             return better.up if _tilts(better.up) > least else None
     up = fit.up if _stands(fit) and _is_tilted(fit, least) else None
+    if not looks:
+        return up
     held = UP if up is None else up
-    if (
-        looks
-        and uprightness(wrapped.sample(colour, panorama_rays(OPTIONS.widths[1]) @ levelling(held)))
-        < OPTIONS.overturned
-    ):
-        return -held
-    return up
+    levelled = wrapped.sample(colour, panorama_rays(OPTIONS.widths[1]) @ levelling(held))
+    return -held if uprightness(levelled) < OPTIONS.overturned else up

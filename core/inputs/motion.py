@@ -48,7 +48,7 @@ class Glimpse:
 
     @classmethod
     def of(cls, grey: Array) -> "Glimpse":
-        """From a uint8 panorama of twice `TRACK_WIDTH`."""
+        """Prepare a uint8 panorama of twice `TRACK_WIDTH`."""
         detail = cv2.convertScaleAbs(cv2.Laplacian(grey[band(len(grey))], cv2.CV_16S), alpha=2)
         cells = np.sort(cv2.resize(detail.astype(np.float32), (32, 12), interpolation=cv2.INTER_AREA), None)
         small = cv2.pyrDown(grey).astype(np.float32) + 16
@@ -58,7 +58,7 @@ class Glimpse:
 
     @cached_property
     def corners(self) -> Array:
-        """(N, 2) columns and rows."""
+        """Return (N, 2) columns and rows."""
         mask = np.zeros_like(self.contrast)
         mask[band(len(mask)), SEAM:-SEAM] = 1
         # A soft picture has its corners at half the size, where noise is weaker too.
@@ -69,19 +69,19 @@ class Glimpse:
 
     @cached_property
     def sides(self) -> Array:
-        """(2, N) bool: the corners well above the frame's horizon, and well below. Too few count as none."""
+        """Mark (2, N) corners: well above the frame's horizon, and well below. Too few count as none."""
         sides = np.outer([1, -1], _rays(self.corners)[:, 2]) > np.sin(np.radians(DIP))
         return sides & (sides.sum(axis=1, keepdims=True) >= LEAST_CORNERS)
 
     @cached_property
     def spectrum(self) -> Array:
-        """Of some rows about the horizon."""
+        """Transform some rows about the horizon."""
         rows = len(self.contrast)
         return np.fft.rfft(self.contrast[rows // 3 : -rows // 3 : 4] - 128.0)
 
 
 def band(height: int) -> slice:
-    """The rows of a panorama that tell of the place."""
+    """Return the rows of a panorama that tell of the place."""
     margin = round((0.5 - LATITUDE / 180) * height)
     return slice(margin, height - margin)
 
@@ -92,7 +92,7 @@ def _rays(pixels: Array) -> Array:
 
 
 def _followed(first: Glimpse, second: Glimpse) -> tuple[Array, Array, int]:
-    """Which corners are found again, where they are once any yaw is undone, and that yaw in columns."""
+    """Return which corners are found again, where they are with yaw undone, and that yaw in columns."""
     shift = int(np.fft.irfft((second.spectrum * first.spectrum.conj()).sum(axis=0)).argmax())
     turned, start = np.roll(second.contrast, -shift, axis=1), first.corners
     end, found, _ = cv2.calcOpticalFlowPyrLK(first.contrast, turned, start, start.copy(), **_WINDOW)
@@ -102,7 +102,7 @@ def _followed(first: Glimpse, second: Glimpse) -> tuple[Array, Array, int]:
 
 
 def _turn(before: Array, after: Array) -> Array:
-    """The rotation that best takes the rays `after` to those `before`."""
+    """Return the rotation that best takes the rays `after` to those `before`."""
     weights, turn = np.ones(len(before)), np.eye(3)
     for _ in range(4):
         left, _, right = np.linalg.svd((before.T * weights) @ after)
@@ -118,7 +118,7 @@ _LEANING = np.concatenate(
 
 
 def _ground(rays: Array, parallax: Array, downs: Array) -> tuple[float, Array]:
-    """The move over the flattest of the planes that lie toward (K, 3) `downs`, and the way down to it."""
+    """Return the move over the flattest plane that lies toward (K, 3) `downs`, and the way down to it."""
     dips = downs @ rays.T
     below = dips > np.sin(np.radians(DIP))
     moves, counts = np.where(below, parallax / np.maximum(dips, 1e-6), np.inf), below.sum(axis=1)
@@ -130,7 +130,7 @@ def _ground(rays: Array, parallax: Array, downs: Array) -> tuple[float, Array]:
 
 
 def _move(before: Array, after: Array, sides: Array) -> Array:
-    """The camera's, from rays in the same axes. Things drift away from where it heads."""
+    """Estimate the camera's move from rays in the same axes. Things drift away from where it heads."""
     flow = after - before
     heading = -(flow / np.maximum(lengths(flow), 1e-6)[:, None]).sum(axis=0)
     heading /= max(np.linalg.norm(heading), 1e-6)
@@ -157,7 +157,7 @@ class _Step:
 
 
 def _step(first: Glimpse, second: Glimpse) -> _Step | None:
-    """None if the view is lost. The ground goes first in a leap, but also when its corners were noise."""
+    """Return None if the view is lost. The ground goes first in a leap, or if its corners were noise."""
     kept, end, shift = _followed(first, second)
     held = (first.sides & kept).sum(axis=1) >= LOST_SHARE * first.sides.sum(axis=1)
     rest = ~first.sides[~held].any(axis=0)
@@ -203,7 +203,7 @@ class _Track:
 
 
 class Odometer:
-    """Good over some steps; it drifts over many. A shot goes on if it returns after a jolt or a card."""
+    """It holds over some steps, and drifts over many. A shot goes on after a jolt or a card."""
 
     def __init__(self) -> None:
         self._shots = itertools.count()
@@ -211,7 +211,7 @@ class Odometer:
         self._interrupted: _Track | None = None
 
     def locate(self, glimpse: Glimpse) -> Fix | None:
-        """Of the next frame; None if it is too blank or blurred to tell."""
+        """Locate the next frame, unless it is too blank or blurred to tell."""
         if self._track and self._track.renewals > PATIENCE:
             self._interrupted = None
         track, interrupted = self._track, self._interrupted

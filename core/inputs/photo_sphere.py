@@ -1,5 +1,6 @@
 """Which part of the sphere a panorama covers, and how it is tilted: Google's Photo Sphere XMP."""
 
+import math
 from dataclasses import dataclass
 from typing import Final
 
@@ -17,9 +18,7 @@ class PlacingOptions:
 
     aspect_tolerance: float = 0.02
     narrowest: float = 1 / 36  # Of a turn. Crop fields that claim less are taken to be wrong.
-
     full_width_step: int = 2048  # Pixels. At full quality a panorama's width is a multiple of it.
-
     canvas_width_step: int = 1024  # Pixels round a panorama. The fills work on multiples of it.
     coarse: int = 2048  # Pixels across a photograph at which it is told which of them are painted.
     longer_side: float = 70.0  # Degrees. To be searched, an ordinary photograph needs only a likely lens.
@@ -30,7 +29,7 @@ OPTIONS = PlacingOptions()
 
 @dataclass(frozen=True)
 class Crop:
-    """In turns of 360°. `left` is from the back of the sphere; `top` is down from the horizon."""
+    """The unit is a turn. `left` is from the back of the sphere; `top` is down from the horizon."""
 
     left: float
     top: float
@@ -46,8 +45,12 @@ def has_aspect(size: tuple[float, float], aspect: float) -> bool:
     return abs(size[0] / size[1] / aspect - 1) <= OPTIONS.aspect_tolerance
 
 
+def rounded_up(pixels: float, step: int) -> int:
+    return math.ceil(round(pixels) / step) * step
+
+
 def recorded_crop(picture: Picture) -> Crop | None:
-    """None when the fields are absent, or no longer describe this picture. Resizing leaves them true."""
+    """Return None if the fields are absent, or no longer describe the picture. Resizing leaves them true."""
     if not all(name in picture.numbers for name in CROP_TAGS):
         return None
     full_width, full_height, width, height, left, top = (picture.numbers[name] for name in CROP_TAGS)
@@ -75,30 +78,30 @@ def has_found_tilt(picture: Picture) -> bool:
 
 
 def recorded_tilt(picture: Picture, projection: str) -> tuple[float, float]:
-    """Degrees of pitch and roll. The projection equirect takes no tilt but the camera's own."""
+    """Return degrees of pitch and roll. The projection equirect takes no tilt but the camera's own."""
     tags = FOUND_TILT_TAGS if has_found_tilt(picture) and projection != "equirect" else TILT_TAGS
     pitch, roll = (picture.numbers.get(name, 0.0) for name in tags)
     return pitch % 360, roll % 360
 
 
 def world_from_picture(tilt: tuple[float, float]) -> Array:
-    """(3, 3). The specification's R_X(pitch) · R_Y(roll) has X to the right and Y ahead; here X is ahead."""
+    """The specification's R_X(pitch) · R_Y(roll) has X to the right and Y ahead; here X is ahead."""
     return Rotation.from_euler("YX", [-tilt[0], tilt[1]], degrees=True).as_matrix().astype(np.float32)
 
 
 def found_turn(picture: Picture, projection: str) -> Array:
-    """(3, 3): takes directions of the panorama as it was given to those of the one that is read."""
+    """Return the rotation from the panorama as it was given to the one that is read."""
     read, given = (world_from_picture(recorded_tilt(picture, way)) for way in (projection, "equirect"))
     return read @ given.T
 
 
 def tilt_with(up: Array) -> tuple[float, float]:
-    """The pitch and roll of a picture in which this unit vector points up."""
+    """Return the pitch and roll of a picture in which this unit vector points up."""
     return float(np.degrees(np.arcsin(np.clip(up[0], -1, 1)))), float(np.degrees(np.arctan2(up[1], up[2])))
 
 
 def positions_in_picture(crop: Crop, tilt: tuple[float, float], width: int) -> tuple[Array, Array]:
-    """For each pixel of a level panorama, where the picture shows it: across and down, from 0 to 1."""
+    """Find where the picture shows each pixel of a level panorama: across and down, from 0 to 1."""
     x, y, z = components(panorama_rays(width) @ world_from_picture(tilt))
     slope = z / np.maximum(np.hypot(x, y), 1e-6)
     across = (0.5 - np.arctan2(y, x) / (2 * np.pi) - crop.left) % 1

@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import UserError
 from ..geometry import wrapped
 from ..geometry.projection import focal_length, latitudes, panorama_rays, perspective_pixels
-from ..spec import MAX_NADIR_PATCH, PANORAMA_WIDTHS, PROJECTIONS
+from ..spec import PANORAMA_WIDTHS
 from ..storage.pictures.reading import Picture, read_picture
 from ..types import Array, Camera
 from .blanks import without_blanks
@@ -26,6 +26,7 @@ from .photo_sphere import (
     positions_in_picture,
     recorded_crop,
     recorded_tilt,
+    rounded_up,
 )
 
 CHECK_WIDTH: Final = 128
@@ -45,18 +46,12 @@ def check_panorama(
 def read_panorama(
     path: Path, width: int, projection: str = "auto", nadir_patch: float = 0.0, horizon: float | None = None
 ) -> tuple[Array, Array]:
-    """The level (width / 2, width, 3) uint8 sRGB panorama, and a bool mask of what is left to be filled.
+    """Return the level (width / 2, width, 3) uint8 sRGB panorama, and a mask of what is left to fill.
 
     That is what the file does not show, and everything within `nadir_patch` degrees of straight down.
     `horizon` is how far down the picture that lies, as a share of its height. At full quality the panorama is
     only as wide as its source needs.
     """
-    if projection not in PROJECTIONS:
-        raise UserError(
-            f"The projection {projection!r} is not known.", f"Choose from {', '.join(PROJECTIONS)}."
-        )
-    if not 0 <= nadir_patch <= MAX_NADIR_PATCH:
-        raise UserError(f"The nadir patch is {nadir_patch}°.", f"Give 0 to {MAX_NADIR_PATCH:g} degrees.")
     return level_panorama(path, *open_panorama(path, projection, horizon), width, projection, nadir_patch)
 
 
@@ -69,18 +64,13 @@ def level_panorama(
     projection: str,
     nadir_patch: float,
 ) -> tuple[Array, Array]:
-    """As `read_panorama`, of a file that is open."""
+    """Do as `read_panorama` does, with a file that is open."""
     if width == PANORAMA_WIDTHS["full"]:
-        width = min(
-            math.ceil(round(picture.size[0] / crop.width) / OPTIONS.full_width_step)
-            * OPTIONS.full_width_step,
-            width,
-        )
+        width = min(rounded_up(picture.size[0] / crop.width, OPTIONS.full_width_step), width)
     colour, shown = on_sphere(without_blanks(picture), crop, tilt, width)
     if nadir_patch and has_found_tilt(picture):  # The tripod or logo has turned with the picture.
-        shown &= panorama_rays(width) @ found_turn(picture, projection)[:, 2] > -math.cos(
-            math.radians(nadir_patch)
-        )
+        camera_up = found_turn(picture, projection)[:, 2]
+        shown &= panorama_rays(width) @ camera_up > -math.cos(math.radians(nadir_patch))
     else:
         shown &= (np.degrees(latitudes(width // 2)) > nadir_patch - 90)[:, None]
     if shown.mean() < LEAST_SHOWN:
@@ -91,7 +81,7 @@ def level_panorama(
 
 
 def on_sphere(picture: Picture, crop: Crop, tilt: tuple[float, float], width: int) -> tuple[Array, Array]:
-    """The level (width / 2, width, 3) uint8 sRGB panorama, and what of it is shown."""
+    """Return the level (width / 2, width, 3) uint8 sRGB panorama, and what of it is shown."""
     colour, shown = picture.resized(*(max(round(width * turns), 2) for turns in (crop.width, crop.height)))
     if crop != WHOLE_SPHERE or any(tilt):
         across, down = positions_in_picture(crop, tilt, width)
@@ -104,7 +94,7 @@ def on_sphere(picture: Picture, crop: Crop, tilt: tuple[float, float], width: in
 def read_light(
     path: Path, width: int, projection: str = "auto", horizon: float | None = None
 ) -> Array | None:
-    """An HDR file's float32 linear light, placed as `read_panorama` places it; 0 where it shows nothing.
+    """Place an HDR file's float32 linear light as `read_panorama` would, with 0 where it shows nothing.
 
     None for a file that is made for a display. The light is only averaged, so a sun keeps its energy.
     """
@@ -130,7 +120,7 @@ def open_panorama(
 def as_panorama(
     path: Path, picture: Picture, projection: str, horizon: float | None
 ) -> tuple[Picture, Crop, tuple[float, float]]:
-    """Of a file's picture: one eye's view, the part of the sphere that it covers, and its tilt."""
+    """Return one eye's view of a file's picture, the part of the sphere that it covers, and its tilt."""
     if projection == "stereo":
         picture = _first_eye(path, picture)
     return picture, _crop(path, picture, projection, horizon), recorded_tilt(picture, projection)
@@ -143,7 +133,7 @@ def check_photograph(path: Path, fov: float | None, horizon: float | None = None
 def place_photograph(
     path: Path, width: int, fov: float | None, horizon: float | None = None
 ) -> tuple[Array, Array]:
-    """A grey panorama with the photograph straight ahead, and the bool mask of what that covers.
+    """Return a grey panorama with the photograph straight ahead, and the bool mask of what that covers.
 
     `fov` is horizontal, in degrees; None reads it from EXIF. Without a `horizon` the camera was level.
     """
@@ -189,11 +179,8 @@ def _first_eye(path: Path, picture: Picture) -> Picture:
 def _crop(path: Path, picture: Picture, projection: str, horizon: float | None) -> Crop:
     width, height = picture.size
     crop = recorded_crop(picture)
-    if (
-        not crop
-        and width > 2 * height
-        and (projection == "strip" or (projection == "auto" and horizon is not None))
-    ):
+    is_called_strip = projection == "strip" or (projection == "auto" and horizon is not None)
+    if not crop and width > 2 * height and is_called_strip:
         crop = Crop(0, -height / width / 2, 1, height / width)
     if not crop and projection in ("auto", "strip") and (found := likely_kind(picture)):
         kind, cure = found
@@ -229,17 +216,13 @@ def _field_of_view(path: Path, picture: Picture, fov: float | None) -> float:
 
 
 def _focal_length(picture: Picture) -> float | None:
-    """In the picture's pixels."""
-    if equivalent := picture.numbers.get("Exif:FocalLengthIn35mmFilm"):
+    """Return the focal length in the picture's pixels."""
+    numbers = picture.numbers
+    if equivalent := numbers.get("Exif:FocalLengthIn35mmFilm"):
         return equivalent / FILM_DIAGONAL * math.hypot(*picture.size)
-    focal, density = (
-        picture.numbers.get("Exif:FocalLength"),
-        picture.numbers.get("Exif:FocalPlaneXResolution"),
-    )
+    focal, density = numbers.get("Exif:FocalLength"), numbers.get("Exif:FocalPlaneXResolution")
     if not (focal and density):
         return None
-    unit = MILLIMETRES.get(int(picture.numbers.get("Exif:FocalPlaneResolutionUnit") or 2), MILLIMETRES[2])
-    as_taken = max(picture.numbers.get(f"Exif:Pixel{axis}Dimension") or 0 for axis in "XY") or max(
-        picture.size
-    )
+    unit = MILLIMETRES.get(int(numbers.get("Exif:FocalPlaneResolutionUnit") or 2), MILLIMETRES[2])
+    as_taken = max(numbers.get(f"Exif:Pixel{axis}Dimension") or 0 for axis in "XY") or max(picture.size)
     return focal * density / unit * max(picture.size) / as_taken

@@ -13,7 +13,7 @@ from ..geometry import wrapped
 from ..geometry.projection import focal_length, unit_vectors
 from ..storage.pictures.reading import WORKING_SIDE, Picture, read_picture
 from ..types import Array
-from .photo_sphere import OPTIONS, Crop, world_from_picture
+from .photo_sphere import OPTIONS, Crop, rounded_up, world_from_picture
 from .photographs import level_panorama, open_panorama, place_picture
 
 
@@ -37,7 +37,7 @@ class Canvas:
         return self.rays(across, down)
 
     def retouched(self, panorama: Array, painted: Array) -> Picture:
-        """Returns the file's picture, with a uint8 panorama wherever that is `painted`.
+        """Return the file's picture, with a uint8 panorama wherever that is `painted`.
 
         Only the first eye of a stereo pair is ever read, so it takes the place of the second too.
         """
@@ -51,13 +51,12 @@ class Canvas:
         levels = wrapped.sample(panorama, self._rays_at(rows, columns, picture.size), cv2.INTER_CUBIC)
         pixels = picture.pixels.copy()
         pixels[rows, columns] = _light_of_levels(picture)[levels] if picture.linear else levels
-        return replace(
-            picture, pixels=np.tile(pixels, (*self.eyes, 1)), shown=np.tile(picture.shown, self.eyes)
-        )
+        shown = np.tile(picture.shown, self.eyes)
+        return replace(picture, pixels=np.tile(pixels, (*self.eyes, 1)), shown=shown)
 
 
 def _light_of_levels(picture: Picture) -> Array:
-    """For each of the 256 levels, the least light that is exposed to it."""
+    """Find for each of the 256 levels the least light that is exposed to it."""
     least = np.full(256, np.inf, np.float32)
     np.minimum.at(least, picture.resized(*picture.size)[0][picture.shown], picture.pixels[picture.shown])
     known = np.flatnonzero(np.isfinite(least))
@@ -65,16 +64,14 @@ def _light_of_levels(picture: Picture) -> Array:
 
 
 def rays_of_picture(crop: Crop, tilt: tuple[float, float], across: Array, down: Array) -> Array:
-    """The inverse of `positions_in_picture`."""
+    """Invert `positions_in_picture`."""
     up = -2 * np.pi * (crop.top + down * crop.height)
     longitude = 2 * np.pi * (0.5 - crop.left - across * crop.width)
     return unit_vectors(longitude, np.arctan(up) if crop.cylindrical else up) @ world_from_picture(tilt).T
 
 
 def _holding(pixels_round: float) -> int:
-    return min(
-        OPTIONS.canvas_width_step * math.ceil(round(pixels_round) / OPTIONS.canvas_width_step), WORKING_SIDE
-    )
+    return min(rounded_up(pixels_round, OPTIONS.canvas_width_step), WORKING_SIDE)
 
 
 def panorama_canvas(path: Path, projection: str, horizon: float | None) -> Canvas:
@@ -88,7 +85,7 @@ def panorama_canvas(path: Path, projection: str, horizon: float | None) -> Canva
 
 
 def photograph_canvas(path: Path) -> tuple[Canvas, Array]:
-    """Also returns the panorama, with the photograph straight ahead."""
+    """Return the canvas, and the panorama with the photograph straight ahead."""
     picture = read_picture(path)
     (width, height), focal = picture.size, focal_length(max(picture.size), OPTIONS.longer_side)
 

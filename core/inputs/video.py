@@ -85,7 +85,7 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
 
 
 def _main_stream(path: Path, container: InputContainer) -> VideoStream:
-    """The largest: cameras add previews."""
+    """Choose the largest, since cameras add previews."""
     streams = [stream for stream in container.streams.video if stream.codec_context and stream.width]
     if not streams:
         raise UserError(f"{path} holds no video that can be decoded.", "Export it as H.264 or H.265.")
@@ -104,7 +104,7 @@ def _require_short(path: Path, seconds: float) -> None:
 
 
 def _count_frames(path: Path) -> int:
-    """Without decoding, so that a file that is too long or cut short is refused before the long work."""
+    """Count without decoding, so that a file that is too long or cut short is refused at once."""
     with _opened(path) as (container, stream):
         stated, first = (container.duration or 0) / av.time_base, (container.start_time or 0) / av.time_base
         _require_short(path, stated)
@@ -123,7 +123,7 @@ def _count_frames(path: Path) -> int:
 
 
 def _tilt(path: Path, stream: VideoStream, pitch: int, roll: int) -> tuple[float, float]:
-    """From 16.16 fixed point. FFmpeg reports V1's initial view in the same fields, and that is no pose."""
+    """Read 16.16 fixed point. FFmpeg reports V1's initial view in the same fields, and that is no pose."""
     if (pitch or roll) and "mov" in stream.container.format.name:
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             if data.find(POSE_BOX) < 0:
@@ -145,17 +145,14 @@ def _shape(path: Path, stream: VideoStream, frame: VideoFrame, projection: str) 
         raise UserError(f"{path} says that it is a fisheye, or only part of a sphere.", _STITCH)
     shrink = min(WORKING_SIDE / max(width, height), 1)
     size = (round(width * shrink), round(height * shrink))
-    return _Shape(
-        size, turns, _tilt(path, stream, pitch, roll), kind == CUBE_MAP and projection != "equirect"
-    )
+    is_cube = kind == CUBE_MAP and projection != "equirect"
+    return _Shape(size, turns, _tilt(path, stream, pitch, roll), is_cube)
 
 
 def _colour(frame: VideoFrame, shape: _Shape) -> Array:
-    """uint8 sRGB. Players take a large video that names no matrix for Rec. 709."""
-    how = {"src_colorspace": "ITU709"} if frame.colorspace == UNSPECIFIED else {}
-    values = shape.pixels(
-        VideoReformatter(), frame, shape.size, format="rgb48le", interpolation=_EXACT, **how
-    )
+    """Convert to uint8 sRGB. Players take a large video that names no matrix for Rec. 709."""
+    how = {"interpolation": _EXACT, "src_colorspace": "ITU709" if frame.colorspace == UNSPECIFIED else None}
+    values = shape.pixels(VideoReformatter(), frame, shape.size, format="rgb48le", **how)
     pixels = converted(values, ColourSpace.of_codes(frame.color_primaries, frame.color_trc))
     return Picture.of(pixels).resized(*shape.size)[0]
 
@@ -166,7 +163,7 @@ def _as_shown(grey: Array, shape: _Shape) -> Picture:
 
 
 def _misfit(path: Path, grey: Array, shape: _Shape) -> tuple[str, str] | None:
-    """What a frame seems to be and what to do about it, or None for an equirectangular panorama."""
+    """Return what a frame seems to be and what to do about it, or None for an equirectangular panorama."""
     if cube := cube_layout(grey) or (STATED_CUBE if shape.is_cube else None):
         return cube.name, f"Convert it with `{cube.command(path, shape.size)}`."
     found = likely_kind(_as_shown(grey, shape))
@@ -182,7 +179,7 @@ def _not_a_sphere(path: Path, misfits: Counter[tuple[str, str]]) -> UserError:
 
 
 def _frames(path: Path, projection: str) -> Generator[tuple[VideoFrame, _Shape, float], None, None]:
-    """Every one, so that neither the frame rate nor a time lapse matters; each with its second."""
+    """Yield every frame with its second, so that neither the frame rate nor a time lapse matters."""
     with _opened(path) as (container, stream):
         stream.thread_type, shape = "AUTO", None
         start = float((stream.start_time or 0) * (stream.time_base or 0))
@@ -193,11 +190,10 @@ def _frames(path: Path, projection: str) -> Generator[tuple[VideoFrame, _Shape, 
 
 
 def _first_eye(scaler: VideoReformatter, frame: VideoFrame, shape: _Shape, projection: str) -> Array:
-    """uint8 grey, at the size at which frames are judged."""
+    """Return uint8 grey, at the size at which frames are judged."""
     width, height = 2 * TRACK_WIDTH, TRACK_WIDTH
-    across, down = (
-        (1, 1) if projection != "stereo" else (2, 1) if shape.size[0] > 2 * shape.size[1] else (1, 2)
-    )
+    eyes = (2, 1) if shape.size[0] > 2 * shape.size[1] else (1, 2)
+    across, down = eyes if projection == "stereo" else (1, 1)
     grey = shape.pixels(scaler, frame, (across * width, down * height), format="gray", interpolation="AREA")
     return grey[:height, :width]
 
@@ -260,7 +256,7 @@ def _require_walk(path: Path, seconds: list[float], reasons: Array) -> None:
 def save_keyframes(
     path: Path, folder: Path, projection: str, progress: Callable[[float], None]
 ) -> tuple[list[tuple[Path, float]], list[str]]:
-    """Each frame's file in `folder` with its second in the video, and notes for the user.
+    """Return each frame's file in `folder` with its second in the video, and notes for the user.
 
     A fade is known only once it is over, and frames are too large to hold, so the video is decoded twice.
     """

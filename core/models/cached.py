@@ -18,7 +18,7 @@ WEIGHT_STEMS = ("model", "diffusion_pytorch_model")
 
 
 def usual_cache() -> Path:
-    """Where huggingface-hub keeps models, by the variables that it documents."""
+    """Return where huggingface-hub keeps models, by the variables that it documents."""
     setting = os.environ.get
     home = setting("HF_HOME", f"{setting('XDG_CACHE_HOME', '~/.cache')}/huggingface")
     folder = setting("HF_HUB_CACHE", setting("HUGGINGFACE_HUB_CACHE", f"{home}/hub"))
@@ -35,7 +35,7 @@ def portable(name: str) -> str:
 
 
 def find_cached(caches: Iterable[Path], role: str, checkpoint: Checkpoint) -> tuple[Path, str] | None:
-    """The complete model and its commit. A cached copy is never updated."""
+    """Return the complete model and its commit. A cached copy is never updated."""
     for folder in (repository(cache, checkpoint) for cache in caches):
         main = folder / "refs" / "main"
         for commit in (checkpoint.revision, *([main.read_text().strip()] if main.is_file() else [])):
@@ -46,14 +46,14 @@ def find_cached(caches: Iterable[Path], role: str, checkpoint: Checkpoint) -> tu
 
 
 def download_gb(preset: Preset, own_cache: Path | None = None) -> float:
-    """The published sizes of the preset's models that are in neither cache."""
+    """Return the published sizes of the preset's models that are in neither cache."""
     caches = [usual_cache(), *([own_cache] if own_cache else [])]
     absent = (each for role, each in preset.checkpoints.items() if not find_cached(caches, role, each))
     return sum(checkpoint.size_gb or 0 for checkpoint in absent)
 
 
 def complete_model(role: str, path: Path) -> Path | None:
-    """The file or folder to load, if all of it is there."""
+    """Return the file or folder to load, if all of it is there."""
     if path.is_file():
         return path if path.suffix == FILE_SUFFIXES.get(role) else None
     if role in SINGLE_FILE_ROLES:
@@ -82,7 +82,7 @@ def _has_weights(folder: Path) -> bool:
 
 
 def _listing(file: Path) -> dict[str, Any]:
-    """One that is absent or damaged lists nothing."""
+    """A file that is absent or damaged lists nothing."""
     try:
         return dict(json.loads(file.read_bytes()))
     except (OSError, TypeError, ValueError):

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, astuple
 from functools import cached_property, partial
 from pathlib import Path
@@ -48,9 +48,8 @@ def open_models(
 
     `int8` lets a CPU run the depth network in 8 bits.
     """
-    return Networks(
-        Selection(choose_preset(choice, generative), choice, ModelCache(cache), reporter), reporter, int8
-    )
+    selection = Selection(choose_preset(choice, generative), choice, ModelCache(cache), reporter)
+    return Networks(selection, reporter, int8)
 
 
 def choose_preset(choice: ModelChoice, generative: bool) -> Preset:
@@ -69,7 +68,7 @@ def choose_preset(choice: ModelChoice, generative: bool) -> Preset:
 
 
 def recorded_preset(identities: Mapping[str, str]) -> str:
-    """The preset whose diffusion models gave these identities, by role. `photo` if none did."""
+    """Return the preset whose diffusion models gave these identities, by role. `photo` if none did."""
     recorded = " ".join(identities.get(role, "") for role in PIPELINE_ROLES)
     return next((name for name in PRESETS if f" + {name} settings " in recorded), "photo")
 
@@ -90,29 +89,25 @@ class Networks:
     def depth(self) -> DepthNetwork:
         from .depth import MonocularDepth
 
-        return self._residence.small(
-            "depth", lambda: self._load("depth", partial(MonocularDepth, int8=self._int8))
-        )
+        return self._small("depth", partial(MonocularDepth, int8=self._int8))
 
     @property
     def masks(self) -> Segmenter:
         from .masks import open_sam
 
-        return self._residence.small("masks", lambda: self._load("masks", open_sam))
+        return self._small("masks", open_sam)
 
     @property
     def sky(self) -> SkyFinder:
         from .sky import SkyNetwork
 
-        return self._residence.small(
-            "sky", lambda: self._load("sky", partial(SkyNetwork, head=self._sky_head))
-        )
+        return self._small("sky", lambda folder: SkyNetwork(folder, self._sky_head))
 
     @property
     def people(self) -> PeopleFinder:
         from .people import PeopleNetwork
 
-        return self._residence.small("people", lambda: self._load("people", PeopleNetwork))
+        return self._small("people", PeopleNetwork)
 
     @property
     def perceiver(self) -> Perceiver:
@@ -121,7 +116,7 @@ class Networks:
         return self._residence.small("perceiver", lambda: Perception(self.path("sky"), self.path("people")))
 
     def path(self, role: str) -> Path:
-        """Of a model that has been fetched."""
+        """Return where a role's model is, after fetching it."""
         return self._selection.path(role)
 
     @property
@@ -241,10 +236,12 @@ class Networks:
         own = source / SKY_HEAD.name if isinstance(source, Path) else SKY_HEAD
         return own if own.is_file() else SKY_HEAD
 
-    def _load(self, slot: str, load: Any) -> Any:
-        path = self._selection.path(slot)
-        with loading(path):
-            return load(path)
+    def _small(self, slot: str, load: Callable[[Path], Any]) -> Any:
+        def from_its_files() -> Any:
+            with loading(path := self.path(slot)):
+                return load(path)
+
+        return self._residence.small(slot, from_its_files)
 
     def _diffuser(self, slot: str) -> "Diffuser":
         from .diffusion.diffuser import Diffuser

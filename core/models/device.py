@@ -39,7 +39,7 @@ logging.disable_progress_bar()  # Its bar for loading weights would break into o
 
 @cache
 def card_fault() -> str | None:
-    """Why a listed card is not used. One that is full, or has no kernels, fails at its first operation."""
+    """Say why a listed card is not used. If full, or without kernels, it fails at its first operation."""
     if not torch.cuda.is_available():
         return None
     try:
@@ -130,12 +130,12 @@ def find_card() -> Card:
 
 
 def main_memory_gb() -> float:
-    """In units of 10⁹ bytes, as file sizes are."""
+    """Measure in units of 10⁹ bytes, as file sizes are."""
     return psutil.virtual_memory().total / 1e9
 
 
 def free_gb() -> float:
-    """Where networks run, in the same units."""
+    """Measure the free memory where networks run, in the same units."""
     if best_device().type != "cuda":
         return psutil.virtual_memory().available / 1e9
     free, total = torch.cuda.mem_get_info()

@@ -23,7 +23,7 @@ class Fallback:
         self.has_left_card = False
 
     def guard(self, load: Callable[[], Network]) -> Network:
-        """The network, loaded. It must take its device from `best_device`."""
+        """Load the network, which must take its device from `best_device`."""
         if not self.has_left_card and (fault := card_fault()):
             self.leave_card(fault)
         return cast(Network, _Guarded(load, self))
@@ -35,7 +35,7 @@ class Fallback:
 
 
 class _Guarded:
-    """Has the attributes of its network."""
+    """It has the attributes of its network."""
 
     def __init__(self, load: Callable[[], Any], fallback: Fallback) -> None:
         self._load, self._fallback = load, fallback

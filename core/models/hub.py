@@ -66,7 +66,7 @@ class ModelCache:
         self._searched = (self.folder, usual)
 
     def find(self, role: str, checkpoint: Checkpoint) -> tuple[Path, str] | None:
-        """The complete model and its commit, found without the network."""
+        """Return the complete model and its commit, found without the network."""
         return find_cached(self._searched, role, checkpoint)
 
     def fetch(self, wanted: Sequence[tuple[str, Checkpoint]], reporter: Reporter) -> None:
@@ -104,11 +104,7 @@ class ModelCache:
             info = HfApi().model_info(checkpoint.repo, revision=checkpoint.revision, timeout=TIMEOUT)
             commit = str(info.sha)
             listed = [file.rfilename for file in info.siblings or ()]
-            names = [
-                name
-                for name in listed
-                if (name == checkpoint.file if checkpoint.file else is_wanted(role, name))
-            ]
+            names = [name for name in listed if _is_asked_for(role, checkpoint, name)]
             if checkpoint.file and not names:
                 raise _unknown(checkpoint)
             if not checkpoint.file and not _could_be_whole(role, names):
@@ -180,7 +176,7 @@ def _download_renamed(checkpoint: Checkpoint, file: DryRunFileInfo, target: Path
 
 
 def _bar(report: Callable[[int], None]) -> Any:
-    """A tqdm class that draws nothing, and reports the bytes of whichever of its bars is furthest."""
+    """Make a tqdm class that draws nothing, and reports the bytes of whichever bar is furthest."""
 
     class Bar(tqdm):
         furthest = 0
@@ -194,6 +190,10 @@ def _bar(report: Callable[[int], None]) -> Any:
             report(Bar.furthest)
 
     return Bar
+
+
+def _is_asked_for(role: str, checkpoint: Checkpoint, name: str) -> bool:
+    return name == checkpoint.file if checkpoint.file else is_wanted(role, name)
 
 
 def _leaves_folder(name: str) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Final
 
 import torch
+from torch.nn.functional import interpolate
 from transformers import SamModel
 
 from ..errors import UserError
@@ -30,9 +31,7 @@ class SamMasks:
     def segment(self, picture: Array, prompts: Array, detail: float = 1.0) -> tuple[Array, Array]:
         side = self._resize(_PATCH * round(detail * _INPUT_SIZE / _PATCH))
         pixels = (torch.from_numpy(picture) - torch.tensor(_MEAN)) / torch.tensor(_DEVIATION)
-        pixels = torch.nn.functional.interpolate(
-            pixels.permute(2, 0, 1)[None], side, mode="bilinear", antialias=True
-        )
+        pixels = interpolate(pixels.permute(2, 0, 1)[None], side, mode="bilinear", antialias=True)
         embedding = self._embed(pixels.to(self._device, self._dtype)).float()
         scale = side / torch.tensor([picture.shape[1], picture.shape[0]])
         points = (torch.from_numpy(prompts).float() * scale).to(self._device)
@@ -57,9 +56,7 @@ class SamMasks:
     def _resize(self, side: int) -> int:
         """Fit the model to pictures of this side, if it can be. Returns the side that it now takes."""
         encoder, prompts, patches = self._model.vision_encoder, self._model.prompt_encoder, side // _PATCH
-        positions = torch.nn.functional.interpolate(self._positions, patches, mode="bicubic").permute(
-            0, 2, 3, 1
-        )
+        positions = interpolate(self._positions, patches, mode="bicubic").permute(0, 2, 3, 1)
         encoder.pos_embed = torch.nn.Parameter(positions.to(self._device, self._dtype), requires_grad=False)
         encoder.patch_embed.image_size = (side, side)
         prompts.input_image_size, prompts.image_embedding_size = side, (patches, patches)

@@ -29,7 +29,7 @@ class Level(Enum):
 
 
 def levels_that_fit(card: Card, free: float, size: float, already_quantised: bool) -> list[Level]:
-    """In the order to try them. Sizes in GB."""
+    """List them in the order in which to try them. Sizes are in GB."""
     if card.kind != "cuda" or already_quantised:
         return [Level.WHOLE]
     shares = {Level.WHOLE: 1.0} | ({Level.FOUR_BIT: FOUR_BIT_SHARE} if card.quantises else {})
@@ -51,7 +51,7 @@ def _is_quantised(folder: Path) -> bool:
 
 
 def load_network(kind: Any, folder: Path, dtype: torch.dtype, level: Level = Level.WHOLE) -> Any:
-    """A diffusers or transformers model. A streamed one stays in main memory until `stream` is called."""
+    """Load a diffusers or transformers model. A streamed one stays in main memory until `stream`."""
     import diffusers
     import transformers
 
@@ -93,7 +93,7 @@ def stream(network: Any, level: Level) -> Any:
 
 
 class Residence:
-    """Holds the only reference to the large model, so that loading another really frees it."""
+    """It holds the only reference to the large model, so that loading another really frees it."""
 
     def __init__(self, reporter: Reporter) -> None:
         self._reporter = reporter
@@ -114,7 +114,7 @@ class Residence:
     def run(
         self, title: str, folder: Path, load: Callable[[Level], Any], work: Callable[[Any], Result]
     ) -> Result:
-        """`work` with the model whose main weights are in `folder`. Out of memory, step down and retry."""
+        """Do `work` with the model whose main weights are in `folder`. Out of memory, step down and retry."""
         while True:
             try:
                 with needing_memory(f"the {title}"):

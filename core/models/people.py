@@ -39,9 +39,8 @@ class PeopleNetwork:
     def __init__(self, folder: Path) -> None:
         self._device = best_device()
         backbone = ResNetConfig.from_dict({"out_features": ["stage4"]})
-        config = DetrConfig.from_dict(
-            json.loads((folder / "config.json").read_bytes()) | {"backbone_config": backbone}
-        )
+        stored = json.loads((folder / "config.json").read_bytes())
+        config = DetrConfig.from_dict(stored | {"backbone_config": backbone})
         weights = {
             _renamed(name): value
             for name, value in load_file(folder / "model.safetensors").items()
@@ -51,7 +50,7 @@ class PeopleNetwork:
         self._model = model.to(self._device).eval()
 
     def patch_features(self, pixels: torch.Tensor) -> torch.Tensor:
-        """Of its ResNet's third stage: standardised (N, 3, H, W) to (N, H / 16, W / 16, C)."""
+        """Run its ResNet to the third stage: standardised (N, 3, H, W) to (N, H / 16, W / 16, C)."""
         backbone = next(each for each in self._model.modules() if isinstance(each, ResNetBackbone))
         return backbone(pixels, output_hidden_states=True).hidden_states[3].permute(0, 2, 3, 1)
 
@@ -63,6 +62,5 @@ class PeopleNetwork:
         people = found.logits[0].softmax(1)[:, labels].sum(1) > PEOPLE_OPTIONS.least_score
         centres, sizes = found.pred_boxes[0, people].cpu().split(2, dim=1)
         height, width = picture.shape[:2]
-        return (
-            torch.cat([centres - sizes / 2, centres + sizes / 2], 1) * torch.tensor([width, height] * 2)
-        ).numpy()
+        corners = torch.cat([centres - sizes / 2, centres + sizes / 2], 1)
+        return (corners * torch.tensor([width, height] * 2)).numpy()

@@ -72,7 +72,7 @@ class Preset:
         return round(card_gb) >= (SMALLEST_CARD_GB if can_stream else self.memory_gb)
 
     def facts(self) -> list[str]:
-        """Short lines to show before anything is downloaded."""
+        """Return short lines to show before anything is downloaded."""
         return [
             f"Download: about {self.download_gb:g} GB",
             f"Licence: {self.licence}",
@@ -212,7 +212,7 @@ PRESET_NAMES = ("auto", *PRESETS)
 
 
 def automatic_preset(generative: bool, card_gb: float, quantises: bool = True) -> Preset:
-    """`photo` for panoramas alone; else the best openly licensed preset that fits, or the smallest."""
+    """Choose `photo` for panoramas alone; else the best open preset that fits, or the smallest."""
     if not generative:
         return PRESETS["photo"]
     best = PRESETS["best"]

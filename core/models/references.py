@@ -31,7 +31,7 @@ def _entry(reference: str) -> Path:
 
 
 def remember(name: str) -> str:
-    """The reference for a path or hub id that the user has typed."""
+    """Return the reference for a path or hub id that the user has typed."""
     path = Path(name).expanduser()
     if name and path.exists():
         name = os.path.abspath(path)  # noqa: PTH100 - `resolve` would turn a cached file into its nameless blob.
@@ -66,7 +66,7 @@ def resolve(reference: str) -> Checkpoint | Path:
 
 
 def split_weight(lora: str) -> tuple[str, float]:
-    """`NAME` or `NAME:WEIGHT`."""
+    """Read `NAME` or `NAME:WEIGHT`."""
     name, colon, tail = lora.rpartition(":")
     if not colon:
         return lora, 1.0

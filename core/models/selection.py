@@ -48,7 +48,7 @@ class Selection:
         return [*([] if made_to_fill else ["panorama_lora"]), *self.lora_weights]
 
     def slots(self, role: str) -> list[str]:
-        """Every model that one of the pipeline's roles runs."""
+        """Return every model that one of the pipeline's roles runs."""
         if role == "panorama":
             return ["panorama", *self.loras("panorama")] if self.preset.family else []
         if role == "fill":
@@ -64,9 +64,8 @@ class Selection:
         if isinstance(source, Path):
             usable = complete_model(role, source)
         else:
-            usable = (
-                source if not source.file or Path(source.file).suffix == FILE_SUFFIXES.get(role) else None
-            )
+            is_usable = not source.file or Path(source.file).suffix == FILE_SUFFIXES.get(role)
+            usable = source if is_usable else None
         if usable is None:
             raise UserError(
                 f"The {role} model {source if isinstance(source, Path) else self._references[slot]} is not "
@@ -108,7 +107,7 @@ class Selection:
         return f"{source.repo}/{source.file}" if source.file else source.repo
 
     def versioned_name(self, slot: str) -> str:
-        """With the commit, or for a local model a digest that changes when its files do."""
+        """Add the commit, or for a local model a digest that changes when its files do."""
         source = self.source(slot)
         if isinstance(source, Path):
             stats = [(file.name, file.stat().st_size, file.stat().st_mtime) for file in weight_files(source)]

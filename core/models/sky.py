@@ -37,7 +37,7 @@ _RATE = 4e-3
 
 
 def band_of(panorama: Array) -> Array:
-    """The part of a panorama, or of its mask, that the network sees."""
+    """Return the part of a panorama, or of its mask, that the network sees."""
     return wrapped.pad(wrapped.resize(panorama, WIDTH)[:ROWS], MARGIN)
 
 
@@ -50,7 +50,7 @@ def _layer(given: int, made: int, stride: int = 1, dilation: int = 1) -> nn.Modu
 
 
 def _local_colour(colour: Tensor, weight: Tensor) -> Tensor:
-    """The mean of the weighted patches nearby; where there are none, of those further off."""
+    """Return the mean of the weighted patches nearby; where there are none, of those further off."""
     total = torch.cat([colour * weight, weight], 1)
     near, far = (functional.avg_pool2d(total, side, 1, side // 2) for side in (3, 9))
     total = total + near + 0.05 * far + 1e-3 * total.mean((2, 3), keepdim=True)
@@ -74,17 +74,16 @@ class Head(nn.Module):
         self.logit = nn.Sequential(nn.Conv2d(16 + 8, 16, 1), nn.ReLU(), nn.Conv2d(16, 1, 1))
 
     def patches(self, features: Tensor, colour: Tensor) -> Tensor:
-        """(N, hints + 6, h, w): each patch's hints, and the colours inside and outside the mask about it."""
+        """Return (N, hints + 6, h, w): the hints, and the local colours inside and outside the mask."""
         hints = self.hints(self.meaning(features))
         share, mean = hints[:, :1].detach().sigmoid(), functional.avg_pool2d(colour, PATCH)
         return torch.cat([hints, _local_colour(mean, share**6), _local_colour(mean, (1 - share) ** 6)], 1)
 
     def pixels(self, patches: Tensor, colour: Tensor) -> Tensor:
-        """(N, 1, H, W) logits. Differences from the local colours carry over to skies it never saw."""
+        """Return (N, 1, H, W) logits. Differences from local colours carry over to skies it never saw."""
         hints, inside, outside = patches.split([_HINTS, 3, 3], 1)
-        seen = torch.cat(
-            [colour, 2 * (colour - _enlarged(inside, colour)), colour - _enlarged(outside, colour)], 1
-        )
+        from_inside, from_outside = colour - _enlarged(inside, colour), colour - _enlarged(outside, colour)
+        seen = torch.cat([colour, 2 * from_inside, from_outside], 1)
         full = self.full(seen.contiguous(memory_format=torch.channels_last))
         halved = self.halved(full)
         quartered = self.quartered(halved)
@@ -94,7 +93,7 @@ class Head(nn.Module):
 
 
 def _standardised(picture: Array, device: torch.device) -> Tensor:
-    """(1, 3, H, W), as DINOv2 was trained."""
+    """Return (1, 3, H, W), as DINOv2 was trained."""
     pixels = (torch.from_numpy(picture) - torch.tensor(_MEAN)) / torch.tensor(_DEVIATION)
     return pixels[None].permute(0, 3, 1, 2).to(device)
 
@@ -137,7 +136,7 @@ class SkyNetwork:
 
     @torch.no_grad()
     def _features(self, picture: Array) -> Tensor:
-        """(1, C, h, w), one for each patch."""
+        """Return (1, C, h, w), one for each patch."""
         pixels, in_bf16 = _standardised(picture, self._device), fast_dtype(self._device) == torch.bfloat16
         with torch.autocast(self._device.type, torch.bfloat16, enabled=in_bf16):
             states = self._backbone(pixels, output_hidden_states=True).hidden_states
@@ -147,20 +146,18 @@ class SkyNetwork:
     @torch.inference_mode()
     def _answer(self, name: str, picture: Array) -> Array:
         head, colour = self._heads[name], _standardised(picture, self._device)
-        return (
-            head.pixels(head.patches(self._features(picture), colour), colour)[0, 0].sigmoid().cpu().numpy()
-        )
+        logits = head.pixels(head.patches(self._features(picture), colour), colour)
+        return logits[0, 0].sigmoid().cpu().numpy()
 
     def likelihood(self, panorama: Array) -> Array:
-        return np.pad(
-            self._answer("sky", band_of(panorama))[:, MARGIN:-MARGIN], ((0, WIDTH // 2 - ROWS), (0, 0))
-        )
+        band = self._answer("sky", band_of(panorama))[:, MARGIN:-MARGIN]
+        return np.pad(band, ((0, WIDTH // 2 - ROWS), (0, 0)))
 
     def rig_likelihood(self, view: Array) -> Array:
         return self._answer("rig", view)
 
     def water_features(self, panorama: Array) -> Array:
-        """(h, w, C), one for each patch of `WATER_ROWS`."""
+        """Return (h, w, C), one for each patch of `WATER_ROWS`."""
         band = wrapped.pad(wrapped.resize(panorama, WIDTH)[WATER_ROWS], MARGIN)
         return self._features(band)[0, ..., MARGIN // PATCH : -MARGIN // PATCH].permute(1, 2, 0).cpu().numpy()
 
@@ -171,11 +168,10 @@ class SkyNetwork:
         return np.pad(logits.sigmoid().numpy(), (rows, (0, 0)))
 
     def upright_features(self, panorama: Array) -> Array:
-        """(C,): the mean features of a panorama, less those of the same turned upside down."""
+        """Return the (C,) mean features of a panorama, less those of the same turned upside down."""
         small = wrapped.resize(panorama, UPRIGHT_WIDTH)
-        own, turned = (
-            self._features(view.copy()).float().mean((0, 2, 3)) for view in (small, small[::-1, ::-1])
-        )
+        views = small.copy(), small[::-1, ::-1].copy()
+        own, turned = (self._features(view).float().mean((0, 2, 3)) for view in views)
         return (own - turned).cpu().numpy()
 
     def uprightness(self, panorama: Array) -> float:
@@ -196,9 +192,8 @@ class SkyNetwork:
         optimiser = torch.optim.AdamW(head.parameters(), _RATE, weight_decay=0.1)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda k: min((k + 1) / 40, 1.02 - k / steps))
         for step in range(steps):
-            features, pictures, labels = zip(
-                *(stored[k] for k in torch.randint(len(stored), (_PICTURES,))), strict=True
-            )
+            batch = [stored[k] for k in torch.randint(len(stored), (_PICTURES,))]
+            features, pictures, labels = zip(*batch, strict=True)
             _loss(
                 head,
                 torch.cat(features).to(self._device, torch.float32),

@@ -32,15 +32,14 @@ _NO_CARD_MEMORY = re.compile("out of memory|ALLOC_FAILED|DEVICE_ALLOCATION_FAILE
 
 
 def is_wanted(role: str, name: str) -> bool:
-    """Of a repository's files: no pickles, no code and no second copy of the weights."""
+    """Choose among a repository's files: no pickles, no code and no second copy of the weights."""
     path = PurePosixPath(name)
     if role in SINGLE_FILE_ROLES:
         return path.suffix == FILE_SUFFIXES[role] and len(path.parts) == 1
     if len(path.parts) != (2 if role in PIPELINE_ROLES else 1):
         return role in PIPELINE_ROLES and name == PIPELINE_INDEX
-    return path.suffix in _TEXT_SUFFIXES or (
-        path.suffixes == [".safetensors"] and path.stem.partition("-")[0] in WEIGHT_STEMS
-    )
+    are_weights = path.suffixes == [".safetensors"] and path.stem.partition("-")[0] in WEIGHT_STEMS
+    return are_weights or path.suffix in _TEXT_SUFFIXES
 
 
 def expected_form(role: str) -> str:
@@ -70,7 +69,7 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 def check_model(role: str, path: Path) -> None:
-    """What can be told in a moment: damaged files, and a model of the wrong kind."""
+    """Refuse what can be told in a moment: damaged files, and a model of the wrong kind."""
     for file in weight_files(path):
         if file.suffix == ".safetensors":
             with loading(file), safe_open(file, "numpy"):
@@ -136,5 +135,5 @@ def needing_memory(what: str) -> Iterator[None]:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """On the card. CUDA, its libraries, MPS and bitsandbytes have no class for that in common."""
+    """Say whether the card is full. CUDA, its libraries, MPS and bitsandbytes share no class for that."""
     return isinstance(error, RuntimeError) and bool(_NO_CARD_MEMORY.search(str(error)))

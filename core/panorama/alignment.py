@@ -37,32 +37,25 @@ class _Seen:
 @lru_cache(2 * len(CAMERAS))
 def _seen(width: int, camera: Camera) -> _Seen:
     column, row, ahead = perspective_pixels(panorama_rays(width).reshape(-1, 3), camera)
-    index = np.flatnonzero(
-        (ahead > 0) & (np.minimum(column, row) > 0) & (np.maximum(column, row) < OPTIONS.view_size - 1)
-    )
+    last = OPTIONS.view_size - 1
+    index = np.flatnonzero((ahead > 0) & (np.minimum(column, row) > 0) & (np.maximum(column, row) < last))
     column, row = column[index], row[index]
-    weight = np.sin(np.pi * column / (OPTIONS.view_size - 1)) * np.sin(np.pi * row / (OPTIONS.view_size - 1))
+    weight = np.sin(np.pi * column / last) * np.sin(np.pi * row / last)
     return _Seen(index, column, row, ahead[index], weight**2 + 1e-6)
 
 
 def _tents(position: Array) -> Array:
-    """(N, GRID) linear interpolation weights of pixel positions."""
-    return np.maximum(
-        1
-        - np.abs(
-            position[:, None] * ((OPTIONS.grid - 1) / (OPTIONS.view_size - 1)) - np.arange(OPTIONS.grid)
-        ),
-        0,
-    )
+    """Return (N, grid) linear interpolation weights of pixel positions."""
+    in_nodes = position[:, None] * ((OPTIONS.grid - 1) / (OPTIONS.view_size - 1))
+    return np.maximum(1 - np.abs(in_nodes - np.arange(OPTIONS.grid)), 0)
 
 
 def _design(view: int, seen: _Seen, disparity: Array) -> sparse.csr_matrix:
-    """Maps the unknowns to this view's radial inverse depth at each direction it sees."""
+    """Map the unknowns to this view's radial inverse depth at each direction it sees."""
     nodes = (_tents(seen.row)[:, :, None] * _tents(seen.column)[:, None]).reshape(len(seen.index), -1)
     own = np.hstack([nodes * wrapped.remap(disparity, seen.column, seen.row)[:, None], nodes])
-    return sparse.csr_matrix(own * seen.cosine[:, None]) @ sparse.eye(
-        own.shape[1], _UNKNOWNS, view * own.shape[1], format="csr"
-    )
+    own_columns = sparse.eye(own.shape[1], _UNKNOWNS, view * own.shape[1], format="csr")
+    return sparse.csr_matrix(own * seen.cosine[:, None]) @ own_columns
 
 
 def _smoothness() -> Array:
@@ -72,13 +65,12 @@ def _smoothness() -> Array:
 
 
 def least_inverse(sky: Array) -> Array:
-    """(1, W). The network calls the farthest land of any view infinite, but a high skyline is never far."""
+    """Bound each column. The network calls the farthest land infinite, but a high skyline is never far."""
     land = 1 - wrapped.resize(sky.astype(np.float32), 360)[:90].mean(axis=0, keepdims=True)
     skyline = wrapped.blur(np.minimum(land * np.pi / 2, np.pi / 4), OPTIONS.skyline_blur)[0]
     degrees = (np.arange(sky.shape[1]) + 0.5) * 360 / sky.shape[1] - 0.5
-    return np.interp(degrees, np.arange(360), np.tan(skyline) / OPTIONS.tallest, period=360).astype(
-        np.float32
-    )[None]
+    least = np.interp(degrees, np.arange(360), np.tan(skyline) / OPTIONS.tallest, period=360)
+    return least.astype(np.float32)[None]
 
 
 def _solve(disparities: Array, cameras: Sequence[Camera], sky: Array, eye_height: float) -> Array:
@@ -98,9 +90,8 @@ def _solve(disparities: Array, cameras: Sequence[Camera], sky: Array, eye_height
         if not len(shared):
             continue
         weight = np.minimum(a.weight[in_a], b.weight[in_b]) ** 0.25 * area[shared] * ~is_sky[shared]
-        blocks.append(
-            (design_a[in_a] - design_b[in_b], 0 * weight, weight, (design_a[in_a] + design_b[in_b]) / 2)
-        )
+        first, second = design_a[in_a], design_b[in_b]
+        blocks.append((first - second, 0 * weight, weight, (first + second) / 2))
     for seen, design in zip(views, designs, strict=True):
         below = down[seen.index]
         # Underfoot is surely ground. Toward the horizon, slopes and objects take over.
@@ -112,14 +103,8 @@ def _solve(disparities: Array, cameras: Sequence[Camera], sky: Array, eye_height
     for seen, design in zip(views, designs, strict=True):
         on_land = is_land[seen.index]
         index, design = seen.index[on_land], design[on_land]
-        blocks.append(
-            (
-                design,
-                least[index],
-                OPTIONS.land_weight * (OPTIONS.tallest * least[index]) ** 2 * area[index],
-                design,
-            )
-        )
+        weight = OPTIONS.land_weight * (OPTIONS.tallest * least[index]) ** 2 * area[index]
+        blocks.append((design, least[index], weight, design))
     rows, at_stake = (sparse.vstack([block[k] for block in blocks], format="csr") for k in (0, 3))
     target, weight = (np.concatenate([block[k] for block in blocks]) for k in (1, 2))
 
@@ -133,12 +118,8 @@ def _solve(disparities: Array, cameras: Sequence[Camera], sky: Array, eye_height
         scale = np.maximum(at_stake @ solution, 0) + OPTIONS.softening
         error = rows @ solution - target
         trust = weight / (scale**2 + (error / OPTIONS.outlier) ** 2)
-        trust[exact:] = (
-            weight[exact:]
-            / np.hypot(OPTIONS.softening, error[exact:] / OPTIONS.outlier)
-            / OPTIONS.softening
-            * (error[exact:] < 0)
-        )
+        robust = np.hypot(OPTIONS.softening, error[exact:] / OPTIONS.outlier)
+        trust[exact:] = weight[exact:] / robust / OPTIONS.softening * (error[exact:] < 0)
     return solution.reshape(len(CAMERAS), 2, OPTIONS.grid, OPTIONS.grid)[: len(disparities)]
 
 
@@ -153,11 +134,9 @@ def _blend(maps: Array, cameras: Sequence[Camera], sky: Array, width: int) -> Ar
         weights[seen.index] += weight
     inverse, unseen = (each.reshape(-1, width) for each in (total / np.maximum(weights, 1e-12), weights == 0))
     land = ~wrapped.resize(sky, width)
-    return (
-        np.where(unseen & land, wrapped.spread(inverse, land & ~unseen), inverse)
-        if (unseen & land).any()
-        else inverse
-    )
+    if (unseen & land).any():
+        return np.where(unseen & land, wrapped.spread(inverse, land & ~unseen), inverse)
+    return inverse
 
 
 def _normalised(disparities: Array) -> Array:
@@ -166,7 +145,7 @@ def _normalised(disparities: Array) -> Array:
 
 
 def align(disparities: Array, cameras: Sequence[Camera], sky: Array, eye_height: float, width: int) -> Array:
-    """The (SIZE, SIZE) disparities of some of `CAMERAS` to a panorama of inverse depth, in 1/m."""
+    """Merge the disparities of some of `CAMERAS` into a panorama of inverse depth, in 1/m."""
     disparities = _normalised(disparities)
     tents = _tents(np.arange(OPTIONS.view_size))
     fields = (tents @ _solve(disparities, cameras, sky, eye_height) @ tents.T).astype(np.float32)

@@ -34,10 +34,7 @@ OPTIONS = BackdropOptions()
 
 def _carried_on(colour: Array, clear: Array, sky: Array) -> Array:
     """A sky is much the same all along a row, so each row is completed from itself."""
-    window = np.ones((OPTIONS.twig, OPTIONS.twig), np.uint8)
-    colour = wrapped.across_seam(
-        lambda padded: cv2.morphologyEx(padded, cv2.MORPH_CLOSE, window), colour, OPTIONS.twig
-    )
+    colour = wrapped.morphology(colour, cv2.MORPH_CLOSE, (OPTIONS.twig, OPTIONS.twig))
     spare, degree = clear.mean(axis=1), wrapped.per_degree(clear)
     rows = np.flatnonzero(spare >= min(OPTIONS.few, spare.max()))
     means = (colour * clear[..., None]).sum(axis=1)[rows] / clear.sum(axis=1)[rows, None]
@@ -45,22 +42,20 @@ def _carried_on(colour: Array, clear: Array, sky: Array) -> Array:
     gradient = ndimage.gaussian_filter1d(gradient, degree, axis=0, mode="nearest")[:, None].astype(np.float32)
     smooth = gradient + wrapped.spread(colour - gradient, clear)
     # Only rows with sky to spare can lend clouds.
-    lent = wrapped.smoothstep(spare, 0.1, 0.4) * wrapped.smoothstep(
-        latitudes(len(clear)), *OPTIONS.haze[::-1]
-    )
+    above_haze = wrapped.smoothstep(latitudes(len(clear)), *OPTIONS.haze[::-1])
+    lent = wrapped.smoothstep(spare, 0.1, 0.4) * above_haze
     lent = ndimage.gaussian_filter1d(lent, degree, mode="nearest")[:, None, None].astype(np.float32)
     made_up = smooth + lent * (fill_with_patches(colour, ~clear, seed=0) - smooth)
     # It meets the sky that shows beside the land. The last pixel of that may be tinted, and counts little.
     fringe = sky & ~clear
-    missed = wrapped.weighted_blur(
-        colour - made_up, fringe * (OPTIONS.tinted + wrapped.erode(sky, 1)), degree / 2
-    )
+    weight = fringe * (OPTIONS.tinted + wrapped.erode(sky, 1))
+    missed = wrapped.weighted_blur(colour - made_up, weight, degree / 2)
     near = wrapped.smoothstep(wrapped.distance_to(sky, OPTIONS.meeting * degree), OPTIONS.meeting * degree, 0)
     return made_up + near[..., None] * wrapped.spread(missed, fringe)
 
 
 def sky_alone(colour: Array, sky: Array) -> Array:
-    """At the picture's size, and the picture itself wherever that shows open sky."""
+    """Return the sky at the picture's size: the picture itself wherever that shows open sky."""
     small = wrapped.resize(colour, OPTIONS.width)
     clear = wrapped.erode(wrapped.resize(sky, OPTIONS.width), OPTIONS.fringe * wrapped.per_degree(small))
     if not clear.any():
@@ -72,21 +67,17 @@ def sky_alone(colour: Array, sky: Array) -> Array:
         bright = grey >= min(grey.mean() + OPTIONS.indoors * grey.std(), grey.max())
         made_up = np.broadcast_to(small[bright].mean(axis=0), small.shape)
     # Sky that is seen between twigs is tinted by them, and would speckle the backdrop when they move.
-    untinted = wrapped.dilate(
-        wrapped.erode(sky, OPTIONS.fringe * wrapped.per_degree(sky) + 2),
-        OPTIONS.fringe * wrapped.per_degree(sky),
-    )
+    fringe = OPTIONS.fringe * wrapped.per_degree(sky)
+    untinted = wrapped.dilate(wrapped.erode(sky, fringe + 2), fringe)
     return wrapped.choose(untinted, colour, wrapped.resize(to_bytes(made_up), colour.shape[1]))
 
 
 def add_sky(colour: Array, sky: Array, other: Array, other_sky: Array) -> tuple[Array, Array]:
-    """With what a second photograph of the same place, turned alike, shows behind the first one's land."""
+    """Add what a second photograph of the same place, turned alike, shows behind the first one's land."""
     margin = OPTIONS.fringe * wrapped.per_degree(sky) + 2
     own, others = wrapped.erode(sky, margin), wrapped.erode(other_sky, margin)
     # Exposure differs and clouds drift, so it is shifted to meet the first wherever both show sky.
-    small = [
-        wrapped.resize(picture, OPTIONS.width)
-        for picture in (colour.astype(np.float32) - other, own & others)
-    ]
-    shift = wrapped.resize(wrapped.spread(*small), colour.shape[1])
+    difference = wrapped.resize(colour.astype(np.float32) - other, OPTIONS.width)
+    shared = wrapped.resize(own & others, OPTIONS.width)
+    shift = wrapped.resize(wrapped.spread(difference, shared), colour.shape[1])
     return wrapped.choose(others & ~own, to_bytes(other + shift), colour), sky | others

@@ -33,7 +33,7 @@ OPTIONS = ClickOptions()
 
 
 def pixel_of(direction: tuple[float, float], width: int) -> tuple[int, int]:
-    """The row and column at a bearing and an elevation."""
+    """Return the row and column at a bearing and an elevation."""
     column, row = panorama_pixels(unit_vectors(*np.radians(direction)), width)
     return min(max(round(float(row)), 0), width // 2 - 1), round(float(column)) % width
 
@@ -45,10 +45,9 @@ def _gap(mask: Array) -> Array:
 def _looks(
     colour: Array, depth: Array, sky: Array, pixel: tuple[int, int], segmenter: Segmenter
 ) -> Iterator[list[tuple[Array, bool]]]:
-    """Whole things at a pixel, each with whether the network is sure of it: from close by, then from afar."""
-    close = np.clip(
-        2 * np.degrees(np.arctan(OPTIONS.room * FOREGROUND_OPTIONS.widest / 2 / depth[pixel])), *OPTIONS.field
-    )
+    """Yield whole things at a pixel, and whether the network is sure of each: from near, then from afar."""
+    tangent = OPTIONS.room * FOREGROUND_OPTIONS.widest / 2 / depth[pixel]
+    close = np.clip(2 * np.degrees(np.arctan(tangent)), *OPTIONS.field)
     allowed = ~sky & (np.abs(latitudes(len(sky))) < OBJECT_OPTIONS.highest)[:, None]
     for field in dict.fromkeys([close, min(2 * close, OPTIONS.field[1])]):
         side = round(field * wrapped.per_degree(depth))
@@ -67,7 +66,7 @@ def _looks(
 
 
 def _piece(mask: Array, pixel: tuple[int, int]) -> Array:
-    """The connected part at a pixel, or nothing if that is a speck."""
+    """Return the connected part at a pixel, or nothing if that is a speck."""
     labels, _ = wrapped.label(mask)
     piece = mask & (labels == labels[pixel])
     return piece & (piece.sum() >= OBJECT_OPTIONS.smallest * wrapped.per_degree(mask) ** 2)
@@ -81,7 +80,7 @@ def thing_at(
     direction: tuple[float, float],
     segmenter: Segmenter,
 ) -> Array | None:
-    """The mask of what a new click means, clear of the objects that there are.
+    """Return the mask of what a new click means, clear of the objects that there are.
 
     The network offers a leaf, a branch and the bush. It is the largest of which it is sure.
     """
@@ -101,7 +100,7 @@ def with_things(
     wanted: Sequence[Outline],
     segmenter: Segmenter,
 ) -> Array:
-    """The mask with an object for each outline, as far as the network finds them again."""
+    """Return the mask with an object for each outline, as far as the network finds them again."""
     for outline in wanted:
         pixel, free = pixel_of(outline.inside, depth.shape[1]), ~_gap(foreground)
         fits = []

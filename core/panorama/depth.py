@@ -32,11 +32,10 @@ def _disparities(
 ) -> Array:
     views, answers = tangent_views(colour, cameras), []
     for pitch, ring in groupby(range(len(cameras)), lambda k: cameras[k].pitch):
+        share = detail.tilted_views if pitch else detail.level_views
         for batch in np.split(ring := list(ring), range(BATCH, len(ring), BATCH)):
             tell(batch[0] / len(views))
-            answers.append(
-                network.disparity(views[batch], detail.tilted_views if pitch else detail.level_views)
-            )
+            answers.append(network.disparity(views[batch], share))
     return np.concatenate(answers)
 
 
@@ -49,7 +48,7 @@ def estimate_depth(
     wanted: Array | bool = True,
     tell: Callable[[float], None] = lambda _: None,
 ) -> Array:
-    """(H, 2H, 3) colour to (H, 2H) float32 metres along each ray; `SKY_DEPTH` in the bool mask `sky`.
+    """Turn (H, 2H, 3) colour into (H, 2H) float32 metres along each ray; `SKY_DEPTH` in the mask `sky`.
 
     Far from the `wanted` mask it is only a guess. `tell` gets the share that is done.
     """
@@ -60,7 +59,7 @@ def estimate_depth(
 def depth_from(
     colour: Array, disparities: Array, sky: Array, eye_height: float, wanted: Array | bool = True
 ) -> Array:
-    """From the network's answers for `cameras_for(sky, wanted)`."""
+    """Make the depth from the network's answers for `cameras_for(sky, wanted)`."""
     width = colour.shape[1]
     inverse = align(disparities, cameras_for(sky, wanted), sky, eye_height, min(OPTIONS.aligned_width, width))
     inverse = wrapped.resize(inverse, width)
@@ -68,7 +67,6 @@ def depth_from(
     for improve in (open_horizon, straighten, flatten):
         inverse = improve(inverse, sky, eye_height)
     inverse = raise_stems(inverse, colour, sky)
-    inverse = np.clip(
-        np.cbrt(inverse * inverse * inverse + least_inverse(sky) ** 3), 1 / SKY_DEPTH, 1 / NEAREST
-    )
+    inverse = np.cbrt(inverse * inverse * inverse + least_inverse(sky) ** 3)
+    inverse = np.clip(inverse, 1 / SKY_DEPTH, 1 / NEAREST)
     return np.where(sky, SKY_DEPTH, 1 / inverse).astype(np.float32)

@@ -32,7 +32,6 @@ class DepthOptions:
     land_weight: float = 0.5  # Under a skyline of 45°. Under a low one, land may well be very far.
     tallest: float = 45.0  # m above the eye: high trees and houses.
     skyline_blur: float = 14.0  # Degrees
-
     aligned_width: int = 1024  # The network resolves no more.
 
     # Edges, stems and twigs

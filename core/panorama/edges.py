@@ -12,7 +12,7 @@ from .priors.surfaces import behind_stems
 
 
 def _ends(inverse: Array) -> tuple[Array, list[tuple[Array, Array]]]:
-    """The pixels on ramps, and for each the column and row at which its ramp ends: near, then far."""
+    """Find the pixels on ramps, and for each the column and row at which its ramp ends: near, then far."""
     per_degree = wrapped.per_degree(inverse)
     smooth = wrapped.blur(inverse, 0.15 * per_degree)
     across, down = (np.roll(smooth, -1, 1) - np.roll(smooth, 1, 1)) / 2, np.gradient(smooth, axis=0)
@@ -46,20 +46,14 @@ def snap_edges(inverse: Array, colour: Array, sky: Array) -> Array:
     likeness = np.zeros_like(inverse)
     likeness[on_ramp] = np.tanh((unlike_far - unlike_near) / OPTIONS.doubt)
     # Neighbours vote together, or the grain of bark would fray its outline.
-    vote = (
-        share
-        - 0.5
-        + 0.45
-        * wrapped.weighted_blur(likeness, on_ramp, OPTIONS.grain * wrapped.per_degree(inverse))[on_ramp]
-    )
+    likeness = wrapped.weighted_blur(likeness, on_ramp, OPTIONS.grain * wrapped.per_degree(inverse))
+    vote = share - 0.5 + 0.45 * likeness[on_ramp]
     before_sky = wrapped.remap(sky.astype(np.float32), *ends[1]) > 0.5
     snapped = inverse.copy()
-    snapped[on_ramp] = np.where(
-        near - far > OPTIONS.min_step * near, np.where((vote > 0) | before_sky, near, far), own
-    )
-    return np.where(
-        on_ramp, wrapped.across_seam(lambda padded: cv2.medianBlur(padded, 3), snapped, 1), inverse
-    )
+    joined = np.where((vote > 0) | before_sky, near, far)
+    snapped[on_ramp] = np.where(near - far > OPTIONS.min_step * near, joined, own)
+    despeckled = wrapped.across_seam(lambda padded: cv2.medianBlur(padded, 3), snapped, 1)
+    return np.where(on_ramp, despeckled, inverse)
 
 
 def attach_twigs(inverse: Array, sky: Array) -> Array:
@@ -82,9 +76,8 @@ def raise_stems(inverse: Array, colour: Array, sky: Array) -> Array:
     level = np.cos(latitude)[:, None]
     nearness = inverse[top:bottom] / level[top:bottom]
     around = behind_stems(nearness)
-    stem = ((nearness > PRIOR_OPTIONS.stands_out * around + OPTIONS.ripple) & ~sky[top:bottom]).mean(
-        axis=0
-    ) > 0.95
+    stands_out = nearness > PRIOR_OPTIONS.stands_out * around + OPTIONS.ripple
+    stem = (stands_out & ~sky[top:bottom]).mean(axis=0) > 0.95
     # Against the sky it is never lost, and what hangs from it must stay with it.
     stem &= wrapped.blur(sky[top : top + 1], OPTIONS.stem_tall * per_degree / 2)[0] < 0.6
     if not stem.any():
@@ -98,9 +91,8 @@ def raise_stems(inverse: Array, colour: Array, sky: Array) -> Array:
 
     span, higher = round(2 * per_degree), round(top - OPTIONS.stem_tall * per_degree)
     soft = cv2.blur(np.dstack([means(colour[:bottom, stem, k]) for k in range(3)]), (1, span))
-    lost = (means(sky[:top, stem]) > 0.5) | (
-        lengths(soft[:top] - soft[span : top + span]) > OPTIONS.stem_change
-    )
+    change = lengths(soft[:top] - soft[span : top + span])
+    lost = (means(sky[:top, stem]) > 0.5) | (change > OPTIONS.stem_change)
     goes_on = np.cumsum(lost[::-1], axis=0)[::-1] < OPTIONS.stem_lost * per_degree
     # A low stem may just end; one that is still there higher up has only been lost.
     goes_on &= means(inverse[higher, stem]) / level[higher] > 1.15 * means(around[0, stem])

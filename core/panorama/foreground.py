@@ -51,7 +51,7 @@ def _gradient(plane: Array) -> tuple[Array, Array]:
 
 
 def depth_edges(depth: Array, ground_inverse: Array) -> Array:
-    """Canny edges C of a depth panorama. Receding ground is no edge, so depth is taken relative to it."""
+    """Find the Canny edges C of a depth panorama, relative to the ground, since receding is no edge."""
     relative = np.log(1 / depth / np.maximum(ground_inverse, 0.1)).astype(np.float32)
     unit = 2000 * wrapped.per_degree(depth)  # Canny wants 16-bit gradients.
 
@@ -64,7 +64,7 @@ def depth_edges(depth: Array, ground_inverse: Array) -> Array:
 
 
 def foreground_score(mask: Array, log_depths: Array, edges: Array, epsilon: float) -> float:
-    """s_k: the mean outward jump in log depth, over the boundary pixels that lie on depth edges.
+    """Return s_k: the mean outward jump in log depth, over the boundary pixels that lie on depth edges.
 
     The three arrays are one crop of the panorama, and `epsilon` is in its pixels. Positive means in front.
     """
@@ -95,16 +95,15 @@ class _Evidence:
 
 
 def _prompts(evidence: _Evidence, allowed: Array) -> Array:
-    """(P, 2) places on the near side of depth edges. A full grid would take minutes on a CPU."""
+    """Return (P, 2) places on the near side of depth edges. A full grid would take minutes on a CPU."""
     around = cv2.GaussianBlur(evidence.log_depth, (0, 0), 12)
     prominence = cv2.GaussianBlur(around - evidence.log_depth, (0, 0), 1.5)
     beside_edge = cv2.dilate(evidence.edges.astype(np.uint8), np.ones((41, 41), np.uint8)) > 0
     inside = cv2.erode(evidence.standing.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
     # Nearer things matter more: they move more against what is behind them.
     promise = (prominence + 0.2 * np.minimum(evidence.above, 0.5)) * np.exp(-evidence.log_depth / 2)
-    promise = np.where(
-        allowed & inside & beside_edge & (evidence.above < OPTIONS.highest_prompt), promise, 0
-    ).astype(np.float32)
+    allowed = allowed & inside & beside_edge & (evidence.above < OPTIONS.highest_prompt)
+    promise = np.where(allowed, promise, 0).astype(np.float32)
     peaks = (promise == cv2.dilate(promise, np.ones((41, 17), np.uint8))) & (promise > 0.015)
     rows, columns = np.nonzero(peaks)
     best = np.argsort(-promise[rows, columns], kind="stable")[: OPTIONS.prompts]
@@ -112,16 +111,12 @@ def _prompts(evidence: _Evidence, allowed: Array) -> Array:
 
 
 def _accepted(logits: Array, evidence: _Evidence) -> Array | None:
-    """The candidate as a mask of the crop, if it is a whole, near object in front of its surroundings."""
+    """Return the candidate as a mask of the crop, if it is a whole, near object before its surroundings."""
     if (logits > 1).sum() < OPTIONS.min_stability * (logits > -1).sum():
         return None
     mask = cv2.resize(logits, evidence.edges.shape[::-1], interpolation=cv2.INTER_LINEAR) > 0
-    if (
-        mask.sum() < OPTIONS.min_area
-        or mask[:, [0, -1]].any()
-        or mask[-1].any()
-        or evidence.standing[mask].mean() < 0.3
-    ):
+    is_cut = mask[:, [0, -1]].any() or mask[-1].any()
+    if is_cut or mask.sum() < OPTIONS.min_area or evidence.standing[mask].mean() < 0.3:
         return None
     foot, top = np.percentile(evidence.above[mask], [1, 95])
     pixel = 2 * np.pi / OPTIONS.work_width * np.exp(np.median(evidence.log_depth[mask]))
@@ -135,14 +130,12 @@ def _accepted(logits: Array, evidence: _Evidence) -> Array | None:
     if mask.any(axis=1).sum() < 2 * mask.any(axis=0).sum():
         return mask if mask.sum() >= OPTIONS.min_squat_area else None
     # A leaf in front of a trunk must not cut it in two.
-    return (
-        cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((OPTIONS.max_break, 1), np.uint8))
-        > 0
-    )
+    upright = np.ones((OPTIONS.max_break, 1), np.uint8)
+    return cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_CLOSE, upright) > 0
 
 
 def _union(masks: list[Array], log_depths: Array) -> Array:
-    """M_fg, the masks' logical OR, with a gap where two objects at different depths touch."""
+    """Return M_fg, the masks' logical OR, with a gap where two objects at different depths touch."""
     nearest = np.full(log_depths.shape, np.inf, np.float32)
     for mask in sorted(masks, key=np.count_nonzero, reverse=True):
         if np.isinf(nearest[mask]).mean() > 0.3:  # Or it is a part of an object that is already there.
@@ -160,33 +153,28 @@ def find_foreground(
     eye_height: float,
     detail: float = 1.0,
 ) -> Array:
-    """The bool foreground mask. Objects are looked for `within` a mask."""
-    small_depth = 1 / wrapped.resize(1 / depth, OPTIONS.work_width)
+    """Return the bool foreground mask. Objects are looked for `within` a mask."""
+    width = OPTIONS.work_width
+    small_depth = 1 / wrapped.resize(1 / depth, width)
     terrain = fit_terrain(depth, ~sky, eye_height)
     above, away = height_above(terrain, small_depth)
     above -= OPTIONS.depth_noise * np.minimum(away, OPTIONS.farthest_object) ** 2
-    edges = depth_edges(small_depth, terrain.inverse_depth(OPTIONS.work_width))
-    evidence = _Evidence(
-        np.log(small_depth),
-        wrapped.dilate(edges, OPTIONS.edge_slack * OPTIONS.work_width / 360),
-        (above > OPTIONS.min_standing)
-        & (away < OPTIONS.farthest_object)
-        & ~wrapped.resize(sky, OPTIONS.work_width),
-        above,
-    )
-    picture, within = wrapped.resize(colour, OPTIONS.work_width), wrapped.resize(within, OPTIONS.work_width)
+    edges = depth_edges(small_depth, terrain.inverse_depth(width))
+    edges = wrapped.dilate(edges, OPTIONS.edge_slack * width / 360)
+    standing = (above > OPTIONS.min_standing) & (away < OPTIONS.farthest_object) & ~wrapped.resize(sky, width)
+    evidence = _Evidence(np.log(small_depth), edges, standing, above)
+    picture, within = wrapped.resize(colour, width), wrapped.resize(within, width)
     side = _ROWS.stop - _ROWS.start
     masks = []
-    for start in np.arange(OPTIONS.crops) * OPTIONS.work_width // OPTIONS.crops:
-        columns = (start + np.arange(side)) % OPTIONS.work_width
+    for start in np.arange(OPTIONS.crops) * width // OPTIONS.crops:
+        columns = (start + np.arange(side)) % width
         local = evidence.crop(columns)
-        central = np.abs(np.arange(side) - side / 2) < OPTIONS.work_width / OPTIONS.crops / 2 + 10
+        central = np.abs(np.arange(side) - side / 2) < width / OPTIONS.crops / 2 + 10
         prompts = _prompts(local, within[_ROWS][:, columns] & central)
         if len(prompts) == 0:
             continue
-        candidates, quality = segmenter.segment(
-            np.ascontiguousarray(picture[_ROWS][:, columns]), prompts, detail
-        )
+        crop = np.ascontiguousarray(picture[_ROWS][:, columns])
+        candidates, quality = segmenter.segment(crop, prompts, detail)
         for logits in candidates[quality > OPTIONS.min_iou]:
             if (mask := _accepted(logits, local)) is not None:
                 masks.append(np.zeros(small_depth.shape, bool))

@@ -47,7 +47,7 @@ class Depths:
 
     @property
     def hidden(self) -> Array:
-        """Where the photograph does not show the background layer."""
+        """Return where the photograph does not show the background layer."""
         return ~self.sky & (self.depth * lifting.OPTIONS.apart < self.background_depth) | (self.objects > 0)
 
     def painted(self, colour: Array, background: Array) -> LayeredPanorama:
@@ -55,7 +55,7 @@ class Depths:
 
 
 def _cones(heights: Array, slope: float, axis: int) -> Array:
-    """The lower envelope of cones that stand on `heights` and rise by `slope` a pixel."""
+    """Return the lower envelope of cones that stand on `heights` and rise by `slope` a pixel."""
     ramp = np.expand_dims(np.arange(heights.shape[axis], dtype=np.float32) * np.float32(slope), 1 - axis)
     onward = np.minimum.accumulate(heights - ramp, axis) + ramp
     back = np.flip(np.minimum.accumulate(np.flip(heights + ramp, axis), axis), axis) - ramp
@@ -75,7 +75,7 @@ def _farther_end(padded: Array) -> Array:
 
 
 def _behind_objects(inverse: Array, sky: Array, covered: Array, ground: Array) -> Array:
-    """The ground where a ray meets it, and else the farther of what stands to the left and to the right."""
+    """Take the ground where a ray meets it, and else the farther of what stands to the left and right."""
     if not covered.any():
         return inverse
     standing = np.where(covered, np.nan, np.maximum(over_sky(inverse * ~covered, sky | covered) - ground, 0))
@@ -85,13 +85,10 @@ def _behind_objects(inverse: Array, sky: Array, covered: Array, ground: Array) -
 
 
 def _behind_edges(inverse: Array, far_sides: Array, ground: Array) -> Array:
-    """The land's inverse depth. From the far side of each edge it runs on, and rises to the near surface."""
+    """Return the land's inverse depth. It runs on from each edge's far side, and rises to the near one."""
     degree, slope = wrapped.per_degree(inverse), OPTIONS.ramp * 2 * np.pi / inverse.shape[1]
     ramps = np.maximum(_cones(_along_rows(np.sqrt(far_sides), slope), slope, 0) ** 2, ground)
-    window = np.ones((1, round(OPTIONS.narrow * degree) | 1), np.uint8)
-    opened = wrapped.across_seam(
-        lambda padded: cv2.morphologyEx(padded, cv2.MORPH_OPEN, window), inverse, window.size
-    )
+    opened = wrapped.morphology(inverse, cv2.MORPH_OPEN, (1, round(OPTIONS.narrow * degree) | 1))
     far = wrapped.blur(np.minimum(ramps, np.maximum(opened, ground)), OPTIONS.smoothing * degree)
     share = wrapped.smoothstep(1 - np.minimum(ramps / inverse, 1), *OPTIONS.relief)
     return inverse + share * np.minimum(far - inverse, 0)
@@ -116,7 +113,7 @@ def over_sky(inverse: Array, sky: Array) -> Array:
 
 
 def split_depth(colour: Array, depth: Array, sky: Array, foreground: Array, eye_height: float) -> Depths:
-    """D_bg, and the objects' bodies. All four panoramas are of one size."""
+    """Return D_bg, and the objects' bodies. All four panoramas are of one size."""
     sky = sky & ~foreground
     objects = number_objects(foreground, sky)
     covered = wrapped.dilate(objects > 0, OPTIONS.halo * wrapped.per_degree(sky))
@@ -139,18 +136,12 @@ def split_depth(colour: Array, depth: Array, sky: Array, foreground: Array, eye_
     # Beside the sky a step is a stray pixel of it, and says nothing of land behind.
     inland = ~wrapped.dilate(sky, OPTIONS.sky_fringe * wrapped.per_degree(sky))
     beside = inland & (steps | covered & (objects == 0))
-    return Depths(
-        np.where(objects > 0, front, 1 / seen),
-        sky,
-        objects,
-        thickness,
-        1 / land,
-        _sky_behind(sky, beside, hidden),
-    )
+    depth = np.where(objects > 0, front, 1 / seen)
+    return Depths(depth, sky, objects, thickness, 1 / land, _sky_behind(sky, beside, hidden))
 
 
 def fill_background(colour: Array, depths: Depths, seed: int) -> Array:
-    """I_bg without weights; a diffusion model may refine it (equation 11)."""
+    """Return I_bg without weights; a diffusion model may refine it (equation 11)."""
     width, hidden = depths.sky.shape[1], depths.hidden
     small = wrapped.resize(colour, width)
     # Sky is no source for land, but the model that refines this fill needs to see where it lies.

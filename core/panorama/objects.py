@@ -33,7 +33,7 @@ OPTIONS = ObjectOptions()
 
 
 def number_objects(foreground: Array, sky: Array) -> Array:
-    """(H, W) int32 labels, from 1 for the largest. Each takes in the mixed pixels on its outline."""
+    """Return (H, W) int32 labels, from 1 for the largest. Each takes in the mixed pixels on its outline."""
     labels, _ = wrapped.label(foreground & (np.abs(latitudes(len(sky))) < OPTIONS.highest)[:, None])
     areas = np.bincount(labels.ravel())[1:] / wrapped.per_degree(sky) ** 2
     largest = np.argsort(-areas, kind="stable")[: min(OPTIONS.most, int((areas >= OPTIONS.smallest).sum()))]
@@ -43,14 +43,12 @@ def number_objects(foreground: Array, sky: Array) -> Array:
 
 
 def outline_of(mask: Array) -> Outline:
-    """Of one object's pixels in a panorama."""
+    """Outline one object's pixels in a panorama."""
     (rows, columns), degree = window_of(mask), wrapped.per_degree(mask)
     inward = np.asarray(ndimage.distance_transform_edt(np.pad(mask[np.ix_(rows, columns)], 1)))[1:-1, 1:-1]
     row, column = np.unravel_index(inward.argmax(), inward.shape)
-    bearings, elevations = (
-        np.degrees(longitudes(mask.shape[1])[columns]),
-        np.degrees(latitudes(len(mask))[rows]),
-    )
+    bearings = np.degrees(longitudes(mask.shape[1])[columns])
+    elevations = np.degrees(latitudes(len(mask))[rows])
     box = (bearings[0] - (len(columns) - 1) / 2 / degree) % 360, elevations.mean()
     size, inside = (len(columns) / degree, len(rows) / degree), (bearings[column] % 360, elevations[row])
     bearing, elevation, width, height, left, up = (round(float(v), 2) for v in (*box, *size, *inside))
@@ -62,7 +60,7 @@ def outlines_of(labels: Array) -> dict[int, Outline]:
 
 
 def grown(labels: Array, into: Array, pixels: int) -> Array:
-    """Labels that have spread by some pixels into a mask."""
+    """Spread labels by some pixels into a mask."""
     labels = labels.astype(np.float32)
     for _ in range(pixels):
         labels = np.where((labels == 0) & into, wrapped.greatest_nearby(labels, 1), labels)
@@ -70,7 +68,7 @@ def grown(labels: Array, into: Array, pixels: int) -> Array:
 
 
 def _potential(mask: Array) -> Array:
-    """u with ∇²u = −1 in the mask, in square pixels."""
+    """Solve ∇²u = −1 in the mask, in square pixels."""
     inside = wrapped.resize(mask, min(OPTIONS.shape_width, mask.shape[1]))
     used = wrapped.dilate(inside, 1)
     edges = laplace.pixel_edges(used)
@@ -83,16 +81,14 @@ def _potential(mask: Array) -> Array:
 
 
 def _half_thickness(colour: Array, mask: Array, potential: Array) -> Array:
-    """In radians, at the mask's pixels. Lit patches stand out and dark ones sink, so a bush is no balloon.
+    """Return radians at the mask's pixels. Lit patches stand out and dark ones sink, as in a bush.
 
     It is a lens, not a ball, whose flanks would be a few pixels drawn out into streaks.
     """
     grey, degree = colour[..., 1] + np.float32(10), wrapped.per_degree(mask)
     fine, broad = (wrapped.weighted_blur(grey, mask, sigma * degree)[mask] for sigma in (0.5, 3.0))
-    across, down = (
-        np.roll(potential, -1, axis=1) - np.roll(potential, 1, axis=1),
-        np.gradient(potential, axis=0),
-    )
+    across = np.roll(potential, -1, axis=1) - np.roll(potential, 1, axis=1)
+    down = np.gradient(potential, axis=0)
     # Across a strip, 2u + |∇u|² is the square of its half width.
     half_width = np.sqrt((2 * potential + across**2 / 4 + down**2)[mask] + 1e-6)
     thickness = 2 * potential[mask] / half_width * (1 + OPTIONS.lumps * np.tanh(3 * np.log(fine / broad)))
@@ -101,25 +97,21 @@ def _half_thickness(colour: Array, mask: Array, potential: Array) -> Array:
 
 
 def bodies(colour: Array, depth: Array, labels: Array, land: Array) -> tuple[Array, Array]:
-    """Panoramas of each object's front, and of the metres from there to its back.
+    """Return panoramas of each object's front, and of the metres from there to its back.
 
     An object stands upright where it meets the `land` behind it, and is about as thick as it is wide.
     """
     front, thickness = np.zeros((2, *labels.shape), np.float32)
-    mask = (labels > 0) & (
-        wrapped.least_nearby(np.where(labels > 0, labels, np.inf).astype("f"), 1) == labels
-    )
+    inside, degree = labels > 0, wrapped.per_degree(labels)
+    mask = inside & (wrapped.least_nearby(np.where(inside, labels, np.inf).astype("f"), 1) == labels)
     if not mask.any():
         return front, thickness
-    inside, degree = labels > 0, wrapped.per_degree(mask)
     owner, everyone = labels[inside], np.arange(labels.max() + 1)
     level = np.broadcast_to(np.cos(latitudes(len(mask)))[:, None], mask.shape)[inside]
 
     # The network's edges are soft, so only an object's core says where it is and how it leans.
-    core = (
-        np.minimum(wrapped.distance_to(~mask, OPTIONS.stout[1] * degree), OPTIONS.stout[1] * degree) ** 2
-        + 0.01 * inside
-    )
+    stout = OPTIONS.stout[1] * degree
+    core = np.minimum(wrapped.distance_to(~mask, stout), stout) ** 2 + 0.01 * inside
     log_away = np.log(depth[inside] * level)
     typical = np.bincount(owner, log_away * core[inside]) / np.maximum(np.bincount(owner, core[inside]), 1e-9)
     lean = np.zeros(mask.shape, np.float32)
@@ -134,9 +126,8 @@ def bodies(colour: Array, depth: Array, labels: Array, land: Array) -> tuple[Arr
     away = np.where(contact < OPTIONS.max_farther * np.exp(typical), contact, np.exp(typical))[owner] * lean
     angle = np.zeros(mask.shape, np.float32)
     angle[mask] = _half_thickness(colour, mask, _potential(mask))
-    half = (
-        OPTIONS.thickest * np.tanh(angle[inside] * away / level / OPTIONS.thickest) / np.maximum(level, 0.5)
-    )
+    half = OPTIONS.thickest * np.tanh(angle[inside] * away / level / OPTIONS.thickest)
+    half = half / np.maximum(level, 0.5)
     # The foot that shows is the front's, so the middle lies behind it.
     middle = away / level + OPTIONS.bulge * np.asarray(ndimage.maximum(half, owner, everyone))[owner]
     front[inside] = np.minimum(middle - OPTIONS.bulge * half, OPTIONS.clear * land[inside])

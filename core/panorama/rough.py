@@ -14,7 +14,7 @@ RADIUS: Final = 12.0  # m
 
 
 def rough_sphere(colour: Array, eye_height: float) -> PointCloud:
-    """Measured from the station, in the panorama's axes."""
+    """Return points that are measured from the station, in the panorama's axes."""
     rays = panorama_rays(WIDTH)
     positions = rays / np.maximum(-rays[..., 2:] / np.float32(eye_height), np.float32(1 / RADIUS))
     closed = np.arange(WIDTH + 1) % WIDTH

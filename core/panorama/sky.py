@@ -1,7 +1,6 @@
-"""Which pixels of a panorama are sky: a likelihood, settled to the pixel and cleared of specks."""
+"""Which pixels of a panorama are sky: a likelihood, refined to the pixel and cleared of specks."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import cv2
 import numpy as np
@@ -54,21 +53,12 @@ def _matte(colour: Array, fine: Array) -> Array:
     return sky
 
 
-def _holding(mask: Array, seeds: Array, gap: float = 0.0) -> Array:
-    """The regions of a mask that hold a seed, or lie within `gap` degrees of one that does."""
-    groups, count = wrapped.label(wrapped.dilate(mask, gap / 2 * wrapped.per_degree(mask)) if gap else mask)
-    return mask & (np.bincount(groups[seeds], minlength=count + 1) > 0)[groups]
-
-
 def _twigs(colour: Array, land: Array) -> Array:
-    """Thin dark lines near land. In the backdrop they would stay behind as dirt when their tree moves."""
+    """Find thin dark lines near land. In the backdrop they would stay as dirt when their tree moves."""
     per_degree, blue = wrapped.per_degree(land), np.ascontiguousarray(colour[..., 2])
-    line = np.ones((1, 2 * round(OPTIONS.twig_width / 2 * per_degree) + 1), np.uint8)
-    upright, level = (
-        wrapped.across_seam(partial(cv2.morphologyEx, op=cv2.MORPH_BLACKHAT, kernel=kernel), blue, line.size)
-        > OPTIONS.min_contrast
-        for kernel in (line, line.T)
-    )
+    across = 2 * round(OPTIONS.twig_width / 2 * per_degree) + 1
+    upright = wrapped.morphology(blue, cv2.MORPH_BLACKHAT, (1, across)) > OPTIONS.min_contrast
+    level = wrapped.morphology(blue, cv2.MORPH_BLACKHAT, (across, 1)) > OPTIONS.min_contrast
     high = latitudes(len(land))[:, None] > np.radians(OPTIONS.cloud_streaks)
     return (upright | level & high) & wrapped.dilate(land, OPTIONS.twig_reach * per_degree)
 
@@ -87,21 +77,20 @@ def _without_glitter(sky: Array, colour: Array) -> Array:
     lowest = (rows * sky).max(axis=0)
     broad = grey_opening(lowest, round(OPTIONS.widest_glitter * wrapped.per_degree(sky)), mode="wrap")
     notches = sky & (rows > np.maximum(broad, len(sky) // 2 - 1))
-    return sky & ~_holding(notches, notches & (colour.min(axis=2) > OPTIONS.white), OPTIONS.twig_gap)
+    return sky & ~wrapped.holding(notches, notches & (colour.min(axis=2) > OPTIONS.white), OPTIONS.twig_gap)
 
 
 def find_sky(colour: Array, likelihood: Array) -> Array:
-    """A bool mask at the panorama's size, from a `SkyFinder`'s answer at any size."""
+    """Return a bool mask at the panorama's size, from a `SkyFinder`'s answer at any size."""
     likelihood = wrapped.resize(likelihood, colour.shape[1])
-    sky = _without_glitter(
-        _holding(_matte(colour, likelihood), likelihood > OPTIONS.sure, OPTIONS.twig_gap), colour
-    )
-    land = _holding(~sky, likelihood < 1 - OPTIONS.sure)
+    sky = wrapped.holding(_matte(colour, likelihood), likelihood > OPTIONS.sure, OPTIONS.twig_gap)
+    sky = _without_glitter(sky, colour)
+    land = wrapped.holding(~sky, likelihood < 1 - OPTIONS.sure)
     sky = ~_without_specks(land | _twigs(colour, land))
     return sky & (sky_share(sky) >= OPTIONS.indoors)
 
 
 def sky_share(sky: Array) -> float:
-    """Of the solid angle more than 15° above the horizon."""
+    """Return the sky's share of the solid angle more than 15° above the horizon."""
     latitude = latitudes(len(sky))
     return float(np.average(sky.mean(axis=1), weights=np.cos(latitude) * (latitude > np.radians(15))))

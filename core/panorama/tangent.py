@@ -16,7 +16,7 @@ CAMERAS = tuple(
 
 
 def cameras_for(sky: Array, wanted: Array | bool = True) -> tuple[Camera, ...]:
-    """Those that face some of the `wanted` land better than the rest of their ring do.
+    """Choose those that face some of the `wanted` land better than the rest of their ring do.
 
     The downward ones are always among them, since the ground gives the scale.
     """
@@ -35,6 +35,6 @@ def cameras_for(sky: Array, wanted: Array | bool = True) -> tuple[Camera, ...]:
 
 
 def tangent_views(panorama: Array, cameras: tuple[Camera, ...] = CAMERAS) -> Array:
-    """(len(cameras), SIZE, SIZE, 3)."""
+    """Return a square colour picture for each camera."""
     source = wrapped.resize(panorama, min(panorama.shape[1], 4 * OPTIONS.view_size))
     return np.stack([wrapped.sample(source, camera_rays(camera), cv2.INTER_CUBIC) for camera in cameras])

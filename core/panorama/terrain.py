@@ -33,7 +33,7 @@ def _node_coordinate(metres: Array, nodes: int) -> Array:
 
 
 def node_positions(nodes: int) -> Array:
-    """(nodes, nodes, 2) metres from the station."""
+    """Return (nodes, nodes, 2) metres from the station."""
     axis = OPTIONS.core * np.sinh(np.linspace(-_SPAN, _SPAN, nodes))
     return np.stack(np.meshgrid(axis, axis, indexing="ij"), axis=-1)
 
@@ -45,12 +45,12 @@ class Terrain:
     heights: Array
 
     def height(self, plan: Array) -> Array:
-        """At (..., 2) positions."""
+        """Interpolate at (..., 2) positions."""
         nodes = np.moveaxis(_node_coordinate(plan, len(self.heights)), -1, 0)
         return np.asarray(ndimage.map_coordinates(self.heights, nodes, np.float32, 1, mode="nearest"))
 
     def inverse_depth(self, width: int, reach: float = OPTIONS.reach) -> Array:
-        """A panorama of 1 / metres to the ground; 0 where a ray meets none within `reach`."""
+        """Return a panorama of 1 / metres to the ground; 0 where a ray meets none within `reach`."""
         coarse = min(width, 1024)
         longitude, latitude = longitudes(coarse), latitudes(coarse // 2)
         steps = np.append(1e-3, np.geomspace(0.1, reach, 240))
@@ -59,9 +59,8 @@ class Terrain:
         skyline = np.maximum.accumulate(elevation, axis=1) + 1e-7 * np.arange(len(steps))
         # One interpolation serves every column, each moved to an interval of its own.
         apart = 4.0 * np.arange(coarse)
-        reached = np.interp(
-            latitude[:, None] + apart, (skyline + apart[:, None]).ravel(), np.tile(steps, coarse)
-        )
+        elevations, skylines = latitude[:, None] + apart, (skyline + apart[:, None]).ravel()
+        reached = np.interp(elevations, skylines, np.tile(steps, coarse))
         inverse = np.cos(latitude)[:, None] / reached
         inverse = np.where(latitude[:, None] < skyline[:, -1], inverse, 0).astype(np.float32)
         hit = wrapped.resize((inverse > 0).astype(np.float32), width)
@@ -69,7 +68,7 @@ class Terrain:
 
 
 def _interpolation(plan: Array) -> sparse.csr_matrix:
-    """(N, FIT_NODES²) bilinear weights."""
+    """Return (N, nodes²) bilinear weights."""
     place = np.clip(_node_coordinate(plan, OPTIONS.fit_nodes), 0, OPTIONS.fit_nodes - 1.001)
     corner, share = np.divmod(place, 1)
     offsets = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
@@ -80,7 +79,7 @@ def _interpolation(plan: Array) -> sparse.csr_matrix:
 
 
 def _bending() -> sparse.csr_matrix:
-    """Penalises change of slope, and slope itself a little, so that unseen ground runs on and levels out."""
+    """Penalise change of slope, and slope itself a little, so that unseen ground runs on and levels out."""
     axis = node_positions(OPTIONS.fit_nodes)[:, 0, 0]
     slope = np.diff(np.eye(OPTIONS.fit_nodes), axis=0) / np.diff(axis)[:, None]
     bend, same = np.diff(slope, axis=0), np.eye(OPTIONS.fit_nodes)
@@ -108,6 +107,6 @@ def fit_terrain(depth: Array, candidates: Array, eye_height: float) -> Terrain:
 
 
 def height_above(terrain: Terrain, depth: Array) -> tuple[Array, Array]:
-    """For each pixel of a depth panorama: metres above the ground, and from the station in plan."""
+    """Measure each pixel of a depth panorama: metres above the ground, and from the station in plan."""
     points = panorama_rays(depth.shape[1]) * depth[..., None]
     return points[..., 2] - terrain.height(points[..., :2]), lengths(points[..., :2])

@@ -1,4 +1,4 @@
-"""Which pixels of a panorama are open water: a coarse likelihood, with its shore settled by colour."""
+"""Which pixels of a panorama are open water: a coarse likelihood, with its shore drawn by colour."""
 
 from dataclasses import dataclass
 
@@ -27,14 +27,12 @@ OPTIONS = WaterOptions()
 
 
 def find_water(colour: Array, likelihood: Array) -> Array:
-    """A mask `OPTIONS.width` wide. Water is level, so none lies above the eye."""
+    """Return a mask `OPTIONS.width` wide. Water is level, so none lies above the eye."""
     likelihood = wrapped.resize(likelihood, OPTIONS.width)
     if likelihood.max() < OPTIONS.sure:
         return np.zeros(likelihood.shape, bool)
     degree = wrapped.per_degree(likelihood)
-    colour = wrapped.blur(
-        wrapped.resize(colour, OPTIONS.width).astype(np.float32), OPTIONS.smoothing * degree
-    )
+    colour = wrapped.blur(wrapped.resize(colour, OPTIONS.width), OPTIONS.smoothing * degree)
     wet, dry = (
         wrapped.weighted_blur(colour, side**4 + 1e-9, OPTIONS.shore_reach * degree)
         for side in (likelihood, 1 - likelihood)
@@ -43,5 +41,4 @@ def find_water(colour: Array, likelihood: Array) -> Array:
     toward_water /= np.sum((wet - dry) ** 2, axis=-1) + OPTIONS.min_contrast**2
     water = likelihood + np.clip(toward_water, -OPTIONS.colour_say, OPTIONS.colour_say) > OPTIONS.likely
     water = wrapped.erode(wrapped.dilate(water, OPTIONS.glitter * degree), OPTIONS.glitter * degree)
-    groups, count = wrapped.label(water & (latitudes(len(water)) < 0)[:, None])
-    return (groups > 0) & (np.bincount(groups[likelihood > OPTIONS.sure], minlength=count + 1) > 0)[groups]
+    return wrapped.holding(water & (latitudes(len(water)) < 0)[:, None], likelihood > OPTIONS.sure)

@@ -59,7 +59,7 @@ class Gatherer:
         return [path]
 
     def spec(self, data: Any) -> Any:
-        """A spec's JSON, with a stop for each panorama of a folder or video."""
+        """Return a spec's JSON, with a stop for each panorama of a folder or video."""
         spec, stops, places = WorldSpec.from_json(data), [], []
         for stop, given in zip(spec.stops, data["stops"], strict=True):
             places.append(len(stops))
@@ -75,9 +75,8 @@ class Gatherer:
         pictures, passed_over = pictures_in(folder)
         if passed_over:
             names = first_few([path.name for path in passed_over])
-            self.reporter.emit(
-                "note", message=f"Passed over as twins, copies, thumbnails or hidden files: {names}."
-            )
+            message = f"Passed over as twins, copies, thumbnails or hidden files: {names}."
+            self.reporter.emit("note", message=message)
         return pictures
 
     def _frames(self, video: Path, projection: str | None) -> list[Path]:
@@ -113,7 +112,7 @@ class Gatherer:
         ]
 
     def _kept_frames(self, mark: str) -> list[Path]:
-        """The world's copies, if it has them all: their names tell which video they come from."""
+        """Return the world's copies, if it has them all: their names tell which video they come from."""
         stored, copies, count = stored_world(self.world), {}, 0
         for stop in stored.spec.stops if stored else ():
             found = re.search(rf"\((\d+) of (\d+), {mark}\)\.jpg$", stop.panorama or "")
@@ -131,9 +130,8 @@ def gathered(arguments: Namespace, world: Path, reporter: Reporter) -> Iterator[
     if arguments.panorama and arguments.image:
         raise UserError("The world has more than one source.", "Give only one of --video and --image.")
     with tempfile.TemporaryDirectory(prefix="sphericaldreamer-", ignore_cleanup_errors=True) as scratch:
-        cleans_less = (
-            arguments.remove_people is False or arguments.keep_rig or arguments.nadir_patch is not None
-        )
+        keeps_people = arguments.remove_people is False
+        cleans_less = keeps_people or arguments.keep_rig or arguments.nadir_patch is not None
         gatherer = Gatherer(world, Path(scratch), reporter, cleans_less)
         if sources := arguments.panorama:
             projection = arguments.projection

@@ -35,7 +35,7 @@ def add_model_arguments(parser: ArgumentParser) -> None:
 
 
 def model_choice(arguments: Namespace, stored: ModelChoice) -> ModelChoice:
-    """`stored`, from a spec or a world, with the options laid over it."""
+    """Lay the options over `stored`, which is from a spec or a world."""
     overrides = dict(stored.overrides)
     for role, (option, _) in ROLE_OPTIONS.items():
         typed = getattr(arguments, f"{role}_model")

@@ -3,7 +3,6 @@
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,25 +20,11 @@ from ..models.presets import EXAMPLE_PROMPTS
 from ..protocols import Reporter
 from ..spec import ModelChoice
 from ..storage.images import write_image
-from ..types import Array
+from ..types import Array, Fill
 
 WIDTH = 2048
 HOLE_RADIUS = 30  # Degrees round the point where the horizon meets the seam.
 PICTURES = ("panorama.png", "fill.png")
-
-
-@dataclass
-class _Fill:
-    picture: Array
-    hole: Array
-    prompt: str
-    seed: int = 1
-
-    def read(self) -> tuple[Array, Array]:
-        return self.picture, self.hole
-
-    def write(self, filled: Array) -> None:
-        self.picture = filled
 
 
 def try_preset(
@@ -74,9 +59,10 @@ def try_preset(
             panorama = _test_card()
         if inpainter := models.inpainter:
             hole = panorama_rays(panorama.shape[1])[..., 0] < -np.cos(np.radians(HOLE_RADIUS))
-            job = _Fill(to_bytes(spread(panorama, ~hole)), hole, prompt)
+            start, filled = to_bytes(spread(panorama, ~hole)), []
+            job = Fill(prompt, 1, lambda: (start, hole), filled.append)
             measure("fill", lambda: inpainter.fill_backgrounds([job]))
-            judge("fill", job.picture, hole[:, 0])
+            judge("fill", filled[0], hole[:, 0])
         view = np.ascontiguousarray(resize(panorama, 768)[None, :, :384])
         measure("depth", lambda: models.depth.disparity(view))
         measure("masks", lambda: models.masks.segment(view[0], np.array([[192, 300]])))

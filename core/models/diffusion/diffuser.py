@@ -65,7 +65,7 @@ class Diffuser:
         return self._sample(self.family.text_pipeline, sampling, prompt, seed, height, {})
 
     def inpaint(self, sampling: Sampling, prompt: str, seed: int, picture: Array, hole: Array) -> Array:
-        """A panorama of the sampling's size. Pixels outside the hole come back close, not equal."""
+        """Paint a panorama of the sampling's size. Pixels outside the hole come back close, not equal."""
         if self.family.fills_green:
             inputs: dict[str, Any] = {"image": Image.fromarray(np.where(hole[..., None], GREEN, picture))}
         else:
@@ -110,7 +110,7 @@ class Diffuser:
             self._widen()
 
     def _widen(self) -> None:
-        """After an overflow. bf16 has the range of fp32, but an older card only emulates it."""
+        """Leave fp16 after an overflow. bf16 has the range of fp32, but an older card only emulates it."""
         if self._dtype() != torch.float16:
             cure = "Lower the weight of your LoRAs" if self._selection.lora_weights else "Try another seed"
             raise UserError(
@@ -136,12 +136,9 @@ class Diffuser:
 
     def _load_denoiser(self, folder: Path, level: Level) -> dict[str, Any]:
         family, dtype = self.family, self._dtype()
-        parts = {
-            "transformer": load_network(
-                getattr(diffusers, family.transformer), folder / "transformer", dtype, level
-            ),
-            "vae": _load_vae(getattr(diffusers, family.vae), folder / "vae", dtype),
-        }
+        kind = getattr(diffusers, family.transformer)
+        parts = {"transformer": load_network(kind, folder / "transformer", dtype, level)}
+        parts["vae"] = _load_vae(getattr(diffusers, family.vae), folder / "vae", dtype)
         pipeline = _assemble(family.text_pipeline, folder, parts)
         for slot, file in self._selection.fetch(self._selection.loras(self._slot)).items():
             add_lora(pipeline, slot, file, self._reporter)
@@ -153,11 +150,10 @@ class Diffuser:
     def _load_text_encoders(self, folder: Path, level: Level) -> Any:
         dtype, parts = large_dtype(best_device()), {}
         for suffix, kind in self.family.text_encoders.items():
+            name = f"text_encoder{suffix}"
             own_level = level if suffix == max(self.family.text_encoders) else Level.WHOLE
-            encoder = load_network(
-                getattr(transformers, kind), folder / f"text_encoder{suffix}", dtype, own_level
-            )
-            parts[f"text_encoder{suffix}"] = stream(encoder, own_level)
+            encoder = load_network(getattr(transformers, kind), folder / name, dtype, own_level)
+            parts[name] = stream(encoder, own_level)
             with loading(folder):
                 parts[f"tokenizer{suffix}"] = transformers.AutoTokenizer.from_pretrained(
                     folder / f"tokenizer{suffix}", local_files_only=True, trust_remote_code=False
@@ -166,9 +162,7 @@ class Diffuser:
 
     def _embedding(self, folder: Path, text: str) -> Embedding:
         if text not in self._embeddings:
-            following = (
-                self._expected[self._expected.index(text) :] if text in self._expected else self._expected
-            )
+            following = self._expected[self._expected.index(text) if text in self._expected else 0 :]
             texts = list(dict.fromkeys([text, *following]))[:PROMPTS_AT_ONCE]
             self._embeddings = self._residence.run(
                 "text encoder",
@@ -184,10 +178,8 @@ class Diffuser:
 
         def encode(text: str, prefix: str = "") -> Embedding:
             tensors = pipeline.encode_prompt([text], device=best_device(), max_sequence_length=limit)
-            return {
-                prefix + name: tensor.cpu()
-                for name, tensor in zip(self.family.embeddings, tensors, strict=False)
-            }
+            named = zip(self.family.embeddings, tensors, strict=False)
+            return {prefix + name: tensor.cpu() for name, tensor in named}
 
         tokenizer = getattr(pipeline, f"tokenizer{max(self.family.text_encoders)}")
         if any(len(tokenizer.tokenize(text)) > limit for text in texts):
@@ -210,7 +202,7 @@ def _load_vae(kind: Any, folder: Path, dtype: torch.dtype) -> Any:
 
 
 def _assemble(kind: str, folder: Path, parts: dict[str, Any]) -> Any:
-    """A pipeline round loaded parts, with None for the rest. `from_pipe` would cast them to fp32."""
+    """Build a pipeline round loaded parts, with None for the rest. `from_pipe` would cast them to fp32."""
     pipeline = getattr(diffusers, kind)
     with loading(folder):
         scheduler: Any = diffusers.FlowMatchEulerDiscreteScheduler  # pyright: ignore[reportPrivateImportUsage]

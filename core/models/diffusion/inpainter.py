@@ -6,8 +6,7 @@ from tempfile import TemporaryFile
 
 import numpy as np
 
-from ...protocols import FillJob
-from ...types import Array
+from ...types import Array, Fill
 from ..memory import Residence
 from ..presets import Sampling
 from .caption import Captioner
@@ -33,7 +32,7 @@ class DiffusionInpainter:
         self._captioner = captioner
         self._residence = residence
 
-    def fill_backgrounds(self, jobs: Sequence[FillJob]) -> None:
+    def fill_backgrounds(self, jobs: Sequence[Fill]) -> None:
         """The caption is of the coarse fill. The stop's own prompt would paint the removed objects back."""
         for batch in _batches(jobs):
             with TemporaryFile() as scratch:
@@ -44,7 +43,7 @@ class DiffusionInpainter:
                 scratch.seek(0)
                 self._diffuse(self._background, batch, captions, lambda _: np.load(scratch))
 
-    def fill_joins(self, jobs: Sequence[FillJob]) -> None:
+    def fill_joins(self, jobs: Sequence[Fill]) -> None:
         for batch in _batches(jobs):
             prompts = [job.prompt.strip() or self._caption(job.read()[0]) for job in batch]
             self._diffuse(self._join, batch, prompts, lambda picture: picture)
@@ -59,7 +58,7 @@ class DiffusionInpainter:
         )
 
     def _diffuse(
-        self, sampling: Sampling, jobs: Sequence[FillJob], prompts: list[str], start: Callable[[Array], Array]
+        self, sampling: Sampling, jobs: Sequence[Fill], prompts: list[str], start: Callable[[Array], Array]
     ) -> None:
         self._diffuser.expect([sampling.template.format(prompt) for prompt in prompts])
         for job, prompt in zip(jobs, prompts, strict=True):
@@ -67,5 +66,5 @@ class DiffusionInpainter:
             job.write(repaint(self._diffuser, sampling, prompt, job.seed, start(picture), hole))
 
 
-def _batches(jobs: Sequence[FillJob]) -> Iterator[Sequence[FillJob]]:
+def _batches(jobs: Sequence[Fill]) -> Iterator[Sequence[Fill]]:
     return (jobs[start : start + PROMPTS_AT_ONCE] for start in range(0, len(jobs), PROMPTS_AT_ONCE))

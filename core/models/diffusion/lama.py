@@ -10,8 +10,7 @@ import onnxruntime
 from ...errors import UserError
 from ...geometry.colour import to_bytes
 from ...geometry.wrapped import resize
-from ...protocols import FillJob
-from ...types import Array
+from ...types import Array, Fill
 from ..weights import needing_memory
 from .compositing import model_hole
 from .options import LAMA_OPTIONS
@@ -36,14 +35,14 @@ class Lama:
                 f"{file} does not take an image and a mask.", "Use Carve/LaMa-ONNX's lama_fp32.onnx."
             )
 
-    def fill_backgrounds(self, jobs: Sequence[FillJob]) -> None:
+    def fill_backgrounds(self, jobs: Sequence[Fill]) -> None:
         for job in jobs:
             job.write(self.fill(*job.read()))
 
     fill_joins = fill_backgrounds
 
     def fill(self, picture: Array, hole: Array) -> Array:
-        """Strip by strip round the panorama; each continues what the last has filled."""
+        """Fill strip by strip round the panorama; each continues what the last has filled."""
         small = resize(picture, 2 * SIDE).astype(np.float32)
         unfilled = model_hole(hole, 2 * SIDE, LAMA_OPTIONS.hole_margin)
         margin = (SIDE - LAMA_OPTIONS.strip) // 2

@@ -26,26 +26,16 @@ def add_lora(pipeline: Any, name: str, file: Path, reporter: Reporter) -> None:
         source: Any = str(file.parent)
         if bare or for_text:
             prefix = "transformer." if bare else ""
-            source = {
-                prefix + key: value
-                for key, value in load_file(file).items()
-                if not key.startswith(_TEXT_KEYS)
-            }
+            stored = load_file(file)
+            source = {prefix + key: stored[key] for key in stored if not key.startswith(_TEXT_KEYS)}
         pipeline.load_lora_weights(
             source, name, weight_name=file.name, use_safetensors=True, local_files_only=True
         )
     # A fresh adapter's second factor is zero until weights are loaded into it.
     factors = (f".lora_B.{name}.", f".lokr_w1.{name}", f".lokr_w1_a.{name}")
-    loaded = [
-        weights
-        for key, weights in pipeline.transformer.named_parameters()
-        if any(part in key for part in factors)
-    ]
-    if (
-        not loaded
-        or any(weights.is_meta for weights in loaded)
-        or not any(weights.any() for weights in loaded)
-    ):
+    parameters = pipeline.transformer.named_parameters()
+    loaded = [weights for key, weights in parameters if any(part in key for part in factors)]
+    if any(weights.is_meta for weights in loaded) or not any(weights.any() for weights in loaded):
         raise UserError(
             f"The LoRA {file} changes nothing in a {type(pipeline.transformer).__name__}.",
             "Use a LoRA that was trained for this preset's model.",

@@ -16,7 +16,7 @@ from .options import OPTIONS
 def repaint(
     diffuser: Diffuser, sampling: Sampling, prompt: str, seed: int, picture: Array, hole: Array
 ) -> Array:
-    """Diffusion in the hole of a panorama of any size."""
+    """Run diffusion in the hole of a panorama of any size."""
     if not hole.any():
         return picture
     small = resize(picture, sampling.width)
@@ -43,6 +43,5 @@ class DiffusionPainter:
             # An outpainting LoRA needs something to start from.
             view = self._from_text.from_text(self._text, prompt, seed, self._text.width * 3 // 4)
             canvas, known = place_picture(Picture.of(view), self._outpaint.width, OPTIONS.first_view_fov)
-        return repaint(
-            self._outpainter, self._outpaint, prompt, seed, to_bytes(spread(canvas, known)), ~known
-        )
+        start = to_bytes(spread(canvas, known))
+        return repaint(self._outpainter, self._outpaint, prompt, seed, start, ~known)

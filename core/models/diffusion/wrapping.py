@@ -38,7 +38,7 @@ def _wrap_transformer(transformer: Any, grid: tuple[int, int], undo: ExitStack) 
     padded = columns + 2 * margin
 
     def pad(tokens: torch.Tensor) -> torch.Tensor:
-        """(..., pictures × rows × columns, C): an editing model gets its reference picture as more rows."""
+        """Pad (..., pictures × rows × columns, C). An editing model's reference picture is more rows."""
         return _circular(tokens.unflatten(-2, (-1, columns)), margin, -2).flatten(-3, -2)
 
     def before(_: Any, arguments: tuple, options: dict[str, Any]) -> tuple[tuple, dict[str, Any]]:

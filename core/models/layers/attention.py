@@ -12,7 +12,7 @@ CACHED_SCORES = 1_000_000  # Attention scores that are worked on at once, so tha
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-    """Of (heads, tokens, channels), with the scale in the query."""
+    """Attend over (heads, tokens, channels), with the scale in the query."""
     if query.device.type != "cpu":
         return functional.scaled_dot_product_attention(query[None], key[None], value[None], scale=1.0)[0]
     heads = max(CACHED_SCORES // key.shape[1] ** 2, 1)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 
 def _in_bytes(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """int8, and for each row the size of a step."""
+    """Return int8, and for each row the size of a step."""
     step = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).float().clamp_(1e-12) / 127
     return (rows / step).round_().to(torch.int8), step
 

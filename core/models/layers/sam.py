@@ -20,16 +20,11 @@ class FoldedAttention(nn.Module):
         heads = plain.qkv(hidden_states).unflatten(3, (3, plain.num_attention_heads, -1))
         query, key, value = heads.permute(3, 0, 4, 1, 2, 5).flatten(1, 2)
         by_row, by_column = (plain.get_rel_pos(side, side, t) for t in (plain.rel_pos_h, plain.rel_pos_w))
-        biases = (
-            torch.einsum("nyxc,ykc->nyxk", query, by_row),
-            torch.einsum("nyxc,xkc->nyxk", query, by_column),
-        )
+        of_rows = torch.einsum("nyxc,ykc->nyxk", query, by_row)
+        of_columns = torch.einsum("nyxc,xkc->nyxk", query, by_column)
         marks = torch.eye(side).to(key).expand(len(key), side, side, side)
-        query, key = (
-            torch.cat([query * plain.scale, *biases], 3),
-            torch.cat([key, marks.transpose(1, 2), marks], 3),
-        )
+        query = torch.cat([query * plain.scale, of_rows, of_columns], 3)
+        key = torch.cat([key, marks.transpose(1, 2), marks], 3)
         mixed = attend(*(part.flatten(1, 2) for part in (query, key, value)))
-        return plain.proj(
-            mixed.unflatten(0, (windows, -1)).transpose(1, 2).reshape(hidden_states.shape)
-        ), None
+        mixed = mixed.unflatten(0, (windows, -1)).transpose(1, 2).reshape(hidden_states.shape)
+        return plain.proj(mixed), None

@@ -87,29 +87,26 @@ class _Sighting:
         narrowest = max(OPTIONS.close_fov[0], 360 * OPTIONS.least_pixels / source_width)
         fov = np.clip(2 * OPTIONS.framing * np.degrees(self.radius), narrowest, OPTIONS.close_fov[1])
         yaw, pitch = np.degrees([bearings(self.direction), np.arcsin(self.direction[2])])
-        return Camera(
-            (0, 0, 0), OPTIONS.close_up, OPTIONS.close_up, fov=float(fov), yaw=float(yaw), pitch=float(pitch)
-        )
+        return Camera((0, 0, 0), OPTIONS.close_up, OPTIONS.close_up, float(yaw), float(pitch), float(fov))
 
     def _away(self, camera: Camera) -> float:
         return float(np.arccos(np.clip(self.direction @ rotation(camera.yaw, camera.pitch)[:, 0], -1, 1)))
 
     def is_large_in(self, camera: Camera, source_width: int) -> bool:
-        """Nearly as large as in its own close-up."""
+        """Say whether it is nearly as large as in its own close-up."""
         return (self.close_up(source_width).fov or 0) >= OPTIONS.smallest * (camera.fov or 0)
 
     def is_whole_in(self, camera: Camera) -> bool:
         return bool(np.degrees(self._away(camera) + self.radius) < (camera.fov or 0) / 2)
 
     def is_part_of(self, other: "_Sighting") -> bool:
-        """Whether it is the other figure, or a large part of it."""
+        """Say whether it is the other figure, or a large part of it."""
         apart = np.arccos(np.clip(self.direction @ other.direction, -1, 1))
-        return bool(
-            OPTIONS.smallest**2 * other.radius < self.radius < (1 + OPTIONS.smallest) * other.radius - apart
-        )
+        least, most = OPTIONS.smallest**2 * other.radius, (1 + OPTIONS.smallest) * other.radius - apart
+        return bool(least < self.radius < most)
 
     def is_subject_of(self, camera: Camera, source_width: int) -> bool:
-        """Whether that close-up is as good as its own."""
+        """Say whether that close-up is as good as its own."""
         ratio = (self.close_up(source_width).fov or 0) / (camera.fov or 1)
         return self._away(camera) < self.radius / 2 and OPTIONS.same_look < ratio < 1 / OPTIONS.same_look
 
@@ -139,7 +136,7 @@ def _close_boxes(view: Array, lies: bool, boxes_in: Callable[[Array], Array]) ->
 
 
 def _without_background(masks: Array) -> Array:
-    """The union of a box's (K, H, W) masks. If some span the box, only of those that lie on them."""
+    """Unite a box's (K, H, W) masks. If some span the box, only those that lie on them count."""
     spanning = np.minimum(masks.any(axis=1).mean(axis=1), masks.any(axis=2).mean(axis=1)) >= OPTIONS.spanning
     if spanning.any():
         body = masks[spanning].mean(axis=0) >= 0.5
@@ -166,14 +163,13 @@ def _mark(people: Array, rays: Array, outlines: Array, camera: Camera) -> None:
     rows = np.abs(np.degrees(latitudes(len(rays))) - camera.pitch) < camera.fov
     column, row, ahead = perspective_pixels(rays[rows], camera)
     framed = np.pad(outlines, 1).astype(np.uint8)
-    inside = wrapped.remap(
-        framed, (column + 1).clip(0, len(framed)), (row + 1).clip(0, len(framed)), cv2.INTER_NEAREST
-    )
+    column, row = (column + 1).clip(0, len(framed)), (row + 1).clip(0, len(framed))
+    inside = wrapped.remap(framed, column, row, cv2.INTER_NEAREST)
     people[rows] |= (inside > 0) & (ahead > 0.1)
 
 
 def find_people(colour: Array, boxes_in: Callable[[Array], Array], segment: Segment) -> Array:
-    """A bool mask at the panorama's size. Shadows and reflections are not in it."""
+    """Return a bool mask at the panorama's size. Shadows and reflections are not in it."""
     width, resized = min(colour.shape[1], OPTIONS.source_width), cache(partial(wrapped.resize, colour))
 
     def view_of(camera: Camera) -> Array:
@@ -188,9 +184,8 @@ def find_people(colour: Array, boxes_in: Callable[[Array], Array], segment: Segm
     outlined: list[_Sighting] = []
     while waiting and len(looked) < OPTIONS.most_looks:
         sighting = waiting.pop(int(np.argmax([each.radius for each in waiting])))
-        if any(sighting.is_subject_of(camera, width) for camera in looked) or any(
-            sighting.is_part_of(other) for other in outlined
-        ):
+        was_looked_at = any(sighting.is_subject_of(camera, width) for camera in looked)
+        if was_looked_at or any(map(sighting.is_part_of, outlined)):
             continue
         looked.append(camera := sighting.close_up(width))
         view = view_of(camera)
@@ -202,7 +197,6 @@ def find_people(colour: Array, boxes_in: Callable[[Array], Array], segment: Segm
             (outlined if is_large and each.is_whole_in(camera) else waiting).append(each)
         if large.any():
             _mark(people, rays, _outlines(view, boxes[large], segment), camera)
-    margin = OPTIONS.margin * wrapped.per_degree(
-        people
-    )  # Out and partly back, so that no specks stay between limbs.
+    # Out and partly back, so that no specks stay between limbs.
+    margin = OPTIONS.margin * wrapped.per_degree(people)
     return wrapped.resize(wrapped.erode(wrapped.dilate(people, 2 * margin), margin), colour.shape[1])

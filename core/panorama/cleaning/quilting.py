@@ -1,6 +1,7 @@
 """Inpainting a flat picture with no weights: patches of it are laid over a hole, from the rim inward."""
 
 from dataclasses import dataclass
+from typing import Final
 
 import cv2
 import numpy as np
@@ -36,6 +37,7 @@ class RepaintingOptions:
 
 
 OPTIONS = RepaintingOptions()
+_SIDE: Final = 2 * OPTIONS.reach + 1  # Cells along a patch.
 
 
 def _blur(image: Array, sigma: float) -> Array:
@@ -47,7 +49,7 @@ def _within(mask: Array, reach: int) -> Array:
 
 
 def _unusual(cells: Array, hole: Array) -> Array:
-    """For the patch about each cell, how far its colours lie from the nearest tenth of the hole's rim."""
+    """Measure how far the colours of each cell's patch lie from the nearest tenth of the hole's rim."""
     broad = cv2.resize(cells, (OPTIONS.grid // 4, OPTIONS.grid // 4), interpolation=cv2.INTER_AREA)
     rim = cells[_within(hole, 4) & ~hole]
     distances = np.abs(broad[:, :, None] - rim[:: len(rim) // 100 + 1]).mean(axis=3)
@@ -56,37 +58,34 @@ def _unusual(cells: Array, hole: Array) -> Array:
 
 
 def _next_place(cells: Array, todo: Array) -> tuple[int, int]:
-    """On the rim, where most is known and a line runs into the hole."""
+    """Choose the cell on the rim where most is known and a line runs into the hole."""
     known = ~todo
     grey = _blur(cells[..., :3].mean(axis=2) * known, 1) / np.maximum(_blur(known, 1), 1e-6)
     lines = np.hypot(*np.gradient(grey)) * ~_within(todo, 1)
-    urgency = cv2.blur(known.astype(np.float32), (2 * OPTIONS.reach + 1,) * 2) * (1 + _blur(lines, 3))
+    urgency = cv2.blur(known.astype(np.float32), (_SIDE, _SIDE)) * (1 + _blur(lines, 3))
     row, column = np.unravel_index(np.argmax(urgency * (todo & _within(known, 1))), todo.shape)
     return int(row), int(column)
 
 
 def _mismatch(sources: Array, wanted: Array, known: Array) -> Array:
-    """The root mean square over the known cells, for the patch about each cell of `sources`."""
+    """Return the root mean square over the known cells, for the patch about each cell of `sources`."""
     weight = (known / known.sum()).astype(np.float32)
     kernels = np.dstack([-2 * wanted * weight[..., None], weight])
     planes = np.dstack([sources, (sources**2).sum(axis=2)])
-    squares = np.sum(
-        [cv2.filter2D(planes[..., k], -1, kernels[..., k]) for k in range(planes.shape[2])], axis=0
-    )
+    terms = [cv2.filter2D(planes[..., k], -1, kernels[..., k]) for k in range(planes.shape[2])]
+    squares = np.sum(terms, axis=0)
     return np.sqrt(np.maximum(squares + (wanted**2).sum(axis=2).ravel() @ weight.ravel(), 0) / 3)
 
 
 def _about(row: int, column: int, scale: int = 1) -> tuple[slice, slice]:
-    return np.s_[
-        scale * (row - OPTIONS.reach) : scale * (row + OPTIONS.reach + 1),
-        scale * (column - OPTIONS.reach) : scale * (column + OPTIONS.reach + 1),
-    ]
+    top, left, side = scale * (row - OPTIONS.reach), scale * (column - OPTIONS.reach), scale * _SIDE
+    return np.s_[top : top + side, left : left + side]
 
 
 def quilt(picture: Array, hole: Array, rise_cost: float = 0.0) -> Array:
-    """A square picture, a multiple of `OPTIONS.grid` across, with its hole and a cell round it painted over.
+    """Paint over the hole, and a cell round it, in a square picture that is a multiple of the grid.
 
-    The outer `OPTIONS.reach` cells are never painted. `rise_cost`, in levels a cell, keeps sources level.
+    The outer `reach` cells are never painted. `rise_cost`, in levels a cell, keeps sources level.
     """
     scale = len(picture) // OPTIONS.grid
     covered = hole.reshape(OPTIONS.grid, scale, OPTIONS.grid, scale).any(axis=(1, 3))
@@ -99,31 +98,22 @@ def quilt(picture: Array, hole: Array, rise_cost: float = 0.0) -> Array:
     grain = _blur(np.abs(small.mean(axis=2) - grey) * ~covered, 2) / np.maximum(_blur(~covered, 2), 1e-6)
     sources = np.dstack([small - small.mean(), OPTIONS.grain_weight * grain])
     # A patch that shows any of the hole comes last, whatever else it costs.
-    costs = OPTIONS.unusual_cost * _unusual(small, covered) + 1e6 * cv2.blur(
-        covered.astype(np.float32), (2 * OPTIONS.reach + 1,) * 2
-    )
+    shows_hole = cv2.blur(covered.astype(np.float32), (_SIDE, _SIDE))
+    costs = OPTIONS.unusual_cost * _unusual(small, covered) + 1e6 * shows_hole
     costs[~inner] = np.inf
     rows, columns = np.indices(todo.shape, np.float32, sparse=True)
-    disc = (
-        np.hypot(*np.ogrid[-OPTIONS.reach : OPTIONS.reach + 1, -OPTIONS.reach : OPTIONS.reach + 1])
-        <= OPTIONS.laid + 0.5
-    )
+    disc = np.hypot(*(np.indices((_SIDE, _SIDE)) - OPTIONS.reach)) <= OPTIONS.laid + 0.5
     cells, result, side = sources.copy(), picture.copy(), scale * len(disc)
     while todo.any():
         row, column = _next_place(cells, todo)
         target = _about(row, column)
         known = ~(todo | covered & ~inner)[target]
-        away = OPTIONS.far_cost / OPTIONS.grid * np.sqrt(
-            (rows - row) ** 2 + (columns - column) ** 2
-        ) + rise_cost * np.abs(rows - row)
-        best = divmod(
-            int(np.argmin(_mismatch(sources, cells[target], known + 1e-6) + costs + away)), OPTIONS.grid
-        )
-        costs += (
-            OPTIONS.reuse_cost
-            * np.exp(-(((rows - best[0]) / OPTIONS.laid) ** 2))
-            * np.exp(-(((columns - best[1]) / OPTIONS.laid) ** 2))
-        )
+        distance = np.sqrt((rows - row) ** 2 + (columns - column) ** 2)
+        away = OPTIONS.far_cost / OPTIONS.grid * distance + rise_cost * np.abs(rows - row)
+        mismatch = _mismatch(sources, cells[target], known + 1e-6)
+        best = divmod(int(np.argmin(mismatch + costs + away)), OPTIONS.grid)
+        down, across = (rows - best[0]) / OPTIONS.laid, (columns - best[1]) / OPTIONS.laid
+        costs += OPTIONS.reuse_cost * np.exp(-(down**2)) * np.exp(-(across**2))
         # The patch takes on the broad colour of its new neighbours, and fades into earlier patches.
         patch = sources[_about(*best)]
         shift = _blur((cells[target] - patch) * known[..., None], 3) / (_blur(known, 3) + 0.02)[..., None]

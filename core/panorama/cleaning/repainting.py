@@ -11,13 +11,13 @@ from .quilting import OPTIONS, quilt
 
 
 def _radii(height: int) -> Array:
-    """Of each row, where it meets level ground: eye heights from the nadir."""
+    """Return where each row meets level ground, in eye heights from the nadir."""
     latitude = latitudes(height)
     return np.cos(latitude) / np.maximum(-np.sin(latitude), 1e-6)
 
 
 def _fill_ground(colour: Array, hole: Array, unfit: Array) -> Array:
-    """In a plan of the ground, where paving is straight and grass is the same size everywhere.
+    """Fill in a plan of the ground, where paving is straight and grass is the same size everywhere.
 
     Nothing is copied from `unfit`, which includes the hole.
     """
@@ -59,21 +59,19 @@ def paint_out(colour: Array, things: Array) -> Array:
     rows, columns = np.nonzero(left)
     numbers = groups[rows, columns]
     sizes = np.bincount(numbers, minlength=count + 1)
+    least_side = min(OPTIONS.grid, int(OPTIONS.widest_crop * width))
     for number in np.argsort(-sizes[1:], kind="stable") + 1:
         down, across = rows[numbers == number], columns[numbers == number]
         if not left[down[0], across[0]]:
             continue
         across = (across - across[0] + width // 2) % width + across[0] - width // 2  # Whole across the seam.
-        side = max(
-            2 * int(max(np.ptp(down), np.ptp(across))), min(OPTIONS.grid, int(OPTIONS.widest_crop * width))
-        )
+        side = max(2 * int(max(np.ptp(down), np.ptp(across))), least_side)
         top, start = ((int(axis.min() + axis.max()) - side) // 2 for axis in (down, across))
         crop = np.ix_(np.arange(top, top + side).clip(0, height - 1), np.arange(start, start + side) % width)
         size = min(OPTIONS.grid * -(-side // OPTIONS.grid), OPTIONS.finest_plan)
         hole = cv2.resize(left[crop] * np.uint8(255), (size, size)) > 0
-        filled = quilt(
-            cv2.resize(colour[crop], (size, size), interpolation=cv2.INTER_CUBIC), hole, OPTIONS.rise_cost
-        )
+        around = cv2.resize(colour[crop], (size, size), interpolation=cv2.INTER_CUBIC)
+        filled = quilt(around, hole, OPTIONS.rise_cost)
         # Other things that lie well inside the crop have been painted with it.
         places = np.stack([rows - top, (columns - start + (width - side) // 2) % width - (width - side) // 2])
         outside = (np.abs(places - side / 2) > side * (0.5 - (OPTIONS.reach + 1) / OPTIONS.grid)).any(axis=0)

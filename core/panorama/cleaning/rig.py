@@ -34,7 +34,7 @@ OPTIONS = RigOptions()
 
 
 def view_rays(size: int = VIEW_SIZE) -> Array:
-    """A stereographic view straight down, which keeps shapes out to its edge."""
+    """Return a stereographic view straight down, which keeps shapes out to its edge."""
     steps = ((np.arange(size, dtype=np.float32) + 0.5) / size - 0.5) * VIEW_SIZE / _PER_TANGENT
     x, y = np.meshgrid(steps, -steps)
     return np.dstack([2 * x, 2 * y, x * x + y * y - 1])
@@ -50,25 +50,18 @@ def shows_nadir(missing: Array) -> bool:
 
 
 def _pixels(degrees: float) -> float:
-    """From the middle of the view."""
+    """Turn degrees from the nadir into pixels from the middle of the view."""
     return _PER_TANGENT * np.tan(np.radians(degrees) / 2)
 
 
-def _grown(mask: Array, pixels: float) -> Array:
-    return cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, 5) <= pixels
-
-
 def find_rig(likelihood: Array, width: int) -> Array:
-    """A panorama's bool mask, from the likelihood of each pixel of `view_down`. Empty for a clean nadir."""
-    grown = np.asarray(
-        ndimage.binary_fill_holes(_grown(likelihood > OPTIONS.possible, _pixels(OPTIONS.margin))), np.uint8
-    )
+    """Make a panorama's mask from the likelihoods in `view_down`. It is empty for a clean nadir."""
+    beyond = cv2.distanceTransform((likelihood <= OPTIONS.possible).astype(np.uint8), cv2.DIST_L2, 5)
+    grown = np.asarray(ndimage.binary_fill_holes(beyond <= _pixels(OPTIONS.margin)), np.uint8)
     parts = cv2.connectedComponents(grown)[1].astype(int)
     central = np.hypot(*(np.indices(parts.shape) - (VIEW_SIZE - 1) / 2)) < _pixels(OPTIONS.attached)
-    rig = (
-        np.bincount(parts[central & (likelihood > OPTIONS.sure)], minlength=parts.max() + 1)
-        >= OPTIONS.least_sure
-    )[parts]
+    sure = np.bincount(parts[central & (likelihood > OPTIONS.sure)], minlength=parts.max() + 1)
+    rig = (sure >= OPTIONS.least_sure)[parts]
     mask = np.zeros((width // 2, width), bool)
     if rig.any():
         below = latitudes(width // 2) < np.radians(VIEW_REACH - 90)

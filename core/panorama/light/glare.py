@@ -23,32 +23,29 @@ class Glare:
 
 
 def _brightest(light: Array, sky: Array) -> Array:
-    """The middle of the sky's brightest spot. Of several that are burnt out, the broadest."""
+    """Return the middle of the sky's brightest spot. Of several that are burnt out, the broadest."""
     broad = sum(wrapped.weighted_blur(light, sky, degrees * wrapped.per_degree(sky)) for degrees in (1, 3, 8))
-    peak = np.unravel_index(
-        (broad * sky * (light >= 0.97 * np.quantile(light[sky], 0.9995))).argmax(), sky.shape
-    )
+    brightest = sky & (light >= 0.97 * np.quantile(light[sky], 0.9995))
+    peak = np.unravel_index((broad * brightest).argmax(), sky.shape)
     spots = wrapped.label((light >= 0.97 * light[peak]) & wrapped.dilate(sky, 2))[0]
-    middle = np.einsum(
-        "hw,h,hwc->c", spots == spots[peak], np.cos(latitudes(len(sky))), panorama_rays(OPTIONS.glare_width)
-    )
+    rays = panorama_rays(sky.shape[1])
+    middle = np.einsum("hw,h,hwc->c", spots == spots[peak], np.cos(latitudes(len(sky))), rays)
     return middle / max(lengths(middle), 1e-9)
 
 
 def _ring(plane: Array, centre: Array, degrees: float) -> Array:
-    """The mean in each sector of a ring round a direction."""
+    """Return the mean in each sector of a ring round a direction."""
     first = np.cross(centre, (0, 1e-3, 1))
     first /= max(lengths(first), 1e-9)
     turns = np.linspace(0, 2 * np.pi, 8 * OPTIONS.sectors, endpoint=False)[:, None]
     apart = np.radians(degrees) * np.linspace(0.8, 1.2, 5)[:, None, None]
-    rays = np.cos(apart) * centre + np.sin(apart) * (
-        np.cos(turns) * first + np.sin(turns) * np.cross(centre, first)
-    )
+    outward = np.cos(turns) * first + np.sin(turns) * np.cross(centre, first)
+    rays = np.cos(apart) * centre + np.sin(apart) * outward
     return wrapped.sample(plane.astype(np.float32), rays).reshape(-1, OPTIONS.sectors, 8).mean(axis=(0, 2))
 
 
 def _falls(light: Array, sky: Array, spot: Array, radii: tuple[float, float]) -> Array:
-    """The sky's light in an outer ring over that in an inner one, in each sector where both show."""
+    """Return the sky's light in an outer ring over that in an inner one, in each sector where both show."""
     shares = np.array([_ring(sky, spot, degrees) for degrees in radii])
     seen = (shares > 0.1).all(axis=0)
     near, far = np.array([_ring(light * sky, spot, degrees) for degrees in radii])[:, seen] / shares[:, seen]
@@ -56,7 +53,7 @@ def _falls(light: Array, sky: Array, spot: Array, radii: tuple[float, float]) ->
 
 
 def find_aureole(light: Array, sky: Array) -> Glare | None:
-    """In the luminance of an HDR picture whose sun is behind a trunk or a crown: the blaze beside it."""
+    """Find the blaze beside a sun that a trunk or a crown hides, in the luminance of an HDR picture."""
     near_sky = wrapped.dilate(sky, 2 * wrapped.per_degree(sky))
     usual, blaze = np.median(light[sky]), np.quantile(light[near_sky], 0.9999)
     middle = panorama_rays(sky.shape[1])[near_sky & (light >= blaze)].mean(axis=0)
@@ -79,23 +76,18 @@ def find_glare(colour: Array, sky: Array) -> Glare | None:
 
     is_burnt = wrapped.sample(wrapped.greatest_nearby(light, 3), spot[None])[0] > OPTIONS.burnt
     is_spot = is_burnt and spot[2] > 0 and has(OPTIONS.of_a_spot, spot)
-    is_point = np.median(_falls(light, sky, spot, (1, 6))) < OPTIONS.compact and has(
-        OPTIONS.of_a_hidden_sun, spot
-    )
+    is_compact = np.median(_falls(light, sky, spot, (1, 6))) < OPTIONS.compact
+    is_point = is_compact and has(OPTIONS.of_a_hidden_sun, spot)
     is_spot = is_spot and (is_point or np.median(_falls(light, sky, spot, (18, 45))) < OPTIONS.wide_glow)
     is_disc = is_spot and np.quantile(_falls(light, sky, spot, (3, 14)), 0.8) < OPTIONS.compact
     is_spot = is_disc or (is_spot and np.median(_ring(light, spot, 2)) > OPTIONS.clipped)
     is_glow = glow[2] > 0 and wrapped.sample(could_hide, glow[None])[0]
     is_sharp = has(OPTIONS.of_a_sharp_glow, glow, OPTIONS.sharp_aim)
-    if not is_disc and (
-        glow[2] < 0 or (colour[sky, 2] > OPTIONS.blue * colour[sky, 0]).mean() < OPTIONS.some_blue
-    ):
-        return None  # It has set, or the sky is overcast.
-    if (
-        is_glow
-        and is_sharp
-        and slopes.support(glow, OPTIONS.sharp_aim)[1] > 1.5 * slopes.support(spot, OPTIONS.sharp_aim)[1]
-    ):
+    is_overcast = (colour[sky, 2] > OPTIONS.blue * colour[sky, 0]).mean() < OPTIONS.some_blue
+    if not is_disc and (glow[2] < 0 or is_overcast):
+        return None  # It has set, or is behind clouds.
+    at_glow, at_spot = (slopes.support(sun, OPTIONS.sharp_aim)[1] for sun in (glow, spot))
+    if is_glow and is_sharp and at_glow > 1.5 * at_spot:
         toward = glow
     elif is_spot:
         toward = spot

@@ -12,7 +12,7 @@ from .options import OPTIONS
 
 
 def spiral(count: int) -> Array:
-    """Directions spread evenly above the horizon."""
+    """Return directions spread evenly above the horizon."""
     steps = np.arange(count, dtype=np.float32)
     return unit_vectors(steps * np.float32(np.pi * (3 - 5**0.5)), np.arcsin((steps + 0.5) / count))
 
@@ -28,7 +28,7 @@ def _without_haze(light: Array, clear: Array) -> Array:
 
 
 def _gradient(light: Array, clear: Array, degrees: float) -> Array:
-    """(H, W, 2) per radian, to the left and upward, from pairs of clear pixels alone."""
+    """Return (H, W, 2) per radian, to the left and upward, from pairs of clear pixels alone."""
     per_radian, sigma = light.shape[1] / (2 * np.pi), degrees * wrapped.per_degree(light)
     parts = []
     for axis, stretch in ((1, np.cos(latitudes(len(light)))[:, None]), (0, 1)):
@@ -54,32 +54,25 @@ class Slopes:
         uphill = (broad[:, :1] * left + broad[:, 1:] * np.cross(places, left)) / steepness[:, None]
         # Across a cloud's edge the slope changes from one degree to the next.
         is_even = np.exp(-((lengths(fine - broad) / (0.3 * steepness + OPTIONS.faint / 2)) ** 2))
-        weights = (
-            is_even
-            * steepness**2
-            / (steepness**2 + OPTIONS.faint**2)
-            * 360**2
-            / (2 * np.pi)
-            / OPTIONS.samples
-        )
+        trust = is_even * steepness**2 / (steepness**2 + OPTIONS.faint**2)
+        weights = trust * 360**2 / (2 * np.pi) / OPTIONS.samples
         kept = wrapped.sample(clear, places)
         return cls(places[kept], uphill[kept].astype(np.float32), weights[kept].astype(np.float32))
 
     def _votes(self, suns: Array, aim: float) -> tuple[Array, Array]:
-        """(S, N): the weight of each slope within the glow of each sun, and how well it points at it."""
+        """Return (S, N) weights of the slopes within each sun's glow, and how well each points at it."""
         near = suns @ self.places.T
         ahead = suns @ self.uphill.T / np.sqrt(np.maximum(1 - near * near, 1e-6))
-        return self.weights * (near > np.cos(OPTIONS.glow)), np.exp(
-            (np.minimum(ahead, 1) - 1) / np.float32(aim**2)
-        )
+        agreement = np.exp((np.minimum(ahead, 1) - 1) / np.float32(aim**2))
+        return self.weights * (near > np.cos(OPTIONS.glow)), agreement
 
     def support(self, sun: Array, aim: float = OPTIONS.aim) -> tuple[float, float]:
-        """The square degrees that point at a direction, and their share of all within its glow."""
+        """Return the square degrees that point at a direction, and their share of all within its glow."""
         weight, agreement = self._votes(sun[None], aim)
         return float((weight * agreement).sum()), float((weight * agreement).sum() / max(weight.sum(), 1e-9))
 
     def meeting(self, trials: Array) -> Array:
-        """The best of some directions, moved to where the great circles of the slopes that agree cross."""
+        """Move the best of some directions to where the great circles of the slopes that agree cross."""
         weight, agreement = self._votes(trials.astype(np.float32), OPTIONS.aim)
         by_chance = OPTIONS.aim / np.sqrt(2 * np.pi)
         sun = trials[(weight * (agreement - 2 * by_chance)).sum(axis=1).argmax()]

@@ -37,7 +37,7 @@ def _is_day(light: Array, sky: Array) -> bool:
 
 
 def _measured(light: Array, sky: Array) -> tuple[Sun, float] | None:
-    """The sun is what stands out from all the rest of the sky. Also returns how bright that rest gets."""
+    """Find the sun as what stands out from the rest of the sky, and how bright that rest gets."""
     rays, bright = panorama_rays(OPTIONS.width), light @ LUMINANCE
     may_be = wrapped.dilate(sky, OPTIONS.among_leaves * wrapped.per_degree(sky)) & (rays[..., 2] > -0.02)
     peak = rays.reshape(-1, 3)[(wrapped.blur(bright, 1) * may_be).argmax()]
@@ -77,7 +77,6 @@ def find_daylight(colour: Array, sky: Array, radiance: Array | None = None) -> D
             seen = glare.find_glare(*(wrapped.resize(each, OPTIONS.glare_width) for each in (developed, sky)))
             seen = seen or (radiance is not None and glare.find_aureole(light @ LUMINANCE, sky))
             sun = _judged(seen) if seen else None
-    red, green, blue = _ambient(
-        np.where(sky[..., None], np.minimum(light, ceiling or np.inf), developed)
-    ).tolist()
+    without_sun = np.where(sky[..., None], np.minimum(light, ceiling or np.inf), developed)
+    red, green, blue = _ambient(without_sun).tolist()
     return Daylight(sun, (red, green, blue), bool(sky.any()), ceiling)

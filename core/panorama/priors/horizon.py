@@ -10,7 +10,7 @@ from .options import OPTIONS
 
 
 def level_horizon(inverse: Array, sky: Array) -> Array:
-    """(1, W) from 0 to 1: the land ends at eye level, which anything near would do only by chance."""
+    """Score each column from 0 to 1: the land ends at eye level, as anything near would only by chance."""
     rows = np.abs(latitudes(len(sky))) < np.radians(3 * OPTIONS.low_skyline[1])
     beyond = (sky | (inverse < OPTIONS.beyond) & (latitudes(len(sky)) > 0)[:, None])[rows]
     skyline = (0.5 - beyond.mean(axis=0, keepdims=True)) * rows.sum() / wrapped.per_degree(sky)
@@ -33,19 +33,14 @@ def open_horizon(inverse: Array, sky: Array, eye_height: float) -> Array:
         return inverse
     least = min(np.percentile(found[land], OPTIONS.farthest_share), OPTIONS.max_excess)
     least *= lying[land & (found <= least)].mean() if least < OPTIONS.max_excess else 0
-    read, sigma = (
-        level_horizon(inverse, sky) * lying * (found < OPTIONS.max_excess),
-        OPTIONS.spread * wrapped.per_degree(sky),
-    )
-    found = wrapped.least_nearby(
-        np.where(land, found, OPTIONS.max_excess), round(sigma / 2)
-    )  # Past a rock or a bush.
-    excess = (wrapped.blur(read * found, sigma) + OPTIONS.doubt * least) / (
-        wrapped.blur(read, sigma) + OPTIONS.doubt
-    )
-    excess = (
-        OPTIONS.overshoot * excess * wrapped.smoothstep(np.array(sky_share(sky)), *OPTIONS.open) + 1e-6
-    ).astype(np.float32)
+    read = level_horizon(inverse, sky) * lying * (found < OPTIONS.max_excess)
+    sigma = OPTIONS.spread * wrapped.per_degree(sky)
+    # It is read past a rock or a bush.
+    found = wrapped.least_nearby(np.where(land, found, OPTIONS.max_excess), round(sigma / 2))
+    total = wrapped.blur(read * found, sigma) + OPTIONS.doubt * least
+    excess = total / (wrapped.blur(read, sigma) + OPTIONS.doubt)
+    openness = wrapped.smoothstep(np.array(sky_share(sky)), *OPTIONS.open)
+    excess = (OPTIONS.overshoot * excess * openness + 1e-6).astype(np.float32)
     # What is farther than the horizon keeps its order.
     taken = inverse / np.sqrt(np.sqrt(1 + np.square(np.square(inverse / excess))))
     return inverse - taken * (1 - wrapped.smoothstep(inverse, excess, OPTIONS.near_field))

@@ -19,19 +19,23 @@ Plane = tuple[Array, Array]
 
 
 def _misfit(inverse: Array, of_plane: Array) -> Array:
-    """Positive before the plane."""
+    """The misfit is positive before the plane."""
     return (inverse - of_plane) / (np.maximum(of_plane, 0) + OPTIONS.softening / 3)
 
 
+def _fit(inverse: Array, of_plane: Array) -> Array:
+    return bell(_misfit(inverse, of_plane), 1.5 * OPTIONS.ripple)
+
+
 def commonest_value(values: Array, weights: Array, span: tuple[float, float], blur: float) -> float:
-    """The peak of a histogram over a span that wraps."""
+    """Return the peak of a histogram over a span that wraps."""
     counts, edges = np.histogram(values, 360, span, weights=weights)
     step = edges[1] - edges[0]
     return float(edges[gaussian_filter1d(counts, blur / step, mode="wrap").argmax()] + step / 2)
 
 
 def _commonest(normal: Array, rays: Array, inverse: Array, weight: Array) -> Array:
-    """The plane with this normal on which most of the weight lies."""
+    """Return the plane with this normal on which most of the weight lies."""
     nearness = np.log(np.maximum(inverse, 1e-6) / np.maximum(rays @ normal, 1e-6))
     return normal * np.exp(commonest_value(nearness, weight, (-5, 1.5), OPTIONS.ripple / 2))
 
@@ -53,7 +57,7 @@ def _walls(surfaces: Surfaces, all_rays: Array) -> Iterator[Plane]:
         for _ in range(3):
             weight = np.sqrt(left * facing * bell(_misfit(inverse, rays @ plane), OPTIONS.ripple)) / inverse
             plane[:2] = np.linalg.lstsq(rays[:, :2] * weight[:, None], inverse * weight, rcond=None)[0]
-        fit = facing * bell(_misfit(inverse, rays @ plane), 1.5 * OPTIONS.ripple)
+        fit = facing * _fit(inverse, rays @ plane)
         area = left * fit
         # A wall comes down to near eye level; the front of a crown does not.
         if area.sum() > OPTIONS.least_area and area[rays[:, 2] < OPTIONS.low].sum() > 0.05 * area.sum():
@@ -67,20 +71,18 @@ def _ceilings(surfaces: Surfaces, rays: Array) -> Iterator[Plane]:
     left = surfaces.ceiling
     for _ in range(OPTIONS.most_ceilings):
         plane = _commonest(UP, rays, surfaces.inverse, left * _areas())
-        fit = bell(_misfit(surfaces.inverse, rays @ plane), 1.5 * OPTIONS.ripple)
+        fit = _fit(surfaces.inverse, rays @ plane)
         if (left * fit * _areas()).sum() > 10 * OPTIONS.least_area:
             yield plane, left * fit
         left = left * (fit < 0.1)
 
 
 def _windows(misfit: Array, on_wall: Array, open_ended: Array) -> Array:
-    """Pits in a wall that the wall surrounds, and that reach neither the floor nor the sky."""
+    """Return pits in a wall that the wall surrounds, and that reach neither the floor nor the sky."""
     pits, count = wrapped.label(wrapped.dilate(misfit < -2 * OPTIONS.ripple, OPTIONS.glazing_bar))
     rim = (pits > 0) & wrapped.dilate(pits == 0, 1)
-    flush, walled, length, leaks = (
-        np.bincount(pits[where], minlength=count + 1)
-        for where in (rim & (misfit < 2 * OPTIONS.ripple), rim & on_wall, rim, open_ended)
-    )
+    regions = rim & (misfit < 2 * OPTIONS.ripple), rim & on_wall, rim, open_ended
+    flush, walled, length, leaks = (np.bincount(pits[where], minlength=count + 1) for where in regions)
     return ((flush > 0.6 * length) & (walled > 0.2 * length) & (leaks == 0))[pits]
 
 
@@ -88,28 +90,22 @@ def flatten(inverse: Array, sky: Array, eye_height: float) -> Array:
     """Relief fades out as it nears a plane, so no step appears that was not there."""
     surfaces, width = find_surfaces(inverse, sky, eye_height), inverse.shape[1]
     small_rays, rays = panorama_rays(OPTIONS.width), panorama_rays(width).reshape(-1, 3)
-    floor = -UP / eye_height
-    level = [
-        (floor, surfaces.ground * bell(_misfit(surfaces.inverse, small_rays @ floor), 1.5 * OPTIONS.ripple))
-    ]
+    floor, reach = -UP / eye_height, OPTIONS.support * wrapped.per_degree(surfaces.inverse)
+    level = [(floor, surfaces.ground * _fit(surfaces.inverse, small_rays @ floor))]
     inverse, by_sky = inverse.copy(), wrapped.dilate(wrapped.resize(sky, OPTIONS.width), 1)
     for plane, shown in [*_walls(surfaces, small_rays), *_ceilings(surfaces, small_rays), *level]:
-        support = wrapped.smoothstep(
-            wrapped.blur(shown, OPTIONS.support * wrapped.per_degree(shown)), 0.03, 0.2
-        )
+        support = wrapped.smoothstep(wrapped.blur(shown, reach), 0.03, 0.2)
         if not plane[2]:
             of_plane = small_rays @ plane
             low = small_rays[..., 2] < (OPTIONS.sill - eye_height) * of_plane
-            window = _windows(
-                _misfit(surfaces.inverse, of_plane), support > 0.1, low | by_sky | (of_plane <= 0)
-            )
+            open_ended = low | by_sky | (of_plane <= 0)
+            window = _windows(_misfit(surfaces.inverse, of_plane), support > 0.1, open_ended)
             if window.any():
                 glazed = wrapped.resize(window, width)
                 inverse[glazed] = np.maximum(inverse[glazed], rays[glazed.ravel()] @ plane)
         support = wrapped.resize(support.astype(np.float32), width)
         near = support > 0
         own, of_plane = inverse[near], rays[near.ravel()] @ plane.astype(np.float32)
-        inverse[near] += (
-            support[near] * bell(_misfit(own, of_plane) ** 2, OPTIONS.ripple**2) * (of_plane - own)
-        )
+        pull = support[near] * bell(_misfit(own, of_plane) ** 2, OPTIONS.ripple**2)
+        inverse[near] += pull * (of_plane - own)
     return inverse

@@ -23,9 +23,8 @@ from .surfaces import Surfaces, bell, find_surfaces, shrunk
 
 def _node_coordinates(inverse: Array) -> tuple[Array, Array, Array]:
     height, width = inverse.shape
-    depth = np.log1p(np.maximum(inverse, 0) / OPTIONS.softening) / np.float32(
-        np.log1p(OPTIONS.nearest_node / OPTIONS.softening)
-    )
+    nearest = np.float32(np.log1p(OPTIONS.nearest_node / OPTIONS.softening))
+    depth = np.log1p(np.maximum(inverse, 0) / OPTIONS.softening) / nearest
     return (
         (np.arange(height, dtype=np.float32)[:, None] + 0.5) / height * (OPTIONS.nodes[0] - 1),
         (np.arange(width, dtype=np.float32)[None] + 0.5) / width * OPTIONS.nodes[1],
@@ -34,7 +33,7 @@ def _node_coordinates(inverse: Array) -> tuple[Array, Array, Array]:
 
 
 def _interpolation(inverse: Array) -> sparse.csr_matrix:
-    """Maps the nodes to each pixel's change of inverse depth."""
+    """Map the nodes to each pixel's change of inverse depth."""
     places = [place.ravel() for place in np.broadcast_arrays(*_node_coordinates(inverse))]
     nodes, weights = np.zeros((inverse.size, 1), int), inverse.reshape(-1, 1) + OPTIONS.softening
     for place, count in zip(places, OPTIONS.nodes, strict=True):
@@ -73,8 +72,8 @@ class _Law:
     offset: Array | float = 0.0
 
 
-def _along(weight: Array, shift: tuple[int, int]) -> Array:
-    """The least weight on the way to the pixel `shift` on."""
+def _along(weight: Array, shift: tuple[int, int] = OPTIONS.down) -> Array:
+    """Return the least weight on the way to the pixel `shift` on."""
     axis = int(shift[0] == 0)
     return np.min([np.roll(weight, -step, axis) for step in range(shift[axis] + 1)], axis=0)
 
@@ -85,33 +84,23 @@ def _wall_law(surfaces: Surfaces) -> _Law:
     shared = (upright * np.exp(4j * bearing)).sum() / max(upright.sum(), 0.01 * upright.size)
     facing = bearing - np.angle(np.exp(4j * bearing) * shared.conjugate()) / 4
     toward, toward_next = np.cos(longitude - facing), np.cos(np.roll(longitude, -OPTIONS.aside[1]) - facing)
-    same_wall = (np.minimum(toward, toward_next) > 0.1) & (
-        np.cos(facing - np.roll(facing, -OPTIONS.aside[1], 1)) > 0.5
-    )
+    faces_alike = np.cos(facing - np.roll(facing, -OPTIONS.aside[1], 1)) > 0.5
+    same_wall = (np.minimum(toward, toward_next) > 0.1) & faces_alike
     wall = upright * bell(bearing - facing, OPTIONS.askew) * wrapped.smoothstep(np.abs(shared), 0.2, 0.4)
-    return _Law(
-        OPTIONS.built_weight * _along(wall, OPTIONS.aside) * same_wall,
-        0.04,
-        OPTIONS.aside,
-        toward / np.maximum(toward_next, 0.1),
-    )
+    weight = OPTIONS.built_weight * _along(wall, OPTIONS.aside) * same_wall
+    return _Law(weight, 0.04, OPTIONS.aside, toward / np.maximum(toward_next, 0.1))
 
 
 def _plain_law(surfaces: Surfaces, sky: Array, eye_height: float) -> _Law:
     """What lies below the feet and runs out to a level horizon, such as the sea, has one height."""
     down = -np.sin(latitudes(OPTIONS.width // 2))[:, None]
-    plain, inverse = (
-        surfaces.ground * level_horizon(surfaces.inverse, shrunk(sky) > 0),
-        np.maximum(surfaces.inverse, 1e-6),
-    )
+    plain = surfaces.ground * level_horizon(surfaces.inverse, shrunk(sky) > 0)
+    inverse = np.maximum(surfaces.inverse, 1e-6)
     telling = plain * (down > OPTIONS.plain_seen[0]) * (down < OPTIONS.plain_seen[1])
     height = np.exp(commonest_value(np.log(np.abs(down) / inverse), telling, (-1, 5), 0.1))
     like = bell((inverse - down / height) / (inverse + OPTIONS.softening), 0.3)
-    return _Law(
-        OPTIONS.plain_weight * plain * like * (down < OPTIONS.plain_seen[1]) * (height > 1.25 * eye_height),
-        0.2,
-        offset=down / height,
-    )
+    weight = OPTIONS.plain_weight * plain * like * (down < OPTIONS.plain_seen[1])
+    return _Law(weight * (height > 1.25 * eye_height), 0.2, offset=down / height)
 
 
 def _laws(surfaces: Surfaces, sky: Array, eye_height: float) -> list[_Law]:
@@ -119,32 +108,21 @@ def _laws(surfaces: Surfaces, sky: Array, eye_height: float) -> list[_Law]:
     below = np.roll(latitude, -OPTIONS.down[0], 0)
     same_height, same_distance = np.sin(latitude) / np.sin(below), np.cos(latitude) / np.cos(below)
     standing = np.maximum(surfaces.overhang, surfaces.upright)
+    down = OPTIONS.down
     return [
         _Law(OPTIONS.ground_weight * surfaces.ground, 0.08, offset=-np.sin(latitude) / eye_height),
-        _Law(
-            OPTIONS.level_weight * _along(surfaces.ground, OPTIONS.down) * (latitude > below),
-            0.1,
-            OPTIONS.down,
-            same_height,
-        ),
-        _Law(OPTIONS.built_weight * _along(surfaces.ceiling, OPTIONS.down), 0.03, OPTIONS.down, same_height),
-        _Law(
-            OPTIONS.built_weight * _along(surfaces.upright, OPTIONS.down), 0.03, OPTIONS.down, same_distance
-        ),
-        _Law(
-            OPTIONS.overhang_weight * _along(standing, OPTIONS.down) * surfaces.overhang,
-            0.1,
-            OPTIONS.down,
-            same_distance,
-        ),
-        _Law(OPTIONS.stem_weight * _along(surfaces.stem, OPTIONS.down), 0.1, OPTIONS.down, same_distance),
+        _Law(OPTIONS.level_weight * _along(surfaces.ground) * (latitude > below), 0.1, down, same_height),
+        _Law(OPTIONS.built_weight * _along(surfaces.ceiling), 0.03, down, same_height),
+        _Law(OPTIONS.built_weight * _along(surfaces.upright), 0.03, down, same_distance),
+        _Law(OPTIONS.overhang_weight * _along(standing) * surfaces.overhang, 0.1, down, same_distance),
+        _Law(OPTIONS.stem_weight * _along(surfaces.stem), 0.1, down, same_distance),
         _plain_law(surfaces, sky, eye_height),
         _wall_law(surfaces),
     ]
 
 
 def straighten(inverse: Array, sky: Array, eye_height: float) -> Array:
-    """A panorama of inverse depth, in 1/m and not negative, corrected."""
+    """Correct a panorama of inverse depth, in 1/m and not negative."""
     surfaces = find_surfaces(inverse, sky, eye_height)
     small = surfaces.inverse
     change, index, values = _interpolation(small), np.arange(small.size).reshape(small.shape), small.ravel()

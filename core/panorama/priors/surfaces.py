@@ -13,7 +13,7 @@ from .options import OPTIONS
 
 @dataclass(frozen=True)
 class Surfaces:
-    """(WIDTH / 2, WIDTH) each. The kinds are beliefs from 0 to 1."""
+    """Each is a panorama `OPTIONS.width` across. The kinds are beliefs from 0 to 1."""
 
     inverse: Array
     bearing: Array  # Radians: the longitude toward which an upright surface is nearest.
@@ -29,18 +29,15 @@ def bell(value: Array, width: float | Array) -> Array:
 
 
 def shrunk(picture: Array) -> Array:
-    """To `OPTIONS.width` by picking pixels, so that no edge is blurred."""
+    """Shrink to `OPTIONS.width` by picking pixels, so that no edge is blurred."""
     size = (OPTIONS.width, OPTIONS.width // 2)
     return cv2.resize(picture.astype(np.float32), size, interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 def behind_stems(nearness: Array) -> Array:
-    """Rows of a panorama without what is narrower than `OPTIONS.stem_width` and stands out."""
+    """Remove from rows of a panorama what is narrower than a stem and stands out."""
     reach = round(OPTIONS.stem_width * wrapped.per_degree(nearness) / 2)
-    window = np.ones((1, 2 * reach + 1), np.uint8)
-    return wrapped.across_seam(
-        lambda rows: cv2.morphologyEx(rows, cv2.MORPH_OPEN, window), nearness, 2 * reach
-    )
+    return wrapped.morphology(nearness, cv2.MORPH_OPEN, (1, 2 * reach + 1))
 
 
 def _stems(nearness: Array) -> Array:
@@ -49,7 +46,7 @@ def _stems(nearness: Array) -> Array:
 
 
 def find_surfaces(inverse: Array, sky: Array, eye_height: float) -> Surfaces:
-    """From inverse depth that is not negative."""
+    """Classify inverse depth that is not negative."""
     some_land = wrapped.resize(sky.astype(np.float32), OPTIONS.width) < 0.9
     picked, mean, sky = shrunk(inverse), wrapped.resize(inverse, OPTIONS.width), shrunk(sky) > 0
     inverse = np.where(np.abs(mean - picked) < 0.1 * picked, mean, picked)
@@ -63,9 +60,8 @@ def find_surfaces(inverse: Array, sky: Array, eye_height: float) -> Surfaces:
 
     fall = -slope * eye_height  # 1 on level ground, 0 on what is upright.
     lying = land * wrapped.smoothstep(fall, 0.2, 0.5) * (1 - wrapped.smoothstep(fall, 1.5, 2.5))
-    rising = (land * wrapped.smoothstep(fall, 0.06, 0.12))[
-        np.digitize(latitude[:, 0], np.radians(OPTIONS.hillside)) == 1
-    ]
+    above_horizon = np.digitize(latitude[:, 0], np.radians(OPTIONS.hillside)) == 1
+    rising = (land * wrapped.smoothstep(fall, 0.06, 0.12))[above_horizon]
     hillside = wrapped.smoothstep(wrapped.blur(rising.mean(axis=0, keepdims=True), 6), 0.3, 0.7)
     # The network rounds the crease at a wall's foot, which then passes for ground that is too near.
     foot = wrapped.greatest_nearby(upright, OPTIONS.crease) * wrapped.smoothstep(-latitude, 0.05, 0.15)

@@ -8,7 +8,7 @@ from typing import Any, Final
 import numpy as np
 from PIL import Image, ImageCms
 
-from ...geometry.colour import to_bytes, to_srgb
+from ...geometry.colour import srgb_curve, to_bytes, to_srgb
 from ...types import Array
 from .options import OPTIONS
 
@@ -28,12 +28,8 @@ BANDS: Final = 32  # A picture is converted in this many, to bound the memory.
 Curve = Callable[[Array], Array]
 
 
-def _srgb_curve(code: Array) -> Array:
-    return np.where(code <= 0.04045, code / 12.92, ((code + 0.055) / 1.055) ** 2.4)
-
-
 def _pq_curve(code: Array) -> Array:
-    """ITU-R BT.2100, as is the next."""
+    """This curve and the next are ITU-R BT.2100's."""
     power = code ** (1 / 78.84375)
     return (np.maximum(power - 0.8359375, 0) / (18.8515625 - 18.6875 * power)) ** (1 / 0.1593017578125)
 
@@ -52,20 +48,20 @@ class ColourSpace:
 
     @classmethod
     def of_codes(cls, primaries: int, transfer: int) -> "ColourSpace":
-        """ITU-T H.273's numbers, which HEIC and AVIF use."""
+        """Read ITU-T H.273's numbers, which HEIC and AVIF use."""
         curves: dict[int, Curve] = {8: np.positive, 16: _pq_curve, 18: _hlg_curve}
         return cls(None, curves.get(transfer), {9: REC2020, 12: DISPLAY_P3}.get(primaries))
 
     @classmethod
     def of_gamma(cls, gamma: float | None, primaries: Sequence[float] | None) -> "ColourSpace":
-        """PNG's. Programs that write a gamma of 1/2.2 mean sRGB."""
+        """Read PNG's chunks. Programs that write a gamma of 1/2.2 mean sRGB."""
         if not gamma or abs(gamma * 2.2 - 1) < 0.02:
             return cls(None, None, primaries)
         return cls(None, lambda code: code ** (1 / gamma), primaries)
 
 
 def converted(values: Array, space: ColourSpace) -> Array:
-    """(H, W, 3) of any depth, or four inks: uint8 sRGB if made for a display, float32 light if not."""
+    """Turn (H, W, 3) values, or four inks, into uint8 sRGB if made for a display, else float32 light."""
     floating = values.dtype.kind == "f"
     curve, matrix = space.curve, _matrix_from_primaries(space.primaries)
     if space.profile:
@@ -77,7 +73,7 @@ def converted(values: Array, space: ColourSpace) -> Array:
         return values if matrix is None else values @ matrix.T
     if curve is None and matrix is None:
         return _eight_bits(values)
-    table = (curve or _srgb_curve)(np.linspace(0, 1, np.iinfo(values.dtype).max + 1)).astype(np.float32)
+    table = (curve or srgb_curve)(np.linspace(0, 1, np.iinfo(values.dtype).max + 1)).astype(np.float32)
     lights = (table[band] if matrix is None else table[band] @ matrix.T for band in _bands(values))
     return np.vstack([light if curve in (_pq_curve, _hlg_curve) else to_srgb(light) for light in lights])
 
@@ -97,19 +93,11 @@ def _through_profile(pixels: Array, profile: Any) -> Array:
     if profile.profile.xcolor_space.strip() == "GRAY":
         image = Image.fromarray(pixels[..., 0])
     else:
-        image = Image.frombytes(
-            "CMYK" if pixels.shape[2] == 4 else "RGB", (pixels.shape[1], len(pixels)), pixels.tobytes()
-        )
-    return np.array(
-        ImageCms.profileToProfile(
-            image,
-            profile,
-            ImageCms.createProfile("sRGB"),
-            ImageCms.Intent.RELATIVE_COLORIMETRIC,
-            outputMode="RGB",
-            flags=ImageCms.Flags.BLACKPOINTCOMPENSATION,
-        )
-    )
+        mode = "CMYK" if pixels.shape[2] == 4 else "RGB"
+        image = Image.frombytes(mode, (pixels.shape[1], len(pixels)), pixels.tobytes())
+    srgb, intent = ImageCms.createProfile("sRGB"), ImageCms.Intent.RELATIVE_COLORIMETRIC
+    flags = ImageCms.Flags.BLACKPOINTCOMPENSATION
+    return np.array(ImageCms.profileToProfile(image, profile, srgb, intent, "RGB", flags=flags))
 
 
 def _is_linear(profile: Any) -> bool:
@@ -138,7 +126,7 @@ def _matrix_from_primaries(primaries: Sequence[float] | None) -> Array | None:
 
 
 def _cone_responses(primaries: Sequence[float]) -> Array:
-    """To red, green and blue, as shares of the response to white."""
+    """Return the responses to red, green and blue, as shares of the response to white."""
     x, y = np.reshape(primaries, (4, 2)).T
     responses = BRADFORD @ np.stack([x, y, 1 - x - y])
     colours, white = responses[:, :3], responses[:, 3]

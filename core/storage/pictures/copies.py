@@ -32,7 +32,7 @@ _EXIF_NAMES = {"PixelXDimension": "ExifImageWidth", "PixelYDimension": "ExifImag
 
 
 def bare_name(source: Path) -> str:
-    """The name of the file's copy."""
+    """Return the name of the file's copy."""
     if _is_jpeg(source):
         return source.name
     return source.stem + (".exr" if read_picture(source).linear else ".png")
@@ -54,7 +54,7 @@ def write_bare_copy(source: Path, target: Path, picture: Picture | None = None) 
 
 
 def write_picture(picture: Picture, target: Path) -> None:
-    """A changed picture, with its numbers, in the format of the copy that `bare_name` named `target`."""
+    """Write a changed picture, with its numbers, in the format of the copy that `bare_name` named."""
     with replacing(target) as scratch:
         if picture.linear:
             _write_exr(scratch, picture)
@@ -104,9 +104,8 @@ def _write_exr(path: Path, picture: Picture) -> None:
 def _bare_jpeg(data: bytes, picture: Picture) -> bytes:
     kept, labels = [], []
     for kind, content in jpeg.segments(data):
-        if (
-            kind == jpeg.JFIF and content[4:9] == b"JFIF\0"
-        ):  # With Adobe's, it says how the colours are coded.
+        # With Adobe's, JFIF's segment says how the colours are coded.
+        if kind == jpeg.JFIF and content[4:9] == b"JFIF\0":
             labels.append(jpeg.segment(kind, content[4:16] + bytes(2)))  # The size of its thumbnail.
         elif kind == jpeg.ADOBE and content[4:9] == b"Adobe":
             kept.append(jpeg.segment(kind, content[4:16]))

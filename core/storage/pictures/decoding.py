@@ -48,7 +48,7 @@ class Decoded:
 
 
 def begins_as_picture(path: Path) -> bool:
-    """Whatever its name, and whether or not the rest can be read."""
+    """Judge by its first bytes, whatever its name, and whether or not the rest can be read."""
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
@@ -169,31 +169,26 @@ def _decode_with_oiio(path: Path, file: Any) -> Decoded:
         raise OSError(problem)
     order = [channel - first for channel in colours]
     rgb = values[..., :3] if order == [0, 1, 2] else values[..., order]
-    return Decoded(
-        np.ascontiguousarray(rgb), None if alpha is None else values[..., alpha - first], space, tags
-    )
+    opacity = None if alpha is None else values[..., alpha - first]
+    return Decoded(np.ascontiguousarray(rgb), opacity, space, tags)
 
 
 def _plain_channels(spec: Any) -> tuple[int, list[int], int | None]:
-    """The part of the file, its red, green and blue channels, and its alpha."""
-    return (
-        0,
-        [0, 1, 2] if spec.nchannels >= 3 else [0, 0, 0],
-        spec.alpha_channel if spec.alpha_channel > 0 else None,
-    )
+    """Return the part of the file, its red, green and blue channels, and its alpha."""
+    colours = [0, 1, 2] if spec.nchannels >= 3 else [0, 0, 0]
+    return 0, colours, spec.alpha_channel if spec.alpha_channel > 0 else None
 
 
 def _finished_pass(path: Path, file: Any) -> tuple[int, list[int], int | None]:
-    """As `_plain_channels`, for a render with several passes."""
+    """Do as `_plain_channels` does, for a render with several passes."""
     passes, part = {}, 0
     while file.seek_subimage(part, 0):
         names = file.spec().channelnames
         for prefix in (name[:-1] for name in names if name.rpartition(".")[2] == "R"):
             *colours, alpha = (names.index(prefix + c) if prefix + c in names else None for c in "RGBA")
             if None not in colours:
-                passes.setdefault(
-                    prefix[:-1] or file.spec().get_string_attribute("name"), (part, colours, alpha)
-                )
+                name = prefix[:-1] or file.spec().get_string_attribute("name")
+                passes.setdefault(name, (part, colours, alpha))
         part += 1
     if len(passes) <= 1:
         return next(iter(passes.values()), _plain_channels(file.spec(0, 0)))
@@ -219,7 +214,7 @@ def _colour_space(path: Path, kind: str, spec: Any) -> ColourSpace:
 
 
 def _tags(spec: Any) -> dict[str, str]:
-    """As text, because reading an empty string's `.value` crashes OpenImageIO."""
+    """Read them as text, because reading an empty string's `.value` crashes OpenImageIO."""
     tags = {}
     for attribute in spec.extra_attribs:
         with suppress(UnicodeDecodeError):  # Cameras write © in Latin-1.

@@ -21,12 +21,11 @@ GAPS: Final = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128)  # Of the phot
 
 
 def _place(path: Path) -> tuple[float, float, float] | None:
-    """Metres from the middle of the Earth."""
+    """Return metres from the middle of the Earth."""
     with suppress(OSError, KeyError, TypeError, ValueError, ZeroDivisionError, SyntaxError):
         with Image.open(path) as image:
-            tags = {
-                ExifTags.GPSTAGS.get(k): v for k, v in image.getexif().get_ifd(ExifTags.IFD.GPSInfo).items()
-            }
+            gps = image.getexif().get_ifd(ExifTags.IFD.GPSInfo)
+            tags = {ExifTags.GPSTAGS.get(tag): value for tag, value in gps.items()}
         north, east = (
             math.radians(sum(float(part) / 60**k for k, part in enumerate(tags[name])))
             * (-1 if tags.get(f"{name}Ref") in ("S", "W") else 1)
@@ -47,7 +46,7 @@ def read_distances(world: World, digest: str) -> dict[str, float]:
 
 
 def keep_distances(world: World, digests: Sequence[str], originals: Mapping[str, Path]) -> None:
-    """Among the photographs that were given just now. Earlier ones keep theirs while both stay."""
+    """Store those among the photographs given just now. Earlier ones keep theirs while both stay."""
     places = [(digest, place) for digest, path in originals.items() if (place := _place(path))]
     new = {
         digest: {

@@ -13,7 +13,7 @@ ASPECT_TOLERANCE: Final = 0.04
 
 
 def read_edit(path: Path, width: int | None = None) -> Array:
-    """(width / 2, width, 3) uint8 sRGB, by default at the file's size. Transparent parts are filled."""
+    """Read (width / 2, width, 3) uint8 sRGB, by default at the file's size, and fill transparent parts."""
     picture = _read(path)
     require_paint(path, picture.shown)
     width = width or picture.size[1] * 2
@@ -25,11 +25,10 @@ def read_edit(path: Path, width: int | None = None) -> Array:
 
 
 def read_edit_mask(path: Path, width: int | None = None) -> Array:
-    """Set where the picture is light and opaque."""
+    """Mark where the picture is light and opaque."""
     picture = _read(path)
-    return wrapped.resize(
-        picture.pixels[..., 0] > (0.5 if picture.linear else 127), width or picture.size[1] * 2
-    )
+    is_light = picture.pixels[..., 0] > (0.5 if picture.linear else 127)
+    return wrapped.resize(is_light, width or picture.size[1] * 2)
 
 
 def _read(path: Path) -> Picture:

@@ -18,7 +18,7 @@ Segment = tuple[int, bytes]  # The marker, and every byte from it to the next se
 
 
 def segments(data: bytes) -> list[Segment]:
-    """Those of the first picture. Previews and videos that follow its end are left out."""
+    """List those of the first picture. Previews and videos that follow its end are left out."""
     found, marker = [], _MARKER.search(data, 2)
     while marker:
         kind, start = marker[1][0], marker.end()

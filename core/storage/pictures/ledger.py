@@ -72,14 +72,14 @@ class Ledger:
         return bool(cleaned) and self._world.file(name).is_file() and cleaned == self._hash(name)
 
     def revision(self, name: str) -> list[str]:
-        """What keys need beside the copy's name: nothing, while it shows what the original does."""
+        """Return what keys need beside the copy's name: nothing, while it shows what the original does."""
         return [self._hash(name)] if self.is_users(name) or self.is_cleaned(name) else []
 
     def _mask_file(self, name: str) -> Path:
         return self._world.file(name).with_name(PAINTED_OUT)
 
     def painted_out(self, name: str, width: int) -> Array:
-        """A panorama's bool mask of what was painted out of a copy. It is empty unless that is cleaned."""
+        """Return a panorama's mask of what was painted out of a copy, empty unless that is cleaned."""
         if self.is_cleaned(name) and self._mask_file(name).is_file():
             return wrapped.resize(read_mask(self._mask_file(name)), width)
         return np.zeros((width // 2, width), bool)

@@ -65,7 +65,7 @@ class Picture:
         return self.pixels.shape[1], self.pixels.shape[0]
 
     def resized(self, width: int, height: int) -> tuple[Array, Array]:
-        """uint8 sRGB, and what is shown."""
+        """Return uint8 sRGB, and what is shown."""
         if not self.linear and (width, height) == self.size:
             return self.pixels.copy(), self.shown.copy()
         if self.linear and width <= self.size[0]:
@@ -139,8 +139,5 @@ def _expose(light: Array, shown: Array) -> Array:
     light = np.maximum(light, 0)
     logarithms = np.log(light @ LUMINANCE + 1e-5)
     light = light * (OPTIONS.middle_grey / np.exp(logarithms[shown].mean() if shown.any() else 0))
-    return to_srgb(
-        np.minimum(light, OPTIONS.shoulder)
-        + (1 - OPTIONS.shoulder)
-        * (1 - 1 / (1 + np.maximum(light - OPTIONS.shoulder, 0) / (1 - OPTIONS.shoulder)))
-    )
+    excess, room = np.maximum(light - OPTIONS.shoulder, 0), 1 - OPTIONS.shoulder
+    return to_srgb(np.minimum(light, OPTIONS.shoulder) + room * (1 - 1 / (1 + excess / room)))

@@ -20,7 +20,6 @@ from PIL.TiffImagePlugin import IFDRational
 from sphericaldreamer.core.errors import UserError
 from sphericaldreamer.core.geometry.projection import camera_rays, panorama_rays
 from sphericaldreamer.core.inputs.photographs import (
-    check_panorama,
     check_photograph,
     place_photograph,
     read_panorama,
@@ -84,8 +83,8 @@ def test_the_nadir_is_patched_after_levelling(tmp_path):
     below = panorama_rays(WIDTH)[..., 2] < -np.cos(np.radians(25))
     assert_partly_reads_as_clean(path, below, slack=0, nadir_patch=25)
     for options in ({"nadir_patch": 90}, {"nadir_patch": np.nan}, {"projection": "cube"}):
-        with pytest.raises(UserError):
-            check_panorama(path, **options)
+        with pytest.raises(UserError, match=r"nadir patch|projection"):
+            Stop(panorama=str(path), **options)
 
 
 def test_mixed_files_enter_one_world_and_their_gaps_are_filled(tmp_path):
