@@ -105,12 +105,12 @@ class Browser(Action):
 
 
 def hidden(kind: Any, name: str, description: str, **options: Any) -> Any:
-    """A property that a button sets, and that Blender must not remember for the next call."""
+    """Make a property that a button sets, and that Blender must not remember for the next call."""
     return kind(name=name, description=description, options={"HIDDEN", "SKIP_SAVE"}, **options)
 
 
 def only(kind: str) -> Any:
-    """Makes the file browser list one kind of thing."""
+    """Make the file browser list one kind of thing."""
     return hidden(BoolProperty, "Filter", f"List {kind}", default=True)
 
 
@@ -122,7 +122,7 @@ class SourceBrowser(Browser):
     filter_folder: only("folders")
 
     def sources(self) -> list[Path]:
-        """The chosen files, or with none their folder."""
+        """Return the chosen files, or with none their folder."""
         if not self.directory:
             raise UserError("Nothing was chosen.", "Choose photographs, a video or a folder.")
         folder = chosen_path(self.directory)

@@ -128,6 +128,3 @@ class Export(Save):
 
 def draw_menu_entry(menu: Any, _: Any) -> None:
     menu.layout.operator(Export.bl_idname, text="SphericalDreamer World (.glb, .html, .ply, .spz)")
-
-
-CLASSES = (Export,)

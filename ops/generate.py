@@ -26,15 +26,13 @@ def _start(
     folder = request.folder_for(scene, spec, list(options))
     if (folder / MANIFEST).is_file():  # It may have been rerolled or extended since; that must not be undone.
         world = open_world(folder)
-        if all(world.file(stop.panorama or stop.image or MANIFEST).is_file() for stop in world.spec.stops):
+        if all(world.file(stop.file or MANIFEST).is_file() for stop in world.spec.stops):
             spec = world.spec
         show_world(scene, folder, origin)
         scene.sphericaldreamer.world = collection_for(scene, folder)
         if world.complete:
-            jobs.status.error, jobs.status.notes = (
-                None,
-                ["This world is already made. Change the seed to get another."],
-            )
+            jobs.status.error = None
+            jobs.status.notes = ["This world is already made. Change the seed to get another."]
             return
     job = WorldJob("Generate", scene, folder, origin)
     job.generate(spec, panoramas_only, options)
@@ -51,11 +49,8 @@ class Generate(Action):
 
     @classmethod
     def description(cls, _: Any, properties: Any) -> str:
-        return (
-            "Make only the panoramas, to keep, reroll or reorder before the 3D work"
-            if properties.panoramas_only
-            else ""
-        )
+        first = "Make only the panoramas, to keep, reroll or reorder before the 3D work"
+        return first if properties.panoramas_only else ""
 
     def run(self, context: Any) -> None:
         options = request.model_options(context.scene.sphericaldreamer)
@@ -119,6 +114,3 @@ class Reload(Action):
 
     def run(self, context: Any) -> None:
         load_world(self.bl_label, context.scene, folder_of(active_world(context.scene)))
-
-
-CLASSES = (Generate, TryExample, OpenWorld, FindFolder, Reload)

@@ -187,6 +187,3 @@ class Extend(Dialog):
             raise UserError("The new sphere has no source.", "Give it a prompt or a panorama.")
         source = f"--panorama={existing_file(self.panorama)}" if self.panorama else f"--prompt={self.prompt}"
         run_command(context, "Extend", "extend", source)
-
-
-CLASSES = (Resume, Promote, ChooseSky, Redo, Revert, Extend)

@@ -44,6 +44,3 @@ class Shadows(Action):
         collection = active_world(context.scene)
         collection[following.NO_SHADOWS] = not collection.get(following.NO_SHADOWS)
         following.switch_shadows(context.scene)
-
-
-CLASSES = (MatchSun, Shadows)

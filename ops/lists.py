@@ -90,6 +90,3 @@ class ExamplePrompt(Action):
             settings.spheres = max(settings.spheres, len(prompts))
             for prompt in prompts:
                 settings.stops.add().prompt = prompt
-
-
-CLASSES = (AddPanoramas, AddWalk, EditList, ExamplePrompt)

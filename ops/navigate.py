@@ -130,6 +130,3 @@ class DropToGround(Action):
         for item in _own_objects(context):
             surface = floor.floor_of(collection, world_of(collection), item.matrix_world.translation)
             floor.drop(item, surface, context.evaluated_depsgraph_get())
-
-
-CLASSES = (Jump, Walk, FlyThrough, DropToGround)

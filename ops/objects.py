@@ -9,7 +9,6 @@ from bpy.props import BoolProperty, FloatVectorProperty, StringProperty
 from bpy_extras import view3d_utils
 
 from ..core.errors import UserError
-from ..core.storage.objects.catalogue import objects_in
 from ..core.storage.objects.changes import AS_FOUND, store_changes
 from ..sphericaldreamer_addon.running import exports, jobs, watching
 from ..sphericaldreamer_addon.running.worker import WorldJob
@@ -124,18 +123,9 @@ class RestoreObject(Action):
     def run(self, context: Any) -> None:
         collection = active_world(context.scene)
         tracking.store(collection, world := world_of(collection))
-        things = [
-            t
-            for part in world.finished_parts()
-            for t in objects_in(world, part)
-            if t.name == self.object_name
-        ]
-        if not things:
+        if not (things := [thing for thing in world.objects() if thing.name == self.object_name]):
             raise UserError(f"This world has no object {self.object_name!r}.", "Choose one from its list.")
         store_changes(world, [thing.placed(AS_FOUND) for thing in things])
         tracking.follow(collection, world)
         context.view_layer.update()  # So that what handlers do about it is in this undo step.
         watching.refresh()
-
-
-CLASSES = (PickObject, TakeBackClick, RestoreObject)

@@ -89,6 +89,3 @@ class DiscardRefinement(Action):
 
     def run(self, context: Any) -> None:
         _start(_job(context, self.bl_label), "--discard")
-
-
-CLASSES = (Refine, ShowRefinement, DiscardRefinement)

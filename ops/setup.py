@@ -1,7 +1,6 @@
 """The private environment, and the running job."""
 
-from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import bpy
 
@@ -11,11 +10,6 @@ from .base import Action, idle
 
 def _online(_: Any) -> str | None:
     return None if bpy.app.online_access else "Allow online access first"
-
-
-def _confirm_deleting(operator: Any, context: Any, event: Any, folders: list[Path]) -> set[str]:
-    message = f"Delete {' and '.join(map(str, folders))}?"
-    return context.window_manager.invoke_confirm(operator, event, message=message)
 
 
 class SetUp(Action):
@@ -28,30 +22,31 @@ class SetUp(Action):
         jobs.start(environment.SetUp())
 
 
-class Uninstall(Action):
+class _Deletion(Action):
+    folders: ClassVar[Any]  # A static method that lists them.
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        message = f"Delete {' and '.join(map(str, self.folders()))}?"
+        return context.window_manager.invoke_confirm(self, event, message=message)
+
+    def run(self, context: Any) -> None:
+        environment.uninstall(self.folders())
+
+
+class Uninstall(_Deletion):
     """Delete the private Python. Worlds and downloaded models stay"""
 
     bl_idname, bl_label = "sphericaldreamer.uninstall", "Uninstall"
     needs = (idle, lambda _: None if environment.installations() else "Nothing is installed")
-
-    def invoke(self, context: Any, event: Any) -> set[str]:
-        return _confirm_deleting(self, context, event, environment.installations())
-
-    def run(self, context: Any) -> None:
-        environment.uninstall(environment.installations())
+    folders = staticmethod(environment.installations)
 
 
-class DeleteFormer(Action):
+class DeleteFormer(_Deletion):
     """Delete the private Pythons that an earlier version of this add-on left in Blender's own folders"""
 
     bl_idname, bl_label = "sphericaldreamer.delete_former", "Delete Old Copies"
     needs = (idle, lambda _: None if environment.former_roots() else "There is none")
-
-    def invoke(self, context: Any, event: Any) -> set[str]:
-        return _confirm_deleting(self, context, event, environment.former_roots())
-
-    def run(self, context: Any) -> None:
-        environment.uninstall(environment.former_roots())
+    folders = staticmethod(environment.former_roots)
 
 
 class Cancel(Action):
@@ -90,6 +85,3 @@ class PasteToken(Action):
 
     def run(self, context: Any) -> None:
         worker.remember_token(context.window_manager.clipboard)
-
-
-CLASSES = (SetUp, Uninstall, DeleteFormer, Cancel, OpenLog, Dismiss, PasteToken)

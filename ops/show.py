@@ -31,12 +31,8 @@ from .base import (
 
 
 def part_objects(collection: Any) -> list[Any]:
-    """One for each part. In the mesh view that is its land."""
-    return (
-        bodies.lands_of(collection)
-        if display.shown_form(collection) == "mesh"
-        else objects_of(collection, "part")
-    )
+    """List one for each part. In the mesh view that is its land."""
+    return display.holders_of(collection, "mesh" if display.shown_form(collection) == "mesh" else "part")
 
 
 def _show_points(context: Any, form: str) -> None:
@@ -67,18 +63,15 @@ class _PartView(_View):
     part: hidden(StringProperty, "Part", "Such as spheres/000 or joins/000")
 
     def split(self, context: Any) -> tuple[list[Any], list[Any]]:
-        """This part's objects, its land last, and the world's others."""
+        """Return this part's objects, its land last, and the world's others."""
         collection = active_world(context.scene)
         if display.shown_form(collection) == "assembled":
             _show_points(context, "part")
-        members = [member for member in part_objects(collection) if member.name in context.view_layer.objects]
-        own, others = (
-            [m for m in bodies.with_bodies(holders)[::-1] if m.name in context.view_layer.objects]
-            for holders in (
-                [m for m in members if (m[PART] == self.part) == is_own] for is_own in (True, False)
-            )
-        )
-        return own, others
+        layer = context.view_layer.objects
+        holders = [member for member in part_objects(collection) if member.name in layer]
+        members = [member for member in bodies.with_bodies(holders)[::-1] if member.name in layer]
+        own = bodies.with_bodies([member for member in holders if member[PART] == self.part])
+        return [m for m in members if m in own], [m for m in members if m not in own]
 
 
 class SelectPart(_PartView):
@@ -116,9 +109,7 @@ class IsolatePart(_PartView):
 
     def run(self, context: Any) -> None:
         own, others = self.split(context)
-        isolated = all(member.hide_get() for member in others) and not any(
-            member.hide_get() for member in own
-        )
+        isolated = all(member.hide_get() == (member in others) for member in own + others)
         for member in own + others:
             member.hide_set(member in others and not isolated)
         display.update(context.scene)
@@ -236,18 +227,3 @@ class UseSky(Action):
 
     def run(self, context: Any) -> None:
         use_sky(context.scene, active_world(context.scene))
-
-
-CLASSES = (
-    SelectPart,
-    HidePart,
-    IsolatePart,
-    IsolateLayer,
-    SelectLayer,
-    ShowParts,
-    Assemble,
-    ShowMesh,
-    SafeRegion,
-    PhotoColours,
-    UseSky,
-)

@@ -278,22 +278,3 @@ class PutOnPath(_StopAction):
 
     def run(self, context: Any) -> None:
         _change(context, "Move", "move", f"--sphere={self.index}", "--reset")
-
-
-CLASSES = (
-    Choose,
-    Insert,
-    InsertPrompt,
-    Reword,
-    Replace,
-    Remove,
-    Reroll,
-    Swap,
-    Relink,
-    TakeBack,
-    Forget,
-    TakeHandle,
-    ApplyHandle,
-    DropHandle,
-    PutOnPath,
-)

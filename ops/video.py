@@ -65,6 +65,3 @@ class RenderVideo(Save):
             flight = made[0] if made else cameras.add_fly_through(scene, collection, world_of(collection))
         options = {name: getattr(self, name) for name in ("panoramic", "width", "samples", "photo_colours")}
         jobs.start(VideoJob(scene, flight, path, **options))
-
-
-CLASSES = (RenderVideo,)

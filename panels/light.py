@@ -54,6 +54,3 @@ class Cameras(Section):
             paragraph(
                 self.layout, "The fly-through is as you keyed it, and does not follow the world.", quiet=True
             )
-
-
-CLASSES = (Light, Cameras)

@@ -72,18 +72,12 @@ def _draw_source(layout: Any, settings: Any) -> None:
     sources = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
     for source in ("PANORAMAS", "WALK", "PROMPT", "PICTURE"):
         sources.prop_enum(settings, "source", source)
+    if settings.source in ("PANORAMAS", "WALK") and getattr(settings, settings.source.lower()):
+        return editable_list(layout, settings, settings.source.lower())
     if settings.source == "WALK":
-        if settings.walk:
-            editable_list(layout, settings, "walk")
-        else:
-            button(layout, "add_walk", "Photographs, Folder or Video", "FILE_MOVIE")
-        return
+        return button(layout, "add_walk", "Photographs, Folder or Video", "FILE_MOVIE")
     if settings.source == "PANORAMAS":
-        if settings.panoramas:
-            editable_list(layout, settings, "panoramas")
-        else:
-            button(layout, "add_panoramas", icon="FILE_IMAGE")
-        return
+        return button(layout, "add_panoramas", icon="FILE_IMAGE")
     if settings.source == "PICTURE":
         layout.prop(settings, "picture", text="", placeholder="A photograph")
     row = layout.row(align=True)
@@ -222,16 +216,3 @@ class MoreOptions(_Options):
             for name in ("keep_rig", "remove_people", "nadir_patch"):
                 layout.prop(settings, name)
         layout.prop(settings, "folder", placeholder="SphericalDreamer")
-
-
-CLASSES = (
-    PanoramaRows,
-    WalkRows,
-    StopRows,
-    LoraRows,
-    NewWorld,
-    PathOptions,
-    ModelOptions,
-    MoreOptions,
-    Status,
-)

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..core.errors import UserError
 from ..core.storage.manifest import open_world
-from ..core.storage.objects.catalogue import WorldObject, objects_in
+from ..core.storage.objects.catalogue import WorldObject
 from ..core.storage.objects.clicks import read_clicks
 from ..sphericaldreamer_addon.running.watching import stamp_of
 from ..sphericaldreamer_addon.scene import display
@@ -16,11 +16,9 @@ from .widgets import Section, button, paragraph
 
 @lru_cache(maxsize=4)
 def _stored(folder: Path, *_stamps: object) -> tuple[list[WorldObject], bool]:
-    """The objects, and whether any was made by a click."""
+    """Return the objects, and whether any was made by a click."""
     world = open_world(folder)
-    return [thing for part in world.finished_parts() for thing in objects_in(world, part)], bool(
-        read_clicks(world)
-    )
+    return world.objects(), bool(read_clicks(world))
 
 
 def _state(thing: WorldObject) -> str:
@@ -37,11 +35,8 @@ class Objects(Section):
         except UserError as error:
             return paragraph(layout, error.cause, error.cure)
         if display.shown_form(collection) == "mesh":
-            paragraph(
-                layout,
-                f"Move, copy or delete any of the {len(things)} objects. The world keeps it.",
-                quiet=True,
-            )
+            hint = f"Move, copy or delete any of the {len(things)} objects. The world keeps it."
+            paragraph(layout, hint, quiet=True)
         else:
             button(layout, "show_mesh", "Arrange Objects", "OBJECT_DATA")
         row = layout.row(align=True)
@@ -55,6 +50,3 @@ class Objects(Section):
             row = column.row(align=True)
             row.label(text=f"{thing.name}: {_state(thing)}", translate=False)
             button(row, "restore_object", "", "LOOP_BACK", object_name=thing.name)
-
-
-CLASSES = (Objects,)

@@ -46,7 +46,7 @@ def draw_setup(layout: Any, context: Any) -> None:
 
 
 def draw_leftovers(layout: Any, context: Any) -> None:
-    """For an environment that works: what an earlier version has left to put right."""
+    """Beside an environment that works, show what an earlier version has left to put right."""
     if environment.state() == "MISPLACED":
         draw_setup(layout.box(), context)
     elif folders := environment.former_roots():
@@ -67,11 +67,7 @@ class Preferences(bpy.types.AddonPreferences):
         name="PyTorch Build",
         description="Which PyTorch Set Up installs",
         items=[
-            (
-                "AUTO",
-                "For This Computer",
-                "CUDA, ROCm, Apple or CPU, by the graphics card and its driver",
-            ),
+            ("AUTO", "For This Computer", "CUDA, ROCm, Apple or CPU, by the graphics card and its driver"),
             ("CPU", "CPU Only", "The smallest download. Enough for your own panoramas"),
             (
                 "INDEX",
@@ -101,12 +97,5 @@ class Preferences(bpy.types.AddonPreferences):
         fields.use_property_split = True
         for name in ("environment_folder", "torch_build", "model_cache", "python"):
             fields.prop(self, name)
-        button(
-            layout,
-            "paste_token",
-            "Token Pasted" if worker.secrets else "Paste Hugging Face Token",
-            "PASTEDOWN",
-        )
-
-
-CLASSES = (Preferences,)
+        label = "Token Pasted" if worker.secrets else "Paste Hugging Face Token"
+        button(layout, "paste_token", label, "PASTEDOWN")

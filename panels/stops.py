@@ -205,6 +205,3 @@ class Stops(Section):
             button(row, "take_back", f"Take Back: {change}", "LOOP_BACK")
             button(row, "forget", "", "TRASH")
         return None
-
-
-CLASSES = (AddMenu, ReplaceMenu, Stops)

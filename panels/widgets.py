@@ -18,7 +18,7 @@ class Sidebar(bpy.types.Panel):
 
 
 class Section(Sidebar):
-    """Of the World panel, once there is something to see."""
+    """A section of the World panel shows once there is something to see."""
 
     bl_parent_id, bl_options = "SPHERICALDREAMER_PT_world", {"DEFAULT_CLOSED"}
 
@@ -60,7 +60,7 @@ def editable_list(layout: Any, settings: Any, name: str) -> None:
 
 
 def draw_status(layout: Any) -> None:
-    """The running job, or how the last one ended."""
+    """Show the running job, or how the last one ended."""
     status = jobs.status
     if job := status.job:
         box = layout.box()

@@ -8,27 +8,20 @@ from ..core.types import Layer
 from ..sphericaldreamer_addon import request
 from ..sphericaldreamer_addon.running import jobs
 from ..sphericaldreamer_addon.scene import display
-from ..sphericaldreamer_addon.scene.world_links import (
-    active_world,
-    objects_of,
-    world_of,
-    worlds_in,
-)
+from ..sphericaldreamer_addon.scene.world_links import active_world, objects_of, world_of, worlds_in
 from ..sphericaldreamer_addon.scene.world_objects import is_current
 from .widgets import Section, Sidebar, button, paragraph
+
+
+def _eye(is_shown: bool) -> str:
+    return "HIDE_OFF" if is_shown else "HIDE_ON"
 
 
 def _draw_refinement(layout: Any, world: World) -> None:
     refined, row = len(world.refined_parts()), layout.row(align=True)
     button(row, "refine", icon="SHADERFX")
     if refined:
-        button(
-            row,
-            "show_refinement",
-            "",
-            "HIDE_OFF" if world.use_refined else "HIDE_ON",
-            show=not world.use_refined,
-        )
+        button(row, "show_refinement", "", _eye(world.use_refined), show=not world.use_refined)
     if world.refined:  # Also one that has lapsed takes disk space.
         button(row, "discard_refinement", "", "TRASH")
     if 0 < refined < len(world.parts):
@@ -68,11 +61,8 @@ class WorldPanel(Sidebar):
         if presets != request.possible_presets(scene.sphericaldreamer):  # Else the panel above says it.
             paragraph(layout, "To change this world:", *request.download_facts(presets), quiet=True)
         if world.is_outdated:
-            paragraph(
-                layout,
-                "An earlier version made it. Any change rebuilds it all, and keeps a copy.",
-                quiet=True,
-            )
+            warning = "An earlier version made it. Any change rebuilds it all, and keeps a copy."
+            paragraph(layout, warning, quiet=True)
         started = bool(objects_of(collection, "part"))
         if not jobs.status.job:
             if not world.complete:
@@ -113,17 +103,8 @@ class Display(Section):
         for layer in Layer:
             row, shown = column.row(align=True), collection.sphericaldreamer.layers[layer]
             button(row, "select_layer", layer.name.title(), layer=int(layer))
-            row.prop(
-                collection.sphericaldreamer,
-                "layers",
-                index=layer,
-                text="",
-                icon="HIDE_OFF" if shown else "HIDE_ON",
-            )
+            row.prop(collection.sphericaldreamer, "layers", index=layer, text="", icon=_eye(shown))
             button(row, "isolate_layer", "", "SOLO_OFF", layer=int(layer))
         layout.prop(context.scene.sphericaldreamer, "point_budget")
         layout.prop(context.scene.sphericaldreamer, "solid_sky")
         button(layout, "safe_region", icon="MESH_GRID", depress=bool(objects_of(collection, "region")))
-
-
-CLASSES = (WorldPanel, Rebuild, Display)

@@ -18,5 +18,5 @@ def user_folder() -> Path:
 
 
 def chosen_path(text: str) -> Path:
-    """What a path field means. Symbolic links stay: a virtual environment's Python is one."""
+    """Read a path field. Symbolic links stay: a virtual environment's Python is one."""
     return Path(bpy.path.abspath(text)).expanduser().absolute()

@@ -67,7 +67,7 @@ def _redraw(_: Any, context: Any) -> None:
 
 
 def _has_auto_spacing(settings: Any) -> bool:
-    """Until a spacing is typed, or set by a script."""
+    """It is automatic until a spacing is typed, or set by a script."""
     return not settings.is_property_set("spacing")
 
 

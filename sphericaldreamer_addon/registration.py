@@ -1,59 +1,37 @@
 """Everything that the add-on adds to Blender, and takes away again."""
 
 import atexit
+import importlib
+import pkgutil
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import bpy
 from bpy.app.handlers import persistent
 
-from ..ops import (
-    export,
-    generate,
-    iterate,
-    light,
-    lists,
-    navigate,
-    objects,
-    refine,
-    setup,
-    show,
-    stops,
-    video,
-)
-from ..panels import light as light_panel
-from ..panels import new_world, world
-from ..panels import objects as objects_panel
-from ..panels import setup as setup_panel
-from ..panels import stops as stops_panel
+from .. import ops, panels
+from ..ops import export
 from . import properties
 from .running import jobs, watching
 from .scene import solid_view, thumbnails
 from .scene.light import following, shadows
 from .scene.world_links import FOLDER, folder_of, is_world, link_folder
 
-_MODULES = (
-    properties,
-    setup,
-    lists,
-    generate,
-    iterate,
-    stops,
-    refine,
-    show,
-    objects,
-    navigate,
-    export,
-    light,
-    video,
-    setup_panel,
-    new_world,
-    world,
-    stops_panel,
-    objects_panel,
-    light_panel,
-)
-_CLASSES = [item for module in _MODULES for item in module.CLASSES]
+
+def _classes_in(package: ModuleType) -> list[Any]:
+    """Find the operators, panels, lists and menus: the classes that have a `bl_idname` of their own."""
+    names = (name for _, name, _ in pkgutil.iter_modules(package.__path__, f"{package.__name__}."))
+    found = [
+        item
+        for name in names
+        for item in vars(importlib.import_module(name)).values()
+        if isinstance(item, type) and item.__module__ == name and "bl_idname" in vars(item)
+    ]
+    return sorted(found, key=lambda item: hasattr(item, "bl_parent_id"))  # A panel follows its parent.
+
+
+_CLASSES = [*properties.CLASSES, *_classes_in(ops), *_classes_in(panels)]
 _draw_handles: list[Any] = []
 
 
@@ -66,9 +44,7 @@ def _before_load(*_: Any) -> None:
 
 
 def _own_worlds() -> list[Any]:
-    return [
-        collection for collection in bpy.data.collections if is_world(collection) and not collection.library
-    ]
+    return [each for each in bpy.data.collections if is_world(each) and not each.library]
 
 
 @persistent

@@ -24,7 +24,7 @@ from .scene.world_links import folder_of, worlds_in
 
 
 def bundled_panorama(name: str) -> Path:
-    """One of the CC0 panoramas that ship with Blender."""
+    """Find one of the CC0 panoramas that ship with Blender."""
     for light in bpy.context.preferences.studio_lights:
         if light.type == "WORLD" and light.name == f"{name}.exr":
             return Path(light.path)
@@ -32,7 +32,7 @@ def bundled_panorama(name: str) -> Path:
 
 
 def missing_source(settings: Any) -> str | None:
-    """What to do before Generate can work."""
+    """Say what to do before Generate can work."""
     own = [bool(stop.prompt.strip() or stop.panorama) for stop in settings.stops]
     if settings.source == "PICTURE":
         return None if settings.picture else "Choose a picture first"
@@ -74,7 +74,7 @@ def download_facts(presets: list[Preset]) -> list[str]:
 
 
 def existing_file(text: str) -> str:
-    """Or folder: the worker takes the pictures in it."""
+    """A folder will do too: the worker takes the pictures in it."""
     path = chosen_path(text)
     if not path.exists():
         raise UserError(f"The file {path} does not exist.", "Choose it again.")
@@ -82,7 +82,7 @@ def existing_file(text: str) -> str:
 
 
 def _reading(settings: Any) -> dict[str, Any]:
-    """The fields of a stop that say how its panorama is read."""
+    """Return the fields of a stop that say how its panorama is read."""
     return {
         "projection": settings.projection,
         "nadir_patch": round(math.degrees(settings.nadir_patch), 2),
@@ -96,7 +96,7 @@ def panorama_stop(settings: Any, file: str) -> Stop:
 
 
 def panorama_options(settings: Any) -> list[str]:
-    """The same for the command line."""
+    """Say the same as options of the command line."""
     return [
         f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
         for name, value in (_reading(settings) | {"remove_people": settings.remove_people}).items()
@@ -129,7 +129,7 @@ def _stop(settings: Any, index: int, count: int) -> Stop:
 
 
 def _path(context: Any) -> tuple[tuple[Point, ...], int, Point | None]:
-    """The path from its own start, the number of spheres, and where in the scene it starts."""
+    """Return the path from its own start, the number of spheres, and where in the scene it starts."""
     settings = context.scene.sphericaldreamer
     if not settings.curve or settings.source == "WALK":
         return (), settings.spheres, None
@@ -147,7 +147,7 @@ def _path(context: Any) -> tuple[tuple[Point, ...], int, Point | None]:
 
 
 def requested_world(context: Any) -> tuple[WorldSpec, Point | None]:
-    """Also where its origin is in the scene, if it follows a curve."""
+    """Return the spec, and where its origin is in the scene if it follows a curve."""
     settings = context.scene.sphericaldreamer
     path, count, origin = _path(context)
     if settings.source == "WALK":
@@ -176,7 +176,7 @@ def _model(text: str) -> str:
 
 
 def model_options(settings: Any) -> list[str]:
-    """With "=", so that no value is taken for an option."""
+    """Write them with "=", so that no value is taken for an option."""
     chosen = {field: getattr(settings, field).strip() for field in MODEL_FIELDS}
     options = [f"--{field.replace('_', '-')}={_model(text)}" for field, text in chosen.items() if text]
     return options + [
@@ -187,7 +187,7 @@ def model_options(settings: Any) -> list[str]:
 
 
 def worlds_folder(settings: Any) -> Path:
-    """Not Blender's folder for the extension, which is deleted with it."""
+    """It is never Blender's folder for the extension, which is deleted with it."""
     if settings.folder:
         if settings.folder.startswith("//") and not bpy.data.filepath:
             raise UserError(
@@ -198,8 +198,8 @@ def worlds_folder(settings: Any) -> Path:
 
 
 def folder_for(scene: Any, spec: WorldSpec, options: list[str]) -> Path:
-    """Named after the request: the same one resumes, even after a crash, and another overwrites nothing."""
-    files = [Path(name) for stop in spec.stops if (name := stop.panorama or stop.image)]
+    """Name it after the request: the same one resumes, even after a crash, and no other overwrites it."""
+    files = [Path(name) for stop in spec.stops if (name := stop.file)]
     versions = [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     digest = hashlib.sha256(json.dumps([spec.to_json(), options, versions]).encode()).hexdigest()[:8]
     words = re.findall(r"[^\W_]+", files[0].stem if files else spec.stops[0].prompt)

@@ -14,7 +14,7 @@ from sphericaldreamer.core.pipeline.job import Fill
 from sphericaldreamer.core.storage.identities import painting_key
 from sphericaldreamer.core.storage.images import write_image
 from sphericaldreamer.core.storage.manifest import open_world
-from sphericaldreamer.core.storage.ply import write_points
+from sphericaldreamer.core.storage.packed import pack_points
 from sphericaldreamer.core.storage.sheets import write_sheets
 from sphericaldreamer.core.storage.steps import PAINTED, Part, key_of
 from sphericaldreamer.core.storage.world import PANORAMA, POINTS, SKY, join_name, sphere_name
@@ -52,7 +52,7 @@ def _lift(job, part, key):
         colour = noise(key)
         positions = colour.astype(np.float32)
         radii, layers = np.ones(32, np.float32), np.zeros(32, np.uint8)
-        write_points(
+        pack_points(
             part.file(POINTS), PointCloud(positions.reshape(-1, 3), colour.reshape(-1, 3), radii, layers)
         )
         sheet = Sheet(f"object-{key[0]}", Layer.GROUND, positions, colour, np.ones((4, 8), bool))

@@ -84,9 +84,8 @@ def colours_in(path, scratch):
         yield 255 * light.clip(0, 1) ** (1 / 2.2)
     elif suffix == ".npz":
         with np.load(path) as arrays:
-            yield from (
-                a.reshape(-1, 3) for a in arrays.values() if a.dtype == np.uint8 and a.shape[-1:] == (3,)
-            )
+            pictures = (a for a in arrays.values() if a.dtype == np.uint8 and a.shape[-1:] in ((3,), (4,)))
+            yield from (picture[..., :3].reshape(-1, 3) for picture in pictures)
     elif suffix == ".glb":
         yield from _glb(path)
     elif suffix == ".html":

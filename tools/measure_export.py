@@ -34,7 +34,7 @@ from sphericaldreamer.core.route.tour import Tour
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.images import read_floats, write_image
 from sphericaldreamer.core.storage.manifest import open_world
-from sphericaldreamer.core.storage.ply import write_points
+from sphericaldreamer.core.storage.packed import pack_points
 from sphericaldreamer.core.storage.sheets import read_sheets, write_sheets
 from sphericaldreamer.core.storage.skies import Skies
 from sphericaldreamer.core.storage.world import POINTS, SKY, World
@@ -192,7 +192,7 @@ def repeated(source: World, count: int, folder: Path) -> World:
         for index in range(count - (kind == "joins")):
             part, shift = f"{kind}/{index:03d}", np.array([spacing * (index - number), 0, 0], np.float32)
             write_sheets(world, part, [replace(sheet, positions=sheet.positions + shift) for sheet in sheets])
-            write_points(world.file(part, POINTS), cloud.select(np.arange(0, len(cloud), 100)))
+            pack_points(world.file(part, POINTS), cloud.select(np.arange(0, len(cloud), 100)))
             world.parts[part] = "0"
     shutil.copyfile(source.file(SKY), world.file(SKY))
     world.save()

@@ -23,7 +23,7 @@ def export_points(export: Export, reporter: Reporter) -> int:
             point_records(cloud) for _, cloud in _clouds(export, export.placement(export.up or "z"), reporter)
         )
         return write_ply(export.path, POINT, pieces)
-    available = int(export.sizes().sum()) // POINT.itemsize
+    available = int(export.sizes().sum())
     require_fit(min(export.budget or available, available) * GLB_POINT_BYTES)
     count = 0
     with writing_glb(export.path) as glb:

@@ -11,7 +11,7 @@ from ..geometry.projection import lengths
 from ..protocols import Reporter
 from ..storage.objects.directed import DirectedPart, directed_part, directed_points
 from ..storage.objects.staging import Staging
-from ..storage.world import POINTS, World, check_output, part_names
+from ..storage.world import World, check_output, part_names
 from ..types import Array, PointCloud, Sheet
 from .transform import UP_AXES, moved, volume_scale
 
@@ -92,9 +92,9 @@ class Export:
         return self.path.suffix.lower()
 
     def sizes(self) -> Array:
-        """Of each part's points in bytes: a measure of its surface that needs no reading."""
-        files = (self.world.file(self.world.shown(part), POINTS) for part in self.parts)
-        return np.array([file.stat().st_size for file in files], np.int64)  # Their sum can pass 2³¹.
+        """Count each part's points, as a measure of its surface that needs no reading."""
+        counts = [self.world.point_count(self.world.shown(part)) for part in self.parts]
+        return np.array(counts, np.int64)  # Their sum can pass 2³¹.
 
     def shares(self, budget: int, reporter: Reporter) -> Iterator[tuple[str, int]]:
         """Each part with its share of the budget, by size, reporting progress on the way."""

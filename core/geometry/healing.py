@@ -113,7 +113,7 @@ def _rays(rows: Array, columns: Array, width: int) -> Array:
 
 
 class Healer:
-    """Heals one part's land, as its `eye` sees it at `width`. The sheets `before` it are no objects."""
+    """A healer mends one part's land, as its `eye` sees it at `width`. Sheets `before` it are no objects."""
 
     def __init__(self, land: Sequence[Sheet], before: Sequence[Sheet], eye: Array, width: int) -> None:
         self._eye, self._width = eye, width

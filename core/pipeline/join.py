@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -21,9 +21,9 @@ from ..types import Array, Camera, Fill, Layer, LayeredPanorama, PointCloud, She
 from .placement import Placement
 from .skies import keeps_its_sky
 from .storing import lift
-from .survey import BACKGROUND, DEPTH, FOREGROUND, HOLE, LAYER_FILES, SKY_MASK, read, with_clicks
+from .survey import DEPTH, FOREGROUND, HOLE, LAYER_FILES, SHAPE_FILES, SKY_MASK, read, with_clicks
 
-RENDER, RENDERED_DEPTH, BLENDED_DEPTH = "render.png", "render_depth.exr", "blended_depth.exr"
+RENDER, RENDERED_DEPTH = "render.png", "render_depth.exr"
 
 
 class Join:
@@ -59,7 +59,7 @@ class Join:
     def _gap(self) -> GapFill:
         return self._placement.gap(self._number)
 
-    @property
+    @cached_property
     def is_painted(self) -> bool:
         """Only a model or the user paints new things: the weight-free fill mixes two lands."""
         return bool(self._job.models.inpainter) or any(map(self.part.edited, LAYER_FILES))
@@ -115,12 +115,14 @@ class Join:
             return self._placement.survey.find_foreground(part, only_in_hole=True)
         key = key_of("bare", part.hash(PANORAMA))
         job.step(part, "foreground", key, lambda: {FOREGROUND: np.zeros_like(read(job, part, HOLE))})
-        job.step(part, "background", key, lambda: {BACKGROUND: read(job, part, PANORAMA)})
+        part.drop("background")  # With no objects, it is the panorama.
+        job.skip("background")
 
     def blend_and_lift(self) -> None:
         line = self._link.line
         shape = ((corners(line, 2) - self._middle).round(3) + 0.0).tolist()
-        key = key_of(self._key, with_clicks(self.part, LAYER_FILES), self._job.ablation.blend, shape)
+        layers = with_clicks(self.part, LAYER_FILES if self.is_painted else SHAPE_FILES)
+        key = key_of(self._key, layers, self._job.ablation.blend, shape)
         lift(self._placement, self.part, key, self._middle, line, self._sheets)
 
     def _filled(self) -> LayeredPanorama:
@@ -135,5 +137,4 @@ class Join:
         capsule, filled = self._gap.capsule, self._filled()
         rendered = read_floats(self.part.file(RENDERED_DEPTH))[..., 0]
         blended = capsule.blend(rendered, filled.background_depth, self._job.ablation.blend)
-        self.part.finish_with("blend", self._key, BLENDED_DEPTH, blended)
         return capsule.sheets(filled, blended)

@@ -10,10 +10,8 @@ from ..geometry.projection import focal_length
 from ..geometry.resampling import Eyes, points_in, resample
 from ..protocols import Renderer
 from ..storage.objects.catalogue import moved_points
-from ..storage.ply import mapped_points
 from ..storage.sheets import require_sheets
 from ..storage.skies import Skies
-from ..storage.world import POINTS, cure_for
 from ..types import Array, PointCloud, Sheet
 from .filming import Film
 from .loosening import loosened
@@ -48,7 +46,7 @@ class WorkingCopy:
     def _affordable(self, positions: Array) -> Eyes | None:
         """Choose the finest spacing of points near the cameras that keeps within `most_points`."""
         world, line, sheets = self._stretch.world, self._stretch.line, list(chain(*self.sheets.values()))
-        generated = sum(len(mapped_points(world.file(part, POINTS), cure_for(part))) for part in self.sheets)
+        generated = sum(map(world.point_count, self.sheets))
 
         def fits(eyes: Eyes) -> bool:
             counts = in_parallel(lambda sheet: points_in(sheet, line, self._detail(sheet), eyes), sheets)

@@ -31,7 +31,7 @@ def move(source: Path, target: Path) -> None:
 
 
 def remove(path: Path) -> None:
-    """A file or a whole folder, if it is there."""
+    """Delete a file or a whole folder, if it is there."""
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
@@ -46,7 +46,7 @@ def remove_empty_folders(top: Path) -> None:
 
 @contextmanager
 def scratch_beside(path: Path) -> Iterator[Path]:
-    """A free name with the same suffix. Whatever still has it after the block is removed."""
+    """Yield a free name with the same suffix. Whatever still has it after the block is removed."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f"{PARTIAL_PREFIX}{os.getpid()}-{next(_serials)}{path.suffix}")
     try:

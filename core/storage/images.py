@@ -35,7 +35,7 @@ def _read(path: Path, kind: str) -> Array:
 
 
 def read_pixels(path: Path) -> Array:
-    """(H, W, C) uint8, with the channels the file has."""
+    """Return (H, W, C) uint8, with the channels the file has."""
     return _read(path, "uint8")
 
 
@@ -49,12 +49,12 @@ def read_mask(path: Path) -> Array:
 
 
 def read_floats(path: Path) -> Array:
-    """(H, W, C) float32."""
+    """Return (H, W, C) float32."""
     return _read(path, "float")
 
 
-def write_image(path: Path, pixels: Array) -> None:
-    """(H, W) or (H, W, C): bool or uint8 to a `.png` or `.jpg`, float32 to an `.exr`.
+def write_image(path: Path, pixels: Array, exr_compression: str = "zip:1") -> None:
+    """Write (H, W) or (H, W, C): bool or uint8 to a `.png` or `.jpg`, float32 to an `.exr`.
 
     Image libraries overlook a write that fails, so bytes are written here, and floats are read back.
     Equal pixels give equal files, because results are keyed by their hash.
@@ -65,23 +65,22 @@ def write_image(path: Path, pixels: Array) -> None:
     with replacing(path) as scratch:
         if pixels.dtype == np.uint8:
             scratch.write_bytes(_encoded(pixels, path.suffix.lower()))
-        elif not _wrote_floats(scratch, pixels):
+        elif not _wrote_floats(scratch, pixels, exr_compression):
             raise OSError(f"{path} was not written whole, as happens on a full disk")
 
 
 def _encoded(pixels: Array, suffix: str) -> bytes:
     order = _TO_OPENCV.get(pixels.shape[2])
     options = [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY] if suffix == ".jpg" else []
-    return cv2.imencode(suffix, pixels if order is None else cv2.cvtColor(pixels, order), options)[
-        1
-    ].tobytes()
+    _, encoded = cv2.imencode(suffix, pixels if order is None else cv2.cvtColor(pixels, order), options)
+    return encoded.tobytes()
 
 
-def _wrote_floats(path: Path, pixels: Array) -> bool:
+def _wrote_floats(path: Path, pixels: Array, compression: str) -> bool:
     height, width, channels = pixels.shape
     spec = oiio.ImageSpec(width, height, channels, "float")
     spec.attribute("oiio:UnassociatedAlpha", 1)
-    spec.attribute("compression", "zip:1")
+    spec.attribute("compression", compression)
     spec.attribute("DateTime", "")
     file = oiio.ImageOutput.create(str(path))
     written = file.open(str(path), spec) and file.write_image(pixels)

@@ -9,9 +9,9 @@ from .identities import origin_of, subject_of
 from .images import read_pixels
 from .pictures.edits import require_land_below, require_paint, require_panorama_shape
 from .pictures.options import OPTIONS as PICTURE_OPTIONS
-from .sheets import sheet_files
+from .sheets import geometry_files
 from .steps import CLUTTER, COLOURED, EDITABLE, RECORD, Part, files_in
-from .world import PLACE, POINTS, SKY_MASK, World, is_join, sphere_name
+from .world import PLACE, SKY_MASK, World, is_join, sphere_name
 
 _MOVING = "moving-"  # Starts the name of a folder that is on its way to another place.
 
@@ -59,7 +59,7 @@ def own_strays(world: World) -> None:
 
 def clear(part: Part) -> None:
     """As `Part.clear`, with what a step that was stopped has written."""
-    part.clear([POINTS, PLACE, *sheet_files(part.world, part.name)])
+    part.clear([PLACE, *geometry_files(part.world, part.name)])
 
 
 def users_files(part: Part) -> list[str]:

@@ -37,7 +37,7 @@ def _header(layout: np.dtype, count: int | str) -> bytes:
 
 
 def records(layout: np.dtype, fields: Sequence[Array]) -> Array:
-    """(N,) and (N, K) arrays, in the layout's order."""
+    """Interleave (N,) and (N, K) arrays, given in the layout's order."""
     packed = np.empty(len(fields[0]), layout)
     for name, values in zip(layout.names or (), fields, strict=True):
         packed[name] = values
@@ -49,7 +49,7 @@ def point_records(cloud: PointCloud) -> Array:
 
 
 def write_ply(path: Path, layout: np.dtype, pieces: Iterable[Array]) -> int:
-    """Returns the number of records. The header needs it, so all pieces but the last wait on disk."""
+    """Return the number of records. The header needs it, so all pieces but the last wait on disk."""
     with replacing(path) as scratch, tempfile.TemporaryFile(dir=path.parent) as earlier:
         last = np.empty(0, layout)
         for piece in pieces:
@@ -69,7 +69,7 @@ def write_points(path: Path, cloud: PointCloud) -> None:
 
 
 def mapped_points(path: Path, cure: str = "Run this again.") -> Array:
-    """The file's records, which are read only as they are used."""
+    """Return the file's records, which are read only as they are used."""
     size = path.stat().st_size if path.is_file() else 0
     data = np.memmap(path, np.uint8, "r") if size else np.empty(0, np.uint8)
     header = re.match(_header(POINT, r"(\d{1,12})"), data[:1024].tobytes())
@@ -79,10 +79,7 @@ def mapped_points(path: Path, cure: str = "Run this again.") -> Array:
     return np.asarray(data[header.end() :]).view(POINT)
 
 
-def read_points(path: Path, cure: str = "Run this again.", most: int | None = None) -> PointCloud:
-    """With `most`, an even sample of no more points, which are grown to cover as much."""
-    stored = mapped_points(path, cure)
-    every = max(-(-len(stored) // most), 1) if most else 1
-    stored = stored[::every]
-    positions, colours, radii, layers = (stored[name].copy() for name in POINT.names or ())
-    return PointCloud(positions, colours, radii * np.float32(every**0.5), layers)
+def read_points(path: Path, cure: str = "Run this again.", every: int = 1) -> PointCloud:
+    """Read one point in `every`."""
+    stored = mapped_points(path, cure)[::every]
+    return PointCloud(*(stored[name].copy() for name in POINT.names or ()))

@@ -10,7 +10,7 @@ from ..types import PointCloud, Sheet
 from .atomic import copy_file, move, remove_empty_folders, write_json
 from .objects.catalogue import listed_objects
 from .objects.listing import store_part
-from .sheets import sheet_files
+from .sheets import geometry_files
 from .steps import file_hash, free_name
 from .world import EDITS, POINTS, REFINED, Refined, World
 
@@ -34,13 +34,13 @@ def _hashes(world: World, part: str) -> dict[str, str]:
 
 
 def _differing(world: World, part: str) -> list[str]:
-    """The files of a twin that are missing, or are not as they were made."""
+    """Name the files of a twin that are missing, or are not as they were made."""
     paths = {name: (world.file(REFINED, part, name), digest) for name, digest in _hashes(world, part).items()}
     return [name for name, (path, digest) in paths.items() if not path.is_file() or file_hash(path) != digest]
 
 
 def holds_refinement(world: World, parts: Sequence[str], key: str) -> bool:
-    """Whether these parts are stored for these inputs, with every file whole."""
+    """Tell whether these parts are stored for these inputs, with every file whole."""
     shown = world.refined_parts()
     return all(
         part in shown
@@ -52,7 +52,7 @@ def holds_refinement(world: World, parts: Sequence[str], key: str) -> bool:
 
 
 def _keep_changed_files(world: World, part: str) -> None:
-    """Before a twin's files are replaced or deleted. Afterwards none of them counts as the user's."""
+    """Call it before a twin's files are replaced or deleted. Afterwards none of them counts as the user's."""
     _own_folder(world, f"{REFINED}/{part}")
     for name in _differing(world, part):
         if (path := world.file(REFINED, part, name)).is_file():
@@ -64,9 +64,11 @@ def _keep_changed_files(world: World, part: str) -> None:
 @contextmanager
 def rewriting_twin(world: World, part: str) -> Iterator[None]:
     _keep_changed_files(world, part)
-    yield
     folder = f"{REFINED}/{part}"
-    paths = {name: world.file(folder, name) for name in (POINTS, *sheet_files(world, folder))}
+    for name in world.obsolete_files():
+        world.file(folder, name).unlink(missing_ok=True)
+    yield
+    paths = {name: world.file(folder, name) for name in geometry_files(world, folder)}
     write_json(
         world.file(folder, _HASHES), {name: file_hash(path) for name, path in paths.items() if path.is_file()}
     )
@@ -110,7 +112,7 @@ def arrange_twins(world: World) -> None:
 
 
 def refined_twins(world: World) -> list[str]:
-    """The parts that have a folder under `refined/`, listed in the manifest or not."""
+    """List the parts that have a folder under `refined/`, listed in the manifest or not."""
     top = _own_folder(world, REFINED)
     return [path.relative_to(top).as_posix() for path in top.glob("*/[0-9][0-9][0-9]")]
 
@@ -120,7 +122,7 @@ def remove_twins(world: World, parts: Iterable[str]) -> None:
     for part in parts:
         _keep_changed_files(world, part)
         world.refined.pop(part, None)
-        for name in (POINTS, *sheet_files(world, f"{REFINED}/{part}")):
+        for name in geometry_files(world, f"{REFINED}/{part}"):
             world.file(REFINED, part, name).unlink(missing_ok=True)
     remove_empty_folders(world.file(REFINED))
 

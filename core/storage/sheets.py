@@ -17,8 +17,9 @@ from .atomic import write_json
 from .images import read_floats, read_pixels, write_image
 from .objects.bare import BARE
 from .objects.catalogue import INDEX, WorldObject
-from .world import World, cure_for
+from .world import POINTS, World, cure_for
 
+POSITIONS = "pxr24"  # Floats of 24 bits, which are good to 0.15 mm at 10 m from the part's eye.
 _TEXTURE = ".texture.png"
 _NAME = re.compile(rf"({'|'.join(layer.name.lower() for layer in Layer)})-[^/\\]+\.(png|exr)")
 
@@ -34,9 +35,10 @@ def _listed(world: World, part: str, *lists: str) -> list[str]:
         return []
 
 
-def sheet_files(world: World, part: str) -> list[str]:
-    """All that `write_sheets` may have left, even if it was stopped. Relative to the part."""
-    return [*(f"sheets/{name}" for name in _listed(world, part, "files", "unfinished")), INDEX, BARE]
+def geometry_files(world: World, part: str) -> list[str]:
+    """Name the files of a part's points and sheets, even if their writing was stopped."""
+    sheets = (f"sheets/{name}" for name in _listed(world, part, "files", "unfinished"))
+    return [POINTS, *sheets, INDEX, BARE, *world.obsolete_files()]
 
 
 def _stem(sheet: Sheet) -> str:
@@ -58,7 +60,7 @@ def write_sheets(
     def write(sheet: Sheet) -> None:
         stem = f"{part}/sheets/{_stem(sheet)}"
         write_image(world.file(f"{stem}.png"), np.dstack([sheet.colour, sheet.mask.astype(np.uint8) * 255]))
-        write_image(world.file(f"{stem}.exr"), sheet.positions * sheet.mask[..., None])
+        write_image(world.file(f"{stem}.exr"), sheet.positions * sheet.mask[..., None], POSITIONS)
         if sheet.texture is not None:
             write_image(world.file(stem + _TEXTURE), sheet.texture)
 
@@ -90,7 +92,7 @@ def read_sheets(world: World, part: str) -> list[Sheet]:
 
 
 def require_sheets(world: World, part: str) -> list[Sheet]:
-    """Those that hold surface. A part always has some."""
+    """Read those that hold surface. A part always has some."""
     sheets = [sheet for sheet in read_sheets(world, part) if quads_of(sheet.mask).any()]
     if not sheets or not all(np.isfinite(sheet.positions).all() for sheet in sheets):
         raise UserError(f"The sheets of {part} are missing or damaged.", cure_for(part))

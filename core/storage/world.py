@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,15 +18,15 @@ from .atomic import PARTIAL_PREFIX, write_json
 from .changes.past import Past
 from .changes.revisions import placed_revision
 from .objects.bare import healed_points
-from .objects.catalogue import objects_in, placed_points
-from .ply import read_points
+from .objects.catalogue import WorldObject, objects_in, placed_points
+from .packed import Packed, open_packed, unpack_points
 
 FORMAT = 3
 MANIFEST = "world.json"
 BACKUP = "world.backup.json"  # Takes over from a manifest that a crash or a sync has emptied.
 SKY = "sky.png"
 EXPOSURE = "exposure.json"  # The tones that every sphere is matched to.
-POINTS = "points.ply"
+POINTS = "points.npz"
 ROUGH = f"{PARTIAL_PREFIX}rough.ply"  # Stands in for the first sphere while a job makes it.
 PANORAMA = "panorama.png"
 REMOVED = "removed.png"  # Where the rig and people were painted out of it.
@@ -245,6 +246,10 @@ class World:
         """Name the files of a part's sheets, if it has no index of them."""
         return []
 
+    def obsolete_files(self) -> tuple[str, ...]:
+        """Name the files that a part or a twin may hold, and must lose when it is cleared or written anew."""
+        return ()
+
     def refined_parts(self) -> list[str]:
         """A refinement lapses when a part that it saw changes or leaves, and counts again if that returns."""
         if not self.refined:
@@ -268,6 +273,10 @@ class World:
         """Return the folder that holds a part's points and sheets as they are shown and exported."""
         return f"{REFINED}/{part}" if self.use_refined and part in self.refined_parts() else part
 
+    def objects(self) -> list[WorldObject]:
+        """List those of all finished parts as the user has placed them, the deleted ones too."""
+        return [thing for part in self.finished_parts() for thing in objects_in(self, part)]
+
     def points(self, part: str) -> PointCloud:
         """Read them as they are shown, with each object where the user has put it."""
         objects = objects_in(self, part)
@@ -280,10 +289,26 @@ class World:
         return self.coarse_points(self.shown(part), most)
 
     def coarse_points(self, folder: str, most: int | None = None) -> PointCloud:
-        """Read them as generated, whatever has been refined. With `most`, read only an even sample."""
-        return self.world_from_part(folder).carry(
-            read_points(self.file(folder, POINTS), cure_for(folder), most)
-        )
+        """Read them as generated, whatever has been refined. With `most`, read an even sample, grown."""
+        every = max(-(-self.point_count(folder) // most), 1) if most else 1
+        cloud = self.world_from_part(folder).carry(self._own_points(folder, every))
+        return replace(cloud, radii=cloud.radii * every**0.5) if every > 1 else cloud
+
+    def _own_points(self, folder: str, every: int) -> PointCloud:
+        with self._packed_points(folder) as stored:
+            return unpack_points(stored, every)
+
+    def point_count(self, folder: str) -> int:
+        """Count the points of a part or a twin without reading them."""
+        with self._packed_points(folder) as stored:
+            return int(stored["count"][0])
+
+    def point_colours(self, folder: str) -> Array:
+        with self._packed_points(folder) as stored:
+            return stored["colours"]
+
+    def _packed_points(self, folder: str) -> AbstractContextManager[Packed]:
+        return open_packed(self.file(folder, POINTS), cure_for(folder))
 
     def placed_coarse_points(self, part: str) -> PointCloud:
         """Read them as generated, but with each object where the user has put it."""

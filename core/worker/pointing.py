@@ -1,4 +1,4 @@
-"""What a click means: an object that there is, or a place in one stop's photograph."""
+"""What a click means: an object that there is, or a spot in one stop's photograph."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -31,7 +31,7 @@ TOO_FAR = (
 SLACK = 1.5  # Radii of a point, so that a ray does not slip between two.
 
 
-class Place(NamedTuple):
+class OnLand(NamedTuple):
     sphere: int
     direction: tuple[float, float]  # Bearing and elevation in its panorama.
 
@@ -42,13 +42,13 @@ class OnObject(NamedTuple):
 
 
 def _labels(world: World, part: Part) -> tuple[Array, Array, Array]:
-    """Each object's number, the mask that they come from, and the sky."""
+    """Return each object's number, the mask that they come from, and the sky."""
     width = world.spec.geometry_width
     mask, sky = object_mask(part, width), read_at(part, SKY_MASK, width)
     return number_objects(mask, sky & ~mask), mask, sky
 
 
-def at_pixel(world: World, sphere: int, x: int, y: int) -> Place | OnObject:
+def at_pixel(world: World, sphere: int, x: int, y: int) -> OnLand | OnObject:
     if not 0 <= sphere < (count := len(world.spec.stops)):
         raise UserError(f"The world has no sphere {sphere}.", f"It has {count}, counted from 0.")
     part = Part(world, sphere_name(sphere))
@@ -58,11 +58,11 @@ def at_pixel(world: World, sphere: int, x: int, y: int) -> Place | OnObject:
     direction = (180 - 360 * (x + 0.5) / width) % 360, 90 - 180 * (y + 0.5) / height
     labels, *_ = _labels(world, part)
     if number := labels[pixel_of(direction, labels.shape[1])]:
-        things = [thing for name in world.finished_parts() for thing in objects_in(world, name)]
+        things = world.objects()
         seen = Identity(part.owner, part.subject, outline_of(labels == number))
         for index in matches([seen], [thing.identity for thing in things]):
             return OnObject(things[index], None)
-    return Place(sphere, direction)
+    return OnLand(sphere, direction)
 
 
 def _first_hit(cloud: PointCloud, origin: Array, ray: Array) -> float:
@@ -72,8 +72,8 @@ def _first_hit(cloud: PointCloud, origin: Array, ray: Array) -> float:
     return float(along[(along > 0) & (missed_by < SLACK * cloud.radii)].min(initial=np.inf))
 
 
-def along_ray(world: World, origin: Array, ray: Array, parts: Sequence[str]) -> Place | OnObject:
-    """The first thing that it meets in these parts; with none given, in any."""
+def along_ray(world: World, origin: Array, ray: Array, parts: Sequence[str]) -> OnLand | OnObject:
+    """Find the first thing that a ray meets in these parts or, with none given, in any."""
     if not (np.isfinite([origin, ray]).all() and ray.any()):
         raise UserError("The ray has no direction.", "Give a place and a direction, three numbers each.")
     ray, nearest, hit = ray / lengths(ray), np.inf, None
@@ -99,7 +99,7 @@ def along_ray(world: World, origin: Array, ray: Array, parts: Sequence[str]) -> 
             f"That lies in join {number}, which no photograph shows.",
             "Click on a thing near a station, or delete its points in Edit Mode.",
         )
-    return Place(number, _seen_from(world, number, origin + nearest * ray))
+    return OnLand(number, _seen_from(world, number, origin + nearest * ray))
 
 
 def _seen_from(world: World, index: int, point: Array) -> tuple[float, float]:
@@ -124,24 +124,24 @@ def _seen_from(world: World, index: int, point: Array) -> tuple[float, float]:
     return float(bearing % 360), float(np.degrees(np.arctan2(z, np.hypot(x, y))))
 
 
-def identity_at(job: Job, place: Place) -> Identity:
-    """Of the object that a click there would make."""
+def identity_at(job: Job, spot: OnLand) -> Identity:
+    """Describe the object that a click there would make."""
     world = job.world
-    part, width = job.parts[sphere_name(place.sphere)], world.spec.geometry_width
-    (labels, taken, sky), pixel = _labels(world, part), pixel_of(place.direction, width)
+    part, width = job.parts[sphere_name(spot.sphere)], world.spec.geometry_width
+    (labels, taken, sky), pixel = _labels(world, part), pixel_of(spot.direction, width)
     if labels[pixel]:
         raise UserError(
             "The photograph does not show that place: an object stood before it.", "Click on something else."
         )
     colour, depth = (read_at(part, name, width) for name in (PANORAMA, DEPTH))
-    mask = None if sky[pixel] else thing_at(colour, depth, sky, taken, place.direction, job)
+    mask = None if sky[pixel] else thing_at(colour, depth, sky, taken, spot.direction, job)
     if mask is None:
         raise UserError(
             "No thing with an outline of its own was found there.",
             "Click on the middle of a bush, a rock or the like.",
         )
-    if not Placement(job).would_stand(place.sphere, taken | mask, pixel):
+    if not Placement(job).would_stand(spot.sphere, taken | mask, pixel):
         raise UserError(*TOO_FAR)
     box = outline_of(mask)
-    bearing, elevation = (round(angle, 2) for angle in place.direction)
+    bearing, elevation = (round(angle, 2) for angle in spot.direction)
     return Identity(part.owner, part.subject, replace(box, inside=(bearing, elevation)))

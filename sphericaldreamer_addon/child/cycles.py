@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 
 from ...core.storage.ply import read_points
+from ..scene.nodes import Graph
 from ..scene.point_objects import point_data, point_material
 from ..scene.sky import sky_world
 
@@ -16,7 +17,7 @@ def _scene() -> Any:
 
 
 def reset() -> None:
-    """An empty scene with a camera, which renders emission alone."""
+    """Start an empty scene with a camera, which renders emission alone."""
     bpy.ops.wm.read_factory_settings(use_empty=True)
     scene = _scene()
     scene.render.engine = "CYCLES"
@@ -35,26 +36,20 @@ def reset() -> None:
 
 def _add_passes(view_layer: Any, tree: Any) -> None:
     # The depth pass ends on each ball's surface; the distance to its centre is the depth that was lifted.
-    centre, to_camera = tree.nodes.new("ShaderNodePointInfo"), tree.nodes.new("ShaderNodeVectorTransform")
-    to_camera.vector_type, to_camera.convert_from, to_camera.convert_to = "POINT", "WORLD", "CAMERA"
-    length = tree.nodes.new("ShaderNodeVectorMath")
-    length.operation = "LENGTH"
-    one = tree.nodes.new("ShaderNodeValue")
-    one.outputs[0].default_value = 1.0
-    tree.links.new(centre.outputs["Position"], to_camera.inputs[0])
-    tree.links.new(to_camera.outputs[0], length.inputs[0])
-    for name, source in (("distance", length.outputs["Value"]), ("hit", one.outputs[0])):
+    graph = Graph(tree)
+    centre = graph.add("ShaderNodePointInfo").outputs["Position"]
+    to_camera = {"vector_type": "POINT", "convert_from": "WORLD", "convert_to": "CAMERA"}
+    seen = graph.add("ShaderNodeVectorTransform", {0: centre}, **to_camera).outputs[0]
+    distance = graph.add("ShaderNodeVectorMath", {0: seen}, operation="LENGTH").outputs["Value"]
+    for name, source in (("distance", distance), ("hit", graph.math("ADD", 1, 0))):
         aov = view_layer.aovs.add()
         aov.name, aov.type = name, "VALUE"
-        output = tree.nodes.new("ShaderNodeOutputAOV")
-        output.aov_name = name
-        tree.links.new(source, output.inputs["Value"])
+        graph.add("ShaderNodeOutputAOV", {"Value": source}, aov_name=name)
 
 
 def add_points(path: str) -> None:
-    _scene().collection.objects.link(
-        bpy.data.objects.new("Points", point_data("Points", read_points(Path(path))))
-    )
+    data = point_data("Points", read_points(Path(path)))
+    _scene().collection.objects.link(bpy.data.objects.new("Points", data))
 
 
 def set_sky(path: str) -> None:
@@ -85,5 +80,5 @@ def render(path: str, sky: bool, samples: int, width: int, height: int, **pose: 
 
 
 def bundled_panorama(name: str) -> str:
-    """The path of a CC0 panorama that ships with Blender."""
+    """Return the path of a CC0 panorama that ships with Blender."""
     return str(Path(bpy.utils.system_resource("DATAFILES", path="studiolights/world")) / f"{name}.exr")

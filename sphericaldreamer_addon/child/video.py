@@ -25,11 +25,8 @@ def _configure(scene: Any, out: str, width: int, panoramic: bool, samples: int, 
     scene.cycles.samples = samples
     render.use_persistent_data, render.use_sequencer, render.use_border = True, False, False
     height = width // 2 if panoramic else max(width * render.resolution_y // render.resolution_x, 4)
-    render.resolution_x, render.resolution_y, render.resolution_percentage = (
-        width // 2 * 2,
-        height // 2 * 2,
-        100,
-    )
+    render.resolution_x, render.resolution_y = width // 2 * 2, height // 2 * 2
+    render.resolution_percentage = 100
     for lens in bpy.data.cameras if panoramic else ():
         lens.type, lens.panorama_type = "PANO", "EQUIRECTANGULAR"
         for limit in ("latitude_min", "latitude_max", "longitude_min", "longitude_max"):

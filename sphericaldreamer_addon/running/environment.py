@@ -40,7 +40,7 @@ _WINDOWS = sys.platform == "win32"
 
 
 def _data_folder() -> Path:
-    """Where this system keeps what a user's programs install. On Windows, the one that does not roam."""
+    """Return where a user's programs install. On Windows it is the folder that does not roam."""
     if _WINDOWS:
         return Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData/Local")
     usual = Path.home() / ("Library/Application Support" if sys.platform == "darwin" else ".local/share")
@@ -48,7 +48,7 @@ def _data_folder() -> Path:
 
 
 def root() -> Path:
-    """Always a folder of our own, so that Uninstall cannot take anything else with it.
+    """Return a folder of our own, so that Uninstall cannot take anything else with it.
 
     It is outside Blender's, all of which a new version of Blender copies when it imports the settings.
     """
@@ -58,12 +58,12 @@ def root() -> Path:
 
 
 def _former_root() -> Path:
-    """Where earlier versions installed."""
+    """Return where earlier versions installed."""
     return user_folder() / "env"
 
 
 def former_roots() -> list[Path]:
-    """Those that exist, under this version of Blender and under the others."""
+    """List those that exist, under this version of Blender and under the others."""
     name = EXTENSION.rpartition(".")[2]
     versions = Path(bpy.utils.resource_path("USER")).parent
     found = {_former_root(), *versions.glob(f"[0-9]*.[0-9]*/extensions/.user/*/{name}/env")}
@@ -79,7 +79,7 @@ def _wanted() -> str:
 
 
 def _installed(folder: Path) -> tuple[Path | None, str | None]:
-    """The slot in use, if its Python is there, and what it was made from."""
+    """Return the slot in use, if its Python is there, and what it was made from."""
     try:
         record = json.loads((folder / _RECORD).read_text(encoding="utf-8"))
         slot, made_from = folder / record["slot"], record["made_from"]
@@ -99,7 +99,7 @@ def _former_slot() -> Path | None:
 
 
 def state() -> str:
-    """OWN (the user's Python), READY, MISPLACED (in Blender's folder), OUTDATED, UNFINISHED or MISSING."""
+    """Return OWN (the user's), READY, MISPLACED (in Blender's folder), OUTDATED, UNFINISHED or MISSING."""
     if preferences().python:
         return "OWN"
     slot, made_from = _installed(root())
@@ -129,7 +129,7 @@ def _delete(folder: Path, ignore_errors: bool = False) -> None:
 
 
 def installations() -> list[Path]:
-    """What Uninstall deletes."""
+    """List what Uninstall deletes."""
     return [folder for folder in (root(), _former_root()) if folder.is_dir()]
 
 
@@ -157,7 +157,7 @@ def _unpack_uv(folder: Path) -> Path:
 
 
 def _nvidia_capability() -> float:
-    """Of the newest NVIDIA card. 0 without one, or with a driver too old to say, and so for PyTorch."""
+    """Ask the newest NVIDIA card. It is 0 without one, or with a driver too old to say or for PyTorch."""
     query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
     try:
         hidden = getattr(subprocess, "CREATE_NO_WINDOW", 0)
@@ -187,7 +187,7 @@ def _torch_options() -> list[str]:
 
 
 class SetUp(Job):
-    """Also resumes, as uv's cache keeps finished downloads, and repairs, as it always builds afresh."""
+    """It also resumes, as uv's cache keeps finished downloads, and repairs, as it always builds afresh."""
 
     title = "Set Up"
     belongs_to_file = False

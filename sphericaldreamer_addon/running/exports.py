@@ -17,7 +17,7 @@ from ...core.storage.world import LAST_FINISHED, World
 from ...core.types import Array, PointCloud
 from ..scene import clean_data, display, edits
 from ..scene.light import shadows
-from ..scene.members import add_member, root_of
+from ..scene.members import add_member, hand_over, root_of
 from ..scene.objects import bodies, ground, own_objects, stand_ins, tracking
 from ..scene.objects.moved_points import add_modifier
 from ..scene.point_objects import (
@@ -37,9 +37,9 @@ from ..scene.world_links import (
     STOPS,
     collection_for,
     folder_of,
-    ids_of,
     objects_of,
     part_label,
+    stop_ids_of,
     world_of,
 )
 from ..scene.world_objects import displayed_points
@@ -92,7 +92,7 @@ class _SceneJob(WorkerJob):
         return False
 
     def _holder(self, part: str, form: str) -> Any:
-        """The object with a part's points, if they are those of the world as it is."""
+        """Find the object with a part's points, if they are those of the world as it is."""
         revision = _exported(self.collection).revisions().get(part)
         members = (member for member in display.point_members(self.collection) if member[ROLE] == form)
         return next((m for m in members if part in parts_held(m) and revision in m[REVISION].split()), None)
@@ -105,10 +105,8 @@ class _SceneJob(WorkerJob):
 
 
 def shown_parts(collection: Any, world: World, selected: bool = False) -> dict[str, Any]:
-    """The object that shows each part, in the form that the world has now."""
-    form = display.shown_form(collection)
-    members = bodies.lands_of(collection) if form == "mesh" else objects_of(collection, form)
-    shown = {}
+    """Return the object that shows each part, in the form that the world has now."""
+    members, shown = display.holders_of(collection, display.shown_form(collection)), {}
     for member in filter(lambda member: member.visible_get(), members):
         if not selected or any(each.select_get() for each in bodies.with_bodies([member])):
             for part in parts_held(member):
@@ -116,7 +114,7 @@ def shown_parts(collection: Any, world: World, selected: bool = False) -> dict[s
     return {part: shown[part] for part in world.finished_parts() if part in shown}
 
 
-def _placement(members: Sequence[Any]) -> Array:
+def _scene_from_world(members: Sequence[Any]) -> Array:
     matrices = np.array([bodies.matrix_in(member) for member in members])
     if not np.allclose(matrices, matrices[0], atol=1e-4):
         raise UserError(
@@ -134,7 +132,7 @@ def _tell(note: str, names: Sequence[str]) -> None:
 
 
 class ExportJob(_SceneJob):
-    """What is in the scene. `kind` and `options` are the command's."""
+    """It exports what is in the scene. `kind` and `options` are the command's."""
 
     def __init__(
         self, scene: Any, collection: Any, path: Path, kind: str, options: list[str], selected: bool
@@ -145,8 +143,8 @@ class ExportJob(_SceneJob):
                 f"No sphere or join of this world is {'selected' if selected else 'visible'}.",
                 "Select some, or turn off Selected Parts." if selected else "Show those that you want.",
             )
-        self._placement = _placement(list(shown.values()))
-        matrix = map(repr, self._placement.ravel().tolist())
+        self._scene_from_world = _scene_from_world(list(shown.values()))
+        matrix = map(repr, self._scene_from_world.ravel().tolist())
         self._arguments = ["--out", path, "--as", kind, *options, "--matrix", *matrix]
         self._parts, self._selected, self._takes_meshes = list(shown), selected, kind in ("mesh", "web")
         super().__init__("Export", scene, collection)
@@ -178,7 +176,7 @@ class ExportJob(_SceneJob):
         depsgraph, stations = bpy.context.evaluated_depsgraph_get(), _exported(self.collection).stations
         inside, far, next_door = (
             [item for item in items if item.select_get() or not self._selected]
-            for items in own_objects.own_objects(depsgraph, self.collection, stations, self._placement)
+            for items in own_objects.own_objects(depsgraph, self.collection, stations, self._scene_from_world)
         )
         for items, why in ((far, "far outside the world"), (next_door, "nearer to another world")):
             _tell(
@@ -188,7 +186,7 @@ class ExportJob(_SceneJob):
         return inside
 
     def _include(self, items: Sequence[Any]) -> list[object]:
-        """The command's options for the Blender objects that go in as they are."""
+        """Return the command's options for the Blender objects that go in as they are."""
         if not (items and self._takes_meshes):
             names = [item.name for item in items]
             _tell("Points and splats leave your own objects out ({}). A mesh has them.", names)
@@ -199,7 +197,7 @@ class ExportJob(_SceneJob):
         return ["--include", path]
 
     def _bodies(self) -> tuple[tuple[str, ...], list[Any]]:
-        """The names of the world's objects that stay out, and the bodies that go in as the user made them."""
+        """Name the world's objects that stay out, and list the bodies that go in as the user made them."""
         collection, hidden, own = self.collection, [], []
         lands = bodies.lands_of(collection) if display.shown_form(collection) == "mesh" else []
         changes = read_changes(world_of(collection))
@@ -221,7 +219,7 @@ def _revision(world: World) -> str:
 
 
 def is_assembled(collection: Any) -> bool:
-    """Whether the one object exists, made from the world as it is now."""
+    """Tell whether the one object exists, made from the world as it is now."""
     return any(m[REVISION] == _revision(world_of(collection)) for m in objects_of(collection, "assembled"))
 
 
@@ -233,29 +231,22 @@ def assemble(collection: Any) -> None:
     data = displayed_points("Assembled World", PointCloud.join(clouds), depth)
     slots = [world.finished_parts().index(part[PART]) for part in parts]
     set_attribute(data, SLOT, "INT", "value", np.repeat(np.array(slots, np.int32), list(map(len, clouds))))
-    set_attribute(
-        data, SOURCE, "INT", "value", np.concatenate([sources_by_part(p)[p[PART]][1] for p in parts])
-    )
-    # An out-of-date one may hold the user's edits, so it is hidden and handed over, not deleted.
+    sources = np.concatenate([sources_by_part(part)[part[PART]][1] for part in parts])
+    set_attribute(data, SOURCE, "INT", "value", sources)
     for old in objects_of(collection, "assembled"):
-        del old[ROLE]
-        old.name += " (old)"
-        old.hide_viewport = old.hide_render = True
+        hand_over(old)
     member = add_member(collection, "assembled", data.name, data)
     member[REVISION], member[HELD] = _revision(world), " ".join(world.finished_parts())
     add_modifier(member, world)
 
 
 def has_mesh(collection: Any) -> bool:
-    world = world_of(collection)
-    lands = bodies.lands_of(collection)
-    return {land[PART] for land in lands} == set(world.parts) and all(
-        bodies.is_current(land, world) for land in lands
-    )
+    held = {(land[PART], land[REVISION]) for land in bodies.lands_of(collection)}
+    return held == set(world_of(collection).revisions().items())
 
 
 class MeshJob(_SceneJob):
-    """Each part that has changed, exported and read back by Blender's own glTF importer.
+    """Each part that has changed is exported, and read back by Blender's own glTF importer.
 
     Each gets an undo step as it arrives: an undo during the job would else free it while it is still linked.
     """
@@ -277,10 +268,8 @@ class MeshJob(_SceneJob):
         for index, part in enumerate(parts):
             self._done = index / len(parts)
             yield from self._bring(part)
-        collection = self.collection
-        stale = [
-            land for land in bodies.lands_of(collection) if not bodies.is_current(land, world_of(collection))
-        ]
+        collection, world = self.collection, world_of(self.collection)
+        stale = [land for land in bodies.lands_of(collection) if not bodies.is_current(land, world)]
         if stale or display.shown_form(collection) != "mesh":
             self._retire(stale)
             display.show_form(collection, "mesh")
@@ -328,7 +317,7 @@ class MeshJob(_SceneJob):
         land = bodies.adopt(collection, imported, listed_objects(world, world.shown(part)))
         bodies.retire(bodies.strays_of(collection, land))
         land[PART], land[REVISION] = part, world.revisions()[part]
-        land[STOPS], land.name = ids_of(part, world), f"{part_label(part)} Mesh"
+        land[STOPS], land.name = stop_ids_of(part, world), f"{part_label(part)} Mesh"
         ground.make_paintable(land, world)
         for image in set(bpy.data.images) - pictures:
             clean_data.clear_paths(image)

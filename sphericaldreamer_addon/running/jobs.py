@@ -17,9 +17,7 @@ from .processes import Process
 
 POLL_INTERVAL = 0.25  # s
 LOGS_KEPT = 20
-BLOCKING = (
-    bpy.app.background
-)  # Timers do not run there, so a script gets the result when the operator returns.
+BLOCKING = bpy.app.background  # No timer runs there, so an operator waits for its job.
 _EVENT = '{"event"'
 
 
@@ -87,10 +85,10 @@ class Job:
         pass
 
     def on_end(self) -> None:
-        """However it ended, unless the file or Blender is closing."""
+        """The job has ended in any way, and neither the file nor Blender is closing."""
 
     def failure(self, code: int) -> UserError:
-        """For a process that ended without saying why."""
+        """Explain a process that ended without saying why."""
         last = f" Its last words: {self.last_lines[-1][:300]}" if self.last_lines else ""
         cure = f"{self.runtime_cure or 'Free some memory'} and try again."
         return UserError(
@@ -138,7 +136,7 @@ def start(job: Job) -> None:
 
 
 def _advance(job: Job) -> bool:
-    """True while there is more to do."""
+    """Return True while there is more to do."""
     assert status.log
     if status.process:
         lines, code = status.process.poll()
@@ -180,7 +178,7 @@ def explained(error: Exception) -> UserError:
 
 
 def poll() -> float | None:
-    """The timer."""
+    """Blender's timer calls this."""
     if not (job := status.job):
         return None
     shown = (job.stage, job.progress_text(), len(status.notes))
@@ -225,7 +223,7 @@ def abandon() -> None:
 
 
 def redraw() -> None:
-    """Panels only: redrawing millions of points would take the worker's time."""
+    """Redraw only panels: millions of points would take the worker's time."""
     for window in bpy.context.window_manager.windows:
         for area in window.screen.areas:
             for region in area.regions:

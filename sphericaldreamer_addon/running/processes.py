@@ -33,7 +33,7 @@ class Process:
             )
 
     def poll(self) -> tuple[list[str], int | None]:
-        """The whole lines written since the last call, and the exit code once there is one."""
+        """Return the whole lines written since the last call, and the exit code once there is one."""
         code = self._child.poll()
         with self._log.open("rb") as output:
             output.seek(self._read)

@@ -23,7 +23,7 @@ def _box(kind: bytes, content: bytes) -> bytes:
 
 
 def _boxes(file: BinaryIO) -> Iterator[tuple[bytes, int, int]]:
-    """The kind, start and end of each. The file is then at its content."""
+    """Yield the kind, start and end of each. The file is then at its content."""
     start = 0
     while len(header := file.read(8)) == 8:
         size, kind = struct.unpack(">I4s", header)

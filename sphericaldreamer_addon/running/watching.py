@@ -21,7 +21,7 @@ _state = {"touched": False, "busy": False}
 
 
 def stamp_of(collection: Any) -> tuple[object, ...]:
-    """Changes when the world or its objects do."""
+    """The stamp changes when the world or its objects do."""
     folder, stamps = folder_of(collection), []
     for name in ("world.json", CHANGES, "clicks.json"):
         with suppress(OSError):
@@ -64,14 +64,13 @@ def _catch_up(collection: Any, touched: bool, at_once: bool) -> None:
 
 
 def catch_up(at_once: bool = False) -> float:
-    """The timer. Data cannot be changed under Edit Mode or a render."""
+    """Blender's timer calls this. Data cannot be changed under Edit Mode or a render."""
     if _state["busy"] or bpy.context.mode != "OBJECT" or bpy.app.is_job_running("RENDER") or _is_dragging():
         return INTERVAL
     touched, _state["touched"], _state["busy"] = _state["touched"], False, True
     try:
-        for collection in {
-            each for scene in bpy.data.scenes for each in worlds_in(scene) if not each.library
-        }:
+        worlds = {each for scene in bpy.data.scenes for each in worlds_in(scene) if not each.library}
+        for collection in worlds:
             _catch_up(collection, touched, at_once)
     finally:
         _state["busy"] = False
@@ -92,7 +91,7 @@ def _after_update(_: Any, depsgraph: Any) -> None:
 
 @persistent
 def refresh(*_: Any) -> None:
-    """After an undo, or when other points come into view."""
+    """Call it after an undo, or when other points come into view."""
     _seen.clear()
     _touch()
 

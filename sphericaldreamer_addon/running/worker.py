@@ -46,9 +46,8 @@ class WorkerJob(Job):
 
     @property
     def scene(self) -> Any:
-        return next(
-            (scene for scene in bpy.data.scenes if scene.session_uid == self._scene), bpy.context.scene
-        )
+        scenes = (scene for scene in bpy.data.scenes if scene.session_uid == self._scene)
+        return next(scenes, bpy.context.scene)
 
     def run(self, command: str, *arguments: object) -> None:
         python = [str(environment.worker_python()), "-E", "-P", "-X", "utf8", str(_LAUNCHER)]
@@ -80,7 +79,7 @@ def _data_blocks() -> set[int]:
 
 
 class WorldJob(WorkerJob):
-    """Makes or changes a world. Each part appears as soon as it is finished."""
+    """It makes or changes a world. Each part appears as soon as it is finished."""
 
     def __init__(self, title: str, scene: Any, folder: Path, origin: Point | None = None) -> None:
         super().__init__(title, scene)
@@ -112,7 +111,7 @@ class WorldJob(WorkerJob):
         return not (self.commands or jobs.BLOCKING) and _can_load() and next(self._last_loads, False)
 
     def _waiting(self) -> list[str]:
-        """The finished parts that the scene lacks. All at once, they would hold the interface up."""
+        """List the finished parts that the scene lacks. All at once, they would hold the interface up."""
         collection, world = collection_for(self.scene, self.folder), open_world(self.folder)
         loaded = {member[REVISION] for member in objects_of(collection, "part")} if collection else ()
         revisions = world.revisions()
@@ -139,7 +138,7 @@ class WorldJob(WorkerJob):
 
 
 def load_world(title: str, scene: Any, folder: Path) -> None:
-    """Into the scene, part by part unless another job has the timer."""
+    """Bring it into the scene, part by part unless another job has the timer."""
     if status.job or jobs.BLOCKING:
         show_world(scene, folder)
     else:

@@ -7,10 +7,12 @@ import numpy as np
 
 from ...core.errors import UserError
 from ...core.types import Array
+from .nodes import Graph, geometry_group
+from .point_objects import attribute_values
 
 
 def _centre_line(curve: Any, context: Any) -> Array:
-    """Through a copy without thickness, so that modifiers count and a bevel does not."""
+    """Sample a copy without thickness, so that modifiers count and a bevel does not."""
     bare = curve.copy()
     bare.data = curve.data.copy()
     bare.hide_viewport = False
@@ -23,29 +25,20 @@ def _centre_line(curve: Any, context: Any) -> Array:
     try:
         geometry = bare.evaluated_get(context.evaluated_depsgraph_get()).evaluated_geometry()
         cloud = geometry.pointcloud
-        points = np.empty((len(cloud.points) if cloud else 0, 3), np.float32)
-        if cloud:
-            cloud.attributes["position"].data.foreach_get("vector", points.ravel())
+        return attribute_values(cloud, "position", "vector", 3) if cloud else np.empty((0, 3))
     finally:
         bpy.data.batch_remove([bare, bare.data, tree])
-    return points
 
 
 def _resampler() -> Any:
-    tree = bpy.data.node_groups.new("Points", "GeometryNodeTree")
-    for direction in ("INPUT", "OUTPUT"):
-        tree.interface.new_socket("Curve", in_out=direction, socket_type="NodeSocketGeometry")
-    source, sample, sink = map(
-        tree.nodes.new, ("NodeGroupInput", "GeometryNodeCurveToPoints", "NodeGroupOutput")
-    )
-    sample.mode = "EVALUATED"
-    tree.links.new(source.outputs[0], sample.inputs[0])
-    tree.links.new(sample.outputs[0], sink.inputs[0])
+    graph = Graph(tree := geometry_group("Points"))
+    points = graph.geometry("CurveToPoints", {0: graph.add("NodeGroupInput").outputs[0]}, mode="EVALUATED")
+    graph.add("NodeGroupOutput", {0: points})
     return tree
 
 
 def curve_points(curve: Any, context: Any) -> tuple[Array, bool]:
-    """(N, 3) in the scene's axes, and whether the curve is a loop. A loop ends on its first point."""
+    """Return (N, 3) in the scene's axes, and whether the curve is a loop, which ends on its first point."""
     curve.update_from_editmode()
     strands = curve.data.splines if curve.type == "CURVE" else curve.data.curves
     if len(strands) != 1:

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 
 from ...core.types import Layer
-from .nodes import Graph
+from .nodes import Graph, geometry_group
 from .objects.bodies import lands_of, with_bodies
 from .point_objects import COLOUR, LAYER, point_material
 from .world_links import objects_of, worlds_in
@@ -36,10 +36,8 @@ def _colour(graph: Graph, layer: Any) -> Any:
 
 
 def _new_group() -> Any:
-    group = bpy.data.node_groups.new("SphericalDreamer Viewport", "GeometryNodeTree")
+    group = geometry_group("SphericalDreamer Viewport")
     group[_GROUP] = True
-    for direction in ("INPUT", "OUTPUT"):
-        group.interface.new_socket("Points", in_out=direction, socket_type="NodeSocketGeometry")
     graph = Graph(group)
     points, layer = graph.add("NodeGroupInput").outputs[0], graph.attribute(LAYER)
     share: Any = 0
@@ -49,13 +47,13 @@ def _new_group() -> Any:
         )
     lot = graph.add("FunctionNodeRandomValue").outputs["Value"]
     shown = graph.math("LESS_THAN", lot, share)
-    points = graph.add("GeometryNodeSeparateGeometry", {0: points, "Selection": shown}).outputs[0]
+    points = graph.geometry("SeparateGeometry", {0: points, "Selection": shown})
     radius = graph.math("MULTIPLY", graph.attribute("radius"), graph.setting("Growth"))
-    points = graph.add("GeometryNodeSetPointRadius", {0: points, "Radius": radius}).outputs[0]
-    stored: dict[str | int, Any] = {0: points, "Name": COLOUR, "Value": _colour(graph, layer)}
-    points = graph.add("GeometryNodeStoreNamedAttribute", stored, data_type="FLOAT_COLOR").outputs[0]
+    points = graph.geometry("SetPointRadius", {0: points, "Radius": radius})
+    stored = {0: points, "Name": COLOUR, "Value": _colour(graph, layer)}
+    points = graph.geometry("StoreNamedAttribute", stored, data_type="FLOAT_COLOR")
     # Blender drops a point cloud's materials along with any of its points.
-    points = graph.add("GeometryNodeSetMaterial", {0: points, "Material": point_material()}).outputs[0]
+    points = graph.geometry("SetMaterial", {0: points, "Material": point_material()})
     graph.add("NodeGroupOutput", {0: points})
     return group
 
@@ -76,12 +74,8 @@ def update(scene: Any) -> None:
     worlds = [collection for collection in worlds_in(scene) if not collection.library]
     view_layer = bpy.context.view_layer if scene == bpy.context.scene else scene.view_layers[0]
     view_layer.objects.keys()  # Brings the layer up to date with new objects, without evaluating them.
-    visible = [
-        member
-        for world in worlds
-        for member in point_members(world)
-        if member.visible_get(view_layer=view_layer)
-    ]
+    members = [member for world in worlds for member in point_members(world)]
+    visible = [member for member in members if member.visible_get(view_layer=view_layer)]
     budget = 1e6 * (settings.point_budget if settings else DEFAULT_BUDGET)
     share = min(1.0, budget / max(1, sum(len(member.data.points) for member in visible)))
     # Points picked by lot clump, so they must grow by more than the area that was taken away.
@@ -94,25 +88,26 @@ def update(scene: Any) -> None:
         values |= {"Growth": growth, "Look": LOOKS.index(own.look) if own else 0}
         for name, value in values.items():
             socket = collection[_GROUP].nodes[name].outputs[0]
-            if not math.isclose(
-                socket.default_value, value, rel_tol=1e-5
-            ):  # Any write re-evaluates every point.
+            # Any write re-evaluates every point.
+            if not math.isclose(socket.default_value, value, rel_tol=1e-5):
                 socket.default_value = value
         for member in point_members(collection):
             _attach(member, collection[_GROUP])
 
 
+def holders_of(collection: Any, form: str) -> list[Any]:
+    """List the objects that hold the parts in one form. In the mesh view those are the lands."""
+    return lands_of(collection) if form == "mesh" else objects_of(collection, form)
+
+
 def shown_form(collection: Any) -> str:
-    members = {
-        form: lands_of(collection) if form == "mesh" else objects_of(collection, form) for form in FORMS
-    }
-    return next((form for form in FORMS if any(not m.hide_viewport for m in members[form])), "part")
+    shown = (form for form in FORMS if any(not m.hide_viewport for m in holders_of(collection, form)))
+    return next(shown, "part")
 
 
 def show_form(collection: Any, form: str) -> None:
     """The parts, the assembled object and the mesh lie on each other, so one of them shows at a time."""
     for other in FORMS:
-        members = with_bodies(lands_of(collection)) if other == "mesh" else objects_of(collection, other)
-        for member in members:
+        for member in with_bodies(holders_of(collection, other)):
             if member.hide_viewport != (other != form):
                 member.hide_viewport = member.hide_render = other != form

@@ -30,7 +30,7 @@ _ATTRIBUTES = {
 
 
 def _checksum(data: Any) -> str | None:
-    """None if attributes were added, removed or converted. Selecting points changes nothing."""
+    """Return None if attributes were added, removed or converted. Selecting points changes nothing."""
     kinds = {item.name: item.data_type for item in data.attributes if not item.name.startswith(".")}
     usual = {"position": "FLOAT_VECTOR", "radius": "FLOAT", COLOUR: "FLOAT_COLOR", LAYER: "INT"}
     if {name: kinds[name] for name in kinds.keys() - {SOURCE, OWNER, HEALED}} != usual | {DEPTH: "FLOAT"}:
@@ -52,7 +52,7 @@ def mark_if_equal(data: Any, cloud: PointCloud) -> None:
 
 
 def changes_to(member: Any) -> str:
-    """Empty for points as they were loaded, and else a checksum of them. In doubt, they are edited."""
+    """Return a checksum of edited points, or "" if they are as loaded. In doubt, they are edited."""
     now = (member.type == "POINTCLOUD" and _checksum(member.data)) or "?"
     return "" if now != "?" and now == member.data.get(AS_LOADED) else now
 
@@ -78,7 +78,7 @@ def follow_shift(members: Sequence[Any], revision: str) -> bool:
 
 
 def set_aside(collection: Any, member: Any) -> Any:
-    """A hidden copy of the object, which holds its present points."""
+    """Make a hidden copy of the object, which holds its present points."""
     kept = member.copy()
     kept.name, kept[ROLE] = member.name + _SUFFIX, "edited"
     kept.hide_viewport = kept.hide_render = True
@@ -88,7 +88,7 @@ def set_aside(collection: Any, member: Any) -> Any:
 
 
 def take_back(collection: Any, revision: str) -> Any:
-    """The edited points of this version of a part, unless the user has put them to another use."""
+    """Return the edited points of this version of a part, unless the user has put them to another use."""
     for kept in objects_of(collection, "edited"):
         if kept.type == "POINTCLOUD" and kept.hide_viewport and follow_shift([kept], revision):
             data = kept.data

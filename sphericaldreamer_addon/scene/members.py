@@ -9,7 +9,7 @@ from .world_links import ROLE, objects_of
 
 
 def root_of(collection: Any) -> Any:
-    """The empty that carries the world. If it was deleted, a new one adopts the parts."""
+    """Return the empty that carries the world. If it was deleted, a new one adopts the parts."""
     if roots := objects_of(collection, "root"):
         return roots[0]
     root = bpy.data.objects.new(collection.name, None)
@@ -30,7 +30,14 @@ def add_member(collection: Any, role: str, name: str, data: Any) -> Any:
     return member
 
 
+def hand_over(member: Any) -> None:
+    """Hide an object that is out of date but may hold the user's work, and make it the user's own."""
+    del member[ROLE]
+    member.name += " (old)"
+    member.hide_viewport = member.hide_render = True
+
+
 def remove_members(members: Sequence[Any]) -> None:
-    """With their data, unless something else uses it."""
+    """Remove them with their data, unless something else uses it."""
     own_data = [member.data for member in members if member.data and member.data.users == 1]
     bpy.data.batch_remove([*members, *own_data])

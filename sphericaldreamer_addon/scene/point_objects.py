@@ -8,13 +8,15 @@ import numpy as np
 from ...core.errors import UserError
 from ...core.geometry.colour import to_linear, to_srgb
 from ...core.types import Array, PointCloud
+from .nodes import Graph, blank_material
 from .world_links import HELD, PART
 
 COLOUR = "colour"
 LAYER = "layer"
-SOURCE = "source"  # A point's place in its part's file, which outlasts any edit.
+SOURCE = "source"  # A point's index in its part's file, which outlasts any edit.
 SLOT = "part"  # In the assembled object: which of its parts a point is from.
 OWNER, HEALED = "moved_object", "healed_colour"  # What the modifier for changed objects reads.
+_LINEAR = to_linear(np.arange(256))
 _MATERIAL_TAG = "sphericaldreamer_points"
 
 
@@ -22,19 +24,13 @@ def point_material() -> Any:
     for material in bpy.data.materials:
         if material.get(_MATERIAL_TAG) and not material.library:
             return material
-    material: Any = bpy.data.materials.new("SphericalDreamer Points")
+    material = blank_material("SphericalDreamer Points")
     material[_MATERIAL_TAG] = True
     material.cycles.emission_sampling = "NONE"  # Or Cycles prepares millions of lamps.
-    if bpy.app.version < (5, 0):
-        material.use_nodes = True
-    nodes, links = material.node_tree.nodes, material.node_tree.links
-    nodes.clear()
-    colour, emission = nodes.new("ShaderNodeAttribute"), nodes.new("ShaderNodeEmission")
-    output = nodes.new("ShaderNodeOutputMaterial")
-    colour.attribute_name = COLOUR
-    colour.location.x, output.location.x = -220, 220
-    links.new(colour.outputs["Color"], emission.inputs["Color"])
-    links.new(emission.outputs[0], output.inputs["Surface"])
+    graph = Graph(material.node_tree)
+    colour = graph.add("ShaderNodeAttribute", attribute_name=COLOUR, location=(-220, 0)).outputs["Color"]
+    emission = graph.add("ShaderNodeEmission", {"Color": colour}, location=(0, 0)).outputs[0]
+    graph.add("ShaderNodeOutputMaterial", {"Surface": emission}, location=(220, 0))
     return material
 
 
@@ -78,7 +74,7 @@ def attribute_values(data: Any, name: str, field: str, columns: int, dtype: type
 
 
 def cloud_of(member: Any) -> PointCloud:
-    """Its points as they are now, with any edits, in its own axes."""
+    """Read its points as they are now, with any edits, in its own axes."""
     data = member.data
     try:
         return PointCloud(
@@ -98,7 +94,7 @@ def parts_held(member: Any) -> list[str]:
 
 
 def sources_by_part(member: Any) -> dict[str, tuple[Array, Array]]:
-    """Which of its points are each part's, and their places in that part's file; -1 if that is not known."""
+    """Return which of its points are each part's, and their indices in that part's file or else -1."""
     data, parts = member.data, parts_held(member)
 
     def numbers(name: str, absent: int) -> Array:
@@ -111,10 +107,11 @@ def sources_by_part(member: Any) -> dict[str, tuple[Array, Array]]:
 
 
 def point_data(name: str, cloud: PointCloud) -> Any:
-    """A point-cloud data block with position, radius, colour and layer."""
+    """Make a point-cloud data block with position, radius, colour and layer."""
     points = _blank_points(name, len(cloud))
     colours = np.ones((len(cloud), 4), np.float32)
-    colours[:, :3] = to_linear(cloud.colours)
+    for channel in range(3):  # NumPy is slow along rows of three.
+        colours[:, channel] = _LINEAR.take(cloud.colours[:, channel])
     set_attribute(points, "position", "FLOAT_VECTOR", "vector", cloud.positions)
     set_attribute(points, "radius", "FLOAT", "value", cloud.radii)
     set_attribute(points, COLOUR, "FLOAT_COLOR", "color", colours)

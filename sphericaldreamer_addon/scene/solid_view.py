@@ -65,13 +65,9 @@ def _point_shader() -> Any:
     info, _between = _shader_info(_POINT_VERTEX, _POINT_FRAGMENT)
     for slot, (kind, name) in enumerate((("VEC3", "position"), ("VEC3", "colour"), ("FLOAT", "radius"))):
         info.vertex_in(slot, kind, name)
-    for kind, name in (
-        ("MAT4", "to_view"),
-        ("MAT4", "projection"),
-        ("FLOAT", "height"),
-        ("FLOAT", "selected"),
-    ):
-        info.push_constant(kind, name)
+    for kind, names in (("MAT4", ("to_view", "projection")), ("FLOAT", ("height", "selected"))):
+        for name in names:
+            info.push_constant(kind, name)
     return gpu.shader.create_from_info(info)
 
 
@@ -92,7 +88,7 @@ def painted_members(collection: Any) -> list[Any]:
 
 
 def _batch(member: Any, depsgraph: Any) -> Any:
-    """Of the evaluated points, so the budget, hidden layers and the user's modifiers all count."""
+    """Batch the evaluated points, so that the budget, hidden layers and the user's modifiers all count."""
     if member.session_uid not in _batches:
         data, batch = member.evaluated_get(depsgraph).data, None
         if len(data.points) and COLOUR in data.attributes and "radius" in data.attributes:
@@ -145,18 +141,13 @@ def draw() -> None:
     gpu.state.depth_test_set("LESS_EQUAL")
     gpu.state.depth_mask_set(True)
     gpu.state.program_point_size_set(True)
-    _draw_points(
-        context,
-        [m for world in worlds for m in painted_members(world) if m.visible_get(viewport=space)],
-    )
+    members = (member for world in worlds for member in painted_members(world))
+    _draw_points(context, [member for member in members if member.visible_get(viewport=space)])
     gpu.state.program_point_size_set(False)
     gpu.state.depth_mask_set(False)
     # X-ray leaves no depth to tell the sky from the user's objects.
-    if (
-        scene.sphericaldreamer.solid_sky
-        and context.region_data.is_perspective
-        and not space.shading.show_xray
-    ):
+    can_show_sky = context.region_data.is_perspective and not space.shading.show_xray
+    if scene.sphericaldreamer.solid_sky and can_show_sky:
         for collection in worlds:
             if scene.world and collection.get(OWN_SKY) == scene.world:
                 _draw_sky(context, collection)
@@ -164,13 +155,11 @@ def draw() -> None:
 
 
 def forget_changed(depsgraph: Any) -> None:
-    for update in depsgraph.updates if _batches else ():
-        if update.is_updated_geometry:
-            _batches.pop(update.id.original.session_uid, None)
-    for gone in _batches.keys() - (
-        {member.session_uid for member in bpy.data.objects} if _batches else set()
-    ):
-        del _batches[gone]
+    if _batches:
+        changed = {each.id.original.session_uid for each in depsgraph.updates if each.is_updated_geometry}
+        unchanged = {member.session_uid for member in bpy.data.objects} - changed
+        for stale in _batches.keys() - unchanged:
+            del _batches[stale]
 
 
 def forget_all() -> None:
@@ -178,7 +167,7 @@ def forget_all() -> None:
 
 
 def release() -> None:
-    """While Blender still has its GPU context."""
+    """Call it while Blender still has its GPU context."""
     forget_all()
     _point_shader.cache_clear()
     _sky_shader.cache_clear()

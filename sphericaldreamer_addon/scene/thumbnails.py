@@ -13,7 +13,7 @@ def _previews() -> Any:
 
 
 def icon_of(path: Path) -> int | None:
-    """None while the file is not there. A changed file gets a new icon."""
+    """Return None while the file is not there. A changed file gets a new icon."""
     try:
         key = f"{path} {path.stat().st_mtime_ns}"
     except OSError:

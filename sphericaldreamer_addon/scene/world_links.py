@@ -1,4 +1,4 @@
-"""How a collection knows its world folder, and an object its place in the world.
+"""How a collection knows its world folder, and an object its role in the world.
 
 Plain custom properties, not names, so that renaming is harmless and no registered add-on is needed.
 """
@@ -33,7 +33,7 @@ def worlds_in(scene: Any) -> list[Any]:
 
 
 def active_world(scene: Any) -> Any:
-    """The collection that the panel acts on, or None."""
+    """Return the collection that the panel acts on, or None."""
     worlds = worlds_in(scene)
     chosen = scene.sphericaldreamer.world
     return chosen if chosen in worlds else next(iter(worlds), None)
@@ -76,7 +76,7 @@ def _opened(folder: Path, _stamp: tuple[int, int]) -> World | UserError:
 
 
 def world_of(collection: Any) -> World:
-    """Cheap enough for every redraw. The result is shared: do not change it."""
+    """This is cheap enough for every redraw. The result is shared: do not change it."""
     folder = folder_of(collection)
     try:
         status = (folder / MANIFEST).stat()
@@ -94,6 +94,6 @@ def part_label(part: str) -> str:
     return f"{'Join' if is_join(part) else 'Sphere'} {number_of(part)}"
 
 
-def ids_of(part: str, world: World) -> tuple[int, ...]:
+def stop_ids_of(part: str, world: World) -> tuple[int, ...]:
     """Return the id of a sphere's stop, or those of a join's two."""
     return tuple(map(world.spec.stop_id, world.stops_of(part)))

@@ -23,10 +23,10 @@ from .world_links import (
     REVISION,
     SAVED_FORMAT,
     STOPS,
-    ids_of,
     link_folder,
     objects_of,
     part_label,
+    stop_ids_of,
     worlds_in,
 )
 
@@ -48,23 +48,23 @@ def new_collection(scene: Any, world: World, location: Any = None, name: str = "
 
 def displayed_points(name: str, cloud: PointCloud, depth: Array) -> Any:
     data = point_data(name, cloud)
-    set_attribute(data, display.DEPTH, "FLOAT", "value", depth.astype(np.float32))
+    set_attribute(data, display.DEPTH, "FLOAT", "value", depth)
     return data
 
 
 def _part_data(world: World, part: str) -> Any:
     cloud = world.stored_points(part)
-    data = displayed_points(part_label(part), cloud, lengths(cloud.positions - world.eye_of(part)))
+    vectors = np.subtract(cloud.positions, world.eye_of(part).astype(np.float32), order="F")
+    data = displayed_points(part_label(part), cloud, lengths(vectors))
     set_attribute(data, SOURCE, "INT", "value", np.arange(len(cloud), dtype=np.int32))
     edits.mark_as_loaded(data)
     return data
 
 
 def is_current(collection: Any, world: World) -> bool:
-    """False after an undo, after a part was deleted, or when the command line has changed the folder."""
-    return {(part[PART], part[REVISION]) for part in objects_of(collection, "part")} == set(
-        world.revisions().items()
-    )
+    """It is not after an undo, after a part was deleted, or when the command line has changed the folder."""
+    held = {(member[PART], member[REVISION]) for member in objects_of(collection, "part")}
+    return held == set(world.revisions().items())
 
 
 def _give_points(member: Any, data: Any, name: str) -> None:
@@ -79,10 +79,10 @@ def _give_points(member: Any, data: Any, name: str) -> None:
 
 
 def _follow_stops(members: Sequence[Any], world: World, suffix: str = "") -> list[Any]:
-    """An object goes where its stop does, with its name and modifiers. Returns those that have no place."""
-    places = {ids_of(part, world): part for part in world.owners()}
-    found = {member: places.get(tuple(member[STOPS])) for member in members}
-    vacant = set(places.values()) - set(found.values())
+    """An object goes where its stop does, with its name and modifiers. Return those left without a part."""
+    parts = {stop_ids_of(part, world): part for part in world.owners()}
+    found = {member: parts.get(tuple(member[STOPS])) for member in members}
+    vacant = set(parts.values()) - set(found.values())
     found |= {member: member[PART] for member, part in found.items() if not part and member[PART] in vacant}
     renamed = [m for m, part in found.items() if part != m[PART] and m.name == part_label(m[PART]) + suffix]
     for member in renamed:
@@ -91,21 +91,18 @@ def _follow_stops(members: Sequence[Any], world: World, suffix: str = "") -> lis
         if part and member in renamed:
             member.name = part_label(part) + suffix
         if part:
-            member[PART], member[STOPS] = part, ids_of(part, world)
+            member[PART], member[STOPS] = part, stop_ids_of(part, world)
     return [member for member, part in found.items() if not part]
 
 
 def load_parts(scene: Any, collection: Any, world: World) -> list[str]:
-    """Bring the collection up to date. Returns the names of the objects that edited points were moved to."""
+    """Bring the collection up to date. Return the names of the objects that edited points were moved to."""
     older_files.convert(collection, world)
     # While a world is being remade, the old version of a part stays until the new one is there.
     gone, revisions = _follow_stops(objects_of(collection, "part"), world), world.revisions()
     _follow_stops(objects_of(collection, "mesh"), world, " Mesh")
-    stale = [
-        member
-        for member in objects_of(collection, "part")
-        if member in gone or revisions.get(member[PART], member[REVISION]) != member[REVISION]
-    ]
+    held = objects_of(collection, "part")
+    stale = [m for m in held if m in gone or revisions.get(m[PART], m[REVISION]) != m[REVISION]]
     changed, movable = bool(stale), [m for m in stale if m not in gone and m.type == "POINTCLOUD"]
     for sharers in [[m for m in movable if m.data == data] for data in {m.data for m in movable}]:
         if edits.follow_shift(sharers, revisions[sharers[0][PART]]):
@@ -122,7 +119,7 @@ def load_parts(scene: Any, collection: Any, world: World) -> list[str]:
             data = edits.take_back(collection, revisions[part]) or _part_data(world, part)
             member, changed = add_member(collection, "part", part_label(part), data), True
             member[PART], member[REVISION] = part, revisions[part]
-            member[STOPS] = ids_of(part, world)
+            member[STOPS] = stop_ids_of(part, world)
     if changed:
         remove_members(objects_of(collection, "floor", "region"))
         display.show_form(collection, "part")
@@ -139,17 +136,13 @@ def remove_rough(collection: Any) -> None:
 
 
 def show_rough(collection: Any, world: World, is_wanted: bool) -> None:
-    """The stand-in for the first sphere, until there is a part or the job has ended."""
+    """Show the stand-in for the first sphere, until there is a part or the job has ended."""
     if not is_wanted or objects_of(collection, "part"):
         remove_rough(collection)
     elif not objects_of(collection, "rough"):
         with suppress(OSError, UserError):  # It goes with its job, which may just have ended.
-            add_member(
-                collection,
-                "rough",
-                "Rough Sphere",
-                point_data("Rough Sphere", read_points(world.file(ROUGH))),
-            )
+            data = point_data("Rough Sphere", read_points(world.file(ROUGH)))
+            add_member(collection, "rough", "Rough Sphere", data)
 
 
 def has_photo_colours(scene: Any) -> bool:

@@ -32,8 +32,8 @@ def write_world(addon, folder, stops=3):
         sun = toward and {"toward": toward, "colour": (1, 1, 1), "strength": 3, "angle": 1}
         light = {"sun": sun, "ambient": [0.3] * 3, "outdoors": True, "ceiling": 2}
         world.file(part, "light.json").write_text(json.dumps(light))
-        core(addon, "storage.ply").write_points(
-            world.file(part, "points.ply"),
+        core(addon, "storage.packed").pack_points(
+            world.file(part, "points.npz"),
             world.world_from_part(part).inverse().carry(sheet(addon, (x - 4, x + 4), (-4, 4))),
         )
         world.parts[part] = "as written"

@@ -124,8 +124,8 @@ def test_one_walks_up_stairs_and_back_over_the_floor_below(addon, tmp_path):
 
     cloud = addon.floor.PointCloud.join(surfaces)
     cloud.positions[:] = placed(cloud.positions)
-    core(addon, "storage.ply").write_points(
-        world.file("spheres/000/points.ply"), world.world_from_part("spheres/000").inverse().carry(cloud)
+    core(addon, "storage.packed").pack_points(
+        world.file("spheres/000/points.npz"), world.world_from_part("spheres/000").inverse().carry(cloud)
     )
     floor = addon.floor.floor_of(addon.world_objects.new_collection(bpy.context.scene, world), world)
     climb = [(x, y, stairs(x)) for x in np.arange(-2, 5, 0.1) for y in (-0.5, 0, 0.5)]

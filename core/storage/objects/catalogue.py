@@ -17,6 +17,7 @@ from .placements import Placement, Stand
 from .records import Folder, identity_from, numbers, read_records
 
 INDEX = "sheets/index.json"
+CURE = "Generate the world again; finished work is kept."
 
 
 @dataclass(frozen=True)
@@ -32,17 +33,17 @@ class WorldObject:
 
     @property
     def rest(self) -> Array:
-        """4×4, from its own axes to where it was found. Their origin is its foot, and Z is up."""
+        """Return the 4×4 `world_from_object` as it was found. Its origin is its foot, and Z is up."""
         return self.stand.matrix(Placement())
 
     @property
     def copies(self) -> dict[str, Array]:
-        """Wherever it stands now: a name, and a 4×4 from its own axes to the world. None if it is deleted."""
+        """Return each copy's name and 4×4 `world_from_object`. A deleted object has none."""
         return {copy_name(self.name, k): self.stand.matrix(place) for k, place in enumerate(self.placements)}
 
     @property
     def moves(self) -> list[Array]:
-        """For each copy, a 4×4 from where it was found to where that copy stands."""
+        """Return for each copy a 4×4 from where it was found to where that copy stands."""
         return [matrix @ np.linalg.inv(self.rest) for matrix in self.copies.values()]
 
     @property
@@ -51,7 +52,7 @@ class WorldObject:
 
     @property
     def has_left(self) -> bool:
-        """Whether no copy stands as it was found. Even a turned one uncovers what it hid."""
+        """Tell whether no copy stands as it was found. Even a turned one uncovers what it hid."""
         return Placement() not in self.placements
 
     def carried(self, frame: Frame) -> "WorldObject":
@@ -61,7 +62,7 @@ class WorldObject:
         return Change(self.name, self.identity, tuple(placements))
 
     def to_json(self) -> dict[str, Any]:
-        """Without its placements."""
+        """Leave its placements out."""
         stored = {"name": self.name, "sheet": self.sheet, "points": self.points}
         return stored | asdict(self.stand) | asdict(self.identity)
 
@@ -73,15 +74,14 @@ class WorldObject:
 
 
 def copy_name(name: str, index: int) -> str:
-    """As Blender numbers them."""
+    """Number a copy as Blender does."""
     return f"{name}.{index:03d}" if index else name
 
 
 def listed_objects(world: Folder, folder: str) -> list[WorldObject]:
-    """As they were found. `folder` is a part, or its refined twin."""
-    cure = "Generate the world again; finished work is kept."
+    """Read them as they were found. `folder` is a part, or its refined twin."""
     path = world.file(folder, INDEX)
-    stored = read_records(path, "objects", WorldObject.from_json, cure, ("files", "unfinished"))
+    stored = read_records(path, "objects", WorldObject.from_json, CURE, ("files", "unfinished"))
     return [thing.carried(world.world_from_part(folder)) for thing in stored]
 
 
@@ -101,7 +101,7 @@ def with_changes(found: Sequence[WorldObject], changes: Sequence[Change]) -> lis
 
 
 def objects_in(world: Folder, part: str, coarse: bool = False) -> list[WorldObject]:
-    """Of a part as it is shown, or of its `coarse` self whatever has been refined. The deleted ones too."""
+    """List a part's objects, also deleted ones: as shown, or as generated if `coarse`."""
     found = listed_objects(world, part if coarse else world.shown(part))
     return with_changes(found, read_changes(world)) if found else []
 
@@ -111,7 +111,7 @@ def transformed(positions: Array, matrix: Array) -> Array:
 
 
 def growth_of(move: Array) -> float:
-    """Of the points' radii: the greatest stretch, or gaps would open along it."""
+    """Return the greatest stretch. Radii grow by it, or gaps would open along it."""
     return float(np.linalg.norm(move[:3, :3], 2))
 
 
@@ -123,7 +123,7 @@ def moved_points(cloud: PointCloud, move: Array) -> PointCloud:
 def placed_points(
     cloud: PointCloud, objects: Sequence[WorldObject], sources: Array | None = None
 ) -> PointCloud:
-    """`sources` are the points' places in the part's file, if the cloud is not that file whole."""
+    """Move objects' points. `sources` are their indices in the part's file, if it is not whole."""
     if not (changed := [thing for thing in objects if thing.is_changed]):
         return cloud
     sources = np.arange(len(cloud)) if sources is None else sources

@@ -38,7 +38,7 @@ def read_changes(world: Folder) -> list[Change]:
 
 
 def store_changes(world: Folder, changes: Sequence[Change]) -> None:
-    """In place of what was stored for these objects. The others' changes stay."""
+    """Replace what was stored for these objects. The others' changes stay."""
     stored = read_changes(world)
     replaced = matches([old.identity for old in stored], [new.identity for new in changes]).values()
     kept = [old for index, old in enumerate(stored) if index not in replaced]

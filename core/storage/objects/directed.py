@@ -8,13 +8,14 @@ from scipy.spatial import KDTree
 
 from ...geometry.tiles import quads_of
 from ...types import Array, PointCloud, Sheet
+from ..packed import GRID_BITS
 from ..sheets import require_sheets
 from ..world import World
 from .bare import healed_points, marks_of, overlay
 from .catalogue import WorldObject, listed_objects, objects_in, placed_points, transformed
 from .staging import Staging, read_edited
 
-STILL = 1e-3  # m. A point that lies off by less was only rounded.
+STILL = 1e-3  # m. A point that lies off by less, or by less than its grid, was only rounded.
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class DirectedPart:
     objects: list[tuple[WorldObject, Sheet]]  # Those that stand somewhere, each sheet where it was found.
 
     def sheets(self) -> list[Sheet]:
-        """All of it where it stands, with a sheet for each copy of an object."""
+        """Return all of it where it stands, with a sheet for each copy of an object."""
         copies = [
             replace(sheet, positions=transformed(sheet.positions, move)) if thing.is_changed else sheet
             for thing, sheet in self.objects
@@ -81,21 +82,21 @@ def _nearest(points: Array, places: Array) -> tuple[Array, Array]:
 
 
 def _fates(stored: PointCloud, cloud: PointCloud, sources: Array) -> tuple[Array, Array]:
-    """Of each stored point: whether it is left, and the metres by which it was moved."""
+    """Tell of each stored point whether it is left, and the metres by which it was moved."""
     kept, shifts = np.zeros(len(stored), bool), np.zeros_like(stored.positions)
     if not ((sources >= 0) & (sources < len(stored))).all():
         # These points have no numbers, so one that was moved counts as deleted.
         return _nearest(cloud.positions, stored.positions)[0] == 0, shifts
     # Backward, so that of a point and its later copies the first has the say.
     kept[sources], shifts[sources[::-1]] = True, (cloud.positions - stored.positions[sources])[::-1]
-    shifts[np.abs(shifts) < STILL] = 0
+    shifts[np.abs(shifts) < STILL + stored.radii[:, None] / 2**GRID_BITS] = 0
     return kept, shifts
 
 
 def _following(
     sheets: list[Sheet], objects: list[WorldObject], stored: PointCloud, kept: Array, shifts: Array
 ) -> list[Sheet]:
-    """Each place on a sheet goes the way of the nearest point that was made from it: away, or along."""
+    """Each vertex of a sheet goes the way of the nearest point that was made from it: away, or along."""
     spans, touched = {thing.sheet: thing.points for thing in objects}, ~kept | shifts.any(axis=1)
     followed = []
     for sheet in sheets:

@@ -11,7 +11,7 @@ from ...geometry.lifting import LAND
 from ...geometry.projection import panorama_pixels, unit_vectors
 from ...route.frames import Frame
 from ...types import Array, Layer, PointCloud, Sheet
-from ..ply import write_points
+from ..packed import pack_points
 from ..sheets import write_sheets
 from ..world import POINTS, REFINED, World
 from .bare import BARE, ON_POINTS, Mark, write_bare
@@ -43,7 +43,7 @@ def _marks(
     eye: Array,
     width: int,
 ) -> dict[tuple[str, str], Mark]:
-    """The healed land behind each object."""
+    """Heal the land behind each object."""
     is_land = [sheet.layer == Layer.GROUND or sheet.name == LAND for sheet in sheets]
     land, eye = list(compress(sheets, is_land)), eye.astype(np.float32)
     bodies = [next(sheet for sheet in sheets if sheet.name == thing.sheet) for thing in objects]
@@ -83,7 +83,7 @@ def store_part(
     listed = [
         replace(thing.carried(move), points=spans[thing.sheet]) for thing in objects if thing.sheet in spans
     ]
-    write_points(world.file(folder, POINTS), PointCloud.join(clouds))
+    pack_points(world.file(folder, POINTS), PointCloud.join(clouds))
     if listed:
         eye = part_from_world.apply(world.eye_of(folder.removeprefix(f"{REFINED}/")))
         marks = _marks(sheets, clouds, listed, eye, world.spec.geometry_width)

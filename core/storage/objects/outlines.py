@@ -21,7 +21,7 @@ class Outline:
     inside: tuple[float, float]  # The bearing and elevation of a place well within the object.
 
     def overlap(self, other: "Outline") -> float:
-        """Intersection over union."""
+        """Return the intersection over union."""
         apart = np.abs([turned_by(self.bearing, other.bearing), self.elevation - other.elevation])
         sizes = np.array([(self.width, self.height), (other.width, other.height)]) + SLACK
         shared = np.clip(sizes.mean(axis=0) - apart, 0, sizes.min(axis=0)).prod()
@@ -36,18 +36,18 @@ class Identity:
 
 
 def turned_by(start: float, end: float) -> float:
-    """Degrees from one bearing to another, the short way round."""
+    """Return the degrees from one bearing to another, the short way round."""
     return (end - start + 180) % 360 - 180
 
 
 def name_of(owner: str, outline: Outline, taken: Collection[str]) -> str:
-    """Such as `object_2_135`: its stop's id and its bearing."""
+    """Name an object by its stop's id and its bearing, such as `object_2_135`."""
     name = "_".join(["object", *owner.split("-")[1:], f"{round(outline.bearing) % 360:03d}"])
     return next(free for k in count(1) if (free := name + f"_{k}" * (k > 1)) not in taken)
 
 
 def matches(wanted: Sequence[Identity], present: Sequence[Identity]) -> dict[int, int]:
-    """For each of `present` that is one of `wanted`, the index of that one. The closest pairs go first."""
+    """Map the index of each of `present` to that of its match in `wanted`. The closest pairs go first."""
     pairs = [
         (one.outline.overlap(other.outline), here, there)
         for there, one in enumerate(wanted)

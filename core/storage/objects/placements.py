@@ -13,7 +13,7 @@ DIGITS = 3  # A millimetre. What differs by less is rounding in Blender, not a c
 
 @dataclass(frozen=True)
 class Placement:
-    """In the panorama's axes: X through its centre, Z up. The default is the object as it was generated."""
+    """It is measured in the panorama's axes, X through its centre. The default is the object as found."""
 
     at: Triple | None = None  # m from the station to its foot. None is wherever it was found.
     turn: Triple = (0.0, 0.0, 0.0)  # Degrees about X, then Y, then Z.
@@ -22,7 +22,7 @@ class Placement:
 
 @dataclass(frozen=True)
 class Stand:
-    """Where an object was found, in the world or, while it is stored, in its part's frame."""
+    """It says where an object was found: in the world or, while it is stored, in its part's frame."""
 
     station: Triple
     yaw: float  # Of its panorama's centre.
@@ -33,14 +33,14 @@ class Stand:
         return Stand(station, self.yaw + frame.yaw, foot)
 
     def matrix(self, placement: Placement) -> Array:
-        """From the object's own axes to the world. It has no shear."""
+        """Return `world_from_object`, which has no shear."""
         axes, matrix = _rotation((0, 0, self.yaw)), np.eye(4)
         matrix[:3, :3] = axes @ _rotation(placement.turn) * placement.scale
         matrix[:3, 3] = self.foot if placement.at is None else self.station + axes @ placement.at
         return matrix
 
     def placement(self, matrix: Array) -> Placement:
-        """The inverse of `matrix`."""
+        """Invert `matrix`."""
         axes = _rotation((0, 0, self.yaw))
         linear = axes.T @ matrix[:3, :3]
         scale = np.linalg.norm(linear, axis=0) * (-1 if np.linalg.det(linear) < 0 else 1, 1, 1)

@@ -58,7 +58,7 @@ def _loaded(content: bytes) -> dict[str, Any]:
 def read_records(
     path: Path, key: str, parse: Callable[[Any], Record], cure: str, beside: Collection[str] = ()
 ) -> list[Record]:
-    """Returns the list under `key`, if there is one. Only the keys `beside` may stand with it."""
+    """Return the list under `key`, if there is one. Only the keys `beside` may stand with it."""
     try:
         data = _loaded(path.read_bytes())
         if unknown := sorted(data.keys() - {key, *beside}):
@@ -74,7 +74,7 @@ def read_records(
 
 
 def write_records(path: Path, key: str, records: Sequence[dict[str, Any]]) -> None:
-    """One to a line. With none, there is no file."""
+    """Write one to a line. With none, there is no file."""
     if not records:
         return path.unlink(missing_ok=True)
     lines = ",\n".join(f" {json.dumps(record)}" for record in records)

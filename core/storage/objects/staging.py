@@ -38,7 +38,7 @@ class Staging:
 
 
 def write_edited(path: Path, cloud: PointCloud, sources: Array) -> None:
-    """`sources` are the points' places in the part's own file; -1 where that is not known."""
+    """`sources` are the points' indices in the part's own file, or -1 where that is not known."""
     np.savez(path, sources=sources, **vars(cloud))
 
 

@@ -11,11 +11,14 @@ from typing import Any
 from ...route.frames import Frame
 from ...route.poses import Pose
 from ...spec import WorldSpec
+from ...types import Array, PointCloud
 from ..changes.past import Past, version_name
-from ..world import HISTORY, World, inside, stop_owner
+from ..ply import mapped_points, read_points
+from ..world import HISTORY, POINTS, World, cure_for, inside, stop_owner
 from .past import past_from_format_2
 
 _PARTS_FORMAT = "parts_format"  # In today's manifest, until the world is first changed.
+_POINTS = "points.ply"
 _FORMAT_1_SHEET = re.compile(
     r"(ground-surface|background-(wall|patches-\d)|foreground-(own|before|after)-(front|back))\.(png|exr)"
 )
@@ -37,6 +40,29 @@ class OlderWorld(World):
     def unlisted_sheets(self, folder: str) -> list[str]:
         names = (path.name for path in self.file(folder, "sheets").glob("*"))
         return list(filter(_FORMAT_1_SHEET.fullmatch, names))
+
+    def obsolete_files(self) -> tuple[str, ...]:
+        return _POINTS, "blended_depth.exr"
+
+    def _is_packed(self, folder: str) -> bool:
+        """A twin that is made for such a world has today's files."""
+        return self.file(folder, POINTS).is_file()
+
+    def _records(self, folder: str) -> Array:
+        return mapped_points(self.file(folder, _POINTS), cure_for(folder))
+
+    def _own_points(self, folder: str, every: int) -> PointCloud:
+        if self._is_packed(folder):
+            return super()._own_points(folder, every)
+        return read_points(self.file(folder, _POINTS), cure_for(folder), every)
+
+    def point_count(self, folder: str) -> int:
+        return super().point_count(folder) if self._is_packed(folder) else len(self._records(folder))
+
+    def point_colours(self, folder: str) -> Array:
+        if self._is_packed(folder):
+            return super().point_colours(folder)
+        return self._records(folder)["colour"].copy()
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {_PARTS_FORMAT: self.parts_format}

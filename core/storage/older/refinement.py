@@ -6,7 +6,7 @@ from ..atomic import copy_file
 from ..manifest import open_world
 from ..objects.bare import BARE
 from ..objects.catalogue import listed_objects
-from ..ply import write_points
+from ..packed import pack_points
 from ..refinements import rewriting_twin
 from ..sheets import read_sheets, write_sheets
 from ..world import LAST_FINISHED, POINTS, REFINED, Refined, World
@@ -32,7 +32,7 @@ def _copy_twin(old: World, was: str, new: World, now: str) -> None:
         *(f"{REFINED}/{part}" for part in (was, now)),
     )
     with rewriting_twin(new, now):
-        write_points(new.file(target, POINTS), part_from_old.carry(old.coarse_points(source)))
+        pack_points(new.file(target, POINTS), part_from_old.carry(old.coarse_points(source)))
         objects = [thing.carried(part_from_old) for thing in listed_objects(old, source)]
         write_sheets(new, target, list(map(part_from_old.carry, read_sheets(old, source))), objects)
         if old.file(source, BARE).is_file():

@@ -57,6 +57,10 @@ def _from_format_2(old: World, new: World) -> None:
     own_strays(old)
     for part in (Part(old, name) for name in stored_parts(old.folder)):
         part.rename_costly_keys(completed)
+        part.drop("lift")
+        part.drop("blend")
+        for name in old.obsolete_files():  # Also where the record of the steps is lost.
+            part.file(name).unlink(missing_ok=True)
     for index in range(len(old.spec.stops)):
         part = Part(old, sphere_name(index))
         # There wait the paintings that format 2 took over from format 1.

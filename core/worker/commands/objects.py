@@ -15,7 +15,7 @@ from ...pipeline.job import Job
 from ...protocols import Reporter
 from ...storage.atomic import replacing
 from ...storage.manifest import open_world
-from ...storage.objects.catalogue import WorldObject, objects_in
+from ...storage.objects.catalogue import objects_in
 from ...storage.objects.changes import AS_FOUND, CHANGES, Change, store_changes
 from ...storage.objects.clicks import CLICKS, read_clicks, write_clicks
 from ...storage.objects.outlines import matches, name_of
@@ -24,7 +24,7 @@ from ...storage.world import World
 from ..building import build
 from ..cycles import CyclesRenderer
 from ..model_options import add_model_arguments, model_choice
-from ..pointing import TOO_FAR, Place, along_ray, at_pixel, identity_at
+from ..pointing import TOO_FAR, OnLand, along_ray, at_pixel, identity_at
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -46,10 +46,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_model_arguments(parser)
 
 
-def _everything(world: World) -> list[WorldObject]:
-    return [thing for part in world.finished_parts() for thing in objects_in(world, part)]
-
-
 def _list(world: World) -> None:
     lines = []
     for part in world.finished_parts():
@@ -61,7 +57,7 @@ def _list(world: World) -> None:
 
 
 def _place(world: World, names: list[str], restore: bool) -> None:
-    known = {thing.name: thing for thing in _everything(world)}
+    known = {thing.name: thing for thing in world.objects()}
     if missing := [name for name in names if name not in known]:
         raise UserError(
             f"The world has no object {missing[0]!r}.", "Run `objects` with no option to list them."
@@ -75,7 +71,7 @@ def _click(world: World, arguments: Namespace, reporter: Reporter) -> None:
         pointing = at_pixel(world, *arguments.pixel)
     else:
         pointing = along_ray(world, np.array(arguments.ray[:3]), np.array(arguments.ray[3:]), arguments.parts)
-    if isinstance(pointing, Place):
+    if isinstance(pointing, OnLand):
         return _make(world, pointing, arguments, reporter)
     thing, copy = pointing
     if not arguments.remove:
@@ -84,7 +80,7 @@ def _click(world: World, arguments: Namespace, reporter: Reporter) -> None:
     reporter.emit("note", message=f"{thing.name} is deleted.")
 
 
-def _make(world: World, place: Place, arguments: Namespace, reporter: Reporter) -> None:
+def _make(world: World, spot: OnLand, arguments: Namespace, reporter: Reporter) -> None:
     """The click is stored only once the network has found something there."""
     choice = model_choice(arguments, world.spec.models)
     models = open_models(choice, reporter, world.spec.is_generative, arguments.model_cache)
@@ -92,18 +88,17 @@ def _make(world: World, place: Place, arguments: Namespace, reporter: Reporter) 
         models.fetch(["masks"])
         parts = {name: Part(world, name) for name in world.finished_parts()}
         with CyclesRenderer(arguments.blender) as renderer:
-            click = identity_at(Job(world, parts, models, renderer, reporter, time.perf_counter()), place)
+            click = identity_at(Job(world, parts, models, renderer, reporter, time.perf_counter()), spot)
     finally:
         models.release()
     write_clicks(world, [*read_clicks(world), click])
     if arguments.remove:
-        taken = [thing.name for thing in _everything(world)]
+        taken = [thing.name for thing in world.objects()]
         store_changes(world, [Change(name_of(click.owner, click.outline, taken), click, ())])
-    built = _everything(build(world.spec, world.folder, arguments, reporter))
+    built = build(world.spec, world.folder, arguments, reporter).objects()
     if found := matches([click], [thing.identity for thing in built]):
-        return reporter.emit(
-            "note", message=f"{built[min(found)].name} is {'removed' if arguments.remove else 'made'}."
-        )
+        fate = "removed" if arguments.remove else "made"
+        return reporter.emit("note", message=f"{built[min(found)].name} is {fate}.")
     _take_back(world, arguments, reporter)
     raise UserError(*TOO_FAR)
 

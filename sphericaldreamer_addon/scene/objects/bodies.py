@@ -19,7 +19,7 @@ from mathutils import Matrix
 from ....core.storage.objects.catalogue import WorldObject
 from ....core.storage.world import World
 from ....core.types import Array
-from ..members import root_of
+from ..members import hand_over, root_of
 from ..world_links import PART, REVISION, ROLE, objects_of
 
 SHEET = "sheet"  # On a material of a world's mesh, from the glTF file.
@@ -42,7 +42,7 @@ def lands_of(collection: Any) -> list[Any]:
 
 
 def hand_over_copies(collection: Any) -> None:
-    """Or such a copy would take its land's place once that is deleted, and miss the bodies not copied."""
+    """A land's copy would else stand in for it once that is deleted, and miss the bodies not copied."""
     for copy in set(objects_of(collection, "mesh")) - set(lands_of(collection)):
         for member in (copy, *(child for child in copy.children if child.get(ROLE) == "object")):
             for mark in (ROLE, _HOME, _ROSTER, _MESHES):
@@ -63,7 +63,7 @@ def roster_of(land: Any) -> list[WorldObject]:
 
 
 def bodies_of(lands: Sequence[Any]) -> dict[Any, dict[str, list[Any]]]:
-    """For each land, by the sheet of each object. They count in any collection and any scene."""
+    """List them for each land, by the sheet of each object. They count in any collection and any scene."""
     homes = {land.get(_HOME): land for land in lands}
     found: dict[Any, dict[str, list[Any]]] = {land: defaultdict(list) for land in lands}
     placed = {item for scene in bpy.data.scenes for item in scene.objects if item.get(ROLE) == "object"}
@@ -76,10 +76,8 @@ def bodies_of(lands: Sequence[Any]) -> dict[Any, dict[str, list[Any]]]:
 
 
 def with_bodies(lands: Sequence[Any]) -> list[Any]:
-    return [
-        *lands,
-        *(body for own in bodies_of(lands).values() for copies in own.values() for body in copies),
-    ]
+    bodies = (body for own in bodies_of(lands).values() for copies in own.values() for body in copies)
+    return [*lands, *bodies]
 
 
 def _vectors(mesh: Any, name: str) -> Array:
@@ -89,7 +87,7 @@ def _vectors(mesh: Any, name: str) -> Array:
 
 
 def _applied(body: Any) -> Array:
-    """What Apply Transform or Set Origin has moved from the object into its vertices."""
+    """Fit what Apply Transform or Set Origin has moved from the object into its vertices."""
     mesh, matrix = body.data, np.eye(4)
     if body.type != "MESH" or body.mode != "OBJECT" or _REST not in mesh.attributes or not mesh.vertices:
         return matrix
@@ -100,7 +98,7 @@ def _applied(body: Any) -> Array:
 
 
 def matrix_in(item: Any, space: Any = None) -> Array:
-    """To another object's axes, or the scene's. `matrix_world` is out of date while an object is hidden."""
+    """Return `space_from_item`; None is the scene. `matrix_world` is stale while an object is hidden."""
     if item == space:
         return np.eye(4)
     if item is None:
@@ -110,7 +108,7 @@ def matrix_in(item: Any, space: Any = None) -> Array:
 
 
 def pose_of(body: Any, land: Any) -> Array:
-    """From its object's own axes to the world's."""
+    """Return `world_from_object` for a body."""
     return matrix_in(body, land) @ _applied(body)
 
 
@@ -126,7 +124,7 @@ def _new_body(collection: Any, land: Any, thing: WorldObject) -> Any:
     return body
 
 
-def place(collection: Any, land: Any, thing: WorldObject, bodies: list[Any]) -> None:
+def arrange(collection: Any, land: Any, thing: WorldObject, bodies: list[Any]) -> None:
     """Make an object's bodies what its placements say."""
     bpy.data.batch_remove(bodies[len(thing.placements) :])
     del bodies[len(thing.placements) :]
@@ -148,7 +146,7 @@ def _look(material: Any) -> str:
 
 
 def is_reworked(member: Any) -> bool:
-    """Whether the user has changed a land or a body in any way but its place. In doubt, yes."""
+    """Tell whether the user has changed a land or a body in any way but its pose. In doubt, say yes."""
     if member.type != "MESH":
         return member.type != "EMPTY"
     materials = [slot.material for slot in member.material_slots]
@@ -183,40 +181,32 @@ def adopt(collection: Any, imported: Sequence[Any], objects: Sequence[WorldObjec
     return land
 
 
-def strays_of(collection: Any, successor: Any = None) -> list[Any]:
-    """Bodies whose land is gone; or only those of them that another land brings back."""
+def strays_of(collection: Any, successor: Any) -> list[Any]:
+    """List the bodies whose land is gone, and whose objects this other land brings back."""
     known = set(with_bodies(lands_of(collection)))
     strays = [member for member in objects_of(collection, "object") if member not in known]
-    return [
-        body
-        for body in strays
-        if not successor or body.get(_FOUND_AT) in [repr(t.identity) for t in roster_of(successor)]
-    ]
+    returning = [repr(thing.identity) for thing in roster_of(successor)]
+    return [body for body in strays if body.get(_FOUND_AT) in returning]
 
 
 def retire(members: Sequence[Any]) -> list[str]:
-    """Lands and bodies that are out of date. Those that hold work of the user's are hidden and handed over.
+    """Remove lands and bodies that are out of date, but hand over those that hold work of the user's.
 
-    Returns their names.
+    Return their names.
     """
 
     def is_wanted(member: Any) -> bool:
         extras = member.animation_data or member.constraints or set(member.children) - set(members)
-        pictures = (
-            node.image for s in member.material_slots if s.material for node in pictures_of(s.material)
-        )
-        return bool(extras or is_reworked(member) or any(picture.is_dirty for picture in pictures))
+        pictures = (node for slot in member.material_slots for node in pictures_of(slot.material))
+        return bool(extras or is_reworked(member) or any(node.image.is_dirty for node in pictures))
 
     kept = list(filter(is_wanted, members))
     for member in kept:
         if member.parent in members and member.parent not in kept:
-            member.matrix_parent_inverse = (
-                Matrix(matrix_in(member.parent, member.parent.parent).tolist()) @ member.matrix_parent_inverse
-            )
+            outer_from_parent = Matrix(matrix_in(member.parent, member.parent.parent).tolist())
+            member.matrix_parent_inverse = outer_from_parent @ member.matrix_parent_inverse
             member.parent = member.parent.parent
-        del member[ROLE]
-        member.name += " (old)"
-        member.hide_viewport = member.hide_render = True
+        hand_over(member)
     meshes = {mesh for land in members for mesh in land.get(_MESHES, {}).values() if mesh}
     for member in kept:
         member.pop(_MESHES, None)
@@ -231,6 +221,6 @@ def retire(members: Sequence[Any]) -> list[str]:
 
 
 def pictures_of(material: Any) -> list[Any]:
-    """Its image nodes."""
-    nodes = material.node_tree.nodes if material.node_tree else ()
+    """List its image nodes."""
+    nodes = material.node_tree.nodes if material and material.node_tree else ()
     return [node for node in nodes if node.type == "TEX_IMAGE" and node.image]

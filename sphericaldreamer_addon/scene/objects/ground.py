@@ -22,7 +22,7 @@ _painted: dict[int, str] = {}  # The same of its pixels, by session_uid. Undo le
 
 
 def _pictures(land: Any) -> list[tuple[str, Any]]:
-    """Each sheet's name and image node."""
+    """List each sheet's name and image node."""
     materials = (slot.material for slot in land.material_slots)
     return [(m[SHEET], node) for m in materials if m and SHEET in m for node in pictures_of(m)[:1]]
 

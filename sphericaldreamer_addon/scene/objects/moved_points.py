@@ -3,37 +3,34 @@
 from collections.abc import Sequence
 from typing import Any
 
-import bpy
 import numpy as np
 
 from ....core.geometry.colour import to_linear
 from ....core.storage.objects.bare import ON_POINTS, marks_of, overlay
 from ....core.storage.objects.catalogue import WorldObject, growth_of, listed_objects, objects_in
-from ....core.storage.ply import mapped_points
-from ....core.storage.world import POINTS, World, cure_for
+from ....core.storage.world import World
 from ....core.types import Array
-from ..nodes import Graph
+from ..nodes import Graph, geometry_group
 from ..point_objects import COLOUR, HEALED, OWNER, parts_held, set_attribute, sources_by_part
 
-_PLACES = "sphericaldreamer_places"  # On the modifier's node group: what it shows.
+_PLACEMENTS = "sphericaldreamer_places"  # On the modifier's node group: what it shows.
 _MARKED = "sphericaldreamer_marked"  # On point data: the objects that its two attributes were written for.
 
 
 def _modifier(member: Any) -> Any:
-    return next(
-        (m for m in member.modifiers if m.type == "NODES" and m.node_group and _PLACES in m.node_group), None
-    )
+    own = (m for m in member.modifiers if m.type == "NODES" and m.node_group and _PLACEMENTS in m.node_group)
+    return next(own, None)
 
 
 def _mark(member: Any, world: World, changed: dict[str, list[WorldObject]]) -> None:
-    """Each point's changed object, counted from 1; and its colour if the ground is healed there."""
+    """Give each point its changed object, counted from 1, and its colour if the ground is healed there."""
     data, number = member.data, 0
     owners, healed = np.zeros(len(data.points), np.int32), np.zeros((len(data.points), 3), np.float32)
     for part, (which, sources) in sources_by_part(member).items():
         if not changed[part]:
             continue
         folder = world.shown(part)
-        colours = mapped_points(world.file(folder, POINTS), cure_for(folder))["colour"].copy()
+        colours = world.point_colours(folder)
         count = len(colours)
         owner, is_healed = np.zeros(count, np.int32), np.zeros(count, bool)
         for thing in changed[part]:
@@ -50,14 +47,12 @@ def _mark(member: Any, world: World, changed: dict[str, list[WorldObject]]) -> N
 
 
 def add_modifier(member: Any, world: World) -> None:
-    """Idle at first. It is filled between undo steps, where no data may be added or removed."""
+    """It starts idle, and is filled between undo steps, where no data may be added or removed."""
     parts = set(parts_held(member)) & set(world.parts)
     if _modifier(member) or not any(listed_objects(world, world.shown(part)) for part in parts):
         return
-    group = bpy.data.node_groups.new("SphericalDreamer Objects", "GeometryNodeTree")
-    group[_PLACES] = ""
-    for direction in ("INPUT", "OUTPUT"):
-        group.interface.new_socket("Points", in_out=direction, socket_type="NodeSocketGeometry")
+    group = geometry_group("SphericalDreamer Objects")
+    group[_PLACEMENTS] = ""
     _fill(group, [], None)
     modifier = member.modifiers.new("Moved Objects", "NODES")
     modifier.node_group = group
@@ -75,29 +70,28 @@ def _fill(group: Any, moves: Sequence[Sequence[Array]], material: Any) -> None:
     graph = Graph(group)
     owner, healed = graph.attribute(OWNER), graph.attribute(HEALED, "FLOAT_VECTOR")
     points = graph.add("NodeGroupInput").outputs[0]
-    stored: dict[str | int, Any] = {0: points, "Selection": healed, "Name": COLOUR, "Value": healed}
-    points = graph.add("GeometryNodeStoreNamedAttribute", stored, data_type="FLOAT_COLOR").outputs[0]
+    stored = {0: points, "Selection": healed, "Name": COLOUR, "Value": healed}
+    points = graph.geometry("StoreNamedAttribute", stored, data_type="FLOAT_COLOR")
     changed, others = graph.add("GeometryNodeSeparateGeometry", {0: points, "Selection": owner}).outputs
     joined = graph.add("GeometryNodeJoinGeometry", {0: others})
     for number, own in enumerate(moves, 1):
         is_own = graph.math("COMPARE", owner, number, 0)
-        body = graph.add("GeometryNodeSeparateGeometry", {0: changed, "Selection": is_own}).outputs[0]
+        body = graph.geometry("SeparateGeometry", {0: changed, "Selection": is_own})
         for move in own:
-            entries: dict[str | int, Any] = dict(enumerate(move.T.ravel().tolist()))
-            matrix = graph.add("FunctionNodeCombineMatrix", entries).outputs[0]
-            place = graph.add("GeometryNodeInputPosition").outputs[0]
-            place = graph.add("FunctionNodeTransformPoint", {0: place, 1: matrix}).outputs[0]
-            copy = graph.add("GeometryNodeSetPosition", {0: body, "Position": place}).outputs[0]
+            matrix = graph.add("FunctionNodeCombineMatrix", dict(enumerate(move.T.ravel().tolist())))
+            moving = {0: graph.geometry("InputPosition"), 1: matrix.outputs[0]}
+            position = graph.add("FunctionNodeTransformPoint", moving).outputs[0]
+            copy = graph.geometry("SetPosition", {0: body, "Position": position})
             radius = graph.math("MULTIPLY", graph.attribute("radius"), growth_of(move))
-            copy = graph.add("GeometryNodeSetPointRadius", {0: copy, "Radius": radius}).outputs[0]
+            copy = graph.geometry("SetPointRadius", {0: copy, "Radius": radius})
             group.links.new(copy, joined.inputs[0])
     # Blender drops a point cloud's materials along with any of its points.
-    points = graph.add("GeometryNodeSetMaterial", {0: joined.outputs[0], "Material": material}).outputs[0]
+    points = graph.geometry("SetMaterial", {0: joined.outputs[0], "Material": material})
     graph.add("NodeGroupOutput", {0: points})
 
 
 def show_in_points(member: Any, world: World) -> bool:
-    """`member` holds the present points of its parts. Returns whether they all had to be gone through."""
+    """`member` holds the present points of its parts. Return whether they all had to be gone through."""
     if not (modifier := _modifier(member)):
         return False
     changed = {
@@ -108,10 +102,10 @@ def show_in_points(member: Any, world: World) -> bool:
     if unmarked := bool(things) and (data.get(_MARKED) != marked or OWNER not in data.attributes):
         _mark(member, world, changed)
         data[_MARKED] = marked
-    places = repr([(thing.stand, thing.placements) for thing in things])
-    if things and modifier.node_group[_PLACES] != places:
+    placements = repr([(thing.stand, thing.placements) for thing in things])
+    if things and modifier.node_group[_PLACEMENTS] != placements:
         _fill(modifier.node_group, [thing.moves for thing in things], next(iter(data.materials), None))
-        modifier.node_group[_PLACES] = places
+        modifier.node_group[_PLACEMENTS] = placements
     if modifier.show_render != bool(things):
         modifier.show_viewport = modifier.show_render = bool(things)
     return unmarked

@@ -9,6 +9,7 @@ from mathutils import Matrix, Vector
 
 from ....core.errors import UserError
 from ....core.types import Array
+from ..display import FORMS
 from ..world_links import ROLE, objects_of, world_of, worlds_in
 from .bodies import lands_of, matrix_in, with_bodies
 from .stand_ins import pieces_of
@@ -28,10 +29,10 @@ class Census(NamedTuple):
     next_door: list[Any]  # Within this world's reach, but nearer to another.
 
 
-def own_objects(depsgraph: Any, collection: Any, stations: Array, placement: Array) -> Census:
-    """Those that show. What a world holds or carries is that world's; the rest goes by where it stands.
+def own_objects(depsgraph: Any, collection: Any, stations: Array, scene_from_world: Array) -> Census:
+    """Sort those that show. A world owns what it holds or carries; the rest goes by where it stands.
 
-    `placement` leads from the world's axes, in which `stations` are, to the scene's.
+    The `stations` are in the world's axes.
     """
     scene, layer = depsgraph.scene, depsgraph.view_layer
     worlds = worlds_in(scene)
@@ -49,13 +50,13 @@ def own_objects(depsgraph: Any, collection: Any, stations: Array, placement: Arr
     loose = (shown & set(_rendered(scene.collection))).difference(*(world.all_objects for world in worlds))
     loose = {item for item in loose if not _is_from_start_up(item)}
     carriers = {item: _carrier(item, worlds) for item in loose}
-    census, neighbours = Census(list(held), [], []), list(_shown_places(others))
+    census, neighbours = Census(list(held), [], []), list(_shown_worlds(others))
     for item, corners in _bounds(depsgraph, loose).items():
         if carriers[item]:
             census.inside.extend([item] * (carriers[item] == collection))
             continue
-        gap = _gap(corners, stations, placement)
-        nearest_other = min((_gap(corners, *place) for place in neighbours), default=np.inf)
+        gap = _gap(corners, stations, scene_from_world)
+        nearest_other = min((_gap(corners, *other) for other in neighbours), default=np.inf)
         if gap <= REACH:
             (census.inside if gap <= nearest_other else census.next_door).append(item)
         elif nearest_other > REACH:
@@ -73,7 +74,7 @@ def _rendered(collection: Any) -> Iterator[Any]:
 
 
 def _is_from_start_up(item: Any) -> bool:
-    """The cube or the lamp that a new file has, untouched."""
+    """Tell whether it is the cube or the lamp that a new file has, untouched."""
     if item.parent or item.modifiers or item.animation_data or item.is_instancer:
         return False
     if item.type == "LIGHT":
@@ -91,25 +92,23 @@ def _is_from_start_up(item: Any) -> bool:
 
 
 def _carrier(item: Any, worlds: list[Any]) -> Any:
-    """The world of the nearest ancestor that is in one, or None."""
+    """Return the world of the nearest ancestor that is in one, or None."""
     while item := item.parent:
         if holders := [world for world in worlds if world.all_objects.get(item.name) == item]:
             return holders[0]
     return None
 
 
-def _shown_places(worlds: list[Any]) -> Iterator[tuple[Array, Array]]:
-    """The stations and the placement of each world that can be seen."""
+def _shown_worlds(worlds: list[Any]) -> Iterator[tuple[Array, Array]]:
+    """Yield the stations and the `scene_from_world` of each world that can be seen."""
     for world in worlds:
-        if shown := [
-            member for member in objects_of(world, "part", "mesh", "assembled") if member.visible_get()
-        ]:
+        if shown := [member for member in objects_of(world, *FORMS) if member.visible_get()]:
             with suppress(UserError):  # Its folder is missing.
                 yield world_of(world).stations, matrix_in(shown[0])
 
 
 def _bounds(depsgraph: Any, items: set[Any]) -> dict[Any, Array]:
-    """For each that draws something, the (pieces, 8, 4) corners of its pieces' boxes in the scene."""
+    """Return for each that draws something the (pieces, 8, 4) corners of its pieces' boxes in the scene."""
     corners: dict[Any, list[Array]] = {}
     for item, piece in pieces_of(depsgraph, items):
         box = np.column_stack([piece.object.bound_box, np.ones(8)])
@@ -117,8 +116,8 @@ def _bounds(depsgraph: Any, items: set[Any]) -> dict[Any, Array]:
     return {item: np.array(boxes) for item, boxes in corners.items()}
 
 
-def _gap(corners: Array, stations: Array, placement: Array) -> float:
-    """From the nearest station to the nearest box, in the world's own metres."""
-    points = (corners @ np.linalg.pinv(placement).T)[..., :3]
+def _gap(corners: Array, stations: Array, scene_from_world: Array) -> float:
+    """Measure from the nearest station to the nearest box, in the world's own metres."""
+    points = (corners @ np.linalg.pinv(scene_from_world).T)[..., :3]
     low, high = points.min(axis=1), points.max(axis=1)
     return min(np.linalg.norm(eye.clip(low, high) - eye, axis=1).min() for eye in stations)

@@ -13,7 +13,7 @@ from typing import Any
 
 import bpy
 
-from ..nodes import Graph
+from ..nodes import Graph, blank_material, geometry_group
 from .bodies import SHEET, pictures_of
 
 MOST_INSTANCES = 10_000  # Of one object. Each is a node, and Blender waits while they are written.
@@ -24,7 +24,7 @@ _DRAWN = ("MESH", "POINTCLOUD", "CURVES", "GREASEPENCIL", "VOLUME", "LIGHT")
 
 
 def pieces_of(depsgraph: Any, items: Collection[Any]) -> Iterator[tuple[Any, Any]]:
-    """Each thing that one of these objects draws, with that object. A piece lasts until the next."""
+    """Yield each thing that one of these objects draws, with that object. A piece lasts until the next."""
     for piece in depsgraph.object_instances:
         drawn = piece.object
         if (item := (piece.parent or drawn).original) in items and drawn.type in _DRAWN:
@@ -34,7 +34,7 @@ def pieces_of(depsgraph: Any, items: Collection[Any]) -> Iterator[tuple[Any, Any
 
 
 def _draws_itself(drawn: Any) -> bool:
-    """In a render. The viewport also shows the pattern from which a parent makes its instances."""
+    """Answer for a render. The viewport also shows the pattern from which a parent makes its instances."""
     if drawn.parent and drawn.parent.instance_type in ("VERTS", "FACES"):
         return False
     return drawn.show_instancer_for_render or not (drawn.is_instancer or drawn.particle_systems)
@@ -63,7 +63,7 @@ def _point_count(drawn: Any) -> int:
 
 
 def _obstacle(drawn: Any) -> str | None:
-    """What this is, if no mesh can stand in for it."""
+    """Say what this is, if no mesh can stand in for it."""
     materials = _materials(drawn)
     if drawn.type == "VOLUME" or (materials and all(map(_is_fog, materials))):
         return "a volume"
@@ -73,7 +73,7 @@ def _obstacle(drawn: Any) -> str | None:
 
 
 def _shortfall(drawn: Any) -> str | None:
-    """What its mesh lacks."""
+    """Say what its mesh lacks."""
     if _has_strands(drawn):
         return "particle hair"
     if drawn.type != "GREASEPENCIL":
@@ -184,10 +184,7 @@ def _adopt(parent: Any, child: Any) -> None:
 
 
 def _unlit(original: Any) -> Any:
-    material = bpy.data.materials.new(original.name)
-    if bpy.app.version < (5, 0):
-        material.use_nodes = True
-    material.node_tree.nodes.clear()
+    material = blank_material(original.name)
     graph = Graph(material.node_tree)
     if original.grease_pencil:
         surface = graph.add("ShaderNodeBackground", {0: original.grease_pencil.color})
@@ -195,23 +192,18 @@ def _unlit(original: Any) -> Any:
         image = pictures_of(original)[0].image
         colour, alpha = graph.add("ShaderNodeTexImage", image=image, extension="EXTEND").outputs
         clear, shown = graph.add("ShaderNodeBsdfTransparent"), graph.add("ShaderNodeBackground", {0: colour})
-        cut: dict[str | int, Any] = {0: graph.math("ROUND", alpha), 1: clear.outputs[0], 2: shown.outputs[0]}
+        cut = {0: graph.math("ROUND", alpha), 1: clear.outputs[0], 2: shown.outputs[0]}
         surface = graph.add("ShaderNodeMixShader", cut)
     graph.add("ShaderNodeOutputMaterial", {0: surface.outputs[0]})
     return material
 
 
 def _triangles_of(holder: Any) -> Any:
-    """Geometry Nodes that make a ball of each point, and a tube of each hair or stroke."""
-    group = bpy.data.node_groups.new("Triangles", "GeometryNodeTree")
-    group.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
-    graph = Graph(group)
-
-    def node(kind: str, inputs: dict[str | int, Any]) -> Any:
-        return graph.add(f"GeometryNode{kind}", inputs).outputs[0]
-
+    """Build Geometry Nodes that make a ball of each point, and a tube of each hair or stroke."""
+    graph = Graph(group := geometry_group("Triangles"))
+    node = graph.geometry
     geometry = graph.add("GeometryNodeObjectInfo", {"Object": holder}).outputs["Geometry"]
-    radius = node("InputRadius", {})
+    radius = node("InputRadius")
     if holder.type == "POINTCLOUD":
         ball = node("MeshIcoSphere", {"Radius": 1, "Subdivisions": 1})
         shapes = node("InstanceOnPoints", {"Points": geometry, "Instance": ball, "Scale": radius})
@@ -219,11 +211,7 @@ def _triangles_of(holder: Any) -> Any:
         if holder.type == "GREASEPENCIL":
             geometry = node("GreasePencilToCurves", {0: geometry})
         # A curve's own material index would not reach its tube.
-        slots: dict[str | int, Any] = {
-            0: geometry,
-            "Name": "slot",
-            "Value": graph.attribute("material_index"),
-        }
+        slots = {0: geometry, "Name": "slot", "Value": graph.attribute("material_index")}
         geometry = node("StoreNamedAttribute", slots)
         ring = node("CurvePrimitiveCircle", {"Resolution": TUBE_SIDES, "Radius": 1})
         shapes = node("CurveToMesh", {"Curve": geometry, "Profile Curve": ring, "Scale": radius})
@@ -247,7 +235,7 @@ def _rename(path: Path, names: dict[tuple[str, str], str]) -> None:
 
 
 def write_glb(items: Sequence[Any], path: Path) -> list[tuple[str, str]]:
-    """As they are in this frame, in the scene's coordinates. Returns what is left out, by object's name."""
+    """Write them as they are now, in the scene's coordinates. Return what is left out, by object's name."""
     stand_ins = _StandIns(bpy.context.scene)
     try:
         stand_ins.add(bpy.context.evaluated_depsgraph_get(), items)

@@ -18,7 +18,7 @@ from ....core.types import Array
 from .. import display
 from ..point_objects import parts_held
 from ..world_links import REVISION
-from .bodies import bodies_of, hand_over_copies, is_current, lands_of, place, pose_of, roster_of
+from .bodies import arrange, bodies_of, hand_over_copies, is_current, lands_of, pose_of, roster_of
 from .ground import repaint
 from .moved_points import add_modifier, show_in_points
 
@@ -26,9 +26,7 @@ _AGREED = "sphericaldreamer_agreed"  # On a land, for when the file is opened ag
 SAME = 1.5e-3  # In m, or in the entries of a rotation. The file rounds them by less.
 
 Poses = dict[str, list[Array]]  # By each object's sheet.
-_agreed: dict[
-    int, Poses
-] = {}  # By the land's session_uid. Undo does not reach this, and so shows as a change.
+_agreed: dict[int, Poses] = {}  # By the land's session_uid. Undo does not reach it, so shows as a change.
 
 
 def _same(one: list[Array], other: list[Array]) -> bool:
@@ -52,7 +50,7 @@ def _agree(land: Any, poses: Poses) -> None:
 
 
 def store(collection: Any, world: World) -> bool:
-    """What the user has done since the last time. Returns whether that was anything."""
+    """Store what the user has done since the last time. Return whether that was anything."""
     hand_over_copies(collection)
     stored, changes, found = read_changes(world), [], {}
     for land, bodies in bodies_of(lands_of(collection)).items():
@@ -72,7 +70,7 @@ def store(collection: Any, world: World) -> bool:
 
 
 def follow(collection: Any, world: World) -> bool:
-    """Show what is stored. Returns whether a body had to be moved, added or removed for that."""
+    """Show what is stored. Return whether a body had to be moved, added or removed for that."""
     stored, differed = read_changes(world), False
     for land, bodies in bodies_of(lands_of(collection)).items():
         things, agreed = with_changes(roster_of(land), stored), dict(_last_agreed(land))
@@ -82,7 +80,7 @@ def follow(collection: Any, world: World) -> bool:
             if was is None or not _same(
                 [thing.stand.matrix(thing.stand.placement(m)) for m in was], list(thing.copies.values())
             ):
-                place(collection, land, thing, own)
+                arrange(collection, land, thing, own)
                 agreed[thing.sheet], differed = [pose_of(body, land) for body in own], True
         _agree(land, agreed)
         if is_current(land, world):
@@ -91,7 +89,7 @@ def follow(collection: Any, world: World) -> bool:
 
 
 def update_points(collection: Any, world: World) -> Iterator[bool]:
-    """Those that are shown. It pauses after each that took a while."""
+    """Update those that are shown, and pause after each that took a while."""
     revisions = world.revisions()
     for member in display.point_members(collection):
         is_fresh = member[REVISION].split() == list(map(revisions.get, parts_held(member)))
@@ -100,7 +98,7 @@ def update_points(collection: Any, world: World) -> Iterator[bool]:
 
 
 def sync(collection: Any, world: World) -> None:
-    """All at once, within an operator or a job that then makes an undo step."""
+    """Do it all at once, within an operator or a job that then makes an undo step."""
     for member in display.point_members(collection):
         add_modifier(member, world)
     store(collection, world)
@@ -109,5 +107,5 @@ def sync(collection: Any, world: World) -> None:
 
 
 def forget() -> None:
-    """When another file is opened."""
+    """Call it when another file is opened."""
     _agreed.clear()

@@ -9,7 +9,7 @@ from sphericaldreamer.core.pipeline.survey import SKY_MASK
 from sphericaldreamer.core.route.poses import Pose
 from sphericaldreamer.core.route.tour import Tour
 from sphericaldreamer.core.storage.images import read_colour, write_image
-from sphericaldreamer.core.storage.ply import write_points
+from sphericaldreamer.core.storage.packed import pack_points
 from sphericaldreamer.core.storage.world import PANORAMA, POINTS, SKY, World, sphere_name
 from sphericaldreamer.core.types import PointCloud
 from sphericaldreamer.core.worker.cli import main
@@ -42,7 +42,7 @@ def lawn_world(tmp_path, make_spec, make_lawn):
         lawn.colours[:] = np.random.default_rng(0).integers(60, 180, (len(lawn), 1))
         for index, name in enumerate(names):
             share = lawn.select(np.arange(index, len(lawn), len(names)))
-            write_points(world.file(name, POINTS), world.world_from_part(name).inverse().carry(share))
+            pack_points(world.file(name, POINTS), world.world_from_part(name).inverse().carry(share))
         sky = np.repeat(np.arange(64)[:, None] < 32, 128, axis=1)
         for name in map(sphere_name, range(spheres)):
             write_image(world.file(name, SKY_MASK), sky)

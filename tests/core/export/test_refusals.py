@@ -44,7 +44,7 @@ def test_an_included_file_that_is_cut_short_is_refused(hedge_world, hedge_glb, t
     )
 
 
-def test_the_worlds_own_points_are_not_overwritten(hedge_world, capsys):
+def test_the_worlds_own_folders_take_no_export(hedge_world, capsys):
     own = hedge_world.file("joins/000/points.ply")
     assert "own files" in refusal(capsys, hedge_world.folder, own, "--as points")
 
@@ -58,7 +58,7 @@ def test_a_failure_half_way_keeps_the_old_file(hedge_world, tmp_path, capsys, ki
     for file in (folder / "joins/000").rglob("*.*"):
         if damage == "cut short":
             file.write_bytes(file.read_bytes()[:100])
-        elif (file.suffix == ".ply") == (kind == "points"):
+        elif (file.name == "points.npz") == (kind == "points"):
             file.unlink()
     old = tmp_path / name
     old.write_text("yesterday's")

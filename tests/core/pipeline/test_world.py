@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from fakes import POST_HEIGHT, POSTS, FakeModels, meadow
 from sphericaldreamer.core.errors import UserError
+from sphericaldreamer.core.fusion.capsule import Capsule
 from sphericaldreamer.core.geometry import wrapped
 from sphericaldreamer.core.geometry.colour import to_linear, to_srgb
 from sphericaldreamer.core.geometry.lines import distance_to_line
@@ -60,10 +61,14 @@ def test_the_walked_ground_is_level_in_metres(small_world, part):
     assert np.abs(ground[near, 2]).max() < 0.05
 
 
-def test_a_join_meets_its_spheres_and_takes_its_relief_from_the_estimate(world_copy, renderer):
+def test_a_join_meets_its_spheres_and_takes_its_relief_from_the_estimate(world_copy, renderer, monkeypatch):
     """Garbage in place of the blend would fail the one or the other."""
     join, rays = world_copy.file("joins/000"), panorama_rays(1024)
-    before, rendered = (read_floats(join / f"{name}_depth.exr")[..., 0] for name in ("blended", "render"))
+    blend, blends = Capsule.blend, []
+    monkeypatch.setattr(Capsule, "blend", lambda *given: blends.append(blend(*given)) or blends[-1])
+    (join / "points.npz").unlink()
+    build_world(world_copy.spec, world_copy.folder, FakeModels(), renderer, Silent())
+    (before,), rendered = blends, read_floats(join / "render_depth.exr")[..., 0]
     mound = 0.3 * np.exp(-(lengths(rays - (0, 0.94, -0.34)) ** 2) / 0.005)
     write_image(join / "depth.exr", (0.7 * before * (1 - mound)).astype(np.float32))
     world = build_world(world_copy.spec, world_copy.folder, FakeModels(), renderer, Silent())

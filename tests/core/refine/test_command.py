@@ -79,7 +79,7 @@ def test_an_interrupted_or_damaged_refinement_resumes_to_the_same(
     assert run("refine", world_copy.folder, *QUICKLY) == 130
     assert open_world(world_copy.folder).refined_parts() == ["spheres/000", "joins/000"]
     assert run("refine", world_copy.folder, *QUICKLY) == 0 and done == [0, 1, 1]
-    points = world_copy.file("refined/spheres/001/points.ply")
+    points = world_copy.file("refined/spheres/001/points.npz")
     points.write_bytes(points.read_bytes()[:999])
     assert run("export", world_copy.folder, "--as", "points", "--out", world_copy.folder / "a.ply") == 2
     assert "Refine the world again" in capsys.readouterr().err

@@ -17,7 +17,7 @@ from sphericaldreamer.core.research.benchmarks import capture
 from sphericaldreamer.core.research.benchmarks.alignment import Cameras, pose_errors
 from sphericaldreamer.core.route.poses import Pose
 from sphericaldreamer.core.storage.images import write_image
-from sphericaldreamer.core.storage.ply import write_points
+from sphericaldreamer.core.storage.packed import pack_points
 from sphericaldreamer.core.storage.world import POINTS, REMOVED, SKY, World, sphere_name
 from sphericaldreamer.core.types import PointCloud
 from sphericaldreamer.core.worker.cli import main
@@ -80,7 +80,7 @@ def known_world(spec, folder):
     points = (away + graph.stations[0]).astype(np.float32)
     radii, layers = (8 / WIDTH * lengths(away)).astype(np.float32), np.zeros(len(points), np.uint8)
     cloud = PointCloud(points, seen_from(*POSES[shown[0]]).reshape(-1, 3), radii, layers)
-    write_points(
+    pack_points(
         world.file(sphere_name(0), POINTS), world.world_from_part(sphere_name(0)).inverse().carry(cloud)
     )
     write_image(world.file(SKY), seen_from(0.0))

@@ -53,7 +53,9 @@ def test_sheets_come_back_as_they_were_written(world):
         names = write_sheets(world, "spheres/000", written)
         assert sorted(names) == sorted(f"sheets/{path.name}" for path in world.folder.glob("*/*/sheets/*"))
         for read, made in zip(read_sheets(world, "spheres/000"), written, strict=True):
-            np.testing.assert_equal(vars(read), vars(world.world_from_part("spheres/000").carry(made)))
+            placed = world.world_from_part("spheres/000").carry(made)
+            np.testing.assert_equal(vars(replace(read, positions=placed.positions)), vars(placed))
+            assert np.abs(read.positions - placed.positions).max() < 2**-16  # Of the metre that they span.
 
 
 def test_no_output_lands_on_a_worlds_own_files(world, tmp_path):

@@ -63,7 +63,7 @@ def test_its_changes_are_taken_back_with_its_edit_and_its_moved_object(stored, c
     done("undo", world, "--until", "panoramas")
     done("undo", world)
     assert places_of(mine, world) == ["spheres/001/panorama.png"] and not files(world, "edits")
-    assert (world / "spheres/002/points.ply").is_file()
+    assert (world / "spheres/002/points.npz").is_file()
     capsys.readouterr()
     done("objects", world)
     (moved,) = (line for line in capsys.readouterr().out.splitlines() if "changed" in line)
@@ -74,6 +74,7 @@ def test_generating_again_keeps_its_refinement(stored):
     world = stored("2-edited")
     done("generate", "--out", world)
     assert len(open_world(world).refined_parts()) == 3
+    assert not [*world.rglob("points.ply"), *world.rglob("blended_depth.exr"), *world.glob("joins/*/back*")]
 
 
 def test_its_copies_are_known_for_its_own(stored):

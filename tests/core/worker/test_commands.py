@@ -66,7 +66,7 @@ def test_redoing_a_join_leaves_its_spheres(world_copy):
 
 
 def test_truncated_files_are_made_again(world_copy):
-    whole = (path := world_copy.file("spheres/001/points.ply")).read_bytes()
+    whole = (path := world_copy.file("spheres/001/points.npz")).read_bytes()
     path.write_bytes(whole[:5000])
     done("generate", "--out", world_copy.folder)
     assert path.read_bytes() == whole

@@ -87,7 +87,7 @@ def test_a_full_disk_is_a_message_and_loses_nothing(folder, monkeypatch, capsys)
 
     before = open_world(folder).parts, files(folder, "spheres/001/sheets")
     with monkeypatch.context() as patch:
-        patch.setattr(sketches, "write_points", overflow)
+        patch.setattr(sketches, "pack_points", overflow)
         refused(capsys, "Free some disk space", "redo", folder, "--sphere", 1)
     done("revert", folder, "--sphere", 1)
     assert (open_world(folder).parts, files(folder, "spheres/001/sheets")) == before

@@ -35,7 +35,7 @@ def at(folder, command):
 
 def shown(folder):
     world = open_finished(folder, Silent()).require_complete()
-    return world.spec, {part: file_hash(world.file(part, "points.ply")) for part in world.finished_parts()}
+    return world.spec, {part: file_hash(world.file(part, "points.npz")) for part in world.finished_parts()}
 
 
 def stop_and_rerun(monkeypatch, calm, stopped, command, pick):
