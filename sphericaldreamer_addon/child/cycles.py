@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ...core.storage.ply import read_points
-from ..scene.nodes import Graph
+from ..scene.nodes import Nodes
 from ..scene.point_objects import point_data, point_material
 from ..scene.sky import sky_world
 
@@ -36,15 +36,15 @@ def reset() -> None:
 
 def _add_passes(view_layer: Any, tree: Any) -> None:
     # The depth pass ends on each ball's surface; the distance to its centre is the depth that was lifted.
-    graph = Graph(tree)
-    centre = graph.add("ShaderNodePointInfo").outputs["Position"]
+    nodes = Nodes(tree)
+    centre = nodes.add("ShaderNodePointInfo").outputs["Position"]
     to_camera = {"vector_type": "POINT", "convert_from": "WORLD", "convert_to": "CAMERA"}
-    seen = graph.add("ShaderNodeVectorTransform", {0: centre}, **to_camera).outputs[0]
-    distance = graph.add("ShaderNodeVectorMath", {0: seen}, operation="LENGTH").outputs["Value"]
-    for name, source in (("distance", distance), ("hit", graph.math("ADD", 1, 0))):
+    seen = nodes.add("ShaderNodeVectorTransform", {0: centre}, **to_camera).outputs[0]
+    distance = nodes.add("ShaderNodeVectorMath", {0: seen}, operation="LENGTH").outputs["Value"]
+    for name, source in (("distance", distance), ("hit", nodes.math("ADD", 1, 0))):
         aov = view_layer.aovs.add()
         aov.name, aov.type = name, "VALUE"
-        graph.add("ShaderNodeOutputAOV", {"Value": source}, aov_name=name)
+        nodes.add("ShaderNodeOutputAOV", {"Value": source}, aov_name=name)
 
 
 def add_points(path: str) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.errors import UserError
 from ...core.types import Array
-from .nodes import Graph, geometry_group
+from .nodes import Nodes, geometry_group
 from .point_objects import attribute_values
 
 
@@ -31,9 +31,9 @@ def _centre_line(curve: Any, context: Any) -> Array:
 
 
 def _resampler() -> Any:
-    graph = Graph(tree := geometry_group("Points"))
-    points = graph.geometry("CurveToPoints", {0: graph.add("NodeGroupInput").outputs[0]}, mode="EVALUATED")
-    graph.add("NodeGroupOutput", {0: points})
+    nodes = Nodes(tree := geometry_group("Points"))
+    points = nodes.geometry("CurveToPoints", {0: nodes.add("NodeGroupInput").outputs[0]}, mode="EVALUATED")
+    nodes.add("NodeGroupOutput", {0: points})
     return tree
 
 

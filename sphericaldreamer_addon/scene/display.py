@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 
 from ...core.types import Layer
-from .nodes import Graph, geometry_group
+from .nodes import Nodes, geometry_group
 from .objects.bodies import lands_of, with_bodies
 from .point_objects import COLOUR, LAYER, point_material
 from .world_links import objects_of, worlds_in
@@ -20,41 +20,41 @@ _GROUP = "sphericaldreamer_display"  # On a collection: its node group. On that 
 _DEPTH_COLOURS = ((1, 0.9, 0.3, 1), (0.9, 0.15, 0.03, 1), (0.25, 0.01, 0.25, 1), (0.005, 0.005, 0.05, 1))
 
 
-def _colour(graph: Graph, layer: Any) -> Any:
-    nearness = graph.math("LOGARITHM", graph.attribute(DEPTH), FARTHEST)
-    ramp = graph.add("ShaderNodeValToRGB", {0: nearness})
+def _colour(nodes: Nodes, layer: Any) -> Any:
+    nearness = nodes.math("LOGARITHM", nodes.attribute(DEPTH), FARTHEST)
+    ramp = nodes.add("ShaderNodeValToRGB", {0: nearness})
     for position in (1 / 3, 2 / 3):
         ramp.color_ramp.elements.new(position)
     for element, colour in zip(ramp.color_ramp.elements, _DEPTH_COLOURS, strict=True):
         element.color = colour
-    own, look = graph.attribute(COLOUR, "FLOAT_COLOR"), graph.setting("Look")
-    mask = graph.switch(
-        graph.math("COMPARE", layer, Layer.FOREGROUND, 0), (0.01, 0.01, 0.01, 1), (1, 1, 1, 1)
+    own, look = nodes.attribute(COLOUR, "FLOAT_COLOR"), nodes.setting("Look")
+    mask = nodes.switch(
+        nodes.math("COMPARE", layer, Layer.FOREGROUND, 0), (0.01, 0.01, 0.01, 1), (1, 1, 1, 1)
     )
-    colour = graph.switch(graph.math("COMPARE", look, LOOKS.index("DEPTH"), 0), own, ramp.outputs[0])
-    return graph.switch(graph.math("COMPARE", look, LOOKS.index("MASK"), 0), colour, mask)
+    colour = nodes.switch(nodes.math("COMPARE", look, LOOKS.index("DEPTH"), 0), own, ramp.outputs[0])
+    return nodes.switch(nodes.math("COMPARE", look, LOOKS.index("MASK"), 0), colour, mask)
 
 
 def _new_group() -> Any:
     group = geometry_group("SphericalDreamer Viewport")
     group[_GROUP] = True
-    graph = Graph(group)
-    points, layer = graph.add("NodeGroupInput").outputs[0], graph.attribute(LAYER)
+    nodes = Nodes(group)
+    points, layer = nodes.add("NodeGroupInput").outputs[0], nodes.attribute(LAYER)
     share: Any = 0
     for kind in Layer:
-        share = graph.math(
-            "MULTIPLY_ADD", graph.math("COMPARE", layer, kind, 0), graph.setting(kind.name), share
+        share = nodes.math(
+            "MULTIPLY_ADD", nodes.math("COMPARE", layer, kind, 0), nodes.setting(kind.name), share
         )
-    lot = graph.add("FunctionNodeRandomValue").outputs["Value"]
-    shown = graph.math("LESS_THAN", lot, share)
-    points = graph.geometry("SeparateGeometry", {0: points, "Selection": shown})
-    radius = graph.math("MULTIPLY", graph.attribute("radius"), graph.setting("Growth"))
-    points = graph.geometry("SetPointRadius", {0: points, "Radius": radius})
-    stored = {0: points, "Name": COLOUR, "Value": _colour(graph, layer)}
-    points = graph.geometry("StoreNamedAttribute", stored, data_type="FLOAT_COLOR")
+    lot = nodes.add("FunctionNodeRandomValue").outputs["Value"]
+    shown = nodes.math("LESS_THAN", lot, share)
+    points = nodes.geometry("SeparateGeometry", {0: points, "Selection": shown})
+    radius = nodes.math("MULTIPLY", nodes.attribute("radius"), nodes.setting("Growth"))
+    points = nodes.geometry("SetPointRadius", {0: points, "Radius": radius})
+    stored = {0: points, "Name": COLOUR, "Value": _colour(nodes, layer)}
+    points = nodes.geometry("StoreNamedAttribute", stored, data_type="FLOAT_COLOR")
     # Blender drops a point cloud's materials along with any of its points.
-    points = graph.geometry("SetMaterial", {0: points, "Material": point_material()})
-    graph.add("NodeGroupOutput", {0: points})
+    points = nodes.geometry("SetMaterial", {0: points, "Material": point_material()})
+    nodes.add("NodeGroupOutput", {0: points})
     return group
 
 

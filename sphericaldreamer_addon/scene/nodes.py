@@ -5,7 +5,9 @@ from typing import Any
 import bpy
 
 
-class Graph:
+class Nodes:
+    """It adds nodes to one tree, and links them as they are added."""
+
     def __init__(self, group: Any) -> None:
         self._group = group
 

@@ -8,7 +8,7 @@ import numpy as np
 from ...core.errors import UserError
 from ...core.geometry.colour import to_linear, to_srgb
 from ...core.types import Array, PointCloud
-from .nodes import Graph, blank_material
+from .nodes import Nodes, blank_material
 from .world_links import HELD, PART
 
 COLOUR = "colour"
@@ -27,10 +27,10 @@ def point_material() -> Any:
     material = blank_material("SphericalDreamer Points")
     material[_MATERIAL_TAG] = True
     material.cycles.emission_sampling = "NONE"  # Or Cycles prepares millions of lamps.
-    graph = Graph(material.node_tree)
-    colour = graph.add("ShaderNodeAttribute", attribute_name=COLOUR, location=(-220, 0)).outputs["Color"]
-    emission = graph.add("ShaderNodeEmission", {"Color": colour}, location=(0, 0)).outputs[0]
-    graph.add("ShaderNodeOutputMaterial", {"Surface": emission}, location=(220, 0))
+    nodes = Nodes(material.node_tree)
+    colour = nodes.add("ShaderNodeAttribute", attribute_name=COLOUR, location=(-220, 0)).outputs["Color"]
+    emission = nodes.add("ShaderNodeEmission", {"Color": colour}, location=(0, 0)).outputs[0]
+    nodes.add("ShaderNodeOutputMaterial", {"Surface": emission}, location=(220, 0))
     return material
 
 

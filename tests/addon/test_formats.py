@@ -59,3 +59,16 @@ def test_a_blend_file_of_format_1_keeps_its_edits_when_rebuilt(addon, tmp_path):
     # This world has no record of its steps, so its sky counts as the user's.
     ((image, _, _),) = addon.sky.seen_from(bpy.context.scene.world, addon.world.eye_of("joins/000"))
     assert image.packed_file.data == (stored / "sky.png").read_bytes()
+
+
+def test_the_meshes_of_format_1_each_get_their_own_part(addon, tmp_path):
+    folder = shutil.copytree(FORMATS / "1", tmp_path / "world")
+    bpy.ops.wm.open_mainfile(filepath=str(folder / "world.blend"))
+    links, revisions = addon.world_links, addon.world.revisions()
+    del addon.collection[links.SAVED_FORMAT]
+    for part in revisions:
+        land = addon.members.add_member(addon.collection, "mesh", part, bpy.data.meshes.new(part))
+        land[links.PART], land[links.REVISION] = part, " ".join(revisions.values())
+    bpy.ops.sphericaldreamer.reload()
+    assert {land[links.PART]: land[links.REVISION] for land in addon.objects("mesh")} == revisions
+    assert tuple(addon.part("joins/000", "mesh")[links.STOPS]) == (0, 1)

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ..nodes import Graph
+from ..nodes import Nodes
 
 
-class Shader(Graph):
+class Shader(Nodes):
     def vector(self, operation: str, *operands: Any) -> Any:
         node = self.add("ShaderNodeVectorMath", dict(enumerate(operands)), operation=operation)
         return node.outputs["Value" if operation == "DOT_PRODUCT" else "Vector"]

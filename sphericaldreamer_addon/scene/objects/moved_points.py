@@ -10,7 +10,7 @@ from ....core.storage.objects.bare import ON_POINTS, marks_of, overlay
 from ....core.storage.objects.catalogue import WorldObject, growth_of, listed_objects, objects_in
 from ....core.storage.world import World
 from ....core.types import Array
-from ..nodes import Graph, geometry_group
+from ..nodes import Nodes, geometry_group
 from ..point_objects import COLOUR, HEALED, OWNER, parts_held, set_attribute, sources_by_part
 
 _PLACEMENTS = "sphericaldreamer_places"  # On the modifier's node group: what it shows.
@@ -67,27 +67,27 @@ def remove_modifier(member: Any) -> None:
 
 def _fill(group: Any, moves: Sequence[Sequence[Array]], material: Any) -> None:
     group.nodes.clear()
-    graph = Graph(group)
-    owner, healed = graph.attribute(OWNER), graph.attribute(HEALED, "FLOAT_VECTOR")
-    points = graph.add("NodeGroupInput").outputs[0]
+    nodes = Nodes(group)
+    owner, healed = nodes.attribute(OWNER), nodes.attribute(HEALED, "FLOAT_VECTOR")
+    points = nodes.add("NodeGroupInput").outputs[0]
     stored = {0: points, "Selection": healed, "Name": COLOUR, "Value": healed}
-    points = graph.geometry("StoreNamedAttribute", stored, data_type="FLOAT_COLOR")
-    changed, others = graph.add("GeometryNodeSeparateGeometry", {0: points, "Selection": owner}).outputs
-    joined = graph.add("GeometryNodeJoinGeometry", {0: others})
+    points = nodes.geometry("StoreNamedAttribute", stored, data_type="FLOAT_COLOR")
+    changed, others = nodes.add("GeometryNodeSeparateGeometry", {0: points, "Selection": owner}).outputs
+    joined = nodes.add("GeometryNodeJoinGeometry", {0: others})
     for number, own in enumerate(moves, 1):
-        is_own = graph.math("COMPARE", owner, number, 0)
-        body = graph.geometry("SeparateGeometry", {0: changed, "Selection": is_own})
+        is_own = nodes.math("COMPARE", owner, number, 0)
+        body = nodes.geometry("SeparateGeometry", {0: changed, "Selection": is_own})
         for move in own:
-            matrix = graph.add("FunctionNodeCombineMatrix", dict(enumerate(move.T.ravel().tolist())))
-            moving = {0: graph.geometry("InputPosition"), 1: matrix.outputs[0]}
-            position = graph.add("FunctionNodeTransformPoint", moving).outputs[0]
-            copy = graph.geometry("SetPosition", {0: body, "Position": position})
-            radius = graph.math("MULTIPLY", graph.attribute("radius"), growth_of(move))
-            copy = graph.geometry("SetPointRadius", {0: copy, "Radius": radius})
+            matrix = nodes.add("FunctionNodeCombineMatrix", dict(enumerate(move.T.ravel().tolist())))
+            moving = {0: nodes.geometry("InputPosition"), 1: matrix.outputs[0]}
+            position = nodes.add("FunctionNodeTransformPoint", moving).outputs[0]
+            copy = nodes.geometry("SetPosition", {0: body, "Position": position})
+            radius = nodes.math("MULTIPLY", nodes.attribute("radius"), growth_of(move))
+            copy = nodes.geometry("SetPointRadius", {0: copy, "Radius": radius})
             group.links.new(copy, joined.inputs[0])
     # Blender drops a point cloud's materials along with any of its points.
-    points = graph.geometry("SetMaterial", {0: joined.outputs[0], "Material": material})
-    graph.add("NodeGroupOutput", {0: points})
+    points = nodes.geometry("SetMaterial", {0: joined.outputs[0], "Material": material})
+    nodes.add("NodeGroupOutput", {0: points})
 
 
 def show_in_points(member: Any, world: World) -> bool:

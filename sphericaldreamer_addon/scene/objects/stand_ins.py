@@ -13,7 +13,7 @@ from typing import Any
 
 import bpy
 
-from ..nodes import Graph, blank_material, geometry_group
+from ..nodes import Nodes, blank_material, geometry_group
 from .bodies import SHEET, pictures_of
 
 MOST_INSTANCES = 10_000  # Of one object. Each is a node, and Blender waits while they are written.
@@ -185,24 +185,24 @@ def _adopt(parent: Any, child: Any) -> None:
 
 def _unlit(original: Any) -> Any:
     material = blank_material(original.name)
-    graph = Graph(material.node_tree)
+    nodes = Nodes(material.node_tree)
     if original.grease_pencil:
-        surface = graph.add("ShaderNodeBackground", {0: original.grease_pencil.color})
+        surface = nodes.add("ShaderNodeBackground", {0: original.grease_pencil.color})
     else:
         image = pictures_of(original)[0].image
-        colour, alpha = graph.add("ShaderNodeTexImage", image=image, extension="EXTEND").outputs
-        clear, shown = graph.add("ShaderNodeBsdfTransparent"), graph.add("ShaderNodeBackground", {0: colour})
-        cut = {0: graph.math("ROUND", alpha), 1: clear.outputs[0], 2: shown.outputs[0]}
-        surface = graph.add("ShaderNodeMixShader", cut)
-    graph.add("ShaderNodeOutputMaterial", {0: surface.outputs[0]})
+        colour, alpha = nodes.add("ShaderNodeTexImage", image=image, extension="EXTEND").outputs
+        clear, shown = nodes.add("ShaderNodeBsdfTransparent"), nodes.add("ShaderNodeBackground", {0: colour})
+        cut = {0: nodes.math("ROUND", alpha), 1: clear.outputs[0], 2: shown.outputs[0]}
+        surface = nodes.add("ShaderNodeMixShader", cut)
+    nodes.add("ShaderNodeOutputMaterial", {0: surface.outputs[0]})
     return material
 
 
 def _triangles_of(holder: Any) -> Any:
     """Build Geometry Nodes that make a ball of each point, and a tube of each hair or stroke."""
-    graph = Graph(group := geometry_group("Triangles"))
-    node = graph.geometry
-    geometry = graph.add("GeometryNodeObjectInfo", {"Object": holder}).outputs["Geometry"]
+    nodes = Nodes(group := geometry_group("Triangles"))
+    node = nodes.geometry
+    geometry = nodes.add("GeometryNodeObjectInfo", {"Object": holder}).outputs["Geometry"]
     radius = node("InputRadius")
     if holder.type == "POINTCLOUD":
         ball = node("MeshIcoSphere", {"Radius": 1, "Subdivisions": 1})
@@ -211,12 +211,12 @@ def _triangles_of(holder: Any) -> Any:
         if holder.type == "GREASEPENCIL":
             geometry = node("GreasePencilToCurves", {0: geometry})
         # A curve's own material index would not reach its tube.
-        slots = {0: geometry, "Name": "slot", "Value": graph.attribute("material_index")}
+        slots = {0: geometry, "Name": "slot", "Value": nodes.attribute("material_index")}
         geometry = node("StoreNamedAttribute", slots)
         ring = node("CurvePrimitiveCircle", {"Resolution": TUBE_SIDES, "Radius": 1})
         shapes = node("CurveToMesh", {"Curve": geometry, "Profile Curve": ring, "Scale": radius})
-        shapes = node("SetMaterialIndex", {0: shapes, "Material Index": graph.attribute("slot", "INT")})
-    graph.add("NodeGroupOutput", {0: node("RealizeInstances", {0: shapes})})
+        shapes = node("SetMaterialIndex", {0: shapes, "Material Index": nodes.attribute("slot", "INT")})
+    nodes.add("NodeGroupOutput", {0: node("RealizeInstances", {0: shapes})})
     return group
 
 
