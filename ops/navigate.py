@@ -10,6 +10,8 @@ import numpy as np
 from bpy.props import FloatProperty, IntProperty
 
 from ..core.geometry.projection import lengths
+from ..core.route.glide import SPEED
+from ..core.route.tour import Tour
 from ..sphericaldreamer_addon.scene import cameras, floor
 from ..sphericaldreamer_addon.scene.members import remove_members, root_of
 from ..sphericaldreamer_addon.scene.world_links import ROLE, active_world, objects_of, world_of
@@ -53,7 +55,7 @@ class Jump(Action):
         )
 
 
-class Walk(Action):
+class StartWalking(Action):
     """Walk at eye height: W, A, S and D move, the mouse looks, a click stops"""
 
     bl_idname, bl_label = "sphericaldreamer.walk", "Walk"
@@ -63,11 +65,9 @@ class Walk(Action):
         collection, space = active_world(context.scene), context.area.spaces[0]
         world, placement = world_of(collection), root_of(collection).matrix_world
         eye = placement.inverted() @ _eye(space)
+        from_path = lengths(Tour.of(world.graph).line - np.array(eye)).min()
         # In a camera view, walking would move the camera.
-        if (
-            space.region_3d.view_perspective != "PERSP"
-            or lengths(world.route.line - np.array(eye)).min() > NEAR_PATH
-        ):
+        if space.region_3d.view_perspective != "PERSP" or from_path > NEAR_PATH:
             cameras.look_from(space, collection, world, 0)
         space.region_3d.update()
         floor.spread_net(collection, floor.floor_of(collection, world, _eye(space)))
@@ -97,7 +97,7 @@ class FlyThrough(Action):
         name="Speed",
         description="Along the path",
         unit="VELOCITY",
-        default=cameras.WALKING_SPEED,
+        default=SPEED,
         min=0.1,
         soft_max=10,
     )

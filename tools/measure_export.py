@@ -30,6 +30,7 @@ from sphericaldreamer.core.export.collision.nodes import COLLIDER
 from sphericaldreamer.core.geometry.colour import to_linear, to_srgb
 from sphericaldreamer.core.geometry.projection import camera_rays
 from sphericaldreamer.core.geometry.wrapped import sample
+from sphericaldreamer.core.route.safe_region import SafeRegion
 from sphericaldreamer.core.route.tour import Tour
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.images import read_floats, write_image
@@ -181,7 +182,9 @@ def repeated(source: World, count: int, folder: Path) -> World:
     """Its second sphere and first join, over and over. With every fourth row and column, to be quick."""
     spacing = float(source.stations[1, 0])
     world = World(folder, WorldSpec((Stop(prompt="a copy"),) * count, spacing=spacing), complete=True)
-    world.safe_region = np.resize(source.safe_region, (len(world.route.line), 2)).tolist()
+    area = source.safe_region.areas[0]  # That of the first link.
+    shifted = (area.outline + np.array([spacing * link, 0]) for link in range(count - 1))
+    world.safe_region = SafeRegion(tuple(replace(area, corners=tuple(each.ravel())) for each in shifted))
     for kind, number in (("spheres", 1), ("joins", 0)):
         original = f"{kind}/{number:03d}"
         grids = [

@@ -29,7 +29,7 @@ import shapely
 from PIL import Image
 from scipy import ndimage
 from sphericaldreamer.core.export.collision.region import Region
-from sphericaldreamer.core.export.flight import SPEED
+from sphericaldreamer.core.route.glide import SPEED
 from sphericaldreamer.core.route.tour import Tour
 from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.storage.skies import Skies

@@ -1,9 +1,9 @@
 """The tour along which a world is measured. In a captured place, no step aside enters a wall."""
 
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from ..route.graph import Graph
 from ..route.tour import Tour
@@ -16,20 +16,25 @@ def captured_links(graph: Graph) -> list[int]:
     return [link for link in range(len(graph.links)) if link not in graph.joins]
 
 
+def height_near(tour: Tour, plan: Array) -> Array:
+    """Return the height of the eye line where it is nearest to (..., 2) positions."""
+    return tour.line[KDTree(tour.line[:, :2]).query(plan)[1], 2]
+
+
 @dataclass(frozen=True, eq=False)
 class Course(Tour):
-    leeway: Array = field(kw_only=True)  # (M, 2) metres to the left and right of each point of the line.
+    world: World = field(kw_only=True)
 
     @classmethod
     def through(cls, world: World) -> "Course":
         tour = Tour.of(world.graph)
-        leeway = np.full((len(tour.line), 2), np.inf)
-        for link, (first, last) in zip(tour.links, pairwise(tour.arrivals), strict=True):
-            if link not in world.graph.joins and len(world.safe_region) == len(leeway):
-                leeway[first : last + 1] = world.safe_region[first : last + 1]
-        return cls(tour.line, tour.stops, tour.arrivals, tour.links, leeway=leeway)
+        return cls(tour.line, tour.stops, tour.arrivals, tour.links, world=world)
 
     def positions(self, walked: Array, left: Array | float = 0.0) -> Array:
-        nearest = np.rint(np.interp(walked, self.walked, np.arange(len(self.line)))).astype(int)
-        most_left, most_right = self.leeway[nearest].T
-        return super().positions(walked, np.clip(left, -most_right, most_left))
+        positions, graph, region = super().positions(walked, left), self.world.graph, self.world.safe_region
+        if graph.captured and region.areas:
+            within = np.array([False, *(number not in graph.joins for number in self.links), False])
+            arrivals = self.walked[list(self.arrivals)]
+            kept = within[arrivals.searchsorted(walked)] | within[arrivals.searchsorted(walked, "right")]
+            positions[kept] = region.farthest_toward(super().positions(walked[kept]), positions[kept])
+        return positions

@@ -8,6 +8,7 @@ from ..geometry.projection import bearings, camera_rays, unit_vectors
 from ..protocols import Renderer
 from ..route.tour import Tour
 from ..types import Array, Camera, View
+from .course import height_near
 from .fidelity import mean_over, rows_in
 from .poses import SIDE, panorama_camera
 
@@ -23,7 +24,7 @@ def path_fall(camera: Camera, tour: Tour, rays: Array) -> Array:
     """Return the slope at which the path falls away from the camera toward (..., 3) rays, or else 0."""
     azimuths = np.linspace(-np.pi, np.pi, 181)
     ring = np.array(camera.position[:2]) + FALL_REACH * unit_vectors(azimuths, np.zeros(1))[:, :2]
-    slopes = np.maximum(camera.position[2] - tour.height_near(ring), 0) / FALL_REACH
+    slopes = np.maximum(camera.position[2] - height_near(tour, ring), 0) / FALL_REACH
     return np.interp(bearings(rays), azimuths, slopes) if slopes.any() else slopes[0]
 
 

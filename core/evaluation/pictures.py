@@ -14,6 +14,7 @@ from ..route.tour import Tour
 from ..storage.skies import Skies
 from ..storage.world import World
 from ..types import Array, Camera, PointCloud, View
+from .course import height_near
 from .poses import VIEW_FINENESS, view_camera
 
 FRAMES = 16
@@ -118,7 +119,7 @@ class _Plan:
 
 
 def _from_above(clouds: Sequence[PointCloud], tour: Tour, plan: _Plan) -> Array:
-    ceiling = (tour.height_near(plan.centres()) + MAP_CEILING).ravel()
+    ceiling = (height_near(tour, plan.centres()) + MAP_CEILING).ravel()
     top, radius = np.full(len(ceiling), -np.inf, np.float32), np.zeros(len(ceiling), np.float32)
     colour = np.zeros((len(ceiling), 3), np.uint8)
     for cloud in clouds:
@@ -143,10 +144,7 @@ def top_down_map(clouds: Sequence[PointCloud], world: World) -> Array:
     tour = Tour.of(world.graph)
     plan = _Plan(tour.line)
     picture = _from_above(clouds, tour, plan)
-    if len(world.safe_region) == len(tour.line):
-        walked, (left, right) = np.linspace(0, tour.length, len(tour.line)), np.array(world.safe_region).T
-        outline = np.concatenate([tour.positions(walked, left), tour.positions(walked, -right)[::-1]])
-        cv2.polylines(picture, [plan.pixels(outline)], True, _SAFE, 2, cv2.LINE_AA)
+    cv2.polylines(picture, list(map(plan.pixels, world.safe_region.border())), False, _SAFE, 2, cv2.LINE_AA)
     cv2.polylines(picture, [plan.pixels(tour.line)], False, _PATH, 1, cv2.LINE_AA)
     for index, (x, y) in enumerate(plan.pixels(world.stations).tolist()):
         cv2.circle(picture, (x, y), 4, _PATH, -1, cv2.LINE_AA)

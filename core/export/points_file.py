@@ -7,11 +7,12 @@ from scipy.spatial import KDTree
 
 from ..geometry.colour import to_linear
 from ..protocols import Reporter
+from ..storage.objects.directed import directed_points
 from ..storage.ply import POINT, point_records, write_ply
 from ..types import Array, PointCloud
 from .gltf import require_fit, writing_glb
 from .request import Export, node_name
-from .transform import moved, volume_scale
+from .transform import moved
 
 GLB_POINT_BYTES = 20
 
@@ -39,10 +40,10 @@ def export_points(export: Export, reporter: Reporter) -> int:
 
 def _clouds(export: Export, matrix: Array, reporter: Reporter) -> Iterator[tuple[str, PointCloud]]:
     for part, share in export.shares(export.budget or 0, reporter):
-        cloud = export.points(part)
+        cloud = directed_points(export.world, part, export.staging)
         if export.budget and len(cloud) > share:
             cloud = _thinned(cloud, share)
-        radii = cloud.radii * np.float32(abs(volume_scale(matrix)))
+        radii = cloud.radii * np.float32(export.scale)
         if len(cloud):
             yield part, PointCloud(moved(cloud.positions, matrix), cloud.colours, radii, cloud.layers)
 

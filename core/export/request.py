@@ -1,7 +1,8 @@
 """What every kind of export shares: the request, its checks and the budget of each part."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,10 @@ import numpy as np
 from ..errors import UserError
 from ..geometry.projection import lengths
 from ..protocols import Reporter
-from ..storage.objects.directed import DirectedPart, directed_part, directed_points
+from ..route.tour import Tour
 from ..storage.objects.staging import Staging
-from ..storage.world import World, check_output, part_names
-from ..types import Array, PointCloud, Sheet
+from ..storage.world import World, check_output, is_join, number_of
+from ..types import Array
 from .transform import UP_AXES, moved, volume_scale
 
 MIN_BUDGET = 2000  # For each part. Less no longer holds its outline.
@@ -23,7 +24,7 @@ SKY_RADIUS = 900.0  # m: as far as fits within the 1 km at which Unity and Blend
 
 @dataclass(frozen=True)
 class Export:
-    """A request. `matrix` is in Blender's axes; `budget` is for all the parts together."""
+    """What to export, and how. `matrix` is in Blender's axes; `budget` is for all the parts together."""
 
     world: World
     path: Path
@@ -47,42 +48,50 @@ class Export:
         self._check_matrix()
         self._check_path()
 
-    @property
+    @cached_property
     def parts(self) -> list[str]:
-        """In walking order."""
         return [part for part in self.world.finished_parts() if not self.only or part in self.only]
 
+    @cached_property
+    def tour(self) -> Tour:
+        """Return the camera's way, which starts at the first part and visits every one."""
+        if self.parts == self.world.planned_parts():
+            return Tour.of(self.world.graph)
+        nodes = [~number_of(part) if is_join(part) else number_of(part) for part in self.parts]
+        return Tour.visiting(self.world.graph, nodes)
+
+    @property
+    def first_stop(self) -> int:
+        """Return the stop at which the tour starts, or from which its first join leads."""
+        return self.world.stops_of(self.parts[0])[0]
+
+    @property
+    def sky_stop(self) -> int:
+        """Return the stop whose sky and sun the file has."""
+        return self.first_stop if self.sky_of is None else self.sky_of
+
+    @property
+    def scale(self) -> float:
+        """Return the file's units in a metre."""
+        return abs(volume_scale(self.matrix))
+
+    @property
+    def tour_reach(self) -> float:
+        """Measure how far the tour leads from its start, in the file's units."""
+        line = moved(self.tour.line, self.matrix)
+        return float(lengths(line - line[0]).max())
+
     def placement(self, up: str) -> Array:
-        """From the world to a file whose axis `up` points up."""
+        """Return `file_from_world`, for a file whose axis `up` points up."""
         return UP_AXES[up] @ self.matrix
 
-    def eye_line(self, parts: Sequence[str]) -> Array:
-        """(M, 3), from where the first of these parts was seen to where the last was."""
-        route, names = self.world.route, part_names(len(self.world.spec.stops))
-        first, last = (names.index(part) * route.stride // 2 for part in (parts[0], parts[-1]))
-        return route.line[first : last + 1]
-
     def sky_radius(self) -> float:
-        """In the file's units. The sky stands round the start, and holds the whole walk with ease."""
-        line = moved(self.eye_line(self.parts), self.matrix)
-        return max(
-            SKY_RADIUS * max(abs(volume_scale(self.matrix)), 1), 2 * float(lengths(line - line[0]).max())
-        )
+        """Return, in the file's units, that of a sky round the start which holds the whole tour with ease."""
+        return max(SKY_RADIUS * max(self.scale, 1), 2 * self.tour_reach)
 
-    def directed(self, part: str) -> DirectedPart:
-        return directed_part(self.world, part, self.staging)
-
-    def sheets(self, part: str) -> list[Sheet]:
-        """Those that hold surface, where the user has put them."""
-        return self.directed(part).sheets()
-
-    def points(self, part: str) -> PointCloud:
-        return directed_points(self.world, part, self.staging)
-
-    def spheres(self) -> list[int]:
-        """Those that are exported, or that an exported join lies between."""
-        names = part_names(len(self.world.spec.stops))
-        return sorted({(names.index(part) + side) // 2 for part in self.parts for side in (0, 1)})
+    def stops(self) -> list[int]:
+        """List those whose spheres are exported, or that an exported join lies between."""
+        return sorted({stop for part in self.parts for stop in self.world.stops_of(part)})
 
     def require_suffix(self, kind: str, *suffixes: str) -> str:
         if self.path.suffix.lower() not in suffixes:
@@ -97,7 +106,7 @@ class Export:
         return np.array(counts, np.int64)  # Their sum can pass 2³¹.
 
     def shares(self, budget: int, reporter: Reporter) -> Iterator[tuple[str, int]]:
-        """Each part with its share of the budget, by size, reporting progress on the way."""
+        """Yield each part with its share of the budget, by size, and report progress on the way."""
         sizes = self.sizes()
         shares = split_budget(budget, sizes, MIN_BUDGET // 2)
         for index, part in enumerate(self.parts):
@@ -151,5 +160,5 @@ def split_budget(budget: int, weights: Array, least: int) -> list[int]:
 
 
 def node_name(part: str) -> str:
-    """`spheres/000` is `sphere_000`."""
+    """Turn `spheres/000` into `sphere_000`."""
     return part.replace("s/", "_")

@@ -24,13 +24,9 @@ from .transform import turn_of
 SEAL = "SphericalDreamer sky"  # A text chunk with the hash of the pixels as they were exported.
 
 
-def sky_sphere(export: Export) -> int:
-    return export.spheres()[0] if export.sky_of is None else export.sky_of
-
-
 def chosen_sky(export: Export) -> Array:
-    """In world axes."""
-    return Skies(export.world).of(sky_sphere(export))
+    """Read the file's sky, in world axes."""
+    return Skies(export.world).of(export.sky_stop)
 
 
 def turned(sky: Array, export: Export) -> Array:
@@ -43,21 +39,20 @@ def turned(sky: Array, export: Export) -> Array:
 def write_all_skies(export: Export, reporter: Reporter) -> None:
     """The sky of a captured walk is written once, under the first of its stops that is exported."""
     skies, written = Skies(export.world), set()
-    shared = {sphere: walk for walk in export.world.walks for sphere in walk}
-    for sphere in export.spheres():
-        if shared.get(sphere, sphere) not in written:
-            write_sky(export, turned(skies.of(sphere), export), f"sky_{sphere:03d}", reporter, sphere)
-            written.add(shared.get(sphere, sphere))
+    for stop in export.stops():
+        if (place := export.world.graph.place_of(stop)) not in written:
+            write_sky(export, turned(skies.of(stop), export), f"sky_{stop:03d}", reporter, stop)
+            written.add(place)
 
 
-def write_sky(export: Export, sky: Array, ending: str, reporter: Reporter, sphere: int | None = None) -> None:
-    """As a PNG, and as a Radiance file too if the sphere's sky has more range."""
+def write_sky(export: Export, sky: Array, ending: str, reporter: Reporter, stop: int) -> None:
+    """Write it as a PNG, and as a Radiance file too if the stop's sky has more range."""
     image, stem, text = Image.fromarray(sky), f"{export.path.stem}_{ending}", PngInfo()
     text.add_text(SEAL, _digest(image))
     path = _free_name(export.path.with_name(f"{stem}.png"), partial(_may_replace, sky=image), reporter)
     with replacing(path) as scratch:
         image.save(scratch, pnginfo=text, compress_level=1)
-    radiance = Skies(export.world).radiance(sky_sphere(export) if sphere is None else sphere)
+    radiance = Skies(export.world).radiance(stop)
     if radiance is not None:
         encoded = cv2.imencode(".hdr", cv2.cvtColor(turned(radiance, export), cv2.COLOR_RGB2BGR))[1].tobytes()
         signature, _, rest = encoded.partition(b"\n")
@@ -75,7 +70,7 @@ def _free_name(wanted: Path, may_replace: Callable[[Path], bool], reporter: Repo
 
 
 def _seal(content: bytes) -> bytes:
-    """A comment for a Radiance file's header."""
+    """Return a comment for a Radiance file's header."""
     return f"# {SEAL} {hashlib.sha256(content).hexdigest()}".encode()
 
 

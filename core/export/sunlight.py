@@ -10,7 +10,6 @@ from scipy.spatial.transform import Rotation
 from ..storage.daylight import Sun, daylights
 from .gltf import Glb
 from .request import Export
-from .sky_files import sky_sphere
 from .transform import turn_of
 
 LIGHTS = "KHR_lights_punctual"
@@ -21,13 +20,13 @@ SUNLESS = 0.8  # Where no sun adds to it.
 
 
 def _sun(export: Export) -> Sun | None:
-    """That of the stop whose sky the file has."""
-    lights, stop = daylights(export.world), sky_sphere(export)
+    """Return that of the stop whose sky the file has."""
+    lights, stop = daylights(export.world), export.sky_stop
     return lights[stop].sun if stop < len(lights) else None
 
 
 def glow(export: Export) -> list[float]:
-    """A lit material's emissive factor, with its base colour texture as the emissive one."""
+    """Return a lit material's emissive factor, with its base colour texture as the emissive one."""
     return [SHADE if _sun(export) else SUNLESS] * 3
 
 

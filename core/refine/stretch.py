@@ -8,7 +8,7 @@ import numpy as np
 from ..geometry.lines import inside_bisector
 from ..geometry.projection import lengths
 from ..route.graph import Graph, Link
-from ..route.safe_region import THINNING
+from ..route.safe_region import OPTIONS as SAFE_OPTIONS
 from ..spec import USUAL_SPACING
 from ..storage.objects.catalogue import WorldObject, objects_in
 from ..storage.world import World, join_name, sphere_name
@@ -128,7 +128,9 @@ class Stretch:
     @cached_property
     def _obstacles(self) -> Obstacles:
         clouds = map(self.world.placed_coarse_points, self.sources)
-        return Obstacles(PointCloud.join([each.select(np.arange(0, len(each), THINNING)) for each in clouds]))
+        return Obstacles(
+            PointCloud.join([each.select(np.arange(0, len(each), SAFE_OPTIONS.thinning)) for each in clouds])
+        )
 
     def may_patch(self, points: Array) -> Array:
         """Objects are closed bodies, so a patch beside one could only be a web across a gap."""

@@ -1,10 +1,12 @@
-"""A camera's smooth way along an eye line. NumPy only: Blender reads this too."""
+"""A camera's smooth way along an eye line. Blender reads this too, so it uses only NumPy."""
 
 import numpy as np
 
 from ..geometry.projection import bearings, lengths
 from ..types import Array
 
+SPEED = 1.4  # m/s: a walk.
+TURN_SECONDS = 12.0  # With nowhere to go, the camera turns once on the spot.
 FINE = 0.05  # m between the samples that are smoothed.
 KEY_SPACING = 0.25  # m
 SWAY = 0.4  # m, a Gaussian's deviation. It irons out a hand's sway, and cuts a square corner by 0.23 m.
@@ -27,7 +29,7 @@ def _evenly(rows: Array, steps: Array, spacing: float) -> tuple[Array, float]:
 
 
 def glide(line: Array) -> tuple[Array, Array, float]:
-    """For an (M > 1, 3) line: positions and yaws in radians, evenly spaced in time, and that time in metres.
+    """Return positions and yaws in radians along an (M > 1, 3) line, even in time, and that time in metres.
 
     The camera slows down where it turns, so a hairpin is no whip pan.
     """
@@ -37,3 +39,12 @@ def glide(line: Array) -> tuple[Array, Array, float]:
     steps = np.hypot(lengths(np.diff(line, axis=0)), TURN_RADIUS * np.diff(yaws))
     poses, metres = _evenly(np.column_stack([line, yaws]), steps, KEY_SPACING)
     return poses[:, :3], poses[:, 3], metres
+
+
+def fly(line: Array, yaw: float, speed: float = SPEED) -> tuple[Array, Array, float]:
+    """Glide, and give the time in seconds. At a lone point, look all round from `yaw` degrees."""
+    if len(line) == 1:
+        times = np.linspace(0, TURN_SECONDS, 25)
+        return np.repeat(line, len(times), axis=0), np.radians(yaw + 360 * times / TURN_SECONDS), TURN_SECONDS
+    positions, yaws, metres = glide(line)
+    return positions, yaws, metres / speed

@@ -1,14 +1,19 @@
-"""A camera's way through the graph. Nothing is built from it."""
+"""A camera's way through the graph. Nothing is built from it. Blender reads it, so it uses only NumPy."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import heappop, heappush
+from itertools import pairwise
+from typing import Final
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from ..geometry.projection import bearings, lengths
 from ..types import Array
 from .graph import Graph
+
+SAME_POINT: Final = 1e-3  # m. Stations and links are each rounded to a tenth of this.
 
 
 def _visits(graph: Graph) -> list[tuple[int, int]]:
@@ -22,6 +27,19 @@ def _visits(graph: Graph) -> list[tuple[int, int]]:
             trail.append(number)
         visits.append((number, stop := graph.links[number].other(stop)))
     return visits
+
+
+def _way_to_nearest(graph: Graph, start: int, goals: set[int], preferred: set[int]) -> list[int]:
+    """Return the nodes that lead from `start` to a goal. Stop K is node K, and link K's middle is node ~K."""
+    waiting, seen = [((0, 0), [start])], {start}
+    while True:
+        (strayed, steps), way = heappop(waiting)
+        if (node := way[-1]) in goals:
+            return way
+        for other in {*(graph.links[~node].stops if node < 0 else (~k for k in graph.links_at(node)))} - seen:
+            seen.add(other)
+            is_a_part = other >= 0 or ~other in graph.joins
+            heappush(waiting, ((strayed + (is_a_part and other not in preferred), steps + 1), [*way, other]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +58,24 @@ class Tour:
         arrivals = tuple(np.cumsum([0, *map(len, legs)]).tolist())
         stops, links = (0, *(stop for _, stop in visits)), tuple(number for number, _ in visits)
         return cls(np.vstack([graph.stations[:1], *legs]), stops, arrivals, links)
+
+    @classmethod
+    def visiting(cls, graph: Graph, nodes: Sequence[int]) -> "Tour":
+        """Visit some stops K and middles of links ~K: the first, and then always the nearest one left."""
+        way, left = [nodes[0]], set(nodes[1:])
+        while left:
+            way += _way_to_nearest(graph, way[-1], left, set(nodes))[1:]
+            left.remove(way[-1])
+        legs = [
+            graph.links[~to].half_from(node) if to < 0 else graph.links[~node].half_from(to)[::-1]
+            for node, to in pairwise(way)
+        ]
+        start = graph.links[~way[0]].middle if way[0] < 0 else graph.stations[way[0]]
+        return cls(np.vstack([start, *(leg[1:] for leg in legs)]))
+
+    def visits_to(self, position: Array) -> Array:
+        """Return the indices at which the line passes through a position."""
+        return np.flatnonzero(lengths(self.line - position) < SAME_POINT)
 
     @cached_property
     def walked(self) -> Array:
@@ -69,9 +105,10 @@ class Tour:
         span = self.length + 2 * beyond
         return np.linspace(-beyond, span - beyond, int(np.ceil(span / metres - 1e-6)) + 1)
 
-    def height_near(self, plan: Array) -> Array:
-        """Return the height of the eye line where it is nearest to (..., 2) positions."""
-        return self.line[KDTree(self.line[:, :2]).query(plan)[1], 2]
+    def floors(self, heights: Array) -> Array:
+        """Return the (M,) heights of the ground under the line, given the cameras' `heights` above it."""
+        above = np.interp(np.arange(len(self.line)), self.arrivals, heights[list(self.stops)])
+        return self.line[:, 2] - above
 
     def _along(self, walked: Array, values: Array) -> Array:
         return np.interp(walked, self.walked, values)

@@ -1,4 +1,4 @@
-"""The light at each stop: its sun, and all else that falls on the ground. NumPy only, for Blender."""
+"""The light at each stop: its sun, and all else that falls on the ground. It uses only NumPy."""
 
 import json
 from dataclasses import asdict, dataclass, replace
@@ -43,7 +43,7 @@ def _triple(values: list[float]) -> Point:
 
 
 def read_daylight(world: World, index: int) -> Daylight:
-    """In the panorama's axes. A world that was made before suns were looked for has none."""
+    """Read it in the panorama's axes. A stop without the file has no sun."""
     path = world.file(sphere_name(index), DAYLIGHT)
     if not path.is_file():
         return Daylight()
@@ -65,7 +65,7 @@ def _turned(light: Daylight, yaw: float) -> Daylight:
 
 
 def agreed_sun(lights: list[Daylight]) -> Sun | None:
-    """Of one place: a wall or a tree hides the sun from some stops, and a glint misleads a few."""
+    """Find one place's sun. A wall or a tree hides it from some stops, and a glint misleads a few."""
     suns = [light.sun for light in lights if light.sun]
     if not suns:
         return None
@@ -79,16 +79,12 @@ def agreed_sun(lights: list[Daylight]) -> Sun | None:
 
 
 def daylights(world: World) -> list[Daylight]:
-    """Of each stop that has its heading, in world axes. A captured walk has one sun wherever it has sky."""
-    route = world.route
-    lights = [
-        _turned(read_daylight(world, index), route.yaw(index) + heading)
-        for index, heading in enumerate(world.headings)
-    ]
-    for walk in world.walks:
-        own = lights[walk.start : walk.stop]
-        sun, ceiling = agreed_sun(own), max((each.ceiling for each in own if each.ceiling), default=None)
-        lights[walk.start : walk.stop] = [
-            replace(each, sun=sun if each.outdoors else None, ceiling=ceiling) for each in own
-        ]
+    """List that of each stop with a heading, in world axes. A captured place has one sun outdoors."""
+    lights = [_turned(read_daylight(world, stop), world.yaw(stop)) for stop in range(len(world.headings))]
+    for place in world.graph.captured:
+        own = {stop: lights[stop] for stop in place.stops if stop < len(lights)}
+        sun = agreed_sun(list(own.values()))
+        ceiling = max((light.ceiling for light in own.values() if light.ceiling), default=None)
+        for stop, light in own.items():
+            lights[stop] = replace(light, sun=sun if light.outdoors else None, ceiling=ceiling)
     return lights

@@ -5,11 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..errors import UserError
 from ..route.graph import Graph
 from ..route.poses import Pose
+from ..route.safe_region import SafeRegion
 from ..spec import LAYOUTS, MAX_COORDINATE, WorldSpec
 from .atomic import patiently
 from .changes.past import Past
@@ -39,7 +38,7 @@ def _world(folder: Path, data: dict[str, Any], make: Callable[..., World]) -> Wo
         poses=[None if pose is None else Pose.from_json(pose) for pose in data["poses"]],
         apart=list(map(str, data["apart"])),
         parts={name: str(revision) for name, revision in data["parts"].items()},
-        safe_region=np.array(data["safe_region"], float).reshape(-1, 2).tolist(),
+        safe_region=SafeRegion.from_json(data["safe_region"]),
         models=dict(data["models"]),
         timings=dict(data["timings"]),
         complete=bool(data["complete"]),

@@ -1,17 +1,28 @@
 """A world's sky as pictures in world axes: each stop's own, and what is seen from a position."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 
 from ..geometry import wrapped
 from ..geometry.colour import to_linear, to_srgb
+from ..route.sky_mix import SkyMix
 from ..types import Array
 from .images import read_floats
 from .pictures.edits import read_edit
-from .sky_plan import skies_of, weights_at
+from .sky_plan import Sky, skies_of
 from .world import World
+
+
+def _mixed(one: Array, other: Array, share: float) -> Array:
+    """Mix in linear light, as Blender does. An edited sky may have any size."""
+    light = to_linear(np.arange(256, dtype=np.uint8))
+    table = to_srgb(light[:, None] + np.float32(share) * (light - light[:, None]))
+    one, other = (wrapped.resize(each, max(one.shape[1], other.shape[1])) for each in (one, other))
+    return table.take(one.astype(np.uint16) << 8 | other)
 
 
 class Skies:
@@ -19,48 +30,35 @@ class Skies:
 
     def __init__(self, world: World, stops: Collection[int] = ()) -> None:
         """Given some `stops`, no other stop's sky is mixed in, so it does not matter which are made yet."""
-        skies = skies_of(world)
-        self.sources = [sky for sky in skies if sky.sphere in stops] or skies
-        self.spheres = [sky.sphere for sky in self.sources]  # One alone if a single sky serves all.
-        self._stations = world.stations[self.spheres]
+        skies, everywhere = skies_of(world), SkyMix.of(world.graph)
+        self.sources = [sky for sky in skies if sky.stop in stops] or skies
+        kept = [sky.stop for sky in self.sources]
+        self.mix, self._nearest = everywhere.among(kept), everywhere.nearest_of(kept)
         self._turned = lru_cache(3)(lambda path, yaw: wrapped.turn(read_edit(path), yaw))
-        self._mix = lru_cache(1)(self._mixed)
+        self._seen = lru_cache(1)(self._mix_of)
 
-    def _read(self, place: int) -> Array:
-        return self._turned(self.sources[place].path, self.sources[place].yaw)
+    def source_at(self, stop: int) -> Sky:
+        return self.sources[self._nearest[stop]]
 
-    def _place(self, sphere: int) -> int:
-        return int(np.abs(np.array(self.spheres) - sphere).argmin())
+    def of(self, stop: int) -> Array:
+        """Return what is seen at a station."""
+        return self._turned(self.source_at(stop).path, self.source_at(stop).yaw)
 
-    def _mixed(self, first: int, share: float) -> Array:
-        """In linear light, as Blender mixes them. An edited sky may have any size."""
-        pair = self._read(first), self._read(first + 1)
-        width = max(picture.shape[1] for picture in pair)
-        light = to_linear(np.arange(256, dtype=np.uint8))
-        table = to_srgb(light[:, None] + np.float32(share) * (light - light[:, None]))
-        before, after = (wrapped.resize(picture, width) for picture in pair)
-        return table.take(before.astype(np.uint16) << 8 | after)
-
-    def of(self, sphere: int) -> Array:
-        """What is seen at a sphere's station."""
-        return self._read(self._place(sphere))
-
-    def owner(self, sphere: int) -> int:
-        """Equal for spheres that show one picture."""
-        return self.sources[self._place(sphere)].owner
-
-    def radiance(self, sphere: int) -> Array | None:
-        """The same in float32 linear light, if its source had more range than eight bits hold."""
-        sky = self.sources[self._place(sphere)]
+    def radiance(self, stop: int) -> Array | None:
+        """Return the same in float32 linear light, if its source had more range than eight bits hold."""
+        sky = self.source_at(stop)
         return wrapped.turn(read_floats(sky.radiance), sky.yaw) if sky.radiance else None
 
-    def weights(self, position: Sequence[float] | Array) -> Array:
-        """The share that each of `spheres` has in the sky at a position."""
-        return weights_at(self._stations, np.asarray(position))
-
     def at(self, position: Sequence[float] | Array) -> Array:
-        weights = self.weights(position)
-        seen = np.flatnonzero(weights).tolist()
-        if self.sources[seen[0]].owner == self.sources[seen[-1]].owner:
-            return self._read(seen[0])
-        return self._mix(seen[0], float(weights[seen[1]]))
+        shares = defaultdict(float)
+        for sky, share in zip(self.sources, self.mix.shares(position).tolist(), strict=True):
+            shares[sky.path, sky.yaw] += share
+        return self._seen(*((sky, share) for sky, share in shares.items() if share))
+
+    def _mix_of(self, *shares: tuple[tuple[Path, float], float]) -> Array:
+        (first, total), *others = shares
+        picture = self._turned(*first)
+        for sky, share in others:
+            total += share
+            picture = _mixed(picture, self._turned(*sky), share / total)
+        return picture

@@ -1,4 +1,4 @@
-"""Which skies a world shows, how each is turned, and where. NumPy only: Blender reads this too."""
+"""Which skies a world shows, how each is turned, and where. Blender reads this too, so it uses only NumPy."""
 
 import hashlib
 import json
@@ -8,24 +8,30 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import UserError
-from ..geometry.projection import lengths
-from ..types import Array
+from ..route.graph import Graph, Place
 from .atomic import write_json
 from .world import SKY, World, sphere_name
 
 BACKDROP = "backdrop.png"  # In a sphere's folder: its sky alone, in its panorama's axes.
 RADIANCE = "radiance.exr"  # Beside it, if the source was HDR: the same sky in linear light, with its range.
-HOLD = 0.1  # Of a link, at each end, in which the sky is still wholly that stop's.
-SOFTNESS = 0.5  # m. Links that are this close to being the nearest count too, so a bend has no jump.
-WALK_STRIDE = 4.0  # m between the stops of a captured walk that stand for it among other skies.
 SKY_RECORD = "sky.json"  # How the first sphere was turned when `sky.png` was made, and that picture's hash.
+
+
+@dataclass(frozen=True)
+class SkyPlanOptions:
+    """The settings of `skies_of`."""
+
+    stride: float = 4.0  # m between the stops of a captured place that stand for it among other skies.
+
+
+SKY_PLAN_OPTIONS = SkyPlanOptions()
 
 
 @dataclass(frozen=True)
 class Sky:
     path: Path
     yaw: float  # Degrees to turn the picture counter-clockwise into world axes.
-    sphere: int  # At whose station it is seen alone.
+    stop: int  # At whose station it is seen alone.
     owner: int  # In whose folder it lies: the stops of a captured walk all show the first one's.
 
     @property
@@ -46,7 +52,7 @@ def note_shared_sky(world: World, is_own_copy: bool = True) -> None:
 
 
 def _shared_sky(world: World) -> tuple[Sky, bool]:
-    """`sky.png`, and whether it is the user's or an older version's rather than a copy of the first sky."""
+    """Return `sky.png`, and whether it is anything but a copy of the first stop's sky."""
     path, record = world.file(SKY), world.file(SKY_RECORD)
     if not (record.is_file() and path.is_file()):
         return Sky(path, 0.0, 0, 0), False
@@ -58,55 +64,26 @@ def _shared_sky(world: World) -> tuple[Sky, bool]:
         raise UserError(f"{record} cannot be read ({error!r}).", "Delete it and generate again.") from error
 
 
-def places_of(world: World) -> list[range]:
-    """The stops that share a sky: those of a captured walk, or one alone."""
-    walks = {index: walk for walk in world.walks for index in walk}
-    places = (walks.get(index, range(index, index + 1)) for index in range(len(world.spec.stops)))
-    return list(dict.fromkeys(places))
-
-
-def _outline(stations: Array, place: range) -> list[int]:
-    """Its ends, and a stop every few strides."""
-    walked = np.cumsum([0, *lengths(np.diff(stations[place.start : place.stop], axis=0))])
-    firsts = np.unique(walked // WALK_STRIDE, return_index=True)[1]
-    return sorted({*(place.start + firsts).tolist(), place[-1]})
+def _standing_for(graph: Graph, place: Place) -> list[int]:
+    """Pick the stops that stand for a place: where ways end, fork or leave it, and one in every stride."""
+    if not place.is_captured:
+        return list(place.stops)
+    stops = np.array(place.stops)
+    strides = graph.distances_from(place.stops[0])[stops] // SKY_PLAN_OPTIONS.stride
+    turning = (stop for stop in place.stops if len(graph.links_at(stop)) != 2 or graph.joins_at(stop))
+    return sorted({*stops[np.unique(strides, return_index=True)[1]].tolist(), *turning})
 
 
 def skies_of(world: World) -> list[Sky]:
-    """In walking order. One alone is seen everywhere. Its file may be missing while a world is being made."""
+    """List them by stop. One alone is seen everywhere. Its file may be missing in an unfinished world."""
     shared, is_edited = _shared_sky(world)
-    route = world.route
-    own = {
-        place: Sky(path, route.yaw(place.start) + world.headings[place.start], place.start, place.start)
-        for place in places_of(world)
-        if place.start < len(world.headings)
-        and (path := world.file(sphere_name(place.start), BACKDROP)).is_file()
-    }
+    own = {}
+    for place in world.graph.places:
+        first = place.stops[0]
+        if first < len(world.headings) and (path := world.file(sphere_name(first), BACKDROP)).is_file():
+            own[place] = Sky(path, world.yaw(first), first, first)
     if is_edited or not own:
         return [shared]
-    chosen = [sky for place, sky in own.items() if len(own) == 1 or world.spec.sky in place]
-    return chosen or [
-        replace(sky, sphere=index) for place, sky in own.items() for index in _outline(route.stations, place)
-    ]
-
-
-def progress_along(stations: Array, positions: Array) -> Array:
-    """How far along (N, 3) stations some (..., 2 or 3) positions lie, seen from above: from 0 to N - 1."""
-    plan = np.asarray(positions, float)[..., :2]
-    nearest, total, weight = (np.full(plan.shape[:-1], start) for start in (np.inf, 0.0, 0.0))
-    for index, (start, link) in enumerate(
-        zip(stations[:, :2], np.diff(stations[:, :2], axis=0), strict=False)
-    ):
-        share = np.clip((plan - start) @ link / max(link @ link, 1e-9), 0, 1)
-        distance = lengths(plan - start - share[..., None] * link)
-        nearer = np.minimum(nearest, distance)
-        old, new = np.exp((nearer - nearest) / SOFTNESS), np.exp((nearer - distance) / SOFTNESS)
-        nearest, total, weight = nearer, old * total + new * (index + share), old * weight + new
-    return total / np.maximum(weight, 1)
-
-
-def weights_at(stations: Array, position: Array) -> Array:
-    """(N,) shares of each station's sky. They sum to 1, and at most two neighbours have any."""
-    apart = np.abs(progress_along(stations, position) - np.arange(len(stations)))
-    share = np.clip((1 - HOLD - apart) / (1 - 2 * HOLD), 0, 1)
-    return share * share * (3 - 2 * share)
+    chosen = [sky for place, sky in own.items() if len(own) == 1 or world.spec.sky in place.stops]
+    by_stop = {stop: sky for place, sky in own.items() for stop in _standing_for(world.graph, place)}
+    return chosen or [replace(by_stop[stop], stop=stop) for stop in sorted(by_stop)]

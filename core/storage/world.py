@@ -7,11 +7,14 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..errors import UserError
 from ..route.frames import Frame, point_of
 from ..route.graph import Graph
 from ..route.planning import Route, plan_graph, plan_route
 from ..route.poses import Pose, walks_of
+from ..route.safe_region import SafeRegion
 from ..spec import Stop, WorldSpec
 from ..types import Array, PointCloud
 from .atomic import PARTIAL_PREFIX, write_json
@@ -129,7 +132,7 @@ class World:
     poses: list[Pose | None] = field(default_factory=list)  # For each stop that was placed in a walk.
     apart: list[str] = field(default_factory=list)  # For each link that was tried in vain, a sentence on why.
     parts: dict[str, str] = field(default_factory=dict)  # Finished parts, and a hash of their points.
-    safe_region: list[list[float]] = field(default_factory=list)  # Metres left and right of each route point.
+    safe_region: SafeRegion = field(default_factory=SafeRegion)
     models: dict[str, str] = field(default_factory=dict)
     timings: dict[str, Any] = field(default_factory=dict)
     complete: bool = False
@@ -179,6 +182,12 @@ class World:
     @property
     def stations(self) -> Array:
         return self.graph.stations
+
+    @property
+    def camera_heights(self) -> Array:
+        """Return the (N,) metres from each station down to the ground."""
+        poses = self.poses or [None] * len(self.spec.stops)
+        return np.array([pose.height if pose else self.spec.eye_height for pose in poses])
 
     def yaw(self, stop: int) -> float:
         """Return the direction of a panorama's centre in the world, in degrees."""
@@ -346,7 +355,7 @@ class World:
             "refined": {part: asdict(record) for part, record in self.refined.items()},
             "use_refined": self.use_refined,
             "past": asdict(self.past),
-            "safe_region": self.safe_region,
+            "safe_region": self.safe_region.to_json(),
         }
 
     def save(self) -> None:

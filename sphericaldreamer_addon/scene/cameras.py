@@ -8,48 +8,35 @@ import bpy
 import numpy as np
 from mathutils import Euler, Vector
 
-from ...core.route.glide import glide
+from ...core.route.glide import SPEED, fly
+from ...core.route.tour import Tour
 from ...core.storage.world import World
 from ...core.types import Array
 from .members import add_member, remove_members, root_of
 from .world_links import ROLE, objects_of
 
-WALKING_SPEED = 1.4  # m/s
 LENS = 20.0  # mm: 84° across. A longer lens shows single points.
 VIEW_LENS = 36.0  # mm: the viewport's sensor is 72 mm wide, so this is 90° across.
 CLIP_END = 2000.0  # m: past the farthest land, seen from either end of a long walk.
 PIVOT_DISTANCE = 2.0  # m ahead of the eye, about which the viewport orbits
 MAX_CAMERA_SAMPLES = 1000  # Frames. Blender waits while each is evaluated.
-LOOK_ROUND_SECONDS = 12.0  # A world of one sphere has no path, so the camera turns on the spot.
-_FLIGHT = (
-    "sphericaldreamer_flight"  # On the fly-through: its speed, frames, route and keys as they were made.
-)
+_FLIGHT = "sphericaldreamer_flight"  # On the fly-through: its speed, frames, tour and keys as made.
 
 
 def look_from(space: Any, collection: Any, world: World, station: int) -> None:
     """Put a 3D viewport's eye at a station, looking along the path."""
     bpy.context.view_layer.update()
-    placement, route = root_of(collection).matrix_world, world.route
-    facing = Euler((math.radians(82), 0, math.radians(route.yaw(station) - 90))).to_quaternion()
+    placement = root_of(collection).matrix_world
+    facing = Euler((math.radians(82), 0, math.radians(world.graph.forward(station) - 90))).to_quaternion()
     view = space.region_3d
     view.view_perspective, view.view_distance = "PERSP", PIVOT_DISTANCE
     view.view_rotation = placement.to_quaternion() @ facing
-    view.view_location = placement @ Vector(route.stations[station]) + view.view_rotation @ Vector(
-        (0, 0, -PIVOT_DISTANCE)
-    )
+    ahead = view.view_rotation @ Vector((0, 0, -PIVOT_DISTANCE))
+    view.view_location = placement @ Vector(world.stations[station]) + ahead
     space.lens, space.clip_end = min(space.lens, VIEW_LENS), max(space.clip_end, CLIP_END)
     space.shading.use_scene_world = space.shading.use_scene_lights = True
     overlay = space.overlay  # The grid lies where the ground does, and would flicker through it.
     overlay.show_floor = overlay.show_axis_x = overlay.show_axis_y = overlay.show_relationship_lines = False
-
-
-def _flight(world: World, speed: float) -> tuple[Array, Array, float]:
-    """Positions and yaws in radians, evenly spaced in time, and the seconds that they take."""
-    route = world.route
-    if len(route.line) == 1:
-        return np.repeat(route.line, 13, axis=0), np.linspace(0, 2 * np.pi, 13), LOOK_ROUND_SECONDS
-    positions, yaws, metres = glide(route.line)
-    return positions, yaws, metres / speed
 
 
 def _digest(values: Array) -> str:
@@ -57,7 +44,7 @@ def _digest(values: Array) -> str:
 
 
 def _keys(camera: Any) -> str:
-    """A hash of all that is keyed on the camera's object."""
+    """Hash all that is keyed on the camera's object."""
     animation, values = camera.animation_data, [np.empty(0, np.float32)]
     for layer in animation.action.layers if animation and animation.action else ():
         bag = layer.strips[0].channelbag(animation.action_slot) if animation.action_slot else None
@@ -68,7 +55,7 @@ def _keys(camera: Any) -> str:
 
 
 def is_changed(camera: Any) -> bool:
-    """Whether the fly-through's keys are the user's. Its lens and its tilt are theirs in any case."""
+    """Tell whether the fly-through's keys are the user's. Its lens and its tilt are theirs in any case."""
     return _FLIGHT not in camera or camera[_FLIGHT]["keys"] != _keys(camera)
 
 
@@ -79,7 +66,8 @@ def moves(item: Any) -> bool:
 
 
 def _set_keys(scene: Any, camera: Any, world: World, speed: float, first: int) -> None:
-    positions, yaws, seconds = _flight(world, speed)
+    line = Tour.of(world.graph).line
+    positions, yaws, seconds = fly(line, world.graph.forward(0), speed)
     last = first + max(1, round(seconds * scene.render.fps / scene.render.fps_base))
     frames = np.linspace(first, last, len(positions))
     camera.keyframe_insert("location", frame=first)
@@ -92,11 +80,11 @@ def _set_keys(scene: Any, camera: Any, world: World, speed: float, first: int) -
         curve.keyframe_points.foreach_set("co", np.column_stack([frames, values]).ravel())
         curve.update()
     action.update_tag()
-    route = _digest(world.route.line)
+    route = _digest(line)
     camera[_FLIGHT] = {"speed": speed, "first": first, "last": last, "route": route, "keys": _keys(camera)}
 
 
-def add_fly_through(scene: Any, collection: Any, world: World, speed: float = WALKING_SPEED) -> Any:
+def add_fly_through(scene: Any, collection: Any, world: World, speed: float = SPEED) -> Any:
     camera = add_member(collection, "camera", "Fly-through", bpy.data.cameras.new("Fly-through"))
     camera.data.lens, camera.data.clip_start, camera.data.display_size = LENS, 0.05, 0.2
     camera.data.clip_end, camera.rotation_euler.x = CLIP_END, math.pi / 2
@@ -104,7 +92,7 @@ def add_fly_through(scene: Any, collection: Any, world: World, speed: float = WA
     return camera
 
 
-def fly_through(scene: Any, collection: Any, world: World, speed: float = WALKING_SPEED) -> Any:
+def fly_through(scene: Any, collection: Any, world: World, speed: float = SPEED) -> Any:
     """Make the scene's camera one that walks the path. One that the user has keyed becomes theirs."""
     for old in filter(is_changed, objects_of(collection, "camera")):
         del old[ROLE]
@@ -123,7 +111,8 @@ def fly_through(scene: Any, collection: Any, world: World, speed: float = WALKIN
 def follow_world(scene: Any, collection: Any, world: World) -> None:
     """Give the fly-through the path as it is now, unless the user has keyed it."""
     for camera in objects_of(collection, "camera") if world.complete else ():
-        if is_changed(camera) or (made := camera[_FLIGHT].to_dict())["route"] == _digest(world.route.line):
+        route = _digest(Tour.of(world.graph).line)
+        if is_changed(camera) or (made := camera[_FLIGHT].to_dict())["route"] == route:
             continue
         _set_keys(scene, camera, world, made["speed"], made["first"])
         last = camera[_FLIGHT]["last"]
@@ -132,7 +121,7 @@ def follow_world(scene: Any, collection: Any, world: World) -> None:
 
 
 def scene_camera_poses(scene: Any, collection: Any) -> list[dict[str, Any]]:
-    """The scene's camera through its frame range, in the world's own axes, as `refine --camera` reads it."""
+    """Sample the scene's camera through its frames, in the world's axes, as `refine --camera` reads it."""
     count = min(scene.frame_end - scene.frame_start + 1, MAX_CAMERA_SAMPLES)
     current, poses = (scene.frame_current, scene.frame_subframe), []
     try:

@@ -1,6 +1,7 @@
 """What points cannot give: a floor to walk and stand on, and the outline of the safe camera region."""
 
 from collections.abc import Sequence
+from itertools import groupby, pairwise
 from typing import Any
 
 import bpy
@@ -10,7 +11,8 @@ from mathutils import Vector, geometry, kdtree
 from ...core.errors import UserError
 from ...core.geometry.projection import lengths
 from ...core.route.glide import glide
-from ...core.storage.world import World, part_names
+from ...core.route.tour import Tour
+from ...core.storage.world import World
 from ...core.types import Array, Layer, PointCloud
 from .clean_data import new_mesh
 from .members import add_member, remove_members, root_of
@@ -32,7 +34,7 @@ _ROPE = "SphericalDreamer Safe Region"
 
 
 def _lowest_in_cells(points: Array) -> Array:
-    """Of (N, 4+) rows of x, y, z and rank, the lowest in each cell among those of the least rank."""
+    """Keep, of (N, 4+) rows of x, y, z and rank, the lowest in each cell among those of the least rank."""
     x, y = np.rint(points[:, :2] / CELL).astype(np.int64).T
     keys = x * 2**24 + y
     order = np.lexsort((points[:, 2], points[:, 3], keys))
@@ -40,12 +42,12 @@ def _lowest_in_cells(points: Array) -> Array:
 
 
 def _land(cloud: PointCloud) -> Array:
-    """Rows of x, y, z, layer and radius."""
+    """Return rows of x, y, z, layer and radius."""
     return np.column_stack([cloud.positions, cloud.layers, cloud.radii])[cloud.layers != Layer.FOREGROUND]
 
 
 def _terrain(land: Array) -> tuple[Array, Array]:
-    """Vertices and triangles. Other land counts where there is no ground; a ceiling never does."""
+    """Return vertices and triangles. Other land counts where there is no ground; a ceiling never does."""
     footing = _lowest_in_cells(land)
     _, _, faces, sources, *_ = geometry.delaunay_2d_cdt(footing[:, :2].tolist(), [], [], 0, 1e-5)
     triangles = np.array([source[0] for source in sources], int)[np.array(faces, int).reshape(-1, 3)]
@@ -55,7 +57,7 @@ def _terrain(land: Array) -> tuple[Array, Array]:
 
 
 def _treads(points: Array, feet: Array) -> Array:
-    """(N, 3) places to stand on stairs and upper floors: clear above, and level with the nearest `feet`."""
+    """Find (N, 3) spots on stairs and upper floors that are clear above and level with the nearest `feet`."""
     cells = np.rint(points[:, :2] / TREAD).astype(np.int64)
     keys = cells[:, 0] * 2**24 + cells[:, 1]
     order = np.argsort(keys + (points[:, 2] - points[:, 2].min()) / (np.ptp(points[:, 2]) + 1.0))
@@ -75,7 +77,7 @@ def _treads(points: Array, feet: Array) -> Array:
 
 
 def _nearest(among: Array, places: Array) -> Array:
-    """Indices. Height counts threefold, as the storey above is far away on foot."""
+    """Return indices into `among`. Height counts threefold, as the storey above is far away on foot."""
     tree = kdtree.KDTree(len(among))
     for index, place in enumerate((among * (1, 1, 3)).tolist()):
         tree.insert(place, index)
@@ -84,7 +86,7 @@ def _nearest(among: Array, places: Array) -> Array:
 
 
 def floor_mesh(clouds: Sequence[PointCloud], feet: Array | None = None) -> Any:
-    """`feet` are (N, 3) places along the ground of captured walks, which may pass over themselves."""
+    """`feet` are (N, 3) positions along the ground of captured walks, which may pass over themselves."""
     land = np.concatenate([_land(cloud) for cloud in clouds])
     if feet is not None:
         land[:, 3] = 0  # What is ground to an upper stop is a ceiling below.
@@ -99,10 +101,13 @@ def floor_mesh(clouds: Sequence[PointCloud], feet: Array | None = None) -> Any:
 
 
 def _feet(world: World) -> Array | None:
-    lines = [
-        glide(world.stations[walk] - [(0, 0, pose.height) for k in walk if (pose := world.poses[k])])[0]
-        for walk in world.walks
-    ]
+    """Return (N, 3) positions on the ground along the links within captured places, if there are any."""
+    graph, tour = world.graph, Tour.of(world.graph)
+    ground = np.column_stack([tour.line[:, :2], tour.floors(world.camera_heights)])
+    legs, lines = zip(tour.links, pairwise(tour.arrivals), strict=True), []
+    for is_join, run in groupby(legs, lambda leg: leg[0] in graph.joins):
+        ends = [end for _, pair in run for end in pair]
+        lines += [] if is_join else [glide(ground[ends[0] : ends[-1] + 1])[0]]
     return np.vstack(lines) if lines else None
 
 
@@ -116,15 +121,14 @@ def _unseen(collection: Any, role: str, mesh: Any) -> Any:
 
 
 def floor_of(collection: Any, world: World, near: Any = None) -> Any:
-    """An unseen mesh at the height of the ground. Walking, snapping and ray casts all pass through points.
+    """Lay an unseen mesh on the ground, since walking, snapping and ray casts all pass through points.
 
     It reaches at least the parts `near` a position in the scene.
     """
-    route, parts = world.route, world.finished_parts()
+    parts = world.finished_parts()
     if near is not None:
-        place = np.array(root_of(collection).matrix_world.inverted_safe() @ Vector(near))
-        apart = lengths(route.line[:: route.stride // 2] - place)
-        parts.sort(key=dict(zip(part_names(len(route.stations)), apart.tolist(), strict=True)).__getitem__)
+        position = np.array(root_of(collection).matrix_world.inverted_safe() @ Vector(near))
+        parts.sort(key=lambda part: float(lengths(world.eye_of(part) - position)))
     floors, needed = objects_of(collection, "floor"), parts if near is None else parts[: NEAREST_PARTS // 2]
     if floors and set(needed) <= set(floors[0].get(_PARTS, ())):
         floors[0].hide_set(False)
@@ -139,7 +143,7 @@ def floor_of(collection: Any, world: World, near: Any = None) -> Any:
 
 
 def spread_net(collection: Any, floor: Any) -> None:
-    """For as long as a walk lasts: Frame All would frame it."""
+    """Spread it only while the user walks, since Frame All would frame it."""
     remove_members(objects_of(collection, "net"))
     corners = np.array(floor.bound_box)
     low, high = corners.min(axis=0), corners.max(axis=0)
@@ -149,7 +153,7 @@ def spread_net(collection: Any, floor: Any) -> None:
 
 
 def ground_at(floor: Any, x: float, y: float, z: float = np.inf) -> Any:
-    """In the world's own axes: the highest below `z`, or else the lowest above. None beyond the ground."""
+    """Find the highest ground below `z`, or else the lowest above, in the world's axes; None beyond it."""
     start = (x, y, min(z, floor.bound_box[6][2] + 1))
     casts = (floor.ray_cast(start, (0, 0, way)) for way in (-1, 1))
     return next((place for hit, place, *_ in casts if hit), None)
@@ -169,26 +173,15 @@ def drop(item: Any, floor: Any, depsgraph: Any) -> None:
 
 
 def add_region(collection: Any, world: World) -> None:
-    line, reach = world.route.line, np.array(world.safe_region)
-    if len(reach) != len(line):
-        raise UserError("This world has no safe region yet.", "Finish generating it.")
-    if len(line) == 1:  # One sphere: as far ahead and behind as to the nearer side.
-        line, reach = line + reach.min() * np.array([[-1, 0, 0], [1, 0, 0]]), np.repeat(reach, 2, axis=0)
-    left = np.cross((0, 0, 1), np.gradient(line, axis=0))
-    left /= np.maximum(lengths(left), 1e-9)[:, None]
-    level = line - (0, 0, world.spec.eye_height)
-    outline = np.vstack([level + left * reach[:, :1], (level - left * reach[:, 1:])[::-1]])
-    floor = floor_of(collection, world)
-    outline = np.array(
-        [ground_at(floor, x, y, z + world.spec.eye_height) or (x, y, z) for x, y, z in outline]
-    )
-    outline[:, 2] += REGION_LIFT
-    rope = bpy.data.curves.new("Safe Region", "CURVE")
+    if not world.safe_region.areas:
+        raise UserError("This world has no safe region.", "Keep the camera on the path.")
+    floor, rope = floor_of(collection, world), bpy.data.curves.new("Safe Region", "CURVE")
     rope.dimensions, rope.bevel_depth = "3D", ROPE_RADIUS
-    loop = rope.splines.new("POLY")
-    loop.use_cyclic_u = True
-    loop.points.add(len(outline) - 1)
-    loop.points.foreach_set("co", np.column_stack([outline, np.ones(len(outline))]).ravel())
+    for line in world.safe_region.border():
+        ground = [ground_at(floor, x, y, z) or (x, y, z - world.spec.eye_height) for x, y, z in line]
+        points = rope.splines.new("POLY").points
+        points.add(len(line) - 1)
+        points.foreach_set("co", np.ravel([(x, y, z + REGION_LIFT, 1) for x, y, z in ground]))
     rope.materials.append(bpy.data.materials.get(_ROPE) or bpy.data.materials.new(_ROPE))
     rope.materials[0].diffuse_color = (1, 0.3, 0, 1)
     add_member(collection, "region", "Safe Region", rope).hide_render = True

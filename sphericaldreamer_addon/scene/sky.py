@@ -1,6 +1,7 @@
 """A world's skies as a Blender world. The pictures are packed, so the `.blend` does not need the folder."""
 
 import hashlib
+import json
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -10,8 +11,9 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...core.route.sky_mix import SkyMix
 from ...core.storage.daylight import daylights
-from ...core.storage.sky_plan import Sky, skies_of, weights_at
+from ...core.storage.sky_plan import Sky, skies_of
 from ...core.storage.world import LAST_FINISHED, World
 from ...core.types import Array
 from .clean_data import pack
@@ -19,6 +21,7 @@ from .light import following, shadows, sun
 from .light.following import OWN_SKY
 from .light.shading import Shader
 from .light.sky_nodes import NO_CEILING, Entry, changing_sky, one_sky
+from .light.sun import LINKS, stored_mix
 from .members import root_of
 from .point_objects import point_material
 from .world_links import REVISION
@@ -28,7 +31,7 @@ _FIRST_TILE = 1001
 
 
 def _packed(paths: Sequence[Path], tiled: bool = False) -> Any:
-    """One picture, or any number as UDIM tiles."""
+    """Pack one picture, or any number as UDIM tiles."""
     numbers = [f".{_FIRST_TILE + index}" for index in range(len(paths))] if tiled else [""]
     names = [f"sky{number}{paths[0].suffix}" for number in numbers]
     with tempfile.TemporaryDirectory(prefix="sphericaldreamer-") as folder:
@@ -49,7 +52,7 @@ def _leave_sun_to_lamp(sky: Any) -> None:
 
 
 def sky_world(name: str, path: Path | None = None) -> Any:
-    """A Blender world whose background is one picture."""
+    """Make a Blender world whose background is one picture."""
     world: Any = bpy.data.worlds.new(name)
     if bpy.app.version < (5, 0):
         world.use_nodes = True
@@ -63,15 +66,16 @@ def sky_world(name: str, path: Path | None = None) -> Any:
     return world
 
 
-def _sky_group(name: str, root: Any, skies: list[Sky], stations: Array, ceilings: list[float]) -> Any:
+def _sky_group(name: str, root: Any, skies: list[Sky], mix: SkyMix, ceilings: list[float]) -> Any:
     group = bpy.data.node_groups.new(name, "ShaderNodeTree")
     group.interface.new_socket("Color", in_out="OUTPUT", socket_type="NodeSocketColor")
     # Python cannot hand a tile to the card, so Solid shading needs each sky as an image of its own too.
     graph, images = Shader(group), {path: _packed([path]) for path in dict.fromkeys(s.path for s in skies)}
     group[_SKIES] = [
         {"image": images[sky.path], "yaw": sky.yaw, "station": station.tolist()}
-        for sky, station in zip(skies, stations, strict=True)
+        for sky, station in zip(skies, mix.stations, strict=True)
     ]
+    group[LINKS] = json.dumps(mix.links)
     paths, ranges = list(images), list(dict.fromkeys(filter(None, (sky.radiance for sky in skies))))
     radiances = _packed(ranges, tiled=len(skies) > 1) if ranges else None
     if radiances:
@@ -85,13 +89,13 @@ def _sky_group(name: str, root: Any, skies: list[Sky], stations: Array, ceilings
             )
             for sky, ceiling in zip(skies, ceilings, strict=True)
         ]
-        colour = changing_sky(graph, root, _packed(paths, tiled=True), radiances, entries, stations)
+        colour = changing_sky(graph, root, _packed(paths, tiled=True), radiances, entries, mix)
     graph.add("NodeGroupOutput", {0: colour})
     return group
 
 
 def _source(sky: Any) -> Any:
-    """The node that gives the sky's colour: the group, or in a file of format 1 a bare texture."""
+    """Find the node that gives the sky's colour: the group, or the bare texture that `sky_world` made."""
     nodes = list(sky.node_tree.nodes) if sky and sky.node_tree else []
     groups = [node for node in nodes if node.type == "GROUP" and node.node_tree and _SKIES in node.node_tree]
     return next(iter(groups or [node for node in nodes if node.type == "TEX_ENVIRONMENT"]), None)
@@ -112,17 +116,17 @@ def _swap_in(tree: Any, old: Any, group: Any) -> None:
     bpy.data.batch_remove([image for image in images if image and not image.users])
 
 
-def _revision(skies: list[Sky], stations: Array) -> str:
+def _revision(skies: list[Sky], mix: SkyMix) -> str:
     digest = hashlib.sha256()
     for path in dict.fromkeys(path for sky in skies for path in (sky.path, sky.radiance) if path):
         digest.update(path.read_bytes())
     if len(skies) > 1 or skies[0].yaw:
-        digest.update(repr([[sky.yaw for sky in skies], stations.tolist()]).encode())
+        digest.update(repr([[sky.yaw for sky in skies], mix.stations.tolist(), mix.links]).encode())
     return digest.hexdigest()
 
 
 def load_sky(scene: Any, collection: Any, world: World) -> None:
-    """And with it the sun and the shadows."""
+    """Load the skies, the sun and the shadows."""
     _load_pictures(scene, collection, world)
     load_light(scene, collection, world)
 
@@ -144,8 +148,8 @@ def _load_pictures(scene: Any, collection: Any, world: World) -> None:
     skies = skies_of(world)
     if not skies[0].path.is_file():
         return
-    stations = world.stations[[sky.sphere for sky in skies]]
-    revision, sky = _revision(skies, stations), collection.get(OWN_SKY)
+    mix = SkyMix.of(world.graph).among([sky.stop for sky in skies])
+    revision, sky = _revision(skies, mix), collection.get(OWN_SKY)
     if sky is None:
         sky = collection[OWN_SKY] = sky_world(f"{collection.name} Sky")
         if _is_plain(scene.world):
@@ -153,28 +157,25 @@ def _load_pictures(scene: Any, collection: Any, world: World) -> None:
     if sky.get(REVISION) != revision and (source := _source(sky)):
         lights = daylights(world)
         ceilings = [(each.radiance and lights[each.owner].ceiling) or NO_CEILING for each in skies]
-        group = _sky_group(sky.name, root_of(collection), skies, stations, ceilings)
+        group = _sky_group(sky.name, root_of(collection), skies, mix, ceilings)
         _swap_in(sky.node_tree, source, group)
         group.name = sky.name
     sky[REVISION] = revision
 
 
 def seen_from(sky: Any, position: Array) -> list[tuple[Any, float, float]]:
-    """The image, yaw and share of at most two skies, for a position in the world's own axes."""
+    """Return the image, yaw and share of the two skies that show most at a position in the world's axes."""
     source = _source(sky)
     if source is None or source.type != "GROUP":
         return [(source.image, 0.0, 1.0)] if source and source.image else []
     entries = source.node_tree[_SKIES]
-    weights = weights_at(np.array([entry["station"] for entry in entries]), position)
-    return [
-        (entry["image"], entry["yaw"], float(weight))
-        for entry, weight in zip(entries, weights, strict=True)
-        if weight and entry.get("image")
-    ]
+    shares = stored_mix(source.node_tree, entries).shares(position)
+    most = [k for k in np.sort(np.argsort(-shares)[:2]).tolist() if shares[k] and entries[k].get("image")]
+    return [(entries[k]["image"], entries[k]["yaw"], float(shares[k] / shares[most].sum())) for k in most]
 
 
 def _is_plain(sky: Any) -> bool:
-    """One flat colour, as in a new file, or the sky of a deleted world: nothing a user would miss."""
+    """Tell whether nobody would miss it: it is one flat colour, or the sky of a deleted world."""
     if sky is None or sky.node_tree is None or len(sky.node_tree.nodes) <= 2:
         return True
     return REVISION in sky and not any(other.get(OWN_SKY) == sky for other in bpy.data.collections)

@@ -45,7 +45,7 @@ def test_an_object_and_a_chosen_sky_follow_their_stop(addon, project):
     ops.choose_sky(one_sky=True, sphere=0)
     ops.swap(index=0)
     assert addon.world.spec.sky == 1
-    assert len(addon.sky.seen_from(bpy.context.scene.world, addon.world.route.midpoint(0))) == 1
+    assert len(addon.sky.seen_from(bpy.context.scene.world, addon.world.graph.links[0].middle)) == 1
     assert addon.part("spheres/001") == first and first.name == "Sphere 1" and "Mine" in first.modifiers
     assert np.array_equal(addon.values(first), addon.world.points("spheres/001").positions)
     assert addon.part("spheres/000").name == "Sphere 0" and len(addon.objects()) == 3

@@ -146,10 +146,8 @@ def test_the_floor_lies_under_a_ceiling_and_on_far_hills(addon):
 
 def test_the_safe_region_is_outlined(addon, project):
     ops.safe_region()
-    left, right = np.reshape(
-        [point.co.y for point in addon.objects("region")[0].data.splines[0].points], (2, -1)
-    )
-    assert np.allclose(np.column_stack([left, -right[::-1]]), addon.world.safe_region, atol=1e-4)
+    drawn = [point.co.xy for spline in addon.objects("region")[0].data.splines for point in spline.points]
+    assert np.allclose(drawn, np.vstack(addon.world.safe_region.border())[:, :2], atol=1e-4)
     ops.safe_region()
     assert not addon.objects("region")
 

@@ -26,7 +26,7 @@ def linear(levels):
 
 
 def seen(world, index):
-    turn = (world.route.yaw(index) + world.headings[index]) / 360 * WIDTH
+    turn = world.yaw(index) / 360 * WIDTH
     return np.roll(sky_of(index), -round(turn), axis=1)
 
 
@@ -66,6 +66,20 @@ def test_the_sky_follows_the_camera_and_the_empty_without_the_addon(addon, world
         assert np.abs(look_round_from(stations[index], tmp_path / "view.png") - seen(world, index)).max() < 5
     between = look_round_from(stations[9:11].mean(axis=0) + np.array([2, 0, 0]), tmp_path / "view.png")
     assert np.abs(linear(between) - (linear(seen(world, 9)) + linear(seen(world, 10))) / 2).max() < 0.03
+
+
+def test_the_skies_mix_as_in_the_worker_at_a_fork_and_where_a_loop_closes(addon, world, tmp_path):
+    graphs = importlib.import_module(type(world.graph).__module__)
+    stations = world.stations
+    short_cut = graphs.Link(3, 9, np.linspace(stations[3], stations[9], 9))
+    world.fixed_graph = graphs.Graph(world.graph.places, (*world.graph.links, short_cut))
+    world.save()
+    mix, pictures = addon.sky.SkyMix.of(world.graph), linear(np.array([seen(world, k) for k in range(STOPS)]))
+    addon.blend_file.save_blend(str(world.folder), str(tmp_path / "loop.blend"))
+    on_links = [stations[3], stations[3] + (3, 0, 0), *short_cut.line[[2, 4, 8]]]
+    for position in on_links:
+        due = np.tensordot(mix.shares(position), pictures, 1)
+        assert np.abs(linear(look_round_from(position, tmp_path / "view.png")) - due).max() < 0.03
 
 
 def test_the_camera_keeps_its_speed_where_stops_are_unevenly_spaced(addon, world):

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ...storage.world import is_join, number_of
 from ...types import Array, Sheet
-from ..flight import flight
+from ..flight import facing
 from ..gltf import TRIANGLES, Glb
 from ..request import Export
+from ..transform import moved
 from ..triangles import Mesh
 from .collider import Collider, floors_under
 from .hulls import hulls_of
@@ -32,7 +34,7 @@ class Collision:
         self.unseen = glb.material("collider", {"baseColorFactor": [1, 1, 1, 0]}, alphaMode="MASK")
 
     def add_land(self, part: str, sheets: Sequence[Sheet]) -> None:
-        self._collider.add(sheets, self._export.eye_line([part])[0], water_of(self._export.world, part))
+        self._collider.add(sheets, self._export.world.eye_of(part), water_of(self._export.world, part))
 
     def hulls(self, sheet: Sheet, foot: Array) -> list[Mesh]:
         return hulls_of(sheet, foot, self._collider.passage)
@@ -58,7 +60,7 @@ class Collision:
             self.add_to_object(name, index, self._glb.mesh("collider", solid), False, translation=[1e-3] * 3)
 
     def finish(self) -> None:
-        stops = [int(part.partition("/")[2]) for part in self._export.parts if part.startswith("spheres")]
+        stops = [number_of(part) for part in self._export.parts if not is_join(part)]
         eyes, floors, surfaces = self._export.world.stations[stops], np.full(len(stops), -np.inf), []
         for mesh in _batches(self._collider.solid()):
             floors = np.maximum(floors, floors_under(mesh, eyes))
@@ -78,22 +80,21 @@ class Collision:
         return self._glb.surface(self.unseen, mesh.moved(self._export.placement("y")))
 
     def _add_spawns(self, stops: Sequence[int], floors: Array) -> None:
-        route, matrix = self._export.world.route, self._export.placement("y")
+        world, matrix = self._export.world, self._export.placement("y")
         for stop, floor in zip(stops, floors, strict=True):
-            eye = route.stations[stop]
-            floor = floor if np.isfinite(floor) else self._region.floors[stop * route.stride]
-            _, places, turns = flight(np.array([[*eye[:2], floor]]), route.yaw(stop), matrix)
+            eye = world.stations[stop]
+            floor = floor if np.isfinite(floor) else eye[2] - world.camera_heights[stop]
             height = float(np.linalg.norm(matrix[:3, 2]) * (eye[2] - floor))
             self._glb.node(
                 f"spawn_{stop:03d}",
-                translation=places[0].tolist(),
-                rotation=turns[0].tolist(),
+                translation=moved(np.array([*eye[:2], floor]), matrix).tolist(),
+                rotation=facing(np.radians([world.graph.forward(stop)]), matrix)[0].tolist(),
                 extras={"role": "spawn", "stop": stop, "eye_height": round(height, 4)},
             )
 
 
 def _batches(meshes: Iterable[Mesh]) -> Iterator[Mesh]:
-    """Joined into few, of which none is empty."""
+    """Join them into few, of which none is empty."""
     waiting, count = [], 0
     for mesh in meshes:
         waiting.append(mesh)

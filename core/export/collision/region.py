@@ -1,25 +1,23 @@
-"""The safe region as shapes in plan, one for each height of the path, and the fence round them."""
+"""The safe region as shapes in plan, one for each band of the floor's height, and the fence round them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import shapely
-from scipy import ndimage
 
-from ...geometry.projection import unit_vectors
-from ...route.planning import Route
+from ...route.safe_region import OPTIONS, SafeRegion
 from ...route.tour import Tour
-from ...storage.world import World, part_names
+from ...storage.world import World, join_name, sphere_name
 from ...types import Array
 from ..triangles import Mesh, grid_triangles
 
 LEAST_WIDTH = 0.6  # m to each side. The safe region is a camera's, and a player needs room to pass.
 USUAL_WIDTH = 2.0  # m, while a world is unfinished and has no safe region.
-MOST_BEYOND = 3.0  # m past an end of the path. The safe region is measured only sideways.
-NICHE = 5  # Points of the line. A bay that is shorter would only catch a player.
-BAND = 0.3  # m of the path's height that share a shape.
+BAND = OPTIONS.band
 SAME_STOREY = 3  # Bands. Shapes that are farther apart pass over each other.
 BELOW, ABOVE = 12.0, 3.0  # m from the eye to the fence's foot and top. Land may fall away beside the path.
 HEADROOM = 0.3  # m above the eye.
@@ -27,58 +25,70 @@ PANEL = 2.0  # m: the fence's longest piece.
 SEAL = 0.01  # m by which shapes overlap, so that rounding leaves no slit between them.
 
 
+@dataclass(frozen=True, eq=False)
 class Region:
-    """`floors` (M,) are the ground's heights under the eye line; `used` (M - 1,) its steps that count."""
+    """Where a player can go: the safe region, and a lane along every link."""
 
-    def __init__(self, route: Route, floors: Array, widths: Array, used: Array) -> None:
-        self.line, self.floors, self.used = route.line, floors, used
-        self.eye_height = float(np.max(self.line[:, 2] - floors))
-        self._route, self._widths = route, widths
+    safe: SafeRegion
+    line: Array  # (M, 3): an eye line that takes every link
+    floors: Array  # (M,): the ground's height under it
+    used: Array  # (M - 1,): which of its steps lie in an exported part
 
     @classmethod
     def of(cls, world: World, parts: Sequence[str]) -> "Region":
-        """Of the stretches of the path that lie in these parts."""
-        route, count = world.route, len(world.spec.stops)
-        heights = [pose.height if pose else world.spec.eye_height for pose in world.poses or [None] * count]
-        stops = np.arange(len(route.line)) / route.stride
-        widths = np.array(world.safe_region)
-        if len(widths) != len(stops):
-            widths = np.full((len(stops), 2), USUAL_WIDTH)
-        names, middles = part_names(count), stops[:-1] + 0.5 / route.stride
-        joined = np.isin(names, world.planned_parts())[np.rint(2 * middles).astype(int)]
-        owners = np.where(joined, np.rint(2 * middles), 2 * np.rint(middles)).astype(int)
-        floors = route.line[:, 2] - np.interp(stops, np.arange(count), heights)
-        return cls(route, floors, widths, np.isin(names, parts)[owners])
+        """Give a join the middle half of its link, and the rest of a link to the nearer stop."""
+        tour, owners = Tour.of(world.graph), []
+        for visit, number in enumerate(tour.links):
+            steps = len(world.graph.links[number].line) - 1
+            from_middle = (np.arange(steps) + 0.5) / steps - 0.5
+            nearer = np.where(from_middle < 0, *map(sphere_name, tour.stops[visit : visit + 2]))
+            in_join = (np.abs(from_middle) < 0.25) & (number in world.graph.joins)
+            owners += np.where(in_join, join_name(number), nearer).tolist()
+        return cls(world.safe_region, tour.line, tour.floors(world.camera_heights), np.isin(owners, parts))
+
+    @cached_property
+    def eye_height(self) -> float:
+        return float(np.max(self.line[:, 2] - self.floors))
 
     @cached_property
     def shapes(self) -> dict[int, Any]:
-        """By band."""
-        walk, plan = Tour(self._route.line), self.line[:, :2]
-        widths = np.maximum(ndimage.grey_opening(self._widths, (NICHE, 1)), LEAST_WIDTH)
-        sides = [walk.positions(walk.walked, left)[:, :2] for left in (widths * (1, -1)).T]
-        across, steps = np.stack([plan, *sides], axis=1), np.flatnonzero(self.used)
-        pieces = [shapely.MultiPoint(across[step : step + 2].reshape(-1, 2)).convex_hull for step in steps]
-        points, owners = np.union1d(steps, steps + 1), steps.tolist()
+        """Return each band's shape."""
+        pieces = defaultdict(list)
+        for area in self.safe.areas:
+            band = round(area.floor / BAND)
+            outline = shapely.make_valid(shapely.Polygon(area.outline), method="structure")
+            pieces[band].append(outline if self.used.all() else self._exported_share(band, outline))
+        plan, bands = self.line[:, :2], np.rint(self.floors / BAND).astype(int).tolist()
+        width, steps = LEAST_WIDTH if self.safe.areas else USUAL_WIDTH, np.flatnonzero(self.used)
+        for step in steps:
+            pieces[bands[step]].append(
+                shapely.LineString(plan[step : step + 2]).buffer(width, cap_style="flat")
+            )
         # These keep the way open round a sharp corner.
-        pieces += [shapely.Point(place).buffer(LEAST_WIDTH - SEAL, quad_segs=3) for place in plan[points]]
-        owners += points.tolist()
-        for end, turn in ((0, 180), (-1, 0)):
-            if not len(self.used) or self.used[end]:
-                bearings = np.radians(walk.yaws(walk.walked)[end] + turn + np.linspace(-90, 90, 13))
-                arc = min(widths[end].min(), MOST_BEYOND) * unit_vectors(bearings, np.zeros(1))[:, :2]
-                pieces.append(shapely.MultiPoint([*(plan[end] + arc), *across[end]]).convex_hull)
-                owners.append(end)
-        bands, sealed = (
-            np.rint(self.floors[owners] / BAND).astype(int),
-            shapely.buffer(pieces, SEAL, join_style="mitre"),
-        )
-        return {int(band): shapely.union_all(sealed[bands == band]) for band in np.unique(bands)}
+        for point in np.union1d(steps, steps + 1) if len(self.used) else [0]:
+            pieces[bands[point]].append(shapely.Point(plan[point]).buffer(width - SEAL, quad_segs=3))
+        sealed = {band: shapely.buffer(pieces[band], SEAL, join_style="mitre") for band in sorted(pieces)}
+        return {band: shapely.union_all(own) for band, own in sealed.items() if shapely.area(own).any()}
+
+    def _exported_share(self, band: int, shape: Any) -> Any:
+        """Return what of a shape is nearer to a used step of its storey than to any other."""
+        middles = (self.line[1:, :2] + self.line[:-1, :2]) / 2
+        near = np.abs(np.rint(self.floors[:-1] / BAND) - band) <= SAME_STOREY
+        low, high = np.reshape(shape.bounds, (2, 2))
+        near &= ((low - OPTIONS.farthest < middles) & (middles < high + OPTIONS.farthest)).all(axis=1)
+        if self.used[near].all():
+            return shape
+        if not self.used[near].any():
+            return shapely.Polygon()
+        middles, first = np.unique(middles[near].round(3), axis=0, return_index=True)
+        cells = shapely.voronoi_polygons(shapely.multipoints(middles), extend_to=shape, ordered=True)
+        return shape & shapely.union_all(shapely.get_parts(cells)[self.used[near][first]])
 
     def _storey(self, band: int) -> Any:
         return shapely.union_all([each for k, each in self.shapes.items() if abs(k - band) <= SAME_STOREY])
 
     def room(self, band: int, plan: Array) -> tuple[Array, Array]:
-        """At (N, 2) places, the heights between which a band's fence and floor disturb no other storey."""
+        """Return the heights at (N, 2) positions between which a band disturbs no other storey."""
         eye = band * BAND + self.eye_height
         low, high = np.full(len(plan), eye - BELOW), np.full(len(plan), eye + ABOVE)
         for other, shape in self.shapes.items():
@@ -91,7 +101,7 @@ class Region:
         return low, high
 
     def _panels(self) -> Iterator[tuple[int, Array]]:
-        """Each band with (N, 2, 2) ends, which have the region on their left."""
+        """Yield each band with its fence's (N, 2, 2) ends, which have the region on their left."""
         for band, shape in self.shapes.items():
             rings = shapely.get_rings(
                 shapely.get_parts(shapely.orient_polygons(self._storey(band).simplify(1e-6)))
@@ -109,8 +119,8 @@ class Region:
             yield band, np.where(backward[:, None, None], ends[:, ::-1], ends)
 
     def fences(self) -> tuple[Mesh, Mesh]:
-        """Walls that face inward: those of the whole world, and those that close off a stretch of it."""
-        whole, fences, gates = Region(self._route, self.floors, self._widths, np.ones_like(self.used)), [], []
+        """Return walls that face inward: those of the whole world, and gates that close off some parts."""
+        whole, fences, gates = replace(self, used=np.ones_like(self.used)), [], []
         for band, ends in self._panels():
             middles = ends.mean(axis=1)
             low, high = self.room(band, middles)

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from ...errors import UserError
-from ...geometry.projection import lengths, unit_vectors
+from ...geometry.projection import unit_vectors
 from ...protocols import Reporter
 from ...types import Array
 from ..collision.nodes import Collision
@@ -17,7 +17,7 @@ from ..included import include, read_glb
 from ..request import Export
 from ..sky_files import chosen_sky, turned, write_sky
 from ..sunlight import add_sun
-from ..transform import UP_AXES, moved, volume_scale
+from ..transform import UP_AXES, moved
 from ..triangles import CORNERS, Mesh, grid_triangles
 from .parts import PartWriter
 from .textures import encode_texture
@@ -28,7 +28,7 @@ PRECISION = 0.001  # m to which compressed vertices are rounded.
 SKY_SHARE = 0.05  # Of the budget, at most.
 SKY_SEGMENTS = 128  # Round the horizon: the texture is then within half a pixel of its place at 2048.
 LEAST_SKY = 100.0  # m. From a step aside, a nearer sky would be seen to move.
-SKY_IN_WALKS = 10.0  # Its least radius, in lengths of the walk.
+SKY_IN_TOURS = 10.0  # Its least radius, in reaches of the tour.
 CAMERA_FOV = 60.0  # Degrees, vertical.
 CAMERA_NEAR = 0.1  # m
 
@@ -47,7 +47,7 @@ def export_mesh(export: Export, reporter: Reporter) -> int:
     sky = turned(chosen_sky(export), export) if export.sky else None
     dome = _dome(min(SKY_SEGMENTS, math.isqrt(int(SKY_SHARE * budget))))
     in_sky = len(dome.triangles) * export.sky
-    precision = PRECISION * abs(volume_scale(export.matrix)) if export.compress else None
+    precision = PRECISION * export.scale if export.compress else None
     with writing_glb(export.path, precision) as glb, TemporaryDirectory() as scratch:
         collision = Collision(glb, export, Path(scratch)) if export.collider else None
         parts = PartWriter(glb, export, collision)
@@ -65,20 +65,17 @@ def export_mesh(export: Export, reporter: Reporter) -> int:
             if collision:
                 collision.add_to_included(node)
         if sky is not None:
-            write_sky(export, sky, "sky", reporter)
+            write_sky(export, sky, "sky", reporter, export.sky_stop)
     return parts.triangles + in_sky
 
 
 def _sky_radius(export: Export, reach: float) -> float:
     """No larger than it must be: viewers frame the whole file, and set their near plane by its size."""
-    if (
-        export.world.is_outdated or export.included
-    ):  # The first has scenery in its sky, the second may lie anywhere.
+    # The first has scenery in its sky, and the second may lie anywhere.
+    if export.world.is_outdated or export.included:
         return export.sky_radius()
-    line = moved(export.eye_line(export.parts), export.matrix)
-    walk = float(lengths(line - line[0]).max())
-    least = max(LEAST_SKY * abs(volume_scale(export.matrix)), SKY_IN_WALKS * walk)
-    return min(max(1.05 * reach + walk, least), export.sky_radius())
+    least = max(LEAST_SKY * export.scale, SKY_IN_TOURS * export.tour_reach)
+    return min(max(1.05 * reach + export.tour_reach, least), export.sky_radius())
 
 
 def _dome(segments: int) -> Mesh:
@@ -94,17 +91,16 @@ def _add_sky(glb: Glb, export: Export, dome: Mesh, radius: float, sky: Array) ->
     texture = glb.texture("sky", *encode_texture(sky, export.compress))
     material = glb.material("sky", {"baseColorTexture": {"index": texture}})
     surface = glb.surface(material, dome.moved(UP_AXES["y"] @ np.diag([radius, radius, radius, 1])))
-    start = moved(export.eye_line(export.parts)[0], export.placement("y"))
+    start = moved(export.tour.line[0], export.placement("y"))
     return glb.mesh_node("sky", [surface], translation=start.tolist(), extras={"role": "sky"})
 
 
 def _add_camera(glb: Glb, export: Export, sky_node: int | None) -> None:
     """The sky travels with the camera, which puts it infinitely far away."""
-    yaw = export.world.route.yaw(int(export.parts[0].partition("/")[2]))
-    times, positions, turns = flight(export.eye_line(export.parts), yaw, export.placement("y"))
+    times, positions, turns = flight(export, export.placement("y"))
     lens = {
         "yfov": math.radians(CAMERA_FOV),
-        "znear": CAMERA_NEAR * abs(volume_scale(export.matrix)),
+        "znear": CAMERA_NEAR * export.scale,
         "zfar": 2 * export.sky_radius(),
     }
     camera = glb.node(

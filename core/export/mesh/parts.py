@@ -8,13 +8,16 @@ from scipy.spatial.transform import Rotation
 
 from ...geometry.parallel import in_parallel
 from ...geometry.projection import lengths
+from ...route.tour import Tour
 from ...storage.objects.catalogue import WorldObject
+from ...storage.objects.directed import directed_part
+from ...storage.world import is_join, number_of
 from ...types import Array, Sheet
 from ..collision.nodes import Collision
 from ..gltf import Glb
 from ..request import Export, node_name
 from ..sunlight import REFLECTED, glow
-from ..transform import UP_AXES, moved, volume_scale
+from ..transform import UP_AXES, moved
 from ..triangles import Mesh
 from .meshing import skin_meshes
 from .skins import Skin, skin_of
@@ -33,16 +36,15 @@ class PartWriter:
     def __init__(self, glb: Glb, export: Export, collision: Collision | None) -> None:
         self._glb, self._export, self._collision = glb, export, collision
         self._glow = glow(export) if export.lit else None
+        self._tour = Tour.of(export.world.graph)
         self.triangles = 0  # That are visible in the finest level.
         self.reach = 0.0  # From the start of the path to the farthest of them, in the file's units.
-        self._start = moved(export.eye_line(export.parts)[0], export.placement("y"))
+        self._start = moved(export.tour.line[0], export.placement("y"))
 
     def add(self, part: str, budget: int) -> None:
         export, name = self._export, node_name(part)
-        directed, world = export.directed(part), export.world
-        patchy = part.startswith("spheres") and any(
-            int(part.partition("/")[2]) in walk for walk in world.walks
-        )
+        directed, world = directed_part(export.world, part, export.staging), export.world
+        patchy = not is_join(part) and world.graph.place_of(number_of(part)).is_captured
         # Blender paints the ground under an object that leaves, and needs the sheet's own layout for that.
         packs = not (export.staging.as_found and directed.objects)
         skins = [
@@ -50,9 +52,9 @@ class PartWriter:
             for sheet in [*directed.land, *(sheet for _, sheet in directed.objects)]
         ]
         copies = [1] * len(directed.land) + [len(thing.copies) for thing, _ in directed.objects]
-        eye, tolerance = export.eye_line([part])[0], _tolerance(export)
+        eye, tolerance = world.eye_of(part), _tolerance(export)
         shares = LOD_SHARES if export.lods else (1,)
-        levels = skin_meshes(skins, eye, _path_near(export, eye), budget, tolerance, shares, copies)
+        levels = skin_meshes(skins, eye, _path_near(self._tour, eye), budget, tolerance, shares, copies)
         files = in_parallel(lambda skin: texture_of(skin, export.compress), skins)
         dressed = [
             self._dressed(name, skin, file, meshes)
@@ -124,7 +126,7 @@ class PartWriter:
         own_axes, written = np.linalg.inv(thing.rest), {}
         for name, matrix in thing.copies.items():
             matrix = export.placement("y") @ matrix
-            baked, fields = _as_node(matrix, abs(volume_scale(export.matrix)))
+            baked, fields = _as_node(matrix, export.scale)
             if (key := baked.tobytes()) not in written:
                 solid = []
                 if collision and hulls:
@@ -143,11 +145,13 @@ def _tolerance(export: Export) -> float:
     return 0.0 if export.budget else LIT_TOLERANCE if export.lit else TOLERANCE
 
 
-def _path_near(export: Export, eye: Array) -> Array:
-    """(7, 3) points along the eye line."""
-    route = export.world.route
-    walked = route.walked[lengths(route.line - eye).argmin()] + np.linspace(-IN_VIEW, IN_VIEW, 7)
-    return np.column_stack([np.interp(walked, route.walked, axis) for axis in route.line.T])
+def _path_near(tour: Tour, eye: Array) -> Array:
+    """Return a line that runs both ways from a part's eye, each time that the tour passes there."""
+    passes = []
+    for at in tour.visits_to(eye):
+        walked = np.clip(tour.walked[at] + np.linspace(-IN_VIEW, IN_VIEW, 7), 0, tour.length)
+        passes += [eye, tour.positions(walked)]
+    return np.vstack(passes[1:])
 
 
 def _as_node(matrix: Array, unit: float) -> tuple[Array, dict[str, Any]]:

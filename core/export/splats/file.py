@@ -12,11 +12,12 @@ import numpy as np
 
 from ...geometry.projection import lengths
 from ...protocols import Reporter
+from ...storage.objects.directed import directed_part
 from ...storage.ply import SPLAT, records, write_ply
 from ...types import Array, Layer
 from ..request import Export, node_name, split_budget
 from ..sky_files import chosen_sky
-from ..transform import moved, turn_of, volume_scale
+from ..transform import moved, turn_of
 from .backing import backing
 from .chunks import Chunks, remove_chunks, writing_chunks
 from .discs import Splats, detailed_bands, sheet_splats
@@ -42,13 +43,12 @@ def export_splats(export: Export, reporter: Reporter) -> int:
     """Returns the number of splats written."""
     is_spz = export.require_suffix("splats", ".ply", ".spz") == ".spz"
     matrix = export.placement(export.up or ("y" if is_spz else "-y"))
-    scale = abs(volume_scale(matrix))
-    farthest = float(np.abs(moved(export.eye_line(export.parts), matrix)).max())
+    farthest = float(np.abs(moved(export.tour.line, matrix)).max())
     write: Writer = _write_ply
     if is_spz:
-        write = partial(write_spz, bits=fraction_bits(farthest + 1.1 * export.sky_radius(), scale))
+        write = partial(write_spz, bits=fraction_bits(farthest + 1.1 * export.sky_radius(), export.scale))
     chunks = _chunks(export, matrix, reporter)
-    if farthest >= LONG * scale:
+    if farthest >= LONG * export.scale:
         with writing_chunks(export.path, reporter) as folder:
             return write(export.path, _copied(chunks, folder, write, export.path.parent))
     count = write(export.path, (piece for *_, bands in chunks for band in bands for piece in _records(*band)))
@@ -77,7 +77,7 @@ def _copied(chunks: Iterable[Chunk], folder: Chunks, write: Writer, scratch: Pat
 def _chunks(export: Export, matrix: Array, reporter: Reporter) -> Iterator[Chunk]:
     """The sky, then each run of parts that were seen from nearly one place."""
     budget = export.budget or SPLATS_PER_PART[export.world.spec.quality] * len(export.parts)
-    eyes = {part: export.eye_line([part])[0] for part in export.parts}
+    eyes = {part: export.world.eye_of(part) for part in export.parts}
     leaders, leader = {}, export.parts[0]
     for part, eye in eyes.items():
         leaders[part] = leader = leader if lengths(eye - eyes[leader]) <= CHUNK_REACH else part
@@ -93,10 +93,10 @@ def _chunks(export: Export, matrix: Array, reporter: Reporter) -> Iterator[Chunk
 
 
 def _bands(export: Export, part: str, share: int, matrix: Array) -> Iterator[tuple[Splats, Splats | None]]:
-    sheets = export.sheets(part)
+    sheets = directed_part(export.world, part, export.staging).sheets()
     if not sheets:
         return
-    eye = moved(export.eye_line([part])[0], matrix).astype(float)
+    eye = moved(export.world.eye_of(part), matrix).astype(float)
     centred = matrix - np.column_stack(
         [np.zeros((4, 3)), [*eye, 0]]
     )  # Far out, float32 would bend the cells.

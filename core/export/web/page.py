@@ -18,12 +18,13 @@ from PIL import Image
 from ...errors import UserError
 from ...geometry.wrapped import resize
 from ...protocols import Reporter
+from ...route.sky_mix import SkyMix
 from ...storage.atomic import replacing
 from ...storage.skies import Skies
 from ..mesh.file import export_mesh
 from ..request import Export
 from .programs import VIEWER, programs
-from .tour import tour
+from .tour import sky_plan, tour
 
 PIECE = 3 * 2**17  # Bytes. A browser can show progress between pieces, and never holds a huge string.
 MAX_BYTES = 10**9  # Of the mesh. A tab holds it twice while it loads, and gets about 2 GB.
@@ -60,26 +61,25 @@ def export_page(export: Export, reporter: Reporter) -> int:
 
 
 def _small_files(export: Export) -> Iterator[tuple[str, bytes]]:
-    shown: dict[int, str] = {}
-    if export.sky:
-        skies = Skies(export.world)
-        shown = {sphere: f"sky-{skies.owner(sphere)}.webp" for sphere in _skies_shown(export, skies.spheres)}
-        for name, sphere in {name: sphere for sphere, name in shown.items()}.items():
-            sky, file = skies.of(sphere), io.BytesIO()
+    skies, names = Skies(export.world), []
+    stops = _stops_with_sky(export, skies) if export.sky else []
+    for stop in stops:
+        if (name := f"sky-{skies.source_at(stop).owner}.webp") not in names:
+            sky, file = skies.of(stop), io.BytesIO()
             Image.fromarray(resize(sky, min(sky.shape[1], SKY_WIDTH))).save(file, "WEBP", quality=SKY_QUALITY)
             yield name, file.getvalue()
-    yield "tour.json", json.dumps(tour(export, shown), allow_nan=False).encode()
+        names.append(name)
+    plan = sky_plan(SkyMix.of(export.world.graph).among(stops)) | {"pictures": names}
+    yield "tour.json", json.dumps(tour(export, plan), allow_nan=False).encode()
     yield from programs().items()
 
 
-def _skies_shown(export: Export, spheres: list[int]) -> list[int]:
-    """Of the spheres that have a sky, those that are seen from the exported parts."""
+def _stops_with_sky(export: Export, skies: Skies) -> list[int]:
+    """List the stops whose skies are seen from the exported parts, and on the way between them."""
     if export.sky_of is not None:
         return [export.sky_of]
-    exported = export.spheres()
-    first = max((sphere for sphere in spheres if sphere <= exported[0]), default=spheres[0])
-    last = min((sphere for sphere in spheres if sphere >= exported[-1]), default=spheres[-1])
-    return [sphere for sphere in spheres if first <= sphere <= last]
+    passed = (stop for stop, eye in enumerate(export.world.stations) if len(export.tour.visits_to(eye)))
+    return sorted({skies.source_at(stop).stop for stop in {*export.stops(), *passed}})
 
 
 def _pack(folder: Path, name: str, source: IO[bytes]) -> Path:

@@ -3,14 +3,17 @@
 All is in the world's own metres, with Y up.
 """
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from ...geometry.projection import lengths
-from ...storage.sky_plan import HOLD, SOFTNESS
+from ...route.glide import SPEED
+from ...route.sky_mix import MIX_OPTIONS, SkyMix
+from ...storage.world import is_join
 from ...types import Array
-from ..flight import SPEED, flight
+from ..flight import flight
 from ..request import Export
 from ..transform import UP_AXES, moved
 from .titles import title_of
@@ -18,54 +21,53 @@ from .titles import title_of
 Y_UP = UP_AXES["y"]
 
 
-def tour(export: Export, skies: dict[int, str]) -> dict[str, Any]:
-    """`skies` names the picture that is seen at each of some spheres."""
-    world, line = export.world, export.eye_line(export.parts)
-    times, positions, turns = flight(line, world.route.yaw(export.spheres()[0]), Y_UP)
+def tour(export: Export, sky: dict[str, Any]) -> dict[str, Any]:
+    times, positions, turns = flight(export, Y_UP)
     return {
         # A walker needs level ground and true metres, so the viewer undoes the matrix that the mesh has.
         "placement": (Y_UP @ np.linalg.inv(export.placement("y"))).T.ravel().tolist(),
-        "parts": {part: _rounded(moved(export.eye_line([part])[0], Y_UP)) for part in export.parts},
+        "parts": {part: _rounded(moved(export.world.eye_of(part), Y_UP)) for part in export.parts},
         "path": {
             "times": _rounded(times),
             "positions": _rounded(positions),
             "turns": _rounded(turns),
             "speed": SPEED,
         },
-        "stops": _stops(export, times, positions),
+        "stops": _stops(export, np.interp(_shares(export.tour.line), _shares(positions), times)),
         "mayFly": export.camera,
-        "sky": {
-            "stations": _rounded(moved(world.stations[list(skies)], Y_UP)),
-            "pictures": list(skies.values()),
-            "hold": HOLD,
-            "softness": SOFTNESS,
-        },
+        "sky": sky,
     }
 
 
-def _stops(export: Export, times: Array, positions: Array) -> list[dict[str, Any]]:
-    """One for each sphere. Joins alone get theirs, so that there is somewhere to start."""
-    world = export.world
-    parts = [part for part in export.parts if part.startswith("spheres")] or export.parts
-    line_shares, flown_shares = _shares(export.eye_line(export.parts)), _shares(positions)
-    stops = []
-    for part in parts:
-        index = int(part.partition("/")[2])
-        pose = world.poses[index] if world.poses else None
-        along = len(export.eye_line([export.parts[0], part])) - 1
+def sky_plan(mix: SkyMix) -> dict[str, Any]:
+    """Return what `viewer/sky.js` needs to mix skies as `mix` does."""
+    stations = _rounded(moved(mix.stations, Y_UP))
+    return {"stations": stations, "links": mix.links, "hops": mix.hops.tolist(), **asdict(MIX_OPTIONS)}
+
+
+def _stops(export: Export, times: Array) -> list[dict[str, Any]]:
+    """List the spheres as the tour reaches them, or else the joins, so that there is somewhere to start.
+
+    `times` are the seconds at each point of the tour.
+    """
+    world, stops = export.world, []
+    for part in [part for part in export.parts if not is_join(part)] or export.parts:
+        stop, eye = world.stops_of(part)[0], world.eye_of(part)
+        visits = [float(times[at]) if at else 0.0 for at in export.tour.visits_to(eye)]
         stops.append(
             {
-                "name": title_of(world.spec.stops[index], index),
-                "eye": _rounded(moved(export.eye_line([part])[0], Y_UP)),
-                "height": pose.height if pose else world.spec.eye_height,
-                "time": float(np.interp(line_shares[along], flown_shares, times)) if along else 0.0,
+                "name": title_of(world.spec.stops[stop], stop),
+                "eye": _rounded(moved(eye, Y_UP)),
+                "height": float(world.camera_heights[stop]),
+                "time": visits[0],
+                "visits": visits,
             }
         )
-    return stops
+    return sorted(stops, key=lambda stop: stop["time"])
 
 
 def _shares(line: Array) -> Array:
-    """Of the line's length, at each of its points."""
+    """Return the share of the line's length at each of its points."""
     walked = np.concatenate([[0], np.cumsum(lengths(np.diff(line, axis=0)))])
     return walked / max(walked[-1], 1e-9)
 

@@ -16,6 +16,7 @@ from ..changes.past import Past, version_name
 from ..ply import mapped_points, read_points
 from ..world import HISTORY, POINTS, World, cure_for, inside, stop_owner
 from .past import past_from_format_2
+from .safe_region import from_widths
 
 _PARTS_FORMAT = "parts_format"  # In today's manifest, until the world is first changed.
 _POINTS = "points.ply"
@@ -107,6 +108,7 @@ def _format_3_from_2(data: dict[str, Any], folder: Path) -> dict[str, Any]:
     world.spacings = list(map(float, data["spacings"]))
     world.poses = [None if pose is None else Pose.from_json(pose) for pose in data["poses"]]
     changed = {"spec": spec, "refined": _refinements(data, world), _PARTS_FORMAT: data["method"]}
+    changed["safe_region"] = from_widths(world, data["safe_region"]).to_json()
     return data | world.graph.to_json(world.stop_ids) | changed
 
 

@@ -3,9 +3,7 @@
 from typing import Any
 
 import bpy
-import numpy as np
 
-from ....core.storage.sky_plan import weights_at
 from ..members import root_of
 from ..world_links import ROLE, objects_of, worlds_in
 from . import shadows, sun
@@ -52,7 +50,7 @@ def switch_shadows(scene: Any, in_advance: bool = False) -> None:
 
 
 def show_sun(scene: Any) -> None:
-    """Of the world whose sky is in use, and of no other."""
+    """Show the sun of the world whose sky is in use, and of no other."""
     for collection in _lit_worlds(scene):
         if lamp := sun.lamp_of(collection):
             lamp.hide_viewport = lamp.hide_render = collection[OWN_SKY] != scene.world
@@ -69,19 +67,19 @@ def follow(scene: Any, item: Any) -> None:
 
 
 def key_sun(scene: Any) -> None:
-    """For a video: if the user's objects stand at several stops, the sun changes with the camera."""
+    """Key the sun to change with a video's camera, if the user's objects stand at several stops."""
     for collection in _lit_worlds(scene):
         lamp, sky = sun.lamp_of(collection), collection[OWN_SKY]
         shown = (item for item in scene.objects if is_users_object(item) and not item.hide_render)
         stops = sorted({sun.nearest_stop(collection, item.matrix_world.translation) for item in shown})
         if not lamp or len(stops) < 2 or sky != scene.world or sun.is_users(collection):
             continue
-        stations = np.array([light["station"] for light in sun.lights_of(collection)])[stops]
+        mix = sun.stored_mix(collection, sun.lights_of(collection)).among(stops)
         keyed = [(lamp, "rotation_euler"), *((lamp.data, name) for name in ("color", "energy", "angle"))]
         for frame in range(scene.frame_start, scene.frame_end + 1):
             scene.frame_set(frame)
             eye = root_of(collection).matrix_world.inverted_safe() @ scene.camera.matrix_world.translation
-            sun.shine(collection, sky, dict(zip(stops, weights_at(stations, np.array(eye)), strict=True)))
+            sun.shine(collection, sky, dict(zip(stops, mix.shares(eye[:]), strict=True)))
             for owner, path in [*keyed, (sky, f'["{shadows.AMBIENT}"]')]:
                 owner.keyframe_insert(path, frame=frame)
 

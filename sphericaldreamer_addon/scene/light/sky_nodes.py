@@ -1,17 +1,18 @@
 """The shader of a world's skies. It reads the camera's position itself, so it needs no add-on and no script.
 
-Several skies are the tiles of one UDIM image, and a map of the ground says which two are seen from where.
+Several skies are the tiles of one UDIM image, and maps of the ground say which are seen from where.
 So the shader is the same for 2 stops and for 500, and stays within EEVEE's count of textures.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from ....core.storage.sky_plan import HOLD, progress_along
+from ....core.route.sky_mix import SkyMix
 from ....core.types import Array
 from ..clean_data import pack
 from .shading import Shader
@@ -20,6 +21,7 @@ MAP_MARGIN = 30.0  # m round the stations. Farther out, the sky is that of the m
 MAP_CELL = 0.5  # m, if the map is then within the two limits below.
 MAP_CELLS = 100_000  # Blender waits while each is compared with every link.
 MAP_SIDE = 4096  # Every card takes a texture this wide.
+MOST_SLOTS = 6  # Two serve a world without loops. Only the very middle of a loop has more skies than these.
 UDIM_ROW = 10
 WHITE = 8.0  # The light at which a developed picture is within three levels of white.
 NO_CEILING = 1e9
@@ -46,11 +48,14 @@ def _vector(graph: Shader, x: Any, y: Any) -> Any:
     return graph.add("ShaderNodeCombineXYZ", {0: x, 1: y}).outputs[0]
 
 
-def _table(name: str, values: Array) -> Any:
-    """(H, W, 3) numbers as a packed image."""
-    image = bpy.data.images.new(name, values.shape[1], values.shape[0], float_buffer=True, is_data=True)
+def _table(name: str, channels: Array) -> Any:
+    """Pack (C ≤ 3, H, W) numbers as an image."""
+    count, height, width = channels.shape
+    pixels = np.ones((height, width, 4), np.float32)
+    pixels[..., :count] = np.moveaxis(channels, 0, -1)
+    image = bpy.data.images.new(name, width, height, float_buffer=True, is_data=True)
     image.use_half_precision = False
-    image.pixels.foreach_set(np.dstack([values, np.ones(values.shape[:2])]).astype(np.float32).ravel())
+    image.pixels.foreach_set(pixels.ravel())
     pack(image)
     return image
 
@@ -64,13 +69,29 @@ def _numbers(graph: Shader, table: Any, place: Any, interpolation: str) -> Any:
     return graph.add("ShaderNodeSeparateColor", {0: _look_up(graph, table, place, interpolation)}).outputs
 
 
-def _progress(graph: Shader, root: Any, stations: Array) -> Any:
-    """`progress_along` the stations, at the camera."""
-    corner = stations[:, :2].min(axis=0) - MAP_MARGIN
-    span = stations[:, :2].max(axis=0) + MAP_MARGIN - corner
+def _in_slots(mix: SkyMix, centres: Array) -> tuple[Array, Array]:
+    """Return each slot's share and sky at (H, W, 2) centres. Skies that show together get different slots."""
+    everywhere = np.empty((len(mix.stations), *centres.shape[:2]), np.float32)
+    for row, positions in enumerate(centres):
+        everywhere[:, row] = mix.shares(positions).T
+    shares, skies = np.zeros((2, MOST_SLOTS, *centres.shape[:2]), np.float32)
+    for sky in np.argsort(mix.hops[0], kind="stable"):
+        slot = np.minimum(shares, everywhere[sky]).sum(axis=(1, 2)).argmin()
+        skies[slot, everywhere[sky] > shares[slot]] = sky
+        np.maximum(shares[slot], everywhere[sky], out=shares[slot])
+    # A share fades out over the next cell, which must name the same sky.
+    padded = np.pad(skies, ((0, 0), (1, 1), (1, 1)))
+    around = sliding_window_view(padded, (3, 3), axis=(1, 2)).max(axis=(3, 4))
+    used = shares.any(axis=(1, 2))
+    return shares[used], np.where(shares > 0, skies, around)[used]
+
+
+def _slots_at_camera(graph: Shader, root: Any, mix: SkyMix) -> Iterator[tuple[Any, Any]]:
+    """Yield the sockets of each slot's share and sky."""
+    corner = mix.stations[:, :2].min(axis=0) - MAP_MARGIN
+    span = mix.stations[:, :2].max(axis=0) + MAP_MARGIN - corner
     cell = max(MAP_CELL, math.sqrt(span.prod() / MAP_CELLS), span.max() / MAP_SIDE)
     counts = np.ceil(span / cell).astype(int)
-    centres = corner + cell * (np.dstack(np.meshgrid(*map(np.arange, counts))) + 0.5)
     spaces = {"vector_type": "POINT", "convert_from": "CAMERA", "convert_to": "WORLD"}
     camera = graph.add("ShaderNodeVectorTransform", {0: (0, 0, 0)}, **spaces).outputs[0]
     on_map: dict[str | int, Any] = {
@@ -79,8 +100,13 @@ def _progress(graph: Shader, root: Any, stations: Array) -> Any:
         "Scale": (*(counts * cell), 1),
     }
     place = graph.add("ShaderNodeMapping", on_map, vector_type="TEXTURE").outputs[0]
-    progress = np.dstack([progress_along(stations, centres)] * 3)
-    return _numbers(graph, _table("Sky Map", progress), place, "Linear")[0]
+    shares, skies = _in_slots(mix, corner + cell * (np.dstack(np.meshgrid(*map(np.arange, counts))) + 0.5))
+    ramps = 0.5 - np.sin(np.arcsin(1 - 2 * shares) / 3)  # Without its easing, a share is linear along a link.
+    for three in (slice(first, first + 3) for first in range(0, len(shares), 3)):
+        own = _numbers(graph, _table("Sky Shares", ramps[three]), place, "Linear")[: len(ramps[three])]
+        eased = (graph.add("ShaderNodeMapRange", {0: ramp}, interpolation_type="SMOOTHSTEP") for ramp in own)
+        named = _numbers(graph, _table("Sky Map", skies[three]), place, "Closest")
+        yield from zip((node.outputs[0] for node in eased), named, strict=False)
 
 
 def _with_range(graph: Shader, picture: Any, radiance: Any, ceiling: Any) -> Any:
@@ -97,7 +123,7 @@ def _with_range(graph: Shader, picture: Any, radiance: Any, ceiling: Any) -> Any
 
 
 def one_sky(graph: Shader, root: Any, image: Any, yaw: float, radiance: Any, ceiling: float) -> Any:
-    """The colour of a panorama that is turned by `yaw` degrees. `radiance` is an image or None."""
+    """Return the colour of a panorama that is turned by `yaw` degrees. `radiance` is an image or None."""
     turn: dict[str | int, Any] = {"Vector": _direction(graph, root), "Rotation": (0, 0, math.radians(yaw))}
     turned = graph.add("ShaderNodeMapping", turn, vector_type="TEXTURE").outputs[0]
 
@@ -117,9 +143,9 @@ class Entry(NamedTuple):
 
 
 def changing_sky(
-    graph: Shader, root: Any, tiles: Any, radiances: Any, entries: Sequence[Entry], stations: Array
+    graph: Shader, root: Any, tiles: Any, radiances: Any, entries: Sequence[Entry], mix: SkyMix
 ) -> Any:
-    """The colour of the two skies whose stations the camera is between, as `weights_at` mixes them."""
+    """Return the colour of the skies that `mix` gives at the camera."""
     x, y, z = graph.add("ShaderNodeSeparateXYZ", {0: _direction(graph, root)}).outputs
     across = graph.math("MULTIPLY_ADD", graph.math("ARCTAN2", y, x), -1 / math.tau, 0.5)
     up = graph.math("MULTIPLY_ADD", graph.math("ARCSINE", z), 1 / math.pi, 0.5)
@@ -127,7 +153,7 @@ def changing_sky(
         [(entry.yaw / 360 % 1, entry.tile, 0) for entry in entries],
         [(entry.radiance_tile is not None, entry.radiance_tile or 0, entry.ceiling) for entry in entries],
     ]
-    table = _table("Sky Turns", np.array(rows, float))
+    table = _table("Sky Turns", np.moveaxis(np.array(rows, float), -1, 0))
 
     def inside(share: Any) -> Any:
         """Rounding must not reach into the next tile."""
@@ -152,9 +178,10 @@ def changing_sky(
             graph, picture, graph.vector("MULTIPLY", colour(radiances, tile, u), has_range), ceiling
         )
 
-    progress = _progress(graph, root, stations)
-    before = graph.math("MINIMUM", graph.math("FLOOR", progress), len(entries) - 2)
-    ramp = {0: graph.math("SUBTRACT", progress, before), "From Min": HOLD, "From Max": 1 - HOLD}
-    share = graph.add("ShaderNodeMapRange", ramp, interpolation_type="SMOOTHSTEP").outputs[0]
-    pair: dict[str | int, Any] = {0: share, 1: sky(before), 2: sky(graph.math("ADD", before, 1))}
-    return graph.add("ShaderNodeMixRGB", pair).outputs[0]
+    (total, first), *others = _slots_at_camera(graph, root, mix)
+    mixed = sky(first)
+    for share, index in others:
+        total = graph.math("ADD", total, share)
+        pair: dict[str | int, Any] = {0: graph.math("DIVIDE", share, total), 1: mixed, 2: sky(index)}
+        mixed = graph.add("ShaderNodeMixRGB", pair).outputs[0]
+    return mixed

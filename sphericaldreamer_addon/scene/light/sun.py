@@ -3,6 +3,7 @@
 import json
 import math
 from dataclasses import asdict
+from itertools import pairwise
 from typing import Any
 
 import bpy
@@ -10,6 +11,7 @@ import numpy as np
 from mathutils import Vector
 
 from ....core.geometry.projection import lengths
+from ....core.route.sky_mix import SkyMix
 from ....core.storage.daylight import daylights
 from ....core.storage.world import World
 from ..members import add_member, root_of
@@ -18,6 +20,7 @@ from . import shadows
 from .shading import drive
 
 LIGHTS = "sphericaldreamer_lights"  # On a collection: JSON of each stop's station and light.
+LINKS = "sphericaldreamer_links"  # Beside a list of stations: JSON of the pairs that are linked.
 STOP = "sphericaldreamer_sun_stop"  # On a collection: whose light it has now.
 _HAD_LAMP = "sphericaldreamer_had_sun"  # On a collection, so that a deleted lamp stays deleted.
 _AS_SET = "sphericaldreamer_as_set"  # On the lamp: its settings, until the user changes any.
@@ -34,12 +37,18 @@ def lights_of(collection: Any) -> list[dict[str, Any]]:
     return json.loads(collection.get(LIGHTS, "[]"))
 
 
+def stored_mix(owner: Any, entries: Any) -> SkyMix:
+    """Read how to mix entries that each have a station. Those without `LINKS` are linked in a row."""
+    links = json.loads(owner[LINKS]) if LINKS in owner else pairwise(range(len(entries)))
+    return SkyMix(np.array([entry["station"] for entry in entries]), tuple((a, b) for a, b in links))
+
+
 def _settings(lamp: Any) -> list[float]:
     return [*lamp.rotation_euler, *lamp.data.color, lamp.data.energy, lamp.data.angle]
 
 
 def is_users(collection: Any) -> bool:
-    """Whether the user has changed or animated the lamp."""
+    """Tell whether the user has changed or animated the lamp."""
     lamp = lamp_of(collection)
     return bool(lamp) and (
         not np.allclose(_settings(lamp), lamp.get(_AS_SET, np.nan), atol=1e-5)
@@ -48,7 +57,7 @@ def is_users(collection: Any) -> bool:
 
 
 def nearest_stop(collection: Any, position: Any) -> int:
-    """To a position in the scene."""
+    """Find the stop that is nearest to a position in the scene."""
     place = np.array(root_of(collection).matrix_world.inverted_safe() @ Vector(position))
     return int(lengths(np.array([light["station"] for light in lights_of(collection)]) - place).argmin())
 
@@ -110,6 +119,7 @@ def load_sun(scene: Any, collection: Any, world: World, sky: Any, anew: int | No
         return
     before, keeps = lights_of(collection), is_users(collection) and anew is None
     collection[LIGHTS] = json.dumps(lights)
+    collection[LINKS] = json.dumps(SkyMix.of(world.graph).among(range(len(lights))).links)
     is_wanted = anew is not None or not collection.get(_HAD_LAMP)
     if not lamp_of(collection) and is_wanted and any(light["sun"] for light in lights):
         _add_lamp(collection, scene.world == sky)

@@ -4,10 +4,10 @@ import sys
 
 import numpy as np
 import pytest
+from branching import boxes
 from sphericaldreamer.core.evaluation import coverage, fidelity, pictures, poses, skyline, viewpoints
 from sphericaldreamer.core.pipeline.survey import SKY_MASK
 from sphericaldreamer.core.route.poses import Pose
-from sphericaldreamer.core.route.tour import Tour
 from sphericaldreamer.core.storage.images import read_colour, write_image
 from sphericaldreamer.core.storage.packed import pack_points
 from sphericaldreamer.core.storage.world import PANORAMA, POINTS, SKY, World, sphere_name
@@ -37,7 +37,7 @@ def lawn_world(tmp_path, make_spec, make_lawn):
         spec = make_spec(spheres)
         world = World(tmp_path / "world", spec, "open", [0.0] * spheres, complete=True)
         world.poses = [place and Pose(0, place, 0.0, (0, 0, 0), 1.7) for place in captured]
-        world.safe_region, names = [[0.25, 0.5]] * len(Tour.of(world.graph).line), world.planned_parts()
+        world.safe_region, names = boxes((0, -0.5, world.stations[-1, 0], 0.25)), world.planned_parts()
         world.parts, lawn = dict.fromkeys(names, "0"), make_lawn(spec, step=0.4, margin=40)
         lawn.colours[:] = np.random.default_rng(0).integers(60, 180, (len(lawn), 1))
         for index, name in enumerate(names):
@@ -170,7 +170,7 @@ def test_mistakes_get_a_message(lawn_world, capsys, options, message):
 
 
 def test_the_map_shows_the_ground_under_a_roof_its_holes_and_the_safe_region(make_spec, make_lawn, tmp_path):
-    world = World(tmp_path, make_spec(2), safe_region=[[3.0, 1.0]] * 17)
+    world = World(tmp_path, make_spec(2), safe_region=boxes((0, -1, 4, 3)))
     lawn = make_lawn(world.spec)
     roof = PointCloud(lawn.positions + np.float32([0, 0, 4]), lawn.colours * 0, lawn.radii, lawn.layers)
     holed = lawn.select(np.hypot(*(lawn.positions[:, :2] - (7, 5)).T) > 1)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import export_scene as scene
 import numpy as np
 import pytest
+from branching import boxes
 from export_readers import GlbFile, export, reach, top_at, z_up
 from export_scene import EYE, UP, lifted, plain, room
 from scipy.spatial.transform import Rotation
@@ -14,7 +15,9 @@ from sphericaldreamer.core.export.collision.hulls import hulls_of
 from sphericaldreamer.core.export.collision.region import LEAST_WIDTH, Region
 from sphericaldreamer.core.export.triangles import Mesh
 from sphericaldreamer.core.geometry.projection import lengths, panorama_rays, unit_vectors
-from sphericaldreamer.core.route.planning import Route
+from sphericaldreamer.core.route.safe_region import SafeRegion, enclosed
+from sphericaldreamer.core.route.safe_region import swept as swept_areas
+from sphericaldreamer.core.route.tour import Tour
 from sphericaldreamer.core.storage.images import write_image
 from sphericaldreamer.core.storage.world import WATER
 from sphericaldreamer.core.types import Layer, Sheet
@@ -29,8 +32,12 @@ def region_along(*corners, width=2.0):
     walked = np.append(0, np.cumsum(lengths(np.diff(corners, axis=0))))
     along = np.linspace(0, walked[-1], int(walked[-1] / 0.25) + 1)
     floor = np.column_stack([np.interp(along, walked, axis) for axis in corners.T])
-    route = Route(floor + EYE, max(len(floor) - 1, 2))
-    return Region(route, floor[:, 2], np.full((len(floor), 2), width), np.ones(len(floor) - 1, bool))
+    eyes, steps = Tour(floor + EYE), np.ones(len(floor) - 1, bool)
+    sides = (eyes.positions(eyes.walked, left)[:, :2] for left in (width, -width))
+    areas, circle = swept_areas(eyes.line, floor[:, 2], *sides), width * AROUND[:, :2]
+    for x, y, z in floor[[0, -1]]:
+        areas += enclosed(z, z + EYE[2], circle + np.array([x, y]))
+    return Region(SafeRegion(tuple(areas)), eyes.line, floor[:, 2], steps)
 
 
 def corners_of(*meshes):
@@ -172,12 +179,9 @@ def test_the_fence_holds_a_wanderer_in_and_lets_a_walker_through(corners):
         assert np.isfinite(found).all() or (np.ptp(region.floors) > 0 and np.isfinite(found).mean() > 0.7)
 
 
-def test_the_fence_stands_at_the_safe_region_and_each_stop_has_a_spawn_point(
-    hedge_world, tmp_path, monkeypatch
-):
+def test_the_fence_stands_at_the_safe_region_and_each_stop_has_a_spawn_point(tmp_path, monkeypatch):
     monkeypatch.setattr(nodes, "BATCH", 500)
-    widths = [[1.5, 4.0 if x < 4 else 0.0] for x in hedge_world.route.line[:, 0]]
-    world = replace(scene.make_world(tmp_path / "world"), safe_region=widths)
+    world = replace(scene.make_world(tmp_path / "world"), safe_region=boxes((-1.5, 0, 8, 1.5), (0, -4, 4, 0)))
     world.save()
     glb = GlbFile(export(world, tmp_path / "a.glb", "--parts", "spheres/000", "joins/000", "--budget", 4000))
     fence, gates = glb.corners("fence-colonly"), glb.corners("gates-colonly")

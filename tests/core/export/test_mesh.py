@@ -6,6 +6,7 @@ from PIL import Image
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 from sphericaldreamer.core.geometry.projection import lengths
+from sphericaldreamer.core.route.tour import Tour
 
 CHUNKS = ["sphere_000", "join_000", "sphere_001"]
 COLLIDER = "collider-colonly"
@@ -110,7 +111,7 @@ def test_everything_follows_the_transform(hedge_world, tmp_path, mirror):
 def test_a_generated_world_exports_in_every_way(small_world, tmp_path):
     glb = GlbFile(export(small_world, tmp_path / "world.glb", "--budget", 60_000))
     corners = glb.corners(COLLIDER)
-    for x, y, z in small_world.route.line:
+    for x, y, z in Tour.of(small_world.graph).line:
         assert abs(top_at(corners, x, y, z) - (z - small_world.spec.eye_height)) < 0.5
     for kind, name in (("points", "points.glb"), ("splats", "splats.ply")):
         assert export(small_world, tmp_path / name, "--as", kind, "--budget", 20_000).stat().st_size > 300_000

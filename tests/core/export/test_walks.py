@@ -1,6 +1,7 @@
 """Captured walks: spheres without joins, each with ragged patches of the surface."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import cv2
 import export_scene as scene
@@ -12,6 +13,7 @@ from sphericaldreamer.core.export.mesh.skins import skin_of
 from sphericaldreamer.core.export.mesh.textures import picture_of
 from sphericaldreamer.core.geometry.tiles import corners_of, quads_of
 from sphericaldreamer.core.route.poses import Pose
+from sphericaldreamer.core.route.tour import Tour
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.objects.listing import store_part
 from sphericaldreamer.core.storage.world import World, sphere_name
@@ -76,7 +78,7 @@ def test_a_walk_that_turns_and_climbs_is_cut_out_packed_and_walkable(tmp_path):
     assert sum(picture[..., 0].size for picture in glb.pictures().values()) < whole.mask.size
     solid, fence = glb.corners("collider-colonly"), glb.corners("fence-colonly")
     assert "gates-colonly" not in glb.nodes
-    for before, after in zip(world.route.line, world.route.line[1:], strict=False):
+    for before, after in pairwise(Tour.of(world.graph).line):
         assert top_at(solid, *after) == pytest.approx(floor(after[1]), abs=0.04)
         assert reach(fence, before, after - before) > 1
     for k, (x, y, _) in enumerate(world.stations):

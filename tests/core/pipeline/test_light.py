@@ -42,7 +42,7 @@ def store(world, views=()):
 def export_skies(world, path):
     spheres = list(range(len(world.headings)))
     write_all_skies(
-        SimpleNamespace(world=world, path=path, matrix=np.eye(4), spheres=lambda: spheres), Silent()
+        SimpleNamespace(world=world, path=path, matrix=np.eye(4), stops=lambda: spheres), Silent()
     )
 
 

@@ -113,8 +113,10 @@ def test_the_manifest_has_stations_timings_and_no_absolute_path(small_world, mea
 
 
 def test_the_safe_region_stops_short_of_a_post(small_world):
-    beside_post, in_the_open = small_world.safe_region[2], small_world.safe_region[16]
-    assert 1.75 <= beside_post[0] <= 2.5
+    starts = small_world.graph.links[0].line[[2, 16, 16]]
+    goals = starts + np.array([(0, 12, 0), (0, 12, 0), (0, -12, 0)])
+    beside_post, *in_the_open = np.abs(small_world.safe_region.farthest_toward(starts, goals)[:, 1])
+    assert 1.7 <= beside_post <= 2.5
     assert max(in_the_open) > 3
 
 

@@ -43,7 +43,7 @@ def test_a_stored_world_opens_whole(name):
     world = open_world(FORMATS / name).require_complete()
     assert world.finished_parts() == ["spheres/000", "joins/000", "spheres/001"]
     assert world.stations.tolist() == [[0, 0, 1.7], [8, 0, 1.7]]
-    assert len(world.safe_region) == len(world.route.line)
+    assert world.safe_region.holds(world.graph.links[0].line).all()
     for part in map(world.shown, world.finished_parts()):
         assert len(read_sheets(world, part)) == len(list(world.file(part, "sheets").glob("*.exr")))
     assert {sheet.layer for sheet in read_sheets(world, "spheres/000")} == {Layer.GROUND, Layer.FOREGROUND}

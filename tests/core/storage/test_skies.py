@@ -5,12 +5,14 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from sphericaldreamer.core.geometry.colour import to_linear
+from branching import world_of
+from sphericaldreamer.core.geometry.colour import to_linear, to_srgb
+from sphericaldreamer.core.geometry.projection import unit_vectors
 from sphericaldreamer.core.pipeline.skies import store_sky
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.images import read_colour, write_image
 from sphericaldreamer.core.storage.skies import Skies
-from sphericaldreamer.core.storage.sky_plan import note_shared_sky, weights_at
+from sphericaldreamer.core.storage.sky_plan import note_shared_sky
 from sphericaldreamer.core.storage.steps import Part
 from sphericaldreamer.core.storage.world import World, sphere_name
 
@@ -41,7 +43,7 @@ def test_a_station_has_its_own_sky_and_the_middle_has_half_the_light_of_each(wor
     skies = store(world, [0, 20, -45])
     for index, yaw in enumerate((90, 110, 45)):
         assert np.array_equal(skies.at(world.stations[index]), turned(OWN[index], yaw))
-    middle = to_linear(skies.at(world.route.midpoint(1)))
+    middle = to_linear(skies.at(world.graph.links[1].middle))
     assert np.abs(middle - (to_linear(skies.of(1)) + to_linear(skies.of(2))) / 2).max() < 0.005
     assert np.array_equal(read_colour(world.file("sky.png")), skies.of(0))
 
@@ -49,15 +51,13 @@ def test_a_station_has_its_own_sky_and_the_middle_has_half_the_light_of_each(wor
 def test_one_sphere_can_give_all_their_sky(world):
     world.spec = replace(world.spec, sky=2)
     skies = store(world, [0, 0, 10])
-    assert skies.spheres == [2] and np.array_equal(skies.at((0, 0, 0)), turned(OWN[2], 100))
+    assert len(skies.sources) == 1 and np.array_equal(skies.at((0, 0, 0)), turned(OWN[2], 100))
 
 
-def test_the_sky_never_jumps_inside_a_bend_and_never_goes_back_along_the_path():
-    stations = np.array([[0, 0, 0], [4, 0, 0], [20, 0, 0], [20, 8, 0]], float)
-    across = np.array([weights_at(stations, place) for place in np.linspace((12, 1, 0), (19, 8, 0), 500)])
-    assert np.allclose(across.sum(axis=1), 1) and np.abs(np.diff(across, axis=0)).max() < 0.05
-    along = np.array([weights_at(stations, place) for place in np.linspace((-30, 0, 0), (20, 0, 0), 500)])
-    assert (np.diff(along @ np.arange(4)) >= -1e-9).all() and along[0, 0] == along[-1, 2] == 1
+def test_the_middle_of_a_loop_has_the_light_of_all_its_skies(tmp_path):
+    corners = 8 * unit_vectors(np.radians([0, 120, 240]), np.zeros(1))[:, :2]
+    skies = store(world_of(tmp_path, corners, [(0, 1), (1, 2), (2, 0)]), [0, 0, 0])
+    assert np.abs(skies.at((0, 0, 0)).astype(int) - to_srgb(to_linear(OWN).mean(axis=0))).max() <= 1
 
 
 def test_an_edited_backdrop_turns_with_its_sphere(world):
@@ -77,4 +77,4 @@ def test_an_edited_shared_sky_is_seen_everywhere_and_turns_with_the_first_sphere
     assert np.array_equal(store(world, [70, 0, 0]).at(world.stations[2]), turned(PAINTED, 40))
     assert np.array_equal(read_colour(world.file("sky.png")), PAINTED)
     world.file("sky.png").unlink()
-    assert store(world, [70, 0, 0]).spheres == [0, 1, 2]
+    assert [sky.stop for sky in store(world, [70, 0, 0]).sources] == [0, 1, 2]

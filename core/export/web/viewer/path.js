@@ -40,7 +40,7 @@ export class Path {
   }
 
   stopNear(time) {
-    return least(this.stops.map((stop) => Math.abs(stop.time - time)));
+    return least(this.stops.map(({ visits }) => Math.min(...visits.map((visit) => Math.abs(visit - time)))));
   }
 
   // The stop that a jump forward (1) or back (-1) leads to; -1 at the end.

@@ -1,26 +1,38 @@
-// The skies, infinitely far away, mixed in linear light by the eye's place, as core/storage/sky_plan.py says.
+// The skies, infinitely far away, mixed in linear light by the eye's place, as core/route/sky_mix.py says.
 import * as THREE from "three";
 
 const { clamp, smoothstep } = THREE.MathUtils;
-const FETCHED = 1.25; // Links from the eye, within which a sky is decoded: a little before it shows.
-const KEPT = 1.5;
+const FETCHED = 1.25 ** 2; // The gap within which a sky is decoded: a little before it shows.
+const KEPT = 1.5 ** 2;
+const SLOTS = [0, 1, 2, 3]; // Only the very middle of a loop has more skies than these.
 
-// How far along the stations an eye is, seen from above: from 0 to their number less 1.
-export function progressAlong({ stations, softness }, eye) {
-  const links = stations.slice(1).map(([x, , z], index) => {
-    const [startX, , startZ] = stations[index];
-    const [linkX, linkZ, eyeX, eyeZ] = [x - startX, z - startZ, eye.x - startX, eye.z - startZ];
-    const share = clamp((eyeX * linkX + eyeZ * linkZ) / Math.max(linkX ** 2 + linkZ ** 2, 1e-9), 0, 1);
-    return { progress: index + share, distance: Math.hypot(eyeX - share * linkX, eyeZ - share * linkZ) };
+// For each sky, by how much the mean square of the links from the eye to it exceeds the least.
+export function gapsAt({ stations, links, hops, softness }, eye) {
+  const nearest = links.map(([start, end]) => {
+    const [[startX, , startZ], [endX, , endZ]] = [stations[start], stations[end]];
+    const [linkX, linkZ, eyeX, eyeZ] = [endX - startX, endZ - startZ, eye.x - startX, eye.z - startZ];
+    const along = clamp((eyeX * linkX + eyeZ * linkZ) / Math.max(linkX ** 2 + linkZ ** 2, 1e-9), 0, 1);
+    return { start, end, along, distance: Math.hypot(eyeX - along * linkX, eyeZ - along * linkZ) };
   });
-  const nearest = Math.min(...links.map((link) => link.distance));
-  let [total, weights] = [0, 0];
-  for (const { progress, distance } of links) {
-    const weight = Math.exp((nearest - distance) / softness);
-    total += weight * progress;
-    weights += weight;
-  }
-  return total / Math.max(weights, 1);
+  const least = Math.min(...nearest.map((link) => link.distance));
+  const weights = nearest.map(({ distance }) => Math.exp((least - distance) / softness));
+  const total = sum(weights) || 1;
+  const squares = hops.map((to) => {
+    const each = nearest.map(({ start, end, along }) => Math.min(to[start] + along, to[end] + 1 - along));
+    return sum(each.map((count, link) => weights[link] * count ** 2)) / total;
+  });
+  const best = Math.min(...squares);
+  return squares.map((square) => square - best);
+}
+
+export function sharesOf(gaps, hold) {
+  const odds = gaps.map((gap) => smoothstep((1 - gap) / 2, hold, 1 - hold)).map((each) => each / (1 - each));
+  const total = sum(odds);
+  return odds.map((each) => each / total);
+}
+
+function sum(values) {
+  return values.reduce((total, value) => total + value, 0);
 }
 
 const SHADERS = {
@@ -33,13 +45,13 @@ const SHADERS = {
     }`,
   fragmentShader: `
     #include <common>
-    uniform sampler2D before, after;
-    uniform float share;
+    uniform sampler2D skies[${SLOTS.length}];
+    uniform float shares[${SLOTS.length}];
     varying vec3 direction;
     void main() {
       float latitude = atan(direction.y, length(direction.xz));
       vec2 place = vec2(0.5 + atan(direction.z, direction.x) / PI2, 0.5 - latitude / PI);
-      gl_FragColor = mix(texture2D(before, place), texture2D(after, place), share);
+      gl_FragColor = ${SLOTS.map((k) => `shares[${k}] * texture2D(skies[${k}], place)`).join(" + ")};
       #include <colorspace_fragment>
     }`,
 };
@@ -48,7 +60,7 @@ export class Sky {
   #plan;
   #files;
   #held = new Map(); // Only the skies round the eye are on the card: null while one is decoded.
-  #uniforms = { before: { value: null }, after: { value: null }, share: { value: 0 } };
+  #uniforms = { skies: { value: [] }, shares: { value: [] } };
 
   constructor(plan, files) {
     this.#plan = plan;
@@ -63,17 +75,16 @@ export class Sky {
   follow(eye) {
     const { pictures, hold } = this.#plan;
     if (!pictures.length) return true;
-    const progress = progressAlong(this.#plan, eye);
-    const first = Math.floor(progress);
-    const share = smoothstep(progress - first, hold, 1 - hold);
-    const within = (links) => pictures.filter((_, index) => Math.abs(index - progress) < links);
+    const gaps = gapsAt(this.#plan, eye);
+    const shares = sharesOf(gaps, hold);
+    const within = (gap) => pictures.filter((_, index) => gaps[index] < gap);
     for (const name of within(FETCHED)) if (!this.#held.has(name)) this.#fetch(name);
-    const pair = [share < 1 ? first : first + 1, share > 0 ? first + 1 : first];
-    const [before, after] = pair.map((index) => this.#held.get(pictures[index]));
-    if (!before || !after) return false;
-    this.#uniforms.before.value = before;
-    this.#uniforms.after.value = after;
-    this.#uniforms.share.value = share;
+    const seen = [...gaps.keys()].filter((index) => shares[index]).sort((a, b) => gaps[a] - gaps[b]);
+    const skies = SLOTS.map((slot) => this.#held.get(pictures[seen[slot] ?? seen[0]]));
+    if (!skies.every(Boolean)) return false;
+    const shown = SLOTS.map((slot) => shares[seen[slot]] ?? 0);
+    this.#uniforms.skies.value = skies;
+    this.#uniforms.shares.value = shown.map((share) => share / sum(shown));
     this.mesh.visible = true;
     for (const [name, texture] of this.#held) {
       if (!texture || within(KEPT).includes(name)) continue;

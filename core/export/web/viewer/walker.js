@@ -7,7 +7,7 @@ const STEP_DOWN = 0.6; // m
 const SHOULDERS = 1.5; // m. The head ducks under anything higher.
 const HEADROOM = 0.15; // m over the eye, which keeps a ceiling outside the camera's near plane.
 const STRIDE = 0.05; // m between tests. Well under the radius, so that nothing thin is passed through.
-const SETTLING = 0.25; // m walked, in which the eye makes up most of a step's height.
+const EASING = 0.25; // m walked, in which the eye makes up most of a step's height.
 const LONGEST_DROP = 10; // m from an eye that is put somewhere to its floor.
 const PUSHES = 3; // A corner needs more than one.
 const SWERVES = [0, 0.9, -0.9]; // Radians. Where the floor ends, one goes on along its edge.
@@ -18,7 +18,7 @@ export class Walker {
   #solid;
   #feet = new Vector3();
   eye = new Vector3();
-  height = 1.7; // m from the floor to the eye, once it has settled.
+  height = 1.7; // m from the floor to the eye, on level ground.
 
   constructor(solid) {
     this.#solid = solid;
@@ -40,7 +40,7 @@ export class Walker {
       const knee = this.#above(this.#feet, STEP_UP);
       const ceiling = STEP_UP + this.#solid.distance(knee, UP, this.height + HEADROOM);
       const level = this.#feet.y + Math.min(this.height, ceiling - HEADROOM);
-      const y = level + (this.eye.y - level) * Math.exp(-stride.length() / SETTLING);
+      const y = level + (this.eye.y - level) * Math.exp(-stride.length() / EASING);
       this.eye.copy(this.#feet).setY(y);
     }
   }

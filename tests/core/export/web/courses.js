@@ -3,7 +3,7 @@ async ({ spiral, sky, places }) => {
   const { BoxGeometry, Mesh, Vector3 } = await import("three");
   const { Path } = await import("path.js");
   const { Pictures } = await import("pictures.js");
-  const { progressAlong } = await import("sky.js");
+  const { gapsAt, sharesOf } = await import("sky.js");
   const { Solid } = await import("solid.js");
   const { Walker } = await import("walker.js");
 
@@ -56,7 +56,7 @@ async ({ spiral, sky, places }) => {
     cliff: end([box(-5, 2, -1, 0), box(2, 20, -4, -3)], [6, 0]),
     underBeam: end([floor, box(2, 6, 1.6, 2)], [4, 0]),
     widths: await widthsSeenFrom(0, 19),
-    progress: places.map((place) => progressAlong(sky, new Vector3(...place))),
+    shares: places.map((place) => sharesOf(gapsAt(sky, new Vector3(...place)), sky.hold)),
     jumps,
     found: path.stops.map(({ eye }) => path.stopNear(path.timeNear(new Vector3(...eye), 0))),
   };

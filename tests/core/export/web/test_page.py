@@ -11,15 +11,17 @@ from pathlib import Path
 import export_scene as scene
 import numpy as np
 import pytest
+from branching import boxes, graph_of
 from export_readers import export, psnr
 from PIL import Image
 from sphericaldreamer.core.export.request import Export
-from sphericaldreamer.core.export.web.tour import tour
+from sphericaldreamer.core.export.web.tour import sky_plan, tour
 from sphericaldreamer.core.route.poses import Pose
+from sphericaldreamer.core.route.sky_mix import SkyMix
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.images import write_image
 from sphericaldreamer.core.storage.skies import Skies
-from sphericaldreamer.core.storage.sky_plan import BACKDROP, SOFTNESS, progress_along
+from sphericaldreamer.core.storage.sky_plan import BACKDROP
 from sphericaldreamer.core.storage.world import World
 from sphericaldreamer.core.types import Camera
 from web_readers import browse
@@ -29,11 +31,11 @@ TITLE = "Tom & 'Jo' $style &lt;"
 LEFT, RIGHT = 2.0, 1.25  # m of safe region.
 SIZE = (320, 240)
 VIEWS = [(0, -100, -5), (3.3, 170, 5), (5.7, -20, -15)]  # Seconds along the path, yaw and pitch.
-BEND = np.array([[0, 0, 0], [8, 0, 0], [8, 6, 1], [2, 7, 1.0]])
+MIX = SkyMix.of(graph_of())
 WEBKIT = "AppleWebKit/605.1.15 (KHTML, like Gecko)"
 MAC = f"Mozilla/5.0 (Macintosh; Intel Mac OS X 10_15_7) {WEBKIT} Version/{{}}.6 Safari/605.1.15"
 IPHONE = f"Mozilla/5.0 (iPhone; CPU iPhone OS {{}}_6 like Mac OS X) {WEBKIT} CriOS/120.0 Mobile Safari/604.1"
-PLACES = np.random.default_rng(0).uniform(-4, 12, (50, 3))
+PLACES = np.random.default_rng(0).uniform(-4, 24, (200, 3))
 
 
 def y_up(vectors):
@@ -45,7 +47,7 @@ def world(hedge_world, tmp_path_factory):
     folder = shutil.copytree(hedge_world.folder, tmp_path_factory.mktemp("private") / "secret-client")
     stops = (Stop(prompt=PROMPT), Stop(panorama="sources/0123456789abcdef01234567/low_tide.jpg"))
     world = replace(hedge_world, folder=folder, spec=replace(hedge_world.spec, stops=stops), headings=[0, 90])
-    world.safe_region = [[LEFT, RIGHT]] * len(world.route.line)
+    world.safe_region = boxes((-RIGHT, -RIGHT, 8 + RIGHT, LEFT))
     for sphere, sky in enumerate([scene.sky(), 255 - scene.sky()]):
         write_image(world.file(f"spheres/{sphere:03d}", BACKDROP), sky)
     world.save()
@@ -76,7 +78,7 @@ def visits(page, tmp_path_factory):
     cut.write_bytes(page.read_bytes()[:-500_000])
     given = {
         "spiral": spiral_tour(folder),
-        "sky": {"stations": y_up(BEND), "softness": SOFTNESS},
+        "sky": sky_plan(MIX),
         "places": y_up(PLACES),
     }
     courses = Path(__file__).with_name("courses.js").read_text(encoding="utf-8").rstrip().removesuffix(";")
@@ -158,7 +160,7 @@ def test_screenshots_match_the_render_as_the_sky_changes(visits, world, renderer
         camera = Camera(tuple(pose["position"]), *SIZE, pose["yaw"], pose["pitch"], pose["fov"])
         shot = np.array(Image.open(visits["keys"]["folder"] / f"{index}.png"))
         assert psnr(shot, renderer.render(camera, skies.at(camera.position), 8).colour) > 28
-    assert 0.2 < skies.weights(visits["keys"]["view 1"]["position"])[0] < 0.8
+    assert 0.2 < skies.mix.shares(visits["keys"]["view 1"]["position"])[0] < 0.8
 
 
 def test_the_picture_returns_with_the_graphics_card(visits):
@@ -168,8 +170,8 @@ def test_the_picture_returns_with_the_graphics_card(visits):
     assert np.array_equal(before, after)
 
 
-def test_the_sky_follows_a_bend_as_in_blender(visits):
-    assert visits["keys"]["courses"]["progress"] == pytest.approx(progress_along(BEND, PLACES), abs=1e-6)
+def test_the_sky_follows_forks_and_loops_as_in_blender(visits):
+    assert np.allclose(visits["keys"]["courses"]["shares"], MIX.shares(PLACES), atol=1e-6)
 
 
 def test_names_stay_text(visits):
