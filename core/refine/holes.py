@@ -16,7 +16,7 @@ NEIGHBOURS: Final = np.ones((3, 3), np.uint8)
 
 
 def _from_the_sides(inverse: Array, covered: Array) -> Array:
-    """Each gap in a row continues the farther of its two ends: a hole opens behind the nearer. 0 if none."""
+    """Continue the farther end of each gap in a row, since a hole opens behind the nearer. No end gives 0."""
     width = inverse.shape[1]
     columns, padded = np.arange(width), np.pad(np.where(covered, inverse, 0), ((0, 0), (0, 1)))
     before = np.maximum.accumulate(np.where(covered, columns, -1), axis=1)

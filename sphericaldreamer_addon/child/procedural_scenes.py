@@ -33,7 +33,7 @@ _DISTANCE = "Distance"
 
 
 def _node(tree: Any, kind: str, inputs: dict[str | int, Any] | None = None, **settings: Any) -> Any:
-    """A shader node's outputs. Each input is a value or a socket to link."""
+    """Add a shader node, and return its outputs. Each input is a value or a socket to link."""
     node = tree.nodes.new(f"ShaderNode{kind}")
     for name, value in settings.items():
         setattr(node, name, value)
@@ -123,7 +123,7 @@ def _light(scene: Any, land: Landscape) -> None:
 
 
 def build(name: str, seed: int, viewpoints: list[list[float]], stairs: float | None = None) -> list[float]:
-    """Replace the scene with a landscape that leaves each viewpoint's x, y free. Returns their ground's z.
+    """Replace the scene with a landscape that leaves each viewpoint's x, y free. Return their ground's z.
 
     `stairs` is the x at which a flight starts to climb from the trail.
     """
@@ -156,7 +156,7 @@ def build(name: str, seed: int, viewpoints: list[list[float]], stairs: float | N
 def render(
     path: str, samples: int, width: int, height: int, roll: float = 0.0, stops: float = 0.0, **pose: Any
 ) -> None:
-    """Colour to a `.png`; to an `.exr`, metres along each pixel's central ray, and 0 for the sky.
+    """Write colour to a `.png`, or to an `.exr` the metres along each pixel's ray, and 0 for the sky.
 
     `roll` is in degrees that raise the camera's left side, and `stops` brighten the colour.
     """

@@ -5,9 +5,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.random import Generator
 
-from ...geometry.projection import unit_vectors
 from ...types import Array
-from .landscapes import Landscape
+from .landscapes import Landscape, sun_at
 from .shapes import UP, Colour, Shape, box, bush, joined, mix, post, ramp, tiles, tree, turned
 
 ALONG, ACROSS = np.eye(3)[:2]
@@ -18,6 +17,7 @@ DOORWAY = (1.2, 2.7)  # m to each side of the trail, and high.
 STEPS, RISE, TREAD = 9, 0.17, 0.32  # Of a flight of stairs; m.
 TERRACE = (7.0, 2.3)  # m beyond the last step, and to each side of the trail: clear of the parked cars.
 IRON, TRIM, GLASS, WOOD = (0.03, 0.035, 0.035), (0.62, 0.6, 0.55), (0.03, 0.045, 0.06), (0.2, 0.1, 0.04)
+BEAMS = 1.6 * np.array(WOOD)
 DAYLIGHT = (1.7, 1.9, 2.1)  # Above 1, so that a pane shines.
 RENDERS = ((0.55, 0.42, 0.26), (0.36, 0.15, 0.09), (0.55, 0.53, 0.48), (0.3, 0.33, 0.3), (0.5, 0.3, 0.2))
 
@@ -31,21 +31,21 @@ def _dye(random: Generator) -> Array:
 
 
 def _place(land: Landscape, shapes: list[Shape], x: float, y: float, yaw: float, z: float = 0.0) -> None:
-    """One copy, with one mesh for each material. `yaw` is in quarter turns."""
+    """Add one copy, with one mesh for each material. `yaw` is in quarter turns."""
     materials = sorted({shape.material for shape in shapes})
     meshes = [joined([shape for shape in shapes if shape.material == name]) for name in materials]
     land.things.append((meshes, np.array([[x, y, z, yaw * np.pi / 2, 1.0]])))
 
 
 def _stand(land: Landscape, shapes: list[Shape], x: float, y: float, yaw: float, z: float = 0.0) -> None:
-    """As `_place`, unless it would crowd a viewpoint."""
+    """Place shapes, unless they would crowd a viewpoint."""
     radius = max(np.linalg.norm(shape.vertices[:, :2], axis=1).max() for shape in shapes)
     if np.linalg.norm(land.viewpoints - (x, y), axis=1).min(initial=np.inf) > radius + 0.5:
         _place(land, shapes, x, y, yaw, z)
 
 
 def _window(x: float, sill: float, width: float, height: float, pane: Colour, material: str) -> list[Shape]:
-    """On a wall along X that faces +Y."""
+    """Make a window on a wall along X that faces +Y."""
     left, right, top = x - width / 2, x + width / 2, sill + height
     bars = [((at - 0.04, 0, sill), (at + 0.04, 0.08, top)) for at in (left, x, right)]
     bars += [((left, 0, at - 0.04), (right, 0.07, at + 0.04)) for at in (sill + 0.65 * height, top)]
@@ -62,7 +62,7 @@ def _house(random: Generator, width: float) -> list[Shape]:
     height, colour = 3.2 * storeys + 1, np.array(RENDERS[random.integers(len(RENDERS))])
     shapes = [
         box((0, -10, 0), (width, -0.01, height), 0.7 * colour),
-        tiles(random, np.zeros(3), width * ALONG, height * UP, (0.6, 0.28), colour),
+        tiles(random, (0, 0, 0), width * ALONG, height * UP, (0.6, 0.28), colour),
         box((0, 0, height - 0.35), (width, 0.35, height), TRIM),
         box((0, 0, 3.3), (width, 0.1, 3.5), TRIM),
         box((0, 0, 0), (width, 0.05, 0.6), 0.4 * colour),
@@ -96,22 +96,19 @@ def _car(random: Generator) -> list[Shape]:
 
 
 def street(random: Generator, viewpoints: Array) -> Landscape:
-    """Cobbles between kerbs and houses of several heights, with lamps, trees, bins and parked cars."""
-    sun = unit_vectors(np.array(random.uniform(0, 2 * np.pi)), np.radians(55))
-    land = Landscape(random, _level, viewpoints, sun, 1500, (0.55, 0.57, 0.62))
+    """Lay cobbles between kerbs and houses of several heights, with lamps, trees, bins and parked cars."""
+    land = Landscape(random, _level, viewpoints, sun_at(random, 55), 1500, (0.55, 0.57, 0.62))
     (start, end), front = STREET, KERB + PAVEMENT
     length = (end - start) * ALONG
     land.add(box((-900, -900, -1), (900, 900, -0.01), (0.06, 0.06, 0.055)))
-    land.add(
-        tiles(random, np.array([start, -KERB, 0]), length, 2 * KERB * ACROSS, (0.3, 0.2), np.full(3, 0.17))
-    )
+    land.add(tiles(random, (start, -KERB, 0), length, 2 * KERB * ACROSS, (0.3, 0.2), np.full(3, 0.17)))
     lamp = [post((0, 0), [(0, 0.11), (0.9, 0.06), (4.2, 0.04)], IRON)]
     lamp.append(post((0, 0), [(4.2, 0.08), (4.6, 0.22), (4.75, 0)], TRIM))
     for side in (-1, 1):
         near, far = sorted((side * KERB, side * (front + 2)))
         land.add(box((start, near, 0), (end, far, 0.12), (0.22, 0.21, 0.2)))
-        corner = np.array([start, near, 0.125])
-        land.add(tiles(random, corner, length, (far - near) * ACROSS, (0.8, 0.55), (0.36, 0.33, 0.29)))
+        paved = (far - near) * ACROSS
+        land.add(tiles(random, (start, near, 0.125), length, paved, (0.8, 0.55), (0.36, 0.33, 0.29)))
         x = start
         while x < end:
             width = random.uniform(7, 14)
@@ -133,14 +130,14 @@ def street(random: Generator, viewpoints: Array) -> Landscape:
 
 
 def add_stairs(land: Landscape, foot: float) -> None:
-    """On level ground: stone steps from x = `foot` up to a paved terrace with a railing."""
+    """Build stone steps on level ground, from x = `foot` up to a paved terrace with a railing."""
     (beyond, half), top = TERRACE, STEPS * RISE
     end = foot + STEPS * TREAD + beyond
     for step in range(STEPS):
         front, z = foot + step * TREAD, (step + 1) * RISE
         land.add(box((front, -half, z - RISE), (end, half, z - 0.004), (0.2, 0.18, 0.16), "stone"))
         depth = end - front if step == STEPS - 1 else TREAD + 0.02
-        corner, sides = np.array([front - 0.02, -half, z]), (2 * half * ACROSS, depth * ALONG)
+        corner, sides = (front - 0.02, -half, z), (2 * half * ACROSS, depth * ALONG)
         land.add(tiles(land.random, corner, *sides, (0.7, 0.45), (0.4, 0.35, 0.28)))
     first = foot + STEPS * TREAD
     for y in (0.05 - half, half - 0.05):
@@ -187,21 +184,17 @@ def _bookcase(random: Generator) -> list[Shape]:
 
 
 def _painting(random: Generator, x: float) -> list[Shape]:
-    canvas = tiles(
-        random, np.array([x - 0.55, 0.06, 1.5]), 1.1 * ALONG, 0.9 * UP, (0.3, 0.2), _dye(random), 0.8
-    )
+    canvas = tiles(random, (x - 0.55, 0.06, 1.5), 1.1 * ALONG, 0.9 * UP, (0.3, 0.2), _dye(random), 0.8)
     return [box((x - 0.62, 0, 1.43), (x + 0.62, 0.05, 2.47), WOOD, "plaster"), canvas]
 
 
 def _wall(
     random: Generator, span: tuple[float, float], low: float, high: float, colour: Array
 ) -> list[Shape]:
-    """Along X, facing +Y. Its shade toward floor and ceiling stands for the light that no bounce brings."""
+    """It runs along X and faces +Y. Shade toward floor and ceiling stands in for bounced light."""
     left, right = span
-    corner = np.array([left, 0, low])
-    face = tiles(
-        random, corner, (right - left) * ALONG, (high - low) * UP, (0.5, 0.5), colour, 0.02, 0, "plaster"
-    )
+    sides = (right - left) * ALONG, (high - low) * UP
+    face = tiles(random, (left, 0, low), *sides, (0.5, 0.5), colour, 0.02, 0, "plaster")
     z = face.vertices[:, 2]
     face.colours[:] = mix(0.6 * face.colours, face.colours, ramp(z, -0.6, 1.2) * ramp(high - z, -0.6, 1))
     shapes = [face, box((left, 0, high - 0.18), (right, 0.12, high), TRIM, "plaster")]
@@ -219,16 +212,12 @@ def _hall(land: Landscape, start: float, end: float, half: float, height: float)
     for side in (-1, 1):
         wall = _wall(random, (0, length), 0, height, colour)
         for bay, x in enumerate(middles):
-            wall += (
-                _painting(random, x)
-                if (bay + side) % 3 == 0
-                else _window(x, 1, 1.4, 2.2, DAYLIGHT, "plaster")
-            )
+            is_hung = (bay + side) % 3 == 0
+            wall += _painting(random, x) if is_hung else _window(x, 1, 1.4, 2.2, DAYLIGHT, "plaster")
         _place(land, wall, end if side > 0 else start, side * half, 1 + side)
         door = DOORWAY[0] * (HALL_ENDS[0] < (end if side > 0 else start) < HALL_ENDS[-1])
-        wall = _wall(random, (-half, -door), 0, height, colour) + _wall(
-            random, (door, half), 0, height, colour
-        )
+        wall = _wall(random, (-half, -door), 0, height, colour)
+        wall += _wall(random, (door, half), 0, height, colour)
         if door:
             wall += _wall(random, (-door, door), DOORWAY[1], height, colour)
             wall += [
@@ -244,31 +233,23 @@ def _hall(land: Landscape, start: float, end: float, half: float, height: float)
             piece = (_table, _sofa)[random.integers(2)](random)
             _stand(land, piece, x, side * random.uniform(2.2, half - 0.8), 1 + side)
     for x in start + middles:
-        land.add(
-            box((x - 0.12, -half, height - 0.22), (x + 0.12, half, height), 1.6 * np.array(WOOD), "plaster")
-        )
+        land.add(box((x - 0.12, -half, height - 0.22), (x + 0.12, half, height), BEAMS, "plaster"))
         pendant = [(height - 1.1, 0.3), (height - 0.85, 0.02), (height, 0.01)]
         land.add(post((x + 1.2, random.choice((-2.5, 2.5))), pendant, DAYLIGHT, "plaster"))
-    rug = np.array([start + random.uniform(1, 3), -1.4, 0.01])
+    rug = (start + random.uniform(1, 3), -1.4, 0.01)
     land.add(tiles(random, rug, 3.5 * ALONG, 2.8 * ACROSS, (0.2, 0.2), _dye(random), 0.4, 0))
 
 
 def room(random: Generator, viewpoints: Array) -> Landscape:
-    """Halls with boarded floors, beamed ceilings, bright windows and furniture, joined by doorways."""
-    sun = unit_vectors(np.array(random.uniform(0, 2 * np.pi)), np.radians(68))
-    land = Landscape(random, _level, viewpoints, sun, 5000, (0.85, 0.82, 0.76), sunshine=0.45)
+    """Build halls with boarded floors, beamed ceilings, bright windows and furniture, joined by doorways."""
+    land = Landscape(random, _level, viewpoints, sun_at(random, 68), 5000, (0.85, 0.82, 0.76), sunshine=0.45)
     half, height = random.uniform(5.3, 6.2), random.uniform(3.6, 4.6)
     start, end = HALL_ENDS[0], HALL_ENDS[-1]
     sides = (end - start) * ALONG, 2 * half * ACROSS
-    land.add(
-        box((start - 1, -half - 1, -0.01), (end + 1, half + 1, height + 0.01), (0.1, 0.08, 0.06), "plaster")
-    )
-    land.add(tiles(random, np.array([start, -half, 0]), *sides, (1.4, 0.16), (0.34, 0.2, 0.1)))
-    land.add(
-        tiles(
-            random, np.array([start, -half, height]), *sides, (1, 1), (2.2, 2.2, 2.2), 0.03, 0.02, "plaster"
-        )
-    )
+    shell = (start - 1, -half - 1, -0.01), (end + 1, half + 1, height + 0.01)
+    land.add(box(*shell, (0.1, 0.08, 0.06), "plaster"))
+    land.add(tiles(random, (start, -half, 0), *sides, (1.4, 0.16), (0.34, 0.2, 0.1)))
+    land.add(tiles(random, (start, -half, height), *sides, (1, 1), (2.2, 2.2, 2.2), 0.03, 0.02, "plaster"))
     for ends in pairwise(HALL_ENDS):
         _hall(land, *ends, half, height)
     return land

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from ...types import Array
 
-Colour = tuple[float, float, float]  # Linear albedo.
+Colour = tuple[float, float, float] | Array  # Linear albedo.
 Point = tuple[float, float, float]
 UP = np.array([0.0, 0.0, 1.0])
 
@@ -21,7 +21,7 @@ class Shape:
 
 
 class Noise:
-    """Fractal value noise over a plane: about -1 to 1, with its largest features one unit wide."""
+    """Fractal value noise runs from about -1 to 1 over a plane. Its largest features are one unit wide."""
 
     def __init__(self, random: Generator) -> None:
         self._lattice = random.uniform(-1, 1, (256, 256))
@@ -40,17 +40,17 @@ class Noise:
 
 
 def ramp(values: Array, start: float, end: float) -> Array:
-    """Smoothly from 0 at `start` to 1 at `end`."""
+    """Rise smoothly from 0 at `start` to 1 at `end`."""
     share = np.clip((values - start) / (end - start), 0, 1)
     return share * share * (3 - 2 * share)
 
 
-def mix(first: Array | Colour, second: Array | Colour, share: Array) -> Array:
+def mix(first: Colour, second: Colour, share: Array) -> Array:
     return np.asarray(first) + (np.asarray(second) - first) * share[..., None]
 
 
 def grid(positions: Array, colours: Array, material: str) -> Shape:
-    """(H, W, 3) positions as a surface."""
+    """Make a surface of (H, W, 3) positions."""
     index = np.arange(positions[..., 0].size).reshape(positions.shape[:2])
     a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]
     triangles = np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
@@ -68,7 +68,7 @@ def _directions(random: Generator, count: int) -> Array:
 
 
 def rock(random: Generator, colour: Colour, rows: int = 40) -> list[Shape]:
-    """A ball of radius 1, with flat faces split off it."""
+    """Make a ball of radius 1, with flat faces split off it."""
     around, up = np.meshgrid(np.linspace(-np.pi, np.pi, 2 * rows), np.linspace(-np.pi / 2, np.pi / 2, rows))
     rays = np.dstack([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)])
     facing = np.maximum(rays @ _directions(random, 22).T, 1e-3)
@@ -100,7 +100,7 @@ def _limb(spine: Array, radii: Array, colour: Colour) -> Shape:
 
 
 def _foliage(random: Generator, tufts: Array, spread: float, leaf: float, each: int, colour: Colour) -> Shape:
-    """`each` leaves around every tuft, darker on its underside."""
+    """Put `each` leaves around every tuft, darker on its underside."""
     count = len(tufts) * each
     offsets = _directions(random, count) * random.random((count, 1)) ** 0.4
     centres = np.repeat(tufts, each, axis=0) + spread * offsets * (1, 1, 0.6)
@@ -128,14 +128,14 @@ def tree(random: Generator, height: float, bare: float, colour: Colour) -> list[
 
 
 def bush(random: Generator, colour: Colour) -> list[Shape]:
-    """About 1 m high and in radius."""
+    """It is about 1 m high and in radius."""
     tufts = _directions(random, 26) * random.uniform(0.3, 0.75, (26, 1))
     tufts[:, 2] = np.abs(tufts[:, 2]) + 0.1
     return [_foliage(random, tufts, 0.3, 0.05, 170, colour)]
 
 
 def grass(random: Generator, roots: Array, height: float, colours: Array) -> Shape:
-    """A tuft of blades at each of (N, 3) roots."""
+    """Grow a tuft of blades at each of (N, 3) roots."""
     blades = 12
     size = height * np.repeat(random.uniform(0.4, 1.3, (len(roots), 1)), blades, axis=0)
     lean = random.normal(0, 0.35, (len(size), 3)) * (1, 1, 0.4)
@@ -146,24 +146,22 @@ def grass(random: Generator, roots: Array, height: float, colours: Array) -> Sha
     return _loose_triangles(corners, tint[:, None] * np.array([0.6, 0.6, 1.5])[:, None])
 
 
-def litter(random: Generator, places: Array, colours: tuple[Colour, Colour]) -> Shape:
-    """A fallen leaf at each of (N, 3) places."""
-    corners = 0.06 * _directions(random, 3 * len(places)).reshape(-1, 3, 3) * (1, 1, 0.2)
-    tint = mix(*colours, random.random(len(places)) ** 2)
-    return _loose_triangles(places[:, None] + corners + 0.015 * UP, tint[:, None])
+def litter(random: Generator, positions: Array, colours: tuple[Colour, Colour]) -> Shape:
+    """Drop a leaf at each of (N, 3) positions."""
+    corners = 0.06 * _directions(random, 3 * len(positions)).reshape(-1, 3, 3) * (1, 1, 0.2)
+    tint = mix(*colours, random.random(len(positions)) ** 2)
+    return _loose_triangles(positions[:, None] + corners + 0.015 * UP, tint[:, None])
 
 
 def _quads(corners: Array, colours: Array, material: str) -> Shape:
-    """(N, 4, 3) corners, each quad flat and of one colour."""
+    """Make flat quads of (N, 4, 3) corners, each of one colour."""
     triangles = 4 * np.arange(len(corners))[:, None] + (0, 1, 2, 0, 2, 3)
     colours = np.repeat(np.broadcast_to(colours, (len(corners), 3)), 4, axis=0)
     return Shape(corners.reshape(-1, 3), triangles.reshape(-1, 3), colours, material)
 
 
-def box(
-    low: Point, high: Point, colour: Array | Colour, material: str = "paint", taper: float = 0.0
-) -> Shape:
-    """Between two opposite corners. Its top is narrower than its base by the share `taper`."""
+def box(low: Point, high: Point, colour: Colour, material: str = "paint", taper: float = 0.0) -> Shape:
+    """It spans two opposite corners. Its top is narrower than its base by the share `taper`."""
     signs = np.array(list(np.ndindex(2, 2, 2))) - 0.5
     signs[signs[:, 2] > 0, :2] *= 1 - taper
     corners = np.add(low, high) / 2 + signs * np.subtract(high, low)
@@ -173,37 +171,37 @@ def box(
 
 def tiles(
     random: Generator,
-    corner: Array,
+    corner: Point,
     along: Array,
     across: Array,
     size: tuple[float, float],
-    colour: Array | Colour,
+    colour: Colour,
     variation: float = 0.2,
     joint: float = 0.015,
     material: str = "paint",
 ) -> Shape:
-    """A rectangle laid in courses along its first side, `joint` metres apart, each tile of its own shade."""
+    """Tile a rectangle in courses along its first side, `joint` metres apart, each tile in its own shade."""
     sides = np.linalg.norm([along, across], axis=1)
     counts = np.ceil(sides / size).astype(int)
     column, row = (index.ravel() for index in np.indices((counts[0] + 1, counts[1])))
     middles = np.column_stack([column + row % 2 / 2, row + 0.5]) / counts
     square = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)]) * (1 / counts - joint / sides)
-    corners = corner + np.clip(middles[:, None] + square, 0, 1) @ np.array([along, across])
+    corners = np.clip(middles[:, None] + square, 0, 1) @ np.array([along, across]) + corner
     return _quads(corners, random.uniform(1 - variation, 1 + variation, (len(corners), 1)) * colour, material)
 
 
 def post(
     place: tuple[float, float],
     outline: list[tuple[float, float]],
-    colour: Array | Colour,
+    colour: Colour,
     material: str = "paint",
 ) -> Shape:
-    """An upright, round thing, from its (height, radius) outline."""
+    """Make an upright, round thing from its (height, radius) outline."""
     angles, (heights, radii) = np.linspace(0, 2 * np.pi, 17), np.array(outline).T[..., None]
     parts = np.broadcast_arrays(place[0] + radii * np.cos(angles), place[1] + radii * np.sin(angles), heights)
     return grid(np.dstack(parts), np.full((*parts[0].shape, 3), colour), material)
 
 
 def turned(shape: Shape, place: Point) -> Shape:
-    """Laid on its side, with its top toward -Y, and moved."""
+    """Lay a shape on its side, with its top toward -Y, and move it."""
     return replace(shape, vertices=shape.vertices[:, [0, 2, 1]] * (1, -1, 1) + place)

@@ -28,7 +28,7 @@ def _label(path: Path) -> Array:
 
 
 def read_photographs(folder: Path) -> list[tuple[Array, Array | None]]:
-    """Each panorama of a folder, and its label if one lies beside it."""
+    """Read each panorama of a folder, and its label if one lies beside it."""
     pictures = [path for path in sorted(folder.glob("[!.]*")) if path.suffix.lower() in SUFFIXES]
     labels = {path: path.with_suffix(LABEL) for path in pictures if not path.name.lower().endswith(LABEL)}
     if not labels:
@@ -41,9 +41,9 @@ def read_photographs(folder: Path) -> list[tuple[Array, Array | None]]:
 
 def labelled(colour: Array, label: Array | None, finder: SkyFinder) -> Example:
     """A picture that came without a label gets the present head's answer."""
-    return Example(
-        colour, find_sky(colour, finder.likelihood(colour)) * np.uint8(255) if label is None else label
-    )
+    if label is None:
+        label = find_sky(colour, finder.likelihood(colour)) * np.uint8(255)
+    return Example(colour, label)
 
 
 def rendered_scenes(blender: Blender, count: int) -> list[Example]:

@@ -21,12 +21,12 @@ def _toward(angle: float | Array, distance: float) -> Array:
     return distance * np.array([np.cos(angle), np.sin(angle)])
 
 
-def _pixel(place: Array) -> list[int]:
-    return (place + SIZE / 2).astype(int).tolist()
+def _pixel(position: Array) -> list[int]:
+    return (position + SIZE / 2).astype(int).tolist()
 
 
 def _bar(start: Array, end: Array, first: float, last: float) -> Array:
-    """A mask with round ends, which tapers between two radii."""
+    """Draw a mask with round ends, which tapers between two radii."""
     rim = _toward(np.linspace(0, 2 * np.pi, 64), 1).T
     hull = cv2.convexHull(np.array(_pixel(np.concatenate([start + first * rim, end + last * rim])), np.int32))
     return cv2.fillConvexPoly(np.zeros((SIZE, SIZE), np.uint8), hull, (1,)) > 0
@@ -47,7 +47,7 @@ class _Drawing:
         self.grain = cv2.resize(fractal(_PLAN[::2, ::2], 40, rng, 0.7), (SIZE, SIZE))
 
     def add(self, mask: Array, paint: Array, grain: float = 0.05, gloss: float = 0.0) -> None:
-        """A rounded body, lit from the side."""
+        """Paint a rounded body, lit from the side."""
         rows, columns = (np.flatnonzero(mask.any(axis=axis)) for axis in (1, 0))
         if not len(rows):
             return
@@ -68,18 +68,13 @@ class _Drawing:
     def tripod(self) -> None:
         rng, centre = self.rng, self.rng.normal(0, 6, 2)
         if rng.random() < 0.7:
-            turn, reach, thick, paint = (
-                rng.uniform(0, 7),
-                rng.uniform(45, 190),
-                rng.uniform(3, 12),
-                self.hardware(),
-            )
+            turn, reach, thick = rng.uniform(0, 7), rng.uniform(45, 190), rng.uniform(3, 12)
+            paint = self.hardware()
             for leg in range(3):
                 foot = centre + _toward(turn + leg * 2.094, reach * rng.normal(1, 0.06))
                 self.add(_bar(centre, foot, thick, thick / 2), paint, gloss=rng.uniform(0, 90))
-                self.add(
-                    _bar(0.6 * foot + 0.4 * centre, 0.68 * foot + 0.32 * centre, thick, thick), paint / 2
-                )
+                clamp = _bar(0.6 * foot + 0.4 * centre, 0.68 * foot + 0.32 * centre, thick, thick)
+                self.add(clamp, paint / 2)
         size, paint = rng.uniform(12, 55), self.hardware()
         for _ in range(rng.integers(4)):
             angle, thick = rng.uniform(0, 7), size * rng.uniform(0.1, 0.3)
@@ -96,12 +91,9 @@ class _Drawing:
         wrist, elbow = _toward(angle, size), _toward(angle + rng.normal(0, 0.25), rng.uniform(150, 330))
         self.add(_bar(wrist, elbow, size * 0.6, size * 0.45), skin if rng.random() < 0.5 else self.anything())
         self.add(_lump(wrist / 2, size, 0.02, rng), skin, 0.03)
-        for finger in rng.uniform(0, 7, 4):
-            self.add(
-                _bar(_toward(finger, size * 0.8), _toward(finger + 1, size * 0.7), size / 3, size / 4),
-                skin,
-                0.03,
-            )
+        for way in rng.uniform(0, 7, 4):
+            finger = _bar(_toward(way, size * 0.8), _toward(way + 1, size * 0.7), size / 3, size / 4)
+            self.add(finger, skin, 0.03)
 
     def bearer(self, clothes: Array) -> None:
         rng = self.rng
@@ -110,15 +102,13 @@ class _Drawing:
         chest, shoulder = head * rng.uniform(0, 0.9), _toward(angle + rng.normal(1.57, 0.4), size)
         for side in (-1, 1):
             limb = chest + side * shoulder
-            self.add(
-                _bar(limb, limb + rng.normal(0, size * 0.7, 2), size / 3, size / 5), self.anything(), 0.2
-            )
+            arm = _bar(limb, limb + rng.normal(0, size * 0.7, 2), size / 3, size / 5)
+            self.add(arm, self.anything(), 0.2)
         shirt = clothes if rng.random() < 0.4 else self.anything()
         self.add(_bar(chest - 0.8 * shoulder, chest + 0.8 * shoulder, size * 0.6, size * 0.6), shirt, 0.2)
         for _ in range(rng.integers(5)):
-            self.add(
-                _lump(chest + rng.normal(0, size / 2, 2), size / 2.5, 0.2, rng, 5), self.anything() * 1.4, 0.2
-            )
+            fold = _lump(chest + rng.normal(0, size / 2, 2), size / 2.5, 0.2, rng, 5)
+            self.add(fold, self.anything() * 1.4, 0.2)
         self.add(_lump(head * 0.8, size * 0.7, 0.01, rng), _SKIN * rng.uniform(0.4, 1))
         if rng.random() < 0.25:  # A helmet or a cap.
             return self.add(_lump(head, size, 0.005, rng), self.anything(), gloss=60)
@@ -146,19 +136,15 @@ class _Drawing:
         self.colour, self.rig = mixed(self.colour, np.rot90(face, rng.integers(4)), disc), disc
 
     def stones(self, texture: Array) -> None:
-        """Things that merely lie there, the camera's own shadow among them."""
+        """Scatter things that merely lie there, the camera's own shadow among them."""
         rng = self.rng
         for k in range(rng.integers(2, 14)):
-            place = rng.normal(0, 130 if k else 15, 2)
-            stone = _lump(place, rng.uniform(12, 65), 0.13, rng, int(rng.integers(5, 14)))
-            self.colour *= (
-                1 - 0.55 * cv2.blur(np.roll(stone, -7, axis=0).astype(np.float32), (9, 9))[..., None]
-            )
-            self.add(
-                stone,
-                (np.roll(texture, 40 * k, axis=1) + self.colour.mean((0, 1))) * rng.uniform(0.4, 0.9),
-                0.12,
-            )
+            position = rng.normal(0, 130 if k else 15, 2)
+            stone = _lump(position, rng.uniform(12, 65), 0.13, rng, int(rng.integers(5, 14)))
+            shadow = cv2.blur(np.roll(stone, -7, axis=0).astype(np.float32), (9, 9))
+            self.colour *= 1 - 0.55 * shadow[..., None]
+            paint = np.roll(texture, 40 * k, axis=1) + self.colour.mean((0, 1))
+            self.add(stone, paint * rng.uniform(0.4, 0.9), 0.12)
         self.rig[:] = False
 
 

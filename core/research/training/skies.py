@@ -24,7 +24,7 @@ class Example(NamedTuple):
 
 
 def fractal(plan: Array, scale: float, rng: np.random.Generator, roughness: float = 0.55) -> Array:
-    """Noise with a deviation near 1 and detail at every size below `scale`."""
+    """Return noise with a deviation near 1 and detail at every size below `scale`."""
     return np.sum([noise(plan, scale / 2.1**k, rng) * roughness**k for k in range(7)], axis=0) / 1.2
 
 
@@ -33,7 +33,7 @@ def mixed(under: Array, over: Array, share: Array) -> Array:
 
 
 def graded(colour: Array, rng: np.random.Generator) -> Array:
-    """As another camera would have exposed it."""
+    """Expose a picture as another camera would have."""
     grey = colour.mean(axis=2, keepdims=True)
     tinted = (grey + (colour - grey) * rng.uniform(0.6, 1.3)) * rng.normal(1, 0.04, 3).astype(np.float32)
     return 255 * (np.clip(tinted, 0, 255) / 255) ** np.exp(rng.normal(0, 0.17)) * rng.uniform(0.82, 1.12)
@@ -49,7 +49,7 @@ def sky_alone(example: Example) -> Array:
 
 
 def _clouded(sky: Array, rng: np.random.Generator) -> Array:
-    """A layer of cloud, lit from one side, and perhaps the sun."""
+    """Add a layer of cloud, lit from one side, and perhaps the sun."""
     rays = panorama_rays(WIDTH)
     plan = rays[..., :2] / (np.abs(rays[..., 2:]) + rng.uniform(0.08, 0.4)) * (1, rng.choice([1, 1, 0.3]))
     density = fractal(plan, rng.uniform(0.3, 1.2), rng, rng.uniform(0.5, 0.68)) + rng.uniform(-1, 0.9)
@@ -75,7 +75,7 @@ def _some_sky(skies: Sequence[Array], rng: np.random.Generator) -> Array:
 
 
 def _mountains(sky: Array, ground: Array, rng: np.random.Generator) -> Example:
-    """Ranges of rock and snow that fade with distance, over ground, snow or water."""
+    """Paint ranges of rock and snow that fade with distance, over ground, snow or water."""
     longitude, latitude = np.meshgrid(longitudes(WIDTH), latitudes(WIDTH // 2))
     plan, colour = np.dstack([longitude, latitude]), sky
     shore = rng.uniform(-0.08, 0.01)
@@ -112,7 +112,7 @@ def _branch(cover: Array, start: Array, angle: float, length: float, rng: np.ran
 
 
 def _slim_thing(rng: np.random.Generator) -> tuple[Array, Array]:
-    """The cover, at twice the size, and the colour of a bare tree, a palm, a lamp or a tower."""
+    """Return the cover, at twice the size, and the colour of a bare tree, a palm, a lamp or a tower."""
     cover = np.zeros((WIDTH, 2 * WIDTH), np.uint8)
     x, foot, height = int(rng.integers(200, 2 * WIDTH - 200)), WIDTH // 2 + 50, int(rng.uniform(110, 360))
     top, kind = foot - height, rng.integers(4)
@@ -121,11 +121,8 @@ def _slim_thing(rng: np.random.Generator) -> tuple[Array, Array]:
         _branch(cover, np.array([x, foot]), 0, height / 2.6, rng)
         return cover, paint * 0.7
     side = int(rng.integers(6, 40) if kind == 3 else rng.integers(1, 4))
-    cv2.fillPoly(
-        cover,
-        [np.array([(x - side, foot), (x - side, top), (x, top - side), (x + side, top), (x + side, foot)])],
-        (255,),
-    )
+    outline = [(x - side, foot), (x - side, top), (x, top - side), (x + side, top), (x + side, foot)]
+    cv2.fillPoly(cover, [np.array(outline)], (255,))
     if kind == 1:
         along = np.linspace(0, 1, 22)[:, None]
         for angle in rng.uniform(-2, 2, 14):
@@ -163,7 +160,7 @@ def _composite(land: Example, ground: Array, sky: Array, rng: np.random.Generato
 
 
 def photographed(colour: Array, rng: np.random.Generator) -> Array:
-    """With a camera's softness, noise and compression, so that a pasted edge looks like any other."""
+    """Add a camera's softness, noise and compression, so that a pasted edge looks like any other."""
     colour = cv2.GaussianBlur(colour.astype(np.float32), (0, 0), rng.uniform(0.2, 0.6))
     colour = to_bytes(colour + rng.uniform(0, 2) * rng.standard_normal(colour.shape, np.float32))
     packed = cv2.imencode(".jpg", colour, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(85, 100))])[1]
@@ -171,7 +168,7 @@ def photographed(colour: Array, rng: np.random.Generator) -> Array:
 
 
 def sky_examples(sources: Sequence[Example], count: int, seed: int) -> Iterator[Example]:
-    """The sources, which are `WIDTH` wide, then `count` new pictures. A room is only turned and graded."""
+    """Yield the sources, which are `WIDTH` wide, then `count` new ones. A room is only turned and graded."""
     yield from sources
     skies = [sky_alone(source) for source in sources if sky_share(source.label == 255) > OPEN]
     for index in range(count):

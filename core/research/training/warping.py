@@ -23,7 +23,7 @@ FILLED = 0.6  # The share of the pairs in which what the station does not see is
 
 
 def _occlusions(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-    """Blobs, upright strips and cracks."""
+    """Draw blobs, upright strips and cracks."""
     pixels = np.moveaxis(np.indices(shape, np.float32), 0, -1)
     upright = pixels * (rng.uniform(0.15, 1), 1)
     field = noise(upright, rng.uniform(10, 40), rng) + 0.25 * noise(pixels, 5, rng)
@@ -32,7 +32,7 @@ def _occlusions(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
 
 
 def _station(depth: Array, rng: np.random.Generator) -> Array:
-    """The farther of two tries, since little is damaged near by."""
+    """Take the farther of two tries, since little is damaged near by."""
     angles = rng.uniform(0, 2 * np.pi, 2)
     ways = np.stack([np.cos(angles), np.sin(angles), 0 * angles], axis=1).astype(np.float32)
     room = ELBOW_ROOM * wrapped.sample(wrapped.least_nearby(depth, depth.shape[1] // 64), ways)
@@ -41,7 +41,7 @@ def _station(depth: Array, rng: np.random.Generator) -> Array:
 
 
 def _away(panorama: Array, depth: Array, station: Array, width: int) -> View:
-    """What a camera at the `station` would have taken: in each pixel, the mean of the nearest surface."""
+    """Return the view from the `station`, in which each pixel is the mean of the nearest surface."""
     vectors = (panorama_rays(depth.shape[1]) * depth[..., None] - station).reshape(-1, 3)
     pixel, distance, size = pixel_indices(vectors, width), lengths(vectors), width * width // 2
     nearest = np.full(size, np.inf, np.float32)

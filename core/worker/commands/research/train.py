@@ -79,10 +79,8 @@ def _train_head(arguments: Namespace, reporter: Reporter) -> None:
         scenes = rendered_scenes(blender, arguments.scenes)
     if name == "sky":
         sources = [labelled(colour, label, network) for colour, label in photographs] + scenes
-        examples = (
-            (band_of(colour), band_of(label))
-            for colour, label in sky_examples(sources, count, arguments.seed)
-        )
+        composed = sky_examples(sources, count, arguments.seed)
+        examples = ((band_of(colour), band_of(label)) for colour, label in composed)
     else:
         examples = rig_examples([colour for colour, _ in (*photographs, *scenes)], count, arguments.seed)
     network.fit(name, examples, arguments.steps, arguments.seed, partial(reporter.progress, "Training"))
