@@ -31,7 +31,7 @@ def regenerate(context: Any, title: str, spec: WorldSpec, panoramas_only: bool =
 
 
 def is_flat(context: Any) -> bool:
-    """A world that is only panoramas so far stays so, until it is built."""
+    """Tell whether the world is only panoramas so far. A change leaves it so."""
     return not objects_of(active_world(context.scene), "part")
 
 

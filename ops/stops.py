@@ -4,7 +4,7 @@
 
 import math
 import random
-from typing import Any, ClassVar
+from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
@@ -252,9 +252,8 @@ class ApplyHandle(Action):
         index, move, heading = handles.asked_of(handles.handle_of(collection), world)
         # Argparse takes "-1e-03" for an option, but not "-0.001".
         options = ["--by", *(f"{metres:.3f}" for metres in move)] * any(move)
-        options += [f"--heading={heading}"] * (
-            abs(math.remainder(heading - world.headings[index], 360)) > 0.01
-        )
+        if abs(math.remainder(heading - world.headings[index], 360)) > 0.01:
+            options.append(f"--heading={heading}")
         handles.put_away(collection)
         if options:
             run_command(context, "Move", "move", f"--sphere={index}", *options)
@@ -263,8 +262,7 @@ class ApplyHandle(Action):
 class DropHandle(Action):
     """Leave the sphere as it was"""
 
-    bl_idname, bl_label = "sphericaldreamer.drop_handle", "Cancel"
-    bl_options: ClassVar = {"UNDO"}
+    bl_idname, bl_label, bl_options = "sphericaldreamer.drop_handle", "Cancel", {"UNDO"}
     needs = (object_mode, _has_handle)
 
     def run(self, context: Any) -> None:

@@ -53,7 +53,7 @@ def build_world(
     command: Command | None = None,
     ablation: Ablation | None = None,
 ) -> World:
-    """Whatever can be refused is refused before anything is written.
+    """Build it. Whatever can be refused is refused before anything is written.
 
     The change that a `command` makes stays unfinished until `see_through`.
     """

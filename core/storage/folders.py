@@ -31,22 +31,13 @@ from .world import (
 
 _LOCK = ".lock"
 _HARMLESS = (_LOCK, *CLUTTER)
-_SHOWN = (
-    "spheres",
-    "joins",
-    REFINED,
-    SOURCES,
-    LEDGER,
-    SKY,
-    "sky.json",
-    EXPOSURE,
-    RECORD,
-)  # Beside the manifest.
+# With the manifest, these make a world that can be rendered and exported.
+_SHOWN = ("spheres", "joins", REFINED, SOURCES, LEDGER, SKY, "sky.json", EXPOSURE, RECORD)
 DIGEST = re.compile("[0-9a-f]{24}")
 
 
 def _is_leftover(path: Path) -> bool:
-    """Left by a file manager, or by a job that was stopped before it wrote its manifest."""
+    """Tell whether a file manager left it, or a job that was stopped before it wrote its manifest."""
     if path.name == SOURCES and path.is_dir():
         return all(DIGEST.fullmatch(copy.name) for copy in path.iterdir())
     if path.name in (MANIFEST, LEDGER):
@@ -55,14 +46,13 @@ def _is_leftover(path: Path) -> bool:
 
 
 def stored_world(folder: Path) -> World | None:
-    """The world in an output folder. None if it is free or its manifest is lost. All else is refused."""
+    """Open an output folder's world. Return None if it is free or its manifest is lost, and refuse others."""
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file.", "Give a new or empty folder.")
     if manifest_bytes(folder):
         return open_world(folder)
-    if not (
-        inside(folder, f"{sphere_name(0)}/{RECORD}").is_file() or all(map(_is_leftover, folder.glob("*")))
-    ):
+    has_parts = inside(folder, f"{sphere_name(0)}/{RECORD}").is_file()
+    if not (has_parts or all(map(_is_leftover, folder.glob("*")))):
         raise UserError(f"{folder} holds files that are not a world's.", "Give a new or empty folder.")
     return None
 
@@ -130,14 +120,14 @@ def _copy_files(world: World, names: Iterable[str], target: Path, copy: Callable
 
 @contextmanager
 def scratch_copy(world: World) -> Iterator[Path]:
-    """Yields a folder with the stored world, in which a change can be tried."""
+    """Yield a folder with the stored world, in which a change can be tried."""
     with scratch_beside(world.file(LAST_FINISHED)) as scratch:
         _copy_files(world, (*_SHOWN, MANIFEST, BACKUP), scratch / "world", _link)
         yield scratch / "world"
 
 
 def keep_version(world: World, name: str, copy: Callable[[str, str], object] = shutil.copyfile) -> None:
-    """The world as it is now, as a world of its own inside its folder."""
+    """Keep the world as it is now, as a world of its own inside its folder."""
     with scratch_beside(world.file(name)) as scratch:
         _copy_files(world, _SHOWN, scratch, copy)
         replace(world, folder=scratch).save()
@@ -145,7 +135,7 @@ def keep_version(world: World, name: str, copy: Callable[[str, str], object] = s
 
 
 def keep_finished(world: World) -> None:
-    """Before a finished world changes, so that it can be rendered and exported until the change is done."""
+    """Keep a finished world, so that it can be rendered and exported until its change is done."""
     drop_finished(world)
     keep_version(world, LAST_FINISHED, _link)
 

@@ -22,17 +22,17 @@ def ids_of(*owners: str) -> set[int]:
 
 
 def file_digest(stop: Stop) -> str:
-    """Of a stored stop, whose file is `sources/<digest>/<name>`."""
+    """Return that of a stored stop, whose file is `sources/<digest>/<name>`."""
     return "/".join((stop.file or "").split("/")[1:2])
 
 
 def source_of(stop: Stop) -> str:
-    """A stop stays the same stop while this does. Beside a panorama, a prompt is only a setting."""
+    """Name what makes a stop the same stop. Beside a panorama, a prompt is only a setting."""
     return key_of(file_digest(stop), None if stop.panorama else stop.prompt)
 
 
 def subject_of(spec: WorldSpec, index: int) -> str:
-    """Names a sphere's picture as far as edits care: cleaning a photograph moves nothing in it."""
+    """Name a sphere's picture as far as edits care: cleaning a photograph moves nothing in it."""
     stop = spec.stops[index]
     placing = stop.projection if stop.panorama else (stop.image_fov, spec.sphere_seed(index))
     return key_of(source_of(stop), stop.horizon, placing)
@@ -89,14 +89,14 @@ def _by_order(old: dict[int, Stop], new: dict[int, Stop]) -> dict[int, int]:
 
 
 def _worked_on(world: World) -> set[int]:
-    """The stops for which edits, clicks or changes to objects are kept. One that left returns as itself."""
+    """Return the stops that have edits, clicks or changed objects. One that left returns as itself."""
     things = (*read_clicks(world), *(change.identity for change in read_changes(world)))
     owners = {thing.owner for thing in things} | {shelf.name for shelf in world.file(EDITS).glob("stop-*")}
     return ids_of(*owners)
 
 
 def identified(stops: Sequence[Stop], stored: World | None) -> tuple[Stop, ...]:
-    """Stored stops with their ids. An id never passes to another source, so another world's means nothing."""
+    """Give stored stops their ids. An id never passes to another source, so another world's is ignored."""
     old = dict(zip(stored.stop_ids, stored.spec.stops, strict=True)) if stored else {}
     former = stored.past.former if stored else {}
     known = former | {stop_id: source_of(stop) for stop_id, stop in old.items()}

@@ -1,5 +1,6 @@
 """What the commands that change stops share. The stops that a change is not about stay as they stand."""
 
+from abc import ABC, abstractmethod
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from dataclasses import replace
@@ -7,31 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UserError
+from ..pipeline.sources.naming import digest_of
 from ..protocols import Reporter
-from ..storage.changes.past import Stops
-from ..storage.changes.versions import holder_of, require_loose
+from ..storage.changes.past import Command, Stops
+from ..storage.changes.versions import holder_of, require_loose, stopped_change, without_stopped_change
 from ..storage.identities import subject_of
+from ..storage.manifest import open_world
+from ..storage.steps import key_of
 from ..storage.world import World, join_name, sphere_name
-from .building import Alteration, change
+from .building import build
 from .model_options import add_model_arguments
 
-
-def add_world_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR")
-    parser.add_argument("--until", choices=["panoramas"], help="stop before the 3D work")
-    add_model_arguments(parser)
-
-
-def add_sphere_arguments(parser: ArgumentParser) -> None:
-    add_world_arguments(parser)
-    parser.add_argument("--sphere", type=int, required=True, metavar="K", help="counted from 0")
-
-
-def add_part_arguments(parser: ArgumentParser) -> None:
-    add_world_arguments(parser)
-    which = parser.add_mutually_exclusive_group(required=True)
-    which.add_argument("--sphere", type=int, metavar="K", help="counted from 0")
-    which.add_argument("--join", type=int, metavar="K", help="the join after sphere K")
+# These say how a command runs, and not which change it makes. So do the options that end in `_model`.
+_MANNER = ("run", "folder", "until", "events", "parent", "blender", "preset", "lora", "model_cache")
 
 
 def require_part(world: World, kind: str, number: int) -> str:
@@ -40,11 +29,6 @@ def require_part(world: World, kind: str, number: int) -> str:
     if not 0 <= number < count:
         raise UserError(f"The world has no {kind} {number}.", f"It has {count}, counted from 0.")
     return sphere_name(number) if kind == "sphere" else join_name(number)
-
-
-def chosen_part(world: World, arguments: Namespace) -> str:
-    kind = "sphere" if arguments.join is None else "join"
-    return require_part(world, kind, getattr(arguments, kind))
 
 
 def with_settings(world: World, part: str, **settings: Any) -> Stops:
@@ -78,7 +62,7 @@ def _first_join(world: World, stops: Stops) -> float | None:
 
 
 def _steadied(world: World, stops: Stops) -> Stops:
-    """Headings and spacings that the world chose become settings, wherever it would now choose anew."""
+    """Turn the headings and spacings that the world chose into settings, wherever it would choose anew."""
     old, ids = world.stop_ids, [stop.id for stop in stops]
     join_at = _first_join(world, stops)
     stops = tuple(replace(stop, join_at=None if k else join_at) for k, stop in enumerate(stops))
@@ -102,5 +86,49 @@ def _steadied(world: World, stops: Stops) -> Stops:
     return tuple(steadied)
 
 
-def rearrange(alter: Alteration, arguments: Namespace, reporter: Reporter) -> None:
-    change(lambda world, _: _steadied(world, alter(world, arguments)), arguments, reporter)
+def _command(arguments: Namespace) -> Command:
+    """Name the change that is asked for. A photograph counts by its content, wherever it lies."""
+
+    def spelled(value: object) -> object:
+        if isinstance(value, Path):
+            path = value.expanduser().absolute()
+            return digest_of(path, arguments.folder) if path.is_file() else None
+        return list(map(spelled, value)) if isinstance(value, list) else value
+
+    options = {
+        name: spelled(value)
+        for name, value in sorted(vars(arguments).items())
+        if not (name in _MANNER or name.endswith("_model") or value is None or value is False)
+    }
+    return Command(str(options.pop("command")), key_of(options) if options else "")
+
+
+class StopsCommand(ABC):
+    """A subclass is the command of its name, and says which stops a world has after it."""
+
+    steadies = True  # Whether the other stops keep what they chose.
+
+    @abstractmethod
+    def add_options(self, parser: ArgumentParser) -> None: ...
+
+    @abstractmethod
+    def altered(self, world: World, arguments: Namespace) -> Stops: ...
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("folder", type=Path, metavar="DIR")
+        self.add_options(parser)
+        parser.add_argument("--until", choices=["panoramas"], help="stop before the 3D work")
+        add_model_arguments(parser)
+
+    def run(self, arguments: Namespace, reporter: Reporter) -> None:
+        """Resume this command if it was stopped. Any other that was stopped gives way."""
+        world, command = open_world(arguments.folder), _command(arguments)
+        if command == world.past.unfinished:
+            build(world.spec, world.folder, arguments, reporter)
+            return
+        base = without_stopped_change(world)
+        stops = self.altered(base, arguments)
+        if stopped_change(world):
+            reporter.emit("note", message="The change that was left unfinished is given up.")
+        spec = base.spec.with_stops(_steadied(base, stops) if self.steadies else stops)
+        build(spec, world.folder, arguments, reporter, command)

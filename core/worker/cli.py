@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import psutil
 
@@ -24,20 +25,24 @@ from .scratch import own_temporary_folder
 PARENT_POLL = 0.25  # s
 
 
+def _commands() -> Iterator[tuple[str, Any]]:
+    """Yield each with its name. A module is one command, unless it lists several as `COMMANDS`."""
+    for found in pkgutil.walk_packages(commands.__path__, f"{commands.__name__}."):
+        if hasattr(module := importlib.import_module(found.name), "run"):
+            yield found.name.rpartition(".")[2], module
+        yield from ((type(one).__name__.lower(), one) for one in getattr(module, "COMMANDS", ()))
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="sphericaldreamer", description="Long 3D worlds to walk through.")
     subparsers = parser.add_subparsers(required=True, dest="command", metavar="COMMAND")
-    modules = pkgutil.walk_packages(commands.__path__, f"{commands.__name__}.")
-    for path in (module.name for module in modules if not module.ispkg):
-        name, command = path.rpartition(".")[2], importlib.import_module(path)
+    for name, command in _commands():
         subparser = subparsers.add_parser(name, help=command.__doc__, description=command.__doc__)
         command.add_arguments(subparser)
         worker = subparser.add_argument_group("as a worker")
         worker.add_argument("--events", action="store_true", help="report as JSON lines on standard output")
         worker.add_argument("--parent", type=int, metavar="PID", help="stop when this process ends")
-        worker.add_argument(
-            "--blender", metavar="PROGRAM", help="render with this Blender, not the bpy module"
-        )
+        worker.add_argument("--blender", metavar="PROGRAM", help="render with this, not the bpy module")
         subparser.set_defaults(run=command.run)
     return parser
 

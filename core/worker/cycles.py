@@ -18,26 +18,15 @@ from ..storage.ply import write_points
 from ..types import Array, Camera, PointCloud, View
 
 _LAUNCHER = Path(__file__).parents[2] / "sphericaldreamer_addon" / "child" / "launcher.py"
+_BLENDER_OPTIONS = ("--background", "--factory-startup", "--python-exit-code", "1", "--python")
 _REPLY = "sphericaldreamer-reply "  # Blender prints to the same stream.
 
 
 class BlenderChild:
-    """Calls functions of `sphericaldreamer_addon.child` in a background Blender, started on first use."""
+    """A background Blender, started on first use, runs the functions of `sphericaldreamer_addon.child`."""
 
     def __init__(self, blender: str | None = None) -> None:
-        self._command = (
-            [
-                blender,
-                "--background",
-                "--factory-startup",
-                "--python-exit-code",
-                "1",
-                "--python",
-                str(_LAUNCHER),
-            ]
-            if blender
-            else [sys.executable, "-P", str(_LAUNCHER)]
-        )
+        self._command = [blender, *_BLENDER_OPTIONS] if blender else [sys.executable, "-P"]
         self._process: subprocess.Popen[str] | None = None
         self._scratch = tempfile.TemporaryDirectory(prefix="sphericaldreamer-", ignore_cleanup_errors=True)
         self.scratch = Path(self._scratch.name)
@@ -52,10 +41,10 @@ class BlenderChild:
         self._scratch.cleanup()
 
     def call(self, function: str, **arguments: Any) -> Any:
-        """`function` is "module.name". Arguments and result are JSON."""
+        """Call a `function` named "module.name". Arguments and result are JSON."""
         if self._process is None:
             self._process = subprocess.Popen(
-                [*self._command, "--", str(self.scratch)],
+                [*self._command, str(_LAUNCHER), "--", str(self.scratch)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -106,7 +95,7 @@ class CyclesRenderer(BlenderChild):
 
 
 def _read_passes(path: Path) -> dict[str, Array]:
-    """By pass and channel. Blender 4.5 writes one part, 5.x a part for each pass."""
+    """Read them by pass and channel. Blender 4.5 writes one part, 5.x a part for each pass."""
     file = oiio.ImageInput.open(str(path))
     passes = {}
     part = 0

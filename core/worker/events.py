@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 
 class Silent:
-    """For callers that do not listen."""
+    """This serves callers that do not listen."""
 
     def progress(self, stage: str, fraction: float) -> None:
         pass

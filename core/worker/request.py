@@ -19,36 +19,24 @@ from ..storage.parts import stored_parts
 from ..storage.world import SOURCES, World, sphere_name
 from .cycles import BlenderChild
 from .gathering import Gatherer
-from .stop_options import FILE_SETTINGS, file_settings, stops_from, turned_for
+from .stop_options import FILE_SETTINGS, NO_SOURCE, file_settings, stops_from, turned_for
 
 DEFAULT_SPHERES = 3
 AUTO = "auto"
-SETTINGS = (
-    "seed",
-    "quality",
-    "layout",
-    "spacing",
-    "eye_height",
-    "sky",
-    "match_colour",
-)
+SETTINGS = ("seed", "quality", "layout", "spacing", "eye_height", "sky", "match_colour")
 _DIRECTED = ("seed", "join_seed", "heading", "link", "offset", "spacing")  # What other commands set.
 _OTHER_WAYS = "Give a new folder; or --out alone, to go on with that world; or --replace, to let them go."
 
 
 def requested(arguments: Namespace, gatherer: Gatherer) -> WorldSpec:
-    has_files = bool(arguments.panorama or arguments.image)
-    if (
-        bool(arguments.spec) + arguments.example + (has_files or bool(arguments.spec and arguments.prompt))
-        > 1
-    ):
+    has_files = arguments.panorama or arguments.image
+    sources = (arguments.spec, arguments.example, has_files or (arguments.spec and arguments.prompt))
+    if sum(map(bool, sources)) > 1:
         raise UserError(
             "The world has more than one source.", "Give only one of --example, --spec and files or prompts."
         )
-    if arguments.spheres is not None and not 1 <= arguments.spheres <= MAX_SPHERES:
-        raise UserError(
-            f"The number of spheres is {arguments.spheres}.", f"Give a value from 1 to {MAX_SPHERES}."
-        )
+    if (count := arguments.spheres) is not None and not 1 <= count <= MAX_SPHERES:
+        raise UserError(f"The number of spheres is {count}.", f"Give a value from 1 to {MAX_SPHERES}.")
     stored = stored_world(arguments.out)
     if stored and arguments.seed not in (None, stored.spec.seed):
         # Every part derives its seed anew. A heading is the user's own choice.
@@ -56,11 +44,12 @@ def requested(arguments: Namespace, gatherer: Gatherer) -> WorldSpec:
         stored = replace(stored, spec=replace(stored.spec, stops=stops))
     if has_files or arguments.example or arguments.prompt:
         spec = _from_sources(arguments, stored)
+    elif arguments.spec:
+        spec = _with_options(_from_file(arguments, stored, gatherer), arguments)
+    elif stored or stored_parts(arguments.out):
+        spec = _with_options((stored or open_world(arguments.out)).spec, arguments)
     else:
-        spec = (
-            _from_file(arguments, stored, gatherer) if arguments.spec else _from_folder(arguments.out, stored)
-        )
-        spec = replace(spec, stops=_with_options(spec.stops, arguments))
+        raise UserError(*NO_SOURCE)
     if stored is None and not arguments.replace:
         _require_same_remains(spec.stops, arguments.out)
     changes = {name: value for name in SETTINGS if (value := getattr(arguments, name)) is not None}
@@ -74,15 +63,8 @@ def requested_ablation(arguments: Namespace) -> Ablation:
     return Ablation(**{name: one[name] for one in given for name in ABLATIONS if one.get(name) is not None})
 
 
-def _from_folder(folder: Path, stored: World | None) -> WorldSpec:
-    if stored is None and not stored_parts(folder):
-        raise UserError(
-            "There is nothing to make spheres from.", "Give --panorama, --video, --prompt or --image."
-        )
-    return (stored or open_world(folder)).spec
-
-
-def _with_options(stops: Stops, arguments: Namespace) -> Stops:
+def _with_options(spec: WorldSpec, arguments: Namespace) -> WorldSpec:
+    stops = spec.stops
     if arguments.spheres not in (None, len(stops)):
         raise UserError(
             f"{arguments.spec or arguments.out} has {len(stops)} stops, not {arguments.spheres}.",
@@ -96,7 +78,7 @@ def _with_options(stops: Stops, arguments: Namespace) -> Stops:
             settings["heading"] = turned_for(arguments.heading, use, uses[stop.panorama])
         used[stop.panorama] += 1
         changed.append(replace(stop, **settings))
-    return tuple(changed)
+    return replace(spec, stops=tuple(changed))
 
 
 def _read_json(path: Path) -> Any:
@@ -160,7 +142,7 @@ def _require_same_remains(stops: Stops, folder: Path) -> None:
 
 
 def _readings(arguments: Namespace, stored: World | None) -> list[Stops]:
-    """What the options may mean: as many stops as the world has, with its prompts; or what they say alone."""
+    """List what the options may mean: as many stops as the world has, with its prompts, or just theirs."""
     count = arguments.spheres
     if arguments.example:
         with BlenderChild(arguments.blender) as blender:
@@ -195,7 +177,7 @@ def _from_sources(arguments: Namespace, stored: World | None) -> WorldSpec:
 
 
 def _carried(stops: Stops, known: list[Stop], stored: World, arguments: Namespace) -> WorldSpec:
-    """`known` has each stop as the world has it, or would name it."""
+    """Lay the options over the `known` stops: each as the world has it, or would name it."""
     by_file = {stop.file: stop for stop in stored.spec.stops if stop.file}
     carried = []
     for new, old in zip(stops, known, strict=True):

@@ -10,6 +10,7 @@ from ..errors import UserError
 from ..spec import MAX_NADIR_PATCH, PROJECTIONS, Stop
 from ..storage.changes.past import Stops
 
+NO_SOURCE = "There is nothing to make spheres from.", "Give --panorama, --video, --prompt or --image."
 # The fields of a stop that options set, by the kind of file that they are about.
 FILE_SETTINGS = {
     "panorama": ("projection", "nadir_patch", "keep_rig", "horizon"),
@@ -87,10 +88,10 @@ def turned_for(heading: float, use: int, uses: int) -> float:
 
 
 def stops_from(arguments: Namespace, count: int | None = None, prompts: Sequence[str] = ("",)) -> Stops:
-    """Files repeat to make `count` stops; prompts are spread evenly over them."""
+    """Make `count` stops, over which the files repeat and the prompts are spread evenly."""
     files, prompts = arguments.panorama or [], arguments.prompt or prompts
     if not (files or arguments.image or arguments.prompt):
-        raise UserError("There is nothing to make spheres from.", "Give --panorama, --prompt or --image.")
+        raise UserError(*NO_SOURCE)
     given = max(len(files), len(prompts))
     count = given if count is None else count
     if count < given:

@@ -31,7 +31,7 @@ def originals_of(given: Sequence[Stop], world: World) -> Originals:
 
 
 def wanted_back(world: World, stored: World | None, originals: Originals) -> set[str]:
-    """The copies that are to show again what was painted out of them. That takes their originals."""
+    """Name the copies that are to show again what was painted out of them. That takes their originals."""
     ledger, spec = Ledger(world), world.spec
     before = {stop.id: stop for stop in stored.spec.stops} if stored and stored.spec.remove_people else {}
     wanted = set()
@@ -50,7 +50,7 @@ def wanted_back(world: World, stored: World | None, originals: Originals) -> set
 
 
 def _copy(job: Job, ledger: Ledger, stop: Stop, original: Path) -> list[str]:
-    """Returns notes. The copy is made elsewhere, so that its people are never in the world's folder."""
+    """Make the copy elsewhere, so that its people are never in the world's folder. Return notes on it."""
     name, notes = str(stop.file), []
 
     def sky(colour: Array) -> Array:

@@ -13,7 +13,7 @@ from ..pictures.distances import DISTANCES
 from ..pictures.ledger import PAINTED_OUT, Ledger
 from ..refinements import refined_twins, remove_twins
 from ..steps import CHOICES, CLUTTER, EDITABLE, Part, files_in, put_aside
-from ..world import HISTORY, LAST_FINISHED, REFINED, SOURCES, World
+from ..world import HISTORY, LAST_FINISHED, REFINED, SOURCES, World, is_join
 from .withholding import name_other_files, withhold, withhold_shelves
 
 
@@ -36,7 +36,7 @@ def _twins_showing(world: World, ids: set[int], parts: Iterable[str]) -> list[st
 
 
 def erase_pictures(world: World, ids: set[int], parts: Iterable[Part]) -> None:
-    """Of one stop or of one join, by the ids of its stops. The editable files that are in use stay."""
+    """Erase those of one stop or join, given the ids of its stops. Editable files that are in use stay."""
     drop_finished(world)
     _remove_twins(world, _twins_showing(world, ids, refined_twins(world)))
     Part(world, ".").clear()
@@ -54,7 +54,7 @@ def erase_pictures(world: World, ids: set[int], parts: Iterable[Part]) -> None:
 
 
 def withhold_beside_copy(world: World, name: str) -> None:
-    """The user's other files in the folder of a photograph's copy."""
+    """Withhold the user's other files in the folder of a photograph's copy."""
     folder, copies = Path(name).parent.as_posix(), {stop.file for stop in world.remembered_stops}
     for other in files_in(world.file(folder)):
         if f"{folder}/{other}" not in copies and not _beside_copy(other):
@@ -74,16 +74,16 @@ def _erase_skies(world: World) -> None:
     """In an unfinished world, any sky or join may still hold the sky of a stop that has left."""
     Part(world, ".").clear()
     for part in (Part(world, name) for name in stored_parts(world.folder)):
-        if part.name.startswith("joins"):
+        if is_join(part.name):
             clear(part)
             part.save()
         part.drop("backdrop")
         part.drop("radiance")
-    world.parts = {name: revision for name, revision in world.parts.items() if name.startswith("spheres")}
+    world.parts = {name: revision for name, revision in world.parts.items() if not is_join(name)}
 
 
 def sweep(world: World) -> None:
-    """After a run: remove every picture of a stop that has left for good, but for the user's own edits."""
+    """Remove every picture of a stop that has left for good, but for the user's own edits."""
     if world.complete:
         drop_finished(world)
     elif world.file(LAST_FINISHED).exists():

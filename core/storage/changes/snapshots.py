@@ -13,11 +13,11 @@ from ..world import LAST_FINISHED, MANIFEST, World
 
 
 class _ChangedError(Exception):
-    """Ends a reader before it opens a file of another version."""
+    """This ends a reader before it opens a file of another version."""
 
 
 def open_finished(folder: Path, reporter: Reporter) -> World:
-    """While a change to a world is unfinished, this is the world as it was before."""
+    """Open a world or, while a change to it is unfinished, the version from before."""
     world = open_world(folder)
     if world.complete or not world.file(LAST_FINISHED).is_dir():
         return world

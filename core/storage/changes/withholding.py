@@ -12,7 +12,7 @@ from ..world import EDITS, EVALUATION, OWN_NAMES, PREVIEW, World
 
 
 def private_place(world: World, name: str) -> Path:
-    """A free name for a file of the world, in the folder beside it."""
+    """Return a free name for a file of the world, in the folder beside it."""
     folder = world.folder.resolve()
     path = free_name(folder.parent / f"{folder.name}-private" / name)
     path.parent.mkdir(parents=True, exist_ok=True)

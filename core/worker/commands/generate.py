@@ -92,10 +92,8 @@ def _leave_example_files(world: World, blender: str | None) -> None:
         sky = Skies(world).at(camera.position)
         write_image(world.file(PREVIEW), renderer.render(camera, sky, 8).colour)
         # The user may have worked in it since.
-        if not world.file("world.blend").exists():
-            renderer.call(
-                "blend_file.save_blend", folder=str(world.folder), path=str(world.file("world.blend"))
-            )
+        if not (blend := world.file("world.blend")).exists():
+            renderer.call("blend_file.save_blend", folder=str(world.folder), path=str(blend))
 
 
 def run(arguments: Namespace, reporter: Reporter) -> None:

@@ -34,7 +34,7 @@ def put_away(collection: Any) -> None:
 
 
 def take_out(collection: Any, world: World, index: int) -> Any:
-    """It stands on the ground under the station, and its X axis points at the panorama's centre."""
+    """Put a handle on the ground under the station, with its X axis towards the panorama's centre."""
     put_away(collection)
     root, handle = root_of(collection), add_member(collection, "handle", f"Sphere {index} Handle", None)
     handle[STOPS], handle.location = [world.stop_ids[index]], _foot(world, index)
@@ -50,18 +50,14 @@ def take_out(collection: Any, world: World, index: int) -> Any:
     return handle
 
 
-def held_stop(handle: Any, world: World) -> int:
-    if (stop_id := handle[STOPS][0]) not in world.stop_ids[: len(world.headings)]:
-        raise UserError("The handle's sphere has left the world.", "Press Cancel.")
-    return world.stop_ids.index(stop_id)
-
-
 def asked_of(handle: Any, world: World) -> tuple[int, Point, float]:
     """Return its sphere, the metres ahead, left and up by which that is to move, and its heading.
 
     Raise `UserError` where the sphere cannot stand.
     """
-    index = held_stop(handle, world)
+    if (stop_id := handle[STOPS][0]) not in world.stop_ids[: len(world.headings)]:
+        raise UserError("The handle's sphere has left the world.", "Press Cancel.")
+    index = world.stop_ids.index(stop_id)
     yaw, stop = world.graph.forward(index), world.spec.stops[index]
     move = Matrix.Rotation(math.radians(-yaw), 3, "Z") @ (handle.location - _foot(world, index))
     ahead, left, up = (round(axis, 3) + 0.0 for axis in move)

@@ -1,1 +1,0 @@
-"""Commands that change which stops a world has, and where they stand."""
