@@ -102,7 +102,7 @@ class Undo(StopsCommand):
         parser.add_argument(
             "--forget",
             action="store_true",
-            help="keep all changes, and delete the photographs of removed stops",
+            help="keep all changes, and delete removed stops' photographs",
         )
 
     def altered(self, world: World, arguments: Namespace) -> Stops:
