@@ -9,7 +9,7 @@ from ..models.references import FILL_KEYWORDS, is_remembered, remember, split_we
 from ..spec import ModelChoice
 
 DEFAULT = "default"
-ROLE_OPTIONS = {
+ROLE_ARGUMENTS = {
     "panorama": ("--panorama-model", "a diffusers pipeline of the preset's family"),
     "panorama_lora": ("--panorama-lora", "the LoRA that makes it paint panoramas"),
     "fill": ("--fill-model", "a diffusers pipeline, 'lama' for LaMa alone, or 'none' for no network"),
@@ -26,7 +26,7 @@ def add_model_arguments(parser: ArgumentParser) -> None:
         "models", f"A MODEL is a local path, a hub id, or '{DEFAULT}' to return to the preset's own."
     )
     group.add_argument("--preset", choices=PRESET_NAMES, help="see `sphericaldreamer doctor` (default auto)")
-    for role, (option, meaning) in ROLE_OPTIONS.items():
+    for role, (option, meaning) in ROLE_ARGUMENTS.items():
         group.add_argument(option, dest=f"{role}_model", metavar="MODEL", help=meaning)
     group.add_argument(
         "--lora", action="append", metavar="MODEL[:WEIGHT]", help="a LoRA of your own; may be repeated"
@@ -37,7 +37,7 @@ def add_model_arguments(parser: ArgumentParser) -> None:
 def model_choice(arguments: Namespace, stored: ModelChoice) -> ModelChoice:
     """Lay the options over `stored`, which is from a spec or a world."""
     overrides = dict(stored.overrides)
-    for role, (option, _) in ROLE_OPTIONS.items():
+    for role, (option, _) in ROLE_ARGUMENTS.items():
         typed = getattr(arguments, f"{role}_model")
         if typed == DEFAULT:
             overrides.pop(role, None)
