@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 from ..errors import UserError
@@ -33,6 +34,7 @@ from ..storage.pictures.ledger import Ledger
 from ..storage.refinements import arrange_twins
 from ..storage.world import World, sphere_name
 from .job import Job
+from .methods import method_of
 from .panoramas import make_panoramas, show_rough
 from .sources.copying import Originals, copy_sources, originals_of, wanted_back
 from .sources.naming import as_stored, check_sources
@@ -69,6 +71,7 @@ def build_world(
 
     def begin(world: World) -> Job:
         job = Job(world, {}, models, renderer, reporter, started, ablation or Ablation())
+        world.method_of = cache(partial(method_of, models))
         world.models = {role: models.identity(role) for role in roles}
         _take_over(world, stored, command)
         copy_sources(job, originals, anew)

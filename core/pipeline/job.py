@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from ..protocols import Models, Renderer, Reporter
@@ -15,7 +15,6 @@ from ..spec import Ablation, WorldSpec
 from ..storage.steps import Part
 from ..storage.world import World
 from ..types import Array, Fill
-from .methods import method_of
 
 # Rough seconds for one part on two cores; they only pace the progress bar.
 COSTS = {
@@ -79,9 +78,6 @@ class Job:
     _next_turn: threading.Lock = field(default_factory=threading.Lock)
     _failed: bool = False
 
-    def __post_init__(self) -> None:
-        self.world.method_of = cache(partial(method_of, self.models))
-
     @property
     def spec(self) -> WorldSpec:
         return self.world.spec
@@ -130,20 +126,17 @@ class Job:
         key: str,
         make: Callable[[], Mapping[str, Array | None]],
         costly: Sequence[str] = (),
-        recorded_as: str = "",
     ) -> None:
         """Run a step unless its result is stored. `make` gives pictures by name; None for a file it wrote.
 
         `costly` names a network's files, which are kept when replaced and found again wherever they are.
-        Two stages that write one file are `recorded_as` one step, so that each outdates the other.
         """
-        step = recorded_as or stage
-        if not (part.needs_costly(step, key, costly) if costly else part.needs(step, key)):
+        if not (part.needs_costly(stage, key, costly) if costly else part.needs(stage, key)):
             return self.skip(stage)
         with self.stage(stage, part.name):
             made = make()
             pictures = {name: pixels for name, pixels in made.items() if pixels is not None}
-            part.finish(step, key, pictures, [name for name in made if name not in pictures])
+            part.finish(stage, key, pictures, [name for name in made if name not in pictures])
 
     def skip(self, stage: str) -> None:
         """A stored step is no part of this run, so it does not count toward the time left."""

@@ -1,8 +1,85 @@
-"""What each stored step depends on beside its inputs."""
+"""What each stored step depends on beside its inputs: its version, its options and its networks.
 
+Raise a step's version when its code gives another result for the same inputs. A change to an option needs
+nothing more.
+"""
+
+from dataclasses import astuple
+from typing import Any, NamedTuple
+
+from ..capture.matching import options as matching
+from ..capture.merging import options as fusing
+from ..capture.poses import options as poses
+from ..capture.stereo import options as stereo
+from ..fusion import exposure
+from ..fusion.options import BLEND_OPTIONS, FILL_OPTIONS, OPENING_OPTIONS
+from ..geometry import healing, laplace, lifting, noise, patch_fill, resampling, straight_edges
+from ..inputs import blanks, closure, gravity, photo_sphere
+from ..panorama import backdrop, clicks, depth_options, foreground, layering, objects, sky, terrain, water
+from ..panorama.cleaning import people, quilting, rig
+from ..panorama.light import options as light
+from ..panorama.priors import options as priors
 from ..protocols import Models
+from ..route import bounds, half_links
+from ..storage.pictures import options as pictures
+from ..storage.steps import key_of
 from ..storage.world import Method
+from . import edited_detail, panoramas, skies
+from .walks import merging
 
 
-def method_of(models: Models, step: str) -> Method:
-    return Method(2, "0")
+class Step(NamedTuple):
+    version: int
+    options: tuple[Any, ...] = ()
+    networks: tuple[str, ...] = ()  # By their roles.
+    after: tuple[str, ...] = ()  # Steps whose results it reads, though its inputs do not hash them.
+
+
+def _of(*algorithms: Any) -> tuple[Any, ...]:
+    return tuple(algorithm.OPTIONS for algorithm in algorithms)
+
+
+_READING = _of(pictures, photo_sphere, blanks, closure, gravity, straight_edges)
+_LAYERS = _of(pictures, edited_detail, layering, objects, terrain, lifting, laplace)
+_BLOCK = (*_LAYERS, OPENING_OPTIONS, *_of(bounds, half_links, exposure))
+_GAP = (*_BLOCK, FILL_OPTIONS, *_of(noise))
+_DEPTH = _of(pictures, depth_options, priors, straight_edges, laplace)
+
+STEPS = {
+    "painting": Step(2, _of(pictures, photo_sphere), ("panorama",)),
+    "panorama": Step(2, (*_READING, *_of(panoramas, rig, quilting, patch_fill)), ("sky",)),
+    "sky": Step(2, _of(pictures, sky), ("sky",)),
+    "water": Step(2, _of(pictures, water), ("sky",)),
+    "depth": Step(2, _DEPTH, ("depth",)),
+    "foreground": Step(2, _of(pictures, foreground, objects, terrain), ("masks",)),
+    "clicks": Step(2, _of(pictures, clicks, foreground, objects), ("masks",)),
+    "background": Step(2, (*_LAYERS, *_of(patch_fill)), ("fill",)),
+    "light": Step(2, (*_READING, *_of(skies, light, exposure))),
+    "backdrop": Step(2, _of(pictures, edited_detail, skies, backdrop, laplace, patch_fill)),
+    "radiance": Step(2, (*_READING, *_of(skies, light, exposure)), after=("light",)),
+    "render": Step(2, (*_GAP, *_of(resampling)), after=("lift", "backdrop")),
+    "fill": Step(2, _GAP, ("fill",), ("render",)),
+    "lift": Step(3, (*_GAP, BLEND_OPTIONS, *_of(resampling, healing, fusing, merging))),
+    # These are for the photographs of one place.
+    "glance": Step(3, (*_READING, *_of(matching))),
+    "features": Step(3, (*_READING, *_of(matching, poses))),
+    "back": Step(3, _of(matching), after=("features",)),
+    "loop": Step(3, _of(matching), after=("features",)),
+    "pose": Step(3, _of(matching, poses), after=("glance", "back", "loop")),
+    "points": Step(3, _of(matching, poses), after=("back",)),
+    "estimate": Step(2, _DEPTH, ("depth",)),
+    "people": Step(2, (*_of(pictures, people), fusing.MOVABLE_OPTIONS), ("people",)),
+    "matching": Step(2, _of(pictures, stereo, fusing)),
+    "agreement": Step(3, _of(pictures, stereo, fusing)),
+    "claims": Step(2, (*_LAYERS, *_of(merging, fusing))),
+}
+
+
+def method_of(models: Models, name: str) -> Method:
+    """A step's name may go on after a hyphen, as `back-2` does."""
+    step = STEPS[name.partition("-")[0]]
+    networks = [models.settings(role) for role in step.networks]
+    # A painting is its stop's source, as a photograph is, so another computer must not paint it anew.
+    networks += [models.precision(role) for role in step.networks if role != "panorama"]
+    earlier = [method_of(models, other) for other in step.after]
+    return Method(step.version, key_of(list(map(astuple, step.options)), networks, earlier)[:12])

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Final
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -26,12 +27,13 @@ from ..storage.world import PANORAMA, POINTS, REMOVED, ROUGH, sphere_name
 from ..types import Array
 from .job import Job
 
+CANVAS_WIDTH: Final = 2048  # A painter takes a photograph on a panorama of this width.
+
 
 @dataclass(frozen=True)
 class PanoramaOptions:
     """How a stop's picture is prepared."""
 
-    canvas_width: int = 2048  # Pixels round the panorama in which a photograph is outpainted.
     slight_tilt: float = math.radians(0.3)  # Under a pixel of a draft, so paint on the picture still fits.
 
 
@@ -40,7 +42,7 @@ OPTIONS = PanoramaOptions()
 
 def _paint(job: Job, stop: Stop, seed: int) -> Array:
     given = (
-        place_photograph(job.world.file(stop.image), OPTIONS.canvas_width, stop.image_fov, stop.horizon)
+        place_photograph(job.world.file(stop.image), CANVAS_WIDTH, stop.image_fov, stop.horizon)
         if stop.image
         else ()
     )

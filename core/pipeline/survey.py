@@ -147,7 +147,7 @@ class Survey:
         inputs = part.hash(*SHAPE_FILES), job.spec.geometry_width, job.models.identity("masks")
         key = key_of(*inputs, list(map(astuple, wanted)))
         if not wanted:
-            part.needs("clicks", key)  # Which moves an earlier result to the history.
+            part.drop("clicks")
             part.file(CLICKED).unlink(missing_ok=True)
         elif part.needs_costly("clicks", key, [CLICKED]):
             colour, depth, sky, found = (read(job, part, name) for name in SHAPE_FILES)

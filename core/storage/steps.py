@@ -162,6 +162,7 @@ class Part:
         found = {name: path for name in wanted if (path := self._stored(step, key, name))}
         if len(found) < len(wanted):
             return True
+        self._forget_writers(files)
         for name, path in found.items():
             self._put(name, partial(copy_file, path))
         self._record(step, self._full_key(step, key), list(files))
@@ -203,6 +204,11 @@ class Part:
         del self._steps[step]
         self.save()
 
+    def _forget_writers(self, files: Iterable[str]) -> None:
+        """Two steps that write one file outdate each other."""
+        for step in [step for step, stored in self._steps.items() if set(files) & set(stored.files)]:
+            self._forget(step)
+
     def _keeps_unedited(self, name: str) -> bool:
         return name == PANORAMA and self.name.startswith("spheres")
 
@@ -234,6 +240,7 @@ class Part:
         files = [*pictures, *written]
         seen = {name: stamp for name, (stamp, _) in self._hashes.items() if name in EDITABLE}
         overtaken = [name for name in seen if name not in files and seen[name] != file_stamp(self.file(name))]
+        self._forget_writers(pictures)
         for name, pixels in pictures.items():
             self._put(name, partial(write_image, pixels=pixels))
         for name in (*overtaken, *written):

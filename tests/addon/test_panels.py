@@ -1,11 +1,12 @@
 """bpy cannot draw, so panels draw into a layout that checks every name against Blender's own lists."""
 
-import json
 import shutil
+from dataclasses import replace
 from types import MethodType, SimpleNamespace
 
 import bpy
 import pytest
+from lit_world import core
 
 ICONS = bpy.types.UILayout.bl_rna.functions["label"].parameters["icon"].enum_items.keys()
 
@@ -160,15 +161,11 @@ def test_a_world_shows_its_tools_and_its_troubles(addon, project):
 
 
 def test_a_long_walk_lists_a_few_stops_and_says_which_were_placed(addon, project):
-    manifest = json.loads((path := addon.world.file("world.json")).read_text())
-    manifest["spec"]["stops"] = [manifest["spec"]["stops"][0] | {"id": index} for index in range(150)]
-    manifest["links"] = [{"start": index, "end": index + 1} for index in range(149)]
-    poses = [
-        {"walk": 0, "position": [0.3 * k, 0, 0], "yaw": 0, "tilt": [0, 0, 0], "height": 1.7}
-        for k in range(149)
-    ]
-    manifest |= {"poses": [*poses, None], "apart": [""] * 148 + ["It shows a blank wall."]}
-    path.write_text(json.dumps(manifest | {"headings": [0] * 150, "spacings": [8] * 150}))
+    world, pose = addon.world, core(addon, "route.poses").Pose
+    spec = replace(world.spec, stops=tuple(replace(world.spec.stops[0], id=index) for index in range(150)))
+    poses = [*(pose(0, (0.3 * k, 0, 0), 0, (0, 0, 0), 1.7) for k in range(149)), None]
+    stood = {"headings": [0] * 150, "spacings": [8] * 150, "apart": [""] * 148 + ["It shows a blank wall."]}
+    replace(world, spec=spec, poses=poses, fixed_graph=None, **stood).save()
     addon.collection.sphericaldreamer.stop = 70
     shown = sidebar(addon)
     assert "149 of 150 photographs are placed: 0 to 148" in shown and "blank wall" in shown

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Final
 
 from ...errors import UserError
 from ...inputs.copying import copy_panorama
@@ -20,7 +21,7 @@ from ..job import Job
 from .naming import path_of
 from .people import note_searched, paint_people_out
 
-NAMED = 3  # Photographs that are named as levelled. Every frame of a video may be.
+NAMED: Final = 3  # Photographs that are named as levelled. Every frame of a video may be.
 Originals = Mapping[str, Path]  # The files that were given just now, by the names of their copies.
 
 

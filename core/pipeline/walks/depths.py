@@ -109,4 +109,4 @@ class WalkDepths:
             return {DEPTH: found.depth, GAIN: found.gain, PASSING: found.passing}
 
         key = key_of(self.key(index, others, *_PICTURE, MATCHED, TRUST), part.hash(MOVABLE_MASK))
-        self.job.step(part, "agreement", key, make, recorded_as="depth")
+        self.job.step(part, "agreement", key, make)

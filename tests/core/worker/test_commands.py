@@ -191,5 +191,5 @@ def test_a_world_from_someone_else_cannot_lead_outside_its_folder(world_copy, tm
 
 def test_a_newer_format_is_refused_by_name(world_copy, capsys):
     manifest = world_copy.file("world.json")
-    manifest.write_text(manifest.read_text().replace('"format": 2', '"format": 7'))
+    manifest.write_text(manifest.read_text().replace('"format": 3', '"format": 7'))
     refused(capsys, "format 7", "redo", world_copy.folder, "--sphere", 0)

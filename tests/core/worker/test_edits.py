@@ -47,7 +47,8 @@ def test_edits_seeds_and_the_users_other_files_move_with_their_stops(sketching, 
     before = list(map(pictures, range(3)))
     done(*reordered(folder, 2, 0, 1))
     assert list(map(pictures, range(3))) == [before[2], before[0], before[1]]
-    assert [(link.start, link.end) for link in open_world(folder).links] == [(2, 0), (0, 1)]
+    links = open_world(folder).to_json()["links"]
+    assert [(link["start"], link["end"]) for link in links] == [(2, 0), (0, 1)]
 
 
 def test_stops_of_one_photograph_are_told_apart_without_ids(sketching, photos, tmp_path):

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from sketches import done, edit, files, outcome, places_of, refused, spec_file
-from sphericaldreamer.core.pipeline import job
+from sphericaldreamer.core.pipeline import build
 from sphericaldreamer.core.spec import WorldSpec
 from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.storage.world import Method
@@ -195,7 +195,7 @@ def test_a_world_with_no_manifest_at_all_is_taken_up_by_its_own_sources(folder, 
 def test_no_result_of_another_method_is_used(folder, monkeypatch):
     done("generate", "--out", folder)
     assert not open_world(folder).timings["stages"]
-    monkeypatch.setattr(job, "method_of", lambda *_: Method(99))
+    monkeypatch.setattr(build, "method_of", lambda *_: Method(99))
     done("generate", "--out", folder)
     assert set(open_world(folder).timings["stages"]) == {"panorama", "background", "fill", "lift"}
 
