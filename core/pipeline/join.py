@@ -122,7 +122,7 @@ class Join:
         line = self._link.line
         shape = ((corners(line, 2) - self._middle).round(3) + 0.0).tolist()
         layers = with_clicks(self.part, LAYER_FILES if self.is_painted else SHAPE_FILES)
-        key = key_of(self._key, layers, self._job.ablation.blend, shape)
+        key = key_of(self._key, layers, self.part.hash(RENDERED_DEPTH), self._job.ablation.blend, shape)
         lift(self._placement, self.part, key, self._middle, line, self._sheets)
 
     def _filled(self) -> LayeredPanorama:

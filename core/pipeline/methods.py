@@ -39,23 +39,24 @@ def _of(*algorithms: Any) -> tuple[Any, ...]:
     return tuple(algorithm.OPTIONS for algorithm in algorithms)
 
 
-_READING = _of(pictures, photo_sphere, blanks, closure, gravity, straight_edges)
-_LAYERS = _of(pictures, edited_detail, layering, objects, terrain, lifting, laplace)
+EVERY_STEP = _of(pictures, patch_fill)  # Any picture may be an edit, with transparent parts to fill.
+_READING = _of(photo_sphere, blanks, closure, gravity, straight_edges)
+_LAYERS = _of(edited_detail, layering, objects, terrain, lifting, laplace)
 _BLOCK = (*_LAYERS, OPENING_OPTIONS, *_of(bounds, half_links, exposure))
 _GAP = (*_BLOCK, FILL_OPTIONS, *_of(noise))
-_DEPTH = _of(pictures, depth_options, priors, straight_edges, laplace)
+_DEPTH = _of(depth_options, priors, straight_edges, laplace)
 
 STEPS = {
-    "painting": Step(2, _of(pictures, photo_sphere), ("panorama",)),
-    "panorama": Step(2, (*_READING, *_of(panoramas, rig, quilting, patch_fill)), ("sky",)),
-    "sky": Step(2, _of(pictures, sky), ("sky",)),
-    "water": Step(2, _of(pictures, water), ("sky",)),
+    "painting": Step(2, _of(photo_sphere), ("panorama",)),
+    "panorama": Step(2, (*_READING, *_of(panoramas, rig, quilting)), ("sky",)),
+    "sky": Step(2, _of(sky), ("sky",)),
+    "water": Step(2, _of(water), ("sky",)),
     "depth": Step(2, _DEPTH, ("depth",)),
-    "foreground": Step(2, _of(pictures, foreground, objects, terrain), ("masks",)),
-    "clicks": Step(2, _of(pictures, clicks, foreground, objects), ("masks",)),
-    "background": Step(2, (*_LAYERS, *_of(patch_fill)), ("fill",)),
+    "foreground": Step(2, _of(foreground, objects, terrain), ("masks",)),
+    "clicks": Step(2, _of(clicks, foreground, objects), ("masks",)),
+    "background": Step(2, _LAYERS, ("fill",)),
     "light": Step(2, (*_READING, *_of(skies, light, exposure))),
-    "backdrop": Step(2, _of(pictures, edited_detail, skies, backdrop, laplace, patch_fill)),
+    "backdrop": Step(2, _of(edited_detail, skies, backdrop, laplace)),
     "radiance": Step(2, (*_READING, *_of(skies, light, exposure)), after=("light",)),
     "render": Step(2, (*_GAP, *_of(resampling)), after=("lift", "backdrop")),
     "fill": Step(2, _GAP, ("fill",), ("render",)),
@@ -68,9 +69,9 @@ STEPS = {
     "pose": Step(3, _of(matching, poses), after=("glance", "back", "loop")),
     "points": Step(3, _of(matching, poses), after=("back",)),
     "estimate": Step(2, _DEPTH, ("depth",)),
-    "people": Step(2, (*_of(pictures, people), fusing.MOVABLE_OPTIONS), ("people",)),
-    "matching": Step(2, _of(pictures, stereo, fusing)),
-    "agreement": Step(3, _of(pictures, stereo, fusing)),
+    "people": Step(2, (*_of(people), fusing.MOVABLE_OPTIONS), ("people",)),
+    "matching": Step(2, _of(stereo, fusing)),
+    "agreement": Step(3, _of(stereo, fusing)),
     "claims": Step(2, (*_LAYERS, *_of(merging, fusing))),
 }
 
@@ -82,4 +83,6 @@ def method_of(models: Models, name: str) -> Method:
     # A painting is its stop's source, as a photograph is, so another computer must not paint it anew.
     networks += [models.precision(role) for role in step.networks if role != "panorama"]
     earlier = [method_of(models, other) for other in step.after]
-    return Method(step.version, key_of(list(map(astuple, step.options)), networks, earlier)[:12])
+    return Method(
+        step.version, key_of(list(map(astuple, (*EVERY_STEP, *step.options))), networks, earlier)[:12]
+    )

@@ -30,7 +30,11 @@ def all_options():
     names = (".".join(path.relative_to(ROOT).with_suffix("").parts) for path in ALGORITHMS)
     modules = [importlib.import_module(f"sphericaldreamer.{name}") for name in names]
     found = {value for module in modules for name, value in vars(module).items() if name.endswith("OPTIONS")}
-    return found | {options for step in methods.STEPS.values() for options in step.options}
+    return (
+        found
+        | set(methods.EVERY_STEP)
+        | {options for step in methods.STEPS.values() for options in step.options}
+    )
 
 
 def is_numeric(node):
@@ -52,7 +56,7 @@ def test_no_algorithm_keeps_a_number_outside_its_options():
 def test_all_options_are_frozen_and_in_a_key():
     assert all(is_dataclass(options) and options.__dataclass_params__.frozen for options in all_options())
     hashed = {options for step in methods.STEPS.values() for options in step.options}
-    assert all_options() - hashed == {heading.OPTIONS}
+    assert all_options() - hashed - set(methods.EVERY_STEP) == {heading.OPTIONS}
 
 
 @pytest.fixture
@@ -100,7 +104,8 @@ def test_a_step_reads_no_option_that_is_not_in_its_key(read_by_step, renderer, t
     assert len(world.graph.captured) == 1
     assert read_by_step.keys() >= {"painting", "depth", "matching", "render", "lift"}
     missing = {
-        step: read - {type(options).__name__ for options in methods.STEPS[step].options}
+        step: read
+        - {type(options).__name__ for options in (*methods.STEPS[step].options, *methods.EVERY_STEP)}
         for step, read in read_by_step.items()
     }
     unhashed = sorted((step, name) for step, names in missing.items() for name in names)
@@ -122,3 +127,5 @@ def test_an_option_or_a_precision_changes_the_keys_of_its_own_steps_alone(monkey
     tuned = replace(last, **{name: getattr(last, name) * 2})
     monkeypatch.setitem(methods.STEPS, "water", step._replace(options=(*others, tuned)))
     assert changed_steps(models, before) == {"water"}
+    monkeypatch.setitem(methods.STEPS, "backdrop", methods.STEPS["backdrop"]._replace(version=99))
+    assert changed_steps(models, before) == {"water", "backdrop", "render", "fill"}
