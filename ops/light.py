@@ -12,7 +12,7 @@ def _has_sky(context: Any) -> str | None:
     return None if active_world(context.scene).get(OWN_SKY) else "It has no sky yet"
 
 
-def _place(context: Any) -> Any:
+def _position(context: Any) -> Any:
     if selected := list(filter(following.is_users_object, context.selected_objects)):
         return selected[0].matrix_world.translation
     if in_viewport(context):
@@ -30,7 +30,7 @@ class MatchSun(Action):
         scene, collection = context.scene, active_world(context.scene)
         context.view_layer.update()
         load_light(scene, collection, world_of(collection))
-        load_light(scene, collection, world_of(collection), sun.nearest_stop(collection, _place(context)))
+        load_light(scene, collection, world_of(collection), sun.nearest_stop(collection, _position(context)))
         use_sky(scene, collection)
 
 

@@ -11,48 +11,35 @@ poses as the world's points. `--spheres` instead measures memory, on worlds made
 # pyright: reportMissingImports=false
 
 import json
-import shutil
-import subprocess
-import sys
 import tempfile
-import time
 from argparse import ArgumentParser
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
 from mathutils.bvhtree import BVHTree
+from measuring import export, psnr, repeated
 from sphericaldreamer.core.evaluation.poses import SIDE, VIEW_SAMPLES, view_camera
 from sphericaldreamer.core.export.collision.nodes import COLLIDER
 from sphericaldreamer.core.geometry.colour import to_linear, to_srgb
 from sphericaldreamer.core.geometry.projection import camera_rays
 from sphericaldreamer.core.geometry.wrapped import sample
-from sphericaldreamer.core.route.safe_region import SafeRegion
 from sphericaldreamer.core.route.tour import Tour
-from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.images import read_floats, write_image
 from sphericaldreamer.core.storage.manifest import open_world
-from sphericaldreamer.core.storage.packed import pack_points
-from sphericaldreamer.core.storage.sheets import read_sheets, write_sheets
 from sphericaldreamer.core.storage.skies import Skies
-from sphericaldreamer.core.storage.world import POINTS, SKY, World
-from sphericaldreamer.core.types import Array, Camera, PointCloud, Sheet, View
+from sphericaldreamer.core.storage.world import World
+from sphericaldreamer.core.types import Array, Camera, PointCloud, View
 from sphericaldreamer.core.worker.cycles import CyclesRenderer
 from sphericaldreamer.sphericaldreamer_addon.child.cycles import aim
 
 ASIDE = 2.0  # m, to the left and the right in turn.
-PLACES = (0, 0.25, 0.5, 1)  # Shares of the path. With three stops, those are the stations and a join.
-TURNS = (0, 120, 240)  # Degrees, and 20 more at each place.
+SHARES = (0, 0.25, 0.5, 1)  # Of the tour. With three stops, those are the stations and a join.
+TURNS = (0, 120, 240)  # Degrees, and 20 more at each share.
 VIEW_WIDTH = 400
 RAY_SPACING = 0.1  # m along and across the path
-# A child's peak memory starts at its parent's, so a small Python stands between this one and the export.
-_PEAK = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
 
 
 class ImportedMesh:
@@ -99,7 +86,7 @@ class ImportedMesh:
 
 
 def heights_below(items: Sequence[Any], origins: Array, only_ground: bool) -> Array:
-    """Where rays cast straight down first hit; -inf for a miss."""
+    """Return where rays cast straight down first hit, or -inf."""
     heights = np.full(len(origins), -np.inf)
     for item in items:
         mesh = item.data
@@ -113,10 +100,10 @@ def heights_below(items: Sequence[Any], origins: Array, only_ground: bool) -> Ar
     return heights
 
 
-def collider_figures(mesh: ImportedMesh, walk: Tour) -> dict[str, Any]:
-    """Rays from half a metre above the visible ground."""
+def collider_figures(mesh: ImportedMesh, tour: Tour) -> dict[str, Any]:
+    """Cast rays from half a metre above the visible ground."""
     sides = np.linspace(-SIDE, SIDE, round(2 * SIDE / RAY_SPACING) + 1)
-    rays = np.concatenate([walk.positions(walk.every(RAY_SPACING), left) for left in sides])
+    rays = np.concatenate([tour.positions(tour.every(RAY_SPACING), left) for left in sides])
     ground = heights_below(mesh.with_role("part"), rays, only_ground=True)
     rays[:, 2] = ground + 0.5
     rays, ground = rays[np.isfinite(ground)], ground[np.isfinite(ground)]
@@ -124,32 +111,17 @@ def collider_figures(mesh: ImportedMesh, walk: Tour) -> dict[str, Any]:
     return {"rays": len(gaps), "within_5_cm": int(np.sum(gaps <= 0.05)), "missed": int(np.isinf(gaps).sum())}
 
 
-def psnr(one: Array, other: Array) -> float:
-    return round(float(10 * np.log10(255**2 / np.mean((one.astype(float) - other) ** 2))), 2)
-
-
 def views(renderer: ImportedMesh | CyclesRenderer, world: World) -> list[Array]:
-    """A row of views for each place: on the path, then beside it."""
-    walk, skies, rows = Tour.of(world.graph), Skies(world), []
-    for index, share in enumerate(PLACES if walk.length else PLACES[:1]):
+    """Render a row of views for each share of the tour: on the path, then beside it."""
+    tour, skies, rows = Tour.of(world.graph), Skies(world), []
+    for index, share in enumerate(SHARES if tour.length else SHARES[:1]):
         for left in (0, ASIDE * (-1) ** index):
-            (eye,) = walk.positions(np.array([share * walk.length]), left)
+            (eye,) = tour.positions(np.array([share * tour.length]), left)
             cameras = (view_camera(eye, turn + 20 * index, 0, VIEW_WIDTH) for turn in TURNS)
             rows.append(
                 np.hstack([renderer.render(each, skies.at(eye), VIEW_SAMPLES).colour for each in cameras])
             )
     return rows
-
-
-def export(world: World, path: Path, *options: str) -> dict[str, float]:
-    command = [sys.executable, "-m", "sphericaldreamer.core.worker", "export", world.folder, "--out", path]
-    start = time.perf_counter()
-    peak = subprocess.check_output([sys.executable, "-c", _PEAK, *command, *options]).split()[-1]
-    return {
-        "megabytes": round(path.stat().st_size / 1e6, 1),
-        "seconds": round(time.perf_counter() - start, 1),
-        "memory_megabytes": round(int(peak) / (1e6 if sys.platform == "darwin" else 1e3)),
-    }
 
 
 def measure(world: World, folder: Path) -> dict[str, Any]:
@@ -176,30 +148,6 @@ def measure(world: World, folder: Path) -> dict[str, Any]:
             np.vstack([row for pair in zip(due, drawn, strict=True) for row in pair]),
         )
     return figures
-
-
-def repeated(source: World, count: int, folder: Path) -> World:
-    """Its second sphere and first join, over and over. With every fourth row and column, to be quick."""
-    spacing = float(source.stations[1, 0])
-    world = World(folder, WorldSpec((Stop(prompt="a copy"),) * count, spacing=spacing), complete=True)
-    area = source.safe_region.areas[0]  # That of the first link.
-    shifted = (area.outline + np.array([spacing * link, 0]) for link in range(count - 1))
-    world.safe_region = SafeRegion(tuple(replace(area, corners=tuple(each.ravel())) for each in shifted))
-    for kind, number in (("spheres", 1), ("joins", 0)):
-        original = f"{kind}/{number:03d}"
-        grids = [
-            (s.name, s.layer, *(g[::4, ::4] for g in (s.positions, s.colour, s.mask)))
-            for s in read_sheets(source, original)
-        ]
-        sheets, cloud = [Sheet(*each) for each in grids], source.points(original)
-        for index in range(count - (kind == "joins")):
-            part, shift = f"{kind}/{index:03d}", np.array([spacing * (index - number), 0, 0], np.float32)
-            write_sheets(world, part, [replace(sheet, positions=sheet.positions + shift) for sheet in sheets])
-            pack_points(world.file(part, POINTS), cloud.select(np.arange(0, len(cloud), 100)))
-            world.parts[part] = "0"
-    shutil.copyfile(source.file(SKY), world.file(SKY))
-    world.save()
-    return world
 
 
 def main() -> None:

@@ -16,7 +16,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -26,6 +25,7 @@ from typing import Any
 
 import numpy as np
 import shapely
+from measuring import export, psnr, repeated
 from PIL import Image
 from scipy import ndimage
 from sphericaldreamer.core.export.collision.region import Region
@@ -41,26 +41,11 @@ SCRIPTS = Path(__file__).parents[1] / "tests" / "core" / "export"
 WIDTH, HEIGHT = 400, 300
 SAMPLES = 8  # As `render` has by default.
 TURNS = (0, 90, 180, 270)
-PLACES = 5  # Evenly along the path.
+POSITIONS = 5  # Evenly along the path.
 WAYPOINTS = 6.0  # m apart, at most. A bend gets more.
 RUNS, RUN_LENGTH = 300, 10.0  # m
 FAR = 150.0  # m
 PLAYCANVAS = "playcanvas@2.23.3"
-# A child's peak memory starts from its parent's, so a bare Python stands between.
-PEAK = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
-
-
-def export_command(world: World, path: Path, *options: object) -> list[str]:
-    command = [sys.executable, "-m", "sphericaldreamer.core.worker", "export", world.folder, "--out", path]
-    return [*map(str, [*command, "--events", *options])]
-
-
-def export(world: World, path: Path, *options: object) -> float:
-    """Returns the megabytes written."""
-    subprocess.run(export_command(world, path, *options), check=True, stdout=subprocess.DEVNULL)
-    return round(path.stat().st_size / 1e6, 2)
 
 
 def browse(script: str, file: Path, **job: Any) -> Any:
@@ -76,7 +61,7 @@ def read(path: Path) -> Array:
 
 
 def draw(file: Path, cameras: Sequence[Camera], viewer: str = "spark") -> list[Array]:
-    """Splats."""
+    """Draw a file of splats in a browser."""
     with tempfile.TemporaryDirectory() as scratch:
         paths = [Path(scratch, f"{index}.png") for index in range(len(cameras))]
         shots = [asdict(camera) | {"out": str(path)} for camera, path in zip(cameras, paths, strict=True)]
@@ -91,30 +76,25 @@ def renders(world: World, cameras: Sequence[Camera]) -> list[Array]:
         return [renderer.render(camera, skies.at(camera.position), SAMPLES).colour for camera in cameras]
 
 
-def psnr(one: Sequence[Array], other: Sequence[Array]) -> float:
-    difference = np.array(one, float)[..., :3] - np.array(other)[..., :3]
-    return round(float(10 * np.log10(255**2 / max(np.mean(difference**2), 1e-6))), 1)
-
-
 def save(path: Path, rows: Sequence[Sequence[Array]]) -> None:
     pictures = [[np.array(Image.fromarray(picture).convert("RGBA")) for picture in row] for row in rows]
     Image.fromarray(np.vstack([np.hstack(row) for row in pictures])).save(path)
 
 
 def page_figures(world: World, folder: Path) -> dict[str, Any]:
-    path, walk = folder / f"{world.folder.name}.html", Tour.of(world.graph)
-    megabytes = export(world, path, "--as", "web")
+    path, tour = folder / f"{world.folder.name}.html", Tour.of(world.graph)
+    megabytes = export(world, path, "--as", "web")["megabytes"]
     looking: list[list[Any]] = []
     shots: list[Path] = []
-    places = np.linspace(0, walk.length, PLACES if walk.length else 1)
-    for walked, yaw in zip(places, walk.yaws(places), strict=True):
+    along = np.linspace(0, tour.length, POSITIONS if tour.length else 1)
+    for walked, yaw in zip(along, tour.yaws(along), strict=True):
         looking.append(["slide", round(np.floor(walked / SPEED * 20) / 20, 2)])
         for turn in TURNS:
             shots.append(folder / f"shot_{len(shots)}.png")
             looking += [["face", yaw + turn], ["shoot", str(shots[-1])]]
-    bends = shapely.LineString([walk.line[0, :2], *walk.line[:, :2]]).simplify(0.15)
+    bends = shapely.LineString([tour.line[0, :2], *tour.line[:, :2]]).simplify(0.15)
     walking = [
-        ["walkTo", *place] for place in shapely.get_coordinates(bends.segmentize(WAYPOINTS))[1:].tolist()
+        ["walkTo", *point] for point in shapely.get_coordinates(bends.segmentize(WAYPOINTS))[1:].tolist()
     ]
     small = {"width": 200, "height": 240}
     visits = [
@@ -137,9 +117,9 @@ def page_figures(world: World, folder: Path) -> dict[str, Any]:
         "load_seconds": round(reports[0]["loadSeconds"], 1),
         "errors": [error for report in reports for error in report["errors"]],
         "requests": [request for report in reports for request in report["requests"]],
-        "psnr_by_place": [psnr(drawn[group], due[group]) for group in groups],
+        "psnr_by_position": [psnr(drawn[group], due[group]) for group in groups],
         "psnr_of_worst_view": min(psnr([one], [other]) for one, other in zip(drawn, due, strict=True)),
-        "path_metres": round(walk.length, 1),
+        "path_metres": round(tour.length, 1),
         "metres_walked": {
             name: round(bends.project(shapely.Point(ends[-1]["position"][:2])), 1)
             for name, ends in (("key", by_key), ("touch", by_touch))
@@ -150,7 +130,7 @@ def page_figures(world: World, folder: Path) -> dict[str, Any]:
 
 
 def splat_figures(world: World, folder: Path) -> dict[str, Any]:
-    """Round the first station, whose sky the file has."""
+    """Look round the first station, whose sky the file has."""
     if not (SCRIPTS / "node_modules" / "playcanvas").is_dir():  # 100 MB, which the tests are spared.
         subprocess.run(
             ["npm", "install", "--silent", "--no-save", "--prefix", SCRIPTS, PLAYCANVAS], check=True
@@ -162,7 +142,7 @@ def splat_figures(world: World, folder: Path) -> dict[str, Any]:
     rows, figures = [renders(world, cameras)], {}
     for suffix in ("ply", "spz"):
         path = folder / f"{world.folder.name}.{suffix}"
-        megabytes = export(world, path, "--as", "splats")
+        megabytes = export(world, path, "--as", "splats")["megabytes"]
         rows.append(draw(path, cameras))
         least = int(np.min(np.array(rows[-1])[..., 3]))
         figures[suffix] = {"megabytes": megabytes, "psnr": psnr(rows[-1], rows[0]), "least_alpha": least}
@@ -174,7 +154,7 @@ def splat_figures(world: World, folder: Path) -> dict[str, Any]:
 
 
 def far_figures(world: World, folder: Path) -> dict[str, Any]:
-    """One sphere without its sky, with its station moved to 150 m along X, looking down at its ground."""
+    """Look down at the ground of one sphere without its sky, whose station is moved to 150 m along X."""
     index = len(world.stations) // 2
     options = ["--as", "splats", "--no-sky", "--parts", sphere_name(index), "--matrix"]
     rows, figures = [], {}
@@ -202,16 +182,13 @@ def far_figures(world: World, folder: Path) -> dict[str, Any]:
 
 
 def memory_figures(world: World, folder: Path) -> dict[str, Any]:
-    """Peak megabytes on Linux, for worlds made of copies of two of this one's parts."""
-    from measure_export import repeated  # It loads Blender.
-
+    """Return the peak megabytes for worlds made of copies of two of this one's parts."""
     figures = {}
     for count in (3, 30):
         long = repeated(world, count, folder / str(count))
         for kind, suffix in (("web", "html"), ("splats", "spz"), ("splats", "ply")):
-            command = export_command(long, folder / f"{count}.{suffix}", "--as", kind)
-            said = subprocess.check_output([sys.executable, "-c", PEAK, *command])
-            figures[f"{count}.{suffix}"] = int(said.split()[-1]) // 1000
+            costs = export(long, folder / f"{count}.{suffix}", "--as", kind)
+            figures[f"{count}.{suffix}"] = costs["memory_megabytes"]
     return figures
 
 

@@ -20,7 +20,7 @@ from .triangles import Mesh
 MAX_BYTES = 2**32 - 2**24  # Lengths have 32 bits; the rest is room for the JSON.
 POINTS, TRIANGLES = 0, 4
 UNLIT, DRACO, WEBP = "KHR_materials_unlit", "KHR_draco_mesh_compression", "EXT_texture_webp"
-SPECULAR = "KHR_materials_specular"
+SPECULAR, LIGHTS = "KHR_materials_specular", "KHR_lights_punctual"
 DRACO_EFFORT = 7  # Of 10. More gains a hundredth, and decodes more slowly.
 DRACO_BITS = (8, 24)  # For a position. A float32 holds no more.
 UV_BITS = 16  # An eighth of a texel in the widest texture.
@@ -71,7 +71,7 @@ class Glb:
         return index
 
     def mesh(self, name: str, primitives: Sequence[dict[str, Any]]) -> dict[str, int]:
-        """The field by which a node has this mesh; no field if there is nothing in it."""
+        """Return the field by which a node has this mesh, or no field if there is nothing in it."""
         return {"mesh": self.add("meshes", name=name, primitives=primitives)} if primitives else {}
 
     def mesh_node(
@@ -91,7 +91,7 @@ class Glb:
         return {"material": material, **self._compressed(mesh.triangles, attributes, self._precision)}
 
     def primitive(self, material: int, triangles: Array | None, **attributes: Array) -> dict[str, Any]:
-        """Points, when there are no triangles."""
+        """Describe triangles or, if there are none, points."""
         primitive = {
             "attributes": {name: self._accessor(values, _VERTICES) for name, values in attributes.items()},
             "material": material,
@@ -128,7 +128,7 @@ class Glb:
         }
 
     def material(self, name: str, surface: dict[str, Any], lit: bool = False, **fields: Any) -> int:
-        """Matte. `surface` holds the base colour."""
+        """Add a matte material. `surface` holds the base colour."""
         # By default glTF gives every surface a sheen, which looks like haze toward the sun.
         extension, settings = (SPECULAR, {"specularFactor": 0}) if lit else (UNLIT, {})
         self.use(extension)

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UserError
-from .gltf import Glb
+from .gltf import LIGHTS, Glb
 
-LIGHTS = "KHR_lights_punctual"
 # The fields that hold indices, and the lists that they point into.
 _POINTS_INTO = {
     "accessors": ("attributes", "targets", "indices", "input", "output", "inverseBindMatrices"),
@@ -27,7 +26,7 @@ _LISTS = {field: kind for kind, fields in _POINTS_INTO.items() for field in fiel
 
 
 def read_glb(path: Path) -> tuple[dict[str, Any], bytes]:
-    """Its document and its one buffer."""
+    """Return its document and its one buffer."""
     try:
         data = path.read_bytes()
         magic, version, total, size = struct.unpack_from("<4sIII", data)
@@ -48,7 +47,7 @@ def _unreadable(path: Path, error: Exception) -> UserError:
 
 
 def include(glb: Glb, path: Path) -> list[int]:
-    """Returns its nodes that draw a mesh."""
+    """Add a file's scene, and return its nodes that draw a mesh."""
     document, binary = read_glb(path)
     try:
         return _merge(glb, document, binary)
@@ -82,7 +81,7 @@ def _merge(glb: Glb, document: dict[str, Any], binary: bytes) -> list[int]:
 
 
 def _shifted(value: Any, starts: dict[str, int], start: int = 0) -> Any:
-    """With each index moved on by the length of its list. `start` is that of the value's own field."""
+    """Move each index on by the length of its list. `start` is that of the value's own field."""
     if isinstance(value, list):
         return [_shifted(each, starts, start) for each in value]
     if not isinstance(value, dict):

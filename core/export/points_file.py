@@ -18,7 +18,7 @@ GLB_POINT_BYTES = 20
 
 
 def export_points(export: Export, reporter: Reporter) -> int:
-    """Returns the number of points written."""
+    """Write the file, and return the number of points."""
     if export.require_suffix("points", ".glb", ".ply") == ".ply":
         pieces = (
             point_records(cloud) for _, cloud in _clouds(export, export.placement(export.up or "z"), reporter)

@@ -1,8 +1,9 @@
 """What every kind of export shares: the request, its checks and the budget of each part."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +38,6 @@ class Export:
     lods: bool = False
     sky: bool = True
     sky_of: int | None = None  # The sphere whose sky the file has; None is the first that is exported.
-    all_skies: bool = False  # Whether each sphere's is written beside the file.
     camera: bool = True
     collider: bool = True
     staging: Staging = field(default_factory=Staging)
@@ -153,6 +153,12 @@ class Export:
         if self.path.is_dir():
             raise UserError(f"{self.path} is a folder.", "Give a file's name.")
         check_output(self.path)
+
+
+def free_name(beside: Path, stem: str, suffix: str, may_replace: Callable[[Path], bool]) -> Path:
+    """Number a name that the user did not give, so that it replaces nothing but an untouched export."""
+    paths = (beside.with_name(stem + f" ({number})" * (number > 1) + suffix) for number in count(1))
+    return next(path for path in paths if not path.is_symlink() and (not path.exists() or may_replace(path)))
 
 
 def split_budget(budget: int, weights: Array, least: int) -> list[int]:

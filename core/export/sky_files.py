@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from itertools import count
 from pathlib import Path
 
 import cv2
@@ -18,7 +17,7 @@ from ..protocols import Reporter
 from ..storage.atomic import replacing
 from ..storage.skies import Skies
 from ..types import Array
-from .request import Export
+from .request import Export, free_name
 from .transform import turn_of
 
 SEAL = "SphericalDreamer sky"  # A text chunk with the hash of the pixels as they were exported.
@@ -37,7 +36,7 @@ def turned(sky: Array, export: Export) -> Array:
 
 
 def write_all_skies(export: Export, reporter: Reporter) -> None:
-    """The sky of a captured walk is written once, under the first of its stops that is exported."""
+    """Write each place's sky once, under the first of its stops that is exported."""
     skies, written = Skies(export.world), set()
     for stop in export.stops():
         if (place := export.world.graph.place_of(stop)) not in written:
@@ -48,25 +47,20 @@ def write_all_skies(export: Export, reporter: Reporter) -> None:
 def write_sky(export: Export, sky: Array, ending: str, reporter: Reporter, stop: int) -> None:
     """Write it as a PNG, and as a Radiance file too if the stop's sky has more range."""
     image, stem, text = Image.fromarray(sky), f"{export.path.stem}_{ending}", PngInfo()
+
+    def named(suffix: str, may_replace: Callable[[Path], bool]) -> Path:
+        if (path := free_name(export.path, stem, suffix, may_replace)).stem != stem:
+            reporter.emit("note", message=f"{stem}{suffix} is yours and was kept. The sky is in {path}.")
+        return path
+
     text.add_text(SEAL, _digest(image))
-    path = _free_name(export.path.with_name(f"{stem}.png"), partial(_may_replace, sky=image), reporter)
-    with replacing(path) as scratch:
+    with replacing(named(".png", partial(_may_replace, sky=image))) as scratch:
         image.save(scratch, pnginfo=text, compress_level=1)
-    radiance = Skies(export.world).radiance(stop)
-    if radiance is not None:
+    if (radiance := Skies(export.world).radiance(stop)) is not None:
         encoded = cv2.imencode(".hdr", cv2.cvtColor(turned(radiance, export), cv2.COLOR_RGB2BGR))[1].tobytes()
         signature, _, rest = encoded.partition(b"\n")
-        with replacing(_free_name(export.path.with_name(f"{stem}.hdr"), _is_sealed, reporter)) as scratch:
+        with replacing(named(".hdr", _is_sealed)) as scratch:
             scratch.write_bytes(b"\n".join([signature, _seal(rest), rest]))
-
-
-def _free_name(wanted: Path, may_replace: Callable[[Path], bool], reporter: Reporter) -> Path:
-    """Nobody named this file, so it takes the place of nothing but an untouched export."""
-    paths = (wanted if number == 1 else wanted.with_stem(f"{wanted.stem} ({number})") for number in count(1))
-    path = next(path for path in paths if not path.is_symlink() and (not path.exists() or may_replace(path)))
-    if path != wanted:
-        reporter.emit("note", message=f"{wanted.name} is yours and was kept. The sky is in {path}.")
-    return path
 
 
 def _seal(content: bytes) -> bytes:

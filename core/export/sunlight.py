@@ -8,11 +8,10 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..storage.daylight import Sun, daylights
-from .gltf import Glb
+from .gltf import LIGHTS, Glb
 from .request import Export
 from .transform import turn_of
 
-LIGHTS = "KHR_lights_punctual"
 SHADE = 0.65  # Of the photograph's light: 18% darker to the eye, in a reader that shows no sun.
 REFLECTED = [0.4, 0.4, 0.4, 1.0]  # A lit material's base colour factor.
 STRONGEST = 4.0  # The textures hold the sunlight already, and a stronger sun would burn them out.
@@ -31,17 +30,15 @@ def glow(export: Export) -> list[float]:
 
 
 def add_sun(glb: Glb, export: Export) -> None:
+    """Add it as the file's first light."""
     if not (sun := _sun(export)):
         return
     light = {"name": "sun", "type": "directional", "color": list(sun.colour)}
     glb.use(LIGHTS)
-    lights = glb.document.setdefault("extensions", {}).setdefault(LIGHTS, {"lights": []})["lights"]
-    lights.append(light | {"intensity": min(sun.strength, STRONGEST)})
+    lights = [light | {"intensity": min(sun.strength, STRONGEST)}]
+    glb.document["extensions"] = {LIGHTS: {"lights": lights}}
     toward = turn_of(export.placement("y"))[:3, :3] @ sun.toward
     turn = Rotation.align_vectors([toward], np.array([[0.0, 0, 1]]))[0]  # A light shines down its -Z.
     glb.node(
-        "sun",
-        rotation=turn.as_quat().tolist(),
-        extensions={LIGHTS: {"light": len(lights) - 1}},
-        extras={"role": "sun"},
+        "sun", rotation=turn.as_quat().tolist(), extensions={LIGHTS: {"light": 0}}, extras={"role": "sun"}
     )

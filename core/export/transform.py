@@ -13,17 +13,17 @@ UP_AXES = {
 
 
 def moved(positions: Array, matrix: Array) -> Array:
-    """(..., 3) positions, as float32."""
+    """Transform (..., 3) positions, and return them as float32."""
     return (positions @ matrix[:3, :3].T + matrix[:3, 3]).astype(np.float32)
 
 
 def volume_scale(matrix: Array) -> float:
-    """The uniform scale with the same effect on volume; negative for a mirror."""
+    """Return the uniform scale with the same effect on volume. It is negative for a mirror."""
     return float(np.cbrt(np.linalg.det(matrix[:3, :3])))
 
 
 def turn_of(matrix: Array) -> Array:
-    """The matrix without its translation, scale and shear: what happens to things infinitely far away."""
+    """Take out translation, scale and shear, which leaves what happens to things infinitely far away."""
     left, _, right = np.linalg.svd(matrix[:3, :3])
     turn = np.eye(4)
     turn[:3, :3] = left @ right

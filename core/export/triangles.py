@@ -21,12 +21,12 @@ class Mesh:
     uvs: Array | None = None  # (V, 2), from the picture's top left corner
 
     def face_normals(self) -> Array:
-        """(T, 3), twice as long as the triangle is large."""
+        """Return (T, 3) normals, twice as long as the triangle is large."""
         first, second, third = (self.positions[corner].astype(float) for corner in self.triangles.T)
         return np.cross(second - first, third - first)
 
     def normals(self) -> Array:
-        """(V, 3) unit vectors; any will do for a vertex whose triangles have no area."""
+        """Return (V, 3) unit vectors. Any will do for a vertex whose triangles have no area."""
         sums = means(self.triangles.ravel(), np.repeat(self.face_normals(), 3, axis=0), len(self.positions))
         sums[lengths(sums) < 1e-30] = (0, 1, 0)
         return (sums / lengths(sums)[:, None]).astype(np.float32)
@@ -37,7 +37,7 @@ class Mesh:
         return Mesh(moved(self.positions, matrix), triangles, self.uvs)
 
     def select(self, which: Array | slice = slice(None)) -> "Mesh":
-        """Some triangles, without the vertices that they do not use."""
+        """Keep some triangles, and drop the vertices that they do not use."""
         used, triangles = np.unique(self.triangles[which], return_inverse=True)
         return Mesh(
             self.positions[used], triangles.reshape(-1, 3), None if self.uvs is None else self.uvs[used]
@@ -45,7 +45,7 @@ class Mesh:
 
     @staticmethod
     def join(meshes: Sequence["Mesh"]) -> "Mesh":
-        """Without textures."""
+        """Join meshes, and drop their texture coordinates."""
         starts = np.cumsum([0, *(len(mesh.positions) for mesh in meshes)], dtype=np.int32)
         triangles = (mesh.triangles + start for mesh, start in zip(meshes, starts, strict=False))
         return Mesh(
@@ -55,5 +55,5 @@ class Mesh:
 
 
 def grid_triangles(corners: Array) -> Array:
-    """(Q, 4) vertices in the order of `CORNERS` to (2Q, 3)."""
+    """Split (Q, 4) vertices in the order of `CORNERS` into (2Q, 3) triangles."""
     return corners[:, QUAD_TRIANGLES].reshape(-1, 3)

@@ -1,5 +1,6 @@
 """Files appear whole or not at all, also after a power cut."""
 
+import hashlib
 import itertools
 import json
 import os
@@ -63,6 +64,11 @@ def replacing(path: Path) -> Iterator[Path]:
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())  # Or the new name could reach the disk before the bytes do.
         move(scratch, path)
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def copy_file(source: Path, target: Path) -> None:

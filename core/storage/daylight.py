@@ -13,8 +13,8 @@ from .atomic import write_json
 from .world import World, cure_for, sphere_name
 
 DAYLIGHT = "light.json"  # In a sphere's folder, in its panorama's axes.
-SAME_SUN = 6.0  # Degrees within which two photographs of a walk agree.
-WITNESSES = 0.2  # Of a walk's stops under open sky, the share that must agree on a sun.
+SAME_SUN = 6.0  # Degrees within which two photographs of a place agree.
+WITNESSES = 0.2  # Of a place's stops under open sky, the share that must agree on a sun.
 
 
 @dataclass(frozen=True)

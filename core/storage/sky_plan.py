@@ -1,6 +1,5 @@
 """Which skies a world shows, how each is turned, and where. Blender reads this too, so it uses only NumPy."""
 
-import hashlib
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +8,7 @@ import numpy as np
 
 from ..errors import UserError
 from ..route.graph import Graph, Place
-from .atomic import write_json
+from .atomic import sha256_of, write_json
 from .world import SKY, World, sphere_name
 
 BACKDROP = "backdrop.png"  # In a sphere's folder: its sky alone, in its panorama's axes.
@@ -32,7 +31,7 @@ class Sky:
     path: Path
     yaw: float  # Degrees to turn the picture counter-clockwise into world axes.
     stop: int  # At whose station it is seen alone.
-    owner: int  # In whose folder it lies: the stops of a captured walk all show the first one's.
+    owner: int  # In whose folder it lies: the stops of a captured place all show the first one's.
 
     @property
     def radiance(self) -> Path | None:
@@ -40,14 +39,9 @@ class Sky:
         return path if self.path.name == BACKDROP and path.is_file() and not path.is_symlink() else None
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def note_shared_sky(world: World, is_own_copy: bool = True) -> None:
     """Record that `sky.png` fits the first sphere as it is turned now, and whether it is that one's sky."""
-    made = _digest(world.file(SKY)) if is_own_copy else None
+    made = sha256_of(world.file(SKY)) if is_own_copy else None
     write_json(world.file(SKY_RECORD), {"yaw": world.yaw(0), "made": made})
 
 
@@ -59,7 +53,7 @@ def _shared_sky(world: World) -> tuple[Sky, bool]:
     try:
         noted = json.loads(record.read_bytes())
         since = world.yaw(0) - float(noted["yaw"]) if world.headings else 0.0
-        return Sky(path, since, 0, 0), noted["made"] != _digest(path)
+        return Sky(path, since, 0, 0), noted["made"] != sha256_of(path)
     except (KeyError, TypeError, ValueError) as error:
         raise UserError(f"{record} cannot be read ({error!r}).", "Delete it and generate again.") from error
 

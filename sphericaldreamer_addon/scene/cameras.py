@@ -17,7 +17,7 @@ from .world_links import ROLE, objects_of
 
 LENS = 20.0  # mm: 84° across. A longer lens shows single points.
 VIEW_LENS = 36.0  # mm: the viewport's sensor is 72 mm wide, so this is 90° across.
-CLIP_END = 2000.0  # m: past the farthest land, seen from either end of a long walk.
+CLIP_END = 2000.0  # m: past the farthest land, seen from either end of a long world.
 PIVOT_DISTANCE = 2.0  # m ahead of the eye, about which the viewport orbits
 MAX_CAMERA_SAMPLES = 1000  # Frames. Blender waits while each is evaluated.
 _FLIGHT = "sphericaldreamer_flight"  # On the fly-through: its speed, frames, tour and keys as made.

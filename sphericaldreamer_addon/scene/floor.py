@@ -57,7 +57,7 @@ def _terrain(land: Array) -> tuple[Array, Array]:
 
 
 def _treads(points: Array, feet: Array) -> Array:
-    """Find (N, 3) spots on stairs and upper floors that are clear above and level with the nearest `feet`."""
+    """Find (N, 3) points of stairs and upper floors, clear above and level with the nearest `feet`."""
     cells = np.rint(points[:, :2] / TREAD).astype(np.int64)
     keys = cells[:, 0] * 2**24 + cells[:, 1]
     order = np.argsort(keys + (points[:, 2] - points[:, 2].min()) / (np.ptp(points[:, 2]) + 1.0))
@@ -66,27 +66,27 @@ def _treads(points: Array, feet: Array) -> Array:
     firsts = np.append(0, lasts[:-1] + 1)
     tops = lasts - (lasts - firsts) // 8  # The very highest may be stray.
     is_wall = heights[lasts] - heights[firsts] > 2 * HEADROOM
-    places = np.column_stack([cells[lasts] * TREAD, heights[tops]])[~is_wall]
-    below = places[:, 2] - feet[_nearest(feet, places), 2]
-    places = places[np.abs(below) < STEP_REACH]
+    treads = np.column_stack([cells[lasts] * TREAD, heights[tops]])[~is_wall]
+    below = treads[:, 2] - feet[_nearest(feet, treads), 2]
+    treads = treads[np.abs(below) < STEP_REACH]
     # Whoever took the photographs stood on something, whether or not they show it.
     unseen = (
-        lengths((places[_nearest(places, feet)] - feet) * (1, 1, 0.3)) > TREAD if len(places) else slice(None)
+        lengths((treads[_nearest(treads, feet)] - feet) * (1, 1, 0.3)) > TREAD if len(treads) else slice(None)
     )
-    return np.vstack([places, feet[unseen]])
+    return np.vstack([treads, feet[unseen]])
 
 
-def _nearest(among: Array, places: Array) -> Array:
+def _nearest(among: Array, points: Array) -> Array:
     """Return indices into `among`. Height counts threefold, as the storey above is far away on foot."""
     tree = kdtree.KDTree(len(among))
-    for index, place in enumerate((among * (1, 1, 3)).tolist()):
-        tree.insert(place, index)
+    for index, point in enumerate((among * (1, 1, 3)).tolist()):
+        tree.insert(point, index)
     tree.balance()
-    return np.array([tree.find(place)[1] for place in (places * (1, 1, 3)).tolist()], int)
+    return np.array([tree.find(point)[1] for point in (points * (1, 1, 3)).tolist()], int)
 
 
 def floor_mesh(clouds: Sequence[PointCloud], feet: Array | None = None) -> Any:
-    """`feet` are (N, 3) positions along the ground of captured walks, which may pass over themselves."""
+    """`feet` are (N, 3) positions along the ground of captured places, which may pass over themselves."""
     land = np.concatenate([_land(cloud) for cloud in clouds])
     if feet is not None:
         land[:, 3] = 0  # What is ground to an upper stop is a ceiling below.
@@ -156,7 +156,7 @@ def ground_at(floor: Any, x: float, y: float, z: float = np.inf) -> Any:
     """Find the highest ground below `z`, or else the lowest above, in the world's axes; None beyond it."""
     start = (x, y, min(z, floor.bound_box[6][2] + 1))
     casts = (floor.ray_cast(start, (0, 0, way)) for way in (-1, 1))
-    return next((place for hit, place, *_ in casts if hit), None)
+    return next((ground for hit, ground, *_ in casts if hit), None)
 
 
 def drop(item: Any, floor: Any, depsgraph: Any) -> None:
@@ -164,11 +164,11 @@ def drop(item: Any, floor: Any, depsgraph: Any) -> None:
     corners = np.array(
         [item.matrix_world @ Vector(corner) for corner in item.evaluated_get(depsgraph).bound_box]
     )
-    place = ground_at(floor, *(floor.matrix_world.inverted() @ Vector(corners.mean(axis=0))))
-    if place is None:
+    ground = ground_at(floor, *(floor.matrix_world.inverted() @ Vector(corners.mean(axis=0))))
+    if ground is None:
         raise UserError(f"{item.name} is not over the world's ground.", "Move it nearer to the path.")
     placement = item.matrix_world.copy()
-    placement.translation.z += (floor.matrix_world @ place).z - corners[:, 2].min()
+    placement.translation.z += (floor.matrix_world @ ground).z - corners[:, 2].min()
     item.matrix_world = placement
 
 

@@ -58,10 +58,10 @@ def sky_world(name: str, path: Path | None = None) -> Any:
         world.use_nodes = True
     world.node_tree.nodes.clear()
     _leave_sun_to_lamp(world)
-    graph = Shader(world.node_tree)
-    texture = graph.add("ShaderNodeTexEnvironment", image=_packed([path]) if path else None)
-    background = graph.add("ShaderNodeBackground", {"Color": texture.outputs["Color"]})
-    output = graph.add("ShaderNodeOutputWorld", {"Surface": background.outputs[0]})
+    tree = Shader(world.node_tree)
+    texture = tree.add("ShaderNodeTexEnvironment", image=_packed([path]) if path else None)
+    background = tree.add("ShaderNodeBackground", {"Color": texture.outputs["Color"]})
+    output = tree.add("ShaderNodeOutputWorld", {"Surface": background.outputs[0]})
     texture.location, background.location, output.location = (-320, 0), (0, 0), (220, 0)
     return world
 
@@ -70,7 +70,7 @@ def _sky_group(name: str, root: Any, skies: list[Sky], mix: SkyMix, ceilings: li
     group = bpy.data.node_groups.new(name, "ShaderNodeTree")
     group.interface.new_socket("Color", in_out="OUTPUT", socket_type="NodeSocketColor")
     # Python cannot hand a tile to the card, so Solid shading needs each sky as an image of its own too.
-    graph, images = Shader(group), {path: _packed([path]) for path in dict.fromkeys(s.path for s in skies)}
+    tree, images = Shader(group), {path: _packed([path]) for path in dict.fromkeys(s.path for s in skies)}
     group[_SKIES] = [
         {"image": images[sky.path], "yaw": sky.yaw, "station": station.tolist()}
         for sky, station in zip(skies, mix.stations, strict=True)
@@ -81,7 +81,7 @@ def _sky_group(name: str, root: Any, skies: list[Sky], mix: SkyMix, ceilings: li
     if radiances:
         radiances.use_half_precision = False  # A sun is brighter than a half float goes.
     if len(skies) == 1:
-        colour = one_sky(graph, root, images[paths[0]], skies[0].yaw, radiances, ceilings[0])
+        colour = one_sky(tree, root, images[paths[0]], skies[0].yaw, radiances, ceilings[0])
     else:
         entries = [
             Entry(
@@ -89,8 +89,8 @@ def _sky_group(name: str, root: Any, skies: list[Sky], mix: SkyMix, ceilings: li
             )
             for sky, ceiling in zip(skies, ceilings, strict=True)
         ]
-        colour = changing_sky(graph, root, _packed(paths, tiled=True), radiances, entries, mix)
-    graph.add("NodeGroupOutput", {0: colour})
+        colour = changing_sky(tree, root, _packed(paths, tiled=True), radiances, entries, mix)
+    tree.add("NodeGroupOutput", {0: colour})
     return group
 
 

@@ -71,13 +71,15 @@ def test_the_sky_follows_the_camera_and_the_empty_without_the_addon(addon, world
 def test_the_skies_mix_as_in_the_worker_at_a_fork_and_where_a_loop_closes(addon, world, tmp_path):
     graphs = importlib.import_module(type(world.graph).__module__)
     stations = world.stations
-    short_cut = graphs.Link(3, 9, np.linspace(stations[3], stations[9], 9))
-    world.fixed_graph = graphs.Graph(world.graph.places, (*world.graph.links, short_cut))
+    cuts = [graphs.Link(a, b, np.linspace(stations[a], stations[b], 9)) for a, b in ((3, 9), (4, 6))]
+    world.fixed_graph = graphs.Graph(world.graph.places, (*world.graph.links, *cuts))
     world.save()
     mix, pictures = addon.sky.SkyMix.of(world.graph), linear(np.array([seen(world, k) for k in range(STOPS)]))
     addon.blend_file.save_blend(str(world.folder), str(tmp_path / "loop.blend"))
-    on_links = [stations[3], stations[3] + (3, 0, 0), *short_cut.line[[2, 4, 8]]]
-    for position in on_links:
+    on_links = [stations[3], stations[3] + (3, 0, 0), *cuts[0].line[[2, 4, 8]]]
+    among_three = (39, 1, 1.7)
+    assert np.count_nonzero(mix.shares(among_three) > 0.1) == 3
+    for position in [*on_links, among_three]:
         due = np.tensordot(mix.shares(position), pictures, 1)
         assert np.abs(linear(look_round_from(position, tmp_path / "view.png")) - due).max() < 0.03
 

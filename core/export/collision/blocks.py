@@ -1,4 +1,4 @@
-"""Voxels kept on disk by their place in plan, so that a long world takes no more memory than a short one."""
+"""Voxels are kept on disk in blocks, so that a long world takes no more memory than a short one."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import product
@@ -12,9 +12,7 @@ from .voxels import Voxels
 
 BLOCK = 160  # Cubes along a block's side. The origin, and so a straight path, lies in the middle of one.
 HALO = 12  # Cubes by which a block looks into its neighbours.
-Mender = Callable[
-    [Voxels, Array, Array], Voxels
-]  # It is given the lowest cube in plan, and one past the highest.
+Mender = Callable[[Voxels, Array, Array], Voxels]  # It gets the first cube in plan, and one past the last.
 
 
 class Blocks:
@@ -27,7 +25,7 @@ class Blocks:
         return self._folder / "_".join(map(str, block))
 
     def reserve(self, cubes: Array) -> list[tuple[int, int]]:
-        """The blocks that see these (N, 2) cubes will be meshed."""
+        """Return the blocks that see these (N, 2) cubes. They will be meshed."""
         if not len(cubes):
             return []
         low, high = (

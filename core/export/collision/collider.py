@@ -72,7 +72,7 @@ class Collider:
     def add(
         self, sheets: Sequence[Sheet], eye: Array, is_water: Callable[[Array], Array] | None = None
     ) -> None:
-        """`is_water` says which of (N, 3) places on the land are."""
+        """`is_water` says which of (N, 3) points on the land are."""
         voxels = Voxels.join([piece for sheet in sheets for piece in _pieces(sheet, eye)]).gathered(FINE)
         above = voxels.centres[:, 2] - self._region.line[self._eyes.query(voxels.centres, eps=0.1)[1], 2]
         inner, outer = (
@@ -86,12 +86,12 @@ class Collider:
             self._wet.add(level.select(is_water(level.centres)))
 
     def solid(self) -> Iterator[Mesh]:
-        """Block by block."""
+        """Yield the solid surface, block by block."""
         yield from self._fine.meshes(-SUNK, self._mended)
         yield from self._coarse.meshes(-SUNK)
 
     def water(self) -> Iterator[Mesh]:
-        """Just above the solid surface, so that it is met first."""
+        """Yield the water, which lies just above the solid surface so that it is met first."""
         return self._wet.meshes(WET / 4)
 
     def _mended(self, voxels: Voxels, low: Array, high: Array) -> Voxels:
@@ -105,7 +105,7 @@ class Collider:
         return voxels.select(~self.passage.holds(voxels.centres))
 
     def _fill(self, floors: Voxels, band: int, plan: Array) -> Voxels:
-        """Floor where a band has none, carried on from the floor round it. `plan` is (X, Y, 2)."""
+        """Carry the floor on to where a band has none. `plan` is (X, Y, 2)."""
         inside, level = shapely.contains_xy(self._floored[band], *np.moveaxis(plan, -1, 0)), band * BAND
         near = np.asarray(ndimage.maximum_filter(inside, 2 * HALO - 3), bool)
         lowest, found = np.full((2, *inside.shape), np.inf)
@@ -124,10 +124,10 @@ class Collider:
         eyes = np.column_stack([plan[wanted], np.full(len(total), level + self._region.eye_height)])
         usual = np.clip(self._region.floors[self._eyes.query(eyes)[1]], level - BAND, level + BAND)
         heights = (total + PATH_WEIGHT * usual) / (weight + PATH_WEIGHT)
-        places = np.column_stack([plan[wanted], heights])[
+        points = np.column_stack([plan[wanted], heights])[
             (heights > lowest[wanted]) & (heights < found[wanted] - FINE)
         ]
-        return Voxels.of(np.full(len(places), FINE**2), places, np.tile((0, 0, 1), (len(places), 1)))
+        return Voxels.of(np.full(len(points), FINE**2), points, np.tile((0, 0, 1), (len(points), 1)))
 
 
 def _pieces(sheet: Sheet, eye: Array) -> list[Voxels]:
@@ -138,7 +138,7 @@ def _pieces(sheet: Sheet, eye: Array) -> list[Voxels]:
 
 
 def _samples(sheet: Sheet, eye: Array, rows: Array, columns: Array) -> Voxels:
-    """Closer together than the cubes."""
+    """Sample some quads, closer together than the cubes."""
     down, across = quad_sides(sheet, rows, columns)
     first, last = sheet.positions[rows, columns], sheet.positions[rows + 1, columns + 1]
     normals = np.cross(last - first, across - down) / 2
@@ -155,12 +155,12 @@ def _samples(sheet: Sheet, eye: Array, rows: Array, columns: Array) -> Voxels:
         for index, size in ((row, tall), (column, wide))
     )
     twist = last - first - down - across
-    places = first[quad] + v * down[quad] + u * across[quad] + u * v * twist[quad]
-    return Voxels.of(areas[quad] / counts[quad], places, normals[quad] / areas[quad, None])
+    points = first[quad] + v * down[quad] + u * across[quad] + u * v * twist[quad]
+    return Voxels.of(areas[quad] / counts[quad], points, normals[quad] / areas[quad, None])
 
 
 def floors_under(mesh: Mesh, eyes: Array) -> Array:
-    """The height at which a ray down from each of (N, 3) places first meets a mesh; -inf for a miss."""
+    """Return the height at which a ray down from each of (N, 3) eyes first meets a mesh, or -inf."""
     corners = mesh.positions[mesh.triangles]
     low, high, heights = corners[..., :2].min(axis=1), corners[..., :2].max(axis=1), []
     for eye in eyes:

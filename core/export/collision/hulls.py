@@ -13,9 +13,7 @@ from .collider import Passage
 
 GRAIN = 0.1  # m. Points are thinned to one in such a cube.
 HEAD = 2.0  # m above its foot. A crown that spreads higher up is walked under.
-HOLLOW = (
-    0.4  # m. A hull that would bridge a gap of this radius is split, so that one can pass between trunks.
-)
+HOLLOW = 0.4  # m. A hull that would bridge a gap of this radius is split, so one can pass between trunks.
 MOST_SPLITS = 5  # In a row: at most 32 hulls.
 SKIN = 0.02  # m round the points, which gives a flat thing a volume.
 
@@ -24,7 +22,7 @@ _WAYS = _WAYS / lengths(_WAYS)[:, None]
 
 
 def hulls_of(sheet: Sheet, foot: Array, passage: Passage) -> list[Mesh]:
-    """Where it was found, and clear of the path there. Each has at most 26 vertices."""
+    """Wrap an object where it was found, clear of the path there. Each hull has at most 26 vertices."""
     points = sheet.positions[sheet.mask].astype(float)
     cubes = np.rint((points - foot) / GRAIN).astype(np.int64)
     columns = cubes[:, 0] * 2**21 + cubes[:, 1]
@@ -53,6 +51,6 @@ def _split(points: Array, passage: Passage, splits: int) -> list[Mesh]:
 
 
 def _footprint(plan: Array) -> shapely.Geometry:
-    """All that is within about `HOLLOW` of some points."""
+    """Return all that is within about `HOLLOW` of some points."""
     spots = np.unique(np.rint(plan / HOLLOW), axis=0) * HOLLOW
     return shapely.union_all(shapely.box(*(spots - 1.25 * HOLLOW).T, *(spots + 1.25 * HOLLOW).T))

@@ -56,7 +56,7 @@ class Collision:
             if each.get("mode", TRIANGLES) == TRIANGLES
         ]
         if solid and "skin" not in node and not name.endswith((SOLID, CONVEX)):
-            # Not quite in the same place, or a ray tracer that passes it would skip the object too.
+            # Not quite at the same position, or a ray tracer that passes it would skip the object too.
             self.add_to_object(name, index, self._glb.mesh("collider", solid), False, translation=[1e-3] * 3)
 
     def finish(self) -> None:

@@ -109,7 +109,10 @@ class Region:
             lines = [shapely.get_coordinates(ring) for ring in shapely.segmentize(rings, PANEL)]
             ends = np.vstack([np.stack([line[:-1], line[1:]], axis=1) for line in lines])
             steps = ends[:, 1] - ends[:, 0]
-            own = shapely.intersection(shapely.linestrings(ends), shape.buffer(SEAL))
+            own, within = np.asarray(shapely.linestrings(ends)), shape.buffer(SEAL)
+            shapely.prepare(within)
+            cut = ~shapely.covers(within, own)  # To cut every panel would take quadratic time.
+            own[cut] = shapely.intersection(own[cut], within)
             own, which = shapely.get_parts(own, return_index=True)
             solid = shapely.length(own) > 0
             ends = np.stack(

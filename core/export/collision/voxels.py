@@ -55,15 +55,15 @@ class Voxels:
         return Voxels(self.rows[which])
 
     def cubes(self, side: float) -> Array:
-        """(N, 3) whole numbers. Level ground at height 0 lies in the middle of its cubes."""
+        """Return (N, 3) whole numbers. Level ground at height 0 lies in the middle of its cubes."""
         return np.rint(self.centres.astype(float) / side).astype(np.int64)
 
     def gathered(self, side: float) -> "Voxels":
-        """One for each cube, in the order of their keys."""
+        """Merge those in each cube, in the order of the cubes' keys."""
         return self._merged(np.unique(_keys(self.cubes(side)), return_inverse=True)[1])
 
     def solid(self, side: float) -> "Voxels":
-        """Gathered, without the cubes that hold next to nothing."""
+        """Gather them, and drop the cubes that hold next to nothing."""
         gathered = self.gathered(side)
         return gathered.select(gathered.areas >= LEAST_FILL * side**2)
 
@@ -73,7 +73,7 @@ class Voxels:
         return Voxels(np.column_stack([areas, *means]).astype(np.float32))
 
     def slabs(self, side: float, low: Array, high: Array, lift: float) -> Mesh:
-        """Round the cubes from `low` up to `high` in plan. With their neighbours given, blocks meet.
+        """Wrap the cubes from `low` up to `high` in plan. With their neighbours given, blocks meet.
 
         Their fronts lie `lift` metres before the surface, and their backs a cube behind.
         """
@@ -102,12 +102,12 @@ class Voxels:
 
 
 def _keys(cubes: Array) -> Array:
-    """Good for a million cubes each way."""
+    """Pack cubes into integers, which is good for a million cubes each way."""
     return (cubes[..., 0] * 2**21 + cubes[..., 1]) * 2**21 + cubes[..., 2]
 
 
 def _simplified(mesh: Mesh, side: float) -> Mesh:
-    """By quadric error. Vertices on the border stay, so blocks that met still meet."""
+    """Simplify by quadric error. Vertices on the border stay, so blocks that met still meet."""
     if len(mesh.triangles) <= FEWEST:
         return mesh
     origin = mesh.positions[0]

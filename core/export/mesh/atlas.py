@@ -30,29 +30,29 @@ class Atlas:
         self._grid = np.array(mask.shape)
 
     def packed(self, picture: Array) -> Array:
-        """Of any fineness."""
+        """Pack a picture of any fineness."""
         k, tile = len(picture) // self._grid[0], self.tile
         padded = np.pad(picture, [(k * GUTTER, k * (tile + GUTTER))] * 2 + [(0, 0)], mode="edge")
         packed, side = np.zeros((*k * self.shape, picture.shape[2]), picture.dtype), k * (tile + 2 * GUTTER)
-        for place in self._tiles:
-            (top, left), (row, column) = k * tile * place, k * (tile * place + self._shifts[*place] - GUTTER)
+        for at in self._tiles:
+            (top, left), (row, column) = k * tile * at, k * (tile * at + self._shifts[*at] - GUTTER)
             packed[row : row + side, column : column + side] = padded[top : top + side, left : left + side]
         return packed
 
     def mapped(self, mesh: Mesh) -> Mesh:
-        """A vertex between two runs becomes two in the same place."""
+        """A vertex between two runs becomes two at the same position."""
         assert mesh.uvs is not None
-        places = mesh.uvs[:, ::-1].astype(float) * self._grid
-        tiles = ((places[mesh.triangles].mean(axis=1) - 0.5) // self.tile).astype(int)
+        texels = mesh.uvs[:, ::-1].astype(float) * self._grid
+        tiles = ((texels[mesh.triangles].mean(axis=1) - 0.5) // self.tile).astype(int)
         shifts = np.repeat(self._shifts[*tiles.T], 3, axis=0)
         keys = np.column_stack([mesh.triangles.ravel(), shifts])
         keys, triangles = np.unique(keys, axis=0, return_inverse=True)
-        uvs = ((places[keys[:, 0]] + keys[:, 1:]) / self.shape)[:, ::-1].astype(np.float32)
+        uvs = ((texels[keys[:, 0]] + keys[:, 1:]) / self.shape)[:, ::-1].astype(np.float32)
         return Mesh(mesh.positions[keys[:, 0]], triangles.reshape(-1, 3), uvs)
 
 
 def _cropped(used: Array, tile: int) -> tuple[Array, Array]:
-    """The picture's rows and columns, and for each tile the cells by which it moves."""
+    """Return the picture's rows and columns, and for each tile the cells by which it moves."""
     tiles = np.argwhere(used)
     shift = GUTTER - tile * tiles.min(axis=0)
     return tile * (np.ptp(tiles, axis=0) + 1) + 2 * GUTTER, np.broadcast_to(shift, (*used.shape, 2))

@@ -18,22 +18,18 @@ _STRAIGHT = np.array([(-1, 0), (1, 0), (0, -1), (0, 1)])
 
 
 class Counter:
-    """How many cells of a mask lie in boxes, or the sum of other values there."""
+    """It tells how many cells of a mask lie in boxes, or the sum of other values there."""
 
     def __init__(self, cells: Array) -> None:
         self._sums = cv2.integral(cells.astype(np.uint8) if cells.dtype == bool else cells)
 
     def within(self, low: Array, high: Array) -> Array:
-        """(N, 2) corners, which may lie outside."""
+        """Sum the cells between (N, 2) corners, which may lie outside."""
         (top, left), (bottom, right) = (
             np.clip(each, 0, np.array(self._sums.shape) - 1).T for each in (low, high)
         )
-        return (
-            self._sums[bottom, right]
-            - self._sums[top, right]
-            - self._sums[bottom, left]
-            + self._sums[top, left]
-        )
+        sums = self._sums
+        return sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
 
 
 @dataclass(frozen=True)
@@ -63,7 +59,7 @@ class Candidates:
 
 class Bintree:
     def __init__(self, size: tuple[int, ...], largest: int = LARGEST) -> None:
-        """For a grid with this many rows and columns of points."""
+        """Cover a grid with this many rows and columns of points."""
         self.root = min(1 << (max(size) - 2).bit_length(), largest)
         rows, columns = (-(-(side - 1) // self.root) * self.root + 1 for side in size)
         self.shape = (rows, columns)
@@ -74,7 +70,7 @@ class Bintree:
         )
 
     def levels(self, surface: Counter, margin: int = 0) -> Iterator[Level]:
-        """From the smallest up, where there is surface within `margin` cells."""
+        """Yield them from the smallest up, where there is surface within `margin` cells."""
 
         def used(points: Array, reach: int) -> Array:
             return points[surface.within(points - reach - margin, points + reach + margin) > 0]
@@ -91,7 +87,7 @@ class Bintree:
             )
 
     def candidates(self, errors: Array, floor: float, wanted: Callable[[Array], Array]) -> Candidates:
-        """For thresholds from `floor` up. `wanted` says which (T, 3, 2) triangles hold any surface."""
+        """List them for thresholds from `floor` up. `wanted` says which (T, 3, 2) triangles hold surface."""
         centres = self._points(0, 0, self.root)
         first = centres[(centres < np.array(self.shape) - 1).all(axis=1)]
         leans = ((first // self.root).sum(axis=1) % 2)[:, None, None, None]
@@ -119,8 +115,8 @@ class Bintree:
 def inherit(errors: Array, level: Level, own: Array) -> Array:
     """Give a level's points their errors, or those of their dependants if greater."""
     for offset in level.dependants if level.dependants.any() else ():
-        places = level.points + offset
-        present = ((places >= 0) & (places < errors.shape)).all(axis=1)
-        own = np.maximum(own, errors[tuple((places * present[:, None]).T)] * present)
+        dependants = level.points + offset
+        present = ((dependants >= 0) & (dependants < errors.shape)).all(axis=1)
+        own = np.maximum(own, errors[tuple((dependants * present[:, None]).T)] * present)
     errors[tuple(level.points.T)] = own
     return own

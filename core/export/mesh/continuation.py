@@ -45,9 +45,9 @@ class Continuation:
         total = cv2.blur(np.pad(step, ((0, 1), (0, 1), (0, 0))) * weight[..., None], window)
         return total / np.maximum(cv2.blur(weight, window), 1e-3)[..., None]
 
-    def continued(self, sources: Array, places: Array) -> Array:
-        """The sights at (N, 2) places, if the surfaces at (N, 2) sources went on to there."""
-        at, steps = tuple(sources.T), (places - sources).astype(np.float32)
+    def continued(self, sources: Array, points: Array) -> Array:
+        """Return the sights at (N, 2) points, if the surfaces at (N, 2) sources went on to there."""
+        at, steps = tuple(sources.T), (points - sources).astype(np.float32)
         change = steps[:, :1] * self._slopes[0][at] + steps[:, 1:] * self._slopes[1][at]
         np.clip(change[:, 3], -self._run, self._run, out=change[:, 3])
         sights = self.sights[at] + change
@@ -55,7 +55,7 @@ class Continuation:
         return sights
 
     def _tears(self, log_depth: Array) -> Array:
-        """The cells without a quad in which one surface gives way to another."""
+        """Find the cells without a quad in which one surface gives way to another."""
         directions = self.sights[..., :3]
         turns = [lengths(np.diff(directions, axis=axis)) for axis in (0, 1)]
         cell = np.percentile(np.maximum(turns[0][:, :-1], turns[1][:-1])[self.quads], 90)

@@ -26,7 +26,7 @@ TRIANGLES_PER_PART = 110_000  # At most, by default.
 MAX_PARTS = 199  # A hundred spheres. More would pass a GLB's 4 GB only after long work.
 PRECISION = 0.001  # m to which compressed vertices are rounded.
 SKY_SHARE = 0.05  # Of the budget, at most.
-SKY_SEGMENTS = 128  # Round the horizon: the texture is then within half a pixel of its place at 2048.
+SKY_SEGMENTS = 128  # Round the horizon: the texture is then within half a pixel of its due at 2048.
 LEAST_SKY = 100.0  # m. From a step aside, a nearer sky would be seen to move.
 SKY_IN_TOURS = 10.0  # Its least radius, in reaches of the tour.
 CAMERA_FOV = 60.0  # Degrees, vertical.
@@ -34,7 +34,7 @@ CAMERA_NEAR = 0.1  # m
 
 
 def export_mesh(export: Export, reporter: Reporter) -> int:
-    """Returns the number of visible triangles."""
+    """Write the file, and return the number of visible triangles."""
     export.require_suffix("meshes", ".glb")
     if len(export.parts) > MAX_PARTS:
         raise UserError(
@@ -70,7 +70,7 @@ def export_mesh(export: Export, reporter: Reporter) -> int:
 
 
 def _sky_radius(export: Export, reach: float) -> float:
-    """No larger than it must be: viewers frame the whole file, and set their near plane by its size."""
+    """Keep the sky small: viewers frame the whole file, and set their near plane by its size."""
     # The first has scenery in its sky, and the second may lie anywhere.
     if export.world.is_outdated or export.included:
         return export.sky_radius()
@@ -79,7 +79,7 @@ def _sky_radius(export: Export, reach: float) -> float:
 
 
 def _dome(segments: int) -> Mesh:
-    """A whole unit sphere that faces inward, mapped as a panorama."""
+    """Make a whole unit sphere that faces inward, mapped as a panorama."""
     u, v = np.meshgrid(np.linspace(0, 1, segments + 1), np.linspace(0, 1, segments // 2 + 1))
     positions = unit_vectors((0.5 - u) * 2 * np.pi, (0.5 - v) * np.pi).reshape(-1, 3)
     firsts = np.arange(u.size).reshape(u.shape)[:-1, :-1].reshape(-1, 1)

@@ -1,6 +1,6 @@
 """Sheets as few triangles, which keep the sheets' own grids as their textures.
 
-Triangles go where a walker on the path would see most error, in shape or in the texture's place, so one
+Triangles go where a walker on the path would see most error, in shape or in the texture's position, so one
 threshold shares a part's budget between its land and its objects. No triangle spans a depth edge.
 """
 
@@ -39,7 +39,7 @@ def skin_meshes(
     shares: Sequence[float] = (1,),
     copies: Sequence[int] | None = None,
 ) -> list[list[Mesh | None]]:
-    """For each of the `shares` of the triangles, a mesh of each skin. Each sheet must have a quad.
+    """Mesh each skin, for each of the `shares` of the triangles. Each sheet must have a quad.
 
     They face `eye`, where the sheets were seen from, and `line` is the path nearby. Errors under `tolerance`
     get no triangles. The budget counts each skin as often as it has `copies`; the smallest get None if it
@@ -63,7 +63,7 @@ def skin_meshes(
 
 
 def _thresholds(choices: Sequence[Candidates], floor: float, budget: int, shares: Sequence[float]) -> Array:
-    """The least that keep to shares of what the budget gives; the greatest of all where none does."""
+    """Return the least that keep to shares of what the budget gives, or else the greatest of all."""
     if not choices:
         return np.full(len(shares), floor)
     own = np.sort(np.concatenate([each.errors for each in choices]))
@@ -99,7 +99,7 @@ class _Surface:
         return np.pad(grid, [*((0, extra) for extra in self._tree.shape - self._last - 1), (0, 0)])
 
     def _contrast(self) -> Array:
-        """For each cell, the square of the step in grey across it. Past an outline all counts as black."""
+        """Return each cell's squared step in grey. Past an outline all counts as black."""
         grey = cv2.cvtColor(self._padded(self._skin.sheet.colour), cv2.COLOR_RGB2GRAY) * self._grid.inside
         grey = grey.astype(np.float32)
         return (np.diff(grey, axis=0)[:, :-1] ** 2 + np.diff(grey, axis=1)[:-1] ** 2) / 2
@@ -149,7 +149,7 @@ class _Surface:
             self.errors[:, [0, -1]] = self.errors[:, [0, -1]].max(axis=1, keepdims=True)
 
     def _span(self, level: Level, which: Array) -> Array:
-        """Radians along the sides that some of a level's points halve."""
+        """Measure, in radians, the sides that some of a level's points halve."""
         middle, one, other = (
             self._grid.sights[tuple((level.points[which] + side * level.half[which]).T)][:, :3]
             for side in (0, 1, -1)
@@ -166,7 +166,7 @@ class _Surface:
         )
 
     def costs(self, fronts: Candidates, copies: int) -> Candidates:
-        """Each triangle as often as it will be drawn."""
+        """Repeat each triangle as often as it will be drawn."""
         if self._behind is None:
             return fronts.repeated(copies)
         return fronts.repeated(copies * (1 + self._behind[tuple(fronts.corners.T)].any(axis=(0, 2))))
@@ -183,8 +183,8 @@ class _Surface:
         keys = corners.reshape(-1, 2) @ (self._tree.shape[1], 1)
         keys = np.where(is_own.ravel(), -1 - np.arange(len(keys)), keys)
         _, first, triangles = np.unique(keys, return_index=True, return_inverse=True)
-        places = corners.reshape(-1, 2)[first]
-        uvs = ((places + 0.5) / (self._last + 1))[:, ::-1].astype(np.float32)
+        points = corners.reshape(-1, 2)[first]
+        uvs = ((points + 0.5) / (self._last + 1))[:, ::-1].astype(np.float32)
         mesh = Mesh(vectors.reshape(-1, 3)[first] + self._eye, triangles.reshape(-1, 3), uvs)
         # By solid angle and nearness, so that a closed body goes by its front.
         centres = vectors.mean(axis=1)
@@ -194,11 +194,11 @@ class _Surface:
         mesh = mesh if away <= 0 else Mesh(mesh.positions, mesh.triangles[:, ::-1], uvs)
         if self._behind is None:
             return mesh
-        behind = self._behind[tuple(places.T)] * ~is_own.reshape(-1, 1)[first]
+        behind = self._behind[tuple(points.T)] * ~is_own.reshape(-1, 1)[first]
         return _with_back(mesh, behind, self._skin.back is not None)
 
     def _untorn(self, corners: Array) -> tuple[Array, Array]:
-        """(T, 3, 3) vectors from the eye, and which of them a triangle does not share.
+        """Return (T, 3, 3) vectors from the eye, and which of them a triangle does not share.
 
         A triangle across a depth edge goes with the surface at its middle. Its other corners slide along
         their rays to that surface, so the station sees the same picture.
@@ -206,9 +206,9 @@ class _Surface:
         grid = self._grid
         vectors, is_own = grid.vectors[corners[..., 0], corners[..., 1]], np.zeros(corners.shape[:2], bool)
         torn = np.flatnonzero(self._tears.within(corners.min(axis=1), corners.max(axis=1)))
-        places = corners[torn].reshape(-1, 2)
+        points = corners[torn].reshape(-1, 2)
         owners = np.repeat(grid.nearest[tuple(np.rint(corners[torn].mean(axis=1)).astype(int).T)], 3, axis=0)
-        sights, wanted = grid.sights[tuple(places.T)], grid.continued(owners, places)
+        sights, wanted = grid.sights[tuple(points.T)], grid.continued(owners, points)
         astray = lengths(sights[:, :3] - wanted[:, :3]) > lengths(
             wanted[:, :3] - grid.sights[tuple(owners.T)][:, :3]
         )

@@ -74,7 +74,7 @@ class PartWriter:
     def _dressed(
         self, node: str, skin: Skin, file: tuple[bytes, str], meshes: list[Mesh | None]
     ) -> list[list[Surface]]:
-        """For each level, one surface or none."""
+        """Return one surface or none for each level."""
         if meshes[0] is None:
             return [[] for _ in meshes]
         sheet = skin.sheet
@@ -155,7 +155,7 @@ def _path_near(tour: Tour, eye: Array) -> Array:
 
 
 def _as_node(matrix: Array, unit: float) -> tuple[Array, dict[str, Any]]:
-    """What of a matrix from Z-up axes goes into the vertices, and a node's fields for the rest.
+    """Split a matrix from Z-up axes into what goes into the vertices, and a node's fields for the rest.
 
     `unit` is the export's own scale, which goes into the vertices.
     """

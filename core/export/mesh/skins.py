@@ -23,7 +23,7 @@ class Skin:
 
 
 def skin_of(sheet: Sheet, patchy: bool = False, packs: bool = True) -> Skin:
-    """A `patchy` sheet holds only what no other station of a walk sees better, and is packed if that pays.
+    """A `patchy` sheet holds only what no other station of its place sees better. It is packed if that pays.
 
     Patches meet along ragged outlines, where an opaque triangle would cut a corner and open a crack.
     """

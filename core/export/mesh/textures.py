@@ -18,7 +18,7 @@ BLEED = 16  # Pixels. Filtering and mipmaps mix in what lies outside the mask, s
 
 
 def picture_of(skin: Skin) -> Array:
-    """RGB, or RGBA if it is cut out. A back that looks different from its front lies beside it."""
+    """Return RGB, or RGBA if it is cut out. A back that looks different lies beside its front."""
     mask, sides = corners_of(quads_of(skin.sheet.mask)), [skin.sheet.picture, skin.back]
     pictures = [side if mask.all() else _bled(side, mask) for side in sides if side is not None]
     if skin.cut_out:
@@ -35,7 +35,7 @@ def texture_of(skin: Skin, compress: bool) -> tuple[bytes, str]:
 
 
 def encode_texture(picture: Array, compress: bool) -> tuple[bytes, str]:
-    """The file and its media type."""
+    """Return the file's bytes and its media type."""
     file, image = io.BytesIO(), Image.fromarray(picture)
     if compress and max(image.size) <= WEBP_SIDE:
         image.save(file, "WEBP", quality=WEBP_QUALITY, exact=True)  # Exact keeps the colours under alpha 0.
@@ -48,7 +48,7 @@ def encode_texture(picture: Array, compress: bool) -> tuple[bytes, str]:
 
 
 def _bled(colour: Array, mask: Array) -> Array:
-    """Farther out one flat colour will do, and takes no room."""
+    """Carry the colours past the mask. Farther out one flat colour will do, and takes no room."""
     nearest = np.asarray(ndimage.distance_transform_edt(~mask, return_distances=False, return_indices=True))
     coarse = cv2.resize(colour, mask.shape[::-1], interpolation=cv2.INTER_AREA)
     bled = coarse[nearest[0], nearest[1]]

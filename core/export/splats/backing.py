@@ -21,12 +21,12 @@ DEPTH = 2.5  # Cells behind the surface. Viewers sort by centres, and a shallowe
 
 
 def rounding(positions: Array) -> Array:
-    """The step between 16-bit floats at (N, 3) positions, along the axis where it is widest."""
+    """Return the step between 16-bit floats at (N, 3) positions, along the axis where it is widest."""
     return np.ldexp(1.0, np.frexp(np.abs(positions).max(axis=1))[1] - 1 - HALF_BITS)
 
 
 def backing(splats: Splats, sheet: Sheet, eye: Array, budget: int) -> Splats | None:
-    """One splat for each cell of the rounding's own grid, or of one coarse enough for the budget.
+    """Make one splat for each cell of the rounding's own grid, or of one coarse enough for the budget.
 
     `splats` are in the file's axes, and were made from `sheet`, whose origin is at `eye`.
     """

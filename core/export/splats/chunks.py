@@ -1,62 +1,47 @@
 """The folder beside a long world's splat file: the same splats in chunks, each round its own origin."""
 
-import hashlib
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ...protocols import Reporter
-from ...storage.atomic import move, remove, scratch_beside, write_json
+from ...storage.atomic import move, remove, scratch_beside, sha256_of, write_json
 from ...types import Array
+from ..request import free_name
 
 INDEX = "chunks.json"
-
-
-class Chunks:
-    def __init__(self, folder: Path, suffix: str) -> None:
-        self._folder, self._suffix = folder, suffix
-        self._positions: dict[str, list[float]] = {}
-
-    def file(self, name: str, position: Array) -> Path:
-        """Where to write the chunk whose origin is at this position of the whole file."""
-        self._positions[name + self._suffix] = position.tolist()
-        return self._folder / (name + self._suffix)
-
-    def write_index(self) -> None:
-        chunks = [
-            {"file": name, "position": position, "sha256": _digest(self._folder / name)}
-            for name, position in self._positions.items()
-        ]
-        write_json(self._folder / INDEX, {"chunks": chunks})
+Namer = Callable[[str, Array], Path]  # It gives the file for a chunk's name and its origin in the whole file.
 
 
 @contextmanager
-def writing_chunks(whole: Path, reporter: Reporter) -> Iterator[Chunks]:
-    """Nobody named this folder, so it takes the place of nothing but an untouched export."""
+def writing_chunks(whole: Path, reporter: Reporter) -> Iterator[Namer]:
+    """Gather chunks, which become a folder beside `whole` if the block succeeds."""
+    origins: dict[Path, list[float]] = {}
     with TemporaryDirectory() as temporary, scratch_beside(whole) as scratch:
-        chunks = Chunks(written := Path(temporary, "chunks"), whole.suffix.lower())
-        yield chunks
-        chunks.write_index()
+        written = Path(temporary, "chunks")
+
+        def file_for(name: str, origin: Array) -> Path:
+            origins[path := written / (name + whole.suffix.lower())] = origin.tolist()
+            return path
+
+        yield file_for
+        chunks = [
+            {"file": path.name, "position": at, "sha256": sha256_of(path)} for path, at in origins.items()
+        ]
+        write_json(written / INDEX, {"chunks": chunks})
         shutil.move(written, scratch)  # Only now, so that an export which is killed leaves nothing here.
-        folder = remove_chunks(whole)
-        move(scratch, folder)
+        move(scratch, folder := remove_chunks(whole))
     message = f"Spark rounds splats that are this far from the origin. For it, use the chunks in {folder}."
     reporter.emit("note", message=message)
 
 
 def remove_chunks(whole: Path) -> Path:
-    """Those of an earlier export to this file. Returns a name that is now free."""
-    stem = f"{whole.stem}_{whole.suffix[1:].lower()}_chunks"
-    for number in count(1):
-        folder = whole.with_name(stem if number == 1 else f"{stem} ({number})")
-        if not folder.is_symlink() and (not folder.exists() or _is_untouched(folder)):
-            remove(folder)
-            return folder
-    raise AssertionError
+    """Remove those of an earlier export to this file. Return a name that is now free."""
+    remove(folder := free_name(whole, f"{whole.stem}_{whole.suffix[1:].lower()}_chunks", "", _is_untouched))
+    return folder
 
 
 def _is_untouched(folder: Path) -> bool:
@@ -64,10 +49,5 @@ def _is_untouched(folder: Path) -> bool:
         listed = {
             each["file"]: each["sha256"] for each in json.loads((folder / INDEX).read_bytes())["chunks"]
         }
-        return listed == {path.name: _digest(path) for path in folder.iterdir() if path.name != INDEX}
+        return listed == {path.name: sha256_of(path) for path in folder.iterdir() if path.name != INDEX}
     return False
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

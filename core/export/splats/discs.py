@@ -1,4 +1,4 @@
-"""A sheet as flat Gaussians, one for each patch, with the patch's place, shape and colour."""
+"""A sheet as flat Gaussians, one for each patch, with the patch's position, shape and colour."""
 
 import math
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ class Splats:
 
 
 def detailed_bands(sheet: Sheet, budget: int) -> Iterator[tuple[Sheet, int]]:
-    """The sheet on as fine a grid as its texture and the budget allow: bands of rows, and their budgets."""
+    """Yield bands of rows with their budgets, on as fine a grid as the texture and the budget allow."""
     in_rows = quads_of(sheet.mask).sum(axis=1)
     splits = min(sheet.fineness, math.ceil(math.sqrt(budget / in_rows.sum())))
     if splits <= 1:
@@ -50,10 +50,8 @@ def detailed_bands(sheet: Sheet, budget: int) -> Iterator[tuple[Sheet, int]]:
     for top in range(0, height - 1, step):
         if share := int(budget * in_rows[top : top + step].sum() // in_rows.sum()):
             rows = np.s_[top : top + step + 1]
-            positions, colour = (
-                _finer(sheet.positions[rows], splits),
-                picture[splits * top : splits * rows.stop],
-            )
+            positions = _finer(sheet.positions[rows], splits)
+            colour = picture[splits * top : splits * rows.stop]
             if splits % 2 == 0:  # The finer grid's points then lie between texels.
                 colour = to_bytes(cv2.blur(colour.astype(np.float32), (2, 2)))
             colour = colour[splits // 2 :, splits // 2 :][: positions.shape[0], : positions.shape[1]]
@@ -62,7 +60,7 @@ def detailed_bands(sheet: Sheet, budget: int) -> Iterator[tuple[Sheet, int]]:
 
 
 def _finer(grid: Array, splits: int) -> Array:
-    """(H, W, C), with each cell divided bilinearly."""
+    """Divide each cell of an (H, W, C) grid bilinearly."""
     for _ in range(2):
         shares = (np.arange(splits, dtype=np.float32) / splits)[:, None, None]
         between = grid[:-1, None] + shares * np.diff(grid, axis=0)[:, None]
@@ -71,7 +69,7 @@ def _finer(grid: Array, splits: int) -> Array:
 
 
 def sheet_splats(sheet: Sheet, budget: int) -> Splats:
-    """At most `budget`. The sheet must have a quad."""
+    """Make at most `budget` splats. The sheet must have a quad."""
     surface = quads_of(sheet.mask)
     stride = max(1.0, math.sqrt(surface.sum() / budget))
     widest = MAX_GROWTH * stride
@@ -101,7 +99,7 @@ def sheet_splats(sheet: Sheet, budget: int) -> Splats:
 
 
 def _principal_axes(one: Array, other: Array) -> tuple[Array, Array]:
-    """Of the ellipses that two (N, 3) vectors span: (N, 3, 3) rotations, and (N, 2) half axes."""
+    """Return (N, 3, 3) rotations and (N, 2) half axes of the ellipses that two (N, 3) vectors span."""
     angle = np.arctan2(2 * np.sum(one * other, axis=1), lengths(one) ** 2 - lengths(other) ** 2)[:, None] / 2
     long, short = one * np.cos(angle) + other * np.sin(angle), other * np.cos(angle) - one * np.sin(angle)
     sizes = np.column_stack([lengths(long), lengths(short)])

@@ -19,13 +19,13 @@ from ..request import Export, node_name, split_budget
 from ..sky_files import chosen_sky
 from ..transform import moved, turn_of
 from .backing import backing
-from .chunks import Chunks, remove_chunks, writing_chunks
+from .chunks import Namer, remove_chunks, writing_chunks
 from .discs import Splats, detailed_bands, sheet_splats
 from .sky import sky_shells
 from .spz import fraction_bits, write_spz
 
 SPLATS_PER_PART = {"draft": 400_000, "standard": 800_000, "high": 1_600_000, "full": 6_400_000}
-SKY_SHARE = 0.125  # At most. In a world of format 1 the backdrop holds all the far scenery.
+SKY_SHARE = 0.125  # At most. A backdrop may hold far scenery too.
 BACKING_SHARE = 0.05  # Of the land's splats, at most.
 GROUND_WEIGHT = 0.5  # Of a cell of ground against a cell of an object, which has an outline and more relief.
 HARMONIC_0 = 0.5 / math.sqrt(math.pi)
@@ -34,34 +34,31 @@ CHUNK_REACH = 3.0  # m from a chunk's origin to the stations of its parts.
 PIECE = 500_000  # Splats that are read back at once.
 
 Writer = Callable[[Path, Iterable[Array]], int]
-Chunk = tuple[
-    str, Array, Iterable[tuple[Splats, Splats | None]]
-]  # Name, origin, and bands with their backing.
+Bands = Iterable[tuple[Splats, Splats | None]]  # Each has its backing, if it needs one.
+Chunk = tuple[str, Array, Bands]  # A name and an origin come first.
 
 
 def export_splats(export: Export, reporter: Reporter) -> int:
-    """Returns the number of splats written."""
+    """Write the file, and return the number of splats."""
     is_spz = export.require_suffix("splats", ".ply", ".spz") == ".spz"
     matrix = export.placement(export.up or ("y" if is_spz else "-y"))
     farthest = float(np.abs(moved(export.tour.line, matrix)).max())
-    write: Writer = _write_ply
-    if is_spz:
-        write = partial(write_spz, bits=fraction_bits(farthest + 1.1 * export.sky_radius(), export.scale))
+    bits = fraction_bits(farthest + 1.1 * export.sky_radius(), export.scale) if is_spz else 0
+
+    def write(path: Path, pieces: Iterable[Array]) -> int:
+        return write_spz(path, pieces, bits) if is_spz else write_ply(path, SPLAT, pieces)
+
     chunks = _chunks(export, matrix, reporter)
     if farthest >= LONG * export.scale:
-        with writing_chunks(export.path, reporter) as folder:
-            return write(export.path, _copied(chunks, folder, write, export.path.parent))
+        with writing_chunks(export.path, reporter) as file_for:
+            return write(export.path, _copied(chunks, file_for, write, export.path.parent))
     count = write(export.path, (piece for *_, bands in chunks for band in bands for piece in _records(*band)))
     remove_chunks(export.path)
     return count
 
 
-def _write_ply(path: Path, pieces: Iterable[Array]) -> int:
-    return write_ply(path, SPLAT, pieces)
-
-
-def _copied(chunks: Iterable[Chunk], folder: Chunks, write: Writer, scratch: Path) -> Iterator[Array]:
-    """The whole file's records. On the way, each chunk is written round its own origin, with no backing."""
+def _copied(chunks: Iterable[Chunk], file_for: Namer, write: Writer, scratch: Path) -> Iterator[Array]:
+    """Yield the whole file's records, and write each chunk round its own origin, with no backing."""
     for name, origin, bands in chunks:
         with tempfile.TemporaryFile(dir=scratch) as kept:
             for splats, behind in bands:
@@ -71,11 +68,11 @@ def _copied(chunks: Iterable[Chunk], folder: Chunks, write: Writer, scratch: Pat
             if kept.tell():
                 kept.seek(0)
                 pieces = iter(partial(kept.read, PIECE * SPLAT.itemsize), b"")
-                write(folder.file(name, origin), (np.frombuffer(piece, SPLAT) for piece in pieces))
+                write(file_for(name, origin), (np.frombuffer(piece, SPLAT) for piece in pieces))
 
 
 def _chunks(export: Export, matrix: Array, reporter: Reporter) -> Iterator[Chunk]:
-    """The sky, then each run of parts that were seen from nearly one place."""
+    """Yield the sky, then each run of parts that were seen from nearly one position."""
     budget = export.budget or SPLATS_PER_PART[export.world.spec.quality] * len(export.parts)
     eyes = {part: export.world.eye_of(part) for part in export.parts}
     leaders, leader = {}, export.parts[0]
@@ -92,14 +89,13 @@ def _chunks(export: Export, matrix: Array, reporter: Reporter) -> Iterator[Chunk
         yield node_name(leader), moved(eyes[leader], matrix), bands
 
 
-def _bands(export: Export, part: str, share: int, matrix: Array) -> Iterator[tuple[Splats, Splats | None]]:
+def _bands(export: Export, part: str, share: int, matrix: Array) -> Bands:
     sheets = directed_part(export.world, part, export.staging).sheets()
     if not sheets:
         return
     eye = moved(export.world.eye_of(part), matrix).astype(float)
-    centred = matrix - np.column_stack(
-        [np.zeros((4, 3)), [*eye, 0]]
-    )  # Far out, float32 would bend the cells.
+    centred = matrix.copy()
+    centred[:3, 3] -= eye  # Far out, float32 would bend the cells.
     weights = np.array([s.mask.sum() * (GROUND_WEIGHT if s.layer == Layer.GROUND else 1) for s in sheets])
     for sheet, count in zip(sheets, split_budget(share, weights, share // (20 * len(sheets))), strict=True):
         for band, own in detailed_bands(replace(sheet, positions=moved(sheet.positions, centred)), count):
@@ -114,12 +110,5 @@ def _records(*sets: Splats | None) -> Iterator[Array]:
     for splats in filter(None, sets):
         opacity = np.full(len(splats), math.log(splats.opacity / (1 - splats.opacity)))
         harmonics = (splats.colours - 0.5) / HARMONIC_0
-        fields = [
-            splats.positions,
-            splats.normals,
-            harmonics,
-            opacity,
-            np.log(splats.scales),
-            splats.rotations,
-        ]
-        yield records(SPLAT, fields)
+        shape = np.log(splats.scales), splats.rotations
+        yield records(SPLAT, [splats.positions, splats.normals, harmonics, opacity, *shape])

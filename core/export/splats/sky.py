@@ -33,19 +33,19 @@ FRONT = Shell(0.85, 0.88, 0.85, 0.5)
 
 
 def sky_shells(sky: Array, turn: Array, radius: float, budget: int) -> list[Splats]:
-    """Round the origin. `turn` is 3×3, from the sky's axes to the file's."""
+    """Make them round the origin. `turn` is 3×3, from the sky's axes to the file's."""
     count = min(budget, MOST_SPLATS, sky[..., 0].size)
     return [_shell(sky, turn, shell, shell.radius * radius, shell.share * count) for shell in (BACK, FRONT)]
 
 
 def _shell(sky: Array, turn: Array, shell: Shell, radius: float, count: float) -> Splats:
-    """In rings of latitude."""
+    """Lay splats in rings of latitude."""
     rings = int(math.sqrt(count * math.pi / 4))
     latitudes = np.pi * ((np.arange(rings) + 0.5) / rings - 0.5)
     counts = (2 * rings * np.cos(latitudes)).astype(int)
     ring = np.repeat(np.arange(rings), counts)
-    places = np.arange(len(ring)) - np.repeat(np.cumsum(counts) - counts, counts)
-    longitudes = 2 * np.pi * (places + ring % 2 / 2) / counts[ring]
+    in_ring = np.arange(len(ring)) - np.repeat(np.cumsum(counts) - counts, counts)
+    longitudes = 2 * np.pi * (in_ring + ring % 2 / 2) / counts[ring]
     rays = unit_vectors(longitudes, latitudes[ring])
     colours = sample(resize(sky, min(sky.shape[1], 4 * rings)), rays)
 

@@ -30,7 +30,7 @@ ROTATION_STEP = 1 / 64  # Of a quaternion.
 
 
 def fraction_bits(reach: float, scale: float) -> int:
-    """For a file that holds positions up to `reach`, of a world that is `scale` times its own size."""
+    """Choose them for positions up to `reach`, in a world that is `scale` times its own size."""
     bits = min(POSITION_BITS - math.ceil(math.log2(reach)), FINEST)
     if not (0.1 <= scale <= 10 and 2.0**-bits <= 0.002 * scale):
         raise UserError(
@@ -41,7 +41,7 @@ def fraction_bits(reach: float, scale: float) -> int:
 
 
 def write_spz(path: Path, pieces: Iterable[Array], bits: int) -> int:
-    """Returns the number of splats."""
+    """Write the file, and return the number of splats."""
     count, start, encoding = 0, b"NGSP\3\0\0\0", bytes([0, bits, 0, 0])
     with replacing(path) as scratch, ExitStack() as stack:
         one = Path(stack.enter_context(tempfile.TemporaryDirectory()), "piece.spz")

@@ -33,20 +33,12 @@ SKY_QUALITY = 92
 
 
 def export_page(export: Export, reporter: Reporter) -> int:
-    """Returns the number of visible triangles."""
+    """Write the page, and return the number of visible triangles."""
     export.require_suffix("web pages", ".html", ".htm")
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        mesh = replace(
-            export,
-            path=folder / "world.glb",
-            compress=True,
-            collider=True,
-            sky=False,
-            camera=False,
-            lit=False,
-            lods=False,
-        )
+        bare = replace(export, sky=False, camera=False, lit=False, lods=False)
+        mesh = replace(bare, path=folder / "world.glb", compress=True, collider=True)
         count = export_mesh(mesh, reporter)
         if (size := mesh.path.stat().st_size) > MAX_BYTES:
             raise UserError(

@@ -12,7 +12,7 @@ _PACKAGES = {"three.module.js": "three", "index.module.js": "three-mesh-bvh"}
 
 
 def programs() -> dict[str, bytes]:
-    """By the names that they are imported by."""
+    """Return the files by the names that they are imported by."""
     files = {path.name: path.read_bytes() for path in sorted(VIEWER.glob("*.js"))}
     licences = [(HERE / "NOTICE.txt").read_bytes()]
     with tarfile.open(LIBRARIES) as archive:

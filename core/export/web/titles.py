@@ -18,7 +18,7 @@ _DATE_WORDS = {
 
 
 def title_of(stop: Stop, index: int) -> str:
-    """Its prompt, or the words of its file's name. Never the folder that the file came from."""
+    """Return its prompt, or the words of its file's name, but never the file's folder."""
     if stop.prompt.strip():
         return stop.prompt.strip()
     stem = _VIDEO_FRAME.sub("", PurePosixPath((stop.file or "").replace("\\", "/")).stem)

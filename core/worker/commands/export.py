@@ -31,51 +31,27 @@ KINDS = {
 def add_arguments(parser: ArgumentParser) -> None:
     # Before Python 3.14, argparse takes the -4e-08 of a rotation matrix for an option.
     parser._negative_number_matcher = re.compile(r"-\.?\d|-y$")
-    parser.add_argument("folder", type=Path, metavar="DIR")
-    parser.add_argument("--as", dest="kind", choices=KINDS, default="mesh", help="default: mesh")
-    parser.add_argument(
-        "--out",
-        type=Path,
-        required=True,
-        metavar="FILE",
-        help="mesh: .glb; web: .html; splats: .ply or .spz; points: .ply or .glb",
-    )
-    parser.add_argument(
-        "--parts", nargs="+", default=(), metavar="PART", help="such as spheres/000 joins/000"
-    )
-    parser.add_argument("--budget", type=int, metavar="N", help="most triangles, splats or points in all")
-    parser.add_argument(
-        "--matrix",
-        type=float,
-        nargs=16,
-        default=np.eye(4),
-        metavar="M",
-        help="a transform in Blender's axes, row by row",
-    )
-    parser.add_argument(
-        "--up", choices=UP_AXES, help="of a PLY or SPZ (default: z for points, -y for splats, y in an SPZ)"
-    )
-    parser.add_argument("--lit", action="store_true", help="mesh: normals, and materials that take light")
-    parser.add_argument("--compress", action="store_true", help="mesh: Draco geometry and WebP textures")
-    parser.add_argument("--lods", action="store_true", help="mesh: three levels of detail for each part")
-    parser.add_argument(
-        "--include", type=Path, metavar="FILE", help="mesh: a .glb of your own objects, to add"
-    )
-    parser.add_argument(
-        "--staging",
-        type=Path,
-        metavar="FILE",
-        help="what the add-on found in the scene: edited points and hidden objects",
-    )
-    parser.add_argument(
-        "--sky", type=int, metavar="N", help="the sphere whose sky is used (default: the first)"
-    )
-    parser.add_argument("--all-skies", action="store_true", help="also write each sphere's sky as a picture")
-    parser.add_argument("--no-sky", action="store_true", help="mesh and splats: leave the backdrop out")
-    parser.add_argument("--no-camera", action="store_true", help="mesh: leave the fly-through out")
-    parser.add_argument(
-        "--no-collider", action="store_true", help="mesh: leave colliders, fence and spawn points out"
-    )
+    add = parser.add_argument
+    add("folder", type=Path, metavar="DIR")
+    add("--as", dest="kind", choices=KINDS, default="mesh", help="default: mesh")
+    endings = "mesh: .glb; web: .html; splats: .ply or .spz; points: .ply or .glb"
+    add("--out", type=Path, required=True, metavar="FILE", help=endings)
+    add("--parts", nargs="+", default=(), metavar="PART", help="such as spheres/000 joins/000")
+    add("--budget", type=int, metavar="N", help="most triangles, splats or points in all")
+    transform = "a transform in Blender's axes, row by row"
+    add("--matrix", type=float, nargs=16, default=np.eye(4), metavar="M", help=transform)
+    add("--up", choices=UP_AXES, help="of a PLY or SPZ (default: z for points, -y for splats, y in an SPZ)")
+    add("--lit", action="store_true", help="mesh: normals, and materials that take light")
+    add("--compress", action="store_true", help="mesh: Draco geometry and WebP textures")
+    add("--lods", action="store_true", help="mesh: three levels of detail for each part")
+    add("--include", type=Path, metavar="FILE", help="mesh: a .glb of your own objects, to add")
+    found = "what the add-on found in the scene: edited points and hidden objects"
+    add("--staging", type=Path, metavar="FILE", help=found)
+    add("--sky", type=int, metavar="N", help="the sphere whose sky is used (default: the first)")
+    add("--all-skies", action="store_true", help="also write each sphere's sky as a picture")
+    add("--no-sky", action="store_true", help="mesh and splats: leave the backdrop out")
+    add("--no-camera", action="store_true", help="mesh: leave the fly-through out")
+    add("--no-collider", action="store_true", help="mesh: leave colliders, fence and spawn points out")
 
 
 def _request(world: World, arguments: Namespace) -> Export:
@@ -93,7 +69,6 @@ def _request(world: World, arguments: Namespace) -> Export:
         staging=Staging.read(arguments.staging),
         sky=not arguments.no_sky,
         sky_of=arguments.sky,
-        all_skies=arguments.all_skies,
         camera=not arguments.no_camera,
         collider=not arguments.no_collider,
     )
@@ -110,7 +85,7 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
         export = _request(world, arguments)
         remove_abandoned(export.path.parent)
         count = write(export, reporter)
-        if export.all_skies:
+        if arguments.all_skies:
             write_all_skies(export, reporter)
         return count
 

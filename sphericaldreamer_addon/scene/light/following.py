@@ -20,7 +20,7 @@ def _lit_worlds(scene: Any) -> list[Any]:
 
 
 def _has_root(collection: Any) -> bool:
-    """A handler must not make a new one: the next undo would free it under its children."""
+    """A handler must not make a new root: the next undo would free it under its children."""
     return bool(objects_of(collection, "root"))
 
 
@@ -86,7 +86,7 @@ def key_sun(scene: Any) -> None:
 
 def after_update(scene: Any, depsgraph: Any) -> None:
     """Nothing is written unless it differs, so this comes to rest."""
-    if not (_lit_worlds(scene) or shadows.has_takers()):  # They would keep a deleted world in the file.
+    if not (_lit_worlds(scene) or shadows.linked_takers()):  # They would keep a deleted world in the file.
         return
     updates = [update for update in depsgraph.updates if isinstance(update.id, bpy.types.Object)]
     active = depsgraph.view_layer.objects.active

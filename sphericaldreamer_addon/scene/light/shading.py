@@ -12,7 +12,7 @@ class Shader(Nodes):
 
 
 def drive(owner: Any, path: str, index: int, *factors: tuple[Any, str]) -> None:
-    """By the product of some data blocks' properties. Blender works that out without running a script."""
+    """Drive a property by the product of others. Blender works that out without running a script."""
     driver = owner.driver_add(path, index).driver
     for number, (block, source) in enumerate(factors):
         variable = driver.variables.new()

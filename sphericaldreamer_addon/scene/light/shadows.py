@@ -28,6 +28,7 @@ SWITCH, TOWARD, ANGLE, SUNLIGHT, AMBIENT = (
 _LINKED = "sphericaldreamer_takes_shadows"  # On an object that the lamp lights.
 _CLEAR = "sphericaldreamer_casts_none"  # On an object whose shadow was switched off here, not by the user.
 _MARK = "sphericaldreamer_shadows"  # On the node group and the collection, which all worlds share.
+_UNLIT = ("EMISSION", "MIX_SHADER", "BSDF_TRANSPARENT")
 _FAINT = 1e-6  # The energy of a lamp that Cycles is to overlook.
 
 
@@ -35,49 +36,49 @@ def _marked(blocks: Any, mark: str) -> Any:
     return next((block for block in blocks if block.get(_MARK) == mark and not block.library), None)
 
 
-def _figure(graph: Shader, name: str, kind: str = "VIEW_LAYER") -> Any:
-    return graph.add("ShaderNodeAttribute", attribute_type=kind, attribute_name=name).outputs
+def _figure(tree: Shader, name: str, kind: str = "VIEW_LAYER") -> Any:
+    return tree.add("ShaderNodeAttribute", attribute_type=kind, attribute_name=name).outputs
 
 
-def _share(graph: Shader, toward: Any) -> Any:
-    """Of the light on level ground, what comes from the sun."""
-    height = graph.math("MAXIMUM", graph.vector("DOT_PRODUCT", toward, (0, 0, 1 / math.pi)), 0)
-    direct = graph.vector("MULTIPLY", _figure(graph, SUNLIGHT)["Vector"], height)
-    share = graph.vector("DIVIDE", direct, graph.vector("ADD", direct, _figure(graph, AMBIENT)["Vector"]))
-    least = graph.math("MULTIPLY_ADD", _figure(graph, ANGLE)["Fac"], WIDENING, SHARES[0])
-    share = graph.vector("MINIMUM", graph.vector("MAXIMUM", share, least), [SHARES[1]] * 3)
-    is_on = graph.math("MULTIPLY", _figure(graph, SWITCH)["Fac"], _figure(graph, _LINKED, "OBJECT")["Fac"])
-    return graph.vector("MULTIPLY", share, is_on)
+def _share(tree: Shader, toward: Any) -> Any:
+    """Return the sun's share of the light on level ground."""
+    height = tree.math("MAXIMUM", tree.vector("DOT_PRODUCT", toward, (0, 0, 1 / math.pi)), 0)
+    direct = tree.vector("MULTIPLY", _figure(tree, SUNLIGHT)["Vector"], height)
+    share = tree.vector("DIVIDE", direct, tree.vector("ADD", direct, _figure(tree, AMBIENT)["Vector"]))
+    least = tree.math("MULTIPLY_ADD", _figure(tree, ANGLE)["Fac"], WIDENING, SHARES[0])
+    share = tree.vector("MINIMUM", tree.vector("MAXIMUM", share, least), [SHARES[1]] * 3)
+    is_on = tree.math("MULTIPLY", _figure(tree, SWITCH)["Fac"], _figure(tree, _LINKED, "OBJECT")["Fac"])
+    return tree.vector("MULTIPLY", share, is_on)
 
 
-def _emission(graph: Shader, colour: Any, lost: Any) -> Any:
-    return graph.add("ShaderNodeEmission", {"Color": graph.vector("SUBTRACT", colour, lost)}).outputs[0]
+def _emission(tree: Shader, colour: Any, lost: Any) -> Any:
+    return tree.add("ShaderNodeEmission", {"Color": tree.vector("SUBTRACT", colour, lost)}).outputs[0]
 
 
-def _for_cycles(graph: Shader, colour: Any, sunlit: Any, toward: Any) -> Any:
+def _for_cycles(tree: Shader, colour: Any, sunlit: Any, toward: Any) -> Any:
     # Cycles gives no light where the lamp's disc straddles the surface's own horizon.
-    facing = graph.vector("DOT_PRODUCT", graph.add("ShaderNodeNewGeometry").outputs["Normal"], toward)
-    grazing = graph.math("SINE", graph.math("MULTIPLY_ADD", _figure(graph, ANGLE)["Fac"], 0.5, 0.01))
-    is_clear = graph.math("GREATER_THAN", graph.math("ABSOLUTE", facing), grazing)
-    is_bright = graph.math("GREATER_THAN", graph.vector("DOT_PRODUCT", sunlit, [1 / 3] * 3), GAIN * CUTOFF)
-    sunlit = graph.vector("MULTIPLY", sunlit, graph.math("MULTIPLY", is_clear, is_bright))
+    facing = tree.vector("DOT_PRODUCT", tree.add("ShaderNodeNewGeometry").outputs["Normal"], toward)
+    grazing = tree.math("SINE", tree.math("MULTIPLY_ADD", _figure(tree, ANGLE)["Fac"], 0.5, 0.01))
+    is_clear = tree.math("GREATER_THAN", tree.math("ABSOLUTE", facing), grazing)
+    is_bright = tree.math("GREATER_THAN", tree.vector("DOT_PRODUCT", sunlit, [1 / 3] * 3), GAIN * CUTOFF)
+    sunlit = tree.vector("MULTIPLY", sunlit, tree.math("MULTIPLY", is_clear, is_bright))
     # For a diffuse surface it would pass over a lamp behind the true normal, as half of every point has it.
     taking: dict[str | int, Any] = {
-        "Color": graph.vector("MULTIPLY", sunlit, [1 / GAIN] * 3),
-        "Normal": graph.vector("MULTIPLY", toward, [-1] * 3),
+        "Color": tree.vector("MULTIPLY", sunlit, [1 / GAIN] * 3),
+        "Normal": tree.vector("MULTIPLY", toward, [-1] * 3),
     }
-    lit = graph.add("ShaderNodeBsdfTranslucent", taking).outputs[0]
-    return graph.add("ShaderNodeAddShader", {0: _emission(graph, colour, sunlit), 1: lit}).outputs[0]
+    lit = tree.add("ShaderNodeBsdfTranslucent", taking).outputs[0]
+    return tree.add("ShaderNodeAddShader", {0: _emission(tree, colour, sunlit), 1: lit}).outputs[0]
 
 
-def _for_eevee(graph: Shader, colour: Any, sunlit: Any, toward: Any) -> Any:
+def _for_eevee(tree: Shader, colour: Any, sunlit: Any, toward: Any) -> Any:
     """A second lamp, blue and never blocked, tells a shadow from a viewport that shows no lamps."""
-    paper = graph.add("ShaderNodeBsdfDiffuse", {"Color": (1, 1, 1, 1), "Normal": toward}).outputs[0]
-    light = graph.add("ShaderNodeShaderToRGB", {0: paper}).outputs[0]
-    arrived, sent = (graph.vector("DOT_PRODUCT", light, axis) for axis in ((1, 0, 0), (-1, 0, 1)))
-    blocked = graph.math("MAXIMUM", graph.math("SUBTRACT", 1, graph.math("DIVIDE", arrived, sent)), 0)
-    blocked = graph.math("MULTIPLY", blocked, graph.math("GREATER_THAN", sent, GAIN / 4))
-    return _emission(graph, colour, graph.vector("MULTIPLY", sunlit, blocked))
+    paper = tree.add("ShaderNodeBsdfDiffuse", {"Color": (1, 1, 1, 1), "Normal": toward}).outputs[0]
+    light = tree.add("ShaderNodeShaderToRGB", {0: paper}).outputs[0]
+    arrived, sent = (tree.vector("DOT_PRODUCT", light, axis) for axis in ((1, 0, 0), (-1, 0, 1)))
+    blocked = tree.math("MAXIMUM", tree.math("SUBTRACT", 1, tree.math("DIVIDE", arrived, sent)), 0)
+    blocked = tree.math("MULTIPLY", blocked, tree.math("GREATER_THAN", sent, GAIN / 4))
+    return _emission(tree, colour, tree.vector("MULTIPLY", sunlit, blocked))
 
 
 def _shader() -> Any:
@@ -88,17 +89,17 @@ def _shader() -> Any:
     group.interface.new_socket("Color", in_out="INPUT", socket_type="NodeSocketColor")
     for name in ("Cycles", "EEVEE"):
         group.interface.new_socket(name, in_out="OUTPUT", socket_type="NodeSocketShader")
-    graph = Shader(group)
-    colour = graph.add("NodeGroupInput").outputs[0]
-    toward = graph.vector("NORMALIZE", _figure(graph, TOWARD)["Vector"])
-    sunlit = graph.vector("MULTIPLY", colour, _share(graph, toward))
-    shaders = (make(graph, colour, sunlit, toward) for make in (_for_cycles, _for_eevee))
-    graph.add("NodeGroupOutput", dict(enumerate(shaders)))
+    tree = Shader(group)
+    colour = tree.add("NodeGroupInput").outputs[0]
+    toward = tree.vector("NORMALIZE", _figure(tree, TOWARD)["Vector"])
+    sunlit = tree.vector("MULTIPLY", colour, _share(tree, toward))
+    shaders = (make(tree, colour, sunlit, toward) for make in (_for_cycles, _for_eevee))
+    tree.add("NodeGroupOutput", dict(enumerate(shaders)))
     return group
 
 
 def _takes_shadows(material: Any) -> bool:
-    """Whether it still is as `rewire` left it. The lamp would burn out any other shader."""
+    """Tell whether it still is as `rewire` left it. The lamp would burn out any other shader."""
     nodes = material.node_tree.nodes if material and material.node_tree else ()
     return any(
         node.type == "GROUP" and node.node_tree and _MARK in node.node_tree and node.outputs[0].is_linked
@@ -111,30 +112,26 @@ def _source(socket: Any) -> Any:
 
 
 def rewire(material: Any) -> None:
-    """A material that only emits, as those of points and of glTF's unlit meshes do. Others are left alone."""
+    """Give the shader to a material that only emits, as those of points and glTF's unlit meshes do."""
     nodes = list(material.node_tree.nodes) if material.node_tree and not material.library else []
     emissions = [node for node in nodes if node.type == "EMISSION" and node.outputs[0].is_linked]
     shaders = [node for node in nodes if any(socket.type == "SHADER" for socket in node.outputs)]
-    if len(emissions) != 1 or {node.type for node in shaders} - {
-        "EMISSION",
-        "MIX_SHADER",
-        "BSDF_TRANSPARENT",
-    }:
+    if len(emissions) != 1 or any(node.type not in _UNLIT for node in shaders):
         return
     # glTF's importer mixes twice: by alpha, and so that only the camera sees the colour.
     mixes = (_source(node.inputs[0]) for node in shaders if node.type == "MIX_SHADER")
     alphas = [way for way in mixes if isinstance(way, bpy.types.NodeSocket) and way.node.type != "LIGHT_PATH"]
-    graph, colour = Shader(material.node_tree), _source(emissions[0].inputs["Color"])
-    photograph = graph.add("ShaderNodeGroup", {0: colour}, node_tree=_shader())
+    tree, colour = Shader(material.node_tree), _source(emissions[0].inputs["Color"])
+    photograph = tree.add("ShaderNodeGroup", {0: colour}, node_tree=_shader())
     photograph.location = x, y = emissions[0].location
     for node in [*shaders, *(node for node in nodes if node.type in ("OUTPUT_MATERIAL", "LIGHT_PATH"))]:
         material.node_tree.nodes.remove(node)
     for row, (target, shader) in enumerate(zip(("CYCLES", "EEVEE"), photograph.outputs, strict=True)):
         if alphas:
-            clear = graph.add("ShaderNodeBsdfTransparent", location=(x, y - 150 * (row + 1))).outputs[0]
+            clear = tree.add("ShaderNodeBsdfTransparent", location=(x, y - 150 * (row + 1))).outputs[0]
             cut_out: dict[str | int, Any] = {0: alphas[0], 1: clear, 2: shader}
-            shader = graph.add("ShaderNodeMixShader", cut_out, location=(x + 220, y - 150 * row)).outputs[0]
-        graph.add("ShaderNodeOutputMaterial", {0: shader}, target=target, location=(x + 440, y - 150 * row))
+            shader = tree.add("ShaderNodeMixShader", cut_out, location=(x + 220, y - 150 * row)).outputs[0]
+        tree.add("ShaderNodeOutputMaterial", {0: shader}, target=target, location=(x + 440, y - 150 * row))
     material.cycles.emission_sampling, material.cycles.use_bump_map_correction = "NONE", False
 
 
@@ -145,7 +142,7 @@ def take_shadows(members: Iterable[Any]) -> None:
 
 
 def _takers() -> Any:
-    """A collection in no scene, of all that has the shader."""
+    """Return the collection of all that has the shader. It is in no scene."""
     if not (takers := _marked(bpy.data.collections, "takers")):
         takers = bpy.data.collections.new("SphericalDreamer Takes Shadows")
         takers[_MARK] = "takers"
@@ -154,19 +151,20 @@ def _takers() -> Any:
 
 def let_lamps_through(scene: Any, is_on: bool) -> None:
     """The photographs hold the world's own shadows. Shadow linking would do, but is slow among points."""
-    takers = set(_takers().objects) if has_takers() else set()
+    takers = linked_takers()
     for item in [item for item in scene.objects if not item.library]:
         if (is_clear := is_on and item in takers) != bool(item.get(_CLEAR)):
             item[_CLEAR], item.visible_shadow = is_clear, not is_clear
 
 
-def has_takers() -> bool:
-    return bool((takers := _marked(bpy.data.collections, "takers")) and takers.objects)
+def linked_takers() -> set[Any]:
+    """Return the objects that the lamp lights, without making their collection."""
+    return set(takers.objects) if (takers := _marked(bpy.data.collections, "takers")) else set()
 
 
 def unlink_takers() -> None:
-    """Before an undo. Links made after the last undo step would outlive the objects that it frees."""
-    for item in list(_takers().objects) if has_takers() else ():
+    """Call it before an undo, or links made since the last step would outlive the objects that it frees."""
+    for item in linked_takers():
         _takers().objects.unlink(item)
 
 
@@ -190,7 +188,7 @@ def link_takers() -> None:
 
 
 def shadow_lamps(collection: Any) -> list[Any]:
-    """The lamp that is blocked, and its child that is not. They are made if either is missing."""
+    """Return the lamp that is blocked, and its child that is not. Make both if either is missing."""
     lamps = objects_of(collection, "shadow")
     if len(lamps) == 2:
         return sorted(lamps, key=lambda lamp: not lamp.data.use_shadow)

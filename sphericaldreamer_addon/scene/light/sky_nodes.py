@@ -18,7 +18,7 @@ from ..clean_data import pack
 from .shading import Shader
 
 MAP_MARGIN = 30.0  # m round the stations. Farther out, the sky is that of the map's edge.
-MAP_CELL = 0.5  # m, if the map is then within the two limits below.
+MAP_CELL = 0.25  # m, if the map is then within the two limits below.
 MAP_CELLS = 100_000  # Blender waits while each is compared with every link.
 MAP_SIDE = 4096  # Every card takes a texture this wide.
 MOST_SLOTS = 6  # Two serve a world without loops. Only the very middle of a loop has more skies than these.
@@ -27,8 +27,8 @@ WHITE = 8.0  # The light at which a developed picture is within three levels of 
 NO_CEILING = 1e9
 
 
-def _in_root_axes(graph: Shader, vector: Any, root: Any, channels: Sequence[str]) -> Any:
-    mapping = graph.add("ShaderNodeMapping", {"Vector": vector}, vector_type="TEXTURE")
+def _in_root_axes(tree: Shader, vector: Any, root: Any, channels: Sequence[str]) -> Any:
+    mapping = tree.add("ShaderNodeMapping", {"Vector": vector}, vector_type="TEXTURE")
     for channel in channels:
         socket = mapping.inputs[{"LOC": "Location", "ROT": "Rotation", "SCALE": "Scale"}[channel]]
         for axis, curve in zip("XYZ", socket.driver_add("default_value"), strict=True):
@@ -40,12 +40,12 @@ def _in_root_axes(graph: Shader, vector: Any, root: Any, channels: Sequence[str]
     return mapping.outputs[0]
 
 
-def _direction(graph: Shader, root: Any) -> Any:
-    return _in_root_axes(graph, graph.add("ShaderNodeTexCoord").outputs["Generated"], root, ["ROT"])
+def _direction(tree: Shader, root: Any) -> Any:
+    return _in_root_axes(tree, tree.add("ShaderNodeTexCoord").outputs["Generated"], root, ["ROT"])
 
 
-def _vector(graph: Shader, x: Any, y: Any) -> Any:
-    return graph.add("ShaderNodeCombineXYZ", {0: x, 1: y}).outputs[0]
+def _vector(tree: Shader, x: Any, y: Any) -> Any:
+    return tree.add("ShaderNodeCombineXYZ", {0: x, 1: y}).outputs[0]
 
 
 def _table(name: str, channels: Array) -> Any:
@@ -60,13 +60,13 @@ def _table(name: str, channels: Array) -> Any:
     return image
 
 
-def _look_up(graph: Shader, image: Any, place: Any, interpolation: str) -> Any:
+def _look_up(tree: Shader, image: Any, uv: Any, interpolation: str) -> Any:
     settings = {"image": image, "interpolation": interpolation, "extension": "EXTEND"}
-    return graph.add("ShaderNodeTexImage", {"Vector": place}, **settings).outputs["Color"]
+    return tree.add("ShaderNodeTexImage", {"Vector": uv}, **settings).outputs["Color"]
 
 
-def _numbers(graph: Shader, table: Any, place: Any, interpolation: str) -> Any:
-    return graph.add("ShaderNodeSeparateColor", {0: _look_up(graph, table, place, interpolation)}).outputs
+def _numbers(tree: Shader, table: Any, uv: Any, interpolation: str) -> Any:
+    return tree.add("ShaderNodeSeparateColor", {0: _look_up(tree, table, uv, interpolation)}).outputs
 
 
 def _in_slots(mix: SkyMix, centres: Array) -> tuple[Array, Array]:
@@ -86,51 +86,51 @@ def _in_slots(mix: SkyMix, centres: Array) -> tuple[Array, Array]:
     return shares[used], np.where(shares > 0, skies, around)[used]
 
 
-def _slots_at_camera(graph: Shader, root: Any, mix: SkyMix) -> Iterator[tuple[Any, Any]]:
+def _slots_at_camera(tree: Shader, root: Any, mix: SkyMix) -> Iterator[tuple[Any, Any]]:
     """Yield the sockets of each slot's share and sky."""
     corner = mix.stations[:, :2].min(axis=0) - MAP_MARGIN
     span = mix.stations[:, :2].max(axis=0) + MAP_MARGIN - corner
     cell = max(MAP_CELL, math.sqrt(span.prod() / MAP_CELLS), span.max() / MAP_SIDE)
     counts = np.ceil(span / cell).astype(int)
     spaces = {"vector_type": "POINT", "convert_from": "CAMERA", "convert_to": "WORLD"}
-    camera = graph.add("ShaderNodeVectorTransform", {0: (0, 0, 0)}, **spaces).outputs[0]
+    camera = tree.add("ShaderNodeVectorTransform", {0: (0, 0, 0)}, **spaces).outputs[0]
     on_map: dict[str | int, Any] = {
-        "Vector": _in_root_axes(graph, camera, root, ["LOC", "ROT", "SCALE"]),
+        "Vector": _in_root_axes(tree, camera, root, ["LOC", "ROT", "SCALE"]),
         "Location": (*corner, 0),
         "Scale": (*(counts * cell), 1),
     }
-    place = graph.add("ShaderNodeMapping", on_map, vector_type="TEXTURE").outputs[0]
+    uv = tree.add("ShaderNodeMapping", on_map, vector_type="TEXTURE").outputs[0]
     shares, skies = _in_slots(mix, corner + cell * (np.dstack(np.meshgrid(*map(np.arange, counts))) + 0.5))
     ramps = 0.5 - np.sin(np.arcsin(1 - 2 * shares) / 3)  # Without its easing, a share is linear along a link.
     for three in (slice(first, first + 3) for first in range(0, len(shares), 3)):
-        own = _numbers(graph, _table("Sky Shares", ramps[three]), place, "Linear")[: len(ramps[three])]
-        eased = (graph.add("ShaderNodeMapRange", {0: ramp}, interpolation_type="SMOOTHSTEP") for ramp in own)
-        named = _numbers(graph, _table("Sky Map", skies[three]), place, "Closest")
+        own = _numbers(tree, _table("Sky Shares", ramps[three]), uv, "Linear")[: len(ramps[three])]
+        eased = (tree.add("ShaderNodeMapRange", {0: ramp}, interpolation_type="SMOOTHSTEP") for ramp in own)
+        named = _numbers(tree, _table("Sky Map", skies[three]), uv, "Closest")
         yield from zip((node.outputs[0] for node in eased), named, strict=False)
 
 
-def _with_range(graph: Shader, picture: Any, radiance: Any, ceiling: Any) -> Any:
+def _with_range(tree: Shader, picture: Any, radiance: Any, ceiling: Any) -> Any:
     """The camera sees the photograph, and beyond its white the rest of the range.
 
     Everything else is lit by the true radiance, up to the `ceiling` above which it is the sun lamp's.
     """
-    beyond = graph.vector("MAXIMUM", graph.vector("SUBTRACT", radiance, [WHITE] * 3), [0] * 3)
-    light = graph.vector("MAXIMUM", picture, graph.vector("MINIMUM", radiance, ceiling))
-    is_seen = graph.add("ShaderNodeLightPath").outputs["Is Camera Ray"]
-    return graph.add(
-        "ShaderNodeMixRGB", {0: is_seen, 1: light, 2: graph.vector("ADD", picture, beyond)}
+    beyond = tree.vector("MAXIMUM", tree.vector("SUBTRACT", radiance, [WHITE] * 3), [0] * 3)
+    light = tree.vector("MAXIMUM", picture, tree.vector("MINIMUM", radiance, ceiling))
+    is_seen = tree.add("ShaderNodeLightPath").outputs["Is Camera Ray"]
+    return tree.add(
+        "ShaderNodeMixRGB", {0: is_seen, 1: light, 2: tree.vector("ADD", picture, beyond)}
     ).outputs[0]
 
 
-def one_sky(graph: Shader, root: Any, image: Any, yaw: float, radiance: Any, ceiling: float) -> Any:
+def one_sky(tree: Shader, root: Any, image: Any, yaw: float, radiance: Any, ceiling: float) -> Any:
     """Return the colour of a panorama that is turned by `yaw` degrees. `radiance` is an image or None."""
-    turn: dict[str | int, Any] = {"Vector": _direction(graph, root), "Rotation": (0, 0, math.radians(yaw))}
-    turned = graph.add("ShaderNodeMapping", turn, vector_type="TEXTURE").outputs[0]
+    turn: dict[str | int, Any] = {"Vector": _direction(tree, root), "Rotation": (0, 0, math.radians(yaw))}
+    turned = tree.add("ShaderNodeMapping", turn, vector_type="TEXTURE").outputs[0]
 
     def colour(source: Any) -> Any:
-        return graph.add("ShaderNodeTexEnvironment", {"Vector": turned}, image=source).outputs["Color"]
+        return tree.add("ShaderNodeTexEnvironment", {"Vector": turned}, image=source).outputs["Color"]
 
-    return _with_range(graph, colour(image), colour(radiance), [ceiling] * 3) if radiance else colour(image)
+    return _with_range(tree, colour(image), colour(radiance), [ceiling] * 3) if radiance else colour(image)
 
 
 class Entry(NamedTuple):
@@ -143,12 +143,12 @@ class Entry(NamedTuple):
 
 
 def changing_sky(
-    graph: Shader, root: Any, tiles: Any, radiances: Any, entries: Sequence[Entry], mix: SkyMix
+    tree: Shader, root: Any, tiles: Any, radiances: Any, entries: Sequence[Entry], mix: SkyMix
 ) -> Any:
     """Return the colour of the skies that `mix` gives at the camera."""
-    x, y, z = graph.add("ShaderNodeSeparateXYZ", {0: _direction(graph, root)}).outputs
-    across = graph.math("MULTIPLY_ADD", graph.math("ARCTAN2", y, x), -1 / math.tau, 0.5)
-    up = graph.math("MULTIPLY_ADD", graph.math("ARCSINE", z), 1 / math.pi, 0.5)
+    x, y, z = tree.add("ShaderNodeSeparateXYZ", {0: _direction(tree, root)}).outputs
+    across = tree.math("MULTIPLY_ADD", tree.math("ARCTAN2", y, x), -1 / math.tau, 0.5)
+    up = tree.math("MULTIPLY_ADD", tree.math("ARCSINE", z), 1 / math.pi, 0.5)
     rows = [
         [(entry.yaw / 360 % 1, entry.tile, 0) for entry in entries],
         [(entry.radiance_tile is not None, entry.radiance_tile or 0, entry.ceiling) for entry in entries],
@@ -157,31 +157,31 @@ def changing_sky(
 
     def inside(share: Any) -> Any:
         """Rounding must not reach into the next tile."""
-        return graph.add("ShaderNodeClamp", {0: share, 1: 1e-5, 2: 1 - 1e-5}).outputs[0]
+        return tree.add("ShaderNodeClamp", {0: share, 1: 1e-5, 2: 1 - 1e-5}).outputs[0]
 
     def colour(image: Any, tile: Any, u: Any) -> Any:
-        tile = graph.math("ROUND", tile)
-        row = graph.math("FLOOR", graph.math("MULTIPLY_ADD", tile, 1 / UDIM_ROW, 0.5 / UDIM_ROW))
-        u = graph.math("ADD", u, graph.math("MULTIPLY_ADD", row, -UDIM_ROW, tile))
+        tile = tree.math("ROUND", tile)
+        row = tree.math("FLOOR", tree.math("MULTIPLY_ADD", tile, 1 / UDIM_ROW, 0.5 / UDIM_ROW))
+        u = tree.math("ADD", u, tree.math("MULTIPLY_ADD", row, -UDIM_ROW, tile))
         # With linear interpolation, EEVEE would draw a line from its smallest mipmap where `u` wraps.
-        return _look_up(graph, image, _vector(graph, u, graph.math("ADD", inside(up), row)), "Cubic")
+        return _look_up(tree, image, _vector(tree, u, tree.math("ADD", inside(up), row)), "Cubic")
 
     def sky(index: Any) -> Any:
-        column = graph.math("MULTIPLY_ADD", index, 1 / len(entries), 0.5 / len(entries))
-        turn, tile, _ = _numbers(graph, table, _vector(graph, column, 0.25), "Closest")
-        u = inside(graph.math("FRACT", graph.math("ADD", across, turn)))
+        column = tree.math("MULTIPLY_ADD", index, 1 / len(entries), 0.5 / len(entries))
+        turn, tile, _ = _numbers(tree, table, _vector(tree, column, 0.25), "Closest")
+        u = inside(tree.math("FRACT", tree.math("ADD", across, turn)))
         picture = colour(tiles, tile, u)
         if not radiances:
             return picture
-        has_range, tile, ceiling = _numbers(graph, table, _vector(graph, column, 0.75), "Closest")
+        has_range, tile, ceiling = _numbers(tree, table, _vector(tree, column, 0.75), "Closest")
         return _with_range(
-            graph, picture, graph.vector("MULTIPLY", colour(radiances, tile, u), has_range), ceiling
+            tree, picture, tree.vector("MULTIPLY", colour(radiances, tile, u), has_range), ceiling
         )
 
-    (total, first), *others = _slots_at_camera(graph, root, mix)
+    (total, first), *others = _slots_at_camera(tree, root, mix)
     mixed = sky(first)
     for share, index in others:
-        total = graph.math("ADD", total, share)
-        pair: dict[str | int, Any] = {0: graph.math("DIVIDE", share, total), 1: mixed, 2: sky(index)}
-        mixed = graph.add("ShaderNodeMixRGB", pair).outputs[0]
+        total = tree.math("ADD", total, share)
+        pair: dict[str | int, Any] = {0: tree.math("DIVIDE", share, total), 1: mixed, 2: sky(index)}
+        mixed = tree.add("ShaderNodeMixRGB", pair).outputs[0]
     return mixed

@@ -58,8 +58,8 @@ def is_users(collection: Any) -> bool:
 
 def nearest_stop(collection: Any, position: Any) -> int:
     """Find the stop that is nearest to a position in the scene."""
-    place = np.array(root_of(collection).matrix_world.inverted_safe() @ Vector(position))
-    return int(lengths(np.array([light["station"] for light in lights_of(collection)]) - place).argmin())
+    local = np.array(root_of(collection).matrix_world.inverted_safe() @ Vector(position))
+    return int(lengths(np.array([light["station"] for light in lights_of(collection)]) - local).argmin())
 
 
 def shine(collection: Any, sky: Any, shares: dict[int, float]) -> None:

@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from branching import boxes
+from graphs import boxes
 from sphericaldreamer.core.evaluation import coverage, fidelity, pictures, poses, skyline, viewpoints
 from sphericaldreamer.core.pipeline.survey import SKY_MASK
 from sphericaldreamer.core.route.poses import Pose

@@ -3,8 +3,8 @@
 import export_scene as scene
 import numpy as np
 import pytest
-from branching import world_of
 from export_readers import GlbFile, export, reach, top_at, z_up
+from graphs import world_of
 from sphericaldreamer.core.export.collision.region import Region
 from sphericaldreamer.core.export.request import Export
 from sphericaldreamer.core.export.web.tour import tour

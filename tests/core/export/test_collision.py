@@ -5,9 +5,9 @@ from dataclasses import replace
 import export_scene as scene
 import numpy as np
 import pytest
-from branching import boxes
 from export_readers import GlbFile, export, reach, top_at, z_up
 from export_scene import EYE, UP, lifted, plain, room
+from graphs import boxes
 from scipy.spatial.transform import Rotation
 from sphericaldreamer.core.export.collision import nodes
 from sphericaldreamer.core.export.collision.collider import REACH, Collider, Passage

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from branching import boxes, graph_of
+from graphs import boxes, graph_of
 from scipy.spatial import KDTree
 from sphericaldreamer.core.geometry.lines import distance_to_line
 from sphericaldreamer.core.geometry.projection import lengths

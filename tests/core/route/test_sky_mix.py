@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from branching import graph_of
+from graphs import graph_of
 from sphericaldreamer.core.route.sky_mix import SkyMix
 
 RING = [(10 * np.cos(turn), 10 * np.sin(turn)) for turn in np.arange(7) * 2 * np.pi / 7]

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from branching import world_of
+from graphs import world_of
 from sphericaldreamer.core.geometry.colour import to_linear, to_srgb
 from sphericaldreamer.core.geometry.projection import unit_vectors
 from sphericaldreamer.core.pipeline.skies import store_sky

@@ -1,4 +1,4 @@
-// The fly-through and the stops on it. A place on the path is a time, in seconds.
+// The fly-through and the stops on it. A position on the path is a time, in seconds.
 import { Euler, MathUtils, Quaternion, Vector3 } from "three";
 
 const LEAST_JUMP = 1.5; // m. Photographs of a walk can be a step apart, and a jump should get somewhere.

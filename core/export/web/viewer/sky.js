@@ -1,4 +1,4 @@
-// The skies, infinitely far away, mixed in linear light by the eye's place, as core/route/sky_mix.py says.
+// The skies, infinitely far away, mixed in linear light by the eye's position, as core/route/sky_mix.py says.
 import * as THREE from "three";
 
 const { clamp, smoothstep } = THREE.MathUtils;
@@ -50,8 +50,8 @@ const SHADERS = {
     varying vec3 direction;
     void main() {
       float latitude = atan(direction.y, length(direction.xz));
-      vec2 place = vec2(0.5 + atan(direction.z, direction.x) / PI2, 0.5 - latitude / PI);
-      gl_FragColor = ${SLOTS.map((k) => `shares[${k}] * texture2D(skies[${k}], place)`).join(" + ")};
+      vec2 uv = vec2(0.5 + atan(direction.z, direction.x) / PI2, 0.5 - latitude / PI);
+      gl_FragColor = ${SLOTS.map((k) => `shares[${k}] * texture2D(skies[${k}], uv)`).join(" + ")};
       #include <colorspace_fragment>
     }`,
 };
@@ -71,7 +71,7 @@ export class Sky {
     Object.assign(this.mesh, { frustumCulled: false, renderOrder: 1, visible: false });
   }
 
-  // Whether the sky of this place is ready. If not, it is on its way, and the last one stays.
+  // Whether the sky at the eye is ready. If not, it is on its way, and the last one stays.
   follow(eye) {
     const { pictures, hold } = this.#plan;
     if (!pictures.length) return true;

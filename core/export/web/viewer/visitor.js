@@ -14,7 +14,7 @@ export class Visitor {
   #velocity = new Vector3();
   yaw = 0; // Radians to the left of -Z.
   pitch = 0;
-  time = 0; // Of the nearest place on the path.
+  time = 0; // Of the nearest point of the path.
   flying = false;
 
   constructor(walker, path) {

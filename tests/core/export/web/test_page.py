@@ -11,8 +11,8 @@ from pathlib import Path
 import export_scene as scene
 import numpy as np
 import pytest
-from branching import boxes, graph_of
 from export_readers import export, psnr
+from graphs import boxes, graph_of
 from PIL import Image
 from sphericaldreamer.core.export.request import Export
 from sphericaldreamer.core.export.web.tour import sky_plan, tour
