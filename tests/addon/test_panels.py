@@ -123,18 +123,16 @@ def test_progress_and_errors_are_shown(addon, tmp_path, scripted_worker, in_back
 
 
 def test_a_branch_and_a_loop_are_listed_with_every_link(addon, project):
-    manifest = json.loads((path := addon.world.file("world.json")).read_text())
-    at = [[0, 0, 1.7], [8, 0, 1.7], [8, 6, 1.7], [16, 0, 1.7]]
-    manifest["spec"]["stops"] = [manifest["spec"]["stops"][0] | {"id": stop} for stop in range(4)]
-    manifest["spec"]["stops"][3]["link"] = "tunnel"
-    frames = [{"origin": origin, "yaw": 0} for origin in at]
-    manifest["places"] = [
-        {"stops": [stop], "world_from_place": frame, "stations": [[0, 0, 0]], "forward": [0]}
-        for stop, frame in enumerate(frames)
-    ]
+    world, at = addon.world, [[0, 0, 1.7], [8, 0, 1.7], [8, 6, 1.7], [16, 0, 1.7]]
+    stops = tuple(replace(world.spec.stops[0], id=k, link="tunnel" if k == 3 else None) for k in range(4))
+    lone = {"stations": [[0, 0, 0]], "forward": [0]}
+    places = [lone | {"stops": [k], "world_from_place": {"origin": at[k], "yaw": 0}} for k in range(4)]
     pairs = [(0, 1), (1, 2), (2, 0), (1, 3)]
-    manifest["links"] = [{"start": a, "end": b, "line": [at[a], at[b]], "steps": 2} for a, b in pairs]
-    path.write_text(json.dumps(manifest | {"headings": [0] * 4, "spacings": [8] * 4, "poses": []}))
+    links = [{"start": a, "end": b, "line": [at[a], at[b]], "steps": 2} for a, b in pairs]
+    graph = core(addon, "route.graph").Graph.from_json({"places": places, "links": links}, range(4))
+    replace(
+        world, spec=replace(world.spec, stops=stops), fixed_graph=graph, headings=[0] * 4, poses=[]
+    ).save()
     rows = ("Join 0, 8.0 m", "Join 1, 6.0 m", "Join 2 (2 to 0), 10.0 m", "Join 3 (1 to 3), 8.0 m")
     assert all(row in sidebar(addon) for row in rows)
     bpy.ops.sphericaldreamer.choose(index=3, link=True)

@@ -108,6 +108,7 @@ def test_a_change_that_cannot_be_made_is_refused_and_changes_nothing(folder, pho
 def test_a_captured_stop_is_not_moved_or_turned_alone(folder, capsys):
     world = open_world(folder)
     world.poses = [Pose(0, (x, 0.0, 0.0), 0.0, (0.0, 0.0, 0.0), 1.7) for x in (0.0, 1.0)]
+    world.fixed_graph = None
     world.save()
     for command in (("move", "--by", 0, 1, 0), ("move", "--heading", 9), ("redo", "--heading", 9)):
         refused(capsys, "as it was photographed", command[0], folder, "--sphere", 1, *command[1:])
