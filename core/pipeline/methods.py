@@ -24,7 +24,7 @@ from ..route import bounds, half_links
 from ..storage.pictures import options as pictures
 from ..storage.steps import key_of
 from ..storage.world import Method
-from . import edited_detail, panoramas, skies
+from . import edited_detail, skies
 from .walks import merging
 
 
@@ -48,7 +48,7 @@ _DEPTH = _of(depth_options, priors, straight_edges, laplace)
 
 STEPS = {
     "painting": Step(2, _of(photo_sphere), ("panorama",)),
-    "panorama": Step(2, (*_READING, *_of(panoramas, rig, quilting)), ("sky",)),
+    "panorama": Step(2, (*_READING, *_of(rig, quilting)), ("sky",)),
     "sky": Step(2, _of(sky), ("sky",)),
     "water": Step(2, _of(water), ("sky",)),
     "depth": Step(2, _DEPTH, ("depth",)),
@@ -83,6 +83,5 @@ def method_of(models: Models, name: str) -> Method:
     # A painting is its stop's source, as a photograph is, so another computer must not paint it anew.
     networks += [models.precision(role) for role in step.networks if role != "panorama"]
     earlier = [method_of(models, other) for other in step.after]
-    return Method(
-        step.version, key_of(list(map(astuple, (*EVERY_STEP, *step.options))), networks, earlier)[:12]
-    )
+    options = step.options if name == "painting" else (*EVERY_STEP, *step.options)
+    return Method(step.version, key_of(list(map(astuple, options)), networks, earlier)[:12])

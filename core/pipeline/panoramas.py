@@ -1,7 +1,7 @@
 """Give each sphere its `panorama.png`: a cleaned photograph, or a painting from a prompt or a picture."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Final
@@ -28,16 +28,7 @@ from ..types import Array
 from .job import Job
 
 CANVAS_WIDTH: Final = 2048  # A painter takes a photograph on a panorama of this width.
-
-
-@dataclass(frozen=True)
-class PanoramaOptions:
-    """How a stop's picture is prepared."""
-
-    slight_tilt: float = math.radians(0.3)  # Under a pixel of a draft, so paint on the picture still fits.
-
-
-OPTIONS = PanoramaOptions()
+SLIGHT_TILT: Final = math.radians(0.3)  # Under a pixel of a draft, so paint on the picture still fits.
 
 
 def _paint(job: Job, stop: Stop, seed: int) -> Array:
@@ -60,7 +51,7 @@ def _rig(job: Job, colour: Array, missing: Array, levelling: Array) -> Array:
         )
 
     rig, turn = below(colour, missing), Rotation.from_matrix(levelling)
-    if turn.magnitude() > OPTIONS.slight_tilt:
+    if turn.magnitude() > SLIGHT_TILT:
         rig |= tilted(below(*(tilted(picture, turn.inv()) for picture in (colour, missing))), turn)
     return rig
 
@@ -139,7 +130,7 @@ def make_panoramas(job: Job, show_first: bool) -> None:
             inputs, make = [job.models.identity("sky")] * (not stop.keep_rig), partial(_cleaned, job, stop)
             inputs += ledger.revision(stop.panorama)
             pose = job.world.poses[index] if job.world.poses else None
-            part.take_levelling(pose is not None and math.hypot(*pose.tilt) > OPTIONS.slight_tilt)
+            part.take_levelling(pose is not None and math.hypot(*pose.tilt) > SLIGHT_TILT)
             if pose:
                 inputs, make = [*inputs, pose.tilt], partial(_levelled, job, stop, pose.tilt)
         else:

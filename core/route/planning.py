@@ -46,15 +46,6 @@ class Route:
         """The line from station `first` to station `last`, as far as they exist."""
         return self.line[max(first, 0) * self.stride : last * self.stride + 1]
 
-    def between_joins(self, index: int) -> Array:
-        """The line from the join before station `index` to the join after it, as far as they exist."""
-        at, half = index * self.stride, self.stride // 2
-        return self.line[max(at - half, 0) : at + half + 1]
-
-    def midpoint(self, index: int) -> Array:
-        """Where the sphere at station `index` meets the next (equation 5)."""
-        return self.line[index * self.stride + self.stride // 2]
-
     def yaw(self, index: int) -> float:
         """Of the path at a station, in degrees. Moving a station turns nothing."""
         at, line = index * self.stride, self.unmoved.line
@@ -117,8 +108,8 @@ def plan_route(spec: WorldSpec, spacings: Sequence[float] = (), poses: Sequence[
         along = np.arange(last - first + 1) / stride
         inner = np.stack([np.interp(along, np.arange(len(walk)), axis) for axis in places.T], axis=1)
         start, bend = line[first].copy(), _yaw(steps[-1]) + turn - ahead
-        line[first : last + 1] = start + _turned(inner - places[0], turn)
-        line[last + 1 :] = line[last] + _turned(line[last + 1 :] - start, bend)
+        line[first : last + 1] = start + Frame(yaw=turn).turn(inner - places[0])
+        line[last + 1 :] = line[last] + Frame(yaw=bend).turn(line[last + 1 :] - start)
         onward += bend
     route = Route(np.round(line + np.array([0, 0, spec.eye_height]), 4) + 0.0, stride, tuple(turns.tolist()))
     if spec.path and fixed and not walks:
@@ -135,7 +126,7 @@ def _moved(route: Route, offsets: dict[int, Point]) -> Route:
     """A link that was straight stays so."""
     moves, walked = np.zeros_like(route.stations), route.walked
     for index, offset in offsets.items():
-        moves[index] = _turned(np.array(offset), route.yaw(index))
+        moves[index] = Frame(yaw=route.yaw(index)).turn(np.array(offset, float))
     along = np.stack([np.interp(walked, walked[:: route.stride], axis) for axis in moves.T], axis=1)
     return replace(route, line=np.round(route.line + along, 4) + 0.0, path=route.line)
 
@@ -166,11 +157,6 @@ def _check_moves(route: Route, moved: list[int]) -> None:
 
 def _yaw(vector: Array) -> float:
     return float(np.degrees(np.arctan2(vector[1], vector[0])))
-
-
-def _turned(vectors: Array, yaw: float) -> Array:
-    cos, sin = np.cos(np.radians(yaw)), np.sin(np.radians(yaw))
-    return vectors @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
 
 
 def _check(route: Route, spacing: float) -> None:

@@ -12,8 +12,8 @@ import numpy as np
 from ..errors import UserError
 from ..route.frames import Frame, point_of
 from ..route.graph import Graph
-from ..route.planning import Route, plan_graph, plan_route
-from ..route.poses import Pose, walks_of
+from ..route.planning import plan_graph
+from ..route.poses import Pose
 from ..route.safe_region import SafeRegion
 from ..spec import Stop, WorldSpec
 from ..types import Array, PointCloud
@@ -70,11 +70,6 @@ def number_of(part: str) -> int:
 
 def stop_owner(stop_id: int) -> str:
     return f"stop-{stop_id}"
-
-
-def part_names(spheres: int) -> list[str]:
-    """In walking order."""
-    return [name(index) for index in range(spheres) for name in (sphere_name, join_name)][:-1]
 
 
 def cure_for(folder: str) -> str:
@@ -192,25 +187,6 @@ class World:
     def yaw(self, stop: int) -> float:
         """Return the direction of a panorama's centre in the world, in degrees."""
         return self.graph.forward(stop) + self.headings[stop]
-
-    # These five describe a world that is one line. `graph` replaces them.
-    @property
-    def links(self) -> list[Any]:
-        return list(self.graph.links)
-
-    @property
-    def route(self) -> Route:
-        return plan_route(self.spec, self.spacings, self.poses)
-
-    @property
-    def walks(self) -> list[range]:
-        return walks_of(self.poses)
-
-    def is_captured(self, index: int) -> bool:
-        return index >= 0 and bool(walks_of(self.poses[index : index + 2]))
-
-    def in_walk(self, index: int) -> bool:
-        return self.is_captured(index - 1) or self.is_captured(index)
 
     def owners(self) -> dict[str, str]:
         """Name the stop or link that owns each folder. A sphere comes before the joins that lead from it."""

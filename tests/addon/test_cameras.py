@@ -117,7 +117,7 @@ def test_one_walks_up_stairs_and_back_over_the_floor_below(addon, tmp_path):
     spec, pose = core(addon, "spec"), core(addon, "route.poses").Pose
     world.spec = spec.WorldSpec(tuple(spec.Stop(prompt="sky", id=index) for index in range(len(feet))))
     world.poses, world.parts = [pose(0, place, 0, (0, 0, 0), 1.7) for place in feet], {"spheres/000": "flat"}
-    turn = core(addon, "geometry.projection").rotation(world.route.turns[0])
+    turn = core(addon, "geometry.projection").rotation(world.graph.places[0].world_from_place.yaw)
 
     def placed(places):
         return (np.array(places) - feet[0]) @ turn.T

@@ -6,7 +6,7 @@ from types import MethodType, SimpleNamespace
 
 import bpy
 import pytest
-from lit_world import core
+from addon.lit_world import core
 
 ICONS = bpy.types.UILayout.bl_rna.functions["label"].parameters["icon"].enum_items.keys()
 

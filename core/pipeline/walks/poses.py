@@ -12,7 +12,7 @@ from ...capture.matching.pairs import Apart
 from ...capture.matching.relative_pose import PoseSolver
 from ...errors import UserError
 from ...geometry.projection import lengths
-from ...route.poses import Pose
+from ...route.poses import Pose, walks_of
 from ...spec import WorldSpec
 from ...storage.identities import file_digest
 from ...storage.pictures.distances import read_distances
@@ -107,14 +107,14 @@ def _summary(gaps: list[_Gap]) -> list[str]:
 
 
 def _announce(world: World, gaps: list[_Gap]) -> None:
-    for walk in world.walks:
+    for walk in walks_of(world.poses):
         places = np.array([pose.position for index in walk if (pose := world.poses[index])])
         first, last = (Path(world.spec.stops[index].file or "").name for index in (walk[0], walk[-1]))
         world.announce(
             f"Spheres {walk[0]} to {walk[-1]} ({first} to {last}) show one place, and were placed along "
             f"{lengths(np.diff(places, axis=0)).sum():.1f} m."
         )
-    if world.walks:
+    if world.poses:
         for reason in _summary([gap for gap in gaps if gap.reason]):
             world.announce(f"{reason} A join leads on from there.")
         return
@@ -153,7 +153,7 @@ def place_photographs(job: Job) -> None:
         world.apart = [gap.reason for gap in gaps]
         _refuse_if_insisted(job.spec, world.apart)
         world.poses = [poses.get(index) for index in range(len(job.spec.stops))] if poses else []
-        for stops in world.walks:
+        for stops in walks_of(world.poses):
             own = {index: poses[index] for index in stops}
             for index in stops:
                 store_matched_points(evidence, own, index)

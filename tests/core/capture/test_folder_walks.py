@@ -14,6 +14,7 @@ from scipy.spatial.transform import Rotation
 from sketches import done
 from sphericaldreamer.core.capture.poses.tilting import tilted
 from sphericaldreamer.core.geometry.projection import panorama_rays
+from sphericaldreamer.core.route.poses import walks_of
 from sphericaldreamer.core.storage.manifest import open_world
 from thumbnails import thumbnails
 
@@ -58,7 +59,7 @@ def test_copies_are_passed_over_and_any_name_will_do(card, generate):
     Image.fromarray(shot(1)).resize((600, 300)).save(card / "0 for the web.webp", quality=70)
     (card / "notes.txt").write_text("BM: the flat")
     world, told = generate()
-    assert names(world) == ["1.jpg", "2.jfif", "3 at 10.32.05"] and world.walks == [range(3)]
+    assert names(world) == ["1.jpg", "2.jfif", "3 at 10.32.05"] and walks_of(world.poses) == [range(3)]
     assert all(name in told for name in ("1 - Copy.jpg", ".trashed-1.jpg", "0 for the web.webp"))
 
 
@@ -73,7 +74,7 @@ def test_a_walk_with_a_camera_held_askew_is_level(card, generate, tilts):
     for index, tilt in enumerate(tilts):
         save(card / f"{index}.jpg", tilted(shot(index), Rotation.from_rotvec((*tilt, 0), degrees=True)))
     world, _ = generate()
-    assert world.walks == [range(3)]
+    assert walks_of(world.poses) == [range(3)]
     step = np.subtract(world.poses[2].position, world.poses[0].position)
     assert abs(step[2]) < 0.03 and np.hypot(*step[:2]) == pytest.approx(1.82, rel=0.05)
 
@@ -82,7 +83,7 @@ def test_when_nothing_is_placed_one_note_says_why(card, generate):
     for seed in range(3):
         save_meadow(card / f"{seed}.png", width=512, seed=seed, posts=())
     world, told = generate()
-    assert not world.walks and told.count("a place of its own") == 1
+    assert not walks_of(world.poses) and told.count("a place of its own") == 1
     assert "No two in a row share enough" in told and "error" not in told
 
 
@@ -103,7 +104,7 @@ def test_a_cars_roof_does_not_make_two_places_one_spot(card, generate):
     for index in range(2):
         save(card / f"{index}.jpg", under_a_roof(shot(2 * index, seed=index)))
     world, _ = generate()
-    assert not world.walks and world.apart[0] and "same spot" not in world.apart[0]
+    assert not walks_of(world.poses) and world.apart[0] and "same spot" not in world.apart[0]
 
 
 def test_photographs_that_gps_puts_far_apart_are_said_to_be(card, generate):
@@ -120,6 +121,6 @@ def test_a_retouched_copy_is_matched_afresh(card, generate):
     for index in range(2):
         save(card / f"{index}.jpg", shot(index))
     world, _ = generate()
-    assert world.walks
+    assert walks_of(world.poses)
     save(world.file(world.spec.stops[1].file), meadow(WIDTH)[0])
-    assert not generate()[0].walks
+    assert not walks_of(generate()[0].poses)

@@ -24,7 +24,7 @@ from sphericaldreamer.core.pipeline.build import build_world
 from sphericaldreamer.core.pipeline.methods import method_of
 from sphericaldreamer.core.pipeline.walks import evidence
 from sphericaldreamer.core.pipeline.walks.matches import matched_points
-from sphericaldreamer.core.route.poses import YAW_STEP
+from sphericaldreamer.core.route.poses import YAW_STEP, walks_of
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.images import read_colour, write_image
 from sphericaldreamer.core.storage.manifest import open_world
@@ -92,7 +92,7 @@ def to_flat(world):
 
 
 def test_a_walk_through_a_flat_is_placed_level_and_in_metres(placed):
-    assert placed.walks == [range(4)] and open_world(placed.folder).poses == placed.poses
+    assert walks_of(placed.poses) == [range(4)] and open_world(placed.folder).poses == placed.poses
     turn = to_flat(placed)
     assert np.degrees(np.arccos(turn.as_matrix()[2, 2])) < 0.5
     found = turn.apply([pose.position for pose in placed.poses])
@@ -102,7 +102,7 @@ def test_a_walk_through_a_flat_is_placed_level_and_in_metres(placed):
 
 
 def test_pycolmap_stays_out_of_the_process_that_loads_torch(placed):
-    assert placed.walks and "pycolmap" not in sys.modules
+    assert walks_of(placed.poses) and "pycolmap" not in sys.modules
 
 
 def test_a_placed_panorama_and_its_points_are_in_the_axes_of_its_yaw(placed):
@@ -150,7 +150,7 @@ def test_each_stop_that_cannot_be_placed_gets_a_join_or_is_named(folder, photos,
     write_image(tmp_path / "wall.png", np.full((256, 512, 3), 200, np.uint8))
     files = [*photos[:3], near, photos[3], tmp_path / "wall.png", photos[0]]
     world = built(folder, files)
-    assert world.walks == [range(3), range(3, 5)]
+    assert walks_of(world.poses) == [range(3), range(3, 5)]
     causes = [
         "",
         "",

@@ -37,7 +37,7 @@ def mixed_world(tmp_path_factory, meadow_files, renderer):
 
 def test_only_the_link_to_another_place_has_a_join(mixed_world):
     world = open_world(mixed_world.folder)
-    assert world.complete and world.walks == [range(3)]
+    assert world.complete and [place.stops for place in world.graph.captured] == [(0, 1, 2)]
     assert world.finished_parts() == ["spheres/000", "spheres/001", "spheres/002", "joins/002", "spheres/003"]
     steps = np.linalg.norm(np.diff(world.stations, axis=0), axis=1)
     assert steps == pytest.approx([*np.linalg.norm(np.diff(POSITIONS, axis=0), axis=1), 8], rel=0.1)

@@ -31,7 +31,7 @@ def store(world, views=()):
     placement = SimpleNamespace(
         job=SimpleNamespace(world=world, spec=world.spec, parts=parts),
         part=lambda index: parts[sphere_name(index)],
-        yaw=lambda index: world.route.yaw(index) + world.headings[index],
+        yaw=world.yaw,
         gain=lambda _: np.ones(3),
     )
     for index in range(len(parts)):

@@ -16,6 +16,7 @@ from sphericaldreamer.core.geometry.lines import distance_to_line
 from sphericaldreamer.core.geometry.projection import latitudes, lengths, panorama_rays
 from sphericaldreamer.core.pipeline.build import build_world
 from sphericaldreamer.core.pipeline.job import Job
+from sphericaldreamer.core.route.tour import Tour
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.images import read_colour, read_floats, read_mask, write_image
 from sphericaldreamer.core.storage.manifest import open_world
@@ -39,7 +40,11 @@ def build(folder, renderer, stops, **settings):
 def worst_ground_coverage(world, renderer):
     renderer.load([all_points(world)])
     below = latitudes(128) < np.radians(-3)
-    places = [point + side for point in world.route.line[::8] for side in ([0, 0, 0], [1, -1, 0], [-1, 1, 0])]
+    places = [
+        point + side
+        for point in Tour.of(world.graph).line[::8]
+        for side in ([0, 0, 0], [1, -1, 0], [-1, 1, 0])
+    ]
     return min(renderer.render(Camera(tuple(place), 256, 128)).mask[below].mean() for place in places)
 
 
@@ -57,7 +62,7 @@ def test_one_panorama_is_a_closed_sphere_that_looks_like_it(tmp_path, meadow_fil
 def test_the_walked_ground_is_level_in_metres(small_world, part):
     points = small_world.points(part)
     ground = points.positions[points.layers == Layer.GROUND]
-    near = distance_to_line(ground[:, :2], small_world.route.line[:, :2]) < 0.8
+    near = distance_to_line(ground[:, :2], Tour.of(small_world.graph).line[:, :2]) < 0.8
     assert np.abs(ground[near, 2]).max() < 0.05
 
 
@@ -134,8 +139,8 @@ def test_a_sloping_path_with_a_corner_is_as_walkable_as_a_straight_one(tmp_path,
     stops = [Stop(str(meadow_files[0]))] * 3
     world = build(tmp_path, renderer, stops, path=((0, 0, 0), (7, 0, 0.5), (7, 12, 0.2)))
     assert worst_ground_coverage(world, renderer) >= 0.999
-    assert distance_to_line(all_points(world).positions, world.route.line).min() > 0.5
-    for point in world.route.line[::4]:
+    assert distance_to_line(all_points(world).positions, Tour.of(world.graph).line).min() > 0.5
+    for point in Tour.of(world.graph).line[::4]:
         below = renderer.render(Camera(tuple(point), 4, 4, pitch=-90, fov=2)).depth.mean()
         assert below == pytest.approx(1.7, abs=0.1)
 
