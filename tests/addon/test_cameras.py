@@ -94,7 +94,7 @@ def test_the_floor_is_no_larger_than_the_world(addon, tmp_path):
     floor = addon.floor.floor_of(addon.collection, world)
     addon.floor.spread_net(addon.collection, floor)
     assert bpy.context.scene.ray_cast(bpy.context.evaluated_depsgraph_get(), (99, 0, 2), (0, 0, -1))[0]
-    watch = sys.modules[addon.registration.navigate.__name__]._while_walking
+    watch = sys.modules[addon.registration.__package__.rpartition(".")[0] + ".ops.navigate"]._while_walking
     assert watch(None, None, addon.collection.session_uid) is None
     shown = [item.matrix_world @ Vector(c) for item in bpy.context.visible_objects for c in item.bound_box]
     assert np.abs(np.array(shown) - (SPACING, 0, 0)).max() < SPACING + 4.2

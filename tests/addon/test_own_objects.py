@@ -52,7 +52,7 @@ def scatter(addon, item, count):
     """Replace its mesh by a row of instances."""
     group = bpy.data.node_groups.new("Scatter", "GeometryNodeTree")
     group.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
-    graph = addon.nodes.Graph(group)
+    graph = addon.nodes.Nodes(group)
     row, cone = graph.add("GeometryNodeMeshLine", {"Count": count}), graph.add("GeometryNodeMeshCone")
     cones = graph.add("GeometryNodeInstanceOnPoints", {"Points": row.outputs[0], "Instance": cone.outputs[0]})
     graph.add("NodeGroupOutput", {0: cones.outputs[0]})
@@ -114,7 +114,7 @@ def test_what_is_left_out_is_named(addon, put, tmp_path):
     if not fog.node_tree:
         fog.use_nodes = True
     fog.node_tree.nodes.clear()
-    graph = addon.nodes.Graph(fog.node_tree)
+    graph = addon.nodes.Nodes(fog.node_tree)
     graph.add("ShaderNodeOutputMaterial", {"Volume": graph.add("ShaderNodeVolumeScatter").outputs[0]})
     put("Mist").data.materials.append(fog)
     put("Sketch", bpy.ops.object.grease_pencil_add, type="MONKEY")

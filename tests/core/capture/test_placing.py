@@ -19,7 +19,6 @@ from sphericaldreamer.core.geometry import wrapped
 from sphericaldreamer.core.geometry.projection import lengths, rotation
 from sphericaldreamer.core.inputs.photo_sphere import world_from_picture
 from sphericaldreamer.core.inputs.photographs import open_panorama
-from sphericaldreamer.core.pipeline import job
 from sphericaldreamer.core.pipeline.build import build_world
 from sphericaldreamer.core.pipeline.methods import method_of
 from sphericaldreamer.core.pipeline.walks import evidence
@@ -189,7 +188,7 @@ def test_a_failed_match_stands_until_its_method_changes(photos, tmp_path, monkey
         weaker.setattr(evidence, "match_pair", Mock(side_effect=verdicts))
         assert not built(tmp_path, photos[:2]).poses
     assert not built(tmp_path, photos[:2]).poses
-    monkeypatch.setattr(job, "method_of", retuned)
+    monkeypatch.setattr("sphericaldreamer.core.pipeline.build.method_of", retuned)
     assert built(tmp_path, photos[:2]).poses
 
 

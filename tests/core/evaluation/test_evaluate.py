@@ -88,7 +88,7 @@ def test_json_holds_every_figure_and_the_pictures_are_written(lawn_world, tiny_c
     assert [place["at"] for place in report["places"]] == [[2, 0, 1.7], [2, 1, 1.7]]
     assert len(report["stations"]) == 2 and report["stations"][1]["ground_colour"] < 1
     assert report["ground_coverage"]["worst"] == 1
-    assert report["ground"]["below_eye_max"] == pytest.approx(1.7)
+    assert report["ground"]["below_eye_max"] == pytest.approx(1.7, abs=0.004)  # As points are packed.
     assert report["clearance"]["least"] == pytest.approx(1.38, abs=0.02)
     assert len(report["colour_change"]["joins"]) == 1
     assert all(0 < abs(report["clip"][name]) <= 1 for name in ("clip_score", "c_clip", "clip_iqa"))

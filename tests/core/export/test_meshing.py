@@ -6,12 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
-from sphericaldreamer.core.export.flight import flight
+from sphericaldreamer.core.export.flight import facing
 from sphericaldreamer.core.export.mesh.meshing import skin_meshes
 from sphericaldreamer.core.export.mesh.skins import skin_of
 from sphericaldreamer.core.export.splats.discs import sheet_splats
 from sphericaldreamer.core.export.transform import UP_AXES
 from sphericaldreamer.core.geometry.tiles import corners_of, quads_of
+from sphericaldreamer.core.route.glide import fly
 from sphericaldreamer.core.types import Layer, Sheet
 
 EYE = np.array([0, 0, 1.7])
@@ -113,7 +114,7 @@ def test_any_mask_keeps_to_the_budget_and_the_surface(shape, density, budget, la
 def test_the_camera_turns_with_the_path():
     steps = np.arange(0, 8, 0.25)
     line = np.vstack([np.outer(steps, (1, 0, 0)), np.array([8, 0, 0]) + np.outer(steps, (0, 1, 0))]) + EYE
-    _, _, turns = flight(line, 0, UP_AXES["y"])
+    turns = facing(fly(line, 0)[1], UP_AXES["y"])
     ahead, up = (Rotation.from_quat(turns).apply(axis) for axis in ([0, 0, -1], [0, 1, 0]))
     assert np.allclose(ahead[[0, -1]], [(1, 0, 0), (0, 0, -1)]) and np.allclose(up, (0, 1, 0))
     assert np.sum(turns[1:] * turns[:-1], axis=1).min() > np.cos(np.radians(10) / 2)

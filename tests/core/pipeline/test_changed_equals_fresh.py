@@ -124,7 +124,9 @@ def appearance(world):
     """All that is shown or exported, as arrays by name."""
     seen = {
         "stations": world.stations,
-        "safe region": world.safe_region,
+        "safe region": np.hstack(
+            [[area.floor, area.eye, *area.outline.ravel()] for area in world.safe_region.areas]
+        ),
         "sky": read_pixels(world.file("sky.png")),
     }
     for part in world.finished_parts():

@@ -102,7 +102,7 @@ def test_a_step_reads_no_option_that_is_not_in_its_key(read_by_step, renderer, t
             WorldSpec(tuple(stops), quality="draft"), tmp_path / "world", FakeModels(), renderer, Silent()
         )
     assert len(world.graph.captured) == 1
-    assert read_by_step.keys() >= {"painting", "depth", "matching", "render", "lift"}
+    assert read_by_step.keys() >= {"panorama", "depth", "matching", "render", "lift"}
     missing = {
         step: read
         - {type(options).__name__ for options in (*methods.STEPS[step].options, *methods.EVERY_STEP)}
