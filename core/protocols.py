@@ -58,6 +58,10 @@ class SkyFinder(Protocol):
         """Return the (h, 2h) float32 likelihood of open water, at any resolution."""
         ...
 
+    def view_features(self, panorama: Array) -> Array:
+        """Return (h, 2h, C) features that tell what each patch near the horizon shows."""
+        ...
+
     def uprightness(self, panorama: Array) -> float:
         """Return about 1 for an upright panorama, and the negative of that for the same upside down."""
         ...

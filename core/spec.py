@@ -22,7 +22,7 @@ MAX_NADIR_PATCH = 60.0  # Degrees
 MAX_COORDINATE = 10_000  # m. Farther out, single precision is coarser than the points.
 MAX_SEED = 2**31 - 1
 MAX_ID = 10**9
-SPACING_RANGE = (4.0, 16.0)  # m. Closer leaves no room for a join; farther, no photograph resolves it.
+SPACING_RANGE = (4.0, 40.0)  # m. Closer leaves no room for a join.
 USUAL_SPACING = 8.0  # m, along a drawn path, and until a photograph has been measured.
 EYE_HEIGHT_RANGE = (0.5, 3.0)  # m
 REACH_RANGE = (1.0, 12.0)  # m to each side of the path in which a world is refined
@@ -118,6 +118,8 @@ class Stop:
     keep_rig: bool = False  # Leave the tripod, pole or hand that held the camera.
     horizon: float | None = None  # Where the horizon lies in a strip, as a share of its height from the top.
     heading: float | None = None  # Degrees the panorama's centre turns left of the path; None chooses.
+    keep: tuple[float, ...] | None = None  # Degrees left of its centre, which a chosen heading must keep.
+    leave_by: float | None = None  # Degrees left of its centre toward which the path goes on.
     seed: int | None = None  # None derives it from the world's seed.
     join_seed: int | None = None  # Of the join that leads to this stop.
     link: str | None = None  # The layout of the link that leads to this stop; None is the world's.
@@ -154,8 +156,11 @@ class Stop:
         _require_range("nadir patch", self.nadir_patch, 0, MAX_NADIR_PATCH)
         if self.horizon is not None:
             _require_range("horizon", self.horizon, 0, 1)
-        if self.heading is not None:
-            _require_range("heading", self.heading, -360, 360)
+        for name, value in (("heading", self.heading), ("direction to leave by", self.leave_by)):
+            if value is not None:
+                _require_range(name, value, -360, 360)
+        for bearing in self.keep or ():
+            _require_range("direction to keep", bearing, -360, 360)
         if self.image_fov is not None:
             _require_range("field of view", self.image_fov, 5, 170)
         if self.spacing is not None:
@@ -231,13 +236,14 @@ class WorldSpec:
     path: tuple[Point, ...] = ()
     sky: str | int = EACH_SKY  # Or the number of the sphere whose sky stands over all.
     match_colour: bool = True
+    true_size: bool = True  # Or open land is drawn in to a bound, as a place that is closed in is.
     remove_people: bool = False
     models: ModelChoice = field(default_factory=ModelChoice)
 
     def __post_init__(self) -> None:
         _require_range("number of spheres", len(self.stops), 1, MAX_SPHERES)
         _require_whole("seed", self.seed, MAX_SEED)
-        _require_flags(self, "match_colour", "remove_people")
+        _require_flags(self, "match_colour", "true_size", "remove_people")
         _require_choice("quality", self.quality, tuple(PANORAMA_WIDTHS))
         _require_choice("layout", self.layout, LAYOUTS)
         _require(
@@ -354,6 +360,9 @@ def _stop_from(data: Any, index: int) -> Stop:
     try:
         if "offset" in settings:
             settings["offset"] = _list_from(settings["offset"], "The offset")
+        if "keep" in settings:
+            bearings = _list_from(settings["keep"], '"keep"')
+            settings["keep"] = tuple(_as_declared(bearing, float) for bearing in bearings)
         return Stop(**settings)
     except UserError as error:
         raise UserError(f"Stop {index}: {error.cause}", error.cure) from error

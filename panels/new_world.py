@@ -203,7 +203,7 @@ class MoreOptions(_Options):
 
     def draw_settings(self, layout: Any, settings: Any) -> None:
         button(layout, "generate", "Panoramas First", "IMAGE_DATA", panoramas_only=True)
-        for name in ("seed", "layout", "eye_height", "match_colour"):
+        for name in ("seed", "layout", "eye_height", "true_size", "match_colour"):
             layout.prop(settings, name)
         _draw_optional(layout, settings, "one_sky", "sky_sphere")
         if settings.source != "WALK":

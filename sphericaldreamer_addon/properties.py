@@ -231,6 +231,11 @@ class Settings(bpy.types.PropertyGroup):
     match_colour: BoolProperty(
         name="Match Colours", description="Even out exposure between neighbouring spheres", default=True
     )
+    true_size: BoolProperty(
+        name="True Size",
+        description="Let open land run out to its horizon, instead of drawing it in to a bound",
+        default=True,
+    )
     one_sky: BoolProperty(
         name="One Sky for All", description="Use one sphere's sky everywhere, instead of each stop's own"
     )

@@ -164,6 +164,7 @@ def requested_world(context: Any) -> tuple[WorldSpec, Point | None]:
         path=path,
         sky=settings.sky_sphere if settings.one_sky else EACH_SKY,
         match_colour=settings.match_colour,
+        true_size=settings.true_size,
         remove_people=settings.remove_people,
         models=ModelChoice(settings.preset),
     )

@@ -79,6 +79,9 @@ class FakeSky:
     def water_likelihood(self, panorama):
         return np.zeros((36, 72), np.float32)
 
+    def view_features(self, panorama):
+        return wrapped.resize(panorama, 72).astype(np.float32)
+
     def uprightness(self, panorama):
         return 0.0
 

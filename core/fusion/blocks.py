@@ -20,6 +20,7 @@ from ..route.bounds import own_side
 from ..route.half_links import HalfLink
 from ..types import Array, Layer, LayeredPanorama, Sheet
 from . import opening, sliding
+from .landscape.plants.bushes import as_bush
 from .layouts import Layout
 from .opening import Rim
 from .options import OPENING_OPTIONS
@@ -35,6 +36,7 @@ class Site:
     layout: Layout
     eye_height: float
     is_captured: bool = False  # Other stations show the same place, so only the half toward a join may move.
+    has_bushes: bool = False  # Whether objects of foliage stand as crossed cards.
 
 
 @dataclass(frozen=True)
@@ -81,21 +83,22 @@ def open_sphere(panorama: LayeredPanorama, site: Site, with_background: bool = T
         site.layout.placed(rays, inverse, links, site.eye_height) for inverse in (land, front)
     )
     bodies, covered = _bodies(panorama, rays, front_at, front, links)
+    bodies = list(map(as_bush, bodies)) if site.has_bushes else bodies
     covered |= near
     colour = panorama.colour
     if links and backdrop.any():
-        colour = _without_fringe(colour, panorama.sky, backdrop)
+        colour = without_fringe(colour, panorama.sky, backdrop)
     picture = wrapped.choose(covered & ~panorama.sky, panorama.background, colour)
     # A pixel that nothing in front took over stays with the land, so the station loses none.
     sky &= panorama.sky | covered
     mask = with_footprints(~sky) & ~opened & (with_background | ~wrapped.erode(covered, 1))
     surface = Surface(land_at, mask)
-    bodies, picture = _out_of_the_way(bodies, surface, picture, links)
+    bodies, picture = out_of_the_way(bodies, surface, picture, links)
     rims = {k: Rim.of(land_at, link, angles[k]) for k, link in site.links.items()}
     return Block(site, surface, picture, sky, Surface(front_at, near), colour, bodies, rims)
 
 
-def _without_fringe(colour: Array, sky: Array, backdrop: Array) -> Array:
+def without_fringe(colour: Array, sky: Array, backdrop: Array) -> Array:
     """The skyline's pixels hold some of their own sky, which would show against another stop's."""
     fringe = wrapped.dilate(sky, 1)
     inland = wrapped.weighted_blur(
@@ -170,13 +173,17 @@ def _bodies(
     return bodies, kept[panorama.objects]
 
 
-def _out_of_the_way(
-    bodies: list[Body], land: Surface, picture: Array, links: list[HalfLink]
+def out_of_the_way(
+    bodies: list[Body],
+    land: Surface,
+    picture: Array,
+    links: list[HalfLink],
+    magnification: float = OPENING_OPTIONS.max_magnification,
 ) -> tuple[list[Body], Array]:
     footing, cleared = None, []
     for body in bodies:
         for link in links:
-            if lengths(move := body.sidestep(link)) > 0:
+            if lengths(move := body.sidestep(link, magnification)) > 0:
                 footing = footing or Footing(land)
                 move[2] = footing.under(body.foot + move) - footing.under(body.foot)
                 picture = move_shadow(picture, land.positions, body, move)

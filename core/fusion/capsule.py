@@ -145,19 +145,9 @@ class Capsule:
         return [
             *land_sheets(land, picture),
             *sheet_of("near", Layer.BACKGROUND, Surface(self.rays * front[..., None], near), filled.colour),
-            *self._painted_objects(filled, scale),
+            *painted_objects(filled, scale, self.hole, [rim.link for rim in self.rims]),
             *self._spheres_objects(land),
         ]
-
-    def _painted_objects(self, filled: LayeredPanorama, scale: Array) -> list[Sheet]:
-        sheets = []
-        for sheet, pixel in object_sheets(filled):
-            foot = self.rays[pixel] * filled.depth[pixel]
-            body = Body(sheet, foot).moved(foot * scale[pixel], scale[pixel])
-            for rim in self.rims:
-                body = body.moved(body.foot + body.sidestep(rim.link))
-            sheets += [body.sheet] * bool(self.hole[pixel])
-        return sheets
 
     def _spheres_objects(self, land: Surface) -> list[Sheet]:
         sheets, here = [], None
@@ -169,3 +159,17 @@ class Capsule:
                 foot[2] += here.under(foot) - there.under(body.foot)
                 sheets.append(replace(body.moved(foot).sheet, name=f"{body.sheet.name}-{name}"))
         return sheets
+
+
+def painted_objects(
+    filled: LayeredPanorama, scale: Array, within: Array, links: list[HalfLink]
+) -> list[Sheet]:
+    """Set those whose feet were painted `within` a mask on the blended land, and out of the way."""
+    sheets, rays = [], panorama_rays(filled.width)
+    for sheet, pixel in object_sheets(filled):
+        foot = rays[pixel] * filled.depth[pixel]
+        body = Body(sheet, foot).moved(foot * scale[pixel], scale[pixel])
+        for link in links:
+            body = body.moved(body.foot + body.sidestep(link))
+        sheets += [body.sheet] * bool(within[pixel])
+    return sheets

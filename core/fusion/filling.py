@@ -1,5 +1,7 @@
 """Equation 7 without weights: both spheres photographed the gap before they were opened."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 from scipy import ndimage
@@ -8,9 +10,11 @@ from ..geometry import wrapped
 from ..geometry.colour import to_bytes
 from ..geometry.noise import noise
 from ..types import Array
-from . import mixing, opening
+from . import opening
 from .capsule import Capsule
-from .options import FILL_OPTIONS, OPENING_OPTIONS
+from .options import FILL_OPTIONS
+
+Floor = Callable[[Array, float], Array]  # The ground's colour at (N, 2) positions, for metres between texels.
 
 
 def _toward(capsule: Capsule, side: int, roll: Array, metres: Array, narrowing: Array | float = 1.0) -> Array:
@@ -85,50 +89,40 @@ def _inland(sky: Array) -> Array:
     )
 
 
-def _with_grain(capsule: Capsule, side: int, picture: Array, rng: np.random.Generator) -> Array:
-    """Give the walked ground, which its station saw at a slant, the detail of the ground under that."""
-    block = (capsule.first, capsule.second)[side]
-    link, height = capsule.rims[side].link, block.site.eye_height
-    texel = FILL_OPTIONS.texel * 2 * np.pi / capsule.width * max(height, FILL_OPTIONS.lowest_eye)
-    start = link.length * OPENING_OPTIONS.kept_underfoot
-    half_width = FILL_OPTIONS.grain_across[1] + max(link.left, link.right)
-    around = np.arange(-FILL_OPTIONS.exemplar_reach, FILL_OPTIONS.exemplar_reach, texel)
-    plan, exemplar_plan = (
-        np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).astype(np.float32)
-        for axes in (
-            (np.arange(start, 1.5 * link.length, texel), np.arange(-half_width, half_width, texel)),
-            (around, around),
+def _mix_across_scales(first: list[Array], second: list[Array], share: Array, wobble: Array) -> Array:
+    """From one picture to another as `share` goes from 0 to 1. Each is given sharp, then ever more blurred.
+
+    Broad colour changes over the whole way, so there is no band. Finer scales change over ever less of it,
+    along a wobbling line, so there is no double exposure.
+    """
+    result = np.zeros_like(first[0])
+    for level, half_width in enumerate(np.geomspace(0.06, 0.5, len(first))):
+        ragged = share + np.clip(wobble, -2, 2) * np.float32((0.5 - half_width) / 2)
+        weight = wrapped.smoothstep(ragged, 0.5 - half_width, 0.5 + half_width).astype(np.float32)[..., None]
+        a, b = (
+            scales[level] - (scales[level + 1] if level + 1 < len(scales) else 0)
+            for scales in (first, second)
         )
-    )
-    source = wrapped.resize(block.picture, capsule.width)
-    ground, exemplar = (
-        wrapped.sample(
-            source, place @ link.frame[:, :2].T - np.array([0, 0, height], np.float32), cv2.INTER_CUBIC
-        ).astype(np.float32)
-        for place in (plan, exemplar_plan)
-    )
-    within = wrapped.smoothstep(plan[..., 0], start, start + 0.7)
-    within *= wrapped.smoothstep(plan[..., 0], 1.5 * link.length, 1.4 * link.length)
-    aside = np.maximum(plan[..., 1] - link.left, -plan[..., 1] - link.right)
-    weights = (
-        within * wrapped.smoothstep(aside, *FILL_OPTIONS.grain_across[::-1]),
-        within * wrapped.smoothstep(aside + 0.2 * noise(plan, 0.7, rng), *FILL_OPTIONS.footpath[::-1]),
-    )
-    change = mixing.restore_ground(ground, plan, weights, texel, exemplar, rng) - ground
-    points = capsule.rays * capsule.expected_depth[..., None]
-    level = capsule.hole & (np.abs(points[..., 2] + height) < 0.4)
-    ahead, left, up = (points[level] @ link.frame).T
-    row, column = (ahead + link.length - start) / texel, (left + half_width) / texel
-    picture = picture.astype(np.float32)
-    picture[level] += (
-        wrapped.remap(change, column, row) * wrapped.smoothstep(np.abs(up + height), 0.4, 0.1)[:, None]
-    )
+        result += a + weight * (b - a)
+    return result
+
+
+def _with_floor(capsule: Capsule, picture: Array, floor: Floor) -> Array:
+    """Compose the walked ground, which both stations saw at a slant."""
+    points, height = capsule.rays * capsule.expected_depth[..., None], capsule.first.site.eye_height
+    aside = np.abs(points @ capsule.link.frame[:, 1]) - max(capsule.link.left, capsule.link.right)
+    weight = wrapped.smoothstep(np.abs(points[..., 2] + height), *FILL_OPTIONS.floor_height[::-1])
+    weight *= wrapped.smoothstep(aside, *FILL_OPTIONS.floor_width[::-1])
+    weight *= wrapped.smoothstep(np.minimum(capsule.share, 1 - capsule.share), 0, FILL_OPTIONS.floor_rim)
+    if (used := weight > 0).any():
+        composed = floor(points[used][:, :2], FILL_OPTIONS.floor_texel * 2 * np.pi / capsule.width)
+        picture[used] += weight[used, None] * (composed - picture[used])
     return picture
 
 
 class GapFill:
-    def __init__(self, capsule: Capsule) -> None:
-        self.capsule, self._share = capsule, _handover(capsule)
+    def __init__(self, capsule: Capsule, floor: Floor) -> None:
+        self.capsule, self._floor, self._share = capsule, floor, _handover(capsule)
         self._sources = _sources(capsule, self._share)
         self._inland = [_inland(sky) for _, sky in self._sources]
         self._lands: dict[int, Array] = {}
@@ -154,11 +148,10 @@ class GapFill:
     def _mixed(self, seed: int) -> Array:
         capsule, rng, degree = self.capsule, np.random.default_rng(seed), self.capsule.width / 360
         scales = []
-        for side, (picture, sky) in enumerate(self._sources):
-            picture = _with_grain(capsule, side, picture, rng)
+        for picture, sky in self._sources:
             scales.append(
                 [
-                    picture,
+                    picture.astype(np.float32),
                     *(wrapped.weighted_blur(picture, ~sky + 1e-4, s * degree) for s in FILL_OPTIONS.scales),
                 ]
             )
@@ -168,4 +161,6 @@ class GapFill:
         # Where only one of them has land, that one gives the colour.
         first, second = (wrapped.smoothstep(distance, 0, degree) + 1e-3 for distance in self._inland)
         share = self._share * second / (self._share * second + (1 - self._share) * first)
-        return to_bytes(mixing.mix_across_scales(scales[0], scales[1], share, wobble))
+        return to_bytes(
+            _with_floor(capsule, _mix_across_scales(scales[0], scales[1], share, wobble), self._floor)
+        )

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Final
+from typing import Final, NamedTuple
 
 import numpy as np
 
 from ..geometry import wrapped
-from ..geometry.projection import lengths, longitudes, panorama_rays
+from ..geometry.projection import latitudes, lengths, longitudes, panorama_rays
 from ..types import Array, LayeredPanorama
+from .salience import salience
 
 HEADINGS: Final = np.arange(-180.0, 180.0, 360 / 64)  # Whole pixels at every quality.
 
@@ -21,12 +22,19 @@ class HeadingOptions:
     look_ahead: float = 8.0  # m
     half_width: float = 0.9  # m
     colour_weight: float = 2.0  # Ground that looks like that underfoot is likely a trail, and not water.
-    scenery_weight: float = 1.5
-    low_skyline: float = 0.05  # Of the way to the zenith. A lower skyline is worth little more than none.
+    water_weight: float = 3.0
+    scenery_weight: float = 2.5
+    open_scenery_weight: float = 5.0  # Open land gets a way of its own, so there the view counts for more.
+    pinned_weight: float = 30.0  # Of a direction that the user wants kept, against all the rest.
+    pinned_width: float = 10.0  # Degrees to each side of it.
+    border: float = 15.0  # Degrees to each side of a wedge's border, over which scenery comes down.
     opening: tuple[float, float] = (55.0, 80.0)  # Degrees from the path: all is cut away, and none is.
     turn_cost: float = 3e-4  # For each degree. A panorama's centre is usually its best view.
     apart: float = 50.0  # Degrees between the headings of one panorama used twice, if there is room.
     spacings: tuple[float, float] = (6.0, 12.0)  # m. Farther apart, no photograph resolves the join.
+    open_spacings: tuple[float, float] = (16.0, 30.0)  # m
+    outlook: float = np.radians(-3.5)  # Open land is as wide as it is far at this elevation.
+    outlook_to_spacing: float = 0.7
     rough: float = 0.3  # In log depth
     seen_to_spacing: float = 1.5  # A join's middle then lies well before what blocks the way.
     aside_to_spacing: float = 3.0  # A wall that is nearer than this allows would be seen edge-on at the join.
@@ -63,7 +71,7 @@ def _uneven(panorama: LayeredPanorama, inverse: Array, places: Array, eye_height
     return np.maximum(apart.clip(0, 1), wrapped.sample(panorama.objects > 0, floor))
 
 
-def _obstruction(panorama: LayeredPanorama, eye_height: float) -> Array:
+def _obstruction(panorama: LayeredPanorama, water: Array, eye_height: float) -> Array:
     """For each of `HEADINGS` as a direction in the panorama, the cost of walking that way."""
     inverse, places = _inverse(panorama), _strip(HEADINGS)
     floor = places - np.array([0, 0, eye_height], np.float32)
@@ -71,40 +79,62 @@ def _obstruction(panorama: LayeredPanorama, eye_height: float) -> Array:
     underfoot = np.median(small[panorama_rays(OPTIONS.width)[..., 2] < -0.85], axis=0)
     strangeness = lengths(wrapped.sample(small, floor) - underfoot) / (lengths(underfoot) + 60)
     cost = _uneven(panorama, inverse, places, eye_height) + 3 * _blocked(inverse, places, eye_height)
-    cost = np.average(
-        (cost + OPTIONS.colour_weight * strangeness).mean(axis=2), 1, 1 / np.sqrt(lengths(places[0, :, 4]))
-    )
-    return cost + OPTIONS.scenery_weight * _scenery_lost(panorama.sky)
+    cost += OPTIONS.colour_weight * strangeness + OPTIONS.water_weight * wrapped.sample(water, floor)
+    return np.average(cost.mean(axis=2), 1, 1 / np.sqrt(lengths(places[0, :, 4])))
 
 
-def _scenery_lost(sky: Array) -> Array:
-    """For each of `HEADINGS`, the share of the skyline that an opening that way takes. Peaks count most."""
-    land = 1 - wrapped.resize(sky.astype(np.float32), OPTIONS.width)[: OPTIONS.width // 4]
-    worth = land.mean(axis=0) ** 2 + OPTIONS.low_skyline**2
-    turns = (HEADINGS[:, None] - np.degrees(longitudes(OPTIONS.width)) + 180) % 360 - 180
-    return wrapped.smoothstep(np.abs(turns), *OPTIONS.opening[::-1]) @ worth / worth.sum()
+def _apart(bearings: Array, others: Array | float) -> Array:
+    return np.abs((bearings - others + 180) % 360 - 180)
+
+
+class Exit(NamedTuple):
+    """A way to a neighbour."""
+
+    bearing: float  # Degrees left of the path's own direction.
+    border: float | None = None  # In open land, the degrees from there at which the stop's wedge begins.
+
+
+def _scenery_lost(worth: Array, exits: Sequence[Exit], pinned: Sequence[float]) -> Array:
+    """For each of `HEADINGS`, weigh what the exits take."""
+    bearings = np.degrees(longitudes(len(worth)))
+    for bearing in pinned:
+        near = _apart(bearings, bearing) < OPTIONS.pinned_width
+        worth = worth + OPTIONS.pinned_weight * near / near.sum()
+    kept = np.ones((len(HEADINGS), len(worth)))
+    for bearing, border in exits:
+        edges = OPTIONS.opening if border is None else (border - OPTIONS.border, border + OPTIONS.border)
+        kept *= wrapped.smoothstep(_apart(bearings + HEADINGS[:, None], bearing), *edges)
+    return (1 - kept) @ worth * (OPTIONS.open_scenery_weight if exits[0].border else OPTIONS.scenery_weight)
 
 
 def clearest_heading(
     panorama: LayeredPanorama,
+    water: Array,
+    features: Array,
     eye_height: float,
-    exits: Sequence[float],
-    taken: Sequence[float],
-    seed: int | None,
+    exits: Sequence[Exit],
+    taken: Sequence[float] = (),
+    seed: int | None = None,
+    pinned: Sequence[float] = (),
 ) -> float:
-    """Degrees. `exits` are the directions of the neighbours, left of the path's own.
+    """Choose the degrees that give a clear, dry way to each exit, and keep what the photograph is known by.
 
     Headings at which the same panorama already stands are `taken`. A seed picks among the good ones.
+    `pinned` are bearings in the panorama that must be kept.
     """
     if not exits:
         return 0.0
-    obstruction = _obstruction(panorama, eye_height)
-    cost = sum(np.interp(way - HEADINGS, HEADINGS, obstruction, period=360) for way in exits) / len(exits)
-    cost = cost + OPTIONS.turn_cost * np.abs(HEADINGS)
+    obstruction = _obstruction(panorama, water, eye_height)
+    cost = sum(np.interp(way - HEADINGS, HEADINGS, obstruction, period=360) for way, _ in exits) / len(exits)
+    cost = (
+        cost
+        + _scenery_lost(salience(features, panorama.depth, panorama.sky, water), exits, pinned)
+        + OPTIONS.turn_cost * np.abs(HEADINGS)
+    )
     if seed is not None:
         cost += (np.std(cost) + 0.02) * np.random.default_rng(seed).random(len(HEADINGS))
     for heading in taken:
-        cost += 10 * np.maximum(1 - np.abs((HEADINGS - heading + 180) % 360 - 180) / OPTIONS.apart, 0)
+        cost += 10 * np.maximum(1 - _apart(HEADINGS, heading) / OPTIONS.apart, 0)
     return float(HEADINGS[np.argmin(cost)])
 
 
@@ -130,3 +160,12 @@ def fitting_spacing(panorama: LayeredPanorama, eye_height: float, yaws: Sequence
             round(min(OPTIONS.seen_to_spacing * seen, OPTIONS.aside_to_spacing * aside)), *OPTIONS.spacings
         )
     )
+
+
+def open_spacing(panorama: LayeredPanorama) -> float:
+    """Return whole metres, from how wide the open land is."""
+    inverse = _inverse(panorama)
+    outlook = 1 / max(
+        float(np.median(inverse[np.abs(latitudes(len(inverse)) - OPTIONS.outlook).argmin()])), 1e-3
+    )
+    return float(np.clip(round(OPTIONS.outlook_to_spacing * outlook), *OPTIONS.open_spacings))

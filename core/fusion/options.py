@@ -48,17 +48,10 @@ class FillOptions:
     skyline_steps: int = 24  # Places across the gap at which the two skylines are compared.
     flattest: float = 0.12  # Of its height: as far as a skyline is lowered to meet another.
     outline_reach: float = 12.0  # Degrees within which one outline is drawn toward the other.
-    grain_across: tuple[float, float] = (2.0, 4.0)  # m from the path. Farther out, the station saw enough.
-    footpath: tuple[float, float] = (0.8, 1.8)  # m from the path that take the ground under the stations.
-    lowest_eye: float = 1.5  # m. Under a lower camera, finer texels would cost more than they show.
-    texel: float = 1.3  # Panorama pixels, as seen from straight above.
-    patch: float = 0.45  # m
-    exemplar_ring: tuple[float, float] = (0.6, 1.4)  # m from a station: sharp, and clear of the tripod.
-    exemplar_reach: float = 2.0  # m
-    grain: float = 0.05  # m. Seen from the next station, finer detail is lost or drawn out into streaks.
-    unlike: tuple[float, float] = (0.3, 0.55)  # Difference of colour, over the ground's own.
-    candidates: int = 192  # Patches that are tried.
-    table: int = 64  # Patches after which the choice repeats.
+    floor_height: tuple[float, float] = (0.5, 1.1)  # m off the path's level between which the floor ends.
+    floor_width: tuple[float, float] = (3.5, 5.5)  # m from the path. Farther out, the stations saw enough.
+    floor_rim: float = 0.12  # Of the way across the gap, over which a sphere's ground turns into the floor.
+    floor_texel: float = 3.6  # m for each radian of a pixel.
 
 
 FILL_OPTIONS = FillOptions()

@@ -13,6 +13,8 @@ from .projection import latitudes, lengths, longitudes, unit_vectors
 from .tiles import corners_of, quads_of
 
 LAND = "land"  # The sheet of all land but the ground.
+TERRAIN = "terrain"  # Starts the name of a sheet that is a grid in plan.
+CARDS = "cards"  # Starts the name of a sheet of flat, square tiles.
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ PATCH: Final = 14  # Pixels
 WIDTH: Final = 72 * PATCH  # Of the panorama as the network sees it: 5° a patch.
 ROWS: Final = 22 * PATCH  # Down to 20° below the horizon, which leaves room for a summit or a tilted camera.
 WATER_ROWS: Final = slice(15 * PATCH, 31 * PATCH)  # From 15° above the horizon to 65° below.
+VIEW_ROWS: Final = slice(9 * PATCH, 21 * PATCH)  # From 45° above the horizon to 15° below.
 UPRIGHT_WIDTH: Final = 48 * PATCH  # Of the whole panorama.
 MARGIN: Final = 2 * PATCH  # Repeated from beyond the seam.
 LAYERS: Final = (4, 12)  # The early one knows texture, and the last what a thing is.
@@ -166,6 +167,12 @@ class SkyNetwork:
         logits = torch.from_numpy(self.water_features(panorama)) @ weights[:-1] + weights[-1]
         rows = (WATER_ROWS.start // PATCH, (WIDTH // 2 - WATER_ROWS.stop) // PATCH)
         return np.pad(logits.sigmoid().numpy(), (rows, (0, 0)))
+
+    def view_features(self, panorama: Array) -> Array:
+        band = wrapped.pad(wrapped.resize(panorama, WIDTH)[VIEW_ROWS], MARGIN)
+        last = self._features(band)[0, -_FEATURES // len(LAYERS) :, :, MARGIN // PATCH : -MARGIN // PATCH]
+        rows = (VIEW_ROWS.start // PATCH, (WIDTH // 2 - VIEW_ROWS.stop) // PATCH)
+        return np.pad(last.permute(1, 2, 0).float().cpu().numpy(), (rows, (0, 0), (0, 0)))
 
     def upright_features(self, panorama: Array) -> Array:
         """Return the (C,) mean features of a panorama, less those of the same turned upside down."""

@@ -1,15 +1,19 @@
 """Choose how each sphere is turned, and how much of the path it takes."""
 
+from itertools import starmap, zip_longest
+
 import numpy as np
 
-from ..fusion.heading import clearest_heading, fitting_spacing
+from ..fusion.heading import Exit, clearest_heading, fitting_spacing, open_spacing
 from ..route.graph import Graph
 from ..route.half_links import half_links
 from ..route.planning import plan_graph
 from ..route.poses import Pose
 from ..spec import USUAL_SPACING
 from ..storage.steps import key_of
+from ..storage.world import WATER
 from .placement import Placement
+from .survey import read
 
 
 def _exits(graph: Graph, index: int, yaw: float) -> list[float]:
@@ -43,17 +47,29 @@ def orient(placement: Placement, index: int) -> None:
     exits = _exits(unmoved, index, unmoved.forward(index))
     taken = [way for k, way in enumerate(world.headings) if placement.part(k).subject == part.subject]
 
+    is_open = placement.is_open(index)
+    # These are left out of a key where they have no say, so that what a world chose before still stands.
+    borders = [border.degrees for border in placement.wedge(index).borders.values()] if is_open else []
+    more = [*borders, *[stop.keep] * bool(stop.keep)]
+
     def clearest() -> float:
-        return clearest_heading(placement.layered(part), height, exits, taken, stop.seed)
+        ways, water = list(starmap(Exit, zip_longest(exits, borders))), read(job, part, WATER)
+        panorama = placement.layered(part)
+        features = job.network(lambda: job.models.sky.view_features(panorama.colour))
+        return clearest_heading(panorama, water, features, height, ways, taken, stop.seed, stop.keep or ())
 
     def fitting() -> float:
-        return fitting_spacing(placement.layered(part), height, ways)
+        panorama = placement.layered(part)
+        return open_spacing(panorama) if is_open else fitting_spacing(panorama, height, ways)
 
     with job.stage("heading", part.name):
         heading = stop.heading
+        if heading is None and exits and stop.leave_by is not None:
+            heading = (exits[-1] - stop.leave_by + 180) % 360 - 180
         if heading is None:
-            heading = part.chosen("heading", key_of(height, exits, taken, stop.seed), clearest)
+            heading = part.chosen("heading", key_of(height, exits, taken, stop.seed, *more), clearest)
         ways = [way - heading for way in exits]
-        spacing = job.spec.own_spacing(index) or part.chosen("spacing", key_of(height, ways), fitting)
+        key = key_of("open") if is_open else key_of(height, ways)
+        spacing = job.spec.own_spacing(index) or part.chosen("spacing", key, fitting)
     world.headings.append(float(heading))
     world.spacings.append(float(spacing))

@@ -12,6 +12,7 @@ from ..capture.merging import options as fusing
 from ..capture.poses import options as poses
 from ..capture.stereo import options as stereo
 from ..fusion import exposure
+from ..fusion.landscape import options as landscape
 from ..fusion.options import BLEND_OPTIONS, FILL_OPTIONS, OPENING_OPTIONS
 from ..geometry import healing, laplace, lifting, noise, patch_fill, resampling, straight_edges
 from ..inputs import blanks, closure, gravity, photo_sphere
@@ -43,7 +44,16 @@ EVERY_STEP = _of(pictures, patch_fill)  # Any picture may be an edit, with trans
 _READING = _of(photo_sphere, blanks, closure, gravity, straight_edges)
 _LAYERS = _of(edited_detail, layering, objects, terrain, lifting, laplace)
 _BLOCK = (*_LAYERS, OPENING_OPTIONS, *_of(bounds, half_links, exposure))
-_GAP = (*_BLOCK, FILL_OPTIONS, *_of(noise))
+_LANDSCAPE = (
+    landscape.DISTANCE_OPTIONS,
+    landscape.RELIEF_OPTIONS,
+    landscape.WEDGE_OPTIONS,
+    landscape.GROUND_OPTIONS,
+    landscape.PLANT_OPTIONS,
+    landscape.TERRAIN_OPTIONS,
+    landscape.PAINTING_OPTIONS,
+)
+_GAP = (*_BLOCK, *_LANDSCAPE, FILL_OPTIONS, *_of(noise))
 _DEPTH = _of(depth_options, priors, straight_edges, laplace)
 
 STEPS = {

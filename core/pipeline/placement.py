@@ -6,9 +6,12 @@ from functools import cache, cached_property, lru_cache
 import numpy as np
 
 from ..fusion.blocks import Block, Site, open_sphere
-from ..fusion.capsule import Capsule
 from ..fusion.exposure import apply_gain, matching_gain, tones
-from ..fusion.filling import GapFill
+from ..fusion.landscape.landscape import Landscape
+from ..fusion.landscape.openness import is_open
+from ..fusion.landscape.options import WEDGE_OPTIONS
+from ..fusion.landscape.scenery import scenery_sheets
+from ..fusion.landscape.wedges import Border, Wedge
 from ..fusion.layouts import layout_of
 from ..geometry import wrapped
 from ..panorama.layering import split_depth
@@ -16,9 +19,8 @@ from ..route import bounds
 from ..route.frames import Frame
 from ..route.half_links import crowding, half_links
 from ..storage.changes.exposure import reference_tones
-from ..storage.skies import Skies
 from ..storage.steps import Part, key_of
-from ..storage.world import PANORAMA, sphere_name
+from ..storage.world import PANORAMA, WATER, sphere_name
 from ..types import Array, LayeredPanorama, Sheet
 from .job import Job
 from .survey import DEPTH, LAYER_FILES, SKY_MASK, Survey, read, with_clicks
@@ -32,8 +34,8 @@ class Placement:
         self.layered = lru_cache(1)(self.survey.layered)
         self._tones = cache(self._read_tones)
         self.block = lru_cache(3)(self._block)  # A join's two, and the next.
-        self.gap = lru_cache(1)(self._gap)
-        self.backdrop = lru_cache(1)(self._backdrop)
+        self.landscape = lru_cache(3)(self._landscape)
+        self.is_open = cache(self._is_open)
         walks = (WalkMerging(WalkDepths(job, place.stops)) for place in job.world.graph.captured)
         self.walks = {index: merging for merging in walks for index in merging.depths.walk}  # By stop.
 
@@ -67,7 +69,40 @@ class Placement:
             crowding(graph, index, bounds.OPTIONS.reach * self.job.world.spacings[index]),
             layout,
             spec.eye_height,
+            has_bushes=spec.true_size and bool(links),
         )
+
+    def _is_open(self, index: int) -> bool:
+        """Tell whether a stop is land at its true size. A lone one is just its sphere."""
+        spec, links = self.job.spec, self.job.world.graph.joins_at(index)
+        if not (spec.true_size and links) or index in self.walks or "tunnel" in map(spec.link_layout, links):
+            return False
+        return is_open(*(read(self.job, self.part(index), name) for name in (DEPTH, SKY_MASK)))
+
+    def wedge(self, index: int) -> Wedge:
+        graph = self.job.world.graph
+        borders = {
+            number: Border(
+                half,
+                int(
+                    np.sign(
+                        len(graph.links_at(index)) - len(graph.links_at(graph.links[number].other(index)))
+                    )
+                ),
+            )
+            for number, half in half_links(graph, index).items()
+        }
+        path = (graph.line_around(index) - graph.stations[index])[:, :2].astype(np.float32)
+        return Wedge(borders, crowding(graph, index, WEDGE_OPTIONS.rivals), path)
+
+    def _landscape(self, index: int) -> Landscape:
+        """A stop that is closed in has one too, for the floor of its joins."""
+        spec, panorama, wedge = self.job.spec, self._graded(index), self.wedge(index)
+        if not self.is_open(index):
+            return Landscape.of(panorama, None, wedge.straight(), spec.eye_height, spec.width)
+        yaw = _in_whole_pixels(self.yaw(index), panorama.width)
+        water = wrapped.turn(read(self.job, self.part(index), WATER), yaw)
+        return Landscape.of(panorama, water, wedge, spec.eye_height, spec.width)
 
     def key(self, index: int, in_own_axes: bool = False) -> str:
         """Hash everything that `block(index)` depends on, as measured in the world's axes or its place's."""
@@ -81,19 +116,26 @@ class Placement:
         links = [half.turned(axes_from_world).key() for half in site.links.values()]
         place = [links, (axes_from_world.turn(site.others).round(3) + 0.0).tolist()]
         place += [self.walks[index].key(index, axes_from_world)] if index in self.walks else []
+        place += ["bushes"] * site.has_bushes
+        if self.is_open(index):
+            wedge = self.wedge(index)
+            others = (axes_from_world.turn(wedge.others).round(3) + 0.0).tolist()
+            place += [[border.lean for border in wedge.borders.values()], others, part.hash(WATER)]
         layouts = list(map(spec.link_layout, site.links))
         return key_of(
             picture, place, spec.width, spec.eye_height, layouts, self.job.ablation.background_layer
         )
 
-    def _block(self, index: int) -> Block:
+    def _graded(self, index: int) -> LayeredPanorama:
         panorama, gain = self.layered(self.part(index)), self.gain(index)
         if index in self.walks and self.job.spec.match_colour:
             panorama = self.walks[index].evened(index, panorama)
         panorama = _turned(panorama, self.yaw(index))
         colour, background = apply_gain(panorama.colour, gain), apply_gain(panorama.background, gain)
-        graded = replace(panorama, colour=colour, background=background)
-        return open_sphere(graded, self._site(index), self.job.ablation.background_layer)
+        return replace(panorama, colour=colour, background=background)
+
+    def _block(self, index: int) -> Block:
+        return open_sphere(self._graded(index), self._site(index), self.job.ablation.background_layer)
 
     def would_stand(self, index: int, foreground: Array, pixel: tuple[int, int]) -> bool:
         """Whether, with this mask, the thing at a pixel is an object. One past a join's middle is not."""
@@ -106,18 +148,12 @@ class Placement:
 
     def sheets(self, index: int) -> list[Sheet]:
         """Of a sphere. In a walk, only what it saw best."""
+        if self.is_open(index):
+            return scenery_sheets(self.landscape(index))
         block, yaw = self.block(index), self.yaw(index)
         if index in self.walks:
             block = self.walks[index].trimmed(index, block, _turned(self.layered(self.part(index)), yaw), yaw)
         return block.sheets()
-
-    def _gap(self, link: int) -> GapFill:
-        first, second = map(self.block, self.job.world.graph.links[link].stops)
-        return GapFill(Capsule(first, second, link))
-
-    def _backdrop(self, link: int, *position: float) -> Array:
-        skies = Skies(self.job.world, self.job.world.graph.links[link].stops)
-        return wrapped.resize(skies.at(position), self.job.spec.geometry_width)
 
 
 def _in_whole_pixels(yaw: float, width: int) -> float:

@@ -43,7 +43,10 @@ def lift(
 
     def store() -> dict[str, None]:
         sheets, width, digest = list(map(sloping, make())), job.spec.geometry_width, hashlib.sha256()
-        clouds = [resample(sheet, eyes.astype(np.float32), width * sheet.fineness) for sheet in sheets]
+        clouds = [
+            resample(sheet, eyes.astype(np.float32), min(width * sheet.fineness, job.spec.width))
+            for sheet in sheets
+        ]
         for cloud in clouds:
             digest.update(point_records(cloud).data)
         write_json(part.file(PLACE), {"revision": digest.hexdigest()[:24]})

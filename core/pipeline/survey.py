@@ -23,7 +23,7 @@ from ..storage.objects.outlines import Identity, Outline, matches, name_of
 from ..storage.objects.placements import Stand
 from ..storage.pictures.edits import read_edit, read_edit_mask, require_land_below, require_panorama_shape
 from ..storage.steps import Part, key_of
-from ..storage.world import PANORAMA, SKY_MASK, is_join, sphere_name
+from ..storage.world import PANORAMA, SKY_MASK, WATER, is_join, sphere_name
 from ..types import Array, Fill, LayeredPanorama, Sheet
 from .edited_detail import read_panorama
 from .job import Job
@@ -57,7 +57,7 @@ def read_at(part: Part, name: str, width: int) -> Array:
         require_land_below(path, sky)
         return sky
     if name != DEPTH:
-        return (read_edit_mask if name in (FOREGROUND, CLICKED, HOLE) else read_edit)(path, width)
+        return (read_edit_mask if name in (FOREGROUND, CLICKED, HOLE, WATER) else read_edit)(path, width)
     depth = read_floats(path)[..., 0]
     require_panorama_shape(path, depth)
     return wrapped.resize(np.clip(np.nan_to_num(depth, nan=SKY_DEPTH), NEAREST, SKY_DEPTH), width)

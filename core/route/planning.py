@@ -14,7 +14,8 @@ from .frames import Frame, point_of
 from .graph import Graph, Link, Place
 from .poses import YAW_STEP, Pose, walks_of
 
-STEP = 0.25  # m between stored points, at most, but on a link that a moved station has stretched.
+STEP = 0.25  # m between stored points, at most, but on a long link or one that a move has stretched.
+MEASURED_LINK = 16.0  # m for which a link gets its points while its length is still to be measured.
 MAX_TURN = 100.0  # Degrees at a station. A right angle passes; a hairpin would fold one join over another.
 MAX_SLOPE = 25.0  # Degrees. Steeper ground no longer reads as the ground that was photographed.
 MIN_APPROACH = 0.65  # Spacings between stations; a right-angled corner half way between two gives 0.71.
@@ -92,7 +93,7 @@ def plan_route(spec: WorldSpec, spacings: Sequence[float] = (), poses: Sequence[
     walks = {walk: np.array([pose.position for k in walk if (pose := poses[k])]) for walk in walks_of(poses)}
     longest = [float(lengths(np.diff(places, axis=0)).max()) for places in walks.values()]
     if range(count) not in walks:
-        longest.append(fixed or SPACING_RANGE[1])
+        longest.append(fixed or MEASURED_LINK)
     stride = 2 * max(int(np.ceil(max(longest) / STEP / 2)), 1)
     steps = np.repeat(own / stride, stride)[stride // 2 : -stride // 2]
     for walk in walks:

@@ -23,8 +23,17 @@ from .stop_options import FILE_SETTINGS, NO_SOURCE, file_settings, stops_from, t
 
 DEFAULT_SPHERES = 3
 AUTO = "auto"
-SETTINGS = ("seed", "quality", "layout", "spacing", "eye_height", "sky", "match_colour")
-_DIRECTED = ("seed", "join_seed", "heading", "link", "offset", "spacing")  # What other commands set.
+SETTINGS = ("seed", "quality", "layout", "spacing", "eye_height", "sky", "match_colour", "true_size")
+_DIRECTED = (
+    "seed",
+    "join_seed",
+    "heading",
+    "keep",
+    "leave_by",
+    "link",
+    "offset",
+    "spacing",
+)  # What other commands set.
 _OTHER_WAYS = "Give a new folder; or --out alone, to go on with that world; or --replace, to let them go."
 
 

@@ -100,6 +100,7 @@ def _refinements(data: dict[str, Any], world: World) -> dict[str, Any]:
 def _format_3_from_2(data: dict[str, Any], folder: Path) -> dict[str, Any]:
     data = {"poses": [], "apart": []} | data
     spec = data["spec"] | {"stops": [dict(stop) for stop in data["spec"]["stops"]]}
+    spec["true_size"] = False  # Its joins, with their edits and refinement, were made for a bound.
     if data["method"] == 1:
         # Today's method would turn its spheres another way.
         for stop, heading in zip(spec["stops"], data["headings"], strict=False):

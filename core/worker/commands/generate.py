@@ -74,6 +74,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="the path's next point on the ground",
     )
     world.add_argument("--match-colour", action=BooleanOptionalAction, help="or keep each sphere's exposure")
+    world.add_argument("--true-size", action=BooleanOptionalAction, help="or draw open land in to a bound")
     world.add_argument("--background-layer", action=BooleanOptionalAction, help="leave it out for ablation")
     world.add_argument(
         "--blend",

@@ -1,0 +1,176 @@
+"""An open stop at its true size: its ground anywhere in its wedge, and the scenery that stands on that."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from ...geometry import lifting, wrapped
+from ...geometry.lifting import Surface
+from ...geometry.projection import lengths
+from ...types import Array, LayeredPanorama
+from ..blocks import Block, Site, open_sphere, without_fringe
+from ..layouts import Open
+from .distance import at_true_distance
+from .ground import Ground, broad_colours
+from .options import GROUND_OPTIONS, RELIEF_OPTIONS, TERRAIN_OPTIONS
+from .plants.finding import Plants, find_plants, roughness
+from .relief import RADII, fit_relief, polar_positions, read_polar, smoothed
+from .wedges import Wedge
+
+
+@dataclass(frozen=True, eq=False)
+class Landscape:
+    """It is in world axes. Positions are (..., 2) metres from the station, and heights are above the path."""
+
+    block: Block  # The sphere, whole.
+    bare: Array  # Where its photograph shows its land, and nothing before that.
+    drops: Array  # A panorama of the metres from the eye down to its water; 0 on land.
+    wedge: Wedge
+    width: int  # Of the world's pictures.
+    is_open: bool  # If not, it only gives ground and plants to joins.
+
+    @classmethod
+    def of(
+        cls, panorama: LayeredPanorama, water: Array | None, wedge: Wedge, eye_height: float, width: int
+    ) -> "Landscape":
+        """A stop that is closed in gives no `water`, and keeps the depth that it has."""
+        drops = np.zeros_like(panorama.depth)
+        if water is not None:
+            panorama = replace(panorama, colour=without_fringe(panorama.colour, panorama.sky, np.True_))
+            panorama, drops = at_true_distance(panorama, water, eye_height)
+        hidden = (panorama.depth * lifting.OPTIONS.apart < panorama.background_depth) | (panorama.objects > 0)
+        block = open_sphere(panorama, Site({}, np.zeros((0, 3)), Open(), eye_height, has_bushes=True))
+        return cls(block, ~panorama.sky & ~hidden | (drops > 0), drops, wedge, width, water is not None)
+
+    @property
+    def eye_height(self) -> float:
+        return self.block.site.eye_height
+
+    @cached_property
+    def relief(self) -> Array:
+        """Return a polar map of the ground's height as the photograph has it."""
+        near = self.block.near
+        positions = np.where(near.mask[..., None], near.positions, self.block.land.positions)
+        return fit_relief(positions, self.bare | near.mask, self.eye_height)
+
+    def rays(self, plan: Array) -> Array:
+        """Return the vectors from the station to that ground."""
+        return np.concatenate(
+            [plan, read_polar(self.relief, plan)[..., None] - np.float32(self.eye_height)], -1
+        )
+
+    def above_ground(self, surface: Surface) -> Array:
+        return (
+            surface.positions[..., 2]
+            + np.float32(self.eye_height)
+            - read_polar(self.relief, surface.positions[..., :2])
+        )
+
+    def rises(self, surface: Surface) -> Array:
+        """Mark the pixels of a layer that stand up from the ground."""
+        least, more = TERRAIN_OPTIONS.standing
+        return surface.mask & (
+            self.above_ground(surface) > least + more * lengths(surface.positions[..., :2])
+        )
+
+    @cached_property
+    def stands(self) -> Array:
+        """Mark the pixels of the photograph's own land that do."""
+        fringe = wrapped.dilate(
+            ~self.bare & ~self.block.sky, TERRAIN_OPTIONS.fringe * wrapped.per_degree(self.bare)
+        )
+        return self.rises(self.block.land) & self.bare & ~fringe
+
+    @cached_property
+    def _dry(self) -> Array:
+        return self.bare & ~wrapped.dilate(self.drops > 0, wrapped.per_degree(self.bare))
+
+    @cached_property
+    def _rough_pixels(self) -> Array:
+        return roughness(self.block.colour, ~self.block.sky & (self.drops == 0) & ~self.stands)
+
+    @cached_property
+    def _polar_rays(self) -> Array:
+        return self.rays(polar_positions())
+
+    @cached_property
+    def _wet(self) -> Array:
+        return wrapped.sample(self.drops, self._polar_rays, cv2.INTER_NEAREST)
+
+    @cached_property
+    def rough(self) -> Array:
+        """Return a polar map of how much stands on the ground. Steeply below, a photograph does not tell."""
+        known = wrapped.sample(self._dry & ~self.stands, self._polar_rays) & (GROUND_OPTIONS.sharp < RADII)
+        return wrapped.spread(wrapped.sample(self._rough_pixels, self._polar_rays), known)
+
+    @cached_property
+    def ground(self) -> Ground:
+        usable = self._dry & ~self.stands
+        broad = broad_colours(self.block.picture, usable, self.rough, self.rays)
+        return Ground(self.block.picture, usable, broad, self.rays, self.width)
+
+    @cached_property
+    def plants(self) -> Plants:
+        land = self.block.land
+        low = (
+            (self.above_ground(land) < 1) & ~self.block.sky & (self.drops == 0) & (land.positions[..., 2] < 0)
+        )
+        return find_plants(
+            self.block.colour, lengths(land.positions[..., :2]), low, ~self.bare, self._rough_pixels
+        )
+
+    @cached_property
+    def _grazing(self) -> Array:
+        """Return a polar map of about the sine of the angle at which the station sees the ground."""
+        elevation = np.arctan2(self._polar_rays[..., 2], RADII)
+        return smoothed(np.gradient(elevation, np.log(RADII[:, 0]), axis=0), 3, 3)
+
+    @cached_property
+    def far(self) -> Array:
+        """Return a polar map that is 1 where land looks from the whole path much as from the station."""
+        least, most = RELIEF_OPTIONS.far
+        overlooked = wrapped.smoothstep(self._grazing * RADII, *RELIEF_OPTIONS.overlooked)
+        far = np.maximum(
+            overlooked * wrapped.smoothstep(RADII, least, 1.5 * least),
+            wrapped.smoothstep(RADII, most / 1.5, most),
+        )
+        return np.maximum.accumulate(far).astype(np.float32)
+
+    @cached_property
+    def _terrain(self) -> Array:
+        """Return a polar map of heights that keep under the far land and the water."""
+        far = self.far * RELIEF_OPTIONS.under * RADII
+        bed = smoothed(self._wet > 0, 1, 1) * RELIEF_OPTIONS.bed
+        heights = self.relief - far - bed
+        if (wet := self._wet > 0).any():  # A bank holds the water in.
+            level = self.eye_height - wrapped.spread(self._wet, wet)
+            shore = np.minimum(4 * smoothed(wet, *RELIEF_OPTIONS.shore_width), 1) * ~wet
+            heights += smoothed(shore, 1, 1) * np.maximum(level - heights, 0) * ~wet
+        return heights.astype(np.float32)
+
+    def height(self, plan: Array) -> Array:
+        """Return the terrain's. Outside the wedge it is 0."""
+        return self.wedge.eased(read_polar(self._terrain, plan), plan)
+
+    def is_dry(self, plan: Array) -> Array:
+        return (read_polar(self._wet, plan) == 0) | (
+            self.height(plan) > self.eye_height - read_polar(self._wet, plan)
+        )
+
+    @cached_property
+    def _own(self) -> Array:
+        plan = polar_positions()
+        enlarged = (RADII**2 + self.eye_height**2) / (self.wedge.from_path(plan) ** 2 + self.eye_height**2)
+        sharp = wrapped.smoothstep(self._grazing, *GROUND_OPTIONS.grazing)
+        sharp *= wrapped.smoothstep(enlarged, *GROUND_OPTIONS.enlarged[::-1])
+        sharp *= wrapped.smoothstep(
+            self.wedge.inside(plan) / min(link.length for link in self.wedge.links), 0.3, 0.5
+        )
+        near = wrapped.smoothstep(RADII, *GROUND_OPTIONS.own[::-1])
+        return np.minimum.accumulate(np.maximum(sharp, near)).astype(np.float32)
+
+    def own(self, plan: Array) -> Array:
+        """Return 1 where the photograph shows the ground well, and 0 where it is composed."""
+        return read_polar(self._own, plan)

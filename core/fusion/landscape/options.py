@@ -1,0 +1,181 @@
+"""The settings of open land."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class DistanceOptions:
+    """How land is put at its true distance."""
+
+    probe: int = 256  # Pixels round the panorama on which enclosure is judged.
+    near: float = 14.0  # m
+    high: float = np.radians(12)
+    enclosed: float = 1 / 3  # Of all bearings. With so much that is near and high, a stop keeps a bound.
+    doubled_at: tuple[float, float] = (13.0, 40.0)  # m, on sloping land and on level land.
+    sloping: tuple[float, float] = (0.03, 0.1)  # Rise or fall for each metre from the station.
+    smoothing: float = 15.0  # Degrees of bearing
+    skyline: tuple[float, float] = (np.radians(-3), np.radians(0.7))  # Elevations over which it begins.
+    narrow: float = 45.0  # Degrees
+    crown: float = 4.0  # Degrees from its outline within which a thing's depth is not believed.
+    thick: float = 3.0  # Times the distance of its front. What is farther is no part of a narrow thing.
+    times_as_far: float = 8.0  # As the nearest of the skyline is estimated to be.
+    horizon: tuple[float, float] = (110.0, 200.0)  # m between which that holds.
+    ground: float = 20.0  # m. Ground goes along only from two thirds of this.
+    drawn_out: float = 1.2  # Times that one part of a near piece may slide farther than another.
+    shore: float = 8.0  # Degrees within which the colours of water and of land are compared.
+    farthest: float = 600.0  # m. Unity and Blender stop drawing at 1 km.
+    freeboard: float = 0.12  # m by which water lies under the path, at least.
+
+
+DISTANCE_OPTIONS = DistanceOptions()
+
+
+@dataclass(frozen=True)
+class ReliefOptions:
+    """How the ground's height is read off a panorama, and brought down to the path and to the borders."""
+
+    width: int = 512  # Bearings of the polar grid, which has half as many radii.
+    radii: tuple[float, float] = (0.25, 1000.0)  # m
+    steepest: float = 0.6  # Rise for each metre. What is steeper stands on the ground.
+    narrow: float = 12.0  # Degrees. So does a narrower rise.
+    smoothing: tuple[float, float] = (1.5, 4.0)  # Cells outward and round.
+    bank: float = 0.4  # Rise for each metre from the path or from a border.
+    far: tuple[float, float] = (18.0, 120.0)  # m between which the photograph's own land takes over.
+    overlooked: tuple[float, float] = (
+        3.0,
+        5.0,
+    )  # m of the station above that land's slope, at which it does.
+    under: float = 0.015  # Of its distance: how far the terrain lies under that land.
+    shore_width: tuple[float, float] = (4.0, 8.0)  # Cells outward and round.
+    bed: float = 0.4  # m under the water.
+
+
+RELIEF_OPTIONS = ReliefOptions()
+
+
+@dataclass(frozen=True)
+class WedgeOptions:
+    """How the plane is shared out among the stops."""
+
+    tilt: float = np.radians(42)  # Of a border, away from a stop with two links.
+    straight: float = 3.0  # m to each side of the path before a border tilts.
+    mixing: float = 0.3  # Of the way from a border to the station: where one ground turns into the other.
+    mixing_far: float = 0.16  # m more of that for each metre aside.
+    patches: tuple[float, ...] = (0.35, 1.3, 5.0, 20.0)  # m: the sizes of the patches in which it does.
+    rivals: float = 100.0  # m: half the way to the farthest station, round a turn, that takes a share.
+    flank: float = 0.55  # Rise for each metre, with which a hill comes down to a border.
+    overlap: float = 0.45  # m for each metre aside by which that flank goes past it.
+
+
+WEDGE_OPTIONS = WedgeOptions()
+
+
+@dataclass(frozen=True)
+class GroundOptions:
+    """How ground is composed from the sharp ground round a station."""
+
+    texel: float = 3.6  # m for each radian of a panorama's pixel.
+    finest: int = 4096  # Pixels round the finest panorama that composed ground follows.
+    sharp: float = 3.0  # m from a station within which its ground is seen steeply enough to be copied.
+    piece: float = 0.9  # m
+    broad: float = 0.3  # m. Colour that changes more slowly comes from the photograph of that very spot.
+    candidates: int = 6  # Pieces that are compared for each place.
+    table: int = 128  # Pieces after which the candidates repeat.
+    magnified_from: float = 0.05  # m. Coarser texels would average the pieces to one colour.
+    seam: float = 0.06  # Of a piece: the width over which it turns into the next.
+    prominence: float = 0.12  # Of a piece: how far a seam goes round a stone or a tuft.
+    stray: float = 0.1  # Share by which that may differ from the colour of any piece, near the station.
+    stray_beyond: tuple[float, float] = (15.0, 45.0)  # m between which that limit is lifted.
+    unlike: tuple[float, float] = (
+        0.2,
+        0.7,
+    )  # In log levels from the nearest piece: all its detail, and none.
+    flat: float = 0.12  # m. On flat land it comes from there down to this size, so kerbs and tracks run on.
+    streak: float = 0.1  # Radians of bearing over which the colour of rough land is evened out.
+    own: tuple[float, float] = (2.6, 3.4)  # m. Nearer to its station, ground is always the photograph's.
+    grazing: tuple[float, float] = (0.19, 0.25)  # Sine of the flattest view from which it is beyond that.
+    enlarged: tuple[float, float] = (2.0, 3.0)  # Times by which it may then be enlarged from the path.
+    trodden: float = 0.6  # Of the way from its own colour to that underfoot.
+    footpath: tuple[float, float] = (0.5, 1.3)  # m from the path that take the colour underfoot.
+
+
+GROUND_OPTIONS = GroundOptions()
+
+
+@dataclass(frozen=True)
+class PlantOptions:
+    """How bushes, tufts and stones are found, and set out."""
+
+    width: int = 1024  # Of the panorama in which they are found.
+    found_within: tuple[float, float] = (2.6, 16.0)  # m from the station
+    sigmas: tuple[float, ...] = (1.6, 2.4, 3.6, 5.4, 8.0, 12.0, 18.0, 27.0)  # Pixels
+    least_contrast: float = 3.0  # In Lab, for a scale-normalised Hessian.
+    rough: tuple[float, float] = (0.5, 0.7)  # Contrast across over that upward. Flat ground has less.
+    whole: float = 0.2  # Of its rim. One that goes on past more of that is a piece of something larger.
+    least_detail: float = 0.06  # Of its brightness.
+    tallest: float = 1.3  # m
+    most: int = 600
+    radius: float = 2.4  # Sigmas from the middle of a card to its edge.
+    side: int = 96  # Texels
+    reach: float = 40.0  # m from the path
+    cover: float = 6.8  # m: the eye height, and the times that cards cover rough land as seen from there.
+    cards: int = 2  # In a plant. Its station sees the edge of the second.
+    least_angle: float = 0.04  # Radians, seen from the path, of the smallest plant that is set out.
+    least_sizes: tuple[float, float] = (0.25, 0.8)  # m between which that holds.
+    enlarged: float = 1.6  # Times as near as its station saw it that the path may come to a plant.
+    tiles: tuple[int, ...] = (16, 24, 48, 96)  # Texels along a card's side.
+    finest: int = 2048  # Pixels round the finest panorama that cards follow.
+    coarser: float = 1.5  # Times as many pixels as texels that a card may cover.
+    sunk: float = 0.25  # Of its size. A plant's outline narrows to its foot, and it would seem to hover.
+    twig_sigmas: tuple[float, float] = (1.2, 5.0)  # Pixels
+    twiggy: float = 1.15  # Detail under the first of those, over that between both.
+    green: tuple[float, float] = (2.0, 6.0)  # In Lab: toward green, and toward yellow.
+    slender: float = 0.7  # Width over height. A narrower thing is a trunk or a post.
+    bush_depth: float = 0.3  # Of its width, from its front to its stem.
+    bush_cards: int = 3
+    candidates: int = 8
+    unlike: float = 20.0  # In Lab: a plant is set out only on land of about its colour.
+
+
+PLANT_OPTIONS = PlantOptions()
+
+
+@dataclass(frozen=True)
+class TerrainOptions:
+    """The rings of terrain round a link."""
+
+    # m from the path to each ring's outer edge, and its texel in those of the first.
+    rings: tuple[tuple[float, int], ...] = ((4, 1), (8, 2), (16, 4), (44, 10), (150, 48), (700, 240))
+    fineness: int = 8  # Texels to a step of the grid.
+    overlap: float = 2.5  # Steps by which a ring goes on under its neighbours.
+    tuck: float = 0.12  # Steps by which it then lies lower.
+    under: float = 0.03  # m by which terrain lies under a sphere's or a join's own ground.
+    wall: float = 1.5  # m by which it goes on under the bound of a stop that is closed in.
+    highest_floor: float = 1.0  # m above the path up to which plants stand in such a stop.
+    foothold: float = 0.3  # m from a plant's foot within which there must be land.
+    magnification: float = 2.5  # An object that would look more enlarged from the path steps aside.
+    standing: tuple[float, float] = (0.15, 0.02)  # m, and more for each metre away: what rises more stands.
+    hanging: float = 0.04  # Of its distance. A piece that ends higher above the ground hangs in the air.
+    behind: float = 8.0  # Degrees for which far land goes on behind a thing.
+    fringe: float = 0.6  # Degrees round a thing, which may lie anywhere between it and the land.
+    whole: float = 60.0  # Degrees. A narrower thing is kept or left out whole.
+
+
+TERRAIN_OPTIONS = TerrainOptions()
+
+
+@dataclass(frozen=True)
+class PaintingOptions:
+    """How a painted picture of an open join is taken into its land."""
+
+    reach: tuple[float, float] = (1.0, 5.0)  # m from the middle within which a model paints the ground.
+    aside: float = 2.0  # Times as far to the sides, the land is made of that.
+    smoothing: float = 0.25  # Degrees
+    least_change: float = 5.0  # sRGB levels
+    near: float = 30.0  # m. What is painted over farther land stands before it.
+    in_front: float = 0.9  # Of the land's depth.
+
+
+PAINTING_OPTIONS = PaintingOptions()

@@ -1,0 +1,1 @@
+"""Bushes, tufts and stones, which stand up as crossed cards."""

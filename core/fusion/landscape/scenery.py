@@ -1,0 +1,142 @@
+"""What an open stop keeps of its sphere: the ground round it, its water, and all that stands in its wedge."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from ...geometry import wrapped
+from ...geometry.lifting import Surface
+from ...geometry.projection import bearings, lengths
+from ...types import Array, Sheet
+from ..blocks import out_of_the_way
+from ..options import OPENING_OPTIONS
+from .landscape import Landscape
+from .options import DISTANCE_OPTIONS, TERRAIN_OPTIONS, WEDGE_OPTIONS
+from .plants.cards import Planted, card_sheets, fits
+from .relief import RADII, polar_positions, read_polar, smoothed
+from .wedges import within
+
+
+def _base(landscape: Landscape, plan: Array) -> Array:
+    """Return the height on which scenery stands. Far off, a hill is scenery down to its foot."""
+    heights = read_polar(landscape.relief, plan)
+    return heights - read_polar(landscape.far, plan) * np.maximum(heights, 0)
+
+
+def _lowering(landscape: Landscape) -> Array:
+    """Return a polar map of the factor on the scenery's height, which brings hills down to a border."""
+    tops, block = np.zeros_like(landscape.relief), landscape.block
+    for surface in (block.land, block.near):
+        points = surface.positions[::2, ::2][surface.mask[::2, ::2]]
+        plan = points[:, :2]
+        row = np.searchsorted(RADII[:-1, 0], lengths(plan))
+        column = ((0.5 - bearings(plan) / (2 * np.pi)) * tops.shape[1]).astype(int) % tops.shape[1]
+        np.maximum.at(
+            tops, (row, column), points[:, 2] + np.float32(landscape.eye_height) - _base(landscape, plan)
+        )
+    tops = smoothed(wrapped.morphology(tops / RADII, cv2.MORPH_DILATE, (31, 15)), 5, 5) * RADII
+    plan, wedge = polar_positions(), landscape.wedge
+    room = np.minimum(wedge.flank_room(plan), 2 * (wedge.from_path(plan) - OPENING_OPTIONS.corridor))
+    # A peak that is steep in itself stays whole in the middle of the wedge.
+    return np.maximum(
+        within(tops, WEDGE_OPTIONS.flank * room), wrapped.smoothstep(room / RADII, 0, 1)
+    ).astype(np.float32)
+
+
+def _set_down(landscape: Landscape, surface: Surface, lowering: Array | float) -> Array:
+    """Return positions on the terrain. What lies past a border goes down under it."""
+    plan, positions = surface.positions[..., :2], surface.positions.copy()
+    base = _base(landscape, plan)
+    standing = positions[..., 2] + np.float32(landscape.eye_height) - base
+    past = np.clip(-landscape.wedge.inside(plan), 0, None)
+    under = np.minimum(0.1 * past, 0.02 * lengths(plan))
+    positions[..., 2] = landscape.wedge.eased(base, plan) + standing * lowering - under - landscape.eye_height
+    return positions
+
+
+def _kept(landscape: Landscape, surface: Surface, stands: Array, factor: Array) -> Surface:
+    """Keep what stands, what is far, and the ground near the station. Terrain takes the place of the rest."""
+    plan, degree = surface.positions[..., :2], wrapped.per_degree(stands)
+    away, own = lengths(plan), landscape.own(plan)
+    footing = wrapped.smoothstep(wrapped.distance_to(stands, 3 * degree), 1.5 * degree, 0.5)
+    far = read_polar(landscape.far, plan)
+    # Behind a near thing, the land that is made up must not rise into the sky.
+    backed = wrapped.dilate(stands & (far > 0), TERRAIN_OPTIONS.behind * degree) | ~landscape.rises(surface)
+    scenery = np.maximum(footing, far * backed)
+    positions = _set_down(landscape, surface, factor * np.maximum(scenery, wrapped.smoothstep(own, 0.9, 1)))
+    # Where it ends, it goes under the terrain.
+    positions[..., 2] -= (1 - scenery) * 0.01 * away * (own < 0.9)
+    return Surface(positions, surface.mask & ((own > 0.93) | (scenery > 0) & (factor > 0)))
+
+
+def _land(landscape: Landscape, lowering: Array) -> Surface:
+    land, water = landscape.block.land, landscape.drops > 0
+    plan = land.positions[..., :2]
+    kept = _kept(landscape, land, landscape.stands, read_polar(lowering, plan))
+    kept.positions[water, 2] = -landscape.drops[water]
+    return Surface(kept.positions, np.where(water, land.mask & (landscape.wedge.inside(plan) > 0), kept.mask))
+
+
+def _near(landscape: Landscape, lowering: Array) -> Surface:
+    """A piece that stands on the ground is kept whole or left out. Any other goes down with the land."""
+    near, wedge = landscape.block.near, landscape.wedge
+    labels, count = wrapped.label(near.mask)
+    own, plan, above = (
+        labels[near.mask],
+        near.positions[near.mask][:, :2],
+        landscape.above_ground(near)[near.mask],
+    )
+    every = np.arange(count + 1)
+    low, high = (np.asarray(bound(above, own, every)) for bound in (ndimage.minimum, ndimage.maximum))
+    columns = np.unique(own * labels.shape[1] + np.nonzero(near.mask)[1]) // labels.shape[1]
+    is_thing = np.bincount(columns, minlength=count + 1) < TERRAIN_OPTIONS.whole * wrapped.per_degree(labels)
+    is_thing &= low < 0.25 * high + TERRAIN_OPTIONS.standing[0]
+    is_thing &= np.bincount(own, read_polar(landscape.far, plan), count + 1) == 0
+    in_the_way = (wedge.from_path(plan) < OPENING_OPTIONS.corridor) & (
+        above < landscape.eye_height + OPENING_OPTIONS.headroom
+    )
+    stays = np.bincount(own, wedge.inside(plan), count + 1) > 0
+    stays &= np.bincount(own, in_the_way, count + 1) == 0
+    factor = np.where(is_thing[labels], stays[labels], read_polar(lowering, near.positions[..., :2]))
+    return _kept(landscape, near, landscape.rises(near), factor.astype(np.float32))
+
+
+def _grounded(landscape: Landscape, kept: Surface, found: Surface, held: Array) -> Surface:
+    """Leave out what would hang in the air: all that neither reaches the ground nor is `held`."""
+    clearance = TERRAIN_OPTIONS.hanging * lengths(found.positions[..., :2])
+    rests = kept.mask & ((landscape.above_ground(found) < clearance) | held)
+    return replace(kept, mask=wrapped.holding(kept.mask, rests, TERRAIN_OPTIONS.fringe))
+
+
+def _own_plants(landscape: Landscape) -> list[Sheet]:
+    """Each faces the station from where it was seen, and shows that its second card's edge."""
+    plants, wedge = landscape.plants, landscape.wedge
+    if not len(plants):
+        return []
+    from_path = wedge.from_path(plants.feet)
+    stays = plants.is_loose & (wedge.inside(plants.feet) > 0) & fits(plants.sizes, plants.feet, from_path)
+    plan = plants.feet[stays]
+    feet = np.column_stack([plan, landscape.height(plan) - np.float32(landscape.eye_height)])
+    planted = Planted(np.flatnonzero(stays), feet, bearings(plan) + np.pi, from_path[stays])
+    return card_sheets("own", plants, planted, landscape.width) if len(plan) else []
+
+
+def scenery_sheets(landscape: Landscape) -> list[Sheet]:
+    block, lowering = landscape.block, _lowering(landscape)
+    bodies = [body for body in block.bodies if landscape.wedge.inside(body.foot[:2]) > 0]
+    bodies, picture = out_of_the_way(
+        bodies, block.land, block.picture, landscape.wedge.links, TERRAIN_OPTIONS.magnification
+    )
+    for number, body in enumerate(bodies):
+        foot = body.foot[None, :2]
+        rise = (landscape.wedge.eased(height := read_polar(landscape.relief, foot), foot) - height)[0]
+        bodies[number] = body.moved(body.foot + np.array([0, 0, rise], np.float32))
+    land = _grounded(landscape, _land(landscape, lowering), block.land, block.land.mask & False)
+    beside = lengths(block.near.positions) * DISTANCE_OPTIONS.drawn_out > lengths(block.land.positions)
+    near = _grounded(landscape, _near(landscape, lowering), block.near, beside & land.mask)
+    return [
+        *replace(block, land=land, near=near, picture=picture, bodies=bodies).sheets(),
+        *_own_plants(landscape),
+    ]

@@ -1,0 +1,127 @@
+"""The height and colour of the land round one link, as functions of the plane.
+
+Positions are (..., 2) metres from the link's middle, in world axes. Heights are measured from the eye line.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import cv2
+import numpy as np
+
+from ...geometry import wrapped
+from ...geometry.colour import to_bytes
+from ...geometry.lines import distance_to_line
+from ...geometry.noise import noise
+from ...geometry.projection import lengths
+from ...types import Array
+from .ground import BLACK
+from .landscape import Landscape
+from .options import GROUND_OPTIONS, WEDGE_OPTIONS
+from .wedges import share_beyond
+
+Field = Callable[[Array], Array]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A photograph, or a painting, that the land is made of."""
+
+    landscape: Landscape
+    station: Array
+    share: Field  # Of the ground, over that of the sources before it.
+
+
+@dataclass(frozen=True)
+class Terrain:
+    sources: Sequence[Source]
+    path: Array  # (M, 2) from station to station
+    inside: Field  # Metres by which positions lie within this link's land, and no other's.
+    seed: int
+    covered: Field = lambda plan: 0 * plan[..., 0]  # 1 where a join's own floor lies on it.
+    painted: Callable[[Array, Array], Array] = lambda _, colour: colour  # Takes positions and colours.
+
+    @classmethod
+    def between(cls, first: Landscape, second: Landscape, number: int, path: Array, seed: int) -> "Terrain":
+        """Its land ends at each station, half way round to the station's other links."""
+        borders, normals = (first.wedge.borders[number], second.wedge.borders[number]), []
+        for landscape, station, own in zip((first, second), path[[0, -1]], borders, strict=True):
+            others = (link for link in landscape.wedge.links if link is not own.link)
+            normals += [(station, (own.link.axis - link.axis)[:2]) for link in others]
+
+        def inside(plan: Array) -> Array:
+            rooms = ((plan - station) @ (normal / lengths(normal)) for station, normal in normals)
+            return np.minimum.reduce([np.full(plan.shape[:-1], np.inf, np.float32), *rooms])
+
+        sources = (
+            Source(first, path[0], lambda plan: np.ones(len(plan), np.float32)),
+            Source(second, path[-1], lambda plan: share_beyond(*borders, plan - path[0])),
+        )
+        return cls(sources, path, inside, seed)
+
+    @property
+    def eye_height(self) -> float:
+        return self.sources[0].landscape.eye_height
+
+    @property
+    def width(self) -> int:
+        return self.sources[0].landscape.width
+
+    def from_path(self, plan: Array) -> Array:
+        return distance_to_line(plan, self.path)
+
+    def box(self, reach: float) -> tuple[Array, Array, Array]:
+        """Return axes along the link and across it, and in those the corners of a box round it."""
+        x, y = (chord := self.path[-1] - self.path[0]) / lengths(chord)
+        local = self.path @ (axes := np.array([(x, y), (-y, x)], np.float32)).T
+        return axes, local.min(axis=0) - reach, local.max(axis=0) + reach
+
+    def height(self, plan: Array) -> Array:
+        rises = (
+            each.landscape.height(plan - each.station) for each in self.sources if each.landscape.is_open
+        )
+        return sum(rises, np.full(plan.shape[:-1], -self.eye_height, np.float32))
+
+    def shares(self, plan: Array, texel: float = 0) -> list[Array]:
+        """Return each source's at (N, 2) positions. One ground turns into another in patches of all sizes."""
+        shares, rng = [source.share(plan) for source in self.sources], np.random.default_rng(self.seed)
+        for share in shares[1:]:
+            mixed = np.flatnonzero((share > 0) & (share < 1))
+            places, field, variance = plan[mixed], 0, 1e-6
+            usual = 1 + (self.from_path(places) if len(mixed) else 0) / 3
+            for size in WEDGE_OPTIONS.patches:
+                weight = np.minimum(usual / size, np.sqrt(size / usual)) * (size > texel)
+                field, variance = field + weight * noise(places, size, rng), variance + weight**2
+            rank = 0.5 + 0.4 * np.tanh(field / np.sqrt(variance))
+            share[mixed] = wrapped.smoothstep(share[mixed] - rank, -0.1, 0.1)
+        return shares
+
+    def _broad(self, source: Source, plan: Array) -> Array:
+        """Along the path, the ground is much like that under the station. `plan` is measured from there."""
+        ground, aside = source.landscape.ground, self.from_path(plan + source.station)
+        trodden = GROUND_OPTIONS.trodden * wrapped.smoothstep(aside, *GROUND_OPTIONS.footpath[::-1])[:, None]
+        return (broad := ground.broad_at(plan)) + trodden * (ground.underfoot - broad)
+
+    def _colour_of(self, source: Source, plan: Array, texel: float) -> tuple[Array, Array]:
+        """Return one source's colour, and the brightness of its detail."""
+        landscape, broad, plan = source.landscape, partial(self._broad, source), plan - source.station
+        detail, (colour, suited) = landscape.ground.detail(plan, texel, broad), np.split(broad(plan), [3], 1)
+        colour = (colour + BLACK) * (1 + suited * (detail - 1)) - BLACK
+        if len(near := np.flatnonzero(own := landscape.own(plan))):
+            seen = wrapped.sample(landscape.block.picture, landscape.rays(plan[near]), cv2.INTER_CUBIC)
+            colour[near] += wrapped.smoothstep(own[near], 0.1, 0.9)[:, None] * (seen - colour[near])
+        return colour, detail[:, 1]
+
+    def colour(self, plan: Array, texel: float) -> Array:
+        """Return sRGB levels at (N, 2) positions, which are about `texel` metres apart."""
+        colour, left = np.zeros((len(plan), 3), np.float32), np.ones(len(plan), np.float32)
+        for source, share in zip(self.sources[::-1], self.shares(plan, texel)[::-1], strict=True):
+            if len(used := np.flatnonzero(share * left)):
+                (own, detail), share = self._colour_of(source, plan[used], texel), share[used]
+                # The edge of a patch goes round its stones.
+                share += 4 * share * (1 - share) * np.clip(1.5 * (detail - 1), -0.4, 0.4)
+                share = wrapped.smoothstep(share, 0.25, 0.75)
+                colour[used] += own * (share * left[used])[:, None]
+                left[used] *= 1 - share
+        return to_bytes(self.painted(plan, colour))

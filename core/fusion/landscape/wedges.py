@@ -1,0 +1,89 @@
+"""A stop's share of the plane. It ends at a border across each link, and widens outward."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...geometry import wrapped
+from ...geometry.lines import distance_to_line
+from ...geometry.projection import lengths
+from ...route.half_links import HalfLink
+from ...types import Array
+from ..options import OPENING_OPTIONS
+from .options import RELIEF_OPTIONS
+from .options import WEDGE_OPTIONS as OPTIONS
+
+
+@dataclass(frozen=True)
+class Border:
+    """Positions are (..., 2) metres from the station."""
+
+    link: HalfLink
+    lean: int  # 1 if it tilts away from this stop, -1 if toward it, and 0 if both stops have other links.
+
+    @property
+    def degrees(self) -> float:
+        """Measure from the link to where hills end, far off."""
+        return 90 - (self.lean or 1) * float(np.degrees(OPTIONS.tilt))
+
+    def aside(self, plan: Array) -> Array:
+        return np.maximum(np.abs(plan @ self.link.frame[:2, 1]) - np.float32(OPTIONS.straight), 0)
+
+    def inside(self, plan: Array, tilt: float | None = None) -> Array:
+        """Measure the metres along the link by which positions lie on this stop's side."""
+        slope = np.float32(self.lean * np.tan(OPTIONS.tilt) if tilt is None else tilt)
+        return np.float32(self.link.length) + slope * self.aside(plan) - plan @ self.link.axis[:2]
+
+    def flank_room(self, plan: Array) -> Array:
+        """Measure as `inside`, to where hills end. Along a row of stops, theirs stand among each other."""
+        return self.inside(plan, (self.lean or 1) * np.tan(OPTIONS.tilt) + OPTIONS.overlap)
+
+
+@dataclass(frozen=True)
+class Wedge:
+    """Positions are (..., 2) metres from the station."""
+
+    borders: dict[int, Border]  # By the number of their link.
+    others: Array  # (N, 3) vectors to the stations that a turn or a branch brings near.
+    path: Array  # (M, 2): a line through the station that reaches the middle of each link.
+
+    @property
+    def links(self) -> list[HalfLink]:
+        return [border.link for border in self.borders.values()]
+
+    def straight(self) -> "Wedge":
+        """Keep only what the links themselves say."""
+        path = np.vstack([leg for link in self.links for leg in (np.zeros(2), link.length * link.axis[:2])])
+        return Wedge({k: Border(each.link, 0) for k, each in self.borders.items()}, self.others[:0], path)
+
+    def from_path(self, plan: Array) -> Array:
+        return distance_to_line(plan, self.path)
+
+    def _least(self, plan: Array, rooms: Sequence[Array]) -> Array:
+        others = (lengths(other) / 2 - plan @ (other / lengths(other)) for other in self.others[:, :2])
+        return np.minimum.reduce([*rooms, *others])
+
+    def inside(self, plan: Array) -> Array:
+        return self._least(plan, [border.inside(plan) for border in self.borders.values()])
+
+    def flank_room(self, plan: Array) -> Array:
+        return self._least(plan, [border.flank_room(plan) for border in self.borders.values()])
+
+    def eased(self, heights: Array, plan: Array) -> Array:
+        """Bring heights above the path down, or up, to its level along it and at the borders."""
+        room = np.minimum(self.inside(plan), self.from_path(plan) - np.float32(OPENING_OPTIONS.corridor))
+        return heights * within(heights, RELIEF_OPTIONS.bank * room)
+
+
+def within(heights: Array, limit: Array) -> Array:
+    """Return the factor that keeps heights within a limit. It is 1 up to half of that, and has no kink."""
+    excess = np.maximum(np.abs(heights) / np.maximum(limit, 1e-6), 0.5)
+    return np.where(limit > 0, (1 - 0.25 / excess) / excess, np.float32(0))
+
+
+def share_beyond(border: Border, other: Border, plan: Array) -> Array:
+    """Rise from 0 to 1 across a border, which the stop beyond it knows as `other`."""
+    width = OPTIONS.mixing * min(border.link.length, other.link.length)
+    width = np.float32(width) + np.float32(OPTIONS.mixing_far * abs(border.lean)) * border.aside(plan)
+    return wrapped.smoothstep(border.inside(plan) / width, 1.5, -1.5)

@@ -1,0 +1,1 @@
+"""The stored steps of a join, between open stops or into one that is closed in."""
