@@ -62,6 +62,10 @@ class SkyFinder(Protocol):
         """Return (h, 2h, C) features that tell what each patch near the horizon shows."""
         ...
 
+    def patch_features(self, picture: Array) -> Array:
+        """Return the backbone's last (h, w, C) features of any picture whose sides are whole patches."""
+        ...
+
     def uprightness(self, panorama: Array) -> float:
         """Return about 1 for an upright panorama, and the negative of that for the same upside down."""
         ...

@@ -8,22 +8,26 @@ import numpy as np
 
 from ..geometry.projection import lengths
 from ..protocols import Renderer, Reporter
-from ..storage.images import write_image
+from ..storage.images import read_colour, write_image
+from ..storage.sheets import require_sheets
 from ..storage.skies import Skies
-from ..storage.world import World
+from ..storage.world import PANORAMA, World, join_name, sphere_name
 from ..types import Array, Camera
 from . import poses
 from .course import captured_links
 from .coverage import ground_coverage
+from .crane import above_sheet, measure_rise
 from .figures import Figures, mean_of
 from .image_quality import QUALITY_EXTRA, Embedder, brisque, clip_scores, has_quality_extra
 from .pictures import contact_sheet, top_down_map, turns_sheet, under_sky, walk_sheet
 from .poses import TRAJECTORIES, trajectory
+from .realism import Bank, Describer, Texels, walker_cameras
 from .skyline import Skyline
 from .viewpoints import measure_stations, measure_viewpoints, summary
 from .walkway import clearance, colour_change, ground_profile
 
 REPORT = "report.json"
+MOST_JOINS = 8  # In which a walker's views are measured. A longer world is sampled.
 
 
 class LoadedWorld:
@@ -47,6 +51,24 @@ class LoadedWorld:
             "points_share": mean_of(view.mask.mean() for view in views),
         }
         return scores, [view.colour for view in views]
+
+
+def _realism(loaded: LoadedWorld, describe: Describer | None) -> Figures:
+    """Average over a walker's views in the joins. Each is held against the photographs of its own stops."""
+    world, unlike, enlarged = loaded.world, [], []
+    joins = list(world.graph.joins)
+    for link in joins[:: 1 + len(joins) // MOST_JOINS]:
+        stops = world.graph.links[link].stops
+        around = sorted({join_name(k) for stop in stops for k in world.graph.joins_at(stop)})
+        parts = map(world.shown, [*map(sphere_name, stops), *around])
+        texels = Texels(sheet for part in parts for sheet in require_sheets(world, part))
+        photographs = (read_colour(world.file(sphere_name(stop), PANORAMA)) for stop in stops)
+        bank = describe and Bank(photographs, describe)
+        for camera in walker_cameras(loaded.skyline.tour, link):
+            view = under_sky(loaded.renderer, loaded.skies, camera, poses.VIEW_FINENESS)
+            enlarged.append(texels.enlarged(view, camera))
+            unlike.append(bank.unlikeness(view.colour) if bank else None)
+    return {"unlikeness": mean_of(unlike), "enlarged": mean_of(enlarged)}
 
 
 def _in_depth(
@@ -79,11 +101,12 @@ def evaluate_world(
     clip: Embedder | None,
     count: int,
     quick: bool,
+    describe: Describer | None = None,
 ) -> Figures:
     """Measure a world with `count` poses in each trajectory, and write its pictures into `out`."""
     if not (quick or has_quality_extra()):
         reporter.emit("note", message=QUALITY_EXTRA)
-    fractions = iter(np.linspace(0, 1, 3 if quick else 4 + len(TRAJECTORIES), endpoint=False).tolist())
+    fractions = iter(np.linspace(0, 1, 3 if quick else 5 + len(TRAJECTORIES), endpoint=False).tolist())
 
     def begin(title: str) -> None:
         reporter.progress(title, next(fractions))
@@ -97,6 +120,7 @@ def evaluate_world(
     write_image(out / "holes.png", sheet)
     begin("The walk")
     write_image(out / "turns.png", turns_sheet(renderer, loaded.skyline.tour, loaded.skies))
+    write_image(out / "above.png", above_sheet(world, renderer, loaded.skies))
     lens = {"width": poses.VIEW_WIDTH, "height": poses.VIEW_HEIGHT, "fov": poses.VIEW_FOV}
     report = {
         "spheres": len(world.spec.stops),
@@ -105,13 +129,16 @@ def evaluate_world(
         "quality": world.spec.quality,
         "points": sum(map(len, loaded.clouds)),
         "protocol": {"poses": count, **lens, "samples": poses.VIEW_SAMPLES, "seed": poses.SEED},
-        **dict.fromkeys((*TRAJECTORIES, "ground_coverage", "colour_change")),
+        **dict.fromkeys((*TRAJECTORIES, "ground_coverage", "colour_change", "unlikeness", "enlarged")),
         "clip": dict.fromkeys(("clip_score", "c_clip", "clip_iqa")),
         **summary(world.graph, stations, between),
+        "risen": measure_rise(world, renderer),
         "ground": ground_profile(loaded.clouds, loaded.skyline.tour),
         "clearance": clearance(loaded.clouds, loaded.skyline.tour),
     }
     if not quick:
         report |= _in_depth(loaded, out, clip, count, begin)
+        begin("Between the stops")
+        report |= _realism(loaded, describe)
     reporter.progress("Measured", 1)
     return report

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from scipy import ndimage
 
@@ -20,6 +21,7 @@ class SalienceOptions:
     common: float = 35.0  # Percent of all bearings. What fills more of them is no landmark.
     far: float = 20.0  # m
     low: float = 0.05  # Of the view's height. Less scenery is worth little more than none.
+    spire: float = 10.0  # Cubic degrees, width times height squared, from which a spire is a landmark.
     centre: float = 0.4  # Photographers put their subject in the middle, so that counts so much more.
 
 
@@ -44,13 +46,22 @@ def _rarity(features: Array, sky: Array) -> Array:
     return np.interp(longitudes(OPTIONS.width), longitudes(len(rarity)), rarity, period=2 * np.pi)
 
 
+def _prominence(sky: Array) -> Array:
+    """Share out one among the spires, towers and peaks, by how far they rise above the skyline beside them."""
+    tops = np.degrees(np.max(~sky * latitudes(len(sky))[:, None], axis=0, keepdims=True))
+    window = (1, round(OPTIONS.sector * wrapped.per_degree(sky)) | 1)
+    rises = wrapped.morphology(tops, cv2.MORPH_TOPHAT, window) ** 2
+    rises = cv2.resize(rises, (OPTIONS.width, 1), interpolation=cv2.INTER_AREA)[0] * 360 / OPTIONS.width
+    return rises / (rises.sum() + OPTIONS.spire)
+
+
 def salience(features: Array, depth: Array, sky: Array, water: Array) -> Array:
     """Return each bearing's share of what is worth keeping. `features` are a network's, of each patch."""
-    rarity = _rarity(features, sky)
+    rarity, prominence = _rarity(features, sky), _prominence(sky)
     inverse, sky, water = (wrapped.resize(grid, OPTIONS.width) for grid in (1 / depth, sky, water))
     is_scenery = ~sky & ((inverse * OPTIONS.far < 1) | water | (latitudes(len(sky)) > 0)[:, None])
     scenery = is_scenery[_in_view(len(sky))[:, 0]].mean(axis=0) ** 2 + OPTIONS.low**2
-    worth = (rarity / rarity.sum() + scenery / scenery.sum()) * (
+    worth = (rarity / rarity.sum() + scenery / scenery.sum() + prominence) * (
         1 + OPTIONS.centre * np.cos(longitudes(OPTIONS.width))
     )
     return worth / worth.sum()

@@ -1,5 +1,6 @@
 """Equations 2 and 3: a layered panorama as sheets, torn at its depth edges."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -14,7 +15,7 @@ from .tiles import corners_of, quads_of
 
 LAND = "land"  # The sheet of all land but the ground.
 TERRAIN = "terrain"  # Starts the name of a sheet that is a grid in plan.
-CARDS = "cards"  # Starts the name of a sheet of flat, square tiles.
+CARDS = "cards"  # Starts the name of a sheet of flat, square tiles. Their side ends it.
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,12 @@ class Surface:
 
     positions: Array  # (H, 2H, 3) float32
     mask: Array  # (H, 2H) bool
+
+
+def card_side(sheet: Sheet) -> int:
+    """Return the grid points along a side of each card, or 0 if the sheet holds no cards."""
+    match = re.fullmatch(rf"{CARDS}-.*-(\d+)", sheet.name)
+    return int(match[1]) if match else 0
 
 
 def depth_steps(inverse: Array, mask: Array) -> tuple[Array, Array, Array]:

@@ -3,6 +3,7 @@
 A depth edge is a gap in the mask, so no patch lies across one. Meshes and splats are both made from patches.
 """
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -25,6 +26,20 @@ def quad_sides(sheet: Sheet, rows: Array, columns: Array) -> tuple[Array, Array]
     """Return (N, 3) metres from each quad's first corner to the next row, and to the next column."""
     first = sheet.positions[rows, columns]
     return sheet.positions[rows + 1, columns] - first, sheet.positions[rows, columns + 1] - first
+
+
+def as_atlas(tiles: Array) -> Array:
+    """Lay (N, S, S, ...) tiles out in a square, and fill its last row with blank ones."""
+    across = math.ceil(math.sqrt(len(tiles)))
+    tiles = np.concatenate([tiles, np.zeros((-len(tiles) % across, *tiles.shape[1:]), tiles.dtype)])
+    rows = tiles.reshape(-1, across, *tiles.shape[1:]).swapaxes(1, 2)
+    return rows.reshape(-1, across * tiles.shape[1], *tiles.shape[3:])
+
+
+def as_tiles(atlas: Array, side: int) -> Array:
+    """Undo `as_atlas`."""
+    rows = atlas.reshape(-1, side, atlas.shape[1] // side, side, *atlas.shape[2:])
+    return rows.swapaxes(1, 2).reshape(-1, side, side, *atlas.shape[2:])
 
 
 def means(groups: Array, values: Array, count: int) -> Array:

@@ -174,6 +174,11 @@ class SkyNetwork:
         rows = (VIEW_ROWS.start // PATCH, (WIDTH // 2 - VIEW_ROWS.stop) // PATCH)
         return np.pad(last.permute(1, 2, 0).float().cpu().numpy(), (rows, (0, 0), (0, 0)))
 
+    @torch.no_grad()
+    def patch_features(self, picture: Array) -> Array:
+        tokens = self._backbone(_standardised(picture, self._device)).last_hidden_state[0, 1:]
+        return tokens.unflatten(0, (len(picture) // PATCH, -1)).cpu().numpy()
+
     def upright_features(self, panorama: Array) -> Array:
         """Return the (C,) mean features of a panorama, less those of the same turned upside down."""
         small = wrapped.resize(panorama, UPRIGHT_WIDTH)

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from ..geometry import wrapped
+from ..geometry.lifting import TERRAIN
 from ..geometry.lines import distance_to_line
 from ..geometry.parallel import in_parallel
 from ..geometry.projection import latitudes, lengths, pixel_indices
@@ -73,7 +74,7 @@ def _freedom_on_plan(line: Array, objects: Iterable[Array], station: Array) -> A
 
 
 def loosened(stretch: Stretch, sheets: list[Sheet]) -> list[Sheet]:
-    """Slide a sphere's sheets outward. Those of one that was not drawn in to the open bound stay."""
+    """Slide a sphere's sheets outward. They stay unless it and its neighbours were drawn in to a bound."""
     world, stop = stretch.world, stretch.stop
     links = half_links(world.graph, stop)
     is_open = "tunnel" not in map(world.spec.link_layout, links)
@@ -82,6 +83,8 @@ def loosened(stretch: Stretch, sheets: list[Sheet]) -> list[Sheet]:
     others = ((np.delete(world.stations, stop, axis=0) - stretch.stations[0]) * LEVEL).astype(np.float32)
     others, station = others[lengths(others) < OPTIONS.rivals], stretch.stations[0].astype(np.float32)
     joins = [sheet for link in links for sheet in read_sheets(world, join_name(link))]
+    if any(sheet.name.startswith(TERRAIN) for sheet in joins):
+        return sheets
     by_ray = _freedom_from_joins(joins, station)
     by_plan = _freedom_on_plan(stretch.line, _standing(stretch, sheets, joins), station)
 

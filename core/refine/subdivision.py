@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from ..geometry.colour import to_bytes
+from ..geometry.lifting import card_side
 from ..geometry.projection import lengths, nearest_distance
 from ..geometry.resampling import OPTIONS as RESAMPLING_OPTIONS
 from ..geometry.tiles import quads_of
@@ -42,10 +43,10 @@ def _between(grid: Array, lines: Array, axis: int) -> Array:
 def subdivide(sheet: Sheet, eyes: Array, pixel: float) -> Sheet:
     """Split a sheet until its cells are about one `pixel`, in radians, from the nearest of the (E, 3) `eyes`.
 
-    A sheet with a texture has room enough in that.
+    A sheet with a texture has room enough in that, and cards keep their size.
     """
     quads, stride = quads_of(sheet.mask), OPTIONS.cell_stride
-    if sheet.texture is not None or not quads.any():
+    if sheet.texture is not None or card_side(sheet) or not quads.any():
         return sheet
     corner = sheet.positions[:-1:stride, :-1:stride]
     away = np.maximum(nearest_distance(corner, eyes), RESAMPLING_OPTIONS.nearest)

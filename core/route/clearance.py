@@ -71,8 +71,10 @@ def _shorten(rows: Sequence[_Rays], clouds: Iterable[PointCloud]) -> None:
     offsets = OPTIONS.step * np.arange(1, round(OPTIONS.farthest / OPTIONS.step) + 1)
     struck, above_land = np.zeros((2, len(origins), len(offsets)), bool)
     for cloud in filter(len, clouds):
-        points = cloud.positions[:: OPTIONS.thinning]
-        near = np.flatnonzero(lengths(origins - np.median(points, axis=0)) < OPTIONS.nearby)
+        points, radii = cloud.positions[:: OPTIONS.thinning], cloud.radii[:: OPTIONS.thinning]
+        # The finest points lie by the path, however far the rest goes.
+        middle = np.median(points[radii <= np.percentile(radii, 10)], axis=0)
+        near = np.flatnonzero(lengths(origins - middle) < OPTIONS.nearby)
         cameras = origins[near, None] + directions[near, None] * offsets[:, None]
         land = points[points[:, 2] < origins[near, 2].max(initial=-np.inf), :2]
         struck[near] |= _within(OPTIONS.clearance, points, cameras)

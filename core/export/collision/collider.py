@@ -12,6 +12,7 @@ import shapely
 from scipy import ndimage
 from scipy.spatial import KDTree
 
+from ...geometry.lifting import TERRAIN
 from ...geometry.parallel import in_parallel
 from ...geometry.projection import lengths
 from ...geometry.tiles import quad_sides, quads_of
@@ -22,7 +23,7 @@ from .region import BAND, Region
 from .voxels import Voxels
 
 FINE, COARSE, WET = 0.1, 0.4, 0.2  # m: the cubes' sides. The first is under a stair's rise.
-REACH = 20.0  # m from where a part was seen. Farther land is scenery.
+REACH = 20.0  # m from where a part was seen, or for terrain from the path. Farther land is scenery.
 MARGIN = 0.5  # m past the fence and above the eye at which coarse cubes start. Fine ones go twice as far.
 MAX_SPLIT = 48  # Samples along a quad's side.
 AT_ONCE = 100_000  # Quads, which bounds the memory.
@@ -73,7 +74,7 @@ class Collider:
         self, sheets: Sequence[Sheet], eye: Array, is_water: Callable[[Array], Array] | None = None
     ) -> None:
         """`is_water` says which of (N, 3) points on the land are."""
-        voxels = Voxels.join([piece for sheet in sheets for piece in _pieces(sheet, eye)]).gathered(FINE)
+        voxels = Voxels.join([piece for sheet in sheets for piece in self._pieces(sheet, eye)]).gathered(FINE)
         above = voxels.centres[:, 2] - self._region.line[self._eyes.query(voxels.centres, eps=0.1)[1], 2]
         inner, outer = (
             shapely.contains_xy(plan, voxels.centres[:, :2]) & (above < times * MARGIN)
@@ -84,6 +85,14 @@ class Collider:
         if is_water:
             level = voxels.select((voxels.normals[:, 2] > STEEPEST) & (voxels.centres[:, 2] < eye[2]))
             self._wet.add(level.select(is_water(level.centres)))
+
+    def _pieces(self, sheet: Sheet, eye: Array) -> list[Voxels]:
+        away = lengths(sheet.positions - eye.astype(np.float32))
+        if sheet.name.startswith(TERRAIN):
+            away = self._eyes.query(sheet.positions, eps=0.1, distance_upper_bound=REACH)[0]
+        quads = np.argwhere(quads_of(sheet.mask & (away < REACH)))
+        tiles = np.array_split(quads, 1 + len(quads) * sheet.fineness // AT_ONCE)
+        return in_parallel(lambda tile: _samples(sheet, eye, *tile.T).gathered(FINE), tiles)
 
     def solid(self) -> Iterator[Mesh]:
         """Yield the solid surface, block by block."""
@@ -128,13 +137,6 @@ class Collider:
             (heights > lowest[wanted]) & (heights < found[wanted] - FINE)
         ]
         return Voxels.of(np.full(len(points), FINE**2), points, np.tile((0, 0, 1), (len(points), 1)))
-
-
-def _pieces(sheet: Sheet, eye: Array) -> list[Voxels]:
-    near = lengths(sheet.positions - eye.astype(np.float32)) < REACH
-    quads = np.argwhere(quads_of(sheet.mask & near))
-    tiles = np.array_split(quads, 1 + len(quads) // AT_ONCE)
-    return in_parallel(lambda tile: _samples(sheet, eye, *tile.T).gathered(FINE), tiles)
 
 
 def _samples(sheet: Sheet, eye: Array, rows: Array, columns: Array) -> Voxels:

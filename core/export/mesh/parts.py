@@ -1,11 +1,13 @@
 """One part as nodes of a GLB: its land, and each of its objects with its origin at its foot."""
 
 from collections.abc import Sequence
+from operator import add
 from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from ...geometry.lifting import card_side
 from ...geometry.parallel import in_parallel
 from ...geometry.projection import lengths
 from ...route.tour import Tour
@@ -19,6 +21,7 @@ from ..request import Export, node_name
 from ..sunlight import REFLECTED, glow
 from ..transform import UP_AXES, moved
 from ..triangles import Mesh
+from .cards import card_meshes
 from .meshing import skin_meshes
 from .skins import Skin, skin_of
 from .textures import texture_of
@@ -26,7 +29,8 @@ from .textures import texture_of
 TOLERANCE = 0.004  # Radians: about a pixel of a standard panorama, where a surface has the usual detail.
 LIT_TOLERANCE = 0.0005  # Light shows the facets of a surface that has no contrast.
 LOD_SHARES = (1, 1 / 4, 1 / 16)  # Of the triangles.
-IN_VIEW = 12.0  # m along the path each way, from which a part is looked at. Beyond, others fill the view.
+CARDS_SHARE = 0.4  # Of a part's triangles, at most.
+IN_VIEW = 20.0  # m along the path each way, from which a part is looked at. Beyond, others fill the view.
 ALPHA_CUTOFF = 0.45  # Under a half, so that half-open foliage does not vanish in the mipmaps.
 
 Surface = tuple[int, Mesh]  # A material, and what wears it.
@@ -47,14 +51,17 @@ class PartWriter:
         patchy = not is_join(part) and world.graph.place_of(number_of(part)).is_captured
         # Blender paints the ground under an object that leaves, and needs the sheet's own layout for that.
         packs = not (export.staging.as_found and directed.objects)
-        skins = [
-            skin_of(sheet, patchy, packs)
-            for sheet in [*directed.land, *(sheet for _, sheet in directed.objects)]
-        ]
-        copies = [1] * len(directed.land) + [len(thing.copies) for thing, _ in directed.objects]
-        eye, tolerance = world.eye_of(part), _tolerance(export)
-        shares = LOD_SHARES if export.lods else (1,)
-        levels = skin_meshes(skins, eye, _path_near(self._tour, eye), budget, tolerance, shares, copies)
+        plants = [sheet for sheet in directed.land if card_side(sheet)]
+        solid = [sheet for sheet in directed.land if not card_side(sheet)]
+        eye, shares = world.eye_of(part), LOD_SHARES if export.lods else (1,)
+        line = _path_near(self._tour, eye)
+        plant_skins, cards = card_meshes(plants, line, int(CARDS_SHARE * budget), shares)
+        budget -= sum(len(mesh.triangles) for mesh in cards[0] if mesh)
+        bodies = [sheet for _, sheet in directed.objects]
+        skins = [skin_of(sheet, patchy, packs) for sheet in [*solid, *bodies]]
+        copies = [1] * len(solid) + [len(thing.copies) for thing, _ in directed.objects]
+        levels = skin_meshes(skins, eye, line, budget, _tolerance(export), shares, copies)
+        skins, levels = plant_skins + skins, list(map(add, cards, levels))
         files = in_parallel(lambda skin: texture_of(skin, export.compress), skins)
         dressed = [
             self._dressed(name, skin, file, meshes)
@@ -69,7 +76,7 @@ class PartWriter:
         for (thing, sheet), own in zip(directed.objects, dressed[len(directed.land) :], strict=True):
             self._add_object(part, node, thing, sheet, own)
         if self._collision:
-            self._collision.add_land(part, directed.land)
+            self._collision.add_land(part, solid)
 
     def _dressed(
         self, node: str, skin: Skin, file: tuple[bytes, str], meshes: list[Mesh | None]

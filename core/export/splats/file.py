@@ -27,7 +27,7 @@ from .spz import fraction_bits, write_spz
 SPLATS_PER_PART = {"draft": 400_000, "standard": 800_000, "high": 1_600_000, "full": 6_400_000}
 SKY_SHARE = 0.125  # At most. A backdrop may hold far scenery too.
 BACKING_SHARE = 0.05  # Of the land's splats, at most.
-GROUND_WEIGHT = 0.5  # Of a cell of ground against a cell of an object, which has an outline and more relief.
+GROUND_WEIGHT = 0.5  # Of a texel of ground against one of an object, which has an outline and more relief.
 HARMONIC_0 = 0.5 / math.sqrt(math.pi)
 LONG = 32.0  # m from the origin, where 16-bit floats become 3 cm apart: several times the nearest splats.
 CHUNK_REACH = 3.0  # m from a chunk's origin to the stations of its parts.
@@ -96,7 +96,8 @@ def _bands(export: Export, part: str, share: int, matrix: Array) -> Bands:
     eye = moved(export.world.eye_of(part), matrix).astype(float)
     centred = matrix.copy()
     centred[:3, 3] -= eye  # Far out, float32 would bend the cells.
-    weights = np.array([s.mask.sum() * (GROUND_WEIGHT if s.layer == Layer.GROUND else 1) for s in sheets])
+    weights = np.array([sheet.mask.sum() * sheet.fineness**2 for sheet in sheets], float)
+    weights[[sheet.layer == Layer.GROUND for sheet in sheets]] *= GROUND_WEIGHT
     for sheet, count in zip(sheets, split_budget(share, weights, share // (20 * len(sheets))), strict=True):
         for band, own in detailed_bands(replace(sheet, positions=moved(sheet.positions, centred)), count):
             # An object has two sides, and nowhere to hide a backing.

@@ -37,54 +37,59 @@ def _true(depth: Array, doubling: Array) -> Array:
     return 1 / np.hypot(1 / (depth * (1 + np.square(ratio * ratio))), np.float32(1 / OPTIONS.farthest))
 
 
-def _nearest_around(inverse: Array, degrees: float) -> Array:
-    """Widen a (1, W) row of inverse distances by some degrees to each side, and smooth it."""
-    reach = degrees * wrapped.per_degree(inverse)
-    return smoothed(wrapped.morphology(inverse, cv2.MORPH_DILATE, (1, 2 * round(reach) + 1)), 0, reach / 3)
+def _widened(row: Array, degrees: float) -> Array:
+    """Give each column of a (1, W) row the greatest value within some degrees to each side."""
+    return wrapped.morphology(row, cv2.MORPH_DILATE, (1, 2 * round(degrees * wrapped.per_degree(row)) + 1))
+
+
+def _skyline_and_things(panorama: LayeredPanorama) -> tuple[Array, Array]:
+    """Return (1, W) inverse level metres: of the skyline's nearest land, and of narrow things before it."""
+    elevation, degree = latitudes(len(panorama.sky))[:, None], wrapped.per_degree(panorama.sky)
+    inverse = (~panorama.sky & (panorama.objects == 0)) / (panorama.depth * np.cos(elevation))
+    nearest, tall = (
+        np.max(inverse * (elevation > lowest), axis=0, keepdims=True)
+        for lowest in (OPTIONS.skyline[1], np.radians(OPTIONS.crown))
+    )
+    around = wrapped.morphology(nearest, cv2.MORPH_OPEN, (1, round(OPTIONS.narrow * degree) | 1))
+    before = np.maximum(1 / OPTIONS.near, 2 * around)
+    skyline = _widened(np.where(nearest > before, around, nearest), OPTIONS.smoothing / 2)
+    things = _widened(tall * (tall > before), OPTIONS.crown)
+    return smoothed(skyline, 0, OPTIONS.smoothing / 6 * degree), things
+
+
+def _horizon(land: Array, depth: Array, skyline: Array) -> Array:
+    """Return the inverse depth of one smooth surface far off, on which the `land` of the skyline lies."""
+    elevation, probe_degree = latitudes(len(land))[:, None], OPTIONS.probe / 360
+    least = np.clip(skyline / OPTIONS.times_as_far, *np.reciprocal(OPTIONS.horizon[::-1]))
+    inverse = np.minimum(1 / (depth * np.cos(elevation)), least) * (land & (elevation > OPTIONS.skyline[0]))
+    inverse = wrapped.resize(inverse, OPTIONS.probe)
+    inverse = wrapped.greatest_nearby(inverse, round(OPTIONS.crown * probe_degree))
+    inverse = wrapped.weighted_blur(
+        inverse + 1e-9, (inverse > 0) + 1e-9, OPTIONS.smoothing / 2 * probe_degree
+    )
+    inverse = wrapped.resize(inverse, land.shape[1]) * np.cos(elevation)
+    return np.maximum(inverse, np.float32(1 / OPTIONS.farthest))
 
 
 def _on_the_horizon(panorama: LayeredPanorama, layers: list[Array]) -> list[Array]:
-    """Move the skyline's land, in layers of depth, to one smooth surface far off.
+    """Move the skyline's land, in the background's and the front's depth, to the horizon.
 
     A network rounds a crown or a ridge away toward the sky. From 30 m aside that would be a streak. Only a
     narrow thing that is near stays where it is, and is flattened.
     """
-    elevation, degree = latitudes(len(panorama.sky))[:, None], wrapped.per_degree(panorama.sky)
-    land, level = ~panorama.sky & (panorama.objects == 0), np.cos(elevation)
-    nearest = np.max(
-        land * (elevation > OPTIONS.skyline[1]) / (panorama.depth * level), axis=0, keepdims=True
-    )
-    around = wrapped.morphology(nearest, cv2.MORPH_OPEN, (1, round(OPTIONS.narrow * degree) | 1))
-    is_thing = nearest > np.maximum(1 / OPTIONS.near, 2 * around)
-    things = _nearest_around(nearest * is_thing, OPTIONS.crown)
-    skyline = _nearest_around(np.where(is_thing, around, nearest), OPTIONS.smoothing / 2)
-
-    least = np.clip(skyline / OPTIONS.times_as_far, *np.reciprocal(OPTIONS.horizon[::-1]))
-    inverse = np.minimum(1 / (layers[0] * level), least) * (land & (elevation > OPTIONS.skyline[0]))
-    inverse = wrapped.greatest_nearby(
-        wrapped.resize(inverse, OPTIONS.probe), round(OPTIONS.crown / 360 * OPTIONS.probe)
-    )
-    horizon = wrapped.weighted_blur(
-        inverse + 1e-9, (inverse > 0) + 1e-9, OPTIONS.smoothing / 2 / 360 * OPTIONS.probe
-    )
-    horizon = np.maximum(wrapped.resize(horizon, panorama.width) * level, np.float32(1 / OPTIONS.farthest))
-
-    moved, high = [], wrapped.smoothstep(elevation, *OPTIONS.skyline)
+    elevation, (skyline, things) = latitudes(len(panorama.sky))[:, None], _skyline_and_things(panorama)
+    horizon = _horizon(~panorama.sky & (panorama.objects == 0), layers[0], skyline)
+    moved, high, level = [], wrapped.smoothstep(elevation, *OPTIONS.skyline), np.cos(elevation)
     for depth, estimate in zip(layers, (panorama.background_depth, panorama.depth), strict=True):
-        away = estimate * level
+        away, inverse = estimate * level, 1 / depth
         share = np.maximum(
-            wrapped.smoothstep(away * np.minimum(skyline, 1 / OPTIONS.ground), 0.65, 1),
-            high * wrapped.smoothstep(away * skyline, 0.5, 0.8),
+            wrapped.smoothstep(away * np.minimum(skyline, 1 / OPTIONS.ground), *OPTIONS.going_low),
+            high * wrapped.smoothstep(away * skyline, *OPTIONS.going_high),
         )
-        is_thing = (
-            (away * things < OPTIONS.thick) & (things * OPTIONS.near > 0.5) & (elevation > OPTIONS.skyline[0])
-        )
-        inverse = 1 / depth + share * (
-            np.where(high > 0, horizon, np.minimum(horizon, 1 / depth)) - 1 / depth
-        )
-        moved.append(
-            1 / np.where(is_thing, np.maximum(1 / depth, high * things * level / OPTIONS.drawn_out), inverse)
-        )
+        goal = np.where(high > 0, horizon, np.minimum(horizon, inverse))
+        is_thing = (things > 0) & (away * things < OPTIONS.thick) & (high > 0)
+        flattened = np.maximum(inverse, high * things * level / OPTIONS.drawn_out)
+        moved.append(1 / np.where(is_thing, flattened, inverse + share * (goal - inverse)))
     return moved
 
 

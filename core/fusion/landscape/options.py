@@ -22,7 +22,9 @@ class DistanceOptions:
     thick: float = 3.0  # Times the distance of its front. What is farther is no part of a narrow thing.
     times_as_far: float = 8.0  # As the nearest of the skyline is estimated to be.
     horizon: tuple[float, float] = (110.0, 200.0)  # m between which that holds.
-    ground: float = 20.0  # m. Ground goes along only from two thirds of this.
+    going_high: tuple[float, float] = (0.5, 0.8)  # Of the skyline's distance: land above eye level goes too.
+    going_low: tuple[float, float] = (0.65, 1.0)  # The same for lower land.
+    ground: float = 20.0  # m. For that, the skyline counts as at least so far.
     drawn_out: float = 1.2  # Times that one part of a near piece may slide farther than another.
     shore: float = 8.0  # Degrees within which the colours of water and of land are compared.
     farthest: float = 600.0  # m. Unity and Blender stop drawing at 1 km.

@@ -8,8 +8,10 @@ from ...errors import UserError
 from ...evaluation.figures import Figures, figure, table
 from ...evaluation.image_quality import Embedder
 from ...evaluation.poses import POSES, TRAJECTORIES
+from ...evaluation.realism import Describer
 from ...evaluation.report import REPORT, evaluate_world
 from ...protocols import Reporter
+from ...spec import ModelChoice
 from ...storage.atomic import write_json
 from ...storage.changes.snapshots import read_finished
 from ...storage.world import EVALUATION, World, check_output, inside
@@ -17,7 +19,7 @@ from ..cycles import CyclesRenderer
 
 DEFAULT_CLIP = "openai/clip-vit-base-patch32"
 MAX_POSES = 200
-QUICK_NOTE = "--quick leaves out the trajectories, CLIP, ground coverage and colour change."
+QUICK_NOTE = "--quick leaves out the trajectories, CLIP, ground coverage, colour change and realism."
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -56,6 +58,14 @@ def _open_clip(asked: str | None, reporter: Reporter) -> tuple[Embedder | None, 
         return None, f"CLIP is not measured: {name} does not load ({reason})."
 
 
+def _open_describer(reporter: Reporter) -> Describer | None:
+    """Give the default sky model's backbone, unless it would have to be downloaded."""
+    from ...models.catalog import open_models
+
+    models = open_models(ModelChoice(), reporter, False, None)
+    return (lambda picture: models.sky.patch_features(picture)) if models.installed("sky") else None
+
+
 def _describe(report: Figures, quick: bool) -> str:
     digits = {"own_horizon": 2, "psnr": 1, "full_psnr": 1, "ground_colour": 1}
     stations = [
@@ -77,6 +87,8 @@ def _describe(report: Figures, quick: bool) -> str:
         ["Ground below the eye line, most (m)", figure(ground["below_eye_max"], 2)],
         ["Largest step in 0.25 m (m)", figure(ground["largest_step"], 3)],
         ["Clearance (m)", figure(report["clearance"]["least"], 2)],
+        ["Risen 3 m, the skyline moves (degrees)", figure(report["risen"]["skyline_shift"], 1)],
+        ["Risen 3 m, land from 3 to 15 degrees down", report["risen"]["land"]],
     ]
     if not quick:
         views = [
@@ -84,6 +96,8 @@ def _describe(report: Figures, quick: bool) -> str:
         ]
         tables.append(table(["Trajectory", "Coverage", "BRISQUE"], views))
         rest += [
+            ["Unlikeness between the stops", figure(report["unlikeness"], 3)],
+            ["Land enlarged over three times", report["enlarged"]],
             ["Ground coverage, mean", report["ground_coverage"]["mean"]],
             ["Ground coverage, worst pose", report["ground_coverage"]["worst"]],
             ["Colour change across joins (Delta E)", figure(colour["across_joins"], 1)],
@@ -105,8 +119,11 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
     def report_on(world: World) -> Figures:
         world.require_complete()
         embedder, note = (None, QUICK_NOTE) if quick else _open_clip(arguments.clip, reporter)
+        describe = None if quick else _open_describer(reporter)
         with CyclesRenderer(arguments.blender) as renderer:
-            report = evaluate_world(world, renderer, reporter, out, embedder, arguments.poses, quick)
+            report = evaluate_world(
+                world, renderer, reporter, out, embedder, arguments.poses, quick, describe
+            )
         report["clip"]["note"] = note
         return report
 

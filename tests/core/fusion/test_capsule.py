@@ -9,7 +9,11 @@ from sphericaldreamer.core.fusion.capsule import Capsule
 from sphericaldreamer.core.fusion.filling import GapFill
 from sphericaldreamer.core.geometry.projection import lengths
 
-SAND = (210, 190, 140)
+SAND, PAVING = (210, 190, 140), (90, 90, 110)
+
+
+def floor_of(plan, texel):
+    return np.tile(np.uint8(PAVING), (len(plan), 1))
 
 
 @pytest.fixture(scope="module", params=["open", "tunnel"])
@@ -43,18 +47,19 @@ def test_the_blend_meets_both_rims_and_keeps_the_estimates_relief(capsule):
     assert np.allclose(floor[np.abs(floor[:, 1]) < 0.7, 2], -EYE, atol=0.03)
 
 
-def test_the_fill_goes_from_one_ground_to_the_other(capsule):
+def test_the_fill_goes_from_one_ground_to_the_other_over_a_composed_floor(capsule):
     blank = np.zeros((WIDTH // 2, WIDTH, 3), np.uint8)
-    filled = GapFill(capsule).painted(blank, blank, seed=0)
+    filled = GapFill(capsule, floor_of).painted(blank, blank, seed=0)
     floor = capsule.hole & (capsule.rays[..., 2] < -0.4)
-    assert np.abs(filled[floor & (capsule.share < 0.05)].mean(axis=0) - GRASS).max() < 6
-    assert np.abs(filled[floor & (capsule.share > 0.95)].mean(axis=0) - SAND).max() < 6
+    assert np.abs(filled[floor & (capsule.share < 0.02)].mean(axis=0) - GRASS).max() < 6
+    assert np.abs(filled[floor & (capsule.share > 0.98)].mean(axis=0) - SAND).max() < 6
+    assert np.abs(filled[-4:].mean(axis=(0, 1)) - PAVING).max() < 2
     assert not filled[~capsule.hole].any()
 
 
 @pytest.mark.parametrize("capsule", ["open"], indirect=True)
 def test_a_ridge_comes_down_across_the_join_and_ends_in_no_cut(capsule):
-    land = capsule.hole & ~GapFill(capsule).sky & (capsule.rays[..., 1] > 0)
+    land = capsule.hole & ~GapFill(capsule, floor_of).sky & (capsule.rays[..., 1] > 0)
     tenth = (capsule.share[land] * 9.99).astype(int)
     tops = np.array([capsule.roll[land][tenth == k].max() for k in range(10)])
     assert tops[0] > np.radians(15) and tops[-1] < np.radians(4)
@@ -84,7 +89,7 @@ def test_any_masks_and_depth_give_finite_sheets_and_a_clear_way(flood, settings)
     panorama = painted_over(**flood)
     assert np.isfinite(points(block(panorama).sheets()).positions).all()
     capsule = Capsule(*(block(panorama, (way,), index=k, **settings) for k, way in enumerate((1, -1))), 0)
-    GapFill(capsule).painted(panorama.colour, panorama.colour, seed=0)
+    GapFill(capsule, floor_of).painted(panorama.colour, panorama.colour, seed=0)
     blended = capsule.blend(0 * panorama.depth, panorama.background_depth, "harmonic")
     for sheets in (capsule.first.sheets(), capsule.sheets(panorama, blended)):
         cloud = points(sheets).positions

@@ -29,6 +29,7 @@ WORLD_CHANGES = {
     "path": ((0, 0, 0), (4, 1, 0.3), (9, 4, 0.6)),
     "sky": 1,
     "match_colour": False,
+    "true_size": False,
     "remove_people": True,
     "models": ModelChoice(overrides={"sky": "timid"}),
 }
@@ -49,7 +50,10 @@ STOP_CHANGES = {
     "offset": (1, (1.0, 2.0, 0.3)),
     "spacing": (0, 11.0),
     "join_at": (0, 1.0),
+    "keep": (0, (0.0, 120.0)),
+    "leave_by": (0, 50.0),
 }
+CHOOSING = ("keep", "leave_by")  # These have a say only where no heading is given.
 
 
 class Painter(FakePainter):
@@ -178,7 +182,8 @@ def test_a_field_of_the_world(build, first, tmp_path, name):
 def test_a_field_of_a_stop(build, first, tmp_path, name):
     (spec, folder, _), (index, value) = first, STOP_CHANGES[name]
     value = str(folder / value) if name in ("panorama", "image") else value
-    changed = spec.with_stop(index, replace(spec.stops[index], **{name: value}))
+    changes = {name: value} | ({"heading": None} if name in CHOOSING else {})
+    changed = spec.with_stop(index, replace(spec.stops[index], **changes))
     assert_changed_equals_fresh(build, first, changed, tmp_path)
 
 

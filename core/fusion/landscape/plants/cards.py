@@ -1,6 +1,5 @@
 """Plants as sheets of square tiles: crossed cards, which look alike from every side."""
 
-import math
 from dataclasses import dataclass
 
 import cv2
@@ -8,6 +7,7 @@ import numpy as np
 
 from ....geometry.lifting import CARDS
 from ....geometry.projection import lengths
+from ....geometry.tiles import as_atlas
 from ....types import Array, Layer, Sheet
 from ...options import OPENING_OPTIONS
 from ..options import PLANT_OPTIONS as OPTIONS
@@ -28,14 +28,6 @@ def fits(sizes: Array, found_at: Array, from_path: Array) -> Array:
     """Tell which plants would be clear of the path, and not look enlarged from it."""
     is_sharp = lengths(found_at) < OPTIONS.enlarged * np.hypot(from_path, 1)
     return is_sharp & (sizes / 2 < from_path - OPENING_OPTIONS.corridor)
-
-
-def _atlas(tiles: Array) -> Array:
-    """Lay (N, S, S, ...) tiles out in a square."""
-    across = math.ceil(math.sqrt(len(tiles)))
-    tiles = np.concatenate([tiles, np.zeros((-len(tiles) % across, *tiles.shape[1:]), tiles.dtype)])
-    rows = tiles.reshape(-1, across, *tiles.shape[1:]).swapaxes(1, 2)
-    return rows.reshape(-1, across * tiles.shape[1], *tiles.shape[3:])
 
 
 def card_sheets(name: str, plants: Plants, planted: Planted, width: int) -> list[Sheet]:
@@ -62,7 +54,7 @@ def card_sheets(name: str, plants: Plants, planted: Planted, width: int) -> list
             planted.feet[own, None, :2] + (sizes * (steps - 0.5))[..., None] * right[:, None]
         )[:, None]
         positions[..., 2] = (planted.feet[own, 2:] + sizes * (1 - steps - OPTIONS.sunk))[..., None]
-        picture = _atlas(pictures[which])
+        picture = as_atlas(pictures[which])
         colour, mask = np.ascontiguousarray(picture[..., :3]), picture[..., 3] > 127
-        sheets.append(Sheet(f"{CARDS}-{name}-{side}", Layer.BACKGROUND, _atlas(positions), colour, mask))
+        sheets.append(Sheet(f"{CARDS}-{name}-{side}", Layer.BACKGROUND, as_atlas(positions), colour, mask))
     return sheets
