@@ -21,7 +21,8 @@ class SalienceOptions:
     common: float = 35.0  # Percent of all bearings. What fills more of them is no landmark.
     far: float = 20.0  # m
     low: float = 0.05  # Of the view's height. Less scenery is worth little more than none.
-    spire: float = 10.0  # Cubic degrees, width times height squared, from which a spire is a landmark.
+    landmark: float = 1500.0  # Cubic degrees, width times height squared, at which a rise counts half.
+    roofed: float = 25.0  # Degrees. Above a skyline that is usually higher, a walker looks for no landmark.
     centre: float = 0.4  # Photographers put their subject in the middle, so that counts so much more.
 
 
@@ -47,12 +48,11 @@ def _rarity(features: Array, sky: Array) -> Array:
 
 
 def _prominence(sky: Array) -> Array:
-    """Share out one among the spires, towers and peaks, by how far they rise above the skyline beside them."""
-    tops = np.degrees(np.max(~sky * latitudes(len(sky))[:, None], axis=0, keepdims=True))
-    window = (1, round(OPTIONS.sector * wrapped.per_degree(sky)) | 1)
-    rises = wrapped.morphology(tops, cv2.MORPH_TOPHAT, window) ** 2
-    rises = cv2.resize(rises, (OPTIONS.width, 1), interpolation=cv2.INTER_AREA)[0] * 360 / OPTIONS.width
-    return rises / (rises.sum() + OPTIONS.spire)
+    """Share out at most one among spires, trees and peaks, by how far they rise above the usual skyline."""
+    heights = (~sky[: len(sky) // 2]).sum(axis=0, keepdims=True, dtype=np.float32) / wrapped.per_degree(sky)
+    heights = cv2.resize(heights, (OPTIONS.width, 1), interpolation=cv2.INTER_AREA)[0]
+    rises = np.maximum(heights - np.median(heights), 0) ** 2 * (np.median(heights) < OPTIONS.roofed)
+    return rises / (rises.sum() + OPTIONS.landmark * OPTIONS.width / 360)
 
 
 def salience(features: Array, depth: Array, sky: Array, water: Array) -> Array:

@@ -79,17 +79,24 @@ class Placement:
             return False
         return is_open(*(read(self.job, self.part(index), name) for name in (DEPTH, SKY_MASK)))
 
+    def _lean(self, index: int, other: int) -> int:
+        """A dead end leaves the sides to its neighbour, unless that is known to be closed in."""
+        graph = self.job.world.graph
+        lean = int(np.sign(len(graph.links_at(index)) - len(graph.links_at(other))))
+        return 0 if lean < 0 and self._is_known(other) and not self.is_open(other) else lean
+
+    def _is_known(self, index: int) -> bool:
+        return index in self.walks or index < len(self.job.world.headings)
+
+    def awaited_by(self, index: int) -> list[int]:
+        """List the neighbours whose survey may still change a stop's wedge."""
+        unknown = (k for k in self.job.world.graph.neighbours(index) if not self._is_known(k))
+        return [k for k in unknown if self.is_open(index) and self._lean(index, k) < 0]
+
     def wedge(self, index: int) -> Wedge:
         graph = self.job.world.graph
         borders = {
-            number: Border(
-                half,
-                int(
-                    np.sign(
-                        len(graph.links_at(index)) - len(graph.links_at(graph.links[number].other(index)))
-                    )
-                ),
-            )
+            number: Border(half, self._lean(index, graph.links[number].other(index)))
             for number, half in half_links(graph, index).items()
         }
         path = (graph.line_around(index) - graph.stations[index])[:, :2].astype(np.float32)

@@ -1,10 +1,12 @@
 """Stage I (section 3.1): lift each panorama to a spherical building block, open toward its neighbours."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from itertools import groupby, islice
 
 from ..panorama.detail import DETAILS
+from ..storage.world import PLACE
 from .depth_survey import measure
 from .headings import orient
 from .job import Job
@@ -38,10 +40,23 @@ def build_spheres(job: Job, ready: Ready) -> None:
 def _build_places(placement: Placement, stops: Sequence[int], lifted: Callable[[int], None]) -> None:
     """Stops in a row, each of another place."""
     job, spec = placement.job, placement.job.spec
+    waiting: dict[int, list[int]] = defaultdict(list)  # By the stop that they wait for.
 
     def survey(index: int) -> None:
         measure(job, placement.part(index), DETAILS[spec.quality])
         placement.survey.find_foreground(placement.part(index))
+
+    def lift(index: int) -> None:
+        """A sphere that waits for a neighbour is shown meanwhile, as if that were open."""
+        for earlier in waiting.pop(index, ()):
+            if not placement.is_open(index):
+                placement.landscape.cache_clear()
+            if not placement.is_open(index) or placement.part(earlier).name not in job.world.parts:
+                lift_sphere(placement, earlier)
+        for other in (awaited := placement.awaited_by(index)):
+            waiting[other].append(index)
+        if not (awaited and placement.part(index).file(PLACE).is_file()):
+            lift_sphere(placement, index)
 
     with job.ahead(survey, stops) as surveyed, job.behind(lifted) as go_on:
         for batch in (list(islice(surveyed, len(batch))) for batch in job.batches(len(stops))):
@@ -51,5 +66,5 @@ def _build_places(placement: Placement, stops: Sequence[int], lifted: Callable[[
             for index in batch:
                 orient(placement, index)
                 keep_own_sky(placement, index)
-                lift_sphere(placement, index)
+                lift(index)
             go_on(batch[-1])

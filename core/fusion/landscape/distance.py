@@ -71,30 +71,33 @@ def _horizon(land: Array, depth: Array, skyline: Array) -> Array:
     return np.maximum(inverse, np.float32(1 / OPTIONS.farthest))
 
 
-def _on_the_horizon(panorama: LayeredPanorama, layers: list[Array]) -> list[Array]:
-    """Move the skyline's land, in the background's and the front's depth, to the horizon.
+def _on_the_horizon(panorama: LayeredPanorama, land: Array, front: Array) -> tuple[Array, Array, Array]:
+    """Move the skyline's land, in the depths of both layers, to the horizon.
 
     A network rounds a crown or a ridge away toward the sky. From 30 m aside that would be a streak. Only a
-    narrow thing that is near stays where it is, and is flattened.
+    narrow thing that is near stays, flattened and in front. Return also where those were part of the land.
     """
     elevation, (skyline, things) = latitudes(len(panorama.sky))[:, None], _skyline_and_things(panorama)
-    horizon = _horizon(~panorama.sky & (panorama.objects == 0), layers[0], skyline)
-    moved, high, level = [], wrapped.smoothstep(elevation, *OPTIONS.skyline), np.cos(elevation)
-    for depth, estimate in zip(layers, (panorama.background_depth, panorama.depth), strict=True):
+    horizon = _horizon(~panorama.sky & (panorama.objects == 0), land, skyline)
+    high, level = wrapped.smoothstep(elevation, *OPTIONS.skyline), np.cos(elevation)
+
+    def moved(depth: Array, estimate: Array) -> tuple[Array, Array]:
         away, inverse = estimate * level, 1 / depth
+        is_thing = (things > 0) & (away * things < OPTIONS.thick) & (high > 0)
         share = np.maximum(
             wrapped.smoothstep(away * np.minimum(skyline, 1 / OPTIONS.ground), *OPTIONS.going_low),
-            high * wrapped.smoothstep(away * skyline, *OPTIONS.going_high),
+            high * np.maximum(wrapped.smoothstep(away * skyline, *OPTIONS.going_high), is_thing),
         )
         goal = np.where(high > 0, horizon, np.minimum(horizon, inverse))
-        is_thing = (things > 0) & (away * things < OPTIONS.thick) & (high > 0)
-        flattened = np.maximum(inverse, high * things * level / OPTIONS.drawn_out)
-        moved.append(1 / np.where(is_thing, flattened, inverse + share * (goal - inverse)))
-    return moved
+        return 1 / (inverse + share * (goal - inverse)), is_thing
+
+    (land, was_land), (far, is_thing) = moved(land, panorama.background_depth), moved(front, panorama.depth)
+    flattened = 1 / np.maximum(1 / front, high * things * level / OPTIONS.drawn_out)
+    return land, np.where(is_thing, flattened, far), was_land & (high == 1)
 
 
 def _as_wholes(scale: Array, panorama: LayeredPanorama) -> Array:
-    """Give each object, and each piece before the land, about one scale. Else it would be drawn out."""
+    """Give each object, and each near piece before the land, about one scale, lest it be drawn out."""
     pieces, count = wrapped.label(
         near_layer(panorama) & (panorama.depth * LIFTING.apart < panorama.background_depth)
     )
@@ -102,8 +105,8 @@ def _as_wholes(scale: Array, panorama: LayeredPanorama) -> Array:
     least = np.full(wholes.max() + 1, np.inf, np.float32)
     np.minimum.at(least, wholes[wholes > 0], scale[wholes > 0])
     least[: count + 1] *= OPTIONS.drawn_out
-    is_near = np.bincount(wholes[panorama.depth < OPTIONS.near], minlength=len(least)) > 0
-    least[: count + 1][~is_near[: count + 1]] = np.inf
+    is_near = np.bincount(pieces.ravel(), np.sign(OPTIONS.near - panorama.depth).ravel(), count + 1) > 0
+    least[: count + 1][~is_near] = np.inf
     return np.minimum(scale, least[wholes])
 
 
@@ -140,7 +143,7 @@ def at_true_distance(
     """Return it with a panorama of the metres from the eye down to the water, which is 0 on land."""
     doubling, below = _doubling(panorama, eye_height), (latitudes(len(water)) < 0)[:, None]
     land, front = _true(panorama.background_depth, doubling), _true(panorama.depth, doubling)
-    land, front = _on_the_horizon(panorama, [land, front])
+    land, front, left = _on_the_horizon(panorama, land, front)
     front = panorama.depth * (scale := _as_wholes(front / panorama.depth, panorama))
     hidden = (front * LIFTING.apart < land) | (panorama.objects > 0)
     seen = water & ~panorama.sky & (panorama.objects == 0) & below
@@ -149,6 +152,7 @@ def at_true_distance(
     level = np.minimum(drops / np.abs(np.sin(latitudes(len(water))))[:, None], np.float32(OPTIONS.farthest))
     true = {
         "depth": np.where(seen, level, front),
+        "background_sky": panorama.background_sky | wrapped.erode(left | panorama.sky, 1) & left,
         "thickness": panorama.thickness * scale,
         "background_depth": np.where(
             water, level, np.where(panorama.objects > 0, land, np.maximum(land, front))

@@ -14,7 +14,7 @@ from ..blocks import Block, Site, open_sphere
 from ..layouts import Open
 from .ground import texel_of
 from .options import TERRAIN_OPTIONS as OPTIONS
-from .terrain import Field, Terrain
+from .terrain import Field, Terrain, everywhere
 
 
 def doorstep(terrain: Terrain, closed: Block, number: int) -> Block:
@@ -31,38 +31,34 @@ def doorstep(terrain: Terrain, closed: Block, number: int) -> Block:
     return open_sphere(plain, Site({number: facing}, np.zeros((0, 3)), Open(), height))
 
 
+def _extents(closed: Block) -> Field:
+    """Give the metres to which a sphere's land goes toward positions, which are measured from its station."""
+    extents = np.max(lengths(closed.land.positions[..., :2]) * closed.land.mask, axis=0, keepdims=True)
+    extents = wrapped.least_nearby(extents, round(OPTIONS.behind * wrapped.per_degree(extents)))[0]
+    return lambda plan: np.interp(bearings(plan), longitudes(len(extents)), extents, period=2 * np.pi)
+
+
 def round_closed(terrain: Terrain, closed: Block, number: int) -> Terrain:
     """Let an open stop's terrain go round a closed one, and under the join that leads into it."""
-    link = closed.site.links[number]
-    station, positions = -link.length * link.axis[:2], closed.land.positions
-    extents = np.max(lengths(positions[..., :2]) * ~closed.sky, axis=0, keepdims=True)
-    extents = wrapped.least_nearby(extents, round(OPTIONS.behind * wrapped.per_degree(extents)))[0]
-    opened, onward = (
-        next(each for each in terrain.sources if each.landscape.is_open),
-        [other for other in closed.site.links.values() if other is not link],
-    )
+    link, extents = closed.site.links[number], _extents(closed)
+    opened, shut = sorted(terrain.sources, key=lambda source: not source.landscape.is_open)
+    onward = [other.frame[:2, :2] for other in closed.site.links.values() if other is not link]
 
     def inside(plan: Array) -> Array:
-        local = plan - station
-        rooms = [
-            lengths(local)
-            - np.interp(bearings(local), longitudes(len(extents)), extents, period=2 * np.pi)
-            + OPTIONS.wall
-        ]
-        rooms += [
-            np.maximum(
-                np.abs(local @ way.frame[:2, 1]) - OPTIONS.wall - local @ way.axis[:2], -local @ way.axis[:2]
-            )
-            for way in onward
-        ]
-        return np.minimum.reduce(
-            [*rooms, terrain.inside(np.where((plan @ opened.station > 0)[..., None], plan, 0))]
-        )
+        local = plan - shut.station
+        rooms = [lengths(local) - extents(local) + OPTIONS.wall]
+        for ahead, aside in (np.moveaxis(local @ axes, -1, 0) for axes in onward):
+            rooms.append(np.maximum(np.abs(aside) - OPTIONS.wall, 0) - ahead)
+        return np.minimum.reduce([*rooms, terrain.inside(plan * (plan @ opened.station > 0)[..., None])])
+
+    def share(plan: Array) -> Array:
+        return wrapped.smoothstep(lengths(plan - shut.station) / link.length, *OPTIONS.floor[::-1])
 
     def covered(plan: Array) -> Array:
-        return wrapped.smoothstep(plan @ link.axis[:2], 0.5 * link.length, 0.3 * link.length)
+        return wrapped.smoothstep(plan @ link.axis[:2] / link.length, *OPTIONS.covered[::-1])
 
-    return replace(terrain, inside=inside, covered=covered)
+    sources = replace(opened, share=everywhere), replace(shut, share=share)
+    return replace(terrain, sources=sources, inside=inside, covered=covered)
 
 
 def footing(sheets: Sequence[Sheet], eye_height: float) -> Field:

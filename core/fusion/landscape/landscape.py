@@ -97,7 +97,9 @@ class Landscape:
 
     @cached_property
     def _wet(self) -> Array:
-        return wrapped.sample(self.drops, self._polar_rays, cv2.INTER_NEAREST)
+        """Return a polar map of `drops`. Land that falls away behind a shore is not under that water."""
+        drops = wrapped.sample(self.drops, self._polar_rays, cv2.INTER_NEAREST)
+        return drops * (-self._polar_rays[..., 2] < RELIEF_OPTIONS.behind_shore * drops)
 
     @cached_property
     def rough(self) -> Array:

@@ -51,6 +51,7 @@ class ReliefOptions:
     )  # m of the station above that land's slope, at which it does.
     under: float = 0.015  # Of its distance: how far the terrain lies under that land.
     shore_width: tuple[float, float] = (4.0, 8.0)  # Cells outward and round.
+    behind_shore: float = 1.5  # Times as far under the eye as the water.
     bed: float = 0.4  # m under the water.
 
 
@@ -69,6 +70,12 @@ class WedgeOptions:
     rivals: float = 100.0  # m: half the way to the farthest station, round a turn, that takes a share.
     flank: float = 0.55  # Rise for each metre, with which a hill comes down to a border.
     overlap: float = 0.45  # m for each metre aside by which that flank goes past it.
+    around: tuple[int, int] = (31, 15)  # Polar cells outward and round, whose highest scenery comes down.
+    smoothing: tuple[float, float] = (5.0, 5.0)  # The same over which that is evened out.
+    tower: float = 45.0  # Degrees. A narrower rise of the skyline may be a tree or a building.
+    rough: float = 0.02  # Rise for each metre away, by which the skyline of a hill wavers.
+    steep: float = 0.35  # Height over width, from which it is one.
+    tower_room: float = 0.1  # Of its distance: the room that it needs to stay.
 
 
 WEDGE_OPTIONS = WedgeOptions()
@@ -118,6 +125,8 @@ class PlantOptions:
     whole: float = 0.2  # Of its rim. One that goes on past more of that is a piece of something larger.
     least_detail: float = 0.06  # Of its brightness.
     tallest: float = 1.3  # m
+    in_line: float = 0.4  # Share of its edges that run one way, from which it is no plant.
+    least: int = 60  # Fewer are stray things, and copies of them would be known.
     most: int = 600
     radius: float = 2.4  # Sigmas from the middle of a card to its edge.
     side: int = 96  # Texels
@@ -155,6 +164,8 @@ class TerrainOptions:
     tuck: float = 0.12  # Steps by which it then lies lower.
     under: float = 0.03  # m by which terrain lies under a sphere's or a join's own ground.
     wall: float = 1.5  # m by which it goes on under the bound of a stop that is closed in.
+    floor: tuple[float, float] = (0.55, 1.45)  # Half links from such a stop, between which its ground ends.
+    covered: tuple[float, float] = (0.3, 0.5)  # Half links past the middle, where the join's own floor ends.
     highest_floor: float = 1.0  # m above the path up to which plants stand in such a stop.
     foothold: float = 0.3  # m from a plant's foot within which there must be land.
     magnification: float = 2.5  # An object that would look more enlarged from the path steps aside.

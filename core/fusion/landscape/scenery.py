@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import cv2
 import numpy as np
 from scipy import ndimage
 
@@ -12,43 +11,17 @@ from ...geometry.projection import bearings, lengths
 from ...types import Array, Sheet
 from ..blocks import out_of_the_way
 from ..options import OPENING_OPTIONS
+from .flanks import base_of, lowering_of
 from .landscape import Landscape
-from .options import DISTANCE_OPTIONS, TERRAIN_OPTIONS, WEDGE_OPTIONS
+from .options import DISTANCE_OPTIONS, TERRAIN_OPTIONS
 from .plants.cards import Planted, card_sheets, fits
-from .relief import RADII, polar_positions, read_polar, smoothed
-from .wedges import within
-
-
-def _base(landscape: Landscape, plan: Array) -> Array:
-    """Return the height on which scenery stands. Far off, a hill is scenery down to its foot."""
-    heights = read_polar(landscape.relief, plan)
-    return heights - read_polar(landscape.far, plan) * np.maximum(heights, 0)
-
-
-def _lowering(landscape: Landscape) -> Array:
-    """Return a polar map of the factor on the scenery's height, which brings hills down to a border."""
-    tops, block = np.zeros_like(landscape.relief), landscape.block
-    for surface in (block.land, block.near):
-        points = surface.positions[::2, ::2][surface.mask[::2, ::2]]
-        plan = points[:, :2]
-        row = np.searchsorted(RADII[:-1, 0], lengths(plan))
-        column = ((0.5 - bearings(plan) / (2 * np.pi)) * tops.shape[1]).astype(int) % tops.shape[1]
-        np.maximum.at(
-            tops, (row, column), points[:, 2] + np.float32(landscape.eye_height) - _base(landscape, plan)
-        )
-    tops = smoothed(wrapped.morphology(tops / RADII, cv2.MORPH_DILATE, (31, 15)), 5, 5) * RADII
-    plan, wedge = polar_positions(), landscape.wedge
-    room = np.minimum(wedge.flank_room(plan), 2 * (wedge.from_path(plan) - OPENING_OPTIONS.corridor))
-    # A peak that is steep in itself stays whole in the middle of the wedge.
-    return np.maximum(
-        within(tops, WEDGE_OPTIONS.flank * room), wrapped.smoothstep(room / RADII, 0, 1)
-    ).astype(np.float32)
+from .relief import read_polar
 
 
 def _set_down(landscape: Landscape, surface: Surface, lowering: Array | float) -> Array:
     """Return positions on the terrain. What lies past a border goes down under it."""
     plan, positions = surface.positions[..., :2], surface.positions.copy()
-    base = _base(landscape, plan)
+    base = base_of(landscape, plan)
     standing = positions[..., 2] + np.float32(landscape.eye_height) - base
     past = np.clip(-landscape.wedge.inside(plan), 0, None)
     under = np.minimum(0.1 * past, 0.02 * lengths(plan))
@@ -124,7 +97,7 @@ def _own_plants(landscape: Landscape) -> list[Sheet]:
 
 
 def scenery_sheets(landscape: Landscape) -> list[Sheet]:
-    block, lowering = landscape.block, _lowering(landscape)
+    block, lowering = landscape.block, lowering_of(landscape)
     bodies = [body for body in block.bodies if landscape.wedge.inside(body.foot[:2]) > 0]
     bodies, picture = out_of_the_way(
         bodies, block.land, block.picture, landscape.wedge.links, TERRAIN_OPTIONS.magnification

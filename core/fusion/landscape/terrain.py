@@ -24,6 +24,10 @@ from .wedges import share_beyond
 Field = Callable[[Array], Array]
 
 
+def everywhere(plan: Array) -> Array:
+    return np.ones(len(plan), np.float32)
+
+
 @dataclass(frozen=True)
 class Source:
     """A photograph, or a painting, that the land is made of."""
@@ -55,7 +59,7 @@ class Terrain:
             return np.minimum.reduce([np.full(plan.shape[:-1], np.inf, np.float32), *rooms])
 
         sources = (
-            Source(first, path[0], lambda plan: np.ones(len(plan), np.float32)),
+            Source(first, path[0], everywhere),
             Source(second, path[-1], lambda plan: share_beyond(*borders, plan - path[0])),
         )
         return cls(sources, path, inside, seed)

@@ -17,9 +17,9 @@ THROUGH = [Exit(180, 48), Exit(0, 48)]  # Of an open stop between two others.
 
 
 def chosen(panorama, exits, water=None, **settings):
-    """Colours stand in for a network's features."""
+    """The colours above the horizon stand in for a network's features."""
     water = np.zeros_like(panorama.sky) if water is None else water
-    features = wrapped.resize(panorama.colour, 72).astype(np.float32)
+    features = wrapped.resize(panorama.colour, 72) * np.float32(np.arange(36) < 18)[:, None, None]
     return clearest_heading(panorama, water, features, EYE, exits, **settings)
 
 
@@ -54,11 +54,9 @@ def test_a_rare_thing_is_kept_before_a_common_one_that_is_larger():
     assert chosen(layered(*photograph([*woods, pavilion])), THROUGH) % 180 == pytest.approx(90, abs=30)
 
 
-def test_a_spire_is_kept():
-    town = [box((-200, 200), (y, y + 1), 12) for y in (-201, 200)]
-    town += [box((x, x + 1), (-200, 200), 12) for x in (-201, 200)]
-    spire = box((-199, -194), (-3, 3), 35)
-    assert np.cos(np.radians(180 + chosen(layered(*photograph([*town, spire])), [Exit(180, 132)]))) > 0.8
+def test_the_last_stop_faces_its_tallest_tree():
+    trees = [box((-30, -29), (-6, 6), 16), box((29, 30), (-9, 9), 5)]
+    assert np.cos(np.radians(180 + chosen(layered(*photograph(trees)), [Exit(180, 132)]))) > 0.8
 
 
 def test_a_pinned_direction_is_kept_before_a_peak():

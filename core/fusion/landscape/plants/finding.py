@@ -107,6 +107,16 @@ def _outlines(pictures: Array) -> tuple[Array, Array]:
     ) < OPTIONS.whole
 
 
+def _is_natural(grey: Array, masks: Array) -> Array:
+    """Tell which of some pictures have detail in all directions, unlike bare ground, kerbs and walls."""
+    window = (1, OPTIONS.side // 8, OPTIONS.side // 8)
+    detail = np.abs(grey / ndimage.uniform_filter(grey, window) - 1)
+    down, across = np.gradient(grey[:, ::2, ::2], axis=(1, 2))
+    edges = np.square(across + 1j * down) * masks[:, ::2, ::2]
+    in_line = np.abs(edges.sum(axis=(1, 2))) / (np.abs(edges).sum(axis=(1, 2)) + 1e-6)
+    return (in_line < OPTIONS.in_line) & (((detail - OPTIONS.least_detail) * masks).sum(axis=(1, 2)) > 0)
+
+
 def find_plants(colour: Array, ground_away: Array, land: Array, hidden: Array, rough: Array) -> Plants:
     """`ground_away` is a panorama of the level metres to the ground, and `land` where plants may be."""
     away, allowed = (wrapped.resize(grid, OPTIONS.width) for grid in (ground_away, land))
@@ -124,10 +134,7 @@ def find_plants(colour: Array, ground_away: Array, land: Array, hidden: Array, r
     masks, is_whole = _outlines(pictures)
     areas = masks.mean(axis=(1, 2))
     is_plant = (areas > 0.2) & ((masks & ~wrapped.sample(land, rays)).mean(axis=(1, 2)) < 0.02)
-    # The bare ground between dark bushes is a blob too.
-    grey = pictures[..., 1] + np.float32(10)
-    detail = np.abs(grey / ndimage.uniform_filter(grey, (1, OPTIONS.side // 8, OPTIONS.side // 8)) - 1)
-    is_plant &= (detail * masks).mean(axis=(1, 2)) > OPTIONS.least_detail * areas
+    is_plant &= _is_natural(pictures[..., 1] + np.float32(10), masks)
     bearing = longitudes(OPTIONS.width)[column[best]]
     colours = (
         np.einsum("nijc,nij->nc", pictures, masks, dtype=np.float32)

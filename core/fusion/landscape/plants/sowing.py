@@ -64,7 +64,7 @@ def sown_sheets(terrain: Terrain, height: Field) -> list[Sheet]:
         landscape, local = source.landscape, plan - source.station
         is_sown = rng.random(len(plan)) < read_polar(landscape.rough, local) * (1 - landscape.own(local))
         is_sown &= (owners == number) & np.isfinite(feet[:, 2]) & landscape.is_dry(local)
-        if is_sown.any() and len(landscape.plants):
+        if is_sown.any() and len(landscape.plants) >= OPTIONS.least:
             aside = terrain.from_path(plan[is_sown])
             which = _choose(landscape, local[is_sown], aside, rng)
             yaws, stands = rng.uniform(0, 2 * np.pi, len(which)), which >= 0
