@@ -25,13 +25,23 @@ def meadow_files(tmp_path_factory):
     return [save_meadow(folder / f"meadow {seed}.png", seed=seed) for seed in range(3)]
 
 
+def two_meadows(folder, files, renderer, **settings):
+    spec = WorldSpec(
+        tuple(Stop(str(path), heading=0.0) for path in files[:2]), quality="draft", spacing=8.0, **settings
+    )
+    return build_world(spec, folder, FakeModels(), renderer, Silent())
+
+
 @pytest.fixture(scope="session")
 def small_world(tmp_path_factory, meadow_files, renderer):
     """Two draft spheres. Shared, so tests that change a world take `world_copy`."""
-    spec = WorldSpec(
-        tuple(Stop(str(path), heading=0.0) for path in meadow_files[:2]), quality="draft", spacing=8.0
-    )
-    return build_world(spec, tmp_path_factory.mktemp("world"), FakeModels(), renderer, Silent())
+    return two_meadows(tmp_path_factory.mktemp("world"), meadow_files, renderer)
+
+
+@pytest.fixture(scope="session")
+def bounded_world(tmp_path_factory, meadow_files, renderer):
+    """The same, drawn in as places that are closed in are."""
+    return two_meadows(tmp_path_factory.mktemp("bounded"), meadow_files, renderer, true_size=False)
 
 
 @pytest.fixture

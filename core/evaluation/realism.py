@@ -66,13 +66,13 @@ class Texels:
     """A sample of the texels of some sheets."""
 
     def __init__(self, sheets: Iterable[Sheet]) -> None:
-        samples, random = [], np.random.default_rng(0)
+        samples, random = [(*np.empty((3, 0, 3), np.float32), np.empty(0))], np.random.default_rng(0)
         for sheet in sheets:
             quads = np.argwhere(quads_of(sheet.mask))
             rows, columns = random.permutation(quads)[:SAMPLED].T
             down, across = quad_sides(sheet, rows, columns)
             middles = sheet.positions[rows, columns] + (down + across) / 2
-            counts = np.full(len(rows), sheet.fineness**2 * len(quads) / len(rows))
+            counts = np.full(len(rows), sheet.fineness**2 * max(len(quads) / SAMPLED, 1))
             samples.append((middles, down / sheet.fineness, across / sheet.fineness, counts))
         self._middles, self._down, self._across, self._counts = map(
             np.concatenate, zip(*samples, strict=True)

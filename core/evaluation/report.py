@@ -9,7 +9,7 @@ import numpy as np
 from ..geometry.projection import lengths
 from ..protocols import Renderer, Reporter
 from ..storage.images import read_colour, write_image
-from ..storage.sheets import require_sheets
+from ..storage.sheets import read_sheets
 from ..storage.skies import Skies
 from ..storage.world import PANORAMA, World, join_name, sphere_name
 from ..types import Array, Camera
@@ -61,7 +61,7 @@ def _realism(loaded: LoadedWorld, describe: Describer | None) -> Figures:
         stops = world.graph.links[link].stops
         around = sorted({join_name(k) for stop in stops for k in world.graph.joins_at(stop)})
         parts = map(world.shown, [*map(sphere_name, stops), *around])
-        texels = Texels(sheet for part in parts for sheet in require_sheets(world, part))
+        texels = Texels(sheet for part in parts for sheet in read_sheets(world, part))
         photographs = (read_colour(world.file(sphere_name(stop), PANORAMA)) for stop in stops)
         bank = describe and Bank(photographs, describe)
         for camera in walker_cameras(loaded.skyline.tour, link):

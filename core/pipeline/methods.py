@@ -53,7 +53,7 @@ _LANDSCAPE = (
     landscape.TERRAIN_OPTIONS,
     landscape.PAINTING_OPTIONS,
 )
-_GAP = (*_BLOCK, *_LANDSCAPE, FILL_OPTIONS, *_of(noise))
+_GAP = (*_BLOCK, *_LANDSCAPE, FILL_OPTIONS, *_of(noise, fusing, merging))
 _DEPTH = _of(depth_options, priors, straight_edges, laplace)
 
 STEPS = {
@@ -70,7 +70,7 @@ STEPS = {
     "radiance": Step(2, (*_READING, *_of(skies, light, exposure)), after=("light",)),
     "render": Step(2, (*_GAP, *_of(resampling)), after=("lift", "backdrop")),
     "fill": Step(2, _GAP, ("fill",), ("render",)),
-    "lift": Step(3, (*_GAP, BLEND_OPTIONS, *_of(resampling, healing, fusing, merging))),
+    "lift": Step(3, (*_GAP, BLEND_OPTIONS, *_of(resampling, healing))),
     # These are for the photographs of one place.
     "glance": Step(3, (*_READING, *_of(matching))),
     "features": Step(3, (*_READING, *_of(matching, poses))),

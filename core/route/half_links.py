@@ -1,10 +1,13 @@
 """A stop's half of each of its links, as its sphere needs to know them."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Final
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
 
 from ..geometry.projection import lengths
 from ..types import Array
@@ -20,6 +23,7 @@ class ClimbOptions:
 
     cell: float = 0.2  # m
     reach: float = 20.0  # m
+    far: tuple[float, int] = (800.0, 30)  # m to which the grid goes on from there, and in how many lines.
     softness: float = 0.15  # m
 
 
@@ -68,15 +72,22 @@ def crowding(graph: Graph, stop: int, reach: float) -> Array:
     return others[is_near].astype(np.float32)
 
 
+@lru_cache(2)
+def _climbs(stored_line: bytes) -> tuple[Array, Array]:
+    """Return the metres along both axes of a grid, whose cells grow far out, and the line's height there."""
+    line = np.frombuffer(stored_line).reshape(-1, 3)
+    far = np.geomspace(OPTIONS.reach, *OPTIONS.far)[1:]
+    near = np.arange(-OPTIONS.reach, OPTIONS.reach + OPTIONS.cell / 2, OPTIONS.cell)
+    axis = np.concatenate([-far[::-1], near, far])
+    apart = cdist(np.stack(np.meshgrid(axis, axis, indexing="ij"), axis=-1).reshape(-1, 2), line[:, :2])
+    return axis, (softmax(-apart / OPTIONS.softness, axis=1) @ line[:, 2]).reshape(len(axis), -1)
+
+
 def climb(line: Array, origin: Array, plan: Array) -> Array | float:
     """Return the metres by which an eye line lies above `origin`, where nearest to (..., 2) offsets."""
-    line = line - origin
+    line = (line - origin).astype(float)
     if not line[:, 2].any():
         return 0.0
-    axis = np.arange(-OPTIONS.reach, OPTIONS.reach + OPTIONS.cell / 2, OPTIONS.cell)
-    nodes = np.stack(np.meshgrid(axis, axis, indexing="ij"), axis=-1)
-    apart = lengths(nodes[:, :, None] - line[:, :2])
-    weights = np.exp((apart.min(axis=2, keepdims=True) - apart) / OPTIONS.softness)
-    heights = weights @ line[:, 2] / weights.sum(axis=2)
-    places = np.moveaxis((plan + OPTIONS.reach) / OPTIONS.cell, -1, 0)
+    axis, heights = _climbs(line.tobytes())
+    places = np.moveaxis(np.interp(plan, axis, np.arange(len(axis))), -1, 0)
     return np.asarray(ndimage.map_coordinates(heights, places, np.float32, 1, mode="nearest"))

@@ -21,7 +21,7 @@ def _doubling(panorama: LayeredPanorama, eye_height: float) -> Array:
     and that draws the distance in.
     """
     positions = panorama_rays(panorama.width) * panorama.depth[..., None]
-    relief = fit_relief(positions, ~panorama.sky & (panorama.objects == 0), eye_height)
+    relief = fit_relief(positions, ~panorama.sky & (panorama.objects == 0), panorama.sky, eye_height)
     near, far = OPTIONS.doubled_at
     slopes = (np.abs(relief) / RADII * ((near < RADII) & (far > RADII))).max(axis=0, keepdims=True)
     level = smoothed(

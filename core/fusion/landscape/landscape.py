@@ -53,7 +53,7 @@ class Landscape:
         """Return a polar map of the ground's height as the photograph has it."""
         near = self.block.near
         positions = np.where(near.mask[..., None], near.positions, self.block.land.positions)
-        return fit_relief(positions, self.bare | near.mask, self.eye_height)
+        return fit_relief(positions, self.bare | near.mask, self.block.sky & ~near.mask, self.eye_height)
 
     def rays(self, plan: Array) -> Array:
         """Return the vectors from the station to that ground."""

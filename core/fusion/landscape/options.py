@@ -126,7 +126,7 @@ class PlantOptions:
     least_detail: float = 0.06  # Of its brightness.
     tallest: float = 1.3  # m
     in_line: float = 0.4  # Share of its edges that run one way, from which it is no plant.
-    least: int = 60  # Fewer are stray things, and copies of them would be known.
+    least: int = 100  # Fewer are stray things, and copies of them would be known.
     most: int = 600
     radius: float = 2.4  # Sigmas from the middle of a card to its edge.
     side: int = 96  # Texels
@@ -162,6 +162,7 @@ class TerrainOptions:
     fineness: int = 8  # Texels to a step of the grid.
     overlap: float = 2.5  # Steps by which a ring goes on under its neighbours.
     tuck: float = 0.12  # Steps by which it then lies lower.
+    skirt: float = 0.1  # Of its distance from the path: how far it hangs down past the link's own land.
     under: float = 0.03  # m by which terrain lies under a sphere's or a join's own ground.
     wall: float = 1.5  # m by which it goes on under the bound of a stop that is closed in.
     floor: tuple[float, float] = (0.55, 1.45)  # Half links from such a stop, between which its ground ends.

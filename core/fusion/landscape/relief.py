@@ -38,14 +38,14 @@ def smoothed(grid: Array, outward: float, round_: float) -> Array:
     return wrapped.across_seam(blur, grid.astype(np.float32), 4 * round_)
 
 
-def fit_relief(positions: Array, seen: Array, eye_height: float) -> Array:
+def fit_relief(positions: Array, seen: Array, sky: Array, eye_height: float) -> Array:
     """Return a polar map of the ground's height above the path, from the `seen` pixels of a panorama.
 
-    It follows the land where that is gentle, stays under whatever stands on it, and hides no sky.
+    It follows the land where that is gentle, stays under whatever stands on it, and hides no `sky`.
     """
     step = max(positions.shape[1] // OPTIONS.width, 1)
     columns = ((np.arange(OPTIONS.width) + 0.5) * positions.shape[1] / OPTIONS.width).astype(int)
-    points, seen = (grid[::-1][:: (step + 1) // 2, columns] for grid in (positions, seen))
+    points, seen, sky = (grid[::-1][:: (step + 1) // 2, columns] for grid in (positions, seen, sky))
     away, rise = lengths(points[..., :2]), points[..., 2] + np.float32(eye_height)
     away[0], rise[0], seen[0] = 0, 0, True
     reached = np.maximum.accumulate(away * seen)
@@ -58,7 +58,7 @@ def fit_relief(positions: Array, seen: Array, eye_height: float) -> Array:
     heights = np.minimum.accumulate(heights - ramp) + ramp
     # Behind a crest the land comes down again.
     heights = np.minimum(heights, heights * wanted / RADII)
-    skyline = np.where(seen, points[..., 2] / np.maximum(away, 1e-3), -np.inf).max(axis=0)
+    skyline = np.where(sky, -np.inf, points[..., 2] / np.maximum(away, 1e-3)).max(axis=0)
     heights = np.minimum(heights, eye_height + np.maximum(skyline, -OPTIONS.steepest) * RADII).astype(
         np.float32
     )

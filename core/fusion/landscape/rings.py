@@ -46,12 +46,15 @@ def _ring(terrain: Terrain, number: int) -> list[Sheet]:
         [each.landscape.own(plan - each.station) for each in terrain.sources if each.landscape.is_open],
         axis=0,
     )
-    mask = (aside < reach + margin / 2) & (aside > hollow - margin) & (terrain.inside(plan) > -margin)
+    inside = terrain.inside(plan)
+    mask = (aside < reach + margin / 2) & (aside > hollow - margin) & (inside > -margin)
     mask = corners_of(quads_of(mask & (cv2.erode(own, np.ones((5, 5), np.uint8)) < 0.99)))
     if not mask.any():
         return []
     heights = terrain.height(plan) - OPTIONS.tuck * step * wrapped.smoothstep(aside, hollow + margin, hollow)
     heights -= OPTIONS.under * np.maximum(wrapped.smoothstep(own, 0.9, 1), terrain.covered(plan))
+    # On a slope the next link's terrain may lie lower, and a skirt closes the gap.
+    heights -= OPTIONS.skirt * aside * np.clip(-inside / step - 1, 0, 1)
     window = tuple(slice(used.min(), used.max() + 1) for used in np.nonzero(mask))
     positions, mask = np.dstack([plan, heights]).astype(np.float32)[window], mask[window]
     texture = _texture(terrain, plan[window], mask, axes, texel)

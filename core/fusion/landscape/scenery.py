@@ -56,6 +56,8 @@ def _near(landscape: Landscape, lowering: Array) -> Surface:
     """A piece that stands on the ground is kept whole or left out. Any other goes down with the land."""
     near, wedge = landscape.block.near, landscape.wedge
     labels, count = wrapped.label(near.mask)
+    if not count:
+        return near
     own, plan, above = (
         labels[near.mask],
         near.positions[near.mask][:, :2],

@@ -5,7 +5,16 @@ import sys
 import numpy as np
 import pytest
 from graphs import boxes
-from sphericaldreamer.core.evaluation import coverage, fidelity, pictures, poses, skyline, viewpoints
+from sphericaldreamer.core.evaluation import (
+    coverage,
+    crane,
+    fidelity,
+    pictures,
+    poses,
+    realism,
+    skyline,
+    viewpoints,
+)
 from sphericaldreamer.core.pipeline.survey import SKY_MASK
 from sphericaldreamer.core.route.poses import Pose
 from sphericaldreamer.core.storage.images import read_colour, write_image
@@ -25,6 +34,9 @@ def few_poses(monkeypatch):
         pictures: {"FRAMES": 2, "TURNING_POINTS": 1, "FRAME_WIDTH": 80, "TURNS": {"forward": 0}},
         viewpoints: {"BETWEEN": ((0.5, 0), (0.5, 1))},
         skyline: {"WIDTH": 64},
+        crane: {"FINE_WIDTH": 128, "FRAME_WIDTH": 80, "TURNS": {"forward": 0}},
+        realism: {"WIDTH": 56, "PLACES": ((0.5, 0),), "TURNS": (90,)},
+        evaluate: {"_open_describer": lambda _: lambda picture: picture[::14, ::14].astype(float)},
     }.items():
         for name, value in settings.items():
             monkeypatch.setattr(module, name, value)
@@ -97,7 +109,7 @@ def test_json_holds_every_figure_and_the_pictures_are_written(lawn_world, tiny_c
     assert sheet[12, 75] == pytest.approx((90, 140, 220), abs=12)
     tables = evaluate._describe(report, quick=False)
     assert f"{report['both']['brisque']:.1f}" in tables and f"{report['clip']['c_clip']:.4f}" in tables
-    assert len(list(world.file("evaluation").iterdir())) == 7
+    assert len(list(world.file("evaluation").iterdir())) == 8
 
 
 def test_a_captured_link_is_no_join_and_is_measured_within_its_walls(lawn_world, monkeypatch, capsys):
@@ -120,7 +132,13 @@ def test_a_quick_look_at_one_sphere_gives_its_places_and_their_sheets(lawn_world
     assert "Holes below the skyline | 0.0000" in printed and "BRISQUE" not in printed
     assert report["both"] is None and report["own_horizon"]["middle"] is None
     assert [np.hypot(*place["at"][:2]) for place in report["places"]] == [2] * 4
-    assert {path.name for path in out.iterdir()} == {"stations.png", "turns.png", "holes.png", "report.json"}
+    assert {path.name for path in out.iterdir()} == {
+        "stations.png",
+        "turns.png",
+        "above.png",
+        "holes.png",
+        "report.json",
+    }
     assert not world.file("evaluation").exists()
 
 

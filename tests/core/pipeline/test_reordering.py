@@ -32,12 +32,12 @@ def geometry(world, index):
 
 
 @pytest.mark.parametrize(
-    ("path", "spacing", "remade"),
-    [((), None, set()), (BENT, 7.0, {13, 14, 15, 16})],
-    ids=["straight", "bent"],
+    ("path", "spacing", "true_size", "remade"),
+    [((), None, False, set()), (BENT, 7.0, False, {13, 14, 15, 16}), ((), None, True, {1, 28})],
+    ids=["straight", "bent", "open"],
 )
-def test_only_a_stop_that_comes_to_a_bend_or_leaves_one_is_rewritten(
-    tmp_path, monkeypatch, path, spacing, remade
+def test_only_a_stop_that_comes_to_a_bend_or_beside_an_open_end_is_rewritten(
+    tmp_path, monkeypatch, path, spacing, true_size, remade
 ):
     monkeypatch.setattr(Placement, "sheets", slab)
     monkeypatch.setattr(build, "fuse_pairs", lambda *_: None)
@@ -52,7 +52,7 @@ def test_only_a_stop_that_comes_to_a_bend_or_leaves_one_is_rewritten(
         monkeypatch.setattr(stage1_spheres, name, lambda *_: None)
     photo = str(save_meadow(tmp_path / "meadow.png", width=256))
     stops = tuple(Stop(photo, heading=11.0 * k, spacing=6 + 0.37 * (k % 5), id=k) for k in range(30))
-    spec = WorldSpec(stops, quality="draft", path=path, spacing=spacing)
+    spec = WorldSpec(stops, quality="draft", path=path, spacing=spacing, true_size=true_size)
     order = [0, *range(20, 29), *range(1, 20), 29]
     with thumbnails():
         before = build.build_world(spec, tmp_path / "world", FakeModels(), None, Silent())

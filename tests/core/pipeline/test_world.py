@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shutil
 import threading
 import time
 
@@ -66,16 +67,20 @@ def test_the_walked_ground_is_level_in_metres(small_world, part):
     assert np.abs(ground[near, 2]).max() < 0.05
 
 
-def test_a_join_meets_its_spheres_and_takes_its_relief_from_the_estimate(world_copy, renderer, monkeypatch):
+def test_a_join_meets_its_spheres_and_takes_its_relief_from_the_estimate(
+    bounded_world, tmp_path, renderer, monkeypatch
+):
     """Garbage in place of the blend would fail the one or the other."""
+    world_copy = open_world(shutil.copytree(bounded_world.folder, tmp_path / "world"))
     join, rays = world_copy.file("joins/000"), panorama_rays(1024)
     blend, blends = Capsule.blend, []
     monkeypatch.setattr(Capsule, "blend", lambda *given: blends.append(blend(*given)) or blends[-1])
-    (join / "points.npz").unlink()
+    plain = 0.7 * 1.7 / np.maximum(-rays[..., 2], np.float32(0.1))
+    write_image(join / "depth.exr", plain)
     build_world(world_copy.spec, world_copy.folder, FakeModels(), renderer, Silent())
     (before,), rendered = blends, read_floats(join / "render_depth.exr")[..., 0]
     mound = 0.3 * np.exp(-(lengths(rays - (0, 0.94, -0.34)) ** 2) / 0.005)
-    write_image(join / "depth.exr", (0.7 * before * (1 - mound)).astype(np.float32))
+    write_image(join / "depth.exr", (plain * (1 - mound)).astype(np.float32))
     world = build_world(world_copy.spec, world_copy.folder, FakeModels(), renderer, Silent())
     renderer.load([(land := world.points("joins/000")).select(land.layers != Layer.FOREGROUND)])
     view = renderer.render(Camera((4, 0, 1.7), 1024, 512))
@@ -85,7 +90,9 @@ def test_a_join_meets_its_spheres_and_takes_its_relief_from_the_estimate(world_c
     assert (view.depth / before)[mound > 0.25].mean() < 0.9
 
 
-def test_the_ground_has_no_holes_and_the_join_is_what_closes_it(small_world, renderer):
+@pytest.mark.parametrize("kind", ["small_world", "bounded_world"])
+def test_the_ground_has_no_holes_and_the_join_is_what_closes_it(kind, request, renderer):
+    small_world = request.getfixturevalue(kind)
     assert worst_ground_coverage(small_world, renderer) >= 0.999
     renderer.load([small_world.points("spheres/000"), small_world.points("spheres/001")])
     assert not renderer.render(Camera((4, 0, 1.7), 32, 32, pitch=-90, fov=60)).mask.any()
@@ -135,9 +142,12 @@ def test_a_tunnel_is_closed_all_along(tmp_path, meadow_files, renderer):
         assert view.depth[view.mask].min() > 0.5
 
 
-def test_a_sloping_path_with_a_corner_is_as_walkable_as_a_straight_one(tmp_path, meadow_files, renderer):
+@pytest.mark.parametrize("true_size", [False, True])
+def test_a_sloping_path_with_a_corner_is_as_walkable_as_a_straight_one(
+    tmp_path, meadow_files, renderer, true_size
+):
     stops = [Stop(str(meadow_files[0]))] * 3
-    world = build(tmp_path, renderer, stops, path=((0, 0, 0), (7, 0, 0.5), (7, 12, 0.2)))
+    world = build(tmp_path, renderer, stops, path=((0, 0, 0), (7, 0, 0.5), (7, 12, 0.2)), true_size=true_size)
     assert worst_ground_coverage(world, renderer) >= 0.999
     assert distance_to_line(all_points(world).positions, Tour.of(world.graph).line).min() > 0.5
     for point in Tour.of(world.graph).line[::4]:

@@ -1,0 +1,155 @@
+"""Open land at its true size: its distance, its water, its ground and what stands on it."""
+
+import numpy as np
+import pytest
+from places import EYE, GRASS, RED, WIDTH, box, layered, photograph, vertices
+from sphericaldreamer.core.fusion.landscape.landscape import Landscape
+from sphericaldreamer.core.fusion.landscape.openness import is_open
+from sphericaldreamer.core.fusion.landscape.plants.sowing import sown_sheets
+from sphericaldreamer.core.fusion.landscape.rings import ring_sheets
+from sphericaldreamer.core.fusion.landscape.scenery import scenery_sheets
+from sphericaldreamer.core.fusion.landscape.terrain import Terrain
+from sphericaldreamer.core.fusion.landscape.wedges import Border, Wedge
+from sphericaldreamer.core.geometry import wrapped
+from sphericaldreamer.core.geometry.lifting import card_side
+from sphericaldreamer.core.geometry.noise import noise
+from sphericaldreamer.core.geometry.projection import bearings, lengths, panorama_rays
+from sphericaldreamer.core.geometry.tiles import quad_sides, quads_of
+from sphericaldreamer.core.route.half_links import HalfLink
+
+HALF, SAND, RAYS = 10.0, (210, 190, 140), panorama_rays(WIDTH)
+
+
+def landscape(place, way=1, water=None, picture=None):
+    """Of an end stop whose link leads along +X for 1, and along -X for -1."""
+    link = HalfLink(np.float32([way, 0, 0]), HALF, 0.0, 0.0)
+    wedge = Wedge({0: Border(link, 0)}, np.zeros((0, 3)), np.float32([(0, 0), (way * HALF, 0)]))
+    water = np.zeros_like(place[2]) if water is None else water
+    return Landscape.of(layered(*place, picture), water, wedge, EYE, 2 * WIDTH)
+
+
+def between(first, second):
+    return Terrain.between(first, second, 0, np.float32([(-HALF, 0), (HALF, 0)]), seed=0)
+
+
+def gravel(colour):
+    """A plain with a pattern that lies flat on it."""
+    _, depth, sky, objects = photograph()
+    plan = (RAYS * np.minimum(depth, 50)[..., None])[..., :2]
+    shade = 1 + 0.15 * noise(plan, 0.2, np.random.default_rng(1)) * np.minimum(4 / depth, 1) ** 2
+    return (shade[..., None] * colour).clip(0, 255).astype(np.uint8), depth, sky, objects
+
+
+def scrub():
+    """A plain with dark, speckled tufts, which are round from the station and which the depth misses."""
+    _, depth, sky, objects = photograph()
+    rays, random = panorama_rays(2 * WIDTH), np.random.default_rng(2)
+    picture = np.full(rays.shape, SAND, float)
+    band = slice(WIDTH // 2, 3 * WIDTH // 4)
+    speckle = random.normal(0, 40, (*rays[band].shape[:2], 1))
+    for x, y in random.uniform(-11, 11, (700, 2)):
+        centre = np.array([x, y, 0.1 - EYE])
+        covered = rays[band] @ centre > np.sqrt(centre @ centre - 0.17**2)
+        picture[band][covered] = GRASS + speckle[covered]
+    picture = picture.clip(0, 255).astype(np.uint8)
+    return (wrapped.resize(picture, WIDTH), depth, sky, objects), picture
+
+
+@pytest.fixture(scope="module")
+def plains():
+    return between(landscape(gravel(GRASS)), landscape(gravel(SAND), -1))
+
+
+def test_a_wood_is_closed_in_and_a_plain_with_one_tree_is_not():
+    trunks = [box((x, x + 1.5), (y, y + 1.5), 9) for x in (-6, -3, 2, 5) for y in (-6, -3, 2, 5)]
+    assert not is_open(*photograph(trunks)[1:3]) and is_open(*photograph(trunks[:1])[1:3])
+
+
+def test_a_ridge_that_the_network_draws_near_goes_out_along_its_rays():
+    place = photograph([box((-31, -30), (-40, 40), 8)])
+    ridge = vertices(scenery_sheets(landscape(place)))
+    ridge = ridge[(ridge[:, 2] > 0.05 * lengths(ridge)) & (np.abs(bearings(-ridge)) < 0.5)]
+    assert lengths(ridge).min() > 100
+    assert np.max(ridge[:, 2] / -ridge[:, 0]) == pytest.approx((8 - EYE) / 30, abs=0.015)
+
+
+def test_water_that_the_network_makes_a_hill_is_level_and_no_terrain_stands_in_it():
+    colour, depth, sky, objects = photograph()
+    water = ~sky & (RAYS[..., 0] * depth < -4)
+    coast = landscape((colour, np.where(water, np.minimum(depth, 12), depth), sky, objects), water=water)
+    sea = vertices(scenery_sheets(coast))
+    sea = sea[(sea[:, 0] < -8) & (np.abs(bearings(-sea)) < 1.4)]
+    assert np.ptp(sea[:, 2]) < 0.01 and lengths(sea).max() > 150
+    offshore = sea[np.abs(bearings(-sea)) < 1]
+    assert (coast.height(offshore[:, :2]) - EYE < offshore[:, 2]).all()
+
+
+@pytest.mark.parametrize(("bearing", "top"), [(70, 1), (50, 1), (15, 0)])
+def test_a_tower_stays_whole_or_is_left_out(bearing, top):
+    x, y = 60 * np.cos(np.radians(bearing)), 60 * np.sin(np.radians(bearing))
+    place = photograph([box((x - 2, x + 2), (y - 2, y + 2), 25, RED)])
+    points = vertices(scenery_sheets(landscape(place)))
+    highest = np.max(points[:, 2] / lengths(points[:, :2]))
+    assert highest == pytest.approx(top * (25 - EYE) / 58, abs=0.03)
+
+
+def test_nothing_hangs_in_the_air():
+    cloud, post = box((-9, -8), (1, 4), 6, bottom=5), box((-9, -8), (-4, -3), 6)
+    points = vertices(scenery_sheets(landscape(photograph([cloud, post]))))
+    high = points[points[:, 2] > 0.2 * lengths(points)]
+    assert len(high) and (high[:, 1] < 0).all()
+
+
+def test_a_plain_goes_on_behind_an_object():
+    plain = landscape(photograph([box((-4, -3), (-1, 1), 3, RED, is_object=True)]))
+    behind = np.float32([(-5, 0), (-10, 0), (-20, 0)])
+    assert np.abs(plain.height(behind)).max() < 0.1
+
+
+def test_the_way_is_level_between_hillsides():
+    colour, *_ = photograph()
+    depth = EYE / np.maximum(0.2 * RAYS[..., 1] - RAYS[..., 2], EYE / 300)
+    hill = colour, depth, RAYS[..., 2] > 0.2 * RAYS[..., 1], np.zeros(depth.shape, bool)
+    terrain, along = between(landscape(hill), landscape(hill, -1)), np.linspace(-HALF, HALF, 41)
+    way, slope = (terrain.height(np.float32(np.column_stack([along, y + 0 * along]))) for y in (0.5, 8))
+    assert np.allclose(way, -EYE) and slope.max() > 1 - EYE and np.abs(np.diff(slope)).max() < 0.25
+
+
+def strip(terrain, x, half_width=4.0):
+    """The colours of a square metre or so across the path, for each of some x."""
+    plan = np.stack(np.meshgrid(x, np.arange(-half_width, half_width, 0.04), indexing="ij"), axis=-1)
+    return terrain.colour(np.float32(plan.reshape(-1, 2)), 0.04).reshape(*plan.shape[:2], 3).astype(float)
+
+
+def test_one_ground_turns_into_the_other_in_patches_and_by_degrees(plains):
+    is_sand = strip(plains, x := np.arange(-6, 6, 0.1))[..., 0] > (GRASS[0] + SAND[0]) / 2
+    assert not is_sand[:5].any() and is_sand[-5:].all()
+    assert np.ptp(x[is_sand.argmax(axis=0)]) > 2, "the border is no line"
+
+
+def test_ground_far_from_a_station_has_the_detail_of_the_ground_under_it(plains):
+    def detail(colours):
+        return [np.abs(np.diff(colours[..., 1], axis=axis)).mean() for axis in (0, 1)]
+
+    near, far = (detail(strip(plains, np.arange(x, x + 1.5, 0.04), 1.5)) for x in (1 - HALF, 5 - HALF))
+    assert np.allclose(far, near, rtol=0.35)
+
+
+def test_each_ring_has_one_density_of_texels_and_the_last_reaches_the_horizon(plains):
+    rings = ring_sheets(plains)
+    sides = [lengths(np.vstack(quad_sides(s, *np.nonzero(quads_of(s.mask))))[:, :2]) for s in rings]
+    assert all(np.ptp(own) < 0.01 * own.max() for own in sides)
+    assert np.abs(vertices(rings)).max() > 600
+
+
+def test_tufts_stand_upright_on_rough_land_and_clear_of_the_path(plains):
+    place, picture = scrub()
+    terrain = between(*(landscape(place, way, picture=picture) for way in (1, -1)))
+    sheets = sown_sheets(terrain, terrain.height)
+    points = vertices(sheets)
+    assert all(map(card_side, sheets)) and not sown_sheets(plains, plains.height)
+    assert np.abs(points[np.abs(points[:, 0]) < HALF, 1]).min() > 0.7
+    assert 0.15 < np.percentile(points[:, 2] + EYE, 95) < 0.8
+    assert (np.histogram(points[:, 0], np.linspace(-6, 6, 7))[0] > 0).all()
+    colours = np.vstack([sheet.colour[sheet.mask] for sheet in sheets])
+    assert lengths(np.median(colours, axis=0) - GRASS) < lengths(np.median(colours, axis=0) - SAND)
