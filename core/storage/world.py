@@ -42,7 +42,8 @@ LEDGER = "sources.json"  # What was done to the copies there.
 PLACE = "place.json"  # In a part's folder: the hash of its points.
 HISTORY = "history"  # Networks' results that were replaced. Nothing in it is the user's.
 EDITS = "edits"  # The user's files that belong to no part of the world as it is now.
-EVALUATION, PREVIEW = "evaluation", "preview.png"  # Pictures of the world that commands leave in its folder.
+# Pictures of the world that commands leave in its folder.
+EVALUATION, PREVIEW, PREVIEW_PAGE = "evaluation", "preview.png", "preview.html"
 LAST_FINISHED = ".last-finished"  # The whole world, while a change to it is unfinished.
 OWN_NAMES = re.compile(
     r"world(\.backup)?\.json|sky\.(png|json)|(steps|objects|clicks|exposure|sources)\.json|\.lock|\.last-finished"

@@ -128,12 +128,14 @@ def _water_behind(panorama: LayeredPanorama, water: Array, hidden: Array) -> Arr
     return wrapped.holding(water | hidden & (wet < dry), water)
 
 
-def _drops(depth: Array, water: Array, seen: Array, eye_height: float) -> Array:
-    """A body's nearest part is measured best, so that has the say."""
+def _drops(estimate: Array, scale: Array, water: Array, seen: Array, eye_height: float) -> Array:
+    """Fit a level plane to each body's inverse depth. Its nearest part is measured best, and has the say."""
     labels, count = wrapped.label(water)
     down = np.broadcast_to(-np.sin(latitudes(len(water)))[:, None], water.shape)[seen]
-    total, weight = (np.bincount(labels[seen], each, count + 1) for each in (down**3 * depth[seen], down**2))
-    drops = np.maximum(total / np.maximum(weight, 1e-12), eye_height + OPTIONS.freeboard)
+    weight, total = (np.bincount(labels[seen], each, count + 1) for each in (down**2, down / estimate[seen]))
+    least = np.full(count + 1, scale.max())
+    np.minimum.at(least, labels[seen], scale[seen])
+    drops = np.maximum(least * weight / np.maximum(total, 1e-12), eye_height + OPTIONS.freeboard)
     return drops.astype(np.float32)[labels] * water
 
 
@@ -148,7 +150,7 @@ def at_true_distance(
     hidden = (front * LIFTING.apart < land) | (panorama.objects > 0)
     seen = water & ~panorama.sky & (panorama.objects == 0) & below
     water = _water_behind(panorama, seen, hidden & below)
-    drops = _drops(front, water, seen, eye_height)
+    drops = _drops(panorama.depth, scale, water, seen, eye_height)
     level = np.minimum(drops / np.abs(np.sin(latitudes(len(water))))[:, None], np.float32(OPTIONS.farthest))
     true = {
         "depth": np.where(seen, level, front),

@@ -37,10 +37,11 @@ def _towers(skyline: Array) -> tuple[Array, Array]:
     window = (1, round(OPTIONS.tower * wrapped.per_degree(skyline)) | 1)
     broad = wrapped.morphology(skyline, cv2.MORPH_OPEN, window)
     labels, count = wrapped.label(skyline > broad + OPTIONS.rough)
-    rises = np.zeros(count + 1, np.float32)
+    rises, feet = np.zeros((2, count + 1), np.float32)
     np.maximum.at(rises, labels, skyline - broad)
+    np.maximum.at(feet, labels, broad)
     widths = np.bincount(labels[0], minlength=count + 1) * 2 * np.pi / skyline.shape[1]
-    labels *= (rises > OPTIONS.steep * widths)[labels]
+    labels *= (rises > np.maximum(OPTIONS.steep * widths, OPTIONS.free * feet))[labels]
     return labels[0], np.where(labels > 0, broad, skyline)
 
 

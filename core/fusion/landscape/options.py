@@ -75,6 +75,7 @@ class WedgeOptions:
     tower: float = 45.0  # Degrees. A narrower rise of the skyline may be a tree or a building.
     rough: float = 0.02  # Rise for each metre away, by which the skyline of a hill wavers.
     steep: float = 0.35  # Height over width, from which it is one.
+    free: float = 1.5  # Times the height of the skyline beside it. A lower rise is a crag on a hill.
     tower_room: float = 0.1  # Of its distance: the room that it needs to stay.
 
 
@@ -171,6 +172,8 @@ class TerrainOptions:
     foothold: float = 0.3  # m from a plant's foot within which there must be land.
     magnification: float = 2.5  # An object that would look more enlarged from the path steps aside.
     standing: tuple[float, float] = (0.15, 0.02)  # m, and more for each metre away: what rises more stands.
+    hill: float = 0.005  # Of its distance: the height above the eye from which scenery goes past a border.
+    foot: float = 8.0  # Degrees under that for which it goes on down.
     hanging: float = 0.04  # Of its distance. A piece that ends higher above the ground hangs in the air.
     behind: float = 8.0  # Degrees for which far land goes on behind a thing.
     fringe: float = 0.6  # Degrees round a thing, which may lie anywhere between it and the land.

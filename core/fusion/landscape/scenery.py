@@ -39,8 +39,15 @@ def _kept(landscape: Landscape, surface: Surface, stands: Array, factor: Array) 
     backed = wrapped.dilate(stands & (far > 0), TERRAIN_OPTIONS.behind * degree) | ~landscape.rises(surface)
     scenery = np.maximum(footing, far * backed)
     positions = _set_down(landscape, surface, factor * np.maximum(scenery, wrapped.smoothstep(own, 0.9, 1)))
+    # Where a hollow is filled up, what stands in it is buried, not lifted.
+    positions[..., 2] -= scenery * (own < 0.9) * np.maximum(positions[..., 2] - surface.positions[..., 2], 0)
     # Where it ends, it goes under the terrain.
     positions[..., 2] -= (1 - scenery) * 0.01 * away * (own < 0.9)
+    # Past a border only hills go on. Flat land would hover over the neighbour's terrain.
+    is_hill = positions[..., 2] > TERRAIN_OPTIONS.hill * away
+    scenery *= (landscape.wedge.inside(plan) > 0) | wrapped.dilate(is_hill, TERRAIN_OPTIONS.foot * degree) & (
+        wrapped.dilate(is_hill.any(axis=0, keepdims=True), degree)
+    )
     return Surface(positions, surface.mask & ((own > 0.93) | (scenery > 0) & (factor > 0)))
 
 

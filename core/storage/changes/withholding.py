@@ -8,7 +8,7 @@ from ...errors import first_few
 from ..atomic import remove_empty_folders
 from ..identities import ids_of
 from ..steps import CLUTTER, free_name
-from ..world import EDITS, EVALUATION, OWN_NAMES, PREVIEW, World
+from ..world import EDITS, EVALUATION, OWN_NAMES, PREVIEW, PREVIEW_PAGE, World
 
 
 def private_place(world: World, name: str) -> Path:
@@ -35,7 +35,7 @@ def withhold_shelves(world: World, trusted: Collection[int], shown: Collection[i
         if not is_safe and shelf.name not in CLUTTER:
             withhold(world, f"{EDITS}/{shelf.name}")
     remove_empty_folders(world.file(EDITS))
-    for pattern in (EVALUATION, PREVIEW, "method-[0-9]"):
+    for pattern in (EVALUATION, PREVIEW, PREVIEW_PAGE, "method-[0-9]"):
         for path in list(world.folder.glob(pattern)):
             withhold(world, path.name)
 

@@ -3,19 +3,23 @@
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
+from ...export.request import Export
+from ...export.web.page import export_page
 from ...protocols import Reporter
-from ...route.tour import Tour
 from ...spec import BLENDS, LAYOUTS, PANORAMA_WIDTHS, SPACING_RANGE
 from ...storage.images import write_image
 from ...storage.skies import Skies
-from ...storage.world import PREVIEW, World
+from ...storage.world import PREVIEW, PREVIEW_PAGE, World
 from ...types import Camera
 from ..building import build
 from ..cycles import CyclesRenderer
+from ..events import Silent
 from ..gathering import add_video_argument, gathered
 from ..model_options import add_model_arguments
 from ..request import AUTO, DEFAULT_SPHERES, requested, requested_ablation
 from ..stop_options import add_stop_arguments
+
+PREVIEW_RISE, PREVIEW_YAW = 0.8, 85.0  # m above the eye, and degrees from the path.
 
 
 def metres(text: str) -> float | str:
@@ -88,8 +92,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def _leave_example_files(world: World, blender: str | None) -> None:
     with CyclesRenderer(blender) as renderer:
         renderer.load([world.points(part) for part in world.finished_parts()])
-        line = Tour.of(world.graph).line
-        camera = Camera(tuple(line[len(line) // 4].tolist()), 1280, 640, 10, -8, 90)
+        # Beside the middle stop lies its own land, out to its horizon.
+        stop = len(world.stations) // 2
+        x, y, z = world.stations[stop].tolist()
+        camera = Camera((x, y, z + PREVIEW_RISE), 1280, 640, world.graph.forward(stop) + PREVIEW_YAW, -6, 90)
         sky = Skies(world).at(camera.position)
         write_image(world.file(PREVIEW), renderer.render(camera, sky, 8).colour)
         # The user may have worked in it since.
@@ -105,6 +111,8 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
     if arguments.example and world.complete:
         reporter.progress("Saving preview.png and world.blend", 1)
         _leave_example_files(world, arguments.blender)
+        reporter.progress(f"Saving {PREVIEW_PAGE}", 1)
+        export_page(Export(world, world.file(PREVIEW_PAGE)), Silent())
     reporter.emit(
         "note", message=f"The {'world is' if world.complete else 'panoramas are'} in {world.folder}"
     )
