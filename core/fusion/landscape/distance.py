@@ -27,8 +27,8 @@ def _doubling(panorama: LayeredPanorama, eye_height: float) -> Array:
     level = smoothed(
         wrapped.smoothstep(slopes, *OPTIONS.sloping[::-1]), 0, OPTIONS.smoothing / 360 * slopes.size
     )
-    bearings = (longitudes(size) for size in (panorama.width, slopes.size))
-    return (near * (far / near) ** np.interp(*bearings, level[0], period=2 * np.pi)).astype(np.float32)
+    level = np.interp(longitudes(panorama.width), longitudes(slopes.size), level[0], period=2 * np.pi)
+    return (near * (far / near) ** level).astype(np.float32)
 
 
 def _true(depth: Array, doubling: Array) -> Array:
@@ -136,6 +136,8 @@ def _drops(estimate: Array, scale: Array, water: Array, seen: Array, eye_height:
     least = np.full(count + 1, scale.max())
     np.minimum.at(least, labels[seen], scale[seen])
     drops = np.maximum(least * weight / np.maximum(total, 1e-12), eye_height + OPTIONS.freeboard)
+    # A glimpse of water past a bush is most likely more of the same.
+    drops[weight < OPTIONS.glimpse * weight.max()] = drops[weight.argmax()]
     return drops.astype(np.float32)[labels] * water
 
 

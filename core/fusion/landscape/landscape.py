@@ -38,7 +38,7 @@ class Landscape:
         """A stop that is closed in gives no `water`, and keeps the depth that it has."""
         drops = np.zeros_like(panorama.depth)
         if water is not None:
-            panorama = replace(panorama, colour=without_fringe(panorama.colour, panorama.sky, np.True_))
+            panorama = replace(panorama, colour=without_fringe(panorama.colour, panorama.sky, np.array(True)))
             panorama, drops = at_true_distance(panorama, water, eye_height)
         hidden = (panorama.depth * lifting.OPTIONS.apart < panorama.background_depth) | (panorama.objects > 0)
         block = open_sphere(panorama, Site({}, np.zeros((0, 3)), Open(), eye_height, has_bushes=True))

@@ -28,6 +28,7 @@ class DistanceOptions:
     drawn_out: float = 1.2  # Times that one part of a near piece may slide farther than another.
     shore: float = 8.0  # Degrees within which the colours of water and of land are compared.
     farthest: float = 600.0  # m. Unity and Blender stop drawing at 1 km.
+    glimpse: float = 0.2  # Of the weight of the best seen body of water. A lesser one takes its level.
     freeboard: float = 0.12  # m by which water lies under the path, at least.
 
 

@@ -81,7 +81,7 @@ class Join(ABC):
         sky = Skies(self._job.world, self._link.stops).at(self._middle)
         return wrapped.resize(sky, self._job.spec.geometry_width)
 
-    @property
+    @cached_property
     def _terrain(self) -> Terrain:
         first, second = (self._placement.landscape(k) for k in self._link.stops)
         path = (self._link.line - self._middle)[:, :2].astype(np.float32)

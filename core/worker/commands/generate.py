@@ -19,7 +19,7 @@ from ..model_options import add_model_arguments
 from ..request import AUTO, DEFAULT_SPHERES, requested, requested_ablation
 from ..stop_options import add_stop_arguments
 
-PREVIEW_RISE, PREVIEW_YAW = 0.8, 85.0  # m above the eye, and degrees from the path.
+PREVIEW_YAW = 100.0  # Degrees from the path.
 
 
 def metres(text: str) -> float | str:
@@ -95,7 +95,7 @@ def _leave_example_files(world: World, blender: str | None) -> None:
         # Beside the middle stop lies its own land, out to its horizon.
         stop = len(world.stations) // 2
         x, y, z = world.stations[stop].tolist()
-        camera = Camera((x, y, z + PREVIEW_RISE), 1280, 640, world.graph.forward(stop) + PREVIEW_YAW, -6, 90)
+        camera = Camera((x, y, z), 1280, 640, world.graph.forward(stop) + PREVIEW_YAW, -6, 90)
         sky = Skies(world).at(camera.position)
         write_image(world.file(PREVIEW), renderer.render(camera, sky, 8).colour)
         # The user may have worked in it since.

@@ -77,6 +77,11 @@ def _windows(row: Array, column: Array, radius: Array) -> Array:
     )
 
 
+def _blurred(pictures: Array, parts: int) -> Array:
+    """Average (N, S, S) pictures over squares of which so many fit along a side."""
+    return ndimage.uniform_filter(pictures, OPTIONS.side // parts, axes=(1, 2))
+
+
 def _outlines(pictures: Array) -> tuple[Array, Array]:
     """Keep of each picture the piece that has the colour of its middle, and not that of its rim.
 
@@ -90,27 +95,23 @@ def _outlines(pictures: Array) -> tuple[Array, Array]:
     apart = inner - outer
     toward = np.einsum("nijc,nc->nij", lab, apart) - (outer * apart).sum(axis=1)[:, None, None]
     toward /= (apart**2).sum(axis=1)[:, None, None] + 1
-    fine, broad = (ndimage.uniform_filter(toward, (1, side // parts, side // parts)) for parts in (32, 7))
-    inside = (
-        np.clip(0.4 * fine + 0.6 * broad, -0.3, 1.1)
-        + 1.6 * np.minimum(0.75 - out, 0.3)
-        - 8 * np.maximum(out - 0.85, 0)
-        > 0.35
-    )
+    fine, broad = _blurred(toward, 32), _blurred(toward, 7)
+    # The colour decides between a core that always belongs to it and a rim that never does.
+    by_place = 1.6 * np.minimum(0.75 - out, 0.3) - 8 * np.maximum(out - 0.85, 0)
+    inside = np.clip(0.4 * fine + 0.6 * broad, -0.3, 1.1) + by_place > 0.35
     in_plane = np.pad(ndimage.generate_binary_structure(2, 1)[None], ((1, 1), (0, 0), (0, 0)))
-    labels, _ = ndimage.label(inside, in_plane)
+    labels = np.empty(inside.shape, np.int32)
+    ndimage.label(inside, in_plane, labels)
     inside &= labels == labels[:, side // 2, side // 2, None, None]
     # Through a gap, its twin would show.
     inside = (inside | (out < 0.45)) & (axis < 1.3 - 2 * OPTIONS.sunk)[:, None]
-    return inside, (broad[:, (out > 0.85) & (out < 1) & (axis < 0.3)[:, None]] > 0.5).mean(
-        axis=1
-    ) < OPTIONS.whole
+    upper_rim = (out > 0.85) & (out < 1) & (axis < 0.3)[:, None]
+    return inside, (broad[:, upper_rim] > 0.5).mean(axis=1) < OPTIONS.whole
 
 
 def _is_natural(grey: Array, masks: Array) -> Array:
     """Tell which of some pictures have detail in all directions, unlike bare ground, kerbs and walls."""
-    window = (1, OPTIONS.side // 8, OPTIONS.side // 8)
-    detail = np.abs(grey / ndimage.uniform_filter(grey, window) - 1)
+    detail = np.abs(grey / _blurred(grey, 8) - 1)
     down, across = np.gradient(grey[:, ::2, ::2], axis=(1, 2))
     edges = np.square(across + 1j * down) * masks[:, ::2, ::2]
     in_line = np.abs(edges.sum(axis=(1, 2))) / (np.abs(edges).sum(axis=(1, 2)) + 1e-6)
@@ -127,7 +128,7 @@ def find_plants(colour: Array, ground_away: Array, land: Array, hidden: Array, r
     foot = away[np.minimum(row + ((1 - 2 * OPTIONS.sunk) * radius).astype(int), len(away) - 1), column]
     sizes = 2 * radius * 2 * np.pi / OPTIONS.width * foot / np.cos(latitudes(len(away))[row])
     fits = np.flatnonzero((foot > near) & (foot < far) & (sizes < 1.5 * OPTIONS.tallest))
-    best = fits[np.argsort(-(contrast * sigma)[fits], kind="stable")[: OPTIONS.most]]
+    best = fits[np.argsort(np.negative(contrast * sigma)[fits], kind="stable")[: OPTIONS.most]]
 
     rays = _windows(row[best], column[best], radius[best])
     pictures = wrapped.sample(colour, rays, cv2.INTER_CUBIC)
