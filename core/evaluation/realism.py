@@ -20,6 +20,7 @@ PLACES = ((0.25, 0), (0.5, 0), (0.75, 0), (0.375, 1), (0.625, -1))
 TURNS = (0, 90, 180, 270)  # Degrees from the path.
 ENLARGED = 3.0  # Pixels for a texel.
 SAMPLED = 20_000  # Quads of a sheet, at most.
+NUDGE = 1e-3  # Of a texel, over which the projection is differentiated.
 SAME_SURFACE = 0.05  # Of the distance.
 
 
@@ -88,8 +89,9 @@ class Texels:
         if not seen.any():
             return None
         here, *ends = (
-            np.column_stack(perspective_pixels(vectors[seen] + step, camera)[:2])
+            np.column_stack(perspective_pixels(vectors[seen].astype(float) + NUDGE * step, camera)[:2])
             for step in (0, self._down[seen], self._across[seen])
         )
-        longest, shortest = np.linalg.svd(np.stack(ends, axis=2) - here[..., None], compute_uv=False).T
+        jacobians = (np.stack(ends, axis=2) - here[..., None]) / NUDGE
+        longest, shortest = np.linalg.svd(jacobians, compute_uv=False).T
         return float(np.average(longest > ENLARGED, weights=longest * shortest * self._counts[seen]))

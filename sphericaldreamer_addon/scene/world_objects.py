@@ -30,7 +30,7 @@ from .world_links import (
     worlds_in,
 )
 
-LANE_WIDTH = 1000.0  # m between worlds that are put side by side; land reaches 400 m from the path.
+LANE_WIDTH = 2000.0  # m between worlds that are put side by side; land reaches 700 m from the path.
 
 
 def new_collection(scene: Any, world: World, location: Any = None, name: str = "") -> Any:

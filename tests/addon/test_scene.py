@@ -192,7 +192,7 @@ def test_two_worlds_share_a_scene_and_undo_takes_one_away(addon, project, tmp_pa
     bpy.ops.ed.undo_push(message="One world")
     ops.open_world(directory=str(second))
     bpy.ops.ed.undo_push(message="Two worlds")
-    assert addon.world.folder == second and addon.root.location.y == 1000 and len(addon.objects()) == 3
+    assert addon.world.folder == second and addon.root.location.y == 2000 and len(addon.objects()) == 3
     assert bpy.context.scene.world.name == sky
     ops.use_sky()
     assert bpy.context.scene.world.name != sky

@@ -83,7 +83,8 @@ class Bench:
             partial = folder.with_suffix(".partial")
             shutil.copytree(built[0], partial, dirs_exist_ok=True)
             partial.rename(folder)
-        spec = replace(spec, layout=self.layout, models=self.choice)
+        # The paper's tables are about joins between bounded spheres.
+        spec = replace(spec, layout=self.layout, models=self.choice, true_size=False)
         world = build_world(spec, folder, self.remembering, self.renderer, self.reporter, ablation=ablation)
         return LoadedWorld(world, self.renderer)
 

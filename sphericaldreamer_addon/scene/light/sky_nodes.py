@@ -81,7 +81,7 @@ def _in_slots(mix: SkyMix, centres: Array) -> tuple[Array, Array]:
         np.maximum(shares[slot], everywhere[sky], out=shares[slot])
     # A share fades out over the next cell, which must name the same sky.
     padded = np.pad(skies, ((0, 0), (1, 1), (1, 1)))
-    around = sliding_window_view(padded, (3, 3), axis=(1, 2)).max(axis=(3, 4))
+    around = sliding_window_view(padded, (1, 3, 3)).max(axis=(3, 4, 5))
     used = shares.any(axis=(1, 2))
     return shares[used], np.where(shares > 0, skies, around)[used]
 
