@@ -11,6 +11,7 @@ from ..types import Array, View
 # Bands of latitude, in degrees.
 MIDDLE_BAND = (-35.0, 35.0)  # What a walker looks at.
 HORIZON_BAND = (-6.0, 2.0)  # Land from 16 m on, which tells one place from another.
+NEAR_BAND = (-35.0, -15.0)  # The ground from 2.4 to 6.3 m.
 GROUND_BAND = (-90.0, -15.0)
 
 COARSE_WIDTH = 512  # Pixels round the panoramas of PSNR.
@@ -56,9 +57,9 @@ def middle_psnr(picture: Array, true: Array, counted: Array) -> float | None:
     return psnr(middle_band(picture), middle_band(true), middle_band(_wholly(counted, COARSE_WIDTH)))
 
 
-def own_horizon(view: View, photograph: Array) -> float:
-    """Return the share of sectors in which the points show the photograph's horizon. The sky has no say."""
-    solid, rows = _wholly(view.mask, FINE_WIDTH), rows_in(HORIZON_BAND, FINE_WIDTH // 2)
+def own_sectors(view: View, photograph: Array, band: tuple[float, float] = HORIZON_BAND) -> float:
+    """Return the share of a band's sectors in which the points show the photograph. The sky has no say."""
+    solid, rows = _wholly(view.mask, FINE_WIDTH), rows_in(band, FINE_WIDTH // 2)
     sector = np.broadcast_to(np.arange(FINE_WIDTH) * SECTORS // FINE_WIDTH, solid[rows].shape)
     shown = sector[solid[rows]]
     counts = np.bincount(shown, minlength=SECTORS)

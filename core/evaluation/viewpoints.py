@@ -41,7 +41,8 @@ def measure_stations(world: World, renderer: Renderer, skies: Skies) -> tuple[li
             kept = wrapped.turn(~wrapped.resize(read_mask(removed), width), world.yaw(stop))
         view = under_sky(renderer, skies, panorama_camera(station, width))
         figures = {
-            "own_horizon": fidelity.own_horizon(view, photograph),
+            "own_horizon": fidelity.own_sectors(view, photograph),
+            "own_ground": fidelity.own_sectors(view, photograph, fidelity.NEAR_BAND),
             "psnr": fidelity.middle_psnr(view.colour, photograph, kept),
             "full_psnr": fidelity.psnr(view.colour, photograph, kept),
             "ground_colour": fidelity.ground_colour_change(view.colour, photograph, kept & view.mask),

@@ -5,6 +5,7 @@ from itertools import starmap, zip_longest
 import numpy as np
 
 from ..fusion.heading import Exit, clearest_heading, fitting_spacing, open_spacing
+from ..fusion.landscape.wedges import narrowest_wedge
 from ..route.graph import Graph
 from ..route.half_links import half_links
 from ..route.planning import plan_graph
@@ -48,8 +49,9 @@ def orient(placement: Placement, index: int) -> None:
     taken = [way for k, way in enumerate(world.headings) if placement.part(k).subject == part.subject]
 
     is_open = placement.is_open(index)
+    # The narrowest wedge that it may get, so that no change of a neighbour turns it.
+    borders = [narrowest_wedge(len(unmoved.links_at(index)))] * len(exits) if is_open else []
     # These are left out of a key where they have no say, so that what a world chose before still stands.
-    borders = [border.degrees for border in placement.wedge(index).borders.values()] if is_open else []
     more = [*borders, *[stop.keep] * bool(stop.keep)]
 
     def clearest() -> float:

@@ -77,6 +77,8 @@ def _steadied(world: World, stops: Stops) -> Stops:
         ends_change = (index == 0, index == len(ids) - 1) != (was == 0, was == len(old) - 1)
         # Stops of one photograph choose their headings in turn. A lone one has not chosen its own yet.
         holds = ids != old and len(old) > 1 and (ends_change or uses[subject_of(world.spec, was)] > 1)
+        if ids == old:  # A tunnel closes its stops in.
+            holds = any(spec.link_layout(k) != world.spec.link_layout(k) for k in world.graph.links_at(was))
         if holds and stop.heading is None:
             stop = replace(stop, heading=world.headings[was])
         is_turned = stop.heading != world.spec.stops[was].heading

@@ -21,7 +21,8 @@ from .world_links import objects_of
 CELL = 0.5  # m: a stride
 SAMPLE = 60_000  # Points of each part that are looked at.
 NEAREST_PARTS = 12  # The floor of a longer world is laid round where it is needed.
-BRIDGE = 8.0  # Radii, or half cells, across which the floor goes on. Far land has few, large points.
+SURE = 6.0  # Radii: twice the side of a cell that holds several points. Far land has few, large ones.
+BRIDGE = 4.0  # Cells across which the floor goes on.
 TREAD = 0.25  # m: the depth of a stair
 HEADROOM = 0.4  # m of nothing, above what can be stood on.
 STEP_REACH = 0.55  # m above or below the photographer's feet: three stairs.
@@ -33,12 +34,19 @@ _PARTS = "sphericaldreamer_floor_parts"  # On the floor: what it was made from.
 _ROPE = "SphericalDreamer Safe Region"
 
 
-def _lowest_in_cells(points: Array) -> Array:
-    """Keep, of (N, 4+) rows of x, y, z and rank, the lowest in each cell among those of the least rank."""
-    x, y = np.rint(points[:, :2] / CELL).astype(np.int64).T
-    keys = x * 2**24 + y
-    order = np.lexsort((points[:, 2], points[:, 3], keys))
-    return points[order[np.unique(keys[order], return_index=True)[1]]]
+def _footing(land: Array) -> Array:
+    """Keep one of the `_land` rows in each cell: the highest ground, or without any the lowest other land.
+
+    Sheets of ground are tucked under each other, so cells grow until each is sure to hold the uppermost.
+    """
+    land = land[np.lexsort((np.where(land[:, 3] == Layer.GROUND, -1, 1) * land[:, 2], land[:, 3]))]
+    cell = CELL
+    while cell == CELL or cell < SURE * land[:, 4].max():
+        x, y = np.rint(land[:, :2] / cell).astype(np.int64).T
+        _, first, own = np.unique(x * 2**24 + y, return_index=True, return_inverse=True)
+        is_fine = (cell > CELL) & (SURE * land[first[own], 4] < cell)
+        land, cell = land[is_fine | (first[own] == np.arange(len(land)))], 2 * cell
+    return land
 
 
 def _land(cloud: PointCloud) -> Array:
@@ -48,12 +56,12 @@ def _land(cloud: PointCloud) -> Array:
 
 def _terrain(land: Array) -> tuple[Array, Array]:
     """Return vertices and triangles. Other land counts where there is no ground; a ceiling never does."""
-    footing = _lowest_in_cells(land)
+    footing = _footing(land)
     _, _, faces, sources, *_ = geometry.delaunay_2d_cdt(footing[:, :2].tolist(), [], [], 0, 1e-5)
     triangles = np.array([source[0] for source in sources], int)[np.array(faces, int).reshape(-1, 3)]
     corners = footing[triangles]
     longest = lengths(corners[..., :2] - np.roll(corners[..., :2], 1, axis=1)).max(axis=1)
-    return footing[:, :3], triangles[longest < BRIDGE * np.maximum(corners[..., 4].max(axis=1), CELL / 2)]
+    return footing[:, :3], triangles[longest < BRIDGE * np.maximum(SURE * corners[..., 4].max(axis=1), CELL)]
 
 
 def _treads(points: Array, feet: Array) -> Array:
@@ -89,7 +97,7 @@ def floor_mesh(clouds: Sequence[PointCloud], feet: Array | None = None) -> Any:
     """`feet` are (N, 3) positions along the ground of captured places, which may pass over themselves."""
     land = np.concatenate([_land(cloud) for cloud in clouds])
     if feet is not None:
-        land[:, 3] = 0  # What is ground to an upper stop is a ceiling below.
+        land[:, 3] = Layer.BACKGROUND  # What is ground to an upper stop is a ceiling below.
     vertices, triangles = _terrain(land)
     faces = triangles.tolist()
     if feet is not None:

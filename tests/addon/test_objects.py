@@ -228,17 +228,20 @@ def test_a_click_removes_the_copy_that_it_meets(addon, posts):
 
 
 def test_edited_points_and_moved_objects_go_along_when_a_stop_is_added_before_them(addon, posts):
-    body, points = addon.part("spheres/001", "mesh").children[0], addon.part("spheres/001")
+    def add_first(photo):
+        ops.insert(index=0, directory=str(photo.parent), files=[{"name": photo.name}])
+        ops.show_mesh()
+
+    add_first(Path(addon.meadows[2]))  # Of two stops, the other is lifted again to share its horizon.
+    body, points = addon.part("spheres/002", "mesh").children[0], addon.part("spheres/002")
     body.location.y += 1
     points.data.points[0].co.z = 99
     step()
-    name, station = body.name, addon.world.stations[1]
+    name, station = body.name, addon.world.stations[2]
     was, foot = addon.values(points) - station, np.array(body.location) - station
-    photo = Path(addon.meadows[2])
-    ops.insert(index=0, directory=str(photo.parent), files=[{"name": photo.name}])
-    ops.show_mesh()
-    station = addon.world.stations[2]
-    assert addon.part("spheres/002") == points and not addon.objects("edited")
+    add_first(Path(addon.meadows[0]))
+    station = addon.world.stations[3]
+    assert addon.part("spheres/003") == points and not addon.objects("edited")
     assert np.allclose(addon.values(points) - station, was, atol=1e-3)
     assert np.allclose(np.array(bpy.data.objects[name].location) - station, foot, atol=0.01)
-    assert len(addon.objects("mesh")) == 5 and not [item for item in bpy.data.objects if "old" in item.name]
+    assert len(addon.objects("mesh")) == 7 and not [item for item in bpy.data.objects if "old" in item.name]

@@ -46,7 +46,8 @@ def test_refine_swaps_in_a_layer_that_can_be_hidden_and_discarded_and_loses_no_e
     add_camera((1, -4, 1.7))
     ops.refine(beside_path=False, use_camera=True)
     refined = counts()
-    assert refined[0] > coarse[0] and refined[1] == coarse[1]
+    assert refined == [len(addon.world.points("spheres/000")), coarse[1]]
+    assert refined[0] not in (coarse[0], addon.world.point_count("spheres/000"))
     assert addon.world_objects.is_current(addon.collection, addon.world)
     delete_foreground()
     assert counts()[0] < refined[0]

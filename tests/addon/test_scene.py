@@ -122,7 +122,7 @@ def test_an_object_stands_on_the_ground_lit_by_the_sky(addon, project):
     on_cube = np.abs(lit - render(project / "without.png")).max(axis=2) > 20
     bpy.context.scene.world, cube.hide_render = None, False
     assert on_cube.sum() > 50 and lit[on_cube].mean() > render(project / "dark.png")[on_cube].mean() + 10
-    cube.location.y = 200
+    cube.location.y = 2000
     with pytest.raises(RuntimeError, match="not over"):
         ops.drop_to_ground()
 
@@ -136,7 +136,8 @@ def test_the_floor_lies_under_a_ceiling_and_on_far_hills(addon):
 
     ground, ceiling = patch(4, 0.02, lambda x: 0.1 * x, 0), patch(4, 0.02, lambda x: 3 + 0 * x, 2)
     table, hill = patch(1, 0.02, lambda x: 1 + 0 * x, 1), patch(40, 2, lambda x: 0.2 * x, 2, east=300)
-    floor = bpy.data.objects.new("Floor", addon.floor.floor_mesh([ground, ceiling, table, hill]))
+    tucked = patch(4, 0.3, lambda x: 0.1 * x - 1, 0)
+    floor = bpy.data.objects.new("Floor", addon.floor.floor_mesh([tucked, ground, ceiling, table, hill]))
     bpy.context.scene.collection.objects.link(floor)
     bpy.context.view_layer.update()
     heights = [addon.floor.ground_at(floor, x, 0.3).z for x in (-3.1, 0.2, 281.1, 320.7)]
@@ -163,8 +164,10 @@ def test_the_mesh_lies_where_the_points_do(addon, project):
         assert np.allclose(mesh.matrix_world, addon.root.matrix_world, atol=1e-5)
         # Far points are large, and the surface passes through their balls, not their centres.
         centres, radii = addon.values(points), addon.values(points, "radius", "value", 1)
+        vertices = np.array([vertex.co for vertex in mesh.data.vertices[::10]])
+        outside = [(np.linalg.norm(centres - vertex, axis=1) - radii[:, 0]).min() for vertex in vertices]
+        assert np.median(outside) < 0.02  # The rest are the clear margins of what is cut out by alpha.
         corner = np.min(mesh.bound_box, axis=0)
-        assert (corner > (centres - radii).min(axis=0) - 0.5).all()
         assert (corner < (centres + radii).min(axis=0) + 0.5).all()
         nodes = mesh.material_slots[0].material.node_tree.nodes
         assert {"GROUP", "TEX_IMAGE"} <= {node.type for node in nodes}

@@ -22,11 +22,6 @@ class Border:
     link: HalfLink
     lean: int  # 1 if it tilts away from this stop, -1 if toward it, and 0 if both stops have other links.
 
-    @property
-    def degrees(self) -> float:
-        """Measure from the link to where hills end, far off."""
-        return 90 - (self.lean or 1) * float(np.degrees(OPTIONS.tilt))
-
     def aside(self, plan: Array) -> Array:
         return np.maximum(np.abs(plan @ self.link.frame[:2, 1]) - np.float32(OPTIONS.straight), 0)
 
@@ -74,6 +69,11 @@ class Wedge:
         """Bring heights above the path down, or up, to its level along it and at the borders."""
         room = np.minimum(self.inside(plan), self.from_path(plan) - np.float32(OPENING_OPTIONS.corridor))
         return heights * within(heights, RELIEF_OPTIONS.bank * room)
+
+
+def narrowest_wedge(links: int) -> float:
+    """Return the degrees from each link at which a stop with so many links is sure of its hills, far off."""
+    return 90 + (1 if links == 1 else -1) * float(np.degrees(OPTIONS.tilt))
 
 
 def within(heights: Array, limit: Array) -> Array:

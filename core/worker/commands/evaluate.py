@@ -67,7 +67,7 @@ def _open_describer(reporter: Reporter) -> Describer | None:
 
 
 def _describe(report: Figures, quick: bool) -> str:
-    digits = {"own_horizon": 2, "psnr": 1, "full_psnr": 1, "ground_colour": 1}
+    digits = {"own_horizon": 2, "own_ground": 2, "psnr": 1, "full_psnr": 1, "ground_colour": 1}
     stations = [
         [index, *(figure(station[name], count) for name, count in digits.items())]
         for index, station in enumerate(report["stations"])
@@ -77,7 +77,10 @@ def _describe(report: Figures, quick: bool) -> str:
         [title, *map(report[name].get, ("on_path", "aside", "worst"))] for name, title in titles.items()
     ]
     tables = [
-        table(["Station", "Own horizon", "PSNR (dB)", "At full size", "Ground colour (Delta E)"], stations),
+        table(
+            ["Station", "Own horizon", "Own ground", "PSNR (dB)", "At full size", "Ground colour (Delta E)"],
+            stations,
+        ),
         table(["Away from the stations", "On the path", "Aside", "Worst"], places),
     ]
     ground, colour, clip = report["ground"], report["colour_change"], report["clip"]

@@ -116,11 +116,11 @@ def test_the_solid_share_sees_the_band_below_the_horizon_alone():
 
 def test_own_horizon_needs_the_same_place_as_points_in_the_same_direction():
     view, photograph = Yard().seen(), Yard().seen().colour
-    assert fidelity.own_horizon(view, photograph // 2) == 1
-    assert fidelity.own_horizon(Yard(seed=1).seen(), photograph) == 0
-    assert fidelity.own_horizon(view, wrapped.turn(photograph, 3)) == 0
+    assert fidelity.own_sectors(view, photograph // 2) == 1
+    assert fidelity.own_sectors(Yard(seed=1).seen(), photograph) == 0
+    assert fidelity.own_sectors(view, wrapped.turn(photograph, 3)) == 0
     backdrop_only = replace(view, mask=Yard(breach=45).seen().mask)
-    assert fidelity.own_horizon(backdrop_only, photograph) == 18 / 24
+    assert fidelity.own_sectors(backdrop_only, photograph) == 18 / 24
 
 
 def test_snow_may_be_darker_but_not_sand():
@@ -143,7 +143,8 @@ def test_a_station_is_compared_with_its_turned_picture_less_what_was_removed(mak
     (without, elsewhere), _ = viewpoints.measure_stations(world, Yard(), Skies(world))
     assert with_rig["full_psnr"] < 25 and with_rig["psnr"] < 30
     assert min(without["full_psnr"], without["psnr"]) > 45 and without["own_horizon"] == 1
-    assert elsewhere["psnr"] < 20 and elsewhere["own_horizon"] < 0.1
+    assert without["own_ground"] > 0.9
+    assert elsewhere["psnr"] < 20 and max(elsewhere["own_horizon"], elsewhere["own_ground"]) < 0.1
 
 
 def test_viewpoints_follow_links_of_unequal_length(make_spec):

@@ -126,5 +126,5 @@ def test_scale_builds_every_sphere_from_nothing(bench, monkeypatch):
     monkeypatch.setattr(speed, "LENGTHS", (2,))
     before = bench.models.depth.views
     found = benchmarks.run_benchmark("scale", bench)["mean"]
-    assert bench.models.depth.views - before == 2 * 13 + 7
+    assert bench.models.depth.views - before == 2 * 13  # Open land needs none for its join.
     assert found["2-spheres"]["disk_mb_per_sphere"] > 5 and found["2-spheres"]["worker_peak_gb"] > 0.1

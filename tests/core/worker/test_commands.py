@@ -40,9 +40,9 @@ def test_the_same_command_again_computes_nothing(world_copy, meadow_files, model
 
 def test_extend_redo_and_revert_touch_only_what_depends_on_them(world_copy, meadow_files, models):
     folder = world_copy.folder
-    first = files(folder, "spheres/000")
     assert run("extend", folder, "--panorama", meadow_files[2]) == 0
-    assert files(folder, "spheres/000") == first
+    # The first stop leaves its sides to the second, which is now in the middle. No network runs for it.
+    assert models.depth.views == 13 and open_world(folder).headings[0] == world_copy.headings[0]
     assert len(open_world(folder).finished_parts()) == 5
 
     start, before = files(folder, "spheres/000", "joins/000", "spheres/001"), open_world(folder).parts

@@ -82,7 +82,7 @@ settings_of_a_world = st.sampled_from(
         CAPTURED,
         (*CAPTURED, "--quality", "standard", "--seed", 4),
         ("--sky", 2),
-        ("--spacing", 40),
+        ("--spacing", 41),
         ("--via", 0, 0, 0, "--via", 5, 0, 9),
         ("--spec", "spec.json"),
         ("--panorama", "other.png"),

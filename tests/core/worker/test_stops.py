@@ -117,7 +117,7 @@ def test_a_captured_stop_is_not_moved_or_turned_alone(folder, capsys):
 
 @pytest.fixture(scope="module")
 def row(tmp_path_factory):
-    """Three small spheres of unlike exposure from the real pipeline, and a fourth photograph."""
+    """Three small bounded spheres of unlike exposure from the real pipeline, and a fourth photograph."""
     place = tmp_path_factory.mktemp("row")
     pictures = [place / f"{seed}.png" for seed in range(4)]
     for seed, path in enumerate(pictures):
@@ -125,7 +125,8 @@ def row(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(PANORAMA_WIDTHS, "draft", 256)
         patch.setattr(building, "open_models", lambda *_: FakeModels())
-        done("generate", "--panorama", *pictures[:3], "--quality", "draft", "--out", place / "world")
+        options = "--quality", "draft", "--no-true-size"
+        done("generate", "--panorama", *pictures[:3], *options, "--out", place / "world")
     return open_world(place / "world"), pictures[3]
 
 
@@ -190,3 +191,21 @@ def test_the_world_stays_put_and_keeps_its_exposure_when_its_first_stop_leaves(c
     assert np.array_equal(after.stations, before.stations[1:]) and after.headings == before.headings[1:]
     assert after.parts["spheres/001"] == before.parts["spheres/002"] and not after.past.versions()
     assert changed.computed["lift"] == {"spheres/000", "joins/000"}
+
+
+def test_in_open_land_a_change_turns_no_other_stop_and_measures_only_the_new_one(changed):
+    done("generate", "--out", changed.folder, "--true-size")
+    before = open_world(changed.folder)
+    assert min(before.spacings) >= 16
+    after = changed.by("insert", "--at", 1, "--panorama", changed.photo)
+    assert (
+        changed.computed["depth"] == {"spheres/001"}
+        and np.delete(after.headings, 1).tolist() == before.headings
+    )
+    # The stop beyond had some of the first one's sides, and now gives them up.
+    assert changed.computed["lift"] == set(after.parts) - {"spheres/000", "spheres/003"}
+
+    before, after = after, changed.by("remove", "--sphere", 0, "--sphere", 1)
+    assert np.array_equal(after.stations, before.stations[2:]) and after.headings == before.headings[2:]
+    before, after = after, changed.by("link", "--join", 0, "--layout", "tunnel")
+    assert np.array_equal(after.stations, before.stations) and after.headings == before.headings
