@@ -164,7 +164,7 @@ def test_the_mesh_lies_where_the_points_do(addon, project):
         assert np.allclose(mesh.matrix_world, addon.root.matrix_world, atol=1e-5)
         # Far points are large, and the surface passes through their balls, not their centres.
         centres, radii = addon.values(points), addon.values(points, "radius", "value", 1)
-        vertices = np.array([vertex.co for vertex in mesh.data.vertices[::10]])
+        vertices = np.array([vertex.co for vertex in list(mesh.data.vertices)[::10]])
         outside = [(np.linalg.norm(centres - vertex, axis=1) - radii[:, 0]).min() for vertex in vertices]
         assert np.median(outside) < 0.02  # The rest are the clear margins of what is cut out by alpha.
         corner = np.min(mesh.bound_box, axis=0)
