@@ -166,6 +166,7 @@ class TerrainOptions:
     tuck: float = 0.12  # Steps by which it then lies lower.
     skirt: float = 0.1  # Of its distance from the path: how far it hangs down past the link's own land.
     under: float = 0.03  # m by which terrain lies under a sphere's or a join's own ground.
+    dip: int = 4  # Steps over which it gets there. A sharper crease would take its points apart.
     wall: float = 1.5  # m by which it goes on under the bound of a stop that is closed in.
     floor: tuple[float, float] = (0.55, 1.45)  # Half links from such a stop, between which its ground ends.
     covered: tuple[float, float] = (0.3, 0.5)  # Half links past the middle, where the join's own floor ends.

@@ -46,13 +46,17 @@ def _ring(terrain: Terrain, number: int) -> list[Sheet]:
         [each.landscape.own(plan - each.station) for each in terrain.sources if each.landscape.is_open],
         axis=0,
     )
-    inside = terrain.inside(plan)
+    inside, shrunk = (
+        terrain.inside(plan),
+        [cv2.erode(own, np.ones((3, 3), np.uint8), iterations=k) for k in range(OPTIONS.dip)],
+    )
     mask = (aside < reach + margin / 2) & (aside > hollow - margin) & (inside > -margin)
-    mask = corners_of(quads_of(mask & (cv2.erode(own, np.ones((5, 5), np.uint8)) < 0.99)))
+    mask = corners_of(quads_of(mask & (shrunk[-1] < 0.99)))
     if not mask.any():
         return []
     heights = terrain.height(plan) - OPTIONS.tuck * step * wrapped.smoothstep(aside, hollow + margin, hollow)
-    heights -= OPTIONS.under * np.maximum(wrapped.smoothstep(own, 0.9, 1), terrain.covered(plan))
+    dipped = wrapped.smoothstep(np.array(shrunk), 0.9, 1).mean(axis=0)
+    heights -= OPTIONS.under * np.maximum(dipped, terrain.covered(plan))
     # On a slope the next link's terrain may lie lower, and a skirt closes the gap.
     heights -= OPTIONS.skirt * aside * np.clip(-inside / step - 1, 0, 1)
     window = tuple(slice(used.min(), used.max() + 1) for used in np.nonzero(mask))

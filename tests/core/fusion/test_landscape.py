@@ -1,8 +1,11 @@
 """Open land at its true size: its distance, its water, its ground and what stands on it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from places import EYE, GRASS, RED, WIDTH, box, layered, photograph, vertices
+from scipy.spatial import KDTree
 from sphericaldreamer.core.fusion.landscape.landscape import Landscape
 from sphericaldreamer.core.fusion.landscape.openness import is_open
 from sphericaldreamer.core.fusion.landscape.plants.sowing import sown_sheets
@@ -14,6 +17,7 @@ from sphericaldreamer.core.geometry import wrapped
 from sphericaldreamer.core.geometry.lifting import card_side
 from sphericaldreamer.core.geometry.noise import noise
 from sphericaldreamer.core.geometry.projection import bearings, lengths, panorama_rays
+from sphericaldreamer.core.geometry.resampling import resample
 from sphericaldreamer.core.geometry.tiles import quad_sides, quads_of
 from sphericaldreamer.core.route.half_links import HalfLink
 
@@ -153,3 +157,19 @@ def test_tufts_stand_upright_on_rough_land_and_clear_of_the_path(plains):
     assert (np.histogram(points[:, 0], np.linspace(-6, 6, 7))[0] > 0).all()
     colours = np.vstack([sheet.colour[sheet.mask] for sheet in sheets])
     assert lengths(np.median(colours, axis=0) - GRASS) < lengths(np.median(colours, axis=0) - SAND)
+
+
+def test_no_pinhole_opens_where_the_terrain_dips_under_a_stop():
+    width = 2048
+    first, second = (replace(landscape(gravel(SAND), way), width=width) for way in (1, -1))
+    line = np.float32([(-HALF, 0, 0), (HALF, 0, 0)])
+    cloud = resample(ring_sheets(between(first, second))[0], line, width)
+    eye = np.float32([4 - HALF, 0, 0])
+    near = lengths(cloud.positions - eye) < 4
+    vectors = cloud.positions[near] - eye
+    plan = np.random.default_rng(0).uniform((1.0, -1), (3.5, 1), (100_000, 2))
+    plan = plan[first.own(np.float32(plan)) < 0.99]
+    rays = np.column_stack([plan - (4, 0), np.full(len(plan), -EYE)])
+    apart, nearest = KDTree(vectors / lengths(vectors)[:, None]).query(rays / lengths(rays)[:, None], 6)
+    assert len(plan) > 10_000
+    assert (apart < (cloud.radii[near] / lengths(vectors))[nearest]).any(axis=1).all()
