@@ -46,10 +46,8 @@ def _ring(terrain: Terrain, number: int) -> list[Sheet]:
         [each.landscape.own(plan - each.station) for each in terrain.sources if each.landscape.is_open],
         axis=0,
     )
-    inside, shrunk = (
-        terrain.inside(plan),
-        [cv2.erode(own, np.ones((3, 3), np.uint8), iterations=k) for k in range(OPTIONS.dip)],
-    )
+    inside = terrain.inside(plan)
+    shrunk = [cv2.erode(own, np.ones((3, 3), np.uint8), iterations=k) for k in range(OPTIONS.dip)]
     mask = (aside < reach + margin / 2) & (aside > hollow - margin) & (inside > -margin)
     mask = corners_of(quads_of(mask & (shrunk[-1] < 0.99)))
     if not mask.any():
