@@ -20,9 +20,8 @@ from .options import GROUND_OPTIONS as OPTIONS
 from .relief import RADII, polar_positions, read_polar, smoothed
 
 BLACK: Final = 8.0  # Levels that are added before colours are divided, so that shadows hold no noise.
-Rays = Callable[
-    [Array], Array
-]  # From (..., 2) positions to the vectors from the station to the ground there.
+Field = Callable[[Array], Array]  # Of (..., 2) positions.
+Rays = Field  # The vectors from the station to the ground there.
 
 
 def texel_of(width: int) -> float:
@@ -88,7 +87,7 @@ class Ground:
         return cv2.resize(self._detail, (side, side), interpolation=cv2.INTER_AREA)
 
     def _pieces(
-        self, plan: Array, texel: float, shift: float, broad: Callable[[Array], Array]
+        self, plan: Array, texel: float, shift: float, broad: Field, sight: Field
     ) -> tuple[Array, Array]:
         """Lay one grid of pieces. Return their detail, and how strongly each texel claims its place."""
         scale = max(texel / OPTIONS.magnified_from, 1)
@@ -96,9 +95,12 @@ class Ground:
         cells = np.floor(place)
         low, high = (np.array([bound(cells[:, 0]), bound(cells[:, 1])], int) for bound in (np.min, np.max))
         grid = np.moveaxis(np.mgrid[low[0] : high[0] + 1, low[1] : high[1] + 1], 0, -1).reshape(-1, 2)
-        wanted = broad(((grid + 0.5 - shift) * scale * OPTIONS.piece).astype(np.float32))
+        middles = ((grid + 0.5 - shift) * scale * OPTIONS.piece).astype(np.float32)
         row, column = ((grid + round(shift * OPTIONS.table)) % OPTIONS.table).T
-        best = lengths(self._colours[row, column] - wanted[:, None, :3]).argmin(axis=1)
+        seen = sight(middles)
+        seen *= OPTIONS.sharp / np.hypot(lengths(seen), OPTIONS.sharp)[:, None]
+        costs = lengths(self._colours[row, column] - broad(middles)[:, None, :3])
+        best = (costs + OPTIONS.askew * lengths(self._centres[row, column] - seen[:, None])).argmin(axis=1)
         own = ((cells - low.astype(np.float32)) @ np.array([high[1] - low[1] + 1, 1], np.float32)).astype(
             np.intp
         )
@@ -112,9 +114,13 @@ class Ground:
             10 * inward, 1
         )
 
-    def detail(self, plan: Array, texel: float, broad: Callable[[Array], Array]) -> Array:
-        """Return the factors on the `broad` colour at (N, 2) positions. Two grids hide each other's edges."""
-        (one, claim), (other, rival) = (self._pieces(plan, texel, shift, broad) for shift in (0, 0.5))
+    def detail(self, plan: Array, texel: float, broad: Field, sight: Field) -> Array:
+        """Return the factors on the `broad` colour at (N, 2) positions. Two grids hide each other's edges.
+
+        `sight` gives the vectors to positions from where they are seen. Grass and stones lie streaked away
+        from the station, so a piece looks right only if it is seen from about the same side.
+        """
+        (one, claim), (other, rival) = (self._pieces(plan, texel, shift, broad, sight) for shift in (0, 0.5))
         return one + wrapped.smoothstep(rival - claim, -OPTIONS.seam / 2, OPTIONS.seam / 2)[:, None] * (
             other - one
         )

@@ -93,6 +93,7 @@ class GroundOptions:
     piece: float = 0.9  # m
     broad: float = 0.3  # m. Colour that changes more slowly comes from the photograph of that very spot.
     candidates: int = 6  # Pieces that are compared for each place.
+    askew: float = 15.0  # sRGB levels that count as a metre's difference in where a piece is seen from.
     table: int = 128  # Pieces after which the candidates repeat.
     magnified_from: float = 0.05  # m. Coarser texels would average the pieces to one colour.
     seam: float = 0.06  # Of a piece: the width over which it turns into the next.
@@ -108,6 +109,7 @@ class GroundOptions:
     own: tuple[float, float] = (2.6, 3.4)  # m. Nearer to its station, ground is always the photograph's.
     grazing: tuple[float, float] = (0.19, 0.25)  # Sine of the flattest view from which it is beyond that.
     enlarged: tuple[float, float] = (2.0, 3.0)  # Times by which it may then be enlarged from the path.
+    toned: float = 0.8  # Of the way from its own colour to the mean of two grounds, where they mix.
     trodden: float = 0.6  # Of the way from its own colour to that underfoot.
     footpath: tuple[float, float] = (0.5, 1.3)  # m from the path that take the colour underfoot.
 

@@ -16,12 +16,10 @@ from ...geometry.lines import distance_to_line
 from ...geometry.noise import noise
 from ...geometry.projection import lengths
 from ...types import Array
-from .ground import BLACK
+from .ground import BLACK, Field
 from .landscape import Landscape
 from .options import GROUND_OPTIONS, WEDGE_OPTIONS
 from .wedges import share_beyond
-
-Field = Callable[[Array], Array]
 
 
 def everywhere(plan: Array) -> Array:
@@ -75,6 +73,11 @@ class Terrain:
     def from_path(self, plan: Array) -> Array:
         return distance_to_line(plan, self.path)
 
+    def off_path(self, plan: Array) -> Array:
+        """Return the vectors to (N, 2) positions from the nearest of the path: half the gradient of d²."""
+        steps = np.eye(2, dtype=np.float32) / 4
+        return self.from_path(plan[:, None] + steps) ** 2 - self.from_path(plan[:, None] - steps) ** 2
+
     def box(self, reach: float) -> tuple[Array, Array, Array]:
         """Return axes along the link and across it, and in those the corners of a box round it."""
         x, y = (chord := self.path[-1] - self.path[0]) / lengths(chord)
@@ -107,11 +110,25 @@ class Terrain:
         trodden = GROUND_OPTIONS.trodden * wrapped.smoothstep(aside, *GROUND_OPTIONS.footpath[::-1])[:, None]
         return (broad := ground.broad_at(plan)) + trodden * (ground.underfoot - broad)
 
-    def _colour_of(self, source: Source, plan: Array, texel: float) -> tuple[Array, Array]:
+    def _tones(self, plan: Array) -> list[Array]:
+        """Return each source's factors on its colour, which bring two grounds together where they mix."""
+        shares = np.array([source.share(plan) for source in self.sources])
+        tones = np.ones((len(shares), len(plan), 3), np.float32)
+        if len(mixed := np.flatnonzero(((shares > 0) & (shares < 1)).any(axis=0))):
+            broad = (self._broad(source, plan[mixed] - source.station) for source in self.sources)
+            logs = [np.log(colour[:, :3].clip(0) + BLACK) for colour in broad]
+            common = logs[0]
+            for own, share in zip(logs[1:], shares[1:, mixed, None], strict=True):
+                common = common + share * (own - common)
+            tones[:, mixed] = np.exp(GROUND_OPTIONS.toned * (common - np.array(logs)))
+        return list(tones)
+
+    def _colour_of(self, source: Source, plan: Array, texel: float, tone: Array) -> tuple[Array, Array]:
         """Return one source's colour, and the brightness of its detail."""
         landscape, broad, plan = source.landscape, partial(self._broad, source), plan - source.station
-        detail, (colour, suited) = landscape.ground.detail(plan, texel, broad), np.split(broad(plan), [3], 1)
-        colour = (colour + BLACK) * (1 + suited * (detail - 1)) - BLACK
+        detail = landscape.ground.detail(plan, texel, broad, lambda at: self.off_path(at + source.station))
+        colour, suited = np.split(broad(plan), [3], 1)
+        colour = (colour + BLACK) * tone * (1 + suited * (detail - 1)) - BLACK
         if len(near := np.flatnonzero(own := landscape.own(plan))):
             seen = wrapped.sample(landscape.block.picture, landscape.rays(plan[near]), cv2.INTER_CUBIC)
             colour[near] += wrapped.smoothstep(own[near], 0.1, 0.9)[:, None] * (seen - colour[near])
@@ -120,9 +137,10 @@ class Terrain:
     def colour(self, plan: Array, texel: float) -> Array:
         """Return sRGB levels at (N, 2) positions, which are about `texel` metres apart."""
         colour, left = np.zeros((len(plan), 3), np.float32), np.ones(len(plan), np.float32)
-        for source, share in zip(self.sources[::-1], self.shares(plan, texel)[::-1], strict=True):
+        layers = list(zip(self.sources, self.shares(plan, texel), self._tones(plan), strict=True))
+        for source, share, tone in reversed(layers):
             if len(used := np.flatnonzero(share * left)):
-                (own, detail), share = self._colour_of(source, plan[used], texel), share[used]
+                (own, detail), share = self._colour_of(source, plan[used], texel, tone[used]), share[used]
                 # The edge of a patch goes round its stones.
                 share += 4 * share * (1 - share) * np.clip(1.5 * (detail - 1), -0.4, 0.4)
                 share = wrapped.smoothstep(share, 0.25, 0.75)

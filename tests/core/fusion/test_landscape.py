@@ -131,6 +131,16 @@ def test_one_ground_turns_into_the_other_in_patches_and_by_degrees(plains):
     assert np.ptp(x[is_sand.argmax(axis=0)]) > 2, "the border is no line"
 
 
+def test_no_patch_of_one_ground_stands_out_on_the_other(plains):
+    metres = strip(plains, np.arange(-6, 6, 0.1))[..., 0].reshape(24, 5, 20, 10).mean(axis=(1, 3))
+    assert np.abs(np.diff(metres, axis=1)).max() < (SAND[0] - GRASS[0]) / 3
+
+
+def test_ground_is_seen_from_the_nearest_of_the_path(plains):
+    plan = np.float32([(3, 2), (-4, -7), (HALF + 3, 4)])
+    assert np.allclose(plains.off_path(plan), [(0, 2), (0, -7), (3, 4)], atol=1e-3)
+
+
 def test_ground_far_from_a_station_has_the_detail_of_the_ground_under_it(plains):
     def detail(colours):
         return [np.abs(np.diff(colours[..., 1], axis=axis)).mean() for axis in (0, 1)]
