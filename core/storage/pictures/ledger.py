@@ -1,12 +1,15 @@
 """`sources.json`: which files in `sources/` are the world's own, and which were searched for people."""
 
 import json
+import struct
 import tempfile
+import zlib
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
+from PIL.PngImagePlugin import ChunkStream
 
 from ...errors import UserError
 from ...geometry import wrapped
@@ -17,6 +20,7 @@ from ..steps import file_hash
 from ..world import LEDGER, World
 from .copies import write_bare_copy
 
+_PNG_START = b"\x89PNG\r\n\x1a\n"
 PAINTED_OUT = "painted-out.png"  # Beside a copy: where its panorama showed people.
 
 
@@ -27,11 +31,27 @@ class _Entry:
     searched: list[str] = field(default_factory=list)  # Keys of its content and how that was read.
 
 
+def _writing(path: Path) -> list[bytes]:
+    """Return how a file is written. A PNG's rows are inflated, since each zlib deflates them differently."""
+    with path.open("rb") as file:
+        if file.read(len(_PNG_START)) != _PNG_START:
+            return [file_hash(path).encode()]
+        stream, kind, others, rows = ChunkStream(file), b"", [], bytearray()
+        while kind != b"IEND":
+            kind, _, length = stream.read()
+            content = file.read(length + 4)[:-4]
+            if kind == b"IDAT":
+                rows += content
+            else:
+                others.append(kind + content)
+        return [*others, bytes(rows[:2]), zlib.decompress(rows), file.read()]  # Two bytes name the effort.
+
+
 def _is_bare(path: Path) -> bool:
-    """Copying a copy changes no byte, which is not so for a file that a paint program saved."""
-    with suppress(UserError), tempfile.TemporaryDirectory() as scratch:
+    """A copy is written as its own copy is, which is not so for a file that a paint program saved."""
+    with suppress(UserError, SyntaxError, struct.error, zlib.error), tempfile.TemporaryDirectory() as scratch:
         write_bare_copy(path, again := Path(scratch, path.name))
-        return file_hash(again) == file_hash(path)
+        return _writing(again) == _writing(path)
     return False
 
 
