@@ -176,6 +176,7 @@ class TerrainOptions:
     foothold: float = 0.3  # m from a plant's foot within which there must be land.
     magnification: float = 2.5  # An object that would look more enlarged from the path steps aside.
     standing: tuple[float, float] = (0.15, 0.02)  # m, and more for each metre away: what rises more stands.
+    smeared: tuple[float, float] = (3.0, 6.0)  # Times enlarged from the path: low land goes under terrain.
     hill: float = 0.005  # Of its distance: the height above the eye from which scenery goes past a border.
     foot: float = 8.0  # Degrees under that for which it goes on down.
     hanging: float = 0.04  # Of its distance. A piece that ends higher above the ground hangs in the air.

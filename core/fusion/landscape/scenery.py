@@ -29,11 +29,22 @@ def _set_down(landscape: Landscape, surface: Surface, lowering: Array | float) -
     return positions
 
 
+def _smeared(landscape: Landscape, surface: Surface) -> Array:
+    """Return 1 for land that the station sees at a graze and the path from above: it would be streaks."""
+    positions = surface.positions
+    length = np.pad(lengths(np.diff(positions, axis=0)), ((1, 1), (0, 0)), "edge")
+    seen_from = np.hypot(landscape.wedge.from_path(positions[..., :2]), positions[..., 2])
+    enlarged = np.minimum(length[1:], length[:-1]) / seen_from * (len(positions) / np.pi)
+    slant = -positions[..., 2] / seen_from  # Lying land is foreshortened from the path too.
+    return wrapped.smoothstep(wrapped.blur(np.minimum(enlarged * slant, 20), 1), *TERRAIN_OPTIONS.smeared)
+
+
 def _kept(landscape: Landscape, surface: Surface, stands: Array, factor: Array) -> Surface:
     """Keep what stands, what is far, and the ground near the station. Terrain takes the place of the rest."""
     plan, degree = surface.positions[..., :2], wrapped.per_degree(stands)
     away, own = lengths(plan), landscape.own(plan)
     footing = wrapped.smoothstep(wrapped.distance_to(stands, 3 * degree), 1.5 * degree, 0.5)
+    footing *= 1 - _smeared(landscape, surface)
     far = read_polar(landscape.far, plan)
     # Behind a near thing, the land that is made up must not rise into the sky.
     backed = wrapped.dilate(stands & (far > 0), TERRAIN_OPTIONS.behind * degree) | ~landscape.rises(surface)

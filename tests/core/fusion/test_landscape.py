@@ -104,6 +104,13 @@ def test_nothing_hangs_in_the_air():
     assert len(high) and (high[:, 1] < 0).all()
 
 
+@pytest.mark.parametrize(("way", "stays"), [(-1, True), (1, False)])
+def test_a_low_bank_that_the_path_would_see_as_streaks_gives_way_to_terrain(way, stays):
+    points = vertices(scenery_sheets(landscape(photograph([box((5, 9), (1.2, 2.2), 0.6)]), way)))
+    far_half = np.abs(points[:, 0] - 8) < 1
+    assert (points[far_half, 2] > 0.4 - EYE).any() == stays
+
+
 def test_a_plain_goes_on_behind_an_object():
     plain = landscape(photograph([box((-4, -3), (-1, 1), 3, RED, is_object=True)]))
     behind = np.float32([(-5, 0), (-10, 0), (-20, 0)])
