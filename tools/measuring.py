@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from sphericaldreamer.core.geometry.lifting import card_side
 from sphericaldreamer.core.route.safe_region import SafeRegion
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.packed import pack_points
@@ -52,6 +53,12 @@ def psnr(one: Array | Sequence[Array], other: Array | Sequence[Array]) -> float:
     return round(float(10 * np.log10(255**2 / max(np.mean(difference**2), 1e-6))), 2)
 
 
+def _thinned(sheet: Sheet) -> Sheet:
+    """Cards stay whole, since their sheet's name holds their size."""
+    grids = (grid[::4, ::4] for grid in (sheet.positions, sheet.colour, sheet.mask))
+    return sheet if card_side(sheet) else Sheet(sheet.name, sheet.layer, *grids)
+
+
 def repeated(source: World, count: int, folder: Path) -> World:
     """Repeat its second sphere and first join. Only every fourth row and column is kept, to be quick."""
     spacing = float(source.stations[1, 0])
@@ -63,8 +70,8 @@ def repeated(source: World, count: int, folder: Path) -> World:
         original = f"{kind}/{number:03d}"
         eye, cloud = source.eye_of(original).astype(np.float32), source.points(original)
         sheets = [
-            Sheet(s.name, s.layer, *(grid[::4, ::4] for grid in (s.positions - eye, s.colour, s.mask)))
-            for s in read_sheets(source, original)
+            _thinned(replace(sheet, positions=sheet.positions - eye))
+            for sheet in read_sheets(source, original)
         ]
         for part in (f"{kind}/{index:03d}" for index in range(count - (kind == "joins"))):
             write_sheets(world, part, sheets)
