@@ -10,7 +10,7 @@ from ...geometry import lifting, wrapped
 from ...geometry.lifting import Surface
 from ...geometry.projection import lengths
 from ...types import Array, LayeredPanorama
-from ..blocks import Block, Site, open_sphere, without_fringe
+from ..blocks import Block, Site, open_sphere, out_of_the_way, without_fringe
 from ..layouts import Open
 from .distance import at_true_distance
 from .ground import Ground, broad_colours
@@ -47,6 +47,16 @@ class Landscape:
     @property
     def eye_height(self) -> float:
         return self.block.site.eye_height
+
+    @cached_property
+    def cleared(self) -> Block:
+        """Return the sphere with only its wedge's objects, which have left the path with their shade."""
+        block = self.block
+        bodies = [body for body in block.bodies if self.wedge.inside(body.foot[:2]) > 0]
+        bodies, picture = out_of_the_way(
+            bodies, block.land, block.picture, self.wedge.links, TERRAIN_OPTIONS.magnification
+        )
+        return replace(block, bodies=bodies, picture=picture)
 
     @cached_property
     def relief(self) -> Array:

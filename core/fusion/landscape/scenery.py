@@ -9,7 +9,6 @@ from ...geometry import wrapped
 from ...geometry.lifting import Surface
 from ...geometry.projection import bearings, lengths
 from ...types import Array, Sheet
-from ..blocks import out_of_the_way
 from ..options import OPENING_OPTIONS
 from .flanks import base_of, lowering_of
 from .landscape import Landscape
@@ -117,11 +116,8 @@ def _own_plants(landscape: Landscape) -> list[Sheet]:
 
 
 def scenery_sheets(landscape: Landscape) -> list[Sheet]:
-    block, lowering = landscape.block, lowering_of(landscape)
-    bodies = [body for body in block.bodies if landscape.wedge.inside(body.foot[:2]) > 0]
-    bodies, picture = out_of_the_way(
-        bodies, block.land, block.picture, landscape.wedge.links, TERRAIN_OPTIONS.magnification
-    )
+    block, lowering = landscape.cleared, lowering_of(landscape)
+    bodies = list(block.bodies)
     for number, body in enumerate(bodies):
         foot = body.foot[None, :2]
         rise = (landscape.wedge.eased(height := read_polar(landscape.relief, foot), foot) - height)[0]
@@ -130,6 +126,6 @@ def scenery_sheets(landscape: Landscape) -> list[Sheet]:
     beside = lengths(block.near.positions) * DISTANCE_OPTIONS.drawn_out > lengths(block.land.positions)
     near = _grounded(landscape, _near(landscape, lowering), block.near, beside & land.mask)
     return [
-        *replace(block, land=land, near=near, picture=picture, bodies=bodies).sheets(),
+        *replace(block, land=land, near=near, bodies=bodies).sheets(),
         *_own_plants(landscape),
     ]

@@ -130,7 +130,7 @@ class Terrain:
         colour, suited = np.split(broad(plan), [3], 1)
         colour = (colour + BLACK) * tone * (1 + suited * (detail - 1)) - BLACK
         if len(near := np.flatnonzero(own := landscape.own(plan))):
-            seen = wrapped.sample(landscape.block.picture, landscape.rays(plan[near]), cv2.INTER_CUBIC)
+            seen = wrapped.sample(landscape.cleared.picture, landscape.rays(plan[near]), cv2.INTER_CUBIC)
             colour[near] += wrapped.smoothstep(own[near], 0.1, 0.9)[:, None] * (seen - colour[near])
         return colour, detail[:, 1]
 

@@ -138,6 +138,18 @@ def test_one_ground_turns_into_the_other_in_patches_and_by_degrees(plains):
     assert np.ptp(x[is_sand.argmax(axis=0)]) > 2, "the border is no line"
 
 
+def test_terrain_has_a_stops_own_colour_at_its_edge_where_an_object_took_its_shade_away():
+    colour, depth, sky, objects = photograph([box((2.4, 3.2), (-0.2, 0.6), 0.9, RED, is_object=True)], SAND)
+    ground = (RAYS * depth[..., None])[..., :2]
+    colour[(lengths(ground - np.array([2.6, 0.2])) < 1) & ~objects] //= 2
+    stop = landscape((colour, depth, sky, objects))
+    sheet = next(sheet for sheet in scenery_sheets(stop) if sheet.name == "surface")
+    plan = sheet.positions[..., :2]
+    shaded = sheet.mask & (lengths(plan - np.array([2.1, 0.2])) < 0.2)
+    terrain = between(stop, landscape(photograph(), -1)).colour(plan[shaded] - np.float32([HALF, 0]), 0.02)
+    assert terrain[:, 0].mean() == pytest.approx(sheet.colour[shaded][:, 0].mean(), abs=5)
+
+
 def test_no_patch_of_one_ground_stands_out_on_the_other(plains):
     metres = strip(plains, np.arange(-6, 6, 0.1))[..., 0].reshape(24, 5, 20, 10).mean(axis=(1, 3))
     assert np.abs(np.diff(metres, axis=1)).max() < (SAND[0] - GRASS[0]) / 3
