@@ -90,9 +90,13 @@ class Terrain:
         )
         return sum(rises, np.full(plan.shape[:-1], -self.eye_height, np.float32))
 
-    def shares(self, plan: Array, texel: float = 0) -> list[Array]:
-        """Return each source's at (N, 2) positions. One ground turns into another in patches of all sizes."""
-        shares, rng = [source.share(plan) for source in self.sources], np.random.default_rng(self.seed)
+    def shares(self, plan: Array) -> list[Array]:
+        """Return each source's at (N, 2) positions."""
+        return self._in_patches([source.share(plan) for source in self.sources], plan, 0)
+
+    def _in_patches(self, gradual: list[Array], plan: Array, texel: float) -> list[Array]:
+        """Break the sources' shares up, so that one ground turns into another in patches of all sizes."""
+        shares, rng = [share.copy() for share in gradual], np.random.default_rng(self.seed)
         for share in shares[1:]:
             mixed = np.flatnonzero((share > 0) & (share < 1))
             places, field, variance = plan[mixed], 0, 1e-6
@@ -110,9 +114,9 @@ class Terrain:
         trodden = GROUND_OPTIONS.trodden * wrapped.smoothstep(aside, *GROUND_OPTIONS.footpath[::-1])[:, None]
         return (broad := ground.broad_at(plan)) + trodden * (ground.underfoot - broad)
 
-    def _tones(self, plan: Array) -> list[Array]:
+    def _tones(self, gradual: list[Array], plan: Array) -> list[Array]:
         """Return each source's factors on its colour, which bring two grounds together where they mix."""
-        shares = np.array([source.share(plan) for source in self.sources])
+        shares = np.array(gradual)
         tones = np.ones((len(shares), len(plan), 3), np.float32)
         if len(mixed := np.flatnonzero(((shares > 0) & (shares < 1)).any(axis=0))):
             broad = (self._broad(source, plan[mixed] - source.station) for source in self.sources)
@@ -137,8 +141,9 @@ class Terrain:
     def colour(self, plan: Array, texel: float) -> Array:
         """Return sRGB levels at (N, 2) positions, which are about `texel` metres apart."""
         colour, left = np.zeros((len(plan), 3), np.float32), np.ones(len(plan), np.float32)
-        layers = list(zip(self.sources, self.shares(plan, texel), self._tones(plan), strict=True))
-        for source, share, tone in reversed(layers):
+        gradual = [source.share(plan) for source in self.sources]
+        shares, tones = self._in_patches(gradual, plan, texel), self._tones(gradual, plan)
+        for source, share, tone in reversed(list(zip(self.sources, shares, tones, strict=True))):
             if len(used := np.flatnonzero(share * left)):
                 (own, detail), share = self._colour_of(source, plan[used], texel, tone[used]), share[used]
                 # The edge of a patch goes round its stones.
