@@ -174,16 +174,12 @@ def _bodies(
 
 
 def out_of_the_way(
-    bodies: list[Body],
-    land: Surface,
-    picture: Array,
-    links: list[HalfLink],
-    magnification: float = OPENING_OPTIONS.max_magnification,
+    bodies: list[Body], land: Surface, picture: Array, links: list[HalfLink]
 ) -> tuple[list[Body], Array]:
     footing, cleared = None, []
     for body in bodies:
         for link in links:
-            if lengths(move := body.sidestep(link, magnification)) > 0:
+            if lengths(move := body.sidestep(link)) > 0:
                 footing = footing or Footing(land)
                 move[2] = footing.under(body.foot + move) - footing.under(body.foot)
                 picture = move_shadow(picture, land.positions, body, move)

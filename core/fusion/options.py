@@ -30,7 +30,7 @@ class OpeningOptions:
     glint: float = 5.0  # Degrees in radius. A smaller gap in a canopy or a roof is no open sky.
     roofed: float = 0.08  # With less open sky than this share of the upper half, a place has a roof.
     meeting: float = 0.5  # Sine of the angle to each side of their border over which two layouts mix.
-    max_magnification: float = 4.0  # A thing that would look more enlarged from the path is in the way.
+    max_magnification: float = 2.5  # A thing that would look more enlarged from the path is in the way.
     shadow_width: int = 512  # Pixels round the panorama in which shadows are moved.
     shadow_reach: tuple[float, float] = (1.0, 2.0)  # Radii from an object: all shade is its own, and none.
     least_radius: float = 0.4  # m
@@ -55,6 +55,34 @@ class FillOptions:
 
 
 FILL_OPTIONS = FillOptions()
+
+
+@dataclass(frozen=True)
+class ComposingOptions:
+    """How a join's middle is composed of pieces. Costs are in Lab, for a whole column one degree wide."""
+
+    width: int = 512  # Of the panorama in which smeared land is found.
+    enlarged: float = 1.8  # Times, seen from the middle, from which a sphere's land is smeared.
+    own_ground: float = np.radians(17)  # Farther under its horizon, a station keeps its photograph.
+    smoothing: float = 2.8  # Degrees
+    verge: float = 0.5  # m beside the corridor over which pieces take over from the walked strip.
+    mingled: float = 0.15  # Of the way to a station, within which the floor stays as it is.
+    probe: int = 256  # Of the panorama in which pieces are chosen.
+    turns: int = 64  # Of each photograph, that are tried.
+    far: float = 10.0  # m. All that is farther counts as much alike.
+    depth_cost: float = 15.0  # For each unit of log depth.
+    sky_cost: float = 40.0
+    seam_cost: float = 30.0
+    stutter: float = 45.0  # Degrees by which two pieces of one photograph are turned apart, at least.
+    glint: float = 2.0  # Degrees in radius. A smaller patch of sky is part of the picture of a crown.
+    broad: float = 8.0  # Degrees. Colour that changes more slowly stays as it was.
+    ragged: tuple[float, ...] = (0.6, 2.0)  # Degrees by which a seam wanders, at each scale.
+    standing: tuple[float, float] = (0.12, 0.3)  # Of the eye's height, between which land leaves the floor.
+    least_weight: float = 0.3  # Of the pieces, from which they lie over a sphere's land.
+    before: float = 0.985  # Of its depth, at which they do.
+
+
+COMPOSING_OPTIONS = ComposingOptions()
 
 
 @dataclass(frozen=True)

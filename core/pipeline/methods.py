@@ -13,7 +13,7 @@ from ..capture.poses import options as poses
 from ..capture.stereo import options as stereo
 from ..fusion import exposure
 from ..fusion.landscape import options as landscape
-from ..fusion.options import BLEND_OPTIONS, FILL_OPTIONS, OPENING_OPTIONS
+from ..fusion.options import BLEND_OPTIONS, COMPOSING_OPTIONS, FILL_OPTIONS, OPENING_OPTIONS
 from ..geometry import healing, laplace, lifting, noise, patch_fill, resampling, straight_edges
 from ..inputs import blanks, closure, gravity, photo_sphere
 from ..panorama import backdrop, clicks, depth_options, foreground, layering, objects, sky, terrain, water
@@ -46,6 +46,7 @@ _LAYERS = _of(edited_detail, layering, objects, terrain, lifting, laplace)
 _BLOCK = (*_LAYERS, OPENING_OPTIONS, *_of(bounds, half_links, exposure))
 _LANDSCAPE = (
     landscape.DISTANCE_OPTIONS,
+    landscape.SKYLINE_OPTIONS,
     landscape.RELIEF_OPTIONS,
     landscape.WEDGE_OPTIONS,
     landscape.GROUND_OPTIONS,
@@ -53,7 +54,7 @@ _LANDSCAPE = (
     landscape.TERRAIN_OPTIONS,
     landscape.PAINTING_OPTIONS,
 )
-_GAP = (*_BLOCK, *_LANDSCAPE, FILL_OPTIONS, *_of(noise, fusing, merging))
+_GAP = (*_BLOCK, *_LANDSCAPE, FILL_OPTIONS, COMPOSING_OPTIONS, *_of(noise, fusing, merging))
 _DEPTH = _of(depth_options, priors, straight_edges, laplace)
 
 STEPS = {
@@ -69,8 +70,8 @@ STEPS = {
     "backdrop": Step(2, _of(edited_detail, skies, backdrop, laplace)),
     "radiance": Step(2, (*_READING, *_of(skies, light, exposure)), after=("light",)),
     "render": Step(2, (*_GAP, *_of(resampling)), after=("lift", "backdrop")),
-    "fill": Step(2, _GAP, ("fill",), ("render",)),
-    "lift": Step(4, (*_GAP, BLEND_OPTIONS, *_of(resampling, healing))),
+    "fill": Step(3, _GAP, ("fill",), ("render",)),
+    "lift": Step(5, (*_GAP, BLEND_OPTIONS, *_of(resampling, healing))),
     # These are for the photographs of one place.
     "glance": Step(3, (*_READING, *_of(matching))),
     "features": Step(3, (*_READING, *_of(matching, poses))),

@@ -12,6 +12,7 @@ from ...geometry.projection import latitudes, lengths, longitudes, panorama_rays
 from ...types import Array, LayeredPanorama
 from .options import DISTANCE_OPTIONS as OPTIONS
 from .relief import RADII, fit_relief, smoothed
+from .skyline import with_standing_skyline
 
 
 def _doubling(panorama: LayeredPanorama, eye_height: float) -> Array:
@@ -104,6 +105,7 @@ def _as_wholes(scale: Array, panorama: LayeredPanorama) -> Array:
     wholes = np.where(panorama.objects > 0, panorama.objects + count, pieces)
     least = np.full(wholes.max() + 1, np.inf, np.float32)
     np.minimum.at(least, wholes[wholes > 0], scale[wholes > 0])
+    least = np.maximum(least, 1)  # A crown that was flattened must not pull its foot off the ground.
     least[: count + 1] *= OPTIONS.drawn_out
     is_near = np.bincount(pieces.ravel(), np.sign(OPTIONS.near - panorama.depth).ravel(), count + 1) > 0
     least[: count + 1][~is_near] = np.inf
@@ -162,4 +164,4 @@ def at_true_distance(
             water, level, np.where(panorama.objects > 0, land, np.maximum(land, front))
         ),
     }
-    return replace(panorama, **true), drops
+    return with_standing_skyline(replace(panorama, **true), panorama.background_sky), drops

@@ -12,6 +12,7 @@ from ...geometry.projection import bearings, lengths, longitudes, panorama_rays
 from ...types import Array, Layer, LayeredPanorama, Sheet
 from ..blocks import Block, Site, open_sphere
 from ..layouts import Open
+from ..opening import Rim, at_roll
 from .ground import texel_of
 from .options import TERRAIN_OPTIONS as OPTIONS
 from .terrain import Field, Terrain, everywhere
@@ -38,17 +39,26 @@ def _extents(closed: Block) -> Field:
     return lambda plan: np.interp(bearings(plan), longitudes(len(extents)), extents, period=2 * np.pi)
 
 
+def _beside_join(rim: Rim, plan: Array) -> Array:
+    """Measure the metres by which positions keep out of the join that a rim opens on, and of its far side."""
+    ahead, left = np.moveaxis(plan @ rim.link.frame[:2, :2], -1, 0)
+    side = np.where(left > 0, np.float32(0), np.float32(np.pi))
+    in_join = np.maximum(
+        np.abs(left) - at_roll(rim.radius, side), at_roll(rim.ahead, side) - OPTIONS.wall - ahead
+    )
+    return np.minimum(in_join, np.maximum(np.abs(left) - OPTIONS.wall, 0) - ahead)
+
+
 def round_closed(terrain: Terrain, closed: Block, number: int) -> Terrain:
     """Let an open stop's terrain go round a closed one, and under the join that leads into it."""
     link, extents = closed.site.links[number], _extents(closed)
     opened, shut = sorted(terrain.sources, key=lambda source: not source.landscape.is_open)
-    onward = [other.frame[:2, :2] for other in closed.site.links.values() if other is not link]
+    onward = [rim for other, rim in closed.rims.items() if other != number]
 
     def inside(plan: Array) -> Array:
         local = plan - shut.station
         rooms = [lengths(local) - extents(local) + OPTIONS.wall]
-        for ahead, aside in (np.moveaxis(local @ axes, -1, 0) for axes in onward):
-            rooms.append(np.maximum(np.abs(aside) - OPTIONS.wall, 0) - ahead)
+        rooms += [_beside_join(rim, local) for rim in onward]
         return np.minimum.reduce([*rooms, terrain.inside(plan * (plan @ opened.station > 0)[..., None])])
 
     def share(plan: Array) -> Array:

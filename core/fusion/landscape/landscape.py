@@ -53,9 +53,7 @@ class Landscape:
         """Return the sphere with only its wedge's objects, which have left the path with their shade."""
         block = self.block
         bodies = [body for body in block.bodies if self.wedge.inside(body.foot[:2]) > 0]
-        bodies, picture = out_of_the_way(
-            bodies, block.land, block.picture, self.wedge.links, TERRAIN_OPTIONS.magnification
-        )
+        bodies, picture = out_of_the_way(bodies, block.land, block.picture, self.wedge.links)
         return replace(block, bodies=bodies, picture=picture)
 
     @cached_property

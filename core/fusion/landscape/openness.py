@@ -8,13 +8,15 @@ from ...types import Array
 from .options import DISTANCE_OPTIONS as OPTIONS
 
 
-def enclosure(depth: Array, sky: Array) -> float:
-    """Return the share of all bearings in which something near rises well above the eye."""
+def is_open(depth: Array, sky: Array) -> bool:
+    """It is not if much round it is near and high, or if less of it is close enough to be walked past."""
     inverse = wrapped.resize(~sky / depth, OPTIONS.probe)
     elevation = latitudes(len(inverse))[:, None]
-    is_near = inverse * OPTIONS.near > np.cos(elevation)
-    return float(np.mean((is_near & (elevation > OPTIONS.high)).any(axis=0)))
 
+    def bearings_with(within: float, above: float) -> float:
+        return float(((inverse * within > np.cos(elevation)) & (elevation > above)).any(axis=0).mean())
 
-def is_open(depth: Array, sky: Array) -> bool:
-    return enclosure(depth, sky) < OPTIONS.enclosed
+    return (
+        bearings_with(OPTIONS.near, OPTIONS.high) < OPTIONS.enclosed
+        and bearings_with(OPTIONS.passed, OPTIONS.overhead) < OPTIONS.crowded
+    )

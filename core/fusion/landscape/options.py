@@ -13,6 +13,9 @@ class DistanceOptions:
     near: float = 14.0  # m
     high: float = np.radians(12)
     enclosed: float = 1 / 3  # Of all bearings. With so much that is near and high, a stop keeps a bound.
+    passed: float = 8.0  # m: half of the shortest open link. What is nearer is seen from its side too.
+    overhead: float = np.radians(3)
+    crowded: float = 1 / 5  # Of all bearings. So it does with so much that is passed and overhead.
     doubled_at: tuple[float, float] = (13.0, 40.0)  # m, on sloping land and on level land.
     sloping: tuple[float, float] = (0.03, 0.1)  # Rise or fall for each metre from the station.
     smoothing: float = 15.0  # Degrees of bearing
@@ -33,6 +36,22 @@ class DistanceOptions:
 
 
 DISTANCE_OPTIONS = DistanceOptions()
+
+
+@dataclass(frozen=True)
+class SkylineOptions:
+    """What stays on the horizon. Angles are in degrees."""
+
+    far: float = 50.0  # m
+    wisp: float = 1.2  # What is thinner than this from top to bottom carries nothing.
+    twigs: float = 0.7  # So near to a thick part, a thin one belongs to it.
+    glimpse: float = 2.0  # A narrower sight of far land says nothing of what is hidden beside it.
+    bridged: float = 24.0  # Behind a narrower thing, the skyline runs on level.
+    flank: float = 1.2  # Behind a wider one, it sinks by so much for each degree.
+    foot: float = 2.0  # It goes on so far under the horizon, and so into the terrain.
+
+
+SKYLINE_OPTIONS = SkylineOptions()
 
 
 @dataclass(frozen=True)
@@ -65,6 +84,9 @@ class WedgeOptions:
 
     tilt: float = np.radians(42)  # Of a border, away from a stop with two links.
     straight: float = 3.0  # m to each side of the path before a border tilts.
+    bends: tuple[float, ...] = (7.0, 17.0)  # Radians for each unit of log distance, at which it winds.
+    winding: float = 0.8  # The slope that each of those adds.
+    winding_within: float = 40.0  # m from the path, beyond which its bends grow no deeper.
     mixing: float = 0.3  # Of the way from a border to the station: where one ground turns into the other.
     mixing_far: float = 0.16  # m more of that for each metre aside.
     patches: tuple[float, ...] = (0.35, 1.3, 5.0, 20.0)  # m: the sizes of the patches in which it does.
@@ -110,6 +132,7 @@ class GroundOptions:
     grazing: tuple[float, float] = (0.19, 0.25)  # Sine of the flattest view from which it is beyond that.
     enlarged: tuple[float, float] = (2.0, 3.0)  # Times by which it may then be enlarged from the path.
     toned: float = 0.8  # Of the way from its own colour to the mean of two grounds, where they mix.
+    tint: float = 0.4  # In log levels. A ground that would change more is of another kind, such as snow.
     trodden: float = 0.6  # Of the way from its own colour to that underfoot.
     footpath: tuple[float, float] = (0.5, 1.3)  # m from the path that take the colour underfoot.
 
@@ -151,6 +174,8 @@ class PlantOptions:
     bush_depth: float = 0.3  # Of its width, from its front to its stem.
     bush_cards: int = 3
     candidates: int = 8
+    fellows: int = 4  # Other plants of about its colour that one needs, to be copied.
+    odd: float = 7.0  # In Lab, from which another's is not.
     unlike: float = 20.0  # In Lab: a plant is set out only on land of about its colour.
 
 
@@ -174,7 +199,6 @@ class TerrainOptions:
     covered: tuple[float, float] = (0.3, 0.5)  # Half links past the middle, where the join's own floor ends.
     highest_floor: float = 1.0  # m above the path up to which plants stand in such a stop.
     foothold: float = 0.3  # m from a plant's foot within which there must be land.
-    magnification: float = 2.5  # An object that would look more enlarged from the path steps aside.
     standing: tuple[float, float] = (0.15, 0.02)  # m, and more for each metre away: what rises more stands.
     smeared: tuple[float, float] = (3.0, 6.0)  # Times enlarged from the path: low land goes under terrain.
     hill: float = 0.005  # Of its distance: the height above the eye from which scenery goes past a border.

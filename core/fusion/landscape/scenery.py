@@ -12,7 +12,7 @@ from ...types import Array, Sheet
 from ..options import OPENING_OPTIONS
 from .flanks import base_of, lowering_of
 from .landscape import Landscape
-from .options import DISTANCE_OPTIONS, TERRAIN_OPTIONS
+from .options import DISTANCE_OPTIONS, SKYLINE_OPTIONS, TERRAIN_OPTIONS
 from .plants.cards import Planted, card_sheets, fits
 from .relief import read_polar
 
@@ -47,7 +47,7 @@ def _kept(landscape: Landscape, surface: Surface, stands: Array, factor: Array) 
     far = read_polar(landscape.far, plan)
     # Behind a near thing, the land that is made up must not rise into the sky.
     backed = wrapped.dilate(stands & (far > 0), TERRAIN_OPTIONS.behind * degree) | ~landscape.rises(surface)
-    scenery = np.maximum(footing, far * backed)
+    scenery = np.maximum(footing, far * (backed | (away > SKYLINE_OPTIONS.far)))
     positions = _set_down(landscape, surface, factor * np.maximum(scenery, wrapped.smoothstep(own, 0.9, 1)))
     # Where a hollow is filled up, what stands in it is buried, not lifted.
     positions[..., 2] -= scenery * (own < 0.9) * np.maximum(positions[..., 2] - surface.positions[..., 2], 0)

@@ -124,7 +124,8 @@ class Terrain:
             common = logs[0]
             for own, share in zip(logs[1:], shares[1:, mixed, None], strict=True):
                 common = common + share * (own - common)
-            tones[:, mixed] = np.exp(GROUND_OPTIONS.toned * (common - np.array(logs)))
+            change = GROUND_OPTIONS.toned * (common - np.array(logs))
+            tones[:, mixed] = np.exp(change / (1 + (lengths(change) / GROUND_OPTIONS.tint)[..., None] ** 2))
         return list(tones)
 
     def _colour_of(self, source: Source, plan: Array, texel: float, tone: Array) -> tuple[Array, Array]:

@@ -25,14 +25,24 @@ class Border:
     def aside(self, plan: Array) -> Array:
         return np.maximum(np.abs(plan @ self.link.frame[:2, 1]) - np.float32(OPTIONS.straight), 0)
 
-    def inside(self, plan: Array, tilt: float | None = None) -> Array:
+    def _before_line(self, plan: Array, slope: float) -> Array:
+        return np.float32(self.link.length) + np.float32(slope) * self.aside(plan) - plan @ self.link.axis[:2]
+
+    def _meander(self, plan: Array) -> Array:
+        """Its bends grow with their distance. It is odd, so the stop beyond finds the same curve."""
+        aside = self.aside(plan)
+        phase = np.log1p(aside / np.float32(OPTIONS.straight))
+        bends = sum(np.sin(np.float32(rate) * phase) / np.float32(rate) for rate in OPTIONS.bends)
+        reach = np.minimum(aside + np.float32(OPTIONS.straight), np.float32(OPTIONS.winding_within))
+        return np.sign(plan @ self.link.frame[:2, 1]) * np.float32(OPTIONS.winding) * reach * bends
+
+    def inside(self, plan: Array) -> Array:
         """Measure the metres along the link by which positions lie on this stop's side."""
-        slope = np.float32(self.lean * np.tan(OPTIONS.tilt) if tilt is None else tilt)
-        return np.float32(self.link.length) + slope * self.aside(plan) - plan @ self.link.axis[:2]
+        return self._before_line(plan, self.lean * np.tan(OPTIONS.tilt)) + self._meander(plan)
 
     def flank_room(self, plan: Array) -> Array:
         """Measure as `inside`, to where hills end. Along a row of stops, theirs stand among each other."""
-        return self.inside(plan, (self.lean or 1) * np.tan(OPTIONS.tilt) + OPTIONS.overlap)
+        return self._before_line(plan, (self.lean or 1) * np.tan(OPTIONS.tilt) + OPTIONS.overlap)
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from places import EYE, GRASS, RED, WIDTH, box, layered, photograph, vertices
+from places import EYE, GRASS, RED, WIDTH, block, box, layered, photograph, vertices
 from scipy.spatial import KDTree
+from sphericaldreamer.core.fusion.landscape.enclosed import round_closed
 from sphericaldreamer.core.fusion.landscape.landscape import Landscape
 from sphericaldreamer.core.fusion.landscape.openness import is_open
 from sphericaldreamer.core.fusion.landscape.plants.sowing import sown_sheets
@@ -44,17 +45,18 @@ def gravel(colour):
     return (shade[..., None] * colour).clip(0, 255).astype(np.uint8), depth, sky, objects
 
 
-def scrub():
+def scrub(red=0):
     """A plain with dark, speckled tufts, which are round from the station and which the depth misses."""
     _, depth, sky, objects = photograph()
     rays, random = panorama_rays(2 * WIDTH), np.random.default_rng(2)
     picture = np.full(rays.shape, SAND, float)
     band = slice(WIDTH // 2, 3 * WIDTH // 4)
     speckle = random.normal(0, 40, (*rays[band].shape[:2], 1))
-    for x, y in random.uniform(-11, 11, (700, 2)):
+    odd = np.array([(3.5, 1), (-3, -2)])[:red]
+    for number, (x, y) in enumerate([*random.uniform(-11, 11, (700, 2)), *odd]):
         centre = np.array([x, y, 0.1 - EYE])
         covered = rays[band] @ centre > np.sqrt(centre @ centre - 0.17**2)
-        picture[band][covered] = GRASS + speckle[covered]
+        picture[band][covered] = (GRASS if number < 700 else RED) + speckle[covered]
     picture = picture.clip(0, 255).astype(np.uint8)
     return (wrapped.resize(picture, WIDTH), depth, sky, objects), picture
 
@@ -67,6 +69,11 @@ def plains():
 def test_a_wood_is_closed_in_and_a_plain_with_one_tree_is_not():
     trunks = [box((x, x + 1.5), (y, y + 1.5), 9) for x in (-6, -3, 2, 5) for y in (-6, -3, 2, 5)]
     assert not is_open(*photograph(trunks)[1:3]) and is_open(*photograph(trunks[:1])[1:3])
+
+
+def test_low_rocks_close_by_close_a_stop_in_and_the_same_skyline_farther_off_does_not():
+    near, far = (photograph([box((x, x + 1), (-x, x), EYE + 0.15 * x)])[1:3] for x in (5, 11))
+    assert not is_open(*near) and is_open(*far)
 
 
 def test_a_ridge_that_the_network_draws_near_goes_out_along_its_rays():
@@ -102,6 +109,23 @@ def test_nothing_hangs_in_the_air():
     points = vertices(scenery_sheets(landscape(photograph([cloud, post]))))
     high = points[points[:, 2] > 0.2 * lengths(points)]
     assert len(high) and (high[:, 1] < 0).all()
+
+
+def test_a_shred_of_cloud_leaves_the_horizon_and_a_crown_on_its_trunk_stays():
+    shred, fault = box((-101, -100), (5, 40), 6.5, bottom=5), box((-101, -100), (5, 7), 6.5)
+    trunk, crown = box((-101, -100), (-21, -19), 12), box((-101, -100), (-28, -12), 20, bottom=10)
+    points = vertices(scenery_sheets(landscape(photograph([shred, fault, trunk, crown]))))
+    high = points[points[:, 2] > 0.025 * lengths(points)]
+    aside = high[:, 1] / -high[:, 0]
+    assert aside.max() < 0.1 and np.ptp(aside[aside < 0]) == pytest.approx(0.16, abs=0.04)
+
+
+def test_a_peak_that_shows_over_a_near_rock_reaches_the_ground_behind_it():
+    rock, peak = box((-7, -6), (-1.5, 1.5), 2.5), box((-61, -60), (-10, 10), 16)
+    points = vertices(scenery_sheets(landscape(photograph([rock, peak]))))
+    far = points[(lengths(points) > 80) & (np.abs(bearings(-points)) < 0.03)]
+    elevations = np.sort(np.degrees(np.arcsin(far[:, 2] / lengths(far))))
+    assert elevations[0] < -0.8 and elevations[-1] > 12 and np.diff(elevations).max() < 1.5
 
 
 @pytest.mark.parametrize(("way", "stays"), [(-1, True), (1, False)])
@@ -150,9 +174,28 @@ def test_terrain_has_a_stops_own_colour_at_its_edge_where_an_object_took_its_sha
     assert terrain[:, 0].mean() == pytest.approx(sheet.colour[shaded][:, 0].mean(), abs=5)
 
 
-def test_no_patch_of_one_ground_stands_out_on_the_other(plains):
-    metres = strip(plains, np.arange(-6, 6, 0.1))[..., 0].reshape(24, 5, 20, 10).mean(axis=(1, 3))
-    assert np.abs(np.diff(metres, axis=1)).max() < (SAND[0] - GRASS[0]) / 3
+def test_grounds_of_one_kind_are_tinted_toward_each_other():
+    _, *shape = photograph()
+    darker, lighter = ((np.full(RAYS.shape, np.subtract(SAND, less), np.uint8), *shape) for less in (40, 0))
+    terrain = between(landscape(darker), landscape(lighter, -1))
+    metres = strip(terrain, np.arange(-6, 6, 0.1))[..., 0].reshape(24, 5, 20, 10).mean(axis=(1, 3))
+    assert np.abs(np.diff(metres, axis=1)).max() < 40 / 3
+
+
+def test_snow_beside_grass_stays_white():
+    terrain = between(landscape(gravel(GRASS)), landscape(gravel((220, 220, 220)), -1))
+    colours = strip(terrain, np.arange(-6, 6, 0.1)).reshape(-1, 3)
+    snow = colours[colours[:, 0] > 170]
+    assert np.percentile(np.ptp(snow, axis=1) / snow[:, 1], 90) < 0.1 and len(snow) > 0.4 * len(colours)
+
+
+@pytest.mark.parametrize("lean", [-1, 0, 1])
+def test_a_border_winds_and_both_stops_find_the_same_one(lean):
+    first, second = (Border(HalfLink(np.float32([way, 0, 0]), HALF, 0.0, 0.0), way * lean) for way in (1, -1))
+    plan = np.float32(np.column_stack([np.full(100, HALF), np.linspace(-60, 60, 100)]))
+    assert np.allclose(first.inside(plan), -second.inside(plan - np.float32([2 * HALF, 0])), atol=1e-3)
+    _, squares, *_ = np.polyfit(plan[55:, 1], first.inside(plan)[55:], 1, full=True)
+    assert np.sqrt(squares[0] / 45) > 1
 
 
 def test_ground_is_seen_from_the_nearest_of_the_path(plains):
@@ -186,6 +229,26 @@ def test_tufts_stand_upright_on_rough_land_and_clear_of_the_path(plains):
     assert (np.histogram(points[:, 0], np.linspace(-6, 6, 7))[0] > 0).all()
     colours = np.vstack([sheet.colour[sheet.mask] for sheet in sheets])
     assert lengths(np.median(colours, axis=0) - GRASS) < lengths(np.median(colours, axis=0) - SAND)
+
+
+def test_a_thing_with_no_fellows_is_not_copied():
+    place, picture = scrub(red=2)
+    stop, other = (landscape(place, way, picture=picture) for way in (1, -1))
+    terrain = between(stop, other)
+    # The photograph's broad colour then asks for red everywhere.
+    stop.ground.broad[:] = RED
+    colours = np.vstack([sheet.colour[sheet.mask] for sheet in sown_sheets(terrain, terrain.height)])
+    assert (stop.plants.colours[:, 1] > 25).any()
+    assert np.mean(colours[:, 0] > colours[:, 1] + 120.0) < 0.002
+
+
+def test_terrain_keeps_out_of_the_join_beyond_a_closed_stop():
+    yard = layered(*photograph([box((-30, 30), (y, y + 1), 6) for y in (-11, 10)]))
+    wedge = landscape(photograph(), -1).wedge
+    terrain = between(landscape(photograph()), Landscape.of(yard, None, wedge, EYE, WIDTH))
+    terrain = round_closed(terrain, block(yard, (-1, 1), spacing=16.0, index=1), 0)
+    within, without = terrain.inside(np.float32([(HALF + 5, 7.5), (HALF + 5, 14)]))
+    assert within < 0 < without
 
 
 def test_no_pinhole_opens_where_the_terrain_dips_under_a_stop():

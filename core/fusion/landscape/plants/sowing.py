@@ -1,6 +1,7 @@
 """Choose where copies of a stop's plants stand: on rough land of their own colour, clear of the path."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from ....geometry.lab import to_lab
 from ....geometry.projection import lengths
@@ -35,6 +36,11 @@ def _sites(terrain: Terrain, rng: np.random.Generator) -> Array:
     return (plan := np.vstack(sites))[terrain.inside(plan) > 0]
 
 
+def _is_odd(colours: Array) -> Array:
+    """Tell which plants have few of their colour. Such a thing would be known wherever it was copied."""
+    return KDTree(colours).query(colours, 1 + OPTIONS.fellows)[0][:, -1] > OPTIONS.odd
+
+
 def _choose(landscape: Landscape, plan: Array, from_path: Array, rng: np.random.Generator) -> Array:
     """Choose a plant for each of N sites, or -1 where none is to stand.
 
@@ -49,6 +55,7 @@ def _choose(landscape: Landscape, plan: Array, from_path: Array, rng: np.random.
     unlike = np.maximum(unlike, apart * ~plants.is_whole[tried]) - OPTIONS.unlike * rng.random(tried.shape)
     sizes = plants.sizes[tried]
     unlike[(sizes < least[:, None]) | ~fits(sizes, plants.feet[tried], from_path[:, None])] = np.inf
+    unlike[_is_odd(plants.colours)[tried]] = np.inf
     chosen = tried[np.arange(len(tried)), unlike.argmin(axis=1)]
     stands = (unlike.min(axis=1) < 0) & (rng.random(len(chosen)) < (least / plants.sizes[chosen]) ** 2)
     return np.where(stands, chosen, -1)
