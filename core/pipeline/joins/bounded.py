@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ...fusion.capsule import Capsule
+from ...fusion.composing import Composition
 from ...fusion.filling import GapFill
 from ...fusion.landscape.enclosed import doorstep, footing, round_closed
 from ...fusion.landscape.plants.sowing import sown_sheets
@@ -39,6 +40,15 @@ class BoundedJoin(Join):
             Capsule(first, second, self._number), lambda plan, texel: self._terrain.colour(plan, texel)
         )
 
+    @cached_property
+    def _composition(self) -> Composition | None:
+        """The paper's method has none, and nor has a captured site, which other stations saw too."""
+        spec, walks = self._job.spec, self._placement.walks
+        first, second = (k not in self._open and k not in walks for k in self._link.stops)
+        if not spec.true_size or spec.link_layout(self._number) == "tunnel" or not (first or second):
+            return None
+        return Composition(self._gap.capsule, self._rendered, (first, second))
+
     @property
     def _hole(self) -> Array:
         return self._gap.capsule.hole
@@ -47,7 +57,8 @@ class BoundedJoin(Join):
         return super()._prepare(), self._gap.land(self.seed)
 
     def _filled(self, rendered: Array) -> Array:
-        return self._gap.painted(rendered, self._backdrop, self.seed)
+        filled, composition = self._gap.painted(rendered, self._backdrop, self.seed), self._composition
+        return composition.painted(filled, self._gap.sky, self.seed) if composition else filled
 
     def _measure_unpainted(self) -> tuple[str, ...]:
         job, part = self._job, self.part
@@ -87,4 +98,5 @@ class BoundedJoin(Join):
         capsule, filled = self._gap.capsule, self._layered()
         blended = capsule.blend(self._rendered.depth, filled.background_depth, self._job.ablation.blend)
         sheets = capsule.sheets(filled, blended)
+        sheets += self._composition.sheets(filled.colour) if self._composition else []
         return [*sheets, *self._rings, *self._plants(sheets)]
