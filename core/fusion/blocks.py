@@ -36,7 +36,14 @@ class Site:
     layout: Layout
     eye_height: float
     is_captured: bool = False  # Other stations show the same place, so only the half toward a join may move.
-    has_bushes: bool = False  # Whether objects of foliage stand as crossed cards.
+    true_size: bool = False  # If so, bushes stand as crossed cards, and objects leave the path more room.
+
+    @property
+    def magnification(self) -> float:
+        """Return the times enlarged from which an object is in the way."""
+        return (
+            OPENING_OPTIONS.true_size_magnification if self.true_size else OPENING_OPTIONS.max_magnification
+        )
 
 
 @dataclass(frozen=True)
@@ -83,7 +90,7 @@ def open_sphere(panorama: LayeredPanorama, site: Site, with_background: bool = T
         site.layout.placed(rays, inverse, links, site.eye_height) for inverse in (land, front)
     )
     bodies, covered = _bodies(panorama, rays, front_at, front, links)
-    bodies = list(map(as_bush, bodies)) if site.has_bushes else bodies
+    bodies = list(map(as_bush, bodies)) if site.true_size else bodies
     covered |= near
     colour = panorama.colour
     if links and backdrop.any():
@@ -93,7 +100,7 @@ def open_sphere(panorama: LayeredPanorama, site: Site, with_background: bool = T
     sky &= panorama.sky | covered
     mask = with_footprints(~sky) & ~opened & (with_background | ~wrapped.erode(covered, 1))
     surface = Surface(land_at, mask)
-    bodies, picture = out_of_the_way(bodies, surface, picture, links)
+    bodies, picture = out_of_the_way(bodies, surface, picture, links, site.magnification)
     rims = {k: Rim.of(land_at, link, angles[k]) for k, link in site.links.items()}
     return Block(site, surface, picture, sky, Surface(front_at, near), colour, bodies, rims)
 
@@ -174,12 +181,12 @@ def _bodies(
 
 
 def out_of_the_way(
-    bodies: list[Body], land: Surface, picture: Array, links: list[HalfLink]
+    bodies: list[Body], land: Surface, picture: Array, links: list[HalfLink], magnification: float
 ) -> tuple[list[Body], Array]:
     footing, cleared = None, []
     for body in bodies:
         for link in links:
-            if lengths(move := body.sidestep(link)) > 0:
+            if lengths(move := body.sidestep(link, magnification)) > 0:
                 footing = footing or Footing(land)
                 move[2] = footing.under(body.foot + move) - footing.under(body.foot)
                 picture = move_shadow(picture, land.positions, body, move)

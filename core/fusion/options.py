@@ -30,7 +30,8 @@ class OpeningOptions:
     glint: float = 5.0  # Degrees in radius. A smaller gap in a canopy or a roof is no open sky.
     roofed: float = 0.08  # With less open sky than this share of the upper half, a place has a roof.
     meeting: float = 0.5  # Sine of the angle to each side of their border over which two layouts mix.
-    max_magnification: float = 2.5  # A thing that would look more enlarged from the path is in the way.
+    max_magnification: float = 4.0  # A thing that would look more enlarged from the path is in the way.
+    true_size_magnification: float = 2.5  # The same in a world at its true size.
     shadow_width: int = 512  # Pixels round the panorama in which shadows are moved.
     shadow_reach: tuple[float, float] = (1.0, 2.0)  # Radii from an object: all shade is its own, and none.
     least_radius: float = 0.4  # m

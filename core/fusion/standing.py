@@ -29,13 +29,13 @@ class Body:
         positions = ((self.sheet.positions - self.foot) * scale + foot).astype(np.float32)
         return Body(replace(self.sheet, positions=positions), foot)
 
-    def sidestep(self, link: HalfLink) -> Array:
+    def sidestep(self, link: HalfLink, magnification: float = OPENING_OPTIONS.max_magnification) -> Array:
         """The shortest level move that takes it out of the corridor; zero if it is clear."""
         ahead, left, up = (self.points @ link.frame).T
         left = left[(up < OPENING_OPTIONS.headroom) & (ahead > -OPENING_OPTIONS.corridor / 2)]
         room = max(
             OPENING_OPTIONS.corridor,
-            float(lengths(self.foot[:2])) / OPENING_OPTIONS.max_magnification * (ahead.min() > 0),
+            float(lengths(self.foot[:2])) / magnification * (ahead.min() > 0),
         )
         if not ((left < link.left + room) & (left > -link.right - room)).any():
             return np.zeros(3, np.float32)

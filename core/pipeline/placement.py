@@ -69,7 +69,7 @@ class Placement:
             crowding(graph, index, bounds.OPTIONS.reach * self.job.world.spacings[index]),
             layout,
             spec.eye_height,
-            has_bushes=spec.true_size and bool(links),
+            true_size=spec.true_size and bool(links),
         )
 
     def _is_open(self, index: int) -> bool:
@@ -123,7 +123,7 @@ class Placement:
         links = [half.turned(axes_from_world).key() for half in site.links.values()]
         place = [links, (axes_from_world.turn(site.others).round(3) + 0.0).tolist()]
         place += [self.walks[index].key(index, axes_from_world)] if index in self.walks else []
-        place += ["bushes"] * site.has_bushes
+        place += ["bushes"] * site.true_size
         if self.is_open(index):
             wedge = self.wedge(index)
             others = (axes_from_world.turn(wedge.others).round(3) + 0.0).tolist()

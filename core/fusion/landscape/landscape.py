@@ -41,7 +41,7 @@ class Landscape:
             panorama = replace(panorama, colour=without_fringe(panorama.colour, panorama.sky, np.array(True)))
             panorama, drops = at_true_distance(panorama, water, eye_height)
         hidden = (panorama.depth * lifting.OPTIONS.apart < panorama.background_depth) | (panorama.objects > 0)
-        block = open_sphere(panorama, Site({}, np.zeros((0, 3)), Open(), eye_height, has_bushes=True))
+        block = open_sphere(panorama, Site({}, np.zeros((0, 3)), Open(), eye_height, true_size=True))
         return cls(block, ~panorama.sky & ~hidden | (drops > 0), drops, wedge, width, water is not None)
 
     @property
@@ -53,7 +53,9 @@ class Landscape:
         """Return the sphere with only its wedge's objects, which have left the path with their shade."""
         block = self.block
         bodies = [body for body in block.bodies if self.wedge.inside(body.foot[:2]) > 0]
-        bodies, picture = out_of_the_way(bodies, block.land, block.picture, self.wedge.links)
+        bodies, picture = out_of_the_way(
+            bodies, block.land, block.picture, self.wedge.links, block.site.magnification
+        )
         return replace(block, bodies=bodies, picture=picture)
 
     @cached_property
