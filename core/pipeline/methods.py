@@ -70,7 +70,7 @@ STEPS = {
     "backdrop": Step(2, _of(edited_detail, skies, backdrop, laplace)),
     "radiance": Step(2, (*_READING, *_of(skies, light, exposure)), after=("light",)),
     "render": Step(2, (*_GAP, *_of(resampling)), after=("lift", "backdrop")),
-    "fill": Step(3, _GAP, ("fill",), ("render",)),
+    "fill": Step(2, _GAP, ("fill",), ("render",)),
     "lift": Step(5, (*_GAP, BLEND_OPTIONS, *_of(resampling, healing))),
     # These are for the photographs of one place.
     "glance": Step(3, (*_READING, *_of(matching))),
