@@ -59,6 +59,13 @@ class Block:
     bodies: list[Body]
     rims: dict[int, Rim]  # By the number of their link.
 
+    @property
+    def front(self) -> Surface:
+        """Return the near layer over the land: what the station sees, but for its objects."""
+        near = self.near
+        positions = np.where(near.mask[..., None], near.positions, self.land.positions)
+        return Surface(positions, ~self.sky | near.mask)
+
     def in_join(self, body: Body, number: int) -> bool:
         return bool(opening.past_the_cut(body.foot, self.site.links[number]) > 0)
 

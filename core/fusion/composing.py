@@ -62,13 +62,13 @@ class _Source:
     """A sphere's photograph without its objects."""
 
     def __init__(self, block: Block) -> None:
-        near, width = block.near, block.sky.shape[1]
-        self.picture = wrapped.resize(wrapped.choose(near.mask, block.colour, block.picture), width)
-        depth = lengths(np.where(near.mask[..., None], near.positions, block.land.positions))
-        self.features = _features(self.picture, 1 / depth)
-        self.stands = _off_floor(1 / depth, block.site.eye_height)
-        glint = OPTIONS.glint * wrapped.per_degree(depth)
-        self.sky = wrapped.dilate(wrapped.erode(block.sky & ~near.mask, glint), glint + 2)
+        front, width = block.front, block.sky.shape[1]
+        self.picture = wrapped.resize(wrapped.choose(block.near.mask, block.colour, block.picture), width)
+        inverse = 1 / lengths(front.positions)
+        self.features = _features(self.picture, inverse)
+        self.stands = _off_floor(inverse, block.site.eye_height)
+        glint = OPTIONS.glint * wrapped.per_degree(inverse)
+        self.sky = wrapped.dilate(wrapped.erode(~front.mask, glint), glint + 2)
 
     def costs(self, features: Array, weight: Array) -> Array:
         """Return, for each column and each turn, how badly that turn would stand in for the `features`."""
@@ -106,12 +106,13 @@ class Composition:
     """Panoramas are seen from the join's middle. Only the `closed` of its two spheres take part."""
 
     def __init__(self, capsule: Capsule, rendered: View, closed: tuple[bool, bool]) -> None:
-        self._capsule, self._rendered, self._closed = capsule, rendered, closed
+        self._capsule, self._closed = capsule, closed
+        self._rendered = rendered.mask / np.maximum(rendered.depth, 1e-3)  # Inverse depth; 0 for no hit.
 
     @cached_property
     def _inverse(self) -> Array:
-        rendered = self._rendered.mask / np.maximum(self._rendered.depth, 1e-3)
-        return np.where(self._capsule.hole, 1 / self._capsule.expected_depth, rendered).astype(np.float32)
+        capsule = self._capsule
+        return np.where(capsule.hole, 1 / capsule.expected_depth, self._rendered).astype(np.float32)
 
     @cached_property
     def _weight(self) -> Array:
@@ -166,9 +167,8 @@ class Composition:
 
     def sheets(self, picture: Array) -> list[Sheet]:
         """Lay the `picture` just before the spheres' smeared land, torn at the edges in its depth."""
-        capsule, rendered = self._capsule, self._rendered
-        inverse = rendered.mask / np.maximum(rendered.depth, 1e-3)
-        mask = rendered.mask & ~capsule.hole & ~depth_steps(inverse, rendered.mask)[0]
+        capsule, inverse, hit = self._capsule, self._rendered, self._rendered > 0
+        mask = hit & ~capsule.hole & ~depth_steps(inverse, hit)[0]
         depth = OPTIONS.before / np.maximum(wrapped.weighted_blur(inverse, mask, 1), 1e-3)
         surface = Surface(capsule.rays * depth[..., None], mask & (self._weight > OPTIONS.least_weight))
         return sheet_of("composed", Layer.BACKGROUND, surface, picture)

@@ -61,9 +61,8 @@ class Landscape:
     @cached_property
     def relief(self) -> Array:
         """Return a polar map of the ground's height as the photograph has it."""
-        near = self.block.near
-        positions = np.where(near.mask[..., None], near.positions, self.block.land.positions)
-        return fit_relief(positions, self.bare | near.mask, self.block.sky & ~near.mask, self.eye_height)
+        front = self.block.front
+        return fit_relief(front.positions, self.bare | self.block.near.mask, ~front.mask, self.eye_height)
 
     def rays(self, plan: Array) -> Array:
         """Return the vectors from the station to that ground."""
