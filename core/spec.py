@@ -5,7 +5,10 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from difflib import get_close_matches
 from typing import Any
 
+import numpy as np
+
 from .errors import UserError
+from .geometry.lines import crossings
 
 PANORAMA_WIDTHS = {"draft": 1024, "standard": 2048, "high": 4096, "full": 8192}
 FINEST_GEOMETRY = 2048  # Pixels round a panorama. Depth holds no more; finer pictures become textures.
@@ -27,6 +30,10 @@ USUAL_SPACING = 8.0  # m, along a drawn path, and until a photograph has been me
 EYE_HEIGHT_RANGE = (0.5, 3.0)  # m
 REACH_RANGE = (1.0, 12.0)  # m to each side of the path in which a world is refined
 DEFAULT_REACH = 4.0  # m
+RADIUS_RANGE = (3.0, 30.0)  # m from the path and the stations within which land is made for walking
+DEFAULT_RADIUS = 3.0  # m
+MAX_AREA_WIDTH = 100.0  # m
+MAX_AREA_POINTS = 500
 
 Point = tuple[float, float, float]
 
@@ -70,6 +77,32 @@ def _require_flags(settings: object, *names: str) -> None:
         value = getattr(settings, name)
         _require(
             isinstance(value, bool), f'"{name}" is {_shown(value)}.', "Give true or false, without quotes."
+        )
+
+
+def _require_outline(area: tuple[Point, ...]) -> None:
+    _require_range("number of the area's points", len(area), 3, MAX_AREA_POINTS)
+    plan = np.array(area, float)[:, :2]
+    width = np.linalg.norm(plan[:, None] - plan, axis=2).max()
+    _require(
+        width <= MAX_AREA_WIDTH + 1e-3,
+        f"The area is {width:.1f} m across.",
+        f"Keep it within {MAX_AREA_WIDTH:g} m.",
+    )
+    plan = plan[(plan != np.roll(plan, 1, axis=0)).any(axis=1)]  # It may end on its first point.
+    _require(
+        len(plan) > 2 and np.linalg.matrix_rank(plan - plan[0], tol=1e-3) == 2,
+        "The area encloses no ground when seen from above.",
+        "Draw its outline along the ground.",
+    )
+    closed = np.vstack([plan, plan[:1]])
+    meet = np.triu(crossings(closed, closed), 2)
+    meet[0, -1] = False
+    if meet.any():
+        x, y = plan[meet.any(axis=1).argmax()]
+        raise UserError(
+            f"The area's outline crosses itself, after its point at x = {x:g}, y = {y:g}.",
+            "Give its points in their order round the area.",
         )
 
 
@@ -239,6 +272,8 @@ class WorldSpec:
     true_size: bool = True  # Or open land is drawn in to a bound, as a place that is closed in is.
     remove_people: bool = False
     models: ModelChoice = field(default_factory=ModelChoice)
+    radius: float = DEFAULT_RADIUS  # m from the path and the stations within which land is made for walking.
+    area: tuple[Point, ...] = ()  # A closed outline on the ground, round more land to be made for walking.
 
     def __post_init__(self) -> None:
         _require_range("number of spheres", len(self.stops), 1, MAX_SPHERES)
@@ -254,11 +289,15 @@ class WorldSpec:
         _require_range("eye height", self.eye_height, *EYE_HEIGHT_RANGE)
         if self.spacing is not None:
             _require_range("spacing", self.spacing, *SPACING_RANGE)
-        _require(
-            all(map(_is_point, self.path)),
-            "The path has a point that is not three finite numbers near the origin.",
-            f"Give each point as x, y, z, within {MAX_COORDINATE} m.",
-        )
+        _require_range("radius", self.radius, *RADIUS_RANGE)
+        for name, points in (("path", self.path), ("area", self.area)):
+            _require(
+                all(map(_is_point, points)),
+                f"The {name} has a point that is not three finite numbers near the origin.",
+                f"Give each point as x, y, z, within {MAX_COORDINATE} m.",
+            )
+        if self.area:
+            _require_outline(self.area)
 
     @property
     def width(self) -> int:
@@ -345,14 +384,17 @@ class WorldSpec:
         # A stop may ask for it too, and so asks for the whole world.
         asked = (one.get("remove_people") for one in (settings, *stops) if isinstance(one, dict))
         settings["remove_people"] = next(filter(None, asked), False)
-        points = _list_from(settings.get("path", ()), '"path"')
         models["loras"] = _list_from(models.get("loras", ()), '"loras"')
         nested = {
             "stops": tuple(_stop_from(stop, index) for index, stop in enumerate(stops)),
-            "path": tuple(_list_from(point, "A point of the path") for point in points),
+            **{name: _points_from(settings.get(name, ()), name) for name in ("path", "area")},
             "models": ModelChoice(**models),
         }
         return cls(**settings | nested)
+
+
+def _points_from(data: Any, name: str) -> tuple[Any, ...]:
+    return tuple(_list_from(point, f"A point of the {name}") for point in _list_from(data, f'"{name}"'))
 
 
 def _stop_from(data: Any, index: int) -> Stop:

@@ -117,6 +117,8 @@ class NewWorld(Sidebar):
                 column.prop(
                     settings, "spheres", text=f"Spheres ({(settings.spheres - 1) * settings.spacing:g} m)"
                 )
+            if settings.source != "WALK":
+                column.prop(settings, "radius")
             column.row().prop(settings, "quality", expand=True)
             row = layout.row()
             row.scale_y = 1.5

@@ -24,6 +24,7 @@ from ..core.spec import (
     MAX_SEED,
     MAX_SPHERES,
     PANORAMA_WIDTHS,
+    RADIUS_RANGE,
     SPACING_RANGE,
     USUAL_SPACING,
     WorldSpec,
@@ -168,6 +169,14 @@ class Settings(bpy.types.PropertyGroup):
         default=USUAL_SPACING,
         min=SPACING_RANGE[0],
         max=SPACING_RANGE[1],
+    )
+    radius: FloatProperty(
+        name="Radius",
+        description="How far from the path and the stations the land is made for walking",
+        unit="LENGTH",
+        default=WorldSpec.radius,
+        min=RADIUS_RANGE[0],
+        max=RADIUS_RANGE[1],
     )
     eye_height: FloatProperty(
         name="Eye Height",

@@ -167,6 +167,7 @@ def requested_world(context: Any) -> tuple[WorldSpec, Point | None]:
         true_size=settings.true_size,
         remove_people=settings.remove_people,
         models=ModelChoice(settings.preset),
+        radius=round(settings.radius, 3),
     )
     plan_graph(spec)  # A turn that is too tight is refused here, before any process starts.
     return spec, origin

@@ -21,6 +21,15 @@ def distance_to_line(points: Array, line: Array) -> Array:
     return np.sqrt(np.maximum(least + np.einsum("in,in->n", axes, axes), 0)).reshape(points.shape[:-1])
 
 
+def crossings(first: Array, second: Array) -> Array:
+    """Tell, as (M - 1, N - 1), which steps of two polylines meet in plan. Parallel steps never do."""
+    a, b = (np.asarray(line, float) @ np.array([1, 1j, 0])[: line.shape[1]] for line in (first, second))
+    along_a, along_b, apart = np.diff(a)[:, None], np.diff(b)[None], b[None, :-1] - a[:-1, None]
+    area = (along_a.conj() * along_b).imag
+    shares = np.array([(apart.conj() * step).imag for step in (along_b, along_a)]) * np.sign(area)
+    return (np.abs(area) > 1e-9) & ((shares > -1e-9) & (shares < np.abs(area) + 1e-9)).all(axis=0)
+
+
 def inside_bisector(plan: Array, own: Array, other: Array) -> Array:
     """Return metres by which (..., 2) points lie on the side of `own`, of the line half way to `other`."""
     normal = ((own - other) / lengths(own - other)).astype(np.float32)

@@ -23,7 +23,17 @@ from .stop_options import FILE_SETTINGS, NO_SOURCE, file_settings, stops_from, t
 
 DEFAULT_SPHERES = 3
 AUTO = "auto"
-SETTINGS = ("seed", "quality", "layout", "spacing", "eye_height", "sky", "match_colour", "true_size")
+SETTINGS = (
+    "seed",
+    "quality",
+    "layout",
+    "spacing",
+    "radius",
+    "eye_height",
+    "sky",
+    "match_colour",
+    "true_size",
+)
 _DIRECTED = (
     "seed",
     "join_seed",

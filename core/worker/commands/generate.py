@@ -6,7 +6,7 @@ from pathlib import Path
 from ...export.request import Export
 from ...export.web.page import export_page
 from ...protocols import Reporter
-from ...spec import BLENDS, LAYOUTS, PANORAMA_WIDTHS, SPACING_RANGE
+from ...spec import BLENDS, LAYOUTS, PANORAMA_WIDTHS, RADIUS_RANGE, SPACING_RANGE
 from ...storage.images import write_image
 from ...storage.skies import Skies
 from ...storage.world import PREVIEW, PREVIEW_PAGE, World
@@ -58,6 +58,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="M|auto",
         help="between stations, {:g} to {:g} (default auto: by how far each picture sees)".format(
             *SPACING_RANGE
+        ),
+    )
+    world.add_argument(
+        "--radius",
+        type=float,
+        metavar="M",
+        help="how far from the path land is made for walking, {:g} (the default) to {:g}".format(
+            *RADIUS_RANGE
         ),
     )
     world.add_argument(
