@@ -1,14 +1,32 @@
 """The request for a world: what the panel sends, the command line builds and `world.json` keeps."""
 
-import json
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, fields, replace
-from difflib import get_close_matches
+from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from .errors import UserError
 from .geometry.lines import crossings
+from .validation import (
+    MAX_COORDINATE,
+    MAX_WHOLE,
+    as_declared,
+    is_point,
+    list_from,
+    points_from,
+    require,
+    require_choice,
+    require_flags,
+    require_points,
+    require_range,
+    require_whole,
+    settings_from,
+    shown,
+)
 
 PANORAMA_WIDTHS = {"draft": 1024, "standard": 2048, "high": 4096, "full": 8192}
 FINEST_GEOMETRY = 2048  # Pixels round a panorama. Depth holds no more; finer pictures become textures.
@@ -22,8 +40,7 @@ PROJECTIONS = ("auto", "equirect", "stereo", "strip")
 MAX_SPHERES = 500
 MAX_PROMPT_LENGTH = 4000
 MAX_NADIR_PATCH = 60.0  # Degrees
-MAX_COORDINATE = 10_000  # m. Farther out, single precision is coarser than the points.
-MAX_SEED = 2**31 - 1
+MAX_SEED = MAX_WHOLE
 MAX_ID = 10**9
 SPACING_RANGE = (4.0, 40.0)  # m. Closer leaves no room for a join.
 USUAL_SPACING = 8.0  # m, along a drawn path, and until a photograph has been measured.
@@ -34,63 +51,22 @@ RADIUS_RANGE = (3.0, 30.0)  # m from the path and the stations within which land
 DEFAULT_RADIUS = 3.0  # m
 MAX_AREA_WIDTH = 100.0  # m
 MAX_AREA_POINTS = 500
+MAX_LINK_POINTS = 500
 
 Point = tuple[float, float, float]
 
 
-def _require(condition: bool, cause: str, cure: str) -> None:
-    if not condition:
-        raise UserError(cause, cure)
-
-
-def _shown(value: object) -> str:
-    """As it would be typed in a spec."""
-    return json.dumps(value, ensure_ascii=False, default=str)[:80]
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
-
-
-def _is_point(point: tuple[Any, ...]) -> bool:
-    return len(point) == 3 and all(_is_number(axis) and abs(axis) <= MAX_COORDINATE for axis in point)
-
-
-def _require_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    _require(
-        value in choices, f"The {name} {_shown(value)} is not known.", f"Choose from {', '.join(choices)}."
-    )
-
-
-def _require_range(name: str, value: float, low: float, high: float) -> None:
-    in_range = _is_number(value) and low <= value <= high
-    _require(in_range, f"The {name} is {_shown(value)}.", f"Give a number from {low} to {high}.")
-
-
-def _require_whole(name: str, value: int, high: int) -> None:
-    _require(isinstance(value, int), f"The {name} is {_shown(value)}.", "Give a whole number.")
-    _require_range(name, value, 0, high)
-
-
-def _require_flags(settings: object, *names: str) -> None:
-    for name in names:
-        value = getattr(settings, name)
-        _require(
-            isinstance(value, bool), f'"{name}" is {_shown(value)}.', "Give true or false, without quotes."
-        )
-
-
 def _require_outline(area: tuple[Point, ...]) -> None:
-    _require_range("number of the area's points", len(area), 3, MAX_AREA_POINTS)
+    require_range("number of the area's points", len(area), 3, MAX_AREA_POINTS)
     plan = np.array(area, float)[:, :2]
     width = np.linalg.norm(plan[:, None] - plan, axis=2).max()
-    _require(
+    require(
         width <= MAX_AREA_WIDTH + 1e-3,
         f"The area is {width:.1f} m across.",
         f"Keep it within {MAX_AREA_WIDTH:g} m.",
     )
     plan = plan[(plan != np.roll(plan, 1, axis=0)).any(axis=1)]  # It may end on its first point.
-    _require(
+    require(
         len(plan) > 2 and np.linalg.matrix_rank(plan - plan[0], tol=1e-3) == 2,
         "The area encloses no ground when seen from above.",
         "Draw its outline along the ground.",
@@ -106,33 +82,32 @@ def _require_outline(area: tuple[Point, ...]) -> None:
         )
 
 
-def _list_from(value: Any, what: str) -> tuple[Any, ...]:
-    _require(isinstance(value, list | tuple), f"{what} is {_shown(value)}.", "Give a list: [ … ].")
-    return tuple(value)
+def groups_of(count: int, pairs: Iterable[tuple[int, int]]) -> list[int]:
+    """Return for each stop the lowest one that links between these pairs lead to."""
+    groups = np.arange(count)
+    for pair in pairs:
+        low, high = sorted(groups[list(pair)])
+        groups[groups == high] = low
+    return groups.tolist()
 
 
-def _settings_from(data: Any, kind: type, what: str, beside: tuple[str, ...] = ()) -> dict[str, Any]:
-    """Read a JSON object as a dataclass's fields, but for the keys `beside`. Null leaves a default."""
-    _require(isinstance(data, dict), f"{what} is {_shown(data)}.", "Give an object: { … }.")
-    data = {name: value for name, value in data.items() if name not in beside}
-    types = {setting.name: setting.type for setting in fields(kind)}
-    for name in data:
-        if name not in types:
-            near = get_close_matches(name.lower(), types, 1)
-            raise UserError(
-                f"{what} has a setting {_shown(name)} that is not known.",
-                f'Did you mean "{near[0]}"?' if near else f"Choose from {', '.join(types)}.",
-            )
-    return {name: _as_declared(value, types[name]) for name, value in data.items() if value is not None}
+@dataclass(frozen=True)
+class Way:
+    """A link, as the stop that it leads to holds it."""
 
+    start: int  # The number of the sphere that it comes from.
+    layout: str | None = None  # None is the world's.
+    seed: int | None = None  # Of its join. None derives it from the world's seed.
+    via: tuple[Point, ...] = ()  # Its bends, on the ground. Its join lies at the middle one.
 
-def _as_declared(value: Any, kind: object) -> Any:
-    """JSON has one kind of number, and 20 and 20.0 must key the same results."""
-    if _is_number(value) and abs(value) <= MAX_SEED:
-        if kind in (float, float | None):
-            return float(value)
-        return int(value) if value % 1 == 0 else value
-    return value
+    def __post_init__(self) -> None:
+        require_whole("start of a link", self.start, MAX_SPHERES)
+        if self.layout is not None:
+            require_choice("layout of a link", self.layout, LAYOUTS)
+        if self.seed is not None:
+            require_whole("join's seed", self.seed, MAX_SEED)
+        require_range("number of a link's points", len(self.via), 0, MAX_LINK_POINTS)
+        require_points("link", self.via)
 
 
 @dataclass(frozen=True)
@@ -160,60 +135,73 @@ class Stop:
     spacing: float | None = None  # m of the path that it takes, if the world has no spacing of its own.
     join_at: float | None = None  # Of the first stop: m along the path to where its share of it ends.
     id: int | None = None  # Given by the world, for good. Seeds and edits follow it wherever the stop moves.
+    at: Point | None = None  # Its own place on the ground. None follows the stop before it, by a link.
+    forward: float = 0.0  # With `at`: degrees from +X to the way from which its heading and offset count.
+    links: tuple[Way, ...] = ()  # Those that lead to it, beside the one by which it follows.
 
     def __post_init__(self) -> None:
-        _require(
+        require(
             all(isinstance(text, str) for text in (self.panorama or "", self.image or "", self.prompt))
             and "\0" not in (self.file or ""),
             "A stop's file name or prompt is not text.",
             "Give them as strings.",
         )
-        _require(
+        require(
             bool(self.panorama or self.image or self.prompt.strip()),
             "A stop has no panorama, picture or prompt.",
             "Give it one of them.",
         )
-        _require(
+        require(
             not (self.panorama and self.image),
             "A stop has both a panorama and a picture.",
             "Keep one of them.",
         )
-        _require(
+        require(
             len(self.prompt) <= MAX_PROMPT_LENGTH,
             f"A prompt has {len(self.prompt)} characters.",
             f"Shorten it to {MAX_PROMPT_LENGTH}.",
         )
-        _require_choice("projection", self.projection, PROJECTIONS)
+        require_choice("projection", self.projection, PROJECTIONS)
         if self.link is not None:
-            _require_choice("layout of a link", self.link, LAYOUTS)
-        _require_range("nadir patch", self.nadir_patch, 0, MAX_NADIR_PATCH)
+            require_choice("layout of a link", self.link, LAYOUTS)
+        require_range("nadir patch", self.nadir_patch, 0, MAX_NADIR_PATCH)
         if self.horizon is not None:
-            _require_range("horizon", self.horizon, 0, 1)
+            require_range("horizon", self.horizon, 0, 1)
         for name, value in (("heading", self.heading), ("direction to leave by", self.leave_by)):
             if value is not None:
-                _require_range(name, value, -360, 360)
+                require_range(name, value, -360, 360)
         for bearing in self.keep or ():
-            _require_range("direction to keep", bearing, -360, 360)
+            require_range("direction to keep", bearing, -360, 360)
         if self.image_fov is not None:
-            _require_range("field of view", self.image_fov, 5, 170)
+            require_range("field of view", self.image_fov, 5, 170)
         if self.spacing is not None:
-            _require_range("spacing", self.spacing, *SPACING_RANGE)
+            require_range("spacing", self.spacing, *SPACING_RANGE)
         if self.join_at is not None:
-            _require_range("place of the first join", self.join_at, -MAX_COORDINATE, MAX_COORDINATE)
-        if self.offset is not None and not _is_point(self.offset):
+            require_range("place of the first join", self.join_at, -MAX_COORDINATE, MAX_COORDINATE)
+        if self.offset is not None and not is_point(self.offset):
             raise UserError(
-                f"A stop's offset is {_shown(self.offset)}.", "Give three numbers: metres ahead, left and up."
+                f"A stop's offset is {shown(self.offset)}.", "Give three numbers: metres ahead, left and up."
             )
-        _require_flags(self, "keep_rig")
+        require_points("place of a stop", () if self.at is None else (self.at,))
+        require_range("forward direction", self.forward, -360, 360)
+        require_flags(self, "keep_rig")
         for name, value in (("seed", self.seed), ("join's seed", self.join_seed)):
             if value is not None:
-                _require_whole(name, value, MAX_SEED)
+                require_whole(name, value, MAX_SEED)
         if self.id is not None:
-            _require_whole("id of a stop", self.id, MAX_ID)
+            require_whole("id of a stop", self.id, MAX_ID)
 
     @property
     def file(self) -> str | None:
         return self.panorama or self.image
+
+    def follows(self, index: int) -> bool:
+        """Whether, as the stop of this number, it has its place and a link from the one before it."""
+        return index > 0 and self.at is None
+
+    def ways(self, index: int) -> tuple[Way, ...]:
+        """Return the links that lead to it, as the stop of this number."""
+        return (Way(index - 1, self.link, self.join_seed), *self.links) if self.follows(index) else self.links
 
     def with_file(self, name: str | None) -> "Stop":
         return replace(self, panorama=name) if self.panorama else replace(self, image=name)
@@ -228,14 +216,14 @@ class ModelChoice:
     loras: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        _require(
+        require(
             isinstance(self.overrides, dict)
             and all(isinstance(name, str) for name in (self.preset, *self.overrides.values(), *self.loras)),
             "The choice of models is not made of names.",
             "Give `overrides` as an object of strings, and `loras` as a list of them.",
         )
         for role in self.overrides:
-            _require_choice("model role", role, MODEL_ROLES)
+            require_choice("model role", role, MODEL_ROLES)
 
 
 @dataclass(frozen=True)
@@ -246,8 +234,8 @@ class Ablation:
     blend: str = "harmonic"
 
     def __post_init__(self) -> None:
-        _require_flags(self, "background_layer")
-        _require_choice("blend", self.blend, BLENDS)
+        require_flags(self, "background_layer")
+        require_choice("blend", self.blend, BLENDS)
 
 
 ABLATIONS = tuple(switch.name for switch in fields(Ablation))  # A spec's file may name them too.
@@ -258,6 +246,7 @@ class WorldSpec:
     """One stop for each sphere, `spacing` metres apart along `path`, a line on the ground.
 
     An empty path runs along +X from the origin. A path that is too short continues straight.
+    Stops with places and links of their own make branches and loops.
     """
 
     stops: tuple[Stop, ...]
@@ -276,28 +265,42 @@ class WorldSpec:
     area: tuple[Point, ...] = ()  # A closed outline on the ground, round more land to be made for walking.
 
     def __post_init__(self) -> None:
-        _require_range("number of spheres", len(self.stops), 1, MAX_SPHERES)
-        _require_whole("seed", self.seed, MAX_SEED)
-        _require_flags(self, "match_colour", "true_size", "remove_people")
-        _require_choice("quality", self.quality, tuple(PANORAMA_WIDTHS))
-        _require_choice("layout", self.layout, LAYOUTS)
-        _require(
+        require_range("number of spheres", len(self.stops), 1, MAX_SPHERES)
+        require_whole("seed", self.seed, MAX_SEED)
+        require_flags(self, "match_colour", "true_size", "remove_people")
+        require_choice("quality", self.quality, tuple(PANORAMA_WIDTHS))
+        require_choice("layout", self.layout, LAYOUTS)
+        require(
             self.sky == EACH_SKY or (type(self.sky) is int and 0 <= self.sky < len(self.stops)),
-            f"The sky is {_shown(self.sky)}.",
+            f"The sky is {shown(self.sky)}.",
             f"Give {EACH_SKY}, or a sphere's number from 0 to {len(self.stops) - 1}.",
         )
-        _require_range("eye height", self.eye_height, *EYE_HEIGHT_RANGE)
+        require_range("eye height", self.eye_height, *EYE_HEIGHT_RANGE)
         if self.spacing is not None:
-            _require_range("spacing", self.spacing, *SPACING_RANGE)
-        _require_range("radius", self.radius, *RADIUS_RANGE)
-        for name, points in (("path", self.path), ("area", self.area)):
-            _require(
-                all(map(_is_point, points)),
-                f"The {name} has a point that is not three finite numbers near the origin.",
-                f"Give each point as x, y, z, within {MAX_COORDINATE} m.",
-            )
+            require_range("spacing", self.spacing, *SPACING_RANGE)
+        require_range("radius", self.radius, *RADIUS_RANGE)
+        require_points("path", self.path)
+        require_points("area", self.area)
         if self.area:
             _require_outline(self.area)
+        if self.has_own_places:
+            self._require_links()
+
+    def _require_links(self) -> None:
+        pairs = [(way.start, end) for end, way in self.links]
+        for start, end in pairs:
+            require(
+                start != end and start < len(self.stops),
+                f"Sphere {end} has a link from sphere {start}.",
+                f"Give another sphere's number, from 0 to {len(self.stops) - 1}.",
+            )
+        for pair, count in Counter(map(frozenset, pairs)).items():
+            require(count == 1, "Spheres {} and {} are linked twice.".format(*sorted(pair)), "Keep one link.")
+        cut_off = [stop for stop, group in enumerate(groups_of(len(self.stops), pairs)) if group]
+        if cut_off:
+            raise UserError(
+                f"No way would lead from sphere 0 to sphere {cut_off[0]}.", "Link it to another sphere first."
+            )
 
     @property
     def width(self) -> int:
@@ -314,8 +317,39 @@ class WorldSpec:
         """A drawn path sets the world's length, so its stops are evenly spaced."""
         return self.spacing or (USUAL_SPACING if self.path else None)
 
+    @cached_property
+    def has_own_places(self) -> bool:
+        """Whether it is more than a chain along its path, in which stops shift when others come and go."""
+        return any(stop.at or stop.links for stop in self.stops)
+
+    @property
+    def runs(self) -> list[range]:
+        """Each is a stop and those that follow it."""
+        firsts = (index for index in range(len(self.stops)) if not self.follows(index))
+        return [range(*ends) for ends in pairwise([*firsts, len(self.stops)])]
+
+    def follows(self, index: int) -> bool:
+        return self.stops[index].follows(index)
+
+    @cached_property
+    def links(self) -> list[tuple[int, Way]]:
+        """List each with the stop that it leads to. In a chain, link K leads from stop K to the next."""
+        return [(end, way) for end, stop in enumerate(self.stops) for way in stop.ways(end)]
+
+    @cached_property
+    def _numbers(self) -> dict[frozenset[int], int]:
+        return {frozenset((way.start, end)): number for number, (end, way) in enumerate(self.links)}
+
+    def link_between(self, *stops: int) -> int | None:
+        return self._numbers.get(frozenset(stops))
+
+    def way(self, link: int) -> Way:
+        return self.links[link][1]
+
     def own_spacing(self, index: int) -> float | None:
         """None leaves it to the photograph. Round a moved station, the land is shaped before that is seen."""
+        if self.has_own_places:
+            return self.stops[index].spacing or self.spacing or USUAL_SPACING
         near = self.stops[max(index - 2, 0) : index + 3]
         usual = USUAL_SPACING if any(stop.offset for stop in near) else None
         return self.fixed_spacing or self.stops[index].spacing or usual
@@ -323,7 +357,7 @@ class WorldSpec:
     @property
     def sole_layout(self) -> str:
         """That of every link, or "auto" if they differ."""
-        layouts = set(map(self.link_layout, range(len(self.stops) - 1))) or {self.layout}
+        layouts = set(map(self.link_layout, range(len(self.links)))) or {self.layout}
         return layouts.pop() if len(layouts) == 1 else "auto"
 
     @property
@@ -333,15 +367,25 @@ class WorldSpec:
 
     @property
     def insists_on_a_walk(self) -> bool:
-        return "captured" in map(self.link_layout, range(len(self.stops) - 1))
+        return "captured" in map(self.layout_after, range(len(self.stops) - 1))
 
-    def link_layout(self, index: int) -> str:
-        """Of the link from stop `index` to the next."""
-        return self.stops[index + 1].link or self.layout
+    def link_layout(self, link: int) -> str:
+        return self.way(link).layout or self.layout
+
+    def layout_after(self, index: int) -> str | None:
+        """Of the link by which the next stop follows this one, if it does."""
+        return (self.stops[index + 1].link or self.layout) if self.follows(index + 1) else None
 
     def may_capture(self, index: int) -> bool:
-        """Whether the photographs at the two ends of a link are to be tried as one place."""
-        return self.link_layout(index) in ("auto", "captured")
+        """Whether the photographs of a stop and the next are to be tried as one place."""
+        return self.layout_after(index) in ("auto", "captured")
+
+    def with_way(self, link: int, way: Way) -> "WorldSpec":
+        """Give a link another layout or seed."""
+        end, old = self.links[link]
+        if old in (stop := self.stops[end]).links:
+            return self.with_stop(end, replace(stop, links=tuple(way if k == old else k for k in stop.links)))
+        return self.with_stop(end, replace(stop, link=way.layout, join_seed=way.seed))
 
     def with_stop(self, index: int, stop: Stop) -> "WorldSpec":
         return replace(self, stops=(*self.stops[:index], stop, *self.stops[index + 1 :]))
@@ -364,9 +408,9 @@ class WorldSpec:
         own = self.stops[index].seed
         return self._derived_seed(2 * self.stop_id(index)) if own is None else own
 
-    def join_seed(self, index: int) -> int:
-        own = self.stops[index + 1].join_seed
-        return self._derived_seed(2 * self.stop_id(index) + 1) if own is None else own
+    def join_seed(self, link: int) -> int:
+        way = self.way(link)
+        return self._derived_seed(2 * self.stop_id(way.start) + 1) if way.seed is None else way.seed
 
     def _derived_seed(self, slot: int) -> int:
         return (self.seed * 2 * MAX_SPHERES + slot) % MAX_SEED
@@ -376,35 +420,46 @@ class WorldSpec:
 
     @classmethod
     def from_json(cls, data: Any) -> "WorldSpec":
-        settings = _settings_from(data, cls, "The spec", ABLATIONS)
-        _require("stops" in settings, 'The spec has no "stops".', "List one for each sphere.")
-        models = _settings_from(settings.get("models", {}), ModelChoice, '"models"')
-        stops = _list_from(settings["stops"], '"stops"')
-        _require_range("number of spheres", len(stops), 1, MAX_SPHERES)
+        settings = settings_from(data, cls, "The spec", ABLATIONS)
+        require("stops" in settings, 'The spec has no "stops".', "List one for each sphere.")
+        models = settings_from(settings.get("models", {}), ModelChoice, '"models"')
+        stops = list_from(settings["stops"], '"stops"')
+        require_range("number of spheres", len(stops), 1, MAX_SPHERES)
         # A stop may ask for it too, and so asks for the whole world.
         asked = (one.get("remove_people") for one in (settings, *stops) if isinstance(one, dict))
         settings["remove_people"] = next(filter(None, asked), False)
-        models["loras"] = _list_from(models.get("loras", ()), '"loras"')
+        models["loras"] = list_from(models.get("loras", ()), '"loras"')
         nested = {
-            "stops": tuple(_stop_from(stop, index) for index, stop in enumerate(stops)),
-            **{name: _points_from(settings.get(name, ()), name) for name in ("path", "area")},
+            "stops": stops_from_json(stops),
+            **{name: points_from(settings.get(name, ()), name) for name in ("path", "area")},
             "models": ModelChoice(**models),
         }
         return cls(**settings | nested)
 
 
-def _points_from(data: Any, name: str) -> tuple[Any, ...]:
-    return tuple(_list_from(point, f"A point of the {name}") for point in _list_from(data, f'"{name}"'))
+def stops_from_json(data: Iterable[Any]) -> tuple[Stop, ...]:
+    return tuple(_stop_from(stop, index) for index, stop in enumerate(data))
+
+
+def _way_from(data: Any) -> Way:
+    settings = settings_from(data, Way, "A link")
+    require(
+        "start" in settings, 'A link has no "start".', "Give the number of the sphere that it comes from."
+    )
+    settings["via"] = points_from(settings.get("via", ()), "via")
+    return Way(**settings)
 
 
 def _stop_from(data: Any, index: int) -> Stop:
-    settings = _settings_from(data, Stop, f"Stop {index}", ("remove_people",))
+    settings = settings_from(data, Stop, f"Stop {index}", ("remove_people",))
     try:
-        if "offset" in settings:
-            settings["offset"] = _list_from(settings["offset"], "The offset")
+        for name, what in (("offset", "The offset"), ("at", '"at"')):
+            if name in settings:
+                settings[name] = list_from(settings[name], what)
+        settings["links"] = tuple(map(_way_from, list_from(settings.get("links", ()), '"links"')))
         if "keep" in settings:
-            bearings = _list_from(settings["keep"], '"keep"')
-            settings["keep"] = tuple(_as_declared(bearing, float) for bearing in bearings)
+            bearings = list_from(settings["keep"], '"keep"')
+            settings["keep"] = tuple(as_declared(bearing, float) for bearing in bearings)
         return Stop(**settings)
     except UserError as error:
         raise UserError(f"Stop {index}: {error.cause}", error.cure) from error

@@ -89,11 +89,10 @@ def _build_spheres(job, ready):
 
 
 def _fuse_pairs(job):
-    for index, pair in enumerate(itertools.pairwise(_spheres(job))):
+    for index, link in enumerate(job.world.graph.links):
         part, seed = job.parts[join_name(index)], job.spec.join_seed(index)
-        part.take_origin(
-            key_of([sphere.origin for sphere in pair], job.world.headings[index : index + 2], seed)
-        )
+        pair, headings = ([each[k] for k in link.stops] for each in (_spheres(job), job.world.headings))
+        part.take_origin(key_of([sphere.origin for sphere in pair], headings, seed))
         _fill(job, part, "fill", PANORAMA, [sphere.hash(POINTS) for sphere in pair], seed)
         _lift(job, part, key_of(part.hash(PANORAMA), index))
 

@@ -76,7 +76,7 @@ def test_imports_inside_the_project_are_relative(paths):
     }
 
 
-SHARED = {"errors", "types", "spec", "protocols", "geometry", "route", "storage", "__init__"}
+SHARED = {"errors", "types", "validation", "spec", "protocols", "geometry", "route", "storage", "__init__"}
 JOBS = {"inputs", "panorama", "fusion", "capture", "refine", "export"}
 MAY_USE = {
     **dict.fromkeys(SHARED | JOBS, SHARED),

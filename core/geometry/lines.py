@@ -21,6 +21,11 @@ def distance_to_line(points: Array, line: Array) -> Array:
     return np.sqrt(np.maximum(least + np.einsum("in,in->n", axes, axes), 0)).reshape(points.shape[:-1])
 
 
+def walked_along(line: Array) -> Array:
+    """Return the (M,) metres in plan from the start of a polyline to each of its points."""
+    return np.concatenate([[0], np.cumsum(lengths(np.diff(line[:, :2], axis=0)))])
+
+
 def crossings(first: Array, second: Array) -> Array:
     """Tell, as (M - 1, N - 1), which steps of two polylines meet in plan. Parallel steps never do."""
     a, b = (np.asarray(line, float) @ np.array([1, 1j, 0])[: line.shape[1]] for line in (first, second))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..errors import UserError
 from ..protocols import Models, Renderer, Reporter
+from ..route.branching.checks import require_sound
 from ..route.planning import plan_graph
 from ..spec import Ablation, WorldSpec
 from ..storage.changes.erasing import sweep
@@ -60,8 +61,12 @@ def build_world(
     The change that a `command` makes stays unfinished until `see_through`.
     """
     started = time.perf_counter()
-    plan_graph(spec)
-    stored = stored_world(folder)
+    graph, stored = plan_graph(spec), stored_world(folder)
+    standing = stored.graph if stored else None
+    # Until its photographs are matched, the shape of a walk is not known.
+    has_walks = spec.has_own_places and any(map(spec.may_capture, range(len(spec.stops) - 1)))
+    if not has_walks:
+        require_sound(spec, graph, standing)
     check_sources(spec.stops, folder)
     world = World(folder, replace(spec, stops=as_stored(spec.stops, folder, stored)))
     world.announce = lambda message: reporter.emit("note", message=message)
@@ -83,15 +88,21 @@ def build_world(
         job.plan(until_panoramas)
         return job
 
+    def place(job: Job) -> None:
+        place_photographs(job)
+        if has_walks:
+            require_sound(spec, job.world.graph, standing)
+
     try:
         models.fetch(roles)
         with claimed(folder):
             is_new = is_empty(folder)
-            job = begin(world) if is_new or not spec.insists_on_a_walk else _rehearsed(world, begin)
+            may_fail = not is_new and (has_walks or spec.insists_on_a_walk)
+            job = _rehearsed(world, begin, place) if may_fail else begin(world)
             try:
                 if not until_panoramas and spec.stops[0].panorama:
                     show_rough(job)
-                place_photographs(job)
+                place(job)
             except UserError:
                 if is_new:
                     abandon(world)
@@ -129,11 +140,11 @@ def _require_usable_files(world: World, originals: Originals) -> None:
     read_clicks(world)
 
 
-def _rehearsed(world: World, begin: Callable[[World], Job]) -> Job:
+def _rehearsed(world: World, begin: Callable[[World], Job], place: Callable[[Job], None]) -> Job:
     """Only matching tells whether photographs show one place, so it is tried in a copy of the world."""
     with scratch_copy(world) as copy:
         trial = begin(World(copy, world.spec))
-        place_photographs(trial)
+        place(trial)
         job = begin(world)
         for name in map(sphere_name, range(len(world.spec.stops))):
             job.parts[name].adopt(trial.parts[name])

@@ -16,7 +16,8 @@ STRAIGHT: Final = 5e-4  # m by which rounding may take a point off a straight li
 MOST_STEPS: Final = 10_000  # Of a stored link.
 
 
-def _resampled(line: Array, count: int) -> Array:
+def resampled(line: Array, count: int) -> Array:
+    """Give each leg of a line an equal share of `count` points."""
     wanted = np.linspace(0, len(line) - 1, count)
     return np.column_stack([np.interp(wanted, np.arange(len(line)), axis) for axis in line.T])
 
@@ -24,7 +25,7 @@ def _resampled(line: Array, count: int) -> Array:
 def corners(line: Array, legs: int = 1) -> Array:
     """Return the ends of a line's `legs` if it runs straight and evenly between them, or else all of it."""
     ends = line[:: (len(line) - 1) // legs]
-    return ends if np.abs(_resampled(ends, len(line)) - line).max() < STRAIGHT else line
+    return ends if np.abs(resampled(ends, len(line)) - line).max() < STRAIGHT else line
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,6 +203,6 @@ class Graph:
         for link in data["links"]:
             if link["steps"] not in range(2, MOST_STEPS, 2):
                 raise ValueError("a link has no even number of steps")
-            line = _resampled(numbers_from(link["line"], -1, 3), int(link["steps"]) + 1).round(4) + 0.0
+            line = resampled(numbers_from(link["line"], -1, 3), int(link["steps"]) + 1).round(4) + 0.0
             links.append(Link(numbers[link["start"]], numbers[link["end"]], line))
         return cls(tuple(places), tuple(links))

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..spec import MAX_COORDINATE, PANORAMA_WIDTHS, Point
+from ..spec import PANORAMA_WIDTHS, Point
+from ..validation import MAX_COORDINATE
 
 YAW_STEP = 360 / min(PANORAMA_WIDTHS.values())  # Degrees. A turn by this moves whole pixels at any quality.
 

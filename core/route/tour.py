@@ -9,6 +9,7 @@ from typing import Final
 
 import numpy as np
 
+from ..geometry.lines import walked_along
 from ..geometry.projection import bearings, lengths
 from ..types import Array
 from .graph import Graph
@@ -80,7 +81,7 @@ class Tour:
     @cached_property
     def walked(self) -> Array:
         """Return the (M,) metres in plan from the start to each point."""
-        return np.concatenate([[0], np.cumsum(lengths(np.diff(self.line[:, :2], axis=0)))])
+        return walked_along(self.line)
 
     @property
     def length(self) -> float:

@@ -9,7 +9,8 @@ from ..errors import UserError
 from ..route.graph import Graph
 from ..route.poses import Pose
 from ..route.safe_region import SafeRegion
-from ..spec import LAYOUTS, MAX_COORDINATE, WorldSpec
+from ..spec import LAYOUTS, WorldSpec
+from ..validation import MAX_COORDINATE
 from .atomic import patiently
 from .changes.past import Past
 from .older.reading import converted

@@ -10,12 +10,14 @@ from typing import Any
 from ..errors import UserError
 from ..pipeline.sources.naming import digest_of
 from ..protocols import Reporter
+from ..route.branching.network import Network
+from ..spec import WorldSpec
 from ..storage.changes.past import Command, Stops
-from ..storage.changes.versions import holder_of, require_loose, stopped_change, without_stopped_change
+from ..storage.changes.versions import require_loose, stopped_change, without_stopped_change
 from ..storage.identities import subject_of
 from ..storage.manifest import open_world
 from ..storage.steps import key_of
-from ..storage.world import World, join_name, sphere_name
+from ..storage.world import World, is_join, join_name, number_of, sphere_name
 from .building import build
 from .model_options import add_model_arguments
 
@@ -32,9 +34,17 @@ def require_part(world: World, kind: str, number: int) -> str:
 
 
 def with_settings(world: World, part: str, **settings: Any) -> Stops:
-    """Return the stops with some of a part's settings changed."""
-    index = holder_of(world, part)
-    return world.spec.with_stop(index, replace(world.spec.stops[index], **settings)).stops
+    """Return the stops with some of a part's settings changed. Those of a join are `link` and `join_seed`."""
+    spec, number = world.spec, number_of(part)
+    if not is_join(part):
+        return spec.with_stop(number, replace(spec.stops[number], **settings)).stops
+    way = spec.way(number)
+    way = replace(way, layout=settings.get("link", way.layout), seed=settings.get("join_seed", way.seed))
+    return spec.with_way(number, way).stops
+
+
+def network_of(world: World) -> Network:
+    return Network.of(world.spec, world.spacings, world.poses)
 
 
 def turning(world: World, stop: int, heading: float | None) -> dict[str, Any]:
@@ -61,10 +71,16 @@ def _first_join(world: World, stops: Stops) -> float | None:
     return now
 
 
+def _ways_out(spec: WorldSpec, index: int) -> set[tuple[int | None, str]]:
+    """Return the id of each stop that one is linked to, with the layout of that link."""
+    pairs = ((k, {end, way.start}) for k, (end, way) in enumerate(spec.links))
+    return {(spec.stops[sum(pair) - index].id, spec.link_layout(k)) for k, pair in pairs if index in pair}
+
+
 def _steadied(world: World, stops: Stops) -> Stops:
     """Turn the headings and spacings that the world chose into settings, wherever it would choose anew."""
     old, ids = world.stop_ids, [stop.id for stop in stops]
-    join_at = _first_join(world, stops)
+    join_at = None if stops[0].at else _first_join(world, stops)
     stops = tuple(replace(stop, join_at=None if k else join_at) for k, stop in enumerate(stops))
     if min(len(world.headings), len(world.spacings)) < len(old):
         return stops
@@ -77,12 +93,17 @@ def _steadied(world: World, stops: Stops) -> Stops:
         ends_change = (index == 0, index == len(ids) - 1) != (was == 0, was == len(old) - 1)
         # Stops of one photograph choose their headings in turn. A lone one has not chosen its own yet.
         holds = ids != old and len(old) > 1 and (ends_change or uses[subject_of(world.spec, was)] > 1)
-        if ids == old:  # A tunnel closes its stops in.
+        if spec.has_own_places:
+            holds = len(old) > 1 and _ways_out(spec, index) != _ways_out(world.spec, was)
+            holds |= ids != old and uses[subject_of(world.spec, was)] > 1
+        elif ids == old:  # A tunnel closes its stops in.
             holds = any(spec.link_layout(k) != world.spec.link_layout(k) for k in world.graph.links_at(was))
         if holds and stop.heading is None:
             stop = replace(stop, heading=world.headings[was])
         is_turned = stop.heading != world.spec.stops[was].heading
-        if not spec.fixed_spacing and (holds or is_turned or spec.own_spacing(index)):
+        if not (spec.fixed_spacing or spec.has_own_places) and (
+            holds or is_turned or spec.own_spacing(index)
+        ):
             stop = replace(stop, spacing=world.spacings[was])
         steadied[index] = stop
     return tuple(steadied)

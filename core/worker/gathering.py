@@ -5,7 +5,7 @@ import tempfile
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,16 @@ VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi")
 UNSTITCHED_SUFFIXES = (".insv", ".360", ".osv")
 PROGRESS_STEP = 0.005
 LONGEST_STEM = 40  # Characters of a video's name that its frames carry.
-_OF_THE_FIRST = ("id", "seed", "join_seed", "heading", "link")  # Of a stop that stands for several.
+_OF_THE_FIRST = (
+    "id",
+    "seed",
+    "join_seed",
+    "heading",
+    "link",
+    "at",
+    "forward",
+    "links",
+)  # Of a stop that stands for several.
 
 
 @dataclass(frozen=True)
@@ -69,6 +78,11 @@ class Gatherer:
             files = self.panoramas(Path(stop.panorama), given.get("projection"))
             shared = {name: value for name, value in given.items() if name not in _OF_THE_FIRST}
             stops += [(shared if k else given) | {"panorama": str(file)} for k, file in enumerate(files)]
+        for stop, place in zip(spec.stops, places, strict=True):
+            if stop.links:  # One that comes from a folder or a video comes from its last panorama.
+                lasts = [*places[1:], len(stops)]
+                ways = [asdict(way) | {"start": lasts[way.start] - 1} for way in stop.links]
+                stops[place] = stops[place] | {"links": ways}
         return data | {"stops": stops} | ({"sky": places[spec.sky]} if isinstance(spec.sky, int) else {})
 
     def _pictures(self, folder: Path) -> list[Path]:

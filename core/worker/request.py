@@ -4,13 +4,18 @@ import json
 from argparse import Namespace
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..errors import UserError
 from ..pipeline.sources.naming import as_stored
-from ..spec import ABLATIONS, EXAMPLE_PANORAMAS, MAX_SPHERES, Ablation, Stop, WorldSpec
-from ..storage.changes.past import Stops
+from ..route.branching.network import placed_as
+from ..route.branching.spreading import is_closed, spread, stretches_of
+from ..spec import ABLATIONS, EXAMPLE_PANORAMAS, MAX_SPHERES, Ablation, Stop, Way, WorldSpec
+from ..storage.changes.past import Stops, linked_pairs
 from ..storage.changes.versions import without_stopped_change
 from ..storage.folders import source_digests, stored_world
 from ..storage.identities import file_digest, source_of
@@ -59,7 +64,10 @@ def requested(arguments: Namespace, gatherer: Gatherer) -> WorldSpec:
     stored = stored_world(arguments.out)
     if stored and arguments.seed not in (None, stored.spec.seed):
         # Every part derives its seed anew. A heading is the user's own choice.
-        stops = tuple(replace(stop, seed=None, join_seed=None) for stop in stored.spec.stops)
+        stops = tuple(
+            replace(stop, seed=None, join_seed=None, links=tuple(replace(k, seed=None) for k in stop.links))
+            for stop in stored.spec.stops
+        )
         stored = replace(stored, spec=replace(stored.spec, stops=stops))
     if has_files or arguments.example or arguments.prompt:
         spec = _from_sources(arguments, stored)
@@ -73,7 +81,46 @@ def requested(arguments: Namespace, gatherer: Gatherer) -> WorldSpec:
         _require_same_remains(spec.stops, arguments.out)
     changes = {name: value for name in SETTINGS if (value := getattr(arguments, name)) is not None}
     changes |= {"spacing": None} if arguments.spacing == AUTO else {}
-    return replace(spec, **changes, path=tuple(map(tuple, arguments.via or spec.path)))
+    lines = {"path": arguments.via or spec.path, "area": arguments.area or spec.area}
+    spec = replace(spec, **changes, **{name: tuple(map(tuple, points)) for name, points in lines.items()})
+    spec = _on_its_path(spec, stored, arguments)
+    if spec.has_own_places and arguments.spacing not in (None, AUTO):
+        message = "The stops of a loop or a branch have places of their own, so --spacing moves none of them."
+        gatherer.reporter.emit("note", message=message)
+    return spec
+
+
+def _on_its_path(spec: WorldSpec, stored: World | None, arguments: Namespace) -> WorldSpec:
+    """Lay the stops along a new path, or round one that is closed. On the path that they have, they stay."""
+    old, path = stored and stored.spec, np.array(spec.path, float)
+    is_new_path = not old or old.path != spec.path
+    if not (is_new_path or (old and is_closed(path) and len(spec.stops) > len(old.stops))):
+        return spec
+    if arguments.spec and not arguments.via and _says_where(_read_json(arguments.spec)):
+        return spec
+    pairs, last = linked_pairs(spec.stops), len(spec.stops) - 1
+    ring = {*pairwise(range(last + 1)), (0, len(old.stops) - 1 if old else last)}
+    if pairs - ring and not arguments.replace:
+        raise UserError(
+            "The world has branches or links of its own, which laying it along the path would undo.",
+            "Change its stops with `move` and `branch`; or give --replace, to let those links go.",
+        )
+    stops = _as_chain(spec.stops) if spec.has_own_places else spec.stops
+    return replace(spec, stops=spread(stops, stretches_of([path])) if is_closed(path) else stops)
+
+
+def _says_where(data: Any) -> bool:
+    """Tell whether a spec's file speaks of its stops' own places and links."""
+    return any({"at", "links"} & given.keys() for given in data["stops"])
+
+
+def _as_chain(stops: Stops) -> Stops:
+    """Each follows the one before it, by the link that it has from there."""
+    chain = []
+    for index, stop in enumerate(stops):
+        way = next((way for way in stop.ways(index) if way.start == index - 1), Way(0))
+        chain.append(replace(stop, at=None, forward=0.0, links=(), link=way.layout, join_seed=way.seed))
+    return tuple(chain)
 
 
 def requested_ablation(arguments: Namespace) -> Ablation:
@@ -125,6 +172,15 @@ def _from_file(arguments: Namespace, stored: World | None, gatherer: Gatherer) -
         names = (*_DIRECTED, *["join_at"] * (not stops)) if stop_id in old else ()
         kept = {name: getattr(old[stop_id], name) for name in names if name not in given}
         stops.append(replace(stop, id=stop_id, **kept))
+    if stored.spec.has_own_places and not _says_where(data):
+        if len(stops) == len(stored.spec.stops):  # As `reorder` and `replace` do.
+            stops = list(map(placed_as, stops, stored.spec.stops))
+            spec = spec if "path" in data else replace(spec, path=stored.spec.path)
+        elif not (arguments.replace or is_closed(np.array(spec.path, float))):
+            raise UserError(
+                f"The world in {stored.folder} has branches or loops, and the spec does not place its stops.",
+                'Give each its "at" and "links", as world.json does; or --replace, to stand them in a row.',
+            )
     if not any("remove_people" in given for given in (data, *data["stops"])):
         spec = replace(spec, remove_people=stored.spec.remove_people)
     return replace(spec, stops=tuple(stops))

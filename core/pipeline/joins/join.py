@@ -55,7 +55,7 @@ class Join(ABC):
             keys, *self._other_skies(), *map(self._shape, halves), *[self.seed] * bool(self._open)
         )
         spheres = [[placement.part(k).subject, placement.yaw(k), job.world.spacings[k]] for k in link.stops]
-        layout, seed = job.spec.link_layout(number), job.spec.stops[link.end].join_seed
+        layout, seed = job.spec.link_layout(number), job.spec.way(number).seed
         self.part.take_origin(key_of(spheres, layout, seed, *["open"] * len(self._open)))
 
     def _shape(self, line: Array, legs: int = 1) -> list[list[float]]:

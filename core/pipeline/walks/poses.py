@@ -58,7 +58,7 @@ def _unfit(spec: WorldSpec) -> dict[int, str]:
 def _compare(evidence: Evidence, links: list[int]) -> tuple[Verdicts, Verdicts]:
     """Match at a glance, then closely. A glance may miss a short step, or a weak link beside a good one."""
     spec, closely = evidence.job.spec, {}
-    glances = {link: evidence.glance(link) for link in links if spec.link_layout(link) != "captured"}
+    glances = {link: evidence.glance(link) for link in links if spec.layout_after(link) != "captured"}
     pending = [link for link in reversed(links) if glances.get(link) in (None, Apart.SAME_SPOT)]
     while pending:
         if (link := pending.pop()) not in closely:
@@ -86,7 +86,9 @@ def _gap(evidence: Evidence, link: int, apart: Apart, closely: bool) -> _Gap:
 
 
 def _refuse_if_insisted(spec: WorldSpec, apart: list[str]) -> None:
-    reasons = [reason for link, reason in enumerate(apart) if reason and spec.link_layout(link) == "captured"]
+    reasons = [
+        reason for link, reason in enumerate(apart) if reason and spec.layout_after(link) == "captured"
+    ]
     if reasons:
         raise UserError(
             "\n".join(["These stops cannot be placed in one captured walk:", *dict.fromkeys(reasons)]) + "\n",
@@ -150,8 +152,9 @@ def place_photographs(job: Job) -> None:
     with closing(PoseSolver()) as solver:
         evidence = Evidence(job, solver)
         poses, gaps = _placed(evidence)
-        world.apart = [gap.reason for gap in gaps]
-        _refuse_if_insisted(job.spec, world.apart)
+        reasons = [gap.reason for gap in gaps]
+        world.apart = [reasons[way.start] if way.start == end - 1 else "" for end, way in job.spec.links]
+        _refuse_if_insisted(job.spec, reasons)
         world.poses = [poses.get(index) for index in range(len(job.spec.stops))] if poses else []
         for stops in walks_of(world.poses):
             own = {index: poses[index] for index in stops}

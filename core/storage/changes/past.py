@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ...spec import Stop, WorldSpec
+from ...spec import Stop, stops_from_json
 
 CHANGES_KEPT = 10  # That `undo` can take back. Of older ones, only what `revert` needs is kept.
 _VERSIONED = ("seed", "heading", "spacing", "join_seed")
@@ -13,18 +13,29 @@ Stops = tuple[Stop, ...]
 Version = dict[str, Any]  # The settings of one part, as fields of the stop that holds them.
 
 
-def version_name(part: str, stop_id: int | None) -> str:
-    """Name a part wherever it moves: a sphere by its stop, and a join by the stop that it leads to."""
-    return f"{part.partition('/')[0]}/stop-{stop_id}"
+def version_name(part: str, stop_id: int | None, rank: int = 0) -> str:
+    """Name a part wherever it moves: a sphere by its stop, and a join by the stop that it leads to.
+
+    Of several joins that lead to one stop, each has its `rank` there.
+    """
+    return f"{part.partition('/')[0]}/stop-{stop_id}" + f"+{rank}" * bool(rank)
 
 
-def _replaced_versions(was: Stop, now: Stop) -> dict[str, Version]:
+def linked_pairs(stops: Stops) -> set[tuple[int, int]]:
+    """Return the numbers of the two stops of each link, the lower first."""
+    return {
+        (min(way.start, end), max(way.start, end)) for end, stop in enumerate(stops) for way in stop.ways(end)
+    }
+
+
+def _replaced_versions(was: Stop, now: Stop, index: int) -> dict[str, Version]:
     versions = {}
     if (was.seed, was.heading) != (now.seed, now.heading):
         sphere = {"seed": was.seed, "heading": was.heading, "spacing": was.spacing}
         versions[version_name("spheres", was.id)] = sphere
-    if was.join_seed != now.join_seed:
-        versions[version_name("joins", was.id)] = {"join_seed": was.join_seed}
+    for rank, (old, new) in enumerate(zip(was.ways(index), now.ways(index), strict=False)):
+        if old.seed != new.seed:
+            versions[version_name("joins", was.id, rank)] = {"join_seed": old.seed}
     return versions
 
 
@@ -41,10 +52,10 @@ class StopsChange:
     def between(cls, before: Stops, after: Stops, reverts: bool = False) -> "StopsChange":
         order, now, versions = tuple(stop.id for stop in before), {stop.id: stop for stop in after}, {}
         altered = tuple(stop for stop in before if stop != now.get(stop.id))
-        # When stops come, go or change places, the headings that are set only hold the others as they were.
-        if order == tuple(now):
-            for stop in altered:
-                versions |= _replaced_versions(stop, now[stop.id])
+        # When stops or links come, go or change places, the headings that are set only hold the others.
+        if order == tuple(now) and linked_pairs(before) == linked_pairs(after):
+            for index, stop in enumerate(before):
+                versions |= _replaced_versions(stop, now[stop.id], index)
         return cls(order, altered, dict.fromkeys(versions) if reverts else versions)
 
     def taken_back(self, after: Stops) -> Stops:
@@ -54,7 +65,7 @@ class StopsChange:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "StopsChange":
-        stops = WorldSpec.from_json({"stops": data["stops"]}).stops if data["stops"] else ()
+        stops = stops_from_json(data["stops"])
         versions = {
             name: None if version is None else {key: version[key] for key in _VERSIONED if key in version}
             for name, version in data["versions"].items()
@@ -127,7 +138,10 @@ class Past:
         older, recent = self.changes[:first], self.changes[first:]
         ids = {stop.id for stop in stops}.union(*(change.order for change in recent))
         names = {version_name(kind, stop_id) for kind in ("spheres", "joins") for stop_id in ids}
-        versions = ({name: one for name, one in change.versions.items() if name in names} for change in older)
+        versions = (
+            {name: one for name, one in change.versions.items() if name.partition("+")[0] in names}
+            for change in older
+        )
         return replace(self, changes=(*(StopsChange(versions=left) for left in versions if left), *recent))
 
     def check(self, stops: Stops) -> None:

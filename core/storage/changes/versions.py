@@ -5,16 +5,11 @@ from dataclasses import replace
 from ...errors import UserError
 from ..manifest import open_world
 from ..world import LAST_FINISHED, World, is_join, number_of
-from .past import StopsChange, Version, version_name
+from .past import StopsChange, Version, linked_pairs, version_name
 
-# How a change to each field of a stop is named, and whether the field is about the link that leads to it.
-_WORDS = {
-    "offset": ("move sphere", False),
-    "link": ("layout of link", True),
-    "seed": ("redo sphere", False),
-    "heading": ("turn sphere", False),
-    "join_seed": ("redo join", True),
-}
+# How a change to each field of a stop, and of a link, is named.
+_SPHERE_WORDS = {"offset": "move sphere", "seed": "redo sphere", "heading": "turn sphere"}
+_LINK_WORDS = {"layout": "layout of link", "seed": "redo join"}
 
 
 def holder_of(world: World, part: str) -> int:
@@ -23,7 +18,9 @@ def holder_of(world: World, part: str) -> int:
 
 
 def name_of_versions(world: World, part: str) -> str:
-    return version_name(part, world.spec.stop_id(holder_of(world, part)))
+    index = holder_of(world, part)
+    rank = number_of(part) - [end for end, _ in world.spec.links].index(index) if is_join(part) else 0
+    return version_name(part, world.spec.stop_id(index), rank)
 
 
 def previous_versions(world: World, part: str) -> list[Version]:
@@ -60,11 +57,19 @@ def last_change(world: World) -> str | None:
         return f"{verb} sphere {places[0]}" if len(places) == 1 else f"{verb} {len(places)} spheres"
     if old != new:
         return "reorder spheres"
-    holders = {part: holder_of(world, part) for part in world.owners()}
-    for name, (words, of_link) in _WORDS.items():
-        changed = [part for part, k in holders.items() if getattr(before[k], name) != getattr(after[k], name)]
-        if len(parts := [part for part in changed if is_join(part) == of_link]) == 1:
-            return f"{words} {number_of(parts[0])}"
+    if pairs := linked_pairs(before) ^ linked_pairs(after):
+        verb = "link" if min(pairs) in linked_pairs(after) else "unlink"
+        return "{} spheres {} and {}".format(verb, *min(pairs)) if len(pairs) == 1 else "links between stops"
+    ways = ([way for k, stop in enumerate(stops) for way in stop.ways(k)] for stops in (before, after))
+    for things, words in (
+        (zip(*ways, strict=True), _LINK_WORDS),
+        (zip(before, after, strict=True), _SPHERE_WORDS),
+    ):
+        things = list(things)
+        for name, verb in words.items():
+            changed = [k for k, (was, now) in enumerate(things) if getattr(was, name) != getattr(now, name)]
+            if len(changed) == 1:
+                return f"{verb} {changed[0]}"
     return "the unfinished change" if before == after else "settings of stops"
 
 

@@ -77,14 +77,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     world.add_argument(
         "--eye-height", type=float, metavar="M", help="of the camera that took the panoramas (default 1.7)"
     )
-    world.add_argument(
-        "--via",
-        type=float,
-        nargs=3,
-        action="append",
-        metavar=("X", "Y", "Z"),
-        help="the path's next point on the ground",
-    )
+    for name, text in (
+        ("--via", "the path's next point on the ground; a path that returns to its start is a loop"),
+        ("--area", "the next point of an outline on the ground, round more land to be made for walking"),
+    ):
+        world.add_argument(name, type=float, nargs=3, action="append", metavar=("X", "Y", "Z"), help=text)
     world.add_argument("--match-colour", action=BooleanOptionalAction, help="or keep each sphere's exposure")
     world.add_argument("--true-size", action=BooleanOptionalAction, help="or draw open land in to a bound")
     world.add_argument("--background-layer", action=BooleanOptionalAction, help="leave it out for ablation")

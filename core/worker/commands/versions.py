@@ -24,7 +24,7 @@ from ..arranging import StopsCommand, require_part, turning, with_settings
 def _add_part_arguments(parser: ArgumentParser) -> None:
     which = parser.add_mutually_exclusive_group(required=True)
     which.add_argument("--sphere", type=int, metavar="K", help="counted from 0")
-    which.add_argument("--join", type=int, metavar="K", help="the join after sphere K")
+    which.add_argument("--join", type=int, metavar="K", help="in a chain, the join after sphere K")
 
 
 def _chosen_part(world: World, arguments: Namespace) -> str:

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from ....core.spec import MAX_COORDINATE
 from ....core.storage.objects.catalogue import with_changes
 from ....core.storage.objects.changes import read_changes, store_changes
 from ....core.storage.world import World
 from ....core.types import Array
+from ....core.validation import MAX_COORDINATE
 from .. import display
 from ..point_objects import parts_held
 from ..world_links import REVISION

@@ -1,0 +1,1 @@
+"""Branches and loops: worlds whose stops have places and links of their own."""
