@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import permutations
 from typing import Protocol
 
 import numpy as np
@@ -125,28 +126,29 @@ class Tunnel:
 
 @dataclass(frozen=True)
 class Meeting:
-    """Of a sphere whose two links differ: each half has the layout of the link that it faces."""
+    """Of a sphere whose links differ: each side has the layout of the link that it faces."""
 
     links: Sequence[HalfLink]
     layouts: Sequence[Layout]
 
-    def _second(self, rays: Array) -> Array:
-        """The share that the second layout has."""
-        across = self.links[1].axis - self.links[0].axis
-        return wrapped.smoothstep(
-            rays @ across / np.linalg.norm(across), -OPENING_OPTIONS.meeting, OPENING_OPTIONS.meeting
-        )
+    def _shares(self, rays: Array) -> Array:
+        """The share that each layout has, along a first axis."""
+        shares = np.ones((len(self.links), *rays.shape[:-1]), np.float32)
+        for (k, own), (_, other) in permutations(enumerate(self.links), 2):
+            across = rays @ (own.axis - other.axis) / np.linalg.norm(own.axis - other.axis)
+            shares[k] *= wrapped.smoothstep(across, -OPENING_OPTIONS.meeting, OPENING_OPTIONS.meeting)
+        return shares / shares.sum(axis=0)
 
     def along(self, link: HalfLink) -> Layout:
-        return self.layouts[int(self._second(link.axis) > 0.5)]
+        return self.layouts[int(self._shares(link.axis).argmax())]
 
     def keeps_sky(self, sky: Array) -> Array:
-        first, second = (layout.keeps_sky(sky) for layout in self.layouts)
-        return np.where(self._second(panorama_rays(sky.shape[1])) > 0.5, second, first)
+        faced = self._shares(panorama_rays(sky.shape[1])).argmax(axis=0)
+        return np.choose(faced, [layout.keeps_sky(sky) for layout in self.layouts])
 
     def bound(self, rays: Array, links: Sequence[HalfLink]) -> Array:
-        first, second = (layout.bound(rays, links) for layout in self.layouts)
-        return (first + self._second(rays) * (second - first)).astype(np.float32)
+        bounds = [layout.bound(rays, links) for layout in self.layouts]
+        return (self._shares(rays) * bounds).sum(axis=0).astype(np.float32)
 
     def cut(self, inverse: Array, link: HalfLink) -> Array:
         return self.along(link).cut(inverse, link)
