@@ -10,7 +10,7 @@ from typing import Any
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 
 from ..core.errors import UserError
-from ..core.spec import EACH_SKY, MAX_SEED, WorldSpec
+from ..core.spec import EACH_SKY, MAX_SEED, Stop, WorldSpec
 from ..core.storage.world import World, is_join, number_of
 from ..sphericaldreamer_addon.properties import QUALITIES, path_field
 from ..sphericaldreamer_addon.request import download_facts, existing_file, presets_for
@@ -162,28 +162,36 @@ class Revert(Action):
         run_command(context, self.bl_label, "revert", _part_option(context, self.part))
 
 
-class Extend(Dialog):
-    """Add a sphere at the end of the path"""
-
-    bl_idname, bl_label = "sphericaldreamer.extend", "Extend"
-    needs = (*WORKER, is_complete)
+class NewSphere(Dialog):
+    """It asks for the source of one more sphere."""
 
     prompt: StringProperty(name="Prompt", description="What the new sphere shows", options={"SKIP_SAVE"})
     panorama: path_field("Panorama", "A 360° photograph for the new sphere. Clear it to type a prompt")
 
-    def invoke(self, context: Any, event: Any) -> set[str]:
-        world = world_in(context)
-        last = world.spec.stops[-1]
-        self.prompt, self.panorama = last.prompt, str(world.file(last.panorama)) if last.panorama else ""
-        return context.window_manager.invoke_props_dialog(self, width=420, confirm_text="Extend")
+    def ask(self, context: Any, like: Stop) -> set[str]:
+        self.prompt = like.prompt
+        self.panorama = str(world_in(context).file(like.panorama)) if like.panorama else ""
+        return context.window_manager.invoke_props_dialog(self, width=420, confirm_text=self.bl_label)
 
     def draw(self, context: Any) -> None:
         self.layout.prop(self, "panorama")
         if not self.panorama:
             draw_prompt(self.layout, context, self)
 
-    def run(self, context: Any) -> None:
+    def source(self) -> str:
         if not (self.panorama or self.prompt.strip()):
             raise UserError("The new sphere has no source.", "Give it a prompt or a panorama.")
-        source = f"--panorama={existing_file(self.panorama)}" if self.panorama else f"--prompt={self.prompt}"
-        run_command(context, "Extend", "extend", source)
+        return f"--panorama={existing_file(self.panorama)}" if self.panorama else f"--prompt={self.prompt}"
+
+
+class Extend(NewSphere):
+    """Add a sphere at the end of the path"""
+
+    bl_idname, bl_label = "sphericaldreamer.extend", "Extend"
+    needs = (*WORKER, is_complete)
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        return self.ask(context, world_in(context).spec.stops[-1])
+
+    def run(self, context: Any) -> None:
+        run_command(context, self.bl_label, "extend", self.source())

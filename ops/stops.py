@@ -7,10 +7,10 @@ import random
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 
 from ..core.errors import UserError
-from ..core.spec import Stop
+from ..core.spec import SPACING_RANGE, USUAL_SPACING, Stop
 from ..core.storage.changes.versions import last_change, require_loose
 from ..core.storage.world import join_name, sphere_name
 from ..sphericaldreamer_addon.properties import LAYOUT_ITEMS
@@ -34,7 +34,7 @@ from .base import (
     only,
     set_up,
 )
-from .iterate import draw_prompt, is_flat, run_command, world_in
+from .iterate import NewSphere, draw_prompt, is_flat, run_command, world_in
 
 
 def _can_change(context: Any) -> str | None:
@@ -117,6 +117,43 @@ class InsertPrompt(_PromptAction):
         _change(context, "Insert", "insert", f"--at={self.index}", f"--prompt={self.prompt}")
 
 
+class Branch(_StopAction, NewSphere):
+    """Add a sphere beside this one, in any direction. All others stay where they stand"""
+
+    bl_idname, bl_label = "sphericaldreamer.branch", "Branch"
+
+    direction: FloatProperty(
+        name="Direction",
+        description="Left of the path at this sphere; to the right is negative",
+        subtype="ANGLE",
+        default=math.pi / 2,
+        min=-2 * math.pi,
+        max=2 * math.pi,
+    )
+    distance: FloatProperty(
+        name="Distance",
+        description="From this sphere to the new one",
+        unit="LENGTH",
+        default=USUAL_SPACING,
+        min=SPACING_RANGE[0],
+        max=SPACING_RANGE[1],
+    )
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        self.distance = (*world_in(context).spacings[self.index :], USUAL_SPACING)[0]
+        return self.ask(context, _stop(context, self.index))
+
+    def draw(self, context: Any) -> None:
+        self.layout.prop(self, "direction")
+        self.layout.prop(self, "distance")
+        NewSphere.draw(self, context)
+
+    def run(self, context: Any) -> None:
+        where = f"--direction={math.degrees(self.direction):.2f}", f"--distance={self.distance:.3f}"
+        options = panorama_options(context.scene.sphericaldreamer) if self.panorama else ()
+        _change(context, self.bl_label, "branch", f"--sphere={self.index}", *where, self.source(), *options)
+
+
 class Reword(_PromptAction):
     """Paint this sphere's panorama from another prompt"""
 
@@ -182,6 +219,26 @@ class Relink(_StopAction):
 
     def run(self, context: Any) -> None:
         _change(context, self.bl_label, "link", f"--join={self.index}", f"--layout={self.kind}")
+
+
+class Link(_StopAction):
+    """Make a way between these two spheres"""
+
+    bl_idname, bl_label = "sphericaldreamer.link", "Link"
+
+    other: hidden(IntProperty, "Other Sphere", "Counted from 0")
+
+    def run(self, context: Any) -> None:
+        _change(context, self.bl_label, "link", "--spheres", self.index, self.other)
+
+
+class Unlink(_StopAction):
+    """Take this link away, if another way leads between its spheres"""
+
+    bl_idname, bl_label = "sphericaldreamer.unlink", "Unlink"
+
+    def run(self, context: Any) -> None:
+        _change(context, self.bl_label, "unlink", f"--join={self.index}")
 
 
 def _has_change(context: Any) -> str | None:

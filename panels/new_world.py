@@ -168,6 +168,7 @@ class PathOptions(_Options):
         layout.prop(settings, "curve")
         if settings.curve:
             layout.prop(settings, "whole_curve")
+        layout.prop(settings, "area")
         layout.prop(settings, "auto_spacing")
         if not settings.auto_spacing:
             layout.prop(settings, "spacing")

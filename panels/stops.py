@@ -4,9 +4,11 @@ from pathlib import PurePath
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ..core.errors import UserError
 from ..core.geometry.projection import lengths
+from ..core.spec import SPACING_RANGE
 from ..core.storage.changes.versions import last_change, previous_versions
 from ..core.storage.world import PANORAMA, World, is_join, join_name, number_of, sphere_name
 from ..ops.base import has_world
@@ -20,6 +22,7 @@ from .widgets import Section, button, paragraph
 
 SPHERES_LISTED = 5  # Round the chosen one. A walk may have hundreds.
 REASONS_LISTED = 3
+LINKS_OFFERED = 8
 _LAYOUTS = {name: label for name, label, _ in LAYOUT_ITEMS}
 
 
@@ -63,6 +66,28 @@ class ReplaceMenu(_Menu):
         index = number_of(_chosen(context))
         button(self.layout, "replace", "With a Photograph", "FILE_IMAGE", index=index)
         button(self.layout, "reword", "With a Prompt", "FONT_DATA", index=index)
+
+
+def _near(world: World, index: int) -> list[tuple[float, int]]:
+    """List the nearest spheres that one is not linked to and could be, after their distances."""
+    apart = lengths((world.stations - world.stations[index])[:, :2])
+    apart[world.graph.neighbours(index)] = 0
+    near = np.flatnonzero((apart >= SPACING_RANGE[0]) & (apart <= SPACING_RANGE[1]))
+    return sorted(zip(apart[near].tolist(), near.tolist(), strict=True))[:LINKS_OFFERED]
+
+
+class LinkMenu(_Menu):
+    bl_idname, bl_label = "SPHERICALDREAMER_MT_link", "Link To"
+    bl_description = "Make a way from this sphere to another that stands near it"
+
+    def draw(self, context: Any) -> None:
+        world = world_in(context)
+        index = world.stops_of(_chosen(context))[0]
+        for metres, other in (near := _near(world, index)):
+            text, icon = _label(world, sphere_name(other))
+            button(self.layout, "link", f"{text}, {metres:.1f} m", icon, index=index, other=other)
+        if not near:
+            self.layout.label(text=f"No unlinked sphere within {SPACING_RANGE[1]:g} m")
 
 
 def _draw_placing(layout: Any, world: World, is_meant_as_walk: bool) -> None:
@@ -144,6 +169,9 @@ def _draw_sphere(layout: Any, world: World, index: int, flat: bool) -> None:
         half.enabled = 0 <= place < last
         button(half, "swap", text, icon, index=place)
     row = column.row(align=True)
+    button(row, "branch", icon="OUTLINER_DATA_EMPTY", index=index)
+    row.menu(LinkMenu.bl_idname)
+    row = column.row(align=True)
     row.menu(ReplaceMenu.bl_idname)
     half = row.row(align=True)
     half.enabled = last > 0
@@ -153,9 +181,10 @@ def _draw_sphere(layout: Any, world: World, index: int, flat: bool) -> None:
 
 
 def _draw_link(layout: Any, world: World, index: int, flat: bool) -> None:
-    own = world.spec.stops[world.graph.links[index].end].link
-    column, name = layout.column(align=True), _LAYOUTS[own or world.spec.layout]
+    column, name = layout.column(align=True), _LAYOUTS[world.spec.link_layout(index)]
     column.operator_menu_enum("sphericaldreamer.relink", "kind", text=f"Layout: {name}").index = index
+    if len(world.graph.links) >= len(world.stations):  # Only a loop can spare one.
+        button(column, "unlink", icon="UNLINKED", index=index)
     if index not in world.graph.joins:
         paragraph(layout, "Both photographs show one place, so no join is needed.", quiet=True)
         return

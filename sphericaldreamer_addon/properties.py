@@ -79,6 +79,15 @@ def _set_auto_spacing(settings: Any, automatic: bool) -> None:
         settings.spacing = settings.spacing
 
 
+def _curve_field(name: str, description: str) -> Any:
+    return PointerProperty(
+        type=bpy.types.Object,
+        name=name,
+        description=description,
+        poll=lambda _, candidate: candidate.type in ("CURVE", "CURVES"),
+    )
+
+
 class PanoramaItem(bpy.types.PropertyGroup):
     path: path_field("Panorama", "An equirectangular JPEG, PNG, HDR or EXR file")
 
@@ -147,12 +156,12 @@ class Settings(bpy.types.PropertyGroup):
         "Each world gets a folder in here. Empty uses SphericalDreamer, beside the .blend or in your home",
         "DIR_PATH",
     )
-    curve: PointerProperty(
-        type=bpy.types.Object,
-        name="Curve",
-        description="A curve on the ground for the world to follow. Empty goes straight along +X",
-        poll=lambda _, candidate: candidate.type in ("CURVE", "CURVES"),
+    curve: _curve_field(
+        "Curve",
+        "A curve on the ground for the world to follow. A cyclic one makes a loop, and a spline that ends on "
+        "another makes a branch. Empty goes straight along +X",
     )
+    area: _curve_field("Area", "A closed outline on the ground, round more land to be made for walking")
     whole_curve: BoolProperty(
         name="Fill the Curve", description="Make as many spheres as fit on the curve", default=True
     )

@@ -12,14 +12,17 @@ import bpy
 import numpy as np
 
 from ..core.errors import UserError
-from ..core.geometry.projection import lengths
+from ..core.geometry.lines import walked_along
 from ..core.models.cached import download_gb
 from ..core.models.presets import PRESETS, Preset
+from ..core.route.branching.checks import require_sound
+from ..core.route.branching.spreading import Stretch, is_closed, spread, stops_that_fit, stretches_of
 from ..core.route.planning import plan_graph
-from ..core.spec import EACH_SKY, MAX_SPHERES, ModelChoice, Point, Stop, WorldSpec
+from ..core.spec import EACH_SKY, MAX_AREA_POINTS, MAX_SPHERES, ModelChoice, Point, Stop, WorldSpec
+from ..core.types import Array
 from .preferences import chosen_path, preferences
 from .properties import MODEL_FIELDS
-from .scene.curves import curve_points
+from .scene.curves import curve_lines
 from .scene.world_links import folder_of, worlds_in
 
 
@@ -128,48 +131,74 @@ def _stop(settings: Any, index: int, count: int) -> Stop:
     return Stop(prompt=prompt, heading=heading)
 
 
-def _path(context: Any) -> tuple[tuple[Point, ...], int, Point | None]:
-    """Return the path from its own start, the number of spheres, and where in the scene it starts."""
+def _outline(curve: Any, context: Any) -> Array:
+    first, *others = curve_lines(curve, context)
+    if others or not is_closed(first):
+        raise UserError(
+            f"The curve {curve.name} is not one closed outline.",
+            "Keep one spline, and close it with Toggle Cyclic.",
+        )
+    return first[: -1 : math.ceil((len(first) - 1) / MAX_AREA_POINTS)]
+
+
+def _spheres_on(settings: Any, lines: list[Array], stretches: list[Stretch]) -> int:
+    if not (lines and settings.whole_curve):
+        return settings.spheres
+    length = sum(float(walked_along(line)[-1]) for line in lines)
+    count = (
+        stops_that_fit(stretches, settings.spacing)
+        if stretches
+        else int(length / settings.spacing + 1e-3) + 1
+    )
+    if not 2 <= count <= MAX_SPHERES:
+        raise UserError(
+            f"The curve is {length:.1f} m long, and spheres are {settings.spacing:g} m apart.",
+            f"Scale it to hold from 2 to {MAX_SPHERES} spheres.",
+        )
+    return count
+
+
+def _stops_and_ground(context: Any) -> tuple[dict[str, Any], Point | None]:
+    """Return those fields of the spec, and where in the scene the curves put the world's origin."""
     settings = context.scene.sphericaldreamer
-    if not settings.curve or settings.source == "WALK":
-        return (), settings.spheres, None
-    points, closed = curve_points(settings.curve, context)
-    count = settings.spheres
-    if settings.whole_curve:
-        length = float(lengths(np.diff(points[:, :2], axis=0)).sum())
-        count = int(length / settings.spacing + 1e-3) + (not closed)
-        if not 2 <= count <= MAX_SPHERES:
-            raise UserError(
-                f"The curve is {length:.1f} m long, and spheres are {settings.spacing:g} m apart.",
-                f"Scale it to hold from 2 to {MAX_SPHERES} spheres.",
-            )
-    return tuple(map(tuple, np.round(points - points[0], 3).tolist())), count, tuple(points[0].tolist())
+    if settings.source == "WALK":
+        return {
+            "stops": tuple(panorama_stop(settings, item.path) for item in settings.walk if item.path)
+        }, None
+    lines = curve_lines(settings.curve, context) if settings.curve else []
+    drawn = {"area": _outline(settings.area, context)} if settings.area else {}
+    # A world starts where its curve does, or else in the middle of its area.
+    origin = lines[0][0] if lines else drawn["area"].mean(axis=0) if drawn else None
+    stretches = []
+    if len(lines) == 1 and not is_closed(lines[0]):
+        drawn["path"] = lines[0]
+    elif lines:
+        stretches = stretches_of([line - origin for line in lines])
+    count = _spheres_on(settings, lines, stretches)
+    stops = tuple(_stop(settings, index, count) for index in range(count))
+    fields = {name: tuple(map(tuple, np.round(line - origin, 3).tolist())) for name, line in drawn.items()}
+    fields |= {"stops": spread(stops, stretches) if stretches else stops, "radius": round(settings.radius, 3)}
+    return fields, None if origin is None else tuple(origin.tolist())
 
 
 def requested_world(context: Any) -> tuple[WorldSpec, Point | None]:
     """Return the spec, and where its origin is in the scene if it follows a curve."""
     settings = context.scene.sphericaldreamer
-    path, count, origin = _path(context)
-    if settings.source == "WALK":
-        stops = tuple(panorama_stop(settings, item.path) for item in settings.walk if item.path)
-    else:
-        stops = tuple(_stop(settings, index, count) for index in range(count))
+    fields, origin = _stops_and_ground(context)
     spec = WorldSpec(
-        stops,
+        **fields,
         seed=settings.seed,
         quality=settings.quality,
         layout=settings.layout,
         eye_height=round(settings.eye_height, 3),
         spacing=None if settings.auto_spacing else round(settings.spacing, 3),
-        path=path,
         sky=settings.sky_sphere if settings.one_sky else EACH_SKY,
         match_colour=settings.match_colour,
         true_size=settings.true_size,
         remove_people=settings.remove_people,
         models=ModelChoice(settings.preset),
-        radius=round(settings.radius, 3),
     )
-    plan_graph(spec)  # A turn that is too tight is refused here, before any process starts.
+    require_sound(spec, plan_graph(spec))  # A bad curve is refused here, before any process starts.
     return spec, origin
 
 

@@ -123,20 +123,16 @@ def test_progress_and_errors_are_shown(addon, tmp_path, scripted_worker, in_back
 
 
 def test_a_branch_and_a_loop_are_listed_with_every_link(addon, project):
-    world, at = addon.world, [[0, 0, 1.7], [8, 0, 1.7], [8, 6, 1.7], [16, 0, 1.7]]
-    stops = tuple(replace(world.spec.stops[0], id=k, link="tunnel" if k == 3 else None) for k in range(4))
-    lone = {"stations": [[0, 0, 0]], "forward": [0]}
-    places = [lone | {"stops": [k], "world_from_place": {"origin": at[k], "yaw": 0}} for k in range(4)]
-    pairs = [(0, 1), (1, 2), (2, 0), (1, 3)]
-    links = [{"start": a, "end": b, "line": [at[a], at[b]], "steps": 2} for a, b in pairs]
-    graph = core(addon, "route.graph").Graph.from_json({"places": places, "links": links}, range(4))
-    replace(
-        world, spec=replace(world.spec, stops=stops), fixed_graph=graph, headings=[0] * 4, poses=[]
-    ).save()
-    rows = ("Join 0, 8.0 m", "Join 1, 6.0 m", "Join 2 (2 to 0), 10.0 m", "Join 3 (1 to 3), 8.0 m")
+    world, way = addon.world, core(addon, "spec").Way
+    places = [(0, 0, 0), (8, 0, 0), (8, 6, 0), (16, 0, 0)]
+    links = [(way(2),), (way(0),), (way(1),), (way(1, "tunnel"),)]
+    stops = tuple(replace(world.spec.stops[0], id=k, at=places[k], links=links[k]) for k in range(4))
+    replace(world, spec=replace(world.spec, stops=stops), fixed_graph=None, headings=[0] * 4, poses=[]).save()
+    rows = ("Join 1, 8.0 m", "Join 2, 6.0 m", "Join 0 (2 to 0), 10.0 m", "Join 3 (1 to 3), 8.0 m")
     assert all(row in sidebar(addon) for row in rows)
+    assert sidebar(addon).count(" m link") == 1 and ", 16.0 m link" in sidebar(addon)
     bpy.ops.sphericaldreamer.choose(index=3, link=True)
-    assert "Layout: Tunnel" in sidebar(addon)
+    assert "Layout: Tunnel" in sidebar(addon) and "unlink" in sidebar(addon).split()
 
 
 def test_a_world_shows_its_tools_and_its_troubles(addon, project):

@@ -13,15 +13,22 @@ def requested(addon):
     return addon.request.requested_world(bpy.context)[0]
 
 
-def follow(addon, points, kind="POLY"):
+def drawn(*lines):
+    """A line that ends on its first point is a cyclic spline."""
     data = bpy.data.curves.new("Path", "CURVE")
     data.dimensions = "3D"
-    spline = data.splines.new(kind)
-    spline.points.add(len(points) - 1)
-    for point, place in zip(spline.points, points, strict=True):
-        point.co = (*place, 1)
-    curve = addon.settings.curve = bpy.data.objects.new("Path", data)
-    bpy.context.scene.collection.objects.link(curve)
+    for points in lines:
+        spline = data.splines.new("POLY")
+        spline.use_cyclic_u = points[0] == points[-1]
+        spline.points.add(len(points) - 1 - spline.use_cyclic_u)
+        for point, place in zip(spline.points, points, strict=False):
+            point.co = (*place, 1)
+    bpy.context.scene.collection.objects.link(curve := bpy.data.objects.new("Path", data))
+    return curve
+
+
+def follow(addon, *lines):
+    curve = addon.settings.curve = drawn(*lines)
     addon.settings.source, addon.settings.prompt = "PROMPT", "a meadow"
     return curve
 
@@ -103,7 +110,7 @@ def test_a_curve_is_followed_where_it_lies_in_the_scene(addon):
 
 
 @pytest.mark.parametrize("convert", [False, True], ids=["bezier", "curves"])
-def test_a_circle_is_filled_once(addon, convert):
+def test_a_circle_is_filled_once_and_makes_a_loop(addon, convert):
     bpy.ops.curve.primitive_bezier_circle_add(radius=20)
     if convert:
         bpy.ops.object.convert(target="CURVES")
@@ -113,9 +120,35 @@ def test_a_circle_is_filled_once(addon, convert):
         "a meadow",
     )
     spec, origin = addon.request.requested_world(bpy.context)
-    stations = addon.request.plan_graph(spec).stations + origin
-    assert len(stations) == int(2 * math.pi * 20 / 8)
-    assert np.allclose(np.hypot(*stations[:, :2].T), 20, atol=0.1)
+    graph = addon.request.plan_graph(spec)
+    assert len(graph.stations) == len(graph.links) == round(2 * math.pi * 20 / 8)
+    assert np.allclose(np.hypot(*(graph.stations + origin)[:, :2].T), 20, atol=0.1)
+
+
+SQUARE = [(0, 0, 0), (8, 0, 0), (8, 8, 0), (0, 8, 0), (0, 0, 0)]
+
+
+def test_a_spline_that_ends_on_another_is_a_branch_and_one_that_crosses_is_refused(addon):
+    follow(addon, SQUARE, [(8.4, 8, 0), (24, 8, 0)]).location = (100, 50, 3)
+    spec, origin = addon.request.requested_world(bpy.context)
+    graph = addon.request.plan_graph(spec)
+    assert origin == (100, 50, 3) and [len(graph.links_at(k)) for k in range(6)] == [2, 2, 3, 2, 2, 1]
+    assert np.allclose(graph.stations - (0, 0, 1.7), [*SQUARE[:4], (16, 8, 0), (24, 8, 0)], atol=0.3)
+    follow(addon, SQUARE, [(0, 0, 0), (14, 10, 0)])
+    with pytest.raises(RuntimeError, match="would cross"):
+        ops.generate()
+
+
+def test_a_closed_outline_marks_an_area_round_the_curve_or_round_the_first_stop(addon):
+    follow(addon, [(2, 4, 0), (12, 4, 0)])
+    addon.settings.area, addon.settings.radius = drawn(SQUARE), 12
+    for middle in ((2, 4, 0), (4, 4, 0)):
+        spec, origin = addon.request.requested_world(bpy.context)
+        assert origin == middle and np.allclose(np.add(spec.area, origin), SQUARE[:4]) and spec.radius == 12
+        addon.settings.curve = None
+    addon.settings.area = drawn(SQUARE[:4])
+    with pytest.raises(RuntimeError, match="not one closed outline"):
+        ops.generate()
 
 
 @pytest.mark.parametrize(

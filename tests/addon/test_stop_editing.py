@@ -84,6 +84,16 @@ def test_stops_are_inserted_relinked_and_removed_before_the_3d_work(addon, tmp_p
     assert not addon.objects()
 
 
+def test_a_branch_is_added_and_linked_before_the_3d_work(addon, tmp_path):
+    addon.ask_for(tmp_path)
+    ops.generate(panoramas_only=True)
+    ops.branch(index=1, direction=math.pi / 2, distance=8, panorama=addon.meadows[2])
+    ops.link(index=2, other=0)
+    assert [link.length for link in addon.world.graph.links] == pytest.approx([8, 8, 8 * 2**0.5], abs=1e-3)
+    ops.unlink(index=0)
+    assert [link.stops for link in addon.world.graph.links] == [(1, 2), (0, 2)]
+
+
 def test_a_walk_is_asked_for_by_its_files_folders_and_videos(addon, tmp_path):
     addon.settings.source = "WALK"
     assert not ops.generate.poll()

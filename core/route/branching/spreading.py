@@ -103,7 +103,8 @@ def _stops_with(stretches: Sequence[Stretch], links: Array) -> int:
 
 
 def stops_that_fit(stretches: Sequence[Stretch], spacing: float) -> int:
-    links = np.array([round(stretch.length / spacing) for stretch in stretches])
+    metres = np.array([stretch.length for stretch in stretches])
+    links = np.minimum(np.round(metres / spacing), metres // SPACING_RANGE[0])
     return _stops_with(stretches, np.maximum(links, _least_links(stretches)))
 
 

@@ -8,6 +8,7 @@ import bpy
 from mathutils import Matrix, Vector
 
 from ....core.errors import UserError
+from ....core.route.branching.checks import require_sound
 from ....core.route.planning import plan_graph
 from ....core.spec import Point
 from ....core.storage.world import World, sphere_name
@@ -65,5 +66,6 @@ def asked_of(handle: Any, world: World) -> tuple[int, Point, float]:
     stops = [replace(one, spacing=own) for one, own in zip(world.spec.stops, world.spacings, strict=False)]
     if len(stops) == len(world.stop_ids):
         stops[index] = replace(stops[index], offset=(x + ahead, y + left, z + up))
-        plan_graph(replace(world.spec, stops=tuple(stops)))
+        spec = replace(world.spec, stops=tuple(stops))
+        require_sound(spec, plan_graph(spec, (), world.poses if spec.has_own_places else ()), world.graph)
     return index, (ahead, left, up), round((math.degrees(handle.rotation_euler.z) - yaw + 180) % 360 - 180, 3)

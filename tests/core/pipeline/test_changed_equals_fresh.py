@@ -13,7 +13,7 @@ from fakes import FakeModels, FakePainter, FakeSky, meadow
 from sphericaldreamer.core.pipeline import depth_survey, skies
 from sphericaldreamer.core.pipeline.build import build_world
 from sphericaldreamer.core.pipeline.job import Job
-from sphericaldreamer.core.spec import PANORAMA_WIDTHS, ModelChoice, Stop, WorldSpec
+from sphericaldreamer.core.spec import PANORAMA_WIDTHS, ModelChoice, Stop, Way, WorldSpec
 from sphericaldreamer.core.storage.images import read_pixels, write_image
 from sphericaldreamer.core.storage.sheets import read_sheets
 from sphericaldreamer.core.worker.events import Silent
@@ -52,8 +52,17 @@ STOP_CHANGES = {
     "join_at": (0, 1.0),
     "keep": (0, (0.0, 120.0)),
     "leave_by": (0, 50.0),
+    "at": (0, (2.0, 1.0, 0.0)),
+    "forward": (0, 30.0),
+    "links": (1, (Way(0, via=((4.0, 1.0, 0.0),)),)),
 }
-CHOOSING = ("keep", "leave_by")  # These have a say only where no heading is given.
+# What must be so for a field to have a say.
+NEEDS = {
+    "keep": {"heading": None},
+    "leave_by": {"heading": None},
+    "forward": {"at": (0.0, 0.0, 0.0)},
+    "links": {"at": (8.0, 0.0, 0.0)},
+}
 
 
 class Painter(FakePainter):
@@ -182,7 +191,7 @@ def test_a_field_of_the_world(build, first, tmp_path, name):
 def test_a_field_of_a_stop(build, first, tmp_path, name):
     (spec, folder, _), (index, value) = first, STOP_CHANGES[name]
     value = str(folder / value) if name in ("panorama", "image") else value
-    changes = {name: value} | ({"heading": None} if name in CHOOSING else {})
+    changes = {name: value} | NEEDS.get(name, {})
     changed = spec.with_stop(index, replace(spec.stops[index], **changes))
     assert_changed_equals_fresh(build, first, changed, tmp_path)
 
