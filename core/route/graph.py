@@ -123,6 +123,11 @@ class Graph:
         """Return the places that several photographs show."""
         return [place for place in self.places if place.is_captured]
 
+    @cached_property
+    def is_chain(self) -> bool:
+        """Tell whether it has neither a fork nor a loop."""
+        return len(self.links) < len(self._links) and max(map(len, self._links)) < 3
+
     def place_of(self, stop: int) -> Place:
         return self._places[stop]
 

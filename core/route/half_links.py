@@ -9,12 +9,13 @@ from scipy import ndimage
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
-from ..geometry.projection import lengths
+from ..geometry.projection import lengths, unit_vectors
 from ..types import Array
 from .frames import Frame
 from .graph import Graph, Link
 
 LEVEL: Final = np.array([1, 1, 0], np.float32)
+BEARINGS: Final = np.radians(np.arange(0.25, 360, 0.5))  # In which a station looks for its rivals.
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,12 @@ def crowding(graph: Graph, stop: int, reach: float) -> Array:
     others = (graph.stations - graph.stations[stop]) * LEVEL
     is_near = lengths(others) < np.minimum(2 * reach, 0.99 * graph.distances_from(stop))
     is_near[graph.neighbours(stop)] = False
-    return others[is_near].astype(np.float32)
+    others = others[is_near].astype(np.float32)
+    if graph.is_chain or not len(others):
+        return others
+    # Only those that some ray meets the bisector of first, so that a change farther off changes nothing here.
+    nearness = unit_vectors(BEARINGS, np.zeros(1)) @ (others / lengths(others)[:, None] ** 2).T
+    return others[np.unique(nearness.argmax(axis=1)[nearness.max(axis=1) > 0])]
 
 
 @lru_cache(2)

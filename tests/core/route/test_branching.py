@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 from sphericaldreamer.core.errors import UserError
 from sphericaldreamer.core.geometry.lines import distance_to_line
-from sphericaldreamer.core.geometry.projection import lengths
+from sphericaldreamer.core.geometry.projection import lengths, unit_vectors
+from sphericaldreamer.core.route.bounds import own_side
 from sphericaldreamer.core.route.branching.checks import require_sound
 from sphericaldreamer.core.route.branching.network import Network
 from sphericaldreamer.core.route.branching.spreading import spread, stops_that_fit, stretches_of
 from sphericaldreamer.core.route.glide import fly
 from sphericaldreamer.core.route.graph import resampled
+from sphericaldreamer.core.route.half_links import crowding
 from sphericaldreamer.core.route.planning import plan_graph
 from sphericaldreamer.core.route.poses import Pose
 from sphericaldreamer.core.route.tour import Tour
@@ -163,3 +165,15 @@ def test_stops_are_inserted_on_a_link_or_beyond_an_end(at, plan):
     assert [stop.prompt for stop in stops[at : at + 2]] == ["fen", "heath"]
     assert np.allclose(graph.stations[:, :2], np.insert(plan_graph(spec).stations[:, :2], at, plan, axis=0))
     assert len(graph.links) == 6 and {(k, k + 1) for k in range(5)} < set(pairs_of(graph))
+
+
+def test_a_stop_that_leaves_changes_only_the_land_that_borders_on_its_own():
+    plan = [(16 * x + y % 2, 16 * y + x % 3) for y in range(6) for x in range(6)]
+    spec = placed(plan, [(k - 1 if k % 6 else k - 6, k) for k in range(1, 36)])
+    (network := Network.of(spec)).remove([35])
+    before, after = plan_graph(spec), sound(network.written())
+    changed = [k for k in range(35) if not np.array_equal(*(crowding(g, k, 100) for g in (before, after)))]
+    assert 29 in changed and all(k % 6 > 3 or k > 23 for k in changed) and len(changed) < 9
+    rays, others = unit_vectors(np.arange(60.0), np.zeros(1)), crowding(before, 14, 100)
+    every = np.delete(before.stations, [13, 14, 15], axis=0) - before.stations[14]
+    assert len(others) < 10 and np.allclose(own_side(rays, others), own_side(rays, every), rtol=0.01)
