@@ -93,6 +93,13 @@ class Placement:
         unknown = (k for k in self.job.world.graph.neighbours(index) if not self._is_known(k))
         return [k for k in unknown if self.is_open(index) and self._lean(index, k) < 0]
 
+    def last_awaited(self, link: int) -> int:
+        """Return the last stop whose survey may change a join: one of its own, or a fork beside them."""
+        graph = self.job.world.graph
+        ends = graph.links[link].stops
+        forks = (k for end in ends for k in graph.neighbours(end) if len(graph.links_at(k)) > 2)
+        return max(*ends, *forks)
+
     def wedge(self, index: int) -> Wedge:
         graph = self.job.world.graph
         borders = {

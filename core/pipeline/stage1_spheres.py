@@ -22,6 +22,7 @@ def build_spheres(job: Job, ready: Ready) -> None:
     placement = Placement(job)
     job.world.layout, job.world.headings, job.world.spacings = job.spec.sole_layout, [], []
     has_sky = cache(partial(keeps_its_sky, placement))
+    waiting: dict[int, list[int]] = defaultdict(list)  # By the stop that they wait for.
 
     def lifted(last: int) -> None:
         is_chosen_later = isinstance(job.spec.sky, int) and job.spec.sky > last
@@ -32,15 +33,16 @@ def build_spheres(job: Job, ready: Ready) -> None:
         if walk:
             build_walk(placement, walk)
         else:
-            _build_places(placement, list(stops), lifted)
+            _build_places(placement, list(stops), waiting, lifted)
     lend_skies(placement)
     ready(placement, len(job.spec.stops) - 1)
 
 
-def _build_places(placement: Placement, stops: Sequence[int], lifted: Callable[[int], None]) -> None:
+def _build_places(
+    placement: Placement, stops: Sequence[int], waiting: dict[int, list[int]], lifted: Callable[[int], None]
+) -> None:
     """Stops in a row, each of another place."""
     job, spec = placement.job, placement.job.spec
-    waiting: dict[int, list[int]] = defaultdict(list)  # By the stop that they wait for.
 
     def survey(index: int) -> None:
         measure(job, placement.part(index), DETAILS[spec.quality])

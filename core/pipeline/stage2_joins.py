@@ -15,7 +15,7 @@ def _join(placement: Placement, number: int) -> Join:
 def fuse_pairs(placement: Placement, last: int) -> None:
     """Make the joins between the stops up to `last` that this run has not yet made."""
     job, inpainter = placement.job, placement.job.models.inpainter
-    due = (number for number, link in job.world.graph.joins.items() if max(link.stops) <= last)
+    due = (number for number in job.world.graph.joins if placement.last_awaited(number) <= last)
     links = [number for number in due if join_name(number) not in job.world.parts]
     for batch in job.batches(len(links)):
         joins = [_join(placement, links[k]) for k in batch]
