@@ -92,10 +92,11 @@ def requested(arguments: Namespace, gatherer: Gatherer) -> WorldSpec:
 
 def _on_its_path(spec: WorldSpec, stored: World | None, arguments: Namespace) -> WorldSpec:
     """Lay the stops along a new path, or round one that is closed. On the path that they have, they stay."""
-    old, path = stored and stored.spec, np.array(spec.path, float)
-    is_new_path = not old or old.path != spec.path
-    if not (is_new_path or (old and is_closed(path) and len(spec.stops) > len(old.stops))):
-        return spec
+    old, path = stored.spec if stored else None, np.array(spec.path, float)
+    if old and old.path == spec.path:
+        have_changed = len(spec.stops) > len(old.stops) or old.has_own_places > spec.has_own_places
+        if not (have_changed and is_closed(path)):
+            return spec
     if arguments.spec and not arguments.via and _says_where(_read_json(arguments.spec)):
         return spec
     pairs, last = linked_pairs(spec.stops), len(spec.stops) - 1
@@ -105,7 +106,7 @@ def _on_its_path(spec: WorldSpec, stored: World | None, arguments: Namespace) ->
             "The world has branches or links of its own, which laying it along the path would undo.",
             "Change its stops with `move` and `branch`; or give --replace, to let those links go.",
         )
-    stops = _as_chain(spec.stops) if spec.has_own_places else spec.stops
+    stops = _as_chain(spec.stops)
     return replace(spec, stops=spread(stops, stretches_of([path])) if is_closed(path) else stops)
 
 
@@ -118,8 +119,10 @@ def _as_chain(stops: Stops) -> Stops:
     """Each follows the one before it, by the link that it has from there."""
     chain = []
     for index, stop in enumerate(stops):
-        way = next((way for way in stop.ways(index) if way.start == index - 1), Way(0))
-        chain.append(replace(stop, at=None, forward=0.0, links=(), link=way.layout, join_seed=way.seed))
+        if stop.at:
+            way = next((way for way in stop.links if way.start == index - 1), Way(0))
+            stop = replace(stop, at=None, forward=0.0, link=way.layout, join_seed=way.seed)
+        chain.append(replace(stop, links=()))
     return tuple(chain)
 
 
@@ -248,7 +251,8 @@ def _from_sources(arguments: Namespace, stored: World | None) -> WorldSpec:
         raise _another_world(stored)
     by_id = {stop.id: stop for stop in stored.spec.stops}
     copies = as_stored(readings[-1], stored.folder, stored)
-    return _carried(readings[-1], [by_id.get(copy.id, copy) for copy in copies], stored, arguments)
+    known = _as_chain(tuple(by_id.get(copy.id, copy) for copy in copies))
+    return _carried(readings[-1], list(known), stored, arguments)
 
 
 def _carried(stops: Stops, known: list[Stop], stored: World, arguments: Namespace) -> WorldSpec:

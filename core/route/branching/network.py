@@ -28,7 +28,7 @@ class Network:
 
     stops: list[Stop]
     links: list[tuple[int, Way]]  # Each with the stop that it leads to.
-    walks: list[int | None]  # For each stop of a captured walk, that walk's number.
+    walks: list[int | None]  # For each stop that is in a captured walk, or may be, that walk's number.
 
     @classmethod
     def of(
@@ -57,7 +57,7 @@ class Network:
                 # A walk is turned so that its first step leads forward.
                 step = np.subtract(self._at(end), self._at(way.start))
                 if stops[way.start].at and step[:2].any():
-                    stops[way.start] = replace(stops[way.start], forward=yaw_of(step))
+                    stops[way.start] = replace(stops[way.start], forward=round(yaw_of(step), 3) + 0.0)
             else:
                 stops[end] = replace(stops[end], links=(*stops[end].links, way))
         return tuple(stops)
@@ -107,16 +107,21 @@ class Network:
     def branch(
         self, index: int, stops: Sequence[Stop], direction: float, distance: float | None, layout: str | None
     ) -> None:
-        """Add stops in a row that leaves one `direction` degrees left of its forward. They come last."""
-        root, is_walk = self.stops[index], layout == "captured"
+        """Add stops in a row that leaves one `direction` degrees left of its forward. They come last.
+
+        Each follows the one before it, so that they become a walk if they show one place.
+        """
+        root = self.stops[index]
         along = np.arange(len(stops) + 1)[:, None] * np.array([distance or root.spacing, 0, 0])
         feet = Frame(point_of(self._at(index)), root.forward + direction).apply(along)
-        for pair in pairwise([index, *self._add(stops, feet, len(self.stops) if is_walk else None)]):
-            self.link(*pair, None if is_walk and index in pair else layout)
+        for pair in pairwise([index, *self._add(stops, feet, len(self.stops))]):
+            self.link(*pair, None if layout == "captured" and index in pair else layout)
 
     def insert(self, at: int, stops: Sequence[Stop], layout: str | None) -> None:
         """Add stops from number `at` on: on the link from the stop before that one, or beyond an end."""
         count = len(self.stops)
+        if layout == "captured" and at < count:
+            raise UserError("Among branches and loops, a walk cannot be inserted.", "Add it as a branch.")
         if at in (0, count):
             self.branch(max(at - 1, 0), stops if at else stops[::-1], 0 if at else 180, None, layout)
         elif not self._find(at - 1, at) or self._show_one_place(at - 1, at):

@@ -67,6 +67,7 @@ def test_a_chain_stands_as_it_stood_when_it_gets_a_branch(name):
         assert resampled(now.line, len(was.line)) == pytest.approx(was.line, abs=3e-4)
         assert len(now.line) == len(was.line) or number not in before.joins
         assert branched.join_seed(number) == spec.join_seed(number)
+    assert branched.may_capture(count) and not branched.may_capture(count - 1)
     yaw = np.radians(before.forward(count // 2) - 90)
     steps = np.diff(after.stations[[count // 2, -2, -1]], axis=0)
     assert np.allclose(steps, (10 * np.cos(yaw), 10 * np.sin(yaw), 0), atol=1e-3)
@@ -98,6 +99,8 @@ def test_lines_meet_where_one_ends_on_another_and_the_flight_visits_every_stop()
     [
         ([CIRCLE], 2, "needs 3 stops"),
         ([CIRCLE / 4], 6, "m apart"),
+        ([[(0, 0, 0), (0, 15, 0), (6, 15, 0), (6, 0, 0)]], 2, "bends too sharply"),
+        ([[(0, 0, 0), (4, 0, 3), (8, 0, 0)]], 2, "too steep"),
         ([CIRCLE, [(40, 0, 0), (50, 0, 0)]], 9, "does not meet"),
         ([CIRCLE, [(0, 0, 0), (0, -1, 0)]], 9, "under 4 m"),
         ([[(0, 0, 0), (20, 20, 0), (20, 0, 0), (0, 20, 0), (0, 0, 0)]], 6, "would cross"),

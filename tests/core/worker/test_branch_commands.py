@@ -74,6 +74,8 @@ def test_a_branch_or_a_link_that_cannot_be_made_changes_nothing(square, photos, 
         ("only 20°", "branch", *beside, -20),
         ("direction is NaN", "branch", *beside, "nan"),
         ("distance is 0.0", "branch", *beside, -90, "--distance", 0),
+        ("only 25°", "branch", *beside, -25, "--panorama", photos[1]),
+        ("cannot be inserted", "insert", "--at", 1, "--panorama", photos[0], "--layout", "captured"),
         ("No join leads from sphere 1 to sphere 2", "insert", "--at", 2, "--panorama", photos[0]),
         ("would cross", "move", "--sphere", 4, "--by", -12, -10, 0),
     ):
@@ -94,8 +96,9 @@ def test_a_path_that_returns_to_its_start_is_a_loop_that_later_changes_outlive(
     before = outcome(folder)
     done(*request)
     assert outcome(folder) == before
-    done("undo", folder)
-    done(*request, "--spheres", 4)
+    for files_given in (photos[:0:-1], [*photos[:0:-1], photos[0]]):
+        done("generate", "--panorama", *files_given, "--out", folder, *["--replace"] * (len(files_given) < 4))
+        assert len(pairs(folder)) == len(open_world(folder).stations) == len(files_given)
     done("generate", "--out", folder, *LOOP[:-4])
     assert pairs(folder) == [(0, 1), (1, 2), (2, 3)] and not open_world(folder).spec.has_own_places
 
