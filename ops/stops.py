@@ -13,7 +13,7 @@ from ..core.errors import UserError
 from ..core.spec import SPACING_RANGE, USUAL_SPACING, Stop
 from ..core.storage.changes.versions import last_change, require_loose
 from ..core.storage.world import join_name, sphere_name
-from ..sphericaldreamer_addon.properties import LAYOUT_ITEMS
+from ..sphericaldreamer_addon.properties import LAYOUT_ITEMS, length_field
 from ..sphericaldreamer_addon.request import existing_file, panorama_options
 from ..sphericaldreamer_addon.scene import display
 from ..sphericaldreamer_addon.scene.stops import handles
@@ -130,14 +130,7 @@ class Branch(_StopAction, NewSphere):
         min=-2 * math.pi,
         max=2 * math.pi,
     )
-    distance: FloatProperty(
-        name="Distance",
-        description="From this sphere to the new one",
-        unit="LENGTH",
-        default=USUAL_SPACING,
-        min=SPACING_RANGE[0],
-        max=SPACING_RANGE[1],
-    )
+    distance: length_field("Distance", "From this sphere to the new one", USUAL_SPACING, SPACING_RANGE)
 
     def invoke(self, context: Any, event: Any) -> set[str]:
         self.distance = (*world_in(context).spacings[self.index :], USUAL_SPACING)[0]

@@ -79,6 +79,13 @@ def _set_auto_spacing(settings: Any, automatic: bool) -> None:
         settings.spacing = settings.spacing
 
 
+def length_field(name: str, description: str, default: float, limits: tuple[float, float]) -> Any:
+    low, high = limits
+    return FloatProperty(
+        name=name, description=description, unit="LENGTH", default=default, min=low, max=high
+    )
+
+
 def _curve_field(name: str, description: str) -> Any:
     return PointerProperty(
         type=bpy.types.Object,
@@ -171,29 +178,18 @@ class Settings(bpy.types.PropertyGroup):
         get=_has_auto_spacing,
         set=_set_auto_spacing,
     )
-    spacing: FloatProperty(
-        name="Spacing",
-        description="Distance from one sphere to the next",
-        unit="LENGTH",
-        default=USUAL_SPACING,
-        min=SPACING_RANGE[0],
-        max=SPACING_RANGE[1],
+    spacing: length_field("Spacing", "Distance from one sphere to the next", USUAL_SPACING, SPACING_RANGE)
+    radius: length_field(
+        "Radius",
+        "How far from the path and the stations the land is made for walking",
+        WorldSpec.radius,
+        RADIUS_RANGE,
     )
-    radius: FloatProperty(
-        name="Radius",
-        description="How far from the path and the stations the land is made for walking",
-        unit="LENGTH",
-        default=WorldSpec.radius,
-        min=RADIUS_RANGE[0],
-        max=RADIUS_RANGE[1],
-    )
-    eye_height: FloatProperty(
-        name="Eye Height",
-        description="How high above the ground the panoramas were taken. It sets the world's scale",
-        unit="LENGTH",
-        default=WorldSpec.eye_height,
-        min=EYE_HEIGHT_RANGE[0],
-        max=EYE_HEIGHT_RANGE[1],
+    eye_height: length_field(
+        "Eye Height",
+        "How high above the ground the panoramas were taken. It sets the world's scale",
+        WorldSpec.eye_height,
+        EYE_HEIGHT_RANGE,
     )
     layout: EnumProperty(
         name="Layout",

@@ -144,7 +144,7 @@ class Meeting:
 
     def keeps_sky(self, sky: Array) -> Array:
         faced = self._shares(panorama_rays(sky.shape[1])).argmax(axis=0)
-        return np.choose(faced, [layout.keeps_sky(sky) for layout in self.layouts])
+        return np.choose(faced, [np.asarray(layout.keeps_sky(sky)) for layout in self.layouts])
 
     def bound(self, rays: Array, links: Sequence[HalfLink]) -> Array:
         bounds = [layout.bound(rays, links) for layout in self.layouts]
