@@ -24,7 +24,7 @@ NUDGE = 1e-3  # Of a texel, over which the projection is differentiated.
 SAME_SURFACE = 0.05  # Of the distance.
 
 
-def _camera(position: Sequence[float], yaw: float) -> Camera:
+def square_camera(position: Sequence[float], yaw: float) -> Camera:
     x, y, z = position
     return Camera((x, y, z), WIDTH, WIDTH, float(yaw), PITCH, FOV)
 
@@ -35,7 +35,7 @@ def walker_cameras(tour: Tour, link: int) -> list[Camera]:
     shares, lefts = np.transpose(PLACES)
     walked = start + shares * (end - start)
     poses = zip(tour.positions(walked, lefts).tolist(), tour.yaws(walked), strict=True)
-    return [_camera(position, yaw + turn) for position, yaw in poses for turn in TURNS]
+    return [square_camera(position, yaw + turn) for position, yaw in poses for turn in TURNS]
 
 
 def _land_features(picture: Array, describe: Describer) -> Array:
@@ -48,7 +48,7 @@ class Bank:
     """The patches of some photographs' land."""
 
     def __init__(self, photographs: Iterable[Array], describe: Describer) -> None:
-        self._describe, rays = describe, [camera_rays(_camera((0, 0, 0), yaw)) for yaw in BANK_YAWS]
+        self._describe, rays = describe, [camera_rays(square_camera((0, 0, 0), yaw)) for yaw in BANK_YAWS]
         views = (wrapped.sample(photograph, each) for photograph in photographs for each in rays)
         features = np.vstack([_land_features(view, describe) for view in views])
         self._mean = features.mean(axis=0)

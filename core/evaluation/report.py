@@ -8,6 +8,7 @@ import numpy as np
 
 from ..geometry.projection import lengths
 from ..protocols import Renderer, Reporter
+from ..spec import DEFAULT_RADIUS
 from ..storage.images import read_colour, write_image
 from ..storage.sheets import read_sheets
 from ..storage.skies import Skies
@@ -22,6 +23,7 @@ from .image_quality import QUALITY_EXTRA, Embedder, brisque, clip_scores, has_qu
 from .pictures import contact_sheet, top_down_map, turns_sheet, under_sky, walk_sheet
 from .poses import TRAJECTORIES, trajectory
 from .realism import Bank, Describer, Texels, walker_cameras
+from .roaming import measure_roaming
 from .skyline import Skyline
 from .viewpoints import measure_stations, measure_viewpoints, summary
 from .walkway import clearance, colour_change, ground_profile
@@ -130,6 +132,7 @@ def evaluate_world(
         "points": sum(map(len, loaded.clouds)),
         "protocol": {"poses": count, **lens, "samples": poses.VIEW_SAMPLES, "seed": poses.SEED},
         **dict.fromkeys((*TRAJECTORIES, "ground_coverage", "colour_change", "unlikeness", "enlarged")),
+        "roaming": None,
         "clip": dict.fromkeys(("clip_score", "c_clip", "clip_iqa")),
         **summary(world.graph, stations, between),
         "risen": measure_rise(world, renderer),
@@ -140,5 +143,8 @@ def evaluate_world(
         report |= _in_depth(loaded, out, clip, count, begin)
         begin("Between the stops")
         report |= _realism(loaded, describe)
+        if world.spec.area or world.spec.radius > DEFAULT_RADIUS:
+            report["roaming"], sheet = measure_roaming(world, renderer, loaded.skies, describe)
+            write_image(out / "roaming.png", sheet)
     reporter.progress("Measured", 1)
     return report

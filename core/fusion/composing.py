@@ -17,7 +17,7 @@ from ..geometry.projection import latitudes, lengths, panorama_rays
 from ..types import Array, Layer, Sheet, View
 from .blocks import Block
 from .capsule import Capsule
-from .landscape.ground import BLACK
+from .landscape.ground.small_pieces import BLACK
 from .options import COMPOSING_OPTIONS as OPTIONS
 from .options import OPENING_OPTIONS
 

@@ -93,6 +93,13 @@ def _crop(picture: Array, rows: Array, columns: Array, width: int) -> Array:
     return picture.take(rows, axis=0).take(columns, axis=1)
 
 
+def facing(sheet: Sheet, normals: Array, to_eye: Array) -> Array:
+    """Return the signs that turn (N, 3) normals outward. Terrain faces up, even away from the eye."""
+    return np.sign(
+        normals[:, 2] if sheet.name.startswith(TERRAIN) else np.einsum("ni,ni->n", normals, to_eye)
+    )
+
+
 def _textured(name: str, layer: Layer, positions: Array, picture: Array, mask: Array) -> Sheet:
     if len(picture) == len(mask):
         return Sheet(name, layer, positions, picture, mask)

@@ -1,9 +1,14 @@
 """Distances to lines and between places."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..types import Array
 from .projection import by_axis, lengths
+
+# From points and their distances to a line, the lesser ones from which they may be seen.
+Nearer = Callable[[Array, Array], Array]
 
 
 def distance_to_line(points: Array, line: Array) -> Array:
@@ -33,6 +38,13 @@ def crossings(first: Array, second: Array) -> Array:
     area = (along_a.conj() * along_b).imag
     shares = np.array([(apart.conj() * step).imag for step in (along_b, along_a)]) * np.sign(area)
     return (np.abs(area) > 1e-9) & ((shares > -1e-9) & (shares < np.abs(area) + 1e-9)).all(axis=0)
+
+
+def vectors_from_line(plan: Array, line: Array) -> Array:
+    """Return the vectors to (N, 2) points from the nearest of a polyline: half the gradient of d²."""
+    steps = np.eye(2, dtype=np.float32) / 4
+    ahead, behind = (distance_to_line(plan[:, None] + each, line) for each in (steps, -steps))
+    return ahead**2 - behind**2
 
 
 def inside_bisector(plan: Array, own: Array, other: Array) -> Array:

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..types import Array, PointCloud, Sheet
 from . import wrapped
-from .lines import distance_to_line
+from .lifting import facing
+from .lines import Nearer, distance_to_line
 from .parallel import in_parallel
 from .projection import lengths, nearest_distance
 from .tiles import quads_of
@@ -63,8 +64,8 @@ def _within_quads(splits_across: Array, splits_down: Array) -> tuple[Array, Arra
 class _Quads:
     """A sheet's quads go by their first corners' indices. All are `divided` before any gives `points`."""
 
-    def __init__(self, sheet: Sheet, line: Array, eyes: Eyes | None) -> None:
-        self.line, self.eyes = line, eyes
+    def __init__(self, sheet: Sheet, line: Array, eyes: Eyes | None, nearer: Nearer | None = None) -> None:
+        self.line, self.eyes, self.nearer = line, eyes, nearer
         self.sheet, self.columns = sheet, sheet.mask.shape[1]
         self.positions = sheet.positions.reshape(-1, 3)
         self.exists = np.pad(quads_of(sheet.mask), (0, 1)).ravel()
@@ -72,6 +73,8 @@ class _Quads:
 
     def _distance(self, points: Array) -> Array:
         distance = distance_to_line(points, self.line)
+        if self.nearer is not None:
+            distance = self.nearer(points, distance)
         if self.eyes is not None:
             distance = np.minimum(distance, self.eyes.coarseness * nearest_distance(points, self.eyes.places))
         return np.maximum(distance, OPTIONS.nearest)
@@ -89,7 +92,7 @@ class _Quads:
             for sides in ((b - a, d - c), (c - a, d - b))
         )
         inward = _unit(np.cross(d - a, c - b))
-        inward *= np.sign(np.einsum("ni,ni->n", inward, sight))[:, None]
+        inward *= -facing(self.sheet, inward, -sight)[:, None]
         self.radii[first], self.slopes[first] = (
             OPTIONS.radius * spacing / distance * np.maximum(step_across, step_down),
             inward[:, 2],
@@ -125,12 +128,14 @@ class _Quads:
         return PointCloud(centres, colours, radii, np.full(len(radii), sheet.layer, np.uint8))
 
 
-def resample(sheet: Sheet, line: Array, width: int, eyes: Eyes | None = None) -> PointCloud:
+def resample(
+    sheet: Sheet, line: Array, width: int, eyes: Eyes | None = None, nearer: Nearer | None = None
+) -> PointCloud:
     """Quads that are too large are split, and where they are too small only every 2ⁿ-th is kept.
 
     `width` is that of the panorama whose detail is to be kept.
     """
-    quads = _Quads(sheet, line, eyes)
+    quads = _Quads(sheet, line, eyes, nearer)
     every = np.flatnonzero(quads.exists)
     tiles = np.array_split(every, 1 + len(every) * sheet.fineness**2 // AT_ONCE)
     divided = in_parallel(lambda first: quads.divided(first, width), tiles)

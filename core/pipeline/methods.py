@@ -50,6 +50,8 @@ _LANDSCAPE = (
     landscape.RELIEF_OPTIONS,
     landscape.WEDGE_OPTIONS,
     landscape.GROUND_OPTIONS,
+    landscape.PATCHWORK_OPTIONS,
+    landscape.THICKET_OPTIONS,
     landscape.PLANT_OPTIONS,
     landscape.TERRAIN_OPTIONS,
     landscape.PAINTING_OPTIONS,

@@ -10,7 +10,10 @@ from ..fusion.exposure import apply_gain, matching_gain, tones
 from ..fusion.landscape.landscape import Landscape
 from ..fusion.landscape.openness import is_open
 from ..fusion.landscape.options import WEDGE_OPTIONS
+from ..fusion.landscape.plants.sowing import sown_sheets
+from ..fusion.landscape.rings import ring_sheets
 from ..fusion.landscape.scenery import scenery_sheets
+from ..fusion.landscape.terrain import Terrain
 from ..fusion.landscape.wedges import Border, Wedge
 from ..fusion.layouts import layout_of
 from ..geometry import wrapped
@@ -18,6 +21,7 @@ from ..panorama.layering import split_depth
 from ..route import bounds
 from ..route.frames import Frame
 from ..route.half_links import crowding, half_links
+from ..route.roaming import Roaming
 from ..storage.changes.exposure import reference_tones
 from ..storage.steps import Part, key_of
 from ..storage.world import PANORAMA, WATER, sphere_name
@@ -69,13 +73,17 @@ class Placement:
             crowding(graph, index, bounds.OPTIONS.reach * self.job.world.spacings[index]),
             layout,
             spec.eye_height,
-            true_size=spec.true_size and bool(links),
+            true_size=spec.true_size and bool(links or self.roaming(index)),
         )
 
+    def roaming(self, index: int) -> Roaming:
+        return Roaming.of(self.job.spec, self.job.world.stations[index])
+
     def _is_open(self, index: int) -> bool:
-        """Tell whether a stop is land at its true size. A lone one is just its sphere."""
+        """Tell whether a stop is land at its true size. A lone one is only if it is to be roamed."""
         spec, links = self.job.spec, self.job.world.graph.joins_at(index)
-        if not (spec.true_size and links) or index in self.walks or "tunnel" in map(spec.link_layout, links):
+        layouts = [*map(spec.link_layout, links)] or [spec.layout] * bool(self.roaming(index))
+        if not (spec.true_size and layouts) or index in self.walks or "tunnel" in layouts:
             return False
         return is_open(*(read(self.job, self.part(index), name) for name in (DEPTH, SKY_MASK)))
 
@@ -107,7 +115,7 @@ class Placement:
             for number, half in half_links(graph, index).items()
         }
         path = (graph.line_around(index) - graph.stations[index])[:, :2].astype(np.float32)
-        return Wedge(borders, crowding(graph, index, WEDGE_OPTIONS.rivals), path)
+        return Wedge(borders, crowding(graph, index, WEDGE_OPTIONS.rivals), path, self.roaming(index))
 
     def _landscape(self, index: int) -> Landscape:
         """A stop that is closed in has one too, for the floor of its joins."""
@@ -130,11 +138,12 @@ class Placement:
         links = [half.turned(axes_from_world).key() for half in site.links.values()]
         place = [links, (axes_from_world.turn(site.others).round(3) + 0.0).tolist()]
         place += [self.walks[index].key(index, axes_from_world)] if index in self.walks else []
-        place += ["bushes"] * site.true_size
+        place += ["bushes"] * site.true_size + self.roaming(index).key(axes_from_world)
         if self.is_open(index):
             wedge = self.wedge(index)
             others = (axes_from_world.turn(wedge.others).round(3) + 0.0).tolist()
             place += [[border.lean for border in wedge.borders.values()], others, part.hash(WATER)]
+            place += [spec.sphere_seed(index)] * (not wedge.borders)
         layouts = list(map(spec.link_layout, site.links))
         return key_of(
             picture, place, spec.width, spec.eye_height, layouts, self.job.ablation.background_layer
@@ -163,7 +172,11 @@ class Placement:
     def sheets(self, index: int) -> list[Sheet]:
         """Of a sphere. In a walk, only what it saw best."""
         if self.is_open(index):
-            return scenery_sheets(self.landscape(index))
+            landscape = self.landscape(index)
+            if landscape.wedge.borders:
+                return scenery_sheets(landscape)
+            terrain = Terrain.around(landscape, self.job.spec.sphere_seed(index))  # No join holds it.
+            return [*scenery_sheets(landscape), *ring_sheets(terrain), *sown_sheets(terrain, terrain.height)]
         block, yaw = self.block(index), self.yaw(index)
         if index in self.walks:
             block = self.walks[index].trimmed(index, block, _turned(self.layered(self.part(index)), yaw), yaw)

@@ -12,6 +12,7 @@ from ..geometry.resampling import resample
 from ..route.frames import Frame, point_of
 from ..route.graph import corners
 from ..route.half_links import climb
+from ..route.roaming import Roaming
 from ..storage.atomic import write_json
 from ..storage.objects.listing import store_part
 from ..storage.ply import point_records
@@ -43,8 +44,11 @@ def lift(
 
     def store() -> dict[str, None]:
         sheets, width, digest = list(map(sloping, make())), job.spec.geometry_width, hashlib.sha256()
+        nearer = Roaming.of(job.spec, origin).seen_from
         clouds = [
-            resample(sheet, eyes.astype(np.float32), min(width * sheet.fineness, job.spec.width))
+            resample(
+                sheet, eyes.astype(np.float32), min(width * sheet.fineness, job.spec.width), nearer=nearer
+            )
             for sheet in sheets
         ]
         for cloud in clouds:

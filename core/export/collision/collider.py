@@ -12,7 +12,7 @@ import shapely
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from ...geometry.lifting import TERRAIN
+from ...geometry.lifting import TERRAIN, facing
 from ...geometry.parallel import in_parallel
 from ...geometry.projection import lengths
 from ...geometry.tiles import quad_sides, quads_of
@@ -23,7 +23,7 @@ from .region import BAND, Region
 from .voxels import Voxels
 
 FINE, COARSE, WET = 0.1, 0.4, 0.2  # m: the cubes' sides. The first is under a stair's rise.
-REACH = 20.0  # m from where a part was seen, or for terrain from the path. Farther land is scenery.
+REACH = 20.0  # m from a part's eye, or for terrain from the path. Past that and the fence is scenery.
 MARGIN = 0.5  # m past the fence and above the eye at which coarse cubes start. Fine ones go twice as far.
 MAX_SPLIT = 48  # Samples along a quad's side.
 AT_ONCE = 100_000  # Quads, which bounds the memory.
@@ -90,7 +90,8 @@ class Collider:
         away = lengths(sheet.positions - eye.astype(np.float32))
         if sheet.name.startswith(TERRAIN):
             away = self._eyes.query(sheet.positions, eps=0.1, distance_upper_bound=REACH)[0]
-        quads = np.argwhere(quads_of(sheet.mask & (away < REACH)))
+        is_fenced = shapely.contains_xy(self._plans[1], sheet.positions[..., 0], sheet.positions[..., 1])
+        quads = np.argwhere(quads_of(sheet.mask & ((away < REACH) | is_fenced)))
         tiles = np.array_split(quads, 1 + len(quads) * sheet.fineness // AT_ONCE)
         return in_parallel(lambda tile: _samples(sheet, eye, *tile.T).gathered(FINE), tiles)
 
@@ -144,7 +145,7 @@ def _samples(sheet: Sheet, eye: Array, rows: Array, columns: Array) -> Voxels:
     down, across = quad_sides(sheet, rows, columns)
     first, last = sheet.positions[rows, columns], sheet.positions[rows + 1, columns + 1]
     normals = np.cross(last - first, across - down) / 2
-    normals *= np.sign(np.einsum("ni,ni->n", normals, eye - first))[:, None]
+    normals *= facing(sheet, normals, eye - first)[:, None]
     areas = lengths(normals)
     tall, wide = (
         np.clip(np.ceil(2 * lengths(side) / FINE), 1, MAX_SPLIT).astype(int) for side in (down, across)

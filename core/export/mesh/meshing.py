@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from ...geometry.lines import distance_to_line
+from ...geometry.lines import Nearer, distance_to_line
 from ...geometry.parallel import in_parallel
 from ...geometry.projection import lengths
 from ...types import Array
@@ -38,14 +38,15 @@ def skin_meshes(
     tolerance: float = 0.0,
     shares: Sequence[float] = (1,),
     copies: Sequence[int] | None = None,
+    nearer: Nearer = lambda _, distance: distance,
 ) -> list[list[Mesh | None]]:
     """Mesh each skin, for each of the `shares` of the triangles. Each sheet must have a quad.
 
-    They face `eye`, where the sheets were seen from, and `line` is the path nearby. Errors under `tolerance`
-    get no triangles. The budget counts each skin as often as it has `copies`; the smallest get None if it
-    has not even their first triangles.
+    They face `eye`, where the sheets were seen from and whence `nearer` measures, and `line` is the path
+    nearby. Errors under `tolerance` get no triangles. The budget counts each skin as often as it has
+    `copies`; the smallest get None if it has not even their first triangles.
     """
-    surfaces = in_parallel(lambda skin: _Surface(skin, eye, line), skins)
+    surfaces = in_parallel(lambda skin: _Surface(skin, eye, line, nearer), skins)
     errors = np.concatenate([[], *(surface.errors[surface.errors > tolerance] for surface in surfaces)])
     splits = SURPLUS * budget // 2
     floor = float(np.partition(errors, -splits)[-splits]) if len(errors) > splits else tolerance
@@ -77,9 +78,9 @@ def _thresholds(choices: Sequence[Candidates], floor: float, budget: int, shares
 class _Surface:
     """A skin with the error, in radians, of leaving out each of its points."""
 
-    def __init__(self, skin: Skin, eye: Array, line: Array) -> None:
+    def __init__(self, skin: Skin, eye: Array, line: Array, nearer: Nearer) -> None:
         sheet = skin.sheet
-        self._skin, self._eye, self._line = skin, eye, line - eye
+        self._skin, self._eye, self._line, self._nearer = skin, eye, line - eye, nearer
         self._tree = Bintree(sheet.mask.shape, skin.atlas.tile if skin.atlas else LARGEST)
         self._grid = Continuation(
             sheet, eye, self._tree.shape, MAX_RUN if skin.behind is None else OBJECT_RUN
@@ -109,7 +110,9 @@ class _Surface:
         ends = [tuple((level.points + side * level.half).T) for side in (0, 1, -1)]
         middle, one, other = (self._grid.vectors[end] for end in ends)
         depth = np.maximum(lengths(middle), 1e-3)
-        distance = np.clip(distance_to_line(middle, self._line), NEAREST, np.maximum(depth, NEAREST))
+        distance = np.clip(
+            self._nearer(middle, distance_to_line(middle, self._line)), NEAREST, np.maximum(depth, NEAREST)
+        )
         aside = ROAMING + np.minimum(
             np.sqrt(np.maximum(depth**2 - distance**2, 0)), lengths(self._line).max()
         )

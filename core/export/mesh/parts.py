@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from ...geometry.lifting import card_side
 from ...geometry.parallel import in_parallel
 from ...geometry.projection import lengths
+from ...route.roaming import Roaming
 from ...route.tour import Tour
 from ...storage.objects.catalogue import WorldObject
 from ...storage.objects.directed import directed_part
@@ -60,7 +61,8 @@ class PartWriter:
         bodies = [sheet for _, sheet in directed.objects]
         skins = [skin_of(sheet, patchy, packs) for sheet in [*solid, *bodies]]
         copies = [1] * len(solid) + [len(thing.copies) for thing, _ in directed.objects]
-        levels = skin_meshes(skins, eye, line, budget, _tolerance(export), shares, copies)
+        nearer = Roaming.of(world.spec, eye).seen_from
+        levels = skin_meshes(skins, eye, line, budget, _tolerance(export), shares, copies, nearer)
         skins, levels = plant_skins + skins, list(map(add, cards, levels))
         files = in_parallel(lambda skin: texture_of(skin, export.compress), skins)
         dressed = [

@@ -13,7 +13,7 @@ from ...types import Array, Layer, LayeredPanorama, Sheet
 from ..blocks import Block, Site, open_sphere
 from ..layouts import Open
 from ..opening import Rim, at_roll
-from .ground import texel_of
+from .ground.small_pieces import texel_of
 from .options import TERRAIN_OPTIONS as OPTIONS
 from .terrain import Field, Terrain, everywhere
 

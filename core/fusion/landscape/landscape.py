@@ -12,9 +12,12 @@ from ...geometry.projection import lengths
 from ...types import Array, LayeredPanorama
 from ..blocks import Block, Site, open_sphere, out_of_the_way, without_fringe
 from ..layouts import Open
+from ..options import OPENING_OPTIONS
 from .distance import at_true_distance
-from .ground import Ground, broad_colours
-from .options import GROUND_OPTIONS, RELIEF_OPTIONS, TERRAIN_OPTIONS
+from .ground.patchwork import Patchwork, Stock, rare_spots
+from .ground.small_pieces import BLACK, Field, Ground, broad_colours
+from .ground.thickets import Mounds, find_thickets
+from .options import GROUND_OPTIONS, PATCHWORK_OPTIONS, RELIEF_OPTIONS, TERRAIN_OPTIONS
 from .plants.finding import Plants, find_plants, roughness
 from .relief import RADII, fit_relief, polar_positions, read_polar, smoothed
 from .wedges import Wedge
@@ -122,6 +125,79 @@ class Landscape:
         broad = broad_colours(self.block.picture, usable, self.rough, self.rays)
         return Ground(self.block.picture, usable, broad, self.rays, self.width)
 
+    def broad(self, plan: Array) -> Array:
+        """Return `ground.broad_at`, but along the path the ground is much like that under the station."""
+        aside, broad = self.wedge.prolonged().from_path(plan), self.ground.broad_at(plan)
+        trodden = GROUND_OPTIONS.trodden * wrapped.smoothstep(aside, *GROUND_OPTIONS.footpath[::-1])[:, None]
+        return broad + trodden * (self.ground.underfoot - broad)
+
+    @cached_property
+    def thickets(self) -> Array:
+        return find_thickets(self.block.picture, ~self.block.sky & (self.drops == 0))
+
+    @cached_property
+    def _patchwork(self) -> Patchwork:
+        rays, thickets = self._polar_rays, wrapped.sample(self.thickets, self._polar_rays)
+        colour = smoothed(wrapped.sample(wrapped.resize(self.block.picture, rays.shape[1]), rays), 1, 2)
+        sharp = wrapped.smoothstep(self._grazing, *PATCHWORK_OPTIONS.grazing)
+        sharp = np.minimum.accumulate(np.maximum(sharp, GROUND_OPTIONS.sharp > RADII))
+        sharp *= wrapped.smoothstep(RADII, *PATCHWORK_OPTIONS.cut_within[::-1])
+        # Only open land has terrain that could rise under a bush.
+        usable = wrapped.sample(self._dry & ~self.stands, rays) & (self.is_open | ~thickets)
+        usable &= ~rare_spots(colour, usable & (sharp > 0.5))
+        fit = smoothed(usable, 0.7, 1.5) * sharp * (self.ground.in_line < PATCHWORK_OPTIONS.patterned)
+        return Patchwork(
+            Stock(colour, fit.astype(np.float32), smoothed(thickets, 1, 1)), self.broad, self.wedge
+        )
+
+    def composed(self, plan: Array, texel: float, sight: Field) -> tuple[Array, Array]:
+        """Return the sRGB levels of composed ground at (N, 2) positions, and the brightness of its detail."""
+        broad, suited = np.split(self.broad(plan), [3], 1)
+        colour, left, brightness = (
+            np.zeros_like(broad),
+            np.ones(len(plan), np.float32),
+            np.ones(len(plan), np.float32),
+        )
+        for covered, sources, share in self._patchwork.pieces(plan):
+            seen = wrapped.sample(self.block.picture, self.rays(sources), cv2.INTER_CUBIC)
+            share = share * suited[covered, 0]
+            colour[covered] += share[:, None] * seen
+            brightness[covered] += share * ((seen[:, 1] + BLACK) / (broad[covered, 1] + BLACK) - 1)
+            left[covered] -= share
+        if len(rest := np.flatnonzero(left > 0.01)):
+            detail = self.ground.detail(plan[rest], texel, self.broad, sight)
+            colour[rest] += left[rest, None] * (
+                (broad[rest] + BLACK) * (1 + suited[rest] * (detail - 1)) - BLACK
+            )
+            brightness[rest] += left[rest] * (detail[:, 1] - 1)
+        return colour, brightness
+
+    def laid(self, plan: Array) -> Stock:
+        """Return the large pieces at (N, 2) positions. None lies on land of a colour that they lack."""
+        (colour, cover, thickets), suited = self._patchwork.laid(plan), self.ground.broad_at(plan)[:, 3]
+        return Stock(colour / np.maximum(cover, 1e-3)[:, None], cover * suited, thickets * suited)
+
+    def off_the_way(self, plan: Array) -> Array:
+        return self.wedge.prolonged().from_path(plan) > OPENING_OPTIONS.corridor
+
+    @cached_property
+    def own_mounds(self) -> Mounds:
+        """Raise the thickets on the photograph's own ground."""
+
+        def is_thicket(plan: Array) -> Array:
+            found = wrapped.sample(self.thickets, rays := self.rays(plan)) & ~wrapped.sample(
+                self.stands, rays
+            )
+            return found & self.off_the_way(plan) & (self.own(plan) > 0.97)
+
+        reach = np.full(2, RADII[self._own.any(axis=1)].max())
+        return Mounds(is_thicket, -reach, reach)
+
+    def is_composed_thicket(self, plan: Array) -> Array:
+        """Tell it of (N, 2) positions. None lies on the way, or on the photograph's own ground."""
+        found = self.laid(plan).thickets > 0.5
+        return found & self.off_the_way(plan) & (self.own(plan) < 0.7) & self.is_dry(plan)
+
     @cached_property
     def plants(self) -> Plants:
         land = self.block.land
@@ -147,6 +223,8 @@ class Landscape:
             overlooked * wrapped.smoothstep(RADII, least, 1.5 * least),
             wrapped.smoothstep(RADII, most / 1.5, most),
         )
+        if self.wedge.roaming:  # Nobody may walk on it.
+            far = far * wrapped.smoothstep(self.wedge.from_walk(polar_positions()), *RELIEF_OPTIONS.clear)
         return np.maximum.accumulate(far).astype(np.float32)
 
     @cached_property
@@ -173,11 +251,13 @@ class Landscape:
     @cached_property
     def _own(self) -> Array:
         plan = polar_positions()
-        enlarged = (RADII**2 + self.eye_height**2) / (self.wedge.from_path(plan) ** 2 + self.eye_height**2)
+        aside = self.wedge.from_path(plan)
+        aside = np.where(self.wedge.from_walk(plan) < aside, GROUND_OPTIONS.trodden_from, aside)
+        enlarged = (RADII**2 + self.eye_height**2) / (aside**2 + self.eye_height**2)
         sharp = wrapped.smoothstep(self._grazing, *GROUND_OPTIONS.grazing)
         sharp *= wrapped.smoothstep(enlarged, *GROUND_OPTIONS.enlarged[::-1])
         sharp *= wrapped.smoothstep(
-            self.wedge.inside(plan) / min(link.length for link in self.wedge.links), 0.3, 0.5
+            self.wedge.inside(plan) / min((link.length for link in self.wedge.links), default=1), 0.3, 0.5
         )
         near = wrapped.smoothstep(RADII, *GROUND_OPTIONS.own[::-1])
         return np.minimum.accumulate(np.maximum(sharp, near)).astype(np.float32)

@@ -30,6 +30,7 @@ class DistanceOptions:
     ground: float = 20.0  # m. For that, the skyline counts as at least so far.
     drawn_out: float = 1.2  # Times that one part of a near piece may slide farther than another.
     shore: float = 8.0  # Degrees within which the colours of water and of land are compared.
+    ashore: float = 2.0  # Times as far as a thing, from which water may lie behind it.
     farthest: float = 600.0  # m. Unity and Blender stop drawing at 1 km.
     glimpse: float = 0.2  # Of the weight of the best seen body of water. A lesser one takes its level.
     freeboard: float = 0.12  # m by which water lies under the path, at least.
@@ -65,6 +66,7 @@ class ReliefOptions:
     smoothing: tuple[float, float] = (1.5, 4.0)  # Cells outward and round.
     bank: float = 0.4  # Rise for each metre from the path or from a border.
     far: tuple[float, float] = (18.0, 120.0)  # m between which the photograph's own land takes over.
+    clear: tuple[float, float] = (8.0, 14.0)  # The same from a wider walk.
     overlooked: tuple[float, float] = (
         3.0,
         5.0,
@@ -116,8 +118,13 @@ class GroundOptions:
     broad: float = 0.3  # m. Colour that changes more slowly comes from the photograph of that very spot.
     candidates: int = 6  # Pieces that are compared for each place.
     askew: float = 15.0  # sRGB levels that count as a metre's difference in where a piece is seen from.
+    patterns: tuple[float, ...] = (
+        0.025,
+        0.07,
+    )  # m: texels at which paving and tracks are told.
     table: int = 128  # Pieces after which the candidates repeat.
     magnified_from: float = 0.05  # m. Coarser texels would average the pieces to one colour.
+    paling: float = 0.35  # The power of that magnification by which their contrast falls.
     seam: float = 0.06  # Of a piece: the width over which it turns into the next.
     prominence: float = 0.12  # Of a piece: how far a seam goes round a stone or a tuft.
     stray: float = 0.1  # Share by which that may differ from the colour of any piece, near the station.
@@ -131,6 +138,7 @@ class GroundOptions:
     own: tuple[float, float] = (2.6, 3.4)  # m. Nearer to its station, ground is always the photograph's.
     grazing: tuple[float, float] = (0.19, 0.25)  # Sine of the flattest view from which it is beyond that.
     enlarged: tuple[float, float] = (2.0, 3.0)  # Times by which it may then be enlarged from the path.
+    trodden_from: float = 2.0  # m from which it counts as seen, where one may walk on it.
     toned: float = 0.8  # Of the way from its own colour to the mean of two grounds, where they mix.
     tint: float = 0.4  # In log levels. A ground that would change more is of another kind, such as snow.
     trodden: float = 0.6  # Of the way from its own colour to that underfoot.
@@ -167,8 +175,7 @@ class PlantOptions:
     finest: int = 2048  # Pixels round the finest panorama that cards follow.
     coarser: float = 1.5  # Times as many pixels as texels that a card may cover.
     sunk: float = 0.25  # Of its size. A plant's outline narrows to its foot, and it would seem to hover.
-    twig_sigmas: tuple[float, float] = (1.2, 5.0)  # Pixels
-    twiggy: float = 1.15  # Detail under the first of those, over that between both.
+    twiggy: float = 1.15  # As for a thicket.
     green: tuple[float, float] = (2.0, 6.0)  # In Lab: toward green, and toward yellow.
     slender: float = 0.7  # Width over height. A narrower thing is a trunk or a post.
     bush_depth: float = 0.3  # Of its width, from its front to its stem.
@@ -176,6 +183,8 @@ class PlantOptions:
     candidates: int = 8
     fellows: int = 4  # Other plants of about its colour that one needs, to be copied.
     odd: float = 7.0  # In Lab, from which another's is not.
+    lying: float = 9.0  # m from the walk. Farther off, a piece's stones are seen at a graze, and lie flat.
+    stricter: float = 2.5  # Times as close to its colour, on a thicket.
     unlike: float = 20.0  # In Lab: a plant is set out only on land of about its colour.
 
 
@@ -188,6 +197,7 @@ class TerrainOptions:
 
     # m from the path to each ring's outer edge, and its texel in those of the first.
     rings: tuple[tuple[float, int], ...] = ((4, 1), (8, 2), (16, 4), (44, 10), (150, 48), (700, 240))
+    roamed: float = 1.3  # The first's, where it covers an area: 15 million texels at the widest radius.
     fineness: int = 8  # Texels to a step of the grid.
     overlap: float = 2.5  # Steps by which a ring goes on under its neighbours.
     tuck: float = 0.12  # Steps by which it then lies lower.
@@ -225,3 +235,58 @@ class PaintingOptions:
 
 
 PAINTING_OPTIONS = PaintingOptions()
+
+
+@dataclass(frozen=True)
+class PatchworkOptions:
+    """How the land near the walk is composed of large pieces. Costs are in sRGB levels."""
+
+    side: float = 2.8  # m
+    reach: tuple[float, float] = (11.0, 16.0)  # m from the walk between which they end.
+    grazing: tuple[float, float] = (0.22, 0.28)  # Sine of the flattest view of ground that is copied.
+    cut_within: tuple[float, float] = (5.0, 6.0)  # m from the real station.
+    # m from a piece to its station, lest what stands lie in streaks; and where one may walk on it.
+    farthest: tuple[float, float] = (2.5, 1.4)
+    jitter: float = 0.9  # m by which a station is moved.
+    shrunk: float = 1.25  # Times, at most, so that a stone which comes again has another size.
+    candidates: int = 10
+    probes: int = 5  # Along a piece's side, at which it is compared.
+    walked: float = 1.0  # m from the path.
+    blocking: float = 100.0  # For a thicket there.
+    unfit: float = 100.0
+    around: tuple[float, float] = (8.0, 24.0)  # Polar cells outward and round, from which a thing stands out.
+    contrast: float = 25.0  # sRGB levels by which it does.
+    prominence: float = 0.15  # Of a piece: how far a seam goes round it.
+    sampled: int = 200  # Colours of the ground.
+    fellows: int = 4  # Of those, which a spot needs. Any other would be known wherever it came again.
+    rare: float = 22.0  # sRGB levels from which one is no fellow.
+    rags: tuple[float, ...] = (0.12, 0.5)  # m: the sizes of a seam's bends.
+    ragged: float = 0.04  # Of a piece: their depth, for the root of each metre of that size.
+    seam: float = 0.03  # Of a piece.
+    patterned: float = 0.165  # Share of edges in line, from which ground is not turned.
+
+
+PATCHWORK_OPTIONS = PatchworkOptions()
+
+
+@dataclass(frozen=True)
+class ThicketOptions:
+    """How low bushes are told from the ground, and raised."""
+
+    width: int = 512  # Of the panorama in which they are found.
+    near: float = np.radians(-12)  # The elevation under which ground is compared.
+    bare: float = 80.0  # The percentile of its lightness that is surely no bush.
+    dark: float = 0.76  # Of that.
+    core: float = 0.62  # The same, in its middle.
+    leafy: float = 1.1  # Times as yellow-green, for its lightness, as the other ground.
+    least_leafy: float = 0.12
+    twig_sigmas: tuple[float, float] = (1.2, 5.0)  # Pixels
+    twiggy: float = 0.85  # Contrast under the first of those, over that between both.
+    least_twiggy: float = 0.05  # In log levels.
+    smoothing: float = 1.2  # Degrees
+    cell: float = 0.1  # m
+    highest: float = 0.45  # m
+    steepest: float = 0.9  # Rise for each metre from its outline.
+
+
+THICKET_OPTIONS = ThicketOptions()

@@ -10,7 +10,7 @@ from ...geometry.lifting import TERRAIN
 from ...geometry.parallel import in_parallel
 from ...geometry.tiles import corners_of, quads_of
 from ...types import Array, Layer, Sheet
-from .ground import texel_of
+from .ground.small_pieces import texel_of
 from .options import TERRAIN_OPTIONS as OPTIONS
 from .terrain import Terrain
 
@@ -32,7 +32,7 @@ def _texture(terrain: Terrain, plan: Array, mask: Array, axes: Array, texel: flo
 def _ring(terrain: Terrain, number: int) -> list[Sheet]:
     """It goes on a little under the ring inside it, and under each open sphere's own ground."""
     reach, coarseness = OPTIONS.rings[number]
-    texel = coarseness * texel_of(terrain.width)
+    texel = max(coarseness, OPTIONS.roamed * bool(terrain.roaming)) * texel_of(terrain.width)
     step = OPTIONS.fineness * texel
     margin = OPTIONS.overlap * step
     hollow = OPTIONS.rings[number - 1][0] if number else -2 * margin
@@ -41,7 +41,7 @@ def _ring(terrain: Terrain, number: int) -> list[Sheet]:
         np.arange(start, end + step, step, dtype=np.float32) for start, end in zip(low, high, strict=True)
     )
     plan = np.stack(np.meshgrid(*lines), axis=-1) @ axes
-    aside = terrain.from_path(plan)
+    aside = terrain.from_walk(plan)
     own = np.max(
         [each.landscape.own(plan - each.station) for each in terrain.sources if each.landscape.is_open],
         axis=0,
@@ -56,7 +56,7 @@ def _ring(terrain: Terrain, number: int) -> list[Sheet]:
     dipped = wrapped.smoothstep(np.array(shrunk), 0.9, 1).mean(axis=0)
     heights -= OPTIONS.under * np.maximum(dipped, terrain.covered(plan))
     # On a slope the next link's terrain may lie lower, and a skirt closes the gap.
-    heights -= OPTIONS.skirt * aside * np.clip(-inside / step - 1, 0, 1)
+    heights -= OPTIONS.skirt * terrain.from_path(plan) * np.clip(-inside / step - 1, 0, 1)
     window = tuple(slice(used.min(), used.max() + 1) for used in np.nonzero(mask))
     positions, mask = np.dstack([plan, heights]).astype(np.float32)[window], mask[window]
     texture = _texture(terrain, plan[window], mask, axes, texel)

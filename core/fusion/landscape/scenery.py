@@ -32,7 +32,7 @@ def _smeared(landscape: Landscape, surface: Surface) -> Array:
     """Return 1 for land that the station sees at a graze and the path from above: it would be streaks."""
     positions = surface.positions
     length = np.pad(lengths(np.diff(positions, axis=0)), ((1, 1), (0, 0)), "edge")
-    seen_from = np.hypot(landscape.wedge.from_path(positions[..., :2]), positions[..., 2])
+    seen_from = np.hypot(landscape.wedge.from_walk(positions[..., :2]), positions[..., 2])
     enlarged = np.minimum(length[1:], length[:-1]) / seen_from * (len(positions) / np.pi)
     slant = -positions[..., 2] / seen_from  # Lying land is foreshortened from the path too.
     return wrapped.smoothstep(wrapped.blur(np.minimum(enlarged * slant, 20), 1), *TERRAIN_OPTIONS.smeared)
@@ -65,6 +65,8 @@ def _land(landscape: Landscape, lowering: Array) -> Surface:
     land, water = landscape.block.land, landscape.drops > 0
     plan = land.positions[..., :2]
     kept = _kept(landscape, land, landscape.stands, read_polar(lowering, plan))
+    # A bush comes up along its rays, so the station sees it where it was.
+    kept.positions[:] *= 1 - (landscape.own_mounds(plan) / np.maximum(-land.positions[..., 2], 1))[..., None]
     kept.positions[water, 2] = -landscape.drops[water]
     return Surface(kept.positions, np.where(water, land.mask & (landscape.wedge.inside(plan) > 0), kept.mask))
 
@@ -107,7 +109,7 @@ def _own_plants(landscape: Landscape) -> list[Sheet]:
     plants, wedge = landscape.plants, landscape.wedge
     if not len(plants):
         return []
-    from_path = wedge.from_path(plants.feet)
+    from_path = wedge.from_walk(plants.feet)
     stays = plants.is_loose & (wedge.inside(plants.feet) > 0) & fits(plants.sizes, plants.feet, from_path)
     plan = plants.feet[stays]
     feet = np.column_stack([plan, landscape.height(plan) - np.float32(landscape.eye_height)])

@@ -5,20 +5,22 @@ Positions are (..., 2) metres from the link's middle, in world axes. Heights are
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from ...geometry import wrapped
 from ...geometry.colour import to_bytes
-from ...geometry.lines import distance_to_line
+from ...geometry.lines import distance_to_line, vectors_from_line
 from ...geometry.noise import noise
-from ...geometry.projection import lengths
+from ...geometry.projection import bearings, lengths
+from ...route.roaming import Roaming
 from ...types import Array
-from .ground import BLACK, Field
+from .ground.small_pieces import BLACK, Field
+from .ground.thickets import Mounds
 from .landscape import Landscape
-from .options import GROUND_OPTIONS, WEDGE_OPTIONS
+from .options import GROUND_OPTIONS, PATCHWORK_OPTIONS, WEDGE_OPTIONS
 from .wedges import share_beyond
 
 
@@ -62,6 +64,16 @@ class Terrain:
         )
         return cls(sources, path, inside, seed)
 
+    @classmethod
+    def around(cls, landscape: Landscape, seed: int) -> "Terrain":
+        """A lone stop has all the plane, which is measured from its station."""
+        path = np.zeros((2, 2), np.float32)
+        return cls([Source(landscape, path[0], everywhere)], path, landscape.wedge.inside, seed)
+
+    @cached_property
+    def roaming(self) -> Roaming:
+        return self.sources[0].landscape.wedge.roaming.moved(self.sources[0].station)
+
     @property
     def eye_height(self) -> float:
         return self.sources[0].landscape.eye_height
@@ -73,22 +85,35 @@ class Terrain:
     def from_path(self, plan: Array) -> Array:
         return distance_to_line(plan, self.path)
 
+    def from_walk(self, plan: Array) -> Array:
+        return self.roaming.seen_from(plan, self.from_path(plan))
+
     def off_path(self, plan: Array) -> Array:
-        """Return the vectors to (N, 2) positions from the nearest of the path: half the gradient of d²."""
-        steps = np.eye(2, dtype=np.float32) / 4
-        return self.from_path(plan[:, None] + steps) ** 2 - self.from_path(plan[:, None] - steps) ** 2
+        return vectors_from_line(plan, self.path)
 
     def box(self, reach: float) -> tuple[Array, Array, Array]:
         """Return axes along the link and across it, and in those the corners of a box round it."""
-        x, y = (chord := self.path[-1] - self.path[0]) / lengths(chord)
-        local = self.path @ (axes := np.array([(x, y), (-y, x)], np.float32)).T
+        x, y = np.cos(turn := bearings(self.path[-1] - self.path[0])), np.sin(turn)
+        local = self.roaming.corners(self.path) @ (axes := np.array([(x, y), (-y, x)], np.float32)).T
         return axes, local.min(axis=0) - reach, local.max(axis=0) + reach
+
+    def is_thicket(self, plan: Array) -> Array:
+        found = np.zeros(len(plan), bool)
+        for source, share in zip(self.sources, self.shares(plan), strict=True):
+            used, landscape = np.flatnonzero(share > 0.5), source.landscape
+            found[used] = landscape.is_open and landscape.is_composed_thicket(plan[used] - source.station)
+        return found
+
+    @cached_property
+    def mounds(self) -> Mounds:
+        corners, reach = self.roaming.corners(self.path), PATCHWORK_OPTIONS.reach[1]
+        return Mounds(self.is_thicket, corners.min(axis=0) - reach, corners.max(axis=0) + reach)
 
     def height(self, plan: Array) -> Array:
         rises = (
             each.landscape.height(plan - each.station) for each in self.sources if each.landscape.is_open
         )
-        return sum(rises, np.full(plan.shape[:-1], -self.eye_height, np.float32))
+        return sum(rises, self.mounds(plan) - np.float32(self.eye_height))
 
     def shares(self, plan: Array) -> list[Array]:
         """Return each source's at (N, 2) positions."""
@@ -108,18 +133,12 @@ class Terrain:
             share[mixed] = wrapped.smoothstep(share[mixed] - rank, -0.1, 0.1)
         return shares
 
-    def _broad(self, source: Source, plan: Array) -> Array:
-        """Along the path, the ground is much like that under the station. `plan` is measured from there."""
-        ground, aside = source.landscape.ground, self.from_path(plan + source.station)
-        trodden = GROUND_OPTIONS.trodden * wrapped.smoothstep(aside, *GROUND_OPTIONS.footpath[::-1])[:, None]
-        return (broad := ground.broad_at(plan)) + trodden * (ground.underfoot - broad)
-
     def _tones(self, gradual: list[Array], plan: Array) -> list[Array]:
         """Return each source's factors on its colour, which bring two grounds together where they mix."""
         shares = np.array(gradual)
         tones = np.ones((len(shares), len(plan), 3), np.float32)
         if len(mixed := np.flatnonzero(((shares > 0) & (shares < 1)).any(axis=0))):
-            broad = (self._broad(source, plan[mixed] - source.station) for source in self.sources)
+            broad = (source.landscape.broad(plan[mixed] - source.station) for source in self.sources)
             logs = [np.log(colour[:, :3].clip(0) + BLACK) for colour in broad]
             common = logs[0]
             for own, share in zip(logs[1:], shares[1:, mixed, None], strict=True):
@@ -130,14 +149,13 @@ class Terrain:
 
     def _colour_of(self, source: Source, plan: Array, texel: float, tone: Array) -> tuple[Array, Array]:
         """Return one source's colour, and the brightness of its detail."""
-        landscape, broad, plan = source.landscape, partial(self._broad, source), plan - source.station
-        detail = landscape.ground.detail(plan, texel, broad, lambda at: self.off_path(at + source.station))
-        colour, suited = np.split(broad(plan), [3], 1)
-        colour = (colour + BLACK) * tone * (1 + suited * (detail - 1)) - BLACK
+        landscape, plan = source.landscape, plan - source.station
+        colour, detail = landscape.composed(plan, texel, lambda at: self.off_path(at + source.station))
+        colour = (colour + BLACK) * tone - BLACK
         if len(near := np.flatnonzero(own := landscape.own(plan))):
             seen = wrapped.sample(landscape.cleared.picture, landscape.rays(plan[near]), cv2.INTER_CUBIC)
             colour[near] += wrapped.smoothstep(own[near], 0.1, 0.9)[:, None] * (seen - colour[near])
-        return colour, detail[:, 1]
+        return colour, detail
 
     def colour(self, plan: Array, texel: float) -> Array:
         """Return sRGB levels at (N, 2) positions, which are about `texel` metres apart."""

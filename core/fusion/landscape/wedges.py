@@ -1,18 +1,22 @@
 """A stop's share of the plane. It ends at a border across each link, and widens outward."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Final
 
 import numpy as np
 
 from ...geometry import wrapped
-from ...geometry.lines import distance_to_line
+from ...geometry.lines import distance_to_line, vectors_from_line
 from ...geometry.projection import lengths
 from ...route.half_links import HalfLink
+from ...route.roaming import Roaming
 from ...types import Array
 from ..options import OPENING_OPTIONS
 from .options import RELIEF_OPTIONS
 from .options import WEDGE_OPTIONS as OPTIONS
+
+BOUNDLESS: Final = 1e5  # m of room where there is no border.
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ class Wedge:
     borders: dict[int, Border]  # By the number of their link.
     others: Array  # (N, 3) vectors to the stations that a turn or a branch brings near.
     path: Array  # (M, 2): a line through the station that reaches the middle of each link.
+    roaming: Roaming = field(default_factory=Roaming)
 
     @property
     def links(self) -> list[HalfLink]:
@@ -59,15 +64,32 @@ class Wedge:
 
     def straight(self) -> "Wedge":
         """Keep only what the links themselves say."""
-        path = np.vstack([leg for link in self.links for leg in (np.zeros(2), link.length * link.axis[:2])])
-        return Wedge({k: Border(each.link, 0) for k, each in self.borders.items()}, self.others[:0], path)
+        legs = [leg for link in self.links for leg in (np.zeros(2), link.length * link.axis[:2])]
+        path = np.vstack(legs) if legs else self.path
+        borders = {k: Border(each.link, 0) for k, each in self.borders.items()}
+        return replace(self, borders=borders, others=self.others[:0], path=path.astype(np.float32))
 
     def from_path(self, plan: Array) -> Array:
         return distance_to_line(plan, self.path)
 
+    def from_walk(self, plan: Array) -> Array:
+        """Return the metres from which positions are to look right."""
+        return self.roaming.seen_from(plan, self.from_path(plan))
+
+    def off_path(self, plan: Array) -> Array:
+        return vectors_from_line(plan, self.path)
+
+    def prolonged(self) -> "Wedge":
+        """Let its path run straight on to the next stations, since its ground goes past the borders."""
+        return replace(self, path=2 * self.straight().path)
+
+    def box(self, reach: float) -> tuple[Array, Array]:
+        corners = self.roaming.corners(self.path)
+        return corners.min(axis=0) - reach, corners.max(axis=0) + reach
+
     def _least(self, plan: Array, rooms: Sequence[Array]) -> Array:
         others = (lengths(other) / 2 - plan @ (other / lengths(other)) for other in self.others[:, :2])
-        return np.minimum.reduce([*rooms, *others])
+        return np.minimum.reduce([np.full(plan.shape[:-1], BOUNDLESS, np.float32), *rooms, *others])
 
     def inside(self, plan: Array) -> Array:
         return self._least(plan, [border.inside(plan) for border in self.borders.values()])

@@ -9,16 +9,16 @@ from ....geometry.lab import to_lab
 from ....geometry.projection import lengths
 from ....types import Array
 from ...standing import Body
+from ..ground.thickets import twigginess
 from ..options import PLANT_OPTIONS as OPTIONS
 
 
 def _is_foliage(colour: Array, mask: Array) -> bool:
     """It is green, or has more detail between neighbouring pixels than at the size of a stone's faces."""
-    grey = np.log(colour.mean(axis=2, dtype=np.float32) + 10)
-    fine, broad = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in OPTIONS.twig_sigmas)
+    fine, broad = twigginess(colour)
     inner = cv2.erode(mask.astype(np.uint8), np.ones((7, 7), np.uint8)) > 0
     _, green, yellow = np.median(to_lab(colour[mask]), axis=0) * (1, -1, 1)
-    is_twiggy = np.abs(grey - fine)[inner].sum() > OPTIONS.twiggy * np.abs(fine - broad)[inner].sum()
+    is_twiggy = fine[inner].sum() > OPTIONS.twiggy * broad[inner].sum()
     return bool(is_twiggy or (green > OPTIONS.green[0] and yellow > OPTIONS.green[1]))
 
 

@@ -29,7 +29,7 @@ def _sites(terrain: Terrain, rng: np.random.Generator) -> Array:
     for inner, outer in zip([0, *edges], edges, strict=False):
         (axes, low, high), most = terrain.box(outer), _density(inner)
         plan = rng.uniform(low, high, (int(most * np.prod(high - low)), 2)).astype(np.float32) @ axes
-        aside = terrain.from_path(plan)
+        aside = terrain.from_walk(plan)
         sites.append(
             plan[(rng.random(len(plan)) * most < _density(aside)) & (aside >= inner) & (aside < outer)]
         )
@@ -52,7 +52,14 @@ def _choose(landscape: Landscape, plan: Array, from_path: Array, rng: np.random.
         lengths(plants.colours[tried] - to_lab(colours[:, None, :3]))
         for colours in (read_polar(ground.broad, plan), ground.broad_at(plan))
     )
-    unlike = np.maximum(unlike, apart * ~plants.is_whole[tried]) - OPTIONS.unlike * rng.random(tried.shape)
+    unlike, laid = np.maximum(unlike, apart * ~plants.is_whole[tried]), landscape.laid(plan)
+    # A large piece has its own stones. Only its thickets lack twigs.
+    on_piece = (laid.fit > 0.5) & landscape.is_open & (from_path < OPTIONS.lying)
+    unlike[on_piece] = (
+        OPTIONS.stricter * lengths(plants.colours[tried] - to_lab(laid.colour[:, None]))[on_piece]
+    )
+    unlike[on_piece & (laid.thickets < 0.8)] = np.inf
+    unlike -= OPTIONS.unlike * rng.random(tried.shape)
     sizes = plants.sizes[tried]
     unlike[(sizes < least[:, None]) | ~fits(sizes, plants.feet[tried], from_path[:, None])] = np.inf
     unlike[_is_odd(plants.colours)[tried]] = np.inf
@@ -72,7 +79,7 @@ def sown_sheets(terrain: Terrain, height: Field) -> list[Sheet]:
         is_sown = rng.random(len(plan)) < read_polar(landscape.rough, local) * (1 - landscape.own(local))
         is_sown &= (owners == number) & np.isfinite(feet[:, 2]) & landscape.is_dry(local)
         if is_sown.any() and len(landscape.plants) >= OPTIONS.least:
-            aside = terrain.from_path(plan[is_sown])
+            aside = terrain.from_walk(plan[is_sown])
             which = _choose(landscape, local[is_sown], aside, rng)
             yaws, stands = rng.uniform(0, 2 * np.pi, len(which)), which >= 0
             planted = Planted(which[stands], feet[is_sown][stands], yaws[stands], aside[stands])

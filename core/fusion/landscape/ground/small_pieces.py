@@ -13,11 +13,11 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from ...geometry import wrapped
-from ...geometry.projection import lengths
-from ...types import Array
-from .options import GROUND_OPTIONS as OPTIONS
-from .relief import RADII, polar_positions, read_polar, smoothed
+from ....geometry import wrapped
+from ....geometry.projection import lengths
+from ....types import Array
+from ..options import GROUND_OPTIONS as OPTIONS
+from ..relief import RADII, polar_positions, read_polar, smoothed
 
 BLACK: Final = 8.0  # Levels that are added before colours are divided, so that shadows hold no noise.
 Field = Callable[[Array], Array]  # Of (..., 2) positions.
@@ -47,6 +47,15 @@ def broad_colours(picture: Array, usable: Array, rough: Array, rays: Rays) -> Ar
     return evened
 
 
+def _in_line(plan_view: Array, radius: float) -> float:
+    """Return the share of the edges, within some share of a square view, that run one way or across that."""
+    down, across = np.gradient(cv2.GaussianBlur(plan_view, (0, 0), 1))
+    axis = np.linspace(-1, 1, len(plan_view))
+    edges = (across + 1j * down)[np.hypot(axis, axis[:, None]) < radius]
+    weights, turns = np.abs(edges) ** 2 + 1e-12, np.angle(edges)
+    return float(max(np.abs(np.average(np.exp(1j * fold * turns), weights=weights)) for fold in (2, 4)))
+
+
 class Ground:
     """Positions are (..., 2) metres from the station."""
 
@@ -63,6 +72,10 @@ class Ground:
             lengths(self._blurred(detail, OPTIONS.piece / 40) - 1), OPTIONS.piece / 30
         )
         self._detail = np.dstack([detail, np.tanh(standing_out / (2 * standing_out.mean() + 1e-6))])
+        self.in_line = max(
+            _in_line(self._detail_at(texel)[..., 1], OPTIONS.sharp / self._reach)
+            for texel in OPTIONS.patterns
+        )
         self._at = cache(self._detail_at)
 
         rng = np.random.default_rng(0)  # Each of a stop's links lays the same pieces.
@@ -110,6 +123,7 @@ class Ground:
         source = (source + np.float32(self._reach)) * np.float32(len(detail) / (2 * self._reach))
         pieces = wrapped.remap(detail, source[:, 0], source[:, 1], cv2.INTER_NEAREST)
         inward = 0.5 - np.maximum(np.abs(offsets[:, 0]), np.abs(offsets[:, 1]))
+        pieces[:, :3] = 1 + (pieces[:, :3] - 1) / np.float32(scale**OPTIONS.paling)
         return pieces[:, :3], inward + np.float32(OPTIONS.prominence) * pieces[:, 3] * np.minimum(
             10 * inward, 1
         )
