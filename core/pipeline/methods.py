@@ -49,6 +49,7 @@ _LANDSCAPE = (
     landscape.SKYLINE_OPTIONS,
     landscape.RELIEF_OPTIONS,
     landscape.WEDGE_OPTIONS,
+    landscape.BUILDING_OPTIONS,
     landscape.GROUND_OPTIONS,
     landscape.PATCHWORK_OPTIONS,
     landscape.THICKET_OPTIONS,

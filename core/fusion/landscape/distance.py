@@ -156,9 +156,6 @@ def at_true_distance(
     water = _water_behind(panorama, seen, hidden & below)
     drops = _drops(panorama.depth, scale, water, seen, eye_height)
     level = np.minimum(drops / np.abs(np.sin(latitudes(len(water))))[:, None], np.float32(OPTIONS.farthest))
-    # A cliff or a bush has land to stand on, whatever was painted behind it.
-    water = seen | water & (level > OPTIONS.ashore * front)
-    drops *= water
     true = {
         "depth": np.where(seen, level, front),
         "background_sky": panorama.background_sky | wrapped.erode(left | panorama.sky, 1) & left,

@@ -5,9 +5,11 @@ import numpy as np
 
 from ...geometry import wrapped
 from ...geometry.projection import bearings, lengths
-from ...types import Array
+from ...types import Array, Sheet
 from ..options import OPENING_OPTIONS
+from .buildings import built_bearings, side_sheets
 from .landscape import Landscape
+from .options import BUILDING_OPTIONS
 from .options import WEDGE_OPTIONS as OPTIONS
 from .relief import RADII, polar_positions, read_polar, smoothed
 from .wedges import within
@@ -45,10 +47,10 @@ def _towers(skyline: Array) -> tuple[Array, Array]:
     return labels[0], np.where(labels > 0, broad, skyline)
 
 
-def lowering_of(landscape: Landscape) -> Array:
-    """Return a polar map of the factor on the scenery's height."""
+def lowering_of(landscape: Landscape) -> tuple[Array, list[Sheet]]:
+    """Return a polar map of the factor on the scenery's height, and a side for each building that it cuts."""
     tops, plan, wedge = _tops(landscape), polar_positions(), landscape.wedge
-    far = tops * (landscape.far > 0)
+    far, walls = tops * (landscape.far > 0), (tops * (BUILDING_OPTIONS.near < RADII)).argmax(axis=0)
     towers, hills = _towers(far.max(axis=0, keepdims=True))
     tops = np.where(landscape.far > 0, np.minimum(tops, hills), tops)
     tops = smoothed(wrapped.morphology(tops, cv2.MORPH_DILATE, OPTIONS.around), *OPTIONS.smoothing)
@@ -56,4 +58,9 @@ def lowering_of(landscape: Landscape) -> Array:
     # A peak that is steep in itself stays whole in the middle of the wedge.
     factor = np.maximum(within(tops, OPTIONS.flank * room), wrapped.smoothstep(room, 0, 1))
     stays = np.bincount(towers, room[far.argmax(axis=0), np.arange(len(towers))] - OPTIONS.tower_room) > 0
-    return np.where((towers > 0) & (landscape.far > 0), stays[towers], factor).astype(np.float32)
+    is_built = built_bearings(landscape.block, len(towers)) & (towers == 0) & (walls > 0)
+    has_room = room[walls, np.arange(len(walls))] > OPTIONS.tower_room
+    has_room = smoothed(has_room[None], 1, OPTIONS.smoothing[1])[0] > 0.5
+    factor = np.where(is_built & (BUILDING_OPTIONS.near < RADII), has_room, factor)
+    factor = np.where((towers > 0) & (landscape.far > 0), stays[towers], factor).astype(np.float32)
+    return factor, side_sheets(landscape.block, is_built & has_room, is_built & ~has_room)

@@ -195,7 +195,8 @@ class Landscape:
 
     def is_composed_thicket(self, plan: Array) -> Array:
         """Tell it of (N, 2) positions. None lies on the way, or on the photograph's own ground."""
-        found = self.laid(plan).thickets > 0.5
+        is_near = lengths(plan) < PATCHWORK_OPTIONS.begin[0]
+        found = (self.laid(plan).thickets > 0.5) | is_near & wrapped.sample(self.thickets, self.rays(plan))
         return found & self.off_the_way(plan) & (self.own(plan) < 0.7) & self.is_dry(plan)
 
     @cached_property

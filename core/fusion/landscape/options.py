@@ -30,7 +30,6 @@ class DistanceOptions:
     ground: float = 20.0  # m. For that, the skyline counts as at least so far.
     drawn_out: float = 1.2  # Times that one part of a near piece may slide farther than another.
     shore: float = 8.0  # Degrees within which the colours of water and of land are compared.
-    ashore: float = 2.0  # Times as far as a thing, from which water may lie behind it.
     farthest: float = 600.0  # m. Unity and Blender stop drawing at 1 km.
     glimpse: float = 0.2  # Of the weight of the best seen body of water. A lesser one takes its level.
     freeboard: float = 0.12  # m by which water lies under the path, at least.
@@ -105,6 +104,23 @@ class WedgeOptions:
 
 
 WEDGE_OPTIONS = WedgeOptions()
+
+
+@dataclass(frozen=True)
+class BuildingOptions:
+    """How buildings are told from hills and trees, and how they end."""
+
+    sharpness: float = 1.2  # Pixels
+    lean: float = 0.2  # Of an edge that counts as upright. Of those under 45°, a quarter do so by chance.
+    upright: float = 0.33  # The share of those in a building.
+    plain: float = 0.002  # Contrast in log levels for each pixel, which is no edge.
+    smoothing: float = 8.0  # Degrees
+    near: float = 20.0  # m. What is nearer is kept or left out as a piece.
+    foot: float = 0.03  # Of its distance: how far under the eye a side begins.
+    side: float = 0.25  # Of its distance: its length.
+
+
+BUILDING_OPTIONS = BuildingOptions()
 
 
 @dataclass(frozen=True)
@@ -242,6 +258,7 @@ class PatchworkOptions:
     """How the land near the walk is composed of large pieces. Costs are in sRGB levels."""
 
     side: float = 2.8  # m
+    begin: tuple[float, float] = (5.3, 6.3)  # m from the station. Nearer, its view keeps its own colours.
     reach: tuple[float, float] = (11.0, 16.0)  # m from the walk between which they end.
     grazing: tuple[float, float] = (0.22, 0.28)  # Sine of the flattest view of ground that is copied.
     cut_within: tuple[float, float] = (5.0, 6.0)  # m from the real station.
@@ -258,8 +275,8 @@ class PatchworkOptions:
     contrast: float = 25.0  # sRGB levels by which it does.
     prominence: float = 0.15  # Of a piece: how far a seam goes round it.
     sampled: int = 200  # Colours of the ground.
-    fellows: int = 4  # Of those, which a spot needs. Any other would be known wherever it came again.
-    rare: float = 22.0  # sRGB levels from which one is no fellow.
+    fellows: int = 14  # Of those, which a spot needs. Any other would be known wherever it came again.
+    rare: float = 26.0  # sRGB levels from which one is no fellow.
     rags: tuple[float, ...] = (0.12, 0.5)  # m: the sizes of a seam's bends.
     ragged: float = 0.04  # Of a piece: their depth, for the root of each metre of that size.
     seam: float = 0.03  # Of a piece.

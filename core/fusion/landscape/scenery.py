@@ -118,7 +118,7 @@ def _own_plants(landscape: Landscape) -> list[Sheet]:
 
 
 def scenery_sheets(landscape: Landscape) -> list[Sheet]:
-    block, lowering = landscape.cleared, lowering_of(landscape)
+    block, (lowering, sides) = landscape.cleared, lowering_of(landscape)
     bodies = list(block.bodies)
     for number, body in enumerate(bodies):
         foot = body.foot[None, :2]
@@ -129,5 +129,6 @@ def scenery_sheets(landscape: Landscape) -> list[Sheet]:
     near = _grounded(landscape, _near(landscape, lowering), block.near, beside & land.mask)
     return [
         *replace(block, land=land, near=near, bodies=bodies).sheets(),
+        *sides,
         *_own_plants(landscape),
     ]

@@ -3,11 +3,15 @@
 import numpy as np
 import pytest
 from fakes import FakeModels, meadow, save_meadow
+from places import vertices
 from sphericaldreamer.core.evaluation.crane import measure_rise
+from sphericaldreamer.core.evaluation.roaming import measure_roaming, roaming_cameras
 from sphericaldreamer.core.geometry.projection import lengths, panorama_rays
 from sphericaldreamer.core.pipeline.build import build_world
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.images import read_colour, write_image
+from sphericaldreamer.core.storage.sheets import read_sheets
+from sphericaldreamer.core.storage.skies import Skies
 from sphericaldreamer.core.types import Camera
 from sphericaldreamer.core.worker.events import Silent
 from thumbnails import WIDTH, thumbnails
@@ -95,3 +99,20 @@ def test_an_open_stop_joins_a_closed_one_with_no_hole_whichever_was_there_first(
     assert changed.parts == fresh.parts
     for x in (0, 3, 5, 7, 10):
         assert renderer.render(Camera((x, 0.5, 1.7), 256, 128)).mask[70:].mean() > 0.999
+
+
+def test_one_photograph_with_a_radius_is_a_place_that_wide(build, renderer):
+    sphere = build(["plain"], folder="sphere")
+    assert not any("terrain" in sheet.name for sheet in read_sheets(sphere, "spheres/000"))
+    world = build(["plain"], radius=12.0)
+    figures, _ = measure_roaming(world, renderer, Skies(world), None)
+    assert figures["holes"] < 1e-4
+    assert measure_rise(world, renderer)["land"] > 0.99
+    cameras = roaming_cameras(world, vertices(read_sheets(world, "spheres/000")))
+    assert 9 < max(np.hypot(*camera.position[:2]) for camera in cameras) <= 12
+
+
+def test_a_room_keeps_its_walls_whatever_the_radius(build):
+    plain, wide = (build(["wood"], folder=str(radius), radius=radius) for radius in (3.0, 20.0))
+    reaches = (lengths(vertices(read_sheets(each, "spheres/000"))).max() for each in (plain, wide))
+    assert next(reaches) == pytest.approx(next(reaches))

@@ -114,6 +114,7 @@ class Patchwork:
     def pieces(self, plan: Array) -> list[tuple[Array, Array, Array]]:
         """List for each grid the numbers of the positions that it covers, their sources, and its share."""
         reached = wrapped.smoothstep(self._wedge.from_walk(plan), *OPTIONS.reach[::-1])
+        reached *= wrapped.smoothstep(lengths(plan), *OPTIONS.begin)
         near, rng = np.flatnonzero(reached), np.random.default_rng(0)
         plan = plan[near]
         sources, inward = map(
