@@ -43,7 +43,7 @@ def rare_spots(colour: Array, ground: Array) -> Array:
     area = np.broadcast_to(RADII.astype(float) ** 2, ground.shape)[ground]
     usual = np.random.default_rng(0).choice(colour[ground], OPTIONS.sampled, p=area / area.sum())
     rare = np.zeros_like(ground)
-    rare[ground] = KDTree(usual).query(colour[ground], [OPTIONS.fellows])[0][:, 0] > OPTIONS.rare
+    rare[ground] = KDTree(usual).query(colour[ground], OPTIONS.fellows)[0][:, -1] > OPTIONS.rare
     return smoothed(rare, 2, 2) > 0.1
 
 
