@@ -7,7 +7,7 @@ import numpy as np
 
 from ..types import Array, PointCloud, Sheet
 from . import wrapped
-from .lifting import facing
+from .lifting import CARDS, TERRAIN, facing
 from .lines import Nearer, distance_to_line
 from .parallel import in_parallel
 from .projection import lengths, nearest_distance
@@ -73,7 +73,8 @@ class _Quads:
 
     def _distance(self, points: Array) -> Array:
         distance = distance_to_line(points, self.line)
-        if self.nearer is not None:
+        # What lies on a station's rays has no detail for nearer eyes.
+        if self.nearer is not None and self.sheet.name.startswith((TERRAIN, CARDS)):
             distance = self.nearer(points, distance)
         if self.eyes is not None:
             distance = np.minimum(distance, self.eyes.coarseness * nearest_distance(points, self.eyes.places))
@@ -86,9 +87,10 @@ class _Quads:
             np.take(self.positions, first + offset, axis=0) for offset in (0, 1, columns, columns + 1)
         )
         distance, sight = self._distance(a), _unit(a - self.line[len(self.line) // 2])
+        nearest = distance if self.nearer is None else self.nearer(a, distance)
         spacing = distance * np.float32(OPTIONS.spacing * 2 * np.pi / width)
         (stride_across, splits_across, step_across), (stride_down, splits_down, step_down) = (
-            _division(np.maximum(*(_apparent(side, sight, distance) for side in sides)) / spacing)
+            _division(np.maximum(*(_apparent(side, sight, nearest) for side in sides)) / spacing)
             for sides in ((b - a, d - c), (c - a, d - b))
         )
         inward = _unit(np.cross(d - a, c - b))

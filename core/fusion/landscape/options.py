@@ -262,9 +262,8 @@ class PatchworkOptions:
     reach: tuple[float, float] = (11.0, 16.0)  # m from the walk between which they end.
     grazing: tuple[float, float] = (0.22, 0.28)  # Sine of the flattest view of ground that is copied.
     cut_within: tuple[float, float] = (5.0, 6.0)  # m from the real station.
-    # m from a piece to its station, lest what stands lie in streaks; and where one may walk on it.
-    farthest: tuple[float, float] = (2.5, 1.4)
-    jitter: float = 0.9  # m by which a station is moved.
+    farthest: float = 2.3  # m from a piece to its station. Farther off, what stands would lie in streaks.
+    jitter: float = 1.1  # m by which a station is moved.
     shrunk: float = 1.25  # Times, at most, so that a stone which comes again has another size.
     candidates: int = 10
     probes: int = 5  # Along a piece's side, at which it is compared.

@@ -93,8 +93,10 @@ class Patchwork:
         middles, steps = grid.middles().reshape(-1, 1), np.linspace(-0.4, 0.4, OPTIONS.probes) * OPTIONS.side
         places, size = middles + (steps[:, None] + 1j * steps).ravel(), (len(middles), OPTIONS.candidates)
         seen = _as_complex(self._wedge.off_path(_as_plan(middles[:, 0])))[:, None]
-        seen /= np.maximum(np.abs(seen) / OPTIONS.farthest[bool(self._wedge.roaming)], 1)
-        stations = middles - seen + OPTIONS.jitter * _as_complex(rng.uniform(-1, 1, (*size, 2)))
+        seen /= np.maximum(np.abs(seen) / OPTIONS.farthest, 1)
+        # An area is seen from all sides. Pieces that all faced the path would lie in rows.
+        seen, jitter = (0, OPTIONS.farthest) if self._wedge.roaming else (seen, OPTIONS.jitter)
+        stations = middles - seen + jitter * _as_complex(rng.uniform(-1, 1, (*size, 2)))
         turns = np.exp(2j * np.pi * rng.random(size)) * rng.uniform(1, OPTIONS.shrunk, size)
         sources = _as_plan((places[:, None] - stations[..., None]) * turns[..., None])
         colours, fit, thickets = (read_polar(each, sources) for each in self._stock)
