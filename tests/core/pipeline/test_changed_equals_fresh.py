@@ -32,6 +32,8 @@ WORLD_CHANGES = {
     "true_size": False,
     "remove_people": True,
     "models": ModelChoice(overrides={"sky": "timid"}),
+    "radius": 6.0,
+    "area": ((0, 0, 0), (8, 0, 0), (4, 9, 0)),
 }
 # By field: the stop, of a panorama (0) or of a picture (1), and its new value.
 STOP_CHANGES = {
