@@ -3,10 +3,10 @@
 Pictures are (H, W, 3) uint8 sRGB. Panoramas are twice as wide as high and wrap at the left and right edge.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol
 
-from .types import Array, Camera, Clip, Fill, PointCloud, View
+from .types import Array, Camera, Clip, Fill, PointCloud, Sheet, View
 
 
 class Reporter(Protocol):
@@ -113,6 +113,18 @@ class Restorer(Protocol):
 
     def restore(self, clip: Clip) -> Array:
         """Return the clip's colours with its holes filled and its faults mended."""
+        ...
+
+
+class Land(Protocol):
+    """One part's open land, made for some cameras. Positions are (N, 2) metres in the world's plane."""
+
+    def colour(self, plan: Array, texel: float) -> Array:
+        """Return the ground's sRGB levels at positions that are about `texel` metres apart."""
+        ...
+
+    def plants(self, height: Callable[[Array], Array]) -> list[Sheet]:
+        """Set out plants. Where the ground's `height` is NaN, none stands."""
         ...
 
 

@@ -63,6 +63,7 @@ class Clip:
     colour: Array  # (T, S, K·S, 3) uint8 sRGB
     depth: Array  # (T, S, K·S) float32, metres along the ray; in a hole a guess, and 0 for the backdrop
     hole: Array  # (T, S, K·S) bool: where a surface is missing. The complement of WonderFree's mask M.
+    enlarged: Array | None = None  # (T, S, K·S) bool: where a surface is too coarse for the view.
 
     def __post_init__(self) -> None:
         size = (len(self.cameras), self.side, len(self.cameras[0]) * self.side)
@@ -73,6 +74,11 @@ class Clip:
     @property
     def side(self) -> int:
         return self.cameras[0][0].width
+
+    @property
+    def faulty(self) -> Array:
+        """Mark what a restorer is to mend."""
+        return self.hole if self.enlarged is None else self.hole | self.enlarged
 
     def columns(self, first: int, count: int) -> slice:
         """Return where `count` views, from the `first` on, lie in a step's picture."""

@@ -26,7 +26,7 @@ def _start(job: WorldJob, *options: object) -> None:
 
 
 class Refine(Dialog):
-    """Close holes where the camera will go. The result is a layer that can be switched off"""
+    """Build the land that the camera needs. The result is a layer that can be switched off"""
 
     bl_idname, bl_label = "sphericaldreamer.refine", "Refine"
     needs = (*WORKER, is_complete)

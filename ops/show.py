@@ -194,7 +194,7 @@ class ShowMesh(Action):
 
 
 class SafeRegion(_View):
-    """Show or hide the outline of where a camera can go, on the ground below it"""
+    """Show or hide the outline of where a camera can go, from the ground to as high as it can rise"""
 
     bl_idname, bl_label = "sphericaldreamer.safe_region", "Safe Camera Region"
     needs = (object_mode, is_complete)

@@ -30,7 +30,7 @@ def thumbnails():
     """Within it, a draft is `WIDTH` across, and the networks are fakes."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(PANORAMA_WIDTHS, "draft", WIDTH)
-        patch.setattr(loop, "OPTIONS", replace(loop.OPTIONS, max_rounds=1))
+        patch.setattr(loop, "OPTIONS", replace(loop.OPTIONS, max_rounds=1, few_enlarged=-1))
         patch.setattr("os.fsync", lambda _: None)
         for module in (building, objects, refine):
             patch.setattr(module, "open_models", lambda *_: FakeModels())

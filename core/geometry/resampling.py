@@ -28,7 +28,6 @@ class ResamplingOptions:
     most_splits: int = 48  # Points along one side of a quad.
     longest_step: float = 3.0  # Spacings. Past `most_splits`, balls grow up to this.
     crease: float = 0.3  # Change of the normal's upward part from one row to the next.
-    sampled: int = 23  # Points are counted by one quad in so many. A prime keeps step with no grid.
     nearest: float = 1.0  # m. Closer to the path than this, points get no finer.
 
 
@@ -142,14 +141,6 @@ def resample(
     tiles = np.array_split(every, 1 + len(every) * sheet.fineness**2 // AT_ONCE)
     divided = in_parallel(lambda first: quads.divided(first, width), tiles)
     return PointCloud.join(in_parallel(lambda tile: quads.points(*tile), divided))
-
-
-def points_in(sheet: Sheet, line: Array, width: int, eyes: Eyes | None = None) -> int:
-    """Estimate how many points `resample` gives."""
-    quads = _Quads(sheet, line, eyes)
-    first, across, down, _ = quads.divided(np.flatnonzero(quads.exists)[:: OPTIONS.sampled], width)
-    outlines = sum((~quads.exists[first + offset]).sum() for offset in (1, quads.columns))
-    return OPTIONS.sampled * int((across * down).sum() + outlines)
 
 
 def _unit(vectors: Array) -> Array:

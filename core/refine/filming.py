@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from ..protocols import Renderer
-from ..types import Array, Camera, Clip, Sheet, View
+from ..types import Array, Camera, Clip, View
 from .anchor import Anchor
 from .consistview import Fan, fan
 from .holes import find_holes
@@ -14,24 +14,14 @@ from .trajectories import Pose
 
 
 class Film:
-    """The views from the `stations` become the anchors. `sphere` holds the first one's own sheets."""
+    """The views from the `stations` become the anchors."""
 
-    def __init__(
-        self,
-        renderer: Renderer,
-        sky: Array,
-        stations: Array,
-        sphere: Sequence[Sheet],
-        width: int,
-        enclosed: bool,
-    ) -> None:
+    def __init__(self, renderer: Renderer, sky: Array, stations: Array, width: int, enclosed: bool) -> None:
         self._renderer, self._sky, self._width, self._enclosed = renderer, sky, width, enclosed
-        own = [sheet.positions[::2, ::2][sheet.mask[::2, ::2]] for sheet in sphere]
-        self.anchors: list[Anchor] = []
-        for index, station in enumerate(stations.astype(np.float32)):
-            size = width // 2 if index else width  # The next station only tells holes from sky.
-            view = self._render(Camera(tuple(station.tolist()), size, size // 2))
-            self.anchors.append(Anchor.of(station, view, [] if index else own))
+        self._anchors = [
+            Anchor(station, self._render(Camera(tuple(station.tolist()), width // 2, width // 4)))
+            for station in stations.astype(np.float32)
+        ]
 
     def _render(self, camera: Camera) -> View:
         return self._renderer.render(camera, self._sky)
@@ -39,7 +29,7 @@ class Film:
     def frame(self, camera: Camera, view: View | None = None) -> tuple[Array, Array, Array]:
         """Return a view's colour, its depth with the holes filled in, and its holes."""
         view = view or self._render(camera)
-        return view.colour, *find_holes(view, camera, self.anchors, self._enclosed)
+        return view.colour, *find_holes(view, camera, self._anchors, self._enclosed)
 
     def _step(self, cameras: Fan, views: Sequence[View]) -> list[Array]:
         return [np.hstack(planes) for planes in zip(*map(self.frame, cameras, views), strict=True)]

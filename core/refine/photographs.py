@@ -1,16 +1,18 @@
 """On a captured walk, the first views that a sphere is fitted to are the photographs of the stops nearby."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
 from ..geometry import wrapped
+from ..geometry.colour import to_bytes
 from ..geometry.parallel import in_parallel
 from ..geometry.projection import lengths, panorama_pixels
 from ..protocols import Renderer
 from ..storage.pictures.edits import read_edit, read_edit_mask
 from ..storage.world import PANORAMA, PASSING, REMOVED, SKY_MASK, World, sphere_name
 from ..types import Array, Camera, Sheet
-from .fitting import recoloured
 from .options import OPTIONS
 from .stretch import Stretch
 from .working_copy import WorkingCopy
@@ -35,13 +37,27 @@ def _difference(world: World, stop: int, renderer: Renderer) -> tuple[Array, Arr
     return blurred(difference, OPTIONS.softness), view.depth * usable
 
 
+def _recoloured(sheet: Sheet, change: Array) -> Sheet:
+    """Change a sheet's colour by (N, 3) levels within its mask."""
+    colour, texture = sheet.colour.copy(), sheet.texture
+    colour[sheet.mask] = to_bytes(colour[sheet.mask] + change)
+    if texture is not None:
+        finer = cv2.resize(colour.astype(np.int16) - sheet.colour, texture.shape[1::-1])
+        texture = cv2.add(texture, finer, dtype=cv2.CV_8U)
+    return replace(sheet, colour=colour, texture=texture)
+
+
 def fit_photographs(stretch: Stretch, copy: WorkingCopy, renderer: Renderer) -> None:
     """Fit the sphere's colours by weighted least squares. Its shape was fitted when it was made."""
     copy.show()
     stations = stretch.world.stations.astype(np.float32)
     witnesses = [(stations[k], *_difference(stretch.world, k, renderer)) for k in stretch.witnesses]
 
+    changed = {thing.sheet for thing in stretch.sights.changed_objects(stretch.sphere)}
+
     def fitted(sheet: Sheet) -> Sheet:
+        if sheet.name in changed:
+            return sheet
         points = sheet.positions[sheet.mask]
         sums, weights = np.zeros_like(points), np.full(len(points), 1e-12, np.float32)
         for station, correction, depth in witnesses:
@@ -52,6 +68,6 @@ def fit_photographs(stretch: Stretch, copy: WorkingCopy, renderer: Renderer) -> 
             weight = (np.abs(distance - shown) < OPTIONS.photograph_tolerance * shown) / distance
             sums += weight[:, None] * wrapped.remap(correction, *pixels)
             weights += weight
-        return recoloured(sheet, np.flatnonzero(sheet.mask), sums / weights[:, None])
+        return _recoloured(sheet, sums / weights[:, None])
 
     copy.sheets[stretch.sphere] = in_parallel(fitted, copy.sheets[stretch.sphere])

@@ -10,7 +10,7 @@ from ..geometry.colour import to_bytes
 from ..geometry.projection import panorama_rays
 from ..protocols import Inpainter, Restorer
 from ..types import Array, Clip, Fill
-from .consistview import fan_rays, locate, reconcile
+from .consistview import Fan, fan_rays, locate, reconcile
 from .options import OPTIONS
 
 
@@ -41,8 +41,8 @@ class ConsistView:
 
 
 @dataclass(frozen=True)
-class LargeHolesInpainted:
-    """The step with the most holes, from which the patches are taken first, goes to a panorama inpainter."""
+class PaintedOver:
+    """A panorama inpainter paints over what the restorer has mended, wherever that is large."""
 
     restorer: Restorer
     inpainter: Inpainter
@@ -54,20 +54,26 @@ class LargeHolesInpainted:
     def identity(self) -> str:
         return f"{self.restorer.identity} + {self.inpainter_identity}"
 
-    def restore(self, clip: Clip) -> Array:
-        restored = self.restorer.restore(clip)
-        step = int(clip.hole.sum(axis=(1, 2)).argmax())
-        _, regions = cv2.connectedComponents(clip.hole[step].astype(np.uint8))
-        large = clip.hole[step] & (np.bincount(regions.ravel())[regions] > OPTIONS.large_hole * clip.side**2)
-        if not large.any():
-            return restored
-        views = clip.cameras[step]
-        column, row, inside = locate(panorama_rays(max(OPTIONS.panorama_sides * clip.side, 256)), views)
-        panorama = to_bytes(wrapped.spread(wrapped.remap(restored[step], column, row), inside > 0))
-        hole = wrapped.dilate((wrapped.remap(large.astype(np.uint8), column, row) > 0) & (inside > 0), 2)
+    def _fill(self, views: Fan, picture: Array, large: Array) -> Fill:
+        def read() -> tuple[Array, Array]:
+            column, row, inside = locate(
+                panorama_rays(max(OPTIONS.panorama_sides * len(picture), 256)), views
+            )
+            panorama = to_bytes(wrapped.spread(wrapped.remap(picture, column, row), inside > 0))
+            hole = (wrapped.remap(large.astype(np.uint8), column, row) > 0) & (inside > 0)
+            return panorama, wrapped.dilate(hole, 2)
 
         def paste(filled: Array) -> None:
-            restored[step][large] = wrapped.sample(filled, fan_rays(views)[large])
+            picture[large] = wrapped.sample(filled, fan_rays(views)[large])
 
-        self.inpainter.fill_joins([Fill(self.prompt, self.seed, lambda: (panorama, hole), paste)])
+        return Fill(self.prompt, self.seed, read, paste)
+
+    def restore(self, clip: Clip) -> Array:
+        restored, fills = self.restorer.restore(clip), []
+        for views, picture, faulty in zip(clip.cameras, restored, clip.faulty, strict=True):
+            _, regions = cv2.connectedComponents(faulty.astype(np.uint8))
+            large = faulty & (np.bincount(regions.ravel())[regions] > OPTIONS.least_painted * clip.side**2)
+            fills += [self._fill(views, picture, large)] if large.any() else []
+        if fills:
+            self.inpainter.fill_joins(fills)
         return restored

@@ -1,6 +1,7 @@
 """The camera movements of WonderFree's appendix B, and a user's own camera, as short runs of poses."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
@@ -88,6 +89,10 @@ def movement(name: str, way: Way, reach: float, obstacles: Obstacles, turn: int)
         for position, yaw, clear in zip(positions, yaws, obstacles.clear(positions), strict=True)
         if clear
     ]
+
+
+def in_runs(poses: Sequence[Pose]) -> list[Sequence[Pose]]:
+    return [poses[first : first + OPTIONS.steps] for first in range(0, len(poses), OPTIONS.steps)]
 
 
 def _pose(position: list[float], yaw: float = 0.0, pitch: float = 0.0) -> Pose:

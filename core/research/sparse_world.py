@@ -15,7 +15,7 @@ from ..spec import PANORAMA_WIDTHS, Stop, WorldSpec
 from ..storage.images import write_image
 from ..storage.objects.listing import store_part
 from ..storage.steps import file_hash
-from ..storage.world import POINTS, SKY, World, sphere_name
+from ..storage.world import PANORAMA, POINTS, SKY, SKY_MASK, World, sphere_name
 from ..types import Array, Layer, Sheet
 from .truth import EYE_HEIGHT
 
@@ -54,6 +54,9 @@ def sparse_world(
     write_image(world.file("panorama.png"), colour)
     write_image(world.file(SKY), to_bytes(wrapped.spread(colour, ~wrapped.dilate(land, 1))))
     part = sphere_name(0)
+    pictures = {PANORAMA: colour, SKY_MASK: ~land, "depth.exr": 1 / inverse, "foreground.png": specks}
+    for name, picture in pictures.items():
+        write_image(world.file(part, name), picture)
     store_part(world, part, [sheet], [resample(sheet, world.stations.astype(np.float32), width)], [])
     world.parts, world.complete = {part: file_hash(world.file(part, POINTS))}, True
     world.save()

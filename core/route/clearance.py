@@ -1,112 +1,150 @@
-"""Measure the safe region: cameras leave the eye line until they run into something or lose the ground."""
+"""Measure the safe region on a plan of cells: where a camera is clear of the land, and sees little amiss."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import chain, pairwise
+from collections.abc import Iterator
+from typing import Any
 
+import cv2
 import numpy as np
+import shapely
+from scipy import ndimage
 from scipy.spatial import KDTree
 
-from ..geometry.projection import lengths, unit_vectors
-from ..types import Array, PointCloud
-from .graph import Graph, Link
-from .safe_region import OPTIONS, SafeRegion, enclosed, swept, without_niches
-from .tour import Tour
+from ..types import Array, Layer, PointCloud
+from .graph import Graph
+from .safe_region import OPTIONS, Area, SafeRegion, enclosed
+from .sight import Sight
 
 
-@dataclass(frozen=True, eq=False)
-class _Rays:
-    """A row of level rays, and how far a camera may go along each."""
-
-    origins: Array  # (M, 3)
-    yaws: Array  # (M,) degrees
-    reaches: Array  # (M,) m. They are shortened in place, so a reversed row follows.
-
-    def reversed(self) -> "_Rays":
-        return _Rays(self.origins[::-1], self.yaws[::-1], self.reaches[::-1])
-
-    @property
-    def directions(self) -> Array:
-        return unit_vectors(np.radians(self.yaws), np.zeros(1))
-
-    @property
-    def ends(self) -> Array:
-        return (self.origins + self.reaches[:, None] * self.directions)[:, :2]
+def _nearest_known(values: Array, known: Array) -> tuple[Array, Array]:
+    """Fill a grid from its `known` cells, and return each cell's distance from those too."""
+    away, nearest = ndimage.distance_transform_edt(~known, return_indices=True)  # pyright: ignore
+    return values[tuple(nearest)], away
 
 
-def _sideways(link: Link) -> tuple[_Rays, _Rays]:
-    """Return the rays to the left of a link, and those to its right."""
-    tour = Tour(link.line)
-    walked = tour.every(OPTIONS.step) if tour.length > OPTIONS.step else np.array([0, tour.length])
-    eyes, yaws, farthest = tour.positions(walked), tour.yaws(walked), np.full(len(walked), OPTIONS.farthest)
-    return _Rays(eyes, yaws + 90, farthest), _Rays(eyes, yaws - 90, farthest.copy())
+def _without_holes(shape: Any) -> Iterator[Array]:
+    """Yield outlines that make up a shape, by cutting it through its holes."""
+    for polygon in shapely.get_parts(shapely.get_parts(shape)):
+        if polygon.area and polygon.interiors:
+            holes = sorted(shapely.Polygon(ring).point_on_surface().x for ring in polygon.interiors)
+            west, south, east, north = polygon.bounds
+            for side in (west, east):
+                yield from _without_holes(polygon & shapely.box(side, south, holes[len(holes) // 2], north))
+        elif polygon.area:
+            yield shapely.get_coordinates(polygon)[:-1]
 
 
-def _fan(station: Array, first: float, span: float, is_dead_end: bool) -> _Rays:
-    turns = np.linspace(0, span, int(span / OPTIONS.fan_step) + 2)
-    outward = np.abs(np.sin(np.radians(turns))) * is_dead_end
-    reaches = OPTIONS.beyond / np.maximum(outward, OPTIONS.beyond / OPTIONS.farthest)
-    return _Rays(np.tile(station, (len(turns), 1)), first + turns, reaches)
+class _Plan:
+    """The cells round one eye line. A camera keeps its height above the floor of its cell."""
+
+    def __init__(
+        self, line: Array, heights: Array, everywhere: KDTree, solid: PointCloud, reach: float
+    ) -> None:
+        """`heights` are the line's above the ground, and `everywhere` holds the points of all eye lines."""
+        step = OPTIONS.step
+        self._low = np.floor((line[:, :2].min(axis=0) - reach) / step).astype(int)
+        shape = np.ceil((line[:, :2].max(axis=0) + reach) / step).astype(int) - self._low + 1
+        self._plan = (np.moveaxis(np.indices(tuple(shape)), 0, -1) + self._low + 0.5) * step
+        aside, nearest = map(np.asarray, KDTree(line[:, :2]).query(self._plan))
+        self._lane, self._heights = aside < OPTIONS.lane, heights[nearest]
+        cells = np.floor(solid.positions[:, :2] / step).astype(int) - self._low
+        within = ((cells >= 0) & (cells < shape)).all(axis=1)
+        cells, solid = tuple(cells[within].T), solid.select(within)
+
+        level = line[nearest, 2] - self._heights
+        floors, has_land = self._floors(level, cells, solid)
+        self._eyes = np.where(self._lane, level, floors) + self._heights
+        above, self._room = (
+            solid.positions[:, 2] - self._eyes[cells],
+            np.full(aside.shape, np.inf, np.float32),
+        )
+        np.minimum.at(self._room, cells, np.where(above > -OPTIONS.clearance, above, np.inf))
+        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(OPTIONS.clearance / step) + 1,) * 2)
+        self._room = cv2.erode(self._room, disc) - OPTIONS.headroom
+
+        cameras = np.dstack([self._plan, self._eyes])
+        self._past = (
+            KDTree(line).query(cameras)[0] - everywhere.query(cameras)[0]
+        )  # Into another link's land.
+        is_steep = ndimage.morphological_gradient(floors, 3) > OPTIONS.steepest * 2 * step
+        slopes = np.asarray(cv2.connectedComponents(is_steep.astype(np.uint8))[1], int)
+        is_steep &= np.bincount(slopes.ravel())[slopes] * step**2 > OPTIONS.boulder
+        self._land = self._reached(has_land & ~is_steep & (aside < reach) & (self._past < OPTIONS.detour))
+
+    @staticmethod
+    def _floors(level: Array, cells: tuple[Array, ...], solid: PointCloud) -> tuple[Array, Array]:
+        """Take the land that is nearest to the `level` of the path, so that a storey keeps to its own."""
+        heights, least = solid.positions[:, 2], np.full(level.shape, np.inf)
+        costs = np.abs(heights - level[cells]) + OPTIONS.clearance * (solid.layers != Layer.GROUND)
+        costs[solid.layers == Layer.FOREGROUND] = np.inf
+        np.minimum.at(least, cells, costs)
+        floors, best = level.astype(np.float32), costs == least[cells]
+        floors[cells[0][best], cells[1][best]] = heights[best]
+        floors, away = _nearest_known(floors, known := np.isfinite(least))
+        return cv2.medianBlur(floors, 5), (away * OPTIONS.step < OPTIONS.foothold) & known.any()
+
+    def _reached(self, cells: Array) -> Array:
+        labels = cv2.connectedComponents((cells | self._lane).astype(np.uint8), connectivity=4)[1]
+        return np.isin(labels, labels[self._lane])
+
+    def _sound(self, cells: Array, sight: Sight, rise: float) -> Array:
+        """Keep as many `cells` as leave the mean of what cameras see enlarged small enough."""
+        stride = OPTIONS.probes[rise > 0]
+        probed = (np.floor(self._plan / OPTIONS.step).astype(int) % stride == 0).all(axis=2) & cells
+        if not probed.any():
+            return cells & False
+        faults = np.zeros((*cells.shape, 2), np.float32)
+        faults[probed] = np.transpose(
+            sight.faults(np.dstack([self._plan, self._eyes + rise])[probed], OPTIONS.rays)
+        )
+        enlarged, missing = np.moveaxis(
+            cv2.blur(_nearest_known(faults, probed)[0], (stride + 1, stride + 1)), 2, 0
+        )
+        cells = cells & (missing < OPTIONS.missing) & (enlarged < OPTIONS.most_enlarged)
+        shares = np.sort(enlarged[cells & (self._past < OPTIONS.step)])
+        allowed = shares[np.cumsum(shares) < OPTIONS.enlarged * np.arange(1, len(shares) + 1)]
+        return cells & (enlarged <= allowed.max(initial=0))
+
+    def _clear(self, cells: Array, sight: Sight, rise: float) -> Array:
+        cells = self._sound(cells & (self._room > max(rise, OPTIONS.rises[0])), sight, rise)
+        # A narrow bay would only catch a player.
+        return np.asarray(ndimage.binary_opening(cells, np.ones((3, 3))), bool)
+
+    def _shape(self, cells: Array) -> Any:
+        """Return the polygons through the middles of the outermost cells."""
+        rings, _ = cv2.findContours(cells.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+        shape = shapely.Polygon()
+        for ring in (ring[:, 0, ::-1] for ring in rings if len(ring) > 2):
+            polygon = shapely.Polygon((ring + self._low + 0.5) * OPTIONS.step)
+            shape ^= shapely.make_valid(polygon, method="structure", keep_collapsed=False)
+        return shape.simplify(OPTIONS.step / 2)
+
+    def areas(self, sight: Sight) -> Iterator[Area]:
+        """Yield those of each band of the floor and each height to which a camera can rise."""
+        own, lowest = self._past < 3 * OPTIONS.step, self._reached(self._clear(self._land, sight, 0))
+        cells, shapes = lowest, [self._shape(lowest & own)]
+        for rise in OPTIONS.rises[1:]:
+            cells = self._clear(cells, sight, rise)
+            shapes.append(self._shape(cells & own) & shapes[-1])
+        tiers = [*map(shapely.difference, shapes, shapes[1:]), shapes[-1]]
+        bands = np.rint((self._eyes - self._heights) / OPTIONS.band)
+        for band in np.unique(bands[lowest & own]):
+            level = (bands == band) & lowest & own
+            shape, eye = self._shape(ndimage.maximum_filter(level, 3)), float(self._eyes[level].mean())
+            floor = eye - self._heights[level].mean()
+            for tier, rise in zip(tiers, OPTIONS.rises, strict=True):
+                for outline in _without_holes(tier & shape):
+                    yield from enclosed(floor, eye, outline, (eye - OPTIONS.rises[0], eye + rise))
 
 
-def _gap(ways_out: list[tuple[_Rays, _Rays]]) -> tuple[_Rays, _Rays, _Rays] | None:
-    """Find the gap that the left and right rays of a station's links leave, if they leave one.
-
-    Return the fan that fills it, and the rows to each side of that.
-    """
-    ways_out = sorted(ways_out, key=lambda sides: sides[0].yaws[0] % 360)
-    for (left, _), (next_left, right) in pairwise([*ways_out, *ways_out[:1]]):
-        if (between := (next_left.yaws[0] - left.yaws[0]) % 360 or 360) > 180:
-            return _fan(left.origins[0], left.yaws[0], between - 180, len(ways_out) == 1), left, right
-    return None
-
-
-def _within(metres: float, points: Array, cameras: Array) -> Array:
-    return np.isfinite(KDTree(points).query(cameras, distance_upper_bound=metres)[0])
-
-
-def _shorten(rows: Sequence[_Rays], clouds: Iterable[PointCloud]) -> None:
-    """End each ray at the last camera that is clear of every point, and has land below it."""
-    origins, directions = np.vstack([row.origins for row in rows]), np.vstack([r.directions for r in rows])
-    offsets = OPTIONS.step * np.arange(1, round(OPTIONS.farthest / OPTIONS.step) + 1)
-    struck, above_land = np.zeros((2, len(origins), len(offsets)), bool)
-    for cloud in filter(len, clouds):
-        points, radii = cloud.positions[:: OPTIONS.thinning], cloud.radii[:: OPTIONS.thinning]
-        # The finest points lie by the path, however far the rest goes.
-        middle = np.median(points[radii <= np.percentile(radii, 10)], axis=0)
-        near = np.flatnonzero(lengths(origins - middle) < OPTIONS.nearby)
-        cameras = origins[near, None] + directions[near, None] * offsets[:, None]
-        land = points[points[:, 2] < origins[near, 2].max(initial=-np.inf), :2]
-        struck[near] |= _within(OPTIONS.clearance, points, cameras)
-        above_land[near] |= _within(OPTIONS.foothold, land, cameras[..., :2])
-    clear = OPTIONS.step * np.logical_and.accumulate(above_land & ~struck, axis=1).sum(axis=1)
-    for row, own in zip(rows, np.split(clear, np.cumsum([len(row.yaws) for row in rows])), strict=False):
-        row.reaches[:] = np.minimum(row.reaches, without_niches(own))
-
-
-def measure_safe_region(graph: Graph, heights: Array, clouds: Iterable[PointCloud]) -> SafeRegion:
-    """Sweep both sides of every link, and fan out from a station into the gap that its links leave.
-
-    `heights` are those of each stop's camera above the ground.
-    """
-    if not graph.links:
-        fan = _fan(graph.stations[0], graph.forward(0) + 90, 360, is_dead_end=True)
-        _shorten([fan], clouds)
-        return SafeRegion(tuple(enclosed(fan.origins[0, 2] - heights[0], fan.origins[0, 2], fan.ends)))
-    sides, ways_out = list(map(_sideways, graph.links)), [[] for _ in heights]
-    for link, (left, right) in zip(graph.links, sides, strict=True):
-        ways_out[link.start].append((left, right))
-        ways_out[link.end].append((right.reversed(), left.reversed()))
-    gaps = {stop: gap for stop, gap in enumerate(map(_gap, ways_out)) if gap}
-    _shorten([*chain(*sides), *(fan for fan, _, _ in gaps.values())], clouds)
-
-    areas = []
-    for link, (left, right) in zip(graph.links, sides, strict=True):
-        floors = left.origins[:, 2] - np.linspace(heights[link.start], heights[link.end], len(left.origins))
-        areas += swept(left.origins, floors, left.ends, right.ends)
-    for stop, (fan, left, right) in gaps.items():
-        # A thin fan that went farther than the rays beside it would be a niche.
-        fan.reaches[:] = np.minimum(fan.reaches, max(left.reaches[0], right.reaches[0]))
-        x, y, eye = graph.stations[stop]
-        areas += enclosed(eye - heights[stop], eye, np.vstack([(x, y), fan.ends]))
-    return SafeRegion(tuple(areas))
+def measure_safe_region(
+    graph: Graph, heights: Array, sight: Sight, reach: float = OPTIONS.farthest
+) -> SafeRegion:
+    """Measure up to `reach` metres from the links. `heights` are those of each stop's camera."""
+    lines = [
+        (link.line, np.linspace(heights[link.start], heights[link.end], len(link.line)))
+        for link in graph.links
+    ]
+    lines = lines or [(graph.stations[:1], heights[:1])]
+    everywhere, solid = KDTree(np.vstack([line for line, _ in lines])), sight.solid
+    plans = (_Plan(line, own, everywhere, solid, reach) for line, own in lines)
+    return SafeRegion(tuple(area for plan in plans for area in plan.areas(sight)))

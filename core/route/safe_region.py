@@ -1,5 +1,6 @@
-"""Where a camera can go, as areas of the plane, each at its height. It uses only NumPy, for Blender."""
+"""Where a camera can go, as areas of the plane, each between two heights. It uses only NumPy, for Blender."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Final
@@ -15,48 +16,51 @@ from .frames import numbers_from
 class SafeRegionOptions:
     """The settings of `SafeRegion`, and of `measure_safe_region`."""
 
-    step: float = 0.25  # m between the cameras that are tried.
-    farthest: float = 12.0  # m from the eye line.
-    beyond: float = 3.0  # m past a dead end, at most.
-    fan_step: float = 2.0  # Degrees between rays from a station. Their ends lie within a clearance.
-    clearance: float = 0.5  # m from the camera to any point.
-    foothold: float = 0.4  # m from straight below the camera, within which there must be land.
-    nearby: float = 40.0  # m from the middle of a part, beyond which it lies under no camera and beside none.
-    thinning: int = 23  # One point in so many is used. It is prime, so as not to fall in step with a grid.
-    niche: int = 5  # Rays. A narrower bay would only catch a player.
+    step: float = 0.25  # m between the cameras that are tried: the finest voxel of a `Sight`.
+    farthest: float = 12.0  # m from the eye line, unless the land is made for walking farther out.
+    lane: float = 0.6  # m from the eye line that always belong to it.
+    detour: float = 3.0  # m through another link's land by which a place may be reached.
+    clearance: float = 0.5  # m from the camera to any land beside it or below it.
+    headroom: float = 0.15  # m to any above it.
+    foothold: float = 0.3  # m from straight below the camera, within which there must be land.
+    steepest: float = 1.5  # Rise of the floor for each metre.
+    boulder: float = 2.0  # m². A smaller slope is walked round, and needs no fence.
+    rises: tuple[float, ...] = (0.4, 1.5, 3.0, 8.5)  # m above the eye. It also goes the first of those below.
+    probes: tuple[int, int] = (6, 10)  # Steps between the cameras whose views are judged: level, and risen.
+    rays: int = 8  # Along a side of those views.
+    enlarged: float = 0.065  # Of their land, in the mean. It leaves room under 8% for the estimate's error.
+    most_enlarged: float = 0.25  # The same at any one place.
+    missing: float = 0.01  # More than one ray.
     band: float = 0.3  # m by which the floor may rise within one area.
-    storey: float = 1.0  # m above and below its eye to which an area reaches.
+    storey: float = 1.0  # m above and below its eye to which an area reaches, if it was stored with no span.
 
 
 OPTIONS = SafeRegionOptions()
 SLACK: Final = 0.01  # m outside an outline that count as inside, since its corners are rounded.
 PROBE: Final = 0.05  # m between the positions at which its edge is looked for.
-# The convex hull of four points is the largest of these polygons, in one sense or the other.
-_HULLS = np.array(
-    [(0, 1, 2, 3), (0, 1, 3, 2), (0, 2, 1, 3), (0, 1, 2, 2), (0, 1, 3, 3), (0, 2, 3, 3), (1, 2, 3, 3)]
-)
 
 
 def _cross(one: Array, other: Array) -> Array:
     return one[..., 0] * other[..., 1] - one[..., 1] * other[..., 0]
 
 
-def _signed_areas(outlines: Array) -> Array:
+def signed_areas(outlines: Array) -> Array:
     return _cross(outlines, np.roll(outlines, -1, axis=-2)).sum(axis=-1) / 2
 
 
-def _runs(labels: Array) -> list[Array]:
+def runs_of(labels: Array) -> list[Array]:
     """Split the indices of `labels` wherever the label changes."""
     return np.split(np.arange(len(labels)), np.flatnonzero(np.diff(labels, prepend=np.nan)))[1:]
 
 
 @dataclass(frozen=True)
 class Area:
-    """A level polygon in which a camera is safe."""
+    """A level polygon, over which a camera is safe between two heights."""
 
     floor: float  # The heights of the ground under the eye line, and of that line.
     eye: float
     corners: tuple[float, ...]  # The x and y of each in turn, counter-clockwise.
+    span: tuple[float, float]  # The lowest and the highest.
 
     @cached_property
     def outline(self) -> Array:
@@ -83,15 +87,19 @@ class SafeRegion:
 
     areas: tuple[Area, ...] = ()
 
+    def tops(self, positions: Array) -> Array:
+        """Return the height to which a camera can rise from each of (N, 3) positions, or -inf outside."""
+        tops = np.full(len(positions), -np.inf)
+        for area in self.areas:
+            low = (*area.outline.min(axis=0) - SLACK, area.span[0])
+            high = (*area.outline.max(axis=0) + SLACK, area.span[1])
+            near = (tops < area.span[1]) & ((low <= positions) & (positions <= high)).all(axis=1)
+            tops[np.flatnonzero(near)[area.holds(positions[near, :2])]] = area.span[1]
+        return tops
+
     def holds(self, positions: Array) -> Array:
         """Tell which of (N, 3) positions lie in it."""
-        held = np.zeros(len(positions), bool)
-        for area in self.areas:
-            low = (*area.outline.min(axis=0) - SLACK, area.eye - OPTIONS.storey)
-            high = (*area.outline.max(axis=0) + SLACK, area.eye + OPTIONS.storey)
-            near = ~held & ((low <= positions) & (positions <= high)).all(axis=1)
-            held[near] = area.holds(positions[near, :2])
-        return held
+        return np.isfinite(self.tops(positions))
 
     def farthest_toward(self, starts: Array, goals: Array) -> Array:
         """Return the (N, 3) positions that cameras reach in straight lines without leaving it."""
@@ -110,7 +118,7 @@ class SafeRegion:
             outside.append((rim[1:] + rim[:-1]) / 2 + PROBE * outward / lengths(outward)[:, None])
         covered = np.split(self.holds(np.vstack(outside)), np.cumsum([len(rim) - 1 for rim in rims]))
         for rim, is_inner in zip(rims, covered, strict=False):
-            lines += [rim[run[0] : run[-1] + 2] for run in _runs(is_inner) if not is_inner[run[0]]]
+            lines += [rim[run[0] : run[-1] + 2] for run in runs_of(is_inner) if not is_inner[run[0]]]
         return lines
 
     def to_json(self) -> list[dict[str, Any]]:
@@ -121,39 +129,20 @@ class SafeRegion:
         areas = []
         for area in data:
             floor, eye = numbers_from([area["floor"], area["eye"]], 2).tolist()
-            areas += enclosed(floor, eye, numbers_from(area["corners"], -1, 2))
+            span = numbers_from(area["span"], 2).tolist() if "span" in area else None
+            areas += enclosed(floor, eye, numbers_from(area["corners"], -1, 2), span)
         return cls(tuple(areas))
 
 
-def enclosed(floor: float, eye: float, outline: Array) -> list[Area]:
+def enclosed(floor: float, eye: float, outline: Array, span: Sequence[float] | None = None) -> list[Area]:
     """Return the area within (K, 2) corners, rounded and without needless ones; none if it is empty."""
     outline = outline.round(3) + 0.0
-    if abs(size := _signed_areas(outline)) < SLACK**2:
+    if abs(size := signed_areas(outline)) < SLACK**2:
         return []
     outline = outline[(outline != np.roll(outline, 1, axis=0)).any(axis=1)][:: int(np.sign(size))]
     bends = _cross(outline - np.roll(outline, 1, axis=0), np.roll(outline, -1, axis=0) - outline)
     corners = tuple(outline[np.abs(bends) > 1e-9].ravel().tolist())
-    return [Area(round(float(floor), 3), round(float(eye), 3), corners)]
-
-
-def swept(eyes: Array, floors: Array, lefts: Array, rights: Array) -> list[Area]:
-    """Return what a level rod covers between `lefts` and `rights` (M, 2), as it moves along (M, 3) `eyes`."""
-    quads = np.stack([rights[:-1], rights[1:], lefts[1:], lefts[:-1]], axis=1)
-    sizes = _signed_areas(quads[:, _HULLS])
-    # Inside a bend the rod's end goes backward, so each step there is an area of its own.
-    is_folded = sizes[:, 0] < np.abs(sizes).max(axis=1) - SLACK**2
-    bands, areas = np.rint(floors[:-1] / OPTIONS.band), []
-    for run in _runs(np.where(is_folded, np.arange(len(quads)) + 0.5, bands)):
-        first, span = run[0], slice(run[0], run[-1] + 2)
-        hull = quads[first, _HULLS[np.abs(sizes[first]).argmax()]]
-        outline = hull if is_folded[first] else np.vstack([rights[span], lefts[span][::-1]])
-        areas += enclosed(floors[run].mean(), eyes[run, 2].mean(), outline)
-    return areas
-
-
-def without_niches(reaches: Array) -> Array:
-    """Cut off the narrow bays among the (M,) metres that a row of rays reach: a morphological opening."""
-    for extreme in (np.min, np.max):
-        padded = np.pad(reaches, OPTIONS.niche // 2, "symmetric")
-        reaches = extreme(np.lib.stride_tricks.sliding_window_view(padded, OPTIONS.niche), axis=1)
-    return reaches
+    floor, eye, low, high = np.round(
+        [floor, eye, *(span or (eye - OPTIONS.storey, eye + OPTIONS.storey))], 3
+    ).tolist()
+    return [Area(floor, eye, corners, (low, high))]

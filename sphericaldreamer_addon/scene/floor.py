@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 from typing import Any
+from zlib import crc32
 
 import bpy
 import numpy as np
@@ -29,8 +30,10 @@ STEP_REACH = 0.55  # m above or below the photographer's feet: three stairs.
 NET_DEPTH = 0.5  # m below the lowest ground, where a walker who steps off the edge lands
 NET_MARGIN = 500.0  # m
 REGION_LIFT = 0.3  # m above the ground, to clear grass
-ROPE_RADIUS = 0.05  # m
+ROPE_RADIUS = 0.03  # m
+POST_EVERY = 16  # Points of its outline, which are up to 0.25 m apart.
 _PARTS = "sphericaldreamer_floor_parts"  # On the floor: what it was made from.
+_DRAWN = "sphericaldreamer_region"  # On the outline: a checksum of the region that it shows.
 _ROPE = "SphericalDreamer Safe Region"
 
 
@@ -181,15 +184,33 @@ def drop(item: Any, floor: Any, depsgraph: Any) -> None:
 
 
 def add_region(collection: Any, world: World) -> None:
+    """Outline it on the ground and at its top, with posts between."""
     if not world.safe_region.areas:
         raise UserError("This world has no safe region.", "Keep the camera on the path.")
     floor, rope = floor_of(collection, world), bpy.data.curves.new("Safe Region", "CURVE")
     rope.dimensions, rope.bevel_depth = "3D", ROPE_RADIUS
     for line in world.safe_region.border():
         ground = [ground_at(floor, x, y, z) or (x, y, z - world.spec.eye_height) for x, y, z in line]
-        points = rope.splines.new("POLY").points
-        points.add(len(line) - 1)
-        points.foreach_set("co", np.ravel([(x, y, z + REGION_LIFT, 1) for x, y, z in ground]))
+        low = np.add(ground, (0, 0, REGION_LIFT))
+        high = np.column_stack([line[:, :2], np.maximum(world.safe_region.tops(line), line[:, 2])])
+        for strand in (low, high, *np.stack([low, high], axis=1)[POST_EVERY // 2 :: POST_EVERY]):
+            points = rope.splines.new("POLY").points
+            points.add(len(strand) - 1)
+            points.foreach_set("co", np.pad(strand, ((0, 0), (0, 1)), constant_values=1).ravel())
     rope.materials.append(bpy.data.materials.get(_ROPE) or bpy.data.materials.new(_ROPE))
     rope.materials[0].diffuse_color = (1, 0.3, 0, 1)
-    add_member(collection, "region", "Safe Region", rope).hide_render = True
+    member = add_member(collection, "region", "Safe Region", rope)
+    member.hide_render, member[_DRAWN] = True, _digest(world)
+
+
+def _digest(world: World) -> str:
+    return f"{crc32(repr(world.safe_region).encode()):x}"
+
+
+def follow_region(collection: Any, world: World) -> None:
+    """Draw a region that is shown again, once a job has measured another."""
+    shown = objects_of(collection, "region")
+    if shown and world.complete and shown[0].get(_DRAWN) != _digest(world):
+        remove_members(shown)
+        if world.safe_region.areas:
+            add_region(collection, world)

@@ -12,7 +12,7 @@ from ...core.geometry.projection import lengths
 from ...core.storage.ply import read_points
 from ...core.storage.world import FORMAT, ROUGH, World
 from ...core.types import Array, PointCloud
-from . import display, edits, older_files
+from . import display, edits, floor, older_files
 from .cameras import follow_world
 from .members import add_member, remove_members, root_of
 from .objects import tracking
@@ -121,8 +121,9 @@ def load_parts(scene: Any, collection: Any, world: World) -> list[str]:
             member[PART], member[REVISION] = part, revisions[part]
             member[STOPS] = stop_ids_of(part, world)
     if changed:
-        remove_members(objects_of(collection, "floor", "region"))
+        remove_members(objects_of(collection, "floor"))
         display.show_form(collection, "part")
+    floor.follow_region(collection, world)
     load_sky(scene, collection, world)
     follow_world(scene, collection, world)
     display.update(scene)

@@ -43,8 +43,13 @@ def test_refine_swaps_in_a_layer_that_can_be_hidden_and_discarded_and_loses_no_e
     delete_foreground()
     coarse = counts()
     assert coarse[0] < len(addon.world.points("spheres/000"))
-    add_camera((1, -4, 1.7))
+    add_camera((1, -7, 1.7))
+    ops.safe_region()
+    bpy.context.view_layer.update()
+    narrow = addon.objects("region")[0].dimensions.y
     ops.refine(beside_path=False, use_camera=True)
+    bpy.context.view_layer.update()
+    assert addon.objects("region")[0].dimensions.y > narrow
     refined = counts()
     assert refined == [len(addon.world.points("spheres/000")), coarse[1]]
     assert refined[0] not in (coarse[0], addon.world.point_count("spheres/000"))

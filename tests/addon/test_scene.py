@@ -147,8 +147,11 @@ def test_the_floor_lies_under_a_ceiling_and_on_far_hills(addon):
 
 def test_the_safe_region_is_outlined(addon, project):
     ops.safe_region()
-    drawn = [point.co.xy for spline in addon.objects("region")[0].data.splines for point in spline.points]
-    assert np.allclose(drawn, np.vstack(addon.world.safe_region.border())[:, :2], atol=1e-4)
+    drawn = [point.co.xyz for spline in addon.objects("region")[0].data.splines for point in spline.points]
+    border, drawn = np.vstack(addon.world.safe_region.border()), np.array(drawn)
+    apart = np.linalg.norm(drawn[:, None, :2] - border[:, :2], axis=2)
+    assert max(apart.min(axis=0).max(), apart.min(axis=1).max()) < 1e-4
+    assert drawn[:, 2].max() == pytest.approx(addon.world.safe_region.tops(border).max())
     ops.safe_region()
     assert not addon.objects("region")
 

@@ -21,7 +21,6 @@ from ...inputs.folders import pictures_in
 from ...inputs.photographs import read_panorama
 from ...pipeline.build import build_world
 from ...refine.loop import refine_world
-from ...refine.restorers import Classical, ConsistView
 from ...spec import PANORAMA_WIDTHS, Stop, WorldSpec
 from ...storage.images import read_mask, write_image
 from ...storage.refinements import discard_refinement
@@ -32,7 +31,7 @@ from ..true_walk import LONG_PLAN, TrueWalk
 from ..truth import EYE_HEIGHT, Truth
 from .alignment import Cameras, Similarity, pose_errors
 from .bench import Bench, Rows, mean_figures
-from .restore import PLAN
+from .restore import PLAN, default_means
 from .speed import peak_memory
 
 WIDTH = 2048  # Pixels round what is turned to the truth's axes, before it shrinks to be compared.
@@ -166,7 +165,7 @@ def _left_out(
 
     figures = {"placed": _placed(world), **predicted(".png")}
     if refine:
-        refine_world(world, PLAN, lambda _: ConsistView(Classical()), bench.renderer, bench.reporter)
+        refine_world(world, PLAN, default_means(bench, world), bench.reporter)
         figures["refined_psnr"] = predicted(".refined.png")["psnr"]
         discard_refinement(world)
     return figures

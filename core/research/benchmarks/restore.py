@@ -8,16 +8,17 @@ import cv2
 import numpy as np
 
 from ...evaluation.poses import VIEW_SAMPLES, VIEW_WIDTH, view_camera
+from ...pipeline.joins.land import lands_of
 from ...protocols import Restorer
 from ...refine.consistview import disagreement
 from ...refine.filming import Film
-from ...refine.loop import refine_stretch
+from ...refine.loop import Means, refine_stretch
+from ...refine.pieces import Composed
 from ...refine.restorers import Classical, ConsistView
 from ...refine.stretch import Plan, Stretch
-from ...refine.trajectories import MOVEMENTS
+from ...refine.trajectories import MOVEMENTS, in_runs
 from ...spec import DEFAULT_REACH
 from ...storage.images import write_image
-from ...storage.sheets import read_sheets
 from ...storage.skies import Skies
 from ...storage.world import World
 from ...types import Array, Camera, Clip, PointCloud
@@ -37,13 +38,19 @@ NEAR_LAND = 12.0  # m
 PLAN = Plan(tuple(MOVEMENTS), DEFAULT_REACH)
 
 
+METHODS = ("none", "classical", "consistview")
+
+
 class _ViewByView(Classical):
     def restore(self, clip: Clip) -> Array:
         videos = (clip.cut(slice(None), view, 1) for view in range(len(clip.cameras[0])))
         return np.concatenate(list(map(super().restore, videos)), axis=2)
 
 
-METHODS = {"none": None, "classical": _ViewByView(), "consistview": ConsistView(Classical())}
+def default_means(bench: Bench, world: World) -> Means:
+    """Return what `refine` uses when it has no model."""
+    lands = lands_of(world, bench.models, bench.renderer, bench.reporter)
+    return Means(lambda stop: ConsistView(Composed(world, stop)), bench.renderer, lands)
 
 
 def frame_scores(restorer: Restorer, pairs: Iterable[tuple[Clip, Array]]) -> dict[str, float]:
@@ -64,23 +71,27 @@ def frame_scores(restorer: Restorer, pairs: Iterable[tuple[Clip, Array]]) -> dic
 def _judged(bench: Bench, truth: Truth, world: World, kind: str) -> Rows:
     """Refine the middle stretch by each method. Its views off the path are kept, each under its truth."""
     renderer, origin, width = bench.renderer, station(VIEW_STATION), VIEW_WIDTH * world.spec.width // 2048
-    stretch, sky = Stretch(world, min(VIEW_STATION, len(world.stations) - 1)), Skies(world).at(origin)
+    stretch, sky = (
+        Stretch.of(world, min(VIEW_STATION, len(world.stations) - 1), PLAN),
+        Skies(world).at(origin),
+    )
     off_path = [view_camera(origin + np.array([x, y, 0]), yaw, PITCH, width) for x, y, yaw in HELD_OUT]
     at_stations = [view_camera(at, yaw, PITCH, width) for at in stretch.stations for yaw in STATION_YAWS]
     generated = {part: world.coarse_points(part) for part in world.finished_parts()}
     renderer.load(generated.values())
-    sphere = read_sheets(world, stretch.sphere)
-    film = Film(renderer, sky, stretch.stations, sphere, world.spec.width, world.layout == "tunnel")
-    clips = list(film.clips(stretch.runs(PLAN, 0)[-2:]))
+    film = Film(renderer, sky, stretch.stations, world.spec.width, world.layout == "tunnel")
+    clips = list(film.clips(in_runs(stretch.poses(0))[-2:]))
 
     def with_truth(cameras: list[Camera]) -> list[tuple[Array, Array]]:
         return [(renderer.render(camera, sky, VIEW_SAMPLES).colour, truth.view(camera)) for camera in cameras]
 
-    for method, restorer in METHODS.items():
+    each = (None, Means(lambda _: _ViewByView(), renderer), default_means(bench, world))
+    for method, means in zip(METHODS, each, strict=True):
+        restorer = means and means.restorer_for(stretch.stop)
         bench.reporter.progress(f"Scene: {truth.name}, {kind}, {method}", 0)
         points, seconds, start = 1.0, 0.0, time.perf_counter()
-        if restorer:
-            refined = refine_stretch(stretch, PLAN, restorer, renderer, lambda *_: None)
+        if means:
+            refined = refine_stretch(stretch, means, lambda *_: None)
             seconds = time.perf_counter() - start
             clouds = {part: PointCloud.join(own) for part, (_, own) in refined.items()}
             points = sum(map(len, clouds.values())) / sum(len(generated[part]) for part in clouds)

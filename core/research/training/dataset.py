@@ -17,7 +17,7 @@ from ...pipeline.build import build_world
 from ...protocols import Models, Renderer
 from ...refine.options import OPTIONS
 from ...refine.stretch import Plan, Stretch
-from ...refine.trajectories import MOVEMENTS, Pose
+from ...refine.trajectories import MOVEMENTS, Pose, in_runs
 from ...refine.working_copy import WorkingCopy
 from ...spec import DEFAULT_REACH, PANORAMA_WIDTHS
 from ...storage.steps import file_hash
@@ -77,9 +77,10 @@ def make_scene_pairs(
     def styled(colour: Array) -> Array:
         return to_bytes(STYLES[scene.style](colour.astype(np.float32)))
 
-    stretch = Stretch(build_world(truth.spec(SPHERES), truth.folder / "world", models, renderer, Silent()), 0)
-    runs = [run for turn in (0, 1) for run in stretch.runs(Plan(tuple(MOVEMENTS)[1:], DEFAULT_REACH), turn)]
-    copy = WorkingCopy(stretch, stretch.eyes(runs), renderer)
+    world = build_world(truth.spec(SPHERES), truth.folder / "world", models, renderer, Silent())
+    stretch = Stretch.of(world, 0, Plan(tuple(MOVEMENTS)[1:], DEFAULT_REACH))
+    runs = [run for run in in_runs([*stretch.poses(0), *stretch.poses(1)]) if len(run) == OPTIONS.steps]
+    copy = WorkingCopy(stretch, renderer)
     copy.show()
     chosen = np.resize(np.random.default_rng(seed).permutation(len(runs)), RUNS)
     for index, clip in enumerate(copy.film().clips([runs[k] for k in chosen])):

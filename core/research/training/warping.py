@@ -60,7 +60,7 @@ def warped_pair(
     """The `poses` are at the origin. The panorama and its depth are twice as wide as the clip's world."""
     width, station = panorama.shape[1] // 2, _station(depth, rng)
     view, smooth = _away(panorama, depth, station, width), to_bytes(wrapped.blur(panorama, 0.9))
-    anchor = Anchor(station, view, view.mask)
+    anchor = Anchor(station, view)
     hidden = ~anchor.sees(panorama_rays(width) * wrapped.resize(depth, width)[..., None])
     hidden, background = wrapped.dilate(wrapped.erode(hidden, 1), 1), None
     if rng.random() < FILLED:

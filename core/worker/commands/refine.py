@@ -1,4 +1,4 @@
-"""Repair a world where the camera will go, as a layer of its own. Run again, it resumes."""
+"""Build the land that a camera needs, as a layer of its own. Run again, it resumes."""
 
 import time
 from argparse import ArgumentParser, Namespace
@@ -8,9 +8,12 @@ from pathlib import Path
 
 from ...errors import UserError
 from ...models.catalog import open_models, recorded_preset
-from ...protocols import Models, Reporter, Restorer
-from ...refine.loop import refine_world
-from ...refine.restorers import Classical, ConsistView, LargeHolesInpainted
+from ...pipeline.joins.land import lands_of
+from ...pipeline.stage3_assembly import safe_region_of
+from ...protocols import Models, Renderer, Reporter, Restorer
+from ...refine.loop import Means, refine_world
+from ...refine.pieces import Composed
+from ...refine.restorers import Classical, ConsistView, PaintedOver
 from ...refine.stretch import Plan
 from ...refine.trajectories import MOVEMENTS, read_camera_path
 from ...spec import DEFAULT_REACH, REACH_RANGE, ModelChoice
@@ -19,7 +22,10 @@ from ...storage.manifest import open_world
 from ...storage.refinements import discard_refinement
 from ...storage.world import World
 from ..cycles import CyclesRenderer
+from ..events import Silent
 from ..model_options import add_model_arguments, model_choice
+
+Restorers = Callable[[int], Restorer]  # By a stretch's stop.
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,8 +45,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--restorer",
         metavar="PATH",
-        default=Classical.identity,
-        help="'classical', or a folder that `train` wrote",
+        default=Composed.identity,
+        help="'composed' (the default), 'classical', or a folder that `train` wrote",
     )
     layer = parser.add_argument_group("the layer, in place of refining").add_mutually_exclusive_group()
     layer.add_argument("--off", action="store_true", help="show and export the world as generated")
@@ -58,9 +64,11 @@ def _plan(arguments: Namespace) -> Plan:
     return Plan(movements, arguments.reach, read_camera_path(arguments.camera) if arguments.camera else ())
 
 
-def _restorer(name: str) -> Restorer:
+def _restorer(name: str, world: World) -> Restorers:
+    if name == Composed.identity:
+        return lambda stop: Composed(world, stop)
     if name == Classical.identity:
-        return Classical()
+        return lambda _: Classical()
     if name.endswith(".safetensors"):
         raise UserError(
             f"{name} is not a restorer that this version runs: the small network is gone.",
@@ -68,17 +76,22 @@ def _restorer(name: str) -> Restorer:
         )
     from ...models.restorer.video import VideoRestorer
 
-    return VideoRestorer(Path(name).expanduser())
+    trained = VideoRestorer(Path(name).expanduser())
+    return lambda _: trained
 
 
-def _for_each_sphere(restorer: Restorer, world: World, models: Models) -> Callable[[int], Restorer]:
+def _means(name: str, restorer_for: Restorers, world: World, models: Models, renderer: Renderer) -> Means:
+    lands = None if name == Classical.identity else lands_of(world, models, renderer, Silent())
     if not (models.installed("fill") and (inpainter := models.inpainter)):
-        return lambda _: restorer
-    spec = world.spec
+        is_trained = name not in (Composed.identity, Classical.identity)
+        return Means(lambda stop: ConsistView(restorer_for(stop)), renderer, lands, is_trained)
     identity = f"{models.precision('fill')} {models.settings('fill')} {models.identity('fill')}"
-    return lambda k: LargeHolesInpainted(
-        restorer, inpainter, identity, spec.stops[k].prompt, spec.sphere_seed(k)
-    )
+
+    def painted(stop: int) -> Restorer:
+        prompt, seed = world.spec.stops[stop].prompt, world.spec.sphere_seed(stop)
+        return PaintedOver(ConsistView(restorer_for(stop)), inpainter, identity, prompt, seed)
+
+    return Means(painted, renderer, lands, films_terrain=True)
 
 
 def _own_models(world: World) -> ModelChoice:
@@ -89,7 +102,7 @@ def _own_models(world: World) -> ModelChoice:
 
 def _refine(world: World, arguments: Namespace, reporter: Reporter) -> None:
     started, plan = time.perf_counter(), _plan(arguments)
-    restorer = ConsistView(_restorer(arguments.restorer))
+    restorers = _restorer(arguments.restorer, world)
     choice = model_choice(arguments, _own_models(world))
     models = open_models(choice, reporter, world.spec.is_generative, arguments.model_cache)
     try:
@@ -98,22 +111,25 @@ def _refine(world: World, arguments: Namespace, reporter: Reporter) -> None:
             models.fetch(["fill"])
         else:
             message = (
-                "The world's fill model is not downloaded, or cannot run here, so the restorer closes large "
-                f"holes too. `--preset {choice.preset}` asks for it."
+                "The world's fill model is not downloaded, or cannot run here, so nothing paints over the "
+                f"restorer's work. `--preset {choice.preset}` asks for it."
             )
             reporter.emit("note", message=message)
         with CyclesRenderer(arguments.blender) as renderer:
-            refine_world(world, plan, _for_each_sphere(restorer, world, models), renderer, reporter)
+            means = _means(arguments.restorer, restorers, world, models, renderer)
+            mended = refine_world(world, plan, means, reporter)
     finally:
         models.release()
     count, seconds = len(world.refined_parts()), time.perf_counter() - started
-    reporter.emit("note", message=f"{count} of {len(world.parts)} parts are refined ({seconds:.0f} s).")
+    outcome = f"{count} of {len(world.parts)} parts are refined ({seconds:.0f} s)."
+    reporter.emit("note", message=outcome if mended else f"Nothing is left to mend. {outcome}")
 
 
 def run(arguments: Namespace, reporter: Reporter) -> None:
     with claimed(open_world(arguments.folder).folder):
         world = open_world(arguments.folder)  # Another job may have changed it until now.
         world.announce = lambda message: reporter.emit("note", message=message)
+        shown = world.revisions()
         if arguments.discard:
             discard_refinement(world)
         elif not (arguments.on or arguments.off):
@@ -123,3 +139,6 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
             world.save()
         else:
             raise UserError(f"The world in {world.folder} has no refinement.", "Refine it first.")
+        if world.complete and world.revisions() != shown:
+            world.safe_region = safe_region_of(world)
+            world.save()

@@ -1,5 +1,7 @@
 """A world with a loop and a fork is exported whole and in parts."""
 
+from dataclasses import replace
+
 import export_scene as scene
 import numpy as np
 import pytest
@@ -10,9 +12,10 @@ from sphericaldreamer.core.export.request import Export
 from sphericaldreamer.core.export.web.tour import tour
 from sphericaldreamer.core.geometry.projection import lengths, unit_vectors
 from sphericaldreamer.core.route.clearance import measure_safe_region
-from sphericaldreamer.core.route.safe_region import OPTIONS
+from sphericaldreamer.core.route.sight import Sight
 from sphericaldreamer.core.storage.images import write_image
 from sphericaldreamer.core.storage.objects.listing import store_part
+from sphericaldreamer.core.storage.sheets import read_sheets
 from sphericaldreamer.core.storage.world import SKY
 
 AROUND = unit_vectors(np.radians(np.arange(1, 360, 30)), np.zeros(1))
@@ -29,9 +32,13 @@ def world(tmp_path_factory):
         sheet = scene.Sheet("ground", scene.Layer.GROUND, positions, colour, lengths(around) < RADIUS)
         store_part(world, part, [sheet], [scene.points_of(sheet)], [])
         world.parts[part] = "0"
-    clouds = map(world.points, world.parts)
-    clouds = (cloud.select(np.arange(len(cloud)).repeat(OPTIONS.thinning)) for cloud in clouds)
-    world.safe_region = measure_safe_region(world.graph, world.camera_heights, clouds)
+    # A plain lies far below, so that cameras see no hole.
+    plain = replace(
+        sheet, positions=np.pad(40 * around, ((0, 0), (0, 0), (0, 1)), constant_values=-20).astype(np.float32)
+    )
+    sheets = [plain, *(each for part in world.parts for each in read_sheets(world, part))]
+    sight = Sight.of(sheets, world.stations.mean(axis=0), 40, world.spec.width).excused()
+    world.safe_region = measure_safe_region(world.graph, world.camera_heights, sight)
     write_image(world.file(SKY), scene.sky()[::16, ::16])
     world.save()
     return world

@@ -16,9 +16,9 @@ from sphericaldreamer.core.export.collision.region import LEAST_WIDTH, Region
 from sphericaldreamer.core.export.triangles import Mesh
 from sphericaldreamer.core.geometry.projection import lengths, panorama_rays, unit_vectors
 from sphericaldreamer.core.route.safe_region import SafeRegion, enclosed
-from sphericaldreamer.core.route.safe_region import swept as swept_areas
 from sphericaldreamer.core.route.tour import Tour
 from sphericaldreamer.core.storage.images import write_image
+from sphericaldreamer.core.storage.older.safe_region import swept as swept_areas
 from sphericaldreamer.core.storage.world import WATER
 from sphericaldreamer.core.types import Layer, Sheet
 

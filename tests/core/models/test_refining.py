@@ -17,7 +17,7 @@ def refined_by(tiny, small_world, tmp_path, monkeypatch):
     """The restorer's identity, for a world from prompts that `auto` made with a preset on another card."""
     monkeypatch.setattr(device, "find_card", lambda: Card("cuda", "roomy", 48, True))
     used = []
-    monkeypatch.setattr(refine, "refine_world", lambda _, __, restorers, *___: used.append(restorers(0)))
+    monkeypatch.setattr(refine, "refine_world", lambda _, __, means, ___: used.append(means.restorer_for(0)))
 
     def identity(preset, *options):
         world = open_world(shutil.copytree(small_world.folder, tmp_path / "world"))

@@ -16,7 +16,7 @@ from sphericaldreamer.core.errors import UserError
 from sphericaldreamer.core.geometry.projection import panorama_rays
 from sphericaldreamer.core.inputs.photographs import read_panorama
 from sphericaldreamer.core.models.restorer import training, video
-from sphericaldreamer.core.refine.restorers import Classical, LargeHolesInpainted
+from sphericaldreamer.core.refine.restorers import Classical, PaintedOver
 from sphericaldreamer.core.refine.trajectories import Pose
 from sphericaldreamer.core.research.benchmarks.restore import frame_scores
 from sphericaldreamer.core.research.training import dataset, warping
@@ -191,6 +191,6 @@ def test_a_diffusion_preset_repaints_large_holes_alone(tiny, small_pairs):
     clip = replace(clip, hole=hole)
     models = tiny("light")
     assert models.installed("fill")
-    restorer = LargeHolesInpainted(Classical(), models.inpainter, "light", "a lawn", 1)
+    restorer = PaintedOver(Classical(), models.inpainter, "light", "a lawn", 1)
     changed = (restorer.restore(clip) != Classical().restore(clip)).any(axis=-1)
     assert changed[0, 10:30, 60:80].mean() > 0.9 and changed.sum() <= 400

@@ -11,7 +11,8 @@ from scipy.spatial import KDTree
 from sphericaldreamer.core.geometry.projection import panorama_rays
 from sphericaldreamer.core.pipeline.build import build_world
 from sphericaldreamer.core.refine.photographs import fit_photographs
-from sphericaldreamer.core.refine.stretch import Stretch
+from sphericaldreamer.core.refine.stretch import Plan, Stretch
+from sphericaldreamer.core.refine.trajectories import Pose
 from sphericaldreamer.core.refine.working_copy import WorkingCopy
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.images import write_image
@@ -64,14 +65,14 @@ def test_the_flat_does_not_reach_into_the_next_place(mixed_world):
 
 
 def test_refining_a_stop_shows_it_the_surfaces_that_its_neighbours_hold(mixed_world):
-    stretch = Stretch(mixed_world, 0)
+    stretch = Stretch.of(mixed_world, 0, Plan((), 4, (Pose((0, 0, 1.7), 0, 0),)))
     assert stretch.parts == ["spheres/000"]
     assert set(stretch.sources) == {"spheres/000", "spheres/001", "spheres/002"}
 
 
 def test_the_photographs_take_a_stain_off_a_stops_surfaces(mixed_world, renderer):
-    stretch = Stretch(mixed_world, 0)
-    stage = WorkingCopy(stretch, stretch.stations, renderer)
+    stretch = Stretch.of(mixed_world, 0, Plan((), 4, (Pose((0, 0, 1.7), 0, 0),)))
+    stage = WorkingCopy(stretch, renderer)
     sheets = stage.sheets["spheres/000"]
     clean = max(sheets, key=lambda sheet: sheet.mask.sum())
     stain = clean.mask & (np.sin(12 * clean.positions).prod(axis=2) > 0.3)

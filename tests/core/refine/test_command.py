@@ -11,6 +11,7 @@ from export_readers import GlbFile, export
 from fakes import FakeModels
 from plyfile import PlyData
 from sphericaldreamer.core.refine import loop
+from sphericaldreamer.core.refine.options import OPTIONS
 from sphericaldreamer.core.spec import ModelChoice, Stop
 from sphericaldreamer.core.storage.folders import claimed
 from sphericaldreamer.core.storage.manifest import open_world
@@ -18,13 +19,13 @@ from sphericaldreamer.core.worker import building
 from sphericaldreamer.core.worker.cli import main
 from sphericaldreamer.core.worker.commands import refine
 
-QUICKLY = ("--trajectory", "left")
+QUICKLY = ("--trajectory", "forward-left", "--reach", 7)
 
 
 @pytest.fixture(scope="module", autouse=True)
 def one_round():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(loop, "OPTIONS", replace(loop.OPTIONS, max_rounds=1))
+        patch.setattr(loop, "OPTIONS", replace(loop.OPTIONS, max_rounds=1, few_enlarged=-1))
         patch.setattr(building, "open_models", lambda *_: FakeModels())
         yield
 
@@ -54,9 +55,12 @@ def test_the_layer_is_switched_and_discarded_and_the_world_stays(refined, small_
     def shown():
         return len(open_world(refined.folder).points("spheres/000"))
 
+    def is_safe():
+        return open_world(refined.folder).safe_region.holds(np.array([(4, 5.5, 1.7)]))[0]
+
     coarse = len(small_world.points("spheres/000"))
-    assert refined.refined_parts() == refined.finished_parts() and shown() > coarse
-    assert run("refine", refined.folder, "--off") == 0 and shown() == coarse
+    assert refined.refined_parts() == refined.finished_parts() and shown() > coarse and is_safe()
+    assert run("refine", refined.folder, "--off") == 0 and shown() == coarse and not is_safe()
     assert run("refine", refined.folder, "--on") == 0 and shown() > coarse
     assert run("refine", refined.folder, "--discard") == 0 and shown() == coarse
     assert not refined.file("refined").exists()
@@ -93,9 +97,14 @@ def test_another_version_or_option_makes_a_refinement_stale(refined, monkeypatch
     if changed in others:
         monkeypatch.setattr(loop, changed, others[changed])
     monkeypatch.setattr(loop, "refine_stretch", Mock(side_effect=KeyboardInterrupt))
-    assert run("refine", refined.folder, *QUICKLY, "--restorer", "classical") == (
-        130 if changed in others else 0
-    )
+    assert run("refine", refined.folder, *QUICKLY) == (130 if changed in others else 0)
+
+
+def test_with_nothing_to_mend_it_says_so_and_starts_no_renderer(world_copy, monkeypatch, capsys):
+    monkeypatch.setattr(loop, "OPTIONS", OPTIONS)
+    monkeypatch.setattr(refine.CyclesRenderer, "call", None)
+    assert run("refine", world_copy.folder, "--trajectory", "panoramic") == 0
+    assert "Nothing is left to mend" in capsys.readouterr().err and not world_copy.file("refined").exists()
 
 
 def test_a_redo_drops_only_the_refinement_that_saw_it(refined, meadow_files):
@@ -141,9 +150,8 @@ def test_a_presets_inpainter_paints_the_large_holes(holed, tmp_path, monkeypatch
     (camera := tmp_path / "camera.json").write_text('[{"position": [1.8, 4.2, 1.7], "pitch": -30}]')
     assert run("refine", holed.folder, "--trajectory", "none", "--camera", camera) == 0
     points = open_world(holed.folder).points("spheres/000")
-    magenta = points.positions[(points.colours == (255, 0, 255)).all(axis=1)]
-    x, y, z = np.median(magenta, axis=0)
-    assert y > 3 and (x / y, z) == pytest.approx((0.5 / 3, 0), abs=0.05), "on the ground behind the post"
+    x, y, z = points.positions[(points.colours == (255, 0, 255)).all(axis=1)].T
+    assert ((y > 3) & (np.abs(x - y / 6) < 0.2) & (np.abs(z) < 0.05)).sum() > 500, "behind the post"
 
 
 @pytest.mark.parametrize(

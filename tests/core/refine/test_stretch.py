@@ -12,7 +12,7 @@ from sphericaldreamer.core.types import PointCloud
 @pytest.fixture
 def stretches(tmp_path):
     world = square_with_a_branch(tmp_path)
-    return [Stretch(world, stop) for stop in range(len(world.stations))]
+    return [Stretch.of(world, stop, Plan(("forward",), 4)) for stop in range(len(world.stations))]
 
 
 def test_each_part_and_each_spot_of_land_belongs_to_one_stretch(stretches):
@@ -37,5 +37,5 @@ def test_the_line_covers_the_links_nearby_and_leaves_none_of_them(stretches):
 def test_cameras_go_down_each_branch_and_straight_on_at_its_end(stretches, monkeypatch):
     far = PointCloud(np.float32([[99, 99, 99]]), np.uint8([[0, 0, 0]]), np.float32([1]), np.uint8([0]))
     monkeypatch.setattr(Stretch, "_obstacles", Obstacles(far))
-    ends = [run[-1].position[:2] for k in (1, 4) for run in stretches[k].runs(Plan(("forward",), 4), 0)]
+    ends = [pose.position[:2] for k in (1, 4) for pose in stretches[k].poses(0)[2::3]]
     assert np.array(ends) == pytest.approx(np.array([(8, 5.6), (13.6, 0), (21.6, 0)]))

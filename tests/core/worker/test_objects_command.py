@@ -128,7 +128,7 @@ def test_a_click_remakes_its_own_sphere_and_an_object_goes_where_its_stop_does(
 
 
 def test_refinement_sees_the_changes_and_keeps_the_objects(world_copy, renderer, monkeypatch):
-    monkeypatch.setattr(loop, "OPTIONS", replace(loop.OPTIONS, max_rounds=1))
+    monkeypatch.setattr(loop, "OPTIONS", replace(loop.OPTIONS, max_rounds=1, few_missing=-1))
     gone, seen, load = objects_in(world_copy, "spheres/000")[0], [], renderer.load
 
     def watch(clouds):
@@ -141,7 +141,10 @@ def test_refinement_sees_the_changes_and_keeps_the_objects(world_copy, renderer,
     monkeypatch.setattr(renderer, "load", watch)
     store_changes(world_copy, [gone.placed([])])
     loop.refine_world(
-        world_copy, Plan((), 4, (Pose((0, 1, 1.7), 90, -20),)), lambda _: Classical(), renderer, Silent()
+        world_copy,
+        Plan((), 4, (Pose((0, 1, 1.7), 90, -20),)),
+        loop.Means(lambda _: Classical(), renderer),
+        Silent(),
     )
     assert seen and not any(map(standing, seen)) and "spheres/000" in world_copy.refined_parts()
     assert not standing(world_copy.points("spheres/000"))
