@@ -78,6 +78,15 @@ def crowding(graph: Graph, stop: int, reach: float) -> Array:
     return others[np.unique(nearness.argmax(axis=1)[nearness.max(axis=1) > 0])]
 
 
+def rival_lines(graph: Graph, number: int, reach: float) -> list[Array]:
+    """List the lines of the links that a turn or a loop brings within reach of one, but do not meet it."""
+    link = graph.links[number]
+    apart = cdist(graph.stations[list(link.stops), :2], graph.stations[:, :2]).min(axis=0)
+    is_near = apart < np.minimum(reach, 0.99 * graph.distances_from(*link.stops))
+    rivals = (other for other in graph.links if not {*other.stops} & {*link.stops})
+    return [other.line for other in rivals if is_near[list(other.stops)].any()]
+
+
 @lru_cache(2)
 def _climbs(stored_line: bytes) -> tuple[Array, Array]:
     """Return the metres along both axes of a grid, whose cells grow far out, and the line's height there."""

@@ -92,6 +92,7 @@ class WedgeOptions:
     mixing_far: float = 0.16  # m more of that for each metre aside.
     patches: tuple[float, ...] = (0.35, 1.3, 5.0, 20.0)  # m: the sizes of the patches in which it does.
     rivals: float = 100.0  # m: half the way to the farthest station, round a turn, that takes a share.
+    close: float = np.radians(110)  # Between two links, under which a stop has no hills there.
     flank: float = 0.55  # Rise for each metre, with which a hill comes down to a border.
     overlap: float = 0.45  # m for each metre aside by which that flank goes past it.
     around: tuple[int, int] = (31, 15)  # Polar cells outward and round, whose highest scenery comes down.

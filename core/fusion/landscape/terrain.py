@@ -47,15 +47,26 @@ class Terrain:
     painted: Callable[[Array, Array], Array] = lambda _, colour: colour  # Takes positions and colours.
 
     @classmethod
-    def between(cls, first: Landscape, second: Landscape, number: int, path: Array, seed: int) -> "Terrain":
-        """Its land ends at each station, half way round to the station's other links."""
+    def between(
+        cls,
+        first: Landscape,
+        second: Landscape,
+        number: int,
+        path: Array,
+        seed: int,
+        rivals: Sequence[Array] = (),
+    ) -> "Terrain":
+        """Its land ends half way round to each station's other links, and half way to the `rivals`' lines."""
         borders, normals = (first.wedge.borders[number], second.wedge.borders[number]), []
         for landscape, station, own in zip((first, second), path[[0, -1]], borders, strict=True):
             others = (link for link in landscape.wedge.links if link is not own.link)
             normals += [(station, (own.link.axis - link.axis)[:2]) for link in others]
 
         def inside(plan: Array) -> Array:
-            rooms = ((plan - station) @ (normal / lengths(normal)) for station, normal in normals)
+            rooms = [(plan - station) @ (normal / lengths(normal)) for station, normal in normals]
+            if rivals:
+                nearest = np.minimum.reduce([distance_to_line(plan, line) for line in rivals])
+                rooms.append((nearest - distance_to_line(plan, path)) / 2)
             return np.minimum.reduce([np.full(plan.shape[:-1], np.inf, np.float32), *rooms])
 
         sources = (

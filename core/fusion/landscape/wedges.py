@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import permutations
 from typing import Final
 
 import numpy as np
@@ -24,7 +25,7 @@ class Border:
     """Positions are (..., 2) metres from the station."""
 
     link: HalfLink
-    lean: int  # 1 if it tilts away from this stop, -1 if toward it, and 0 if both stops have other links.
+    lean: int  # 1 if it tilts away from this stop, -1 if toward it, and 0 if both stops have as many links.
 
     def aside(self, plan: Array) -> Array:
         return np.maximum(np.abs(plan @ self.link.frame[:2, 1]) - np.float32(OPTIONS.straight), 0)
@@ -95,7 +96,13 @@ class Wedge:
         return self._least(plan, [border.inside(plan) for border in self.borders.values()])
 
     def flank_room(self, plan: Array) -> Array:
-        return self._least(plan, [border.flank_room(plan) for border in self.borders.values()])
+        """Between two links that are close, a hill would be a spike. There it ends at the borders."""
+        room = self._least(plan, [border.flank_room(plan) for border in self.borders.values()])
+        for one, other in permutations(self.links, 2):
+            if one.axis @ other.axis > np.cos(OPTIONS.close) and one.frame[:, 1] @ other.axis > 0:
+                is_between = (plan @ one.frame[:2, 1] > 0) & (plan @ other.frame[:2, 1] < 0)
+                room = np.where(is_between, np.minimum(room, self.inside(plan)), room)
+        return room
 
     def eased(self, heights: Array, plan: Array) -> Array:
         """Bring heights above the path down, or up, to its level along it and at the borders."""

@@ -8,13 +8,14 @@ from functools import cached_property, partial
 import numpy as np
 
 from ...fusion.context import seen_from_origin
+from ...fusion.landscape.options import WEDGE_OPTIONS
 from ...fusion.landscape.rings import ring_sheets
 from ...fusion.landscape.terrain import Terrain
 from ...geometry import wrapped
 from ...geometry.resampling import resample
 from ...panorama.detail import DETAILS
 from ...route.graph import corners
-from ...route.half_links import climb, half_link
+from ...route.half_links import climb, half_link, rival_lines
 from ...storage.images import read_colour, read_floats
 from ...storage.skies import Skies
 from ...storage.sky_plan import BACKDROP
@@ -49,10 +50,14 @@ class Join(ABC):
         around = [graph.line_around(k) for k in link.stops]
         self._line = np.vstack(around) if self._open else link.line
         halves = [other.half_from(k) for k in self._open for other in graph.links_at(k).values()]
+        self._rivals = rival_lines(graph, number, WEDGE_OPTIONS.rivals) if self._open else []
         # Level, the view from the middle is the same wherever the pair stands.
         keys = [placement.key(k) for k in link.stops]
         self._key = key_of(
-            keys, *self._other_skies(), *map(self._shape, halves), *[self.seed] * bool(self._open)
+            keys,
+            *self._other_skies(),
+            *map(self._shape, [*halves, *self._rivals]),
+            *[self.seed] * bool(self._open),
         )
         spheres = [[placement.part(k).subject, placement.yaw(k), job.world.spacings[k]] for k in link.stops]
         layout, seed = job.spec.link_layout(number), job.spec.way(number).seed
@@ -84,8 +89,10 @@ class Join(ABC):
     @cached_property
     def _terrain(self) -> Terrain:
         first, second = (self._placement.landscape(k) for k in self._link.stops)
-        path = (self._link.line - self._middle)[:, :2].astype(np.float32)
-        return Terrain.between(first, second, self._number, path, self.seed)
+        path, *rivals = (
+            (line - self._middle)[:, :2].astype(np.float32) for line in (self._link.line, *self._rivals)
+        )
+        return Terrain.between(first, second, self._number, path, self.seed, rivals)
 
     @cached_property
     def _rings(self) -> list[Sheet]:

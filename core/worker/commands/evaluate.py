@@ -101,6 +101,7 @@ def _describe(report: Figures, quick: bool) -> str:
         rest += [
             ["Unlikeness between the stops", figure(report["unlikeness"], 3)],
             ["Land enlarged over three times", report["enlarged"]],
+            *([f"Inside the radius: {name}", value] for name, value in (report["roaming"] or {}).items()),
             ["Ground coverage, mean", report["ground_coverage"]["mean"]],
             ["Ground coverage, worst pose", report["ground_coverage"]["worst"]],
             ["Colour change across joins (Delta E)", figure(colour["across_joins"], 1)],
