@@ -11,7 +11,7 @@ from ..spec import DEFAULT_RADIUS, WorldSpec
 from ..types import Array
 from .frames import Frame
 
-STANDOFF: Final = 3.2  # m beside the path. All such land is made as fine as that which lies there.
+STANDOFF: Final = 3.45  # m beside the path. All such land is made as fine as that which lies there.
 IN_VIEW: Final = 100.0  # m. An outline that is farther from a part does not shape it.
 _OCTAGON: Final = np.exp(1j * np.pi * np.arange(1, 16, 2) / 8)[:, None].view(float) / np.cos(np.pi / 8)
 

@@ -31,7 +31,8 @@ def write_packed(path: Path, arrays: Mapping[str, Array], plain: Collection[str]
     for name in (name for name, values in arrays.items() if values.dtype == np.int32):
         steps = np.diff(arrays[name], axis=0, prepend=np.int32(0))
         jumps = (steps <= JUMP) | (steps >= -JUMP)
-        members |= {name: np.where(jumps, JUMP, steps).astype(np.int8), f"{name} jumps": steps[jumps]}
+        members |= {name: steps.astype(np.int8), f"{name} jumps": steps[jumps]}
+        members[name][jumps] = JUMP
     with replacing(path) as scratch, ZipFile(scratch, "w") as archive:
         for name, values in members.items():
             np.save(content := io.BytesIO(), np.ascontiguousarray(values))
@@ -81,7 +82,8 @@ def _grid(radii: Array) -> Array:
 def pack_points(path: Path, cloud: PointCloud) -> None:
     """Store points in their order. Each coordinate moves by at most 1/32 of its point's radius."""
     levels = (cloud.radii.view(np.int32) + 2 ** (DROPPED_BITS - 1)) >> DROPPED_BITS
-    cells = np.rint(cloud.positions / _grid(_radii(levels))).astype(np.int32)
+    cells = np.empty(cloud.positions.shape, np.int32)
+    np.rint(cloud.positions / _grid(_radii(levels)), out=cells, casting="unsafe")
     fields = {"positions": cells, "colours": cloud.colours, "radii": levels, "layers": cloud.layers}
     # Deflated, the colours would take 40% less room, and Blender a seventh longer to load them.
     write_packed(path, {"count": np.array([len(cloud)], np.uint32), **fields}, plain=["colours"])

@@ -7,13 +7,13 @@ from itertools import accumulate, compress, pairwise
 import numpy as np
 
 from ...geometry.healing import OPTIONS, Healer, texel_positions
-from ...geometry.lifting import LAND
+from ...geometry.lifting import LAND, TERRAIN
 from ...geometry.projection import panorama_pixels, unit_vectors
 from ...route.frames import Frame
 from ...types import Array, Layer, PointCloud, Sheet
 from ..packed import pack_points
 from ..sheets import write_sheets
-from ..world import POINTS, REFINED, World
+from ..world import POINTS, REFINED, World, is_join
 from .bare import BARE, ON_POINTS, Mark, write_bare
 from .catalogue import WorldObject
 from .placements import Triple
@@ -42,9 +42,14 @@ def _marks(
     objects: Sequence[WorldObject],
     eye: Array,
     width: int,
+    in_join: bool,
 ) -> dict[tuple[str, str], Mark]:
     """Heal the land behind each object."""
     is_land = [sheet.layer == Layer.GROUND or sheet.name == LAND for sheet in sheets]
+    if not in_join:  # A sphere's terrain is composed, and has no trace of its objects.
+        is_land = [
+            own and not sheet.name.startswith(TERRAIN) for own, sheet in zip(is_land, sheets, strict=True)
+        ]
     land, eye = list(compress(sheets, is_land)), eye.astype(np.float32)
     bodies = [next(sheet for sheet in sheets if sheet.name == thing.sheet) for thing in objects]
     before = [sheet for sheet in sheets if sheet.layer == Layer.BACKGROUND and sheet.name != LAND]
@@ -52,7 +57,10 @@ def _marks(
     patches = Healer(land, before, eye, width).patches(bodies, [_shown_at(thing, eye) for thing in objects])
     targets = {sheet.name: texel_positions(sheet) for sheet in land}
     on_land = np.repeat(is_land, list(map(len, clouds)))
-    targets[ON_POINTS] = np.flatnonzero(on_land), np.concatenate([c.positions for c in clouds])[on_land]
+    targets[ON_POINTS] = (
+        np.flatnonzero(on_land),
+        np.concatenate([np.zeros((0, 3), np.float32), *(c.positions for c in compress(clouds, is_land))]),
+    )
     marks = {}
     for target, (indices, positions) in targets.items():
         columns, rows = panorama_pixels(positions - eye, width)
@@ -85,8 +93,8 @@ def store_part(
     ]
     pack_points(world.file(folder, POINTS), PointCloud.join(clouds))
     if listed:
-        eye = part_from_world.apply(world.eye_of(folder.removeprefix(f"{REFINED}/")))
-        marks = _marks(sheets, clouds, listed, eye, world.spec.geometry_width)
+        eye = part_from_world.apply(world.eye_of(part := folder.removeprefix(f"{REFINED}/")))
+        marks = _marks(sheets, clouds, listed, eye, world.spec.geometry_width, is_join(part))
         write_bare(world, folder, marks)
     else:
         world.file(folder, BARE).unlink(missing_ok=True)
