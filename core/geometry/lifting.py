@@ -100,7 +100,7 @@ def facing(sheet: Sheet, normals: Array, to_eye: Array) -> Array:
     )
 
 
-def _textured(name: str, layer: Layer, positions: Array, picture: Array, mask: Array) -> Sheet:
+def textured(name: str, layer: Layer, positions: Array, picture: Array, mask: Array) -> Sheet:
     if len(picture) == len(mask):
         return Sheet(name, layer, positions, picture, mask)
     colour = cv2.resize(picture, mask.shape[::-1], interpolation=cv2.INTER_AREA)
@@ -118,7 +118,7 @@ def sheet_of(name: str, layer: Layer, surface: Surface, picture: Array) -> list[
     for pole, reached in ((0, window[0][0] == 0), (-1, window[0][-1] == len(surface.mask) - 1)):
         if reached and mask[pole].all():
             positions[pole] = positions[pole].mean(axis=0)
-    return [_textured(name, layer, positions, picture, mask)]
+    return [textured(name, layer, positions, picture, mask)]
 
 
 def ground_of(positions: Array) -> Array:
@@ -165,4 +165,4 @@ def object_sheets(panorama: LayeredPanorama) -> Iterator[tuple[Sheet, tuple[int,
         picture = _front_and_back(picture, picture, len(picture) // len(mask))
         foot = int(rows[-1]), int(columns[int(np.median(np.flatnonzero(mask[-1])))])
         mask = _front_and_back(mask, mask)
-        yield _textured(f"object-{number:03d}", Layer.FOREGROUND, positions, picture, mask), foot
+        yield textured(f"object-{number:03d}", Layer.FOREGROUND, positions, picture, mask), foot

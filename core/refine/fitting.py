@@ -1,5 +1,6 @@
 """Cut what cameras see enlarged out of a sheet as a finer piece, and fit that piece to the restored views."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -8,7 +9,9 @@ import numpy as np
 
 from ..geometry import wrapped
 from ..geometry.colour import to_bytes
-from ..geometry.projection import focal_length, lengths
+from ..geometry.healing import texel_positions
+from ..geometry.lifting import textured
+from ..geometry.projection import focal_length, lengths, nearest_distance
 from ..geometry.tiles import corners_of, quad_sides, quads_of
 from ..route.sight import apparent_length
 from ..types import Array, Clip, Sheet
@@ -75,32 +78,13 @@ def _spans(sheet: Sheet, clips: Sequence[Clip], longest: float) -> Array:
     return spans
 
 
-class Fit:
-    """Each cell of the piece takes its colour from the nearest view. A mean of several would blur."""
+class Fit(ABC):
+    """Each of some (N, 3) points takes its colour from the nearest view. A mean of several would blur."""
 
-    def __init__(self, sheet: Sheet, spans: Array, pixel: float) -> None:
-        window = np.ones((OPTIONS.speck, OPTIONS.speck), np.uint8)
-        self._sheet, self._quads = sheet, quads_of(sheet.mask)
-        self._quads &= cv2.dilate(spans.any(axis=2).astype(np.uint8), window) > 0
-        # A row is split for a run of cells, and not for one on an outline.
-        needs = cv2.medianBlur(np.dstack([spans, spans[..., :1]]), 3) / pixel
-        splits = [needs[..., k].max(axis=1 - k).clip(1, OPTIONS.max_split * sheet.fineness) for k in (0, 1)]
-        cells = np.prod([own[own > 1].sum() + len(own) for own in splits])
-        restraint = min(np.sqrt(OPTIONS.most_cells / cells), 1)
-        self._grid = grid_of(self._quads, [np.maximum(own * restraint, sheet.fineness) for own in splits])
-        self._piece = piece_of(sheet, self._quads, *self._grid, sheet.name)
-        self._points = self._piece.positions[self._piece.mask]
-        self._colours = self._piece.colour[self._piece.mask]
-        self._nearest = np.full(len(self._points), np.inf, np.float32)
+    def __init__(self, points: Array, colours: Array) -> None:
+        self._points, self._colours = points, colours
+        self._nearest = np.full(len(points), np.inf, np.float32)
         self._seen: list[tuple[int, Array, Array, Array]] = []
-
-    @staticmethod
-    def of(sheet: Sheet, clips: Sequence[Clip], longest: float) -> "Fit | None":
-        """Return none if the clips show hardly a texel of it that spans the `longest` radians."""
-        spans = _spans(sheet, clips, longest)
-        if np.count_nonzero(spans.any(axis=2)) < OPTIONS.speck**2:
-            return None
-        return Fit(sheet, spans, 1 / focal_length(clips[0].side, OPTIONS.fov))
 
     def claim(self, clip: Clip) -> Array:
         """Mark the pixels of a clip that `take` will read."""
@@ -116,8 +100,52 @@ class Fit:
         for step, cells, column, row in self._seen:
             self._colours[cells] = wrapped.remap(restored[step], column, row, cv2.INTER_CUBIC)
 
+    @abstractmethod
     def result(self, name: str, is_photograph: bool) -> list[Sheet]:
-        """Return what is left of the sheet, and the piece. A photograph's grid is its station's view."""
+        """Return what takes the sheet's place. A photograph's grid is its station's view."""
+
+
+class TextureFit(Fit):
+    """It is for a sheet that is fine enough, and changes only what is near the (E, 3) `eyes`."""
+
+    def __init__(self, sheet: Sheet, eyes: Array) -> None:
+        texels, points = texel_positions(sheet)
+        share = wrapped.smoothstep(nearest_distance(points, eyes), *OPTIONS.repainted[::-1])
+        self._sheet, self._texels, self._share = sheet, texels[share > 0], share[share > 0, None]
+        super().__init__(points[share > 0], sheet.picture.reshape(-1, 3)[self._texels])
+
+    def result(self, name: str, is_photograph: bool) -> list[Sheet]:
+        texture = self._sheet.picture.copy()
+        old = texture.reshape(-1, 3)[self._texels].astype(np.float32)
+        texture.reshape(-1, 3)[self._texels] = to_bytes(old + self._share * (self._colours - old))
+        return [textured(name, self._sheet.layer, self._sheet.positions, texture, self._sheet.mask)]
+
+
+class PieceFit(Fit):
+    """It cuts a finer piece out of a sheet."""
+
+    def __init__(self, sheet: Sheet, spans: Array, pixel: float) -> None:
+        window = np.ones((OPTIONS.speck, OPTIONS.speck), np.uint8)
+        self._sheet, self._quads = sheet, quads_of(sheet.mask)
+        self._quads &= cv2.dilate(spans.any(axis=2).astype(np.uint8), window) > 0
+        # A row is split for a run of cells, and not for one on an outline.
+        needs = cv2.medianBlur(np.dstack([spans, spans[..., :1]]), 3) / pixel
+        splits = [needs[..., k].max(axis=1 - k).clip(1, OPTIONS.max_split * sheet.fineness) for k in (0, 1)]
+        cells = np.prod([own[own > 1].sum() + len(own) for own in splits])
+        restraint = min(np.sqrt(OPTIONS.most_cells / cells), 1)
+        self._grid = grid_of(self._quads, [np.maximum(own * restraint, sheet.fineness) for own in splits])
+        self._piece = piece_of(sheet, self._quads, *self._grid, sheet.name)
+        super().__init__(self._piece.positions[self._piece.mask], self._piece.colour[self._piece.mask])
+
+    @staticmethod
+    def of(sheet: Sheet, clips: Sequence[Clip], longest: float) -> "PieceFit | None":
+        """Return none if the clips show hardly a texel of it that spans the `longest` radians."""
+        spans = _spans(sheet, clips, longest)
+        if np.count_nonzero(spans.any(axis=2)) < OPTIONS.speck**2:
+            return None
+        return PieceFit(sheet, spans, 1 / focal_length(clips[0].side, OPTIONS.fov))
+
+    def result(self, name: str, is_photograph: bool) -> list[Sheet]:
         piece, (column, row) = self._piece, (line[self._piece.mask] for line in self._grid)
         change = self._colours - piece.colour[piece.mask].astype(np.float32)
         if is_photograph:

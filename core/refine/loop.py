@@ -9,6 +9,7 @@ from typing import Final
 import numpy as np
 from scipy import ndimage
 
+from ..errors import UserError
 from ..geometry.lifting import TERRAIN, card_side
 from ..geometry.parallel import in_parallel
 from ..geometry.resampling import OPTIONS as RESAMPLING_OPTIONS
@@ -19,9 +20,9 @@ from ..storage.refinements import holds_refinement, store_refinement
 from ..storage.steps import key_of
 from ..storage.world import World
 from ..types import Array, Clip, Layer, PointCloud, Sheet
-from .fitting import Fit
+from .fitting import Fit, PieceFit, TextureFit
 from .hole_tiles import Patches
-from .open_land import finer_terrain, replanted
+from .open_land import FINER, finer_terrain, replanted
 from .options import OPTIONS
 from .photographs import fit_photographs
 from .stretch import Plan, Sights, Stretch
@@ -39,7 +40,6 @@ class Means:
     renderer: Renderer
     # Takes a part that has terrain, and (E, 3) eyes. Without it only holes are closed.
     land_of: Callable[[str, Array], Land] | None = None
-    films_terrain: bool = False  # Whether terrain too is left to the restorer, as it is to a model.
 
 
 def _key(stretch: Stretch, restorer: Restorer) -> str:
@@ -65,6 +65,12 @@ def _is_due(stretch: Stretch) -> bool:
 def refine_world(world: World, plan: Plan, means: Means, reporter: Reporter) -> int:
     """Refine each stretch that has faults and is not stored with the same inputs. Return how many did."""
     sights, count, mended = Sights(world, plan), len(world.spec.stops), 0
+    stretches = (Stretch(world, stop, plan, sights) for stop in range(count))
+    if plan.camera and not any(stretch.camera_poses for stretch in stretches):
+        raise UserError(
+            f"The camera never comes within {OPTIONS.farthest:g} m of a station.",
+            "Move it nearer; its positions are metres in the world's own axes.",
+        )
     world.use_refined = True
     world.save()
 
@@ -89,7 +95,7 @@ def _compose_open_land(stretch: Stretch, copy: WorkingCopy, means: Means) -> Non
     for part, sheets in copy.sheets.items() if means.land_of else ():
         has_terrain = any(sheet.name.startswith(TERRAIN) for sheet in sheets)
         land = means.land_of(part, copy.eyes) if means.land_of and has_terrain else None
-        if land and not means.films_terrain:
+        if land:
             sheets = list(finer_terrain(sheets, copy.eyes, longest, land))
         copy.sheets[part] = replanted(sheets, copy.eyes, longest, stretch.from_walk, land)
 
@@ -100,9 +106,13 @@ def _restore(
     """Take the restored faults of clips into the sheets. Return the share of pixels that were closed."""
     longest = longest_texel(stretch.world.spec.width)
 
+    eyes = np.array([views[0].position for clip in clips for views in clip.cameras], np.float32)
+
     def fit_of(sheet: Sheet) -> Fit | None:
+        if sheet.name.endswith(FINER):
+            return TextureFit(sheet, eyes)
         is_land = sheet.layer != Layer.FOREGROUND and not card_side(sheet)
-        return Fit.of(sheet, clips, longest) if repaints and is_land else None
+        return PieceFit.of(sheet, clips, longest) if repaints and is_land else None
 
     fits = {part: in_parallel(fit_of, own) for part, own in copy.sheets.items()}
     every, patches = [fit for own in fits.values() for fit in own if fit], Patches(stretch.may_patch)
@@ -134,11 +144,12 @@ def refine_stretch(
         fit_photographs(stretch, copy, means.renderer)
     _compose_open_land(stretch, copy, means)
     last, closed, repaints = np.inf, 0.0, means.land_of is not None
+    # The first round films whichever poses saw faults before that, so the restorer goes over the new land.
+    sights = map(stretch.sights.of, stretch.parts)
     for turn in range(OPTIONS.max_rounds):
         poses = stretch.poses(turn)
-        sights = (stretch.sights.of_sheets(part, sheets) for part, sheets in copy.sheets.items())
         faults = stretch.faults(poses, sights) * (repaints, 1)
-        due = _is_faulty(faults, OPTIONS.few_enlarged if turn else OPTIONS.worth_filming)
+        due = _is_faulty(faults, OPTIONS.few_enlarged)
         due &= faults.sum() / max(len(poses), 1) < (1 - OPTIONS.least_gain) * last
         due |= closed > OPTIONS.few_missing  # Rays miss the holes near the horizon.
         if not due.any():
@@ -148,5 +159,6 @@ def refine_stretch(
         film, last = film or copy.film(), faults.sum() / len(poses)
         clips = list(film.clips(in_runs(list(compress(poses, due)))))
         closed = _restore(stretch, copy, clips, restorer, turn, repaints)
+        sights = (stretch.sights.of_sheets(part, sheets) for part, sheets in copy.sheets.items())
     tell("storing", 0.9)
     return copy.result()

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..geometry.colour import to_bytes
-from ..geometry.lifting import CARDS, TERRAIN, card_side
+from ..geometry.lifting import CARDS, TERRAIN, card_side, textured
 from ..geometry.parallel import in_parallel
 from ..geometry.projection import lengths, nearest_distance
 from ..geometry.tiles import as_tiles, quad_sides, quads_of
@@ -21,6 +21,7 @@ from .options import OPTIONS
 from .pieces import BLACK
 
 Field = Callable[[Array], Array]  # Of (N, 2) positions.
+FINER: Final = "-finer"  # Ends the name of terrain that is composed again, until it is restored.
 AT_ONCE: Final = 100_000  # Texels, whose arrays then stay in the cache.
 
 
@@ -41,11 +42,11 @@ def _halved(sheet: Sheet, fineness: int, eyes: Array, longest: float) -> Iterato
     sunk = OPTIONS.tuck * step * np.minimum(inside(sheet, quads), OPTIONS.overlap)
     yield replace(rest, positions=rest.positions - sunk[..., None] * np.array([0, 0, 1], np.float32))
     grid = grid_of(quads, [np.full(count, 2) for count in quads.shape])
-    piece = piece_of(replace(sheet, texture=None), quads, *grid, f"{sheet.name}-finer")
+    piece = piece_of(replace(sheet, texture=None), quads, *grid, sheet.name + FINER)
     yield from _halved(piece, fineness, eyes, longest)
 
 
-def _textured(piece: Sheet, side: int, halvings: int, land: Land) -> Sheet:
+def _composed(piece: Sheet, side: int, halvings: int, land: Land) -> Sheet:
     """It keeps its broad colour, which the user or a model may have painted."""
     mask, steps = piece.mask, _steps(piece) / side
     square = (np.indices((side, side)).reshape(2, -1).T - (side - 1) / 2) @ steps
@@ -59,8 +60,7 @@ def _textured(piece: Sheet, side: int, halvings: int, land: Land) -> Sheet:
     texture = np.zeros((len(mask), side, mask.shape[1], side, 3), np.uint8)
     texture.swapaxes(1, 2)[mask] = to_bytes(texels * (old / new)[:, None, None] - BLACK)
     texture = texture.reshape(side * len(mask), -1, 3)
-    means = cv2.resize(texture, mask.shape[::-1], interpolation=cv2.INTER_AREA)
-    return replace(piece, colour=means, texture=texture)
+    return textured(piece.name, piece.layer, piece.positions, texture, mask)
 
 
 def finer_terrain(sheets: Sequence[Sheet], eyes: Array, longest: float, land: Land) -> Iterator[Sheet]:
@@ -71,7 +71,7 @@ def finer_terrain(sheets: Sequence[Sheet], eyes: Array, longest: float, land: La
         yield rest
         for halvings, piece in enumerate(pieces, 1):
             if piece.mask.any():
-                yield _textured(piece, sheet.fineness, halvings, land)
+                yield _composed(piece, sheet.fineness, halvings, land)
 
 
 def _is_resown(points: Array, eyes: Array, from_walk: Field) -> Array:

@@ -10,8 +10,7 @@ class RefineOptions:
 
     # The loop. Shares are of the land in a camera's views.
     rays: int = 20  # Along a side of the views in which faults are looked for.
-    few_enlarged: float = 0.08  # Where no camera sees more, nothing is left to mend.
-    worth_filming: float = 0.04  # While others do, one that sees this much is filmed too.
+    few_enlarged: float = 0.05  # Where no camera sees more, nothing is left to mend.
     few_missing: float = 0.002
     least_gain: float = 0.25  # Of the faults. A round that mends less is the last.
     max_rounds: int = 4
@@ -22,7 +21,7 @@ class RefineOptions:
     surroundings: float = (
         6.0  # m past its share of the land within which cameras count. Land does to twice that.
     )
-    farthest: float = 60.0  # m from a part's middle, beyond which its faults are judged only roughly.
+    farthest: float = 60.0  # m from a station, beyond which a camera does not count.
     coarseness: float = 1.25  # Times as far apart as from the path that points may look from a camera.
 
     # Trajectories
@@ -46,6 +45,7 @@ class RefineOptions:
     nearest: float = 1.6  # m. For a nearer camera it gets no finer.
     terrain_tone: float = 1.5  # Steps of the old grid, over which its colour is kept.
     tuck: float = 0.1  # Steps by which it then lies under the new.
+    repainted: tuple[float, float] = (4.0, 8.0)  # m from a camera between which its views' share in it ends.
     resown: tuple[float, float] = (12.0, 0.6)  # m from a camera, and share of the way from it to the path.
     blurred_plant: float = 1.2  # Times the longest texel. A plant that a camera would see so goes.
 
@@ -76,9 +76,9 @@ class RefineOptions:
     held: float = 1.5  # Pixels of a photograph. Its station sees no change that is broader.
 
     # Pieces of the photographs. Angles are in degrees.
-    piece: float = 18.0
+    piece: float = 24.0
     ragged: float = 2.0  # By which a piece's outline wavers.
-    broad: float = 2.0  # Colour that changes more slowly stays the land's own.
+    broad: float = 4.0  # Colour that changes more slowly stays the land's own.
     probe: int = 192  # Pixels round the panoramas on which pieces are compared.
     turns: int = 32
     tilts: tuple[int, ...] = (-6, 0, 6, 12)  # Rows of the probe by which a piece may come from higher up.

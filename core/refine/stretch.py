@@ -172,7 +172,8 @@ class Stretch:
     def camera_poses(self) -> list[Pose]:
         """List those poses of the user's own camera that are over this stretch, or near it."""
         positions = np.array([pose.position for pose in self.plan.camera], np.float32).reshape(-1, 3)
-        return list(compress(self.plan.camera, self.margin(positions) > -OPTIONS.surroundings))
+        is_near = nearest_distance(positions, self.stations) < OPTIONS.farthest
+        return list(compress(self.plan.camera, is_near & (self.margin(positions) > -OPTIONS.surroundings)))
 
     @cached_property
     def _obstacles(self) -> Obstacles:

@@ -46,6 +46,7 @@ class _Plan:
         self._plan = (np.moveaxis(np.indices(tuple(shape)), 0, -1) + self._low + 0.5) * step
         aside, nearest = map(np.asarray, KDTree(line[:, :2]).query(self._plan))
         self._lane, self._heights = aside < OPTIONS.lane, heights[nearest]
+        self._strip = aside < OPTIONS.strip
         cells = np.floor(solid.positions[:, :2] / step).astype(int) - self._low
         within = ((cells >= 0) & (cells < shape)).all(axis=1)
         cells, solid = tuple(cells[within].T), solid.select(within)
@@ -105,7 +106,8 @@ class _Plan:
         return cells & (enlarged <= allowed.max(initial=0))
 
     def _clear(self, cells: Array, sight: Sight, rise: float) -> Array:
-        cells = self._sound(cells & (self._room > max(rise, OPTIONS.rises[0])), sight, rise)
+        cells = cells & (self._room > max(rise, OPTIONS.rises[0]))
+        cells = self._sound(cells, sight, rise) | cells & self._strip & (rise == 0)
         # A narrow bay would only catch a player.
         return np.asarray(ndimage.binary_opening(cells, np.ones((3, 3))), bool)
 

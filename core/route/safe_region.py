@@ -19,6 +19,7 @@ class SafeRegionOptions:
     step: float = 0.25  # m between the cameras that are tried: the finest voxel of a `Sight`.
     farthest: float = 12.0  # m from the eye line, unless the land is made for walking farther out.
     lane: float = 0.6  # m from the eye line that always belong to it.
+    strip: float = 1.25  # m from it within which a walker's views are not judged.
     detour: float = 3.0  # m through another link's land by which a place may be reached.
     clearance: float = 0.5  # m from the camera to any land beside it or below it.
     headroom: float = 0.15  # m to any above it.
@@ -28,7 +29,7 @@ class SafeRegionOptions:
     rises: tuple[float, ...] = (0.4, 1.5, 3.0, 8.5)  # m above the eye. It also goes the first of those below.
     probes: tuple[int, int] = (6, 10)  # Steps between the cameras whose views are judged: level, and risen.
     rays: int = 8  # Along a side of those views.
-    enlarged: float = 0.065  # Of their land, in the mean. It leaves room under 8% for the estimate's error.
+    enlarged: float = 0.055  # Of their land, in the mean. It leaves room under 8% for the estimate's error.
     most_enlarged: float = 0.25  # The same at any one place.
     missing: float = 0.01  # More than one ray.
     band: float = 0.3  # m by which the floor may rise within one area.

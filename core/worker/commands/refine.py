@@ -83,15 +83,14 @@ def _restorer(name: str, world: World) -> Restorers:
 def _means(name: str, restorer_for: Restorers, world: World, models: Models, renderer: Renderer) -> Means:
     lands = None if name == Classical.identity else lands_of(world, models, renderer, Silent())
     if not (models.installed("fill") and (inpainter := models.inpainter)):
-        is_trained = name not in (Composed.identity, Classical.identity)
-        return Means(lambda stop: ConsistView(restorer_for(stop)), renderer, lands, is_trained)
+        return Means(lambda stop: ConsistView(restorer_for(stop)), renderer, lands)
     identity = f"{models.precision('fill')} {models.settings('fill')} {models.identity('fill')}"
 
     def painted(stop: int) -> Restorer:
         prompt, seed = world.spec.stops[stop].prompt, world.spec.sphere_seed(stop)
         return PaintedOver(ConsistView(restorer_for(stop)), inpainter, identity, prompt, seed)
 
-    return Means(painted, renderer, lands, films_terrain=True)
+    return Means(painted, renderer, lands)
 
 
 def _own_models(world: World) -> ModelChoice:

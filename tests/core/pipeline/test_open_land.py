@@ -57,7 +57,7 @@ def test_a_long_link_can_be_walked_all_the_way(build, renderer, spacing, least, 
     assert least <= world.graph.links[0].length <= most + 1e-6
     eyes = world.graph.links[0].line[::8]
     assert world.safe_region.holds(eyes + np.array([0, 1, 0])).all()
-    assert world.safe_region.holds(world.graph.links[0].middle + np.array([[0, 2.5, 0]])).all()
+    assert world.safe_region.holds(world.graph.links[0].middle + np.array([[0, 2, 0]])).all()
     drops = [renderer.render(Camera(tuple(eye), 4, 4, pitch=-90, fov=2)).depth.mean() for eye in eyes]
     assert np.allclose(drops, 1.7, atol=0.1)
 

@@ -19,7 +19,7 @@ from sphericaldreamer.core.worker import building
 from sphericaldreamer.core.worker.cli import main
 from sphericaldreamer.core.worker.commands import refine
 
-QUICKLY = ("--trajectory", "forward-left", "--reach", 7)
+QUICKLY = ("--trajectory", "left", "--restorer", "classical")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -55,12 +55,9 @@ def test_the_layer_is_switched_and_discarded_and_the_world_stays(refined, small_
     def shown():
         return len(open_world(refined.folder).points("spheres/000"))
 
-    def is_safe():
-        return open_world(refined.folder).safe_region.holds(np.array([(4, 5.5, 1.7)]))[0]
-
     coarse = len(small_world.points("spheres/000"))
-    assert refined.refined_parts() == refined.finished_parts() and shown() > coarse and is_safe()
-    assert run("refine", refined.folder, "--off") == 0 and shown() == coarse and not is_safe()
+    assert refined.refined_parts() == refined.finished_parts() and shown() > coarse
+    assert run("refine", refined.folder, "--off") == 0 and shown() == coarse
     assert run("refine", refined.folder, "--on") == 0 and shown() > coarse
     assert run("refine", refined.folder, "--discard") == 0 and shown() == coarse
     assert not refined.file("refined").exists()
@@ -98,6 +95,15 @@ def test_another_version_or_option_makes_a_refinement_stale(refined, monkeypatch
         monkeypatch.setattr(loop, changed, others[changed])
     monkeypatch.setattr(loop, "refine_stretch", Mock(side_effect=KeyboardInterrupt))
     assert run("refine", refined.folder, *QUICKLY) == (130 if changed in others else 0)
+
+
+def test_the_safe_region_takes_in_the_new_land_while_the_layer_is_on(world_copy, tmp_path):
+    def is_safe(*options):
+        assert run("refine", world_copy.folder, *options) == 0
+        return open_world(world_copy.folder).safe_region.holds(np.array([(4, 5.5, 1.7)]))[0]
+
+    (camera := tmp_path / "camera.json").write_text('[{"position": [4, 5.5, 1.7], "pitch": -20}]')
+    assert is_safe("--trajectory", "none", "--camera", camera) and not is_safe("--off")
 
 
 def test_with_nothing_to_mend_it_says_so_and_starts_no_renderer(world_copy, monkeypatch, capsys):
@@ -162,6 +168,7 @@ def test_a_presets_inpainter_paints_the_large_holes(holed, tmp_path, monkeypatch
         (["--restorer", "missing"], None, "not a restorer"),
         (["--restorer", "trained/restorer.safetensors"], None, "Leave --restorer out"),
         ([], "[]", "no poses"),
+        ([], '[{"position": [900, 0, 2]}]', "never comes within"),
         ([], '[{"position": [1, 2]}]', "as a camera"),
         ([], '[{"position": [1, 2, NaN]}]', "out of range"),
         ([], '[{"position": [1, 2, "3"]}]', "not a number"),

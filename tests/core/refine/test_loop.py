@@ -11,7 +11,7 @@ from sphericaldreamer.core.geometry.projection import camera_rays
 from sphericaldreamer.core.pipeline.joins.land import lands_of
 from sphericaldreamer.core.refine import loop
 from sphericaldreamer.core.refine.filming import Film
-from sphericaldreamer.core.refine.fitting import Fit
+from sphericaldreamer.core.refine.fitting import PieceFit
 from sphericaldreamer.core.refine.pieces import Composed
 from sphericaldreamer.core.refine.restorers import ConsistView
 from sphericaldreamer.core.refine.stretch import Plan, Stretch
@@ -103,8 +103,8 @@ def test_a_photograph_takes_no_change_that_its_station_would_see():
     depth = (-1.7 / camera_rays(camera)[None, ..., 2]).astype(np.float32)
     clip = Clip(((camera,),), np.zeros((1, 256, 256, 3), np.uint8), depth, depth < 0)
     stripes = np.uint8(clip.colour + 130 + 20 * np.sin(np.arange(256))[:, None, None])
-    assert Fit.of(sheet, [clip], longest=1.0) is None
-    fit = Fit.of(sheet, [clip], longest=0.01)
+    assert PieceFit.of(sheet, [clip], longest=1.0) is None
+    fit = PieceFit.of(sheet, [clip], longest=0.01)
     assert 0.2 < fit.claim(clip).mean() < 0.4
     fit.take(stripes)
     for is_photograph, mean in ((True, 100), (False, 130)):
@@ -117,11 +117,11 @@ def test_open_land_is_composed_again_for_a_crane(small_world, renderer):
     crane = tuple(Pose((x, 9.0, z), 90, -20) for x, z in ((2.5, 1.7), (3.5, 1.7), (4.5, 3.0), (5.5, 4.5)))
     coarse = read_sheets(small_world, "joins/000")
     renderer.load([small_world.points("joins/000")])
-    before, unused = enlarged(coarse, renderer, crane[1]), Painting(lambda clip: clip.colour)
+    before, composed = enlarged(coarse, renderer, crane[1]), ConsistView(Composed(small_world, 0))
     camera = Camera(crane[1].position, 64, 64, 90, -40, 70)
     tone = renderer.render(camera).colour.mean(axis=(0, 1))
     lands = lands_of(small_world, FakeModels(), renderer, Silent())
-    sheets = shown(refined(small_world, unused, renderer, Plan((), 4, crane), lands), renderer)
+    sheets = shown(refined(small_world, composed, renderer, Plan((), 4, crane), lands), renderer)
     assert before > 0.2 and enlarged(sheets, renderer, crane[1]) < before / 3
     view = renderer.render(camera)
     assert view.mask.all() and view.colour.mean(axis=(0, 1)) == pytest.approx(tone, abs=2)
