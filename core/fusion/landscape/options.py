@@ -157,7 +157,8 @@ class GroundOptions:
     enlarged: tuple[float, float] = (2.0, 3.0)  # Times by which it may then be enlarged from the path.
     trodden_from: float = 2.0  # m from which it counts as seen, where one may walk on it.
     toned: float = 0.8  # Of the way from its own colour to the mean of two grounds, where they mix.
-    tint: float = 0.4  # In log levels. A ground that would change more is of another kind, such as snow.
+    tint: float = 0.4  # In log levels: the change from which a ground resists that.
+    kinds: tuple[float, float] = (1.0, 1.6)  # The same, between which two grounds are of different kinds.
     trodden: float = 0.6  # Of the way from its own colour to that underfoot.
     footpath: tuple[float, float] = (0.5, 1.3)  # m from the path that take the colour underfoot.
 

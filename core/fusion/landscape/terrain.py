@@ -155,6 +155,7 @@ class Terrain:
             for own, share in zip(logs[1:], shares[1:, mixed, None], strict=True):
                 common = common + share * (own - common)
             change = GROUND_OPTIONS.toned * (common - np.array(logs))
+            change *= wrapped.smoothstep(lengths(np.ptp(logs, axis=0)), *GROUND_OPTIONS.kinds[::-1])[:, None]
             tones[:, mixed] = np.exp(change / (1 + (lengths(change) / GROUND_OPTIONS.tint)[..., None] ** 2))
         return list(tones)
 

@@ -186,7 +186,7 @@ def test_snow_beside_grass_stays_white():
     terrain = between(landscape(gravel(GRASS)), landscape(gravel((220, 220, 220)), -1))
     colours = strip(terrain, np.arange(-6, 6, 0.1)).reshape(-1, 3)
     snow = colours[colours[:, 0] > 170]
-    assert np.percentile(np.ptp(snow, axis=1) / snow[:, 1], 90) < 0.1 and len(snow) > 0.4 * len(colours)
+    assert np.percentile(np.ptp(snow, axis=1) / snow[:, 1], 90) < 0.02 and len(snow) > 0.4 * len(colours)
 
 
 @pytest.mark.parametrize("lean", [-1, 0, 1])
