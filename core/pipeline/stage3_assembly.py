@@ -18,13 +18,13 @@ def safe_region_of(world: World) -> SafeRegion:
     graph, spec = world.graph, world.spec
     corners = np.reshape(spec.area, (-1, 3))[:, :2].astype(np.float32)
     aside = distance_to_line(corners, np.repeat(Tour.of(graph).line[:, :2], 2, axis=0)) if spec.area else 0
-    reach = max(OPTIONS.farthest, spec.radius, np.max(aside))
-    widest = reach + max((link.length / 2 for link in graph.links), default=0)
+    radius = max(spec.radius, np.max(aside))
+    widest = max(OPTIONS.farthest, radius) + max((link.length / 2 for link in graph.links), default=0)
     sights = (
         Sight.of(directed_part(world, part, Staging()).sheets(), world.eye_of(part), widest, spec.width)
         for part in world.finished_parts()
     )
-    return measure_safe_region(graph, world.camera_heights, Sight.join(sights), reach)
+    return measure_safe_region(graph, world.camera_heights, Sight.join(sights), radius)
 
 
 def assemble(job: Job) -> None:

@@ -1,6 +1,6 @@
 """Measure the safe region on a plan of cells: where a camera is clear of the land, and sees little amiss."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import cv2
@@ -9,6 +9,7 @@ import shapely
 from scipy import ndimage
 from scipy.spatial import KDTree
 
+from ..spec import DEFAULT_RADIUS
 from ..types import Array, Layer, PointCloud
 from .graph import Graph
 from .safe_region import OPTIONS, Area, SafeRegion, enclosed
@@ -33,6 +34,11 @@ def _without_holes(shape: Any) -> Iterator[Array]:
             yield shapely.get_coordinates(polygon)[:-1]
 
 
+def _without_bays(cells: Array) -> Array:
+    """A narrow bay would only catch a player."""
+    return np.asarray(ndimage.binary_opening(cells, np.ones((3, 3))), bool)
+
+
 class _Plan:
     """The cells round one eye line. A camera keeps its height above the floor of its cell."""
 
@@ -45,6 +51,7 @@ class _Plan:
         shape = np.ceil((line[:, :2].max(axis=0) + reach) / step).astype(int) - self._low + 1
         self._plan = (np.moveaxis(np.indices(tuple(shape)), 0, -1) + self._low + 0.5) * step
         aside, nearest = map(np.asarray, KDTree(line[:, :2]).query(self._plan))
+        self._aside, self._nearest = aside, line[nearest]
         self._lane, self._heights = aside < OPTIONS.lane, heights[nearest]
         self._strip = aside < OPTIONS.strip
         cells = np.floor(solid.positions[:, :2] / step).astype(int) - self._low
@@ -107,9 +114,7 @@ class _Plan:
 
     def _clear(self, cells: Array, sight: Sight, rise: float) -> Array:
         cells = cells & (self._room > max(rise, OPTIONS.rises[0]))
-        cells = self._sound(cells, sight, rise) | cells & self._strip & (rise == 0)
-        # A narrow bay would only catch a player.
-        return np.asarray(ndimage.binary_opening(cells, np.ones((3, 3))), bool)
+        return _without_bays(self._sound(cells, sight, rise) | cells & self._strip & (rise == 0))
 
     def _shape(self, cells: Array) -> Any:
         """Return the polygons through the middles of the outermost cells."""
@@ -120,33 +125,48 @@ class _Plan:
             shape ^= shapely.make_valid(polygon, method="structure", keep_collapsed=False)
         return shape.simplify(OPTIONS.step / 2)
 
-    def areas(self, sight: Sight) -> Iterator[Area]:
-        """Yield those of each band of the floor and each height to which a camera can rise."""
+    def _banded(self, cells: Array, tiers: Iterable[tuple[Any, float]]) -> Iterator[Area]:
+        """Cut shapes, each with the height to which a camera can rise in it, by the bands of the floor."""
+        bands, tiers = np.rint((self._eyes - self._heights) / OPTIONS.band), list(tiers)
+        for band in np.unique(bands[cells]):
+            level = (bands == band) & cells
+            shape, eye = self._shape(ndimage.maximum_filter(level, 3)), float(self._eyes[level].mean())
+            floor = eye - self._heights[level].mean()
+            for tier, rise in tiers:
+                for outline in _without_holes(tier & shape):
+                    yield from enclosed(floor, eye, outline, (eye - OPTIONS.rises[0], eye + rise))
+
+    def region(self, sight: Sight, dead_ends: Array, radius: float) -> SafeRegion:
+        """Players may go `radius` metres past the (E, 3) `dead_ends`, or as far as their views are sound."""
         own, lowest = self._past < 3 * OPTIONS.step, self._reached(self._clear(self._land, sight, 0))
         cells, shapes = lowest, [self._shape(lowest & own)]
         for rise in OPTIONS.rises[1:]:
             cells = self._clear(cells, sight, rise)
             shapes.append(self._shape(cells & own) & shapes[-1])
-        tiers = [*map(shapely.difference, shapes, shapes[1:]), shapes[-1]]
-        bands = np.rint((self._eyes - self._heights) / OPTIONS.band)
-        for band in np.unique(bands[lowest & own]):
-            level = (bands == band) & lowest & own
-            shape, eye = self._shape(ndimage.maximum_filter(level, 3)), float(self._eyes[level].mean())
-            floor = eye - self._heights[level].mean()
-            for tier, rise in zip(tiers, OPTIONS.rises, strict=True):
-                for outline in _without_holes(tier & shape):
-                    yield from enclosed(floor, eye, outline, (eye - OPTIONS.rises[0], eye + rise))
+        tiers = zip([*map(shapely.difference, shapes, shapes[1:]), shapes[-1]], OPTIONS.rises, strict=True)
+        is_past = (self._nearest[..., None, :] == dead_ends).all(axis=-1).any(axis=-1) & (
+            self._aside > radius
+        )
+        clear = _without_bays(self._land & (self._room > OPTIONS.rises[0]) & ~is_past)
+        walkable = self._reached(clear | lowest) & own
+        level = [(self._shape(walkable), OPTIONS.rises[0])]
+        return SafeRegion(tuple(self._banded(lowest & own, tiers)), tuple(self._banded(walkable, level)))
 
 
 def measure_safe_region(
-    graph: Graph, heights: Array, sight: Sight, reach: float = OPTIONS.farthest
+    graph: Graph, heights: Array, sight: Sight, radius: float = DEFAULT_RADIUS
 ) -> SafeRegion:
-    """Measure up to `reach` metres from the links. `heights` are those of each stop's camera."""
+    """Land is made for walking out to `radius` metres. `heights` are those of each stop's camera."""
     lines = [
         (link.line, np.linspace(heights[link.start], heights[link.end], len(link.line)))
         for link in graph.links
     ]
     lines = lines or [(graph.stations[:1], heights[:1])]
     everywhere, solid = KDTree(np.vstack([line for line, _ in lines])), sight.solid
-    plans = (_Plan(line, own, everywhere, solid, reach) for line, own in lines)
-    return SafeRegion(tuple(area for plan in plans for area in plan.areas(sight)))
+    ends = [link.line_from(k)[0] for link in graph.links for k in link.stops if len(graph.links_at(k)) == 1]
+    ends, reach = np.reshape(ends if graph.links else graph.stations, (-1, 3)), max(OPTIONS.farthest, radius)
+    regions = [_Plan(line, own, everywhere, solid, reach).region(sight, ends, radius) for line, own in lines]
+    return SafeRegion(
+        tuple(area for each in regions for area in each.areas),
+        tuple(area for each in regions for area in each.walkable),
+    )

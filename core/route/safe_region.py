@@ -87,6 +87,11 @@ class SafeRegion:
     """The union of its areas, which may overlap or pass over each other. An unfinished world's has none."""
 
     areas: tuple[Area, ...] = ()
+    walkable: tuple[Area, ...] = ()  # Where a player can go, whatever is seen from there, if that is more.
+
+    @property
+    def for_players(self) -> "SafeRegion":
+        return SafeRegion(self.walkable or self.areas)
 
     def tops(self, positions: Array) -> Array:
         """Return the height to which a camera can rise from each of (N, 3) positions, or -inf outside."""
@@ -122,17 +127,21 @@ class SafeRegion:
             lines += [rim[run[0] : run[-1] + 2] for run in runs_of(is_inner) if not is_inner[run[0]]]
         return lines
 
-    def to_json(self) -> list[dict[str, Any]]:
-        return list(map(asdict, self.areas))
+    def to_json(self) -> dict[str, Any]:
+        return {"safe_region": list(map(asdict, self.areas)), "walkable": list(map(asdict, self.walkable))}
 
     @classmethod
-    def from_json(cls, data: list[dict[str, Any]]) -> "SafeRegion":
-        areas = []
-        for area in data:
-            floor, eye = numbers_from([area["floor"], area["eye"]], 2).tolist()
-            span = numbers_from(area["span"], 2).tolist() if "span" in area else None
-            areas += enclosed(floor, eye, numbers_from(area["corners"], -1, 2), span)
-        return cls(tuple(areas))
+    def from_json(cls, data: dict[str, Any]) -> "SafeRegion":
+        return cls(_areas_from(data["safe_region"]), _areas_from(data.get("walkable", [])))
+
+
+def _areas_from(data: list[dict[str, Any]]) -> tuple[Area, ...]:
+    areas = []
+    for area in data:
+        floor, eye = numbers_from([area["floor"], area["eye"]], 2).tolist()
+        span = numbers_from(area["span"], 2).tolist() if "span" in area else None
+        areas += enclosed(floor, eye, numbers_from(area["corners"], -1, 2), span)
+    return tuple(areas)
 
 
 def enclosed(floor: float, eye: float, outline: Array, span: Sequence[float] | None = None) -> list[Area]:

@@ -39,7 +39,7 @@ def _world(folder: Path, data: dict[str, Any], make: Callable[..., World]) -> Wo
         poses=[None if pose is None else Pose.from_json(pose) for pose in data["poses"]],
         apart=list(map(str, data["apart"])),
         parts={name: str(revision) for name, revision in data["parts"].items()},
-        safe_region=SafeRegion.from_json(data["safe_region"]),
+        safe_region=SafeRegion.from_json(data),
         models=dict(data["models"]),
         timings=dict(data["timings"]),
         complete=bool(data["complete"]),

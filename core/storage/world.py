@@ -332,7 +332,7 @@ class World:
             "refined": {part: asdict(record) for part, record in self.refined.items()},
             "use_refined": self.use_refined,
             "past": asdict(self.past),
-            "safe_region": self.safe_region.to_json(),
+            **self.safe_region.to_json(),
         }
 
     def save(self) -> None:

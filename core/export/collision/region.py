@@ -1,4 +1,4 @@
-"""The safe region as shapes in plan, one for each band of the floor's height, and the fence round them."""
+"""The walkable land as shapes in plan, one for each band of the floor's height, and the fence round them."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,7 @@ SEAL = 0.01  # m by which shapes overlap, so that rounding leaves no slit betwee
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """Where a player can go: the safe region, and a lane along every link."""
+    """Where a player can go: the walkable land, and a lane along every link."""
 
     safe: SafeRegion
     line: Array  # (M, 3): an eye line that takes every link
@@ -44,7 +44,12 @@ class Region:
             nearer = np.where(from_middle < 0, *map(sphere_name, tour.stops[visit : visit + 2]))
             in_join = (np.abs(from_middle) < 0.25) & (number in world.graph.joins)
             owners += np.where(in_join, join_name(number), nearer).tolist()
-        return cls(world.safe_region, tour.line, tour.floors(world.camera_heights), np.isin(owners, parts))
+        return cls(
+            world.safe_region.for_players,
+            tour.line,
+            tour.floors(world.camera_heights),
+            np.isin(owners, parts),
+        )
 
     @cached_property
     def eye_height(self) -> float:

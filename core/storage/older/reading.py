@@ -109,7 +109,7 @@ def _format_3_from_2(data: dict[str, Any], folder: Path) -> dict[str, Any]:
     world.spacings = list(map(float, data["spacings"]))
     world.poses = [None if pose is None else Pose.from_json(pose) for pose in data["poses"]]
     changed = {"spec": spec, "refined": _refinements(data, world), _PARTS_FORMAT: data["method"]}
-    changed["safe_region"] = from_widths(world, data["safe_region"]).to_json()
+    changed |= from_widths(world, data["safe_region"]).to_json()
     return data | world.graph.to_json(world.stop_ids) | changed
 
 

@@ -10,6 +10,7 @@ from sphericaldreamer.core.geometry.projection import lengths, panorama_rays
 from sphericaldreamer.core.pipeline.build import build_world
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.images import read_colour, write_image
+from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.storage.sheets import read_sheets
 from sphericaldreamer.core.storage.skies import Skies
 from sphericaldreamer.core.types import Camera
@@ -56,6 +57,8 @@ def test_a_long_link_can_be_walked_all_the_way(build, renderer, spacing, least, 
     world = build(["plain"] * 2, spacing=spacing)
     assert least <= world.graph.links[0].length <= most + 1e-6
     eyes = world.graph.links[0].line[::8]
+    assert world.safe_region.for_players.holds(eyes + np.array([0, 3, 0])).all()
+    assert open_world(world.folder).safe_region == world.safe_region
     assert world.safe_region.holds(eyes + np.array([0, 1, 0])).all()
     assert world.safe_region.holds(world.graph.links[0].middle + np.array([[0, 2, 0]])).all()
     drops = [renderer.render(Camera(tuple(eye), 4, 4, pitch=-90, fov=2)).depth.mean() for eye in eyes]
