@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ..geometry import wrapped
-from ..geometry.colour import to_bytes
+from ..geometry.colour import BLACK, to_bytes
 from ..geometry.lab import to_lab
 from ..geometry.lifting import Surface, depth_steps, sheet_of
 from ..geometry.noise import noise
@@ -17,7 +17,6 @@ from ..geometry.projection import latitudes, lengths, panorama_rays
 from ..types import Array, Layer, Sheet, View
 from .blocks import Block
 from .capsule import Capsule
-from .landscape.ground.small_pieces import BLACK
 from .options import COMPOSING_OPTIONS as OPTIONS
 from .options import OPENING_OPTIONS
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from ..types import Array
 
+BLACK: Final = 8.0  # Levels that are added before colours are divided, so that shadows hold no noise.
+
 LUMINANCE: Final = np.array([0.2126, 0.7152, 0.0722], np.float32)
 
 

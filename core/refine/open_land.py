@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..geometry.colour import to_bytes
+from ..geometry.colour import BLACK, to_bytes
 from ..geometry.lifting import CARDS, TERRAIN, card_side, textured
 from ..geometry.parallel import in_parallel
 from ..geometry.projection import lengths, nearest_distance
@@ -18,7 +18,6 @@ from ..protocols import Land
 from ..types import Array, Sheet
 from .fitting import grid_of, inside, piece_of, without
 from .options import OPTIONS
-from .pieces import BLACK
 
 Field = Callable[[Array], Array]  # Of (N, 2) positions.
 FINER: Final = "-finer"  # Ends the name of terrain that is composed again, until it is restored.

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from ..geometry import wrapped
-from ..geometry.colour import to_bytes
+from ..geometry.colour import BLACK, to_bytes
 from ..geometry.lab import to_lab
 from ..geometry.noise import noise
 from ..geometry.projection import focal_length, panorama_pixels
@@ -21,7 +21,6 @@ from .consistview import fan_rays
 from .options import OPTIONS
 from .restorers import Classical
 
-BLACK: Final = 8.0  # Levels that are added before colours are divided, so that shadows hold no noise.
 PROBED: Final = 41  # Pieces are compared at one pixel in so many. A prime keeps step with no grid.
 
 

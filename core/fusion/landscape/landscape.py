@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from ...geometry import lifting, wrapped
+from ...geometry.colour import BLACK
 from ...geometry.lifting import Surface
 from ...geometry.projection import lengths
 from ...types import Array, LayeredPanorama
@@ -14,8 +15,8 @@ from ..blocks import Block, Site, open_sphere, out_of_the_way, without_fringe
 from ..layouts import Open
 from ..options import OPENING_OPTIONS
 from .distance import at_true_distance
-from .ground.patchwork import Patchwork, Stock, rare_spots
-from .ground.small_pieces import BLACK, Field, Ground, broad_colours
+from .ground.patchwork import Patchwork, Stock, evening_gain, rare_spots
+from .ground.small_pieces import Field, Ground, broad_colours
 from .ground.thickets import Mounds, find_thickets
 from .options import GROUND_OPTIONS, PATCHWORK_OPTIONS, RELIEF_OPTIONS, TERRAIN_OPTIONS
 from .plants.finding import Plants, find_plants, roughness
@@ -136,7 +137,8 @@ class Landscape:
         return find_thickets(self.block.picture, ~self.block.sky & (self.drops == 0))
 
     @cached_property
-    def _patchwork(self) -> Patchwork:
+    def _patchwork(self) -> tuple[Patchwork, Array]:
+        """Return it with a polar map of the gain on the photograph."""
         rays, thickets = self._polar_rays, wrapped.sample(self.thickets, self._polar_rays)
         colour = smoothed(wrapped.sample(wrapped.resize(self.block.picture, rays.shape[1]), rays), 1, 2)
         sharp = wrapped.smoothstep(self._grazing, *PATCHWORK_OPTIONS.grazing)
@@ -146,21 +148,17 @@ class Landscape:
         usable = wrapped.sample(self._dry & ~self.stands, rays) & (self.is_open | ~thickets)
         usable &= ~rare_spots(colour, usable & (sharp > 0.5))
         fit = smoothed(usable, 0.7, 1.5) * sharp * (self.ground.in_line < PATCHWORK_OPTIONS.patterned)
-        return Patchwork(
-            Stock(colour, fit.astype(np.float32), smoothed(thickets, 1, 1)), self.broad, self.wedge
-        )
+        gain = evening_gain(colour, (fit > 0.5) & ~thickets)
+        stock = Stock(colour * gain[..., None], fit.astype(np.float32), smoothed(thickets, 1, 1))
+        return Patchwork(stock, self.broad, self.wedge), gain
 
     def composed(self, plan: Array, texel: float, sight: Field) -> tuple[Array, Array]:
         """Return the sRGB levels of composed ground at (N, 2) positions, and the brightness of its detail."""
-        broad, suited = np.split(self.broad(plan), [3], 1)
-        colour, left, brightness = (
-            np.zeros_like(broad),
-            np.ones(len(plan), np.float32),
-            np.ones(len(plan), np.float32),
-        )
-        for covered, sources, share in self._patchwork.pieces(plan):
+        (patchwork, gain), (broad, suited) = self._patchwork, np.split(self.broad(plan), [3], 1)
+        colour, (left, brightness) = np.zeros_like(broad), np.ones((2, len(plan)), np.float32)
+        for covered, sources, share in patchwork.pieces(plan):
             seen = wrapped.sample(self.block.picture, self.rays(sources), cv2.INTER_CUBIC)
-            share = share * suited[covered, 0]
+            seen, share = seen * read_polar(gain, sources)[:, None], share * suited[covered, 0]
             colour[covered] += share[:, None] * seen
             brightness[covered] += share * ((seen[:, 1] + BLACK) / (broad[covered, 1] + BLACK) - 1)
             left[covered] -= share
@@ -174,7 +172,7 @@ class Landscape:
 
     def laid(self, plan: Array) -> Stock:
         """Return the large pieces at (N, 2) positions. None lies on land of a colour that they lack."""
-        (colour, cover, thickets), suited = self._patchwork.laid(plan), self.ground.broad_at(plan)[:, 3]
+        (colour, cover, thickets), suited = self._patchwork[0].laid(plan), self.ground.broad_at(plan)[:, 3]
         return Stock(colour / np.maximum(cover, 1e-3)[:, None], cover * suited, thickets * suited)
 
     def off_the_way(self, plan: Array) -> Array:
@@ -185,9 +183,8 @@ class Landscape:
         """Raise the thickets on the photograph's own ground."""
 
         def is_thicket(plan: Array) -> Array:
-            found = wrapped.sample(self.thickets, rays := self.rays(plan)) & ~wrapped.sample(
-                self.stands, rays
-            )
+            rays = self.rays(plan)
+            found = wrapped.sample(self.thickets, rays) & ~wrapped.sample(self.stands, rays)
             return found & self.off_the_way(plan) & (self.own(plan) > 0.97)
 
         reach = np.full(2, RADII[self._own.any(axis=1)].max())

@@ -278,6 +278,7 @@ class PatchworkOptions:
     sampled: int = 200  # Colours of the ground.
     fellows: int = 14  # Of those, which a spot needs. Any other would be known wherever it came again.
     rare: float = 26.0  # sRGB levels from which one is no fellow.
+    evened: float = 0.3  # In log levels, at most, by which the ground's brightness is levelled.
     rags: tuple[float, ...] = (0.12, 0.5)  # m: the sizes of a seam's bends.
     ragged: float = 0.04  # Of a piece: their depth, for the root of each metre of that size.
     seam: float = 0.03  # Of a piece.

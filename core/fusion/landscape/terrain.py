@@ -11,13 +11,13 @@ import cv2
 import numpy as np
 
 from ...geometry import wrapped
-from ...geometry.colour import to_bytes
+from ...geometry.colour import BLACK, to_bytes
 from ...geometry.lines import distance_to_line, vectors_from_line
 from ...geometry.noise import noise
 from ...geometry.projection import bearings, lengths
 from ...route.roaming import Roaming
 from ...types import Array
-from .ground.small_pieces import BLACK, Field
+from .ground.small_pieces import Field
 from .ground.thickets import Mounds
 from .landscape import Landscape
 from .options import GROUND_OPTIONS, PATCHWORK_OPTIONS, WEDGE_OPTIONS

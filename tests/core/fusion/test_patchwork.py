@@ -104,6 +104,13 @@ def test_a_rare_spot_is_not_copied():
     assert np.mean(seen[:, 0] > 2 * seen[:, 1]) < 1e-4
 
 
+def test_ground_that_is_lighter_to_one_side_makes_no_chequerboard():
+    picture = (spotted(SAND, []) * 0.7 * np.exp(0.05 * PLAN[..., :1].clip(-6, 6))).astype(np.uint8)
+    terrain = Terrain.around(landscape(picture, roaming=Roaming(12.0)), 0)
+    metres = colours(terrain, square(0, 11))[..., 0].reshape(8, 20, 8, 20).mean(axis=(1, 3))
+    assert np.ptp(metres) < 0.04 * metres.mean()
+
+
 def test_boards_keep_their_direction():
     picture = (spotted(SAND) * (0.75 + 0.25 * np.sin(PLAN[..., 1:] * 2 * np.pi / 0.3))).astype(np.uint8)
     across, along = np.abs(np.gradient(colours(between(picture), square(0, 5))[..., 1])).mean(axis=(1, 2))

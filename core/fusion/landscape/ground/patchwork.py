@@ -11,11 +11,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ....geometry import wrapped
+from ....geometry.colour import BLACK
 from ....geometry.noise import noise
 from ....geometry.projection import lengths
 from ....types import Array
 from ..options import PATCHWORK_OPTIONS as OPTIONS
-from ..relief import RADII, read_polar, smoothed
+from ..relief import RADII, polar_positions, read_polar, smoothed
 from ..wedges import Wedge
 from .small_pieces import Field
 
@@ -45,6 +46,19 @@ def rare_spots(colour: Array, ground: Array) -> Array:
     rare = np.zeros_like(ground)
     rare[ground] = KDTree(usual).query(colour[ground], OPTIONS.fellows)[0][:, -1] > OPTIONS.rare
     return smoothed(rare, 2, 2) > 0.1
+
+
+def evening_gain(colour: Array, bare: Array) -> Array:
+    """Return a polar map of the factor that takes the slope of brightness off the `bare` ground.
+
+    Grass is darker under the camera and lighter away from the sun. Pieces of it would be a chequerboard.
+    """
+    terms = np.dstack([np.ones(bare.shape), polar_positions(), np.broadcast_to(RADII, bare.shape)])
+    weights = terms[bare][:, 3:]  # The root of a cell's area.
+    light = np.log(colour[bare].mean(axis=1, keepdims=True) + BLACK)
+    slope = (terms @ np.linalg.lstsq(terms[bare] * weights, light * weights, rcond=None)[0])[..., 0]
+    usual = np.average(slope[bare], weights=weights[:, 0] ** 2) if bare.any() else 0
+    return np.exp(np.clip(usual - slope, -OPTIONS.evened, OPTIONS.evened)).astype(np.float32)
 
 
 @dataclass(frozen=True)

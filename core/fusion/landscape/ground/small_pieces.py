@@ -7,19 +7,18 @@ shadows and paving keep their direction.
 
 from collections.abc import Callable
 from functools import cache
-from typing import Final
 
 import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
 from ....geometry import wrapped
+from ....geometry.colour import BLACK
 from ....geometry.projection import lengths
 from ....types import Array
 from ..options import GROUND_OPTIONS as OPTIONS
 from ..relief import RADII, polar_positions, read_polar, smoothed
 
-BLACK: Final = 8.0  # Levels that are added before colours are divided, so that shadows hold no noise.
 Field = Callable[[Array], Array]  # Of (..., 2) positions.
 Rays = Field  # The vectors from the station to the ground there.
 
