@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..geometry.lines import distance_to_line
-from ..route.clearance import measure_safe_region
-from ..route.safe_region import OPTIONS, SafeRegion
+from ..route.clearance import measure_safe_region, reach_for
+from ..route.safe_region import SafeRegion
 from ..route.sight import Sight
 from ..route.tour import Tour
 from ..storage.objects.directed import directed_part
@@ -19,7 +19,7 @@ def safe_region_of(world: World) -> SafeRegion:
     corners = np.reshape(spec.area, (-1, 3))[:, :2].astype(np.float32)
     aside = distance_to_line(corners, np.repeat(Tour.of(graph).line[:, :2], 2, axis=0)) if spec.area else 0
     radius = max(spec.radius, np.max(aside))
-    widest = max(OPTIONS.farthest, radius) + max((link.length / 2 for link in graph.links), default=0)
+    widest = reach_for(radius) + max((link.length / 2 for link in graph.links), default=0)
     sights = (
         Sight.of(directed_part(world, part, Staging()).sheets(), world.eye_of(part), widest, spec.width)
         for part in world.finished_parts()

@@ -145,12 +145,17 @@ class _Plan:
             shapes.append(self._shape(cells & own) & shapes[-1])
         tiers = zip([*map(shapely.difference, shapes, shapes[1:]), shapes[-1]], OPTIONS.rises, strict=True)
         is_past = (self._nearest[..., None, :] == dead_ends).all(axis=-1).any(axis=-1) & (
-            self._aside > radius
+            self._aside > radius + 2 * OPTIONS.step
         )
         clear = _without_bays(self._land & (self._room > OPTIONS.rises[0]) & ~is_past)
         walkable = self._reached(clear | lowest) & own
         level = [(self._shape(walkable), OPTIONS.rises[0])]
         return SafeRegion(tuple(self._banded(lowest & own, tiers)), tuple(self._banded(walkable, level)))
+
+
+def reach_for(radius: float) -> float:
+    """Return the metres from the links out to which the region is measured."""
+    return max(OPTIONS.farthest, radius + 2 * OPTIONS.step)
 
 
 def measure_safe_region(
@@ -164,7 +169,7 @@ def measure_safe_region(
     lines = lines or [(graph.stations[:1], heights[:1])]
     everywhere, solid = KDTree(np.vstack([line for line, _ in lines])), sight.solid
     ends = [link.line_from(k)[0] for link in graph.links for k in link.stops if len(graph.links_at(k)) == 1]
-    ends, reach = np.reshape(ends if graph.links else graph.stations, (-1, 3)), max(OPTIONS.farthest, radius)
+    ends, reach = np.reshape(ends if graph.links else graph.stations, (-1, 3)), reach_for(radius)
     regions = [_Plan(line, own, everywhere, solid, reach).region(sight, ends, radius) for line, own in lines]
     return SafeRegion(
         tuple(area for each in regions for area in each.areas),

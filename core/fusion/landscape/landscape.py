@@ -137,6 +137,10 @@ class Landscape:
         return find_thickets(self.block.picture, ~self.block.sky & (self.drops == 0))
 
     @cached_property
+    def has_mounds(self) -> bool:
+        return self.is_open and bool(self.thickets.any())
+
+    @cached_property
     def _patchwork(self) -> tuple[Patchwork, Array]:
         """Return it with a polar map of the gain on the photograph."""
         rays, thickets = self._polar_rays, wrapped.sample(self.thickets, self._polar_rays)

@@ -110,9 +110,11 @@ class Terrain:
 
     def is_thicket(self, plan: Array) -> Array:
         found = np.zeros(len(plan), bool)
+        if not any(each.landscape.has_mounds for each in self.sources):
+            return found
         for source, share in zip(self.sources, self.shares(plan), strict=True):
             used, landscape = np.flatnonzero(share > 0.5), source.landscape
-            found[used] = landscape.is_open and landscape.is_composed_thicket(plan[used] - source.station)
+            found[used] = landscape.has_mounds and landscape.is_composed_thicket(plan[used] - source.station)
         return found
 
     @cached_property
