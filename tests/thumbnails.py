@@ -32,7 +32,7 @@ def thumbnails():
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(PANORAMA_WIDTHS, "draft", WIDTH)
         patch.setattr(loop, "OPTIONS", replace(loop.OPTIONS, max_rounds=1, few_enlarged=-1))
-        patch.setattr(clearance, "OPTIONS", replace(clearance.OPTIONS, probes=(10, 30)))
+        patch.setattr(clearance, "OPTIONS", replace(clearance.OPTIONS, probes=(6, 30)))
         patch.setattr("os.fsync", lambda _: None)
         for module in (building, objects, refine):
             patch.setattr(module, "open_models", lambda *_: FakeModels())
