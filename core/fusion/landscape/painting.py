@@ -81,6 +81,7 @@ class Painting:
                     lambda plan: wrapped.smoothstep(
                         lengths(plan @ self.links[0].frame[:2, :2] * stretch), 1.2, 0.7
                     ),
+                    is_painting=True,
                 )
             )
 

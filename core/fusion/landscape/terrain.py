@@ -35,6 +35,7 @@ class Source:
     landscape: Landscape
     station: Array
     share: Field  # Of the ground, over that of the sources before it.
+    is_painting: bool = False  # If so, it gives only pieces: round what was painted, it shows the old ground.
 
 
 @dataclass(frozen=True)
@@ -166,7 +167,7 @@ class Terrain:
         landscape, plan = source.landscape, plan - source.station
         colour, detail = landscape.composed(plan, texel, lambda at: self.off_path(at + source.station))
         colour = (colour + BLACK) * tone - BLACK
-        if len(near := np.flatnonzero(own := landscape.own(plan))):
+        if not source.is_painting and len(near := np.flatnonzero(own := landscape.own(plan))):
             seen = wrapped.sample(landscape.cleared.picture, landscape.rays(plan[near]), cv2.INTER_CUBIC)
             colour[near] += wrapped.smoothstep(own[near], 0.1, 0.9)[:, None] * (seen - colour[near])
         return colour, detail
