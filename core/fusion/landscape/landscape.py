@@ -180,7 +180,8 @@ class Landscape:
         return Stock(colour / np.maximum(cover, 1e-3)[:, None], cover * suited, thickets * suited)
 
     def off_the_way(self, plan: Array) -> Array:
-        return self.wedge.prolonged().from_path(plan) > OPENING_OPTIONS.corridor
+        aside = np.minimum(self.wedge.from_path(plan), self.wedge.prolonged().from_path(plan))
+        return aside > OPENING_OPTIONS.corridor
 
     @cached_property
     def own_mounds(self) -> Mounds:

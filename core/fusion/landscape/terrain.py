@@ -17,6 +17,7 @@ from ...geometry.noise import noise
 from ...geometry.projection import bearings, lengths
 from ...route.roaming import Roaming
 from ...types import Array
+from ..options import OPENING_OPTIONS
 from .ground.small_pieces import Field
 from .ground.thickets import Mounds
 from .landscape import Landscape
@@ -116,7 +117,7 @@ class Terrain:
         for source, share in zip(self.sources, self.shares(plan), strict=True):
             used, landscape = np.flatnonzero(share > 0.5), source.landscape
             found[used] = landscape.has_mounds and landscape.is_composed_thicket(plan[used] - source.station)
-        return found
+        return found & (self.from_path(plan) > OPENING_OPTIONS.corridor)  # It may bend.
 
     @cached_property
     def mounds(self) -> Mounds:

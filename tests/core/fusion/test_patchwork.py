@@ -144,3 +144,9 @@ def test_the_finest_ring_covers_a_radius_and_an_outline():
     step = lengths(quad_sides(finest, *np.nonzero(quads_of(finest.mask)))[0][:, :2]).max()
     assert (lengths(fine[:, None] - inside).min(axis=0) < step).all()
     assert lengths(fine - np.float32([-10, 0])).min() > 1 > lengths(coarse - np.float32([-10, 0])).min()
+
+
+def test_no_mound_stands_on_a_path_that_bends(heath):
+    along = np.linspace(-HALF, HALF, 97)
+    path = np.float32(np.column_stack([along, 5 * np.cos(along / HALF * np.pi / 2)]))
+    assert heath.mounds(path).max() > 0.2 and replace(heath, path=path[::4]).mounds(path).max() < 0.01
