@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 from itertools import count
 
 from ..spec import Stop, WorldSpec
+from .changes.by_hand import read_by_hand
 from .objects.changes import read_changes
 from .objects.clicks import read_clicks
 from .steps import key_of
@@ -89,10 +90,10 @@ def _by_order(old: dict[int, Stop], new: dict[int, Stop]) -> dict[int, int]:
 
 
 def _worked_on(world: World) -> set[int]:
-    """Return the stops that have edits, clicks or changed objects. One that left returns as itself."""
+    """Return the stops that the user has worked on in any way. One that left returns as itself."""
     things = (*read_clicks(world), *(change.identity for change in read_changes(world)))
     owners = {thing.owner for thing in things} | {shelf.name for shelf in world.file(EDITS).glob("stop-*")}
-    return ids_of(*owners)
+    return ids_of(*owners) | {stop for entry in read_by_hand(world) for stop in entry.stops}
 
 
 def identified(stops: Sequence[Stop], stored: World | None) -> tuple[Stop, ...]:
