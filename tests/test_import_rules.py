@@ -80,6 +80,8 @@ SHARED = {"errors", "types", "validation", "spec", "protocols", "geometry", "rou
 JOBS = {"inputs", "panorama", "fusion", "capture", "refine", "export"}
 MAY_USE = {
     **dict.fromkeys(SHARED | JOBS, SHARED),
+    "viewing": SHARED,
+    "export": SHARED | {"viewing"},
     "geometry": SHARED - {"route", "storage"},
     "route": SHARED - {"storage"},
     "models": SHARED | {"inputs", "refine", "research"},

@@ -1,19 +1,19 @@
 """Pictures to judge a world by eye: contact sheets and a map."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from functools import lru_cache
 
 import cv2
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from ..geometry import wrapped
-from ..geometry.projection import camera_rays
 from ..protocols import Renderer
 from ..route.tour import Tour
 from ..storage.skies import Skies
 from ..storage.world import World
 from ..types import Array, Camera, PointCloud, View
+from ..viewing.projecting import Projector, seen
 from .course import height_near
 from .poses import VIEW_FINENESS, view_camera
 
@@ -58,19 +58,16 @@ def marked(picture: Array, holes: Array) -> Array:
 
 
 def under_sky(renderer: Renderer, skies: Skies, camera: Camera, fineness: int = 1) -> View:
-    """Render with `fineness` × `fineness` samples in each pixel.
+    """Render with `fineness` × `fineness` samples in each pixel, and with a captured site's photographs.
 
     The sky changes with every step, and Cycles would rebuild its whole scene for each, so it is added here.
     """
-    fine = replace(camera, width=camera.width * fineness, height=camera.height * fineness)
-    view = renderer.render(fine)
-    colour = view.colour.copy()
-    colour[~view.mask] = wrapped.sample(skies.at(camera.position), camera_rays(fine)[~view.mask])
-    colour, depth, share = (
-        cv2.resize(plane, (camera.width, camera.height), interpolation=cv2.INTER_AREA)
-        for plane in (colour, view.depth, view.mask.astype(np.float32))
-    )
-    return View(colour, depth * (share > 0.5) / np.maximum(share, 0.5), share > 0.5)
+    return seen(renderer, camera, skies.at(camera.position), _projector(skies), fineness)
+
+
+@lru_cache(1)
+def _projector(skies: Skies) -> Projector:
+    return Projector(skies.world)
 
 
 def walk_sheet(renderer: Renderer, tour: Tour, skies: Skies) -> Array:

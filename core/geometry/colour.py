@@ -7,6 +7,7 @@ import numpy as np
 from ..types import Array
 
 BLACK: Final = 8.0  # Levels that are added before colours are divided, so that shadows hold no noise.
+TONE_RANGE: Final = 0.01, 1.25  # A floor and a ceiling of light, or black and white would have infinite odds.
 
 LUMINANCE: Final = np.array([0.2126, 0.7152, 0.0722], np.float32)
 
@@ -33,3 +34,11 @@ def to_srgb(linear: Array) -> Array:
 def to_bytes(levels: Array) -> Array:
     """Round floats in 0..255 to the nearest uint8."""
     return np.clip(np.rint(levels), 0, 255).astype(np.uint8)
+
+
+def graded(light: Array, tone: Array, gain: Array) -> Array:
+    """Expose linear light anew: by the `tone` of a stop within its site, then by the `gain` of its place."""
+    floor, ceiling = TONE_RANGE
+    odds = tone * (light + floor) / (ceiling - light)
+    light = np.clip((ceiling * odds - floor) / (1 + odds), 0, 1)
+    return gain * light / (1 + (gain - 1) * light)

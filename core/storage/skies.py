@@ -31,6 +31,7 @@ class Skies:
     def __init__(self, world: World, stops: Collection[int] = ()) -> None:
         """Given some `stops`, no other stop's sky is mixed in, so it does not matter which are made yet."""
         skies, everywhere = skies_of(world), SkyMix.of(world.graph)
+        self.world = world
         self.sources = [sky for sky in skies if sky.stop in stops] or skies
         kept = [sky.stop for sky in self.sources]
         self.mix, self._nearest = everywhere.among(kept), everywhere.nearest_of(kept)

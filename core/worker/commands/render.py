@@ -13,9 +13,11 @@ from ...storage.images import write_image
 from ...storage.skies import Skies
 from ...storage.world import World, check_output
 from ...types import Array, Camera
+from ...viewing.projecting import Projector, seen
 from ..cycles import CyclesRenderer
 
 MAX_WIDTH = 16384
+MOST_SMOOTHED = 2**22  # Pixels. A larger view of a captured site has one sample in each.
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,6 +34,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--samples", type=int, default=8, help="1 gives exact colours; more smooth the edges")
     parser.add_argument("--no-sky", action="store_true", help="leave the sky out, with alpha 0")
+    parser.add_argument(
+        "--no-photographs", action="store_true", help="show a captured site in its surface's own colours"
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.png")
 
 
@@ -63,7 +68,11 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
             clouds = map(world.points, world.finished_parts())
             renderer.load(cloud.select(in_view(cloud.positions, cloud.radii, camera)) for cloud in clouds)
             reporter.progress("Rendering", 0.5)
-            view = renderer.render(camera, sky, max(arguments.samples, 1))
+            if not arguments.no_photographs and (projector := Projector(world)).reaches(camera):
+                is_smoothed = arguments.samples > 1 and camera.width * camera.height <= MOST_SMOOTHED
+                view = seen(renderer, camera, sky, projector, 1 + is_smoothed)
+            else:
+                view = renderer.render(camera, sky, max(arguments.samples, 1))
         return np.dstack([view.colour, (view.mask | (sky is not None)).astype(np.uint8) * 255])
 
     write_image(arguments.out, read_finished(arguments.folder, reporter, picture_of))

@@ -1,0 +1,1 @@
+"""A captured site's photographs, projected on to its surface for whoever looks at it."""
