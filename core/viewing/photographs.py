@@ -41,9 +41,8 @@ class Photographs:
         captured = (stop for site in self._sites for stop in site.stops)
         shown = set(world.finished_parts() if parts is None else parts)
         self._made = [stop for stop in captured if sphere_name(stop) in shown and stop < len(world.headings)]
-        self.is_edited, self.gain, self._has_own_sky = map(
-            cache, (self._is_edited, self._gain, self._shows_own_sky)
-        )
+        self.is_edited, self._gain = cache(self._is_edited), cache(self._measure_gain)
+        self._has_own_sky = cache(self._shows_own_sky)
         self.stops = list(filter(self._is_whole, self._made))
         self.stations = world.stations[self.stops].astype(np.float32)
         self.yaws = [float(world.yaw(stop)) for stop in self.stops]
@@ -93,9 +92,9 @@ class Photographs:
         return tone if self.world.spec.match_colour else np.ones_like(tone)
 
     def site_gain(self, index: int) -> Array:
-        return self.gain(self.world.graph.place_of(self.stops[index]))
+        return self._gain(self.world.graph.place_of(self.stops[index]))
 
-    def _gain(self, site: Place) -> Array:
+    def _measure_gain(self, site: Place) -> Array:
         """Measure what has matched a site to the other places, by its points against one photograph."""
         try:
             giver = json.loads(self.world.file(EXPOSURE).read_bytes())["stop"]

@@ -34,12 +34,12 @@ def graded_picture(photographs: Photographs, index: int, widest: int) -> Array:
     return np.concatenate([to_srgb(graded(to_linear(own), by, gain)) for own, by in zip(*bands, strict=True)])
 
 
-def weighed(sight: Array, vectors: Array, guide: Array, step: float) -> tuple[Array, Array]:
+def weighed(sight: Array, offset: Array, guide: Array) -> tuple[Array, Array]:
     """Return how surely a photograph shows some points, and how well beside others.
 
-    `sight` and `vectors` lead to the points from the eye and from the station, which are a `step` apart.
-    `guide` is what its guide has there.
+    `sight` leads from the eye to them, and `offset` from the station to the eye. `guide` is sampled at them.
     """
+    vectors, step = sight + offset, float(lengths(offset))
     distance = np.maximum(lengths(vectors), 1e-3)
     ratio = np.clip(distance, *OPTIONS.depths) / depth_of(guide[:, 0])
     misfit = np.log(ratio) * (ratio - 1) * step / distance
@@ -72,9 +72,9 @@ class Projector:
         all_round = 2 * np.pi * focal_length(camera.width, camera.fov) if camera.fov else camera.width
         width = 1 << int(np.ceil(np.log2(max(all_round, OPTIONS.width))))
         sights = camera_rays(camera) * np.where(view.mask, view.depth, OPTIONS.depths[1])[..., None]
-        flat = (each.reshape(-1, 3) for each in (sights.astype(np.float32), view.colour))
-        bands = (np.array_split(each, 1 + view.mask.size // AT_ONCE) for each in flat)
-        colours = [self._mixed(eye, *band, nearest, width) for band in zip(*bands, strict=True)]
+        sights, own = sights.astype(np.float32).reshape(-1, 3), view.colour.reshape(-1, 3)
+        bands = (slice(first, first + AT_ONCE) for first in range(0, len(own), AT_ONCE))
+        colours = [self._mixed(eye, sights[band], own[band], nearest, width) for band in bands]
         return replace(view, colour=np.concatenate(colours).reshape(view.colour.shape))
 
     def _mixed(
@@ -84,14 +84,11 @@ class Projector:
         for index, strength in nearest:
             (picture, guide), offset = self._prepared(index, width), eye - self.photographs.stations[index]
             turned = self.photographs.in_axes(index, eye + sight)
-            sure, merit = weighed(
-                sight, sight + offset, wrapped.sample(guide, turned), float(lengths(offset))
-            )
+            sure, merit = weighed(sight, offset, wrapped.sample(guide, turned))
             column, row = panorama_pixels(turned, picture.shape[1] - 2 * _PADDING)
+            colour = wrapped.remap(picture, column + _PADDING, row, cv2.INTER_CUBIC)
             weight = (strength * sure) ** 2 * merit
-            light += weight[:, None] * to_linear(
-                wrapped.remap(picture, column + _PADDING, row, cv2.INTER_CUBIC)
-            )
+            light += weight[:, None] * to_linear(colour)
             total, cover = total + weight, cover + strength * sure
         cover = np.minimum(cover, 1)[:, None]
         return to_srgb(cover * light / np.maximum(total, 1e-20)[:, None] + (1 - cover) * to_linear(own))
@@ -104,14 +101,12 @@ def seen(renderer: Renderer, camera: Camera, sky: Array | None, projector: Proje
     if sky is not None:
         view = replace(view, colour=view.colour.copy())
         view.colour[~view.mask] = wrapped.sample(sky, camera_rays(fine)[~view.mask])
-    colour = projector.projected(view, fine).colour
+    colour: Array = projector.projected(view, fine).colour
+    if sky is None:
+        colour[~view.mask] = 0
     colour, depth, share = (
         cv2.resize(plane, (camera.width, camera.height), interpolation=cv2.INTER_AREA)
-        for plane in (
-            colour * view.mask[..., None] if sky is None else colour,
-            view.depth,
-            view.mask.astype(np.float32),
-        )
+        for plane in (colour, view.depth, view.mask.astype(np.float32))
     )
     mask, share = share > 0.5, np.maximum(share, 0.5)
     if sky is None:

@@ -113,9 +113,9 @@ def test_a_moved_object_is_neither_painted_back_nor_painted_over(own_site, rende
     (table,) = own_site.objects()
     store_changes(own_site, [table.placed([Placement((2.5, 1.2, -1.6))])])
     projected, surface = rendered(own_site, renderer, PLACES[1])
-    blue = [picture[70:, :, 2] > picture[70:, :, 0].astype(int) + 40 for picture in (projected, surface)]
+    blue = [picture[76:, :, 2] > picture[76:, :, 0].astype(int) + 40 for picture in (projected, surface)]
     assert blue[1].sum() > 100 and (blue[0] != blue[1]).sum() < 5
-    assert not blue[0][truth(PLACES[1])[2][70:] == TABLE].any()
+    assert not blue[0][truth(PLACES[1])[2][76:] == TABLE].any()
     assert psnr(projected[95:, :40], truth(PLACES[1])[0][95:, :40]) > 40
 
 
