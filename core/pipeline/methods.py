@@ -7,6 +7,7 @@ nothing more.
 from dataclasses import astuple
 from typing import Any, NamedTuple
 
+from ..capture.carried import options as carried
 from ..capture.matching import options as matching
 from ..capture.merging import options as fusing
 from ..capture.poses import options as poses
@@ -82,6 +83,7 @@ STEPS = {
     "loop": Step(3, _of(matching), after=("features",)),
     "pose": Step(3, _of(matching, poses), after=("glance", "back", "loop")),
     "points": Step(3, _of(matching, poses), after=("back",)),
+    "carried": Step(1, (*_READING, *_of(carried))),
     "estimate": Step(2, _DEPTH, ("depth",)),
     "people": Step(2, (*_of(people), fusing.MOVABLE_OPTIONS), ("people",)),
     "matching": Step(2, _of(stereo, fusing)),

@@ -19,13 +19,14 @@ from ..panorama.cleaning.repainting import fill_missing
 from ..panorama.cleaning.rig import find_rig, shows_nadir, view_down
 from ..spec import Point, Stop
 from ..storage.identities import painting_key
-from ..storage.images import read_colour
+from ..storage.images import read_colour, read_mask
 from ..storage.pictures.ledger import Ledger
 from ..storage.ply import write_points
 from ..storage.steps import PAINTED, Part, key_of
 from ..storage.world import PANORAMA, POINTS, REMOVED, ROUGH, sphere_name
 from ..types import Array
 from .job import Job
+from .walks.carried import CARRIED, store_carried
 
 CANVAS_WIDTH: Final = 2048  # A painter takes a photograph on a panorama of this width.
 SLIGHT_TILT: Final = math.radians(0.3)  # Under a pixel of a draft, so paint on the picture still fits.
@@ -56,26 +57,29 @@ def _rig(job: Job, colour: Array, missing: Array, levelling: Array) -> Array:
     return rig
 
 
-def without_rig(job: Job, stop: Stop, path: Path, width: int) -> tuple[Array, Array]:
-    """A stop's panorama from a file, and where its rig or what the file lacks was filled."""
+def without_rig(
+    job: Job, stop: Stop, path: Path, width: int, carried: Path | None = None
+) -> tuple[Array, Array]:
+    """A stop's panorama from a file, and where its rig, what it `carried` or what it lacks was filled."""
     picture, crop, tilt = open_panorama(path, stop.projection, stop.horizon)
     colour, removed = level_panorama(path, picture, crop, tilt, width, stop.projection, stop.nadir_patch)
     if not stop.keep_rig:
         removed |= _rig(job, colour, removed, found_turn(picture, stop.projection))
+    if carried:
+        removed |= wrapped.resize(read_mask(carried), colour.shape[1])
     return fill_missing(colour, removed), removed
 
 
-def _cleaned(job: Job, stop: Stop) -> dict[str, Array]:
+def _cleaned(job: Job, stop: Stop, carried: Path | None = None) -> dict[str, Array]:
     name = str(stop.panorama)
-    colour, removed = without_rig(job, stop, job.world.file(name), job.spec.width)
+    colour, removed = without_rig(job, stop, job.world.file(name), job.spec.width, carried)
     return {PANORAMA: colour, REMOVED: removed | Ledger(job.world).painted_out(name, colour.shape[1])}
 
 
-def _levelled(job: Job, stop: Stop, tilt: Point) -> dict[str, Array]:
+def _levelled(job: Job, stop: Stop, tilt: Point, carried: Path | None) -> dict[str, Array]:
     """The rig is found first, while it is still straight below."""
-    return {
-        name: tilted(picture, Rotation.from_rotvec(tilt)) for name, picture in _cleaned(job, stop).items()
-    }
+    turn = Rotation.from_rotvec(tilt)
+    return {name: tilted(picture, turn) for name, picture in _cleaned(job, stop, carried).items()}
 
 
 def _as_painted(job: Job, part: Part) -> dict[str, Array]:
@@ -102,7 +106,7 @@ def show_rough(job: Job) -> None:
 
 def make_panoramas(job: Job, show_first: bool) -> None:
     spheres = [(stop, job.parts[sphere_name(index)]) for index, stop in enumerate(job.spec.stops)]
-    to_paint, ledger = {}, Ledger(job.world)
+    to_paint, ledger, carriers = {}, Ledger(job.world), store_carried(job)
     for stop, part in spheres:
         if not stop.panorama:
             revision = ledger.revision(stop.image) if stop.image else []
@@ -132,7 +136,9 @@ def make_panoramas(job: Job, show_first: bool) -> None:
             pose = job.world.poses[index] if job.world.poses else None
             part.take_levelling(pose is not None and math.hypot(*pose.tilt) > SLIGHT_TILT)
             if pose:
-                inputs, make = [*inputs, pose.tilt], partial(_levelled, job, stop, pose.tilt)
+                carried = part.file(CARRIED) if index in carriers else None
+                inputs += [pose.tilt, *(part.hash(CARRIED) if carried else ())]
+                make = partial(_levelled, job, stop, pose.tilt, carried)
         else:
             inputs, make = part.hash(PAINTED), partial(_as_painted, job, part)
         job.step(part, "panorama", key_of("panorama", part.origin, job.spec.width, inputs), make)
