@@ -144,7 +144,7 @@ def _opened(land: Array, rays: Array, site: Site) -> tuple[Array, dict[int, Arra
 def _slid(layers: list[Array], rays: Array, site: Site) -> list[Array]:
     links = list(site.links.values())
     if not links:
-        return layers
+        return list(np.maximum(layers, own_side(rays, site.others))) if len(site.others) else layers
     bound = np.maximum(site.layout.bound(rays, links), own_side(rays, site.others))
     if site.is_captured:
         bound *= wrapped.smoothstep(rays @ links[0].axis, 0, OPENING_OPTIONS.wholly_ahead)

@@ -11,6 +11,7 @@ from ..protocols import Models, Renderer, Reporter
 from ..route.branching.checks import require_sound
 from ..route.planning import plan_graph
 from ..spec import Ablation, WorldSpec
+from ..storage.changes.by_hand import read_by_hand
 from ..storage.changes.erasing import sweep
 from ..storage.changes.past import Command, Past
 from ..storage.changes.versions import without_stopped_change
@@ -91,7 +92,7 @@ def build_world(
     def place(job: Job) -> None:
         place_photographs(job)
         if has_walks:
-            require_sound(spec, job.world.graph, standing)
+            require_sound(job.spec, job.world.graph, standing)
 
     try:
         models.fetch(roles)
@@ -138,6 +139,7 @@ def _require_usable_files(world: World, originals: Originals) -> None:
     require_usable_edits(world)
     read_changes(world)
     read_clicks(world)
+    read_by_hand(world)
 
 
 def _rehearsed(world: World, begin: Callable[[World], Job], place: Callable[[Job], None]) -> Job:
@@ -146,8 +148,9 @@ def _rehearsed(world: World, begin: Callable[[World], Job], place: Callable[[Job
         trial = begin(World(copy, world.spec))
         place(trial)
         job = begin(world)
+        tried = {part.owner: part for part in trial.parts.values()}  # Its stops may have a new order.
         for name in map(sphere_name, range(len(world.spec.stops))):
-            job.parts[name].adopt(trial.parts[name])
+            job.parts[name].adopt(tried[job.parts[name].owner])
     return job
 
 

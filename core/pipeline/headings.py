@@ -44,7 +44,7 @@ def orient(placement: Placement, index: int) -> None:
     world, height = job.world, job.spec.eye_height
     if index in placement.walks and (pose := world.poses[index]):
         return _orient_captured(placement, index, pose)
-    unmoved = plan_graph(job.spec, world.spacings, world.poses, moved=False)
+    unmoved = plan_graph(job.spec, world.spacings, world.poses, moved=False, aside=world.aside)
     exits = _exits(unmoved, index, unmoved.forward(index))
     taken = [way for k, way in enumerate(world.headings) if placement.part(k).subject == part.subject]
 

@@ -27,7 +27,9 @@ COSTS = {
     "depth": 20,
     "estimate": 20,
     "people": 2,
-    "matching": 10,
+    "sweep": 2,
+    "matching": 8,
+    "fusion": 2,
     "agreement": 2,
     "claims": 2,
     "foreground": 8,
@@ -46,7 +48,9 @@ EACH_CAPTURED = (
     "water",
     "estimate",
     "people",
+    "sweep",
     "matching",
+    "fusion",
     "agreement",
     "foreground",
     "background",
@@ -95,7 +99,7 @@ class Job:
         """Once it is known which stops show one place: those have other steps, and no joins between them."""
         graph = self.world.graph
         stops = sum(len(place.stops) for place in graph.captured)
-        for step in (*EACH_SPHERE * stops, *EACH_JOIN * (len(graph.links) - len(graph.joins))):
+        for step in (*EACH_SPHERE * stops, *EACH_JOIN * (len(self.spec.links) - len(graph.joins))):
             self.skip(step)
         self.total_cost += stops * sum(COSTS[step] for step in EACH_CAPTURED)
         self._fills_left += stops * bool(self.models.inpainter)

@@ -77,12 +77,14 @@ STEPS = {
     "fill": Step(2, _GAP, ("fill",), ("render",)),
     "lift": Step(5, (*_GAP, BLEND_OPTIONS, *_of(resampling, healing))),
     # These are for the photographs of one place.
-    "glance": Step(3, (*_READING, *_of(matching))),
-    "features": Step(3, (*_READING, *_of(matching, poses))),
-    "back": Step(3, _of(matching), after=("features",)),
-    "loop": Step(3, _of(matching), after=("features",)),
-    "pose": Step(3, _of(matching, poses), after=("glance", "back", "loop")),
-    "points": Step(3, _of(matching, poses), after=("back",)),
+    "glance": Step(4, (*_READING, *_of(matching))),
+    "features": Step(4, (*_READING, *_of(matching, poses))),
+    "unwarped": Step(1, (*_READING, *_of(matching))),
+    "votes": Step(1, _of(matching), after=("features",)),
+    "pair": Step(1, _of(matching), after=("features", "unwarped")),
+    "ground": Step(1, _of(matching), after=("pair",)),
+    "pose": Step(4, _of(matching, poses), after=("votes", "pair", "ground")),
+    "points": Step(4, _of(matching, poses), after=("pair",)),
     "carried": Step(1, (*_READING, *_of(carried))),
     "estimate": Step(2, _DEPTH, ("depth",)),
     "people": Step(2, (*_of(people), fusing.MOVABLE_OPTIONS), ("people",)),
@@ -93,7 +95,7 @@ STEPS = {
 
 
 def method_of(models: Models, name: str) -> Method:
-    """A step's name may go on after a hyphen, as `back-2` does."""
+    """A step's name may go on after a hyphen, as `pair-07c4` does."""
     step = STEPS[name.partition("-")[0]]
     networks = [models.settings(role) for role in step.networks]
     # A painting is its stop's source, as a photograph is, so another computer must not paint it anew.

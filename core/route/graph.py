@@ -36,6 +36,9 @@ class Place:
     world_from_place: Frame
     stations: Array  # (N, 3) in the place's frame
     forward: tuple[float, ...]  # For each stop, the yaw in the world from which its heading counts.
+    is_aside: bool = (
+        False  # It could not be placed in its site, so no link leads to it. Such places come last.
+    )
 
     @property
     def is_captured(self) -> bool:
@@ -88,7 +91,7 @@ class Graph:
         pairs = {frozenset(link.stops) for link in self.links}
         if len(pairs) < len(self.links) or any(len(pair) < 2 for pair in pairs):
             raise ValueError("its links do not each lead between another two stops")
-        if not np.isfinite(self.distances_from(0)).all():
+        if not np.isfinite(self.distances_from(0, *self.aside)).all():
             raise ValueError("its links do not reach every stop")
 
     @cached_property
@@ -122,6 +125,11 @@ class Graph:
     def captured(self) -> list[Place]:
         """Return the places that several photographs show."""
         return [place for place in self.places if place.is_captured]
+
+    @property
+    def aside(self) -> list[int]:
+        """Return the first stop of each place that no link leads to."""
+        return [place.stops[0] for place in self.places if place.is_aside]
 
     @cached_property
     def is_chain(self) -> bool:
@@ -179,6 +187,7 @@ class Graph:
                 "world_from_place": asdict(place.world_from_place),
                 "stations": place.stations.tolist(),
                 "forward": list(place.forward),
+                **({"aside": True} if place.is_aside else {}),
             }
             for place in self.places
         ]
@@ -202,7 +211,8 @@ class Graph:
                 Frame.from_json(place["world_from_place"]),
             )
             forward = tuple(numbers_from(place["forward"], len(stops)).tolist())
-            places.append(Place(stops, frame, numbers_from(place["stations"], len(stops), 3), forward))
+            stations = numbers_from(place["stations"], len(stops), 3)
+            places.append(Place(stops, frame, stations, forward, bool(place.get("aside"))))
         if sum(len(place.stops) for place in places) != len(ids):
             raise ValueError("its places do not hold each stop once")
         for link in data["links"]:

@@ -68,7 +68,9 @@ def half_links(graph: Graph, stop: int) -> dict[int, HalfLink]:
 def crowding(graph: Graph, stop: int, reach: float) -> Array:
     """Return (N, 3) level vectors to the unlinked stations that a turn or a branch brings within reach."""
     others = (graph.stations - graph.stations[stop]) * LEVEL
-    is_near = lengths(others) < np.minimum(2 * reach, 0.99 * graph.distances_from(stop))
+    walked = graph.distances_from(stop)
+    is_near = lengths(others) < np.minimum(2 * reach, 0.99 * walked)
+    is_near |= np.isinf(walked) & graph.place_of(stop).is_aside  # Its land must not reach into theirs.
     is_near[graph.neighbours(stop)] = False
     others = others[is_near].astype(np.float32)
     if graph.is_chain or not len(others):

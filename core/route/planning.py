@@ -12,13 +12,14 @@ from ..spec import SPACING_RANGE, USUAL_SPACING, Way, WorldSpec
 from ..types import Array
 from .frames import Frame, point_of
 from .graph import Graph, Link, Place, resampled
-from .poses import YAW_STEP, Pose, walks_of
+from .poses import BY_LENGTH, YAW_STEP, Pose, walks_of
 
 STEP = 0.25  # m between stored points, at most, but on a long link or one that a move has stretched.
 LONGEST_STEP = 0.65  # m between them on such a link.
 MEASURED_LINK = 16.0  # m for which a link gets its points while its length is still to be measured.
 MAX_TURN = 100.0  # Degrees at a station. A right angle passes; a hairpin would fold one join over another.
 MAX_SLOPE = 25.0  # Degrees. Steeper ground no longer reads as the ground that was photographed.
+ASIDE = 30.0  # m between the stations of a place that no link leads to and all others.
 MIN_APPROACH = 0.65  # Spacings between stations; a right-angled corner half way between two gives 0.71.
 
 
@@ -58,9 +59,16 @@ class Route:
 
 
 def plan_graph(
-    spec: WorldSpec, spacings: Sequence[float] = (), poses: Sequence[Pose | None] = (), moved: bool = True
+    spec: WorldSpec,
+    spacings: Sequence[float] = (),
+    poses: Sequence[Pose | None] = (),
+    moved: bool = True,
+    aside: Sequence[int] = (),
 ) -> Graph:
-    """Unless they are `moved`, stops stand at their places whatever their offsets."""
+    """Unless they are `moved`, stops stand at their places whatever their offsets.
+
+    `aside` are the first stops of the places that get no link.
+    """
     walks, places, routes = {stop: walk for walk in walks_of(poses) for stop in walk}, [], {}
     for run in spec.runs:
         route = plan_route(spec, spacings, poses, run)
@@ -73,13 +81,31 @@ def plan_graph(
             stations = frame.inverse().apply(route.stations[own]).round(6) + 0.0
             places.append(Place(tuple(stops), frame, stations, tuple(map(route.yaw, own))))
 
-    def line(end: int, way: Way) -> Array:
+    def link(end: int, way: Way) -> Link:
         route, index = routes[end]
-        if spec.follows(end) and way.start == end - 1:
-            return route.around(index - 1, index)
-        return _between(spec, way, routes[way.start], routes[end])
+        if not (spec.follows(end) and way.start == end - 1):
+            return Link(way.start, end, _between(spec, way, routes[way.start], routes[end]))
+        if end in walks and (pose := poses[end]) and 1 < pose.back <= end - walks[end].start:
+            ends = route.stations[[index - pose.back, index]]
+            return Link(end - pose.back, end, resampled(ends, route.stride + 1).round(4) + 0.0)
+        return Link(way.start, end, route.around(index - 1, index))
 
-    return Graph(tuple(places), tuple(Link(way.start, end, line(end, way)) for end, way in spec.links))
+    return _set_aside(places, [link(end, way) for end, way in spec.links if end not in aside], aside)
+
+
+def _set_aside(places: list[Place], links: list[Link], aside: Sequence[int]) -> Graph:
+    """Move each such place to the right of all before it, with the links inside it."""
+    rightmost = np.inf
+    for number, place in enumerate(places if aside else ()):
+        across, shift = place.world_from_place.apply(place.stations)[:, 1], 0.0
+        if place.stops[0] in aside:
+            move = Frame((0.0, shift := round(float(rightmost - ASIDE - across.max()), 4), 0.0))
+            places[number] = replace(place, world_from_place=move @ place.world_from_place, is_aside=True)
+            links = [
+                replace(k, line=move.apply(k.line).round(4)) if k.end in place.stops else k for k in links
+            ]
+        rightmost = min(rightmost, across.min() + shift)
+    return Graph(tuple(places), tuple(links))
 
 
 def _stride(metres: float) -> int:
@@ -147,11 +173,18 @@ def plan_route(
         turns[walk] = turn = round((ahead - yaw_of(steps[0])) / YAW_STEP) * YAW_STEP
         along = np.arange(last - first + 1) / stride
         inner = np.stack([np.interp(along, np.arange(len(walk)), axis) for axis in places.T], axis=1)
-        start, bend = line[first].copy(), yaw_of(steps[-1]) + turn - ahead
+        back = min(pose.back if (pose := poses[walk[-1]]) else 1, len(walk) - 1)
+        start, bend = line[first].copy(), yaw_of(places[-1] - places[-1 - back]) + turn - ahead
         line[first : last + 1] = start + Frame(yaw=turn).turn(inner - places[0])
         line[last + 1 :] = line[last] + Frame(yaw=bend).turn(line[last + 1 :] - start)
         onward += bend
-    line = np.round(line + np.array([0, 0, spec.eye_height]), 4) + 0.0
+    # A known length makes the camera higher or lower than was said, and the floor must stay on the path.
+    heights = np.full(count, spec.eye_height)
+    for walk in walks:
+        if (pose := poses[walk[0]]) and pose.scale == BY_LENGTH:
+            heights[walk] = pose.height
+    line[:, 2] += np.interp(np.arange(len(line)) / stride, np.arange(count), heights)
+    line = np.round(line, 4) + 0.0
     route = Route(line, stride, tuple(turns.tolist()), forward=stops[0].forward if at else 0.0)
     if spec.path and fixed and not (walks or at):
         _check(route, fixed)

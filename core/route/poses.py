@@ -11,6 +11,7 @@ from ..spec import PANORAMA_WIDTHS, Point
 from ..validation import MAX_COORDINATE
 
 YAW_STEP = 360 / min(PANORAMA_WIDTHS.values())  # Degrees. A turn by this moves whole pixels at any quality.
+BY_EYE_HEIGHT, BY_GPS, BY_LENGTH, GUESSED = "eye height", "GPS", "length", "guess"  # What a scale rests on.
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,14 @@ class Pose:
     yaw: float  # Degrees to the centre of the levelled panorama, in whole `YAW_STEP`s.
     tilt: Point  # A rotation vector, radians: it takes the photograph's directions to the levelled ones.
     height: float  # m from the camera down to the ground.
+    scale: str = ""  # What its walk's size rests on. Older worlds do not say.
+    back: int = 1  # Its link comes from the stop so many before it: more than 1 after a dead end.
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Pose":
         (x, y, z), (a, b, c) = (map(float, data[name]) for name in ("position", "tilt"))
-        pose = cls(int(data["walk"]), (x, y, z), float(data["yaw"]), (a, b, c), float(data["height"]))
+        yaw, height, scale = float(data["yaw"]), float(data["height"]), str(data.get("scale", ""))
+        pose = cls(int(data["walk"]), (x, y, z), yaw, (a, b, c), height, scale, int(data.get("back", 1)))
         if not (np.abs([*pose.position, *pose.tilt, pose.yaw, pose.height]) <= MAX_COORDINATE).all():
             raise ValueError("a pose is not made of finite numbers")
         return pose

@@ -49,7 +49,9 @@ class SkyMix:
 
     @classmethod
     def of(cls, graph: Graph) -> "SkyMix":
-        return cls(graph.stations, tuple(link.stops for link in graph.links))
+        """A place that no link leads to has its sky too, which comes in on the way from the stop before."""
+        pairs = [link.stops for link in graph.links] + [(stop - 1, stop) for stop in graph.aside]
+        return cls(graph.stations, tuple(pairs))
 
     @property
     def hops(self) -> Array:

@@ -18,9 +18,11 @@ SAME_POINT: Final = 1e-3  # m. Stations and links are each rounded to a tenth of
 
 
 def _visits(graph: Graph) -> list[tuple[int, int]]:
-    """Take every link, depth first from stop 0. Return each link's number and the stop that it leads to."""
+    """Take the links depth first from stop 0. Return each one's number and the stop that it leads to."""
     visits, taken, trail, stop = [], set(), [], 0
-    while len(taken) < len(graph.links):
+    reached = np.isfinite(graph.distances_from(0))
+    count = sum(reached[link.start] for link in graph.links)
+    while len(taken) < count:
         if (number := next((k for k in graph.links_at(stop) if k not in taken), None)) is None:
             number = trail.pop()
         else:

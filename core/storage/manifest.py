@@ -55,6 +55,7 @@ def _world(folder: Path, data: dict[str, Any], make: Callable[..., World]) -> Wo
         raise ValueError("a spacing is no distance")
     world.past.check(world.spec.stops)
     world.fixed_graph = Graph.from_json(data, world.stop_ids)
+    world.aside = world.fixed_graph.aside
     for name in {stop.file or MANIFEST for stop in world.remembered_stops}:
         world.file(name)
     return world

@@ -46,7 +46,7 @@ EDITS = "edits"  # The user's files that belong to no part of the world as it is
 EVALUATION, PREVIEW, PREVIEW_PAGE = "evaluation", "preview.png", "preview.html"
 LAST_FINISHED = ".last-finished"  # The whole world, while a change to it is unfinished.
 OWN_NAMES = re.compile(
-    r"world(\.backup)?\.json|sky\.(png|json)|(steps|objects|clicks|exposure|sources)\.json|\.lock|\.last-finished"
+    r"world(\.backup)?\.json|sky\.(png|json)|(steps|objects|clicks|by_hand|exposure|sources)\.json|\.lock|\.last-finished"
     r"|spheres|joins|refined|sources|history|edits|method-\d+",
     re.IGNORECASE,
 )
@@ -127,6 +127,7 @@ class World:
     spacings: list[float] = field(default_factory=list)  # Metres that each stop asked for.
     poses: list[Pose | None] = field(default_factory=list)  # For each stop that was placed in a walk.
     apart: list[str] = field(default_factory=list)  # For each link that was tried in vain, a sentence on why.
+    aside: list[int] = field(default_factory=list)  # The first stop of each place that no link leads to.
     parts: dict[str, str] = field(default_factory=dict)  # Finished parts, and a hash of their points.
     safe_region: SafeRegion = field(default_factory=SafeRegion)
     models: dict[str, str] = field(default_factory=dict)
@@ -170,7 +171,10 @@ class World:
         """Return it as it was stored or, while a job learns spacings and poses, as far as those are known."""
         if self.fixed_graph:
             return self.fixed_graph
-        plan, planned = (self.spec, tuple(self.spacings), tuple(self.poses)), self._planned
+        plan, planned = (
+            (self.spec, tuple(self.spacings), tuple(self.poses), True, tuple(self.aside)),
+            self._planned,
+        )
         if not planned or planned[0] != plan:
             planned = self._planned = plan, plan_graph(*plan)
         return planned[1]

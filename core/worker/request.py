@@ -12,6 +12,7 @@ import numpy as np
 
 from ..errors import UserError
 from ..pipeline.sources.naming import as_stored
+from ..pipeline.walks.solving import POSE
 from ..route.branching.network import placed_as
 from ..route.branching.spreading import is_closed, spread, stretches_of
 from ..spec import ABLATIONS, EXAMPLE_PANORAMAS, MAX_SPHERES, Ablation, Stop, Way, WorldSpec
@@ -236,11 +237,20 @@ def _readings(arguments: Namespace, stored: World | None) -> list[Stops]:
     return [alone]
 
 
+def _in_order_of(stored: World, stops: Stops) -> Stops:
+    """A world with a captured place has chosen its own order, so its photographs may be given in any."""
+    numbers = {stop_id: number for number, stop_id in enumerate(stored.stop_ids)}
+    places = [numbers.get(copy.id or 0, len(numbers)) for copy in as_stored(stops, stored.folder, stored)]
+    return tuple(stops[index] for index in np.argsort(places, kind="stable"))
+
+
 def _from_sources(arguments: Namespace, stored: World | None) -> WorldSpec:
     """The world's stops must come first, in their order. Their settings stand unless they are given again."""
     readings = _readings(arguments, stored)
     if stored is None:
         return WorldSpec(readings[-1])
+    if not arguments.replace and any(stored.folder.glob(f"spheres/*/{POSE}")):
+        readings = [_in_order_of(stored, stops) for stops in readings]
     candidates = [(stops, stored.spec.stops) for stops in readings]
     for stops, old in (*candidates, (readings[-1], without_stopped_change(stored).spec.stops)):
         copies = as_stored(stops, stored.folder, stored)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ...geometry import wrapped
-from ...geometry.projection import lengths, unit_vectors
+from ...geometry.projection import lengths, rotation, unit_vectors
 from ...types import Array
 from .options import OPTIONS
 
@@ -25,10 +25,21 @@ def plan_rays(reach: float, size: int) -> Array:
     return np.dstack([*np.meshgrid(steps, -steps), np.full((size, size), -1, np.float32)])
 
 
-def _sift(picture: Array, usable: Array) -> tuple[Array, Array]:
-    """Return the keypoints' (N, 4) column, row, size and response, and their descriptors."""
+def _sift(picture: Array, usable: Array, upright: bool = False) -> tuple[Array, Array]:
+    """Return the keypoints' (N, 4) column, row, size and response, and their descriptors.
+
+    An `upright` descriptor does not turn with its keypoint, and so tells more of them apart.
+    """
     sift = cv2.SIFT.create(0, 3, OPTIONS.contrast, 10, 1.6, cv2.CV_8U, True)
-    found, descriptors = sift.detectAndCompute(picture, usable.astype(np.uint8))
+    if upright:
+        spots = {
+            (k.pt[0], k.pt[1], k.size, 0, k.response, k.octave)
+            for k in sift.detect(picture, usable.astype(np.uint8))
+        }
+        found = [cv2.KeyPoint(*spot) for spot in sorted(spots)]
+        found, descriptors = sift.compute(picture, found) if found else ((), ())
+    else:
+        found, descriptors = sift.detectAndCompute(picture, usable.astype(np.uint8))
     keypoints = np.array([(*one.pt, one.size, one.response) for one in found], np.float32).reshape(-1, 4)
     return keypoints, np.asarray(descriptors if found else (), np.uint8).reshape(-1, 128)
 
@@ -62,15 +73,53 @@ def _spread_out(rays: Array, response: Array) -> Array:
     return order[np.lexsort((-response[order], rank))]
 
 
+def _shown(missing: Array) -> Array:
+    return ~wrapped.dilate(missing, OPTIONS.sharp_size) if missing.any() else ~missing
+
+
+def _best(rays: Array, keypoints: Array, descriptors: Array, width: int) -> Features:
+    """`keypoints` are (N, 2) sizes, in pixels of a panorama of this width, and responses."""
+    best = _spread_out(rays, keypoints[:, 1])[: OPTIONS.max_features * width // 2048]
+    sigma = np.maximum(keypoints[best, 0] / OPTIONS.sharp_size, 1) * np.float32(2 * np.pi / width)
+    return Features(rays[best].astype(np.float32), sigma.astype(np.float32), descriptors[best])
+
+
+def _on_plane(grey: Array, shown: Array, yaw: float, pitch: float) -> tuple[Array, Array, Array]:
+    """Describe the panorama as it falls on a wall at this yaw, or with a pitch on the floor."""
+    *reach, fineness = OPTIONS.floor_view if pitch else OPTIONS.wall_view
+    per_unit = fineness * grey.shape[1] / (2 * np.pi)
+    size = [round(2 * side * per_unit) for side in reach]
+
+    def rays_at(columns: Array, rows: Array) -> Array:
+        left, up = ((side / 2 - 0.5 - at) / per_unit for side, at in zip(size, (columns, rows), strict=True))
+        return (np.stack([np.ones_like(left), left, up], -1) @ rotation(yaw, pitch).T).astype(np.float32)
+
+    fine = rays_at(*np.meshgrid(*(np.arange(2 * side, dtype=np.float32) / 2 - 0.25 for side in size)))
+    picture = cv2.resize(wrapped.sample(grey, fine), size, interpolation=cv2.INTER_AREA)
+    keypoints, descriptors = _sift(picture, wrapped.sample(shown, fine[::2, ::2]), upright=not pitch)
+    rays = rays_at(*keypoints[:, :2].T)
+    keypoints[:, 2] /= fineness * lengths(rays)
+    return rays / lengths(rays)[:, None], keypoints[:, 2:], descriptors
+
+
+def find_unwarped(grey: Array, missing: Array) -> list[Features]:
+    """Describe a panorama as if it showed a wide floor, and as if it showed walls that face each way.
+
+    Where that is true, a surface looks the same from anywhere but for its size.
+    """
+    shown, yaws = _shown(missing), np.linspace(0, 360, OPTIONS.walls, endpoint=False)
+    walls = zip(*(_on_plane(grey, shown, yaw, 0) for yaw in yaws), strict=True)
+    rays, keypoints, descriptors = map(np.concatenate, walls)
+    width = grey.shape[1]
+    return [_best(*_on_plane(grey, shown, 0, -90), width), _best(rays, keypoints, descriptors, width)]
+
+
 def find_features(grey: Array, missing: Array) -> Features:
     """Describe a uint8 panorama, away from what its bool mask says that it lacks."""
-    width = grey.shape[1]
-    shown = ~wrapped.dilate(missing, OPTIONS.sharp_size) if missing.any() else ~missing
+    shown = _shown(missing)
     band, plan = _in_band(grey, shown), _in_plan(grey, shown)
     # A keypoint that was described twice would fail the ratio test against itself.
     low = -np.sin(np.radians(OPTIONS.plan_from))
     kept = np.concatenate([band[0][:, 2] > low, plan[0][:, 2] <= low])
     rays, keypoints, descriptors = (np.concatenate(both)[kept] for both in zip(band, plan, strict=True))
-    best = _spread_out(rays, keypoints[:, 1])[: OPTIONS.max_features * width // 2048]
-    sigma = np.maximum(keypoints[best, 0] / OPTIONS.sharp_size, 1) * np.float32(2 * np.pi / width)
-    return Features(rays[best].astype(np.float32), sigma, descriptors[best])
+    return _best(rays, keypoints, descriptors, grey.shape[1])

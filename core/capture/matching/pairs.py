@@ -1,9 +1,11 @@
 """Match two photographs, and verify that they show one place from two spots."""
 
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import Final, NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from ...geometry.projection import bearings, lengths
@@ -25,6 +27,7 @@ class Apart(IntEnum):
     LOOK_ALIKE = 4
     BLANK = 5
     FAR = 6  # By GPS.
+    FEW = 7  # They agree on a pose, with half the evidence that it takes.
 
 
 class Triangulated(NamedTuple):
@@ -52,6 +55,10 @@ class Pair(NamedTuple):
         """Return the rotation that takes the two cameras' mean up to +Z."""
         return levelling(np.array([0, 0, 1]) + self.cam1_from_cam2[:, 2])
 
+    def reversed(self) -> "Pair":
+        turn = self.cam1_from_cam2.T
+        return Pair(turn, -turn @ self.baseline, self.matches[:, ::-1], self.rays[:, ::-1], self.sigma)
+
     def only(self, kept: Array) -> "Pair":
         return self._replace(matches=self.matches[kept], rays=self.rays[kept], sigma=self.sigma[kept])
 
@@ -68,21 +75,37 @@ def triangulate(first: Array, second: Array, baseline: Array) -> Triangulated:
     return Triangulated(scale / sines[1], scale / sines[0], parallax, error)
 
 
-def _matches(first: Array, second: Array) -> tuple[Array, Array]:
-    """Return (N, 2) descriptors that pass the ratio test and the cross check, and which of those are sure."""
-    # RootSIFT: square roots make the histograms comparable by their product.
-    one, other = (np.sqrt(d / np.maximum(d.sum(1, np.float32, keepdims=True), 1)) for d in (first, second))
+def root_sift(descriptors: Array) -> Array:
+    """Square roots make the histograms comparable by their product."""
+    return np.sqrt(descriptors / np.maximum(descriptors.sum(1, np.float32, keepdims=True), 1))
+
+
+def _matches(first: Array, second: Array, rays: Array | None = None) -> tuple[Array, Array]:
+    """Return (N, 2) descriptors that pass the ratio test and the cross check, and which of those are sure.
+
+    With the second's `rays`, a keypoint that several views describe is not its own runner-up.
+    """
+    if not (len(first) and len(second)):
+        return np.zeros((0, 2), np.int32), np.zeros(0, bool)
+    one, other = root_sift(first), root_sift(second)
     chunks, best_back = [], np.zeros(len(other), np.float32)
     for start in range(0, len(one), ROWS_AT_ONCE):
         similarity = one[start : start + ROWS_AT_ONCE] @ other.T
         np.maximum(best_back, similarity.max(axis=0), out=best_back)
         at = np.arange(len(similarity)), similarity.argmax(axis=1)
         best, similarity[at] = similarity[at], 0
+        if rays is not None:
+            similarity[rays[at[1]] @ rays.T > np.cos(OPTIONS.same_keypoint)] = 0
         chunks.append((at[1], best, similarity.max(axis=1)))
     nearest, best, runner_up = map(np.concatenate, zip(*chunks, strict=True))
     clear = (1 - best < OPTIONS.max_ratio**2 * (1 - runner_up)) & (best >= best_back[nearest])
     sure = 1 - best < OPTIONS.sure_ratio**2 * (1 - runner_up)
     return np.column_stack([np.flatnonzero(clear), nearest[clear]]).astype(np.int32), sure[clear]
+
+
+def _rays_and_sigma(first: Features, second: Features, matches: Array) -> tuple[Array, Array]:
+    rays = np.stack([first.rays[matches[:, 0]], second.rays[matches[:, 1]]], axis=1)
+    return rays, np.maximum(first.sigma[matches[:, 0]], second.sigma[matches[:, 1]])
 
 
 def is_carried(rays: Array) -> Array:
@@ -127,27 +150,56 @@ def _is_mirrored(first: Array, second: Array) -> bool:
     return bool(mirrored > 2 * direct + OPTIONS.min_sure)
 
 
-def _surrounds(rays: Array, outliers: int) -> bool:
-    count = OPTIONS.sectors
-    sectors = np.floor(bearings(rays) * count / (2 * np.pi)).astype(int) % count
-    held = np.flatnonzero(np.bincount(sectors, minlength=count) >= 2 + int(OPTIONS.chance * outliers))
-    return len(held) > 0 and np.diff(held, append=held[0] + count).max() <= OPTIONS.max_gap
+def _surround(sides: Array, outliers: int) -> bool:
+    """Tell whether (2, N, 3) inliers lie round both cameras, or wide before one, as through a door."""
+    count, least = OPTIONS.sectors, 2 + int(OPTIONS.chance * outliers)
+    sectors = np.floor(bearings(sides) * count / (2 * np.pi)).astype(int) % count
+    held = [np.flatnonzero(np.bincount(own, minlength=count) >= least) for own in sectors]
+    gaps = [np.diff(own, append=own[0] + count).max() if len(own) else count for own in held]
+    return max(gaps) <= OPTIONS.max_gap or max(map(len, held)) >= OPTIONS.wide_view
+
+
+def _is_standing(rays: Array) -> Array:
+    low, high = np.sin(np.radians(OPTIONS.eye_level))
+    return (low < rays[:, 2]) & (rays[:, 2] < high)
 
 
 def _same_things_stand(features: Array, matched: Array, inliers: Array) -> bool:
-    (low, high), (count, share) = np.sin(np.radians(OPTIONS.eye_level)), OPTIONS.min_standing
-    every, standing = ((low < rays[:, 2]) & (rays[:, 2] < high) for rays in (features, matched))
+    (count, share), every, standing = OPTIONS.min_standing, _is_standing(features), _is_standing(matched)
     least = max(min(count, share * every.sum()), OPTIONS.standing_ratio * standing.sum())
     return bool(inliers[standing].sum() >= least)
 
 
-def match_pair(first: Features, second: Features, solver: PoseSolver, glance: bool = False) -> Pair | Apart:
-    """A `glance` asks for less evidence: enough to say that a closer look is worth its time."""
+def sure_matches(first: Features, second: Features) -> int:
+    """Count those about eye level, since floors and skies repeat. Unrelated places have one or two."""
+    matches, sure = _matches(first.descriptors, second.descriptors)
+    return int((sure & _is_standing(first.rays[matches[:, 0]])).sum())
+
+
+def _inliers(pair: Pair) -> tuple[Array, Array]:
+    """Tell which matches fit the pose, and which of those have parallax."""
+    found, most = pair.triangulated(), OPTIONS.max_error * pair.sigma
+    inliers = (found.error < most) & (found.parallax > -most)
+    return inliers, inliers & (found.parallax > OPTIONS.min_parallax * pair.sigma)
+
+
+def _doubt(pair: Pair, features: Array, counted: Array, least_ratio: float) -> Apart | None:
+    """Judge a pose by its matches. `least_ratio` of those that are `counted` must be inliers."""
+    (inliers, near), low = _inliers(pair), pair.rays[:, 0, 2] < 0
+    if inliers[counted].mean() < least_ratio:
+        return Apart.UNLIKE
+    if (evidence := min(near.sum() / OPTIONS.min_near, (near & low).sum() / OPTIONS.min_low)) < 1:
+        return Apart.FEW if evidence >= 0.5 else Apart.UNLIKE
+    if not _surround(pair.rays[near | (inliers & low)].swapaxes(0, 1), (~inliers).sum()):
+        return Apart.ONE_THING
+    return None if _same_things_stand(features, pair.rays[:, 0], inliers) else Apart.LOOK_ALIKE
+
+
+def match_pair(first: Features, second: Features, solver: PoseSolver) -> Pair | Apart:
     if min(len(first.rays), len(second.rays)) < OPTIONS.min_features:
         return Apart.BLANK
     matches, sure = _matches(first.descriptors, second.descriptors)
-    rays = np.stack([first.rays[matches[:, 0]], second.rays[matches[:, 1]]], axis=1)
-    sigma = np.maximum(first.sigma[matches[:, 0]], second.sigma[matches[:, 1]])
+    rays, sigma = _rays_and_sigma(first, second, matches)
     carried = is_carried(rays)
     if sure[~carried].sum() < OPTIONS.min_sure:
         return Apart.UNLIKE
@@ -165,16 +217,31 @@ def match_pair(first: Features, second: Features, solver: PoseSolver, glance: bo
     if not (pose := solver.relative_pose(rays[below], OPTIONS.max_error * float(sigma.min()))):
         return Apart.UNLIKE
     pair = Pair(*pose, matches, rays, sigma)
-    found, low = pair.triangulated(), rays[:, 0, 2] < 0
-    inliers = (found.error < OPTIONS.max_error * sigma) & (found.parallax > -OPTIONS.max_error * sigma)
-    near = inliers & (found.parallax > OPTIONS.min_parallax * sigma)
-    evidence = np.array([near.sum(), (near & low).sum(), inliers[below].mean()])
-    needed = OPTIONS.min_near, OPTIONS.min_low, OPTIONS.min_inlier_ratio
-    if (evidence * (OPTIONS.glance_leniency if glance else 1) < needed).any():
+    return _doubt(pair, first.rays, below, OPTIONS.min_inlier_ratio) or pair.only(_inliers(pair)[0])
+
+
+def match_unwarped(first: Sequence[Features], second: Sequence[Features], solver: PoseSolver) -> Pair | Apart:
+    """Match across a wide step, each kind of view with its like. Features are numbered on through the kinds.
+
+    So many features give many matches by chance, so only the sure ones find the pose and vouch for it.
+    """
+    kinds, numbered = [], np.zeros(2, np.int32)
+    for one, other in zip(first, second, strict=True):
+        matches, sure = _matches(one.descriptors, other.descriptors, other.rays)
+        kinds.append((matches + numbered, *_rays_and_sigma(one, other, matches), sure))
+        numbered += (len(one.rays), len(other.rays))
+    matches, rays, sigma, sure = map(np.concatenate, zip(*kinds, strict=True))
+    sigma, order = np.maximum(sigma, np.float32(OPTIONS.stitching)), np.argsort(~sure, kind="stable")
+    # What does not move tells nothing here, and may be a car's roof. A spot in several views counts once.
+    order = order[lengths(rays[order, 0] - rays[order, 1]) > OPTIONS.rig_motion]
+    twice = KDTree(rays[order].reshape(-1, 6)).query_pairs(2 * OPTIONS.stitching, output_type="ndarray")
+    kept = np.sort(np.delete(order, twice[:, 1]))
+    matches, rays, sigma, sure = matches[kept], rays[kept], sigma[kept], sure[kept]
+    if sure.sum() < OPTIONS.min_sure:
         return Apart.UNLIKE
-    solid = rays[near | (inliers & low)].swapaxes(0, 1)
-    if not glance and not all(_surrounds(side, (~inliers).sum()) for side in solid):
-        return Apart.ONE_THING
-    if not glance and not _same_things_stand(first.rays, rays[:, 0], inliers):
-        return Apart.LOOK_ALIKE
-    return pair.only(inliers)
+    pose = solver.relative_pose(rays[sure], OPTIONS.max_error * float(sigma.min()))
+    if not pose or pose[0][2, 2] < np.cos(OPTIONS.max_lean):
+        return Apart.UNLIKE
+    pair = Pair(*pose, matches, rays, sigma)
+    doubt = _doubt(pair.only(sure), first[0].rays, sure[sure], OPTIONS.min_sure_ratio)
+    return doubt or pair.only(_inliers(pair)[0])

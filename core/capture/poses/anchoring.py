@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from ...geometry.projection import lengths
@@ -22,11 +23,11 @@ def place_from_camera(pose: Pose) -> Array:
     return (Rotation.from_euler("z", pose.yaw, degrees=True) * Rotation.from_rotvec(pose.tilt)).as_matrix()
 
 
-def _pose(rotation: Array, position: Array, height: float) -> Pose:
+def _pose(rotation: Array, position: Array, height: float, scale: str) -> Pose:
     yaw = np.degrees(np.arctan2(rotation[1, 0] - rotation[0, 1], rotation[0, 0] + rotation[1, 1]))
     yaw = round(float(yaw) / YAW_STEP) * YAW_STEP
     tilt = Rotation.from_euler("z", -yaw, degrees=True) * Rotation.from_matrix(rotation)
-    return Pose(0, tuple(position.tolist()), yaw, tuple(tilt.as_rotvec().tolist()), float(height))
+    return Pose(0, tuple(position.tolist()), yaw, tuple(tilt.as_rotvec().tolist()), float(height), scale)
 
 
 def _aligned(new: Reconstruction, old: Poses, same_level: float, resized: bool) -> tuple[Cameras, Array]:
@@ -51,8 +52,8 @@ def anchored_poses(new: Reconstruction, old: Poses, resized: bool, painted: Coll
     """
     same_level = OPTIONS.painted_level if painted else float(np.clip(new.level_error, *OPTIONS.same_level))
     (rotations, positions), heights = _aligned(new, old, same_level, resized) if old else new[:2]
-    poses = list(map(_pose, rotations, positions, heights))
-    near = OPTIONS.same_position * np.median(lengths(np.diff(positions, axis=0)))
+    poses = [_pose(*each, new.scale) for each in zip(rotations, positions, heights, strict=True)]
+    near = OPTIONS.same_position * np.median(np.asarray(KDTree(positions).query(positions, 2)[0])[:, 1])
     for index, pose in old.items():
         angle = Rotation.from_matrix(place_from_camera(pose).T @ rotations[index]).magnitude()
         if angle < (OPTIONS.painted_rotation if index in painted else OPTIONS.same_rotation):

@@ -1,14 +1,18 @@
 """Turn matched pairs into a reconstruction that is level and in metres."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree, shortest_path
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from ...geometry.projection import lengths
 from ...geometry.straight_edges import levelling
+from ...route.poses import BY_EYE_HEIGHT, BY_GPS, GUESSED
 from ...types import Array
 from ..matching.options import OPTIONS as MATCHING_OPTIONS
 from ..matching.pairs import Pair, triangulate
@@ -22,13 +26,18 @@ class Reconstruction(NamedTuple):
     cameras: Cameras  # Level, in metres, the first at the origin.
     heights: Array  # (N,) m
     level_error: float  # A standard error, radians.
+    scale: str  # What it rests on.
+    pairs: list[tuple[int, int]]  # Those that agree with it.
+
+
+def _is_near(pair: Pair) -> Array:
+    return pair.triangulated().parallax > 4 * MATCHING_OPTIONS.min_parallax * pair.sigma
 
 
 def thinned(pair: Pair) -> Pair:
     """Keep the first matches, so that a photograph's pairs keep the same tracks, and the nearest."""
     kept = np.arange(len(pair.sigma)) < OPTIONS.matches_each
-    near = np.flatnonzero(pair.triangulated().parallax > 4 * MATCHING_OPTIONS.min_parallax * pair.sigma)
-    kept[near[: OPTIONS.matches_each // 2]] = True
+    kept[np.flatnonzero(_is_near(pair))[: OPTIONS.matches_each // 2]] = True
     return pair.only(kept)
 
 
@@ -55,63 +64,91 @@ def _baseline_in_heights(pair: Pair) -> float:
     level_from_cam1 = pair.level_from_cam1()
     level_from_cam2, baseline = level_from_cam1 @ pair.cam1_from_cam2, level_from_cam1 @ pair.baseline
     points = _points(pair.rays[:, 0] @ level_from_cam1.T, pair.rays[:, 1] @ level_from_cam2.T, baseline)
-    return 1 / height_above(points, np.array([np.zeros(3), baseline]), np.zeros(3))[0]
+    return 1 / height_above(points, np.array([[np.zeros(3), baseline]]), np.zeros(3))[0]
 
 
-def _baseline_length(pairs: Pairs, start: int, end: int, positions: Array) -> float:
-    """Scale a new baseline by the tracks that it shares with earlier ones, or else by the ground."""
-    features, inverse, precision = _depths(pairs[start, end], 0)
-    ratios, weights, height = np.zeros(0), np.zeros(0), 1.0
-    for other in range(start - OPTIONS.overlap, end):
-        if pair := pairs.get((min(start, other), max(start, other))):
-            known, known_inverse, known_precision = _depths(pair, int(other < start))
-            _, new, old = np.intersect1d(features, known, return_indices=True)
-            length = np.linalg.norm(positions[start] - positions[other])
-            ratios = np.append(ratios, length * inverse[new] / known_inverse[old])
-            weights = np.append(weights, np.minimum(precision[new], known_precision[old]).clip(max=20))
-            height = length / _baseline_in_heights(pair) if len(ratios) < OPTIONS.min_shared else height
-    if len(ratios) < OPTIONS.min_shared:
-        return float(height * _baseline_in_heights(pairs[start, end]))
-    return weighted_median(ratios, weights)
+def _baseline_length(pair: Pair, known: list[tuple[Pair, float]]) -> float:
+    """Scale a new baseline by the tracks that it shares with its camera's `known` ones, or by the ground."""
+    features, inverse, precision = _depths(pair, 0)
+    ratios, weights = np.zeros(0), np.zeros(0)
+    for other, length in known:
+        old_features, old_inverse, old_precision = _depths(other, 0)
+        _, new, old = np.intersect1d(features, old_features, return_indices=True)
+        ratios = np.append(ratios, length * inverse[new] / old_inverse[old])
+        weights = np.append(weights, np.minimum(precision[new], old_precision[old]).clip(max=20))
+    if len(ratios) >= OPTIONS.min_shared:
+        return weighted_median(ratios, weights)
+    heights = [length / _baseline_in_heights(other) for other, length in known]
+    return float(np.median(heights or 1.0) * _baseline_in_heights(pair))
 
 
-def chained(count: int, pairs: Pairs) -> Cameras:
-    """Register each camera to the nearest before it that it matches. The unit is about a camera's height."""
-    place_from_camera, positions = np.tile(np.eye(3), (count, 1, 1)), np.zeros((count, 3))
-    for end in range(1, count):
-        start = next(start for start in range(end - 1, -1, -1) if (start, end) in pairs)
-        pair, length = pairs[start, end], _baseline_length(pairs, start, end, positions)
+def _spanning(count: int, costs: Mapping[tuple[int, int], float]) -> sparse.csr_matrix:
+    ends = np.transpose(list(costs))
+    return minimum_spanning_tree(sparse.coo_matrix((list(costs.values()), tuple(ends)), (count, count)))
+
+
+def _shortest_tree(positions: Array, steps: Iterable[tuple[int, int]]) -> sparse.csr_matrix:
+    return _spanning(
+        len(positions), {(a, b): float(lengths(positions[a] - positions[b])) + 1e-9 for a, b in steps}
+    )
+
+
+def strongest_tree(count: int, strengths: Mapping[tuple[int, int], int]) -> list[tuple[int, int]]:
+    """Return the pairs that connect all cameras best, each from one that is reached already."""
+    tree = _spanning(count, {ends: 1 / (1 + matches) for ends, matches in strengths.items()})
+    order, parents = breadth_first_order(tree, 0, directed=False)
+    return [(int(parents[end]), int(end)) for end in order[1:]]
+
+
+def strength(pair: Pair) -> int:
+    """Count the matches that fix a pair well. Cameras a hand apart share many, but few such."""
+    return int(_is_near(pair).sum())
+
+
+def chained(tree: Sequence[tuple[int, int]], pairs: Pairs) -> Cameras:
+    """Register each camera to the one before it in a tree. The unit is about a camera's height."""
+    place_from_camera, positions = np.tile(np.eye(3), (len(tree) + 1, 1, 1)), np.zeros((len(tree) + 1, 3))
+    around: dict[int, dict[int, Pair]] = defaultdict(dict)
+    for (start, end), pair in pairs.items():
+        around[start][end], around[end][start] = pair, pair.reversed()
+    placed = {0}
+    for start, end in tree:
+        pair, others = around[start][end], sorted(around[start].keys() & placed)
+        known = [(around[start][k], float(np.linalg.norm(positions[k] - positions[start]))) for k in others]
         place_from_camera[end] = place_from_camera[start] @ pair.cam1_from_cam2
-        positions[end] = positions[start] + place_from_camera[start] @ pair.baseline * length
+        positions[end] = positions[start] + place_from_camera[start] @ pair.baseline * _baseline_length(
+            pair, known
+        )
+        placed.add(end)
     return Cameras(place_from_camera, positions)
 
 
-def loop_candidates(positions: Array) -> Iterator[tuple[int, int]]:
-    """Pair each photograph with at most one from long before, which seems to have been taken nearby."""
-    baselines = lengths(np.diff(positions, axis=0))
-    least, most = np.median(baselines) * np.array(OPTIONS.loop_reach)
-    walked = np.concatenate([[0], np.cumsum(baselines)])
-    distances, others = map(np.asarray, KDTree(positions).query(positions, 4 * OPTIONS.overlap))
-    for end, (apart, starts) in enumerate(zip(distances, others, strict=True)):
-        between = walked[end] - walked[np.minimum(starts, end)]
-        near = (apart > least) & (apart < most + OPTIONS.position_drift * between)
-        for start in starts[near & (starts < end - OPTIONS.overlap) & (apart < between / 2)][:1]:
-            yield int(start), end
+def nearby_pairs(positions: Array) -> list[tuple[int, int]]:
+    """Pair each camera with its nearest. Where a walk meets itself, these close the loop."""
+    others = np.asarray(KDTree(positions).query(positions, min(OPTIONS.nearest + 1, len(positions)))[1])
+    return sorted({(min(k, j), max(k, j)) for k, own in enumerate(others.tolist()) for j in own if j != k})
 
 
-def _is_consistent(cameras: Cameras, start: int, end: int, pair: Pair) -> bool:
+def _consistent(cameras: Cameras, tree: Sequence[tuple[int, int]], pairs: Pairs) -> Pairs:
     """A row of like windows, or the next room, can match in a way that the chain between rules out."""
-    place_from_cam1, place_from_cam2 = cameras.place_from_camera[[start, end]]
-    angle = Rotation.from_matrix(place_from_cam2.T @ place_from_cam1 @ pair.cam1_from_cam2).magnitude()
-    path = cameras.positions[start : end + 1]
-    length, walked = np.linalg.norm(path[-1] - path[0]), lengths(np.diff(path, axis=0)).sum()
-    off = np.linalg.norm(path[-1] - path[0] - place_from_cam1 @ pair.baseline * length)
-    max_off = OPTIONS.max_direction_error * length + OPTIONS.position_drift * walked
-    return bool(angle < OPTIONS.max_rotation_error + OPTIONS.rotation_drift * (end - start) and off < max_off)
+    turns, positions = cameras
+    chain = _shortest_tree(positions, tree)
+    walked, steps = (shortest_path(chain, directed=False, unweighted=kind) for kind in (False, True))
+
+    def agrees(start: int, end: int, pair: Pair) -> bool:
+        angle = Rotation.from_matrix(turns[end].T @ turns[start] @ pair.cam1_from_cam2).magnitude()
+        length = np.linalg.norm(step := positions[end] - positions[start])
+        off = np.linalg.norm(step - turns[start] @ pair.baseline * length)
+        max_off = OPTIONS.max_direction_error * length + OPTIONS.position_drift * walked[start, end]
+        return (
+            angle < OPTIONS.max_rotation_error + OPTIONS.rotation_drift * steps[start, end] and off < max_off
+        )
+
+    return {ends: pair for ends, pair in pairs.items() if agrees(*ends, pair)}
 
 
 def _low_points(cameras: Cameras, low: Mapping[tuple[int, int], Array]) -> list[Array]:
-    """Triangulate what each photograph matches with later ones."""
+    """Triangulate each pair, for the first of its photographs."""
     place_from_camera, positions = cameras
     points = [[np.zeros((0, 3))] for _ in positions]
     for (start, end), rays in low.items():
@@ -126,7 +163,7 @@ def _levelled(cameras: Cameras, up: Array) -> Cameras:
 
 
 def reconstruct(
-    rough: Cameras,
+    tree: Sequence[tuple[int, int]],
     pairs: Pairs,
     low: Mapping[tuple[int, int], Array],  # Each pair's (N, 2, 3) matches below the horizon.
     lines: Sequence[Array],  # Each photograph's upright lines.
@@ -134,16 +171,22 @@ def reconstruct(
     distances: Mapping[tuple[int, int], float],  # Metres by GPS.
 ) -> Reconstruction:
     """Adjust the chained cameras, level them, and scale them."""
-    pairs = {ends: pair for ends, pair in pairs.items() if _is_consistent(rough, *ends, pair)}
+    rough = chained(tree, pairs)
+    pairs = _consistent(rough, tree, pairs)
     low = {ends: rays for ends, rays in low.items() if ends in pairs}
     cameras = bundle_adjusted(rough, pairs)
     cameras = _levelled(cameras, cameras.place_from_camera[:, :, 2].sum(axis=0))
-    points = _low_points(cameras, low)
-    seen_from = np.repeat(cameras.positions, list(map(len, points)), axis=0)
-    ground = fit_ground(np.concatenate(points), seen_from, camera_heights(cameras.positions, points)[0])
+    points, positions = _low_points(cameras, low), cameras.positions
+    path = _shortest_tree(positions, pairs)
+    seen_from = np.repeat(positions, list(map(len, points)), axis=0)
+    ground = fit_ground(np.concatenate(points), seen_from, camera_heights(positions, path, points).usual)
     up, level_error = find_up(cameras.place_from_camera, lines, ground)
     cameras = _levelled(cameras, up)
-    usual, heights = camera_heights(cameras.positions, _low_points(cameras, low))
-    scale = eye_height / usual
-    scale *= scale_with_gps(scale * cameras.positions, distances)
-    return Reconstruction(cameras._replace(positions=scale * cameras.positions), scale * heights, level_error)
+    usual, heights, is_found = camera_heights(cameras.positions, path, _low_points(cameras, low))
+    by_gps = scale_with_gps(eye_height / usual * cameras.positions, distances)
+    scale, basis = (
+        by_gps * eye_height / usual,
+        BY_GPS if by_gps != 1 else BY_EYE_HEIGHT if is_found else GUESSED,
+    )
+    cameras = cameras._replace(positions=scale * cameras.positions)
+    return Reconstruction(cameras, scale * heights, level_error, basis, list(pairs))

@@ -28,7 +28,7 @@ def seen_points(matches: Sequence[Matched]) -> Array:
 
     A wrong match along a row of like things fits its two rays, so a point needs a third, or others like it.
     """
-    rows, (nearest, needed, alike) = [], OPTIONS.support
+    rows, (nearest, needed, alike) = [np.zeros((0, 6))], OPTIONS.support
     for features, own, other, sigma, baseline in matches:
         found = triangulate(own, other, baseline)
         inliers = found.error < MATCHING_OPTIONS.max_error * sigma

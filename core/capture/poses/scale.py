@@ -1,12 +1,21 @@
 """The cameras' height above the ground gives a walk its size, and GPS gives a second opinion."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
 
 from ...geometry.projection import lengths
 from ...types import Array
 from .options import OPTIONS
+
+
+class Heights(NamedTuple):
+    usual: float
+    each: Array
+    is_found: bool  # Or too little ground was matched for them to be more than a guess.
 
 
 def weighted_median(values: Array, weights: Array) -> float:
@@ -16,7 +25,7 @@ def weighted_median(values: Array, weights: Array) -> float:
 
 def _under_path(points: Array, path: Array) -> tuple[Array, Array]:
     """Return how far each point lies below the nearest part of the path, and its (N, 2) offset in plan."""
-    steps, offsets = np.diff(path, axis=0), points[:, None] - path[:-1]
+    steps, offsets = path[:, 1] - path[:, 0], points[:, None] - path[:, 0]
     shares = (offsets * steps)[..., :2].sum(axis=2) / (np.square(steps[:, :2]).sum(axis=1) + 1e-12)
     offsets = offsets - shares.clip(0, 1)[..., None] * steps
     nearest = offsets[np.arange(len(points)), lengths(offsets[..., :2]).argmin(axis=1)]
@@ -26,7 +35,7 @@ def _under_path(points: Array, path: Array) -> tuple[Array, Array]:
 def height_above(points: Array, path: Array, station: Array) -> tuple[float, float]:
     """Return a station's height over the ground among (N, 3) points, and the weight of its inliers.
 
-    The ground is measured from the path of the cameras, which follows slopes and stairs. The frame is level.
+    The ground is measured from the cameras' path, (M, 2, 3) steps in a level frame, so it may climb.
     """
     drop, aside = _under_path(points, path)
     away = lengths((points - station)[:, :2])
@@ -49,16 +58,17 @@ def height_above(points: Array, path: Array, station: Array) -> tuple[float, flo
     return float(np.exp(plane[0])), float(inliers.sum())
 
 
-def camera_heights(positions: Array, points: Sequence[Array]) -> tuple[float, Array]:
-    """Return the usual height and each station's, given the low points that each sees."""
-    found = []
-    for index, station in enumerate(positions):
-        nearby = slice(max(index - OPTIONS.overlap, 0), index + OPTIONS.overlap + 1)
-        found.append(height_above(np.concatenate(points[nearby]), positions[nearby], station))
+def camera_heights(positions: Array, path: sparse.csr_matrix, points: Sequence[Array]) -> Heights:
+    """`path` is the graph of the steps between stations, and `points` are the low ones that each sees."""
+    found, steps = [], np.transpose(path.nonzero())
+    within = np.isfinite(dijkstra(path, directed=False, unweighted=True, limit=OPTIONS.overlap))
+    for station, nearby in zip(positions, within, strict=True):
+        seen = np.concatenate([points[other] for other in np.flatnonzero(nearby)])
+        found.append(height_above(seen, positions[steps[nearby[steps].all(axis=1)]], station))
     own, weights = np.array(found).T
     usual = weighted_median(own, np.minimum(weights, 10 * OPTIONS.sure_height) + 1e-9)
     believed = (weights > OPTIONS.sure_height) & (np.abs(np.log(own / usual)) < np.log(OPTIONS.height_range))
-    return usual, np.where(believed, own, usual)
+    return Heights(usual, np.where(believed, own, usual), bool(believed.any()))
 
 
 def scale_with_gps(positions: Array, distances: Mapping[tuple[int, int], float]) -> float:

@@ -1,18 +1,19 @@
 """Find the features of each photograph and the matches of each pair when first asked, and store them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
+from itertools import combinations
 
 import cv2
 import numpy as np
 
-from ...capture.matching.features import Features, find_features
+from ...capture.matching.features import Features, find_features, find_unwarped
 from ...capture.matching.ground_sweep import sweep_ground
 from ...capture.matching.options import OPTIONS
-from ...capture.matching.pairs import Apart, Pair, match_pair
+from ...capture.matching.pairs import Apart, Pair, match_pair, match_unwarped, sure_matches
 from ...capture.matching.relative_pose import PoseSolver
+from ...capture.matching.retrieval import colour_shares, likeness
 from ...capture.poses.level import upright_lines
-from ...capture.poses.options import OPTIONS as POSE_OPTIONS
 from ...geometry import wrapped
 from ...inputs.photographs import read_panorama
 from ...storage.atomic import replacing
@@ -29,9 +30,11 @@ PAIR_ARRAYS = "turn", "heading", "features", "rays", "blur"
 
 
 class Evidence:
+    """A pair is matched in the order of its photographs' hashes, so the stops' order changes nothing."""
+
     def __init__(self, job: Job, solver: PoseSolver) -> None:
         self.job, self._solver = job, solver
-        self._glance = lru_cache(2)(lambda index: find_features(*self._grey(index, OPTIONS.glance_width)))
+        self._photograph = lru_cache(8)(self._read_photograph)
         self._content = cache(lambda name: file_hash(job.world.file(name)))
 
     def part(self, index: int) -> Part:
@@ -42,23 +45,38 @@ class Evidence:
         stops = (self.job.spec.stops[index] for index in indices)
         return key_of([(self._content(s.file), s.projection, s.horizon, s.nadir_patch) for s in stops])
 
-    def _grey(self, index: int, widest: int) -> tuple[Array, Array]:
+    def size(self, index: int) -> tuple[int, int]:
+        picture = oiio.ImageBuf(str(self.job.world.file(self.job.spec.stops[index].file or ""))).spec()
+        return picture.width, picture.height
+
+    def _picture(self, index: int, widest: int) -> tuple[Array, Array, Array]:
+        """Return it in grey, what it lacks, and it in colour."""
         stop = self.job.spec.stops[index]
         path = self.job.world.file(stop.file or "")
-        width = int(np.clip(oiio.ImageBuf(str(path)).spec().width // 4 * 4, OPTIONS.widths[0], widest))
+        width = int(np.clip(self.size(index)[0] // 4 * 4, OPTIONS.widths[0], widest))
         colour, missing = read_panorama(path, width, stop.projection, stop.nadir_patch, stop.horizon)
-        return cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY), missing
+        return cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY), missing, colour
 
-    def glance(self, link: int) -> Apart | None:
-        """Take a small first look, which is all that photographs of different places cost."""
+    def glance(self, stops: Sequence[int]) -> bool:
+        """Tell whether any two of a few have something in common. It is all that different places cost."""
 
         def make() -> Mapping:
-            with self.job.stage(STAGE, sphere_name(link + 1)):
-                found = match_pair(self._glance(link), self._glance(link + 1), self._solver, glance=True)
-            return {"apart": int(found)} if isinstance(found, Apart) else {}
+            with self.job.stage(STAGE, sphere_name(stops[0])):
+                small = [find_features(*self._picture(index, OPTIONS.glance_width)[:2]) for index in stops]
+                return {"sure": max(sure_matches(*two) for two in combinations(small, 2))}
 
-        stored = self._stored(link + 1, "glance", self.key(link, link + 1), make)
-        return Apart(int(stored["apart"])) if stored else None
+        return bool(self._stored(stops[0], "glance", self.key(*stops), make)["sure"] >= OPTIONS.glance_sure)
+
+    def votes(self, stops: Sequence[int]) -> Array:
+        """Return (N, N) how alike they are."""
+
+        def make() -> Mapping:
+            with self.job.stage(STAGE):
+                return {"votes": likeness(map(self.features, stops)).astype(np.float32)}
+
+        for index in stops:
+            self._photograph(index)
+        return self._stored(stops[0], "votes", self.key(*stops), make)["votes"]
 
     def _stored(self, index: int, name: str, key: str, make: Callable[[], Mapping]) -> dict[str, Array]:
         part, file = self.part(index), f"matching/{name}.npz"
@@ -70,13 +88,14 @@ class Evidence:
         with np.load(part.file(file)) as stored:
             return dict(stored)
 
-    def _photograph(self, index: int) -> dict[str, Array]:
+    def _read_photograph(self, index: int) -> dict[str, Array]:
         def make() -> Mapping:
             with self.job.stage(STAGE, sphere_name(index)):
-                grey, missing = self._grey(index, OPTIONS.widths[1])
+                grey, missing, colour = self._picture(index, OPTIONS.widths[1])
                 features = dict(zip(FEATURE_ARRAYS, find_features(grey, missing), strict=True))
                 small = wrapped.resize(grey, min(OPTIONS.sweep_width, grey.shape[1]))
-                return features | {"lines": upright_lines(grey, missing), "grey": small}
+                lines = upright_lines(grey, missing)
+                return features | {"lines": lines, "grey": small, "colours": colour_shares(colour)}
 
         return self._stored(index, "features", self.key(index), make)
 
@@ -86,25 +105,68 @@ class Evidence:
     def lines(self, index: int) -> Array:
         return self._photograph(index)["lines"]
 
-    def _pair(self, start: int, end: int) -> dict[str, Array]:
-        def make() -> Mapping:
-            both = self.features(start), self.features(end)
-            with self.job.stage(STAGE, sphere_name(end)):
-                pair = match_pair(*both, self._solver)
-                if isinstance(pair, Apart):
-                    return {"apart": int(pair)}
-                first, second = (self._photograph(index)["grey"] for index in (start, end))
-                ground = sweep_ground(first, second, pair) if end - start == 1 else pair.rays[:0]
-                return dict(zip(PAIR_ARRAYS, pair, strict=True), ground=ground)
+    def colours(self, index: int) -> Array:
+        return self._photograph(index)["colours"]
 
-        name = f"back-{end - start}" if end - start <= POSE_OPTIONS.overlap else "loop"
-        return self._stored(end, name, self.key(start, end), make)
+    def _views(self, index: int) -> list[Features]:
+        """Return its plain features, and those of each kind of unwarped view."""
+        names = [[f"{kind}_{name}" for name in FEATURE_ARRAYS] for kind in ("floor", "walls")]
+
+        def make() -> Mapping:
+            with self.job.stage(STAGE, sphere_name(index)):
+                kinds = zip(names, find_unwarped(*self._picture(index, OPTIONS.widths[1])[:2]), strict=True)
+                return {name: array for kind in kinds for name, array in zip(*kind, strict=True)}
+
+        stored = self._stored(index, "unwarped", self.key(index), make)
+        return [self.features(index), *(Features(*map(stored.__getitem__, own)) for own in names)]
+
+    def _matched(self, start: int, end: int) -> Pair | Apart:
+        both = self.features(start), self.features(end)
+        with self.job.stage(STAGE, sphere_name(end)):
+            plain = match_pair(*both, self._solver)
+            if isinstance(plain, Pair):
+                is_settled = len(plain.sigma) >= OPTIONS.plenty
+            else:
+                is_settled = (
+                    plain in (Apart.BLANK, Apart.SAME_SPOT) or sure_matches(*both) < OPTIONS.wide_sure
+                )
+        if is_settled:
+            return plain
+        views = self._views(start), self._views(end)
+        with self.job.stage(STAGE, sphere_name(end)):
+            wide = match_unwarped(*views, self._solver)
+        return wide if isinstance(wide, Pair) or plain is Apart.UNLIKE else plain
 
     def pair(self, start: int, end: int) -> Pair | Apart:
-        """The later photograph keeps it, and only one from beyond the overlap."""
-        stored = self._pair(start, end)
+        if self.key(start) > self.key(end):
+            return found.reversed() if isinstance(found := self.pair(end, start), Pair) else found
+
+        def make() -> Mapping:
+            found = self._matched(start, end)
+            return (
+                {"apart": int(found)}
+                if isinstance(found, Apart)
+                else dict(zip(PAIR_ARRAYS, found, strict=True))
+            )
+
+        stored = self._stored(end, f"pair-{self.key(start)}", self.key(start, end), make)
         return Apart(int(stored["apart"])) if "apart" in stored else Pair(*(stored[n] for n in PAIR_ARRAYS))
 
-    def ground(self, start: int, end: int) -> Array:
-        """Return (N, 2, 3) rays to the ground that no feature gave, for a pair that matches."""
-        return self._pair(start, end)["ground"]
+    def ground(self, start: int, end: int, pair: Pair) -> Array:
+        """Return (N, 2, 3) rays to the ground that no feature gave."""
+
+        def make() -> Mapping:
+            first, second = (self._photograph(index)["grey"] for index in (start, end))
+            with self.job.stage(STAGE, sphere_name(end)):
+                return {"rays": sweep_ground(first, second, pair)}
+
+        return self._stored(end, f"ground-{self.key(start)}", self.key(start, end), make)["rays"]
+
+    def forget_others(self) -> None:
+        """Delete the matches with photographs that the world no longer has."""
+        stops = [index for index, stop in enumerate(self.job.spec.stops) if stop.panorama]
+        stored = [(k, path.stem) for k in stops for path in self.part(k).file("matching").glob("*-*.npz")]
+        present = set(map(self.key, stops)) if stored else set()
+        for index, step in stored:
+            if step.partition("-")[2] not in present:
+                self.part(index).drop(step)

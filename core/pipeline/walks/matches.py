@@ -1,13 +1,11 @@
 """Store the triangulated points that a placed photograph sees."""
 
-from dataclasses import asdict
 from typing import Final
 
 import numpy as np
 
 from ...capture.matching.pairs import Pair
 from ...capture.poses.anchoring import place_from_camera
-from ...capture.poses.options import OPTIONS
 from ...capture.poses.points import Matched, seen_points
 from ...geometry.projection import lengths, rotation
 from ...route.poses import Pose
@@ -27,21 +25,24 @@ def matched_points(part: Part) -> Array:
     return read_points(part.file(MATCHES), cure_for(part.name)).positions
 
 
-def store_matched_points(evidence: Evidence, poses: dict[int, Pose], index: int) -> None:
-    """Use only its neighbours among its place's `poses`, so that a change further off leaves them alone."""
+def store_matched_points(evidence: Evidence, poses: dict[int, Pose], index: int, others: list[int]) -> None:
+    """Use only the `others` that it matches, so that a change further off leaves them alone."""
     part, pose = evidence.part(index), poses[index]
-    nearby = {k: other for k, other in poses.items() if abs(k - index) <= OPTIONS.overlap}
-    key = key_of(evidence.key(*nearby), [asdict(other) | {"walk": k == index} for k, other in nearby.items()])
+    nearby = {k: poses[k] for k in (index, *sorted(others, key=evidence.key))}
+    key = key_of(
+        evidence.key(*nearby), [(other.position, other.yaw, other.tilt) for other in nearby.values()]
+    )
     if not part.needs("points", key):
         return
     matches = []
     for k, other in nearby.items():
-        if k != index and isinstance(pair := evidence.pair(min(k, index), max(k, index)), Pair):
-            own = int(k < index)
-            ours = pair.rays[:, own] @ place_from_camera(pose).T
-            theirs = pair.rays[:, 1 - own] @ place_from_camera(other).T
+        if k != index and isinstance(pair := evidence.pair(index, k), Pair):
+            ours, theirs = (
+                pair.rays[:, 0] @ place_from_camera(pose).T,
+                pair.rays[:, 1] @ place_from_camera(other).T,
+            )
             baseline = np.subtract(other.position, pose.position)
-            matches.append(Matched(pair.matches[:, own], ours, theirs, pair.sigma, baseline))
+            matches.append(Matched(pair.matches[:, 0], ours, theirs, pair.sigma, baseline))
     points = seen_points(matches) @ rotation(pose.yaw)
     colours, layers = np.full(points.shape, GREY, np.uint8), np.zeros(len(points), np.uint8)
     write_points(part.file(MATCHES), PointCloud(points, colours, RADIUS * lengths(points), layers))

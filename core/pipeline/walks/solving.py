@@ -1,18 +1,27 @@
-"""Place a run of photographs that match, and remember the result with each."""
+"""Place the photographs of one site, and remember the result with each."""
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...capture.matching.pairs import Apart, Pair
+from ...capture.matching.pairs import Pair
 from ...capture.poses.anchoring import anchored_poses
-from ...capture.poses.mapping import Reconstruction, chained, loop_candidates, low_rays, reconstruct, thinned
+from ...capture.poses.mapping import (
+    Reconstruction,
+    chained,
+    low_rays,
+    nearby_pairs,
+    reconstruct,
+    strength,
+    strongest_tree,
+    thinned,
+)
 from ...capture.poses.options import OPTIONS
-from ...geometry.projection import lengths
+from ...capture.poses.touring import room_for_a_wall
 from ...route.poses import Pose
 from ...storage.atomic import write_json
 from ...storage.identities import file_digest
@@ -22,33 +31,19 @@ from .evidence import STAGE, Evidence
 
 POSE = "matching/pose.json"
 
-Verdicts = dict[int, Apart | None]  # By link. None: its two photographs match.
+Ways = dict[tuple[int, int], float]  # The room for a wall between two stops whose matches hold.
 
 
 class _Record(NamedTuple):
     pose: Pose | None = None
     axes: str = ""  # The same for poses that were given in the same frame.
     eye_height: float = 0.0
-    apart: Apart | None = None  # From the stop before.
+    ways: Sequence[tuple[int, float]] = ()  # To others, by their places in the order of the hashes.
 
 
-def runs_in(evidence: Evidence, stops: range, verdicts: Verdicts) -> Iterator[range]:
-    """Yield runs of two or more. A photograph unlike the last stays if it matches one a little earlier."""
-    start = stops.start
-    for end in range(stops.start + 1, stops.stop + 1):
-        if end in stops and end - 1 in verdicts:
-            weak = verdicts[end - 1] in (Apart.UNLIKE, Apart.ONE_THING, Apart.LOOK_ALIKE)
-            earlier = range(end - 2, max(start, end - OPTIONS.overlap) - 1, -1) if weak else ()
-            if not verdicts[end - 1] or any(isinstance(evidence.pair(k, end), Pair) for k in earlier):
-                continue
-        if end - start > 1:
-            yield range(start, end)
-        start = end
-
-
-def _distances(evidence: Evidence, run: range) -> dict[tuple[int, int], float]:
+def _distances(evidence: Evidence, site: Sequence[int]) -> dict[tuple[int, int], float]:
     world = evidence.job.world
-    numbers = {file_digest(world.spec.stops[index]): index - run.start for index in run}
+    numbers = {file_digest(world.spec.stops[index]): number for number, index in enumerate(site)}
     return {
         (number, numbers[other]): metres
         for digest, number in numbers.items()
@@ -57,35 +52,26 @@ def _distances(evidence: Evidence, run: range) -> dict[tuple[int, int], float]:
     }
 
 
-def _solved(evidence: Evidence, run: range) -> Reconstruction:
-    pairs, low = {}, {}
+def _solved(
+    evidence: Evidence, site: Sequence[int], found: list[tuple[int, int]]
+) -> tuple[Reconstruction, Ways]:
+    pairs, low, strengths, ways = {}, {}, {}, {}
 
-    def add(start: int, end: int) -> None:
-        if isinstance(pair := evidence.pair(run[start], run[end]), Pair):
-            pairs[start, end] = thinned(pair)
-            low[start, end] = np.concatenate([low_rays(pair), evidence.ground(run[start], run[end])])
+    def add(wanted: list[tuple[int, int]]) -> list[tuple[int, int]]:
+        for ends in wanted:
+            if ends not in pairs and isinstance(pair := evidence.pair(*(site[k] for k in ends)), Pair):
+                pairs[ends], low[ends] = thinned(pair), low_rays(pair)
+                strengths[ends], ways[ends] = strength(pair), room_for_a_wall(pair)
+        return strongest_tree(len(site), strengths)
 
-    for end in range(len(run)):
-        for start in range(max(end - OPTIONS.overlap, 0), end):
-            add(start, end)
-    rough = chained(len(run), pairs)
-    for ends in loop_candidates(rough.positions):
-        add(*ends)
-    lines, distances = [evidence.lines(index) for index in run], _distances(evidence, run)
+    tree = add(nearby_pairs(chained(add(found), pairs).positions))
+    for start, end in map(sorted, tree):
+        swept = evidence.ground(site[start], site[end], pairs[start, end])
+        low[start, end] = np.concatenate([low[start, end], swept])
+    lines, distances = [evidence.lines(index) for index in site], _distances(evidence, site)
     with evidence.job.stage(STAGE):
-        return reconstruct(rough, pairs, low, lines, evidence.job.spec.eye_height, distances)
-
-
-def _pieces(evidence: Evidence, run: range, verdicts: Verdicts) -> Iterator[tuple[range, Reconstruction]]:
-    """Only a reconstruction has baselines in metres, and it parts where one of them is too short."""
-    found = _solved(evidence, run)
-    short = np.flatnonzero(lengths(np.diff(found.cameras.positions, axis=0)) < OPTIONS.min_baseline)
-    if len(short) == 0:
-        yield run, found
-        return
-    verdicts.update({run[link]: Apart.SAME_SPOT for link in short})
-    for piece in runs_in(evidence, run, verdicts):
-        yield from _pieces(evidence, piece, verdicts)
+        solved = reconstruct(tree, pairs, low, lines, evidence.job.spec.eye_height, distances)
+    return solved, {ends: ways[ends] for ends in solved.pairs}
 
 
 def _read(part: Part) -> _Record:
@@ -93,31 +79,46 @@ def _read(part: Part) -> _Record:
         return _Record()
     data: dict[str, Any] = json.loads(part.file(POSE).read_bytes())
     pose = Pose.from_json(data["pose"]) if data["pose"] else None
-    return _Record(pose, data["axes"], data["eye_height"], Apart(data["apart"]) if data["apart"] else None)
+    return _Record(pose, data["axes"], data["eye_height"], data.get("ways", ()))
 
 
-def _records(evidence: Evidence, run: range, verdicts: Verdicts, key: str) -> dict[int, _Record]:
-    eye_height, records = evidence.job.spec.eye_height, {}
-    for stops, found in _pieces(evidence, run, verdicts):
-        before = [_read(evidence.part(index)) for index in stops]
-        kinds = Counter((old.axes, old.eye_height) for old in before if old.pose)
-        axes, old_height = kinds.most_common(1)[0][0] if kinds else (key_of(key, stops.start), eye_height)
-        old = {k: record.pose for k, record in enumerate(before) if record.pose and record.axes == axes}
-        painted = [k for k in old if any(map(evidence.part(stops[k]).edited, EDITABLE))]
-        for index, pose in enumerate(anchored_poses(found, old, old_height != eye_height, painted), stops[0]):
-            apart = verdicts.get(index - 1) if index == stops[0] else None
-            records[index] = _Record(pose, axes, eye_height, apart)
-    return {index: records.get(index, _Record(apart=verdicts.get(index - 1))) for index in run}
+def _records(
+    evidence: Evidence, site: Sequence[int], found: list[tuple[int, int]], key: str
+) -> list[_Record]:
+    (solved, ways), eye_height = _solved(evidence, site, found), evidence.job.spec.eye_height
+    positions = solved.cameras.positions
+    if np.linalg.norm(np.ptp(positions, axis=0)) < OPTIONS.min_extent:
+        return [_Record()] * len(site)
+    solved = solved._replace(
+        cameras=solved.cameras._replace(positions=positions - positions[np.argmin(site)])
+    )
+    before = [_read(evidence.part(index)) for index in site]
+    kinds = Counter((old.axes, old.eye_height) for old in before if old.pose)
+    axes, old_height = kinds.most_common(1)[0][0] if kinds else (key, eye_height)
+    old = {k: record.pose for k, record in enumerate(before) if record.pose and record.axes == axes}
+    painted = [k for k in old if any(map(evidence.part(site[k]).edited, EDITABLE))]
+    own: list[list[tuple[int, float]]] = [[] for _ in site]
+    for (start, end), room in ways.items():
+        own[end].append((start, room))
+    poses = anchored_poses(solved, old, old_height != eye_height, painted)
+    return [_Record(pose, axes, eye_height, each) for pose, each in zip(poses, own, strict=True)]
 
 
-def place_run(evidence: Evidence, run: range, verdicts: Verdicts) -> dict[int, Pose]:
-    """Return the poses of those that can be placed. The `verdicts` of its links become final."""
-    key = key_of(evidence.key(*run), evidence.job.spec.eye_height, sorted(_distances(evidence, run).items()))
-    if not all(evidence.part(index).holds("pose", key) for index in run):
-        for index, record in _records(evidence, run, verdicts, key).items():
-            part = evidence.part(index)
+def place_site(
+    evidence: Evidence, stops: Collection[int], matched: Collection[tuple[int, int]]
+) -> tuple[dict[int, Pose], Ways]:
+    """Place `stops` that `matched` pairs connect. There are no poses if all were taken from one spot."""
+    site = sorted(stops, key=evidence.key)
+    numbers = {index: number for number, index in enumerate(site)}
+    found = sorted((numbers[one], numbers[other]) for one, other in matched if one in numbers)
+    key = key_of(
+        evidence.key(*site), evidence.job.spec.eye_height, sorted(_distances(evidence, site).items())
+    )
+    parts = list(map(evidence.part, site))
+    if not all(part.holds("pose", key) for part in parts):
+        for part, record in zip(parts, _records(evidence, site, found, key), strict=True):
             write_json(part.file(POSE), record._asdict() | {"pose": record.pose and asdict(record.pose)})
             part.finish("pose", key, {}, [POSE])
-    records = {index: _read(evidence.part(index)) for index in run}
-    verdicts.update({index - 1: records[index].apart for index in run[1:]})
-    return {index: record.pose for index, record in records.items() if record.pose}
+    records = dict(zip(site, map(_read, parts), strict=True))
+    ways = {(site[start], end): room for end, record in records.items() for start, room in record.ways}
+    return {index: record.pose for index, record in records.items() if record.pose}, ways

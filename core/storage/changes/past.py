@@ -118,6 +118,13 @@ class Past:
         lets_go = not {stop.id for stop in after}.issuperset(change.order)
         return self if before == after else past.shortened(after, 0 if lets_go else CHANGES_KEPT)
 
+    def rearranged(self, before: Stops, after: Stops) -> "Past":
+        """Let the last change take in that the world has put its stops in another order."""
+        if not (last := self.last) or before == after:
+            return self
+        change = StopsChange.between(last.taken_back(before), after)
+        return replace(self, changes=(*self.changes[:-1], replace(change, versions=last.versions)))
+
     def given_up(self) -> "Past":
         return replace(self, changes=self.changes[:-1], unfinished=None)
 

@@ -144,26 +144,23 @@ def test_a_world_keeps_distances_and_no_coordinates(placed, folder, photos):
     assert distances() == pytest.approx([np.linalg.norm(POSITIONS[1] - POSITIONS[0])], abs=0.01)
 
 
-def test_each_stop_that_cannot_be_placed_gets_a_join_or_is_named(folder, photos, tmp_path):
+def test_each_stop_that_cannot_be_placed_is_named(folder, photos, tmp_path):
     near = save(tmp_path / "near.jpg", POSITIONS[2] + (0.12, 0, 0), TURNS[5])
     write_image(tmp_path / "wall.png", np.full((256, 512, 3), 200, np.uint8))
     files = [*photos[:3], near, photos[3], tmp_path / "wall.png", photos[0]]
     world = built(folder, files)
-    assert walks_of(world.poses) == [range(3), range(3, 5)]
-    causes = [
-        "",
-        "",
-        "(near.jpg) were taken from the same spot",
-        "",
-        "(wall.png) shows too little",
-        "same file",
-    ]
-    assert all(
-        cause in said and bool(cause) == bool(said) for cause, said in zip(causes, world.apart, strict=True)
-    )
+    assert walks_of(world.poses) == [range(5)] and not any(world.apart[:4])
+    causes = ["(wall.png) shows too little", "same file"]
+    assert all(cause in said for cause, said in zip(causes, world.apart[4:], strict=True))
     with pytest.raises(UserError) as refusal:
         built(folder, [*files, Stop(prompt="a meadow")], layout="captured")
     assert all(cause in str(refusal.value) for cause in [*causes, "Sphere 7 is not a 360° photograph"])
+
+
+def test_two_photographs_a_hand_apart_are_no_walk(photos, tmp_path):
+    near = save(tmp_path / "near.jpg", POSITIONS[2] + (0.12, 0, 0), TURNS[5])
+    world = built(tmp_path / "world", [photos[2], near])
+    assert not world.poses and "from the same spot" in world.apart[0]
 
 
 def test_a_refused_walk_leaves_a_new_folder_free_for_the_photographs_that_fit(photos, tmp_path):
@@ -173,19 +170,23 @@ def test_a_refused_walk_leaves_a_new_folder_free_for_the_photographs_that_fit(ph
 
 
 def test_other_places_cost_one_glance_each_and_an_open_layout_none(photos, tmp_path, looks):
-    meadows = [save_meadow(tmp_path / f"{seed}.png", width=768, seed=seed) for seed in range(2)]
+    meadows = [save_meadow(tmp_path / f"{seed}.png", width=768, seed=seed, posts=()) for seed in range(2)]
     assert not built(tmp_path / "open", photos[:2], layout="open").poses and not looks
     for _ in range(2):
         assert not built(tmp_path / "auto", [photos[0], *meadows]).poses and looks == [True] * 3
 
 
-@pytest.mark.parametrize(("step", "verdicts"), [("glance", [Apart.UNLIKE]), ("back-1", [None, Apart.UNLIKE])])
-def test_a_failed_match_stands_until_its_method_changes(photos, tmp_path, monkeypatch, step, verdicts):
+@pytest.mark.parametrize(
+    ("step", "matcher", "verdict"), [("glance", "sure_matches", 0), ("pair", "match_pair", Apart.SAME_SPOT)]
+)
+def test_a_failed_match_stands_until_its_method_changes(
+    photos, tmp_path, monkeypatch, step, matcher, verdict
+):
     def retuned(models, name):
-        return Method(settings="retuned") if name == step else method_of(models, name)
+        return Method(settings="retuned") if name.startswith(step) else method_of(models, name)
 
     with monkeypatch.context() as weaker:
-        weaker.setattr(evidence, "match_pair", Mock(side_effect=verdicts))
+        weaker.setattr(evidence, matcher, Mock(return_value=verdict))
         assert not built(tmp_path, photos[:2]).poses
     assert not built(tmp_path, photos[:2]).poses
     monkeypatch.setattr("sphericaldreamer.core.pipeline.build.method_of", retuned)

@@ -5,8 +5,14 @@ import pytest
 from scipy.spatial.transform import Rotation
 from sphericaldreamer.core.capture.matching.pairs import Pair
 from sphericaldreamer.core.capture.poses.level import find_up
-from sphericaldreamer.core.capture.poses.mapping import chained, loop_candidates, low_rays, reconstruct
-from sphericaldreamer.core.capture.poses.options import OPTIONS
+from sphericaldreamer.core.capture.poses.mapping import (
+    chained,
+    low_rays,
+    nearby_pairs,
+    reconstruct,
+    strength,
+    strongest_tree,
+)
 from sphericaldreamer.core.capture.poses.points import Matched, seen_points
 from sphericaldreamer.core.capture.poses.scale import scale_with_gps
 
@@ -57,16 +63,12 @@ class Outing:
 
     def solved(self, wrong=None):
         count = len(self.positions)
-        pairs = {
-            (k, end): self.pair(k, end)
-            for end in range(count)
-            for k in range(max(end - OPTIONS.overlap, 0), end)
-        }
-        rough = chained(count, pairs)
-        self.loops = list(loop_candidates(rough.positions))
-        pairs |= {ends: self.pair(*ends) for ends in self.loops} | (wrong or {})
+        pairs = {(end - 1, end): self.pair(end - 1, end) for end in range(1, count)}
+        tree = strongest_tree(count, {ends: strength(pair) for ends, pair in pairs.items()})
+        self.nearby = nearby_pairs(chained(tree, pairs).positions)
+        pairs |= {ends: self.pair(*ends) for ends in self.nearby if ends not in pairs} | (wrong or {})
         low = {ends: low_rays(pair) for ends, pair in pairs.items()}
-        return reconstruct(rough, pairs, low, self.lines, HEIGHT, {})
+        return reconstruct(tree, pairs, low, self.lines, HEIGHT, {})
 
     def errors(self, walk):
         """Degrees off level, the scale, and the worst position as a share of the walk's length."""
@@ -119,7 +121,7 @@ def test_a_long_walk_finds_its_start_again_and_refuses_a_place_that_only_looks_l
     angles = np.linspace(0, 2 * np.pi, 31)[:-1]
     outing = Outing(6 * np.column_stack([np.cos(angles), np.sin(angles)]), lambda x, y: 0.02 * x)
     walk = outing.solved(wrong={(2, 17): outing.pair(2, 3)})
-    assert (0, 29) in outing.loops and len(outing.loops) <= 3
+    assert (0, 29) in walk.pairs and (2, 17) not in walk.pairs and len(outing.nearby) < 4 * 30
     level, scale, off = outing.errors(walk)
     assert level < 0.3 and abs(scale - 1) < 0.02 and off < 0.001
 
