@@ -12,6 +12,7 @@ from ..capture.matching import options as matching
 from ..capture.merging import options as fusing
 from ..capture.poses import options as poses
 from ..capture.stereo import options as stereo
+from ..capture.surface import options as surface
 from ..fusion import exposure
 from ..fusion.landscape import options as landscape
 from ..fusion.options import BLEND_OPTIONS, COMPOSING_OPTIONS, FILL_OPTIONS, OPENING_OPTIONS
@@ -88,7 +89,9 @@ STEPS = {
     "carried": Step(1, (*_READING, *_of(carried))),
     "estimate": Step(2, _DEPTH, ("depth",)),
     "people": Step(2, (*_of(people), fusing.MOVABLE_OPTIONS), ("people",)),
-    "matching": Step(2, _of(stereo, fusing)),
+    "sweep": Step(1, _of(stereo, fusing)),
+    "matching": Step(3, _of(stereo, fusing, surface, lifting)),
+    "fusion": Step(1, _of(stereo, fusing, surface, lifting)),
     "agreement": Step(3, _of(stereo, fusing)),
     "claims": Step(2, (*_LAYERS, *_of(merging, fusing))),
 }

@@ -151,8 +151,8 @@ class Placement:
 
     def _graded(self, index: int) -> LayeredPanorama:
         panorama, gain = self.layered(self.part(index)), self.gain(index)
-        if index in self.walks and self.job.spec.match_colour:
-            panorama = self.walks[index].evened(index, panorama)
+        if index in self.walks:
+            panorama = self.walks[index].coloured(index, panorama)
         panorama = _turned(panorama, self.yaw(index))
         colour, background = apply_gain(panorama.colour, gain), apply_gain(panorama.background, gain)
         return replace(panorama, colour=colour, background=background)

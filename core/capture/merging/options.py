@@ -11,6 +11,7 @@ class MergingOptions:
     rank_bonus: float = 0.03  # In log distance, for each rank.
     rivals_each: int = 3  # Stations of each rank.
     partners: int = 4  # The source views of stereo.
+    partners_apart: tuple[float, float] = 0.3, 0.25  # m, and a share of their distance from the stop.
 
     # A view's cost is a log distance: 0.69 is as bad as twice as far.
     square_on: float = 2.5  # Tangent of the angle of incidence up to which a surface is seen well enough.
@@ -51,6 +52,10 @@ class MergingOptions:
     same_tone: float = 0.25
     gone: float = 0.25  # Of a box. The rest may be background, which all agree on.
     passing_margin: float = 1.5  # Degrees, for hair, bags and shade.
+
+    # Blending
+    blend_cost: float = 0.3  # A view that costs so much more weighs 1/e as much.
+    blended_within: tuple[float, float] = 0.08, 0.03  # From the other's surface: not at all, and in full.
 
     # Ownership
     overlap: float = 0.8  # Degrees by which a patch goes on past its border, so that no crack opens.

@@ -39,7 +39,17 @@ def rivals_of(stations: Array, ranks: Array, index: int) -> list[int]:
     return sorted({*_beside(index, len(stations)), *np.concatenate(list(nearest)).tolist()})
 
 
-def partners_of(stations: Array, index: int) -> list[int]:
-    """Return its source views for stereo: the stops beside it, then the nearest."""
-    candidates = [*_beside(index, len(stations)), *_by_distance(stations, index)[: OPTIONS.partners].tolist()]
-    return list(dict.fromkeys(candidates))[: OPTIONS.partners]
+def partners_of(stations: Array, index: int, linked: Sequence[int]) -> list[int]:
+    """Return its source views for stereo: the stops that are `linked` to it, then the nearest.
+
+    One that stands close to it or to another partner adds little, and comes last.
+    """
+    order = _by_distance(stations, index)
+    candidates = dict.fromkeys(
+        [*order[np.isin(order, linked)].tolist(), *order[: 4 * OPTIONS.partners].tolist()]
+    )
+    (least, share), partners = OPTIONS.partners_apart, []
+    for other in candidates:
+        apart = lengths(stations[[index, *partners]] - stations[other])
+        partners += [other] * bool(apart.min() > max(least, share * apart[0]))
+    return list(dict.fromkeys([*partners, *candidates]))[: OPTIONS.partners]

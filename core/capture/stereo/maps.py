@@ -47,6 +47,11 @@ def extended(values: Array, known: Array) -> Array:
     return wrapped.across_seam(fill, np.where(known, values, np.float32(np.nan)), values.shape[1] / 64)
 
 
+def land_nearness(depth: Array, sky: Array) -> Array:
+    """The land goes on into the sky, so that a window on the skyline lies at one depth."""
+    return extended(nearness_of(1 / depth), ~sky)
+
+
 def steps_of(values: Array, axis: int) -> Array:
     """Return the step from each pixel to the next, beyond any slope on its two sides. A crease has none."""
     step = np.roll(values, -1, axis) - values

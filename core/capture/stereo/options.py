@@ -8,16 +8,20 @@ Rounds = tuple[tuple[float, ...], ...]
 
 @dataclass(frozen=True)
 class StereoOptions:
-    """These are the settings of `corrected_depth`. Costs are in the matching cost of one pixel."""
+    """These are the settings of `correction`. Costs are in the matching cost of one pixel."""
 
     width: int = 1024  # At most. Poses and stitching are good to about half a pixel of it.
-    min_baseline: float = 0.05  # m. A nearer source view agrees with every depth.
+    min_baseline: float = 0.05  # m
     softening: float = 0.03  # 1/m, in nearness. Beyond about 30 m, parallax no longer tells ratios of depth.
     nearest: float = 0.2  # m
     farthest: float = 400.0  # m
     smooth: float = 0.025  # In nearness. Resizing must not change a pixel by more.
     match_weight: float = 0.5  # Of a coarse pixel, beside a triangulated point.
     half_trusted: float = 0.1  # 1/pixel²: the mean weight of the measurements around.
+    trust_reach: float = 2.0  # Degrees over which a depth is judged.
+    borne_out: Ramp = 0.6, 0.15  # The mean photometric cost there.
+    blank_trust: float = 0.095  # Of a depth that is borne out, though nothing measures it.
+    least_trust: float = 0.015
 
     # The grid of corrections by sparse points
     grid: tuple[int, int] = 36, 72  # Rows and columns
@@ -46,8 +50,9 @@ class StereoOptions:
     occluded_weight: float = 0.1  # Not none, because the estimate of what hides it may be wrong.
     tones: tuple[float, float, int] = 0.02, 0.98, 9  # The range and count of quantiles that even exposure.
 
-    # Semi-global matching. Disparities behind and before the estimate: at a quarter, half and full size.
-    disparities: tuple[tuple[int, int], ...] = (10, 16), (18, 26), (6, 8)
+    # Semi-global matching. Disparities behind and before the estimate, at the smaller size and the larger.
+    sweeping: tuple[tuple[int, int], ...] = (10, 16), (18, 26)  # At a quarter and at half of the width.
+    matching: tuple[tuple[int, int], ...] = (6, 8), (4, 4)  # At half and in full.
     cost_unit: int = 250  # Whole numbers to a cost of 1.
     run_up: int = 24  # Columns in which a path gathers its history before it crosses the seam.
     p1: float = 0.35  # The cost of differing from the next pixel by one disparity,

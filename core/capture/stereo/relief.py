@@ -11,14 +11,17 @@ from .sweep import DenseMatch
 from .views import Views, grey_of, local_mean
 
 
-def _affinities(views: Views, inverse: Array) -> Array:
-    steps = np.stack([steps_of(nearness_of(inverse), axis) for axis in (0, 1)]) / OPTIONS.depth_stop
-    return colour_affinities(views.picture, *OPTIONS.colour_stop) * (1 / (1 + np.square(np.square(steps))))
+def affinities_of(
+    views: Views, nearness: Array, colour_stop: tuple[float, float] = OPTIONS.colour_stop
+) -> Array:
+    """A correction stops at edges in colour and in depth."""
+    steps = np.stack([steps_of(nearness, axis) for axis in (0, 1)]) / OPTIONS.depth_stop
+    return colour_affinities(views.picture, *colour_stop) * (1 / (1 + np.square(np.square(steps))))
 
 
 def absorbed(views: Views, inverse: Array, match: DenseMatch) -> Array:
     """Move the estimate by the robust mean of the matches on the same surface."""
-    affinities, disparity = _affinities(views, inverse), views.disparity(inverse)
+    affinities, disparity = affinities_of(views, nearness_of(inverse)), views.disparity(inverse)
     for reach, limit, prior in OPTIONS.absorbing:
         residual = views.disparity(match.inverse) - disparity
         weight = match.confidence / np.square(1 + np.square(residual / limit))
@@ -52,7 +55,7 @@ def measured(views: Views, inverse: Array) -> tuple[Array, Array]:
 
 def polished(views: Views, inverse: Array) -> tuple[Array, Array]:
     """Refine below a pixel. Return also the mean weight of the measurements round each pixel."""
-    affinities, disparity = _affinities(views, inverse), views.disparity(inverse)
+    affinities, disparity = affinities_of(views, nearness_of(inverse)), views.disparity(inverse)
     found, weight = measured(views, inverse)
     support = weight
     for reach, prior in OPTIONS.polishing:

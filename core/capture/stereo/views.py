@@ -79,6 +79,11 @@ def _remapped(padded: Array, column: Array, row: Array) -> Array:
     return cv2.remap(padded, column + MARGIN, row, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
 
 
+def apart_from(own: Photograph, others: Sequence[Photograph]) -> list[Photograph]:
+    """Leave out those that stand so near that they agree with every depth."""
+    return [view for view in others if np.linalg.norm(view.position - own.position) > OPTIONS.min_baseline]
+
+
 class Source:
     """It holds a source view and the reference view, each blurred where it is the sharper of the two."""
 

@@ -24,7 +24,10 @@ def build_walk(placement: Placement, merging: WalkMerging) -> None:
         job.world.graph.joins
     ):
         clear(job.parts[join_name(link)])
-    _estimate_and_match(depths)
+    _estimate_and_sweep(depths)
+    for step in (depths.match, depths.fuse):
+        for index in walk:
+            step(index)
     for batch in ([walk[k] for k in batch] for batch in job.batches(len(walk))):
         for index in batch:
             depths.agree(index)
@@ -47,8 +50,8 @@ def build_walk(placement: Placement, merging: WalkMerging) -> None:
         lift_sphere(placement, index)
 
 
-def _estimate_and_match(depths: WalkDepths) -> None:
-    """A stop is matched as soon as the networks have seen it and its partners."""
+def _estimate_and_sweep(depths: WalkDepths) -> None:
+    """A stop is swept as soon as the networks have seen it and its partners."""
     job, seen = depths.job, -1
 
     def survey(index: int) -> None:
@@ -59,4 +62,4 @@ def _estimate_and_match(depths: WalkDepths) -> None:
         for index in depths.walk:
             while seen < max([index, *depths.partners(index)]):
                 seen = next(surveyed)
-            depths.match(index)
+            depths.sweep(index)

@@ -1,6 +1,8 @@
 """These stored steps give the stops of one captured walk a depth on which they agree."""
 
+from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +11,8 @@ from ...capture.merging.options import MOVABLE_OPTIONS
 from ...capture.merging.passing import find_movable
 from ...capture.merging.rivals import partners_of, ranks_of, rivals_of
 from ...capture.photograph import Photograph
-from ...capture.stereo.correction import corrected_depth
+from ...capture.stereo.correction import matched_depth, swept_depth
+from ...capture.surface.fusion import fused_depth
 from ...geometry import wrapped
 from ...geometry.colour import to_bytes
 from ...geometry.projection import rotation
@@ -22,9 +25,21 @@ from ..job import Job
 from ..survey import DEPTH, SKY_MASK, read, read_at
 from .matches import MATCHES, matched_points
 
-ESTIMATE, MATCHED, TRUST = "estimated_depth.exr", "matched_depth.exr", "trust.png"
+ESTIMATE, TRUST = "estimated_depth.exr", "trust.png"
 GAIN, MOVABLE_MASK = "exposure.exr", "movable.png"
 _PICTURE = (PANORAMA, SKY_MASK, REMOVED)
+
+
+class _Stored(NamedTuple):
+    """These are the files of one step's depth."""
+
+    depth: str
+    trust: str
+
+
+_SWEPT = _Stored("swept_depth.exr", "swept_trust.png")
+_MATCHED = _Stored("matched_depth.exr", TRUST)
+_FUSED = _Stored("fused_depth.exr", TRUST)
 
 
 class WalkDepths:
@@ -34,6 +49,8 @@ class WalkDepths:
         self.job, self.walk = job, walk
         poses = [pose for index in walk if (pose := job.world.poses[index])]
         self._positions, self._yaws = np.array([p.position for p in poses]), [p.yaw for p in poses]
+        # The network took the camera to be at eye height; the site may have been scaled since.
+        self._scales = [round(pose.height / job.spec.eye_height, 4) for pose in poses]
         self._ranks = ranks_of([job.spec.stop_id(index) for index in walk])
         self._pictures = lru_cache(8)(self._read_pictures)
 
@@ -47,7 +64,8 @@ class WalkDepths:
         return [self.walk[k] for k in rivals_of(self._positions, self._ranks, self.walk.index(index))]
 
     def partners(self, index: int) -> list[int]:
-        return [self.walk[k] for k in partners_of(self._positions, self.walk.index(index))]
+        linked = [self.walk.index(k) for k in self.job.world.graph.neighbours(index) if k in self.walk]
+        return [self.walk[k] for k in partners_of(self._positions, self.walk.index(index), linked)]
 
     def seen_from(self, index: int, other: int) -> tuple[Array, float]:
         """Return the other stop's position and yaw in the frame of stop `index`."""
@@ -66,26 +84,62 @@ class WalkDepths:
         painted = wrapped.resize(read_mask(part.file(REMOVED)), job.spec.geometry_width)
         return read(job, part, PANORAMA), read(job, part, SKY_MASK), painted
 
-    def trust(self, index: int) -> Array:
-        return read_pixels(self.part(index).file(TRUST))[..., 0] / np.float32(255)
+    def trust(self, index: int, name: str = TRUST) -> Array:
+        return read_pixels(self.part(index).file(name))[..., 0] / np.float32(255)
 
-    def _photograph(self, index: int, other: int, depth_file: str) -> Photograph:
-        """Read another stop in the frame of stop `index`. No match vouches for the network's estimate."""
+    def _depth(self, index: int, name: str) -> Array:
+        return wrapped.resize(read_floats(self.part(index).file(name))[..., 0], self.job.spec.geometry_width)
+
+    def _estimate(self, index: int) -> Array:
+        depth, sky = self._depth(index, ESTIMATE), self._pictures(index)[1]
+        return np.where(sky, depth, depth * np.float32(self._scales[self.walk.index(index)]))
+
+    def _estimate_key(self, index: int) -> str:
+        return key_of(self.part(index).hash(ESTIMATE), self._scales[self.walk.index(index)])
+
+    def _photograph(self, index: int, other: int, stored: _Stored | None) -> Photograph:
+        """Read another stop in the frame of stop `index`. With nothing `stored`, it has the estimate."""
         (position, yaw), (colour, sky, painted) = self.seen_from(index, other), self._pictures(other)
-        depth = wrapped.resize(read_floats(self.part(other).file(depth_file))[..., 0], sky.shape[1])
-        trust = self.trust(other) if depth_file == MATCHED else np.zeros_like(depth)
+        depth = self._depth(other, stored.depth) if stored else self._estimate(other)
+        trust = self.trust(other, stored.trust) if stored else np.zeros_like(depth)
         return Photograph(position, *(wrapped.turn(p, yaw) for p in (colour, depth, trust, sky, painted)))
 
-    def match(self, index: int) -> None:
-        """Correct the network's depth by what the nearest photographs show."""
+    def sweep(self, index: int) -> None:
+        """Correct the network's depth roughly, by what the nearest photographs show."""
         part, others = self.part(index), self.partners(index)
 
         def make() -> dict[str, Array]:
-            own, *partners = (self._photograph(index, k, ESTIMATE) for k in (index, *others))
-            depth, trust = corrected_depth(own, matched_points(part), partners)
-            return {MATCHED: depth, TRUST: to_bytes(255 * trust)}
+            own, *partners = (self._photograph(index, k, None) for k in (index, *others))
+            depth, trust = swept_depth(own, matched_points(part), partners)
+            return {_SWEPT.depth: depth, _SWEPT.trust: to_bytes(255 * trust)}
 
-        self.job.step(part, "matching", self.key(index, others, *_PICTURE, ESTIMATE, MATCHES), make)
+        key = key_of(self.key(index, others, *_PICTURE), self._estimate_key(index), part.hash(MATCHES))
+        self.job.step(part, "sweep", key, make)
+
+    def _fused(self, index: int, stored: _Stored) -> tuple[Photograph, list[Photograph]]:
+        """Return a stop with the depth that it and its partners bear out best, and those partners."""
+        own, *partners = (self._photograph(index, k, stored) for k in (index, *self.partners(index)))
+        return replace(own, depth=fused_depth(own, self._estimate(index), partners)), partners
+
+    def _fused_key(self, index: int, stored: _Stored) -> str:
+        return key_of(self.key(index, self.partners(index), *_PICTURE, *stored), self._estimate_key(index))
+
+    def match(self, index: int) -> None:
+        """Fuse the rough depths, and fit the result to the photographs."""
+
+        def make() -> dict[str, Array]:
+            depth, trust = matched_depth(*self._fused(index, _SWEPT))
+            return {_MATCHED.depth: depth, _MATCHED.trust: to_bytes(255 * trust)}
+
+        self.job.step(self.part(index), "matching", self._fused_key(index, _SWEPT), make)
+
+    def fuse(self, index: int) -> None:
+        """Fuse the fitted depths, which have parted again wherever the photographs say little."""
+
+        def make() -> dict[str, Array]:
+            return {_FUSED.depth: self._fused(index, _MATCHED)[0].depth}
+
+        self.job.step(self.part(index), "fusion", self._fused_key(index, _MATCHED), make)
 
     def find_movable(self, index: int) -> None:
         job, part = self.job, self.part(index)
@@ -104,9 +158,9 @@ class WalkDepths:
         part, others = self.part(index), self.rivals(index)
 
         def make() -> dict[str, Array]:
-            photographs = (self._photograph(index, k, MATCHED) for k in (index, *others))
+            photographs = (self._photograph(index, k, _FUSED) for k in (index, *others))
             found = find_consensus(next(photographs), read_mask(part.file(MOVABLE_MASK)), photographs)
             return {DEPTH: found.depth, GAIN: found.gain, PASSING: found.passing}
 
-        key = key_of(self.key(index, others, *_PICTURE, MATCHED, TRUST), part.hash(MOVABLE_MASK))
+        key = key_of(self.key(index, others, *_PICTURE, *_FUSED), part.hash(MOVABLE_MASK))
         self.job.step(part, "agreement", key, make)

@@ -4,7 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...capture.merging.blending import Sight, blend_change, blended
 from ...capture.merging.borders import Exit, within_place
+from ...capture.merging.options import OPTIONS as MERGING
 from ...capture.merging.ownership import Rival, owned
 from ...capture.merging.rivals import handicap
 from ...capture.merging.tone import evened
@@ -16,9 +18,9 @@ from ...geometry.projection import panorama_rays, rotation
 from ...route.frames import Frame
 from ...storage.images import read_floats, read_mask, read_pixels
 from ...storage.steps import key_of
-from ...storage.world import REMOVED
+from ...storage.world import PANORAMA, REMOVED
 from ...types import Array, LayeredPanorama
-from ..survey import DEPTH, LAYER_FILES, SKY_MASK, Survey, read, with_clicks
+from ..survey import DEPTH, LAYER_FILES, SKY_MASK, Survey, read, read_at, with_clicks
 from .depths import GAIN, PASSING, TRUST, WalkDepths
 
 PENALTY, BEHIND = "penalty.png", "behind.exr"
@@ -63,12 +65,25 @@ class WalkMerging:
             make,
         )
 
-    def evened(self, index: int, panorama: LayeredPanorama) -> LayeredPanorama:
-        """In the tone on which the stops agree."""
-        gain = read_floats(self.depths.part(index).file(GAIN))
-        return replace(
-            panorama, colour=evened(panorama.colour, gain), background=evened(panorama.background, gain)
-        )
+    def _evened(self, index: int, colour: Array) -> Array:
+        """Give a stop's picture the tone on which the stops agree."""
+        if not self._job.spec.match_colour:
+            return colour
+        return evened(colour, read_floats(self.depths.part(index).file(GAIN)))
+
+    def _sight(self, index: int, other: int) -> Sight:
+        (position, yaw), part = self.depths.seen_from(index, other), self.depths.part(other)
+        colour = self._evened(other, read_at(part, PANORAMA, MERGING.width))
+        planes = (colour, read(self._job, part, DEPTH), self._penalty(other))
+        return Sight(position, *(wrapped.turn(plane, yaw) for plane in planes))
+
+    def coloured(self, index: int, panorama: LayeredPanorama) -> LayeredPanorama:
+        """Even its tone, and blend it with its rivals. What the user has painted is not thinned by them."""
+        colour, background = (self._evened(index, each) for each in (panorama.colour, panorama.background))
+        if not self.depths.part(index).edited(PANORAMA):
+            others = (self._sight(index, other) for other in self.depths.rivals(index))
+            colour = blended(colour, blend_change(self._sight(index, index), panorama.sky, others))
+        return replace(panorama, colour=colour, background=background)
 
     def _exits(self, index: int) -> list[Exit]:
         graph = self._job.world.graph
@@ -77,15 +92,15 @@ class WalkMerging:
         return [Exit(stations[end], stations[link.other(end)]) for end, link in ends]
 
     def key(self, index: int, axes_from_world: Frame) -> str:
-        """Hash everything that `evened` and `trimmed` depend on, beside the stop's own block."""
+        """Hash everything that `coloured` and `trimmed` depend on, beside the stop's own block."""
         rivals, ends = self.depths.rivals(index), ([way.station, way.beyond] for way in self._exits(index))
         exits = [(axes_from_world.turn(np.array(pair)).round(3) + 0.0).tolist() for pair in ends]
         ranks = [self.depths.rank(k) for k in (index, *rivals)]
         return key_of(
-            self.depths.key(index, rivals, DEPTH, PENALTY, BEHIND),
+            self.depths.key(index, rivals, DEPTH, PENALTY, BEHIND, PANORAMA, GAIN),
             exits,
             ranks,
-            self.depths.part(index).hash(GAIN),
+            self._job.spec.match_colour,
         )
 
     def _penalty(self, index: int) -> Array:

@@ -219,7 +219,7 @@ def test_a_station_has_few_rivals_however_long_the_walk_and_meets_those_of_a_loo
     stations = 30 * np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
     rivals = [rivals_of(stations, ranks_of(range(400)), k) for k in range(400)]
     assert max(map(len, rivals)) <= 16
-    assert 399 in rivals[0] and 399 in partners_of(stations, 0)
+    assert 399 in rivals[0] and 399 in partners_of(stations, 0, [1])
 
 
 def test_toward_a_join_only_the_last_station_keeps_land():

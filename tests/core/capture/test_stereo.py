@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from furnished import EYE, FLAT, WALK, Box, station
 from sphericaldreamer.core.capture.stereo import correction
-from sphericaldreamer.core.capture.stereo.correction import corrected_depth
+from sphericaldreamer.core.capture.stereo.correction import matched_depth, swept_depth
 from sphericaldreamer.core.capture.stereo.maps import inverse_of, nearness_of
 from sphericaldreamer.core.capture.stereo.sparse import fitted, measured_points
 from sphericaldreamer.core.capture.stereo.views import Views
@@ -16,6 +16,11 @@ from sphericaldreamer.core.geometry.projection import lengths, panorama_rays
 WIDTH = 512
 RAYS = panorama_rays(WIDTH)
 NO_POINTS = np.zeros((0, 3), np.float32)
+
+
+def corrected_depth(own, points, others):
+    depth, trust = swept_depth(own, points, others)
+    return matched_depth(replace(own, depth=depth, trust=trust), others)
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,1 @@
+"""Fuse the depths of a site's stations into one surface."""

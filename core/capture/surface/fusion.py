@@ -1,0 +1,77 @@
+"""Give each ray of a station the surface that the photographs and the other stations bear out best.
+
+A wall at arm's length is blank, and changes too much from step to step to be matched. A station farther off
+sees it whole, between its corners. So every station's surface is offered to every other.
+"""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from ...geometry import wrapped
+from ...geometry.projection import lengths, panorama_rays
+from ...types import Array
+from ..photograph import Photograph
+from ..stereo.choice import chosen
+from ..stereo.guided import mean_nearby
+from ..stereo.maps import inverse_of, land_nearness, nearness_of, picked, resized
+from ..stereo.options import OPTIONS as STEREO
+from ..stereo.relief import affinities_of
+from ..stereo.views import Views, apart_from
+from .casting import first_hits
+from .options import OPTIONS
+
+
+class _Witness:
+    """It is what one station says about the rays of the station at the origin."""
+
+    def __init__(self, photograph: Photograph, position: Array, rays: Array) -> None:
+        width, self._position = rays.shape[1], position
+        depth, self._trust = picked(photograph.depth, width), wrapped.resize(photograph.trust, width)
+        self._free = wrapped.least_nearby(depth, 1)
+        grid = picked(photograph.depth, 2 * round(OPTIONS.mesh_share * width / 2))
+        self.hits = first_hits(position, grid, rays) if position.any() else depth
+        self._solid = (self.hits > 0) * wrapped.sample(self._trust, rays * self.hits[..., None] - position)
+
+    def objection(self, rays: Array, depth: Array) -> Array:
+        """It objects to a point in its free space, and to a ray that has passed through its surface."""
+        sights = rays * depth[..., None] - self._position
+        free, trust = (wrapped.sample(each, sights, cv2.INTER_NEAREST) for each in (self._free, self._trust))
+        before = wrapped.smoothstep(np.log(free / np.maximum(lengths(sights), 1e-3)), *OPTIONS.conflict)
+        behind = wrapped.smoothstep(np.log(depth / np.maximum(self.hits, 1e-3)), *OPTIONS.conflict)
+        return trust * before + self._solid * behind
+
+
+def _bent(views: Views, shape: Array, nearness: Array, trust: Array) -> Array:
+    """Bend a `shape` to the nearness that is sure. It then spans what shines or repeats."""
+    affinities, degree = affinities_of(views, shape, OPTIONS.colour_stop), wrapped.per_degree(shape)
+    weight, wanted = np.square(np.maximum(trust - OPTIONS.unsure, 0)), nearness - shape
+    change = wrapped.weighted_blur(wanted, weight + 1e-5, OPTIONS.first_reach * degree)
+    for reach, limit, prior in OPTIONS.bending:
+        robust = weight / np.square(1 + np.square((wanted - change) / limit))
+        change += mean_nearby(wanted - change, robust, affinities, reach * degree, prior)[0]
+    return shape + change
+
+
+def fused_depth(own: Photograph, estimate: Array, others: Sequence[Photograph]) -> Array:
+    """Return metres along each of the photograph's rays. `estimate` is the network's depth of it."""
+    if not (others := apart_from(own, others)):
+        return own.depth
+    full, width = own.depth.shape[1], min(OPTIONS.width, own.depth.shape[1])
+    rays, nearness = panorama_rays(width), picked(land_nearness(own.depth, own.sky), width)
+    views = Views(own, others, inverse_of(nearness))
+    witnesses = [_Witness(each, each.position - own.position, rays) for each in (own, *others)]
+    shape = picked(land_nearness(estimate, own.sky), width)
+    depth, trust = 1 / inverse_of(nearness), wrapped.resize(own.trust, width)
+    bent = 1 / inverse_of(_bent(views, shape, nearness, trust))
+    offers = [(bent, np.interp(trust, *OPTIONS.shape_costs)), (depth, 0.0)]
+    offers += [(np.where(each.hits > 0, each.hits, depth), OPTIONS.foreign_cost) for each in witnesses[1:]]
+
+    def cost(depth: Array) -> Array:
+        objections = sum(witness.objection(rays, depth) for witness in witnesses)
+        return np.minimum(OPTIONS.conflict_cost * objections, OPTIONS.max_cost) * views.land
+
+    inverse, best = chosen(views, [(1 / each, cost(each) + more) for each, more in offers], OPTIONS.tear_cost)
+    taken = (picked(best.astype(np.uint8), full) != 1) & ~own.sky
+    return np.where(taken, 1 / inverse_of(resized(nearness_of(inverse), full, STEREO.smooth)), own.depth)
