@@ -2,15 +2,31 @@
 
 import numpy as np
 
+from ..export.collision.floors import Station, walkable_floors
+from ..geometry import wrapped
 from ..geometry.lines import distance_to_line
 from ..route.clearance import measure_safe_region, reach_for
+from ..route.graph import Place
 from ..route.safe_region import SafeRegion
 from ..route.sight import Sight
 from ..route.tour import Tour
 from ..storage.objects.directed import directed_part
 from ..storage.objects.staging import Staging
-from ..storage.world import World
+from ..storage.steps import Part
+from ..storage.world import World, sphere_name
 from .job import Job
+from .survey import DEPTH, read_at
+
+
+def _floors_of(world: World, site: Place, reach: float) -> SafeRegion:
+    def station(stop: int) -> Station:
+        part = sphere_name(stop)
+        depth = wrapped.turn(read_at(Part(world, part), DEPTH, world.spec.geometry_width), world.yaw(stop))
+        land = directed_part(world, part, Staging()).land
+        return Station.of(world.stations[stop], world.camera_heights[stop], depth, land, reach)
+
+    links = {k: link for k, link in enumerate(world.graph.links) if set(link.stops) <= set(site.stops)}
+    return walkable_floors({stop: station(stop) for stop in site.stops}, links, reach)
 
 
 def safe_region_of(world: World) -> SafeRegion:
@@ -24,7 +40,10 @@ def safe_region_of(world: World) -> SafeRegion:
         Sight.of(directed_part(world, part, Staging()).sheets(), world.eye_of(part), widest, spec.width)
         for part in world.finished_parts()
     )
-    return measure_safe_region(graph, world.camera_heights, Sight.join(sights), radius)
+    region = measure_safe_region(graph, world.camera_heights, Sight.join(sights), radius)
+    for site in (_floors_of(world, place, reach_for(radius)) for place in graph.captured):
+        region = SafeRegion(region.areas, region.walkable + site.walkable, region.walled + site.walled)
+    return region
 
 
 def assemble(job: Job) -> None:

@@ -16,20 +16,20 @@ from .safe_region import OPTIONS, Area, SafeRegion, enclosed
 from .sight import Sight
 
 
-def _nearest_known(values: Array, known: Array) -> tuple[Array, Array]:
+def nearest_known(values: Array, known: Array) -> tuple[Array, Array]:
     """Fill a grid from its `known` cells, and return each cell's distance from those too."""
     away, nearest = ndimage.distance_transform_edt(~known, return_indices=True)  # pyright: ignore
     return values[tuple(nearest)], away
 
 
-def _without_holes(shape: Any) -> Iterator[Array]:
+def without_holes(shape: Any) -> Iterator[Array]:
     """Yield outlines that make up a shape, by cutting it through its holes."""
     for polygon in shapely.get_parts(shapely.get_parts(shape)):
         if polygon.area and polygon.interiors:
             holes = sorted(shapely.Polygon(ring).point_on_surface().x for ring in polygon.interiors)
             west, south, east, north = polygon.bounds
             for side in (west, east):
-                yield from _without_holes(polygon & shapely.box(side, south, holes[len(holes) // 2], north))
+                yield from without_holes(polygon & shapely.box(side, south, holes[len(holes) // 2], north))
         elif polygon.area:
             yield shapely.get_coordinates(polygon)[:-1]
 
@@ -87,7 +87,7 @@ class _Plan:
         np.minimum.at(least, cells, costs)
         floors, best = level.astype(np.float32), costs == least[cells]
         floors[cells[0][best], cells[1][best]] = heights[best]
-        floors, away = _nearest_known(floors, known := np.isfinite(least))
+        floors, away = nearest_known(floors, known := np.isfinite(least))
         return cv2.medianBlur(floors, 5), (away * OPTIONS.step < OPTIONS.foothold) & known.any()
 
     def _reached(self, cells: Array) -> Array:
@@ -105,7 +105,7 @@ class _Plan:
             sight.faults(np.dstack([self._plan, self._eyes + rise])[probed], OPTIONS.rays)
         )
         enlarged, missing = np.moveaxis(
-            cv2.blur(_nearest_known(faults, probed)[0], (stride + 1, stride + 1)), 2, 0
+            cv2.blur(nearest_known(faults, probed)[0], (stride + 1, stride + 1)), 2, 0
         )
         cells = cells & (missing < OPTIONS.missing) & (enlarged < OPTIONS.most_enlarged)
         shares = np.sort(enlarged[cells & (self._past < OPTIONS.step)])
@@ -133,7 +133,7 @@ class _Plan:
             shape, eye = self._shape(ndimage.maximum_filter(level, 3)), float(self._eyes[level].mean())
             floor = eye - self._heights[level].mean()
             for tier, rise in tiers:
-                for outline in _without_holes(tier & shape):
+                for outline in without_holes(tier & shape):
                     yield from enclosed(floor, eye, outline, (eye - OPTIONS.rises[0], eye + rise))
 
     def region(self, sight: Sight, dead_ends: Array, radius: float) -> SafeRegion:
@@ -161,7 +161,10 @@ def reach_for(radius: float) -> float:
 def measure_safe_region(
     graph: Graph, heights: Array, sight: Sight, radius: float = DEFAULT_RADIUS
 ) -> SafeRegion:
-    """Land is made for walking out to `radius` metres. `heights` are those of each stop's camera."""
+    """Land is made for walking out to `radius` metres. `heights` are those of each stop's camera.
+
+    The walkable land along a captured site's own links is left out. That is whatever its photographs show.
+    """
     lines = [
         (link.line, np.linspace(heights[link.start], heights[link.end], len(link.line)))
         for link in graph.links
@@ -173,5 +176,5 @@ def measure_safe_region(
     regions = [_Plan(line, own, everywhere, solid, reach).region(sight, ends, radius) for line, own in lines]
     return SafeRegion(
         tuple(area for each in regions for area in each.areas),
-        tuple(area for each in regions for area in each.walkable),
+        tuple(area for k in (graph.joins if graph.links else [0]) for area in regions[k].walkable),
     )

@@ -88,10 +88,11 @@ class SafeRegion:
 
     areas: tuple[Area, ...] = ()
     walkable: tuple[Area, ...] = ()  # Where a player can go, whatever is seen from there, if that is more.
+    walled: tuple[int, ...] = ()  # The links that lead through a wall, which a player walks round.
 
     @property
     def for_players(self) -> "SafeRegion":
-        return SafeRegion(self.walkable or self.areas)
+        return SafeRegion(self.walkable or self.areas, (), self.walled)
 
     def tops(self, positions: Array) -> Array:
         """Return the height to which a camera can rise from each of (N, 3) positions, or -inf outside."""
@@ -128,11 +129,13 @@ class SafeRegion:
         return lines
 
     def to_json(self) -> dict[str, Any]:
-        return {"safe_region": list(map(asdict, self.areas)), "walkable": list(map(asdict, self.walkable))}
+        areas, walkable = (list(map(asdict, each)) for each in (self.areas, self.walkable))
+        return {"safe_region": areas, "walkable": walkable, "walled": list(self.walled)}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "SafeRegion":
-        return cls(_areas_from(data["safe_region"]), _areas_from(data.get("walkable", [])))
+        walled = tuple(map(int, numbers_from(data.get("walled", []), -1)))
+        return cls(_areas_from(data["safe_region"]), _areas_from(data.get("walkable", [])), walled)
 
 
 def _areas_from(data: list[dict[str, Any]]) -> tuple[Area, ...]:

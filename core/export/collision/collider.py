@@ -41,6 +41,7 @@ class Passage:
 
     def __init__(self, region: Region) -> None:
         along = np.linspace(0, len(region.line) - 1, 2 * len(region.line) - 1)
+        along = along[~(np.isin(np.floor(along), region.walled) | np.isin(np.ceil(along) - 1, region.walled))]
         x, y, eye, floor = (
             np.interp(along, np.arange(len(each)), each) for each in (*region.line.T, region.floors)
         )
@@ -74,7 +75,9 @@ class Collider:
         self, sheets: Sequence[Sheet], eye: Array, is_water: Callable[[Array], Array] | None = None
     ) -> None:
         """`is_water` says which of (N, 3) points on the land are."""
-        voxels = Voxels.join([piece for sheet in sheets for piece in self._pieces(sheet, eye)]).gathered(FINE)
+        voxels = Voxels.join([sampled(sheet, eye, self._quads(sheet, eye)) for sheet in sheets]).gathered(
+            FINE
+        )
         above = voxels.centres[:, 2] - self._region.line[self._eyes.query(voxels.centres, eps=0.1)[1], 2]
         inner, outer = (
             shapely.contains_xy(plan, voxels.centres[:, :2]) & (above < times * MARGIN)
@@ -86,14 +89,12 @@ class Collider:
             level = voxels.select((voxels.normals[:, 2] > STEEPEST) & (voxels.centres[:, 2] < eye[2]))
             self._wet.add(level.select(is_water(level.centres)))
 
-    def _pieces(self, sheet: Sheet, eye: Array) -> list[Voxels]:
+    def _quads(self, sheet: Sheet, eye: Array) -> Array:
         away = lengths(sheet.positions - eye.astype(np.float32))
         if sheet.name.startswith(TERRAIN):
             away = self._eyes.query(sheet.positions, eps=0.1, distance_upper_bound=REACH)[0]
         is_fenced = shapely.contains_xy(self._plans[1], sheet.positions[..., 0], sheet.positions[..., 1])
-        quads = np.argwhere(quads_of(sheet.mask & ((away < REACH) | is_fenced)))
-        tiles = np.array_split(quads, 1 + len(quads) * sheet.fineness // AT_ONCE)
-        return in_parallel(lambda tile: _samples(sheet, eye, *tile.T).gathered(FINE), tiles)
+        return quads_of(sheet.mask & ((away < REACH) | is_fenced))
 
     def solid(self) -> Iterator[Mesh]:
         """Yield the solid surface, block by block."""
@@ -138,6 +139,12 @@ class Collider:
             (heights > lowest[wanted]) & (heights < found[wanted] - FINE)
         ]
         return Voxels.of(np.full(len(points), FINE**2), points, np.tile((0, 0, 1), (len(points), 1)))
+
+
+def sampled(sheet: Sheet, eye: Array, quads: Array) -> Voxels:
+    """Gather a mask of a sheet's quads in fine cubes."""
+    tiles = np.array_split(np.argwhere(quads), 1 + quads.sum() * sheet.fineness // AT_ONCE)
+    return Voxels.join(in_parallel(lambda tile: _samples(sheet, eye, *tile.T).gathered(FINE), tiles))
 
 
 def _samples(sheet: Sheet, eye: Array, rows: Array, columns: Array) -> Voxels:

@@ -27,17 +27,18 @@ SEAL = 0.01  # m by which shapes overlap, so that rounding leaves no slit betwee
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """Where a player can go: the walkable land, and a lane along every link."""
+    """Where a player can go: the walkable land, and a lane along every link that is not walled."""
 
     safe: SafeRegion
     line: Array  # (M, 3): an eye line that takes every link
     floors: Array  # (M,): the ground's height under it
     used: Array  # (M - 1,): which of its steps lie in an exported part
+    walled: tuple[int, ...] = ()  # The steps of the links that lead through a wall.
 
     @classmethod
     def of(cls, world: World, parts: Sequence[str]) -> "Region":
         """Give a join the middle half of its link, and the rest of a link to the nearer stop."""
-        tour, owners = Tour.of(world.graph), []
+        tour, owners, walled = Tour.of(world.graph), [], world.safe_region.walled
         for visit, number in enumerate(tour.links):
             steps = len(world.graph.links[number].line) - 1
             from_middle = (np.arange(steps) + 0.5) / steps - 0.5
@@ -49,6 +50,7 @@ class Region:
             tour.line,
             tour.floors(world.camera_heights),
             np.isin(owners, parts),
+            tuple(np.flatnonzero(np.isin(np.repeat(tour.links, np.diff(tour.arrivals)), walled)).tolist()),
         )
 
     @cached_property
@@ -64,7 +66,8 @@ class Region:
             outline = shapely.make_valid(shapely.Polygon(area.outline), method="structure")
             pieces[band].append(outline if self.used.all() else self._exported_share(band, outline))
         plan, bands = self.line[:, :2], np.rint(self.floors / BAND).astype(int).tolist()
-        width, steps = LEAST_WIDTH if self.safe.areas else USUAL_WIDTH, np.flatnonzero(self.used)
+        width = LEAST_WIDTH if self.safe.areas else USUAL_WIDTH
+        steps = np.setdiff1d(np.flatnonzero(self.used), self.walled)
         for step in steps:
             pieces[bands[step]].append(
                 shapely.LineString(plan[step : step + 2]).buffer(width, cap_style="flat")
