@@ -4,7 +4,7 @@ A point is an inverse depth along the first ray of its track, so the far ones, w
 count like any other. Only neighbours share tracks, so the equations are sparse and the work is linear.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,12 +91,27 @@ def _linearised(cameras: Cameras, seen: _Observations, inverse: Array, loss_scal
     return by_camera, by_point, (residual * weight).ravel()
 
 
-def bundle_adjusted(cameras: Cameras, pairs: Pairs) -> Cameras:
+def _stretches(positions: Array, steps: Array, wanted: Array) -> tuple[Any, Array]:
+    """Return the weighted Jacobian and residuals of (M, 2) steps that should keep their lengths."""
+    vectors, weights = positions[steps[:, 1]] - positions[steps[:, 0]], 1 / (OPTIONS.length_error * wanted)
+    along = vectors * (weights / lengths(vectors))[:, None]
+    columns, rows = (6 * steps[..., None] + (3, 4, 5)).ravel(), 6 * np.arange(len(steps) + 1)
+    jacobian = sparse.csr_matrix(
+        (np.hstack([-along, along]).ravel(), columns, rows), (len(steps), 6 * len(positions))
+    )
+    return jacobian, (lengths(vectors) - wanted) * weights
+
+
+def bundle_adjusted(cameras: Cameras, pairs: Pairs, chain: Sequence[tuple[int, int]]) -> Cameras:
     """Run Gauss-Newton, with the points eliminated by the Schur complement."""
+    steps = np.array(chain)
+    wanted = lengths(np.diff(cameras.positions[steps], axis=1)[:, 0])
     batches, size = list(_observations(pairs)), 6 * len(cameras.positions)
     inverses = [_inverse_depths(cameras, seen) for seen in batches]
     for loss_scale in OPTIONS.loss_scales:
-        schur, right_hand_side, substitutions = sparse.diags(np.full(size, 1e-9)), np.zeros(size), []
+        by_length, stretch = _stretches(cameras.positions, steps, wanted)
+        schur = sparse.diags(np.full(size, 1e-9)) + by_length.T @ by_length
+        right_hand_side, substitutions = -(by_length.T @ stretch), []
         for seen, inverse in zip(batches, inverses, strict=True):
             by_camera, by_point, residual = _linearised(cameras, seen, inverse, loss_scale)
             point_hessian = (by_point.T @ by_point).diagonal()

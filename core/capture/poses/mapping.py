@@ -19,7 +19,10 @@ from ..matching.pairs import Pair, triangulate
 from .adjustment import Cameras, Pairs, bundle_adjusted
 from .level import find_up, fit_ground
 from .options import OPTIONS
+from .points import track_depths
 from .scale import camera_heights, height_above, scale_with_gps, weighted_median
+
+Low = Mapping[tuple[int, int], Array]  # Each pair's (N, 2, 3) matches below the horizon.
 
 
 class Reconstruction(NamedTuple):
@@ -60,15 +63,18 @@ def _points(first: Array, second: Array, baseline: Array) -> Array:
     return first[kept] / found.inverse[kept, None]
 
 
-def _baseline_in_heights(pair: Pair) -> float:
+def _baseline_in_heights(pair: Pair, low: Array) -> float:
     level_from_cam1 = pair.level_from_cam1()
     level_from_cam2, baseline = level_from_cam1 @ pair.cam1_from_cam2, level_from_cam1 @ pair.baseline
-    points = _points(pair.rays[:, 0] @ level_from_cam1.T, pair.rays[:, 1] @ level_from_cam2.T, baseline)
+    points = _points(low[:, 0] @ level_from_cam1.T, low[:, 1] @ level_from_cam2.T, baseline)
     return 1 / height_above(points, np.array([[np.zeros(3), baseline]]), np.zeros(3))[0]
 
 
-def _baseline_length(pair: Pair, known: list[tuple[Pair, float]]) -> float:
-    """Scale a new baseline by the tracks that it shares with its camera's `known` ones, or by the ground."""
+def _baseline_length(pair: Pair, known: list[tuple[Pair, float]], by_ground: float) -> float:
+    """Scale a new baseline by the tracks that it shares with its camera's `known` ones, or by the ground.
+
+    A few tracks are less exact than the ground, but tell when that is not the ground.
+    """
     features, inverse, precision = _depths(pair, 0)
     ratios, weights = np.zeros(0), np.zeros(0)
     for other, length in known:
@@ -76,10 +82,9 @@ def _baseline_length(pair: Pair, known: list[tuple[Pair, float]]) -> float:
         _, new, old = np.intersect1d(features, old_features, return_indices=True)
         ratios = np.append(ratios, length * inverse[new] / old_inverse[old])
         weights = np.append(weights, np.minimum(precision[new], old_precision[old]).clip(max=20))
-    if len(ratios) >= OPTIONS.min_shared:
-        return weighted_median(ratios, weights)
-    heights = [length / _baseline_in_heights(other) for other, length in known]
-    return float(np.median(heights or 1.0) * _baseline_in_heights(pair))
+    length = weighted_median(ratios, weights) if len(ratios) else by_ground
+    is_near = np.abs(np.append(ratios, by_ground) / length - 1) < OPTIONS.same_depth
+    return length if is_near[:-1].sum() >= OPTIONS.min_shared[int(is_near[-1])] else by_ground
 
 
 def _spanning(count: int, costs: Mapping[tuple[int, int], float]) -> sparse.csr_matrix:
@@ -105,22 +110,53 @@ def strength(pair: Pair) -> int:
     return int(_is_near(pair).sum())
 
 
-def chained(tree: Sequence[tuple[int, int]], pairs: Pairs) -> Cameras:
-    """Register each camera to the one before it in a tree. The unit is about a camera's height."""
-    place_from_camera, positions = np.tile(np.eye(3), (len(tree) + 1, 1, 1)), np.zeros((len(tree) + 1, 3))
+def _by_camera(pairs: Pairs) -> dict[int, dict[int, Pair]]:
     around: dict[int, dict[int, Pair]] = defaultdict(dict)
     for (start, end), pair in pairs.items():
         around[start][end], around[end][start] = pair, pair.reversed()
-    placed = {0}
+    return around
+
+
+def chained(tree: Sequence[tuple[int, int]], pairs: Pairs, low: Low) -> Cameras:
+    """Register each camera to the one before it in a tree. The unit is about a camera's height.
+
+    A photograph in a door shares no track between its two rooms. There the camera's height carries the scale.
+    """
+    place_from_camera, positions = np.tile(np.eye(3), (len(tree) + 1, 1, 1)), np.zeros((len(tree) + 1, 3))
+    around, placed, heights = _by_camera(pairs), {0}, []
     for start, end in tree:
-        pair, others = around[start][end], sorted(around[start].keys() & placed)
-        known = [(around[start][k], float(np.linalg.norm(positions[k] - positions[start]))) for k in others]
-        place_from_camera[end] = place_from_camera[start] @ pair.cam1_from_cam2
-        positions[end] = positions[start] + place_from_camera[start] @ pair.baseline * _baseline_length(
-            pair, known
+        pair, others, ends = (
+            around[start][end],
+            sorted(around[start].keys() & placed),
+            (min(start, end), max(start, end)),
         )
+        known = [(around[start][k], float(np.linalg.norm(positions[k] - positions[start]))) for k in others]
+        in_heights = _baseline_in_heights(pairs[ends], low[ends])
+        length = _baseline_length(pair, known, float(np.median(heights or 1.0)) * in_heights)
+        place_from_camera[end] = place_from_camera[start] @ pair.cam1_from_cam2
+        positions[end] = positions[start] + place_from_camera[start] @ pair.baseline * length
         placed.add(end)
+        heights.append(length / in_heights)
     return Cameras(place_from_camera, positions)
+
+
+def _undisputed(positions: Array, pairs: Pairs) -> Pairs:
+    """Drop the features to which two pairs give other depths: they would drag a loosely tied room."""
+    disputed = {}
+    for camera, others in _by_camera(pairs).items():
+        found = [(*_depths(pair, 0), lengths(positions[k] - positions[camera])) for k, pair in others.items()]
+        own = [
+            (features, np.log(inverse / length), 1 / precision)
+            for features, inverse, precision, length in found
+        ]
+        features, levels, errors = map(np.concatenate, zip(*own, strict=True))
+        disputed[camera] = features[track_depths(features, levels, errors, OPTIONS.rough_depth)[1]]
+    return {
+        ends: pair.only(
+            ~np.any([np.isin(pair.matches[:, side], disputed[ends[side]]) for side in (0, 1)], axis=0)
+        )
+        for ends, pair in pairs.items()
+    }
 
 
 def nearby_pairs(positions: Array) -> list[tuple[int, int]]:
@@ -147,7 +183,7 @@ def _consistent(cameras: Cameras, tree: Sequence[tuple[int, int]], pairs: Pairs)
     return {ends: pair for ends, pair in pairs.items() if agrees(*ends, pair)}
 
 
-def _low_points(cameras: Cameras, low: Mapping[tuple[int, int], Array]) -> list[Array]:
+def _low_points(cameras: Cameras, low: Low) -> list[Array]:
     """Triangulate each pair, for the first of its photographs."""
     place_from_camera, positions = cameras
     points = [[np.zeros((0, 3))] for _ in positions]
@@ -165,16 +201,16 @@ def _levelled(cameras: Cameras, up: Array) -> Cameras:
 def reconstruct(
     tree: Sequence[tuple[int, int]],
     pairs: Pairs,
-    low: Mapping[tuple[int, int], Array],  # Each pair's (N, 2, 3) matches below the horizon.
+    low: Low,
     lines: Sequence[Array],  # Each photograph's upright lines.
     eye_height: float,
     distances: Mapping[tuple[int, int], float],  # Metres by GPS.
 ) -> Reconstruction:
     """Adjust the chained cameras, level them, and scale them."""
-    rough = chained(tree, pairs)
+    rough = chained(tree, pairs, low)
     pairs = _consistent(rough, tree, pairs)
     low = {ends: rays for ends, rays in low.items() if ends in pairs}
-    cameras = bundle_adjusted(rough, pairs)
+    cameras = bundle_adjusted(rough, _undisputed(rough.positions, pairs), tree)
     cameras = _levelled(cameras, cameras.place_from_camera[:, :, 2].sum(axis=0))
     points, positions = _low_points(cameras, low), cameras.positions
     path = _shortest_tree(positions, pairs)

@@ -12,7 +12,8 @@ class PoseOptions:
     nearest: int = 6  # Stations that each is matched with, once they are roughly placed.
     overlap: int = 3  # Steps from a station within which others help to find its ground.
     matches_each: int = 300  # Of a pair, for the adjustment. More would cost memory and change nothing.
-    min_shared: int = 4  # Tracks of three views, to carry the scale from one baseline to the next.
+    min_shared: tuple[int, int] = 5, 40  # Tracks that carry the scale on: against the ground, and beside it.
+    rough_depth: float = 0.2  # Before the adjustment, two pairs' depths of one track differ by less.
     max_rotation_error: float = 2 * DEGREE  # Of a pair, beside the chain of the best between its ends,
     max_direction_error: float = 10 * DEGREE  # and of its baseline.
     rotation_drift: float = 0.1 * DEGREE  # For each photograph of the chain,
@@ -23,12 +24,13 @@ class PoseOptions:
     witnesses: int = 3  # Matches to each side of a way, that show it free. Fewer may be wrong.
     unseen_side: float = 2.0  # Baselines that a wall is taken to reach on a side with none.
     widest_wall: float = 1.0  # m that could stand unseen across a way which is taken as free.
-    detour: float = 1.1  # A given order stays if its tour is within this factor of ours,
+    detour: float = 1.03  # A given order stays if its tour is within this factor of ours,
     turning_back: float = -0.5  # or if a turn with less than this cosine
     turns_back: float = 0.2  # comes at no more than this share of its stops.
 
     # Bundle adjustment. The Cauchy loss has a scale in sigmas for each iteration, first wide to close a loop.
     loss_scales: tuple[float, ...] = (64, 16, 4, 2, 1, 0.5, 0.5, 0.5, 0.5, 0.5)
+    length_error: float = 0.03  # Of a chained step. It holds those that few tracks or none tie to the rest.
     tracks_at_once: int = 4000
     damping: float = 1e-7  # The gauge, such as the scale, stays as it is.
 

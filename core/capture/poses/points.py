@@ -23,6 +23,13 @@ class Matched(NamedTuple):
     baseline: Array  # (3,) metres to the other.
 
 
+def track_depths(features: Array, levels: Array, errors: Array, margin: float) -> tuple[Array, Array]:
+    """Return for (N,) logarithms of depths their feature's mean, and whether any of them disputes it."""
+    track = np.unique(features, return_inverse=True)[1]
+    mean = (np.bincount(track, levels / errors**2) / np.bincount(track, 1 / errors**2))[track]
+    return mean, (np.bincount(track, np.abs(levels - mean) > margin / 2 + errors) > 0)[track]
+
+
 def seen_points(matches: Sequence[Matched]) -> Array:
     """Return (N, 3) metres from the station.
 
@@ -36,12 +43,11 @@ def seen_points(matches: Sequence[Matched]) -> Array:
         error = sigma / np.maximum(found.parallax, 1e-9)  # As a share of the depth.
         rows.append(np.column_stack([features, found.inverse, error, own])[inliers])
     rows = np.concatenate(rows)
-    _, first, track, views = np.unique(rows[:, 0], return_index=True, return_inverse=True, return_counts=True)
+    _, first, views = np.unique(rows[:, 0], return_index=True, return_counts=True)
     if len(views) <= nearest:
         return np.zeros((0, 3), np.float32)
-    levels, error, rays = np.log(components(rows)[1]), rows[:, 2], rows[first, 3:]
-    mean = np.bincount(track, levels / error**2) / np.bincount(track, 1 / error**2)
-    disputed = np.bincount(track, np.abs(levels - mean[track]) > OPTIONS.same_depth / 2 + error) > 0
+    found = track_depths(rows[:, 0], np.log(components(rows)[1]), rows[:, 2], OPTIONS.same_depth)
+    mean, disputed, rays = found[0][first], found[1][first], rows[first, 3:]
     # SIFT gives a keypoint that has two orientations twice, and it is no support for itself.
     apart, around = KDTree(rays).query(rays, nearest + 1)
     support = ((np.abs(mean[around] - mean[:, None]) < alike) & (apart > 0)).sum(axis=1)

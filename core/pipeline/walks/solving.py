@@ -64,7 +64,7 @@ def _solved(
                 strengths[ends], ways[ends] = strength(pair), room_for_a_wall(pair)
         return strongest_tree(len(site), strengths)
 
-    tree = add(nearby_pairs(chained(add(found), pairs).positions))
+    tree = add(nearby_pairs(chained(add(found), pairs, low).positions))
     for start, end in map(sorted, tree):
         swept = evidence.ground(site[start], site[end], pairs[start, end])
         low[start, end] = np.concatenate([low[start, end], swept])

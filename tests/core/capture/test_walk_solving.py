@@ -65,7 +65,9 @@ class Outing:
         count = len(self.positions)
         pairs = {(end - 1, end): self.pair(end - 1, end) for end in range(1, count)}
         tree = strongest_tree(count, {ends: strength(pair) for ends, pair in pairs.items()})
-        self.nearby = nearby_pairs(chained(tree, pairs).positions)
+        self.nearby = nearby_pairs(
+            chained(tree, pairs, {ends: low_rays(pair) for ends, pair in pairs.items()}).positions
+        )
         pairs |= {ends: self.pair(*ends) for ends in self.nearby if ends not in pairs} | (wrong or {})
         low = {ends: low_rays(pair) for ends, pair in pairs.items()}
         return reconstruct(tree, pairs, low, self.lines, HEIGHT, {})
