@@ -3,6 +3,7 @@ import shutil
 import pytest
 from fakes import FakeModels, save_meadow
 from hypothesis import settings
+from photographed import make_site
 from sphericaldreamer.core.pipeline.build import build_world
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.manifest import open_world
@@ -42,6 +43,12 @@ def small_world(tmp_path_factory, meadow_files, renderer):
 def bounded_world(tmp_path_factory, meadow_files, renderer):
     """The same, drawn in as places that are closed in are."""
     return two_meadows(tmp_path_factory.mktemp("bounded"), meadow_files, renderer, true_size=False)
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """Three captured stops, whose surface is blurrier than their photographs."""
+    return make_site(tmp_path_factory.mktemp("site"))
 
 
 @pytest.fixture

@@ -113,4 +113,7 @@ def make_site(folder, gain=(1.0, 1.0, 1.0)):
 
 
 if __name__ == "__main__":
-    make_site(Path(sys.argv[1]))
+    # FOLDER X Y ...: a world, and beside it the true view from each place, at half its width.
+    make_site(Path(sys.argv[1], "world"))
+    for number, place in enumerate(np.array(sys.argv[2:], float).reshape(-1, 2)):
+        write_image(Path(sys.argv[1], f"{number}.png"), wrapped.resize(truth(place)[0], WIDTH // 2))

@@ -17,6 +17,10 @@ from .options import OPTIONS
 LEVEL = math.log(OPTIONS.depths[1] / OPTIONS.depths[0]) / 255  # In log depth.
 
 
+def level_of(depth: Array) -> Array:
+    return np.log(depth / OPTIONS.depths[0]) / LEVEL
+
+
 def depth_of(level: Array) -> Array:
     return OPTIONS.depths[0] * np.exp(level * np.float32(LEVEL))
 
@@ -30,10 +34,10 @@ def picked(panorama: Array, width: int) -> Array:
     return panorama[rows][:, columns]
 
 
-def shrunk(plane: Array, extreme: np.ufunc) -> Array:
-    """Bring a panorama to a guide's size. Each pixel takes the extreme of those that it covers."""
-    times = -(-plane.shape[1] // OPTIONS.width)
-    plane = picked(plane, times * OPTIONS.width)
+def shrunk(plane: Array, extreme: np.ufunc, width: int = OPTIONS.width) -> Array:
+    """Bring a panorama to a width. Each pixel takes the extreme of those that it covers."""
+    times = -(-plane.shape[1] // width)
+    plane = picked(plane, times * width)
     return extreme.reduce([plane[row::times, column::times] for row, column in np.ndindex(times, times)])
 
 
@@ -42,6 +46,10 @@ def _around(plane: Array, reduce: Callable[..., Array], reach: int) -> Array:
     shifts, rows = range(-reach, reach + 1), np.arange(len(plane))
     plane = reduce([np.roll(plane, shift, axis=1) for shift in shifts], axis=0)
     return reduce([plane.take(rows + shift, axis=0, mode="clip") for shift in shifts], axis=0)
+
+
+def widened(mask: Array, reach: int) -> Array:
+    return _around(mask, np.max, reach)
 
 
 def bounds_of(depth: Array) -> tuple[Array, Array]:
@@ -60,12 +68,12 @@ def showing(farthest: Array, vectors: Array, radii: Array) -> Array:
         width = OPTIONS.width >> halving
         coarse = np.zeros((width // 2, width), bool)
         coarse.ravel()[pixel_indices(vectors[is_seen & (halvings == halving)], width)] = True
-        marked |= picked(_around(coarse, np.max, 1), OPTIONS.width)
+        marked |= picked(widened(coarse, 1), OPTIONS.width)
     return marked
 
 
 def guide_of(nearest: Array, barred: Array) -> Array:
     """Nothing is left of a `barred` pixel, however the guide is interpolated."""
-    usable = ~_around(barred, np.max, OPTIONS.margin + 1)
+    usable = ~widened(barred, OPTIONS.margin + 1)
     usable = _around(usable.astype(np.float32), np.mean, OPTIONS.margin)
-    return to_bytes(np.dstack([np.log(nearest / OPTIONS.depths[0]) / LEVEL, 255 * usable]))
+    return to_bytes(np.dstack([level_of(nearest), 255 * usable]))

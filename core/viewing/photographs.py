@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Collection, Iterable
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +15,11 @@ from ..storage.older.reading import OlderWorld
 from ..storage.sky_plan import BACKDROP, skies_of
 from ..storage.world import EXPOSURE, PANORAMA, PASSING, REMOVED, SKY_MASK, World, sphere_name
 from ..types import Array, PointCloud
-from . import spared
 from .guides import bounds_of, guide_of, picked, showing, shrunk
 from .options import OPTIONS
 
 DEPTH, TONE = "depth.exr", "exposure.exr"
+FILES = PANORAMA, DEPTH, SKY_MASK, REMOVED, PASSING, TONE
 Reader = Callable[[Path], Array]  # Gives (H, W, C) floats as the file has them, with 1 for white.
 
 
@@ -31,18 +31,18 @@ class Photographs:
         world: World,
         read: Reader,
         parts: Collection[str] | None = None,
-        hidden: Collection[str] = (),
-        edits: Iterable[PointCloud] = (),
+        spared: Iterable[PointCloud] = (),
+        with_sky: bool = True,
     ) -> None:
-        """Take those of some `parts`, or of all. Neither `hidden` objects nor `edits` are painted over."""
-        self.world, self._read, self._hidden, self._edits = world, read, hidden, edits
+        """Take those of some `parts`, or of all. None shows the `spared` points, or what lies behind them."""
+        self.world, self._read, self._given, self._with_sky = world, read, spared, with_sky
         # A world of an earlier release looks as it did.
         self._sites = [] if isinstance(world, OlderWorld) else world.graph.captured
         captured = (stop for site in self._sites for stop in site.stops)
         shown = set(world.finished_parts() if parts is None else parts)
         self._made = [stop for stop in captured if sphere_name(stop) in shown and stop < len(world.headings)]
         self.is_edited, self._gain = cache(self._is_edited), cache(self._measure_gain)
-        self._has_own_sky = cache(self._shows_own_sky)
+        self._has_own_sky, self.bounds = cache(self._shows_own_sky), lru_cache(1)(self._bounds)
         self.stops = list(filter(self._is_whole, self._made))
         self.stations = world.stations[self.stops].astype(np.float32)
         self.yaws = [float(world.yaw(stop)) for stop in self.stops]
@@ -70,7 +70,7 @@ class Photographs:
 
     def _is_whole(self, stop: int) -> bool:
         """An edit that was made at a lower quality has less detail than the surface."""
-        files = (self._file(stop, name) for name in (PANORAMA, DEPTH, SKY_MASK, REMOVED, PASSING, TONE))
+        files = (self._file(stop, name) for name in FILES)
         is_coarse = self._file(stop, "unedited.png").is_file() and self.is_edited(stop)
         return all(path.is_file() for path in files) and not is_coarse
 
@@ -108,7 +108,7 @@ class Photographs:
         vectors = self.in_axes(index, cloud.positions)
         farthest, picture, tone = (
             picked(plane, 2 * len(plane))[np.divmod(pixel_indices(vectors, 2 * len(plane)), 2 * len(plane))]
-            for plane in (self._bounds(index)[1], self._read(self.file(index)), self.tone(index))
+            for plane in (self.bounds(index)[1], self._read(self.file(index)), self.tone(index))
         )
         light = np.stack([to_linear(cloud.colours), graded(srgb_curve(picture[:, :3]), tone, np.ones(3))])
         darkest, lightest = OPTIONS.middle_tones
@@ -125,7 +125,7 @@ class Photographs:
         """It does not if the user has painted its sky, or has chosen another."""
         first = site.stops[0]
         is_shown = any(sky.path == self._file(first, BACKDROP) for sky in skies_of(self.world))
-        return is_shown and not self.is_edited(first, BACKDROP)
+        return self._with_sky and is_shown and not self.is_edited(first, BACKDROP)
 
     def _beyond(self, index: int, farthest: Array) -> Array:
         """Mark what a photograph shows where the world has a join or another place."""
@@ -146,15 +146,11 @@ class Photographs:
     @cached_property
     def _spared(self) -> list[tuple[int | None, PointCloud]]:
         """List points that are not painted over, each with the stop whose edited photograph shows them."""
-        world = self.world
-        things = (
-            each for part in world.finished_parts() for each in spared.of_objects(world, part, self._hidden)
-        )
-        retouched = [(k, world.stored_points(sphere_name(k))) for k in self._made if self.is_edited(k)]
-        return [*((None, cloud) for cloud in (*things, *self._edits)), *retouched]
+        retouched = [(k, self.world.stored_points(sphere_name(k))) for k in self._made if self.is_edited(k)]
+        return [*((None, cloud) for cloud in self._given), *retouched]
 
     def guide(self, index: int) -> Array:
-        stop, (nearest, farthest) = self.stops[index], self._bounds(index)
+        stop, (nearest, farthest) = self.stops[index], self.bounds(index)
         masks = [REMOVED, PASSING, *[SKY_MASK] * (not self._has_own_sky(self.world.graph.place_of(stop)))]
         barred = self._beyond(index, farthest)
         for name in masks:

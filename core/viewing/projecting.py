@@ -20,6 +20,7 @@ from ..types import Array, Camera, View
 from .guides import depth_of
 from .options import OPTIONS
 from .photographs import Photographs
+from .spared import of_objects
 
 AT_ONCE = 250_000  # Pixels
 _PADDING = 2  # Columns that cubic interpolation reads past the seam.
@@ -53,7 +54,7 @@ class Projector:
     """It keeps the last photographs that it has used."""
 
     def __init__(self, world: World) -> None:
-        self.photographs = Photographs(world, read_floats)
+        self.photographs = Photographs(world, read_floats, spared=of_objects(world))
         self._prepared = lru_cache(OPTIONS.slots + 1)(self._prepare)
 
     def _prepare(self, index: int, width: int) -> tuple[Array, Array]:
@@ -71,7 +72,12 @@ class Projector:
         # A photograph with much more detail than the view would shimmer.
         all_round = 2 * np.pi * focal_length(camera.width, camera.fov) if camera.fov else camera.width
         width = 1 << int(np.ceil(np.log2(max(all_round, OPTIONS.width))))
-        sights = camera_rays(camera) * np.where(view.mask, view.depth, OPTIONS.depths[1])[..., None]
+        # A pinhole between points is no sky.
+        inverse = (1 / np.where(view.mask, np.maximum(view.depth, 1e-3), OPTIONS.depths[1])).astype(
+            np.float32
+        )
+        closed = cv2.morphologyEx(inverse, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+        sights = camera_rays(camera) / np.where(view.mask, inverse, closed)[..., None]
         sights, own = sights.astype(np.float32).reshape(-1, 3), view.colour.reshape(-1, 3)
         bands = (slice(first, first + AT_ONCE) for first in range(0, len(own), AT_ONCE))
         colours = [self._mixed(eye, sights[band], own[band], nearest, width) for band in bands]

@@ -1,23 +1,34 @@
 """Find the points that hold the user's work, which no photograph may paint over or bring back. NumPy only."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
 from ..storage.objects.bare import ON_POINTS, marks_of
-from ..storage.objects.catalogue import moved_points, objects_in
+from ..storage.objects.catalogue import WorldObject, moved_points, objects_in
 from ..storage.objects.placements import Placement
 from ..storage.world import World
 from ..types import Array, PointCloud
+from .options import OPTIONS
 
 STILL = 0.1  # Of its radius. A point that lies off by less was only rounded.
 
 
-def of_objects(world: World, part: str, hidden: Collection[str] = ()) -> Iterator[PointCloud]:
-    """Yield a part's changed objects where they were and where they are, and the land that was healed."""
-    changed = [thing for thing in objects_in(world, part) if thing.is_changed or thing.name in hidden]
-    if not changed:
-        return
+def of_objects(world: World, hidden: Collection[str] = ()) -> Iterator[PointCloud]:
+    """Yield the changed objects where they were and where they are, and the land that was healed."""
+    for part in world.finished_parts():
+        things = [thing for thing in objects_in(world, part) if thing.is_changed or thing.name in hidden]
+        if things:
+            yield from _of_changed(world, part, things, hidden)
+
+
+def of_whole(world: World, parts: Iterable[str]) -> Iterator[PointCloud]:
+    return (world.stored_points(part, OPTIONS.samples) for part in parts)
+
+
+def _of_changed(
+    world: World, part: str, changed: list[WorldObject], hidden: Collection[str]
+) -> Iterator[PointCloud]:
     stored = world.stored_points(part)
     for thing in changed:
         own = stored.select(np.arange(*thing.points))

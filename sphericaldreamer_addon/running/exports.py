@@ -20,6 +20,7 @@ from ..scene.light import shadows
 from ..scene.members import add_member, hand_over, root_of
 from ..scene.objects import bodies, ground, own_objects, stand_ins, tracking
 from ..scene.objects.moved_points import add_modifier
+from ..scene.photographs.loading import dress_lands, dress_points
 from ..scene.point_objects import (
     SLOT,
     SOURCE,
@@ -238,6 +239,7 @@ def assemble(collection: Any) -> None:
     member = add_member(collection, "assembled", data.name, data)
     member[REVISION], member[HELD] = _revision(world), " ".join(world.finished_parts())
     add_modifier(member, world)
+    dress_points(collection)
 
 
 def has_mesh(collection: Any) -> bool:
@@ -314,6 +316,7 @@ class MeshJob(_SceneJob):
             )
         imported = list(set(bpy.data.objects) - before)
         shadows.take_shadows(imported)
+        dress_lands(collection, [node for node in imported if not node.parent])
         land = bodies.adopt(collection, imported, listed_objects(world, world.shown(part)))
         bodies.retire(bodies.strays_of(collection, land))
         land[PART], land[REVISION] = part, world.revisions()[part]

@@ -8,26 +8,29 @@ import bpy
 from ...core.types import Layer
 from .nodes import Nodes, geometry_group
 from .objects.bodies import lands_of, with_bodies
+from .objects.moved_points import PLACEMENTS
 from .point_objects import COLOUR, LAYER, point_material
 from .world_links import objects_of, worlds_in
 
 DEPTH = "depth"  # A point attribute: metres from where the point's panorama was taken.
+LOOK = "look"  # Another, in the viewport alone: the index of its look, for which photographs give way.
 DEFAULT_BUDGET = 2.0  # Million points
 LOOKS = ("COLOUR", "DEPTH", "MASK")
 FORMS = ("part", "assembled", "mesh")
 FARTHEST = 100.0  # m, at the end of the depth colours
 _GROUP = "sphericaldreamer_display"  # On a collection: its node group. On that group: a mark.
+_VERSION = 2  # Of that group. The first did not store the look.
 _DEPTH_COLOURS = ((1, 0.9, 0.3, 1), (0.9, 0.15, 0.03, 1), (0.25, 0.01, 0.25, 1), (0.005, 0.005, 0.05, 1))
 
 
-def _colour(nodes: Nodes, layer: Any) -> Any:
+def _colour(nodes: Nodes, layer: Any, look: Any) -> Any:
     nearness = nodes.math("LOGARITHM", nodes.attribute(DEPTH), FARTHEST)
     ramp = nodes.add("ShaderNodeValToRGB", {0: nearness})
     for position in (1 / 3, 2 / 3):
         ramp.color_ramp.elements.new(position)
     for element, colour in zip(ramp.color_ramp.elements, _DEPTH_COLOURS, strict=True):
         element.color = colour
-    own, look = nodes.attribute(COLOUR, "FLOAT_COLOR"), nodes.setting("Look")
+    own = nodes.attribute(COLOUR, "FLOAT_COLOR")
     mask = nodes.switch(
         nodes.math("COMPARE", layer, Layer.FOREGROUND, 0), (0.01, 0.01, 0.01, 1), (1, 1, 1, 1)
     )
@@ -35,11 +38,12 @@ def _colour(nodes: Nodes, layer: Any) -> Any:
     return nodes.switch(nodes.math("COMPARE", look, LOOKS.index("MASK"), 0), colour, mask)
 
 
-def _new_group() -> Any:
-    group = geometry_group("SphericalDreamer Viewport")
-    group[_GROUP] = True
+def _fill(group: Any) -> None:
+    group.nodes.clear()
+    group[_GROUP] = _VERSION
     nodes = Nodes(group)
     points, layer = nodes.add("NodeGroupInput").outputs[0], nodes.attribute(LAYER)
+    look = nodes.setting("Look")
     share: Any = 0
     for kind in Layer:
         share = nodes.math(
@@ -50,18 +54,23 @@ def _new_group() -> Any:
     points = nodes.geometry("SeparateGeometry", {0: points, "Selection": shown})
     radius = nodes.math("MULTIPLY", nodes.attribute("radius"), nodes.setting("Growth"))
     points = nodes.geometry("SetPointRadius", {0: points, "Radius": radius})
-    stored = {0: points, "Name": COLOUR, "Value": _colour(nodes, layer)}
+    stored = {0: points, "Name": COLOUR, "Value": _colour(nodes, layer, look)}
     points = nodes.geometry("StoreNamedAttribute", stored, data_type="FLOAT_COLOR")
+    points = nodes.geometry("StoreNamedAttribute", {0: points, "Name": LOOK, "Value": look})
     # Blender drops a point cloud's materials along with any of its points.
     points = nodes.geometry("SetMaterial", {0: points, "Material": point_material()})
     nodes.add("NodeGroupOutput", {0: points})
-    return group
 
 
 def _attach(member: Any, group: Any) -> None:
     if not any(modifier.type == "NODES" and modifier.node_group == group for modifier in member.modifiers):
         modifier = member.modifiers.new("Viewport Points", "NODES")
         modifier.node_group, modifier.show_render, modifier.show_in_editmode = group, False, False
+
+
+def is_users_modifier(modifier: Any) -> bool:
+    group = getattr(modifier, "node_group", None) or {}
+    return _GROUP not in group and PLACEMENTS not in group
 
 
 def point_members(collection: Any) -> list[Any]:
@@ -82,7 +91,9 @@ def update(scene: Any) -> None:
     growth = (1 + 0.6 * math.sqrt(1 - share)) / math.sqrt(share)
     for collection in worlds:
         if not collection.get(_GROUP):
-            collection[_GROUP] = _new_group()
+            collection[_GROUP] = geometry_group("SphericalDreamer Viewport")
+        if collection[_GROUP].get(_GROUP) != _VERSION:
+            _fill(collection[_GROUP])
         own = getattr(collection, "sphericaldreamer", None)
         values = {kind.name: share * (own is None or own.layers[kind]) for kind in Layer}
         values |= {"Growth": growth, "Look": LOOKS.index(own.look) if own else 0}

@@ -34,6 +34,14 @@ def point_material() -> Any:
     return material
 
 
+def material_like_points(name: str) -> Any:
+    """Make a copy of the material that points share."""
+    material = point_material().copy()
+    material.name = name
+    del material[_MATERIAL_TAG]
+    return material
+
+
 def _blank_points(name: str, count: int) -> Any:
     points: Any = bpy.data.pointclouds.new(name)
     if hasattr(points, "resize"):

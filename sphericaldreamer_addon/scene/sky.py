@@ -30,16 +30,16 @@ _SKIES = "sphericaldreamer_skies"  # On a node group: the image, yaw and station
 _FIRST_TILE = 1001
 
 
-def _packed(paths: Sequence[Path], tiled: bool = False) -> Any:
-    """Pack one picture, or any number as UDIM tiles."""
+def packed(paths: Sequence[Path], tiled: str = "") -> Any:
+    """Pack one picture, or any number as the UDIM tiles of an image with the name `tiled`."""
     numbers = [f".{_FIRST_TILE + index}" for index in range(len(paths))] if tiled else [""]
-    names = [f"sky{number}{paths[0].suffix}" for number in numbers]
+    names = [f"{tiled.lower() or 'sky'}{number}{paths[0].suffix}" for number in numbers]
     with tempfile.TemporaryDirectory(prefix="sphericaldreamer-") as folder:
         for path, name in zip(paths, names, strict=True):
             shutil.copyfile(path, Path(folder, name))
         image = bpy.data.images.load(str(Path(folder, names[0])))
         if tiled:
-            image.source, image.name = "TILED", "Skies"
+            image.source, image.name = "TILED", tiled
             for index in range(1, len(paths)):
                 image.tiles.new(_FIRST_TILE + index)
         pack(image)
@@ -59,7 +59,7 @@ def sky_world(name: str, path: Path | None = None) -> Any:
     world.node_tree.nodes.clear()
     _leave_sun_to_lamp(world)
     tree = Shader(world.node_tree)
-    texture = tree.add("ShaderNodeTexEnvironment", image=_packed([path]) if path else None)
+    texture = tree.add("ShaderNodeTexEnvironment", image=packed([path]) if path else None)
     background = tree.add("ShaderNodeBackground", {"Color": texture.outputs["Color"]})
     output = tree.add("ShaderNodeOutputWorld", {"Surface": background.outputs[0]})
     texture.location, background.location, output.location = (-320, 0), (0, 0), (220, 0)
@@ -70,14 +70,14 @@ def _sky_group(name: str, root: Any, skies: list[Sky], mix: SkyMix, ceilings: li
     group = bpy.data.node_groups.new(name, "ShaderNodeTree")
     group.interface.new_socket("Color", in_out="OUTPUT", socket_type="NodeSocketColor")
     # Python cannot hand a tile to the card, so Solid shading needs each sky as an image of its own too.
-    tree, images = Shader(group), {path: _packed([path]) for path in dict.fromkeys(s.path for s in skies)}
+    tree, images = Shader(group), {path: packed([path]) for path in dict.fromkeys(s.path for s in skies)}
     group[_SKIES] = [
         {"image": images[sky.path], "yaw": sky.yaw, "station": station.tolist()}
         for sky, station in zip(skies, mix.stations, strict=True)
     ]
     group[LINKS] = json.dumps(mix.links)
     paths, ranges = list(images), list(dict.fromkeys(filter(None, (sky.radiance for sky in skies))))
-    radiances = _packed(ranges, tiled=len(skies) > 1) if ranges else None
+    radiances = packed(ranges, "Skies" * (len(skies) > 1)) if ranges else None
     if radiances:
         radiances.use_half_precision = False  # A sun is brighter than a half float goes.
     if len(skies) == 1:
@@ -89,12 +89,12 @@ def _sky_group(name: str, root: Any, skies: list[Sky], mix: SkyMix, ceilings: li
             )
             for sky, ceiling in zip(skies, ceilings, strict=True)
         ]
-        colour = changing_sky(tree, root, _packed(paths, tiled=True), radiances, entries, mix)
+        colour = changing_sky(tree, root, packed(paths, "Skies"), radiances, entries, mix)
     tree.add("NodeGroupOutput", {0: colour})
     return group
 
 
-def _source(sky: Any) -> Any:
+def source_of(sky: Any) -> Any:
     """Find the node that gives the sky's colour: the group, or the bare texture that `sky_world` made."""
     nodes = list(sky.node_tree.nodes) if sky and sky.node_tree else []
     groups = [node for node in nodes if node.type == "GROUP" and node.node_tree and _SKIES in node.node_tree]
@@ -154,7 +154,7 @@ def _load_pictures(scene: Any, collection: Any, world: World) -> None:
         sky = collection[OWN_SKY] = sky_world(f"{collection.name} Sky")
         if _is_plain(scene.world):
             use_sky(scene, collection)
-    if sky.get(REVISION) != revision and (source := _source(sky)):
+    if sky.get(REVISION) != revision and (source := source_of(sky)):
         lights = daylights(world)
         ceilings = [(each.radiance and lights[each.owner].ceiling) or NO_CEILING for each in skies]
         group = _sky_group(sky.name, root_of(collection), skies, mix, ceilings)
@@ -165,7 +165,7 @@ def _load_pictures(scene: Any, collection: Any, world: World) -> None:
 
 def seen_from(sky: Any, position: Array) -> list[tuple[Any, float, float]]:
     """Return the image, yaw and share of the two skies that show most at a position in the world's axes."""
-    source = _source(sky)
+    source = source_of(sky)
     if source is None or source.type != "GROUP":
         return [(source.image, 0.0, 1.0)] if source and source.image else []
     entries = source.node_tree[_SKIES]

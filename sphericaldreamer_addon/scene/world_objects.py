@@ -16,6 +16,8 @@ from . import display, edits, floor, older_files
 from .cameras import follow_world
 from .members import add_member, remove_members, root_of
 from .objects import tracking
+from .photographs import sparing
+from .photographs.loading import load_photographs
 from .point_objects import SOURCE, point_data, set_attribute
 from .sky import load_sky
 from .world_links import (
@@ -127,7 +129,10 @@ def load_parts(scene: Any, collection: Any, world: World) -> list[str]:
     load_sky(scene, collection, world)
     follow_world(scene, collection, world)
     display.update(scene)
+    load_photographs(collection, world)
     tracking.sync(collection, world)
+    sparing.forget()
+    sparing.spare(collection, world)
     return kept
 
 

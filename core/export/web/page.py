@@ -13,8 +13,6 @@ from string import Template
 from tempfile import TemporaryDirectory
 from typing import IO
 
-from PIL import Image
-
 from ...errors import UserError
 from ...geometry.wrapped import resize
 from ...protocols import Reporter
@@ -23,12 +21,12 @@ from ...storage.atomic import replacing
 from ...storage.skies import Skies
 from ..mesh.file import export_mesh
 from ..request import Export
+from .photographs import WIDEST, photograph_files, photograph_plan, photographs_of, webp
 from .programs import VIEWER, programs
 from .tour import sky_plan, tour
 
 PIECE = 3 * 2**17  # Bytes. A browser can show progress between pieces, and never holds a huge string.
 MAX_BYTES = 10**9  # Of the mesh. A tab holds it twice while it loads, and gets about 2 GB.
-SKY_WIDTH = 4096  # Pixels, at most: the widest texture that every phone takes.
 SKY_QUALITY = 92
 
 
@@ -57,12 +55,13 @@ def _small_files(export: Export) -> Iterator[tuple[str, bytes]]:
     stops = _stops_with_sky(export, skies) if export.sky else []
     for stop in stops:
         if (name := f"sky-{skies.source_at(stop).owner}.webp") not in names:
-            sky, file = skies.of(stop), io.BytesIO()
-            Image.fromarray(resize(sky, min(sky.shape[1], SKY_WIDTH))).save(file, "WEBP", quality=SKY_QUALITY)
-            yield name, file.getvalue()
+            sky = skies.of(stop)
+            yield name, webp(resize(sky, min(sky.shape[1], WIDEST)), quality=SKY_QUALITY)
         names.append(name)
     plan = sky_plan(SkyMix.of(export.world.graph).among(stops)) | {"pictures": names}
-    yield "tour.json", json.dumps(tour(export, plan), allow_nan=False).encode()
+    yield from photograph_files(photographs := photographs_of(export))
+    described = tour(export, plan) | {"photographs": photograph_plan(photographs)}
+    yield "tour.json", json.dumps(described, allow_nan=False).encode()
     yield from programs().items()
 
 

@@ -26,11 +26,11 @@ def tour(export: Export, sky: dict[str, Any]) -> dict[str, Any]:
     return {
         # A walker needs level ground and true metres, so the viewer undoes the matrix that the mesh has.
         "placement": (Y_UP @ np.linalg.inv(export.placement("y"))).T.ravel().tolist(),
-        "parts": {part: _rounded(moved(export.world.eye_of(part), Y_UP)) for part in export.parts},
+        "parts": {part: rounded(moved(export.world.eye_of(part), Y_UP)) for part in export.parts},
         "path": {
-            "times": _rounded(times),
-            "positions": _rounded(positions),
-            "turns": _rounded(turns),
+            "times": rounded(times),
+            "positions": rounded(positions),
+            "turns": rounded(turns),
             "speed": SPEED,
         },
         "stops": _stops(export, np.interp(_shares(export.tour.line), _shares(positions), times)),
@@ -41,7 +41,7 @@ def tour(export: Export, sky: dict[str, Any]) -> dict[str, Any]:
 
 def sky_plan(mix: SkyMix) -> dict[str, Any]:
     """Return what `viewer/sky.js` needs to mix skies as `mix` does."""
-    stations = _rounded(moved(mix.stations, Y_UP))
+    stations = rounded(moved(mix.stations, Y_UP))
     return {"stations": stations, "links": mix.links, "hops": mix.hops.tolist(), **asdict(MIX_OPTIONS)}
 
 
@@ -57,7 +57,7 @@ def _stops(export: Export, times: Array) -> list[dict[str, Any]]:
         stops.append(
             {
                 "name": title_of(world.spec.stops[stop], stop),
-                "eye": _rounded(moved(eye, Y_UP)),
+                "eye": rounded(moved(eye, Y_UP)),
                 "height": float(world.camera_heights[stop]),
                 "time": visits[0],
                 "visits": visits,
@@ -72,5 +72,5 @@ def _shares(line: Array) -> Array:
     return walked / max(walked[-1], 1e-9)
 
 
-def _rounded(values: Array) -> list[Any]:
+def rounded(values: Array) -> list[Any]:
     return np.round(values.astype(float), 4).tolist()

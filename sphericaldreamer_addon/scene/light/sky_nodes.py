@@ -8,21 +8,18 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import bpy
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ....core.route.sky_mix import SkyMix
 from ....core.types import Array
-from ..clean_data import pack
-from .shading import Shader
+from .shading import Shader, table
 
 MAP_MARGIN = 30.0  # m round the stations. Farther out, the sky is that of the map's edge.
 MAP_CELL = 0.25  # m, if the map is then within the two limits below.
 MAP_CELLS = 100_000  # Blender waits while each is compared with every link.
 MAP_SIDE = 4096  # Every card takes a texture this wide.
 MOST_SLOTS = 6  # Two serve a world without loops. Only the very middle of a loop has more skies than these.
-UDIM_ROW = 10
 WHITE = 8.0  # The light at which a developed picture is within three levels of white.
 NO_CEILING = 1e9
 
@@ -40,33 +37,18 @@ def _in_root_axes(tree: Shader, vector: Any, root: Any, channels: Sequence[str])
     return mapping.outputs[0]
 
 
-def _direction(tree: Shader, root: Any) -> Any:
+def direction_in(tree: Shader, root: Any) -> Any:
     return _in_root_axes(tree, tree.add("ShaderNodeTexCoord").outputs["Generated"], root, ["ROT"])
 
 
-def _vector(tree: Shader, x: Any, y: Any) -> Any:
-    return tree.add("ShaderNodeCombineXYZ", {0: x, 1: y}).outputs[0]
+def camera_in(tree: Shader, root: Any) -> Any:
+    spaces = {"vector_type": "POINT", "convert_from": "CAMERA", "convert_to": "WORLD"}
+    camera = tree.add("ShaderNodeVectorTransform", {0: (0, 0, 0)}, **spaces).outputs[0]
+    return _in_root_axes(tree, camera, root, ["LOC", "ROT", "SCALE"])
 
 
-def _table(name: str, channels: Array) -> Any:
-    """Pack (C ≤ 3, H, W) numbers as an image."""
-    count, height, width = channels.shape
-    pixels = np.ones((height, width, 4), np.float32)
-    pixels[..., :count] = np.moveaxis(channels, 0, -1)
-    image = bpy.data.images.new(name, width, height, float_buffer=True, is_data=True)
-    image.use_half_precision = False
-    image.pixels.foreach_set(pixels.ravel())
-    pack(image)
-    return image
-
-
-def _look_up(tree: Shader, image: Any, uv: Any, interpolation: str) -> Any:
-    settings = {"image": image, "interpolation": interpolation, "extension": "EXTEND"}
-    return tree.add("ShaderNodeTexImage", {"Vector": uv}, **settings).outputs["Color"]
-
-
-def _numbers(tree: Shader, table: Any, uv: Any, interpolation: str) -> Any:
-    return tree.add("ShaderNodeSeparateColor", {0: _look_up(tree, table, uv, interpolation)}).outputs
+def _numbers(tree: Shader, image: Any, uv: Any, interpolation: str) -> Any:
+    return tree.separated(tree.look_up(image, uv, interpolation))
 
 
 def _in_slots(mix: SkyMix, centres: Array) -> tuple[Array, Array]:
@@ -92,10 +74,8 @@ def _slots_at_camera(tree: Shader, root: Any, mix: SkyMix) -> Iterator[tuple[Any
     span = mix.stations[:, :2].max(axis=0) + MAP_MARGIN - corner
     cell = max(MAP_CELL, math.sqrt(span.prod() / MAP_CELLS), span.max() / MAP_SIDE)
     counts = np.ceil(span / cell).astype(int)
-    spaces = {"vector_type": "POINT", "convert_from": "CAMERA", "convert_to": "WORLD"}
-    camera = tree.add("ShaderNodeVectorTransform", {0: (0, 0, 0)}, **spaces).outputs[0]
     on_map: dict[str | int, Any] = {
-        "Vector": _in_root_axes(tree, camera, root, ["LOC", "ROT", "SCALE"]),
+        "Vector": camera_in(tree, root),
         "Location": (*corner, 0),
         "Scale": (*(counts * cell), 1),
     }
@@ -103,9 +83,9 @@ def _slots_at_camera(tree: Shader, root: Any, mix: SkyMix) -> Iterator[tuple[Any
     shares, skies = _in_slots(mix, corner + cell * (np.dstack(np.meshgrid(*map(np.arange, counts))) + 0.5))
     ramps = 0.5 - np.sin(np.arcsin(1 - 2 * shares) / 3)  # Without its easing, a share is linear along a link.
     for three in (slice(first, first + 3) for first in range(0, len(shares), 3)):
-        own = _numbers(tree, _table("Sky Shares", ramps[three]), uv, "Linear")[: len(ramps[three])]
+        own = _numbers(tree, table("Sky Shares", ramps[three]), uv, "Linear")[: len(ramps[three])]
         eased = (tree.add("ShaderNodeMapRange", {0: ramp}, interpolation_type="SMOOTHSTEP") for ramp in own)
-        named = _numbers(tree, _table("Sky Map", skies[three]), uv, "Closest")
+        named = _numbers(tree, table("Sky Map", skies[three]), uv, "Closest")
         yield from zip((node.outputs[0] for node in eased), named, strict=False)
 
 
@@ -117,14 +97,12 @@ def _with_range(tree: Shader, picture: Any, radiance: Any, ceiling: Any) -> Any:
     beyond = tree.vector("MAXIMUM", tree.vector("SUBTRACT", radiance, [WHITE] * 3), [0] * 3)
     light = tree.vector("MAXIMUM", picture, tree.vector("MINIMUM", radiance, ceiling))
     is_seen = tree.add("ShaderNodeLightPath").outputs["Is Camera Ray"]
-    return tree.add(
-        "ShaderNodeMixRGB", {0: is_seen, 1: light, 2: tree.vector("ADD", picture, beyond)}
-    ).outputs[0]
+    return tree.mixed(is_seen, light, tree.vector("ADD", picture, beyond))
 
 
 def one_sky(tree: Shader, root: Any, image: Any, yaw: float, radiance: Any, ceiling: float) -> Any:
     """Return the colour of a panorama that is turned by `yaw` degrees. `radiance` is an image or None."""
-    turn: dict[str | int, Any] = {"Vector": _direction(tree, root), "Rotation": (0, 0, math.radians(yaw))}
+    turn: dict[str | int, Any] = {"Vector": direction_in(tree, root), "Rotation": (0, 0, math.radians(yaw))}
     turned = tree.add("ShaderNodeMapping", turn, vector_type="TEXTURE").outputs[0]
 
     def colour(source: Any) -> Any:
@@ -146,34 +124,25 @@ def changing_sky(
     tree: Shader, root: Any, tiles: Any, radiances: Any, entries: Sequence[Entry], mix: SkyMix
 ) -> Any:
     """Return the colour of the skies that `mix` gives at the camera."""
-    x, y, z = tree.add("ShaderNodeSeparateXYZ", {0: _direction(tree, root)}).outputs
-    across = tree.math("MULTIPLY_ADD", tree.math("ARCTAN2", y, x), -1 / math.tau, 0.5)
-    up = tree.math("MULTIPLY_ADD", tree.math("ARCSINE", z), 1 / math.pi, 0.5)
+    across, up = tree.in_panorama(direction_in(tree, root))
     rows = [
         [(entry.yaw / 360 % 1, entry.tile, 0) for entry in entries],
         [(entry.radiance_tile is not None, entry.radiance_tile or 0, entry.ceiling) for entry in entries],
     ]
-    table = _table("Sky Turns", np.moveaxis(np.array(rows, float), -1, 0))
-
-    def inside(share: Any) -> Any:
-        """Rounding must not reach into the next tile."""
-        return tree.add("ShaderNodeClamp", {0: share, 1: 1e-5, 2: 1 - 1e-5}).outputs[0]
+    turns = table("Sky Turns", np.moveaxis(np.array(rows, float), -1, 0))
 
     def colour(image: Any, tile: Any, u: Any) -> Any:
-        tile = tree.math("ROUND", tile)
-        row = tree.math("FLOOR", tree.math("MULTIPLY_ADD", tile, 1 / UDIM_ROW, 0.5 / UDIM_ROW))
-        u = tree.math("ADD", u, tree.math("MULTIPLY_ADD", row, -UDIM_ROW, tile))
         # With linear interpolation, EEVEE would draw a line from its smallest mipmap where `u` wraps.
-        return _look_up(tree, image, _vector(tree, u, tree.math("ADD", inside(up), row)), "Cubic")
+        return tree.look_up(image, tree.in_tile(tile, u, up), "Cubic")
 
     def sky(index: Any) -> Any:
         column = tree.math("MULTIPLY_ADD", index, 1 / len(entries), 0.5 / len(entries))
-        turn, tile, _ = _numbers(tree, table, _vector(tree, column, 0.25), "Closest")
-        u = inside(tree.math("FRACT", tree.math("ADD", across, turn)))
+        turn, tile, _ = _numbers(tree, turns, tree.combined(column, 0.25), "Closest")
+        u = tree.math("FRACT", tree.math("ADD", across, turn))
         picture = colour(tiles, tile, u)
         if not radiances:
             return picture
-        has_range, tile, ceiling = _numbers(tree, table, _vector(tree, column, 0.75), "Closest")
+        has_range, tile, ceiling = _numbers(tree, turns, tree.combined(column, 0.75), "Closest")
         return _with_range(
             tree, picture, tree.vector("MULTIPLY", colour(radiances, tile, u), has_range), ceiling
         )
@@ -182,6 +151,5 @@ def changing_sky(
     mixed = sky(first)
     for share, index in others:
         total = tree.math("ADD", total, share)
-        pair: dict[str | int, Any] = {0: tree.math("DIVIDE", share, total), 1: mixed, 2: sky(index)}
-        mixed = tree.add("ShaderNodeMixRGB", pair).outputs[0]
+        mixed = tree.mixed(tree.math("DIVIDE", share, total), mixed, sky(index))
     return mixed

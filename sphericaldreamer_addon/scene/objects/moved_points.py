@@ -13,12 +13,12 @@ from ....core.types import Array
 from ..nodes import Nodes, geometry_group
 from ..point_objects import COLOUR, HEALED, OWNER, parts_held, set_attribute, sources_by_part
 
-_PLACEMENTS = "sphericaldreamer_places"  # On the modifier's node group: what it shows.
+PLACEMENTS = "sphericaldreamer_places"  # On the modifier's node group: what it shows.
 _MARKED = "sphericaldreamer_marked"  # On point data: the objects that its two attributes were written for.
 
 
 def _modifier(member: Any) -> Any:
-    own = (m for m in member.modifiers if m.type == "NODES" and m.node_group and _PLACEMENTS in m.node_group)
+    own = (m for m in member.modifiers if m.type == "NODES" and m.node_group and PLACEMENTS in m.node_group)
     return next(own, None)
 
 
@@ -52,7 +52,7 @@ def add_modifier(member: Any, world: World) -> None:
     if _modifier(member) or not any(listed_objects(world, world.shown(part)) for part in parts):
         return
     group = geometry_group("SphericalDreamer Objects")
-    group[_PLACEMENTS] = ""
+    group[PLACEMENTS] = ""
     _fill(group, [], None)
     modifier = member.modifiers.new("Moved Objects", "NODES")
     modifier.node_group = group
@@ -103,9 +103,9 @@ def show_in_points(member: Any, world: World) -> bool:
         _mark(member, world, changed)
         data[_MARKED] = marked
     placements = repr([(thing.stand, thing.placements) for thing in things])
-    if things and modifier.node_group[_PLACEMENTS] != placements:
+    if things and modifier.node_group[PLACEMENTS] != placements:
         _fill(modifier.node_group, [thing.moves for thing in things], next(iter(data.materials), None))
-        modifier.node_group[_PLACEMENTS] = placements
+        modifier.node_group[PLACEMENTS] = placements
     if modifier.show_render != bool(things):
         modifier.show_viewport = modifier.show_render = bool(things)
     return unmarked

@@ -25,11 +25,6 @@ from sphericaldreamer.core.worker.cli import main
 GREY = 128
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    return photographed.make_site(tmp_path_factory.mktemp("site"))
-
-
 @pytest.fixture
 def own_site(site, tmp_path):
     return open_world(shutil.copytree(site.folder, tmp_path / "site"))

@@ -3,6 +3,7 @@ import { Color, HemisphereLight, MathUtils, Scene } from "three";
 import { Input } from "./input.js";
 import { Panel } from "./panel.js";
 import { Path } from "./path.js";
+import { Photographs } from "./photographs.js";
 import { Pictures } from "./pictures.js";
 import { Screen } from "./screen.js";
 import { Sky } from "./sky.js";
@@ -22,12 +23,14 @@ export async function main({ files, context, progress, fail }) {
   const screen = new Screen(context);
   const device = matchMedia("(pointer: coarse)").matches ? "phone" : "computer";
   const pictures = new Pictures(screen.renderer, SHARP_TEXELS[device]);
-  const world = await loadWorld(files, tour, pictures);
+  const photographs = new Photographs(tour.photographs, files);
+  const world = await loadWorld(files, tour, pictures, photographs);
   const path = new Path(tour.path, tour.stops);
   const visitor = new Visitor(new Walker(world.solid), path);
   const { eye } = visitor.walker;
-  const sky = new Sky(tour.sky, files);
-  sky.follow(eye);
+  const sky = new Sky(tour.sky, files, photographs);
+  const isReady = () => [sky, photographs].map((each) => each.follow(eye)).every(Boolean);
+  isReady();
   await pictures.gather(eye, (share) => progress(MESH_SHARE + (1 - MESH_SHARE) * share));
   // The world is unlit. The light is for the artist's own objects.
   const scene = new Scene().add(world.scene, sky.mesh, new HemisphereLight(0xffffff, 0x777066, Math.PI));
@@ -54,7 +57,7 @@ export async function main({ files, context, progress, fail }) {
     const goesOn = visitor.advance(seconds, input.wish);
     panel.update(goesOn);
     if (pictures.isDue(eye)) pictures.gather(eye);
-    const isWaiting = !sky.follow(eye) || pictures.busy;
+    const isWaiting = !isReady() || pictures.busy;
     if (dataset.state === "loading" && !isWaiting) dataset.state = "moving";
     if (dataset.state === "moving") screen.draw(scene, visitor, true);
     last = goesOn ? now : undefined;
@@ -90,6 +93,7 @@ export async function main({ files, context, progress, fail }) {
 
   window.walk = {
     visitor,
+    photographs,
     // In the world's axes and in degrees, as `render` takes them.
     get pose() {
       const [yaw, pitch] = [visitor.yaw + Math.PI / 2, visitor.pitch].map(MathUtils.radToDeg);

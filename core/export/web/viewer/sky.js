@@ -1,5 +1,6 @@
 // The skies, infinitely far away, mixed in linear light by the eye's position, as core/route/sky_mix.py says.
 import * as THREE from "three";
+import { panoramaFrom, release } from "./panoramas.js";
 
 const { clamp, smoothstep } = THREE.MathUtils;
 const FETCHED = 1.25 ** 2; // The gap within which a sky is decoded: a little before it shows.
@@ -35,7 +36,7 @@ function sum(values) {
   return values.reduce((total, value) => total + value, 0);
 }
 
-const SHADERS = {
+const shadersWith = (photographs) => ({
   vertexShader: `
     varying vec3 direction;
     void main() {
@@ -45,6 +46,7 @@ const SHADERS = {
     }`,
   fragmentShader: `
     #include <common>
+    ${photographs.shader}
     uniform sampler2D skies[${SLOTS.length}];
     uniform float shares[${SLOTS.length}];
     varying vec3 direction;
@@ -52,9 +54,10 @@ const SHADERS = {
       float latitude = atan(direction.y, length(direction.xz));
       vec2 uv = vec2(0.5 + atan(direction.z, direction.x) / PI2, 0.5 - latitude / PI);
       gl_FragColor = ${SLOTS.map((k) => `shares[${k}] * texture2D(skies[${k}], uv)`).join(" + ")};
+      gl_FragColor.rgb = projectedSky(direction, gl_FragColor.rgb);
       #include <colorspace_fragment>
     }`,
-};
+});
 
 export class Sky {
   #plan;
@@ -62,10 +65,11 @@ export class Sky {
   #held = new Map(); // Only the skies round the eye are on the card: null while one is decoded.
   #uniforms = { skies: { value: [] }, shares: { value: [] } };
 
-  constructor(plan, files) {
+  constructor(plan, files, photographs) {
     this.#plan = plan;
     this.#files = files;
-    const material = new THREE.ShaderMaterial({ ...SHADERS, uniforms: this.#uniforms, depthWrite: false });
+    const uniforms = { ...this.#uniforms, ...photographs.uniforms };
+    const material = new THREE.ShaderMaterial({ ...shadersWith(photographs), uniforms, depthWrite: false });
     this.mesh = new THREE.Mesh(new THREE.PlaneGeometry(2, 2), material);
     // Last, so that it is only computed where it shows.
     Object.assign(this.mesh, { frustumCulled: false, renderOrder: 1, visible: false });
@@ -88,8 +92,7 @@ export class Sky {
     this.mesh.visible = true;
     for (const [name, texture] of this.#held) {
       if (!texture || within(KEPT).includes(name)) continue;
-      texture.dispose();
-      texture.image.close();
+      release(texture);
       this.#held.delete(name);
     }
     return true;
@@ -97,11 +100,6 @@ export class Sky {
 
   async #fetch(name) {
     this.#held.set(name, null);
-    const texture = new THREE.Texture(await createImageBitmap(this.#files.get(name)));
-    // Mipmaps would draw a line where the longitude wraps.
-    const settings = { wrapS: THREE.RepeatWrapping, minFilter: THREE.LinearFilter, generateMipmaps: false };
-    texture.setValues({ ...settings, colorSpace: THREE.SRGBColorSpace, flipY: false });
-    texture.needsUpdate = true;
-    this.#held.set(name, texture);
+    this.#held.set(name, await panoramaFrom(this.#files.get(name), THREE.SRGBColorSpace));
   }
 }

@@ -12,7 +12,7 @@ function inherited(node, key) {
   return node ? (node.userData[key] ?? inherited(node.parent, key)) : undefined;
 }
 
-export async function loadWorld(files, tour, pictures) {
+export async function loadWorld(files, tour, pictures, photographs) {
   const address = (name) => URL.createObjectURL(files.get(name));
   const draco = new DRACOLoader().setDecoderPath({
     js: address("draco_wasm_wrapper.js"),
@@ -38,7 +38,9 @@ export async function loadWorld(files, tour, pictures) {
       return;
     }
     node.material.alphaToCoverage = node.material.alphaTest > 0;
-    const station = tour.parts[inherited(node, "part")];
+    const part = inherited(node, "part");
+    photographs.dress(node.material, part);
+    const station = tour.parts[part];
     const place = station ? new Vector3(...station) : node.getWorldPosition(new Vector3());
     for (const value of Object.values(node.material)) if (value?.isTexture) pictures.seenAt(value, place);
   });

@@ -1,5 +1,5 @@
 // Runs inside an exported page: the viewer's own modules on made-up ground. Y is up.
-async ({ spiral, sky, places }) => {
+async ({ spiral, photographs, sky, places }) => {
   const { BoxGeometry, Mesh, Vector3 } = await import("three");
   const { Path } = await import("path.js");
   const { Pictures } = await import("pictures.js");
@@ -41,6 +41,28 @@ async ({ spiral, sky, places }) => {
     return widths;
   }
 
+  // Walks past them all, and gives the strengths at each place and the most that were ever held.
+  async function projectedAlong(places) {
+    const { Photographs } = await import("photographs.js");
+    const canvas = new OffscreenCanvas(2, 1);
+    canvas.getContext("2d");
+    const file = await canvas.convertToBlob();
+    const all = new Photographs(photographs, { get: () => file });
+    const pause = () => new Promise((resolve) => setTimeout(resolve, 1));
+    let most = 0;
+    for (const station of photographs.stations) {
+      all.follow(new Vector3(...station));
+      most = Math.max(most, all.held.length);
+      await pause();
+    }
+    const strengths = [];
+    for (const eye of places.map((place) => new Vector3(...place))) {
+      while (!all.follow(eye)) await pause();
+      strengths.push(all.uniforms.strengths.value);
+    }
+    return { strengths, most };
+  }
+
   const path = new Path(spiral.path, spiral.stops);
   const jumps = [0];
   for (let next; (next = path.stopBeyond(path.stops[jumps.at(-1)].time, 1)) >= 0;) jumps.push(next);
@@ -57,6 +79,7 @@ async ({ spiral, sky, places }) => {
     underBeam: end([floor, box(2, 6, 1.6, 2)], [4, 0]),
     widths: await widthsSeenFrom(0, 19),
     shares: places.map((place) => sharesOf(gapsAt(sky, new Vector3(...place)), sky.hold)),
+    projected: await projectedAlong(photographs.eyes),
     jumps,
     found: path.stops.map(({ eye }) => path.stopNear(path.timeNear(new Vector3(...eye), 0))),
   };

@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import io
 import json
 import re
 import shutil
@@ -10,20 +11,24 @@ from pathlib import Path
 
 import export_scene as scene
 import numpy as np
+import photographed
 import pytest
 from export_readers import export, psnr
 from graphs import boxes, graph_of
 from PIL import Image
 from sphericaldreamer.core.export.request import Export
+from sphericaldreamer.core.export.web.photographs import photograph_plan
 from sphericaldreamer.core.export.web.tour import sky_plan, tour
 from sphericaldreamer.core.route.poses import Pose
 from sphericaldreamer.core.route.sky_mix import SkyMix
 from sphericaldreamer.core.spec import Stop, WorldSpec
-from sphericaldreamer.core.storage.images import write_image
+from sphericaldreamer.core.storage.images import read_floats, write_image
 from sphericaldreamer.core.storage.skies import Skies
 from sphericaldreamer.core.storage.sky_plan import BACKDROP
 from sphericaldreamer.core.storage.world import World
 from sphericaldreamer.core.types import Camera
+from sphericaldreamer.core.viewing.photographs import Photographs
+from sphericaldreamer.core.viewing.projecting import Projector, seen
 from web_readers import browse
 
 PROMPT = '</script><!-- <img src=x onerror="alert(1)"> $title &amp; \u2028 森 \ud83c'
@@ -36,6 +41,7 @@ WEBKIT = "AppleWebKit/605.1.15 (KHTML, like Gecko)"
 MAC = f"Mozilla/5.0 (Macintosh; Intel Mac OS X 10_15_7) {WEBKIT} Version/{{}}.6 Safari/605.1.15"
 IPHONE = f"Mozilla/5.0 (iPhone; CPU iPhone OS {{}}_6 like Mac OS X) {WEBKIT} CriOS/120.0 Mobile Safari/604.1"
 PLACES = np.random.default_rng(0).uniform(-4, 24, (200, 3))
+EYES = np.array([(3.1, 0.4, 1.6), (40.0, -1.0, 2.0)])  # Along a long site.
 
 
 def y_up(vectors):
@@ -72,7 +78,29 @@ def spiral_tour(folder):
 
 
 @pytest.fixture(scope="module")
-def visits(page, tmp_path_factory):
+def site_page(site, tmp_path_factory):
+    return export(site, tmp_path_factory.mktemp("site page") / "site.html", "--as", "web", "--budget", 9000)
+
+
+@pytest.fixture(scope="module")
+def long_site(site):
+    """A hundred photographs, as far as choosing among them goes."""
+    photographs = Photographs(site, read_floats)
+    photographs.stations = np.arange(100.0)[:, None] * (0.5, 0, 0) + (0, 0, 1.6)
+    photographs.yaws = [0.0] * 100
+    return photographs
+
+
+def files_in(page):
+    """Return them packed, and unpacked."""
+    pieces = {}
+    for name, piece in re.findall(r'receive\("([^"]+)", "([^"]*)"\)', page.read_text(encoding="utf-8")):
+        pieces[name] = pieces.get(name, b"") + base64.b64decode(piece)
+    return pieces, {name: gzip.decompress(data) for name, data in pieces.items()}
+
+
+@pytest.fixture(scope="module")
+def visits(page, site_page, long_site, tmp_path_factory):
     folder = tmp_path_factory.mktemp("visits")
     cut = folder / "cut.html"
     cut.write_bytes(page.read_bytes()[:-500_000])
@@ -80,6 +108,7 @@ def visits(page, tmp_path_factory):
         "spiral": spiral_tour(folder),
         "sky": sky_plan(MIX),
         "places": y_up(PLACES),
+        "photographs": photograph_plan(long_site) | {"eyes": y_up(EYES)},
     }
     courses = Path(__file__).with_name("courses.js").read_text(encoding="utf-8").rstrip().removesuffix(";")
     looking = {}
@@ -109,7 +138,16 @@ def visits(page, tmp_path_factory):
         "courses": ["run", f"({courses})({json.dumps(given)})"],
     }
     touch = {"walked": ["walkTo", 8, 0], "fenced": ["walkTo", 8, -6], "previous": ["click", "#previous"]}
+    captured = {
+        "second": ["choose", 1],
+        "turned": ["face", -110, 20],
+        "station": ["shoot", str(folder / "station.png")],
+        "moved": ["slide", 0.3],
+        "turned again": ["face", -150, -25],
+        "between": ["shoot", str(folder / "between.png")],
+    }
     plans = {
+        "site": ({"width": SIZE[0], "height": SIZE[1], "file": str(site_page)}, captured),
         "keys": ({"width": SIZE[0], "height": SIZE[1]}, keys),
         "touch": ({"width": 240, "height": 280, "touch": True, "userAgent": IPHONE.format(17)}, touch),
         "safari 16": ({"width": 100, "height": 100, "userAgent": MAC.format(16)}, {}),
@@ -163,6 +201,31 @@ def test_screenshots_match_the_render_as_the_sky_changes(visits, world, renderer
     assert 0.2 < skies.mix.shares(visits["keys"]["view 1"]["position"])[0] < 0.8
 
 
+@pytest.mark.parametrize("where", ["station", "between"])
+def test_a_captured_site_shows_its_photographs_as_render_does(visits, site, renderer, where):
+    visit, pose = visits["site"], visits["site"][where]
+    assert (visit["errors"], visit["requests"], visit["message"]) == ([], [], None)
+    renderer.load(map(site.points, site.finished_parts()))
+    camera = Camera(tuple(pose["position"]), *SIZE, pose["yaw"], pose["pitch"], pose["fov"])
+    shot, sky = np.array(Image.open(visit["folder"] / f"{where}.png")), Skies(site).at(camera.position)
+    projected, surface = seen(renderer, camera, sky, Projector(site), 2), renderer.render(camera, sky, 4)
+    assert psnr(shot, projected.colour) > max(28, psnr(shot, surface.colour) + 4)
+
+
+def test_few_of_a_hundred_photographs_are_held_and_they_are_those_of_render(visits, long_site):
+    found = visits["keys"]["courses"]["projected"]
+    assert found["most"] == 7
+    for strengths, eye in zip(found["strengths"], EYES, strict=True):
+        expected = [strength for _, strength in long_site.nearest(eye)]
+        assert strengths == pytest.approx(expected + [0] * (4 - len(expected)), abs=1e-3)
+
+
+def test_the_page_does_not_carry_who_passed_by(site_page):
+    pictures = [data for name, data in files_in(site_page)[1].items() if name.startswith("photograph-")]
+    pixels = np.array([Image.open(io.BytesIO(data)).convert("RGB") for data in pictures], int)
+    assert len(pixels) == 3 and np.abs(pixels - photographed.STRANGER).max(axis=3).min() > 100
+
+
 def test_the_picture_returns_with_the_graphics_card(visits):
     before, after = (
         np.array(Image.open(visits["keys"]["folder"] / name)) for name in ("2.png", "restored.png")
@@ -183,10 +246,7 @@ def test_names_stay_text(visits):
 
 
 def test_the_page_holds_no_paths_and_all_its_licences(page, world):
-    text, pieces = page.read_text(encoding="utf-8"), {}
-    for name, piece in re.findall(r'receive\("([^"]+)", "([^"]*)"\)', text):
-        pieces[name] = pieces.get(name, b"") + base64.b64decode(piece)
-    files = {name: gzip.decompress(data) for name, data in pieces.items()}
+    text, (pieces, files) = page.read_text(encoding="utf-8"), files_in(page)
     everything = b"".join([text.encode(), *pieces.values(), *files.values()])
     assert b"low tide" in everything
     for private in (world.folder.name, page.parent.name, "0123456789abcdef01234567", ".partial"):

@@ -1,0 +1,1 @@
+"""A captured site's photographs in Blender, projected from wherever the camera is."""
