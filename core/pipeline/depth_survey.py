@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from ..capture.surface.layout import is_ceiling
 from ..panorama.depth import estimate_depth
 from ..panorama.detail import Detail
 from ..panorama.sky import find_sky
@@ -13,13 +14,14 @@ from .job import Job
 from .survey import DEPTH, HOLE, SKY_MASK, read
 
 
-def _store_sky(job: Job, part: Part) -> None:
+def _store_sky(job: Job, part: Part, in_site: bool) -> None:
     def make() -> dict[str, Array]:
         colour = read(job, part, PANORAMA)
-        return {SKY_MASK: find_sky(colour, job.network(lambda: job.models.sky.likelihood(colour)))}
+        sky = find_sky(colour, job.network(lambda: job.models.sky.likelihood(colour)))
+        return {SKY_MASK: sky & (not (in_site and is_ceiling(colour, sky)))}
 
     key = key_of("sky", part.hash(PANORAMA), job.spec.geometry_width, job.models.identity("sky"))
-    job.step(part, "sky", key, make, [SKY_MASK])
+    job.step(part, "sky or ceiling" if in_site else "sky", key, make, [SKY_MASK])
 
 
 def _store_water(job: Job, part: Part) -> None:
@@ -33,7 +35,7 @@ def _store_water(job: Job, part: Part) -> None:
 def measure(job: Job, part: Part, detail: Detail, stage: str = "depth", file: str = DEPTH) -> None:
     """A join's depth is wanted only in its hole."""
     spec, is_join = job.spec, part.name.startswith("joins")
-    _store_sky(job, part)
+    _store_sky(job, part, in_site=stage == "estimate")
     _store_water(job, part)
 
     def make() -> dict[str, Array]:

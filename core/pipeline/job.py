@@ -23,6 +23,7 @@ COSTS = {
     "painting": 60,
     "panorama": 2,
     "sky": 2,
+    "sky or ceiling": 2,
     "water": 1,
     "depth": 20,
     "estimate": 20,
@@ -44,7 +45,7 @@ COSTS = {
 EACH_SPHERE = ("sky", "water", "depth", "foreground", "background", "heading", "lift")
 EACH_JOIN = ("render", "fill", "sky", "water", "depth", "foreground", "background", "lift")
 EACH_CAPTURED = (
-    "sky",
+    "sky or ceiling",
     "water",
     "estimate",
     "people",

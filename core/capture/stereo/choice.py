@@ -33,6 +33,11 @@ def _transition(levels: Array, steps: Array, tears: Array) -> Transition:
 
 def chosen(views: Views, proposals: Sequence[Proposal], tear_cost: float) -> tuple[Array, Array]:
     """Return the inverse depth of the best proposal for each pixel, and its number."""
+    return cheapest(views, [(inverse, views.cost(inverse) + more) for inverse, more in proposals], tear_cost)
+
+
+def cheapest(views: Views, proposals: Sequence[tuple[Array, Array]], tear_cost: float) -> tuple[Array, Array]:
+    """Choose as `chosen` does, among inverse depths that come with their whole costs."""
     unit, grades = OPTIONS.cost_unit, OPTIONS.tear_grades / OPTIONS.tear
     nearness = [nearness_of(inverse) for inverse, _ in proposals]
     levels = volume(nearness, grades)
@@ -42,7 +47,7 @@ def chosen(views: Views, proposals: Sequence[Proposal], tear_cost: float) -> tup
     affinities = np.maximum(affinities, OPTIONS.at_outline) * views.land
     tears = volume(affinities, tear_cost * unit / OPTIONS.tear_grades)
     total = aggregated(
-        volume((views.cost(inverse) + surcharge for inverse, surcharge in proposals), unit),
+        volume((cost for _, cost in proposals), unit),
         _transition(levels, down, tears[:, 0]),
         _transition(transposed(levels), transposed(across), transposed(tears)[:, 1]),
     )

@@ -58,7 +58,7 @@ def _cells(column: Array, row: Array) -> Array:
     return cell_row * columns + ((column + 0.5) / 2).astype(np.int32) % columns
 
 
-def _footprints(column: Array, row: Array, axis: int) -> Array:
+def footprints(column: Array, row: Array, axis: int) -> Array:
     """Return how many of the source's pixels one of the reference's covers."""
     half = len(row)
     aside = (np.roll(column, -1, axis) - column + half) % (2 * half) - half
@@ -130,7 +130,7 @@ class Views:
         weight = local_mean(1 - np.float32(1 - OPTIONS.occluded_weight) * occluded)
         weight = weight * np.minimum(ratio, 1 / ratio) / float(np.linalg.norm(baseline)) ** 0.5
 
-        down, across = (_footprints(column, row, axis) for axis in (0, 1))
+        down, across = (footprints(column, row, axis) for axis in (0, 1))
         finer = _splatted(np.sqrt(down * across), cells)
         picture = wrapped.pad(_softened(_picture(photograph, self.width), (finer, finer)), MARGIN)
         reference = _softened(self.picture, (1 / down, 1 / across))
@@ -155,16 +155,21 @@ class Views:
     def warped(self, source: Source, inverse: Array) -> Array:
         return _remapped(source.picture, *self._projected(source.baseline, inverse)[:2])
 
+    def mismatch(self, source: Source, inverse: Array) -> tuple[Array, Array, Array]:
+        """Return how unlike a source is in pattern and colour, from 0 to 1, and where it is not painted."""
+        warped, hues = self.warped(source, inverse), np.interp(np.arange(256), OPTIONS.hue, (0, 1))
+        pattern = np.minimum(source.dissimilarity(grey_of(warped)) / OPTIONS.unrelated, 1)
+        colour = cv2.LUT(contrast(warped, source.reference), hues.astype(np.float32))
+        return pattern, colour, warped[..., 3] == 0
+
     def cost(self, inverse: Array) -> Array:
         """Measure how badly the sources agree with this depth; 0 where the reference saw no land."""
-        (neutral, prior), hue, unrelated = OPTIONS.neutral, OPTIONS.hue_share, OPTIONS.unrelated
+        (neutral, prior), hue = OPTIONS.neutral, OPTIONS.hue_share
         total, weights = np.full_like(inverse, prior * neutral), np.full_like(inverse, prior)
-        hue_costs = (hue * np.interp(np.arange(256), OPTIONS.hue, (0, 1))).astype(np.float32)
         for source in self.sources:
-            warped = self.warped(source, inverse)
-            cost = (1 - hue) / unrelated * np.minimum(source.dissimilarity(grey_of(warped)), unrelated)
-            cost += cv2.LUT(contrast(warped, source.reference), hue_costs)
-            weight = source.weight * (warped[..., 3] == 0) * (OPTIONS.dissent - cost)
+            pattern, colour, real = self.mismatch(source, inverse)
+            cost = (1 - hue) * pattern + hue * colour
+            weight = source.weight * real * (OPTIONS.dissent - cost)
             total += weight * cost
             weights += weight
         return np.minimum(total / weights, OPTIONS.max_cost) * self.seen

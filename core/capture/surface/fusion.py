@@ -6,19 +6,19 @@ sees it whole, between its corners. So every station's surface is offered to eve
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
 from ...geometry import wrapped
-from ...geometry.projection import lengths, panorama_rays
+from ...geometry.projection import panorama_rays
 from ...types import Array
+from ..merging.visibility import Reprojection
 from ..photograph import Photograph
-from ..stereo.choice import chosen
+from ..stereo.choice import cheapest
 from ..stereo.guided import mean_nearby
 from ..stereo.maps import inverse_of, land_nearness, nearness_of, picked, resized
 from ..stereo.options import OPTIONS as STEREO
 from ..stereo.relief import affinities_of
-from ..stereo.views import Views, apart_from
+from ..stereo.views import Views, apart_from, footprints
 from .casting import first_hits
 from .options import OPTIONS
 
@@ -29,18 +29,50 @@ class _Witness:
     def __init__(self, photograph: Photograph, position: Array, rays: Array) -> None:
         width, self._position = rays.shape[1], position
         depth, self._trust = picked(photograph.depth, width), wrapped.resize(photograph.trust, width)
-        self._free = wrapped.least_nearby(depth, 1)
+        self._free, self._reach = wrapped.least_nearby(depth, 1), wrapped.greatest_nearby(depth, 1)
         grid = picked(photograph.depth, 2 * round(OPTIONS.mesh_share * width / 2))
         self.hits = first_hits(position, grid, rays) if position.any() else depth
-        self._solid = (self.hits > 0) * wrapped.sample(self._trust, rays * self.hits[..., None] - position)
+        seen = Reprojection.of(rays * self.hits[..., None] - position, width)
+        # From far along a wall, a door is too narrow to be seen.
+        finest = np.minimum(*(footprints(seen.column, seen.row, axis) for axis in (0, 1)))
+        resolved = wrapped.smoothstep(finest, 1 / STEREO.coarsest, OPTIONS.resolved)
+        self._solid = (self.hits > 0) * seen.nearest(self._trust) * np.maximum(resolved, OPTIONS.glimpsed)
 
-    def objection(self, rays: Array, depth: Array) -> Array:
-        """It objects to a point in its free space, and to a ray that has passed through its surface."""
-        sights = rays * depth[..., None] - self._position
-        free, trust = (wrapped.sample(each, sights, cv2.INTER_NEAREST) for each in (self._free, self._trust))
-        before = wrapped.smoothstep(np.log(free / np.maximum(lengths(sights), 1e-3)), *OPTIONS.conflict)
-        behind = wrapped.smoothstep(np.log(depth / np.maximum(self.hits, 1e-3)), *OPTIONS.conflict)
-        return trust * before + self._solid * behind
+    def testimony(self, rays: Array, depth: Array) -> tuple[Array, Array]:
+        """Return its objection to each point, and whether it can see it, from 0 to 1.
+
+        It objects to a point in its free space, and to a ray that has passed through its surface.
+        """
+        seen = Reprojection.of(rays * depth[..., None] - self._position, rays.shape[1])
+        resolved = np.clip(np.square(depth / seen.distance / OPTIONS.resolved), OPTIONS.glimpsed, 1)
+        before, hidden, behind = (
+            wrapped.smoothstep(np.log(ratio), *OPTIONS.conflict)
+            for ratio in (
+                seen.nearest(self._free) / seen.distance,
+                seen.distance / seen.nearest(self._reach),
+                depth / np.maximum(self.hits, 1e-3),
+            )
+        )
+        return seen.nearest(self._trust) * resolved * before + self._solid * behind, 1 - hidden
+
+
+def _cost(views: Views, witnesses: Sequence[_Witness], rays: Array, depth: Array) -> Array:
+    """A depth costs by the objections to it, and by how it looks to those who can see it.
+
+    Another colour is worse than no view at all, or a door that one station looks through would be walled up.
+    """
+    objections, visible = zip(*(witness.testimony(rays, depth) for witness in witnesses), strict=True)
+    unseen, weights = OPTIONS.unseen
+    total = unseen * weights
+    for source, sees in zip(views.sources, visible[1:], strict=True):
+        pattern, colour, real = views.mismatch(source, 1 / depth)
+        weight = sees * real / float(np.linalg.norm(source.baseline) / views.baseline) ** 0.5
+        total += weight * np.maximum(
+            *(share * each for share, each in zip(OPTIONS.mismatch, (pattern, colour), strict=True))
+        )
+        weights += weight
+    objected = np.minimum(OPTIONS.conflict_cost * sum(objections), OPTIONS.max_cost)
+    return total / weights * views.seen + objected * views.land
 
 
 def _bent(views: Views, shape: Array, nearness: Array, trust: Array) -> Array:
@@ -67,11 +99,7 @@ def fused_depth(own: Photograph, estimate: Array, others: Sequence[Photograph]) 
     bent = 1 / inverse_of(_bent(views, shape, nearness, trust))
     offers = [(bent, np.interp(trust, *OPTIONS.shape_costs)), (depth, 0.0)]
     offers += [(np.where(each.hits > 0, each.hits, depth), OPTIONS.foreign_cost) for each in witnesses[1:]]
-
-    def cost(depth: Array) -> Array:
-        objections = sum(witness.objection(rays, depth) for witness in witnesses)
-        return np.minimum(OPTIONS.conflict_cost * objections, OPTIONS.max_cost) * views.land
-
-    inverse, best = chosen(views, [(1 / each, cost(each) + more) for each, more in offers], OPTIONS.tear_cost)
+    proposals = [(1 / each, _cost(views, witnesses, rays, each) + more) for each, more in offers]
+    inverse, best = cheapest(views, proposals, OPTIONS.tear_cost)
     taken = (picked(best.astype(np.uint8), full) != 1) & ~own.sky
     return np.where(taken, 1 / inverse_of(resized(nearness_of(inverse), full, STEREO.smooth)), own.depth)

@@ -11,12 +11,16 @@ class SurfaceOptions:
     mesh_share: float = 0.75  # Of that width: the grid on which another station's surface is met.
 
     conflict: tuple[float, float] = 0.02, 0.15  # Log depth between two surfaces, from one to two.
-    conflict_cost: float = 0.6  # Of contradicting a station that is sure.
+    conflict_cost: float = 2.0  # Of contradicting a station that is sure.
+    resolved: float = 0.6  # Of its pixels to one of ours, from which a witness counts in full.
+    glimpsed: float = 0.15  # What it counts at least.
+    mismatch: tuple[float, float] = 0.7, 0.5  # Of another pattern, or of another colour.
+    unseen: tuple[float, float] = 0.35, 0.3  # The cost of a point that no other station sees, and its weight.
     max_cost: float = 3.0
     foreign_cost: float = 0.02  # In a tie, a station's own depth is the finer.
     # Of the network's shape, which has no false tears but rounds corners: by the trust in the station's own.
-    shape_costs: tuple[tuple[float, float], tuple[float, float]] = (0.03, 0.08), (-0.15, 0.03)
-    tear_cost: float = 6.0
+    shape_costs: tuple[tuple[float, float], tuple[float, float]] = (0.03, 0.08), (-0.05, 0.06)
+    tear_cost: float = 4.0
 
     # Bending the network's shape to what is sure
     unsure: float = 0.08  # Trust that measures nothing: that of a blank which contradicts no photograph.
@@ -26,4 +30,34 @@ class SurfaceOptions:
     colour_stop: tuple[float, float] = 20.0, 0.1  # Levels that stop a correction, and the share that leaks.
 
 
+@dataclass(frozen=True)
+class LayoutOptions:
+    """These are the settings of `room_layout`. Costs are for one column, in which a clear line is worth 1."""
+
+    feet: tuple[float, float] = 5.0, 80.0  # Degrees below the horizon at which a wall may stand.
+    ceilings: tuple[float, float, int] = 0.2, 2.0, 70  # The range and count of heights, in the camera's.
+    line_window: int = 13  # Rows whose texture a line must stand out from,
+    texture_times: float = 2.5  # by so many times.
+    half_clear: float = 2.0  # Levels for each pixel.
+    compared_below: float = 10.0  # Degrees. Higher up, a wall may have ended.
+    photometric: float = 8.0  # Times the column's mean matching cost.
+    step_cost: float = 0.3  # For each row by which a foot moves, but the first,
+    jump_cost: float = 2.5  # and at most.
+    least_columns: int = 9  # Over which a line is judged.
+    nearer_top: float = 0.5  # Of two lines overhead, the nearest counts so much more than the farthest.
+    before: float = 1.15  # Times as near as what its door shows, from which a wall is a lintel.
+    highest_door: float = 0.85  # Of the ceiling's height, both from the camera.
+
+    sure: tuple[float, float] = 0.3, 0.6  # The clarity of a wall's lines, from doubtful to sure.
+    measured: tuple[float, float] = 0.7, 0.3  # The trust in a depth, from standing to giving way.
+    doubt_cost: float = 0.08  # In the matching cost of one pixel.
+    sure_bonus: float = 0.45  # What a door shows has the cost of a mismatch, since no neighbour sees it.
+    trust: float = 0.4
+
+    outdoors: float = 0.05  # The share of a panorama that is sky, from which there is no ceiling.
+    skyline: tuple[float, float] = 1.0, 6.0  # Within so many degrees of it, colours differ by so many levels.
+    false_skyline: float = 0.15  # The share of it that may lack that.
+
+
 OPTIONS = SurfaceOptions()
+LAYOUT_OPTIONS = LayoutOptions()

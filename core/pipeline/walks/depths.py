@@ -13,6 +13,7 @@ from ...capture.merging.rivals import partners_of, ranks_of, rivals_of
 from ...capture.photograph import Photograph
 from ...capture.stereo.correction import matched_depth, swept_depth
 from ...capture.surface.fusion import fused_depth
+from ...capture.surface.layout import laid_out
 from ...geometry import wrapped
 from ...geometry.colour import to_bytes
 from ...geometry.projection import rotation
@@ -105,13 +106,15 @@ class WalkDepths:
         return Photograph(position, *(wrapped.turn(p, yaw) for p in (colour, depth, trust, sky, painted)))
 
     def sweep(self, index: int) -> None:
-        """Correct the network's depth roughly, by what the nearest photographs show."""
+        """Correct the network's depth roughly, by the nearest photographs and by its room's lines."""
         part, others = self.part(index), self.partners(index)
 
         def make() -> dict[str, Array]:
             own, *partners = (self._photograph(index, k, None) for k in (index, *others))
             depth, trust = swept_depth(own, matched_points(part), partners)
-            return {_SWEPT.depth: depth, _SWEPT.trust: to_bytes(255 * trust)}
+            floor = self.job.spec.eye_height * self._scales[self.walk.index(index)]
+            own = laid_out(replace(own, depth=depth, trust=trust), partners, floor)
+            return {_SWEPT.depth: own.depth, _SWEPT.trust: to_bytes(255 * own.trust)}
 
         key = key_of(self.key(index, others, *_PICTURE), self._estimate_key(index), part.hash(MATCHES))
         self.job.step(part, "sweep", key, make)
