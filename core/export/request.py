@@ -50,12 +50,19 @@ class Export:
 
     @cached_property
     def parts(self) -> list[str]:
-        return [part for part in self.world.finished_parts() if not self.only or part in self.only]
+        return [
+            part for part in self._placed(self.world.finished_parts()) if not self.only or part in self.only
+        ]
+
+    def _placed(self, parts: list[str]) -> list[str]:
+        """Leave out the spheres that wait to be put in their site."""
+        world = self.world
+        return [part for part in parts if not world.graph.place_of(world.stops_of(part)[0]).is_aside]
 
     @cached_property
     def tour(self) -> Tour:
         """Return the camera's way, which starts at the first part and visits every one."""
-        if self.parts == self.world.planned_parts():
+        if self.parts == self._placed(self.world.planned_parts()):
             return Tour.of(self.world.graph)
         nodes = [~number_of(part) if is_join(part) else number_of(part) for part in self.parts]
         return Tour.visiting(self.world.graph, nodes)
@@ -123,6 +130,8 @@ class Export:
                 raise UserError(
                     f"The world has no finished part {part!r}.", f"Choose from its parts: {known}."
                 )
+        if self.only and not self.parts:
+            raise UserError(f"{self.only[0]} is not placed in its site yet.", "Put it there with `place`.")
         last = len(self.world.spec.stops) - 1
         if self.sky_of is not None and not 0 <= self.sky_of <= last:
             raise UserError(

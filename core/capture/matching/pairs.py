@@ -150,13 +150,13 @@ def _is_mirrored(first: Array, second: Array) -> bool:
     return bool(mirrored > 2 * direct + OPTIONS.min_sure)
 
 
-def _surround(sides: Array, outliers: int) -> bool:
-    """Tell whether (2, N, 3) inliers lie round both cameras, or wide before one, as through a door."""
+def _spread(sides: Array, outliers: int) -> tuple[bool, bool]:
+    """Tell whether (2, N, 3) inliers lie round both cameras, and whether they lie wide before either."""
     count, least = OPTIONS.sectors, 2 + int(OPTIONS.chance * outliers)
     sectors = np.floor(bearings(sides) * count / (2 * np.pi)).astype(int) % count
     held = [np.flatnonzero(np.bincount(own, minlength=count) >= least) for own in sectors]
     gaps = [np.diff(own, append=own[0] + count).max() if len(own) else count for own in held]
-    return max(gaps) <= OPTIONS.max_gap or max(map(len, held)) >= OPTIONS.wide_view
+    return max(gaps) <= OPTIONS.max_gap, max(map(len, held)) >= OPTIONS.wide_view
 
 
 def _is_standing(rays: Array) -> Array:
@@ -183,14 +183,20 @@ def _inliers(pair: Pair) -> tuple[Array, Array]:
     return inliers, inliers & (found.parallax > OPTIONS.min_parallax * pair.sigma)
 
 
-def _doubt(pair: Pair, features: Array, counted: Array, least_ratio: float) -> Apart | None:
-    """Judge a pose by its matches. `least_ratio` of those that are `counted` must be inliers."""
+def _doubt(pair: Pair, features: Array, counted: Array, is_unwarped: bool = False) -> Apart | None:
+    """Judge a pose by its matches, of which enough of the `counted` must be inliers."""
     (inliers, near), low = _inliers(pair), pair.rays[:, 0, 2] < 0
-    if inliers[counted].mean() < least_ratio:
+    if inliers[counted].mean() < (OPTIONS.min_sure_ratio if is_unwarped else OPTIONS.min_inlier_ratio):
         return Apart.UNLIKE
-    if (evidence := min(near.sum() / OPTIONS.min_near, (near & low).sum() / OPTIONS.min_low)) < 1:
-        return Apart.FEW if evidence >= 0.5 else Apart.UNLIKE
-    if not _surround(pair.rays[near | (inliers & low)].swapaxes(0, 1), (~inliers).sum()):
+    evidence = min(near.sum() / OPTIONS.min_near, (near & low).sum() / OPTIONS.min_low)
+    is_round, is_wide = _spread(pair.rays[near | (inliers & low)].swapaxes(0, 1), (~inliers).sum())
+    if is_unwarped or evidence < 1 or not is_round or inliers.sum() < OPTIONS.plenty:
+        # The same peaks show from spots a mile apart, so a weaker pair must share things that are close by.
+        close = near & (pair.rays[..., 2].min(axis=1) < np.sin(np.radians(OPTIONS.eye_level[0])))
+        if (evidence := min(evidence, close.sum() / OPTIONS.min_low)) < 1:
+            return Apart.FEW if evidence >= 0.5 else Apart.UNLIKE
+    # Through a door, one camera sees in a narrow view what is wide before the other.
+    if not (is_round or is_wide):
         return Apart.ONE_THING
     return None if _same_things_stand(features, pair.rays[:, 0], inliers) else Apart.LOOK_ALIKE
 
@@ -217,7 +223,7 @@ def match_pair(first: Features, second: Features, solver: PoseSolver) -> Pair | 
     if not (pose := solver.relative_pose(rays[below], OPTIONS.max_error * float(sigma.min()))):
         return Apart.UNLIKE
     pair = Pair(*pose, matches, rays, sigma)
-    return _doubt(pair, first.rays, below, OPTIONS.min_inlier_ratio) or pair.only(_inliers(pair)[0])
+    return _doubt(pair, first.rays, below) or pair.only(_inliers(pair)[0])
 
 
 def match_unwarped(first: Sequence[Features], second: Sequence[Features], solver: PoseSolver) -> Pair | Apart:
@@ -243,5 +249,5 @@ def match_unwarped(first: Sequence[Features], second: Sequence[Features], solver
     if not pose or pose[0][2, 2] < np.cos(OPTIONS.max_lean):
         return Apart.UNLIKE
     pair = Pair(*pose, matches, rays, sigma)
-    doubt = _doubt(pair.only(sure), first[0].rays, sure[sure], OPTIONS.min_sure_ratio)
+    doubt = _doubt(pair.only(sure), first[0].rays, sure[sure], is_unwarped=True)
     return doubt or pair.only(_inliers(pair)[0])

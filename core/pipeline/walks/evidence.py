@@ -128,7 +128,8 @@ class Evidence:
                 is_settled = len(plain.sigma) >= OPTIONS.plenty
             else:
                 is_settled = (
-                    plain in (Apart.BLANK, Apart.SAME_SPOT) or sure_matches(*both) < OPTIONS.wide_sure
+                    plain in (Apart.BLANK, Apart.SAME_SPOT, Apart.LOOK_ALIKE)
+                    or sure_matches(*both) < OPTIONS.wide_sure
                 )
         if is_settled:
             return plain

@@ -106,9 +106,9 @@ def _announce_aside(world: World, gaps: list[_Gap]) -> None:
         more = len(world.graph.place_of(first).stops) - 1
         name = _name(world.spec, first) + f", with the {more} after it," * bool(more)
         world.announce(
-            f"{name} seems to belong to a captured place, but could not be placed in it, and stands apart. "
-            f"{gaps[first - 1].reason} `sphericaldreamer place` puts it by hand. If it is another place, "
-            f"`sphericaldreamer link --spheres {first - 1} {first} --layout open` gives it a join."
+            f"{name} seems to belong to a captured place, but could not be placed. {gaps[first - 1].reason} "
+            "It stands apart, and is not exported, until `sphericaldreamer place` puts it by hand. If it is "
+            f"another place, `sphericaldreamer link --spheres {first - 1} {first} --layout open` joins it."
         )
 
 

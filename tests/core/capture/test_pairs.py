@@ -5,12 +5,13 @@ from functools import cache
 
 import cv2
 import flats
+import houses
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from sphericaldreamer.core.capture.matching.features import find_features
+from sphericaldreamer.core.capture.matching.features import find_features, find_unwarped
 from sphericaldreamer.core.capture.matching.ground_sweep import sweep_ground
-from sphericaldreamer.core.capture.matching.pairs import Apart, Pair, match_pair
+from sphericaldreamer.core.capture.matching.pairs import Apart, Pair, match_pair, match_unwarped
 from sphericaldreamer.core.capture.matching.relative_pose import PoseSolver
 from sphericaldreamer.core.capture.poses.tilting import tilted
 from sphericaldreamer.core.geometry import wrapped
@@ -79,6 +80,24 @@ def test_the_same_furniture_in_another_place_is_no_walk(related):
             np.where(RAYS @ toward > 0.75 * np.linalg.norm(toward), shot(index), elsewhere(index))
         )
     assert related(*pictures) is Apart.ONE_THING
+
+
+def test_far_things_alone_do_not_make_two_spots_one_place(related):
+    """As peaks do, which show from miles around."""
+    far = ((np.abs(RAYS @ TURNS[index][2]) < 0.13, shot(index), elsewhere(index)) for index in (0, 1))
+    assert related(*(np.where(*each) for each in far)) is Apart.UNLIKE
+
+
+def test_two_rooms_match_through_their_door_far_better_unwarped():
+    positions, turns = flats.cameras(houses.WALK)
+    colours = (houses.photograph(positions[index], turns[index])[0] for index in (2, 6))
+    pictures = [(grey := cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY), grey > 255) for colour in colours]
+    first, second = ([find_features(*picture), *find_unwarped(*picture)] for picture in pictures)
+    with closing(PoseSolver()) as solver:
+        plain, pair = match_pair(first[0], second[0], solver), match_unwarped(first, second, solver)
+    assert len(pair.sigma) > max(60, 2 * len(getattr(plain, "sigma", ())))
+    step = (positions[6] - positions[2]) @ turns[2]
+    assert pair.baseline == pytest.approx(step / np.linalg.norm(step), abs=0.03)
 
 
 def test_a_flat_with_the_same_walls_and_carpet_and_other_furniture_is_another_place(related):
