@@ -60,7 +60,7 @@ def viewpoints(graph: Graph, tour: Tour) -> Iterator[tuple[Array, int | None, bo
         yield from (
             (tour.positions(np.array([ahead], float), left)[0], None, bool(left)) for ahead, left in AROUND
         )
-    for link in range(len(graph.links)):
+    for link in sorted(set(tour.links)):
         visit = tour.links.index(link)
         start, end = tour.walked[list(tour.arrivals[visit : visit + 2])]
         for share, left in BETWEEN if link in graph.joins else WITHIN:

@@ -82,7 +82,7 @@ def _give_points(member: Any, data: Any, name: str) -> None:
 
 def _follow_stops(members: Sequence[Any], world: World, suffix: str = "") -> list[Any]:
     """An object goes where its stop does, with its name and modifiers. Return those left without a part."""
-    parts = {stop_ids_of(part, world): part for part in world.owners()}
+    parts = {stop_ids_of(part, world): part for part in world.planned_parts()}
     found = {member: parts.get(tuple(member[STOPS])) for member in members}
     vacant = set(parts.values()) - set(found.values())
     found |= {member: member[PART] for member, part in found.items() if not part and member[PART] in vacant}

@@ -24,7 +24,7 @@ class Shader(Nodes):
     def separated(self, vector: Any) -> Any:
         return self.add("ShaderNodeSeparateXYZ", {0: vector}).outputs
 
-    def clamped(self, value: Any, least: float, most: float) -> Any:
+    def clamped(self, value: Any, least: Any, most: Any) -> Any:
         return self.add("ShaderNodeClamp", {0: value, 1: least, 2: most}).outputs[0]
 
     def fading(self, value: Any, start: float, end: float) -> Any:

@@ -86,11 +86,15 @@ def tone_bytes(tone: Array) -> Array:
     return to_bytes(128 + 255 / TONE_SPAN * fine.mean(axis=(1, 3)))
 
 
-def places_table(photographs: Photographs) -> Any:
-    """Each column is a station, a limit, or at last nowhere. Its rows are position, yaw and gain."""
+def places_table(photographs: Photographs, widths: Array) -> Any:
+    """Each column is a station, a limit, or at last nowhere.
+
+    Its rows are the position; the yaw in turns, the width, and half a row's height; and the gain.
+    """
     places = np.vstack([photographs.stations, photographs.limits, [[FAR_AWAY] * 3]])
     rows, count = np.ones((3, len(places), 3)), len(photographs)
-    rows[0], rows[1, :count, 0] = places, np.array(photographs.yaws) / 360 % 1
+    rows[0] = places
+    rows[1, :count] = np.column_stack([np.array(photographs.yaws) / 360 % 1, widths, 1 / widths])
     rows[2, :count] = list(map(photographs.site_gain, range(count)))
     return table("Photographs' Places", np.moveaxis(rows, -1, 0))
 

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ....core.storage.sky_plan import skies_of
-from ....core.storage.world import PANORAMA, World
+from ....core.storage.world import World
 from ....core.viewing.guides import level_of, shrunk
 from ....core.viewing.options import OPTIONS
 from ....core.viewing.photographs import FILES, Photographs
@@ -45,9 +45,12 @@ def _images(photographs: Photographs) -> projection.Images:
         farthest = shrunk(photographs.bounds(index)[1], np.maximum, SMALL)
         spared.append(np.dstack([np.full_like(farthest, 255), np.ceil(level_of(farthest)).clip(max=255)]))
     tones = [images.tone_bytes(photographs.tone(index)) for index in range(count)]
+    pictures = packed([photographs.file(index) for index in range(count)], "Photographs")
+    widths = np.array([max(tile.size[0], 1) for tile in pictures.tiles])
+    pictures.buffers_free()
     return projection.Images(
-        places=images.places_table(photographs),
-        pictures=packed([photographs.file(index, PANORAMA) for index in range(count)], "Photographs"),
+        pictures=pictures,
+        places=images.places_table(photographs, widths),
         guides=images.atlas("Photographs' Guides", guides, count, OPTIONS.width),
         tones=images.atlas("Photographs' Tones", tones, count, SMALL),
         spared=images.atlas("Spared from Photographs", spared, count, SMALL),

@@ -1,6 +1,7 @@
 """The shader that projects photographs, as `core/viewing/projecting.py` does.
 
-It reads the camera's position itself, so it needs no add-on and no script.
+It reads the camera's position itself, so it needs no add-on and no script. It interpolates its images itself:
+EEVEE's mipmaps would draw a line where a photograph wraps, and Mesa takes minutes to compile their filters.
 """
 
 import math
@@ -13,11 +14,10 @@ from ....core.geometry.colour import TONE_RANGE
 from ....core.viewing.guides import LEVEL
 from ....core.viewing.options import OPTIONS
 from ..display import LOOK
-from ..light.shading import Shader
+from ..light.shading import UDIM_ROW, Shader
 from ..light.sky_nodes import camera_in, direction_in
 from .images import ATLAS_COLUMNS, MAP_WIDTH, SMALL, TONE_SPAN, NearestMap
 
-SEAM = 0.005  # Of a photograph's width, to each side of where it wraps.
 _SLOT_INPUTS = {"Index": "Float", "Eye": "Vector", "Sight": "Vector", "Limit": "Float"}
 _SLOT_OUTPUTS = {"Light": "Vector", "Weight": "Float", "Cover": "Float"}
 
@@ -43,20 +43,28 @@ def _place(tree: Shader, images: Images, index: Any, row: int) -> Any:
     return tree.look_up(images.places, tree.combined(column, (row + 0.5) / 3), "Closest")
 
 
-def _in_atlas(tree: Shader, atlas: Any, width: int, cell: Any, uv: Any) -> Any:
-    """Cubic interpolation has no mipmaps, and reads a pixel and a half to each side."""
-    edge = 1.5 / width, 3 / width, 0
-    inside = tree.vector("MINIMUM", tree.vector("MAXIMUM", uv, edge), [1 - each for each in edge])
+def _in_atlas(tree: Shader, atlas: Any, width: int, cell: Any, uv: Any, noise: Any) -> Any:
+    """With `noise` of a pixel, a render's samples average to a linear interpolation."""
+    pixel = 1 / width, 2 / width, 0
+    inside = tree.vector("MULTIPLY_ADD", noise, pixel, uv)
+    inside = tree.vector("MINIMUM", tree.vector("MAXIMUM", inside, [0.5 / width] * 3), [1 - 0.5 / width] * 3)
     scale = width / atlas.size[0], width / 2 / atlas.size[1], 0
-    return tree.look_up(atlas, tree.vector("MULTIPLY", tree.vector("ADD", inside, cell), scale), "Cubic")
+    return tree.look_up(atlas, tree.vector("MULTIPLY", tree.vector("ADD", inside, cell), scale), "Closest")
 
 
-def _picture(tree: Shader, images: Images, index: Any, u: Any, v: Any) -> tuple[Any, Any]:
-    """Return its colour and alpha. At the seam, linear interpolation gives EEVEE's smallest mipmap."""
-    uv = tree.in_tile(index, u, v)
-    sharp, at_seam = tree.look_up(images.pictures, uv, "Linear"), tree.look_up(images.pictures, uv, "Closest")
-    is_inside = tree.math("COMPARE", u, 0.5, 0.5 - SEAM)
-    return tree.mixed(is_inside, at_seam, sharp), at_seam.node.outputs["Alpha"]
+def _picture(tree: Shader, pictures: Any, index: Any, width: Any, uv: Any) -> tuple[Any, Any]:
+    """Return its colour and alpha."""
+    size = tree.vector("MULTIPLY", width, (1, 0.5, 1))
+    at, tile = tree.vector("MULTIPLY_ADD", uv, size, (-0.5, -0.5, 0)), tree.in_rows(index, UDIM_ROW)
+    first, (across, up, _) = tree.vector("FLOOR", at), tree.separated(tree.vector("FRACTION", at))
+
+    def pixel(*centre: float) -> Any:
+        place = tree.vector("FRACTION", tree.vector("DIVIDE", tree.vector("ADD", first, (*centre, 0)), size))
+        return tree.look_up(pictures, tree.vector("ADD", place, tile), "Closest")
+
+    left, right, *upper = (pixel(column, row) for row in (0.5, 1.5) for column in (0.5, 1.5))
+    colour = tree.mixed(up, tree.mixed(across, left, right), tree.mixed(across, *upper))
+    return colour, left.node.outputs["Alpha"]
 
 
 def _graded(tree: Shader, light: Any, level: Any, gain: Any) -> Any:
@@ -98,19 +106,23 @@ def slot_group(images: Images) -> Any:
     offset = tree.vector("SUBTRACT", eye, _place(tree, images, index, 0))
     ray, step = tree.vector("ADD", sight, offset), tree.vector("LENGTH", offset)
     across, v = tree.in_panorama(tree.vector("NORMALIZE", ray))
-    u = tree.math("FRACT", tree.math("ADD", across, tree.separated(_place(tree, images, index, 1))[0]))
-    cell, uv = tree.in_rows(index, ATLAS_COLUMNS), tree.combined(u, v)
-    level, usable, _ = tree.separated(_in_atlas(tree, images.guides, OPTIONS.width, cell, uv))
-    unspared = tree.separated(_in_atlas(tree, images.spared, SMALL, cell, uv))[0]
+    turn, width, pole = tree.separated(_place(tree, images, index, 1))
+    u = tree.math("FRACT", tree.math("ADD", across, turn))
+    cell, uv = (
+        tree.in_rows(index, ATLAS_COLUMNS),
+        tree.combined(u, tree.clamped(v, pole, tree.math("SUBTRACT", 1, pole))),
+    )
+    noise = tree.add("ShaderNodeTexWhiteNoise", {0: sight}).outputs["Color"]
+    here = cell, uv, tree.vector("SUBTRACT", noise, [0.5] * 3)
+    level, usable, _ = tree.separated(_in_atlas(tree, images.guides, OPTIONS.width, *here))
+    unspared = tree.separated(_in_atlas(tree, images.spared, SMALL, *here))[0]
     misfit = _misfit(tree, level, tree.vector("LENGTH", ray), step)
-    colour, sure = _picture(tree, images, index, u, v)
+    colour, sure = _picture(tree, images.pictures, index, width, uv)
     fades = (tree.math("DIVIDE", step, limit), 1 - OPTIONS.fading, 1), (misfit, *OPTIONS.misfit)
     for factor in (usable, unspared, *(tree.fading(*each) for each in fades)):
         sure = tree.math("MULTIPLY", sure, factor)
     weight = tree.math("MULTIPLY", tree.math("MULTIPLY", sure, sure), _merit(tree, sight, ray, step, misfit))
-    light = _graded(
-        tree, colour, _in_atlas(tree, images.tones, SMALL, cell, uv), _place(tree, images, index, 2)
-    )
+    light = _graded(tree, colour, _in_atlas(tree, images.tones, SMALL, *here), _place(tree, images, index, 2))
     tree.add("NodeGroupOutput", {0: tree.vector("MULTIPLY", light, weight), 1: weight, 2: sure})
     return group
 

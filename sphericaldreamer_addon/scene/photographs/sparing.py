@@ -113,7 +113,7 @@ def _mark(pixels: Array, photographs: Photographs, cloud: PointCloud) -> None:
         cell = cell_of(pixels, index, SMALL)
         farthest = picked(depth_of(255 * cell[..., 1]), OPTIONS.width)
         barred = showing(farthest, photographs.in_axes(index, cloud.positions), cloud.radii)
-        cell[..., 0] = ~widened(shrunk(barred, np.maximum, SMALL), 2)  # As far as it is interpolated.
+        cell[..., 0] = ~widened(shrunk(barred, np.maximum, SMALL), 1)  # As far as it is interpolated.
 
 
 def spare(collection: Any, world: World) -> None:
