@@ -2,22 +2,24 @@
 
 Each view's disparity gets a scale and an offset that vary bilinearly over a coarse grid. One robust linear
 least-squares problem in inverse depth makes the views agree where they overlap, lays the ground `eye_height`
-below the camera, and sends the sky to infinity but keeps the land from it.
+below the camera, and sends the sky to infinity but keeps the land from it. A room has little ground and no
+sky to hold it, so there the solution is refined by `_in_a_room`.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 from scipy import sparse
 
 from ..geometry import wrapped
-from ..geometry.projection import panorama_rays, perspective_pixels
+from ..geometry.projection import latitudes, panorama_rays, perspective_pixels
 from ..types import Array, Camera
 from .depth_options import OPTIONS
+from .priors.surfaces import is_room
 from .tangent import CAMERAS
 
 _UNKNOWNS: Final = 2 * OPTIONS.grid * OPTIONS.grid * len(CAMERAS)
@@ -73,6 +75,51 @@ def least_inverse(sky: Array) -> Array:
     return least.astype(np.float32)[None]
 
 
+def _lying(inverse: Array, eye_height: float) -> Array:
+    """Score each pixel of a panorama from 0, where it is upright, to 1, where it lies as a floor does."""
+    latitude = latitudes(len(inverse))
+    fall = -eye_height * np.gradient(inverse / np.cos(latitude)[:, None], np.tan(latitude), axis=0)
+    return np.maximum(wrapped.smoothstep(fall, *OPTIONS.lying), (latitude < OPTIONS.underfoot)[:, None])
+
+
+def _in_a_room(
+    solution: Array, prior: Array, overlaps: list[Any], views: list[_Seen], design: Any, eye_height: float
+) -> Array:
+    """Refine a solution by Gauss-Newton, without the two biases that would send near walls twice as far.
+
+    Views agree the better the farther and flatter they are made, so their disagreement is taken as a share of
+    their own depth and relief, which vary with the unknowns. And much of what lies below the eye is wall or
+    furniture, so the floor only bounds it, and draws down no more than what lies.
+    """
+    differences, means = (sparse.vstack([block[k] for block in overlaps], format="csr") for k in (0, 3))
+    is_offset = np.arange(_UNKNOWNS) // OPTIONS.grid**2 % 2
+    sizes = means @ sparse.diags(1 - OPTIONS.relief * is_offset)
+    shared = np.concatenate([block[2] for block in overlaps])
+    index, weight = (np.concatenate(each) for each in zip(*((v.index, v.weight) for v in views), strict=True))
+    shape, down = (OPTIONS.sample_width // 2, -1), -panorama_rays(OPTIONS.sample_width)[..., 2].ravel()
+    below, coverage = down[index], np.bincount(index, weight, len(down)) + 1e-12
+    ground = (
+        OPTIONS.ground_weight * wrapped.smoothstep(below, 0, OPTIONS.surely_ground) * np.sqrt(1 - below**2)
+    )
+    floor = np.maximum(below, 0) / eye_height
+    for _ in range(OPTIONS.room_rounds):
+        size, apart, inverse = np.maximum(sizes @ solution, 0), differences @ solution, design @ solution
+        share = np.clip(apart / (size + OPTIONS.softening), -1, 1) * (size > 0)
+        merged = np.bincount(index, weight * inverse, len(down)) / coverage
+        lying = _lying(merged.reshape(shape), eye_height).ravel()[index]
+        drawn = ground * np.where(inverse < floor, 1, OPTIONS.furniture * lying)
+        system, load = prior.copy(), np.zeros(_UNKNOWNS)
+        for rows, target, trust, scale, error in (
+            (differences - sparse.diags(share) @ sizes, -share * size, shared, size, apart),
+            (design, floor, drawn, np.maximum(inverse, 0), inverse - floor),
+        ):
+            robust = (scale + OPTIONS.softening) ** 2 + (error / OPTIONS.outlier) ** 2
+            weighted = rows.T @ sparse.diags(trust / robust)
+            system, load = system + (weighted @ rows).toarray(), load + weighted @ target
+        solution = np.linalg.solve(system, load)
+    return solution
+
+
 def _solve(disparities: Array, cameras: Sequence[Camera], sky: Array, eye_height: float) -> Array:
     rays = panorama_rays(OPTIONS.sample_width)
     down = -rays[..., 2].ravel()
@@ -98,7 +145,7 @@ def _solve(disparities: Array, cameras: Sequence[Camera], sky: Array, eye_height
         ground = OPTIONS.ground_weight * wrapped.smoothstep(below, 0.0, OPTIONS.surely_ground)
         weight = (ground + OPTIONS.sky_weight * is_sky[seen.index]) * area[seen.index]
         blocks.append((design, np.maximum(below, 0) / eye_height, weight, design))
-    exact = sum(len(block[1]) for block in blocks)
+    exact, overlaps = sum(len(block[1]) for block in blocks), blocks[: -len(views)]
     # These only bound the land: they count while it lies farther.
     for seen, design in zip(views, designs, strict=True):
         on_land = is_land[seen.index]
@@ -120,6 +167,9 @@ def _solve(disparities: Array, cameras: Sequence[Camera], sky: Array, eye_height
         trust = weight / (scale**2 + (error / OPTIONS.outlier) ** 2)
         robust = np.hypot(OPTIONS.softening, error[exact:] / OPTIONS.outlier)
         trust[exact:] = weight[exact:] / robust / OPTIONS.softening * (error[exact:] < 0)
+    design, falls = sparse.vstack(designs, "csr"), np.concatenate([down[seen.index] for seen in views])
+    if is_room((design @ solution)[np.abs(falls) < np.pi / OPTIONS.sample_width * 2], sky):
+        solution = _in_a_room(solution, prior, overlaps, views, design, eye_height)
     return solution.reshape(len(CAMERAS), 2, OPTIONS.grid, OPTIONS.grid)[: len(disparities)]
 
 

@@ -34,6 +34,13 @@ class DepthOptions:
     skyline_blur: float = 14.0  # Degrees
     aligned_width: int = 1024  # The network resolves no more.
 
+    # In a room
+    room_rounds: int = 10
+    relief: float = 0.6  # How far views are compared by their relief, and not by their whole depth.
+    furniture: float = 0.06  # The pull of the floor on what lies above it, beside that on what lies below.
+    lying: tuple[float, float] = (0.15, 0.5)  # Of a floor's fall in a column: surely upright, and surely not.
+    underfoot: float = np.radians(-68)  # Below this elevation there is floor.
+
     # Edges, stems and twigs
     softness: float = 1.4  # Degrees to each side of an edge over which the network blurs it.
     strides: int = 7  # In which a pixel crosses that span.

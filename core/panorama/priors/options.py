@@ -20,6 +20,7 @@ class PriorOptions:
     stands_out: float = 1.3  # Times as near as what is on both sides of it.
     # Degrees of elevation. Ground that still rises between them is a true slope.
     hillside: tuple[int, int] = (1, 12)
+    largest_room: float = 12.0  # m to most of what is at eye level. A wood may show no sky either.
 
     # The horizon
     below: float = np.radians(1.0)  # Where the horizon's distance is read.
@@ -48,6 +49,7 @@ class PriorOptions:
     rounds: int = 4
     # What a pixel's squared relative error counts under each law, beside the cost of bending the correction.
     ground_weight: float = 0.3
+    furniture: float = 0.12  # Of its height. In a room, what lies so far above the floor is no floor.
     level_weight: float = 0.5
     plain_weight: float = 2.5
     overhang_weight: float = 2.0
@@ -65,6 +67,8 @@ class PriorOptions:
     support: float = 3.0  # Degrees. A plane holds this far beyond the pixels that show it.
     low: float = 0.15  # Sine of elevation.
     glazing_bar: int = 2  # Pixels to each side.
+    # Of a window's rim, on its wall: outdoors, and in a room, whose ceiling and furniture cross every plane.
+    framed: tuple[float, float] = (0.2, 0.5)
     sill: float = 0.4  # m. An opening that reaches nearer to the floor is a way through.
 
 

@@ -77,13 +77,13 @@ def _ceilings(surfaces: Surfaces, rays: Array) -> Iterator[Plane]:
         left = left * (fit < 0.1)
 
 
-def _windows(misfit: Array, on_wall: Array, open_ended: Array) -> Array:
+def _windows(misfit: Array, on_wall: Array, open_ended: Array, framed: float) -> Array:
     """Return pits in a wall that the wall surrounds, and that reach neither the floor nor the sky."""
     pits, count = wrapped.label(wrapped.dilate(misfit < -2 * OPTIONS.ripple, OPTIONS.glazing_bar))
     rim = (pits > 0) & wrapped.dilate(pits == 0, 1)
     regions = rim & (misfit < 2 * OPTIONS.ripple), rim & on_wall, rim, open_ended
     flush, walled, length, leaks = (np.bincount(pits[where], minlength=count + 1) for where in regions)
-    return ((flush > 0.6 * length) & (walled > 0.2 * length) & (leaks == 0))[pits]
+    return ((flush > 0.6 * length) & (walled > framed * length) & (leaks == 0))[pits]
 
 
 def flatten(inverse: Array, sky: Array, eye_height: float) -> Array:
@@ -93,13 +93,14 @@ def flatten(inverse: Array, sky: Array, eye_height: float) -> Array:
     floor, reach = -UP / eye_height, OPTIONS.support * wrapped.per_degree(surfaces.inverse)
     level = [(floor, surfaces.ground * _fit(surfaces.inverse, small_rays @ floor))]
     inverse, by_sky = inverse.copy(), wrapped.dilate(wrapped.resize(sky, OPTIONS.width), 1)
+    framed = OPTIONS.framed[surfaces.in_a_room]
     for plane, shown in [*_walls(surfaces, small_rays), *_ceilings(surfaces, small_rays), *level]:
         support = wrapped.smoothstep(wrapped.blur(shown, reach), 0.03, 0.2)
         if not plane[2]:
             of_plane = small_rays @ plane
             low = small_rays[..., 2] < (OPTIONS.sill - eye_height) * of_plane
             open_ended = low | by_sky | (of_plane <= 0)
-            window = _windows(_misfit(surfaces.inverse, of_plane), support > 0.1, open_ended)
+            window = _windows(_misfit(surfaces.inverse, of_plane), support > 0.1, open_ended, framed)
             if window.any():
                 glazed = wrapped.resize(window, width)
                 inverse[glazed] = np.maximum(inverse[glazed], rays[glazed.ravel()] @ plane)

@@ -108,9 +108,12 @@ def _laws(surfaces: Surfaces, sky: Array, eye_height: float) -> list[_Law]:
     below = np.roll(latitude, -OPTIONS.down[0], 0)
     same_height, same_distance = np.sin(latitude) / np.sin(below), np.cos(latitude) / np.cos(below)
     standing = np.maximum(surfaces.overhang, surfaces.upright)
-    down = OPTIONS.down
+    down, ground, floor = OPTIONS.down, surfaces.ground, -np.sin(latitude) / eye_height
+    if surfaces.in_a_room:
+        raised = np.maximum(surfaces.inverse - floor, 0) / (surfaces.inverse + OPTIONS.softening)
+        ground = ground * bell(raised, OPTIONS.furniture)
     return [
-        _Law(OPTIONS.ground_weight * surfaces.ground, 0.08, offset=-np.sin(latitude) / eye_height),
+        _Law(OPTIONS.ground_weight * ground, 0.08, offset=floor),
         _Law(OPTIONS.level_weight * _along(surfaces.ground) * (latitude > below), 0.1, down, same_height),
         _Law(OPTIONS.built_weight * _along(surfaces.ceiling), 0.03, down, same_height),
         _Law(OPTIONS.built_weight * _along(surfaces.upright), 0.03, down, same_distance),

@@ -22,10 +22,16 @@ class Surfaces:
     stem: Array  # Narrow, before its surroundings, and unbroken upward: a trunk or a pole, however bent.
     overhang: Array  # Leans toward the camera under open sky.
     ceiling: Array
+    in_a_room: bool
 
 
 def bell(value: Array, width: float | Array) -> Array:
     return np.exp(-np.minimum(np.square(value / width), 50))
+
+
+def is_room(at_eye_level: Array, sky: Array) -> bool:
+    """Tell from inverse depths round the horizon whether the place is closed, and its walls near."""
+    return not sky.any() and bool(np.median(at_eye_level) > 1 / OPTIONS.largest_room)
 
 
 def shrunk(picture: Array) -> Array:
@@ -76,4 +82,5 @@ def find_surfaces(inverse: Array, sky: Array, eye_height: float) -> Surfaces:
         stem=_stems(inverse / np.cos(latitude)) * some_land * off_poles * (latitude > -0.1) * 1.0,
         overhang=land * outdoors * off_poles * (latitude > 0) * (lean > 0) * (lean < 3),
         ceiling=land * (1 - outdoors) * (latitude > 0.1) * bell(1 - slope * rise / nearness, 0.35),
+        in_a_room=is_room(inverse[len(inverse) // 2], sky),
     )

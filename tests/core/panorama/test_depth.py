@@ -1,5 +1,6 @@
 """Depth from a network's answers, on scenes whose true shape is known."""
 
+import cv2
 import numpy as np
 import pytest
 from sphericaldreamer.core.geometry import wrapped
@@ -47,6 +48,18 @@ def test_a_wall_at_12_m_and_one_at_30_m_come_out_there(eye_height):
         assert error(eye_height / EYE / depth, true, (one > GROUND) & (np.abs(Y) > 0.5)) < 0.04
     assert error(eye_height / EYE / depth, true, (Z < -0.2)) < 0.005
     assert (depth[true == 0] == SKY_DEPTH).all()
+
+
+def test_the_near_walls_and_the_bed_of_a_small_room_are_not_taken_for_its_floor():
+    bed = np.minimum(-Z / 1.1, Y / 0.4) * (np.abs(X) < Y)
+    true = np.max([GROUND, Z / 0.9, X / 4, -X / 1.2, Y / 2.5, -Y / 0.8, bed], axis=0)
+    views = answers(true)
+    # No two of a network's views quite agree.
+    noise = np.random.default_rng(0).normal(1, 0.08, (len(views), 6, 6)).astype(np.float32)
+    views *= [cv2.resize(each, views.shape[1:], interpolation=cv2.INTER_CUBIC) for each in noise]
+    inverse = 1 / depth_from(GREY, views, NO_SKY, EYE)
+    assert error(inverse, true, np.abs(Z) < 0.5) < 0.1 and error(inverse, true, true == bed) < 0.1
+    assert error(inverse, true, true == GROUND) < 0.05
 
 
 def test_a_slope_stays_a_slope():
