@@ -85,9 +85,10 @@ def plan_graph(
         route, index = routes[end]
         if not (spec.follows(end) and way.start == end - 1):
             return Link(way.start, end, _between(spec, way, routes[way.start], routes[end]))
-        if end in walks and (pose := poses[end]) and 1 < pose.back <= end - walks[end].start:
-            ends = route.stations[[index - pose.back, index]]
-            return Link(end - pose.back, end, resampled(ends, route.stride + 1).round(4) + 0.0)
+        start = end - pose.back if end in walks and (pose := poses[end]) else way.start
+        if start in walks.get(end, ()) and start < way.start and spec.link_between(start, end) is None:
+            ends = route.stations[[index + start - end, index]]
+            return Link(start, end, resampled(ends, route.stride + 1).round(4) + 0.0)
         return Link(way.start, end, route.around(index - 1, index))
 
     return _set_aside(places, [link(end, way) for end, way in spec.links if end not in aside], aside)

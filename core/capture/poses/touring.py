@@ -77,6 +77,7 @@ def walking_order(
     """
     apart = cdist(positions, positions) + 1e-6
     walls = 2 * OPTIONS.unseen_side * apart + apart.max() + OPTIONS.widest_wall  # Where nothing matches.
+    walls[apart < OPTIONS.min_extent] = 0  # Photographs from one spot give no pair.
     for ends, room in rooms.items():
         walls[ends] = walls[ends[::-1]] = room * apart[ends]
     walkable, costs = walls < OPTIONS.widest_wall, apart + 2 * walls  # The cost of going round it.

@@ -65,7 +65,7 @@ def stops_in(order: Order, spec: WorldSpec) -> tuple[Stop, ...]:
     for pool in pools_of(spec):
         old, new = pool[0], min(pool, key=numbers.__getitem__)
         for one, other in ((old, new), (new, old)):
-            names = "link", "at", "forward", "join_at"
+            names = "link", "links", "at", "forward", "join_at"
             stops[one] = replace(stops[one], **{name: getattr(spec.stops[other], name) for name in names})
     for first, *others in order.places:
         for index in others:

@@ -201,6 +201,8 @@ class Link(StopsCommand):
 
     def altered(self, world: World, arguments: Namespace) -> Stops:
         spec, (first, second) = world.spec, sorted(_chosen_pair(world, arguments))
+        if first in world.graph.neighbours(second) and first in world.graph.place_of(second).stops:
+            first = second - 1  # In a site, the link by which a stop follows may come from an earlier one.
         layout = None if arguments.layout == spec.layout else arguments.layout
         if arguments.layout == "captured" and not (second == first + 1 and spec.follows(second)):
             raise UserError(
