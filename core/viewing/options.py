@@ -16,8 +16,8 @@ class ViewingOptions:
 
     # A point's misfit is the log depth by which it lies off a photograph's surface, times the parallax that
     # this makes between the station and the eye. So nothing is hidden from a station's own photograph.
-    misfit: tuple[float, float] = 0.1, 0.5  # Up to which it shows the point wholly, and at all.
-    doubt: float = 0.04  # The misfit that halves its weight among others.
+    misfit: tuple[float, float] = 0.05, 0.3  # Up to which it shows the point wholly, and at all.
+    doubt: float = 0.015  # The misfit that halves its weight among others.
 
     # Guides
     width: int = 512
