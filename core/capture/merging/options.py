@@ -58,13 +58,14 @@ class MergingOptions:
     blended_within: tuple[float, float] = 0.08, 0.03  # From the other's surface: not at all, and in full.
 
     # Ownership
-    overlap: float = 0.8  # Degrees by which a patch goes on past its border, so that no crack opens.
+    overlap: float = 1.2  # Degrees by which a patch goes on past its border, so that no crack opens.
     # How far behind a better view's surface a point is still that surface: at their border, and at most.
     same_surface: tuple[float, float] = 0.008, 0.08
     with_lead: float = 0.5  # In between, it grows by this share of the other's lead in cost.
     same_as_fill: float = 0.04  # A fill is there to lie behind things.
     one_fill: float = 0.15
-    in_the_air: float = 0.03  # So far in front of a surface, not even an overlap stays; of a fill, none.
+    in_the_air: float = 0.15  # So far before another's surface, a point is not that surface misplaced.
+    tucked: float = 0.004  # So far behind the next patch lies an overlap.
     object_front: float = 0.1  # Another view of an object may stand so far before it.
     threshold: float = 1.0  # m past the last station. The ground under it is better seen from those before.
 

@@ -104,7 +104,4 @@ def matched_depth(own: Photograph, others: Sequence[Photograph]) -> tuple[Array,
     nearness = nearness_of(flattened(views, inverse, measured, match, found)[0])
     nearness = extended(snapped(nearness, views.picture[..., :3], views.land, OPTIONS.fattening), views.land)
     small = inverse_of(picked(nearness, coarse.width))
-    # What vouched for a depth before still does, if it has not moved.
-    stayed = np.abs(np.log(small * picked(own.depth, coarse.width))) < OPTIONS.tear
-    earlier = wrapped.resize(own.trust, coarse.width) * stayed
-    return _in_full(own, nearness, np.maximum(_trust(coarse, small, picked(support, coarse.width)), earlier))
+    return _in_full(own, nearness, _trust(coarse, small, picked(support, coarse.width)))

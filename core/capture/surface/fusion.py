@@ -17,9 +17,12 @@ from ..stereo.choice import cheapest
 from ..stereo.guided import mean_nearby
 from ..stereo.maps import inverse_of, land_nearness, nearness_of, picked, resized
 from ..stereo.options import OPTIONS as STEREO
+from ..stereo.outlines import snapped
 from ..stereo.relief import affinities_of
 from ..stereo.views import Views, apart_from, footprints
 from .casting import first_hits
+from .layout import is_indoors
+from .mending import without_false_tears, without_specks
 from .options import OPTIONS
 
 
@@ -97,9 +100,17 @@ def fused_depth(own: Photograph, estimate: Array, others: Sequence[Photograph]) 
     shape = picked(land_nearness(estimate, own.sky), width)
     depth, trust = 1 / inverse_of(nearness), wrapped.resize(own.trust, width)
     bent = 1 / inverse_of(_bent(views, shape, nearness, trust))
-    offers = [(bent, np.interp(trust, *OPTIONS.shape_costs)), (depth, 0.0)]
+    # Outdoors, little trust comes of long steps and not of shine. Nor may the shape close a doorway.
+    is_spanned = (np.log(depth / bent) < OPTIONS.small_tear[1]) & is_indoors(own.sky)
+    shape_cost = np.interp(np.where(is_spanned, trust, 1), *OPTIONS.shape_costs)
+    offers = [(bent, shape_cost), (depth, 0.0)]
     offers += [(np.where(each.hits > 0, each.hits, depth), OPTIONS.foreign_cost) for each in witnesses[1:]]
     proposals = [(1 / each, _cost(views, witnesses, rays, each) + more) for each, more in offers]
-    inverse, best = cheapest(views, proposals, OPTIONS.tear_cost)
-    taken = (picked(best.astype(np.uint8), full) != 1) & ~own.sky
-    return np.where(taken, 1 / inverse_of(resized(nearness_of(inverse), full, STEREO.smooth)), own.depth)
+    inverse, _ = cheapest(views, proposals, OPTIONS.tear_cost)
+    mended = without_specks(nearness_of(inverse), views.land, trust)
+    if is_indoors(own.sky):
+        mended = without_false_tears(mended, views.land, shape)
+    taken = picked((np.abs(mended - nearness) > 1e-4).astype(np.uint8), full) > 0
+    fine = np.where(taken, resized(mended, full, STEREO.smooth), land_nearness(own.depth, own.sky))
+    fine = snapped(fine, own.colour, ~own.sky, max(full // width, 2))
+    return np.where(own.sky, own.depth, 1 / inverse_of(without_specks(fine, ~own.sky, own.trust)))

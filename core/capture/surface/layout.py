@@ -117,6 +117,10 @@ def _room_layout(lines: Array, floor: float, costs: Array | float) -> Layout:
     return _with_lintels(Layout(shell, confidence), lines, floor, heights[best], walls)
 
 
+def is_indoors(sky: Array) -> bool:
+    return bool(sky.mean() < OPTIONS.outdoors)
+
+
 def is_ceiling(colour: Array, sky: Array) -> bool:
     """Tell whether what was taken for sky is a blank room's: its skyline is no edge, and its walls are clear.
 
@@ -131,20 +135,33 @@ def is_ceiling(colour: Array, sky: Array) -> bool:
     return bool(np.median(_room_layout(_lines(colour), 1.0, 0.0).confidence) > np.mean(OPTIONS.sure))
 
 
-def laid_out(own: Photograph, others: Sequence[Photograph], floor: float) -> Photograph:
-    """Give a photograph the room's shell where that is clear or matches better. `floor` is metres down."""
-    if own.sky.mean() > OPTIONS.outdoors or not (others := apart_from(own, others)):
-        return own
-    full, width = own.depth.shape[1], min(SURFACE.width, own.depth.shape[1])
+def room_of(own: Photograph, others: Sequence[Photograph], floor: float) -> Layout | None:
+    """Find the shell round a station indoors. `floor` is the metres down to it."""
+    if not is_indoors(own.sky) or not (others := apart_from(own, others)):
+        return None
+    width = min(SURFACE.width, own.depth.shape[1])
     lines = _lines(wrapped.resize(own.colour, width)) * ~wrapped.resize(own.painted, width)
-    layout = _room_layout(lines, floor, _mismatches(own, others, floor, width))
-    inverse = 1 / picked(own.depth, width)
-    sure = wrapped.smoothstep(layout.confidence, *OPTIONS.sure)
+    return _room_layout(lines, floor, _mismatches(own, others, floor, width))
+
+
+def vouched(own: Photograph, room: Layout | None) -> Photograph:
+    """Trust a depth where it lies on clear walls, as no match can on a blank one or through a door."""
+    if room is None:
+        return own
+    on_wall = np.abs(np.log(room.inverse * picked(own.depth, room.inverse.shape[1]))) < OPTIONS.same
+    trust = OPTIONS.trust * wrapped.smoothstep(room.confidence, *OPTIONS.sure) * on_wall
+    return replace(own, trust=np.maximum(own.trust, wrapped.resize(trust, own.depth.shape[1]) * ~own.sky))
+
+
+def laid_out(own: Photograph, others: Sequence[Photograph], room: Layout | None) -> Photograph:
+    """Give a photograph its room's shell where that is clear or matches better."""
+    if room is None:
+        return own
+    full, width = own.depth.shape[1], room.inverse.shape[1]
+    inverse, sure = 1 / picked(own.depth, width), wrapped.smoothstep(room.confidence, *OPTIONS.sure)
     unmeasured = wrapped.smoothstep(wrapped.resize(own.trust, width), *OPTIONS.measured)
-    views = Views(own, others, np.where(sure > 0.5, layout.inverse, inverse))
-    offers = (inverse, 0.0), (layout.inverse, OPTIONS.doubt_cost - OPTIONS.sure_bonus * sure * unmeasured)
-    taken = (chosen(views, offers, SURFACE.tear_cost)[1] > 0) & views.land
-    trust = np.maximum(own.trust, wrapped.resize(OPTIONS.trust * sure * taken, full))
-    depth = 1 / inverse_of(resized(nearness_of(layout.inverse), full, STEREO.smooth))
-    taken = (picked(taken.astype(np.uint8), full) > 0) & ~own.sky
-    return replace(own, depth=np.where(taken, depth, own.depth), trust=trust)
+    views = Views(own, apart_from(own, others), np.where(sure > 0.5, room.inverse, inverse))
+    offers = (inverse, 0.0), (room.inverse, OPTIONS.doubt_cost - OPTIONS.sure_bonus * sure * unmeasured)
+    taken = (picked(chosen(views, offers, SURFACE.tear_cost)[1].astype(np.uint8), full) > 0) & ~own.sky
+    depth = 1 / inverse_of(resized(nearness_of(room.inverse), full, STEREO.smooth))
+    return vouched(replace(own, depth=np.where(taken, depth, own.depth)), room)

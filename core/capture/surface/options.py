@@ -11,7 +11,7 @@ class SurfaceOptions:
     mesh_share: float = 0.75  # Of that width: the grid on which another station's surface is met.
 
     conflict: tuple[float, float] = 0.02, 0.15  # Log depth between two surfaces, from one to two.
-    conflict_cost: float = 2.0  # Of contradicting a station that is sure.
+    conflict_cost: float = 1.5  # Of contradicting a station that is sure.
     resolved: float = 0.6  # Of its pixels to one of ours, from which a witness counts in full.
     glimpsed: float = 0.15  # What it counts at least.
     mismatch: tuple[float, float] = 0.7, 0.5  # Of another pattern, or of another colour.
@@ -19,8 +19,16 @@ class SurfaceOptions:
     max_cost: float = 3.0
     foreign_cost: float = 0.02  # In a tie, a station's own depth is the finer.
     # Of the network's shape, which has no false tears but rounds corners: by the trust in the station's own.
-    shape_costs: tuple[tuple[float, float], tuple[float, float]] = (0.03, 0.08), (-0.05, 0.06)
-    tear_cost: float = 4.0
+    shape_costs: tuple[tuple[float, float], tuple[float, float]] = (0.03, 0.08), (-0.2, 0.06)
+    tear_cost: float = 5.0
+
+    # Mending
+    small_tear: tuple[float, float] = 0.025, 0.4  # In nearness. A greater one is a doorway or an outline.
+    network_edge: float = 0.06  # A step in the network's nearness that vouches for a tear.
+    mending_reach: float = 3.0  # Degrees
+    speck: float = 12.0  # Square degrees
+    speck_tear: float = 0.06  # In nearness.
+    standing: float = 0.6  # The trust with which a speck stays.
 
     # Bending the network's shape to what is sure
     unsure: float = 0.08  # Trust that measures nothing: that of a blank which contradicts no photograph.
@@ -48,11 +56,12 @@ class LayoutOptions:
     before: float = 1.15  # Times as near as what its door shows, from which a wall is a lintel.
     highest_door: float = 0.85  # Of the ceiling's height, both from the camera.
 
-    sure: tuple[float, float] = 0.3, 0.6  # The clarity of a wall's lines, from doubtful to sure.
+    sure: tuple[float, float] = 0.5, 0.7  # The clarity of a wall's lines, from doubtful to sure.
     measured: tuple[float, float] = 0.7, 0.3  # The trust in a depth, from standing to giving way.
-    doubt_cost: float = 0.08  # In the matching cost of one pixel.
+    doubt_cost: float = 0.15  # In the matching cost of one pixel.
     sure_bonus: float = 0.45  # What a door shows has the cost of a mismatch, since no neighbour sees it.
     trust: float = 0.4
+    same: float = 0.08  # Log depth within which a fitted depth is that wall.
 
     outdoors: float = 0.05  # The share of a panorama that is sky, from which there is no ceiling.
     skyline: tuple[float, float] = 1.0, 6.0  # Within so many degrees of it, colours differ by so many levels.

@@ -13,7 +13,7 @@ from ...capture.merging.rivals import partners_of, ranks_of, rivals_of
 from ...capture.photograph import Photograph
 from ...capture.stereo.correction import matched_depth, swept_depth
 from ...capture.surface.fusion import fused_depth
-from ...capture.surface.layout import laid_out
+from ...capture.surface.layout import laid_out, room_of, vouched
 from ...geometry import wrapped
 from ...geometry.colour import to_bytes
 from ...geometry.projection import rotation
@@ -95,6 +95,9 @@ class WalkDepths:
         depth, sky = self._depth(index, ESTIMATE), self._pictures(index)[1]
         return np.where(sky, depth, depth * np.float32(self._scales[self.walk.index(index)]))
 
+    def _floor(self, index: int) -> float:
+        return self.job.spec.eye_height * self._scales[self.walk.index(index)]
+
     def _estimate_key(self, index: int) -> str:
         return key_of(self.part(index).hash(ESTIMATE), self._scales[self.walk.index(index)])
 
@@ -112,8 +115,9 @@ class WalkDepths:
         def make() -> dict[str, Array]:
             own, *partners = (self._photograph(index, k, None) for k in (index, *others))
             depth, trust = swept_depth(own, matched_points(part), partners)
-            floor = self.job.spec.eye_height * self._scales[self.walk.index(index)]
-            own = laid_out(replace(own, depth=depth, trust=trust), partners, floor)
+            own = laid_out(
+                replace(own, depth=depth, trust=trust), partners, room_of(own, partners, self._floor(index))
+            )
             return {_SWEPT.depth: own.depth, _SWEPT.trust: to_bytes(255 * own.trust)}
 
         key = key_of(self.key(index, others, *_PICTURE), self._estimate_key(index), part.hash(MATCHES))
@@ -131,8 +135,10 @@ class WalkDepths:
         """Fuse the rough depths, and fit the result to the photographs."""
 
         def make() -> dict[str, Array]:
-            depth, trust = matched_depth(*self._fused(index, _SWEPT))
-            return {_MATCHED.depth: depth, _MATCHED.trust: to_bytes(255 * trust)}
+            own, partners = self._fused(index, _SWEPT)
+            depth, trust = matched_depth(own, partners)
+            own = vouched(replace(own, depth=depth, trust=trust), room_of(own, partners, self._floor(index)))
+            return {_MATCHED.depth: own.depth, _MATCHED.trust: to_bytes(255 * own.trust)}
 
         self.job.step(self.part(index), "matching", self._fused_key(index, _SWEPT), make)
 

@@ -14,6 +14,7 @@ from ...capture.merging.visibility import penalties
 from ...fusion.blocks import Block
 from ...geometry import wrapped
 from ...geometry.colour import to_bytes
+from ...geometry.lifting import Surface
 from ...geometry.projection import panorama_rays, rotation
 from ...route.frames import Frame
 from ...storage.images import read_floats, read_mask, read_pixels
@@ -32,6 +33,7 @@ class ClaimOptions:
 
     penalty_levels: int = 50  # To a unit of cost.
     behind_width: int = 512  # Fills are smooth.
+    meeting: float = 1.03  # Times as far as the near layer, within which the land is the same surface.
 
 
 OPTIONS = ClaimOptions()
@@ -119,10 +121,16 @@ class WalkMerging:
         rivals = (self._rival(index, other, yaw) for other in self.depths.rivals(index))
         penalty, rays = wrapped.turn(self._penalty(index), yaw), panorama_rays(panorama.width)
         kept = owned(panorama, penalty, (block.land.mask, block.near.mask), rivals)
+        # Where the near layer runs into the land, it ends on it, or a crack would show from aside.
+        meets = (panorama.background_depth < OPTIONS.meeting * panorama.depth)[..., None]
+        near = replace(block.near, positions=np.where(meets, block.land.positions, block.near.positions))
         land, near = (
-            replace(layer, mask=layer.mask & within_place(own, rays * depth[..., None], self._exits(index)))
+            Surface(
+                layer.positions * own.recess[..., None],
+                layer.mask & within_place(own.mask, rays * depth[..., None], self._exits(index)),
+            )
             for layer, own, depth in zip(
-                (block.land, block.near), kept, (panorama.background_depth, panorama.depth), strict=True
+                (block.land, near), kept, (panorama.background_depth, panorama.depth), strict=True
             )
         )
         return replace(block, land=land, near=near)

@@ -72,7 +72,7 @@ def merged(photographs, movable=NOTHING):
         block = places.block(own)
         masks = block.land.mask, block.near.mask
         land, near = owned(own, rivals[k].penalty, masks, seen_from(k, rivals))
-        results.append((own, land & masks[0], near & masks[1]))
+        results.append((own, land.mask & masks[0], near.mask & masks[1]))
     return results
 
 

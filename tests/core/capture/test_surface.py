@@ -11,7 +11,7 @@ from sphericaldreamer.core.capture.merging.rivals import partners_of
 from sphericaldreamer.core.capture.photograph import Photograph
 from sphericaldreamer.core.capture.surface.casting import first_hits
 from sphericaldreamer.core.capture.surface.fusion import fused_depth
-from sphericaldreamer.core.capture.surface.layout import is_ceiling, laid_out
+from sphericaldreamer.core.capture.surface.layout import is_ceiling, laid_out, room_of
 from sphericaldreamer.core.geometry import wrapped
 from sphericaldreamer.core.geometry.projection import lengths, panorama_rays
 
@@ -72,14 +72,14 @@ def test_rays_meet_another_stations_surface_where_it_is_and_pass_through_its_doo
 
 def test_a_blank_wall_stands_where_the_floor_ends_and_its_door_is_open(corridor):
     own, *others = corridor
-    found = laid_out(too_far(own), others, 1.7)
+    found = laid_out(too_far(own), others, room_of(own, others, 1.7))
     assert wrong(too_far(own).depth, own.depth).mean() > 0.5 and wrong(found.depth, own.depth).mean() < 0.1
     assert (places(found)[..., 1] > 2)[through_the_door(own)].mean() > 0.95
 
 
 def test_under_the_sky_no_room_is_looked_for(corridor):
     own = replace(too_far(corridor[0]), sky=RAYS[..., 2] > 0.7)
-    assert np.array_equal(laid_out(own, corridor[1:], 1.7).depth, own.depth)
+    assert room_of(own, corridor[1:], 1.7) is None
 
 
 def test_a_station_that_missed_the_walls_takes_them_from_those_that_did_not(corridor):
