@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from ...geometry.colour import TONE_RANGE
+
 
 @dataclass(frozen=True)
 class MergingOptions:
@@ -35,7 +37,7 @@ class MergingOptions:
     depth_band: float = 0.25  # A correction spreads no farther than this across an edge.
     odd_tone: float = 0.6  # In log light, beside two pictures' overall ratio. More is not exposure.
     clipped: int = 250
-    light: tuple[float, float] = 0.01, 1.25  # A floor and a ceiling, or black and white would be infinite.
+    light: tuple[float, float] = TONE_RANGE
 
     # Carving
     carving_slack: float = 0.7  # Degrees by which a thing may be misplaced and still be the same thing.

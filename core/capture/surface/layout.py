@@ -118,7 +118,7 @@ def _room_layout(lines: Array, floor: float, costs: Array | float) -> Layout:
 
 
 def is_indoors(sky: Array) -> bool:
-    return bool(sky.mean() < OPTIONS.outdoors)
+    return bool(sky.mean() < SURFACE.outdoors)
 
 
 def is_ceiling(colour: Array, sky: Array) -> bool:

@@ -9,6 +9,7 @@ class SurfaceOptions:
 
     width: int = 512  # At most. Which surface is right is decided for regions, and not for pixels.
     mesh_share: float = 0.75  # Of that width: the grid on which another station's surface is met.
+    outdoors: float = 0.05  # The share of a panorama that is sky, from which there is no ceiling.
 
     conflict: tuple[float, float] = 0.02, 0.15  # Log depth between two surfaces, from one to two.
     conflict_cost: float = 1.5  # Of contradicting a station that is sure.
@@ -63,7 +64,6 @@ class LayoutOptions:
     trust: float = 0.4
     same: float = 0.08  # Log depth within which a fitted depth is that wall.
 
-    outdoors: float = 0.05  # The share of a panorama that is sky, from which there is no ceiling.
     skyline: tuple[float, float] = 1.0, 6.0  # Within so many degrees of it, colours differ by so many levels.
     false_skyline: float = 0.15  # The share of it that may lack that.
 
