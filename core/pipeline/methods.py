@@ -78,7 +78,7 @@ STEPS = {
     "fill": Step(2, _GAP, ("fill",), ("render",)),
     "lift": Step(5, (*_GAP, BLEND_OPTIONS, *_of(resampling, healing))),
     # These are for the photographs of one place.
-    "glance": Step(4, (*_READING, *_of(matching))),
+    "glance": Step(5, (*_READING, *_of(matching))),
     "features": Step(4, (*_READING, *_of(matching, poses))),
     "unwarped": Step(1, (*_READING, *_of(matching))),
     "votes": Step(1, _of(matching), after=("features",)),

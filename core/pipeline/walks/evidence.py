@@ -60,12 +60,19 @@ class Evidence:
     def glance(self, stops: Sequence[int]) -> bool:
         """Tell whether any two of a few have something in common. It is all that different places cost."""
 
+        def is_hopeful(first: Features, second: Features) -> bool:
+            # In large pictures, a close look finds much across a wide step that a glance only hints at.
+            is_large = min(self.size(index)[0] for index in stops) > 2 * OPTIONS.glance_width
+            if is_large and sure_matches(first, second) >= OPTIONS.glance_sure:
+                return True
+            return match_pair(first, second, self._solver) is not Apart.UNLIKE
+
         def make() -> Mapping:
             with self.job.stage(STAGE, sphere_name(stops[0])):
                 small = [find_features(*self._picture(index, OPTIONS.glance_width)[:2]) for index in stops]
-                return {"sure": max(sure_matches(*two) for two in combinations(small, 2))}
+                return {"hopeful": any(is_hopeful(*two) for two in combinations(small, 2))}
 
-        return bool(self._stored(stops[0], "glance", self.key(*stops), make)["sure"] >= OPTIONS.glance_sure)
+        return bool(self._stored(stops[0], "glance", self.key(*stops), make)["hopeful"])
 
     def votes(self, stops: Sequence[int]) -> Array:
         """Return (N, N) how alike they are."""

@@ -176,17 +176,13 @@ def test_other_places_cost_one_glance_each_and_an_open_layout_none(photos, tmp_p
         assert not built(tmp_path / "auto", [photos[0], *meadows]).poses and looks == [True] * 3
 
 
-@pytest.mark.parametrize(
-    ("step", "matcher", "verdict"), [("glance", "sure_matches", 0), ("pair", "match_pair", Apart.SAME_SPOT)]
-)
-def test_a_failed_match_stands_until_its_method_changes(
-    photos, tmp_path, monkeypatch, step, matcher, verdict
-):
+@pytest.mark.parametrize(("step", "verdict"), [("glance", Apart.UNLIKE), ("pair", Apart.SAME_SPOT)])
+def test_a_failed_match_stands_until_its_method_changes(photos, tmp_path, monkeypatch, step, verdict):
     def retuned(models, name):
         return Method(settings="retuned") if name.startswith(step) else method_of(models, name)
 
     with monkeypatch.context() as weaker:
-        weaker.setattr(evidence, matcher, Mock(return_value=verdict))
+        weaker.setattr(evidence, "match_pair", Mock(return_value=verdict))
         assert not built(tmp_path, photos[:2]).poses
     assert not built(tmp_path, photos[:2]).poses
     monkeypatch.setattr("sphericaldreamer.core.pipeline.build.method_of", retuned)
