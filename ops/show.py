@@ -205,6 +205,9 @@ class SafeRegion(_View):
             remove_members(regions)
         else:
             floor.add_region(collection, world_of(collection))
+            # From afar its ropes are thinner than a pixel, but the outline of a selection is not.
+            bpy.ops.object.select_all(action="DESELECT")
+            objects_of(collection, "region")[0].select_set(True)
 
 
 class PhotoColours(Action):

@@ -269,14 +269,16 @@ class TakeHandle(Action):
     needs = (idle, object_mode, is_complete, has_points)
 
     index: hidden(IntProperty, "Sphere", "Counted from 0")
+    placing: hidden(BoolProperty, "Place", "Put its photograph into the site where the handle is left")
 
     def run(self, context: Any) -> None:
         _stop(context, self.index)
-        require_loose(world_in(context), self.index)
+        if not self.placing:
+            require_loose(world_in(context), self.index)
         collection = active_world(context.scene)
         if display.shown_form(collection) == "assembled":  # One object cannot show one sphere moved.
             bpy.ops.sphericaldreamer.show_parts()
-        handle = handles.take_out(collection, world_in(context), self.index)
+        handle = handles.take_out(collection, world_in(context), self.index, self.placing)
         for other in context.selected_objects:
             other.select_set(False)
         handle.select_set(True)
@@ -299,14 +301,20 @@ class ApplyHandle(Action):
 
     def run(self, context: Any) -> None:
         collection, world = active_world(context.scene), world_in(context)
-        index, move, heading = handles.asked_of(handles.handle_of(collection), world)
         # Argparse takes "-1e-03" for an option, but not "-0.001".
+        if handles.is_placing(handle := handles.handle_of(collection)):
+            index, host, at, turn = handles.placing_of(handle, world)
+            options = [f"--beside={host}", f"--turn={turn:.2f}", "--at", *(f"{metres:.3f}" for metres in at)]
+            handles.put_away(collection)
+            return run_command(context, "Place", "place", f"--sphere={index}", *options)
+        index, move, heading = handles.asked_of(handle, world)
         options = ["--by", *(f"{metres:.3f}" for metres in move)] * any(move)
         if abs(math.remainder(heading - world.headings[index], 360)) > 0.01:
             options.append(f"--heading={heading}")
         handles.put_away(collection)
         if options:
             run_command(context, "Move", "move", f"--sphere={index}", *options)
+        return None
 
 
 class DropHandle(Action):

@@ -6,9 +6,13 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..core.errors import UserError
+from ..core.errors import UserError, first_few
 from ..core.geometry.projection import lengths
-from ..core.spec import SPACING_RANGE
+from ..core.route.branching.checks import require_sound
+from ..core.route.branching.network import Network
+from ..core.route.planning import plan_graph
+from ..core.spec import SPACING_RANGE, groups_of
+from ..core.storage.changes.by_hand import Length, Placing, given_for, scale_note
 from ..core.storage.changes.versions import last_change, previous_versions
 from ..core.storage.world import PANORAMA, World, is_join, join_name, number_of, sphere_name
 from ..ops.base import has_world
@@ -23,14 +27,15 @@ from .widgets import Section, button, paragraph
 SPHERES_LISTED = 5  # Round the chosen one. A walk may have hundreds.
 REASONS_LISTED = 3
 LINKS_OFFERED = 8
+HOSTS_OFFERED = 60
 _LAYOUTS = {name: label for name, label, _ in LAYOUT_ITEMS}
 
 
 def _chosen(context: Any) -> str:
     """Name the chosen sphere, or the part on the chosen link."""
     shown, world = active_world(context.scene).sphericaldreamer, world_in(context)
-    if shown.on_link and shown.stop < len(world.graph.links):
-        return join_name(shown.stop)
+    if shown.on_link and world.graph.links:
+        return join_name(min(shown.stop, len(world.graph.links) - 1))
     return sphere_name(min(shown.stop, len(world.spec.stops) - 1))
 
 
@@ -68,12 +73,24 @@ class ReplaceMenu(_Menu):
         button(self.layout, "reword", "With a Prompt", "FONT_DATA", index=index)
 
 
+def _can_link(world: World, *two: int) -> bool:
+    network = Network.of(world.spec, world.spacings, world.poses)
+    network.link(*two)
+    try:
+        spec = world.spec.with_stops(network.written())
+        require_sound(spec, plan_graph(spec, world.spacings, world.poses), world.graph)
+    except UserError:
+        return False
+    return True
+
+
 def _near(world: World, index: int) -> list[tuple[float, int]]:
     """List the nearest spheres that one is not linked to and could be, after their distances."""
     apart = lengths((world.stations - world.stations[index])[:, :2])
     apart[world.graph.neighbours(index)] = 0
     near = np.flatnonzero((apart >= SPACING_RANGE[0]) & (apart <= SPACING_RANGE[1]))
-    return sorted(zip(apart[near].tolist(), near.tolist(), strict=True))[:LINKS_OFFERED]
+    nearest = sorted(zip(apart[near].tolist(), near.tolist(), strict=True))[:LINKS_OFFERED]
+    return [(metres, other) for metres, other in nearest if _can_link(world, index, other)]
 
 
 class LinkMenu(_Menu):
@@ -87,7 +104,22 @@ class LinkMenu(_Menu):
             text, icon = _label(world, sphere_name(other))
             button(self.layout, "link", f"{text}, {metres:.1f} m", icon, index=index, other=other)
         if not near:
-            self.layout.label(text=f"No unlinked sphere within {SPACING_RANGE[1]:g} m")
+            self.layout.label(text=f"No free way to a sphere within {SPACING_RANGE[1]:g} m")
+
+
+class PlaceMenu(_Menu):
+    bl_idname, bl_label = "SPHERICALDREAMER_MT_place", "Place"
+    bl_description = "Say where this photograph was taken, so that it becomes one place with another"
+
+    def draw(self, context: Any) -> None:
+        layout, world = self.layout, world_in(context)
+        index, layout.operator_context = world.stops_of(_chosen(context))[0], "INVOKE_DEFAULT"
+        button(layout, "take_handle", "By Its Handle", "EMPTY_ARROWS", index=index, placing=True)
+        layout.separator()
+        layout.label(text="By Clicks, Beside", icon="EYEDROPPER")
+        hosts = sorted(handles.hosts_for(world, index), key=lambda other: abs(other - index))
+        for other in sorted(hosts[:HOSTS_OFFERED]):
+            button(layout, "click_photographs", *_label(world, sphere_name(other)), index=index, beside=other)
 
 
 def _draw_placing(layout: Any, world: World, is_meant_as_walk: bool) -> None:
@@ -95,26 +127,35 @@ def _draw_placing(layout: Any, world: World, is_meant_as_walk: bool) -> None:
     if not (walks := [place.stops for place in world.graph.captured]):
         if is_meant_as_walk and any(world.apart):
             paragraph(layout, "No two photographs were found to show one place. Choose a join to see why.")
+            paragraph(layout, "To say where one was taken, choose it and press Place.")
         return
     placed, count = sum(map(len, walks)), len(world.spec.stops)
     share = f"All {count}" if placed == count else f"{placed} of {count}"
     spans = ": " + ", ".join(f"{min(walk)} to {max(walk)}" for walk in walks)
     paragraph(layout, f"{share} photographs are placed{spans * (len(world.graph.places) > 1)}.")
+    lone = [k for k, stop in enumerate(world.spec.stops) if stop.panorama and not world.poses[k]]
+    if names := [f"{k} ({_source(world, k)})" for k in lone]:
+        paragraph(layout, f"Not placed: {first_few(names)}. Choose one and press Place.")
     reasons = list(filter(None, world.apart))
     more = [f"And {len(reasons) - REASONS_LISTED} more: choose a join."] * (len(reasons) > REASONS_LISTED)
     paragraph(layout, *reasons[:REASONS_LISTED], *more, quiet=True)
+
+
+def _source(world: World, index: int) -> str:
+    stop = world.spec.stops[index]
+    return PurePath(stop.file or "").stem or stop.prompt
 
 
 def _label(world: World, part: str) -> tuple[str, str]:
     """Return a row's text and icon."""
     graph, number = world.graph, number_of(part)
     if not is_join(part):
-        stop = world.spec.stops[number]
-        source = PurePath(stop.file or "").stem or stop.prompt
-        return f"{number}  {source}", "TRACKER" if graph.place_of(number).is_captured else "SPHERE"
+        icon = "TRACKER" if graph.place_of(number).is_captured else "SPHERE"
+        return f"{number}  {_source(world, number)}", icon
     start, end = graph.links[number].stops
     text = f"Join {number}" if number in graph.joins else "One place"
-    ends = f" ({start} to {end})" * (end != start + 1)  # Otherwise they are the spheres above and below it.
+    onward = [link.end for link in graph.links_at(start).values() if link.start == start]
+    ends = f" ({start} to {end})" * (onward != [start + 1])  # Otherwise they are listed above and below it.
     metres = f", {lengths(world.stations[end] - world.stations[start]):.1f} m" * world.complete
     return text + ends + metres, "BLANK1"
 
@@ -127,7 +168,8 @@ def _draw_list(layout: Any, context: Any, world: World) -> None:
     listed = set(range(first, first + SPHERES_LISTED))
     members = {member[PART]: member for member in part_objects(collection)}
     if count > SPHERES_LISTED:
-        layout.prop(collection.sphericaldreamer, "stop", text=f"Sphere, of 0 to {count - 1}")
+        kind, last = ("Link", len(world.graph.links) - 1) if is_join(chosen) else ("Sphere", count - 1)
+        layout.prop(collection.sphericaldreamer, "stop", text=f"{kind}, of 0 to {last}")
     column = layout.column(align=True)
     for part in world.owners():
         if not (listed.issuperset(stops := world.stops_of(part)) or centre in stops):
@@ -148,6 +190,24 @@ def _draw_versions(layout: Any, world: World, part: str) -> None:
     if previous_versions(world, part):
         button(row, "revert", "", "LOOP_BACK", part=part)
     button(row, "isolate_part", icon="SOLO_OFF", part=part)
+
+
+def _draw_by_hand(layout: Any, shown: Any, world: World, index: int) -> None:
+    """Offer to place a photograph, and to give its site a length."""
+    column = layout.column(align=True)
+    if handles.hosts_for(world, index):
+        row, is_placed = column.row(align=True), given_for(world, index, Placing) is not None
+        row.menu(PlaceMenu.bl_idname, text="Place Again" if is_placed else "Place", icon="TRACKER")
+        if is_placed:
+            button(row, "take_back_by_hand", "", "LOOP_BACK", index=index)
+    if not world.graph.place_of(index).is_captured:
+        return
+    row = column.row(align=True)
+    row.prop(shown, "length", text="")
+    button(row, "click_photographs", "Set Scale", "DRIVER_DISTANCE", index=index)
+    if given_for(world, index, Length):
+        button(row, "take_back_by_hand", "", "LOOP_BACK", index=index, length=True)
+    paragraph(layout, scale_note(world, index), quiet=True)
 
 
 def _draw_sphere(layout: Any, world: World, index: int, flat: bool) -> None:
@@ -183,7 +243,9 @@ def _draw_sphere(layout: Any, world: World, index: int, flat: bool) -> None:
 def _draw_link(layout: Any, world: World, index: int, flat: bool) -> None:
     column, name = layout.column(align=True), _LAYOUTS[world.spec.link_layout(index)]
     column.operator_menu_enum("sphericaldreamer.relink", "kind", text=f"Layout: {name}").index = index
-    if len(world.graph.links) >= len(world.stations):  # Only a loop can spare one.
+    others = (link.stops for number, link in enumerate(world.graph.links) if number != index)
+    groups, (start, end) = groups_of(len(world.stations), others), world.graph.links[index].stops
+    if groups[start] == groups[end]:  # Only a loop can spare one.
         button(column, "unlink", icon="UNLINKED", index=index)
     if index not in world.graph.joins:
         paragraph(layout, "Both photographs show one place, so no join is needed.", quiet=True)
@@ -200,7 +262,13 @@ def _draw_handle(layout: Any, handle: Any, world: World) -> None:
     column.prop(handle, "location", text="")
     column.prop(handle, "rotation_euler", index=2, text="Turn")
     try:
-        handles.asked_of(handle, world)
+        if handles.is_placing(handle):
+            _, host, at, _ = handles.placing_of(handle, world)
+            paragraph(
+                box, f"It will be one place with {host} ({_source(world, host)}), {at.length:.1f} m off."
+            )
+        else:
+            handles.asked_of(handle, world)
         paragraph(box, "Drag it in the viewport, or press G or R.", quiet=True)
     except UserError as error:
         warning = box.column()
@@ -226,6 +294,11 @@ class Stops(Section):
         _draw_placing(layout, world, context.scene.sphericaldreamer.source == "WALK")
         _draw_list(layout, context, world)
         (_draw_link if is_join(part) else _draw_sphere)(layout, world, number_of(part), is_flat(context))
+        if world.complete and not is_join(part):
+            try:
+                _draw_by_hand(layout, active_world(context.scene).sphericaldreamer, world, number_of(part))
+            except UserError as error:
+                paragraph(layout, error.cause, error.cure)
         row = layout.row(align=True)
         row.menu(AddMenu.bl_idname, icon="ADD")
         button(row, "extend")

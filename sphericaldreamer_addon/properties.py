@@ -303,15 +303,10 @@ Settings.__annotations__ |= {
 }
 
 
-def _choose_sphere(shown: Any, _: Any) -> None:
-    shown.on_link = False
-
-
 class WorldDisplay(bpy.types.PropertyGroup):
-    stop: IntProperty(
-        name="Sphere", description="The one to work on", min=0, max=MAX_SPHERES, update=_choose_sphere
-    )
-    on_link: BoolProperty(name="Link", description="Work on the link after that sphere")
+    stop: IntProperty(name="Number", description="Of the sphere or link to work on", min=0, max=MAX_SPHERES)
+    on_link: BoolProperty(name="Link", description="The number is that of a link")
+    length: length_field("Length", "How long a thing truly is that you can click on", 2.0, (0.01, 1000))
     look: EnumProperty(
         name="Show",
         description="How the viewport colours the points. Renders keep their own colours",

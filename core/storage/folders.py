@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from ..errors import UserError
 from .atomic import PARTIAL_PREFIX, move, remove, scratch_beside
+from .changes.by_hand import BY_HAND
 from .manifest import manifest_bytes, open_world
 from .steps import CLUTTER, RECORD
 from .world import (
@@ -122,7 +123,7 @@ def _copy_files(world: World, names: Iterable[str], target: Path, copy: Callable
 def scratch_copy(world: World) -> Iterator[Path]:
     """Yield a folder with the stored world, in which a change can be tried."""
     with scratch_beside(world.file(LAST_FINISHED)) as scratch:
-        _copy_files(world, (*_SHOWN, MANIFEST, BACKUP), scratch / "world", _link)
+        _copy_files(world, (*_SHOWN, MANIFEST, BACKUP, BY_HAND), scratch / "world", _link)
         yield scratch / "world"
 
 

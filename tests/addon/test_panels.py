@@ -128,11 +128,15 @@ def test_a_branch_and_a_loop_are_listed_with_every_link(addon, project):
     links = [(way(2),), (way(0),), (way(1),), (way(1, "tunnel"),)]
     stops = tuple(replace(world.spec.stops[0], id=k, at=places[k], links=links[k]) for k in range(4))
     replace(world, spec=replace(world.spec, stops=stops), fixed_graph=None, headings=[0] * 4, poses=[]).save()
-    rows = ("Join 1, 8.0 m", "Join 2, 6.0 m", "Join 0 (2 to 0), 10.0 m", "Join 3 (1 to 3), 8.0 m")
+    rows = ("Join 1, 8.0 m", "Join 2 (1 to 2), 6.0 m", "Join 0 (2 to 0), 10.0 m", "Join 3 (1 to 3), 8.0 m")
     assert all(row in sidebar(addon) for row in rows)
-    assert sidebar(addon).count(" m link") == 1 and ", 16.0 m link" in sidebar(addon)
+    assert " m link" not in sidebar(addon)  # The way from 0 to 3 leads through 1.
+    bpy.ops.sphericaldreamer.choose(index=2)
+    assert sidebar(addon).count(" m link") == 1 and ", 10.0 m link" in sidebar(addon)
+    bpy.ops.sphericaldreamer.choose(index=2, link=True)
+    assert "unlink" in sidebar(addon).split()
     bpy.ops.sphericaldreamer.choose(index=3, link=True)
-    assert "Layout: Tunnel" in sidebar(addon) and "unlink" in sidebar(addon).split()
+    assert "Layout: Tunnel" in sidebar(addon) and "unlink" not in sidebar(addon).split()
 
 
 def test_a_world_shows_its_tools_and_its_troubles(addon, project):

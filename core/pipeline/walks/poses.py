@@ -17,7 +17,7 @@ from ...storage.pictures.distances import read_distances
 from ...storage.refinements import arrange_twins
 from ...storage.world import World
 from ..job import Job
-from .by_hand import amended
+from .by_hand import amended, announce_scales
 from .evidence import Evidence
 from .matches import store_matched_points
 from .ordering import Order, ordered, stops_in
@@ -172,3 +172,4 @@ def place_photographs(job: Job) -> None:
         job.parts = arrange(world)
         arrange_twins(world)
     _announce(world, gaps, order.stops)
+    announce_scales(world)

@@ -5,13 +5,23 @@ Stops go by their ids, and all is measured from photographs, so an entry holds w
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
+
+from ...route.poses import BY_EYE_HEIGHT, BY_GPS, BY_LENGTH, GUESSED
 from ...spec import Point
-from ..objects.records import Folder, numbers, read_records, write_records
+from ..objects.records import numbers, read_records, write_records
+from ..world import World
 
 BY_HAND = "by_hand.json"
 _KEY = "by_hand"
+_SCALES = {
+    BY_LENGTH: "is set by a known length. By that, the camera was {:.2f} m high.",
+    BY_GPS: "rests on GPS. By that, the camera was {:.2f} m high.",
+    BY_EYE_HEIGHT: "is a guess, unless you know that the camera was {:.2f} m above the ground.",
+    GUESSED: "is a guess: too little of the ground under the camera was matched.",
+}
 
 
 @dataclass(frozen=True)
@@ -55,6 +65,7 @@ class Length:
 
 
 Entry = Placing | Length
+Kind = TypeVar("Kind", bound=Entry)
 
 
 def _known(data: dict[str, Any], kind: Any) -> dict[str, Any]:
@@ -89,11 +100,27 @@ def _entry(data: dict[str, Any]) -> Entry:
     return Placing(stop, beside, numbers(data["at"], 3), numbers([data["turn"]], 1)[0], ruler)
 
 
-def read_by_hand(world: Folder) -> list[Entry]:
+def read_by_hand(world: World) -> list[Entry]:
     """The oldest comes first."""
     cure = "Mend it, or delete it to take back every placing and every length."
     return read_records(world.users_file(BY_HAND), _KEY, _entry, cure)
 
 
-def write_by_hand(world: Folder, entries: Sequence[Entry]) -> None:
+def write_by_hand(world: World, entries: Sequence[Entry]) -> None:
     write_records(world.users_file(BY_HAND), _KEY, list(map(asdict, entries)))
+
+
+def given_for(world: World, sphere: int, kind: type[Kind]) -> Kind | None:
+    """Return the last placing of a sphere in its site, or the length by which that site is scaled."""
+    site = set(map(world.spec.stop_id, world.graph.place_of(sphere).stops))
+    given = [entry for entry in read_by_hand(world) if isinstance(entry, kind) and site >= set(entry.stops)]
+    own = (one for one in reversed(given) if kind is Length or one.stops[0] == world.spec.stop_id(sphere))
+    return next(own, None)
+
+
+def scale_note(world: World, sphere: int) -> str:
+    """Say what the scale of a sphere's site rests on."""
+    stops, pose = world.graph.place_of(sphere).stops, world.poses[sphere]
+    basis = _SCALES.get(pose.scale if pose else "", _SCALES[BY_EYE_HEIGHT])
+    height = np.median(world.camera_heights[list(stops)])
+    return f"The scale of spheres {stops[0]} to {stops[-1]} {basis.format(height)}"

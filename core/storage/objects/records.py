@@ -3,7 +3,8 @@
 import json
 import math
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -80,3 +81,19 @@ def write_records(path: Path, key: str, records: Sequence[dict[str, Any]]) -> No
     lines = ",\n".join(f" {json.dumps(record)}" for record in records)
     with replacing(path) as scratch:
         scratch.write_text(f'{{"{key}": [\n{lines}\n]}}\n', encoding="utf-8")
+
+
+@contextmanager
+def restoring(paths: Iterable[Path]) -> Iterator[None]:
+    """A record is stored before the world is built with it, and that may be refused."""
+    before = {path: path.read_bytes() if path.is_file() else None for path in paths}
+    try:
+        yield
+    except UserError:
+        for path, content in before.items():
+            if content is None:
+                path.unlink(missing_ok=True)
+            elif not path.is_file() or path.read_bytes() != content:
+                with replacing(path) as scratch:
+                    scratch.write_bytes(content)
+        raise

@@ -3,8 +3,6 @@
 import re
 import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +11,12 @@ from ...errors import UserError
 from ...models.catalog import open_models
 from ...pipeline.job import Job
 from ...protocols import Reporter
-from ...storage.atomic import replacing
 from ...storage.manifest import open_world
 from ...storage.objects.catalogue import objects_in
 from ...storage.objects.changes import AS_FOUND, CHANGES, Change, store_changes
 from ...storage.objects.clicks import CLICKS, read_clicks, write_clicks
 from ...storage.objects.outlines import matches, name_of
+from ...storage.objects.records import restoring
 from ...storage.steps import Part
 from ...storage.world import World
 from ..building import build
@@ -114,23 +112,6 @@ def _take_back(world: World, arguments: Namespace, reporter: Reporter) -> None:
     build(world.spec, world.folder, arguments, reporter)
 
 
-@contextmanager
-def _restoring_records(world: World) -> Iterator[None]:
-    """A click is stored before the world is built with it, and that may be refused."""
-    paths = map(world.users_file, (CHANGES, CLICKS))
-    before = {path: path.read_bytes() if path.is_file() else None for path in paths}
-    try:
-        yield
-    except UserError:
-        for path, content in before.items():
-            if content is None:
-                path.unlink(missing_ok=True)
-            elif not path.is_file() or path.read_bytes() != content:
-                with replacing(path) as scratch:
-                    scratch.write_bytes(content)
-        raise
-
-
 def run(arguments: Namespace, reporter: Reporter) -> None:
     world, is_click = open_world(arguments.folder).require_complete(), bool(arguments.pixel or arguments.ray)
     if world.is_outdated:
@@ -141,7 +122,7 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
     if arguments.remove and not is_click:
         raise UserError("--remove needs a click.", "Give --pixel or --ray, or use --delete with a name.")
     if is_click or arguments.take_back:
-        with _restoring_records(world):
+        with restoring(map(world.users_file, (CHANGES, CLICKS))):
             (_click if is_click else _take_back)(world, arguments, reporter)
     elif names := arguments.delete or arguments.restore:
         _place(world, names, bool(arguments.restore))

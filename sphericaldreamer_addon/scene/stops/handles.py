@@ -11,11 +11,13 @@ from ....core.errors import UserError
 from ....core.route.branching.checks import require_sound
 from ....core.route.planning import plan_graph
 from ....core.spec import Point
+from ....core.storage.changes.by_hand import Placing, given_for
 from ....core.storage.world import World, sphere_name
 from ..members import add_member, remove_members, root_of
 from ..world_links import PART, STOPS, objects_of
 
 _PREVIEW = "SphericalDreamer Preview"  # The name of the constraint.
+_PLACES = "sphericaldreamer_places"  # On a handle: it puts its photograph into a site.
 SIZE = 1.5  # m
 
 
@@ -24,7 +26,7 @@ def handle_of(collection: Any) -> Any:
 
 
 def _foot(world: World, index: int) -> Vector:
-    return Vector(world.stations[index]) - Vector((0, 0, world.spec.eye_height))
+    return Vector(world.stations[index]) - Vector((0, 0, world.camera_heights[index]))
 
 
 def put_away(collection: Any) -> None:
@@ -34,12 +36,12 @@ def put_away(collection: Any) -> None:
     remove_members(objects_of(collection, "handle"))
 
 
-def take_out(collection: Any, world: World, index: int) -> Any:
+def take_out(collection: Any, world: World, index: int, placing: bool) -> Any:
     """Put a handle on the ground under the station, with its X axis towards the panorama's centre."""
     put_away(collection)
     root, handle = root_of(collection), add_member(collection, "handle", f"Sphere {index} Handle", None)
     handle[STOPS], handle.location = [world.stop_ids[index]], _foot(world, index)
-    handle.rotation_euler.z = math.radians(world.yaw(index))
+    handle[_PLACES], handle.rotation_euler.z = placing, math.radians(world.yaw(index))
     handle.empty_display_type, handle.empty_display_size, handle.show_in_front = "ARROWS", SIZE, True
     handle.lock_rotation, handle.lock_scale = (True, True, False), (True, True, True)
     bpy.context.view_layer.update()
@@ -51,14 +53,40 @@ def take_out(collection: Any, world: World, index: int) -> Any:
     return handle
 
 
+def is_placing(handle: Any) -> bool:
+    return bool(handle.get(_PLACES))
+
+
+def _sphere_of(handle: Any, world: World) -> int:
+    if (stop_id := handle[STOPS][0]) not in world.stop_ids[: len(world.headings)]:
+        raise UserError("The handle's sphere has left the world.", "Press Cancel.")
+    return world.stop_ids.index(stop_id)
+
+
+def hosts_for(world: World, index: int) -> list[int]:
+    """List the photographs that one can be placed beside: that by which it was, or those of other places."""
+    if placing := given_for(world, index, Placing):
+        return [world.stop_ids.index(placing.beside)]
+    stops, own = world.spec.stops, set(world.graph.place_of(index).stops)
+    return [k for k, stop in enumerate(stops) if stop.panorama and stops[index].panorama and k not in own]
+
+
+def placing_of(handle: Any, world: World) -> tuple[int, int, Vector, float]:
+    """Return its sphere, the nearest host, and the metres and degrees from that one's panorama to its own."""
+    index = _sphere_of(handle, world)
+    if not (away := {k: handle.location - _foot(world, k) for k in hosts_for(world, index)}):
+        raise UserError("There is no other photograph to place it beside.", "Press Cancel.")
+    yaw = world.yaw(host := min(away, key=lambda k: away[k].length))
+    turn = math.remainder(math.degrees(handle.rotation_euler.z) - yaw, 360)
+    return index, host, Matrix.Rotation(math.radians(-yaw), 3, "Z") @ away[host], turn
+
+
 def asked_of(handle: Any, world: World) -> tuple[int, Point, float]:
     """Return its sphere, the metres ahead, left and up by which that is to move, and its heading.
 
     Raise `UserError` where the sphere cannot stand.
     """
-    if (stop_id := handle[STOPS][0]) not in world.stop_ids[: len(world.headings)]:
-        raise UserError("The handle's sphere has left the world.", "Press Cancel.")
-    index = world.stop_ids.index(stop_id)
+    index = _sphere_of(handle, world)
     yaw, stop = world.graph.forward(index), world.spec.stops[index]
     move = Matrix.Rotation(math.radians(-yaw), 3, "Z") @ (handle.location - _foot(world, index))
     ahead, left, up = (round(axis, 3) + 0.0 for axis in move)

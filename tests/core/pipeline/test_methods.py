@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from fakes import FakeModels, save_meadow
+from sphericaldreamer.core.capture import clicked_pose
 from sphericaldreamer.core.fusion import heading, salience
 from sphericaldreamer.core.pipeline import methods
 from sphericaldreamer.core.pipeline.build import build_world
@@ -56,7 +57,8 @@ def test_no_algorithm_keeps_a_number_outside_its_options():
 def test_all_options_are_frozen_and_in_a_key():
     assert all(is_dataclass(options) and options.__dataclass_params__.frozen for options in all_options())
     hashed = {options for step in methods.STEPS.values() for options in step.options}
-    assert all_options() - hashed - set(methods.EVERY_STEP) == {heading.OPTIONS, salience.OPTIONS}
+    choices = {heading.OPTIONS, salience.OPTIONS, clicked_pose.OPTIONS}  # What these give is kept for good.
+    assert all_options() - hashed - set(methods.EVERY_STEP) == choices
 
 
 @pytest.fixture
