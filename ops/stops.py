@@ -222,7 +222,9 @@ class Link(_StopAction):
     other: hidden(IntProperty, "Other Sphere", "Counted from 0")
 
     def run(self, context: Any) -> None:
-        _change(context, self.bl_label, "link", "--spheres", self.index, self.other)
+        # A place that stands apart has its link in the spec already, and only a layout makes a join of it.
+        layout = ["--layout=open"] * (world_in(context).spec.link_between(self.index, self.other) is not None)
+        _change(context, self.bl_label, "link", "--spheres", self.index, self.other, *layout)
 
 
 class Unlink(_StopAction):

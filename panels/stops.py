@@ -134,10 +134,10 @@ def _draw_placing(layout: Any, world: World, is_meant_as_walk: bool) -> None:
     spans = ": " + ", ".join(f"{min(walk)} to {max(walk)}" for walk in walks)
     paragraph(layout, f"{share} photographs are placed{spans * (len(world.graph.places) > 1)}.")
     lone = [k for k, stop in enumerate(world.spec.stops) if stop.panorama and not world.poses[k]]
-    if names := [f"{k} ({_source(world, k)})" for k in lone]:
+    if names := [f"{k} ({_source(world, k)})" for k in sorted({*lone, *world.graph.aside})]:
         paragraph(layout, f"Not placed: {first_few(names)}. Choose one and press Place.")
     reasons = list(filter(None, world.apart))
-    more = [f"And {len(reasons) - REASONS_LISTED} more: choose a join."] * (len(reasons) > REASONS_LISTED)
+    more = [f"And {len(reasons) - REASONS_LISTED} more."] * (len(reasons) > REASONS_LISTED)
     paragraph(layout, *reasons[:REASONS_LISTED], *more, quiet=True)
 
 
@@ -212,7 +212,10 @@ def _draw_by_hand(layout: Any, shown: Any, world: World, index: int) -> None:
 
 def _draw_sphere(layout: Any, world: World, index: int, flat: bool) -> None:
     column, last = layout.column(align=True), len(world.spec.stops) - 1
-    if world.graph.place_of(index).is_captured:
+    if index in world.graph.aside:
+        paragraph(column, "It could not be placed, and stands apart. If it shows another place:", quiet=True)
+        button(column, "link", "Give It a Join", "LINKED", index=index - 1, other=index)
+    elif world.graph.place_of(index).is_captured:
         paragraph(
             column, "It stands as it was photographed, so it cannot be moved or turned alone.", quiet=True
         )

@@ -141,7 +141,7 @@ class Settings(bpy.types.PropertyGroup):
     )
     panoramas_index: IntProperty(name="Panorama", description="The chosen row")
     walk: CollectionProperty(
-        type=PanoramaItem, name="Walk", description="Photographs, folders and videos, in the order walked"
+        type=PanoramaItem, name="Walk", description="Photographs, folders and videos, in any order"
     )
     walk_index: IntProperty(name="Source", description="The chosen row")
     stops: CollectionProperty(type=StopItem, name="Stops", description="Each sphere's own prompt or panorama")

@@ -124,15 +124,15 @@ def test_progress_and_errors_are_shown(addon, tmp_path, scripted_worker, in_back
 
 def test_a_branch_and_a_loop_are_listed_with_every_link(addon, project):
     world, way = addon.world, core(addon, "spec").Way
-    places = [(0, 0, 0), (8, 0, 0), (8, 6, 0), (16, 0, 0)]
+    places = [(0, 0, 0), (8, 0, 0), (8, 9, 0), (16, 0, 0)]
     links = [(way(2),), (way(0),), (way(1),), (way(1, "tunnel"),)]
     stops = tuple(replace(world.spec.stops[0], id=k, at=places[k], links=links[k]) for k in range(4))
     replace(world, spec=replace(world.spec, stops=stops), fixed_graph=None, headings=[0] * 4, poses=[]).save()
-    rows = ("Join 1, 8.0 m", "Join 2 (1 to 2), 6.0 m", "Join 0 (2 to 0), 10.0 m", "Join 3 (1 to 3), 8.0 m")
+    rows = ("Join 1, 8.0 m", "Join 2 (1 to 2), 9.0 m", "Join 0 (2 to 0), 12.0 m", "Join 3 (1 to 3), 8.0 m")
     assert all(row in sidebar(addon) for row in rows)
     assert " m link" not in sidebar(addon)  # The way from 0 to 3 leads through 1.
     bpy.ops.sphericaldreamer.choose(index=2)
-    assert sidebar(addon).count(" m link") == 1 and ", 10.0 m link" in sidebar(addon)
+    assert sidebar(addon).count(" m link") == 1 and ", 12.0 m link" in sidebar(addon)
     bpy.ops.sphericaldreamer.choose(index=2, link=True)
     assert "unlink" in sidebar(addon).split()
     bpy.ops.sphericaldreamer.choose(index=3, link=True)
@@ -168,7 +168,9 @@ def test_a_long_walk_lists_a_few_stops_and_says_which_were_placed(addon, project
     shown = sidebar(addon)
     assert "149 of 150 photographs are placed: 0 to 148" in shown and "blank wall" in shown
     assert shown.count("One place, 0.3 m") == 4 and "70  meadow" in shown
-    assert "cannot be moved or turned alone" in shown and "take_handle" not in shown
+    assert "cannot be moved or turned alone" in shown and "take_handle" not in shown.replace(
+        "Its Handle take_handle", ""
+    )
     with pytest.raises(RuntimeError, match="as it was photographed"):
         bpy.ops.sphericaldreamer.take_handle(index=70)
     bpy.ops.sphericaldreamer.choose(index=70, link=True)

@@ -219,9 +219,9 @@ class Scale:
         site = {stop_id: poses[stop_id] for stop_id in map(world.spec.stop_id, place.stops)}
         kept = [old for old in read_by_hand(world) if not (isinstance(old, Length) and applies(site, old))]
         length = Length(metres, (first, second), ruler_of(poses, ids[0]))
-        built = float(
-            lengths(np.subtract(*_measured(_rebuild(world, [*kept, length], arguments, reporter), ends)[1]))
-        )
+        world = _rebuild(world, [*kept, length], arguments, reporter)
+        ends = [(world.stop_ids.index(stop_id), *end[1:]) for stop_id, end in zip(ids, ends, strict=True)]
+        built = float(lengths(np.subtract(*_measured(world, ends)[1])))
         reporter.emit("note", message=f"That length measured {now:.2f} m, and now measures {built:.2f} m.")
         return None
 

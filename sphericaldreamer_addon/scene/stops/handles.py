@@ -45,8 +45,9 @@ def take_out(collection: Any, world: World, index: int, placing: bool) -> Any:
     handle.empty_display_type, handle.empty_display_size, handle.show_in_front = "ARROWS", SIZE, True
     handle.lock_rotation, handle.lock_scale = (True, True, False), (True, True, True)
     bpy.context.view_layer.update()
+    moved = [index] if placing and given_for(world, index, Placing) else world.graph.place_of(index).stops
     for member in collection.all_objects:
-        if member.get(PART) == sphere_name(index) and member.parent == root:
+        if member.get(PART) in map(sphere_name, moved) and member.parent == root:
             preview = member.constraints.new("CHILD_OF")
             preview.name, preview.target = _PREVIEW, handle
             preview.inverse_matrix, preview.set_inverse_pending = handle.matrix_world.inverted_safe(), False

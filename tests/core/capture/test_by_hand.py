@@ -8,11 +8,13 @@ import fakes
 import flats
 import numpy as np
 import pytest
-from sketches import done, files, refused
+from sketches import done, files, refused, sketch
 from sphericaldreamer.core.capture.clicked_pose import clicked_pose
 from sphericaldreamer.core.errors import UserError
 from sphericaldreamer.core.geometry.projection import lengths, panorama_pixels, rotation
+from sphericaldreamer.core.pipeline import build
 from sphericaldreamer.core.pipeline.walks.by_hand import amended, ruler_of
+from sphericaldreamer.core.pipeline.walks.poses import place_photographs
 from sphericaldreamer.core.route.frames import Frame
 from sphericaldreamer.core.route.poses import Pose
 from sphericaldreamer.core.spec import Stop, WorldSpec
@@ -135,7 +137,16 @@ def test_two_lone_photographs_become_one_site_until_that_is_taken_back(folder):
     step = (world.stations[1] - world.stations[0]) @ rotation(world.yaw(0))
     assert np.allclose(step, (POSITIONS[1] - POSITIONS[0]) @ rotation(YAWS[0]), atol=0.25)
     assert (world.yaw(1) - world.yaw(0)) % 360 == pytest.approx((YAWS[1] - YAWS[0]) % 360, abs=1.5)
-    done("place", folder, "--sphere=1", "--take-back")
+    with pytest.MonkeyPatch.context() as patch:
+        sketch(patch)
+        patch.setattr(build, "place_photographs", place_photographs)
+        done("place", folder, "--sphere=1", "--beside=0", "--at", 2, -1, 0, "--turn=90")
+        world = open_world(folder)
+        assert (world.stations[1] - world.stations[0]) @ rotation(world.yaw(0)) == pytest.approx(
+            (2, -1, 0), abs=1e-3
+        )
+        assert (world.yaw(1) - world.yaw(0)) % 360 == pytest.approx(90) and len(read_by_hand(world)) == 1
+        done("place", folder, "--sphere=1", "--take-back")
     assert len(open_world(folder).graph.joins) == 1 and not (folder / BY_HAND).exists()
 
 
