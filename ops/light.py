@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..sphericaldreamer_addon.scene.light import following, sun
+from ..sphericaldreamer_addon.scene.photographs import sparing
 from ..sphericaldreamer_addon.scene.sky import OWN_SKY, load_light, use_sky
 from ..sphericaldreamer_addon.scene.world_links import active_world, world_of
 from .base import Action, has_collection, in_viewport, is_complete, object_mode
@@ -32,6 +33,18 @@ class MatchSun(Action):
         load_light(scene, collection, world_of(collection))
         load_light(scene, collection, world_of(collection), sun.nearest_stop(collection, _position(context)))
         use_sky(scene, collection)
+
+
+class ProjectPhotographs(Action):
+    """Project a captured site's nearest photographs on to it, or show its surface's own colours"""
+
+    bl_idname, bl_label, bl_options = "sphericaldreamer.photographs", "Photographs", {"UNDO"}
+    needs = (has_collection,)
+
+    def run(self, context: Any) -> None:
+        collection = active_world(context.scene)
+        collection[sparing.NO_PHOTOGRAPHS] = not collection.get(sparing.NO_PHOTOGRAPHS)
+        sparing.spare(collection, world_of(collection))
 
 
 class Shadows(Action):

@@ -5,6 +5,8 @@ from typing import Any
 
 from ..sphericaldreamer_addon.scene import cameras
 from ..sphericaldreamer_addon.scene.light import following, sun
+from ..sphericaldreamer_addon.scene.photographs.loading import FOR_SURFACES
+from ..sphericaldreamer_addon.scene.photographs.sparing import NO_PHOTOGRAPHS
 from ..sphericaldreamer_addon.scene.sky import OWN_SKY
 from ..sphericaldreamer_addon.scene.world_links import active_world, objects_of
 from ..sphericaldreamer_addon.scene.world_objects import has_photo_colours
@@ -37,6 +39,8 @@ class Light(Section):
         row = layout.row(align=True)
         button(row, "match_sun", icon="LIGHT_SUN")
         button(row, "shadows", icon="SHADING_RENDERED", depress=not collection.get(following.NO_SHADOWS))
+        if collection.get(FOR_SURFACES):
+            button(layout, "photographs", icon="IMAGE_DATA", depress=not collection.get(NO_PHOTOGRAPHS))
         button(layout, "choose_sky", icon="WORLD")
         if not has_photo_colours(scene):
             paragraph(layout, "The scene's colour management changes these colours in renders.", quiet=True)

@@ -10,6 +10,7 @@ from ...core.errors import UserError
 from ...core.storage.objects.changes import CHANGES
 from ..scene import older_files
 from ..scene.objects import tracking
+from ..scene.photographs import sparing
 from ..scene.world_links import folder_of, world_of, worlds_in
 from . import jobs
 from .worker import push_undo
@@ -47,7 +48,8 @@ def _catch_up(collection: Any, touched: bool, at_once: bool) -> None:
     try:
         older_files.convert(collection, world)
         stored = touched and tracking.store(collection, world)
-        if stored or _seen.get(collection.session_uid) != stamp_of(collection):
+        is_news = stored or _seen.get(collection.session_uid) != stamp_of(collection)
+        if is_news:
             _seen[collection.session_uid] = stamp_of(collection)
             # Without a step of its own, the next undo would take back what the folder said.
             if tracking.follow(collection, world) and not bpy.app.background:
@@ -58,6 +60,8 @@ def _catch_up(collection: Any, touched: bool, at_once: bool) -> None:
             elif next(updates, False):
                 del _seen[collection.session_uid]  # The next tick goes on.
             jobs.redraw()
+        if touched or is_news:
+            sparing.spare(collection, world)
     except (UserError, OSError) as error:
         jobs.status.error = jobs.explained(error)
         jobs.redraw()
@@ -85,7 +89,8 @@ def _touch() -> None:
 
 @persistent
 def _after_update(_: Any, depsgraph: Any) -> None:
-    if any(map(depsgraph.id_type_updated, ("OBJECT", "COLLECTION", "SCENE"))):
+    sparing.forget_changed(depsgraph)
+    if any(map(depsgraph.id_type_updated, ("OBJECT", "COLLECTION", "SCENE", "MATERIAL"))):
         _touch()
 
 
@@ -93,6 +98,7 @@ def _after_update(_: Any, depsgraph: Any) -> None:
 def refresh(*_: Any) -> None:
     """Call it after an undo, or when other points come into view."""
     _seen.clear()
+    sparing.forget()
     _touch()
 
 
