@@ -141,11 +141,8 @@ def test_two_lone_photographs_become_one_site_until_that_is_taken_back(folder):
         sketch(patch)
         patch.setattr(build, "place_photographs", place_photographs)
         done("place", folder, "--sphere=1", "--beside=0", "--at", 2, -1, 0, "--turn=90")
-        world = open_world(folder)
-        assert (world.stations[1] - world.stations[0]) @ rotation(world.yaw(0)) == pytest.approx(
-            (2, -1, 0), abs=1e-3
-        )
-        assert (world.yaw(1) - world.yaw(0)) % 360 == pytest.approx(90) and len(read_by_hand(world)) == 1
+        first, second = (Frame(pose.position, pose.yaw) for pose in open_world(folder).poses)
+        assert first.inverse() @ second == Frame((2, -1, 0), 90) and len(read_by_hand(world)) == 1
         done("place", folder, "--sphere=1", "--take-back")
     assert len(open_world(folder).graph.joins) == 1 and not (folder / BY_HAND).exists()
 
