@@ -82,7 +82,7 @@ def _set_auto_spacing(settings: Any, automatic: bool) -> None:
 def length_field(name: str, description: str, default: float, limits: tuple[float, float]) -> Any:
     low, high = limits
     return FloatProperty(
-        name=name, description=description, unit="LENGTH", default=default, min=low, max=high
+        name=name, description=description, unit="LENGTH", default=default, min=low, max=high, precision=3
     )
 
 
