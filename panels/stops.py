@@ -73,9 +73,9 @@ class ReplaceMenu(_Menu):
         button(self.layout, "reword", "With a Prompt", "FONT_DATA", index=index)
 
 
-def _can_link(world: World, *two: int) -> bool:
+def _can_link(world: World, first: int, second: int) -> bool:
     network = Network.of(world.spec, world.spacings, world.poses)
-    network.link(*two)
+    network.link(first, second)
     try:
         spec = world.spec.with_stops(network.written())
         require_sound(spec, plan_graph(spec, world.spacings, world.poses), world.graph)

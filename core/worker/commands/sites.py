@@ -120,7 +120,7 @@ class Place:
                 "distance", float(lengths(np.array(arguments.at))), OPTIONS.min_baseline, SPACING_RANGE[1]
             )
             return Frame(tuple(arguments.at), arguments.turn or 0)
-        pixels, heights = np.array(arguments.same), world.camera_heights
+        pixels, heights = np.array(arguments.same), world.camera_heights.tolist()
         # Its depth was made for its own height, and the site may have been given another scale.
         ours = _clicked(world, own, pixels[:, :2]) * heights[other] / heights[own]
         found = clicked_pose(np.stack([ours, _clicked(world, other, pixels[:, 2:])], axis=1), heights[other])
