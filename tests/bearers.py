@@ -31,7 +31,7 @@ _GRAIN = cv2.resize(
 
 
 def _grain(across, up):
-    return cv2.remap(_GRAIN, *(np.float32(way % 511) for way in (across, up)), cv2.INTER_LINEAR)
+    return wrapped.remap(_GRAIN, across % 511, up % 511)
 
 
 def street(position, turn, width):
@@ -70,6 +70,6 @@ def with_carried(colour, parts, seed, sway=0.0):
         hit = (inside > 0) & (depth > 0) & (depth < nearest)
         points = start + depth[hit, None] * ways[hit]
         normals = points / radii / np.linalg.norm(points / radii, axis=1, keepdims=True)
-        light = 0.75 + 0.25 * normals @ sun + contrast * _grain(30 * points[:, 1:2], 30 * points[:, 2:])[:, 0]
+        light = 0.75 + 0.25 * normals @ sun + contrast * _grain(*30 * points.T[1:])
         colour[hit], nearest[hit] = (light[:, None] * paint).clip(0, 255), depth[hit]
     return colour, np.isfinite(nearest)

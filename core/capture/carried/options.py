@@ -32,8 +32,8 @@ class CarriedOptions:
     area_cost: float = 0.015  # and that of the pixel. What nothing speaks for stays.
     beside: tuple[float, float] = (2.0, 8.0)  # Degrees into an outline, and from there out of it.
     outlined: float = 0.6  # The share of a patch's outline across which the colour must change,
-    least_outline: float = 5.0  # and the degrees by which it may fall short of that.
-    least_evidence: float = 25.0  # Square degrees that are missed, for one thing.
+    least_outline: float = 12.0  # and the degrees by which it may fall short of that.
+    least_evidence: float = 120.0  # Square degrees of it for one thing. A cupboard in a row of them has less.
     held_within: float = 45.0  # Degrees from the nadir, where a bearer's feet are.
     gap: float = 4.0  # Degrees that are bridged between the parts of one thing.
     shoulders: float = -25.0  # Degrees of elevation that they are above.
