@@ -77,6 +77,13 @@ def test_the_switch_and_a_hidden_part_show_the_surface_alone(addon, site, writte
     assert error(view_from(STATION, site), written, 0, BEHIND) > 3
 
 
+def test_the_viewports_mask_is_not_painted_over(addon, site):
+    addon.collection.sphericaldreamer.look = "MASK"
+    for member in addon.objects():
+        member.modifiers["Viewport Points"].show_render = True
+    assert np.median(view_from(STATION, site)[BEHIND]) < 30
+
+
 def test_points_that_were_deleted_or_painted_stay_so(addon, site, written):
     member = addon.part("spheres/000")
     positions, colours = addon.values(member), addon.values(member, "colour", "color", 4)
