@@ -81,6 +81,9 @@ def _with_lintels(room: Layout, lines: Array, floor: float, ceiling: float, wall
     if not edges.any():
         return room
     door_height = np.median(heights[edges.argmax(axis=0), columns][edges.any(axis=0)])
+    # A cupboard hides a wall's foot too, but has no line at the height of the doors.
+    rows = np.abs(heights - door_height).argmin(axis=0)
+    doors &= _clarity(ndimage.maximum_filter1d(lines, 5, axis=0)[rows, columns]) > OPTIONS.sure[0]
     # What a door shows may be hard to make out, but it is no wall.
     confidence = np.maximum(room.confidence, doors * np.median(room.confidence))
     return Layout(np.where(doors & (heights > door_height), hung, room.inverse), confidence)
@@ -122,17 +125,29 @@ def is_indoors(sky: Array) -> bool:
 
 
 def is_ceiling(colour: Array, sky: Array) -> bool:
-    """Tell whether what was taken for sky is a blank room's: its skyline is no edge, and its walls are clear.
+    """Tell whether what was taken for sky is a ceiling: the walls are clear, and it is like no sky.
 
-    A walled garden has the same lines, but its sky ends where they are.
+    A walled garden has the same lines, but its sky ends on an edge, and is either shaded or burnt out.
     """
     colour, sky = (wrapped.resize(each, min(SURFACE.width, sky.shape[1])) for each in (colour, sky))
+    if not sky.any():
+        return False
     reach = max(round(OPTIONS.skyline[0] * wrapped.per_degree(sky)), 1)
     spread = wrapped.greatest_nearby(colour, reach) - wrapped.least_nearby(colour, reach)
     skyline = sky & wrapped.dilate(~sky, 1)
-    if (spread[skyline].max(axis=1) < OPTIONS.skyline[1]).sum() <= OPTIONS.false_skyline * skyline.sum():
-        return False
-    return bool(np.median(_room_layout(_lines(colour), 1.0, 0.0).confidence) > np.mean(OPTIONS.sure))
+    is_edgeless = (
+        spread[skyline].max(axis=1) < OPTIONS.skyline[1]
+    ).sum() > OPTIONS.false_skyline * skyline.sum()
+    darkest, brightest = np.quantile(colour[sky], (0.1, 0.9), axis=0)
+    is_paint = (
+        (brightest - darkest).max() < OPTIONS.skyline[1]
+        and OPTIONS.paint[0] < darkest.min()
+        and brightest.max() < OPTIONS.paint[1]
+    )
+    return bool(
+        (is_edgeless or is_paint)
+        and np.median(_room_layout(_lines(colour), 1.0, 0.0).confidence) > OPTIONS.walled
+    )
 
 
 def room_of(own: Photograph, others: Sequence[Photograph], floor: float) -> Layout | None:

@@ -66,6 +66,10 @@ class LayoutOptions:
 
     skyline: tuple[float, float] = 1.0, 6.0  # Within so many degrees of it, colours differ by so many levels.
     false_skyline: float = 0.15  # The share of it that may lack that.
+    paint: tuple[int, int] = 60, 245  # Levels. A sky of one colour is darker, or burnt out.
+    walled: float = (
+        0.4  # The median clarity of a room's walls. That of 39 real places outdoors was under 0.21.
+    )
 
 
 OPTIONS = SurfaceOptions()

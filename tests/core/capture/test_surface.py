@@ -108,7 +108,10 @@ def test_a_scrap_that_the_others_see_through_goes_and_true_depth_stays(corridor)
 def test_a_blank_room_has_no_sky_but_a_walled_garden_has(corridor):
     own = corridor[0]
     assert is_ceiling(own.colour, RAYS[..., 2] > 0.35)
-    assert not is_ceiling(own.colour, places(own)[..., 2] > houses.CEILING - 0.005)
+    overhead = places(own)[..., 2] > houses.CEILING - 0.005
+    assert is_ceiling(own.colour, overhead)
+    for sky in (240 - 30 * RAYS[..., 2:].clip(0), 255):
+        assert not is_ceiling(np.where(overhead[..., None], sky, own.colour).astype(np.uint8), overhead)
     assert not is_ceiling(own.colour, NOTHING)
 
 
