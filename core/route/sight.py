@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,7 @@ class SightOptions:
 
 
 OPTIONS = SightOptions()
+_SLOT_BITS: Final = 22
 
 
 class Faults(NamedTuple):
@@ -54,7 +55,13 @@ def apparent_length(sides: Array, vectors: Array) -> Array:
 
 def _keys(points: Array, voxel: float) -> Array:
     """The voxel above has the next key."""
-    return np.floor(points / np.float32(voxel)).astype(np.int64) @ np.array([1 << 42, 1 << 21, 1])
+    x, y, z = np.floor(points / np.float32(voxel)).astype(np.int64).T
+    return (x << 42) + (y << 21) + z
+
+
+def _slots(keys: Array) -> Array:
+    """Hash keys to `_SLOT_BITS` bits, by Fibonacci hashing."""
+    return (keys.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _SLOT_BITS)).view(np.int64)
 
 
 def _samples(sheet: Sheet, centre: Array, reach: float, longest: float) -> list[Array]:
@@ -76,7 +83,10 @@ def _samples(sheet: Sheet, centre: Array, reach: float, longest: float) -> list[
         shares = np.minimum(depth / sizes, 1) * (away - np.minimum(sizes, depth) < reach + depth)
         due = np.cumsum(areas * shares, dtype=float) * (OPTIONS.samples / voxel**2)
         quads = first[np.searchsorted(due, np.arange(0.5, due.max(initial=0)))]
-        (u, v), (a, b, c, d) = rng.random((2, len(quads), 1), np.float32), (grid[quads + k] for k in offsets)
+        (u, v), (a, b, c, d) = (
+            rng.random((2, len(quads), 1), np.float32),
+            (grid.take(quads + k, axis=0) for k in offsets),
+        )
         position = (1 - v) * (a + u * (b - a)) + v * (c + u * (d - c))
         kind = np.broadcast_to(np.array([sheet.layer, card_side(sheet), 0], np.float32), a.shape)
         levels.append(np.stack([position, (b - a) * scale, (c - a) * scale, kind], axis=1))
@@ -97,7 +107,7 @@ class Sight:
             order = np.argsort(keys, kind="stable")
             starts = np.flatnonzero(np.diff(keys[order], prepend=np.iinfo(np.int64).min // 2))
             chance = np.random.default_rng(0).random(len(starts)) * np.diff(starts, append=len(keys))
-            kept.append(samples[order[starts + chance.astype(int)]])
+            kept.append(samples.take(order[starts + chance.astype(int)], axis=0))
         return Sight(kept)
 
     @staticmethod
@@ -118,10 +128,14 @@ class Sight:
         return Sight([own * np.array([[1], [0], [0], [1]], np.float32) for own in self.samples])
 
     @cached_property
-    def _levels(self) -> list[tuple[Array, Array]]:
-        return [
-            (_keys(own[:, 0], voxel), own) for own, voxel in zip(self.samples, OPTIONS.voxels, strict=True)
-        ]
+    def _levels(self) -> list[tuple[Array, Array, Array]]:
+        """List each size's keys, its samples, and the slots of the voxels in which a ray may end."""
+        levels = []
+        for own, voxel in zip(self.samples, OPTIONS.voxels, strict=True):
+            keys, slots = _keys(own[:, 0], voxel), np.zeros(1 << _SLOT_BITS, bool)
+            slots[_slots(np.concatenate([keys, keys - 1]))] = True
+            levels.append((keys, own, slots))
+        return levels
 
     @property
     def solid(self) -> PointCloud:
@@ -138,17 +152,21 @@ class Sight:
             np.arange(len(rays)),
             2 * OPTIONS.voxels[0],
         )
-        for voxel, (keys, samples) in zip(OPTIONS.voxels, self._levels, strict=True):
+        for voxel, (keys, samples, slots) in zip(OPTIONS.voxels, self._levels, strict=True):
             for metres in np.arange(
                 start, OPTIONS.depth * voxel * bool(len(keys)), OPTIONS.step * voxel
             ).tolist():
                 wanted = _keys(eyes + metres * rays, voxel)
-                found = np.searchsorted(keys[:-1], wanted)
+                near = np.flatnonzero(
+                    slots[_slots(wanted)]
+                )  # Most steps are through air, and need no search.
+                found = np.searchsorted(keys[:-1], wanted[near])
                 # A voxel under a surface counts too, so that no ray steps through it.
-                hit = (keys[found] - wanted).view(np.uint64) <= 1
-                texels = samples[found[hit]]
+                is_hit = (keys[found] - wanted[near]).view(np.uint64) <= 1
+                hit, texels = near[is_hit], samples.take(found[is_hit], axis=0)
                 seen[going[hit]] = apparent_length(texels[:, 1:3], texels[:, 0] - eyes[hit])
-                going, eyes, rays = (each.compress(~hit, axis=0) for each in (going, eyes, rays))
+                left = np.delete(np.arange(len(going)), hit)
+                going, eyes, rays = (each.take(left, axis=0) for each in (going, eyes, rays))
             start = OPTIONS.depth * voxel
         return seen
 

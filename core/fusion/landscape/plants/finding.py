@@ -47,9 +47,12 @@ def roughness(colour: Array, land: Array) -> Array:
 
 def _blobs(lab: Array, allowed: Array) -> tuple[Array, Array, Array, Array]:
     """Return the row, column, sigma and contrast of each peak of the Hessian's determinant."""
-    contrasts = []
+    # Only a band below the horizon is allowed, so the rest is left out, but for a margin.
+    rows, margin = np.flatnonzero(allowed.any(axis=1)), round(max(OPTIONS.sigmas))
+    band = slice(max(rows[0] - margin, 0), rows[-1] + margin + 1) if len(rows) else slice(0, 1)
+    contrasts, allowed = [], allowed[band]
     for sigma in OPTIONS.sigmas:
-        smooth = wrapped.blur(lab, sigma)
+        smooth = wrapped.blur(lab, sigma)[band]
         step = max(round(sigma / 2), 1)
         xx, yy, down, up = (
             np.roll(smooth, shift, (0, 1)) + np.roll(smooth, np.negative(shift), (0, 1)) - 2 * smooth
@@ -62,7 +65,7 @@ def _blobs(lab: Array, allowed: Array) -> tuple[Array, Array, Array, Array]:
         [wrapped.greatest_nearby(each, round(1.5 * s)) for each, s in zip(stack, OPTIONS.sigmas, strict=True)]
     )
     level, row, column = np.nonzero((stack >= nearby) & (stack > OPTIONS.least_contrast))
-    return row, column, np.array(OPTIONS.sigmas, np.float32)[level], stack[level, row, column]
+    return row + band.start, column, np.array(OPTIONS.sigmas, np.float32)[level], stack[level, row, column]
 
 
 def _windows(row: Array, column: Array, radius: Array) -> Array:
