@@ -12,6 +12,7 @@ class MergingOptions:
     top_rank: int = 5
     rank_bonus: float = 0.03  # In log distance, for each rank.
     rivals_each: int = 3  # Stations of each rank.
+    visited: int = 5  # More that it contests with, because it sees their surroundings.
     partners: int = 4  # The source views of stereo.
     partners_apart: tuple[float, float] = 0.3, 0.25  # m, and a share of their distance from the stop.
 

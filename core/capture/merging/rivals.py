@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from ...geometry.projection import lengths
 from ...types import Array
@@ -37,6 +38,16 @@ def rivals_of(stations: Array, ranks: Array, index: int) -> list[int]:
     order = _by_distance(stations, index)
     nearest = (order[ranks[order] >= rank][: OPTIONS.rivals_each] for rank in range(OPTIONS.top_rank + 1))
     return sorted({*_beside(index, len(stations)), *np.concatenate(list(nearest)).tolist()})
+
+
+def visited_by(stations: Array, points: Array, known: Sequence[int]) -> list[int]:
+    """Return the few stations, beside those `known`, to which most of some (N, 3) points lie nearest.
+
+    Through two doors, a station sees a little of a far room, and that room's own must have its say.
+    """
+    counts = np.bincount(KDTree(stations).query(points)[1], minlength=len(stations))
+    counts[list(known)] = 0
+    return sorted(k for k in np.argsort(-counts, kind="stable")[: OPTIONS.visited].tolist() if counts[k])
 
 
 def partners_of(stations: Array, index: int, linked: Sequence[int]) -> list[int]:

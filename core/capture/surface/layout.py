@@ -70,12 +70,23 @@ def _clarity(*lines: Array) -> Array:
     return ndimage.median_filter(np.min(lines, axis=0), OPTIONS.least_columns, mode="wrap")
 
 
-def _with_lintels(room: Layout, lines: Array, floor: float, ceiling: float, walls: Array) -> Layout:
+def _with_lintels(
+    room: Layout, colour: Array, lines: Array, floor: float, ceiling: float, walls: Array
+) -> Layout:
     """Over a door, the line of the ceiling runs on, and the wall hangs from it down to the next line."""
     tops, columns = _at(lines, ceiling, walls), np.arange(lines.shape[1])
     labels = _cheapest(-tops * np.linspace(1, 1 + OPTIONS.nearer_top, len(walls))[:, None])
     hung, top = _shell(len(lines), floor, ceiling, walls[labels]), _clarity(tops[labels, columns])
-    doors = (hung > OPTIONS.before * room.inverse)[len(lines) // 2] & (top > OPTIONS.sure[1])
+    level = room.inverse[len(lines) // 2]
+    doors = (hung[len(lines) // 2] > OPTIONS.before * level) & (top > OPTIONS.sure[1])
+    # The lower edge of a picture passes for a far wall's foot, but has the near wall under it.
+    under, over = (
+        colour[np.clip((0.5 - angle / np.pi) * len(lines) + 3, 0, len(lines) - 1).astype(int), columns]
+        for angle in (np.arctan(-floor * level), np.arctan2(ceiling, walls[labels]))
+    )
+    is_wall = doors & (cv2.absdiff(under, over).max(axis=1) < OPTIONS.same_colour)
+    room = Layout(np.where(is_wall, hung, room.inverse), room.confidence)
+    doors &= ~is_wall
     heights = np.tan(latitudes(len(lines)))[:, None] * walls[labels]
     edges = (lines > OPTIONS.sure[0]) & (heights > 0) & (heights < OPTIONS.highest_door * ceiling) & doors
     if not edges.any():
@@ -105,7 +116,7 @@ def _mismatches(own: Photograph, others: Sequence[Photograph], floor: float, wid
     return OPTIONS.photometric * cv2.resize(compared, (width, len(walls)))
 
 
-def _room_layout(lines: Array, floor: float, costs: Array | float) -> Layout:
+def _room_layout(colour: Array, lines: Array, floor: float, costs: Array | float) -> Layout:
     width, walls = lines.shape[1], _walls(floor, len(lines))
     feet = _at(lines, -floor, walls)
     heights = floor * np.geomspace(*OPTIONS.ceilings)
@@ -117,7 +128,7 @@ def _room_layout(lines: Array, floor: float, costs: Array | float) -> Layout:
     # The ceiling has one height, which all of the room's walls vouch for together.
     overhead = (shell <= np.sin(latitudes(len(lines)))[:, None] / heights[best] * 1.001) * np.float32(1)
     confidence = np.minimum(clarity + overhead * (clarity.mean() - clarity), 2 * clarity.mean())
-    return _with_lintels(Layout(shell, confidence), lines, floor, heights[best], walls)
+    return _with_lintels(Layout(shell, confidence), colour, lines, floor, heights[best], walls)
 
 
 def is_indoors(sky: Array) -> bool:
@@ -132,21 +143,21 @@ def is_ceiling(colour: Array, sky: Array) -> bool:
     colour, sky = (wrapped.resize(each, min(SURFACE.width, sky.shape[1])) for each in (colour, sky))
     if not sky.any():
         return False
-    reach = max(round(OPTIONS.skyline[0] * wrapped.per_degree(sky)), 1)
+    reach = max(round(OPTIONS.skyline * wrapped.per_degree(sky)), 1)
     spread = wrapped.greatest_nearby(colour, reach) - wrapped.least_nearby(colour, reach)
     skyline = sky & wrapped.dilate(~sky, 1)
     is_edgeless = (
-        spread[skyline].max(axis=1) < OPTIONS.skyline[1]
+        spread[skyline].max(axis=1) < OPTIONS.same_colour
     ).sum() > OPTIONS.false_skyline * skyline.sum()
     darkest, brightest = np.quantile(colour[sky], (0.1, 0.9), axis=0)
     is_paint = (
-        (brightest - darkest).max() < OPTIONS.skyline[1]
+        (brightest - darkest).max() < OPTIONS.same_colour
         and OPTIONS.paint[0] < darkest.min()
         and brightest.max() < OPTIONS.paint[1]
     )
     return bool(
         (is_edgeless or is_paint)
-        and np.median(_room_layout(_lines(colour), 1.0, 0.0).confidence) > OPTIONS.walled
+        and np.median(_room_layout(colour, _lines(colour), 1.0, 0.0).confidence) > OPTIONS.walled
     )
 
 
@@ -155,8 +166,9 @@ def room_of(own: Photograph, others: Sequence[Photograph], floor: float) -> Layo
     if not is_indoors(own.sky) or not (others := apart_from(own, others)):
         return None
     width = min(SURFACE.width, own.depth.shape[1])
-    lines = _lines(wrapped.resize(own.colour, width)) * ~wrapped.resize(own.painted, width)
-    return _room_layout(lines, floor, _mismatches(own, others, floor, width))
+    colour = wrapped.resize(own.colour, width)
+    lines = _lines(colour) * ~wrapped.resize(own.painted, width)
+    return _room_layout(colour, lines, floor, _mismatches(own, others, floor, width))
 
 
 def vouched(own: Photograph, room: Layout | None) -> Photograph:

@@ -64,7 +64,8 @@ class LayoutOptions:
     trust: float = 0.4
     same: float = 0.08  # Log depth within which a fitted depth is that wall.
 
-    skyline: tuple[float, float] = 1.0, 6.0  # Within so many degrees of it, colours differ by so many levels.
+    same_colour: float = 6.0  # Levels
+    skyline: float = 1.0  # Degrees within which its colour must change.
     false_skyline: float = 0.15  # The share of it that may lack that.
     paint: tuple[int, int] = 60, 245  # Levels. A sky of one colour is darker, or burnt out.
     walled: float = (

@@ -9,14 +9,15 @@ import numpy as np
 from ...capture.merging.consensus import find_consensus
 from ...capture.merging.options import MOVABLE_OPTIONS
 from ...capture.merging.passing import find_movable
-from ...capture.merging.rivals import partners_of, ranks_of, rivals_of
+from ...capture.merging.rivals import partners_of, ranks_of, rivals_of, visited_by
 from ...capture.photograph import Photograph
 from ...capture.stereo.correction import matched_depth, swept_depth
+from ...capture.stereo.maps import picked
 from ...capture.surface.fusion import fused_depth
 from ...capture.surface.layout import laid_out, room_of, vouched
 from ...geometry import wrapped
 from ...geometry.colour import to_bytes
-from ...geometry.projection import rotation
+from ...geometry.projection import panorama_rays, rotation
 from ...spec import FINEST_GEOMETRY
 from ...storage.images import read_floats, read_mask, read_pixels
 from ...storage.steps import Part, key_of
@@ -29,6 +30,7 @@ from .matches import MATCHES, matched_points
 ESTIMATE, TRUST = "estimated_depth.exr", "trust.png"
 GAIN, MOVABLE_MASK = "exposure.exr", "movable.png"
 _PICTURE = (PANORAMA, SKY_MASK, REMOVED)
+_PROBE = 128  # Pixels round the depth by which a stop finds those that it sees.
 
 
 class _Stored(NamedTuple):
@@ -63,6 +65,16 @@ class WalkDepths:
 
     def rivals(self, index: int) -> list[int]:
         return [self.walk[k] for k in rivals_of(self._positions, self._ranks, self.walk.index(index))]
+
+    def contestants(self, index: int) -> list[int]:
+        """List its rivals, and the stops in whose surroundings its agreed depth lies."""
+        own, rivals = self.walk.index(index), self.rivals(index)
+        depth = picked(read(self.job, self.part(index), DEPTH), _PROBE)
+        points = (panorama_rays(_PROBE) * depth[..., None])[depth < depth.max()] @ rotation(self._yaws[own]).T
+        known = [own, *map(self.walk.index, rivals)]
+        return rivals + [
+            self.walk[k] for k in visited_by(self._positions, points + self._positions[own], known)
+        ]
 
     def partners(self, index: int) -> list[int]:
         linked = [self.walk.index(k) for k in self.job.world.graph.neighbours(index) if k in self.walk]

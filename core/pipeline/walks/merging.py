@@ -95,7 +95,10 @@ class WalkMerging:
 
     def key(self, index: int, axes_from_world: Frame) -> str:
         """Hash everything that `coloured` and `trimmed` depend on, beside the stop's own block."""
-        rivals, ends = self.depths.rivals(index), ([way.station, way.beyond] for way in self._exits(index))
+        rivals, ends = (
+            self.depths.contestants(index),
+            ([way.station, way.beyond] for way in self._exits(index)),
+        )
         exits = [(axes_from_world.turn(np.array(pair)).round(3) + 0.0).tolist() for pair in ends]
         ranks = [self.depths.rank(k) for k in (index, *rivals)]
         return key_of(
@@ -118,7 +121,7 @@ class WalkMerging:
 
     def trimmed(self, index: int, block: Block, panorama: LayeredPanorama, yaw: float) -> Block:
         """The block and its panorama are in world axes, turned by `yaw` from the stop's own."""
-        rivals = (self._rival(index, other, yaw) for other in self.depths.rivals(index))
+        rivals = (self._rival(index, other, yaw) for other in self.depths.contestants(index))
         penalty, rays = wrapped.turn(self._penalty(index), yaw), panorama_rays(panorama.width)
         kept = owned(panorama, penalty, (block.land.mask, block.near.mask), rivals)
         # Where the near layer runs into the land, it ends on it, or a crack would show from aside.

@@ -7,7 +7,7 @@ import houses
 import numpy as np
 import pytest
 from sphericaldreamer.core.capture.merging.blending import Sight, blend_change, blended
-from sphericaldreamer.core.capture.merging.rivals import partners_of
+from sphericaldreamer.core.capture.merging.rivals import partners_of, visited_by
 from sphericaldreamer.core.capture.photograph import Photograph
 from sphericaldreamer.core.capture.surface.casting import first_hits
 from sphericaldreamer.core.capture.surface.fusion import fused_depth
@@ -134,3 +134,9 @@ def test_partners_stand_apart_however_short_the_steps():
     stations = np.column_stack([0.1 * np.arange(41), np.zeros((41, 2))])
     chosen = stations[partners_of(stations, 20, [19, 21]), 0] - 2
     assert len(chosen) == 4 and np.abs(chosen).min() > 0.29 and chosen.min() < 0 < chosen.max()
+
+
+def test_a_station_that_sees_into_a_far_room_contests_with_that_rooms_own():
+    stations = np.column_stack([3.0 * np.arange(30), np.zeros((30, 2))])
+    seen = np.float32([(1, 1, 0), (4, 0, 0), (60.5, 1, 0)])
+    assert visited_by(stations, seen, [0, 1]) == [20]
