@@ -76,7 +76,7 @@ STEPS = {
     "radiance": Step(2, (*_READING, *_of(skies, light, exposure)), after=("light",)),
     "render": Step(2, (*_GAP, *_of(resampling)), after=("lift", "backdrop")),
     "fill": Step(2, _GAP, ("fill",), ("render",)),
-    "lift": Step(5, (*_GAP, BLEND_OPTIONS, *_of(resampling, healing))),
+    "lift": Step(6, (*_GAP, BLEND_OPTIONS, *_of(resampling, healing))),
     # These are for the photographs of one place.
     "glance": Step(5, (*_READING, *_of(matching))),
     "features": Step(4, (*_READING, *_of(matching, poses))),

@@ -50,9 +50,10 @@ class _Layer:
         same = np.where(self.invented, OPTIONS.same_as_fill, same)
         is_close = behind > -OPTIONS.in_the_air
         taken = (lead > 0) & (behind < same) & ((claimed == 0) | (behind < 0)) & (is_close | self.invented)
-        # A better view breaks a tie. What was painted in sees through nothing.
+        # Votes weigh by the pixels that a view has there. What was painted in sees through nothing.
         through = ~is_close & (penalty < OPTIONS.invented_cost)
-        self.votes += (np.abs(behind) < OPTIONS.same_as_fill) - through * (0.75 + 0.5 * (lead > 0))
+        agrees = (np.abs(behind) < OPTIONS.same_as_fill).astype(np.float32)
+        self.votes += (agrees - through) * np.exp(2 * lead)
         has_fill = self.invented & (land > lifting.OPTIONS.apart * front) & (lead > OPTIONS.invented_cost)
         taken |= has_fill & (np.abs(np.log(seen.distance / land)) < OPTIONS.one_fill)
         in_object = (claimed > 0) & (behind > -OPTIONS.object_front) & (seen.distance < front + claimed)

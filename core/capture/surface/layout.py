@@ -49,7 +49,8 @@ def _lines(colour: Array) -> Array:
 def _at(lines: Array, heights: Array | float, walls: Array) -> Array:
     """Return (walls, columns): the lines where each wall would reach a height above the camera."""
     rows = (0.5 - np.arctan2(heights, walls) / np.pi) * len(lines) - 0.5
-    return wrapped.remap(lines, *np.meshgrid(np.arange(lines.shape[1]), rows))
+    column, row = np.meshgrid(np.arange(lines.shape[1]), rows)
+    return wrapped.remap(lines, column, row)
 
 
 def _cheapest(costs: Array) -> Array:
