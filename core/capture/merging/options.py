@@ -67,6 +67,7 @@ class MergingOptions:
     with_lead: float = 0.5  # In between, it grows by this share of the other's lead in cost.
     same_as_fill: float = 0.04  # A fill is there to lie behind things.
     one_fill: float = 0.15
+    fill_left_to: float = 0.7  # A station that is within this share of the distance makes a fill alone.
     in_the_air: float = 0.15  # So far before another's surface, a point is not that surface misplaced.
     tucked: float = 0.004  # So far behind the next patch lies an overlap.
     object_front: float = 0.1  # Another view of an object may stand so far before it.

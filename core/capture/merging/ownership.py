@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...geometry import lifting, wrapped
-from ...geometry.projection import panorama_rays
+from ...geometry.projection import lengths, panorama_rays
 from ...types import Array, LayeredPanorama
 from .options import OPTIONS
 from .visibility import Reprojection
@@ -56,9 +56,12 @@ class _Layer:
         self.votes += (agrees - through) * np.exp(2 * lead)
         has_fill = self.invented & (land > lifting.OPTIONS.apart * front) & (lead > OPTIONS.invented_cost)
         taken |= has_fill & (np.abs(np.log(seen.distance / land)) < OPTIONS.one_fill)
+        # What a far station makes up behind a wall would hang in the next room.
+        is_far_fetched = self.invented & (seen.distance < OPTIONS.fill_left_to * lengths(self.points))
+        taken |= is_far_fetched
         in_object = (claimed > 0) & (behind > -OPTIONS.object_front) & (seen.distance < front + claimed)
         in_object &= seen.distance * (1 + OPTIONS.same_as_fill) < land
-        in_air = taken & self.invented & (behind < 0)
+        in_air = taken & self.invented & (behind < 0) | is_far_fetched
         self.in_air.flat[self.pixels[in_air | in_object]] = True
         self.recess.flat[self.pixels[taken]] = np.clip(-behind[taken], 0, OPTIONS.in_the_air) + OPTIONS.tucked
         left = ~(taken | in_object)
