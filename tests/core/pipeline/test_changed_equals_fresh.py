@@ -4,13 +4,17 @@ A heading or a spacing that a world chose stands for good, so the spec here give
 exposure when another stop comes first, so colours are then not matched.
 """
 
+import copy
+import hashlib
+import pickle
 import shutil
 from dataclasses import fields, replace
 
 import numpy as np
 import pytest
 from fakes import FakeModels, FakePainter, FakeSky, meadow
-from sphericaldreamer.core.pipeline import depth_survey, skies
+from sphericaldreamer.core.panorama import foreground, layering
+from sphericaldreamer.core.pipeline import depth_survey, skies, stage3_assembly
 from sphericaldreamer.core.pipeline.build import build_world
 from sphericaldreamer.core.pipeline.job import Job
 from sphericaldreamer.core.spec import PANORAMA_WIDTHS, ModelChoice, Stop, Way, WorldSpec
@@ -66,6 +70,15 @@ NEEDS = {
     "links": {"at": (8.0, 0.0, 0.0)},
 }
 
+SLOW = (
+    (depth_survey, "estimate_depth"),
+    (skies, "sky_alone"),
+    (foreground, "find_foreground"),
+    (layering, "split_depth"),
+    (layering, "fill_background"),
+    (stage3_assembly, "measure_safe_region"),
+)
+
 
 class Painter(FakePainter):
     """Every input shows in the picture, and each painting has a sky of its own."""
@@ -97,15 +110,15 @@ class Models(FakeModels):
 
 
 def remembering(function):
-    """For a slow function of arrays and numbers, which most of these worlds call alike."""
+    """For a slow function of nothing but its arguments, which most of these worlds call alike."""
     results = {}
 
     def call(*arguments):
         values = (each for each in arguments if not (callable(each) or isinstance(each, Job)))
-        key = tuple(each.tobytes() if isinstance(each, np.ndarray) else each for each in values)
+        key = hashlib.sha1(pickle.dumps(list(values))).digest()
         if key not in results:
             results[key] = function(*arguments)
-        return results[key].copy()
+        return copy.deepcopy(results[key])
 
     return call
 
@@ -114,7 +127,7 @@ def remembering(function):
 def build(renderer):
     with thumbnails(), pytest.MonkeyPatch.context() as patch:
         patch.setitem(PANORAMA_WIDTHS, "standard", 2 * WIDTH)
-        for module, name in ((depth_survey, "estimate_depth"), (skies, "sky_alone")):
+        for module, name in SLOW:
             patch.setattr(module, name, remembering(getattr(module, name)))
         yield lambda spec, folder: build_world(spec, folder, Models(spec.models), renderer, Silent())
 
