@@ -13,6 +13,7 @@ class MergingOptions:
     rank_bonus: float = 0.03  # In log distance, for each rank.
     rivals_each: int = 3  # Stations of each rank.
     visited: int = 5  # More that it contests with, because it sees their surroundings.
+    visiting_width: int = 128  # Pixels round the depth by which it finds those.
     partners: int = 4  # The source views of stereo.
     partners_apart: tuple[float, float] = 0.3, 0.25  # m, and a share of their distance from the stop.
 

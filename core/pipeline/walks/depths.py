@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...capture.merging.consensus import find_consensus
-from ...capture.merging.options import MOVABLE_OPTIONS
+from ...capture.merging.options import MOVABLE_OPTIONS, OPTIONS
 from ...capture.merging.passing import find_movable
 from ...capture.merging.rivals import partners_of, ranks_of, rivals_of, visited_by
 from ...capture.photograph import Photograph
@@ -30,7 +30,6 @@ from .matches import MATCHES, matched_points
 ESTIMATE, TRUST = "estimated_depth.exr", "trust.png"
 GAIN, MOVABLE_MASK = "exposure.exr", "movable.png"
 _PICTURE = (PANORAMA, SKY_MASK, REMOVED)
-_PROBE = 128  # Pixels round the depth by which a stop finds those that it sees.
 
 
 class _Stored(NamedTuple):
@@ -69,8 +68,10 @@ class WalkDepths:
     def contestants(self, index: int) -> list[int]:
         """List its rivals, and the stops in whose surroundings its agreed depth lies."""
         own, rivals = self.walk.index(index), self.rivals(index)
-        depth = picked(read(self.job, self.part(index), DEPTH), _PROBE)
-        points = (panorama_rays(_PROBE) * depth[..., None])[depth < depth.max()] @ rotation(self._yaws[own]).T
+        depth = picked(read(self.job, self.part(index), DEPTH), OPTIONS.visiting_width)
+        points = (panorama_rays(OPTIONS.visiting_width) * depth[..., None])[depth < depth.max()] @ rotation(
+            self._yaws[own]
+        ).T
         known = [own, *map(self.walk.index, rivals)]
         return rivals + [
             self.walk[k] for k in visited_by(self._positions, points + self._positions[own], known)

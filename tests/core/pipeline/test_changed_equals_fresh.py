@@ -17,6 +17,7 @@ from sphericaldreamer.core.panorama import foreground, layering
 from sphericaldreamer.core.pipeline import depth_survey, skies, stage3_assembly
 from sphericaldreamer.core.pipeline.build import build_world
 from sphericaldreamer.core.pipeline.job import Job
+from sphericaldreamer.core.route import sight
 from sphericaldreamer.core.spec import PANORAMA_WIDTHS, ModelChoice, Stop, Way, WorldSpec
 from sphericaldreamer.core.storage.images import read_pixels, write_image
 from sphericaldreamer.core.storage.sheets import read_sheets
@@ -76,6 +77,7 @@ SLOW = (
     (foreground, "find_foreground"),
     (layering, "split_depth"),
     (layering, "fill_background"),
+    (sight, "_samples"),
     (stage3_assembly, "measure_safe_region"),
 )
 
