@@ -4,6 +4,8 @@
 
 import math
 import random
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -15,8 +17,12 @@ from ..core.storage.changes.versions import last_change, require_loose
 from ..core.storage.world import join_name, sphere_name
 from ..sphericaldreamer_addon.properties import LAYOUT_ITEMS, length_field
 from ..sphericaldreamer_addon.request import existing_file, panorama_options
+from ..sphericaldreamer_addon.running import jobs
+from ..sphericaldreamer_addon.running.cuts import CutJob
 from ..sphericaldreamer_addon.scene import display
 from ..sphericaldreamer_addon.scene.stops import handles
+from ..sphericaldreamer_addon.scene.stops.clicking import NAVIGATION, Photographs
+from ..sphericaldreamer_addon.scene.stops.wishes import ARRIVE, KEEP, LEAVE, Wishes
 from ..sphericaldreamer_addon.scene.world_links import active_world
 from .base import (
     WORKER,
@@ -264,8 +270,77 @@ class Forget(Action):
         run_command(context, self.bl_label, "undo", "--forget")
 
 
+class Keep(_StopAction):
+    """See what is cut from this sphere's photograph. Click on a thing to keep it, or on a way to leave by"""
+
+    bl_idname, bl_label = "sphericaldreamer.keep", "Choose What Stays"
+    needs = (*WORKER, is_complete)
+    keys = (
+        "Click: keep a thing. Ctrl+click: leave that way. Shift+click: arrive that way. "
+        "Right click: remove a mark. Enter: apply. Esc: cancel."
+    )
+
+    wishes: hidden(StringProperty, "Wishes", "Options of the keep command, such as --thing=115 --leave-by=25")
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        try:
+            if reason := in_viewport(context):
+                raise UserError(f"{reason}.", "Its sidebar has this button.")
+            stop, world = _stop(context, self.index), world_in(context)
+            require_loose(world, self.index)
+            self._wishes = Wishes(stop, world.spec.width, len(world.graph.joins_at(self.index)))
+            self._shown = Photographs(context, world, [self.index], [[]])
+        except (UserError, OSError) as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        context.workspace.status_text_set(self.keys)
+        context.window.cursor_modal_set("CROSSHAIR")
+        context.window_manager.modal_handler_add(self)
+        self._foresee(context)
+        return {"RUNNING_MODAL"}
+
+    def _foresee(self, context: Any) -> None:
+        jobs.abandon()  # The answer to the click before is no longer wanted.
+        self._shown.labels, self._shown.marks[0] = self._wishes.labels, self._wishes.pixels
+        self._shown.say("Finding what will be cut...")
+        self._is_refused, options = False, [f"--sphere={self.index}", *self._wishes.options()]
+        with suppress(UserError):  # The job tells of it.
+            jobs.start(CutJob(context.scene, world_in(context).folder, options, self._show))
+
+    def _show(self, picture: Path | None, warnings: str) -> None:
+        if picture:
+            self._shown.show(picture)
+        self._is_refused = not picture
+        self._shown.say(warnings or "Red will be cut. Click on a thing to keep it, and press Enter to apply.")
+
+    def modal(self, context: Any, event: Any) -> set[str]:
+        key = event.type if event.value == "PRESS" else ""
+        if key == "ESC" or (key in ("RET", "NUMPAD_ENTER") and not self._is_refused):
+            self.cancel(context)
+            self.wishes = " ".join(self._wishes.options())
+            is_due = key != "ESC" and self.wishes and not self.obstacle(context)
+            return self.execute(context) if is_due else {"CANCELLED"}
+        if key in ("LEFTMOUSE", "RIGHTMOUSE") and (clicked := self._shown.under(event)):
+            if key == "RIGHTMOUSE":
+                self._wishes.remove(clicked[1])
+            else:
+                self._wishes.add(LEAVE if event.ctrl else ARRIVE if event.shift else KEEP, clicked[1])
+            self._foresee(context)
+        return {"PASS_THROUGH"} if event.type.startswith(NAVIGATION) else {"RUNNING_MODAL"}
+
+    def cancel(self, context: Any) -> None:
+        jobs.abandon()
+        jobs.status.error, jobs.status.notes = None, []
+        self._shown.close()
+        context.window.cursor_modal_restore()
+        context.workspace.status_text_set(None)
+
+    def run(self, context: Any) -> None:
+        run_command(context, "Turn", "keep", f"--sphere={self.index}", *self.wishes.split())
+
+
 class TakeHandle(Action):
-    """Get a handle to move and turn this sphere by. The sphere follows it as a preview"""
+    """Get a handle to move and turn this sphere by. The whole sphere follows it as a preview"""
 
     bl_idname, bl_label, bl_options = "sphericaldreamer.take_handle", "Move and Turn", {"UNDO"}
     needs = (idle, object_mode, is_complete, has_points)
@@ -311,7 +386,11 @@ class ApplyHandle(Action):
             return run_command(context, "Place", "place", f"--sphere={index}", *options)
         index, move, heading = handles.asked_of(handle, world)
         options = ["--by", *(f"{metres:.3f}" for metres in move)] * any(move)
-        if abs(math.remainder(heading - world.headings[index], 360)) > 0.01:
+        stop = world.spec.stops[index]
+        would_turn = any(move) and (
+            stop.keep or stop.leave_by is not None
+        )  # But it is to stand as previewed.
+        if would_turn or abs(math.remainder(heading - world.headings[index], 360)) > 0.01:
             options.append(f"--heading={heading}")
         handles.put_away(collection)
         if options:

@@ -110,7 +110,7 @@ def _scenery_lost(worth: Array, exits: Sequence[Exit], pinned: Sequence[float]) 
 def clearest_heading(
     panorama: LayeredPanorama,
     water: Array,
-    features: Array,
+    features: Array | None,
     eye_height: float,
     exits: Sequence[Exit],
     taken: Sequence[float] = (),

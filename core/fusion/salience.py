@@ -29,14 +29,15 @@ class SalienceOptions:
 OPTIONS = SalienceOptions()
 
 
-def _in_view(height: int) -> Array:
+def in_view(height: int) -> Array:
+    """Mark, as (H, 1), the rows in which landmarks are."""
     low, high = OPTIONS.view
     return ((latitudes(height) > low) & (latitudes(height) < high))[:, None]
 
 
 def _rarity(features: Array, sky: Array) -> Array:
     """Measure how far each sector's features are from those of the sectors most like it."""
-    land = (1 - wrapped.resize(sky.astype(np.float32), features.shape[1])) * _in_view(len(features)) + 1e-6
+    land = (1 - wrapped.resize(sky.astype(np.float32), features.shape[1])) * in_view(len(features)) + 1e-6
     sigma = OPTIONS.sector * wrapped.per_degree(land)
     total, area = (
         ndimage.gaussian_filter1d(each.sum(axis=0), sigma, axis=0, mode="wrap")
@@ -55,12 +56,13 @@ def _prominence(sky: Array) -> Array:
     return rises / (rises.sum() + OPTIONS.landmark * OPTIONS.width / 360)
 
 
-def salience(features: Array, depth: Array, sky: Array, water: Array) -> Array:
+def salience(features: Array | None, depth: Array, sky: Array, water: Array) -> Array:
     """Return each bearing's share of what is worth keeping. `features` are a network's, of each patch."""
-    rarity, prominence = _rarity(features, sky), _prominence(sky)
+    rarity = np.ones(OPTIONS.width) if features is None else _rarity(features, sky)
+    prominence = _prominence(sky)
     inverse, sky, water = (wrapped.resize(grid, OPTIONS.width) for grid in (1 / depth, sky, water))
     is_scenery = ~sky & ((inverse * OPTIONS.far < 1) | water | (latitudes(len(sky)) > 0)[:, None])
-    scenery = is_scenery[_in_view(len(sky))[:, 0]].mean(axis=0) ** 2 + OPTIONS.low**2
+    scenery = is_scenery[in_view(len(sky))[:, 0]].mean(axis=0) ** 2 + OPTIONS.low**2
     worth = (rarity / rarity.sum() + scenery / scenery.sum() + prominence) * (
         1 + OPTIONS.centre * np.cos(longitudes(OPTIONS.width))
     )

@@ -1,23 +1,29 @@
-"""Choose how each sphere is turned, and how much of the path it takes."""
+"""Choose how each sphere is turned and how much of the path it takes, and foresee what that cuts from it."""
 
+from dataclasses import replace
 from itertools import starmap, zip_longest
 
 import numpy as np
 
+from ..fusion.cut import cut_from, is_cut, marked, way_of
 from ..fusion.heading import Exit, clearest_heading, fitting_spacing, open_spacing
 from ..fusion.landscape.wedges import narrowest_wedge
+from ..geometry import wrapped
+from ..route.frames import Frame
 from ..route.graph import Graph
 from ..route.half_links import half_links
 from ..route.planning import plan_graph
 from ..route.poses import Pose
 from ..spec import USUAL_SPACING
-from ..storage.steps import key_of
-from ..storage.world import WATER
+from ..storage.steps import Part, key_of
+from ..storage.world import PANORAMA, SKY_MASK, WATER
+from ..types import Array
+from .job import Job
 from .placement import Placement
 from .survey import read
 
 
-def _exits(graph: Graph, index: int, yaw: float) -> list[float]:
+def exits_of(graph: Graph, index: int, yaw: float) -> list[float]:
     """Return the degrees from `yaw` to each of a stop's joins."""
     axes = (half.axis for half in half_links(graph, index).values())
     return [round(float(np.degrees(np.arctan2(y, x))) - yaw, 2) % 360 for x, y, _ in axes]
@@ -27,7 +33,7 @@ def _orient_captured(placement: Placement, index: int, pose: Pose) -> None:
     """Its pose says how it is turned. Only toward a join does it need room."""
     world, part, height = placement.job.world, placement.part(index), placement.job.spec.eye_height
     yaw = pose.yaw + world.graph.place_of(index).world_from_place.yaw
-    ways = _exits(world.graph, index, yaw)
+    ways = exits_of(world.graph, index, yaw)
 
     def fitting() -> float:
         return fitting_spacing(placement.layered(part), height, ways) if ways else USUAL_SPACING
@@ -44,20 +50,23 @@ def orient(placement: Placement, index: int) -> None:
     world, height = job.world, job.spec.eye_height
     if index in placement.walks and (pose := world.poses[index]):
         return _orient_captured(placement, index, pose)
-    unmoved = plan_graph(job.spec, world.spacings, world.poses, moved=False, aside=world.aside)
-    exits = _exits(unmoved, index, unmoved.forward(index))
+    # Moving a station turns no sphere, but what the user has pointed at goes by the ways as they really run.
+    is_directed = bool(stop.keep) or stop.leave_by is not None
+    graph = plan_graph(job.spec, world.spacings, world.poses, moved=is_directed, aside=world.aside)
+    exits = exits_of(graph, index, graph.forward(index))
     taken = [way for k, way in enumerate(world.headings) if placement.part(k).subject == part.subject]
 
     is_open = placement.is_open(index)
     # The narrowest wedge that it may get, so that no change of a neighbour turns it.
-    borders = [narrowest_wedge(len(unmoved.links_at(index)))] * len(exits) if is_open else []
+    borders = [narrowest_wedge(len(graph.links_at(index)))] * len(exits) if is_open else []
     # These are left out of a key where they have no say, so that what a world chose before still stands.
     more = [*borders, *[stop.keep] * bool(stop.keep)]
 
     def clearest() -> float:
         ways, water = list(starmap(Exit, zip_longest(exits, borders))), read(job, part, WATER)
         panorama = placement.layered(part)
-        features = job.network(lambda: job.models.sky.view_features(panorama.colour))
+        # Where the user has said what counts, no network need guess it.
+        features = None if stop.keep else job.network(lambda: job.models.sky.view_features(panorama.colour))
         return clearest_heading(panorama, water, features, height, ways, taken, stop.seed, stop.keep or ())
 
     def fitting() -> float:
@@ -75,3 +84,48 @@ def orient(placement: Placement, index: int) -> None:
         spacing = job.spec.own_spacing(index) or part.chosen("spacing", key, fitting)
     world.headings.append(float(heading))
     world.spacings.append(float(spacing))
+
+
+class _Unsaved(Part):
+    """It recalls what was chosen before, and stores no new choice."""
+
+    def save(self) -> None:
+        pass
+
+
+def foreseen(job: Job, index: int, turns: bool) -> tuple[Array, list[str]]:
+    """Return a stop's photograph with what a build would cut marked, and warnings. Nothing is stored.
+
+    The job's world is finished, but may have a new spec, by which the stop `turns`.
+    """
+    world, spec = job.world, replace(job.spec, match_colour=False)
+    job.world = replace(world, spec=spec, headings=world.headings[:], spacings=world.spacings[:])
+    job.parts = {name: _Unsaved(job.world, name) for name in world.owners()}
+    if turns:
+        del job.world.headings[index:], job.world.spacings[index:]
+        orient(Placement(job), index)
+        job.world.headings += world.headings[index + 1 :]
+        job.world.spacings += world.spacings[index + 1 :]
+    placement, graph, yaw = Placement(job), job.world.graph, job.world.yaw(index)
+    sheets = placement.sheets(index)
+    if not placement.is_open(index):  # Its objects go on into the joins.
+        sheets += [body.sheet for body in placement.block(index).bodies]
+    colour, sky, water = (read(job, placement.part(index), name) for name in (PANORAMA, SKY_MASK, WATER))
+    objects = placement.layered(placement.part(index)).objects
+    turned = (wrapped.turn(picture, yaw) for picture in (colour, sky, objects))
+    cut = wrapped.turn(cut_from(*turned, sheets=sheets), -yaw)
+    links = {
+        f"To sphere {graph.links[number].other(index)}": half.turned(Frame(yaw=-yaw))
+        for number, half in half_links(graph, index).items()
+    }
+    warnings = [
+        f"The way {name.lower()} leads into water."
+        for name, link in links.items()
+        if (water & way_of(link, spec.eye_height, sky.shape[1])).any()
+    ]
+    warnings += [
+        f"What lies at {bearing:.0f}° is cut."
+        for bearing in spec.stops[index].keep or ()
+        if is_cut(cut, sky, bearing)
+    ]
+    return marked(colour, cut, links, spec.eye_height), warnings

@@ -23,6 +23,7 @@ from .model_options import add_model_arguments
 
 # These say how a command runs, and not which change it makes. So do the options that end in `_model`.
 _MANNER = ("run", "folder", "until", "events", "parent", "blender", "preset", "lora", "model_cache")
+_TURNING = ("heading", "keep", "leave_by")  # The settings that turn a stop.
 
 
 def require_part(world: World, kind: str, number: int) -> str:
@@ -98,9 +99,10 @@ def _steadied(world: World, stops: Stops) -> Stops:
             holds |= ids != old and uses[subject_of(world.spec, was)] > 1
         elif ids == old:  # A tunnel closes its stops in.
             holds = any(spec.link_layout(k) != world.spec.link_layout(k) for k in world.graph.links_at(was))
-        if holds and stop.heading is None:
+        # One that is to keep something turns for its new ways, so that they do not take it.
+        if holds and stop.heading is None and not (stop.keep and stop.leave_by is None):
             stop = replace(stop, heading=world.headings[was])
-        is_turned = stop.heading != world.spec.stops[was].heading
+        is_turned = any(getattr(stop, name) != getattr(world.spec.stops[was], name) for name in _TURNING)
         if not (spec.fixed_spacing or spec.has_own_places) and (
             holds or is_turned or spec.own_spacing(index)
         ):
@@ -137,6 +139,10 @@ class StopsCommand(ABC):
     @abstractmethod
     def altered(self, world: World, arguments: Namespace) -> Stops: ...
 
+    def spec_after(self, world: World, arguments: Namespace) -> WorldSpec:
+        stops = self.altered(world, arguments)
+        return world.spec.with_stops(_steadied(world, stops) if self.steadies else stops)
+
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("folder", type=Path, metavar="DIR")
         self.add_options(parser)
@@ -150,8 +156,7 @@ class StopsCommand(ABC):
             build(world.spec, world.folder, arguments, reporter)
             return
         base = without_stopped_change(world)
-        stops = self.altered(base, arguments)
+        spec = self.spec_after(base, arguments)
         if stopped_change(world):
             reporter.emit("note", message="The change that was left unfinished is given up.")
-        spec = base.spec.with_stops(_steadied(base, stops) if self.steadies else stops)
         build(spec, world.folder, arguments, reporter, command)

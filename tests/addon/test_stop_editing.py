@@ -30,6 +30,12 @@ def test_the_handle_previews_what_apply_makes_and_take_back_undoes(addon, projec
     ops.take_handle(index=1)
     (handle,) = addon.objects("handle")
     assert np.allclose(seen_at(sphere, beside), start, atol=1e-4) and not ops.export.poll()
+    (whole,) = addon.objects("rough")
+    assert [member.visible_get() for member in addon.objects()].count(True) == 1 and not sphere.visible_get()
+    # The land toward its neighbour is there too, at the feet and on the horizon.
+    around = addon.values(whole) - (0, 0, 1.7)
+    around = around[np.abs(around[:, 2]) < 0.2 * np.hypot(around[:, 0], around[:, 1])]
+    assert np.histogram(np.arctan2(around[:, 1], around[:, 0]), 36)[0].min() > 100 and whole.parent == handle
     handle.location.x = 1
     with pytest.raises(RuntimeError, match=r"1.0 m apart"):
         ops.apply_handle()
@@ -43,8 +49,21 @@ def test_the_handle_previews_what_apply_makes_and_take_back_undoes(addon, projec
     assert np.allclose(previewed, seen_at(addon.root, after.stations[1] + (-1, 0, 0)), atol=1e-3)
     assert np.allclose(mine.location, previewed, atol=1e-3)
     assert not addon.objects("handle") and not sphere.constraints
+    assert not addon.objects("rough") and all(member.visible_get() for member in addon.objects())
     ops.take_back()
     assert addon.world.parts == before.parts and np.allclose(mine.location, start, atol=1e-3)
+
+
+def test_clicks_become_the_options_of_the_keep_command(addon):
+    module = addon.wishes
+    wishes = module.Wishes(module.Stop(prompt="garden", keep=(90.0,)), 360, ways=1)
+    assert not wishes.options()
+    wishes.add(module.LEAVE, (9.5, 100))
+    wishes.add(module.ARRIVE, (269.5, 100))
+    assert wishes.options() == ["--thing=90.0", "--arrive-by=-90.0"]
+    wishes.remove((250, 90))
+    wishes.remove((250, 90))
+    assert wishes.options() == ["--reset"]
 
 
 def test_the_users_objects_wait_for_a_stop_that_has_left(addon, project):

@@ -8,7 +8,13 @@ from ..world import LAST_FINISHED, World, is_join, number_of
 from .past import StopsChange, Version, linked_pairs, version_name
 
 # How a change to each field of a stop, and of a link, is named.
-_SPHERE_WORDS = {"offset": "move sphere", "seed": "redo sphere", "heading": "turn sphere"}
+_SPHERE_WORDS = {
+    "keep": "turn sphere",
+    "leave_by": "turn sphere",
+    "offset": "move sphere",
+    "seed": "redo sphere",
+    "heading": "turn sphere",
+}
 _LINK_WORDS = {"layout": "layout of link", "seed": "redo join"}
 
 

@@ -1,27 +1,45 @@
 """Show one or two of a world's photographs in an area, one over the other, and mark what is clicked on."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import blf
 import bpy
 import numpy as np
 
-from ....core.storage.world import PANORAMA, World, sphere_name
+from ....core.errors import UserError
+from ....core.storage.world import PANORAMA, World, cure_for, sphere_name
 from ....core.types import Array
 
 WIDEST = 4096  # Pixels. Blender holds a picture as floats.
 MARK_SIZE = 22  # Points of type
+NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "MOUSE", "HOME", "NUMPAD", "NDOF")  # How its events begin.
 
 Marks = list[list[tuple[float, float]]]  # For each photograph, its clicks as pixels of `panorama.png`.
 
 
-def _pixels(world: World, sphere: int, width: int) -> Array:
-    image = bpy.data.images.load(str(world.file(sphere_name(sphere), PANORAMA)))
-    image.scale(width, width // 2)
-    image.pixels.foreach_get(pixels := np.empty(4 * width * (width // 2), np.float32))
-    bpy.data.images.remove(image)
-    return pixels
+def pixels_of(path: Path, width: int, blends: bool = True) -> Array:
+    """Read a panorama as (width / 2, width, 4) floats, from its lowest row. Depth must not be blended."""
+    try:
+        image = bpy.data.images.load(str(path))
+    except RuntimeError as error:
+        raise UserError(f"{path} is missing.", cure_for(path.parent.name)) from error
+    try:
+        if not image.size[0]:
+            raise UserError(f"{path} is damaged.", cure_for(path.parent.name))
+        if blends:
+            image.scale(width, width // 2)
+        wide, high = image.size
+        image.pixels.foreach_get(pixels := np.empty(4 * wide * high, np.float32))
+    finally:
+        bpy.data.images.remove(image)
+    pixels, middles = pixels.reshape(high, wide, 4), 2 * np.arange(width) + 1
+    return (
+        pixels
+        if blends
+        else pixels[middles[: width // 2, None] * high // width, middles * wide // (2 * width)]
+    )
 
 
 class Photographs:
@@ -30,7 +48,9 @@ class Photographs:
     def __init__(self, context: Any, world: World, spheres: Sequence[int], marks: Marks) -> None:
         self.marks, self._area, self._width = marks, context.area, world.spec.width
         width = min(self._width, WIDEST)
-        pixels = np.concatenate([_pixels(world, sphere, width) for sphere in reversed(spheres)])
+        self.labels: list[str] = []  # Of the marks, in place of their numbers.
+        files = [world.file(sphere_name(sphere), PANORAMA) for sphere in reversed(spheres)]
+        pixels = np.concatenate([pixels_of(file, width) for file in files]).ravel()
         self._image = bpy.data.images.new(".Photographs", width, len(spheres) * width // 2)
         self._image.pixels.foreach_set(pixels)
         self._area.ui_type = "IMAGE_EDITOR"
@@ -49,6 +69,11 @@ class Photographs:
         which, down = divmod((1 - up) * len(self.marks), 1)
         return int(which), (across * self._width - 0.5, down * self._width / 2 - 0.5)
 
+    def show(self, path: Path) -> None:
+        """Put another picture in place of the one photograph."""
+        self._image.pixels.foreach_set(pixels_of(path, self._image.size[0]).ravel())
+        self._image.update()
+
     def say(self, text: str) -> None:
         self._area.header_text_set(text)
         self._area.tag_redraw()
@@ -66,7 +91,7 @@ class Photographs:
                 down = (which + 2 * (row + 0.5) / self._width) / len(self.marks)
                 x, y = self._view.view2d.view_to_region((column + 0.5) / self._width, 1 - down, clip=False)
                 blf.position(0, x - wide / 2, y - 0.44 * wide, 0)  # The middle of the cross.
-                blf.draw(0, f"+{number}")
+                blf.draw(0, f"+{self.labels[number - 1] if self.labels else number}")
         blf.disable(0, blf.SHADOW)
 
     def close(self) -> None:

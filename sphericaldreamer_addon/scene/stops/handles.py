@@ -12,12 +12,17 @@ from ....core.route.branching.checks import require_sound
 from ....core.route.planning import plan_graph
 from ....core.spec import Point
 from ....core.storage.changes.by_hand import Placing, given_for
-from ....core.storage.world import World, sphere_name
+from ....core.storage.world import World, join_name, sphere_name
 from ..members import add_member, remove_members, root_of
+from ..objects.bodies import with_bodies
+from ..point_objects import point_data
 from ..world_links import PART, STOPS, objects_of
+from .whole import whole_sphere
 
 _PREVIEW = "SphericalDreamer Preview"  # The name of the constraint.
 _PLACES = "sphericaldreamer_places"  # On a handle: it puts its photograph into a site.
+_STANDS_IN = "sphericaldreamer_stands_in"  # On the whole sphere.
+_GAVE_WAY = "sphericaldreamer_gave_way"  # On what is hidden for it.
 SIZE = 1.5  # m
 
 
@@ -30,10 +35,36 @@ def _foot(world: World, index: int) -> Vector:
 
 
 def put_away(collection: Any) -> None:
-    for member in collection.all_objects:
+    for member in list(collection.all_objects):
         if preview := member.constraints.get(_PREVIEW):
             member.constraints.remove(preview)
-    remove_members(objects_of(collection, "handle"))
+        if member.pop(_GAVE_WAY, False) and member.name in bpy.context.view_layer.objects:
+            member.hide_set(False)
+    remove_members([*_wholes(collection), *objects_of(collection, "handle")])
+
+
+def _wholes(collection: Any) -> list[Any]:
+    return [member for member in objects_of(collection, "rough") if _STANDS_IN in member]
+
+
+def tidy(collection: Any) -> None:
+    """To delete the handle is to cancel."""
+    if _wholes(collection) and not handle_of(collection):
+        put_away(collection)
+
+
+def _show_whole(collection: Any, world: World, index: int, handle: Any) -> None:
+    """Its sphere has a hole toward each join, and those will be made anew, so they give way."""
+    name = f"Sphere {index} Whole"
+    data = point_data(name, whole_sphere(world, index, is_drawn_in=not is_placing(handle)))
+    whole = add_member(collection, "rough", name, data)
+    whole.parent, whole[_STANDS_IN] = handle, True
+    whole.hide_render = whole.hide_select = True
+    parts = {sphere_name(index), *map(join_name, world.graph.joins_at(index))}
+    for member in with_bodies([m for m in objects_of(collection, "part", "mesh") if m.get(PART) in parts]):
+        if member.visible_get():
+            member[_GAVE_WAY] = True
+            member.hide_set(True)
 
 
 def take_out(collection: Any, world: World, index: int, placing: bool) -> Any:
@@ -51,6 +82,8 @@ def take_out(collection: Any, world: World, index: int, placing: bool) -> Any:
             preview = member.constraints.new("CHILD_OF")
             preview.name, preview.target = _PREVIEW, handle
             preview.inverse_matrix, preview.set_inverse_pending = handle.matrix_world.inverted_safe(), False
+    if len(moved) == 1 and world.graph.joins_at(index):
+        _show_whole(collection, world, index, handle)
     return handle
 
 

@@ -1,0 +1,45 @@
+"""What a stop keeps is foreseen as a build then makes it, and the path takes the ways that are asked for."""
+
+import numpy as np
+import pytest
+from places import box, photograph
+from sketches import done, refused
+from sphericaldreamer.core.fusion.cut import cut_from, is_cut
+from sphericaldreamer.core.geometry.projection import panorama_rays
+from sphericaldreamer.core.pipeline.headings import exits_of
+from sphericaldreamer.core.storage.changes.versions import last_change
+from sphericaldreamer.core.storage.manifest import open_world
+from sphericaldreamer.core.types import Layer, Sheet
+
+
+def test_a_thing_is_cut_if_it_is_gone_or_something_else_is_seen_in_its_place():
+    towers = [box((9, 10), (-2, 2), 6), box((-2, 2), (9, 10), 6), box((-2, 2), (-10, -9), 6, (230, 20, 20))]
+    colour, depth, sky, _ = photograph(towers)
+    rays, objects = panorama_rays(sky.shape[1]), np.zeros(sky.shape, int)
+    positions = (rays * np.where(sky, 1, depth)[..., None]).astype(np.float32)
+    painted = np.where(rays[..., 1:2] < -0.8, np.uint8(120), colour)
+    land = Sheet("land", Layer.BACKGROUND, positions, painted, ~sky & (rays[..., 0] < 0.7))
+    cut = cut_from(colour, sky, objects, [land])
+    assert [is_cut(cut, sky, bearing) for bearing in (0, 90, -90)] == [True, False, True]
+    assert not cut[sky].any()
+    objects[~sky & (rays[..., 0] > 0.7)] = 1
+    aside = Sheet("object-001", Layer.FOREGROUND, positions + np.float32(3), colour, objects > 0)
+    assert not cut_from(colour, sky, objects, [land, aside])[objects > 0].any()
+    assert cut_from(colour, sky, objects, [land])[objects > 0].all()
+
+
+def test_two_ways_bend_the_path_at_a_stop_and_no_other_moves(folder, photos, capsys):
+    done("extend", folder, "--panorama", photos[2])
+    before = open_world(folder)
+    refused(capsys, "cannot bend", "keep", folder, "--sphere", 0, "--arrive-by", 0, "--leave-by", 120)
+    refused(capsys, "Nothing says", "keep", folder, "--sphere", 1)
+    refused(capsys, "direction to keep", "keep", folder, "--sphere", 1, "--thing", "nan")
+    refused(capsys, "turn", "keep", folder, "--sphere", 1, "--arrive-by", 0, "--leave-by", 60)
+    done("keep", folder, "--sphere", 1, "--arrive-by", -85, "--leave-by", 25, "--thing", 115)
+    world = open_world(folder)
+    back, on = exits_of(world.graph, 1, 0)
+    assert (on - back) % 360 == pytest.approx(110, abs=0.1) and last_change(world) == "turn sphere 1"
+    assert np.allclose(world.stations[::2], before.stations[::2])
+    assert (world.spec.stops[1].keep, world.spec.stops[1].leave_by) == ((115,), 25)
+    done("keep", folder, "--sphere", 1, "--reset")
+    assert not open_world(folder).spec.stops[1].keep
