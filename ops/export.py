@@ -102,7 +102,9 @@ class Export(Save):
         name="Collider", description="Include unseen colliders, a fence and spawn points", default=True
     )
     camera: BoolProperty(
-        name="Camera", description="Include a camera that travels along the path", default=True
+        name="Camera",
+        description="Include the scene's camera if you have animated it, and else the fly-through",
+        default=True,
     )
 
     def suffix(self) -> str:

@@ -1,7 +1,7 @@
 """Exports, and the other two forms of a world in Blender: one object, and a mesh."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,10 @@ from ...core.errors import UserError
 from ...core.storage.manifest import open_world
 from ...core.storage.objects.catalogue import copy_name, listed_objects, moved_points, with_changes
 from ...core.storage.objects.changes import read_changes
-from ...core.storage.objects.staging import Staging, write_edited
+from ...core.storage.objects.staging import Shot, Staging, write_edited
 from ...core.storage.world import LAST_FINISHED, World
 from ...core.types import Array, PointCloud
-from ..scene import clean_data, display, edits
+from ..scene import cameras, clean_data, display, edits
 from ..scene.light import shadows
 from ..scene.members import add_member, hand_over, root_of
 from ..scene.objects import bodies, ground, own_objects, stand_ins, tracking
@@ -47,6 +47,7 @@ from ..scene.world_objects import displayed_points
 from .jobs import status
 from .worker import WorkerJob, push_undo
 
+FRAMES_AT_ONCE = 10  # Of the user's camera, in one step.
 SPELL = 0.1  # s of work inside Blender, after which a job lets the interface run.
 NAMES_TOLD = 20  # In one note, which must fit the panel.
 _EDITS = "sphericaldreamer_edits"  # On a land: the checksum of the edited points that it was made from.
@@ -148,6 +149,7 @@ class ExportJob(_SceneJob):
         matrix = map(repr, self._scene_from_world.ravel().tolist())
         self._arguments = ["--out", path, "--as", kind, *options, "--matrix", *matrix]
         self._parts, self._selected, self._takes_meshes = list(shown), selected, kind in ("mesh", "web")
+        self._takes_camera = kind == "mesh" and "--no-camera" not in options
         super().__init__("Export", scene, collection)
 
     def steps(self) -> Iterator[None]:
@@ -164,14 +166,35 @@ class ExportJob(_SceneJob):
                 yield
         if not self._parts:
             raise UserError("Every point of these parts is deleted.", "Undo that, or show other parts.")
+        shot = (yield from self._shot()) if self._takes_camera and cameras.is_own_shot(self.scene) else None
         with bpy.context.temp_override(window=_window(), scene=self.scene):
             hidden, reworked = self._bodies()
             included = self._include([*self._own_objects(), *reworked])
-        Staging(edited, hidden).write(staging := self.scratch / "staging.json")
+        Staging(edited, hidden, shot=shot).write(staging := self.scratch / "staging.json")
         arguments = [*self._arguments, "--staging", staging, *included]
         if self._parts != _exported(self.collection).planned_parts():
             arguments += ["--parts", *self._parts]
         self.run("export", self._folder, *arguments)
+
+    def _shot(self) -> Generator[None, None, Shot | None]:
+        """Follow the scene's camera, unless glTF has no such lens or it films somewhere else."""
+        self.stage, frames, poses, lenses = "Reading the camera", cameras.sampled_frames(self.scene), [], []
+        for first in range(0, len(frames), FRAMES_AT_ONCE):
+            for camera in cameras.cameras_at(self.scene, frames[first : first + FRAMES_AT_ONCE]):
+                place, (w, x, y, z), _ = camera.matrix_world.decompose()
+                poses.append([*place, x, y, z, w])
+                lenses.append(cameras.lens_of(self.scene, camera))
+            yield
+        positions, turns = np.split(np.array(poses), [3], axis=1)
+        stations = _exported(self.collection).stations
+        if not all(lenses) or own_objects.is_far(positions, stations, self._scene_from_world):
+            why = "is far outside the world" if all(lenses) else "has no perspective lens"
+            status.notes.append(f"The file has the fly-through, as the scene's camera {why}.")
+            return None
+        if not np.allclose(lenses, lenses[0], rtol=1e-3):
+            status.notes.append("The file's camera keeps the lens of its first frame.")
+        times = np.subtract(frames, frames[0]) * self.scene.render.fps_base / self.scene.render.fps
+        return Shot(times.tolist(), positions.tolist(), turns.tolist(), *lenses[0])
 
     def _own_objects(self) -> list[Any]:
         depsgraph, stations = bpy.context.evaluated_depsgraph_get(), _exported(self.collection).stations

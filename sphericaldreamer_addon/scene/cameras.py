@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import bpy
@@ -65,6 +66,14 @@ def moves(item: Any) -> bool:
     return bool(is_keyed or item.constraints or (item.parent and moves(item.parent)))
 
 
+def is_own_shot(scene: Any) -> bool:
+    """Tell whether the user has cut between cameras, or made the scene's move."""
+    if not (camera := scene.camera):
+        return False
+    has_cuts = any(marker.camera for marker in scene.timeline_markers)
+    return has_cuts or (is_changed(camera) if ROLE in camera else moves(camera))
+
+
 def _set_keys(scene: Any, camera: Any, world: World, speed: float, first: int) -> None:
     line = Tour.of(world.graph).line
     positions, yaws, seconds = fly(line, world.graph.forward(0), speed)
@@ -120,17 +129,37 @@ def follow_world(scene: Any, collection: Any, world: World) -> None:
             scene.frame_end = last if scene.frame_end == made["last"] else max(scene.frame_end, last)
 
 
-def scene_camera_poses(scene: Any, collection: Any) -> list[dict[str, Any]]:
-    """Sample the scene's camera through its frames, in the world's axes, as `refine --camera` reads it."""
+def sampled_frames(scene: Any) -> list[int]:
     count = min(scene.frame_end - scene.frame_start + 1, MAX_CAMERA_SAMPLES)
-    current, poses = (scene.frame_current, scene.frame_subframe), []
+    return np.linspace(scene.frame_start, scene.frame_end, count).round().astype(int).tolist()
+
+
+def cameras_at(scene: Any, frames: Iterable[int]) -> Iterator[Any]:
+    """Yield the scene's camera as it is at each frame, and return to the present one."""
+    current = scene.frame_current, scene.frame_subframe
     try:
-        for frame in np.linspace(scene.frame_start, scene.frame_end, count).round().astype(int).tolist():
+        for frame in frames:
             scene.frame_set(frame)  # Markers may change the camera too.
-            matrix = root_of(collection).matrix_world.inverted_safe() @ scene.camera.matrix_world
-            x, y, z = -matrix.col[2].xyz
-            yaw, pitch = math.degrees(math.atan2(y, x)), math.degrees(math.atan2(z, math.hypot(x, y)))
-            poses.append({"position": list(matrix.translation), "yaw": yaw, "pitch": pitch})
+            yield scene.camera
     finally:
         scene.frame_set(current[0], subframe=current[1])
+
+
+def lens_of(scene: Any, camera: Any) -> tuple[float, float] | None:
+    """Return a perspective camera's vertical field of view in radians, and its width over its height."""
+    if camera.type != "CAMERA" or camera.data.type != "PERSP":
+        return None
+    corners = np.array(camera.data.view_frame(scene=scene))
+    wide, high, _ = np.ptp(corners, axis=0).tolist()
+    return 2 * math.atan2(high / 2, -corners[0, 2]), wide / high
+
+
+def scene_camera_poses(scene: Any, collection: Any) -> list[dict[str, Any]]:
+    """Sample the scene's camera through its frames, in the world's axes, as `refine --camera` reads it."""
+    poses = []
+    for camera in cameras_at(scene, sampled_frames(scene)):
+        matrix = root_of(collection).matrix_world.inverted_safe() @ camera.matrix_world
+        x, y, z = -matrix.col[2].xyz
+        yaw, pitch = math.degrees(math.atan2(y, x)), math.degrees(math.atan2(z, math.hypot(x, y)))
+        poses.append({"position": list(matrix.translation), "yaw": yaw, "pitch": pitch})
     return poses

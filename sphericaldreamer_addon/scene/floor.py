@@ -1,13 +1,14 @@
 """What points cannot give: a floor to walk and stand on, and the outline of the safe camera region."""
 
+import math
 from collections.abc import Sequence
-from itertools import groupby, pairwise
+from itertools import combinations, groupby, pairwise
 from typing import Any
 from zlib import crc32
 
 import bpy
 import numpy as np
-from mathutils import Vector, geometry, kdtree
+from mathutils import Matrix, Vector, geometry, kdtree
 
 from ...core.errors import UserError
 from ...core.geometry.projection import lengths
@@ -27,6 +28,8 @@ BRIDGE = 4.0  # Cells across which the floor goes on.
 TREAD = 0.25  # m: the depth of a stair
 HEADROOM = 0.4  # m of nothing, above what can be stood on.
 STEP_REACH = 0.55  # m above or below the photographer's feet: three stairs.
+LYING = 1.5  # Times longer than high, from which an object lies on a slope, and does not stand upright.
+FEELERS = 6  # Along each side of its underside, at which the ground is looked for.
 NET_DEPTH = 0.5  # m below the lowest ground, where a walker who steps off the edge lands
 NET_MARGIN = 500.0  # m
 REGION_LIFT = 0.3  # m above the ground, to clear grass
@@ -170,17 +173,60 @@ def ground_at(floor: Any, x: float, y: float, z: float = np.inf) -> Any:
     return next((ground for hit, ground, *_ in casts if hit), None)
 
 
-def drop(item: Any, floor: Any, depsgraph: Any) -> None:
-    """Move an object up or down until its lowest corner is on the ground."""
-    corners = np.array(
-        [item.matrix_world @ Vector(corner) for corner in item.evaluated_get(depsgraph).bound_box]
+def _ground_under(floor: Any, position: Any) -> Any:
+    """As `ground_at`, in the scene's axes."""
+    ground = ground_at(floor, *(floor.matrix_world.inverted() @ Vector(position)))
+    return None if ground is None else floor.matrix_world @ ground
+
+
+def resting_plane(ground: Array) -> Array | None:
+    """Return the two slopes and the height at the origin of a board laid on (N, 3) points.
+
+    It is the lowest there of the planes through three of them that no other pokes through.
+    """
+    plan = np.column_stack([ground[:, :2], np.ones(len(ground))])
+    triples = np.array(list(combinations(range(len(ground)), 3)), int).reshape(-1, 3)
+    triples = triples[np.abs(np.linalg.det(plan[triples])) > 1e-6]
+    planes = np.linalg.solve(plan[triples], ground[triples, 2:])[..., 0]
+    gaps = planes @ plan.T - ground[:, 2]
+    # Balanced on a ridge, it takes the side that leaves the smaller gaps.
+    cost = np.where(gaps.min(axis=1) > -1e-4, planes[:, 2] + 1e-3 * gaps.std(axis=1), np.inf)
+    return planes[cost.argmin()] if len(planes) else None
+
+
+def _rested(placement: Any, box: Array, floor: Any) -> Any:
+    """Return the placement in which a lying object's underside rests on the ground; None if it stands."""
+    middle, halves = (
+        placement @ Vector(box.mean(axis=0)),
+        np.array(placement.to_3x3()) * np.ptp(box, axis=0) / 2,
     )
-    ground = ground_at(floor, *(floor.matrix_world.inverted() @ Vector(corners.mean(axis=0))))
-    if ground is None:
+    axes = placement.to_3x3().normalized().col
+    upright = max(range(3), key=lambda axis: abs(axes[axis].z))
+    level = (axes[upright] * math.copysign(1, axes[upright].z)).rotation_difference((0, 0, 1))
+    sides, height = np.delete(halves, upright, axis=1).T, float(lengths(halves[:, upright]))
+    if lengths(sides).max() <= LYING * height:
+        return None
+    shares = np.stack(np.meshgrid(*[np.linspace(-1, 1, FEELERS)] * 2), axis=-1).reshape(-1, 2)
+    found = (_ground_under(floor, place) for place in shares @ sides @ np.array(level.to_matrix()).T + middle)
+    ground = np.array([place - middle for place in found if place is not None]).reshape(-1, 3)
+    if (plane := resting_plane(ground)) is None:
+        return None
+    normal = Vector((-plane[0], -plane[1], 1)).normalized()
+    turn = Vector((0, 0, 1)).rotation_difference(normal) @ level
+    lifted = middle + Vector((0, 0, plane[2] + height / normal.z))
+    return Matrix.Translation(lifted) @ turn.to_matrix().to_4x4() @ Matrix.Translation(-middle) @ placement
+
+
+def drop(item: Any, floor: Any, depsgraph: Any) -> None:
+    """Move an object up or down on to the ground. One that lies is tilted too, unless that is locked."""
+    box, placement = np.array(item.evaluated_get(depsgraph).bound_box), item.matrix_world.copy()
+    corners = np.array([placement @ Vector(corner) for corner in box])
+    if (ground := _ground_under(floor, corners.mean(axis=0))) is None:
         raise UserError(f"{item.name} is not over the world's ground.", "Move it nearer to the path.")
-    placement = item.matrix_world.copy()
-    placement.translation.z += (floor.matrix_world @ ground).z - corners[:, 2].min()
-    item.matrix_world = placement
+    placement.translation.z += ground.z - corners[:, 2].min()
+    may_tilt = item.type not in ("CAMERA", "LIGHT") and not any(item.lock_rotation[:2])
+    rested = _rested(placement, box, floor) if may_tilt else None
+    item.matrix_world = placement if rested is None else rested
 
 
 def add_region(collection: Any, world: World) -> None:

@@ -133,3 +133,24 @@ def test_one_walks_up_stairs_and_back_over_the_floor_below(addon, tmp_path):
     for places, tolerance in ((climb, 0.25), (storeys, 0.02)):
         under_eye = [addon.floor.ground_at(floor, x, y, z + 1.7).z for x, y, z in placed(places)]
         assert under_eye == pytest.approx([z for *_, z in places], abs=tolerance)
+
+
+def test_a_plank_rests_on_a_slope_and_a_post_stands_upright(addon):
+    def height(x, y):
+        return 0.3 * x - 0.1 * y
+
+    cloud = sheet(addon, (-5, 5), (-5, 5), height)
+    floor = bpy.data.objects.new("Floor", addon.floor.floor_mesh([cloud]))
+    bpy.context.scene.collection.objects.link(floor)
+    plank, post, locked = things = [add_cube(0, 0, 3) for _ in range(3)]
+    plank.dimensions = locked.dimensions = (4, 0.4, 0.1)
+    post.dimensions, plank.rotation_euler.z, locked.lock_rotation = (0.3, 0.3, 2), 0.5, (True, True, False)
+    for _ in range(2):  # To drop them again changes nothing.
+        for thing in things:
+            addon.floor.drop(thing, floor, bpy.context.evaluated_depsgraph_get())
+        bpy.context.view_layer.update()
+        x, y, z = np.array([plank.matrix_world @ Vector(corner) for corner in plank.bound_box]).T
+        assert np.sort(z - height(x, y))[:4] == pytest.approx([0] * 4, abs=0.01)
+        assert (*post.rotation_euler, *locked.rotation_euler) == pytest.approx([0] * 6)
+    over_a_ditch = np.array([(x, y, -1.0 * (x == 0)) for x in (-1, 0, 1) for y in (-1, 1)])
+    assert addon.floor.resting_plane(over_a_ditch) == pytest.approx([0, 0, 0])

@@ -1,7 +1,7 @@
 """What a Blender scene holds that the world folder does not. The add-on writes it for one export."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -12,16 +12,33 @@ from ..atomic import write_json
 
 
 @dataclass(frozen=True)
+class Shot:
+    """The user's own camera in the scene's axes. It looks along its -Z, with its +Y up."""
+
+    times: list[float]  # Seconds
+    positions: list[list[float]]
+    turns: list[list[float]]  # Quaternions, w last.
+    fov: float  # Radians, vertical.
+    aspect: float  # Width over height.
+
+    def __post_init__(self) -> None:
+        count = len(self.times)
+        if (np.shape(self.positions), np.shape(self.turns)) != ((count, 3), (count, 4)):
+            raise ValueError("its camera has not one pose for each time")
+
+
+@dataclass(frozen=True)
 class Staging:
     """The default is the world just as its folder has it."""
 
     edited: dict[str, Path] = field(default_factory=dict)  # By part: its points as the user has them.
     hidden: tuple[str, ...] = ()  # Objects and their copies, by name.
     as_found: bool = False  # Every object where it was found, for Blender to place them itself.
+    shot: Shot | None = None  # It takes the place of the fly-through.
 
     def write(self, path: Path) -> None:
         edited = {part: file.name for part, file in self.edited.items()}
-        write_json(path, {"edited": edited, "hidden": self.hidden, "as_found": self.as_found})
+        write_json(path, asdict(self) | {"edited": edited})
 
     @staticmethod
     def read(path: Path | None) -> "Staging":
@@ -30,7 +47,8 @@ class Staging:
         try:
             data = json.loads(path.read_bytes())
             edited = {part: path.with_name(name) for part, name in data["edited"].items()}
-            return Staging(edited, tuple(map(str, data["hidden"])), bool(data["as_found"]))
+            shot = Shot(**data["shot"]) if data.get("shot") else None
+            return Staging(edited, tuple(map(str, data["hidden"])), bool(data["as_found"]), shot)
         except (AttributeError, KeyError, OSError, TypeError, ValueError) as error:
             raise UserError(
                 f"{path} is no description of a scene: {error}.", "Export from Blender."

@@ -116,6 +116,12 @@ def _bounds(depsgraph: Any, items: set[Any]) -> dict[Any, Array]:
     return {item: np.array(boxes) for item, boxes in corners.items()}
 
 
+def is_far(positions: Array, stations: Array, scene_from_world: Array) -> bool:
+    """Tell whether all of (N, 3) positions in the scene lie beyond a world's land."""
+    corners = np.column_stack([positions, np.ones(len(positions))])[:, None]
+    return _gap(corners, stations, scene_from_world) > REACH
+
+
 def _gap(corners: Array, stations: Array, scene_from_world: Array) -> float:
     """Measure from the nearest station to the nearest box, in the world's own metres."""
     points = (corners @ np.linalg.pinv(scene_from_world).T)[..., :3]

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from fakes import FakeModels, save_meadow
 from sphericaldreamer.core.capture import clicked_pose
-from sphericaldreamer.core.fusion import heading, salience
+from sphericaldreamer.core.fusion import cut, heading, salience
 from sphericaldreamer.core.pipeline import methods
 from sphericaldreamer.core.pipeline.build import build_world
 from sphericaldreamer.core.spec import Stop, WorldSpec
@@ -58,7 +58,8 @@ def test_all_options_are_frozen_and_in_a_key():
     assert all(is_dataclass(options) and options.__dataclass_params__.frozen for options in all_options())
     hashed = {options for step in methods.STEPS.values() for options in step.options}
     choices = {heading.OPTIONS, salience.OPTIONS, clicked_pose.OPTIONS}  # What these give is kept for good.
-    assert all_options() - hashed - set(methods.EVERY_STEP) == choices
+    previews = {cut.OPTIONS}  # What these give is never stored.
+    assert all_options() - hashed - set(methods.EVERY_STEP) == choices | previews
 
 
 @pytest.fixture
