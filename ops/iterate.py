@@ -2,7 +2,6 @@
 
 # pyright: reportInvalidTypeForm=false
 
-import math
 import random
 from dataclasses import replace
 from typing import Any
@@ -10,12 +9,13 @@ from typing import Any
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 
 from ..core.errors import UserError
-from ..core.spec import EACH_SKY, MAX_SEED, Stop, WorldSpec
+from ..core.spec import DEFAULT_REACH, EACH_SKY, MAX_SEED, REACH_RANGE, WorldSpec
+from ..core.storage.atomic import write_json
 from ..core.storage.world import World, is_join, number_of
-from ..sphericaldreamer_addon.properties import QUALITIES, path_field
-from ..sphericaldreamer_addon.request import download_facts, existing_file, presets_for
+from ..sphericaldreamer_addon.properties import QUALITIES
 from ..sphericaldreamer_addon.running import jobs
 from ..sphericaldreamer_addon.running.worker import WorldJob
+from ..sphericaldreamer_addon.scene.cameras import scene_camera_poses
 from ..sphericaldreamer_addon.scene.world_links import active_world, objects_of, part_label, world_of
 from .base import WORKER, Action, Dialog, has_world, hidden, is_complete
 
@@ -41,19 +41,18 @@ def run_command(context: Any, title: str, command: str, *arguments: object) -> N
     jobs.start(job)
 
 
-def _part_option(context: Any, part: str) -> str:
-    if part not in world_in(context).owners():
+def change_stops(context: Any, title: str, command: str, *arguments: object) -> None:
+    run_command(context, title, command, *arguments, *["--until=panoramas"] * is_flat(context))
+
+
+def can_change(context: Any) -> str | None:
+    return has_world(context) or (None if is_flat(context) else is_complete(context))
+
+
+def part_option(world: World, part: str) -> str:
+    if part not in world.owners():
         raise UserError(f"This world has no part {part!r}.", "Choose a sphere or a join from its list.")
     return f"--{'join' if is_join(part) else 'sphere'}={number_of(part)}"
-
-
-def draw_prompt(layout: Any, context: Any, operator: Any) -> None:
-    """The first prompt in a world of photographs brings a large download."""
-    layout.prop(operator, "prompt")
-    column = layout.column(align=True)
-    column.active = False
-    for fact in download_facts(presets_for(world_in(context).spec.models.preset, generative=True)):
-        column.label(text=fact)
 
 
 class Resume(Action):
@@ -106,10 +105,10 @@ class ChooseSky(Dialog):
 
 
 class Redo(Dialog):
-    """Make this part again with another seed. The present version can be brought back"""
+    """Make this part again with another seed. Before the 3D work, a photograph gets another heading"""
 
     bl_idname, bl_label = "sphericaldreamer.redo", "Redo"
-    needs = (*WORKER, is_complete)
+    needs = (*WORKER, can_change)
 
     part: hidden(StringProperty, "Part", "Such as spheres/000 or joins/000")
     seed: IntProperty(
@@ -119,79 +118,73 @@ class Redo(Dialog):
         max=MAX_SEED,
         options={"SKIP_SAVE"},
     )
-    use_heading: BoolProperty(name="Turn", description="Turn the panorama too", options={"SKIP_SAVE"})
-    heading: FloatProperty(
-        name="Heading",
-        description="How far the panorama's centre turns left of the path",
-        subtype="ANGLE",
-        min=-6.283,
-        max=6.283,
-    )
 
     def invoke(self, context: Any, event: Any) -> set[str]:
         self.seed = random.randrange(100_000)
+        if is_flat(context):
+            return self.execute(context)
         return context.window_manager.invoke_props_dialog(
             self, title=f"Redo {part_label(self.part)}", confirm_text="Redo"
         )
 
-    def draw(self, context: Any) -> None:
-        self.layout.prop(self, "seed")
-        if not (is_join(self.part) or world_in(context).graph.place_of(number_of(self.part)).is_captured):
-            row = self.layout.row()
-            row.prop(self, "use_heading")
-            angle = row.row()
-            angle.active = self.use_heading
-            angle.prop(self, "heading")
-
     def run(self, context: Any) -> None:
-        options = [f"--seed={self.seed}"] if self.properties.is_property_set("seed") else []
-        if self.use_heading:
-            options.append(f"--heading={math.degrees(self.heading):.2f}")
-        run_command(context, "Redo", "redo", _part_option(context, self.part), *options)
+        world = world_in(context)
+        options = [part_option(world, self.part)]
+        options += [f"--seed={self.seed}"] * self.properties.is_property_set("seed")
+        if is_flat(context) and not is_join(self.part) and world.spec.stops[number_of(self.part)].panorama:
+            options.append(f"--heading={random.randrange(-180, 180)}")
+        change_stops(context, self.bl_label, "redo", *options)
 
 
-class Revert(Action):
-    """Bring back the version of this part from before it was redone"""
+class Refine(Dialog):
+    """Build the land that the camera needs. The result is a layer that can be switched off"""
 
-    bl_idname, bl_label = "sphericaldreamer.revert", "Bring Back"
-    needs = (*WORKER, has_world)
-
-    part: hidden(StringProperty, "Part", "Such as spheres/000 or joins/000")
-
-    def run(self, context: Any) -> None:
-        run_command(context, self.bl_label, "revert", _part_option(context, self.part))
-
-
-class NewSphere(Dialog):
-    """It asks for the source of one more sphere."""
-
-    prompt: StringProperty(name="Prompt", description="What the new sphere shows", options={"SKIP_SAVE"})
-    panorama: path_field("Panorama", "A 360° photograph for the new sphere. Clear it to type a prompt")
-
-    def ask(self, context: Any, like: Stop) -> set[str]:
-        self.prompt = like.prompt
-        self.panorama = str(world_in(context).file(like.panorama)) if like.panorama else ""
-        return context.window_manager.invoke_props_dialog(self, width=420, confirm_text=self.bl_label)
-
-    def draw(self, context: Any) -> None:
-        self.layout.prop(self, "panorama")
-        if not self.panorama:
-            draw_prompt(self.layout, context, self)
-
-    def source(self) -> str:
-        if not (self.panorama or self.prompt.strip()):
-            raise UserError("The new sphere has no source.", "Give it a prompt or a panorama.")
-        return f"--panorama={existing_file(self.panorama)}" if self.panorama else f"--prompt={self.prompt}"
-
-
-class Extend(NewSphere):
-    """Add a sphere at the end of the path"""
-
-    bl_idname, bl_label = "sphericaldreamer.extend", "Extend"
+    bl_idname, bl_label = "sphericaldreamer.refine", "Refine"
     needs = (*WORKER, is_complete)
 
-    def invoke(self, context: Any, event: Any) -> set[str]:
-        return self.ask(context, world_in(context).spec.stops[-1])
+    beside_path: BoolProperty(
+        name="Beside the Path", description="Refine for a walk on and off the path", default=True
+    )
+    reach: FloatProperty(
+        name="Reach",
+        description="How far the camera will leave the path",
+        unit="LENGTH",
+        default=DEFAULT_REACH,
+        min=REACH_RANGE[0],
+        max=REACH_RANGE[1],
+    )
+    use_camera: BoolProperty(name="Scene Camera", description="Refine along the scene camera's animation")
+
+    def draw(self, context: Any) -> None:
+        self.layout.prop(self, "beside_path")
+        row = self.layout.row()
+        row.active = self.beside_path
+        row.prop(self, "reach")
+        self.layout.prop(self, "use_camera")
 
     def run(self, context: Any) -> None:
-        run_command(context, self.bl_label, "extend", self.source())
+        if self.use_camera and not context.scene.camera:
+            raise UserError("The scene has no camera.", "Add one, or turn off Scene Camera.")
+        if not (self.beside_path or self.use_camera):
+            raise UserError("There is no camera to refine for.", "Turn on Beside the Path or Scene Camera.")
+        job = WorldJob(self.bl_label, context.scene, world_in(context).folder)
+        options = [f"--reach={self.reach:.2f}" if self.beside_path else "--trajectory=none"]
+        if self.use_camera:
+            write_json(
+                job.scratch / "camera.json", scene_camera_poses(context.scene, active_world(context.scene))
+            )
+            options.append(f"--camera={job.scratch / 'camera.json'}")
+        job.build("refine", job.folder, *options)
+        jobs.start(job)
+
+
+class ShowRefinement(Action):
+    """Switch between the refined world and the world as generated, in the scene and in exports"""
+
+    bl_idname, bl_label = "sphericaldreamer.show_refinement", "Show Refinement"
+    needs = (*WORKER, has_world)
+
+    show: hidden(BoolProperty, "Show", "Use the refined layer")
+
+    def run(self, context: Any) -> None:
+        run_command(context, self.bl_label, "refine", "--on" if self.show else "--off")

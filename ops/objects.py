@@ -2,21 +2,20 @@
 
 # pyright: reportInvalidTypeForm=false
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
-from bpy.props import BoolProperty, FloatVectorProperty, StringProperty
+from bpy.props import BoolProperty, FloatVectorProperty
 from bpy_extras import view3d_utils
 
 from ..core.errors import UserError
-from ..core.storage.objects.changes import AS_FOUND, store_changes
-from ..sphericaldreamer_addon.running import exports, jobs, watching
+from ..sphericaldreamer_addon.running import exports, jobs
 from ..sphericaldreamer_addon.running.worker import WorldJob
 from ..sphericaldreamer_addon.scene import display
 from ..sphericaldreamer_addon.scene.members import root_of
 from ..sphericaldreamer_addon.scene.objects import bodies, tracking
 from ..sphericaldreamer_addon.scene.world_links import active_world, collection_for, world_of
-from .base import WORKER, Action, has_points, hidden, in_viewport, is_complete, object_mode
+from .base import WORKER, Action, has_points, hidden, in_viewport, is_complete
 
 
 def _has_objects(context: Any) -> str | None:
@@ -24,7 +23,7 @@ def _has_objects(context: Any) -> str | None:
     return "An earlier version made this world. Press Use Edited Files to rebuild it" if is_old else None
 
 
-class _ObjectsJob(WorldJob):
+class ObjectsJob(WorldJob):
     """A world that was shown as a mesh is so again afterwards."""
 
     def __init__(self, title: str, scene: Any, *arguments: object) -> None:
@@ -98,34 +97,4 @@ class PickObject(Action):
         inward = bodies.matrix_in(None, root_of(collection))
         ray = np.concatenate([(inward @ (*self.origin, 1))[:3], inward[:3, :3] @ self.direction]).tolist()
         options = ["--ray", *map(repr, ray), "--parts", *shown, *["--remove"] * self.remove]
-        jobs.start(_ObjectsJob("Remove" if self.remove else self.bl_label, context.scene, *options))
-
-
-class TakeBackClick(Action):
-    """Make the thing that you clicked on last a part of the land again"""
-
-    bl_idname, bl_label = "sphericaldreamer.take_back_click", "Take Back Last Click"
-    needs = (*WORKER, is_complete, _has_objects)
-
-    def run(self, context: Any) -> None:
-        jobs.start(_ObjectsJob(self.bl_label, context.scene, "--take-back"))
-
-
-class RestoreObject(Action):
-    """Put this object back as it was found, without its copies"""
-
-    bl_idname, bl_label = "sphericaldreamer.restore_object", "Restore"
-    bl_options: ClassVar = {"UNDO"}
-    needs = (object_mode, is_complete)
-
-    object_name: hidden(StringProperty, "Object", "Such as object_0_135")
-
-    def run(self, context: Any) -> None:
-        collection = active_world(context.scene)
-        tracking.store(collection, world := world_of(collection))
-        if not (things := [thing for thing in world.objects() if thing.name == self.object_name]):
-            raise UserError(f"This world has no object {self.object_name!r}.", "Choose one from its list.")
-        store_changes(world, [thing.placed(AS_FOUND) for thing in things])
-        tracking.follow(collection, world)
-        context.view_layer.update()  # So that what handlers do about it is in this undo step.
-        watching.refresh()
+        jobs.start(ObjectsJob("Remove" if self.remove else self.bl_label, context.scene, *options))

@@ -59,16 +59,6 @@ class Cancel(Action):
         jobs.cancel()
 
 
-class OpenLog(Action):
-    """Open everything that the last job printed"""
-
-    bl_idname, bl_label = "sphericaldreamer.open_log", "Open Log"
-    needs = (lambda _: None if jobs.status.log else "No job has run yet",)
-
-    def run(self, context: Any) -> None:
-        bpy.ops.wm.path_open(filepath=str(jobs.status.log))
-
-
 class Dismiss(Action):
     """Hide these messages"""
 

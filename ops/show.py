@@ -8,6 +8,8 @@ import bpy
 import numpy as np
 from bpy.props import BoolProperty, IntProperty, StringProperty
 
+from ..core.errors import UserError
+from ..core.storage.world import join_name, sphere_name
 from ..sphericaldreamer_addon.running import exports, jobs, watching
 from ..sphericaldreamer_addon.scene import display, floor
 from ..sphericaldreamer_addon.scene.members import remove_members
@@ -59,26 +61,31 @@ class _View(Action):
     needs = (object_mode, has_points)
 
 
-class _PartView(_View):
-    part: hidden(StringProperty, "Part", "Such as spheres/000 or joins/000")
-
-    def split(self, context: Any) -> tuple[list[Any], list[Any]]:
-        """Return this part's objects, its land last, and the world's others."""
-        collection = active_world(context.scene)
-        if display.shown_form(collection) == "assembled":
-            _show_points(context, "part")
-        layer = context.view_layer.objects
-        holders = [member for member in part_objects(collection) if member.name in layer]
-        members = [member for member in bodies.with_bodies(holders)[::-1] if member.name in layer]
-        own = bodies.with_bodies([member for member in holders if member[PART] == self.part])
-        return [m for m in members if m in own], [m for m in members if m not in own]
+def _split(context: Any, part: str) -> tuple[list[Any], list[Any]]:
+    """Return a part's objects, its land last, and the world's others."""
+    collection = active_world(context.scene)
+    if display.shown_form(collection) == "assembled":
+        _show_points(context, "part")
+    layer = context.view_layer.objects
+    holders = [member for member in part_objects(collection) if member.name in layer]
+    members = [member for member in bodies.with_bodies(holders)[::-1] if member.name in layer]
+    own = bodies.with_bodies([member for member in holders if member[PART] == part])
+    return [m for m in members if m in own], [m for m in members if m not in own]
 
 
-class SelectPart(_PartView):
-    """Select this part. Shift adds it to the selection"""
+def choose(context: Any, index: int, link: bool = False) -> None:
+    shown = active_world(context.scene).sphericaldreamer
+    shown.stop, shown.on_link = index, link
 
-    bl_idname, bl_label = "sphericaldreamer.select_part", "Select"
 
+class Choose(Action):
+    """Work on this sphere or link, and select it. Shift adds it to the selection"""
+
+    bl_idname, bl_label, bl_options = "sphericaldreamer.choose", "Choose", {"UNDO"}
+    needs = (has_world,)
+
+    index: hidden(IntProperty, "Number", "Counted from 0")
+    link: hidden(BoolProperty, "Link", "The number is that of a link")
     extend: hidden(BoolProperty, "Extend", "Keep what is selected")
 
     def invoke(self, context: Any, event: Any) -> set[str]:
@@ -86,32 +93,34 @@ class SelectPart(_PartView):
         return self.execute(context)
 
     def run(self, context: Any) -> None:
-        _select(context, self.split(context)[0], self.extend)
+        choose(context, self.index, self.link)
+        if not (object_mode(context) or has_points(context)):
+            part = (join_name if self.link else sphere_name)(self.index)
+            _select(context, _split(context, part)[0], self.extend)
 
 
-class HidePart(_PartView):
-    """Hide or show this part in the viewport. A hidden part is not exported"""
+class HidePart(_View):
+    """Hide or show this part. A hidden part is not exported. Ctrl shows it alone, or all again"""
 
     bl_idname, bl_label = "sphericaldreamer.hide_part", "Hide"
 
-    def run(self, context: Any) -> None:
-        own = self.split(context)[0]
-        hide = bool(own) and not own[-1].hide_get()
-        for member in own:
-            member.hide_set(hide)
-        display.update(context.scene)
+    part: hidden(StringProperty, "Part", "Such as spheres/000 or joins/000")
+    isolate: hidden(BoolProperty, "Isolate", "Hide all others, or show them again")
 
-
-class IsolatePart(_PartView):
-    """Show only this part in the viewport. Press again to show them all"""
-
-    bl_idname, bl_label = "sphericaldreamer.isolate_part", "Isolate"
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        self.isolate = event.ctrl or event.oskey
+        return self.execute(context)
 
     def run(self, context: Any) -> None:
-        own, others = self.split(context)
-        isolated = all(member.hide_get() == (member in others) for member in own + others)
-        for member in own + others:
-            member.hide_set(member in others and not isolated)
+        own, others = _split(context, self.part)
+        if self.isolate:
+            is_alone = all(member.hide_get() == (member in others) for member in own + others)
+            for member in own + others:
+                member.hide_set(member in others and not is_alone)
+        else:
+            hide = bool(own) and not own[-1].hide_get()
+            for member in own:
+                member.hide_set(hide)
         display.update(context.scene)
 
 
@@ -155,26 +164,20 @@ def _visible_points(context: Any) -> list[Any]:
     return [member for member in display.point_members(active_world(context.scene)) if member.visible_get()]
 
 
-class ShowParts(_View):
-    """Show a point cloud for each sphere and join"""
+class ShowPoints(_View):
+    """Show a point cloud for each sphere and join, or one for the whole world"""
 
-    bl_idname, bl_label = "sphericaldreamer.show_parts", "Parts"
+    bl_idname, bl_label = "sphericaldreamer.show_points", "Points"
 
-    def run(self, context: Any) -> None:
-        _show_points(context, "part")
-
-
-class Assemble(_View):
-    """Show the whole world as one point cloud, joined from the parts as they are now"""
-
-    bl_idname, bl_label = "sphericaldreamer.assemble", "One Object"
-    needs = (*_View.needs, is_complete)
+    whole: hidden(BoolProperty, "One Object", "Join the parts, as they are now, into one point cloud")
 
     def run(self, context: Any) -> None:
         collection = active_world(context.scene)
-        if not exports.is_assembled(collection):
+        if self.whole and (reason := is_complete(context)):
+            raise UserError("The parts cannot be joined yet.", f"{reason.rstrip('.')}.")
+        if self.whole and not exports.is_assembled(collection):
             exports.assemble(collection)
-        _show_points(context, "assembled")
+        _show_points(context, "assembled" if self.whole else "part")
 
 
 class ShowMesh(Action):

@@ -5,16 +5,15 @@
 import math
 from typing import Any
 
-from bpy.props import BoolProperty, IntProperty
+from bpy.props import IntProperty
 
 from ..core.errors import UserError
 from ..core.storage.world import PANORAMA, sphere_name
-from ..sphericaldreamer_addon.scene.stops.clicking import Marks, Photographs
+from ..sphericaldreamer_addon.scene.stops.clicking import NAVIGATION, Marks, Photographs
 from ..sphericaldreamer_addon.scene.world_links import active_world
 from .base import WORKER, Action, hidden, in_viewport, is_complete
 from .iterate import run_command, world_in
 
-_NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "MOUSE", "HOME", "NUMPAD", "NDOF")
 _KEYS = "Wheel: zoom. Middle button: pan. Right click: remove the nearest mark. Enter: apply. Esc: cancel."
 
 # By the pictures that they were made on, so that clicks which were refused can be mended.
@@ -101,7 +100,7 @@ class ClickPhotographs(Action):
         elif key == "RIGHTMOUSE" and (clicked := self._shown.under(event)):
             unmark(marks, *clicked)
         else:
-            return {"PASS_THROUGH"} if event.type.startswith(_NAVIGATION) else {"RUNNING_MODAL"}
+            return {"PASS_THROUGH"} if event.type.startswith(NAVIGATION) else {"RUNNING_MODAL"}
         self._shown.say(self._prompt(context))
         return {"RUNNING_MODAL"}
 
@@ -125,17 +124,3 @@ class ClickPhotographs(Action):
         ):
             raise UserError("No thing was clicked in both photographs.", "Click on three or more.")
         return run_command(context, "Place", "place", sphere, f"--beside={self.beside}", *same)
-
-
-class TakeBackByHand(Action):
-    """Take back what you told the world: where this photograph was taken, or its site's known length"""
-
-    bl_idname, bl_label = "sphericaldreamer.take_back_by_hand", "Take Back"
-    needs = (*WORKER, is_complete)
-
-    index: hidden(IntProperty, "Sphere", "Counted from 0")
-    length: hidden(BoolProperty, "Length", "Take back the length, and not the placing")
-
-    def run(self, context: Any) -> None:
-        command = "scale" if self.length else "place"
-        run_command(context, self.bl_label, command, f"--sphere={self.index}", "--take-back")

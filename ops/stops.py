@@ -3,7 +3,6 @@
 # pyright: reportInvalidTypeForm=false
 
 import math
-import random
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,10 +12,9 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, St
 
 from ..core.errors import UserError
 from ..core.spec import SPACING_RANGE, USUAL_SPACING, Stop
-from ..core.storage.changes.versions import last_change, require_loose
-from ..core.storage.world import join_name, sphere_name
-from ..sphericaldreamer_addon.properties import LAYOUT_ITEMS, length_field
-from ..sphericaldreamer_addon.request import existing_file, panorama_options
+from ..core.storage.changes.versions import require_loose
+from ..sphericaldreamer_addon.properties import LAYOUT_ITEMS, length_field, path_field
+from ..sphericaldreamer_addon.request import download_facts, existing_file, panorama_options, presets_for
 from ..sphericaldreamer_addon.running import jobs
 from ..sphericaldreamer_addon.running.cuts import CutJob
 from ..sphericaldreamer_addon.scene import display
@@ -27,11 +25,8 @@ from ..sphericaldreamer_addon.scene.world_links import active_world
 from .base import (
     WORKER,
     Action,
-    Browser,
-    Dialog,
     SourceBrowser,
     has_points,
-    has_world,
     hidden,
     idle,
     in_viewport,
@@ -40,15 +35,8 @@ from .base import (
     only,
     set_up,
 )
-from .iterate import NewSphere, draw_prompt, is_flat, run_command, world_in
-
-
-def _can_change(context: Any) -> str | None:
-    return has_world(context) or (None if is_flat(context) else is_complete(context))
-
-
-def _change(context: Any, title: str, command: str, *arguments: object) -> None:
-    run_command(context, title, command, *arguments, *["--until=panoramas"] * is_flat(context))
+from .iterate import can_change, change_stops, run_command, world_in
+from .show import choose
 
 
 def _stop(context: Any, index: int) -> Stop:
@@ -58,72 +46,65 @@ def _stop(context: Any, index: int) -> Stop:
     return stops[index]
 
 
-def _choose(context: Any, index: int, link: bool = False) -> None:
-    shown = active_world(context.scene).sphericaldreamer
-    shown.stop = index
-    shown.on_link = link
-
-
-class Choose(Action):
-    """Work on this sphere or link, and select it. Shift adds it to the selection"""
-
-    bl_idname, bl_label, bl_options = "sphericaldreamer.choose", "Choose", {"UNDO"}
-    needs = (has_world,)
-
-    index: hidden(IntProperty, "Number", "Counted from 0")
-    link: hidden(BoolProperty, "Link", "The number is that of a link")
-    extend: hidden(BoolProperty, "Extend", "Keep what is selected")
-
-    def invoke(self, context: Any, event: Any) -> set[str]:
-        self.extend = event.shift
-        return self.execute(context)
-
-    def run(self, context: Any) -> None:
-        _choose(context, self.index, self.link)
-        if not (object_mode(context) or has_points(context)):
-            part = (join_name if self.link else sphere_name)(self.index)
-            bpy.ops.sphericaldreamer.select_part(part=part, extend=self.extend)
+def _draw_prompt(layout: Any, context: Any, operator: Any) -> None:
+    """The first prompt in a world of photographs brings a large download."""
+    layout.prop(operator, "prompt")
+    column = layout.column(align=True)
+    column.active = False
+    for fact in download_facts(presets_for(world_in(context).spec.models.preset, generative=True)):
+        column.label(text=fact)
 
 
 class _StopAction(Action):
-    needs = (*WORKER, _can_change)
+    needs = (*WORKER, can_change)
     index: hidden(IntProperty, "Sphere", "Counted from 0")
 
 
-class Insert(_StopAction, SourceBrowser):
-    """Add spheres here from 360° photographs, a folder of them, or a 360° video"""
+class _SourceAction(_StopAction):
+    """It asks for photographs in the file browser, or for a prompt in a dialog."""
 
-    bl_idname, bl_label = "sphericaldreamer.insert", "Insert"
-
-    def run(self, context: Any) -> None:
-        sources = [f"--panorama={path}" for path in self.sources()]
-        options = panorama_options(context.scene.sphericaldreamer)
-        _choose(context, self.index)
-        _change(context, self.bl_label, "insert", f"--at={self.index}", *sources, *options)
-
-
-class _PromptAction(_StopAction, Dialog):
-    prompt: StringProperty(name="Prompt", description="What this sphere shows")
+    painted: hidden(BoolProperty, "Painted", "Ask for a prompt, and not for a file")
+    prompt: hidden(StringProperty, "Prompt", "What this sphere shows")
 
     def invoke(self, context: Any, event: Any) -> set[str]:
+        if not self.painted:
+            context.window_manager.fileselect_add(self)
+            return {"RUNNING_MODAL"}
         self.prompt = _stop(context, min(self.index, len(world_in(context).spec.stops) - 1)).prompt
         return context.window_manager.invoke_props_dialog(self, width=420, confirm_text="Paint")
 
     def draw(self, context: Any) -> None:
-        draw_prompt(self.layout, context, self)
+        if self.painted:
+            _draw_prompt(self.layout, context, self)
+
+    def photographs(self) -> list[Path]:
+        raise NotImplementedError
+
+    def source_options(self, context: Any) -> list[str]:
+        if self.painted or self.prompt:
+            return [f"--prompt={self.prompt}"]
+        files = (f"--panorama={path}" for path in self.photographs())
+        return [*files, *panorama_options(context.scene.sphericaldreamer)]
 
 
-class InsertPrompt(_PromptAction):
-    """Add a sphere here that is painted from a prompt"""
+class Insert(_SourceAction, SourceBrowser):
+    """Add spheres here: from 360° photographs, a folder of them, a 360° video or a prompt"""
 
-    bl_idname, bl_label = "sphericaldreamer.insert_prompt", "Insert from Prompt"
+    bl_idname, bl_label = "sphericaldreamer.insert", "Insert"
+
+    def photographs(self) -> list[Path]:
+        return self.sources()
 
     def run(self, context: Any) -> None:
-        _choose(context, self.index)
-        _change(context, "Insert", "insert", f"--at={self.index}", f"--prompt={self.prompt}")
+        # At the end, the last sphere may turn toward the way that now leads on.
+        is_last = self.index == len(world_in(context).spec.stops)
+        command = ["extend"] if is_last else ["insert", f"--at={self.index}"]
+        options = self.source_options(context)
+        choose(context, self.index)
+        change_stops(context, self.bl_label, *command, *options)
 
 
-class Branch(_StopAction, NewSphere):
+class Branch(_StopAction):
     """Add a sphere beside this one, in any direction. All others stay where they stand"""
 
     bl_idname, bl_label = "sphericaldreamer.branch", "Branch"
@@ -137,43 +118,51 @@ class Branch(_StopAction, NewSphere):
         max=2 * math.pi,
     )
     distance: length_field("Distance", "From this sphere to the new one", USUAL_SPACING, SPACING_RANGE)
+    prompt: StringProperty(name="Prompt", description="What the new sphere shows", options={"SKIP_SAVE"})
+    panorama: path_field("Panorama", "A 360° photograph for the new sphere. Clear it to type a prompt")
 
     def invoke(self, context: Any, event: Any) -> set[str]:
         self.distance = (*world_in(context).spacings[self.index :], USUAL_SPACING)[0]
-        return self.ask(context, _stop(context, self.index))
+        like = _stop(context, self.index)
+        self.prompt = like.prompt
+        self.panorama = str(world_in(context).file(like.panorama)) if like.panorama else ""
+        return context.window_manager.invoke_props_dialog(self, width=420, confirm_text=self.bl_label)
 
     def draw(self, context: Any) -> None:
-        self.layout.prop(self, "direction")
-        self.layout.prop(self, "distance")
-        NewSphere.draw(self, context)
+        for name in ("direction", "distance", "panorama"):
+            self.layout.prop(self, name)
+        if not self.panorama:
+            _draw_prompt(self.layout, context, self)
+
+    def source(self) -> str:
+        if not (self.panorama or self.prompt.strip()):
+            raise UserError("The new sphere has no source.", "Give it a prompt or a panorama.")
+        return f"--panorama={existing_file(self.panorama)}" if self.panorama else f"--prompt={self.prompt}"
 
     def run(self, context: Any) -> None:
         where = f"--direction={math.degrees(self.direction):.2f}", f"--distance={self.distance:.3f}"
         options = panorama_options(context.scene.sphericaldreamer) if self.panorama else ()
-        _change(context, self.bl_label, "branch", f"--sphere={self.index}", *where, self.source(), *options)
+        change_stops(
+            context, self.bl_label, "branch", f"--sphere={self.index}", *where, self.source(), *options
+        )
 
 
-class Reword(_PromptAction):
-    """Paint this sphere's panorama from another prompt"""
+class Replace(_SourceAction):
+    """Make this sphere from another 360° photograph or prompt"""
 
-    bl_idname, bl_label = "sphericaldreamer.reword", "Replace with Prompt"
-
-    def run(self, context: Any) -> None:
-        _change(context, "Replace", "replace", f"--sphere={self.index}", f"--prompt={self.prompt}")
-
-
-class Replace(_StopAction, Browser):
-    """Use a 360° photograph for this sphere"""
-
-    bl_idname, bl_label = "sphericaldreamer.replace", "Replace with File"
+    bl_idname, bl_label = "sphericaldreamer.replace", "Replace"
 
     filepath: hidden(StringProperty, "Panorama", "The new panorama", subtype="FILE_PATH")
     filter_image: only("pictures")
     filter_folder: only("folders")
 
+    def photographs(self) -> list[Path]:
+        return [Path(existing_file(self.filepath))]
+
     def run(self, context: Any) -> None:
-        source, settings = f"--panorama={existing_file(self.filepath)}", context.scene.sphericaldreamer
-        _change(context, "Replace", "replace", f"--sphere={self.index}", source, *panorama_options(settings))
+        change_stops(
+            context, self.bl_label, "replace", f"--sphere={self.index}", *self.source_options(context)
+        )
 
 
 class Remove(_StopAction):
@@ -182,19 +171,7 @@ class Remove(_StopAction):
     bl_idname, bl_label = "sphericaldreamer.remove", "Remove"
 
     def run(self, context: Any) -> None:
-        _change(context, self.bl_label, "remove", f"--sphere={self.index}")
-
-
-class Reroll(_StopAction):
-    """Paint another panorama for this sphere. A photograph is turned to another heading"""
-
-    bl_idname, bl_label = "sphericaldreamer.reroll", "Reroll"
-
-    def run(self, context: Any) -> None:
-        options = [f"--sphere={self.index}", f"--seed={random.randrange(100_000)}"]
-        if _stop(context, self.index).panorama:
-            options.append(f"--heading={random.randrange(-180, 180)}")
-        _change(context, self.bl_label, "redo", *options)
+        change_stops(context, self.bl_label, "remove", f"--sphere={self.index}")
 
 
 class Swap(_StopAction):
@@ -205,8 +182,8 @@ class Swap(_StopAction):
     def run(self, context: Any) -> None:
         first, second = self.index, self.index + 1
         chosen = active_world(context.scene).sphericaldreamer.stop
-        _choose(context, {first: second, second: first}.get(chosen, chosen))
-        _change(context, self.bl_label, "reorder", f"--sphere={first}", f"--to={second}")
+        choose(context, {first: second, second: first}.get(chosen, chosen))
+        change_stops(context, self.bl_label, "reorder", f"--sphere={first}", f"--to={second}")
 
 
 class Relink(_StopAction):
@@ -217,7 +194,7 @@ class Relink(_StopAction):
     kind: EnumProperty(name="Layout", description="How they are joined", items=LAYOUT_ITEMS)
 
     def run(self, context: Any) -> None:
-        _change(context, self.bl_label, "link", f"--join={self.index}", f"--layout={self.kind}")
+        change_stops(context, self.bl_label, "link", f"--join={self.index}", f"--layout={self.kind}")
 
 
 class Link(_StopAction):
@@ -230,7 +207,7 @@ class Link(_StopAction):
     def run(self, context: Any) -> None:
         # A place that stands apart has its link in the spec already, and only a layout makes a join of it.
         layout = ["--layout=open"] * (world_in(context).spec.link_between(self.index, self.other) is not None)
-        _change(context, self.bl_label, "link", "--spheres", self.index, self.other, *layout)
+        change_stops(context, self.bl_label, "link", "--spheres", self.index, self.other, *layout)
 
 
 class Unlink(_StopAction):
@@ -239,35 +216,7 @@ class Unlink(_StopAction):
     bl_idname, bl_label = "sphericaldreamer.unlink", "Unlink"
 
     def run(self, context: Any) -> None:
-        _change(context, self.bl_label, "unlink", f"--join={self.index}")
-
-
-def _has_change(context: Any) -> str | None:
-    return has_world(context) or (None if last_change(world_in(context)) else "No stop has been changed")
-
-
-class TakeBack(Action):
-    """Take back the last change to this world's stops, in its folder and in the scene"""
-
-    bl_idname, bl_label = "sphericaldreamer.take_back", "Take Back"
-    needs = (*WORKER, _has_change)
-
-    def run(self, context: Any) -> None:
-        _change(context, self.bl_label, "undo")
-
-
-class Forget(Action):
-    """Keep all changes for good, and delete the folder's copies of the photographs that you removed"""
-
-    bl_idname, bl_label = "sphericaldreamer.forget", "Forget Changes"
-    needs = (*WORKER, _has_change)
-
-    def invoke(self, context: Any, event: Any) -> set[str]:
-        message = "They can no longer be taken back."
-        return context.window_manager.invoke_confirm(self, event, message=message, confirm_text="Forget")
-
-    def run(self, context: Any) -> None:
-        run_command(context, self.bl_label, "undo", "--forget")
+        change_stops(context, self.bl_label, "unlink", f"--join={self.index}")
 
 
 class Keep(_StopAction):
@@ -354,7 +303,7 @@ class TakeHandle(Action):
             require_loose(world_in(context), self.index)
         collection = active_world(context.scene)
         if display.shown_form(collection) == "assembled":  # One object cannot show one sphere moved.
-            bpy.ops.sphericaldreamer.show_parts()
+            bpy.ops.sphericaldreamer.show_points()
         handle = handles.take_out(collection, world_in(context), self.index, self.placing)
         for other in context.selected_objects:
             other.select_set(False)
@@ -406,12 +355,3 @@ class DropHandle(Action):
 
     def run(self, context: Any) -> None:
         handles.put_away(active_world(context.scene))
-
-
-class PutOnPath(_StopAction):
-    """Return this sphere to its place on the path"""
-
-    bl_idname, bl_label = "sphericaldreamer.put_on_path", "Back on the Path"
-
-    def run(self, context: Any) -> None:
-        _change(context, "Move", "move", f"--sphere={self.index}", "--reset")

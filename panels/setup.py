@@ -9,7 +9,8 @@ from bpy.props import EnumProperty, StringProperty
 
 from ..sphericaldreamer_addon.preferences import EXTENSION
 from ..sphericaldreamer_addon.running import environment, jobs, worker
-from .widgets import button, draw_status, paragraph
+from .status import draw_status
+from .widgets import button, paragraph
 
 _STATES = {
     "MISSING": ("SphericalDreamer needs its own Python with PyTorch.", "Set Up"),
@@ -92,7 +93,8 @@ class Preferences(bpy.types.AddonPreferences):
         draw_setup(layout, context)
         if environment.installations():
             button(layout, "uninstall", icon="TRASH")
-        draw_status(layout)
+        if jobs.status.job or jobs.status.error or jobs.status.notes:
+            draw_status(layout.box())
         fields = layout.column()
         fields.use_property_split = True
         for name in ("environment_folder", "torch_build", "model_cache", "python"):

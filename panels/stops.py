@@ -12,8 +12,7 @@ from ..core.route.branching.checks import require_sound
 from ..core.route.branching.network import Network
 from ..core.route.planning import plan_graph
 from ..core.spec import SPACING_RANGE, groups_of
-from ..core.storage.changes.by_hand import Length, Placing, given_for, scale_note
-from ..core.storage.changes.versions import last_change, previous_versions
+from ..core.storage.changes.by_hand import Placing, given_for, scale_note
 from ..core.storage.world import PANORAMA, World, is_join, join_name, number_of, sphere_name
 from ..ops.base import has_world
 from ..ops.iterate import is_flat, world_in
@@ -54,13 +53,18 @@ class AddMenu(_Menu):
         index, count = world.stops_of(part)[0], len(world.spec.stops)
         places = {} if is_join(part) else {index: f"Before Sphere {index}"}
         places |= {index + 1: f"After Sphere {index}", 0: "At the Start", count: "At the End"}
-        for name, title, icon in (
-            ("insert", "From Photographs", "FILE_IMAGE"),
-            ("insert_prompt", "From a Prompt", "FONT_DATA"),
+        layout = self.layout
+        layout.operator_context = "INVOKE_DEFAULT"
+        for title, icon, painted in (
+            ("From Photographs", "FILE_IMAGE", False),
+            ("From a Prompt", "FONT_DATA", True),
         ):
-            self.layout.label(text=title, icon=icon)
+            layout.label(text=title, icon=icon)
             for place, text in sorted(places.items()):
-                button(self.layout, name, text, index=place)
+                button(layout, "insert", text, index=place, painted=painted)
+        if not is_join(part):
+            layout.separator()
+            button(layout, "branch", f"Branch Beside Sphere {index}", "OUTLINER_DATA_EMPTY", index=index)
 
 
 class ReplaceMenu(_Menu):
@@ -68,9 +72,9 @@ class ReplaceMenu(_Menu):
     bl_description = "Make this sphere from another source"
 
     def draw(self, context: Any) -> None:
-        index = number_of(_chosen(context))
+        index, self.layout.operator_context = number_of(_chosen(context)), "INVOKE_DEFAULT"
         button(self.layout, "replace", "With a Photograph", "FILE_IMAGE", index=index)
-        button(self.layout, "reword", "With a Prompt", "FONT_DATA", index=index)
+        button(self.layout, "replace", "With a Prompt", "FONT_DATA", index=index, painted=True)
 
 
 def _can_link(world: World, first: int, second: int) -> bool:
@@ -122,10 +126,14 @@ class PlaceMenu(_Menu):
             button(layout, "click_photographs", *_label(world, sphere_name(other)), index=index, beside=other)
 
 
-def _draw_placing(layout: Any, world: World, is_meant_as_walk: bool) -> None:
+def _is_walk(context: Any, world: World) -> bool:
+    return bool(world.graph.captured) or context.scene.sphericaldreamer.source == "WALK"
+
+
+def _draw_placing(layout: Any, world: World) -> None:
     """Say which photographs were found to show one place, and why others were not."""
     if not (walks := [place.stops for place in world.graph.captured]):
-        if is_meant_as_walk and any(world.apart):
+        if any(world.apart):
             paragraph(layout, "No two photographs were found to show one place. Choose a join to see why.")
             paragraph(layout, "To say where one was taken, choose it and press Place.")
         return
@@ -184,29 +192,17 @@ def _draw_list(layout: Any, context: Any, world: World) -> None:
             column.template_icon(icon, scale=6)
 
 
-def _draw_versions(layout: Any, world: World, part: str) -> None:
-    row = layout.row(align=True)
-    button(row, "redo", icon="FILE_REFRESH", part=part)
-    if previous_versions(world, part):
-        button(row, "revert", "", "LOOP_BACK", part=part)
-    button(row, "isolate_part", icon="SOLO_OFF", part=part)
-
-
 def _draw_by_hand(layout: Any, shown: Any, world: World, index: int) -> None:
     """Offer to place a photograph, and to give its site a length."""
     column = layout.column(align=True)
     if handles.hosts_for(world, index):
-        row, is_placed = column.row(align=True), given_for(world, index, Placing) is not None
-        row.menu(PlaceMenu.bl_idname, text="Place Again" if is_placed else "Place", icon="TRACKER")
-        if is_placed:
-            button(row, "take_back_by_hand", "", "LOOP_BACK", index=index)
+        text = "Place Again" if given_for(world, index, Placing) else "Place"
+        column.menu(PlaceMenu.bl_idname, text=text, icon="TRACKER")
     if not world.graph.place_of(index).is_captured:
         return
     row = column.row(align=True)
     row.prop(shown, "length", text="")
     button(row, "click_photographs", "Set Scale", "DRIVER_DISTANCE", index=index)
-    if given_for(world, index, Length):
-        button(row, "take_back_by_hand", "", "LOOP_BACK", index=index, length=True)
     paragraph(layout, scale_note(world, index), quiet=True)
 
 
@@ -219,33 +215,28 @@ def _draw_sphere(layout: Any, world: World, index: int, flat: bool) -> None:
         paragraph(
             column, "It stands as it was photographed, so it cannot be moved or turned alone.", quiet=True
         )
-    elif flat:
-        button(column, "reroll", icon="FILE_REFRESH", index=index)
-    else:
-        row = column.row(align=True)
-        button(row, "take_handle", icon="EMPTY_ARROWS", index=index)
-        if world.spec.stops[index].offset:
-            button(row, "put_on_path", "", "SNAP_ON", index=index)
+    elif not flat:
+        button(column, "keep", icon="EYEDROPPER", index=index)
+        button(column, "take_handle", icon="EMPTY_ARROWS", index=index)
     row = column.row(align=True)
     for text, icon, place in (("Earlier", "TRIA_UP", index - 1), ("Later", "TRIA_DOWN", index)):
         half = row.row(align=True)
         half.enabled = 0 <= place < last
         button(half, "swap", text, icon, index=place)
     row = column.row(align=True)
-    button(row, "branch", icon="OUTLINER_DATA_EMPTY", index=index)
-    row.menu(LinkMenu.bl_idname)
+    for menu in (AddMenu, ReplaceMenu, LinkMenu):
+        row.menu(menu.bl_idname)
     row = column.row(align=True)
-    row.menu(ReplaceMenu.bl_idname)
+    button(row, "redo", icon="FILE_REFRESH", part=sphere_name(index))
     half = row.row(align=True)
     half.enabled = last > 0
     button(half, "remove", icon="X", index=index)
-    if not flat:
-        _draw_versions(column, world, sphere_name(index))
 
 
 def _draw_link(layout: Any, world: World, index: int, flat: bool) -> None:
     column, name = layout.column(align=True), _LAYOUTS[world.spec.link_layout(index)]
     column.operator_menu_enum("sphericaldreamer.relink", "kind", text=f"Layout: {name}").index = index
+    column.menu(AddMenu.bl_idname)
     others = (link.stops for number, link in enumerate(world.graph.links) if number != index)
     groups, (start, end) = groups_of(len(world.stations), others), world.graph.links[index].stops
     if groups[start] == groups[end]:  # Only a loop can spare one.
@@ -254,8 +245,10 @@ def _draw_link(layout: Any, world: World, index: int, flat: bool) -> None:
         paragraph(layout, "Both photographs show one place, so no join is needed.", quiet=True)
         return
     if not flat:
-        _draw_versions(column, world, join_name(index))
-    paragraph(layout, *world.apart[index : index + 1], quiet=True)
+        button(column, "redo", icon="FILE_REFRESH", part=join_name(index))
+    # Between different places a join is what was asked for, and needs no excuse.
+    if _is_walk(bpy.context, world):
+        paragraph(layout, *world.apart[index : index + 1], quiet=True)
 
 
 def _draw_handle(layout: Any, handle: Any, world: World) -> None:
@@ -274,9 +267,7 @@ def _draw_handle(layout: Any, handle: Any, world: World) -> None:
             handles.asked_of(handle, world)
         paragraph(box, "Drag it in the viewport, or press G or R.", quiet=True)
     except UserError as error:
-        warning = box.column()
-        warning.alert = True
-        paragraph(warning, error.cause, error.cure)
+        paragraph(box, error.cause, error.cure, alert=True)
     row = box.row(align=True)
     button(row, "apply_handle", icon="CHECKMARK")
     button(row, "drop_handle", icon="X")
@@ -294,7 +285,6 @@ class Stops(Section):
         layout, world, part = self.layout, world_in(context), _chosen(context)
         if handle := handles.handle_of(active_world(context.scene)):
             return _draw_handle(layout, handle, world)
-        _draw_placing(layout, world, context.scene.sphericaldreamer.source == "WALK")
         _draw_list(layout, context, world)
         (_draw_link if is_join(part) else _draw_sphere)(layout, world, number_of(part), is_flat(context))
         if world.complete and not is_join(part):
@@ -302,11 +292,6 @@ class Stops(Section):
                 _draw_by_hand(layout, active_world(context.scene).sphericaldreamer, world, number_of(part))
             except UserError as error:
                 paragraph(layout, error.cause, error.cure)
-        row = layout.row(align=True)
-        row.menu(AddMenu.bl_idname, icon="ADD")
-        button(row, "extend")
-        if change := last_change(world):
-            row = layout.row(align=True)
-            button(row, "take_back", f"Take Back: {change}", "LOOP_BACK")
-            button(row, "forget", "", "TRASH")
+        if _is_walk(context, world):
+            _draw_placing(layout, world)
         return None

@@ -1,15 +1,14 @@
 """Pieces that several panels draw."""
 
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
 
 from ..ops.base import has_points, has_world
-from ..sphericaldreamer_addon.running import jobs
 
 CHARACTER_WIDTH = 6.0  # Pixels at scale 1: a little over the average of Blender's font.
-NOTES_SHOWN = 8  # The last ones.
 MARGINS = 58  # Pixels of a sidebar that tabs, borders and padding take.
 
 
@@ -36,15 +35,23 @@ def button(
         setattr(operator, key, value)
 
 
-def paragraph(layout: Any, *texts: str, quiet: bool = False) -> None:
+def wrapped(*texts: str) -> list[str]:
     """Blender's labels do not wrap."""
     context = bpy.context
     width = context.region.width / (context.preferences.system.ui_scale or 1) if context.region else 280
+    length = max(16, int((width - MARGINS) / CHARACTER_WIDTH))
+    return [line for text in texts for line in textwrap.wrap(text, length)]
+
+
+def draw_lines(layout: Any, lines: Sequence[str], quiet: bool = False, alert: bool = False) -> None:
     column = layout.column(align=True)
-    column.scale_y, column.active = 0.8, not quiet
-    for text in texts:
-        for line in textwrap.wrap(text, max(16, int((width - MARGINS) / CHARACTER_WIDTH))):
-            column.label(text=line, translate=False)
+    column.scale_y, column.active, column.alert = 0.8, not quiet, alert
+    for line in lines:
+        column.label(text=line, translate=False)
+
+
+def paragraph(layout: Any, *texts: str, quiet: bool = False, alert: bool = False) -> None:
+    draw_lines(layout, wrapped(*texts), quiet, alert)
 
 
 def editable_list(layout: Any, settings: Any, name: str) -> None:
@@ -57,28 +64,3 @@ def editable_list(layout: Any, settings: Any, name: str) -> None:
         button(side, "edit_list", "", "ADD", rows=name, edit="ADD")
     for edit, icon in (("REMOVE", "REMOVE"), ("UP", "TRIA_UP"), ("DOWN", "TRIA_DOWN")):
         button(side, "edit_list", "", icon, rows=name, edit=edit)
-
-
-def draw_status(layout: Any) -> None:
-    """Show the running job, or how the last one ended."""
-    status = jobs.status
-    if job := status.job:
-        box = layout.box()
-        paragraph(box, f"{job.title}: {job.stage}")
-        box.progress(factor=job.fraction, text=job.progress_text())
-        button(box, "cancel", icon="CANCEL")
-    if not (status.error or status.notes):
-        return
-    box = layout.box()
-    if status.error:
-        cause = box.column()
-        cause.alert = True
-        paragraph(cause, status.error.cause)
-        paragraph(box, status.error.cure)
-    else:
-        for note in status.notes[-NOTES_SHOWN:]:
-            paragraph(box, note)
-    row = box.row(align=True)
-    if status.log:
-        button(row, "open_log", icon="TEXT")
-    button(row, "dismiss", icon="X")

@@ -2,14 +2,14 @@
 
 from typing import Any
 
+import bpy
+
 from ..core.errors import UserError
 from ..core.storage.world import World
 from ..core.types import Layer
-from ..sphericaldreamer_addon import request
-from ..sphericaldreamer_addon.running import jobs
+from ..ops.take_back import STOPS, changes_in, has_changes
 from ..sphericaldreamer_addon.scene import display
 from ..sphericaldreamer_addon.scene.world_links import active_world, objects_of, world_of, worlds_in
-from ..sphericaldreamer_addon.scene.world_objects import is_current
 from .widgets import Section, Sidebar, button, paragraph
 
 
@@ -22,18 +22,25 @@ def _draw_refinement(layout: Any, world: World) -> None:
     button(row, "refine", icon="SHADERFX")
     if refined:
         button(row, "show_refinement", "", _eye(world.use_refined), show=not world.use_refined)
-    if world.refined:  # Also one that has lapsed takes disk space.
-        button(row, "discard_refinement", "", "TRASH")
     if 0 < refined < len(world.parts):
         paragraph(layout, f"{refined} of {len(world.parts)} parts are refined.", quiet=True)
 
 
-def _draw_finished(layout: Any) -> None:
-    row = layout.row(align=True)
-    row.scale_y = 1.5
-    button(row, "walk")
-    button(row, "export", kind="mesh.glb")
-    button(row, "export", "Web Page", kind="web.html")
+class TakeBackMenu(bpy.types.Menu):
+    bl_idname, bl_label = "SPHERICALDREAMER_MT_take_back", "Take Back"
+    bl_description = "List the changes to this world, and take one back"
+
+    def draw(self, context: Any) -> None:
+        layout = self.layout
+        if reason := has_changes(context):
+            layout.label(text=reason, translate=False)
+            return
+        layout.operator_context = "INVOKE_DEFAULT"
+        for name, change in changes_in(context).items():
+            button(layout, "take_back", change.label, change=name)
+        if STOPS in changes_in(context):
+            layout.separator()
+            button(layout, "forget", icon="TRASH")
 
 
 class WorldPanel(Sidebar):
@@ -54,24 +61,17 @@ class WorldPanel(Sidebar):
             paragraph(layout, error.cause, error.cure)
             button(layout, "find_folder", icon="FILE_FOLDER")
             return
-        row = layout.row()
-        row.label(text=f"{len(world.spec.stops)} spheres, {world.spec.quality}")
-        row.operator("wm.path_open", text="", icon="FILE_FOLDER").filepath = str(world.folder)
-        presets = request.presets_for(world.spec.models.preset, world.spec.is_generative)
-        if presets != request.possible_presets(scene.sphericaldreamer):  # Else the panel above says it.
-            paragraph(layout, "To change this world:", *request.download_facts(presets), quiet=True)
         if world.is_outdated:
             warning = "An earlier version made it. Any change rebuilds it all, and keeps a copy."
             paragraph(layout, warning, quiet=True)
-        started = bool(objects_of(collection, "part"))
-        if not jobs.status.job:
-            if not world.complete:
-                button(layout, "resume", "Resume" if started else "Build in 3D", "PLAY")
-            elif not is_current(collection, world):
-                paragraph(layout, "The scene differs from the folder.", quiet=True)
-                button(layout, "reload", icon="FILE_REFRESH")
-        if started:
-            _draw_finished(layout)
+        row = layout.row(align=True)
+        row.scale_y = 1.5
+        button(row, "walk")
+        button(row, "export", kind="mesh.glb")
+        button(row, "export", "Web Page", kind="web.html")
+        row = layout.row(align=True)
+        row.menu(TakeBackMenu.bl_idname, icon="LOOP_BACK")
+        row.operator("wm.path_open", text="", icon="FILE_FOLDER").filepath = str(world.folder)
 
 
 class Rebuild(Section):
@@ -96,8 +96,9 @@ class Display(Section):
     def draw(self, context: Any) -> None:
         layout, collection = self.layout, active_world(context.scene)
         row, form = layout.row(align=True), display.shown_form(collection)
-        for name, shows in zip(("show_parts", "assemble", "show_mesh"), display.FORMS, strict=True):
-            button(row, name, depress=form == shows)
+        button(row, "show_points", "Parts", depress=form == "part")
+        button(row, "show_points", "One Object", depress=form == "assembled", whole=True)
+        button(row, "show_mesh", depress=form == "mesh")
         layout.row().prop(collection.sphericaldreamer, "look", expand=True)
         column = layout.column(align=True)
         for layer in Layer:

@@ -152,7 +152,7 @@ def _advance(job: Job) -> bool:
         return True
     if not job.commands:
         job.on_success()
-        status.notes = status.notes or [f"{job.title}: finished."] * job.tells_of_its_end
+        status.notes += [f"{job.title}: finished."] * job.tells_of_its_end
         return False
     job.on_command()
     command = job.commands.popleft()

@@ -18,8 +18,8 @@ from ..preferences import chosen_path, preferences
 from ..scene import older_files
 from ..scene.cameras import look_from
 from ..scene.stops.belongings import carry_belongings
-from ..scene.world_links import REVISION, collection_for, objects_of
-from ..scene.world_objects import load_parts, new_collection, remove_rough, show_rough
+from ..scene.world_links import REVISION, collection_for, objects_of, worlds_in
+from ..scene.world_objects import hide_startup_cube, load_parts, new_collection, remove_rough, show_rough
 from . import environment, jobs
 from .jobs import Job, status
 
@@ -169,6 +169,8 @@ def show_world(
     carry_belongings(collection, world)
     show_rough(collection, world, at_work)
     if was_empty and objects_of(collection, "part", "rough"):
+        if len(worlds_in(scene)) == 1 and hide_startup_cube(scene):
+            status.notes.append("The default cube is hidden. The Outliner shows it again.")
         for window in bpy.context.window_manager.windows:
             for area in window.screen.areas:
                 if window.scene == scene and area.type == "VIEW_3D" and area.spaces[0].show_region_ui:

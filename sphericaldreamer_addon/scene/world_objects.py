@@ -160,3 +160,31 @@ def use_photo_colours(scene: Any) -> None:
     """The points hold finished colours; AgX or Filmic would develop them a second time."""
     view = scene.view_settings
     view.view_transform, view.look, view.exposure, view.gamma = "Standard", "None", 0, 1
+
+
+def _is_startup_cube(item: Any) -> bool:
+    """Tell whether it is the startup file's cube, as it came. One that is added has no material."""
+    if item.type != "MESH" or item.library or item.data.shape_keys or len(item.data.vertices) != 8:
+        return False
+    is_used = item.modifiers or item.constraints or item.animation_data or item.parent or item.children
+    corners = np.array([vertex.co for vertex in item.data.vertices])
+    is_unmoved = np.allclose(item.matrix_basis, np.eye(4)) and np.allclose(np.abs(corners), 1)
+    if is_used or not is_unmoved or [slot.name for slot in item.material_slots] != ["Material"]:
+        return False
+    material = item.material_slots[0].material
+    nodes = material.node_tree.nodes if material.node_tree else ()
+    shaders = [node for node in nodes if node.type == "BSDF_PRINCIPLED"]
+    colours = [material.diffuse_color, *(node.inputs["Base Color"].default_value for node in shaders)]
+    return len(item.data.polygons) == 6 and len(nodes) == 2 and np.allclose(colours, (0.8, 0.8, 0.8, 1))
+
+
+def hide_startup_cube(scene: Any) -> bool:
+    """It stands on the first station. It is only hidden, and only if untouched. Return whether it was."""
+    cube, layers = scene.objects.get("Cube"), scene.view_layers
+    if not cube or cube.hide_render or not _is_startup_cube(cube):
+        return False
+    cube.hide_render = True
+    for layer in (layer for layer in layers if cube.name in layer.objects):
+        cube.select_set(False, view_layer=layer)
+        cube.hide_set(True, view_layer=layer)
+    return True

@@ -50,17 +50,17 @@ def test_the_same_request_gives_the_same_world_without_work(addon, project, scri
 
 
 def test_one_object_holds_every_point(addon, project):
-    ops.assemble()
+    ops.show_points(whole=True)
     (whole,) = addon.objects("assembled")
     assert len(whole.data.points) == sum(len(member.data.points) for member in addon.objects())
     assert not whole.hide_render and all(member.hide_render for member in addon.objects())
-    ops.show_parts()
+    ops.show_points()
     assert whole.hide_render and not any(member.hide_render for member in addon.objects())
 
 
 def test_export_of_selected_points_follows_the_transform(addon, project):
     addon.root.location, addon.root.scale = (5, 7, -2), (2, 2, 2)
-    ops.select_part(part="joins/000")
+    ops.choose(index=0, link=True)
     ops.export(filepath=str(project / "join v1.2"), kind="points.glb", selected=True)
     accessors, points = glb_points(project / "join v1.2.glb"), addon.values(addon.part("joins/000"))
     assert sum(accessor["count"] for accessor in accessors) == len(points)

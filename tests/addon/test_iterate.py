@@ -10,12 +10,12 @@ def pictures(addon):
     return [addon.world.file(f"spheres/00{index}", "panorama.png").read_bytes() for index in range(2)]
 
 
-def test_redo_replaces_one_part_and_bring_back_restores_it_with_its_edits(addon, project):
+def test_redo_replaces_one_part_and_take_back_restores_it_with_its_edits(addon, project):
     first, second = addon.part("spheres/000"), addon.part("spheres/001")
     second.name = "Renamed"
     first.data.points[0].co.z = second.data.points[0].co.z = 99
     before = addon.values(second)
-    ops.redo(part="spheres/001", seed=5, use_heading=True, heading=2.0)
+    ops.redo(part="spheres/001", seed=5)
     assert addon.world.spec.stops[1].seed == 5
     assert second.name == "Renamed" and not np.array_equal(addon.values(second), before)
     assert np.array_equal(addon.values(second), addon.world.points("spheres/001").positions)
@@ -23,16 +23,17 @@ def test_redo_replaces_one_part_and_bring_back_restores_it_with_its_edits(addon,
     kept = bpy.data.objects["Renamed (edited)"]
     assert np.array_equal(addon.values(kept), before) and kept.hide_render
     assert any(kept.name in note for note in addon.jobs.status.notes)
-    ops.revert(part="spheres/001")
+    ops.take_back()
     assert np.array_equal(addon.values(second), before) and len(bpy.data.pointclouds) == 3
 
 
-def test_extend_adds_parts_and_keeps_the_old_assembled_object(addon, project):
-    ops.assemble()
-    ops.extend(panorama=addon.meadows[2])
+def test_a_stop_at_the_end_adds_parts_and_keeps_the_old_assembled_object(addon, project):
+    ops.show_points(whole=True)
+    photo = Path(addon.meadows[2])
+    ops.insert(index=2, directory=str(photo.parent), files=[{"name": photo.name}])
     assert addon.world.complete and len(addon.objects()) == 5
     assert not any(member.hide_render for member in addon.objects())
-    ops.assemble()
+    ops.show_points(whole=True)
     (whole,) = addon.objects("assembled")
     assert len(whole.data.points) == sum(len(member.data.points) for member in addon.objects())
     assert bpy.data.objects["Assembled World (old)"].hide_render
@@ -59,11 +60,11 @@ def test_panoramas_first_can_be_reordered_replaced_rerolled_and_promoted(addon, 
     ops.replace(index=1, filepath=addon.bundled("forest"))
     assert Path(addon.world.spec.stops[1].panorama).name == "forest.exr"
     assert pictures(addon)[0] == first and pictures(addon)[1] != second
-    ops.reword(index=1, prompt="a meadow")
+    ops.replace(index=1, prompt="a meadow")
     painted = pictures(addon)[1]
     ops.swap(index=0)
     assert pictures(addon) == [painted, first]
-    ops.reroll(index=0)
+    ops.redo(part="spheres/000")
     assert pictures(addon)[0] != painted and pictures(addon)[1] == first
     ops.promote(quality="standard")
     assert bpy.data.images.load(str(addon.world.file("spheres/001", "panorama.png"))).size[0] == 512

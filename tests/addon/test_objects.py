@@ -109,7 +109,7 @@ def test_changes_are_stored_shown_in_the_points_and_followed_through_undo(addon,
     assert np.abs(ground_pixels(addon) - photograph).max() > 0.02
 
     addon.settings.point_budget = 100
-    ops.show_parts()
+    ops.show_points()
     shown = addon.part("spheres/000").evaluated_get(bpy.context.evaluated_depsgraph_get())
     seen, wanted = addon.point_objects.cloud_of(shown), addon.world.points("spheres/000")
     assert len(seen) == len(wanted) != len(addon.world.stored_points("spheres/000"))
@@ -164,7 +164,7 @@ def test_a_blend_follows_the_folder_and_keeps_what_was_done_while_that_was_away(
     assert np.allclose([corners(bpy.data.objects[posts[1] + end]) for end in ("", ".001")], boxes, atol=0.01)
 
     assert f"{posts[0]}: deleted" in sidebar(addon) and f"{posts[1]}: ×2" in sidebar(addon)
-    ops.restore_object(object_name=posts[0])
+    ops.take_back(change=posts[0])
     folder = addon.world.folder
     away = shutil.move(folder, tmp_path / "away")
     bpy.data.objects[posts[0]].rotation_euler.z = math.radians(30)
@@ -204,8 +204,8 @@ def test_an_export_holds_what_the_scene_shows(addon, posts, tmp_path):
 def test_deleted_points_stay_deleted_in_the_mesh_view_and_in_exports(addon, posts, tmp_path):
     direct(posts)
     changed, untouched = stored(addon), addon.part("spheres/000", "mesh").session_uid
-    ops.show_parts()
-    ops.select_part(part="spheres/001")
+    ops.show_points()
+    ops.choose(index=1)
     ops.select_layer(layer=0)
     bpy.ops.pointcloud.delete()
     bpy.ops.object.mode_set(mode="OBJECT")

@@ -22,7 +22,7 @@ class Operator:
 
 class Layout:
     def __init__(self):
-        self.shown = []
+        self.shown, self.calls = [], []
 
     def __getattr__(self, method):
         parameters = bpy.types.UILayout.bl_rna.functions[method].parameters
@@ -30,14 +30,15 @@ class Layout:
         def call(*arguments, **options):
             assert set(options) <= set(parameters.keys()) and options.get("icon", "NONE") in ICONS
             self.shown.append(options.get("text", ""))
+            self.calls.append(method)
             if method in ("prop", "prop_enum"):
                 assert arguments[1] in arguments[0].bl_rna.properties
-            if method in ("template_list", "menu"):
+            if method in ("template_list", "menu", "popover"):
                 assert hasattr(bpy.types, arguments[0])
             if method.startswith("operator"):
                 self.shown.append(arguments[0].partition(".")[2])
                 return Operator(arguments[0])
-            return self
+            return (self, self) if method == "panel" else self
 
         return call
 
@@ -119,7 +120,7 @@ def test_progress_and_errors_are_shown(addon, tmp_path, scripted_worker, in_back
     addon.jobs.status.process._child.stdin.write(b"\n")
     addon.jobs.status.process._child.stdin.flush()
     addon.pump()
-    assert "It broke. Mend it. open_log" in sidebar(addon)
+    assert "It broke. Mend it. Open Log" in sidebar(addon)
 
 
 def test_a_branch_and_a_loop_are_listed_with_every_link(addon, project):
@@ -145,7 +146,7 @@ def test_a_world_shows_its_tools_and_its_troubles(addon, project):
         name in shown
         for name in ("walk", "export", "refine", "Join 0", "redo", "take_handle", "photo_colours")
     )
-    assert "reload" not in shown and "revert" not in shown
+    assert "reload" not in shown and "Nothing has been changed" in shown
     addon.part("spheres/001")[addon.world_links.REVISION] = "as after an undo"
     assert "reload" in sidebar(addon)
     bpy.ops.sphericaldreamer.reload()
@@ -177,3 +178,55 @@ def test_a_long_walk_lists_a_few_stops_and_says_which_were_placed(addon, project
     assert "Layout: Open" in sidebar(addon) and "no join is needed" in sidebar(addon)
     bpy.ops.sphericaldreamer.take_handle(index=149)
     assert "apply_handle" in sidebar(addon)
+
+
+def test_the_status_is_as_high_whatever_it_says(addon):
+    def rows():
+        layout = Layout()
+        Drawing(bpy.types.SPHERICALDREAMER_PT_status, layout).draw(bpy.context)
+        return layout.calls.count("label"), layout.calls.count("box")
+
+    status, at_rest = addon.jobs.status, rows()
+    status.notes = ["A long note. " * 30] * 20
+    assert rows() == at_rest
+    status.error = addon.jobs.UserError("It broke.", "Mend it.")
+    assert rows() == at_rest
+    status.job, status.error = addon.jobs.Job(), None
+    assert rows() == at_rest
+
+
+@pytest.mark.parametrize("touch", [None, "moved", "painted"])
+def test_only_an_untouched_default_cube_gives_way_to_a_world(addon, touch):
+    bpy.ops.wm.read_homefile(use_factory_startup=True)
+    cube = bpy.data.objects["Cube"]
+    cube.location.x = 0.1 * (touch == "moved")
+    if touch == "painted":
+        cube.active_material.node_tree.nodes["Principled BSDF"].inputs[0].default_value = (1, 0, 0, 1)
+    addon.world_objects.hide_startup_cube(bpy.context.scene)
+    assert cube.hide_get() == cube.hide_render == (touch is None)
+
+
+def test_take_back_lists_an_earlier_redo_and_a_placing_beside_the_last_change(
+    addon, project, scripted_worker
+):
+    world, past, by_hand = (
+        addon.world,
+        core(addon, "storage.changes.past"),
+        core(addon, "storage.changes.by_hand"),
+    )
+    pose, stops, record = core(addon, "route.poses").Pose, world.spec.stops, past.Past()
+    for index in range(2):
+        redone = tuple(replace(stop, seed=5) if k == index else stop for k, stop in enumerate(stops))
+        record, stops = record.with_change(stops, redone, None), redone
+    by_hand.write_by_hand(world, [by_hand.Placing(1, 0, (1, 0, 0), 0, by_hand.Ruler(1.7))])
+    poses = [pose(0, (k, 0, 0), 0, (0, 0, 0), 1.7) for k in range(2)]
+    replace(world, spec=world.spec.with_stops(stops), past=record, poses=poses, fixed_graph=None).save()
+    assert "Redo sphere 1 take_back Last redo or turn of sphere 0 take_back Placing of sphere 1" in sidebar(
+        addon
+    )
+    scripted_worker(f"""echo "$@" > "{project}/words"; echo '{{"event": "done"}}'""")
+    for change, command, option in (("spheres/000", "revert", "=0"), ("place 1", "place", "=1 --take-back")):
+        bpy.ops.sphericaldreamer.take_back(change=change)
+        assert f"{command} {world.folder} --sphere{option}" in (project / "words").read_text()
+    with pytest.raises(RuntimeError, match="no change 'scale 1'"):
+        bpy.ops.sphericaldreamer.take_back(change="scale 1")

@@ -35,7 +35,7 @@ def test_refine_swaps_in_a_layer_that_can_be_hidden_and_discarded_and_loses_no_e
         ops.refine(use_camera=True)
 
     def delete_foreground():
-        ops.select_part(part="spheres/000")
+        ops.choose(index=0)
         ops.select_layer(layer=1)
         bpy.ops.pointcloud.delete()
         bpy.ops.object.mode_set(mode="OBJECT")
@@ -61,6 +61,6 @@ def test_refine_swaps_in_a_layer_that_can_be_hidden_and_discarded_and_loses_no_e
     assert counts() == coarse
     ops.show_refinement(show=True)
     assert counts() == refined
-    ops.discard_refinement()
+    ops.take_back(change="refinement")
     assert counts() == coarse and not addon.world.file("refined").exists()
     assert [len(kept.data.points) for kept in addon.objects("edited")] == refined[:1]

@@ -53,10 +53,10 @@ def test_the_budget_is_shared_among_what_is_visible(addon, project):
     assert addon.point_objects.point_material() in [
         material.original for material in thinned.materials if material
     ]
-    ops.isolate_part(part="joins/000")
+    ops.hide_part(part="joins/000", isolate=True)
     assert [member.name for member in addon.objects() if member.visible_get()] == ["Join 0"]
     assert len(drawn(addon)) == pytest.approx(10_000, rel=0.03)
-    ops.isolate_part(part="joins/000")
+    ops.hide_part(part="joins/000", isolate=True)
     ops.hide_part(part="joins/000")
     addon.settings.point_budget = 100
     assert len(drawn(addon)) == sum(len(addon.part(f"spheres/00{k}").data.points) for k in range(2))
@@ -67,7 +67,7 @@ def test_layers_can_be_shown_alone_coloured_and_selected(addon, project):
     member = addon.part("spheres/000")
     layers = addon.values(member, "layer", "value", 1, np.int32)[:, 0]
     assert 0 < (layers == 1).mean() < 1
-    ops.isolate_part(part="spheres/000")
+    ops.hide_part(part="spheres/000", isolate=True)
     addon.collection.sphericaldreamer.look = "MASK"
     assert np.array_equal(drawn(addon, "colour", "color", 4)[:, 0] > 0.5, layers == 1)
     addon.collection.sphericaldreamer.look = "DEPTH"
