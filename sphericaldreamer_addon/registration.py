@@ -102,14 +102,15 @@ def register() -> None:
     for handlers, handler in _HANDLERS:
         handlers.append(handler)
     _draw_handles.append(bpy.types.SpaceView3D.draw_handler_add(solid_view.draw, (), "WINDOW", "POST_VIEW"))
-    bpy.app.timers.register(watching.catch_up, persistent=True)
+    for timer in watching.TIMERS:
+        bpy.app.timers.register(timer, persistent=True)
     atexit.register(jobs.abandon)
 
 
 def unregister() -> None:
     jobs.abandon()
     atexit.unregister(jobs.abandon)
-    for timer in filter(bpy.app.timers.is_registered, (jobs.poll, watching.catch_up)):
+    for timer in filter(bpy.app.timers.is_registered, (jobs.poll, *watching.TIMERS)):
         bpy.app.timers.unregister(timer)
     bpy.types.SpaceView3D.draw_handler_remove(_draw_handles.pop(), "WINDOW")
     solid_view.release()

@@ -1,4 +1,4 @@
-"""Store what the user does to objects soon after it is done, and notice when the folder's file changes."""
+"""Follow what the user does: store changes to objects, notice the folder's, and draw what is looked at."""
 
 from contextlib import suppress
 from typing import Any
@@ -8,7 +8,7 @@ from bpy.app.handlers import persistent
 
 from ...core.errors import UserError
 from ...core.storage.objects.changes import CHANGES
-from ..scene import older_files
+from ..scene import display, older_files
 from ..scene.objects import tracking
 from ..scene.photographs import sparing
 from ..scene.world_links import folder_of, world_of, worlds_in
@@ -16,9 +16,11 @@ from . import jobs
 from .worker import push_undo
 
 INTERVAL = 0.4  # s
+AT_ONCE = 0.02  # s, in which Blender can draw and answer.
 
 _seen: dict[int, object] = {}  # By the collection's session_uid: its files when it last followed them.
 _state = {"touched": False, "busy": False}
+_views: dict[str, object] = {}  # The viewer at the last tick, and the one that the points are drawn for.
 
 
 def stamp_of(collection: Any) -> tuple[object, ...]:
@@ -67,9 +69,26 @@ def _catch_up(collection: Any, touched: bool, at_once: bool) -> None:
         jobs.redraw()
 
 
+def _must_wait() -> bool:
+    """Data cannot be changed under Edit Mode or a render."""
+    return bpy.context.mode != "OBJECT" or bpy.app.is_job_running("RENDER") or _is_dragging()
+
+
+def follow_view() -> float:
+    """Blender's timer calls this. It waits for the view to rest, so that moving stays smooth."""
+    scene = bpy.context.scene
+    before, _views["last"] = _views.get("last"), (viewer := display.viewer_of(scene))
+    if viewer != before or viewer == _views.get("served") or _must_wait():
+        return INTERVAL
+    if display.refocus(scene, viewer):
+        return AT_ONCE
+    _views["served"] = viewer
+    return INTERVAL
+
+
 def catch_up(at_once: bool = False) -> float:
-    """Blender's timer calls this. Data cannot be changed under Edit Mode or a render."""
-    if _state["busy"] or bpy.context.mode != "OBJECT" or bpy.app.is_job_running("RENDER") or _is_dragging():
+    """Blender's timer calls this."""
+    if _state["busy"] or _must_wait():
         return INTERVAL
     touched, _state["touched"], _state["busy"] = _state["touched"], False, True
     try:
@@ -82,7 +101,7 @@ def catch_up(at_once: bool = False) -> float:
 
 
 def _touch() -> None:
-    _state["touched"] = True
+    _state["touched"], _views["served"] = True, None
     if bpy.app.background:  # No timer runs there.
         catch_up(at_once=True)
 
@@ -105,6 +124,9 @@ def refresh(*_: Any) -> None:
 @persistent
 def _after_load(*_: Any) -> None:
     tracking.forget()
+    display.forget()
+    if not bpy.app.background:  # An earlier version's modifiers do not follow the view.
+        display.update(bpy.context.scene)
     refresh()
 
 
@@ -114,6 +136,7 @@ def _before_save(*_: Any) -> None:
     catch_up(at_once=True)
 
 
+TIMERS = (catch_up, follow_view)
 HANDLERS = (
     (bpy.app.handlers.depsgraph_update_post, _after_update),
     (bpy.app.handlers.undo_post, refresh),
