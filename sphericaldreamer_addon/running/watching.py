@@ -11,6 +11,7 @@ from ...core.storage.objects.changes import CHANGES
 from ..scene import display, older_files
 from ..scene.objects import tracking
 from ..scene.photographs import sparing
+from ..scene.stops import handles
 from ..scene.world_links import folder_of, world_of, worlds_in
 from . import jobs
 from .worker import push_undo
@@ -43,6 +44,7 @@ def _is_dragging() -> bool:
 
 
 def _catch_up(collection: Any, touched: bool, at_once: bool) -> None:
+    handles.tidy(collection)
     try:
         world = world_of(collection)
     except UserError:

@@ -176,6 +176,7 @@ def test_a_long_walk_lists_a_few_stops_and_says_which_were_placed(addon, project
         bpy.ops.sphericaldreamer.take_handle(index=70)
     bpy.ops.sphericaldreamer.choose(index=70, link=True)
     assert "Layout: Open" in sidebar(addon) and "no join is needed" in sidebar(addon)
+    shutil.copytree(world.file("spheres/001"), world.file("spheres/149"))
     bpy.ops.sphericaldreamer.take_handle(index=149)
     assert "apply_handle" in sidebar(addon)
 
