@@ -149,12 +149,21 @@ class Photographs:
         retouched = [(k, self.world.stored_points(sphere_name(k))) for k in self._made if self.is_edited(k)]
         return [*((None, cloud) for cloud in self._given), *retouched]
 
-    def guide(self, index: int) -> Array:
-        stop, (nearest, farthest) = self.stops[index], self.bounds(index)
-        masks = [REMOVED, PASSING, *[SKY_MASK] * (not self._has_own_sky(self.world.graph.place_of(stop)))]
+    def mask(self, index: int, name: str) -> Array:
+        return self._read(self.file(index, name))[..., 0] > 0.5
+
+    def barred(self, index: int) -> Array:
+        """Mark, at a guide's size, where the world does not have what a photograph shows."""
+        stop, farthest = self.stops[index], self.bounds(index)[1]
         barred = self._beyond(index, farthest)
-        for name in masks:
-            barred |= shrunk(self._read(self.file(index, name))[..., 0] > 0.5, np.maximum)
+        for name in (REMOVED, PASSING):
+            barred |= shrunk(self.mask(index, name), np.maximum)
         for cloud in (cloud for shown_by, cloud in self._spared if shown_by != stop):
             barred |= showing(farthest, self.in_axes(index, cloud.positions), cloud.radii)
-        return guide_of(nearest, barred)
+        return barred
+
+    def guide(self, index: int) -> Array:
+        barred = self.barred(index)
+        if not self._has_own_sky(self.world.graph.place_of(self.stops[index])):
+            barred |= shrunk(self.mask(index, SKY_MASK), np.maximum)
+        return guide_of(self.bounds(index)[0], barred)

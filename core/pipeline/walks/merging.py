@@ -17,21 +17,21 @@ from ...geometry.colour import to_bytes
 from ...geometry.lifting import Surface
 from ...geometry.projection import panorama_rays, rotation
 from ...route.frames import Frame
-from ...storage.images import read_floats, read_mask, read_pixels
+from ...storage.images import read_floats, read_mask
+from ...storage.pictures.penalties import LEVELS, PENALTY, read_penalty
 from ...storage.steps import key_of
 from ...storage.world import PANORAMA, REMOVED
 from ...types import Array, LayeredPanorama
 from ..survey import DEPTH, LAYER_FILES, SKY_MASK, Survey, read, read_at, with_clicks
 from .depths import GAIN, PASSING, TRUST, WalkDepths
 
-PENALTY, BEHIND = "penalty.png", "behind.exr"
+BEHIND = "behind.exr"
 
 
 @dataclass(frozen=True)
 class ClaimOptions:
     """How a stop's claims are stored."""
 
-    penalty_levels: int = 50  # To a unit of cost.
     behind_width: int = 512  # Fills are smooth.
     meeting: float = 1.03  # Times as far as the near layer, within which the land is the same surface.
 
@@ -56,7 +56,7 @@ class WalkMerging:
             claimed = (panorama.objects > 0) * np.maximum(panorama.depth + panorama.thickness - depth, 0.05)
             behind = np.dstack([1 / panorama.background_depth, claimed, np.zeros_like(depth)])
             return {
-                PENALTY: to_bytes(OPTIONS.penalty_levels * penalty),
+                PENALTY: to_bytes(LEVELS * penalty),
                 BEHIND: wrapped.resize(behind, OPTIONS.behind_width),
             }
 
@@ -109,8 +109,9 @@ class WalkMerging:
         )
 
     def _penalty(self, index: int) -> Array:
-        levels = read_pixels(self.depths.part(index).file(PENALTY))[..., 0]
-        return levels / np.float32(OPTIONS.penalty_levels) + np.float32(handicap(self.depths.rank(index)))
+        return read_penalty(self.depths.part(index).file(PENALTY)) + np.float32(
+            handicap(self.depths.rank(index))
+        )
 
     def _rival(self, index: int, other: int, yaw: float) -> Rival:
         (position, turn), part = self.depths.seen_from(index, other), self.depths.part(other)

@@ -1,0 +1,1 @@
+"""The land of a captured site as one welded surface."""

@@ -1,0 +1,87 @@
+"""Make the land of each captured stop in turn. Only its neighbours are held in memory."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache, partial
+
+import numpy as np
+
+from ...geometry import wrapped
+from ...storage.images import read_floats
+from ...storage.world import sphere_name
+from ...types import Array
+from ...viewing.photographs import Photographs
+from ...viewing.projecting import graded_picture
+from ..request import Export
+from ..triangles import Mesh
+from .baking import PADDING, baked
+from .options import OPTIONS
+from .patches import Patch, patch_of
+from .unwrapping import decimated, unwrapped
+from .welding import Cells, near_sky, welded
+from .witnesses import Jury, witness_of
+
+HELD = 12  # Patches, and photographs.
+
+
+@dataclass(frozen=True)
+class Land:
+    name: str
+    mesh: Mesh
+    picture: Array  # With alpha where it draws the skyline.
+
+
+class SiteLands:
+    def __init__(self, export: Export) -> None:
+        self._export, world = export, export.world
+        self._photographs = photographs = Photographs(world, read_floats)
+        self._patch = lru_cache(HELD)(lambda stop: patch_of(world, stop, export.staging))
+        self._witness = lru_cache(HELD)(partial(witness_of, photographs))
+        self._picture = lru_cache(OPTIONS.witnesses)(
+            lambda index: wrapped.pad(graded_picture(photographs, index, world.spec.width), PADDING)
+        )
+        self._probes = cache(lambda stop: world.coarse_points(sphere_name(stop), OPTIONS.probes).positions)
+
+    def _neighbours(self, patch: Patch, stops: Sequence[int], cells: Cells) -> list[Patch]:
+        """Find the patches that may touch this one, from a few points of each."""
+        others = [stop for stop in stops if stop != patch.stop]
+        if not others:
+            return []
+        probes = list(map(self._probes, others))
+        touches = cells.are_near(np.concatenate(probes), patch.samples.positions[::4], OPTIONS.margin)
+        near = np.unique(np.repeat(others, list(map(len, probes)))[touches]).tolist()
+        return [each for each in map(self._patch, near) if each]
+
+    def levels(self, stop: int, budget: int, shares: Sequence[float]) -> list[list[Land]]:
+        """Return a stop's land for each share of the triangles. Each level has its own, smaller pictures."""
+        export, world = self._export, self._export.world
+        if (patch := self._patch(stop)) is None:
+            return [[] for _ in shares]
+        finished = set(world.finished_parts())
+        stops = [k for k in world.graph.place_of(stop).stops if sphere_name(k) in finished]
+        others = self._neighbours(patch, stops, Cells(world.stations[stops], OPTIONS.cell))
+        jury = Jury(self._photographs, self._witness, [patch, *others])
+        # The cells go by the whole export's budget, since parts meet only if theirs are alike.
+        richness = min(export.budget / len(export.parts) / OPTIONS.usual_budget, 1) if export.budget else 1
+        levels, most = [], budget
+        for share in shares:
+            cells = Cells(world.stations[stops], OPTIONS.cell / math.sqrt(richness * share))
+            mesh = welded(patch, others, jury, cells)
+            if len(mesh.triangles):
+                wanted = int(len(mesh.triangles) * (1 if export.budget else OPTIONS.kept_share))
+                mesh = decimated(mesh, patch.station, wanted, max(int(most * share), 1))
+            most = len(mesh.triangles) if share == 1 else most
+            levels.append(self._dressed(mesh, patch, jury, world.spec.width * math.sqrt(share)))
+        return levels
+
+    def _dressed(self, mesh: Mesh, patch: Patch, jury: Jury, width: float) -> list[Land]:
+        fineness, lands = math.ceil(width / OPTIONS.weighed_width), []
+        in_sky = near_sky(mesh, patch)
+        for name, cut_out in (("land", False), ("skyline", True)):
+            if (own := in_sky == cut_out).any():
+                atlas = unwrapped(mesh.select(own), patch.station, width / fineness / (2 * np.pi))
+                lands.append(
+                    Land(name, atlas.mesh, baked(atlas, fineness, cut_out, patch, jury, self._picture))
+                )
+        return lands
