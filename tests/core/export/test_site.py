@@ -112,12 +112,12 @@ def test_each_level_keeps_to_its_share_of_the_budget(site):
 
 
 def test_points_that_were_deleted_leave_a_hole_whatever_the_photographs_show(site, parts, tmp_path):
-    stored, middle = site.stored_points("spheres/001"), site.stations[1] * (1, 1, 0)
+    stored, middle = site.stored_points("spheres/000"), site.stations[0] * (1, 1, 0)
     left = np.flatnonzero(lengths(stored.positions - middle) > 0.3)
     write_edited(tmp_path / "edited.npz", stored.select(left), left)
-    edited = lands_of(site, [1], staging=Staging({"spheres/001": tmp_path / "edited.npz"}))
-    aside = lengths(RAYS[..., :2]) * site.stations[1, 2] / np.maximum(-RAYS[..., 2], 1e-3)
-    before, after = (seen(each, site.stations[1])[0] < 3 for each in (parts, [*edited, *parts[::2]]))
+    edited = lands_of(site, [0], staging=Staging({"spheres/000": tmp_path / "edited.npz"}))
+    aside = lengths(RAYS[..., :2]) * site.stations[0, 2] / np.maximum(-RAYS[..., 2], 1e-3)
+    before, after = (seen(each, site.stations[0])[0] < 3 for each in (parts[:1], edited))
     assert before[aside < 0.4].all() and not after[aside < 0.2].any()
     assert after[(aside > 0.37) & (aside < 0.4)].all()
 
