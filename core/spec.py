@@ -195,6 +195,11 @@ class Stop:
     def file(self) -> str | None:
         return self.panorama or self.image
 
+    @property
+    def is_directed(self) -> bool:
+        """Whether the user has pointed at a thing to keep, or at a way to leave by."""
+        return bool(self.keep) or self.leave_by is not None
+
     def follows(self, index: int) -> bool:
         """Whether, as the stop of this number, it has its place and a link from the one before it."""
         return index > 0 and self.at is None

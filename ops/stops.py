@@ -260,7 +260,7 @@ class Keep(_StopAction):
         if picture:
             self._shown.show(picture)
         self._is_refused = not picture
-        self._shown.say(warnings or "Red will be cut. Click on a thing to keep it, and press Enter to apply.")
+        self._shown.say(f"Red will be cut. {warnings or 'Click on a thing to keep it.'}" if picture else warnings)
 
     def modal(self, context: Any, event: Any) -> set[str]:
         key = event.type if event.value == "PRESS" else ""

@@ -10,7 +10,7 @@ from ..geometry import wrapped
 from ..geometry.colour import to_bytes
 from ..geometry.projection import lengths, panorama_pixels, panorama_rays, pixel_indices
 from ..route.half_links import HalfLink
-from ..types import Array, Sheet
+from ..types import Array, Layer, Sheet
 from .options import OPENING_OPTIONS
 from .salience import in_view
 
@@ -34,6 +34,18 @@ class CutOptions:
 OPTIONS = CutOptions()
 
 
+def _seen(sheets: Sequence[Sheet], width: int) -> tuple[Array, Array]:
+    """Return panoramas of the nearest point's colour and of its layer, which is -1 where there is none."""
+    positions = np.concatenate([sheet.positions[sheet.mask] for sheet in sheets])
+    values = np.vstack([np.insert(s.colour[s.mask].astype(np.float32), 3, s.layer, axis=1) for s in sheets])
+    pixels, away = pixel_indices(positions, width), lengths(positions)
+    nearest = np.full(width * width // 2, np.inf, np.float32)
+    np.minimum.at(nearest, pixels, away)
+    in_front, seen = away == nearest[pixels], np.full((len(nearest), 4), -1, np.float32)
+    seen[pixels[in_front]] = values[in_front]
+    return seen[:, :3].reshape(-1, width, 3), seen[:, 3].reshape(-1, width)
+
+
 def cut_from(colour: Array, sky: Array, objects: Array, sheets: Sequence[Sheet]) -> Array:
     """Return where the station no longer sees its photograph on these sheets. All are in the same axes.
 
@@ -41,20 +53,18 @@ def cut_from(colour: Array, sky: Array, objects: Array, sheets: Sequence[Sheet])
     """
     bodies = {sheet.name for sheet in sheets if sheet.name.startswith("object-")}
     stays = np.isin(objects, [int(name.removeprefix("object-")) for name in bodies])
-    sheets = [sheet for sheet in sheets if sheet.name not in bodies]
     width = min(OPTIONS.probe, sky.shape[1] // 2)  # So that a sheet leaves no pixel out between its points.
-    positions = np.concatenate([sheet.positions[sheet.mask] for sheet in sheets])
-    colours = np.concatenate([sheet.colour[sheet.mask] for sheet in sheets])
-    pixels, away = pixel_indices(positions, width), lengths(positions)
-    nearest = np.full(width * width // 2, np.inf, np.float32)
-    np.minimum.at(nearest, pixels, away)
-    in_front, seen = away == nearest[pixels], np.zeros((len(nearest), 3), np.float32)
-    seen[pixels[in_front]] = colours[in_front]
-    seen, covered = seen.reshape(-1, width, 3), np.isfinite(nearest).reshape(-1, width)
-    land, sigma = ~wrapped.resize(sky | (objects > 0), width), OPTIONS.blur * width / 360
-    apart = wrapped.weighted_blur(seen - wrapped.resize(colour, width), covered & land, sigma)
-    lost = wrapped.weighted_blur((~covered | (lengths(apart) > OPTIONS.unlike)).astype(np.float32), land, 1)
-    return np.where(objects > 0, ~stays, (wrapped.resize(lost, sky.shape[1]) > 0.5) & ~sky)
+    seen, layers = _seen([sheet for sheet in sheets if sheet.name not in bodies], width)
+    land, shade = ~wrapped.resize(sky | (objects > 0), width), OPENING_OPTIONS.deepest_shade
+    now, was = (
+        wrapped.weighted_blur(picture.astype(np.float32), land & (layers >= 0), OPTIONS.blur * width / 360)
+        for picture in (seen, wrapped.resize(colour, width))
+    )
+    # An object takes its shadow along, so the ground may be lighter or darker and still the same.
+    gain = np.where(layers == Layer.GROUND, np.clip(lengths(was) / (lengths(now) + 1), shade, 1 / shade), 1)
+    lost = (layers < 0) | (lengths(now * gain[..., None] - was) > OPTIONS.unlike)
+    lost = wrapped.resize(wrapped.weighted_blur(lost.astype(np.float32), land, 1), sky.shape[1]) > 0.5
+    return np.where(objects > 0, ~stays, lost & ~sky)
 
 
 def is_cut(cut: Array, sky: Array, bearing: float) -> bool:

@@ -51,8 +51,7 @@ def orient(placement: Placement, index: int) -> None:
     if index in placement.walks and (pose := world.poses[index]):
         return _orient_captured(placement, index, pose)
     # Moving a station turns no sphere, but what the user has pointed at goes by the ways as they really run.
-    is_directed = bool(stop.keep) or stop.leave_by is not None
-    graph = plan_graph(job.spec, world.spacings, world.poses, moved=is_directed, aside=world.aside)
+    graph = plan_graph(job.spec, world.spacings, world.poses, moved=stop.is_directed, aside=world.aside)
     exits = exits_of(graph, index, graph.forward(index))
     taken = [way for k, way in enumerate(world.headings) if placement.part(k).subject == part.subject]
 

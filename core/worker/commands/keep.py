@@ -1,5 +1,6 @@
 """The command that says what a stop keeps of its photograph, and by which ways the path crosses it."""
 
+import math
 import time
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
@@ -15,37 +16,45 @@ from ...protocols import Reporter
 from ...route.branching.checks import require_sound
 from ...route.frames import Frame
 from ...route.planning import plan_graph
-from ...spec import Point
+from ...spec import WorldSpec
 from ...storage.changes.past import Stops
 from ...storage.changes.versions import require_loose
 from ...storage.images import write_image
 from ...storage.manifest import open_world
 from ...storage.world import World, check_output
 from ...validation import require, require_range
-from ..arranging import StopsCommand, require_part, with_settings
+from ..arranging import StopsCommand, require_part
 from ..cycles import CyclesRenderer
 from ..events import Silent
 from ..model_options import model_choice
 
 
-def _bent(world: World, index: int, angle: float) -> Point | None:
-    """Return the offset at which a stop sees its first neighbour `angle` degrees left of its second.
+def _bent(world: World, index: int, angle: float) -> WorldSpec:
+    """Move a stop to where it sees its first neighbour `angle` degrees left of its second.
 
     Its distances from the two keep their ratio.
     """
-    others = [link.other(index) for link in world.graph.joins_at(index).values()]
+    spec, graph = world.spec, world.graph
+    others = [link.other(index) for link in graph.joins_at(index).values()]
     require(
         len(others) == 2,
         f"Sphere {index} does not lie between two others, so the path cannot bend there.",
         "Give only one way: that to arrive by, or that to leave by.",
     )
-    first, second = (world.stations[others] - world.stations[index])[:, :2] @ (1, 1j)
+    first, second = ends = (world.stations[others] - world.stations[index])[:, :2] @ (1, 1j)
     turn = abs(first / second) * np.exp(1j * np.radians(angle))
     require(abs(1 - turn) > 1e-3, "The path would leave by the way that it came.", "Choose two ways.")
     place = (first - turn * second) / (1 - turn)
-    move = Frame(yaw=-world.graph.forward(index)).turn(np.array([place.real, place.imag, 0]))
-    x, y, z = (np.round(move + (world.spec.stops[index].offset or 0), 3) + 0.0).tolist()
-    return (x, y, z) if x or y or z else None
+    # An end of the path turns with its one link, and so loses nothing more.
+    for other, swing in zip(others, np.angle(1 - place / ends, deg=True).tolist(), strict=True):
+        stop = spec.stops[other]
+        turns_itself = stop.heading is None and stop.is_directed
+        if len(graph.links_at(other)) == 1 and not (turns_itself or graph.place_of(other).is_captured):
+            heading = round(math.remainder(world.headings[other] + swing, 360), 3)
+            spec = spec.with_stop(other, replace(stop, heading=heading))
+    move = Frame(yaw=-graph.forward(index)).turn(np.array([place.real, place.imag, 0]))
+    x, y, z = (np.round(move + (spec.stops[index].offset or 0), 3) + 0.0).tolist()
+    return spec.with_stop(index, replace(spec.stops[index], offset=(x, y, z) if x or y or z else None))
 
 
 def _is_asked(arguments: Namespace) -> bool:
@@ -72,11 +81,11 @@ class Keep(StopsCommand):
             "Nothing says what the sphere should keep.",
             "Give --thing, --leave-by, --arrive-by or --reset; or --preview, to see what it keeps now.",
         )
-        part, index = require_part(world, "sphere", arguments.sphere), arguments.sphere
+        require_part(world, "sphere", index := arguments.sphere)
         require_loose(world, index)
         exits = exits_of(world.graph, index, 0)
         require(bool(exits), f"No join leads from sphere {index}, so it keeps all.", "Add a sphere first.")
-        leave_by, offset = arguments.leave_by, world.spec.stops[index].offset
+        leave_by, spec = arguments.leave_by, world.spec
         if leave_by is not None:
             require_range("direction to leave by", leave_by, -360, 360)
         if (arrive_by := arguments.arrive_by) is not None:
@@ -84,9 +93,10 @@ class Keep(StopsCommand):
             if leave_by is None:
                 leave_by = (arrive_by + exits[-1] - exits[0] + 180) % 360 - 180
             else:
-                offset = _bent(world, index, arrive_by - leave_by)
+                world.require_complete()
+                spec = _bent(world, index, arrive_by - leave_by)
         keep = tuple(arguments.thing or ()) or None
-        return with_settings(world, part, heading=None, keep=keep, leave_by=leave_by, offset=offset)
+        return spec.with_stop(index, replace(spec.stops[index], heading=None, keep=keep, leave_by=leave_by)).stops
 
     def run(self, arguments: Namespace, reporter: Reporter) -> None:
         if not (path := arguments.preview):

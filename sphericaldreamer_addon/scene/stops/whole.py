@@ -15,15 +15,14 @@ OVERLAP = 0.8  # Of the way between two points: their radius, at which no gap sh
 def whole_sphere(world: World, index: int, is_drawn_in: bool) -> PointCloud:
     """It is measured from the ground under the station, in the panorama's own axes.
 
-    Drawn in to its spacing, its far land does not lie behind that of its neighbours.
+    Drawn in to its share of the path, its far land does not lie behind that of its neighbours.
     """
     colour, depth, sky = (
         pixels_of(world.file(sphere_name(index), name), WIDTH, blends=name == PANORAMA)[::-1]
         for name in (PANORAMA, DEPTH, SKY_MASK)
     )
     land = (sky[..., 0] < 0.5) & (depth[..., 0] > 0)
-    bound = is_drawn_in / world.spacings[index]
-    away = (1 / np.cbrt(depth[land, 0] ** -3 + bound**3)).astype(np.float32)
+    away = np.minimum(depth[land, 0], np.float32(world.spacings[index] / 2 if is_drawn_in else np.inf))
     eye = np.array([0, 0, world.camera_heights[index]], np.float32)
     return PointCloud(
         panorama_rays(WIDTH)[land] * away[:, None] + eye,

@@ -39,6 +39,9 @@ def test_two_ways_bend_the_path_at_a_stop_and_no_other_moves(folder, photos, cap
     world = open_world(folder)
     back, on = exits_of(world.graph, 1, 0)
     assert (on - back) % 360 == pytest.approx(110, abs=0.1) and last_change(world) == "turn sphere 1"
+    for end in (0, 2):
+        now, was = (exits_of(each.graph, end, each.yaw(end)) for each in (world, before))
+        assert now == pytest.approx(was, abs=0.05)
     assert np.allclose(world.stations[::2], before.stations[::2])
     assert (world.spec.stops[1].keep, world.spec.stops[1].leave_by) == ((115,), 25)
     done("keep", folder, "--sphere", 1, "--reset")
