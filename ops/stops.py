@@ -260,7 +260,9 @@ class Keep(_StopAction):
         if picture:
             self._shown.show(picture)
         self._is_refused = not picture
-        self._shown.say(f"Red will be cut. {warnings or 'Click on a thing to keep it.'}" if picture else warnings)
+        self._shown.say(
+            f"Red will be cut. {warnings or 'Click on a thing to keep it.'}" if picture else warnings
+        )
 
     def modal(self, context: Any, event: Any) -> set[str]:
         key = event.type if event.value == "PRESS" else ""
@@ -335,10 +337,7 @@ class ApplyHandle(Action):
             return run_command(context, "Place", "place", f"--sphere={index}", *options)
         index, move, heading = handles.asked_of(handle, world)
         options = ["--by", *(f"{metres:.3f}" for metres in move)] * any(move)
-        stop = world.spec.stops[index]
-        would_turn = any(move) and (
-            stop.keep or stop.leave_by is not None
-        )  # But it is to stand as previewed.
+        would_turn = any(move) and world.spec.stops[index].is_directed  # But it is to stand as previewed.
         if would_turn or abs(math.remainder(heading - world.headings[index], 360)) > 0.01:
             options.append(f"--heading={heading}")
         handles.put_away(collection)

@@ -11,7 +11,9 @@ import shutil
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +22,30 @@ import numpy as np
 from mathutils import Vector
 
 Steps = Iterator[Callable[[], Any] | None]
+Wish = tuple[int, str, float]  # A sphere, an option of the keep command, and its degrees.
 PUSH = (0.6, -0.5, 0.0)  # m by which the rock is moved
 CUBE = 0.6  # m on a side
-FRAMES = 2
+FRAMES, CRANE = 3, (1.5, 4.5)  # The shot rises so many metres over the ground.
+LENS = 20.0  # mm
+GLANCE, RAISED = 40.0, 5.0  # Degrees: the view of a kept thing is so wide, and so far above the horizon.
+ALIKE = 0.6  # The least correlation of that view with the photograph.
+AIM = 1.5  # Degrees by which a click may miss.
 ABOVE, ACROSS, PIXELS = 1.5, 4.0, 48  # The view of the cube's shadow: m over the ground, m and pixels wide.
 SHADE = 0.85  # Of a pixel's brightness without the cube, below which it is in shadow.
 ASKEW = 15.0  # Degrees by which the shadow may differ from the sun's direction.
+
+
+def toward(world: Any, sphere: int, degrees: float) -> Any:
+    """The rotation of a camera that looks at a bearing of a sphere's photograph."""
+    return np.radians([90 + RAISED, 0, world.yaw(sphere) + degrees - 90])
+
+
+def _poses(camera: Any, first: int) -> list[Any]:
+    poses = []
+    for frame in range(first, first + FRAMES):
+        bpy.context.scene.frame_set(frame)
+        poses.append(np.array(camera.matrix_world))
+    return poses
 
 
 class Story:
@@ -35,10 +55,15 @@ class Story:
         """`world` lies alone in a project folder. `look` takes a screenshot by that name."""
         self.project, self.folder, self.panorama = world.parent, world.name, panorama
         self.cube_at, self.look = cube_at, look
-        self.jobs, self.links, self.watching = (
+        self.jobs, self.links, self.watching, self.clicking = (
             importlib.import_module(f"{package}.sphericaldreamer_addon.{name}")
-            for name in ("running.jobs", "scene.world_links", "running.watching")
+            for name in ("running.jobs", "scene.world_links", "running.watching", "scene.stops.clicking")
         )
+        self.projection = importlib.import_module(f"{package}.core.geometry.projection")
+        # In a window, this has a button pressed by real clicks, given the operator's name and settings.
+        self.hands: Callable[[str, dict[str, Any]], Steps] | None = None
+        self.wishes: list[Wish] = []
+        self.crane: list[Any] = []
         self.bush = self.rock = self.pressed = ""
         self.places: dict[str, Vector] = {}
         # The longest that each button held the interface at a time, by the clock and by the processor.
@@ -67,6 +92,17 @@ class Story:
         group, _, self.pressed = name.rpartition(".")
         operator = getattr(getattr(bpy.ops, group or "sphericaldreamer"), self.pressed)
         assert self.timed(lambda: operator("EXEC_DEFAULT", True, **settings)) == {"FINISHED"}, name
+        yield from self.finish(undo_meanwhile)
+
+    def click(self, name: str, **settings: Any) -> Steps:
+        if self.hands:
+            self.pressed = name
+            yield from self.hands(name, settings)
+            yield from self.finish()
+        else:
+            yield from self.press(name, **settings)
+
+    def finish(self, undo_meanwhile: bool = False) -> Steps:
         if bpy.app.timers.is_registered(self.jobs.poll):
             bpy.app.timers.unregister(self.jobs.poll)
         parts = len(self.members("part")) if undo_meanwhile else math.inf
@@ -122,6 +158,45 @@ class Story:
         yield from self.press("photo_colours")
         yield from self.look("world")
 
+    def ways(self, sphere: int) -> list[float]:
+        """The degrees left of its photograph's centre at which its neighbours stand."""
+        world = self.world
+        x, y, _ = (world.stations[world.graph.neighbours(sphere)] - world.stations[sphere]).T
+        return (np.degrees(np.arctan2(y, x)) - world.yaw(sphere)).tolist()
+
+    def choose_what_stays(self) -> Steps:
+        """Without other wishes, the first stop is to keep what its way now takes."""
+        self.wishes = self.wishes or [(0, "thing", math.remainder(self.ways(0)[0], 360))]
+        for sphere, own in groupby(self.wishes, lambda wish: wish[0]):
+            self.collection.sphericaldreamer.stop = sphere
+            options = " ".join(f"--{option}={degrees}" for _, option, degrees in own)
+            yield from self.click("keep", index=sphere, wishes=options)
+        for sphere, option, degrees in self.wishes:
+            apart = [abs(math.remainder(way - degrees, 360)) for way in self.ways(sphere)]
+            assert min(apart) > GLANCE if option == "thing" else apart[-(option == "leave-by")] < AIM
+
+    def find_what_stays(self, world: Any) -> None:
+        """Each thing is seen from its station as it was photographed."""
+        width = 1024
+        for sphere, option, degrees in self.wishes:
+            if option != "thing":
+                continue
+            with self._camera(world.stations[sphere]) as camera:
+                camera.rotation_euler, camera.data.angle = (
+                    toward(world, sphere, degrees),
+                    math.radians(GLANCE),
+                )
+                seen = self._grey(f"kept {sphere} {degrees:.0f}.png")
+            lens = self.projection.Camera((0, 0, 0), PIXELS, PIXELS, degrees, RAISED, GLANCE)
+            photograph = self.clicking.pixels_of(world.file(f"spheres/{sphere:03d}/panorama.png"), width)
+            pixels = self.projection.pixel_indices(self.projection.camera_rays(lens), width)
+            wanted = photograph[::-1, :, :3].mean(axis=2).ravel()[pixels][::-1]
+            # Any land has a horizon, so only what differs along a row counts.
+            details = [(each - each.mean(axis=1, keepdims=True)).ravel() for each in (seen, wanted)]
+            alike = np.corrcoef(*details)[0, 1]
+            print(f"At {degrees:.0f}° from sphere {sphere}, the file and the photograph agree by {alike:.2f}")
+            assert alike > ALIKE
+
     def arrange_objects(self) -> Steps:
         """The nearest object of the first stop is taken for the bush, unless they are named."""
         yield from self.press("show_mesh")
@@ -158,28 +233,35 @@ class Story:
             assert askew < ASKEW
         yield from self.look("cube")
 
+    @contextmanager
+    def _camera(self, location: Any) -> Iterator[Any]:
+        """Film with Cycles through a new camera, which looks straight down."""
+        scene, camera = bpy.context.scene, bpy.data.objects.new("Glance", bpy.data.cameras.new("Glance"))
+        scene.collection.objects.link(camera)
+        before, camera.location, camera.data.clip_end = (scene.render.engine, scene.camera), location, 2000
+        scene.render.engine, scene.camera, scene.view_settings.view_transform = "CYCLES", camera, "Standard"
+        scene.render.resolution_x = scene.render.resolution_y = PIXELS
+        scene.cycles.samples, scene.cycles.use_denoising = 16, False
+        yield camera
+        scene.render.engine, scene.camera = before
+        bpy.data.batch_remove([camera, camera.data])
+
+    def _grey(self, name: str) -> Any:
+        bpy.context.scene.render.filepath = str(self.project / name)
+        bpy.ops.render.render(write_still=True)
+        picture = bpy.data.images.load(str(self.project / name))
+        grey = np.reshape(picture.pixels[:], (PIXELS, PIXELS, 4))[..., :3].mean(axis=2)
+        bpy.data.images.remove(picture)
+        return grey
+
     def _shadow(self) -> Vector:
         """From the cube to the middle of the ground that it darkens, as Cycles sees that from above."""
-        scene, cube = bpy.context.scene, bpy.data.objects["Cube"]
-        camera = bpy.data.objects.new("Above", bpy.data.cameras.new("Above"))
-        scene.collection.objects.link(camera)
-        camera.location, camera.data.type, camera.data.ortho_scale = (
-            cube.location + Vector((0, 0, ABOVE)),
-            "ORTHO",
-            ACROSS,
-        )
-        engine, scene.render.engine, scene.camera = scene.render.engine, "CYCLES", camera
-        scene.render.resolution_x = scene.render.resolution_y = PIXELS
-        scene.cycles.samples, scene.cycles.use_denoising, cube.visible_camera = 16, False, False
-        greys = []
-        for cube.hide_render in (True, False):
-            scene.render.filepath = str(self.project / "above.png")
-            bpy.ops.render.render(write_still=True)
-            picture = bpy.data.images.load(scene.render.filepath)
-            greys.append(np.reshape(picture.pixels[:], (PIXELS, PIXELS, 4))[..., :3].mean(axis=2))
-            bpy.data.images.remove(picture)
-        scene.render.engine, cube.visible_camera = engine, True
-        bpy.data.batch_remove([camera, camera.data])
+        cube, greys = bpy.data.objects["Cube"], []
+        with self._camera(cube.location + Vector((0, 0, ABOVE))) as camera:
+            camera.data.type, camera.data.ortho_scale, cube.visible_camera = "ORTHO", ACROSS, False
+            for cube.hide_render in (True, False):
+                greys.append(self._grey("above.png"))
+        cube.visible_camera = True
         rows, columns = np.nonzero(greys[1] < SHADE * greys[0])
         assert 0 < len(rows) < PIXELS**2 / 2 and np.median(np.abs(greys[1] - greys[0])) < 0.02
         return Vector((columns.mean() + 0.5 - PIXELS / 2, rows.mean() + 0.5 - PIXELS / 2))
@@ -200,29 +282,39 @@ class Story:
         self.find_the_changes()
 
     def film(self) -> Steps:
-        scene = bpy.context.scene
-        yield from self.press("object.camera_add", location=(0, 0, 1.7))
+        """A crane rises at a station, and looks at what was kept there."""
+        scene, (sphere, _, degrees) = bpy.context.scene, self.wishes[0]
+        yield from self.press("object.camera_add", location=self.world.stations[sphere])
         scene.camera = camera = bpy.context.object
-        camera.rotation_euler = (self.places["Cube"] - camera.location).to_track_quat("-Z", "Y").to_euler()
-        scene.frame_end, camera.data.lens = FRAMES, 20
-        scene.render.resolution_x, scene.render.resolution_y = 1920, 1080
-        for frame in (1, FRAMES):
-            camera.location.y += 0.1
-            camera.keyframe_insert("location", frame=frame)
-        width = 64 if bpy.app.background else 480
-        yield from self.press("render_video", filepath=str(self.project / "shot.mp4"), width=width, samples=4)
-        clip = bpy.data.movieclips.load(str(self.project / "shot.mp4"))
+        camera.rotation_euler, camera.data.lens = toward(self.world, sphere, degrees), LENS
+        scene.frame_end, scene.render.resolution_x, scene.render.resolution_y = FRAMES, 1920, 1080
+        for frame, camera.location.z in zip((1, FRAMES), CRANE, strict=True):
+            camera.rotation_euler.x -= 0.2 * (frame > 1)
+            for path in ("location", "rotation_euler"):
+                camera.keyframe_insert(path, frame=frame)
+        self.crane = _poses(camera, 1)
+        width, path = 480 if self.hands else 64, str(self.project / f"{self.folder}.mp4")
+        yield from self.click("render_video", filepath=path, width=width, samples=4)
+        clip = bpy.data.movieclips.load(path)
         assert (clip.frame_duration, clip.size[0]) == (FRAMES, width) and not self.members("camera")
         bpy.data.movieclips.remove(clip)
 
     def export(self) -> Steps:
-        yield from self.press("hide_part", part="joins/000")
-        yield from self.press("export", filepath=str(self.project / "world.glb"), kind="mesh.glb")
+        """The last part that shows no change is hidden."""
+        world, path = self.world, str(self.project / f"{self.folder}.glb")
+        changed = {f"spheres/{sphere:03d}" for sphere, *_ in [(0,), *self.wishes]}
+        hidden = [part for part in world.finished_parts() if part not in changed][-1]
+        yield from self.press("hide_part", part=hidden)
+        yield from self.click("export", filepath=path, kind="mesh.glb")
         bpy.ops.wm.save_mainfile()
         yield partial(bpy.ops.wm.read_homefile, use_empty=True)
-        bpy.ops.import_scene.gltf(filepath=str(self.project / "world.glb"))
-        assert "sphere_000" in bpy.data.objects and "join_000" not in bpy.data.objects
+        bpy.ops.import_scene.gltf(filepath=path)
+        assert "sphere_000" in bpy.data.objects and hidden.replace("s/", "_") not in bpy.data.objects
         self.find_the_changes()
+        camera = bpy.data.objects["camera"]
+        assert np.allclose(_poses(camera, 0), self.crane, atol=1e-3)
+        assert math.isclose(math.tan(camera.data.angle_y / 2), 36 * 9 / 16 / 2 / LENS, rel_tol=1e-3)
+        self.find_what_stays(world)
 
     def move_and_reopen(self) -> Steps:
         self.project = Path(shutil.move(self.project, self.project.with_name("moved prôject")))
@@ -241,6 +333,7 @@ class Story:
     def chapters(self) -> list[Callable[[], Steps]]:
         return [
             self.open_world,
+            self.choose_what_stays,
             self.arrange_objects,
             self.add_a_cube,
             self.insert_and_remove_a_stop,

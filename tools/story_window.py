@@ -35,6 +35,21 @@ def _framed() -> float:
     return _viewport()["area"].spaces[0].region_3d.view_distance
 
 
+def _cue(name: str, **settings: Any) -> Iterator[None]:
+    yield
+    (OUT / "next-cue").write_text(json.dumps([name, settings]))
+    (OUT / "next-cue").rename(OUT / "cue")  # It must not be read half written.
+    yield
+
+
+def hands(name: str, settings: dict[str, Any]) -> Iterator[None]:
+    """Fill in a dialog's numbers as if they had been used last, and wait for the clicks."""
+    last = bpy.context.window_manager.operator_properties_last(f"sphericaldreamer.{name}")
+    for field in settings.keys() & {"width", "samples"}:
+        setattr(last, field, settings[field])
+    yield from _cue(f"click_{name}", **settings)
+
+
 def look(name: str) -> Iterator[None]:
     """Stage a picture, and wait while the walkthrough works the window."""
     space, stations = _viewport()["area"].spaces[0], list(map(Vector, story.world.stations))
@@ -53,11 +68,7 @@ def look(name: str) -> Iterator[None]:
         space.shading.type = "MATERIAL"
     elif name == "inserted":
         _aim(stations[1] + Vector((-9, -5, 6)), stations[1] + Vector((2, 0, -1.7)))
-    yield
-    (OUT / "next-cue").write_text(name)
-    cue = (OUT / "next-cue").rename(OUT / "cue")  # It must not be read half written.
-    while cue.exists():
-        yield
+    yield from _cue(name)
     space.shading.type = "SOLID"
     assert not (story.members("handle") or story.members("net")) and story.state()[1:] == before[1:]
     if extent:
@@ -80,6 +91,8 @@ def _play() -> Iterator[Any]:
 
 
 def _tick() -> float | None:
+    if (OUT / "cue").exists():  # The clicks may have put another editor in the viewport's place.
+        return TICK
     with bpy.context.temp_override(**_viewport()):
         step = next(steps, StopIteration)
     if callable(step) and step is not StopIteration:
@@ -97,5 +110,7 @@ _viewport()["area"].spaces[0].show_region_ui = True
 Story = runpy.run_path(str(Path(__file__).with_name("story.py")))["Story"]
 story = Story(PACKAGE, Path(SETTINGS["world"]), Path(SETTINGS["panorama"]), SETTINGS["cube"], look)
 story.bush, story.rock = SETTINGS["objects"]
+story.wishes = [(int(sphere), option, float(degrees)) for sphere, option, degrees in SETTINGS["wish"]]
+story.hands = hands
 steps = _play()
 bpy.app.timers.register(_tick, first_interval=2, persistent=True)

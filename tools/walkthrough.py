@@ -25,6 +25,9 @@ from screen import HEIGHT, WIDTH, Box, Screen
 MENUS = (0, 20, 400, 500)
 PREFERENCES_TABS, PREFERENCES_MENU, PREFERENCES_CLOSE = (100, 60, 280, 600), (960, 102), (970, 73)
 VIEWPORT, TAB, SIDEBAR, EDITOR = (600, 700), (1137, 370), (865, 100, 1120, 905), (0, 45, 1150, 905)
+HEADER, PANORAMA = (0, 45, 1150, 75), (8, 205, 1142, 772)  # Of the Image Editor.
+# The key that is held for each, and the degrees below the horizon at which it is clicked.
+WISHES = {"--thing": ("", -8), "--leave-by": ("ctrl", 17), "--arrive-by": ("shift", 17)}
 LONGEST_HOLD = 1.0  # s for which a button may keep the interface from answering
 LONG = 3600  # s, for downloads and networks on a slow computer
 
@@ -81,7 +84,7 @@ class Walkthrough:
         self.step_aside()
         while self.children() or self.screen.find("Cancel", SIDEBAR):
             _until(lambda: not self.children(), LONG)
-        self.screen.wait_for("Dismiss", SIDEBAR)
+        self.screen.wait_for("Details", SIDEBAR)
 
     def install(self, extension: Path) -> None:
         screen = self.screen
@@ -104,14 +107,12 @@ class Walkthrough:
         screen.click_at(*PREFERENCES_CLOSE)
         screen.xdotool("sleep", 2, "mousemove", *VIEWPORT, "sleep", 1, "key", "n", "sleep", 2)
         screen.click_at(*TAB)
-        screen.xdotool("mousemove", *VIEWPORT, "sleep", 1, "key", "Delete")  # The cube.
 
     def set_up(self) -> None:
         self.press("Allow Online Access")
         self.shoot("set-up", (865, 100, 1150, 295))
         self.press("Set Up")
         self.finish_job()
-        self.press("Dismiss")
 
     def cancel_and_resume(self) -> None:
         self.press("Try the Example")
@@ -124,11 +125,9 @@ class Walkthrough:
         print(f"Cancel ended {len(running)} processes in {seconds:.1f} s")
         assert not self.manifest()["complete"]
         self.shoot("cancelled")
-        self.press("Generate")
+        self.press("Resume")
         self.finish_job()
         assert self.manifest()["complete"] and kept.items() <= self.manifest()["parts"].items()
-        self.press("Dismiss")
-        self.press("New World")
 
     def redo(self) -> None:
         before = self.manifest()["parts"]
@@ -140,12 +139,15 @@ class Walkthrough:
         changed = [part for part, revision in self.manifest()["parts"].items() if before[part] != revision]
         print(f"Redo changed {', '.join(changed)}")
         assert "spheres/002" in changed and not {"spheres/000", "joins/000"} & set(changed)
-        self.press("Dismiss")
+
+    def save_by(self, button: str, option: str) -> None:
+        """Take the file's name that the browser offers, once that shows an `option`."""
+        self.press(button)
+        self.screen.wait_for(option)
+        self.screen.xdotool("mousemove", 700, 400, "sleep", 1, "key", "Return", "sleep", 2)
 
     def export(self) -> None:
-        self.press("Export")
-        self.screen.wait_for("Collider")
-        self.screen.xdotool("mousemove", 700, 400, "sleep", 1, "key", "Return", "sleep", 2)
+        self.save_by("Export", "Collider")
         self.finish_job()
         (file,) = self.out.glob("home/SphericalDreamer/*.glb")
         assert file.read_bytes().startswith(b"glTF")
@@ -159,7 +161,8 @@ class Walkthrough:
             step()
 
     def crash_while_working(self) -> None:
-        self.press("Extend")
+        self.press("Redo")
+        self.screen.wait_for("Seed")
         self.screen.xdotool("key", "Return", "sleep", 5)
         print(f"The worker outlived Blender by {_seconds_to_end(self.children(), self.blender.kill):.1f} s")
 
@@ -168,12 +171,34 @@ class Directing(Walkthrough):
     """What is done by hand at each cue of `story.py`."""
 
     def world(self) -> None:
-        self.shoot("first-screen", (865, 100, 1150, 530))
-        self.press("New World")
         self.shoot("world")
 
+    def click_keep(self, index: int, wishes: str) -> None:
+        self.press("Choose What Stays")
+        self.screen.wait_for("Red will be cut", HEADER)
+        self.shoot(f"cut-{index}")
+        left, top, right, bottom = PANORAMA
+        for option, degrees in (word.split("=") for word in wishes.split()):
+            x, (key, below) = round(left + (180 - float(degrees)) / 360 * (right - left)), WISHES[option]
+            y = round(top + (90 + below) / 180 * (bottom - top))
+            self.screen.xdotool("mousemove", x - 2, y, "sleep", 0.3, "mousemove", x, y, "sleep", 0.3)
+            self.screen.xdotool(
+                *(("keydown", key, "click", 1, "keyup", key) if key else ("click", 1)), pause=1
+            )
+            self.screen.wait_for("Red will be cut", HEADER)
+        self.shoot(f"keep-{index}")
+        self.screen.xdotool("mousemove", *VIEWPORT, "sleep", 1, "key", "Return", "sleep", 2)
+
+    def click_render_video(self, **_: object) -> None:
+        for label in ("Stops", "Cameras"):
+            self.press(label)
+        self.save_by("Video", "Samples")
+
+    def click_export(self, **_: object) -> None:
+        self.save_by("Export", "Collider")
+
     def objects(self) -> None:
-        for label in ("Dismiss", "Stops", "Objects"):
+        for label in ("Stops", "Objects"):
             self.press(label)
         self.shoot("objects")
         self.screen.xdotool("mousemove", *VIEWPORT)
@@ -198,7 +223,6 @@ class Directing(Walkthrough):
             self.press(label)
 
     def inserted(self) -> None:
-        self.press("Dismiss")
         self.shoot("inserted")
         self.press("Move and Turn")
         self.screen.xdotool("mousemove", *VIEWPORT, "sleep", 1, "type", "--delay", 300, "rz30\rgy2\r")
@@ -211,9 +235,9 @@ class Directing(Walkthrough):
             _until(lambda: cue.exists() or report.exists() or _ended(self.blender), LONG, 0.2)
             assert not _ended(self.blender), "Blender has ended"
             if cue.exists():
-                name = cue.read_text()
+                name, settings = json.loads(cue.read_text())
                 try:
-                    getattr(self, name)()
+                    getattr(self, name)(**settings)
                 except TimeoutError as error:
                     faults.append(f"{name}: {error}")
                     self.shoot(f"{name}-fault")
@@ -236,6 +260,10 @@ def _parser() -> argparse.ArgumentParser:
     story.add_argument("--panorama", type=Path, help="of the stop that is inserted")
     story.add_argument("--objects", nargs=2, default=["", ""], metavar=("BUSH", "ROCK"), help="their names")
     story.add_argument("--cube", type=float, nargs=2, default=[3, 0], metavar=("X", "Y"))
+    wish = "such as 1 thing 115, 1 leave-by 22 or 1 arrive-by -90, as for the keep command; may be repeated"
+    story.add_argument(
+        "--wish", nargs=3, action="append", default=[], metavar=("SPHERE", "OPTION", "DEG"), help=wish
+    )
     story.add_argument("--python", default=sys.executable, help="the worker's")
     return parser
 
