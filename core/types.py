@@ -181,6 +181,11 @@ class PointCloud:
         return PointCloud(*(field.take(rows, axis=0) for field in vars(self).values()))
 
     @staticmethod
+    def none() -> "PointCloud":
+        positions, colours = np.zeros((0, 3), np.float32), np.zeros((0, 3), np.uint8)
+        return PointCloud(positions, colours, np.zeros(0, np.float32), np.zeros(0, np.uint8))
+
+    @staticmethod
     def join(clouds: Sequence["PointCloud"]) -> "PointCloud":
         return PointCloud(
             np.concatenate([cloud.positions for cloud in clouds]),

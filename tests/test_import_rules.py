@@ -77,7 +77,7 @@ def test_imports_inside_the_project_are_relative(paths):
 
 
 SHARED = {"errors", "types", "validation", "spec", "protocols", "geometry", "route", "storage", "__init__"}
-JOBS = {"inputs", "panorama", "fusion", "capture", "refine", "export"}
+JOBS = {"inputs", "panorama", "fusion", "capture", "refine", "repaint", "export"}
 MAY_USE = {
     **dict.fromkeys(SHARED | JOBS, SHARED),
     "viewing": SHARED,

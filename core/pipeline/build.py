@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..errors import UserError
 from ..protocols import Models, Renderer, Reporter
+from ..repaint.replaying import apply_strokes, tidy
 from ..route.branching.checks import require_sound
 from ..route.planning import plan_graph
 from ..spec import Ablation, WorldSpec
@@ -114,7 +115,9 @@ def build_world(
             if not until_panoramas:
                 build_spheres(job, fuse_pairs)
                 carry_refinement(world)
+                apply_strokes(world)
                 assemble(job)
+                tidy(world)
             sweep(world)
             return world
     finally:
@@ -194,3 +197,4 @@ def _take_over(world: World, stored: World | None, command: Command | None) -> N
             withhold_shelves(old, old.remembered_ids)
     world.past = _past(world, old, command)
     world.refined, world.use_refined = old.refined, old.use_refined
+    world.repainted = old.repainted

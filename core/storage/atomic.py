@@ -76,6 +76,14 @@ def copy_file(source: Path, target: Path) -> None:
         shutil.copyfile(source, scratch)
 
 
+def link_file(source: str, target: str) -> None:
+    """Files are replaced, never rewritten, so a second name keeps a version at no cost."""
+    try:
+        os.link(source, target)
+    except OSError:  # Memory sticks and some network drives give a file only one name.
+        shutil.copyfile(source, target)
+
+
 def write_json(path: Path, value: Any) -> None:
     with replacing(path) as scratch:
         scratch.write_text(json.dumps(value, indent=1) + "\n", encoding="utf-8")

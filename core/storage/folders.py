@@ -1,6 +1,5 @@
 """A world's folder as a whole: claim it, and keep a version of it."""
 
-import os
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ..errors import UserError
-from .atomic import PARTIAL_PREFIX, move, remove, scratch_beside
+from .atomic import PARTIAL_PREFIX, link_file, move, remove, scratch_beside
 from .changes.by_hand import BY_HAND
 from .manifest import manifest_bytes, open_world
 from .steps import CLUTTER, RECORD
@@ -22,6 +21,7 @@ from .world import (
     LEDGER,
     MANIFEST,
     REFINED,
+    REPAINTED,
     ROUGH,
     SKY,
     SOURCES,
@@ -33,7 +33,7 @@ from .world import (
 _LOCK = ".lock"
 _HARMLESS = (_LOCK, *CLUTTER)
 # With the manifest, these make a world that can be rendered and exported.
-_SHOWN = ("spheres", "joins", REFINED, SOURCES, LEDGER, SKY, "sky.json", EXPOSURE, RECORD)
+_SHOWN = ("spheres", "joins", REFINED, REPAINTED, SOURCES, LEDGER, SKY, "sky.json", EXPOSURE, RECORD)
 DIGEST = re.compile("[0-9a-f]{24}")
 
 
@@ -102,14 +102,6 @@ def source_digests(folder: Path) -> set[str]:
     return {path.name for path in inside(folder, SOURCES).glob("*") if DIGEST.fullmatch(path.name)}
 
 
-def _link(source: str, target: str) -> None:
-    """Files are replaced, never rewritten, so a second name keeps a version at no cost."""
-    try:
-        os.link(source, target)
-    except OSError:  # Memory sticks and some network drives give a file only one name.
-        shutil.copyfile(source, target)
-
-
 def _copy_files(world: World, names: Iterable[str], target: Path, copy: Callable[[str, str], object]) -> None:
     target.mkdir(parents=True)
     for path in map(world.file, names):
@@ -123,7 +115,7 @@ def _copy_files(world: World, names: Iterable[str], target: Path, copy: Callable
 def scratch_copy(world: World) -> Iterator[Path]:
     """Yield a folder with the stored world, in which a change can be tried."""
     with scratch_beside(world.file(LAST_FINISHED)) as scratch:
-        _copy_files(world, (*_SHOWN, MANIFEST, BACKUP, BY_HAND), scratch / "world", _link)
+        _copy_files(world, (*_SHOWN, MANIFEST, BACKUP, BY_HAND), scratch / "world", link_file)
         yield scratch / "world"
 
 
@@ -138,7 +130,7 @@ def keep_version(world: World, name: str, copy: Callable[[str, str], object] = s
 def keep_finished(world: World) -> None:
     """Keep a finished world, so that it can be rendered and exported until its change is done."""
     drop_finished(world)
-    keep_version(world, LAST_FINISHED, _link)
+    keep_version(world, LAST_FINISHED, link_file)
 
 
 def drop_finished(world: World) -> None:

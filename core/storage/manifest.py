@@ -14,7 +14,7 @@ from ..validation import MAX_COORDINATE
 from .atomic import patiently
 from .changes.past import Past
 from .older.reading import converted
-from .world import BACKUP, FORMAT, MANIFEST, SOURCES, Refined, World, inside
+from .world import BACKUP, FORMAT, MANIFEST, SOURCES, Refined, Repainted, World, inside
 
 
 def manifest_bytes(folder: Path) -> bytes:
@@ -27,6 +27,10 @@ def manifest_bytes(folder: Path) -> bytes:
 def _refined(record: dict[str, Any]) -> Refined:
     sources = {owner: str(seen) for owner, seen in record["sources"].items()}
     return Refined(str(record["owner"]), str(record["revision"]), str(record["key"]), sources)
+
+
+def _repainted(record: dict[str, Any]) -> Repainted:
+    return Repainted(str(record["base"]), str(record["key"]), str(record["revision"]))
 
 
 def _world(folder: Path, data: dict[str, Any], make: Callable[..., World]) -> World:
@@ -45,6 +49,8 @@ def _world(folder: Path, data: dict[str, Any], make: Callable[..., World]) -> Wo
         complete=bool(data["complete"]),
         refined={part: _refined(record) for part, record in data["refined"].items()},
         use_refined=bool(data["use_refined"]),
+        repainted={owner: _repainted(record) for owner, record in data.get("repainted", {}).items()},
+        resting=list(map(str, data.get("resting", ()))),
         past=Past.from_json(data["past"]),
     )
     if len(set(world.stop_ids)) < len(world.stop_ids):

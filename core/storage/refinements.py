@@ -18,7 +18,7 @@ _HASHES = "files.json"
 _ASIDE = f"{REFINED}/.partial-twin"
 
 
-def _own_folder(world: World, name: str) -> Path:
+def own_folder(world: World, name: str) -> Path:
     """Through a link, writing or deleting a twin could reach the part itself."""
     path = world.file(name)
     if path.resolve() != world.folder.resolve() / name:
@@ -53,7 +53,7 @@ def holds_refinement(world: World, parts: Sequence[str], key: str) -> bool:
 
 def _keep_changed_files(world: World, part: str) -> None:
     """Call it before a twin's files are replaced or deleted. Afterwards none of them counts as the user's."""
-    _own_folder(world, f"{REFINED}/{part}")
+    own_folder(world, f"{REFINED}/{part}")
     for name in _differing(world, part):
         if (path := world.file(REFINED, part, name)).is_file():
             copy_file(path, kept := free_name(world.file(EDITS, REFINED, part, name)))
@@ -105,7 +105,7 @@ def _exchange(world: World, first: str, second: str) -> None:
 
 def arrange_twins(world: World) -> None:
     """Move each twin to its part's new name. One whose part has left waits in any folder that is free."""
-    names = {owner: part for part, owner in world.owners().items()}
+    names = world.owned()
     for part in list(world.refined):
         while (record := world.refined.get(part)) and (target := names.pop(record.owner, part)) != part:
             _exchange(world, part, target)
@@ -113,7 +113,7 @@ def arrange_twins(world: World) -> None:
 
 def refined_twins(world: World) -> list[str]:
     """List the parts that have a folder under `refined/`, listed in the manifest or not."""
-    top = _own_folder(world, REFINED)
+    top = own_folder(world, REFINED)
     return [path.relative_to(top).as_posix() for path in top.glob("*/[0-9][0-9][0-9]")]
 
 

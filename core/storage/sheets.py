@@ -13,7 +13,7 @@ from ..errors import UserError
 from ..geometry.parallel import in_parallel
 from ..geometry.tiles import quads_of
 from ..types import Layer, Sheet
-from .atomic import write_json
+from .atomic import link_file, write_json
 from .images import read_floats, read_pixels, write_image
 from .objects.bare import BARE
 from .objects.catalogue import INDEX, WorldObject
@@ -69,6 +69,18 @@ def write_sheets(
         world.file(part, "sheets", name).unlink(missing_ok=True)
     write_json(world.file(part, INDEX), {"files": names, "objects": [thing.to_json() for thing in objects]})
     return [*(f"sheets/{name}" for name in names), INDEX]
+
+
+def rewrite_sheets(
+    world: World, source: str, target: str, sheets: Sequence[Sheet], same: Sequence[Sheet], objects: Sequence[WorldObject]
+) -> None:
+    """Write `sheets` into a new folder, and give it the files that `source` has for those that stay the `same`."""
+    stems, names = set(map(_stem, same)), write_sheets(world, target, sheets)[:-1]
+    for name in (name for name in _listed(world, source, "files") if name.partition(".")[0] in stems):
+        link_file(*(str(world.file(folder, "sheets", name)) for folder in (source, target)))
+        names.append(name)
+    files = [name.removeprefix("sheets/") for name in names]
+    write_json(world.file(target, INDEX), {"files": files, "objects": [thing.to_json() for thing in objects]})
 
 
 def _read_sheet(world: World, part: str, stem: str, has_texture: bool) -> Sheet:

@@ -37,6 +37,8 @@ PASSING = "passing.png"  # In a captured walk: where it shows something that the
 SKY_MASK = "sky.png"
 WATER = "water.png"  # Where it shows open water.
 REFINED = "refined"  # Holds a twin of each refined part's folder.
+REPAINTED = "repainted"  # Holds parts as strokes have left them, in `<key>/<owner>`.
+TOUCHED = "touched.npz"  # There: where they have changed it.
 SOURCES = "sources"
 LEDGER = "sources.json"  # What was done to the copies there.
 PLACE = "place.json"  # In a part's folder: the hash of its points.
@@ -47,7 +49,7 @@ EVALUATION, PREVIEW, PREVIEW_PAGE = "evaluation", "preview.png", "preview.html"
 LAST_FINISHED = ".last-finished"  # The whole world, while a change to it is unfinished.
 OWN_NAMES = re.compile(
     r"world(\.backup)?\.json|sky\.(png|json)|(steps|objects|clicks|by_hand|exposure|sources)\.json|\.lock|\.last-finished"
-    r"|spheres|joins|refined|sources|history|edits|method-\d+",
+    r"|spheres|joins|refined|repainted|sources|history|edits|method-\d+",
     re.IGNORECASE,
 )
 
@@ -75,6 +77,8 @@ def stop_owner(stop_id: int) -> str:
 
 def cure_for(folder: str) -> str:
     """Say what to do about a part's damaged files."""
+    if folder.startswith(REPAINTED):
+        return f"Delete the folder {folder.rpartition('/')[0]}, and generate the world again; strokes are kept."
     return f"{'Refine' if folder.startswith(REFINED) else 'Generate'} the world again; finished work is kept."
 
 
@@ -116,6 +120,15 @@ class Refined:
     sources: dict[str, str]  # The owners of the parts that were in view, and their hashes at the time.
 
 
+@dataclass(frozen=True)
+class Repainted:
+    """The record of one part as its strokes have left it."""
+
+    base: str  # A hash of the points on which they were made.
+    key: str  # A hash of all that went into the last of them.
+    revision: str  # Names its points.
+
+
 @dataclass
 class World:
     """A world folder, finished or not. Its parts are stored in their own frames, and read in the world's."""
@@ -135,6 +148,8 @@ class World:
     complete: bool = False
     refined: dict[str, Refined] = field(default_factory=dict)
     use_refined: bool = True
+    repainted: dict[str, Repainted] = field(default_factory=dict)  # By owner.
+    resting: list[str] = field(default_factory=list)  # A sentence on each stroke that cannot apply now.
     past: Past = field(default_factory=Past)
     # None lays the stops out along the spec's path.
     fixed_graph: Graph | None = field(default=None, compare=False, repr=False)
@@ -202,6 +217,10 @@ class World:
                 owners |= {join_name(number): f"join-{stop_id}-{ids[link.end]}"} if link.start == stop else {}
         return owners
 
+    def owned(self) -> dict[str, str]:
+        """Name the folder of each stop and link."""
+        return {owner: part for part, owner in self.owners().items()}
+
     def planned_parts(self) -> list[str]:
         """List all that the finished world has. A link within one place has no join."""
         joins = self.graph.joins
@@ -221,6 +240,8 @@ class World:
     def world_from_part(self, part: str) -> Frame:
         """Return the frame of a part's files and its twin's: at its eye, for a sphere in its place's axes."""
         part = part.removeprefix(f"{REFINED}/")
+        if part.startswith(REPAINTED):
+            part = self.owned()[part.rpartition("/")[2]]
         yaw = 0.0 if is_join(part) else self.graph.place_of(number_of(part)).world_from_place.yaw
         return Frame(point_of(self.eye_of(part)), yaw)
 
@@ -253,14 +274,28 @@ class World:
             if all(hashes.get(source, "") in (seen, None) for source, seen in record.sources.items())
         ]
 
+    def base_hashes(self) -> dict[str, str]:
+        """Name the points of each finished part as they are shown without strokes."""
+        twins = {part: self.refined[part].revision for part in self.refined_parts() if self.use_refined}
+        return {part: twins.get(part, self.parts[part]) for part in self.finished_parts()}
+
+    def repainted_parts(self) -> dict[str, Repainted]:
+        """A part that has been made again shows no strokes until they are applied to it."""
+        if not self.repainted:
+            return {}
+        bases, owned = self.base_hashes(), self.owned()
+        records = {owned[owner]: record for owner, record in self.repainted.items() if owner in owned}
+        return {part: record for part, record in records.items() if record.base == bases.get(part)}
+
     def revisions(self) -> dict[str, str]:
         """Name each finished part as it is shown: which points, and where they stand."""
-        twins = {part: self.refined[part].revision for part in self.refined_parts() if self.use_refined}
-        hashes = {part: twins.get(part, self.parts[part]) for part in self.finished_parts()}
+        hashes = self.base_hashes() | {part: one.revision for part, one in self.repainted_parts().items()}
         return {part: placed_revision(name, self.world_from_part(part)) for part, name in hashes.items()}
 
     def shown(self, part: str) -> str:
         """Return the folder that holds a part's points and sheets as they are shown and exported."""
+        if record := self.repainted_parts().get(part):
+            return f"{REPAINTED}/{record.key}/{self.owners()[part]}"
         return f"{REFINED}/{part}" if self.use_refined and part in self.refined_parts() else part
 
     def objects(self) -> list[WorldObject]:
@@ -300,6 +335,13 @@ class World:
     def _packed_points(self, folder: str) -> AbstractContextManager[Packed]:
         return open_packed(self.file(folder, POINTS), cure_for(folder))
 
+    def touched_points(self, part: str) -> PointCloud:
+        """Read balls that cover what strokes have changed in a part, as it was and as it is."""
+        if not (path := self.file(folder := self.shown(part), TOUCHED)).is_file():
+            return PointCloud.none()
+        with open_packed(path, cure_for(folder)) as stored:
+            return self.world_from_part(part).carry(unpack_points(stored))
+
     def placed_coarse_points(self, part: str) -> PointCloud:
         """Read them as generated, but with each object where the user has put it."""
         return placed_points(self.coarse_points(part), objects_in(self, part, coarse=True))
@@ -335,6 +377,8 @@ class World:
             "timings": self.timings,
             "refined": {part: asdict(record) for part, record in self.refined.items()},
             "use_refined": self.use_refined,
+            "repainted": {owner: asdict(record) for owner, record in self.repainted.items()},
+            "resting": self.resting,
             "past": asdict(self.past),
             **self.safe_region.to_json(),
         }

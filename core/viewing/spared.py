@@ -15,7 +15,8 @@ STILL = 0.1  # Of its radius. A point that lies off by less was only rounded.
 
 
 def of_objects(world: World, hidden: Collection[str] = ()) -> Iterator[PointCloud]:
-    """Yield the changed objects where they were and where they are, and the land that was healed."""
+    """Yield the changed objects where they were and where they are, the healed land, and what was repainted."""
+    yield from map(world.touched_points, world.repainted_parts())
     for part in world.finished_parts():
         things = [thing for thing in objects_in(world, part) if thing.is_changed or thing.name in hidden]
         if things:

@@ -14,6 +14,7 @@ from ..pictures.ledger import PAINTED_OUT, Ledger
 from ..refinements import refined_twins, remove_twins
 from ..steps import CHOICES, CLUTTER, EDITABLE, Part, files_in, put_aside
 from ..world import HISTORY, LAST_FINISHED, REFINED, SOURCES, World, is_join
+from .repainted import erase_paintings, erase_repainted
 from .withholding import name_other_files, withhold, withhold_shelves
 
 
@@ -39,6 +40,8 @@ def erase_pictures(world: World, ids: set[int], parts: Iterable[Part]) -> None:
     """Erase those of one stop or join, given the ids of its stops. Editable files that are in use stay."""
     drop_finished(world)
     _remove_twins(world, _twins_showing(world, ids, refined_twins(world)))
+    erase_repainted(world)
+    erase_paintings(world, ids.issubset)
     Part(world, ".").clear()
     for part in parts:
         if ids <= ids_of(part.owner) and part.file(".").is_dir():
@@ -93,6 +96,8 @@ def sweep(world: World) -> None:
     known = after.remembered_ids
     if gone and not world.complete:
         _erase_skies(world)
+        erase_repainted(world)
+    erase_paintings(world, lambda ids: not ids <= known)
     for kept in list(world.file(HISTORY).glob("*-*")):
         # A photograph's sky and colours reach joins that are not beside it.
         if not ids_of(kept.name) <= known or (gone and kept.name.startswith("join")):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...spec import Stop, stops_from_json
+from .strokes import Stroke, StrokeChange, Strokes
 
 CHANGES_KEPT = 10  # That `undo` can take back. Of older ones, only what `revert` needs is kept.
 _VERSIONED = ("seed", "heading", "spacing", "join_seed")
@@ -41,12 +42,13 @@ def _replaced_versions(was: Stop, now: Stop, index: int) -> dict[str, Version]:
 
 @dataclass(frozen=True)
 class StopsChange:
-    """What one change to a world's stops replaced."""
+    """What one change to a world's stops or strokes replaced."""
 
     order: tuple[int | None, ...] = ()  # The ids before it. Empty once it can no longer be taken back.
     stops: Stops = ()  # Those that it altered or removed, as they were.
     # By `version_name`, the version that it replaced, or None where it brought one back.
     versions: dict[str, Version | None] = field(default_factory=dict)
+    stroke: StrokeChange | None = None
 
     @classmethod
     def between(cls, before: Stops, after: Stops, reverts: bool = False) -> "StopsChange":
@@ -70,7 +72,8 @@ class StopsChange:
             name: None if version is None else {key: version[key] for key in _VERSIONED if key in version}
             for name, version in data["versions"].items()
         }
-        return cls(tuple(map(int, data["order"])), stops, versions)
+        stroke = StrokeChange.from_json(data["stroke"]) if data.get("stroke") else None
+        return cls(tuple(map(int, data["order"])), stops, versions, stroke)
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,7 @@ class Past:
     former: dict[int, str] = field(default_factory=dict)  # Stops that have left, and a key of their source.
     extended: tuple[int, ...] = ()  # Stops that a command added.
     count: int = 0  # Of the changes that commands have ever seen through.
+    strokes: Strokes = ()  # Oldest first. Each repaints what those before it have left.
 
     @property
     def last(self) -> StopsChange | None:
@@ -118,12 +122,25 @@ class Past:
         lets_go = not {stop.id for stop in after}.issuperset(change.order)
         return self if before == after else past.shortened(after, 0 if lets_go else CHANGES_KEPT)
 
+    def with_stroke(self, index: int, stroke: Stroke | None, stops: Stops) -> "Past":
+        """Put a stroke in the place of another, or after the last. None drops one."""
+        was = self.strokes[index] if index < len(self.strokes) else None
+        change = replace(StopsChange.between(stops, stops), stroke=StrokeChange(index, was, not stroke))
+        strokes = (*self.strokes[:index], *([stroke] if stroke else []), *self.strokes[index + 1 :])
+        past = replace(self, changes=(*self.changes, change), count=self.count + 1, strokes=strokes)
+        return past.shortened(stops, CHANGES_KEPT)
+
+    def without_last_stroke(self) -> "Past":
+        """Take back the last change, which is one to the strokes."""
+        assert self.last and self.last.stroke
+        return replace(self, changes=self.changes[:-1], strokes=self.last.stroke.taken_back(self.strokes))
+
     def rearranged(self, before: Stops, after: Stops) -> "Past":
         """Let the last change take in that the world has put its stops in another order."""
         if not (last := self.last) or before == after:
             return self
         change = StopsChange.between(last.taken_back(before), after)
-        return replace(self, changes=(*self.changes[:-1], replace(change, versions=last.versions)))
+        return replace(self, changes=(*self.changes[:-1], replace(last, order=change.order, stops=change.stops)))
 
     def given_up(self) -> "Past":
         return replace(self, changes=self.changes[:-1], unfinished=None)
@@ -136,7 +153,7 @@ class Past:
             return self.given_up()
         added = [stop.id for stop in stops if stop.id is not None and stop.id not in self.changes[-1].order]
         changes = self.changes[:-2] if self.is_undoing else self.changes
-        past = Past(changes, None, self.former, (*self.extended, *added), self.count + 1)
+        past = Past(changes, None, self.former, (*self.extended, *added), self.count + 1, self.strokes)
         return past.shortened(stops, CHANGES_KEPT)
 
     def shortened(self, stops: Stops, kept: int) -> "Past":
@@ -166,4 +183,5 @@ class Past:
             {int(stop_id): str(source) for stop_id, source in data["former"].items()},
             tuple(map(int, data["extended"])),
             int(data["count"]),
+            tuple(map(Stroke.from_json, data.get("strokes", ()))),
         )

@@ -54,6 +54,8 @@ def last_change(world: World) -> str | None:
     """Say in a few words what `undo` would take back."""
     if not (change := world.past.last):
         return None
+    if change.stroke:
+        return change.stroke.words
     states = change.taken_back(world.spec.stops), world.spec.stops
     before, after = reversed(states) if world.past.is_undoing else states
     old, new = ({stop.id: index for index, stop in enumerate(stops)} for stops in (before, after))

@@ -3,20 +3,18 @@
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from ...errors import UserError
-from ...models.catalog import open_models, recorded_preset
+from ...models.catalog import open_models
 from ...pipeline.joins.land import lands_of
-from ...pipeline.stage3_assembly import safe_region_of
 from ...protocols import Models, Renderer, Reporter, Restorer
 from ...refine.loop import Means, refine_world
 from ...refine.pieces import Composed
 from ...refine.restorers import Classical, ConsistView, PaintedOver
 from ...refine.stretch import Plan
 from ...refine.trajectories import MOVEMENTS, read_camera_path
-from ...spec import DEFAULT_REACH, REACH_RANGE, ModelChoice
+from ...spec import DEFAULT_REACH, REACH_RANGE
 from ...storage.folders import claimed
 from ...storage.manifest import open_world
 from ...storage.refinements import discard_refinement
@@ -24,6 +22,7 @@ from ...storage.world import World
 from ..cycles import CyclesRenderer
 from ..events import Silent
 from ..model_options import add_model_arguments, model_choice
+from ..repainting import own_models, show_strokes
 
 Restorers = Callable[[int], Restorer]  # By a stretch's stop.
 
@@ -93,16 +92,10 @@ def _means(name: str, restorer_for: Restorers, world: World, models: Models, ren
     return Means(painted, renderer, lands)
 
 
-def _own_models(world: World) -> ModelChoice:
-    """`auto` stands for the preset that it chose then, whatever this computer's card would choose now."""
-    choice = world.spec.models
-    return replace(choice, preset=recorded_preset(world.models)) if choice.preset == "auto" else choice
-
-
 def _refine(world: World, arguments: Namespace, reporter: Reporter) -> None:
     started, plan = time.perf_counter(), _plan(arguments)
     restorers = _restorer(arguments.restorer, world)
-    choice = model_choice(arguments, _own_models(world))
+    choice = model_choice(arguments, own_models(world))
     models = open_models(choice, reporter, world.spec.is_generative, arguments.model_cache)
     try:
         # Refining downloads nothing, and needs no card, unless a model is asked for by name.
@@ -139,5 +132,4 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
         else:
             raise UserError(f"The world in {world.folder} has no refinement.", "Refine it first.")
         if world.complete and world.revisions() != shown:
-            world.safe_region = safe_region_of(world)
-            world.save()
+            show_strokes(world, reshaped=True)

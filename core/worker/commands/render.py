@@ -20,18 +20,25 @@ MAX_WIDTH = 16384
 MOST_SMOOTHED = 2**22  # Pixels. A larger view of a captured site has one sample in each.
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR")
-    parser.add_argument("--at", type=float, nargs=3, required=True, metavar=("X", "Y", "Z"), help="metres")
+def add_view_arguments(parser: ArgumentParser, is_render: bool = True) -> None:
+    """A lasso is drawn in the picture of the same options."""
+    parser.add_argument("--at", type=float, nargs=3, required=is_render, metavar=("X", "Y", "Z"), help="metres")
     parser.add_argument("--yaw", type=float, default=0, metavar="DEG", help="counter-clockwise from +X")
     parser.add_argument("--pitch", type=float, default=0, metavar="DEG", help="above the horizon")
     lens = parser.add_mutually_exclusive_group()
     lens.add_argument("--fov", type=float, default=90, metavar="DEG", help="horizontal (default 90)")
-    lens.add_argument("--equirect", action="store_true", help="a whole panorama")
+    parser.set_defaults(equirect=False)
+    if is_render:
+        lens.add_argument("--equirect", action="store_true", help="a whole panorama")
     parser.add_argument("--width", type=int, default=1024, metavar="PX")
     parser.add_argument(
         "--height", type=int, metavar="PX", help="default: 3/4 of the width; 1/2 for a panorama"
     )
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR")
+    add_view_arguments(parser)
     parser.add_argument("--samples", type=int, default=8, help="1 gives exact colours; more smooth the edges")
     parser.add_argument("--no-sky", action="store_true", help="leave the sky out, with alpha 0")
     parser.add_argument(
@@ -40,7 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.png")
 
 
-def _camera(arguments: Namespace) -> Camera:
+def camera_of(arguments: Namespace) -> Camera:
     height = arguments.height or arguments.width * (2 if arguments.equirect else 3) // 4
     if not (4 <= arguments.width <= MAX_WIDTH and 4 <= height <= MAX_WIDTH):
         raise UserError(
@@ -58,7 +65,7 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
     if arguments.out.suffix.lower() != ".png":
         raise UserError(f"{arguments.out} is not a PNG file's name.", "End it in .png.")
     check_output(arguments.out)
-    camera = _camera(arguments)
+    camera = camera_of(arguments)
 
     def picture_of(world: World) -> Array:
         world.require_complete()

@@ -13,12 +13,14 @@ from ...storage.changes.versions import (
     name_of_versions,
     previous_versions,
     stopped_change,
+    without_stopped_change,
 )
 from ...storage.folders import claimed
 from ...storage.manifest import open_world
 from ...storage.steps import key_of
 from ...storage.world import World, is_join, number_of
 from ..arranging import StopsCommand, require_part, turning, with_settings
+from ..repainting import changing_strokes
 
 
 def _add_part_arguments(parser: ArgumentParser) -> None:
@@ -94,7 +96,7 @@ class Revert(StopsCommand):
 
 
 class Undo(StopsCommand):
-    """Take back the last change to a world's stops."""
+    """Take back the last change to a world's stops, or the last stroke."""
 
     steadies = False
 
@@ -109,7 +111,7 @@ class Undo(StopsCommand):
         if stopped_change(open_world(world.folder)):
             return world.spec.stops  # That change is only given up.
         if not (last := world.past.last):
-            raise UserError("There is no change to take back.", "Only changes to stops are remembered.")
+            raise UserError("There is no change to take back.", "Only changes to stops, and strokes, are remembered.")
         return last.taken_back(world.spec.stops)
 
     def run(self, arguments: Namespace, reporter: Reporter) -> None:
@@ -119,6 +121,12 @@ class Undo(StopsCommand):
                 world = open_world(world.folder)  # Another job may have changed it until now.
                 world.announce = lambda message: reporter.emit("note", message=message)
                 forget(world)
+        elif (last := without_stopped_change(world).past.last) and last.stroke and not stopped_change(world):
+            with changing_strokes(world.folder, reporter) as now:
+                if now.past.last != last:
+                    raise UserError(f"Another job has changed {world.folder} meanwhile.", "Run this again.")
+                now.past = now.past.without_last_stroke()
+            reporter.emit("note", message=f"Taken back: {last.stroke.words}.")
         else:
             super().run(arguments, reporter)
             reporter.emit("note", message=f"Taken back: {last_change(world)}.")

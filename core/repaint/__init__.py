@@ -1,0 +1,1 @@
+"""Repaint: what the user circles is erased, composed anew, painted or flattened."""
