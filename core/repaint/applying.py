@@ -21,7 +21,9 @@ from .lasso import Lasso, Look, MissError, is_thing
 from .options import OPTIONS
 from .shaping import Terrace, patch_for, pressed_back, without_things
 
-Painting = Callable[[Callable[[], tuple[Array, Array]]], Array]  # Gives a panorama, and may ask for one with a hole.
+Painting = Callable[
+    [Callable[[], tuple[Array, Array]]], Array
+]  # Gives a panorama, and may ask for one with a hole.
 
 
 def parts_along(world: World, lasso: Lasso) -> list[str]:
@@ -65,11 +67,15 @@ class Scene:
         return self.lasso.look(list(clouds))
 
     def _erase(self, name: str) -> Array | None:
-        """If only things were meant, return places on those that may have left a trace. A card leaves none."""
+        """If only things were meant, return places on those that may leave a trace, as no card does."""
         lasso, was = self.lasso, self.sheets
         self.sheets = [without_things(sheet, lasso, self.before, index) for index, sheet in enumerate(was)]
         uncovered = self._look().depth > self.before.depth * (1 + OPTIONS.slack / 5)
-        gone = [old.positions[old.mask & ~new.mask] for old, new in zip(was, self.sheets, strict=True) if not card_side(old)]
+        gone = [
+            old.positions[old.mask & ~new.mask]
+            for old, new in zip(was, self.sheets, strict=True)
+            if not card_side(old)
+        ]
         are_meant = uncovered[lasso.core].mean() > OPTIONS.meant
         land = self._look(land_only=True)
         if not are_meant:
@@ -77,14 +83,20 @@ class Scene:
         patches = patch_for(name, lasso, self.before, land, self._look())
         self.sheets += patches
         self.parts += [self.main_part] * len(patches)
-        return np.vstack([np.zeros((0, 3)), *gone, *(one.positions[one.mask] for one in patches)]) if are_meant else None
+        return (
+            np.vstack([np.zeros((0, 3)), *gone, *(one.positions[one.mask] for one in patches)])
+            if are_meant
+            else None
+        )
 
     def _share(self, look: Look, gone: Array | None) -> Share:
         tree = None if gone is None else KDTree(gone[:: len(gone) // 2000 + 1])
 
         def share(points: Array) -> Array:
             shares = self.lasso.at(self.lasso.share, points) * self.lasso.shows(look, points)
-            if tree is not None and (own := shares > 0).any():  # Land far behind an erased thing is sound as it is.
+            if (
+                tree is not None and (own := shares > 0).any()
+            ):  # Land far behind an erased thing is sound as it is.
                 away = np.asarray(tree.query(points[own], distance_upper_bound=OPTIONS.shadow)[0])
                 shares[own] *= wrapped.smoothstep(away, OPTIONS.shadow, OPTIONS.shadow * 0.8)
             return shares
@@ -105,7 +117,9 @@ class Scene:
         }
         for index, sheet in enumerate(self.sheets):
             if canvases and not is_thing(sheet):
-                self.sheets[index] = canvases[is_mixed and sheet.layer == Layer.GROUND].onto(sheet, lasso, share)
+                self.sheets[index] = canvases[is_mixed and sheet.layer == Layer.GROUND].onto(
+                    sheet, lasso, share
+                )
 
     def _paint(self, painting: Painting) -> None:
         world, lasso, share = self.world, self.lasso, self._share(self.before, None)

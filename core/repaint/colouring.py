@@ -42,7 +42,9 @@ class Canvas:
             return sheet
         picture, (rows, columns) = sheet.picture.copy(), np.divmod(texels[own], piece.picture.shape[1])
         was = picture[window][rows, columns].astype(np.float32)
-        picture[window][rows, columns] = to_bytes(was + shares[own, None] * (self._colours(positions[own]) - was))
+        picture[window][rows, columns] = to_bytes(
+            was + shares[own, None] * (self._colours(positions[own]) - was)
+        )
         colour = cv2.resize(picture, sheet.mask.shape[::-1], interpolation=cv2.INTER_AREA)
         return replace(sheet, colour=colour, texture=None if sheet.texture is None else picture)
 
@@ -80,14 +82,19 @@ def _camera_for(lasso: Lasso, circled: PointCloud, width: int) -> Camera:
 
 def _closed(mask: Array, reach: int) -> Array:
     kernel = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * reach + 1,) * 2)
-    return cv2.dilate(cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, kernel), np.ones((5, 5), np.uint8)) > 0
+    return (
+        cv2.dilate(cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, kernel), np.ones((5, 5), np.uint8))
+        > 0
+    )
 
 
 def _colours_of(cloud: PointCloud, which: Array) -> Array:
     return np.vstack([cloud.colours, np.zeros((1, 3), np.uint8)])[which]
 
 
-def composed(lasso: Lasso, circled: PointCloud, around: Iterable[PointCloud], width: int, seed: int) -> Canvas:
+def composed(
+    lasso: Lasso, circled: PointCloud, around: Iterable[PointCloud], width: int, seed: int
+) -> Canvas:
     """Fill in for the `circled` points from the land `around` them, which still holds what was erased."""
     camera, is_above = _camera_for(lasso, circled, width), is_ground(lasso, circled)
     layers = np.bincount(circled.layers, minlength=len(Layer)) > OPTIONS.slack * len(circled)

@@ -13,7 +13,7 @@ from ..geometry.lifting import CARDS
 from ..geometry.projection import camera_rays, focal_length, lengths, perspective_pixels, rotation
 from ..geometry.resampling import resample
 from ..geometry.tiles import quads_of
-from ..storage.changes.strokes import Stroke
+from ..storage.changes.strokes import Stroke, aimed_along
 from ..types import Array, Camera, Layer, PointCloud, Sheet
 from .options import OPTIONS
 
@@ -32,8 +32,7 @@ def stroke_through(kind: str, camera: Camera, pixels: Array) -> Stroke:
     left, up = (np.array([camera.width - 1, camera.height - 1]) / 2 - pixels).T
     rays = np.column_stack([np.full(len(up), focal_length(camera.width, camera.fov)), left, up])
     rays = rays / lengths(rays)[:, None] @ rotation(camera.yaw, camera.pitch).T
-    x, y, z = rays.min(axis=0) + rays.max(axis=0)
-    yaw, pitch = np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]).round(3).tolist()
+    yaw, pitch = aimed_along(rays)
     local = rays @ rotation(yaw, pitch)
     if local[:, 0].min() < np.cos(np.radians(OPTIONS.widest)):
         raise UserError("The lasso is too wide.", "Circle less, or from farther away.")
@@ -41,7 +40,9 @@ def stroke_through(kind: str, camera: Camera, pixels: Array) -> Stroke:
     outline = cv2.approxPolyDP(outline, float(np.abs(outline).max()) / OPTIONS.side, closed=True)[:, 0]
     if cv2.contourArea(outline) < np.radians(OPTIONS.narrowest) ** 2:
         raise UserError("The lasso encloses nothing.", "Draw it all round what is to change.")
-    return Stroke(kind, camera.position, yaw, pitch, tuple(map(tuple, outline.astype(float).round(5).tolist())))
+    return Stroke(
+        kind, camera.position, yaw, pitch, tuple(map(tuple, outline.astype(float).round(5).tolist()))
+    )
 
 
 def is_thing(sheet: Sheet) -> bool:
@@ -74,7 +75,10 @@ def nearest_points(column: Array, row: Array, radii: Array, distance: Array, sha
     column, row = np.rint(column).astype(np.int32), np.rint(row).astype(np.int32)
     shown = np.flatnonzero((column >= 0) & (column < shape[1]) & (row >= 0) & (row < shape[0]))
     keys = np.floor(np.log1p(distance[shown], dtype=np.float64) * _STEPS) * _INDICES + shown
-    at, sizes = row[shown] * shape[1] + column[shown], np.log2(radii[shown].clip(1, 16)).round().astype(np.int8)
+    at, sizes = (
+        row[shown] * shape[1] + column[shown],
+        np.log2(radii[shown].clip(1, 16)).round().astype(np.int8),
+    )
     centres, discs = np.full((2, *shape), nothing := 2.0**52)
     for size in np.flatnonzero(np.bincount(sizes)).tolist():
         own = np.full(shape, nothing)
@@ -111,14 +115,17 @@ class Lasso:
     def __init__(self, stroke: Stroke) -> None:
         outline, side = np.array(stroke.outline), OPTIONS.side
         half = (1 + OPTIONS.margin) * np.abs(outline).max()
-        self.camera = Camera(stroke.eye, side, side, stroke.yaw, stroke.pitch, np.degrees(2 * np.arctan(half)))
+        self.camera = Camera(
+            stroke.eye, side, side, stroke.yaw, stroke.pitch, np.degrees(2 * np.arctan(half))
+        )
         self.eye, self.rays = np.array(stroke.eye, np.float32), camera_rays(self.camera)
         self.focal, (ahead, left, up) = side / 2 / half, rotation(stroke.yaw, stroke.pitch).T
         self.ahead, self._sides = ahead, half * ahead + np.array([left, -left, up, -up])
         corners = np.rint(outline * self.focal + (side - 1) / 2).astype(np.int32)
         self.inside = cv2.fillPoly(np.zeros((side, side), np.uint8), [corners], (1,)) > 0
         self.away, inward = (
-            cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, 5) for mask in (~self.inside, self.inside)
+            cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, 5)
+            for mask in (~self.inside, self.inside)
         )
         self.core = inward > inward.max() / 2
         self.share = wrapped.smoothstep(self.away, OPTIONS.feather * side / 2, 0)

@@ -1,4 +1,4 @@
-"""Fill a picture's hole with a few pieces from round it. They are only slid, so lines keep their direction."""
+"""Fill a picture's hole with pieces from round it. They are only slid, so lines keep their direction."""
 
 import cv2
 import numpy as np
@@ -12,7 +12,7 @@ from .options import OPTIONS
 
 
 def harmonic(values: Array, known: Array, upright: float = 1.0) -> Array:
-    """Continue (H, W, C) values from where they are known. `upright` is the pull of a column against a row."""
+    """Continue (H, W, C) values from where they are known. `upright` weighs columns against rows."""
     height, width = known.shape
     edges = laplace.pixel_edges(np.pad(np.ones_like(known), ((0, 0), (0, 1))))
     edges -= edges // (width + 1)  # The empty column has kept the picture from wrapping.
@@ -34,15 +34,23 @@ def _features(picture: Array, guide: Array) -> Array:
     return np.dstack([colour + OPTIONS.hue_cost * hue, OPTIONS.rough_cost * rough, _small(guide)])
 
 
-def _pieces(features: Array, known: Array, hole: Array, upright: float, rng: np.random.Generator) -> tuple[Array, Array]:
+def _pieces(
+    features: Array, known: Array, hole: Array, upright: float, rng: np.random.Generator
+) -> tuple[Array, Array]:
     """Return (K, 2) shifts in cells, and for each cell the one that it is copied by."""
     rows, columns = np.nonzero(ndimage.binary_dilation(hole, iterations=2 * round(OPTIONS.coherence)))
     box = np.s_[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
     size, reach = hole[box].shape, OPTIONS.cells // 3
-    shifts = np.rint(rng.normal(0, reach / 2, (OPTIONS.shifts, 2)) * (upright**0.25, 1)).astype(int).clip(-reach, reach)
+    shifts = (
+        np.rint(rng.normal(0, reach / 2, (OPTIONS.shifts, 2)) * (upright**0.25, 1))
+        .astype(int)
+        .clip(-reach, reach)
+    )
     at = tuple((shifts + reach + (rows.min(), columns.min())).T)
     sources = sliding_window_view(np.pad(features, ((reach,) * 2,) * 2 + ((0, 0),)), size, (0, 1))[at]
-    unusable = sliding_window_view(np.pad(~ndimage.binary_erosion(known), reach, constant_values=True), size)[at]
+    unusable = sliding_window_view(np.pad(~ndimage.binary_erosion(known), reach, constant_values=True), size)[
+        at
+    ]
     guess, inside = harmonic(features, known, upright)[box].transpose(2, 0, 1), hole[box]
     weight = np.where(inside, OPTIONS.guessed, known[box]).astype(np.float32)
 
@@ -65,7 +73,7 @@ def _pieces(features: Array, known: Array, hole: Array, upright: float, rng: np.
 
 
 def quilted(picture: Array, known: Array, hole: Array, guide: Array, upright: float, seed: int) -> Array:
-    """Fill the hole of a square picture, whose side is a multiple of `OPTIONS.cells`, from where the `guide` is alike."""
+    """Fill from where the `guide` is alike. The picture is square, and a multiple of `OPTIONS.cells`."""
     side, rng = len(picture), np.random.default_rng(seed)
     sure, open_cells = _small(known & ~hole) > 0.99, _small(hole) > 0
     if not (sure.any() and open_cells.any()):
@@ -79,7 +87,10 @@ def quilted(picture: Array, known: Array, hole: Array, guide: Array, upright: fl
     total, weights = cv2.resize(plain, (side, side)) * 1e-3, np.full((side, side), 1e-3, np.float32)
     for index, shift in enumerate(shifts * (side // len(choice))):
         piece, given = (np.roll(plane, -shift, (0, 1)) for plane in (light, known & ~hole))
-        weight = given * cv2.GaussianBlur((chosen == index).astype(np.float32), (0, 0), side / len(choice) / 2) ** 2
+        weight = (
+            given
+            * cv2.GaussianBlur((chosen == index).astype(np.float32), (0, 0), side / len(choice) / 2) ** 2
+        )
         total, weights = total + weight[..., None] * piece, weights + weight
     copied = total / weights[..., None]
     # The pieces take on the light of this place, as it is at the border.

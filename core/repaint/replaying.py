@@ -43,7 +43,9 @@ def _picture_of(world: World, part: str) -> str:
     return key_of(subjects, world.spec.join_seed(number_of(part)) if is_join(part) else None)
 
 
-def _painting(world: World, stroke: Stroke, inpainter: Inpainter | None, unpainted: Callable[[], tuple[Array, Array]]) -> Array:
+def _painting(
+    world: World, stroke: Stroke, inpainter: Inpainter | None, unpainted: Callable[[], tuple[Array, Array]]
+) -> Array:
     """A model paints once. Its picture is kept in the stroke's own axes, so that no later change needs it."""
     path, yaw = painting_file(world, stroke), world_from_stroke(world, world.owned()[stroke.owner]).yaw
     if not path.is_file():
@@ -70,7 +72,9 @@ class _Replay:
     def add(self, stroke: Stroke) -> str:
         world, home = self.world, self._owned.get(stroke.owner, "")
         if home not in self._bases:
-            raise MissError(f"Its {'join' if stroke.owner.startswith('join') else 'stop'} is not in the world.", "")
+            raise MissError(
+                f"Its {'join' if stroke.owner.startswith('join') else 'stop'} is not in the world.", ""
+            )
         if _picture_of(world, home) != stroke.picture:
             raise MissError(f"Its {'join' if is_join(home) else 'sphere'} shows another picture now.", "")
         stroke_from_world, inputs = world_from_stroke(world, home).inverse(), {}
@@ -149,7 +153,7 @@ def _patch_name(stroke: Stroke) -> str:
 
 
 def _replayed(world: World, inpainter: Inpainter | None) -> tuple[_Replay, dict[int, str], dict[int, str]]:
-    """Return also, by their numbers, the key of each stroke that has a place, and why the others have none."""
+    """Return also, by number, the key of each stroke that has a place, and why the others have none."""
     replay, keys, lacks = _Replay(world, inpainter), {}, {}
     for number, stroke in enumerate(world.past.strokes):
         try:
@@ -177,7 +181,9 @@ def add_stroke(world: World, stroke: Stroke, inpainter: Inpainter | None) -> Non
     scene = Scene(shown, parts_along(shown, Lasso(stroke)), stroke)
     home, owners = scene.main_part, world.owners()
     stroke = stroke.carried(world_from_stroke(world, home).inverse())
-    stroke = replace(stroke, owner=owners[home], picture=_picture_of(world, home), distance=round(scene.distance, 3))
+    stroke = replace(
+        stroke, owner=owners[home], picture=_picture_of(world, home), distance=round(scene.distance, 3)
+    )
     after = scene.repainted(_patch_name(stroke), partial(_painting, shown, stroke, inpainter))
     if not (changed := scene.changed(after)):
         raise UserError("That stroke would change nothing.", "Circle land, or use Erase for a thing.")
@@ -197,7 +203,7 @@ def try_again(world: World, seed: int, inpainter: Inpainter | None) -> None:
 
 
 def tidy(world: World) -> None:
-    """Delete the stored parts that are neither shown, nor needed to try the last stroke again or take it back."""
+    """Delete stored parts that are neither shown, nor needed to try the last stroke again or undo it."""
     replay, keys, _ = _replayed(world, None)
     wanted = set(replay.latest.items()) | set(replay.steps[keys[max(keys)]][1].items() if keys else ())
     keep_only(world, set(keys.values()), wanted)

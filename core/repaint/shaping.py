@@ -35,7 +35,7 @@ def _without(sheet: Sheet, gone: Array) -> Sheet:
 
 
 def without_things(sheet: Sheet, lasso: Lasso, look: Look, index: int) -> Sheet:
-    """Take from the look's sheet of an `index` what is seen and enclosed, and not far behind the lasso's core.
+    """Take from a look's sheet what is seen and enclosed, and not far behind the lasso's core.
 
     What the line crosses stays, unless it fills that core.
     """
@@ -71,14 +71,16 @@ def _spanned(lasso: Lasso, land: Look) -> tuple[Array, Array]:
 
 
 def pressed_back(sheets: Sequence[Sheet], lasso: Lasso, land: Look) -> list[Sheet]:
-    """Move land that stands out along the lasso's rays. Nothing is cut but before the sky, so no hole opens."""
+    """Move land that stands out along the lasso's rays. It is cut only before sky, so no hole opens."""
     (depth, is_sky), left = _spanned(lasso, land), list(sheets)
     for index, sheet in enumerate(sheets):
         # Terrain is a grid in plan, and has nothing standing out of it.
         if is_thing(sheet) or sheet.name.startswith(TERRAIN) or not (near := lasso.reached(sheet)).any():
             continue
         vectors = sheet.positions[near] - lasso.eye
-        inside, sky, behind = (lasso.at(each, sheet.positions[near]) for each in (lasso.inside, is_sky, depth))
+        inside, sky, behind = (
+            lasso.at(each, sheet.positions[near]) for each in (lasso.inside, is_sky, depth)
+        )
         stretch = behind / np.maximum(lengths(vectors), 1e-3)
         # What the ground's own unevenness explains stays where it is.
         share = inside * wrapped.smoothstep(stretch, 1 + OPTIONS.slack / 2, 1 + OPTIONS.slack) * (sky < 0.5)
@@ -134,7 +136,9 @@ class Terrace:
         """Return the metres by which the land at (N, 3) positions moves up."""
         left, low, right, high = self.outline.bounds
         x, y, z = points.T
-        near = np.flatnonzero((x > left) & (x < right) & (y > low) & (y < high) & (abs(z - self.height) < self.span))
+        near = np.flatnonzero(
+            (x > left) & (x < right) & (y > low) & (y < high) & (abs(z - self.height) < self.span)
+        )
         corners = shapely.get_coordinates(shapely.orient_polygons(self.outline)).astype(np.float32)
         inward = np.full(len(near), np.inf, np.float32)
         for corner, (along_x, along_y) in zip(corners, np.diff(corners, axis=0), strict=False):

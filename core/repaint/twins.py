@@ -27,7 +27,9 @@ def _changed(was: Sheet | None, now: Sheet) -> Array:
     """Return the (N, 3) places at which a sheet differs, as they were and as they are."""
     if was is None:
         return now.positions[now.mask]
-    differs = (was.mask != now.mask) | ((was.positions != now.positions) | (was.colour != now.colour)).any(axis=2)
+    differs = (was.mask != now.mask) | ((was.positions != now.positions) | (was.colour != now.colour)).any(
+        axis=2
+    )
     return np.vstack([was.positions[differs & was.mask], now.positions[differs & now.mask]])
 
 
@@ -37,11 +39,18 @@ def _points(world: World, part: str, sheet: Sheet, eye: Array) -> PointCloud:
     line = graph.links[number].line if is_join(part) else graph.line_around(number)
     line = np.vstack([line, line[-1]]).astype(np.float32)
     width = min(spec.width, spec.geometry_width * sheet.fineness)
-    return resample(sheet, line, width, Eyes(eye[None], OPTIONS.coarseness), Roaming.of(spec, np.zeros(3)).seen_from)
+    return resample(
+        sheet, line, width, Eyes(eye[None], OPTIONS.coarseness), Roaming.of(spec, np.zeros(3)).seen_from
+    )
 
 
 def _marks(
-    world: World, source: str, things: Sequence[WorldObject], pairs: Sequence[tuple[Sheet, Sheet]], rows: Array, fresh: PointCloud
+    world: World,
+    source: str,
+    things: Sequence[WorldObject],
+    pairs: Sequence[tuple[Sheet, Sheet]],
+    rows: Array,
+    fresh: PointCloud,
 ) -> dict[tuple[str, str], Mark]:
     """Carry over how the land looks without each object, but where the stroke has painted it.
 
@@ -58,17 +67,24 @@ def _marks(
                 marks[thing.sheet, was.name] = at[stays], own[stays]
                 if is_hit:
                     texels, positions = texel_positions(now)
-                    _, here, there = np.intersect1d(at[stays], texels, assume_unique=True, return_indices=True)
+                    _, here, there = np.intersect1d(
+                        at[stays], texels, assume_unique=True, return_indices=True
+                    )
                     places.append(positions[there])
                     pixels.append(own[stays][here])
         for at, own in on_points:
             found = [(rows[at][rows[at] >= 0], own[rows[at] >= 0])]
             if len(fresh) and len(marked := np.vstack(places)):
                 tree = KDTree(marked, balanced_tree=False)
-                away, which = map(np.asarray, tree.query(fresh.positions, distance_upper_bound=OPTIONS.thickness))
+                away, which = map(
+                    np.asarray, tree.query(fresh.positions, distance_upper_bound=OPTIONS.thickness)
+                )
                 near = np.flatnonzero(away < 3 * fresh.radii)
                 found.append((rows.max() + 1 + near, np.vstack(pixels)[which[near]]))
-            marks[thing.sheet, ON_POINTS] = np.concatenate([a for a, _ in found]), np.vstack([b for _, b in found])
+            marks[thing.sheet, ON_POINTS] = (
+                np.concatenate([a for a, _ in found]),
+                np.vstack([b for _, b in found]),
+            )
     return {name: mark for name, mark in marks.items() if len(mark[0])}
 
 
@@ -99,7 +115,9 @@ def store_twin(
         low, high = on_land.min(axis=0) - slack, on_land.max(axis=0) + slack
 
         def in_box(cloud: PointCloud) -> Array:
-            return np.all([(axis >= low[k]) & (axis <= high[k]) for k, axis in enumerate(cloud.positions.T)], axis=0)
+            return np.all(
+                [(axis >= low[k]) & (axis <= high[k]) for k, axis in enumerate(cloud.positions.T)], axis=0
+            )
 
         stays = ~in_box(stored)
         sides = np.vstack([np.eye(3), -np.eye(3)]), np.append(low, -high) - slack
@@ -117,7 +135,9 @@ def store_twin(
             clouds.append(_points(world, part, sheet, eye))
             rise = foot_of(sheet)[2] - foot_of(old[sheet.name])[2]
             foot = point_of(np.add(thing.stand.foot, (0, 0, rise)))
-            thing = replace(thing, stand=replace(thing.stand, foot=foot), points=(first, first + len(clouds[-1])))
+            thing = replace(
+                thing, stand=replace(thing.stand, foot=foot), points=(first, first + len(clouds[-1]))
+            )
         else:
             first = int(stays[: thing.points[0]].sum())
             thing = replace(thing, points=(first, first + thing.points[1] - thing.points[0]))
@@ -136,7 +156,9 @@ def store_twin(
 
 def _sample(places: Array, eye: Array) -> PointCloud:
     """Return balls that cover the places: one for each cell of a grid that any lies in."""
-    cell = np.float32(max(OPTIONS.touched * np.median(np.abs(places - eye).max(axis=1)), 1e-3) if len(places) else 1)
+    cell = np.float32(
+        max(OPTIONS.touched * np.median(np.abs(places - eye).max(axis=1)), 1e-3) if len(places) else 1
+    )
     cells = np.floor(places / cell).astype(np.int64)
     centres = places[np.unique(cells @ (2**42, 2**21, 1), return_index=True)[1]]
     blank = np.zeros((len(centres), 3), np.uint8)

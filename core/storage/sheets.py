@@ -72,9 +72,14 @@ def write_sheets(
 
 
 def rewrite_sheets(
-    world: World, source: str, target: str, sheets: Sequence[Sheet], same: Sequence[Sheet], objects: Sequence[WorldObject]
+    world: World,
+    source: str,
+    target: str,
+    sheets: Sequence[Sheet],
+    same: Sequence[Sheet],
+    objects: Sequence[WorldObject],
 ) -> None:
-    """Write `sheets` into a new folder, and give it the files that `source` has for those that stay the `same`."""
+    """Write `sheets` into a new folder, with the files of `source` for those that stay the `same`."""
     stems, names = set(map(_stem, same)), write_sheets(world, target, sheets)[:-1]
     for name in (name for name in _listed(world, source, "files") if name.partition(".")[0] in stems):
         link_file(*(str(world.file(folder, "sheets", name)) for folder in (source, target)))

@@ -78,7 +78,9 @@ def stop_owner(stop_id: int) -> str:
 def cure_for(folder: str) -> str:
     """Say what to do about a part's damaged files."""
     if folder.startswith(REPAINTED):
-        return f"Delete the folder {folder.rpartition('/')[0]}, and generate the world again; strokes are kept."
+        return (
+            f"Delete the folder {folder.rpartition('/')[0]}, and generate the world again; strokes are kept."
+        )
     return f"{'Refine' if folder.startswith(REFINED) else 'Generate'} the world again; finished work is kept."
 
 

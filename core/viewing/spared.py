@@ -15,7 +15,7 @@ STILL = 0.1  # Of its radius. A point that lies off by less was only rounded.
 
 
 def of_objects(world: World, hidden: Collection[str] = ()) -> Iterator[PointCloud]:
-    """Yield the changed objects where they were and where they are, the healed land, and what was repainted."""
+    """Yield what was repainted, the changed objects where they were and are, and the healed land."""
     yield from map(world.touched_points, world.repainted_parts())
     for part in world.finished_parts():
         things = [thing for thing in objects_in(world, part) if thing.is_changed or thing.name in hidden]

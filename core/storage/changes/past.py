@@ -140,7 +140,9 @@ class Past:
         if not (last := self.last) or before == after:
             return self
         change = StopsChange.between(last.taken_back(before), after)
-        return replace(self, changes=(*self.changes[:-1], replace(last, order=change.order, stops=change.stops)))
+        return replace(
+            self, changes=(*self.changes[:-1], replace(last, order=change.order, stops=change.stops))
+        )
 
     def given_up(self) -> "Past":
         return replace(self, changes=self.changes[:-1], unfinished=None)

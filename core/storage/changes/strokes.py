@@ -3,11 +3,23 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from ...geometry.projection import lengths
 from ...route.frames import Frame, numbers_from, point_of
 from ...spec import Point
+from ...types import Array
 
 ERASE, COMPOSE, PAINT, FLATTEN = "erase", "compose", "paint", "flatten"
 KINDS = ERASE, COMPOSE, PAINT, FLATTEN
+
+
+def aimed_along(rays: Array) -> tuple[float, float]:
+    """Return the yaw and pitch of the middle of (N, 3) rays."""
+    rays = rays / lengths(rays)[:, None]
+    x, y, z = rays.min(axis=0) + rays.max(axis=0)
+    yaw, pitch = np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]).round(3).tolist()
+    return yaw, pitch
 
 
 @dataclass(frozen=True)
@@ -59,7 +71,7 @@ class StrokeChange:
 
     @property
     def words(self) -> str:
-        verb = "drop " if self.drops else "another try of " if self.was else ""
+        verb = "dropping of " if self.drops else "another try of " if self.was else ""
         return f"{verb}stroke {self.index}"
 
     @classmethod

@@ -22,7 +22,9 @@ MOST_SMOOTHED = 2**22  # Pixels. A larger view of a captured site has one sample
 
 def add_view_arguments(parser: ArgumentParser, is_render: bool = True) -> None:
     """A lasso is drawn in the picture of the same options."""
-    parser.add_argument("--at", type=float, nargs=3, required=is_render, metavar=("X", "Y", "Z"), help="metres")
+    parser.add_argument(
+        "--at", type=float, nargs=3, required=is_render, metavar=("X", "Y", "Z"), help="metres"
+    )
     parser.add_argument("--yaw", type=float, default=0, metavar="DEG", help="counter-clockwise from +X")
     parser.add_argument("--pitch", type=float, default=0, metavar="DEG", help="above the horizon")
     lens = parser.add_mutually_exclusive_group()

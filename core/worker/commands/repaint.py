@@ -48,7 +48,9 @@ def _pixels(arguments: Namespace) -> Array:
         turns = np.arange(CIRCLE_CORNERS) * 2 * np.pi / CIRCLE_CORNERS
         return np.column_stack([x + radius * np.cos(turns), y + radius * np.sin(turns)])
     count = len(arguments.lasso)
-    require(count >= 6 and count % 2 == 0, f"The lasso has {count} numbers.", "Give X and Y of three or more.")
+    require(
+        count >= 6 and count % 2 == 0, f"The lasso has {count} numbers.", "Give X and Y of three or more."
+    )
     return np.reshape(arguments.lasso, (-1, 2))
 
 
@@ -65,7 +67,9 @@ def _stroke(arguments: Namespace) -> Stroke:
 
 
 @contextmanager
-def _inpainter(world: World, stroke: Stroke, arguments: Namespace, reporter: Reporter) -> Iterator[Inpainter | None]:
+def _inpainter(
+    world: World, stroke: Stroke, arguments: Namespace, reporter: Reporter
+) -> Iterator[Inpainter | None]:
     """Only painting runs a network. Without a diffusion model, a prompt would be ignored."""
     if stroke.kind != PAINT:
         yield None
@@ -104,7 +108,9 @@ def _list(world: World, reporter: Reporter) -> None:
 def run(arguments: Namespace, reporter: Reporter) -> None:
     if arguments.list:
         return _list(open_world(arguments.folder), reporter)
-    require(0 <= (arguments.seed or 0) < MAX_SEED, f"The seed is {arguments.seed}.", f"Give 0 to {MAX_SEED - 1}.")
+    require(
+        0 <= (arguments.seed or 0) < MAX_SEED, f"The seed is {arguments.seed}.", f"Give 0 to {MAX_SEED - 1}."
+    )
     stroke = _stroke(arguments) if arguments.lasso or arguments.circle else None
     with changing_strokes(arguments.folder, reporter) as world:
         require(not world.is_outdated, "An earlier method made this world.", "Generate it again first.")
@@ -116,7 +122,11 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
             _again(world, arguments, reporter)
         else:
             count = len(world.past.strokes)
-            require(0 <= arguments.drop < count, f"There is no stroke {arguments.drop}.", f"It has {count}, from 0.")
+            require(
+                0 <= arguments.drop < count,
+                f"There is no stroke {arguments.drop}.",
+                f"It has {count}, from 0.",
+            )
             world.past = world.past.with_stroke(arguments.drop, None, world.spec.stops)
         reporter.progress("Storing", 0.7)
     reporter.progress("Repainted", 1)

@@ -111,7 +111,9 @@ class Undo(StopsCommand):
         if stopped_change(open_world(world.folder)):
             return world.spec.stops  # That change is only given up.
         if not (last := world.past.last):
-            raise UserError("There is no change to take back.", "Only changes to stops, and strokes, are remembered.")
+            raise UserError(
+                "There is no change to take back.", "Only changes to stops, and strokes, are remembered."
+            )
         return last.taken_back(world.spec.stops)
 
     def run(self, arguments: Namespace, reporter: Reporter) -> None:
