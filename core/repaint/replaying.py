@@ -33,7 +33,7 @@ _Writer = Callable[[str, str], bool]  # Stores a part into a folder if a stroke 
 def world_from_stroke(world: World, part: str) -> Frame:
     """Return the axes of a sphere's panorama, or those of a link from its middle."""
     if not is_join(part):
-        return Frame(point_of(world.eye_of(part)), world.yaw(number_of(part)))
+        return Frame(point_of(world.eye_of(part)), world.yaw(number_of(part)) if world.headings else 0.0)
     start, end = world.stations[list(world.stops_of(part))]
     return Frame(point_of(world.eye_of(part)), float(np.degrees(bearings(end - start))))
 
