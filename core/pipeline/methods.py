@@ -92,7 +92,7 @@ STEPS = {
     "people": Step(2, (*_of(people), fusing.MOVABLE_OPTIONS), ("people",)),
     "sweep": Step(1, (*_of(stereo, fusing, surface), surface.LAYOUT_OPTIONS)),
     "matching": Step(3, (*_of(stereo, fusing, surface, lifting), surface.LAYOUT_OPTIONS)),
-    "fusion": Step(1, _of(stereo, fusing, surface, lifting)),
+    "fusion": Step(2, (*_of(stereo, fusing, surface, lifting), surface.STANDING_OPTIONS)),
     "agreement": Step(3, _of(stereo, fusing)),
     "claims": Step(2, (*_LAYERS, *_of(merging, fusing))),
 }

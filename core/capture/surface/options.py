@@ -73,5 +73,27 @@ class LayoutOptions:
     )
 
 
+@dataclass(frozen=True)
+class StandingOptions:
+    """These are the settings of `stood_up`. Costs are from 0 to 1."""
+
+    width: int = 512  # At most.
+    widest: float = 30.0  # Degrees
+    least: float = 12.0  # Square degrees
+    prominent: float = 0.15  # In log depth.
+    foot: float = 3.0  # Degrees below it.
+    factors: tuple[float, float, int] = (
+        0.8,
+        1.25,
+        15,
+    )  # On the depth that its foot gives: their range and count.
+    unlike: float = 50.0  # Levels
+    hidden: float = 1.3  # Times as far as what another station sees.
+    unseen: float = 0.6
+    contradicted: float = 0.7  # The cost of lying flat, from which a thing does not,
+    better: float = 0.9  # if standing costs less than this share of it.
+
+
 OPTIONS = SurfaceOptions()
+STANDING_OPTIONS = StandingOptions()
 LAYOUT_OPTIONS = LayoutOptions()

@@ -15,6 +15,7 @@ from ...capture.stereo.correction import matched_depth, swept_depth
 from ...capture.stereo.maps import picked
 from ...capture.surface.fusion import fused_depth
 from ...capture.surface.layout import laid_out, room_of, vouched
+from ...capture.surface.standing import stood_up
 from ...geometry import wrapped
 from ...geometry.colour import to_bytes
 from ...geometry.projection import panorama_rays, rotation
@@ -159,7 +160,8 @@ class WalkDepths:
         """Fuse the fitted depths, which have parted again wherever the photographs say little."""
 
         def make() -> dict[str, Array]:
-            return {_FUSED.depth: self._fused(index, _MATCHED)[0].depth}
+            own, partners = self._fused(index, _MATCHED)
+            return {_FUSED.depth: stood_up(own, self._estimate(index), partners)}
 
         self.job.step(self.part(index), "fusion", self._fused_key(index, _MATCHED), make)
 

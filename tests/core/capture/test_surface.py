@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import cv2
+import furnished
 import houses
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from sphericaldreamer.core.capture.photograph import Photograph
 from sphericaldreamer.core.capture.surface.casting import first_hits
 from sphericaldreamer.core.capture.surface.fusion import fused_depth
 from sphericaldreamer.core.capture.surface.layout import is_ceiling, laid_out, room_of
+from sphericaldreamer.core.capture.surface.standing import stood_up
 from sphericaldreamer.core.geometry import wrapped
 from sphericaldreamer.core.geometry.projection import lengths, panorama_rays
 
@@ -140,3 +142,19 @@ def test_a_station_that_sees_into_a_far_room_contests_with_that_rooms_own():
     stations = np.column_stack([3.0 * np.arange(30), np.zeros((30, 2))])
     seen = np.float32([(1, 1, 0), (4, 0, 0), (60.5, 1, 0)])
     assert visited_by(stations, seen, [0, 1]) == [20]
+
+
+@pytest.mark.parametrize("is_there", [True, False])
+def test_a_flattened_thing_stands_up_at_its_foot_but_not_one_that_the_network_made_up(is_there):
+    room = [box for name, box in furnished.FLAT.items() if name not in ("post", "table")]
+    bin_ = furnished.Box((0.2, 0.7), (-1.5, -1.2), (0, 1.3), (40, 90, 160))
+    photographs = []
+    for place in [(0, 0), (1.2, 0.1), (-1.1, 0.1)]:
+        colour = furnished.cast(place, WIDTH, room + [bin_] * is_there)[0].clip(0, 255).astype(np.uint8)
+        flat, station = furnished.cast(place, WIDTH, room)[1], np.float32([*place, furnished.EYE])
+        photographs.append(Photograph(station, colour, flat, 0 * flat, NOTHING, NOTHING))
+    own, (_, upright, shown) = photographs[0], furnished.cast((0, 0), WIDTH, [*room, bin_])
+    depth, thing = stood_up(own, 0.7 * upright, photographs[1:]), shown == len(room)
+    assert np.array_equal(depth[~thing], own.depth[~thing])
+    assert wrong(depth, upright if is_there else own.depth)[thing].mean() < 0.15
+    assert wrong(own.depth, upright)[thing].mean() > 0.8
