@@ -118,6 +118,23 @@ class GlbFile:
         parents = [other for other in self.nodes if name in self.children(other)]
         return self.placed(parents[0], points) if parents else points
 
+    def with_role(self, *roles):
+        return [name for name, node in self.nodes.items() if node.get("extras", {}).get("role") in roles]
+
+    def land(self, part):
+        """The nodes that draw a part's land."""
+        own = set(self.with_role("terrain", "plants", "water_plane")) & set(self.children(part))
+        return [name for name in (part, *sorted(own)) if "mesh" in self.nodes[name]]
+
+    def land_corners(self, part):
+        return np.concatenate(list(map(self.corners, self.land(part))))
+
+    def picture_of(self, primitive):
+        material = self.json["materials"][primitive["material"]]
+        texture = self.json["textures"][material["pbrMetallicRoughness"]["baseColorTexture"]["index"]]
+        image = self.json["images"][texture["source"]]
+        return np.array(Image.open(io.BytesIO(self.view(image["bufferView"]))))
+
     def corners(self, name):
         """(T, 3, 3), where the node stands, in Blender's axes."""
         own = [

@@ -40,6 +40,7 @@ SHARES = (0, 0.25, 0.5, 1)  # Of the tour. With three stops, those are the stati
 TURNS = (0, 120, 240)  # Degrees, and 20 more at each share.
 VIEW_WIDTH = 400
 RAY_SPACING = 0.1  # m along and across the path
+DRAWN = ("part", "terrain", "plants", "water_plane", "object")
 
 
 class ImportedMesh:
@@ -52,7 +53,7 @@ class ImportedMesh:
         self.objects = self.scene.objects
         for item in self.objects:
             item.animation_data_clear()
-            item.hide_render = item.get("role") not in ("part", "object")
+            item.hide_render = item.get("role") not in DRAWN
         self.scene.camera = self.objects["camera"]
         self.scene.camera.rotation_mode = "XYZ"
         render, cycles = self.scene.render, self.scene.cycles
@@ -104,7 +105,7 @@ def collider_figures(mesh: ImportedMesh, tour: Tour) -> dict[str, Any]:
     """Cast rays from half a metre above the visible ground."""
     sides = np.linspace(-SIDE, SIDE, round(2 * SIDE / RAY_SPACING) + 1)
     rays = np.concatenate([tour.positions(tour.every(RAY_SPACING), left) for left in sides])
-    ground = heights_below(mesh.with_role("part"), rays, only_ground=True)
+    ground = heights_below(mesh.with_role("part", "terrain"), rays, only_ground=True)
     rays[:, 2] = ground + 0.5
     rays, ground = rays[np.isfinite(ground)], ground[np.isfinite(ground)]
     gaps = np.abs(heights_below([mesh.objects[COLLIDER]], rays, only_ground=False) - ground)
@@ -137,7 +138,7 @@ def measure(world: World, folder: Path) -> dict[str, Any]:
         drawn = views(mesh, world)
         scores = list(map(psnr, due, drawn))
         figures[kind] = costs | {
-            "visible_triangles": mesh.triangles("part", "object", "sky"),
+            "visible_triangles": mesh.triangles(*DRAWN, "sky"),
             "collider_triangles": mesh.triangles("collider", "object_collider"),
             "psnr_on_the_path": scores[::2],
             "psnr_aside": scores[1::2],

@@ -102,12 +102,17 @@ class Glb:
         return primitive
 
     def _compressed(self, triangles: Array, attributes: dict[str, Array], precision: float) -> dict[str, Any]:
-        steps = max(float(np.ptp(attributes["POSITION"], axis=0).max()) / precision, 1)
         doubles = {name: values.astype(float) for name, values in attributes.items()}
+        # All meshes are rounded to one grid, so that tiles which met still meet.
+        origin = np.floor(doubles["POSITION"].min(axis=0) / precision) * precision
+        extent = float((doubles["POSITION"] - origin).max())
+        bits = int(np.clip(np.ceil(np.log2(extent / precision + 2)), *DRACO_BITS))
         data = DracoPy.encode(
             doubles["POSITION"],
             triangles.astype(np.uint32),
-            quantization_bits=int(np.clip(np.ceil(np.log2(steps)), *DRACO_BITS)),
+            quantization_bits=bits,
+            quantization_range=max(precision * (2**bits - 1), extent),
+            quantization_origin=origin.tolist(),
             compression_level=DRACO_EFFORT,
             tex_coord=doubles.get("TEXCOORD_0"),
             tex_coord_quantization_bits=UV_BITS,

@@ -19,6 +19,7 @@ class Mesh:
     positions: Array  # (V, 3)
     triangles: Array  # (T, 3), counter-clockwise from the front
     uvs: Array | None = None  # (V, 2), from the picture's top left corner
+    shading: Array | None = None  # (V, 3) normals of any length, if the triangles' own will not do
 
     def face_normals(self) -> Array:
         """Return (T, 3) normals, twice as long as the triangle is large."""
@@ -28,29 +29,37 @@ class Mesh:
     def normals(self) -> Array:
         """Return (V, 3) unit vectors. Any will do for a vertex whose triangles have no area."""
         sums = means(self.triangles.ravel(), np.repeat(self.face_normals(), 3, axis=0), len(self.positions))
+        sums = sums if self.shading is None else self.shading.copy()
         sums[lengths(sums) < 1e-30] = (0, 1, 0)
         return (sums / lengths(sums)[:, None]).astype(np.float32)
 
     def moved(self, matrix: Array) -> "Mesh":
         """Its front stays its front in a mirror."""
         triangles = self.triangles if volume_scale(matrix) > 0 else self.triangles[:, ::-1]
-        return Mesh(moved(self.positions, matrix), triangles, self.uvs)
+        shading = None if self.shading is None else self.shading @ np.linalg.inv(matrix[:3, :3])
+        return Mesh(moved(self.positions, matrix), triangles, self.uvs, shading)
 
     def select(self, which: Array | slice = slice(None)) -> "Mesh":
         """Keep some triangles, and drop the vertices that they do not use."""
         used, triangles = np.unique(self.triangles[which], return_inverse=True)
-        return Mesh(
-            self.positions[used], triangles.reshape(-1, 3), None if self.uvs is None else self.uvs[used]
-        )
+        uvs, shading = (None if each is None else each[used] for each in (self.uvs, self.shading))
+        return Mesh(self.positions[used], triangles.reshape(-1, 3), uvs, shading)
 
     @staticmethod
     def join(meshes: Sequence["Mesh"]) -> "Mesh":
-        """Join meshes, and drop their texture coordinates."""
+        """Join meshes. What only some of them have is dropped."""
+
+        def joined(values: list[Array | None]) -> Array | None:
+            present = [each for each in values if each is not None]
+            return np.concatenate(present) if values and len(present) == len(values) else None
+
         starts = np.cumsum([0, *(len(mesh.positions) for mesh in meshes)], dtype=np.int32)
         triangles = (mesh.triangles + start for mesh, start in zip(meshes, starts, strict=False))
         return Mesh(
             np.concatenate([np.empty((0, 3)), *(mesh.positions for mesh in meshes)], dtype=np.float32),
             np.concatenate([np.empty((0, 3), int), *triangles], dtype=np.int32),
+            joined([mesh.uvs for mesh in meshes]),
+            joined([mesh.shading for mesh in meshes]),
         )
 
 

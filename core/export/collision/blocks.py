@@ -1,17 +1,21 @@
 """Voxels are kept on disk in blocks, so that a long world takes no more memory than a short one."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import product
+from itertools import compress, product
 from pathlib import Path
 
 import numpy as np
 
 from ...types import Array
 from ..triangles import Mesh
-from .voxels import Voxels
+from .voxels import Voxels, simplified
 
 BLOCK = 160  # Cubes along a block's side. The origin, and so a straight path, lies in the middle of one.
 HALO = 12  # Cubes by which a block looks into its neighbours.
+BATCH = 400_000  # Triangles that are thinned as one, which bounds the memory.
+TO_BUDGET = 6.5  # The simplifier's aggression: enough to reach any count, and still the least errors first.
+SPARED_SHARE = 0.5  # Of a budget: the most that goes to what matters.
+Matters = Callable[[Array], Array]  # It says which of (N, 3) points do.
 Mender = Callable[[Voxels, Array, Array], Voxels]  # It gets the first cube in plan, and one past the last.
 
 
@@ -42,7 +46,29 @@ class Blocks:
             with self._file(block).open("ab") as file:
                 file.write(voxels.rows[_sees(block, cubes)].tobytes())
 
-    def meshes(self, lift: float, mend: Mender | None = None) -> Iterator[Mesh]:
+    def meshes(
+        self, budget: int, lift: float, mend: Mender | None = None, matters: Matters | None = None
+    ) -> Iterator[Mesh]:
+        """Yield a few, of which none is empty. They keep to a budget as far as their shape allows."""
+        blocks = list(self._slabs(lift, mend))
+        counts = np.cumsum([len(mesh.triangles) for mesh in blocks], dtype=int)
+        for batch in np.unique(counts // BATCH):
+            mesh = Mesh.join(list(compress(blocks, counts // BATCH == batch)))
+            if len(mesh.triangles):
+                yield self._thinned(mesh, int(budget * len(mesh.triangles) / counts[-1]), matters)
+
+    def _thinned(self, mesh: Mesh, budget: int, matters: Matters | None) -> Mesh:
+        """What does not matter goes first, until it has only its share."""
+        mesh = _welded(mesh)
+        if matters and len(mesh.triangles) > budget:
+            spared = matters(mesh.positions[mesh.triangles].mean(axis=1))
+            count = int(max(budget - spared.sum(), (1 - SPARED_SHARE) * budget))
+            rest = simplified(mesh.select(~spared), self._side, count, TO_BUDGET)
+            own = simplified(mesh.select(spared), self._side, max(budget - len(rest.triangles), 1), TO_BUDGET)
+            mesh = _welded(Mesh.join([own, rest]))
+        return simplified(mesh, self._side, budget, TO_BUDGET)
+
+    def _slabs(self, lift: float, mend: Mender | None) -> Iterator[Mesh]:
         for block in sorted(self._used):
             path, low = self._file(block), _first_cube(block)
             stored = np.frombuffer(path.read_bytes() if path.exists() else b"", np.float32)
@@ -50,6 +76,11 @@ class Blocks:
             if mend:
                 voxels = mend(voxels, low - HALO, low + BLOCK + HALO)
             yield voxels.slabs(self._side, low, low + BLOCK, lift)
+
+
+def _welded(mesh: Mesh) -> Mesh:
+    positions, welded = np.unique(mesh.positions, axis=0, return_inverse=True)
+    return Mesh(positions, welded.ravel()[mesh.triangles])
 
 
 def _first_cube(block: tuple[int, int]) -> Array:

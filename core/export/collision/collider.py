@@ -25,6 +25,10 @@ from .voxels import Voxels
 FINE, COARSE, WET = 0.1, 0.4, 0.2  # m: the cubes' sides. The first is under a stair's rise.
 REACH = 20.0  # m from a part's eye, or for terrain from the path. Past that and the fence is scenery.
 MARGIN = 0.5  # m past the fence and above the eye at which coarse cubes start. Fine ones go twice as far.
+LEAST_BUDGET = 30_000  # Triangles: those of three stops.
+PER_PART, PER_SQUARE_METRE = 6000, 10  # For a longer world, and for wide walkable land.
+WET_SHARE, FINE_SHARE = 0.02, 0.85  # Of the budget, and of what is left for the solid surface.
+BY_PATH = 1.8  # m within which the surface is the last to be thinned.
 MAX_SPLIT = 48  # Samples along a quad's side.
 AT_ONCE = 100_000  # Quads, which bounds the memory.
 STEEPEST = 0.3  # The upward share of the normal of what still counts as floor.
@@ -57,7 +61,7 @@ class Passage:
 class Collider:
     """Parts are added one at a time. `folder` holds what is kept of them."""
 
-    def __init__(self, region: Region, folder: Path) -> None:
+    def __init__(self, region: Region, folder: Path, parts: int = 1) -> None:
         self._region, self.passage = region, Passage(region)
         self._fine, self._coarse, self._wet = (
             Blocks(folder / str(side), side) for side in (FINE, COARSE, WET)
@@ -66,6 +70,7 @@ class Collider:
         self._plans = [shapely.union_all(list(self._floored.values())).buffer(more) for more in (0, MARGIN)]
         shapely.prepare([*self._floored.values(), *self._plans])
         self._eyes = KDTree(region.line)
+        self._budget = max(LEAST_BUDGET, PER_PART * parts, PER_SQUARE_METRE * self._plans[0].area)
         for shape in self._floored.values():
             outline = shapely.get_coordinates(shapely.segmentize(shape, 1.0))
             self._fine.reserve(np.rint(outline / FINE).astype(int))
@@ -96,14 +101,19 @@ class Collider:
         is_fenced = shapely.contains_xy(self._plans[1], sheet.positions[..., 0], sheet.positions[..., 1])
         return quads_of(sheet.mask & ((away < REACH) | is_fenced))
 
-    def solid(self) -> Iterator[Mesh]:
-        """Yield the solid surface, block by block."""
-        yield from self._fine.meshes(-SUNK, self._mended)
-        yield from self._coarse.meshes(-SUNK)
+    def solid(self, spent: int = 0) -> Iterator[Mesh]:
+        """Yield the solid surface. Other colliders have `spent` some of the budget's triangles."""
+        left = max((1 - WET_SHARE) * self._budget - spent, self._budget / 2)
+        yield from self._fine.meshes(int(FINE_SHARE * left), -SUNK, self._mended, self._is_by_path)
+        yield from self._coarse.meshes(int((1 - FINE_SHARE) * left), -SUNK)
 
     def water(self) -> Iterator[Mesh]:
         """Yield the water, which lies just above the solid surface so that it is met first."""
-        return self._wet.meshes(WET / 4)
+        return self._wet.meshes(int(WET_SHARE * self._budget), WET / 4)
+
+    def _is_by_path(self, points: Array) -> Array:
+        eyes = points + np.array([0, 0, self._region.eye_height])
+        return np.isfinite(self._eyes.query(eyes, distance_upper_bound=BY_PATH)[0])
 
     def _mended(self, voxels: Voxels, low: Array, high: Array) -> Voxels:
         floors = voxels.select(voxels.normals[:, 2] > STEEPEST)

@@ -1,6 +1,6 @@
 """The nodes of a GLB that a game reads and does not draw."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,23 +21,24 @@ from .water import water_of
 # Godot makes a static body of a node whose name ends so, and does not draw it.
 SOLID, CONVEX = "-colonly", "-convcolonly"
 COLLIDER = "collider" + SOLID
-BATCH = 150_000  # Triangles from which a primitive is written, which bounds the memory.
 
 
 class Collision:
     """Parts are added one at a time. `folder` holds what is kept of them."""
 
-    def __init__(self, glb: Glb, export: Export, folder: Path) -> None:
-        self._glb, self._export = glb, export
-        self._region = Region.of(export.world, export.parts)
-        self._collider = Collider(self._region, folder)
+    def __init__(self, glb: Glb, export: Export, region: Region, folder: Path) -> None:
+        self._glb, self._export, self._region = glb, export, region
+        self._collider = Collider(region, folder, len(export.parts))
+        self._in_hulls = 0  # Triangles
         self.unseen = glb.material("collider", {"baseColorFactor": [1, 1, 1, 0]}, alphaMode="MASK")
 
     def add_land(self, part: str, sheets: Sequence[Sheet]) -> None:
         self._collider.add(sheets, self._export.world.eye_of(part), water_of(self._export.world, part))
 
     def hulls(self, sheet: Sheet, foot: Array) -> list[Mesh]:
-        return hulls_of(sheet, foot, self._collider.passage)
+        hulls = hulls_of(sheet, foot, self._collider.passage)
+        self._in_hulls += sum(len(hull.triangles) for hull in hulls)
+        return hulls
 
     def add_to_object(
         self, name: str, parent: int, mesh: dict[str, int], convex: bool, **fields: Any
@@ -62,17 +63,17 @@ class Collision:
     def finish(self) -> None:
         stops = [number_of(part) for part in self._export.parts if not is_join(part)]
         eyes, floors, surfaces = self._export.world.stations[stops], np.full(len(stops), -np.inf), []
-        for mesh in _batches(self._collider.solid()):
+        fence, gates = self._region.fences()
+        for mesh in self._collider.solid(self._in_hulls + len(fence.triangles) + len(gates.triangles)):
             floors = np.maximum(floors, floors_under(mesh, eyes))
             surfaces.append(self._surface(mesh))
         self._glb.mesh_node(COLLIDER, surfaces, extras={"role": "collider"})
-        fence, gates = self._region.fences()
         for name, role, meshes in (
             ("water", "water", self._collider.water()),
             ("fence", "fence", [fence]),
             ("gates", "fence", [gates]),
         ):
-            if surfaces := list(map(self._surface, _batches(meshes))):
+            if surfaces := [self._surface(mesh) for mesh in meshes if len(mesh.triangles)]:
                 self._glb.mesh_node(name + SOLID, surfaces, extras={"role": role})
         self._add_spawns(stops, floors)
 
@@ -91,15 +92,3 @@ class Collision:
                 rotation=facing(np.radians([world.graph.forward(stop)]), matrix)[0].tolist(),
                 extras={"role": "spawn", "stop": stop, "eye_height": round(height, 4)},
             )
-
-
-def _batches(meshes: Iterable[Mesh]) -> Iterator[Mesh]:
-    """Join them into few, of which none is empty."""
-    waiting, count = [], 0
-    for mesh in meshes:
-        waiting.append(mesh)
-        if (count := count + len(mesh.triangles)) >= BATCH:
-            yield Mesh.join(waiting)
-            waiting, count = [], 0
-    if count:
-        yield Mesh.join(waiting)

@@ -98,7 +98,7 @@ class Voxels:
             quads.append(faces[own[bare]])
         before = np.einsum("ni,ni->n", corners - around.centres, normals)
         corners -= normals * (before + side * is_back - lift)[:, None]
-        return _simplified(Mesh(corners, grid_triangles(np.vstack(quads))).select(), side)
+        return simplified(Mesh(corners, grid_triangles(np.vstack(quads))).select(), side)
 
 
 def _keys(cubes: Array) -> Array:
@@ -106,16 +106,16 @@ def _keys(cubes: Array) -> Array:
     return (cubes[..., 0] * 2**21 + cubes[..., 1]) * 2**21 + cubes[..., 2]
 
 
-def _simplified(mesh: Mesh, side: float) -> Mesh:
+def simplified(mesh: Mesh, side: float, count: int = FEWEST, aggression: float = AGGRESSION) -> Mesh:
     """Simplify by quadric error. Vertices on the border stay, so blocks that met still meet."""
-    if len(mesh.triangles) <= FEWEST:
+    if len(mesh.triangles) <= count:
         return mesh
-    origin = mesh.positions[0]
+    origin = mesh.positions[0].astype(float)
     result: Any = fast_simplification.simplify(
         (mesh.positions - origin) / side,
         mesh.triangles,
-        target_count=FEWEST,
-        agg=AGGRESSION,
+        target_count=count,
+        agg=aggression,
         preserve_border=True,
     )
     return Mesh((result[0] * side + origin).astype(np.float32), result[1])

@@ -50,9 +50,6 @@ class Candidates:
     errors: Array
     parent_errors: Array
 
-    def repeated(self, times: int | Array) -> "Candidates":
-        return Candidates(*(np.repeat(each, times, axis=0) for each in vars(self).values()))
-
     def at(self, threshold: float) -> Array:
         return self.corners[(self.errors <= threshold) & (threshold < self.parent_errors)]
 

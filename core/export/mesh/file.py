@@ -11,6 +11,7 @@ from ...geometry.projection import unit_vectors
 from ...protocols import Reporter
 from ...types import Array
 from ..collision.nodes import Collision
+from ..collision.region import Region
 from ..flight import flight
 from ..gltf import Glb, writing_glb
 from ..included import include, read_glb
@@ -49,10 +50,12 @@ def export_mesh(export: Export, reporter: Reporter) -> int:
     in_sky = len(dome.triangles) * export.sky
     precision = PRECISION * export.scale if export.compress else None
     with writing_glb(export.path, precision) as glb, TemporaryDirectory() as scratch:
-        collision = Collision(glb, export, Path(scratch)) if export.collider else None
-        parts = PartWriter(glb, export, collision)
+        region = Region.of(export.world, export.parts)
+        collision = Collision(glb, export, region, Path(scratch)) if export.collider else None
+        parts = PartWriter(glb, export, region, collision)
         for part, share in export.shares(budget - in_sky, reporter):
             parts.add(part, share)
+        parts.finish()
         if collision:
             collision.finish()
         radius = _sky_radius(export, parts.reach)

@@ -4,7 +4,9 @@ Triangles go where a walker on the path would see most error, in shape or in the
 threshold shares a part's budget between its land and its objects. No triangle spans a depth edge.
 """
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import cv2
 import numpy as np
@@ -14,7 +16,8 @@ from ...geometry.parallel import in_parallel
 from ...geometry.projection import lengths
 from ...types import Array
 from ..triangles import Mesh
-from .bintree import LARGEST, Bintree, Candidates, Counter, Level, inherit
+from .bintree import Bintree, Candidates, Counter, Level, inherit
+from .closing import closed, closed_count
 from .continuation import MAX_RUN, OBJECT_RUN, TEAR, Continuation, vectors_of
 from .skins import Skin
 
@@ -25,6 +28,7 @@ OUTLINE_BEND = 0.02  # For each cell of an opaque outline's side, the share of i
 WIDEST_SKIRT = 0.25  # Radians. A wider triangle past an outline may hang across the path, unseen.
 FIN = 0.03  # Of a triangle's size on an object's outline. Its unseen part is still there to click on.
 SEAM_WEIGHT = 20.0  # Where a sheet goes all round and meets itself, an error is a crack.
+MOST_IN_OBJECT = 5000  # Triangles
 SURPLUS = 2  # Times the budget for which triangles are listed. Some of those hold no surface.
 PLAIN = 4.0  # Grey levels between cells. Plainer surfaces count as this: their shape shows against others.
 USUAL_DETAIL = 80.0  # That of 8 × 8 cells which differ by 10 grey levels. There, a slide counts as it is.
@@ -51,28 +55,39 @@ def skin_meshes(
     splits = SURPLUS * budget // 2
     floor = float(np.partition(errors, -splits)[-splits]) if len(errors) > splits else tolerance
     choices = in_parallel(lambda surface: surface.candidates(floor), surfaces)
-    costs = list(map(_Surface.costs, surfaces, choices, copies or [1] * len(skins)))
+    steps = np.unique(np.concatenate([[floor], *(each.errors[each.errors > floor] for each in choices)]))
+    steps, copies = steps.astype(np.float32), copies or [1] * len(skins)
 
+    def count(k: int, threshold: float) -> int:
+        return surfaces[k].count(choices[k].at(threshold))
+
+    floors = [
+        steps[0] if skin.behind is None else _least(steps, partial(count, k), MOST_IN_OBJECT)
+        for k, skin in enumerate(skins)
+    ]
     by_size = np.argsort([-skin.sheet.mask.sum() for skin in skins], kind="stable")
-    least = np.cumsum([np.isinf(costs[index].parent_errors).sum() for index in by_size])
-    kept = set(by_size[least <= budget].tolist())
-    thresholds = _thresholds([costs[index] for index in kept], floor, budget, shares)
+    kept = by_size[np.cumsum([copies[k] * count(k, steps[-1]) for k in by_size]) <= budget].tolist()
+
+    def total(threshold: float) -> int:
+        return sum(copies[k] * count(k, max(threshold, floors[k])) for k in kept)
+
+    thresholds = [_least(steps, total, share * min(budget, total(steps[0]))) for share in shares]
     return [
-        [surfaces[k].mesh(choices[k].at(threshold)) if k in kept else None for k in range(len(skins))]
-        for threshold in thresholds
+        [
+            surfaces[k].mesh(choices[k].at(max(at, floors[k]))) if k in kept else None
+            for k in range(len(skins))
+        ]
+        for at in thresholds
     ]
 
 
-def _thresholds(choices: Sequence[Candidates], floor: float, budget: int, shares: Sequence[float]) -> Array:
-    """Return the least that keep to shares of what the budget gives, or else the greatest of all."""
-    if not choices:
-        return np.full(len(shares), floor)
-    own = np.sort(np.concatenate([each.errors for each in choices]))
-    parents = np.sort(np.concatenate([each.parent_errors for each in choices]))
-    thresholds = np.unique(np.maximum(own, np.float32(floor)))
-    counts = np.searchsorted(own, thresholds, "right") - np.searchsorted(parents, thresholds, "right")
-    allowed = np.maximum(np.multiply(shares, min(budget, counts[0])), counts[-1])
-    return thresholds[np.argmax(counts <= allowed[:, None], axis=1)]
+def _least(thresholds: Array, count: Callable[[float], int], allowed: float) -> float:
+    """Return the least of the ascending thresholds at which a count is allowed, or else the greatest."""
+    if count(thresholds[0]) <= allowed:
+        return thresholds[0]
+    return thresholds[
+        bisect_left(thresholds, True, hi=len(thresholds) - 1, key=lambda at: count(at) <= allowed)
+    ]
 
 
 class _Surface:
@@ -81,7 +96,7 @@ class _Surface:
     def __init__(self, skin: Skin, eye: Array, line: Array, nearer: Nearer) -> None:
         sheet = skin.sheet
         self._skin, self._eye, self._line, self._nearer = skin, eye, line - eye, nearer
-        self._tree = Bintree(sheet.mask.shape, skin.atlas.tile if skin.atlas else LARGEST)
+        self._tree = Bintree(sheet.mask.shape, skin.atlas.tile if skin.atlas else skin.largest)
         self._grid = Continuation(
             sheet, eye, self._tree.shape, MAX_RUN if skin.behind is None else OBJECT_RUN
         )
@@ -138,6 +153,7 @@ class _Surface:
         cells = self._quads.within(*box)
         # A slide changes the picture by as much as the texture varies, over as much as the triangles cover.
         error *= np.sqrt(np.maximum(contrast.within(*box), 0) + cells * PLAIN**2) / USUAL_DETAIL
+        error *= self._skin.weight
         whole = np.prod(np.minimum(box[1], self._last) - np.maximum(box[0], 0), axis=1)
         edge = np.flatnonzero(cells < whole)
         if self._skin.cut_out and self._behind is None:
@@ -168,19 +184,22 @@ class _Surface:
             lambda each: self._quads.within(each.min(axis=1) - margin, each.max(axis=1) + margin) > 0,
         )
 
-    def costs(self, fronts: Candidates, copies: int) -> Candidates:
-        """Repeat each triangle as often as it will be drawn."""
+    def _drawn(self, corners: Array) -> Array:
+        """Bring (T, 3, 2) triangles onto the sheet, and drop those that then have no area."""
+        corners = np.minimum(corners, self._last)
+        if not self._skin.cut_out:
+            corners = self._grid.nearest[corners[..., 0], corners[..., 1]]
+        one, other = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
+        return corners[one[:, 0] * other[:, 1] != one[:, 1] * other[:, 0]]
+
+    def count(self, corners: Array) -> int:
+        """Return the most triangles that the mesh of these will have."""
         if self._behind is None:
-            return fronts.repeated(copies)
-        return fronts.repeated(copies * (1 + self._behind[tuple(fronts.corners.T)].any(axis=(0, 2))))
+            return len(corners)
+        return closed_count(self._drawn(corners) @ (self._tree.shape[1], 1))
 
     def mesh(self, corners: Array) -> Mesh | None:
-        grid, corners = self._grid, np.minimum(corners, self._last)
-        if not self._skin.cut_out:
-            corners = grid.nearest[corners[..., 0], corners[..., 1]]
-        one, other = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
-        corners = corners[one[:, 0] * other[:, 1] != one[:, 1] * other[:, 0]]
-        if not len(corners):
+        if not len(corners := self._drawn(corners)):
             return None
         vectors, is_own = self._untorn(corners)
         keys = corners.reshape(-1, 2) @ (self._tree.shape[1], 1)
@@ -197,8 +216,7 @@ class _Surface:
         mesh = mesh if away <= 0 else Mesh(mesh.positions, mesh.triangles[:, ::-1], uvs)
         if self._behind is None:
             return mesh
-        behind = self._behind[tuple(points.T)] * ~is_own.reshape(-1, 1)[first]
-        return _with_back(mesh, behind, self._skin.back is not None)
+        return closed(mesh, self._behind[tuple(points.T)], self._eye, self._skin.back is not None)
 
     def _untorn(self, corners: Array) -> tuple[Array, Array]:
         """Return (T, 3, 3) vectors from the eye, and which of them a triangle does not share.
@@ -208,6 +226,8 @@ class _Surface:
         """
         grid = self._grid
         vectors, is_own = grid.vectors[corners[..., 0], corners[..., 1]], np.zeros(corners.shape[:2], bool)
+        if self._behind is not None:  # An object stays in one piece.
+            return vectors, is_own
         torn = np.flatnonzero(self._tears.within(corners.min(axis=1), corners.max(axis=1)))
         points = corners[torn].reshape(-1, 2)
         owners = np.repeat(grid.nearest[tuple(np.rint(corners[torn].mean(axis=1)).astype(int).T)], 3, axis=0)
@@ -220,15 +240,3 @@ class _Surface:
         is_own[torn] = moved.reshape(-1, 3)
         vectors[is_own] = vectors_of(wanted[moved])
         return vectors, is_own
-
-
-def _with_back(front: Mesh, behind: Array, own_picture: bool) -> Mesh:
-    """The back has the front's triangles, and its very vertices wherever it is not (V, 3) `behind` them."""
-    assert front.uvs is not None
-    thick = behind.any(axis=1)
-    backed = front.triangles[thick[front.triangles].any(axis=1), ::-1]
-    copied = np.isin(np.arange(len(thick)), backed) if own_picture else thick
-    twins = np.where(copied, len(thick) + np.cumsum(copied) - 1, np.arange(len(thick)))
-    uvs = np.vstack([front.uvs, front.uvs[copied] + np.array([own_picture, 0])]) / (1 + own_picture, 1)
-    positions = np.vstack([front.positions, (front.positions + behind)[copied]])
-    return Mesh(positions, np.vstack([front.triangles, twins[backed]]), uvs.astype(np.float32))

@@ -4,22 +4,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...geometry.projection import lengths
 from ...geometry.tiles import corners_of, quads_of
 from ...types import Array, Layer, Sheet
 from .atlas import Atlas
+from .bintree import LARGEST
 
 WORTH_PACKING = 0.8  # Of a sheet's size. Packing costs triangles.
-THINNEST = 1e-3  # m. Where an object is thinner, its front and back are one surface.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Skin:
     sheet: Sheet
     cut_out: bool  # Whether alpha draws its outline. If not, its triangles stop at its mask.
     behind: Array | None = None  # (H, W, 3) metres from an object's front to its back.
     back: Array | None = None  # The back's picture, laid out as the front's, if the two differ.
     atlas: Atlas | None = None
+    largest: int = LARGEST  # Cells along the side of the squares across which no triangle lies.
+    weight: float = 1.0  # Of its errors.
 
 
 def skin_of(sheet: Sheet, patchy: bool = False, packs: bool = True) -> Skin:
@@ -43,7 +44,7 @@ def skin_of(sheet: Sheet, patchy: bool = False, packs: bool = True) -> Skin:
     (front, back), (mask, _) = sides(sheet.positions), sides(sheet.mask)
     picture, back_picture = sides(sheet.picture, sheet.fineness)
     inner = quads_of(np.pad(quads_of(mask), 1))
-    behind = (back - front) * (inner & (lengths(back - front) > THINNEST))[..., None]
+    behind = (back - front) * inner[..., None]
     texture = None if sheet.texture is None else picture
     own = replace(sheet, positions=front, colour=sides(sheet.colour)[0], mask=mask, texture=texture)
     differs = (picture != back_picture)[:: sheet.fineness, :: sheet.fineness][

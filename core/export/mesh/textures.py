@@ -20,18 +20,13 @@ BLEED = 16  # Pixels. Filtering and mipmaps mix in what lies outside the mask, s
 def picture_of(skin: Skin) -> Array:
     """Return RGB, or RGBA if it is cut out. A back that looks different lies beside its front."""
     mask, sides = corners_of(quads_of(skin.sheet.mask)), [skin.sheet.picture, skin.back]
-    pictures = [side if mask.all() else _bled(side, mask) for side in sides if side is not None]
+    pictures = [side if mask.all() else bled(side, mask) for side in sides if side is not None]
     if skin.cut_out:
         alpha = cv2.resize(
             mask.astype(np.uint8) * 255, pictures[0].shape[1::-1], interpolation=cv2.INTER_LINEAR
         )
         pictures = [np.dstack([picture, alpha]) for picture in pictures]
     return np.hstack(pictures)
-
-
-def texture_of(skin: Skin, compress: bool) -> tuple[bytes, str]:
-    picture = picture_of(skin)
-    return encode_texture(skin.atlas.packed(picture) if skin.atlas else picture, compress)
 
 
 def encode_texture(picture: Array, compress: bool) -> tuple[bytes, str]:
@@ -47,12 +42,12 @@ def encode_texture(picture: Array, compress: bool) -> tuple[bytes, str]:
     return file.getvalue(), "image/jpeg"
 
 
-def _bled(colour: Array, mask: Array) -> Array:
+def bled(colour: Array, mask: Array) -> Array:
     """Carry the colours past the mask. Farther out one flat colour will do, and takes no room."""
     nearest = np.asarray(ndimage.distance_transform_edt(~mask, return_distances=False, return_indices=True))
     coarse = cv2.resize(colour, mask.shape[::-1], interpolation=cv2.INTER_AREA)
-    bled = coarse[nearest[0], nearest[1]]
-    bled[ndimage.minimum_filter(~mask, 2 * BLEED + 1)] = coarse[mask].mean(axis=0)
+    carried = coarse[nearest[0], nearest[1]]
+    carried[ndimage.minimum_filter(~mask, 2 * BLEED + 1)] = coarse[mask].mean(axis=0)
     fineness = len(colour) // len(mask)
-    inside, bled = (grid.repeat(fineness, axis=0).repeat(fineness, axis=1) for grid in (mask, bled))
-    return np.where(inside[..., None], colour, bled)
+    inside, carried = (grid.repeat(fineness, axis=0).repeat(fineness, axis=1) for grid in (mask, carried))
+    return np.where(inside[..., None], colour, carried)

@@ -1,0 +1,1 @@
+"""What makes a level of a part's sheets: terrain tiles, level water, and atlases."""

@@ -1,0 +1,199 @@
+"""The ground on and round the walkable land as one field of heights, in square tiles with top-down UVs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import shapely
+from scipy import ndimage
+
+from ...geometry.lifting import LAND, TERRAIN
+from ...geometry.projection import lengths
+from ...geometry.tiles import corners_of, quad_sides, quads_of
+from ...geometry.wrapped import remap
+from ...types import Array, Layer, Sheet
+from ..collision.region import BAND, Region
+from ..mesh.skins import Skin
+from ..mesh.textures import bled
+from ..triangles import Mesh
+from .atlases import Piece
+from .options import OPTIONS
+from .overhead import Overhead
+
+Tile = tuple[int, int]  # Along X and along Y. The origin, and so a straight path, lies in the middle of one.
+
+
+def _tiles_at(points: Array) -> Array:
+    return np.floor(points[..., :2] / OPTIONS.tile + 0.5).astype(int)
+
+
+def _grown(mask: Array, cells: int) -> Array:
+    return cv2.dilate(mask.astype(np.uint8), np.ones((2 * cells + 1,) * 2, np.uint8)) > 0
+
+
+class Zone:
+    """The tiles that hold walkable land."""
+
+    def __init__(self, region: Region, width: int) -> None:
+        """`width` is that of the world's panoramas."""
+        self.finest = min(width / (2 * np.pi * OPTIONS.underfoot), OPTIONS.finest)  # Texels in a metre.
+        self._shapes = {band: shape.buffer(OPTIONS.verge) for band, shape in region.shapes.items()}
+        whole = shapely.union_all(list(self._shapes.values()))
+        shapely.prepare([whole, *self._shapes.values()])
+        # A rim of unused tiles stands for all that lies beyond.
+        self._first, last = _tiles_at(np.reshape(np.nan_to_num(whole.bounds), (2, 2))) + np.array([[-1], [1]])
+        middles = OPTIONS.tile * np.mgrid[self._first[0] : last[0] + 1, self._first[1] : last[1] + 1]
+        boxes = shapely.box(*middles - OPTIONS.tile / 2, *middles + OPTIONS.tile / 2)
+        self._used = shapely.intersects(whole, boxes)
+
+    def holds(self, points: Array) -> Array:
+        tiles = _tiles_at(points) - self._first
+        return self._used.take(np.ravel_multi_index(np.moveaxis(tiles, -1, 0), self._used.shape, "clip"))
+
+    def quads(self, sheet: Sheet) -> tuple[Array, Array]:
+        """Return the quads from which terrain is made, and those of them that it replaces."""
+        quads = quads_of(sheet.mask)
+        if sheet.layer != Layer.GROUND and sheet.name != LAND:
+            return np.zeros_like(quads), np.zeros_like(quads)
+        inside = self.holds(sheet.positions) & sheet.mask
+        if sheet.layer == Layer.GROUND:
+            return quads & ~quads_of(~inside), quads_of(inside)
+        points, walked = sheet.positions[inside], np.zeros(inside.sum(), bool)
+        for band, shape in self._shapes.items():
+            near = np.abs(points[:, 2] - band * BAND) < OPTIONS.above_floor
+            walked[near] |= shapely.contains_xy(shape, points[near, :2])
+        inside[inside] = walked
+        quads = quads_of(inside)
+        normals = np.cross(*quad_sides(sheet, *np.nonzero(quads)))
+        quads[quads] = np.abs(normals[:, 2]) > OPTIONS.gentle * lengths(normals)
+        return quads, quads
+
+
+def _without(sheet: Sheet, replaced: Array) -> list[Sheet]:
+    """Return what is left of it, which goes on a little under the terrain."""
+    left = corners_of(quads_of(sheet.mask) & ~replaced)
+    if not (replaced.any() and left.any()):
+        return [sheet] * bool(left.any())
+    positions = sheet.positions.copy()
+    positions[..., 2] -= OPTIONS.dip * ~left
+    return [replace(sheet, positions=positions, mask=sheet.mask & _grown(left, OPTIONS.skirt))]
+
+
+def _without_cliffs(heights: Array) -> Array:
+    """Cut down what is too steep for a picture from above. Infinite heights are unknown, and stay so."""
+    rise = OPTIONS.steepest * OPTIONS.tile / OPTIONS.cells
+    cone, is_known = -rise * np.hypot(*np.mgrid[-1:2, -1:2]), np.isfinite(heights)
+    for _ in range(round(OPTIONS.cliff / rise)):
+        heights = ndimage.grey_erosion(heights, structure=cone)
+    return np.where(is_known, heights, np.inf)
+
+
+class Terrain:
+    """A part's `skin` of heights, to be meshed along with the `rest` of its sheets. It may have none."""
+
+    def __init__(self, zone: Zone, sheets: Sequence[Sheet]) -> None:
+        quads = list(map(zone.quads, sheets))
+        self.skin, self.rest, self._finest = None, list(sheets), zone.finest
+        if not (sources := [(s, own) for s, (own, _) in zip(sheets, quads, strict=True) if own.any()]):
+            return
+        points = np.vstack([sheet.positions[corners_of(own)] for sheet, own in sources])
+        tiles = _tiles_at(points[zone.holds(points)])
+        self._first, self._overhead = tiles.min(axis=0), Overhead(sources)
+        xs, ys = (
+            OPTIONS.tile * (np.arange((last + 1 - first) * OPTIONS.cells + 1) / OPTIONS.cells + first - 0.5)
+            for first, last in zip(self._first, tiles.max(axis=0), strict=True)
+        )
+        self._sight = sight = self._overhead.sight(xs, ys, self._overhead.over_the_floor(xs, ys))
+        plan = np.stack(np.meshgrid(xs, ys), axis=-1)
+        in_zone = zone.holds((plan[:-1, :-1] + plan[1:, 1:]) / 2)
+        if not (quads_of(sight.is_hit) & in_zone).any():
+            return
+        self._corner = plan[0, 0].astype(np.float32)
+        heights = _without_cliffs(np.where(sight.is_hit, sight.heights, np.inf))
+        beside = ndimage.minimum_filter(heights, 2 * OPTIONS.skirt + 1)
+        heights = np.where(sight.is_hit, heights, np.where(np.isfinite(beside), beside, 0)).astype(np.float32)
+        self._above = cv2.dilate(heights, None) + 2 * OPTIONS.proud
+        self.rest = [
+            left
+            for sheet, (_, own) in zip(sheets, quads, strict=True)
+            for left in _without(sheet, own & self._under(sheet, own, heights))
+        ]
+        skirt, mask = self._skirt(heights)
+        positions = np.dstack([plan, np.where(sight.is_hit, heights, skirt)])
+        mask = corners_of(quads_of(mask) & in_zone)
+        self._colours = bled(sight.colours, sight.is_hit)
+        sheet = Sheet(TERRAIN, Layer.GROUND, positions.astype(np.float32), self._colours, mask)
+        self.skin = Skin(sheet, cut_out=False, largest=OPTIONS.cells, weight=OPTIONS.weight)
+
+    def _cells(self, points: Array) -> Array:
+        """Return the (2, ...) columns and rows of the heights at which points lie."""
+        return np.moveaxis(points[..., :2] - self._corner, -1, 0) * (OPTIONS.cells / OPTIONS.tile)
+
+    def _under(self, sheet: Sheet, quads: Array, heights: Array) -> Array:
+        """Tell which of some quads lie on or under the heights. Those are too coarse for a sharp stone."""
+        under = corners_of(quads)
+        points = sheet.positions[under]
+        under[under] = points[:, 2] < remap(heights, *self._cells(points)) + OPTIONS.proud
+        return quads_of(under)
+
+    def _skirt(self, heights: Array) -> tuple[Array, Array]:
+        """Return heights and a mask. It goes on under the rest of the land, or dives under the next part."""
+        points = np.vstack([np.empty((0, 3)), *(sheet.positions[sheet.mask] for sheet in self.rest)])
+        cells = np.rint(self._cells(points)[::-1]).astype(int)
+        inside = ((cells.T >= 0) & (cells.T < heights.shape)).all(axis=1)
+        cells, rises = cells[:, inside], points[inside, 2] - heights[*cells[:, inside]]
+        near, least = np.abs(rises) < OPTIONS.above_floor, np.full(heights.shape, np.inf)
+        np.minimum.at(least, tuple(cells[:, near]), rises[near])
+        least = np.where(np.isfinite(least), least, ndimage.minimum_filter(least, 2 * OPTIONS.skirt + 1))
+        goes_on, is_hit = np.isfinite(least), self._sight.is_hit
+        mask = np.where(goes_on, _grown(is_hit, OPTIONS.skirt), _grown(is_hit, 1))
+        return heights + np.where(goes_on, np.minimum(least, 0), -OPTIONS.fall), mask
+
+    def tiles(self, levels: Sequence[Mesh | None]) -> dict[Tile, Piece]:
+        """Cut the skin's meshes up, and paint each tile."""
+        found: dict[Tile, list[Mesh | None]] = {}
+        for level, mesh in enumerate(levels):
+            if mesh:
+                whole = replace(mesh, shading=self._normals(mesh))
+                own = _tiles_at(mesh.positions[mesh.triangles].mean(axis=1))
+                for x, y in np.unique(own, axis=0).tolist():
+                    meshes = found.setdefault((x, y), [None] * len(levels))
+                    meshes[level] = whole.select((own == (x, y)).all(axis=1))
+        return {tile: self._painted(tile, meshes) for tile, meshes in found.items()}
+
+    def _normals(self, mesh: Mesh) -> Array:
+        """They come from the heights themselves, so that light shows neither facets nor the tiles' edges."""
+        assert mesh.uvs is not None
+        sight = self._sight
+        column, row = (mesh.uvs * sight.is_hit.shape[::-1]).astype(int).T
+        heights, slopes = np.where(sight.is_hit, sight.heights, np.nan), []
+        for slope in np.gradient(heights, OPTIONS.tile / OPTIONS.cells)[::-1]:
+            known = np.isfinite(slope)
+            total, weight = (cv2.blur(np.where(known, each, 0.0), (7, 7))[row, column] for each in (slope, 1))
+            slopes.append(total / np.maximum(weight, 1e-3))
+        return np.column_stack([-slopes[0], -slopes[1], np.ones(len(row))])
+
+    def _density(self, tile: Tile) -> float:
+        """Return its texels in a metre: as many as its sheets have, but within the spread."""
+        left, top = (tile - self._first) * OPTIONS.cells
+        window = np.s_[top : top + OPTIONS.cells, left : left + OPTIONS.cells]
+        own = self._sight.densities[window][self._sight.is_hit[window]]
+        wanted = np.percentile(own, OPTIONS.sharpest) if len(own) else 0
+        return float(np.clip(wanted, self._finest / OPTIONS.spread, self._finest))
+
+    def _painted(self, tile: Tile, levels: Sequence[Mesh | None]) -> Piece:
+        """Its picture is a map: +X is to the right and +Y up. The gutter shows its neighbours."""
+        plan, density = np.vstack([mesh.positions[:, :2] for mesh in levels if mesh]), self._density(tile)
+        corner = np.array([plan[:, 0].min(), plan[:, 1].max()]) + np.array([-1, 1]) * OPTIONS.gutter / density
+        size = np.ceil(np.ptp(plan, axis=0) * density).astype(int) + 2 * OPTIONS.gutter
+        across, down = ((np.arange(count) + 0.5) / density for count in size)
+        xs, ys = corner[0] + across, corner[1] - down
+        cells = self._cells(np.stack(np.meshgrid(xs, ys), axis=-1).astype(np.float32))
+        is_hit, picture, *_ = self._overhead.sight(xs, ys, remap(self._above, *cells))
+        picture[~is_hit] = remap(self._colours, *cells[:, ~is_hit])
+
+        def mapped(mesh: Mesh) -> Mesh:
+            return replace(mesh, uvs=(mesh.positions[:, :2] - corner) * (density, -density) / size)
+
+        return Piece(picture, [mesh and mapped(mesh) for mesh in levels])
