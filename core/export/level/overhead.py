@@ -27,7 +27,7 @@ class Sight(NamedTuple):
 
 
 def _squares(sheet: Sheet, quads: Array) -> Array:
-    """Return (N, 3) rows, columns and sides. Underfoot, a panorama has far more quads than its shape needs."""
+    """Return (N, 3) rows, columns and sides. Underfoot, a panorama has more quads than its shape needs."""
     side = OPTIONS.block
     rows, columns = np.array(quads.shape) // side
     own, grid = quads[: rows * side, : columns * side], sheet.positions[::side, ::side]

@@ -141,7 +141,7 @@ class Terrain:
         """Return heights and a mask. It goes on under the rest of the land, or dives under the next part."""
         points = np.vstack([np.empty((0, 3)), *(sheet.positions[sheet.mask] for sheet in self.rest)])
         cells = np.rint(self._cells(points)[::-1]).astype(int)
-        inside = ((cells.T >= 0) & (cells.T < heights.shape)).all(axis=1)
+        inside = ((cells >= 0) & (cells < np.reshape(heights.shape, (2, 1)))).all(axis=0)
         cells, rises = cells[:, inside], points[inside, 2] - heights[*cells[:, inside]]
         near, least = np.abs(rises) < OPTIONS.above_floor, np.full(heights.shape, np.inf)
         np.minimum.at(least, tuple(cells[:, near]), rises[near])

@@ -1,4 +1,4 @@
-"""A stop's water as a level plane. It slides there along the station's rays, so the station sees no change."""
+"""A stop's water as a level plane. It slides along the station's rays, so the station sees the same."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

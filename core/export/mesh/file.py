@@ -12,7 +12,7 @@ from ...protocols import Reporter
 from ...types import Array
 from ..collision.nodes import Collision
 from ..collision.region import Region
-from ..flight import flight
+from ..flight import flight, shot_flight
 from ..gltf import Glb, writing_glb
 from ..included import include, read_glb
 from ..request import Export
@@ -74,8 +74,8 @@ def export_mesh(export: Export, reporter: Reporter) -> int:
 
 def _sky_radius(export: Export, reach: float) -> float:
     """Keep the sky small: viewers frame the whole file, and set their near plane by its size."""
-    # The first has scenery in its sky, and the second may lie anywhere.
-    if export.world.is_outdated or export.included:
+    # The first has scenery in its sky, and the others may lie anywhere.
+    if export.world.is_outdated or export.included or export.staging.shot:
         return export.sky_radius()
     least = max(LEAST_SKY * export.scale, SKY_IN_TOURS * export.tour_reach)
     return min(max(1.05 * reach + export.tour_reach, least), export.sky_radius())
@@ -100,9 +100,12 @@ def _add_sky(glb: Glb, export: Export, dome: Mesh, radius: float, sky: Array) ->
 
 def _add_camera(glb: Glb, export: Export, sky_node: int | None) -> None:
     """The sky travels with the camera, which puts it infinitely far away."""
-    times, positions, turns = flight(export, export.placement("y"))
+    shot = export.staging.shot
+    times, positions, turns = (
+        shot_flight(shot, UP_AXES["y"]) if shot else flight(export, export.placement("y"))
+    )
     lens = {
-        "yfov": math.radians(CAMERA_FOV),
+        **({"yfov": shot.fov, "aspectRatio": shot.aspect} if shot else {"yfov": math.radians(CAMERA_FOV)}),
         "znear": CAMERA_NEAR * export.scale,
         "zfar": 2 * export.sky_radius(),
     }
@@ -115,4 +118,4 @@ def _add_camera(glb: Glb, export: Export, sky_node: int | None) -> None:
     tracks = [(camera, "translation", positions), (camera, "rotation", turns)]
     if sky_node is not None:
         tracks.append((sky_node, "translation", positions))
-    glb.animation("fly_through", times, tracks)
+    glb.animation("shot" if shot else "fly_through", times, tracks)

@@ -9,7 +9,7 @@ from export_readers import GlbFile, export, reach, top_at, z_up
 from export_scene import EYE, UP, lifted, plain, room
 from graphs import boxes
 from scipy.spatial.transform import Rotation
-from sphericaldreamer.core.export.collision import nodes
+from sphericaldreamer.core.export.collision import blocks
 from sphericaldreamer.core.export.collision.collider import REACH, Collider, Passage
 from sphericaldreamer.core.export.collision.hulls import hulls_of
 from sphericaldreamer.core.export.collision.region import LEAST_WIDTH, Region
@@ -180,7 +180,7 @@ def test_the_fence_holds_a_wanderer_in_and_lets_a_walker_through(corners):
 
 
 def test_the_fence_stands_at_the_safe_region_and_each_stop_has_a_spawn_point(tmp_path, monkeypatch):
-    monkeypatch.setattr(nodes, "BATCH", 500)
+    monkeypatch.setattr(blocks, "BATCH", 500)
     world = replace(scene.make_world(tmp_path / "world"), safe_region=boxes((-1.5, 0, 8, 1.5), (0, -4, 4, 0)))
     world.save()
     glb = GlbFile(export(world, tmp_path / "a.glb", "--parts", "spheres/000", "joins/000", "--budget", 4000))

@@ -1,6 +1,5 @@
 """Sheets that are lifted along a panorama's rays: land to the horizon, rooms, bodies and fine textures."""
 
-import io
 from dataclasses import replace
 
 import export_scene as scene
@@ -8,7 +7,6 @@ import numpy as np
 import pytest
 from export_readers import GlbFile, export
 from export_scene import EYE, RAYS, UP, lifted, plain
-from PIL import Image
 from plyfile import PlyData
 from sphericaldreamer.core.export.mesh.meshing import skin_meshes
 from sphericaldreamer.core.export.mesh.skins import skin_of
@@ -80,7 +78,10 @@ def textured_world(tmp_path_factory):
 def test_a_fine_texture_reaches_the_mesh(textured_world, tmp_path):
     world, texture = textured_world
     glb = GlbFile(export(world, tmp_path / "wall.glb", "--no-sky"))
-    picture = np.array(Image.open(io.BytesIO(glb.view(glb.json["images"][0]["bufferView"]))))
+    (wall,) = glb.primitives("sphere_000")
+    picture = glb.picture_of(wall)
+    left, top = (glb.attribute("sphere_000", "TEXCOORD_0").min(axis=0) * picture.shape[1::-1]).round()
+    picture = picture[int(top) - 2 :, int(left) - 2 :][:, :240]  # A vertex is in the middle of its texels.
     assert np.array_equal(picture[:120, :, :3], texture[:120])
     assert picture[:120, :, 3].min() > 127 > picture[120:, :, 3].max()
 

@@ -18,13 +18,15 @@ def face_normals(corners):
 
 def test_nodes_textures_and_sky_file(hedge_glb):
     glb = GlbFile(hedge_glb)
-    assert set(glb.nodes) == {*CHUNKS, "sky", "camera", COLLIDER, "fence-colonly", "spawn_000", "spawn_001"}
+    others = set(glb.nodes) - set(glb.with_role("terrain"))
+    assert others == {*CHUNKS, "sky", "camera", COLLIDER, "fence-colonly", "spawn_000", "spawn_001"}
     assert all("KHR_materials_unlit" in material["extensions"] for material in glb.json["materials"])
     sheet = scene.objects(np.array([0, 0, 1.7]))
-    objects = glb.pictures()["sphere_000_foreground_front"]
+    objects = glb.pictures()["sphere_000_scenery"]
     surface = ndimage.binary_opening(sheet.mask, np.ones((2, 2)))
-    assert np.array_equal(objects[..., 3] > 0, surface)
-    assert np.array_equal(objects[surface, :3], sheet.colour[surface])
+    first, here = (np.argwhere(mask)[0] for mask in (surface, objects[4:, 4:, 3] > 0))
+    shown = objects[*(np.argwhere(surface) - first + here + 4).T]  # Past the gutter.
+    assert shown[:, 3].all() and np.array_equal(shown[:, :3], sheet.colour[surface])
     assert np.array_equal(Image.open(hedge_glb.with_name("hedge_sky.png")), scene.sky())
 
 
@@ -32,7 +34,7 @@ def test_the_sky_holds_the_land_and_is_no_larger_than_it_must_be(hedge_glb, tmp_
     """Viewers take their distance and their near plane from it."""
     assert lengths(GlbFile(hedge_glb).attribute("sky", "POSITION")) == pytest.approx(100, rel=1e-4)
     glb = GlbFile(export(scene.stored_world(tmp_path, scene.plain()), tmp_path / "a.glb", "--no-collider"))
-    land = lengths(glb.corners("sphere_000") - scene.EYE).max()
+    land = lengths(glb.land_corners("sphere_000") - scene.EYE).max()
     assert 400 <= land < lengths(glb.attribute("sky", "POSITION")).min() < 1.1 * land
 
 
@@ -67,7 +69,7 @@ def test_the_collider_has_no_holes_and_holds_the_obstacles(hedge_glb):
 
 def test_chunks_leave_no_crack_and_keep_their_order(hedge_glb):
     glb = GlbFile(hedge_glb)
-    sphere, join = (glb.corners(name) for name in CHUNKS[:2])
+    sphere, join = map(glb.land_corners, CHUNKS[:2])
     sphere = sphere[sphere[..., 2].max(axis=1) < 1]
     for y in np.linspace(-2, 2, 21):
         assert 0 < top_at(sphere, 1.95, y) - top_at(join, 1.95, y) < 2 * scene.TUCK
@@ -76,17 +78,21 @@ def test_chunks_leave_no_crack_and_keep_their_order(hedge_glb):
 @pytest.mark.parametrize("budget", [6000, 50_000])
 def test_the_budget_holds_and_is_used(hedge_world, tmp_path, budget):
     glb = GlbFile(export(hedge_world, tmp_path / "small.glb", "--budget", budget))
-    assert 0.6 * budget < sum(len(glb.corners(name)) for name in [*CHUNKS, "sky"]) <= budget
+    assert 0.6 * budget < sum(len(glb.land_corners(name)) for name in [*CHUNKS, "sky"]) <= budget
 
 
 def test_one_lit_part_alone(hedge_world, tmp_path):
     options = ["--parts", "joins/000", "--lit", "--no-sky", "--no-camera", "--no-collider"]
     glb = GlbFile(export(hedge_world, tmp_path / "join.glb", *options))
-    assert list(glb.nodes) == ["join_000"] and glb.json["extensionsUsed"] == ["KHR_materials_specular"]
+    assert set(glb.nodes) == {*(land := glb.land("join_000"))} and glb.json["extensionsUsed"] == [
+        "KHR_materials_specular"
+    ]
     assert [path.name for path in tmp_path.iterdir()] == ["join.glb"]
-    x, y, _ = z_up(glb.attribute("join_000", "POSITION")).T
+    positions, normals = (
+        z_up(np.vstack([glb.attribute(name, kind) for name in land])) for kind in ("POSITION", "NORMAL")
+    )
+    x, y, _ = positions.T
     slope = (scene.ground_height(x + 1e-2, y) - scene.ground_height(x - 1e-2, y)) / 2e-2
-    normals = z_up(glb.attribute("join_000", "NORMAL"))
     assert normals[:, 2].min() > 0.9 and np.abs(normals[:, 0] / normals[:, 2] + slope).max() < 0.03
 
 
@@ -96,7 +102,7 @@ def test_everything_follows_the_transform(hedge_world, tmp_path, mirror):
     part = ["--parts", "joins/000", "--budget", 5000]
     plain = GlbFile(export(hedge_world, tmp_path / "plain.glb", *part))
     placed = GlbFile(export(hedge_world, tmp_path / "placed.glb", *part, "--matrix", *matrix.flat))
-    for name in ("join_000", COLLIDER):
+    for name in ("join_000", "terrain_join_000_1_0", COLLIDER):
         expected = z_up(plain.attribute(name, "POSITION")) @ matrix[:3, :3].T + matrix[:3, 3]
         assert np.allclose(z_up(placed.attribute(name, "POSITION")), expected, atol=1e-4)
         before, after = (face_normals(each.corners(name))[:, 2] for each in (plain, placed))

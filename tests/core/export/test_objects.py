@@ -56,7 +56,7 @@ def test_a_body_is_round_faces_outward_and_shows_each_side_its_own_colours(back_
 
 def test_an_object_is_one_welded_node_on_its_foot_with_a_collider(ball_glb):
     glb = GlbFile(ball_glb)
-    assert glb.children("sphere_000") == [BALL, OTHER]
+    assert glb.with_role("object") == glb.children("sphere_000")[-2:] == [BALL, OTHER]
     assert np.allclose(z_up(np.array(glb.nodes[BALL]["translation"])), FEET[0])
     (primitive,) = glb.primitives(BALL)
     triangles = glb.array(primitive["indices"]).reshape(-1, 3)
@@ -83,8 +83,8 @@ def test_objects_are_where_they_were_put(ball_glb, tmp_path, stretch):
     matrix = np.diag([*stretch, 1])
     glb = GlbFile(export(world, tmp_path / "a.glb", *SMALL, "--no-collider", "--matrix", *matrix.flat))
     copy = f"{BALL}.001"
-    assert glb.children("sphere_000") == [BALL, copy]
-    assert sum(len(glb.corners(name)) for name in ("sphere_000", BALL, copy)) <= 6000
+    assert glb.with_role("object") == [BALL, copy]
+    assert sum(len(glb.land_corners(name)) for name in ("sphere_000", BALL, copy)) <= 6000
     assert (glb.nodes[BALL]["mesh"] == glb.nodes[copy]["mesh"]) == (stretch[1] != 3)
     found, put = (glb.corners(name).reshape(-1, 3) / stretch for name in (BALL, copy))
     assert np.allclose(
@@ -98,11 +98,11 @@ def test_each_level_of_detail_has_a_quarter_of_the_last_and_the_same_textures(ba
     glb, plain = GlbFile(export(ball_world, tmp_path / "a.glb", *SMALL, "--lods")), GlbFile(ball_glb)
     assert glb.pictures().keys() == plain.pictures().keys()
     counts = np.zeros(3)
-    for name in ("sphere_000", BALL, OTHER):
+    for name in (*plain.land("sphere_000"), BALL, OTHER):
         levels = [f"{name}_LOD{level}" for level in range(3)]
         assert glb.children(name)[:3] == levels and "mesh" not in glb.nodes[name]
         assert np.array_equal(glb.corners(levels[0]), plain.corners(name))
-        counts += [len(glb.corners(level)) for level in levels]
+        counts += [len(glb.corners(level)) if "mesh" in glb.nodes[level] else 0 for level in levels]
     assert np.allclose(counts[1:] / counts[:-1], 1 / 4, rtol=0.15)
 
 
@@ -113,8 +113,5 @@ def test_an_included_file_comes_whole_and_collides(hedge_world, ball_world, tmp_
     glb = GlbFile(export(hedge_world, tmp_path / "a.glb", *part, "--include", tmp_path / "own.glb"))
     assert np.array_equal(glb.corners(BALL), own.corners(BALL))
     assert np.allclose(glb.corners("collider_0_000-colonly"), own.corners(BALL), atol=2e-3)
-    material = glb.json["materials"][glb.primitives(BALL)[0]["material"]]
-    texture = glb.json["textures"][material["pbrMetallicRoughness"]["baseColorTexture"]["index"]]
-    name = glb.json["images"][texture["source"]]["name"]
-    assert name.endswith("object-001") and np.array_equal(glb.pictures()[name], own.pictures()[name])
+    assert np.array_equal(*(each.picture_of(each.primitives(BALL)[0]) for each in (glb, own)))
     assert glb.json["nodes"][glb.json["animations"][0]["channels"][0]["target"]["node"]]["name"] == "camera"

@@ -56,7 +56,7 @@ def test_a_small_budget_keeps_the_plants_that_look_largest(sheets):
 
 def test_the_mesh_has_ground_to_the_horizon_and_the_collider_a_floor_beside_the_path(small_world, tmp_path):
     glb = GlbFile(export(small_world, tmp_path / "open.glb"))
-    land = np.concatenate([glb.corners(name) for name in ("sphere_000", "join_000", "sphere_001")])
+    land = np.concatenate([glb.land_corners(name) for name in ("sphere_000", "join_000", "sphere_001")])
     random = np.random.default_rng(0)
     places = np.geomspace(1, 400, 60) * np.exp(2j * np.pi * random.random(60)) + 4
     heights = np.array([top_at(land, place.real, place.imag) for place in places])
