@@ -28,8 +28,9 @@ class Mesh:
 
     def normals(self) -> Array:
         """Return (V, 3) unit vectors. Any will do for a vertex whose triangles have no area."""
+        if self.shading is not None:
+            return (self.shading / lengths(self.shading)[:, None]).astype(np.float32)
         sums = means(self.triangles.ravel(), np.repeat(self.face_normals(), 3, axis=0), len(self.positions))
-        sums = sums if self.shading is None else self.shading.copy()
         sums[lengths(sums) < 1e-30] = (0, 1, 0)
         return (sums / lengths(sums)[:, None]).astype(np.float32)
 
@@ -47,19 +48,17 @@ class Mesh:
 
     @staticmethod
     def join(meshes: Sequence["Mesh"]) -> "Mesh":
-        """Join meshes. What only some of them have is dropped."""
+        """Join meshes. Texture coordinates are kept if all have them."""
 
-        def joined(values: list[Array | None]) -> Array | None:
-            present = [each for each in values if each is not None]
-            return np.concatenate(present) if values and len(present) == len(values) else None
-
+        uvs = [mesh.uvs for mesh in meshes if mesh.uvs is not None]
+        is_shaded = any(mesh.shading is not None for mesh in meshes)
         starts = np.cumsum([0, *(len(mesh.positions) for mesh in meshes)], dtype=np.int32)
         triangles = (mesh.triangles + start for mesh, start in zip(meshes, starts, strict=False))
         return Mesh(
             np.concatenate([np.empty((0, 3)), *(mesh.positions for mesh in meshes)], dtype=np.float32),
             np.concatenate([np.empty((0, 3), int), *triangles], dtype=np.int32),
-            joined([mesh.uvs for mesh in meshes]),
-            joined([mesh.shading for mesh in meshes]),
+            np.concatenate(uvs) if uvs and len(uvs) == len(meshes) else None,
+            np.concatenate([mesh.normals() for mesh in meshes]) if is_shaded else None,
         )
 
 

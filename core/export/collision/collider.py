@@ -27,7 +27,7 @@ REACH = 20.0  # m from a part's eye, or for terrain from the path. Past that and
 MARGIN = 0.5  # m past the fence and above the eye at which coarse cubes start. Fine ones go twice as far.
 LEAST_BUDGET = 30_000  # Triangles: those of three stops.
 PER_PART, PER_SQUARE_METRE = 6000, 10  # For a longer world, and for wide walkable land.
-WET_SHARE, FINE_SHARE = 0.02, 0.85  # Of the budget, and of what is left for the solid surface.
+WET_SHARE, FINE_SHARE = 0.05, 0.85  # Of the budget, and of what is left for the solid surface.
 BY_PATH = 1.8  # m within which the surface is the last to be thinned.
 MAX_SPLIT = 48  # Samples along a quad's side.
 AT_ONCE = 100_000  # Quads, which bounds the memory.
@@ -109,7 +109,7 @@ class Collider:
 
     def water(self) -> Iterator[Mesh]:
         """Yield the water, which lies just above the solid surface so that it is met first."""
-        return self._wet.meshes(int(WET_SHARE * self._budget), WET / 4)
+        return self._wet.meshes(int(WET_SHARE * self._budget), WET / 4, matters=self._is_by_path)
 
     def _is_by_path(self, points: Array) -> Array:
         eyes = points + np.array([0, 0, self._region.eye_height])

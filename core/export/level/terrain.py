@@ -14,6 +14,7 @@ from ...geometry.tiles import corners_of, quad_sides, quads_of
 from ...geometry.wrapped import remap
 from ...types import Array, Layer, Sheet
 from ..collision.region import BAND, Region
+from ..mesh.shading import shaded
 from ..mesh.skins import Skin
 from ..mesh.textures import bled
 from ..triangles import Mesh
@@ -154,25 +155,13 @@ class Terrain:
         """Cut the skin's meshes up, and paint each tile."""
         found: dict[Tile, list[Mesh | None]] = {}
         for level, mesh in enumerate(levels):
-            if mesh:
-                whole = replace(mesh, shading=self._normals(mesh))
+            if mesh and self.skin:
+                whole = shaded(mesh, self.skin.sheet.positions, self._sight.is_hit)
                 own = _tiles_at(mesh.positions[mesh.triangles].mean(axis=1))
                 for x, y in np.unique(own, axis=0).tolist():
                     meshes = found.setdefault((x, y), [None] * len(levels))
                     meshes[level] = whole.select((own == (x, y)).all(axis=1))
         return {tile: self._painted(tile, meshes) for tile, meshes in found.items()}
-
-    def _normals(self, mesh: Mesh) -> Array:
-        """They come from the heights themselves, so that light shows neither facets nor the tiles' edges."""
-        assert mesh.uvs is not None
-        sight = self._sight
-        column, row = (mesh.uvs * sight.is_hit.shape[::-1]).astype(int).T
-        heights, slopes = np.where(sight.is_hit, sight.heights, np.nan), []
-        for slope in np.gradient(heights, OPTIONS.tile / OPTIONS.cells)[::-1]:
-            known = np.isfinite(slope)
-            total, weight = (cv2.blur(np.where(known, each, 0.0), (7, 7))[row, column] for each in (slope, 1))
-            slopes.append(total / np.maximum(weight, 1e-3))
-        return np.column_stack([-slopes[0], -slopes[1], np.ones(len(row))])
 
     def _density(self, tile: Tile) -> float:
         """Return its texels in a metre: as many as its sheets have, but within the spread."""

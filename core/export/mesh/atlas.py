@@ -48,7 +48,8 @@ class Atlas:
         keys = np.column_stack([mesh.triangles.ravel(), shifts])
         keys, triangles = np.unique(keys, axis=0, return_inverse=True)
         uvs = ((texels[keys[:, 0]] + keys[:, 1:]) / self.shape)[:, ::-1].astype(np.float32)
-        return Mesh(mesh.positions[keys[:, 0]], triangles.reshape(-1, 3), uvs)
+        shading = None if mesh.shading is None else mesh.shading[keys[:, 0]]
+        return Mesh(mesh.positions[keys[:, 0]], triangles.reshape(-1, 3), uvs, shading)
 
 
 def _cropped(used: Array, tile: int) -> tuple[Array, Array]:

@@ -30,6 +30,7 @@ from ..transform import UP_AXES, moved
 from ..triangles import Mesh
 from .cards import card_meshes
 from .meshing import skin_meshes
+from .shading import shaded
 from .skins import Skin, skin_of
 from .textures import encode_texture, picture_of
 
@@ -94,6 +95,10 @@ class PartWriter:
 
         tiles = terrain.tiles(meshes.pop(ground[0])) if terrain and ground else {}
         meshes |= {skin: [mesh and levelled(mesh, skin.sheet) for mesh in meshes[skin]] for skin in water}
+        for skin in land if export.lit else ():
+            meshes[skin] = [
+                mesh and shaded(mesh, skin.sheet.positions, skin.sheet.mask) for mesh in meshes[skin]
+            ]
         drawn = [skin for skin, own in meshes.items() if own[0]]
         pieces = dict(zip(drawn, in_parallel(lambda skin: _piece(skin, meshes[skin]), drawn), strict=True))
         wet = [pieces.pop(skin).cropped() for skin in water if skin in pieces]

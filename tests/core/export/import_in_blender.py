@@ -5,6 +5,13 @@ import sys
 from pathlib import Path
 
 import bpy
+import numpy as np
+
+
+def is_painted(image):
+    pixels = np.empty(len(image.pixels), np.float32)
+    image.pixels.foreach_get(pixels)
+    return bool(pixels[::4].any())
 
 
 def described(item):
@@ -15,7 +22,7 @@ def described(item):
         "size": list(item.dimensions),
         "location": list(item.matrix_world.translation),
         "animated": item.animation_data is not None,
-        "textures": sorted([*image.size, max(image.pixels[:3]) > 0] for image in images),
+        "textures": sorted([*image.size, is_painted(image)] for image in images),
     }
 
 

@@ -72,7 +72,7 @@ def test_chunks_leave_no_crack_and_keep_their_order(hedge_glb):
     sphere, join = map(glb.land_corners, CHUNKS[:2])
     sphere = sphere[sphere[..., 2].max(axis=1) < 1]
     for y in np.linspace(-2, 2, 21):
-        assert 0 < top_at(sphere, 1.95, y) - top_at(join, 1.95, y) < 2 * scene.TUCK
+        assert 0 < top_at(sphere, 1.85, y) - top_at(join, 1.85, y) < 2 * scene.TUCK
 
 
 @pytest.mark.parametrize("budget", [6000, 50_000])
@@ -84,9 +84,8 @@ def test_the_budget_holds_and_is_used(hedge_world, tmp_path, budget):
 def test_one_lit_part_alone(hedge_world, tmp_path):
     options = ["--parts", "joins/000", "--lit", "--no-sky", "--no-camera", "--no-collider"]
     glb = GlbFile(export(hedge_world, tmp_path / "join.glb", *options))
-    assert set(glb.nodes) == {*(land := glb.land("join_000"))} and glb.json["extensionsUsed"] == [
-        "KHR_materials_specular"
-    ]
+    land = glb.land("join_000")
+    assert set(glb.nodes) == set(land) and glb.json["extensionsUsed"] == ["KHR_materials_specular"]
     assert [path.name for path in tmp_path.iterdir()] == ["join.glb"]
     positions, normals = (
         z_up(np.vstack([glb.attribute(name, kind) for name in land])) for kind in ("POSITION", "NORMAL")
