@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -13,10 +14,11 @@ from .options import OPTIONS
 ALIGNMENT = 8  # Pixels. No block of a JPEG, and no texel of the first mipmaps, then mixes two pictures.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Piece:
     """A finished surface."""
 
+    name: str
     picture: Array  # RGB, or RGBA if alpha draws its outline.
     levels: Sequence[Mesh | None]  # Its mesh at each level of detail, with UVs into that picture.
 
@@ -32,7 +34,7 @@ class Piece:
             uvs = (mesh.uvs * self.size + by) / picture.shape[1::-1]
             return replace(mesh, uvs=uvs.astype(np.float32))
 
-        return Piece(picture, [mesh and mapped(mesh) for mesh in self.levels])
+        return Piece(self.name, picture, [mesh and mapped(mesh) for mesh in self.levels])
 
     def cropped(self) -> "Piece":
         """Keep what its triangles use, and a gutter. Past the picture's edge, that repeats the edge."""
@@ -54,19 +56,19 @@ def _places(sizes: Array, width: int) -> Array:
     return places
 
 
-def atlases(pieces: Sequence[Piece]) -> Iterator[dict[int, Piece]]:
-    """Yield the pieces that share each atlas, by their indices. All are opaque, or all cut out."""
-    waiting = dict(enumerate(piece.cropped() for piece in pieces))
+def atlases(pieces: Sequence[Piece]) -> Iterator[tuple[Array, dict[Piece, Sequence[Mesh | None]]]]:
+    """Yield each atlas, and the meshes of its pieces with UVs into it. All are opaque, or all cut out."""
+    waiting, page = {piece: piece.cropped() for piece in pieces}, OPTIONS.page
     while waiting:
-        sizes, page = np.array([piece.size for piece in waiting.values()]) // ALIGNMENT, OPTIONS.page
+        sizes = np.array([piece.size for piece in waiting.values()]) // ALIGNMENT
         width = max(sizes[:, 0].max(), min(math.isqrt(sizes.prod(axis=1).sum()), page // ALIGNMENT))
         places, sizes = ALIGNMENT * _places(sizes, width), ALIGNMENT * sizes
         fits = ((places + sizes)[:, 1] <= page) | (places[:, 1] == 0)
-        taken = [(index, waiting.pop(index)) for index in np.array(list(waiting))[fits].tolist()]
-        extent = (places + sizes)[fits].max(axis=0)
-        picture, found = np.zeros((*extent[::-1], taken[0][1].picture.shape[2]), np.uint8), {}
-        for (index, piece), place in zip(taken, places[fits], strict=True):
-            (left, top), (right, bottom) = place, place + piece.size
-            picture[top:bottom, left:right] = piece.picture
-            found[index] = piece.moved(place, picture)
-        yield found
+        across, down = (places + sizes)[fits].max(axis=0)
+        picture, placed = np.zeros((down, across, pieces[0].picture.shape[2]), np.uint8), {}
+        for piece, place in zip(list(compress(waiting, fits)), places[fits], strict=True):
+            cropped = waiting.pop(piece)
+            (left, top), (right, bottom) = place, place + cropped.size
+            picture[top:bottom, left:right] = cropped.picture
+            placed[piece] = cropped.moved(place, picture).levels
+        yield picture, placed

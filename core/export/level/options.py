@@ -23,7 +23,7 @@ class LevelOptions:
     proud: float = 0.02  # m. What stands higher above the terrain's heights stays in its sheet.
     skirt: int = 2  # Cells by which the terrain goes on past its sheets, and a sheet under the terrain.
     fall: float = 0.03  # m by which its last cell dives under the next part's ground, which dips too.
-    dip: float = 0.01  # m by which a sheet lies under the terrain there.
+    dip: float = 0.02  # Of its cells' size: how far a sheet lies under the terrain there.
     block: int = 4  # Rays meet squares of so many quads to a side as one,
     small_block: float = 0.12  # if they are under so many metres across.
 
@@ -35,6 +35,12 @@ class LevelOptions:
     ripple: float = 0.05  # Of the eye's height over the water. What lies higher is its bank.
     bed: float = 0.05  # Of its distance: how far the land lies behind the water, at least.
     bank: float = 4.0  # Cells from the shore over which it gets there.
+
+    leaf_hues: tuple[float, float] = (55.0, 160.0)  # Degrees
+    leaf_saturation: float = 0.2
+    leafy: float = 0.6  # Of an object: the least that is green in a plant.
+    leaf_roughness: float = 0.04  # Of a pixel's brightness: by how much it differs from those round it.
+    tallest_bush: float = 3.0  # m
 
     page: int = 8192  # Pixels along an atlas's side, at most.
     gutter: int = 4  # Pixels round each picture, for filtering and the first mipmaps.

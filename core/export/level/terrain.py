@@ -76,9 +76,10 @@ def _without(sheet: Sheet, replaced: Array) -> list[Sheet]:
     left = corners_of(quads_of(sheet.mask) & ~replaced)
     if not (replaced.any() and left.any()):
         return [sheet] * bool(left.any())
-    positions = sheet.positions.copy()
-    positions[..., 2] -= OPTIONS.dip * ~left
-    return [replace(sheet, positions=positions, mask=sheet.mask & _grown(left, OPTIONS.skirt))]
+    mask, positions = sheet.mask & _grown(left, OPTIONS.skirt), sheet.positions.copy()
+    sides = lengths(np.vstack(quad_sides(sheet, *np.nonzero(quads_of(mask) & replaced))))
+    positions[..., 2] -= OPTIONS.dip * sides.sum() / max(len(sides), 1) * ~left
+    return [replace(sheet, positions=positions, mask=mask)]
 
 
 def _without_cliffs(heights: Array) -> Array:
@@ -185,4 +186,4 @@ class Terrain:
         def mapped(mesh: Mesh) -> Mesh:
             return replace(mesh, uvs=(mesh.positions[:, :2] - corner) * (density, -density) / size)
 
-        return Piece(picture, [mesh and mapped(mesh) for mesh in levels])
+        return Piece(TERRAIN, picture, [mesh and mapped(mesh) for mesh in levels])

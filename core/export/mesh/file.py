@@ -55,7 +55,7 @@ def export_mesh(export: Export, reporter: Reporter) -> int:
         parts = PartWriter(glb, export, region, collision)
         for part, share in export.shares(budget - in_sky, reporter):
             parts.add(part, share)
-        parts.finish()
+        parts.add_water()
         if collision:
             collision.finish()
         radius = _sky_radius(export, parts.reach)

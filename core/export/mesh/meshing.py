@@ -96,7 +96,7 @@ class _Surface:
     def __init__(self, skin: Skin, eye: Array, line: Array, nearer: Nearer) -> None:
         sheet = skin.sheet
         self._skin, self._eye, self._line, self._nearer = skin, eye, line - eye, nearer
-        self._tree = Bintree(sheet.mask.shape, skin.atlas.tile if skin.atlas else skin.largest)
+        self._tree = Bintree(sheet.mask.shape, skin.largest)
         self._grid = Continuation(
             sheet, eye, self._tree.shape, MAX_RUN if skin.behind is None else OBJECT_RUN
         )

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 
 from ...geometry.projection import lengths
-from ...geometry.tiles import quads_of
+from ...geometry.tiles import corners_of, quads_of
 from ...types import Array
 from ..triangles import Mesh
 
@@ -13,11 +14,12 @@ REACH = 2  # Cells to each side of a vertex whose quads count.
 
 
 def shaded(mesh: Mesh, positions: Array, mask: Array) -> Mesh:
-    """The mesh's UVs lie on that grid. A vertex with no quad in reach goes by its triangles."""
+    """The mesh's UVs lie on that grid. A vertex past the mask takes the nearest normal within it."""
     assert mesh.uvs is not None
     quads, coarse = quads_of(mask), mesh.normals()
-    cells = (mesh.uvs[:, ::-1] * mask.shape).astype(int)[:, None]
-    cells = cells + np.mgrid[-REACH:REACH, -REACH:REACH].reshape(2, -1).T
+    nearest = ndimage.distance_transform_edt(~corners_of(quads), return_distances=False, return_indices=True)
+    cells = np.asarray(nearest)[:, *(mesh.uvs[:, ::-1] * mask.shape).astype(int).T].T
+    cells = cells[:, None] + np.mgrid[-REACH:REACH, -REACH:REACH].reshape(2, -1).T
     rows, columns = np.moveaxis(np.clip(cells, 0, np.array(quads.shape) - 1), -1, 0)
     falling = positions[rows + 1, columns + 1] - positions[rows, columns]
     rising = positions[rows, columns + 1] - positions[rows + 1, columns]

@@ -6,10 +6,7 @@ import numpy as np
 
 from ...geometry.tiles import corners_of, quads_of
 from ...types import Array, Layer, Sheet
-from .atlas import Atlas
 from .bintree import LARGEST
-
-WORTH_PACKING = 0.8  # Of a sheet's size. Packing costs triangles.
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,25 +15,18 @@ class Skin:
     cut_out: bool  # Whether alpha draws its outline. If not, its triangles stop at its mask.
     behind: Array | None = None  # (H, W, 3) metres from an object's front to its back.
     back: Array | None = None  # The back's picture, laid out as the front's, if the two differ.
-    atlas: Atlas | None = None
     largest: int = LARGEST  # Cells along the side of the squares across which no triangle lies.
     weight: float = 1.0  # Of its errors.
 
 
-def skin_of(sheet: Sheet, patchy: bool = False, packs: bool = True) -> Skin:
-    """A `patchy` sheet holds only what no other station of its place sees better. It is packed if that pays.
-
-    Patches meet along ragged outlines, where an opaque triangle would cut a corner and open a crack.
-    """
+def skin_of(sheet: Sheet) -> Skin:
     half = sheet.mask.shape[1] // 2
     if (
         sheet.layer != Layer.FOREGROUND
         or sheet.mask[:, half].any()
         or (sheet.mask != sheet.mask[:, ::-1]).any()
     ):
-        atlas = Atlas(sheet.mask) if patchy and packs else None
-        pays = atlas and np.prod(atlas.shape) < WORTH_PACKING * sheet.mask.size
-        return Skin(sheet, patchy or sheet.layer != Layer.GROUND, atlas=atlas if pays else None)
+        return Skin(sheet, sheet.layer != Layer.GROUND)
 
     def sides(grid: Array, fineness: int = 1) -> tuple[Array, Array]:
         return grid[:, : fineness * half], grid[:, ::-1][:, : fineness * half]
