@@ -118,8 +118,9 @@ class WorldJob(WorkerJob):
         return [part for part in world.finished_parts() if revisions[part] not in loaded]
 
     def _loads(self) -> Iterator[bool]:
+        """Load the skies, and then each part, in a step of its own."""
         waiting = self._waiting() if (self.folder / MANIFEST).is_file() else []
-        for done in range(1, len(waiting)):
+        for done in range(len(waiting) + 1) if waiting else ():
             self._load(waiting[done:])
             yield True
 
@@ -132,7 +133,7 @@ class WorldJob(WorkerJob):
 
     def _load(self, without: Sequence[str]) -> None:
         before = _data_blocks()
-        show_world(self.scene, self.folder, self._origin, without, at_work=True)
+        show_world(self.scene, self.folder, self._origin, without)
         if _data_blocks() != before:  # An undo would free a new one under what still points at it.
             push_undo(self.title)
 
@@ -149,11 +150,14 @@ def load_world(title: str, scene: Any, folder: Path) -> None:
 
 
 def show_world(
-    scene: Any, folder: Path, origin: Point | None = None, without: Sequence[str] = (), at_work: bool = False
+    scene: Any, folder: Path, origin: Point | None = None, without: Sequence[str] | None = None
 ) -> None:
-    """Load or update a world. The view moves to it once, when there is first something to see."""
+    """Load or update a world. The view moves to it once, when there is first something to see.
+
+    A job that is still at work names the parts that it loads later as `without`.
+    """
     world = open_world(folder)
-    if without:
+    if without is not None:
         parts = {part: revision for part, revision in world.parts.items() if part not in without}
         refined = {part: world.refined[part] for part in world.refined_parts()}
         world = replace(world, parts=parts, refined=refined, complete=False)
@@ -167,7 +171,7 @@ def show_world(
             "They return if that version of the part does."
         )
     carry_belongings(collection, world)
-    show_rough(collection, world, at_work)
+    show_rough(collection, world, without is not None)
     if was_empty and objects_of(collection, "part", "rough"):
         if len(worlds_in(scene)) == 1 and hide_startup_cube(scene):
             status.notes.append("The default cube is hidden. The Outliner shows it again.")

@@ -24,7 +24,7 @@ from .ordering import Order, ordered, stops_in
 from .searching import Search, repeats_in
 
 REASONS = {
-    Apart.UNLIKE: "{} and {} have too little in common to be one place a few steps apart.",
+    Apart.UNLIKE: "{} and {} show different places, or were taken more than a few steps apart.",
     Apart.SAME_SPOT: "{} and {} were taken from the same spot, or under 0.3 m apart.",
     Apart.ONE_THING: "{} and {} match in one direction only, as two places with the same thing in them do.",
     Apart.LOOK_ALIKE: "{} and {} look alike, but other things stand in them.",
@@ -136,7 +136,7 @@ def _announce(world: World, gaps: list[_Gap], order: list[int]) -> None:
     stops = world.spec.stops
     gaps = [gap for k, gap in enumerate(gaps) if gap.reason and stops[k].panorama and stops[k + 1].panorama]
     if gaps:
-        unlike = "No two share enough to be a few steps apart in one place."
+        unlike = "To rebuild one place instead, take them a few steps apart."
         why = unlike if all(gap.kind == Apart.UNLIKE for gap in gaps) else " ".join(_summary(gaps))
         world.announce(f"Each photograph is a place of its own, and joins lead between them. {why}")
 

@@ -84,7 +84,7 @@ def test_when_nothing_is_placed_one_note_says_why(card, generate):
         save_meadow(card / f"{seed}.png", width=512, seed=seed, posts=())
     world, told = generate()
     assert not walks_of(world.poses) and told.count("a place of its own") == 1
-    assert "No two share enough" in told and "error" not in told
+    assert "To rebuild one place" in told and "error" not in told
 
 
 def test_many_links_with_one_reason_get_one_line(card, generate):
