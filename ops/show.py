@@ -26,6 +26,7 @@ from .base import (
     has_points,
     has_world,
     hidden,
+    idle,
     in_viewport,
     is_complete,
     object_mode,
@@ -173,11 +174,12 @@ class ShowPoints(_View):
 
     def run(self, context: Any) -> None:
         collection = active_world(context.scene)
-        if self.whole and (reason := is_complete(context)):
+        if self.whole and (reason := idle(context) or is_complete(context)):
             raise UserError("The parts cannot be joined yet.", f"{reason.rstrip('.')}.")
         if self.whole and not exports.is_assembled(collection):
-            exports.assemble(collection)
-        _show_points(context, "assembled" if self.whole else "part")
+            jobs.start(exports.AssembleJob(context.scene, collection))
+        else:
+            _show_points(context, "assembled" if self.whole else "part")
 
 
 class ShowMesh(Action):

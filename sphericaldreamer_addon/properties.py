@@ -278,7 +278,7 @@ class Settings(bpy.types.PropertyGroup):
     )
     point_budget: FloatProperty(
         name="Million Points",
-        description="The most points that the viewport draws, over all worlds. Renders use every point",
+        description="About how many the viewport draws, most of them near and in sight. Renders use all",
         default=display.DEFAULT_BUDGET,
         min=0.01,
         soft_max=20,

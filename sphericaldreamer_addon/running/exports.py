@@ -14,18 +14,20 @@ from ...core.storage.objects.catalogue import copy_name, listed_objects, moved_p
 from ...core.storage.objects.changes import read_changes
 from ...core.storage.objects.staging import Shot, Staging, write_edited
 from ...core.storage.world import LAST_FINISHED, World
-from ...core.types import Array, PointCloud
+from ...core.types import Array
 from ..scene import cameras, clean_data, display, edits
 from ..scene.light import shadows
 from ..scene.members import add_member, hand_over, root_of
 from ..scene.objects import bodies, ground, own_objects, stand_ins, tracking
-from ..scene.objects.moved_points import add_modifier
 from ..scene.photographs.loading import dress_lands, dress_points
 from ..scene.point_objects import (
     SLOT,
     SOURCE,
+    Attributes,
     attribute_values,
+    attributes_of,
     cloud_of,
+    empty_points,
     parts_held,
     set_attribute,
     sources_by_part,
@@ -43,7 +45,6 @@ from ..scene.world_links import (
     stop_ids_of,
     world_of,
 )
-from ..scene.world_objects import displayed_points
 from .jobs import status
 from .worker import WorkerJob, push_undo
 
@@ -247,22 +248,56 @@ def is_assembled(collection: Any) -> bool:
     return any(m[REVISION] == _revision(world_of(collection)) for m in objects_of(collection, "assembled"))
 
 
-def assemble(collection: Any) -> None:
-    world = world_of(collection)
-    parts = [member for member in display.point_members(collection) if member[ROLE] == "part"]
-    depth = np.concatenate([attribute_values(part.data, display.DEPTH, "value", 1) for part in parts])
-    clouds = [moved_points(cloud_of(part), bodies.matrix_in(part, root_of(collection))) for part in parts]
-    data = displayed_points("Assembled World", PointCloud.join(clouds), depth)
-    slots = [world.finished_parts().index(part[PART]) for part in parts]
-    set_attribute(data, SLOT, "INT", "value", np.repeat(np.array(slots, np.int32), list(map(len, clouds))))
-    sources = np.concatenate([sources_by_part(part)[part[PART]][1] for part in parts])
-    set_attribute(data, SOURCE, "INT", "value", sources)
-    for old in objects_of(collection, "assembled"):
-        hand_over(old)
-    member = add_member(collection, "assembled", data.name, data)
-    member[REVISION], member[HELD] = _revision(world), " ".join(world.finished_parts())
-    add_modifier(member, world)
-    dress_points(collection)
+class AssembleJob(_SceneJob):
+    """It joins the parts' points, as they are now, into one object."""
+
+    tells_of_its_end = False
+
+    def __init__(self, scene: Any, collection: Any) -> None:
+        super().__init__("One Object", scene, collection)
+
+    def _parts(self) -> list[Any]:
+        return [member for member in display.point_members(self.collection) if member[ROLE] == "part"]
+
+    def _read(self, member: Any, world: World) -> Attributes:
+        cloud = moved_points(cloud_of(member), bodies.matrix_in(member, root_of(self.collection)))
+        slot = world.finished_parts().index(member[PART])
+        return attributes_of(cloud) | {
+            (display.DEPTH, "FLOAT", "value"): attribute_values(member.data, display.DEPTH, "value", 1),
+            (SLOT, "INT", "value"): np.full(len(cloud), slot, np.int32),
+            (SOURCE, "INT", "value"): sources_by_part(member)[member[PART]][1],
+        }
+
+    def steps(self) -> Iterator[None]:
+        world, parts = world_of(self.collection), [member.session_uid for member in self._parts()]
+        read: list[Attributes] = []
+        for uid in parts:
+            self.stage, self.fraction = "Joining the parts", len(read) / (len(parts) + 1)
+            read.append(self._read(_still(self._parts(), uid), world))
+            yield
+        uid = empty_points("Assembled World", sum(len(one[SLOT, "INT", "value"]) for one in read)).session_uid
+        for key in list(read[0]):
+            yield
+            set_attribute(
+                _still(bpy.data.pointclouds, uid), *key, np.concatenate([one.pop(key) for one in read])
+            )
+        yield
+        collection, data = self.collection, _still(bpy.data.pointclouds, uid)
+        for old in objects_of(collection, "assembled"):
+            hand_over(old)
+        member = add_member(collection, "assembled", data.name, data)
+        member[REVISION], member[HELD] = _revision(world), " ".join(world.finished_parts())
+        dress_points(collection)
+        display.show_form(collection, "assembled")
+        display.update(self.scene)
+        tracking.sync(collection, world)
+        push_undo(self.title)
+
+
+def _still(blocks: Sequence[Any], session_uid: int) -> Any:
+    if not (block := next((block for block in blocks if block.session_uid == session_uid), None)):
+        raise UserError("The points changed while they were being joined.", "Press One Object again.")
+    return block
 
 
 def has_mesh(collection: Any) -> bool:

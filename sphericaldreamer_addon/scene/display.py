@@ -1,6 +1,7 @@
 """What the viewport shows of a world's points. A modifier does it, so renders still get every point."""
 
 import math
+from itertools import islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -30,9 +31,7 @@ _SETTINGS = ("Eye X", "Eye Y", "Eye Z", "Forward X", "Forward Y", "Forward Z", "
 _CHOICES = ("Look", *(kind.name for kind in Layer))
 _DEPTH_COLOURS = ((1, 0.9, 0.3, 1), (0.9, 0.15, 0.03, 1), (0.25, 0.01, 0.25, 1), (0.005, 0.005, 0.05, 1))
 
-_samples: dict[
-    int, tuple[object, Array, Array]
-] = {}  # By the points' session_uid: a stamp, positions, radii.
+_samples: dict[int, tuple[object, Array, Array]] = {}  # By session_uid: a stamp, positions and radii.
 
 
 def _colour(nodes: Nodes, layer: Any, look: Any) -> Any:
@@ -154,11 +153,12 @@ class _Wanted(NamedTuple):
 
     def staleness(self) -> float:
         """Return by what share of its points the object as it is drawn differs from this."""
-        now = [socket.default_value for socket in self.sockets()]
-        if tuple(now[len(_SETTINGS) :]) != self.choices or (now[7] < 1) != (self.focus.least < 1):
+        now = (socket.default_value for socket in self.sockets())
+        was = Viewer(tuple(islice(now, 3)), tuple(islice(now, 3)), next(now))
+        focus, choices, sample = Focus(next(now), next(now)), tuple(now), _sample(self.member)
+        if choices != self.choices or (focus.least < 1) != (self.focus.least < 1):
             return math.inf
-        sample, was = _sample(self.member), Viewer(tuple(now[:3]), tuple(now[3:6]), now[6])
-        old, new = Focus(*now[7:9]).shares(was.sizes(*sample)), self.focus.shares(self.viewer.sizes(*sample))
+        old, new = focus.shares(was.sizes(*sample)), self.focus.shares(self.viewer.sizes(*sample))
         return float(np.abs(new - old).sum() / new.sum())
 
     def write(self) -> None:

@@ -19,6 +19,8 @@ OWNER, HEALED = "moved_object", "healed_colour"  # What the modifier for changed
 _LINEAR = to_linear(np.arange(256))
 _MATERIAL_TAG = "sphericaldreamer_points"
 
+Attributes = dict[tuple[str, str, str], Array]  # By the name, kind and field that `set_attribute` takes.
+
 
 def point_material() -> Any:
     for material in bpy.data.materials:
@@ -114,16 +116,29 @@ def sources_by_part(member: Any) -> dict[str, tuple[Array, Array]]:
     return {part: (which := np.flatnonzero(slots == slot), sources[which]) for slot, part in enumerate(parts)}
 
 
-def point_data(name: str, cloud: PointCloud) -> Any:
-    """Make a point-cloud data block with position, radius, colour and layer."""
-    points = _blank_points(name, len(cloud))
+def attributes_of(cloud: PointCloud) -> Attributes:
     colours = np.ones((len(cloud), 4), np.float32)
     for channel in range(3):  # NumPy is slow along rows of three.
         colours[:, channel] = _LINEAR.take(cloud.colours[:, channel])
-    set_attribute(points, "position", "FLOAT_VECTOR", "vector", cloud.positions)
-    set_attribute(points, "radius", "FLOAT", "value", cloud.radii)
-    set_attribute(points, COLOUR, "FLOAT_COLOR", "color", colours)
-    set_attribute(points, LAYER, "INT", "value", cloud.layers.astype(np.int32))
+    return {
+        ("position", "FLOAT_VECTOR", "vector"): cloud.positions,
+        ("radius", "FLOAT", "value"): cloud.radii,
+        (COLOUR, "FLOAT_COLOR", "color"): colours,
+        (LAYER, "INT", "value"): cloud.layers.astype(np.int32),
+    }
+
+
+def empty_points(name: str, count: int) -> Any:
+    """Make a point-cloud data block that waits for its attributes."""
+    points = _blank_points(name, count)
     points.materials.append(point_material())
+    return points
+
+
+def point_data(name: str, cloud: PointCloud) -> Any:
+    """Make a point-cloud data block with position, radius, colour and layer."""
+    points = empty_points(name, len(cloud))
+    for key, values in attributes_of(cloud).items():
+        set_attribute(points, *key, values)
     points.update_tag()
     return points

@@ -11,7 +11,6 @@ from ...core.errors import UserError
 from ...core.geometry.projection import lengths
 from ...core.storage.ply import read_points
 from ...core.storage.world import FORMAT, ROUGH, World
-from ...core.types import Array, PointCloud
 from . import display, edits, floor, older_files
 from .cameras import follow_world
 from .members import add_member, remove_members, root_of
@@ -48,16 +47,11 @@ def new_collection(scene: Any, world: World, location: Any = None, name: str = "
     return collection
 
 
-def displayed_points(name: str, cloud: PointCloud, depth: Array) -> Any:
-    data = point_data(name, cloud)
-    set_attribute(data, display.DEPTH, "FLOAT", "value", depth)
-    return data
-
-
 def _part_data(world: World, part: str) -> Any:
     cloud = world.stored_points(part)
     vectors = np.subtract(cloud.positions, world.eye_of(part).astype(np.float32), order="F")
-    data = displayed_points(part_label(part), cloud, lengths(vectors))
+    data = point_data(part_label(part), cloud)
+    set_attribute(data, display.DEPTH, "FLOAT", "value", lengths(vectors))
     set_attribute(data, SOURCE, "INT", "value", np.arange(len(cloud), dtype=np.int32))
     edits.mark_as_loaded(data)
     return data

@@ -5,6 +5,7 @@ from dataclasses import replace
 from types import MethodType, SimpleNamespace
 
 import bpy
+import numpy as np
 import pytest
 from addon.lit_world import core
 
@@ -231,3 +232,22 @@ def test_take_back_lists_an_earlier_redo_and_a_placing_beside_the_last_change(
         assert f"{command} {world.folder} --sphere{option}" in (project / "words").read_text()
     with pytest.raises(RuntimeError, match="no change 'scale 1'"):
         bpy.ops.sphericaldreamer.take_back(change="scale 1")
+
+
+def test_the_viewport_draws_all_that_is_near_and_in_sight_within_its_budget(addon, project):
+    def near_and_all(members):
+        rays = np.concatenate([addon.values(member) for member in members]) - addon.world.stations[0]
+        metres = np.linalg.norm(rays, axis=1)
+        return ((rays[:, 0] < -0.85 * metres) & (metres < 6)).sum(), len(rays)
+
+    def drawn():
+        depsgraph = bpy.context.evaluated_depsgraph_get()
+        return near_and_all([member.evaluated_get(depsgraph) for member in addon.objects()])
+
+    addon.root.location, addon.root.rotation_euler.z = (30, -10, 2), np.pi / 2
+    near, count = near_and_all(addon.objects())
+    addon.settings.point_budget = 0.2 * count / 1e6
+    assert drawn()[0] < 0.3 * near
+    behind = addon.display.Viewer((30, -10, 3.7), (0, -1, 0), 0.8)
+    steps = sum(addon.display.refocus(bpy.context.scene, behind) for _ in range(5))
+    assert steps <= 3 and drawn()[0] == near and drawn()[1] == pytest.approx(0.2 * count, rel=0.15)
