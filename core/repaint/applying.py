@@ -48,7 +48,8 @@ class Scene:
         self.before = self._look()
         if not (shown := self.lasso.inside & (self.before.sheet >= 0)).any():
             raise MissError("There is nothing in the lasso but sky.", "Circle land, or a thing on it.")
-        self.distance = float(np.median(self.before.depth[shown]))
+        core = shown & self.lasso.core
+        self.distance = float(np.median(self.before.depth[core if core.any() else shown]))
         seen = np.array(self.parts)[self.before.sheet[shown]].tolist()
         self.main_part = max(parts, key=seen.count)
         middle = np.median(self.lasso.surface(self.before, shown), axis=0)

@@ -56,9 +56,11 @@ def crop(sheet: Sheet, wanted: Array) -> tuple[Sheet, tuple[slice, slice]]:
     cells, texels = (
         (slice(k * top, k * (top + height)), slice(k * left, k * (left + width))) for k in (1, sheet.fineness)
     )
-    grids = sheet.positions[cells], sheet.colour[cells], wanted[cells]
+    positions, colour, mask = (
+        np.ascontiguousarray(grid[cells]) for grid in (sheet.positions, sheet.colour, wanted)
+    )
     texture = None if sheet.texture is None else np.ascontiguousarray(sheet.texture[texels])
-    return Sheet(sheet.name, sheet.layer, *map(np.ascontiguousarray, grids), texture), texels
+    return Sheet(sheet.name, sheet.layer, positions, colour, mask, texture), texels
 
 
 def reaching(sheet: Sheet, normals: Array, offsets: Array) -> Array:
@@ -70,7 +72,7 @@ def reaching(sheet: Sheet, normals: Array, offsets: Array) -> Array:
     return cv2.dilate(np.pad(quads, (0, 1)).view(np.uint8), np.ones((2, 2), np.uint8)) > 0
 
 
-def nearest_points(column: Array, row: Array, radii: Array, distance: Array, shape: tuple[int, int]) -> Array:
+def nearest_points(column: Array, row: Array, radii: Array, distance: Array, shape: tuple[int, ...]) -> Array:
     """Return for each pixel the index of the disc that it shows, or -1. Radii are in pixels."""
     column, row = np.rint(column).astype(np.int32), np.rint(row).astype(np.int32)
     shown = np.flatnonzero((column >= 0) & (column < shape[1]) & (row >= 0) & (row < shape[0]))

@@ -23,7 +23,7 @@ class RepaintOptions:
     meant: float = 0.4  # The share of the lasso's core from which things are what was meant, and not land.
     upright: float = 0.05  # The pull of the land above and below a lasso, against that beside it.
     shadow: float = 1.0  # m round the foot of an erased thing in which the land is composed again.
-    moved_away: float = 1.3  # Times as far or as near as at first, from which a stroke has lost its subject.
+    moved_away: float = 1.2  # Times as far or as near as at first, from which a stroke has lost its subject.
     level: float = 0.7  # The upward part of a normal, from which land is ground.
     bank: float = 0.5  # Of the radius of flattened ground: the slope at its edge.
     flat: float = 0.3  # Of its width: the height of land that is composed from above.
@@ -44,7 +44,7 @@ class RepaintOptions:
     seam_cost: float = 10.0  # Of a seam between two pieces.
     neighbours: int = 3  # The parts nearest to a stroke, from which it is composed.
     coarseness: float = 2.0  # Times as far apart as on the path, that points may look from a stroke's eye.
-    touched: float = 0.01  # Of their distance: the size of the balls that cover what a stroke has changed.
+    touched: int = 512  # Pixels round a panorama. Balls as fine as those cover what a stroke has changed.
 
 
 OPTIONS = RepaintOptions()

@@ -46,11 +46,11 @@ def _pieces(
         .astype(int)
         .clip(-reach, reach)
     )
-    at = tuple((shifts + reach + (rows.min(), columns.min())).T)
-    sources = sliding_window_view(np.pad(features, ((reach,) * 2,) * 2 + ((0, 0),)), size, (0, 1))[at]
-    unusable = sliding_window_view(np.pad(~ndimage.binary_erosion(known), reach, constant_values=True), size)[
-        at
-    ]
+    top, left = (shifts + reach + (rows.min(), columns.min())).T
+    padded = np.pad(features, ((reach, reach), (reach, reach), (0, 0))).transpose(2, 0, 1)
+    sources = sliding_window_view(padded, (len(padded), *size))[0, top, left]
+    barred = np.pad(np.logical_not(ndimage.binary_erosion(known)), reach, constant_values=True)
+    unusable = sliding_window_view(barred, size)[top, left]
     guess, inside = harmonic(features, known, upright)[box].transpose(2, 0, 1), hole[box]
     weight = np.where(inside, OPTIONS.guessed, known[box]).astype(np.float32)
 
@@ -94,7 +94,7 @@ def quilted(picture: Array, known: Array, hole: Array, guide: Array, upright: fl
         total, weights = total + weight[..., None] * piece, weights + weight
     copied = total / weights[..., None]
     # The pieces take on the light of this place, as it is at the border.
-    step = cv2.GaussianBlur(_small(light - copied) * sure[..., None], (0, 0), 1)
+    step = cv2.GaussianBlur(np.where(sure[..., None], _small(light - copied), 0), (0, 0), 1)
     step /= cv2.GaussianBlur(sure.astype(np.float32), (0, 0), 1)[..., None] + 1e-6
     tint = harmonic(step.clip(-OPTIONS.most_tint, OPTIONS.most_tint), sure)
     return to_bytes(np.exp(copied + cv2.resize(tint, (side, side))) - BLACK)

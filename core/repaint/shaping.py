@@ -134,7 +134,7 @@ class Terrace:
 
     def rise(self, points: Array) -> Array:
         """Return the metres by which the land at (N, 3) positions moves up."""
-        left, low, right, high = self.outline.bounds
+        left, low, right, high = shapely.bounds(self.outline)
         x, y, z = points.T
         near = np.flatnonzero(
             (x > left) & (x < right) & (y > low) & (y < high) & (abs(z - self.height) < self.span)

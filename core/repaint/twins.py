@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from ..geometry.healing import texel_positions
 from ..geometry.resampling import Eyes, resample
-from ..geometry.tiles import quads_of
+from ..geometry.tiles import corners_of, quads_of
 from ..route.frames import point_of
 from ..route.roaming import Roaming
 from ..storage.atomic import link_file
@@ -23,14 +23,13 @@ from .lasso import crop, reaching
 from .options import OPTIONS
 
 
-def _changed(was: Sheet | None, now: Sheet) -> Array:
-    """Return the (N, 3) places at which a sheet differs, as they were and as they are."""
+def _changed(was: Sheet | None, now: Sheet) -> list[Sheet]:
+    """Return the quads in which a sheet differs, as they were and as they are."""
     if was is None:
-        return now.positions[now.mask]
-    differs = (was.mask != now.mask) | ((was.positions != now.positions) | (was.colour != now.colour)).any(
-        axis=2
-    )
-    return np.vstack([was.positions[differs & was.mask], now.positions[differs & now.mask]])
+        return [now]
+    differs = (was.mask != now.mask) | ((was.positions != now.positions) | (was.colour != now.colour)).any(axis=2)
+    near = corners_of(~quads_of(~differs))
+    return [crop(sheet, near & sheet.mask)[0] for sheet in (was, now) if quads_of(near & sheet.mask).any()]
 
 
 def _points(world: World, part: str, sheet: Sheet, eye: Array) -> PointCloud:
@@ -104,11 +103,12 @@ def store_twin(
     changed = {sheet.name: sheet for sheet in after if sheet is not old.get(sheet.name)}
     stored, things = world.stored_points(part), listed_objects(world, source)
     spans = {thing.sheet: thing.points for thing in things}
-    places = {name: _changed(old.get(name), sheet) for name, sheet in changed.items()}
+    pieces = {name: _changed(old.get(name), sheet) for name, sheet in changed.items()}
     left = [sheet for sheet in after if quads_of(sheet.mask).any()]
 
     # The land's points do not say which sheet they are from, so all in a box round the change are replaced.
-    on_land = np.vstack([np.zeros((0, 3), np.float32), *(places[name] for name in places.keys() - spans)])
+    places = (piece.positions[piece.mask] for name in pieces.keys() - spans for piece in pieces[name])
+    on_land = np.vstack([np.zeros((0, 3), np.float32), *places])
     stays, fresh = np.ones(len(stored), bool), [PointCloud.none()]
     if len(on_land):
         slack = OPTIONS.thickness / 3 + OPTIONS.slack / 5 * np.abs(on_land - eye).max()
@@ -147,19 +147,11 @@ def store_twin(
     pairs = [(old[sheet.name], sheet) for sheet in left if sheet.name in old]
     write_bare(world, folder, _marks(world, source, listed, pairs, rows, land))
     pack_points(world.file(folder, POINTS), move.carry(PointCloud.join(clouds)))
-    touched = [_sample(np.vstack(list(places.values())), eye), world.touched_points(part)]
+    eyes = np.array([eye, world.eye_of(part)], np.float32)
+    touched = [resample(piece, eyes, OPTIONS.touched) for own in pieces.values() for piece in own]
+    touched = [replace(cloud, radii=2 * cloud.radii) for cloud in touched]  # A photograph shows its rim too.
+    touched.append(world.touched_points(part))
     pack_points(world.file(folder, TOUCHED), move.carry(PointCloud.join(touched)))
     written = [move.carry(sheet) for sheet in left if sheet.name in changed]
     same = [sheet for sheet in left if sheet.name not in changed]
     rewrite_sheets(world, source, folder, written, same, [thing.carried(move) for thing in listed])
-
-
-def _sample(places: Array, eye: Array) -> PointCloud:
-    """Return balls that cover the places: one for each cell of a grid that any lies in."""
-    cell = np.float32(
-        max(OPTIONS.touched * np.median(np.abs(places - eye).max(axis=1)), 1e-3) if len(places) else 1
-    )
-    cells = np.floor(places / cell).astype(np.int64)
-    centres = places[np.unique(cells @ (2**42, 2**21, 1), return_index=True)[1]]
-    blank = np.zeros((len(centres), 3), np.uint8)
-    return PointCloud(centres, blank, np.full(len(centres), cell, np.float32), blank[:, 0].copy())

@@ -37,7 +37,7 @@ class _Work(NamedTuple):
     edited: dict[str, str]  # The names of point objects, and their checksums.
     reworked: list[str]  # Parts that may have changed anywhere.
     hidden: list[str]  # Objects that are hidden or reworked.
-    objects: str
+    stored: str  # The changed objects and the strokes.
 
 
 def forget_changed(depsgraph: Any) -> None:
@@ -96,7 +96,8 @@ def _work(collection: Any, world: World) -> _Work | None:
     edited = {
         member.name: _changes(member) for member in holders if member not in reworked and _changes(member)
     }
-    return _Work(edited, [part for member in reworked for part in parts_held(member)], hidden, repr(changes))
+    stored = repr(changes) + repr(world.repainted) * bool(world.repainted)
+    return _Work(edited, [part for member in reworked for part in parts_held(member)], hidden, stored)
 
 
 def _points(world: World, work: _Work) -> Iterator[PointCloud]:
