@@ -45,9 +45,9 @@ class Stroke:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Stroke":
         outline = tuple((x, y) for x, y in numbers_from(data["outline"], -1, 2).tolist())
-        if data["kind"] not in KINDS or len(outline) < 3 or int(data["seed"]) < 0:
-            raise ValueError("a stroke has no known kind, outline or seed")
         yaw, pitch, distance = numbers_from([data["yaw"], data["pitch"], data["distance"]], 3).tolist()
+        if data["kind"] not in KINDS or len(set(outline)) < 3 or int(data["seed"]) < 0 or distance <= 0:
+            raise ValueError("a stroke has no known kind, outline, seed or distance")
         prompt, owner, picture = (str(data[name]) for name in ("prompt", "owner", "picture"))
         pose = point_of(numbers_from(data["eye"], 3)), yaw, pitch
         parts = tuple(map(str, data["parts"]))

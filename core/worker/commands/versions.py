@@ -118,12 +118,13 @@ class Undo(StopsCommand):
 
     def run(self, arguments: Namespace, reporter: Reporter) -> None:
         world = open_world(arguments.folder)
+        is_resumed = stopped_change(world) or world.past.is_undoing
         if arguments.forget:
             with claimed(world.folder):
                 world = open_world(world.folder)  # Another job may have changed it until now.
                 world.announce = lambda message: reporter.emit("note", message=message)
                 forget(world)
-        elif (last := without_stopped_change(world).past.last) and last.stroke and not stopped_change(world):
+        elif (last := without_stopped_change(world).past.last) and last.stroke and not is_resumed:
             with changing_strokes(world.folder, reporter) as now:
                 if now.past.last != last:
                     raise UserError(f"Another job has changed {world.folder} meanwhile.", "Run this again.")
