@@ -21,9 +21,8 @@ from .lasso import Lasso, Look, MissError, is_thing
 from .options import OPTIONS
 from .shaping import Terrace, patch_for, pressed_back, without_things
 
-Painting = Callable[
-    [Callable[[], tuple[Array, Array]]], Array
-]  # Gives a panorama, and may ask for one with a hole.
+Unpainted = Callable[[], tuple[Array, Array]]  # Makes a panorama and its hole.
+Painting = Callable[[Unpainted], Array]
 
 
 def parts_along(world: World, lasso: Lasso) -> list[str]:
@@ -32,6 +31,10 @@ def parts_along(world: World, lasso: Lasso) -> list[str]:
     eyes = np.array([world.eye_of(part) for part in parts], np.float32)
     away = distance_to_line(eyes, ray) + lengths(eyes - lasso.eye) / 2
     return [parts[k] for k in sorted(np.argsort(away, kind="stable")[: OPTIONS.searched])]
+
+
+def _wholly(points: Array) -> Array:
+    return np.ones(len(points), np.float32)
 
 
 class Scene:
@@ -84,27 +87,23 @@ class Scene:
         patches = patch_for(name, lasso, self.before, land, self._look())
         self.sheets += patches
         self.parts += [self.main_part] * len(patches)
-        return (
-            np.vstack([np.zeros((0, 3)), *gone, *(one.positions[one.mask] for one in patches)])
-            if are_meant
-            else None
-        )
+        gone += [patch.positions[patch.mask] for patch in patches]
+        return np.vstack([np.zeros((0, 3)), *gone]) if are_meant else None
 
     def _share(self, look: Look, gone: Array | None) -> Share:
+        """If places are `gone`, land far from them is sound as it is."""
         tree = None if gone is None else KDTree(gone[:: len(gone) // 2000 + 1])
 
         def share(points: Array) -> Array:
             shares = self.lasso.at(self.lasso.share, points) * self.lasso.shows(look, points)
-            if (
-                tree is not None and (own := shares > 0).any()
-            ):  # Land far behind an erased thing is sound as it is.
+            if tree is not None and (own := shares > 0).any():
                 away = np.asarray(tree.query(points[own], distance_upper_bound=OPTIONS.shadow)[0])
                 shares[own] *= wrapped.smoothstep(away, OPTIONS.shadow, OPTIONS.shadow * 0.8)
             return shares
 
         return share
 
-    def _compose(self, gone: Array | None = None) -> None:
+    def _compose(self, gone: Array | None = None, patch: str = "") -> None:
         lasso, look = self.lasso, self._look(land_only=True)
         share = self._share(look, gone)
         circled = look.points.select(share(look.points.positions) > 0)
@@ -118,17 +117,16 @@ class Scene:
         }
         for index, sheet in enumerate(self.sheets):
             if canvases and not is_thing(sheet):
-                self.sheets[index] = canvases[is_mixed and sheet.layer == Layer.GROUND].onto(
-                    sheet, lasso, share
-                )
+                canvas = canvases[is_mixed and sheet.layer == Layer.GROUND]
+                # A new patch has no picture yet, also where the eye does not see it.
+                self.sheets[index] = canvas.onto(sheet, lasso, _wholly if sheet.name == patch else share)
 
     def _paint(self, painting: Painting) -> None:
         world, lasso, share = self.world, self.lasso, self._share(self.before, None)
 
         def unpainted() -> tuple[Array, Array]:
-            circled = self.before.points.select(share(self.before.points.positions) > 0)
             sky = wrapped.resize(Skies(world).at(lasso.eye), world.spec.geometry_width)
-            return to_be_painted(lasso.eye, circled, map(world.points, self.stored), sky, self.stroke.seed)
+            return to_be_painted(lasso, map(world.points, self.stored), sky, self.stroke.seed)
 
         picture = painting(unpainted)
         canvas = Canvas(Camera(self.stroke.eye, picture.shape[1], len(picture)), picture)
@@ -140,7 +138,7 @@ class Scene:
         if kind == FLATTEN:
             self.sheets = list(map(Terrace.within(self.lasso, self._look(land_only=True)).under, self.sheets))
         elif kind == ERASE:
-            self._compose(self._erase(name))
+            self._compose(self._erase(name), name)
         elif kind == PAINT:
             self._paint(painting)
         else:  # Plants on cards were composed too, so they go with the old picture.

@@ -10,7 +10,14 @@ from ..geometry import wrapped
 from ..geometry.colour import to_bytes
 from ..geometry.healing import texel_positions
 from ..geometry.patch_fill import fill_with_patches
-from ..geometry.projection import in_view, lengths, panorama_pixels, perspective_pixels
+from ..geometry.projection import (
+    in_view,
+    lengths,
+    panorama_pixels,
+    panorama_rays,
+    perspective_pixels,
+    pixel_indices,
+)
 from ..types import Array, Camera, Layer, PointCloud, Sheet
 from .lasso import Lasso, crop, nearest_points, seen_by
 from .options import OPTIONS
@@ -112,18 +119,14 @@ def composed(
     return Canvas(camera, quilted(_colours_of(cloud, which), known, hole, guide, upright, seed))
 
 
-def to_be_painted(
-    eye: Array, circled: PointCloud, around: Iterable[PointCloud], sky: Array, seed: int
-) -> tuple[Array, Array]:
+def to_be_painted(lasso: Lasso, around: Iterable[PointCloud], sky: Array, seed: int) -> tuple[Array, Array]:
     """Return a panorama of the `sky`'s size for a model, and its hole, which holds the weight-free fill."""
-    width = sky.shape[1]
-
-    def seen(cloud: PointCloud) -> Array:
-        vectors = cloud.positions - eye
-        column, row = panorama_pixels(vectors, width)
-        radii = cloud.radii / np.maximum(lengths(vectors[:, :2]), 1e-3) * (width / (2 * np.pi))
-        return nearest_points(column.clip(0, width - 1), row, radii, lengths(vectors), sky.shape[:2])
-
-    which = seen(cloud := PointCloud.join(list(around)))
-    hole = wrapped.across_seam(lambda mask: _closed(mask, 4), seen(circled) >= 0, 8)
+    cloud, width = PointCloud.join(list(around)), sky.shape[1]
+    vectors = cloud.positions - lasso.eye
+    column, row = panorama_pixels(vectors, width)
+    radii = cloud.radii / np.maximum(lengths(vectors[:, :2]), 1e-3) * (width / (2 * np.pi))
+    which = nearest_points(column.clip(0, width - 1), row, radii, lengths(vectors), sky.shape[:2])
+    hole = lasso.at(lasso.share, lasso.eye + panorama_rays(width)) > 0
+    hole.flat[pixel_indices(lasso.rays[lasso.inside], width)] = True  # It may be smaller than a pixel.
+    hole = wrapped.dilate(hole, 2)
     return fill_with_patches(wrapped.choose(which >= 0, _colours_of(cloud, which), sky), hole, seed), hole

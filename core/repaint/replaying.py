@@ -21,7 +21,7 @@ from ..storage.refinements import own_folder
 from ..storage.steps import file_hash, key_of
 from ..storage.world import POINTS, REPAINTED, Repainted, World, is_join, number_of
 from ..types import Array, Fill, Sheet
-from .applying import Scene, parts_along
+from .applying import Scene, Unpainted, parts_along
 from .lasso import Lasso, MissError
 from .options import OPTIONS
 from .twins import link_twin, store_twin
@@ -43,9 +43,7 @@ def _picture_of(world: World, part: str) -> str:
     return key_of(subjects, world.spec.join_seed(number_of(part)) if is_join(part) else None)
 
 
-def _painting(
-    world: World, stroke: Stroke, inpainter: Inpainter | None, unpainted: Callable[[], tuple[Array, Array]]
-) -> Array:
+def _painting(world: World, stroke: Stroke, inpainter: Inpainter | None, unpainted: Unpainted) -> Array:
     """A model paints once. Its picture is kept in the stroke's own axes, so that no later change needs it."""
     path, yaw = painting_file(world, stroke), world_from_stroke(world, world.owned()[stroke.owner]).yaw
     if not path.is_file():

@@ -58,7 +58,7 @@ def without_things(sheet: Sheet, lasso: Lasso, look: Look, index: int) -> Sheet:
 
 
 def _spanned(lasso: Lasso, land: Look) -> tuple[Array, Array]:
-    """Continue the land through the lasso. Return its depth, and where there would be only sky.
+    """Continue the land through the lasso. Return its depth, or 0 if it ends, and where there is sky.
 
     It goes mostly along the rows, where ground and the wall behind it each stay as they are.
     """
@@ -66,7 +66,7 @@ def _spanned(lasso: Lasso, land: Look) -> tuple[Array, Array]:
     # Inverse depth along the axis is linear across a plane.
     values = np.dstack([1 / (land.depth * cosine), land.sheet >= 0])
     inverse, share = harmonic(values, ~lasso.inside, OPTIONS.upright).transpose(2, 0, 1)
-    depth = np.maximum(share, 1e-6) / np.maximum(inverse * cosine, 1e-9)
+    depth = np.where(share < 0.5, 0, share / np.maximum(inverse * cosine, 1e-9))
     return depth.astype(np.float32), (share < 0.5) & (lasso.rays[..., 2] > 0)
 
 
@@ -96,11 +96,13 @@ def pressed_back(sheets: Sequence[Sheet], lasso: Lasso, land: Look) -> list[Shee
 
 def patch_for(name: str, lasso: Lasso, before: Look, land: Look, after: Look) -> list[Sheet]:
     """Close what the eye now sees through, where the land round it says that there is no sky."""
-    depth, is_sky = _spanned(lasso, land)
-    opened = lasso.inside & (before.sheet >= 0) & (after.sheet < 0) & ~is_sky & (depth > 0)
-    if not opened.any() or not (land.sheet >= 0)[~lasso.inside].any():
+    depth = _spanned(lasso, land)[0]
+    opened = lasso.inside & (before.sheet >= 0) & (after.sheet < 0) & (depth > 0)
+    if not opened.any():
         return []
-    mask = corners_of(quads_of((cv2.dilate(opened.view(np.uint8), np.ones((9, 9), np.uint8)) > 0) & ~is_sky))
+    mask = corners_of(
+        quads_of((cv2.dilate(opened.view(np.uint8), np.ones((9, 9), np.uint8)) > 0) & (depth > 0))
+    )
     positions = (lasso.eye + lasso.rays * depth[..., None]).astype(np.float32)
     mask &= depth < 2 * np.percentile(depth[opened], 90)
     return [Sheet(name, Layer.BACKGROUND, positions, np.zeros((*mask.shape, 3), np.uint8), mask)]

@@ -27,7 +27,9 @@ def _changed(was: Sheet | None, now: Sheet) -> list[Sheet]:
     """Return the quads in which a sheet differs, as they were and as they are."""
     if was is None:
         return [now]
-    differs = (was.mask != now.mask) | ((was.positions != now.positions) | (was.colour != now.colour)).any(axis=2)
+    differs = (was.mask != now.mask) | ((was.positions != now.positions) | (was.colour != now.colour)).any(
+        axis=2
+    )
     near = corners_of(~quads_of(~differs))
     return [crop(sheet, near & sheet.mask)[0] for sheet in (was, now) if quads_of(near & sheet.mask).any()]
 

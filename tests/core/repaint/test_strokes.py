@@ -46,13 +46,17 @@ def yard():
     return scene.Sheet("surface", Layer.GROUND, positions, colour, positions[..., 2] < 3)
 
 
-@pytest.fixture(scope="module")
-def stored_yard(tmp_path_factory):
-    balls = [(scene.body(foot, f"object-{k:03d}", 0.4), tuple(foot)) for k, foot in enumerate([BALL, OTHER])]
+def stored(folder, land, objects):
     with pytest.MonkeyPatch.context() as patch:
         line = np.array([scene.EYE] * 2, np.float32)
         patch.setattr(scene, "points_of", lambda sheet: resample(sheet, line, 512))
-        return scene.stored_world(tmp_path_factory.mktemp("yard"), [yard()], balls, headings=[0.0])
+        return scene.stored_world(folder, [land], objects, headings=[0.0])
+
+
+@pytest.fixture(scope="module")
+def stored_yard(tmp_path_factory):
+    balls = [(scene.body(foot, f"object-{k:03d}", 0.4), tuple(foot)) for k, foot in enumerate([BALL, OTHER])]
+    return stored(tmp_path_factory.mktemp("yard"), yard(), balls)
 
 
 @pytest.fixture(autouse=True)
@@ -117,6 +121,20 @@ def test_an_erased_thing_is_gone_from_every_side_with_no_hole(folder, lasso, pla
     behind = [cloud.select(cloud.positions[:, :2] @ place[:2] < 0) for cloud in (before, after)]
     assert all(map(np.array_equal, *(vars(cloud).values() for cloud in behind)))
     assert files(folder, "spheres") == generated
+
+
+def test_land_that_was_never_seen_behind_an_erased_thing_is_patched(tmp_path):
+    ball, floor = scene.body(BALL, radius=0.4), yard()
+    to_ball = np.add(BALL, (0, 0, 0.4)) - scene.EYE
+    is_hidden = lengths(np.cross(scene.RAYS[::2, ::2], to_ball)) < 0.4
+    floor = replace(floor, mask=floor.mask & ~(is_hidden & (floor.positions[..., 1] > 0)))
+    folder = stored(tmp_path, floor, [(ball, tuple(BALL))]).folder
+    behind = np.array([0, 5.3, 0])
+    above = looking(np.add(behind, (0.1, 0, 2)), behind)
+    assert is_open(cloud_of(folder), above)
+    done("repaint", folder, *ROUND_BALL)
+    cloud = cloud_of(folder)
+    assert not is_open(cloud, above) and cloud.colours[near(cloud.positions, behind, 1.5), 1].min() > 40
 
 
 def test_the_other_objects_can_still_be_moved_and_the_export_has_the_stroke(folder, tmp_path):
