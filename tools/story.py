@@ -29,6 +29,7 @@ FRAMES, CRANE = 3, (1.5, 4.5)  # The shot rises so many metres over the ground.
 LENS = 20.0  # mm
 GLANCE, RAISED = 40.0, 5.0  # Degrees: the view of a kept thing is so wide, and so far above the horizon.
 ALIKE = 0.6  # The least correlation of that view with the photograph.
+SPOT, LASSO = (0.0, 1.2, -1.7), 0.5  # m from a join's eye to what is repainted, and round that.
 AIM = 1.5  # Degrees by which a click may miss.
 ABOVE, ACROSS, PIXELS = 1.5, 4.0, 48  # The view of the cube's shadow: m over the ground, m and pixels wide.
 SHADE = 0.85  # Of a pixel's brightness without the cube, below which it is in shadow.
@@ -64,7 +65,8 @@ class Story:
         self.hands: Callable[[str, dict[str, Any]], Steps] | None = None
         self.wishes: list[Wish] = []
         self.crane: list[Any] = []
-        self.bush = self.rock = self.pressed = ""
+        self.spots: list[Any] = []  # Pictures of what is repainted, before and after.
+        self.bush = self.rock = self.pressed = self.repainted = ""
         self.places: dict[str, Vector] = {}
         # The longest that each button held the interface at a time, by the clock and by the processor.
         self.held: dict[str, Any] = defaultdict(lambda: np.zeros(2))
@@ -197,6 +199,30 @@ class Story:
             print(f"At {degrees:.0f}° from sphere {sphere}, the file and the photograph agree by {alike:.2f}")
             assert alike > ALIKE
 
+    def _spot(self, eye: Any, name: str) -> Any:
+        """The picture's detail within the lasso."""
+        with self._camera(eye) as camera:
+            camera.rotation_euler = Vector(SPOT).to_track_quat("-Z", "Y").to_euler()
+            camera.data.angle = LASSO / Vector(SPOT).length
+            grey = self._grey(f"spot {name}.png").ravel()
+        return grey - grey.mean()
+
+    def repaint(self) -> Steps:
+        self.repainted = join = max(part for part in self.world.parts if part.startswith("joins"))
+        eye = self.world.eye_of(join)
+        before = self._spot(eye, "before")
+        yield from self.click(
+            "repaint", to="compose", eye=eye.tolist(), target=(eye + SPOT).tolist(), radius=LASSO
+        )
+        assert [part for part in self.world.parts if self.world.shown(part) != part] == [join]
+        self.spots = [before, self._spot(eye, "after")]
+
+    def find_the_stroke(self, world: Any) -> None:
+        found = self._spot(world.eye_of(self.repainted), "exported")
+        before, after = (float(np.std(found - spot)) for spot in self.spots)
+        print(f"The file's spot is {after:.3f} off the repainted one, and {before:.3f} off the old")
+        assert after < 0.7 * before
+
     def arrange_objects(self) -> Steps:
         """The nearest object of the first stop is taken for the bush, unless they are named."""
         yield from self.press("show_mesh")
@@ -302,7 +328,7 @@ class Story:
     def export(self) -> Steps:
         """The last part that shows no change is hidden."""
         world, path = self.world, str(self.project / f"{self.folder}.glb")
-        changed = {f"spheres/{sphere:03d}" for sphere, *_ in [(0,), *self.wishes]}
+        changed = {f"spheres/{sphere:03d}" for sphere, *_ in [(0,), *self.wishes]} | {self.repainted}
         hidden = [part for part in world.finished_parts() if part not in changed][-1]
         yield from self.press("hide_part", part=hidden)
         yield from self.click("export", filepath=path, kind="mesh.glb")
@@ -311,10 +337,14 @@ class Story:
         bpy.ops.import_scene.gltf(filepath=path)
         assert "sphere_000" in bpy.data.objects and hidden.replace("s/", "_") not in bpy.data.objects
         self.find_the_changes()
+        for stop, station in enumerate(world.stations):
+            if f"sphere_{stop:03d}" in bpy.data.objects:
+                assert math.dist(bpy.data.objects[f"spawn_{stop:03d}"].location.xy, station[:2]) < 0.01
         camera = bpy.data.objects["camera"]
         assert np.allclose(_poses(camera, 0), self.crane, atol=1e-3)
         assert math.isclose(math.tan(camera.data.angle_y / 2), 36 * 9 / 16 / 2 / LENS, rel_tol=1e-3)
         self.find_what_stays(world)
+        self.find_the_stroke(world)
 
     def move_and_reopen(self) -> Steps:
         self.project = Path(shutil.move(self.project, self.project.with_name("moved prôject")))
@@ -334,6 +364,7 @@ class Story:
         return [
             self.open_world,
             self.choose_what_stays,
+            self.repaint,
             self.arrange_objects,
             self.add_a_cube,
             self.insert_and_remove_a_stop,

@@ -43,10 +43,12 @@ def _cue(name: str, **settings: Any) -> Iterator[None]:
 
 
 def hands(name: str, settings: dict[str, Any]) -> Iterator[None]:
-    """Fill in a dialog's numbers as if they had been used last, and wait for the clicks."""
+    """Fill in a dialog's numbers as if they had been used last, aim the view, and wait for the clicks."""
     last = bpy.context.window_manager.operator_properties_last(f"sphericaldreamer.{name}")
     for field in settings.keys() & {"width", "samples"}:
         setattr(last, field, settings[field])
+    if "eye" in settings:
+        _aim(Vector(settings["eye"]), Vector(settings["target"]))
     yield from _cue(f"click_{name}", **settings)
 
 

@@ -8,6 +8,7 @@ Places without a label are in pixels, for the default layout of Blender 5.2.
 """
 
 import argparse
+import cmath
 import json
 import os
 import shutil
@@ -28,6 +29,7 @@ VIEWPORT, TAB, SIDEBAR, EDITOR = (600, 700), (1137, 370), (865, 100, 1120, 905),
 HEADER, PANORAMA = (0, 45, 1150, 75), (8, 205, 1142, 772)  # Of the Image Editor.
 # The key that is held for each, and the degrees below the horizon at which it is clicked.
 WISHES = {"--thing": ("", -8), "--leave-by": ("ctrl", 17), "--arrive-by": ("shift", 17)}
+LASSO, LASSO_CORNERS = (575, 475, 140), 12  # Its middle, which is the viewport's, and its radius.
 LONGEST_HOLD = 1.0  # s for which a button may keep the interface from answering
 LONG = 3600  # s, for downloads and networks on a slow computer
 
@@ -84,7 +86,6 @@ class Walkthrough:
         self.step_aside()
         while self.children() or self.screen.find("Cancel", SIDEBAR):
             _until(lambda: not self.children(), LONG)
-        self.screen.wait_for("Details", SIDEBAR)
 
     def install(self, extension: Path) -> None:
         screen = self.screen
@@ -189,6 +190,19 @@ class Directing(Walkthrough):
         self.shoot(f"keep-{index}")
         self.screen.xdotool("mousemove", *VIEWPORT, "sleep", 1, "key", "Return", "sleep", 2)
 
+    def click_repaint(self, to: str, **_: object) -> None:
+        for label in ("Stops", "Repaint", to.title()):
+            self.press(label)
+        x, y, radius = LASSO
+        for step in range(LASSO_CORNERS + 1):
+            corner = cmath.rect(radius, 2 * cmath.pi * step / LASSO_CORNERS)
+            self.screen.xdotool("mousemove", round(x + corner.real), round(y + corner.imag))
+            if not step:
+                self.screen.xdotool("mousedown", 1)
+        self.screen.settle()
+        self.screen.save(self.out / "lasso.jpg", EDITOR)
+        self.screen.xdotool("mouseup", 1, "sleep", 2)
+
     def click_render_video(self, **_: object) -> None:
         for label in ("Stops", "Cameras"):
             self.press(label)
@@ -198,7 +212,7 @@ class Directing(Walkthrough):
         self.save_by("Export", "Collider")
 
     def objects(self) -> None:
-        for label in ("Stops", "Objects"):
+        for label in ("Repaint", "Objects"):
             self.press(label)
         self.shoot("objects")
         self.screen.xdotool("mousemove", *VIEWPORT)
