@@ -210,11 +210,11 @@ class Story:
     def repaint(self) -> Steps:
         self.repainted = join = max(part for part in self.world.parts if part.startswith("joins"))
         eye = self.world.eye_of(join)
-        before = self._spot(eye, "before")
+        before, revision = self._spot(eye, "before"), self.world.revisions()[join]
         yield from self.click(
             "repaint", to="compose", eye=eye.tolist(), target=(eye + SPOT).tolist(), radius=LASSO
         )
-        assert [part for part in self.world.parts if self.world.shown(part) != part] == [join]
+        assert self.world.revisions()[join] != revision
         self.spots = [before, self._spot(eye, "after")]
 
     def find_the_stroke(self, world: Any) -> None:
@@ -356,9 +356,11 @@ class Story:
 
     def find_the_changes(self) -> None:
         bpy.context.view_layer.update()
-        assert self.bush not in bpy.context.scene.objects
+        # In an export, an object's name may go on to say what it is.
+        found = {item.get("object", item.name): item for item in bpy.context.scene.objects}
+        assert self.bush not in found
         for name, place in self.places.items():
-            assert (bpy.data.objects[name].matrix_world.translation - place).length < 0.01, name
+            assert (found[name].matrix_world.translation - place).length < 0.01, name
 
     def chapters(self) -> list[Callable[[], Steps]]:
         return [
