@@ -14,15 +14,20 @@ import json
 import tempfile
 from argparse import ArgumentParser
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
+import shapely
+from mathutils import Vector
 from mathutils.bvhtree import BVHTree
+from mathutils.geometry import area_tri, barycentric_transform
 from measuring import export, psnr, repeated
 from sphericaldreamer.core.evaluation.poses import SIDE, VIEW_SAMPLES, view_camera
 from sphericaldreamer.core.export.collision.nodes import COLLIDER
+from sphericaldreamer.core.export.collision.region import BAND, Region
 from sphericaldreamer.core.geometry.colour import to_linear, to_srgb
 from sphericaldreamer.core.geometry.projection import camera_rays
 from sphericaldreamer.core.geometry.wrapped import sample
@@ -40,6 +45,7 @@ SHARES = (0, 0.25, 0.5, 1)  # Of the tour. With three stops, those are the stati
 TURNS = (0, 120, 240)  # Degrees, and 20 more at each share.
 VIEW_WIDTH = 400
 RAY_SPACING = 0.1  # m along and across the path
+DENSITY_SPACING = 0.25  # m
 DRAWN = ("part", "terrain", "plants", "water_plane", "object")
 
 
@@ -112,6 +118,52 @@ def collider_figures(mesh: ImportedMesh, tour: Tour) -> dict[str, Any]:
     return {"rays": len(gaps), "within_5_cm": int(np.sum(gaps <= 0.05)), "missed": int(np.isinf(gaps).sum())}
 
 
+def density_below(item: Any, origins: Array) -> Array:
+    """Return the height and the texels in a metre where each ray down first hits, unless that is cut out."""
+    mesh, found = item.data, np.full((len(origins), 2), -np.inf)
+    tree = BVHTree.FromPolygons([each.co for each in mesh.vertices], [f.vertices[:] for f in mesh.polygons])
+    alphas, uvs = list(map(_alpha, mesh.materials)), mesh.uv_layers[0].data
+    for index, origin in enumerate(origins.tolist()):
+        place, _, number, _ = tree.ray_cast(origin, (0, 0, -1), 1.0)
+        if place and (face := mesh.polygons[number]).area:
+            alpha = alphas[face.material_index]
+            texels = [(uvs[loop].uv * Vector(alpha.shape[::-1])).to_3d() for loop in face.loop_indices]
+            column, row, _ = barycentric_transform(
+                place, *(mesh.vertices[k].co for k in face.vertices), *texels
+            )
+            if alpha[int(row), int(column)] > 0.5:
+                found[index] = place.z, (area_tri(*texels) / face.area) ** 0.5
+    return found
+
+
+@cache
+def _alpha(material: Any) -> Array:
+    image = next(node.image for node in material.node_tree.nodes if node.type == "TEX_IMAGE")
+    pixels = np.empty((*image.size[:][::-1], 4), np.float32)
+    image.pixels.foreach_get(pixels.ravel())
+    return pixels[..., 3].copy()
+
+
+def level_figures(mesh: ImportedMesh, world: World) -> dict[str, Any]:
+    """The density is that of the visible land inside the fence, from half a metre above its floor."""
+    rays = []
+    for band, shape in Region.of(world, world.finished_parts()).shapes.items():
+        west, south, east, north = np.array(shape.bounds) + DENSITY_SPACING / np.pi  # Off the tiles' edges.
+        plan = np.mgrid[west:east:DENSITY_SPACING, south:north:DENSITY_SPACING].reshape(2, -1).T
+        rays.append(np.insert(plan[shapely.contains_xy(shape, plan)], 2, band * BAND + 0.5, axis=1))
+    found = np.array([density_below(item, np.vstack(rays)) for item in mesh.with_role("part", "terrain")])
+    _alpha.cache_clear()
+    densities = found[found[..., 0].argmax(axis=0), np.arange(found.shape[1]), 1]
+    densities = np.sort(densities[np.isfinite(densities)])
+    within = np.searchsorted(densities, 4 * densities, "right") - np.arange(len(densities))
+    return {
+        "materials": len(bpy.data.materials),
+        "largest_object": max((len(item.data.polygons) for item in mesh.with_role("object")), default=0),
+        "texels_per_metre": {k: round(np.percentile(densities, k)) for k in (0, 1, 5, 50, 95, 99, 100)},
+        "share_within_four_times": round(within.max() / len(densities), 4),
+    }
+
+
 def views(renderer: ImportedMesh | CyclesRenderer, world: World) -> list[Array]:
     """Render a row of views for each share of the tour: on the path, then beside it."""
     tour, skies, rows = Tour.of(world.graph), Skies(world), []
@@ -139,7 +191,8 @@ def measure(world: World, folder: Path) -> dict[str, Any]:
         scores = list(map(psnr, due, drawn))
         figures[kind] = costs | {
             "visible_triangles": mesh.triangles(*DRAWN, "sky"),
-            "collider_triangles": mesh.triangles("collider", "object_collider"),
+            "collider_triangles": mesh.triangles("collider", "object_collider", "water", "fence"),
+            **level_figures(mesh, world),
             "psnr_on_the_path": scores[::2],
             "psnr_aside": scores[1::2],
             "collider": collider_figures(mesh, Tour.of(world.graph)),

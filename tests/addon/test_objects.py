@@ -245,3 +245,35 @@ def test_edited_points_and_moved_objects_go_along_when_a_stop_is_added_before_th
     assert np.allclose(addon.values(points) - station, was, atol=1e-3)
     assert np.allclose(np.array(bpy.data.objects[name].location) - station, foot, atol=0.01)
     assert len(addon.objects("mesh")) == 7 and not [item for item in bpy.data.objects if "old" in item.name]
+
+
+def textured(item):
+    """Its faces, its bounds, and each material's mean colour and opacity as an exporter finds them."""
+    looks = []
+    for slot in item.material_slots:
+        (shader,) = (node for node in slot.material.node_tree.nodes if node.type == "BSDF_PRINCIPLED")
+        image = shader.inputs["Base Color"].links[0].from_node.image
+        pixels = np.empty(len(image.pixels), np.float32)
+        image.pixels.foreach_get(pixels)
+        looks.append([shader.inputs["Alpha"].is_linked, *pixels.reshape(-1, 4).mean(axis=0, dtype=float)])
+    return len(item.data.polygons), corners(item), np.array(sorted(looks))
+
+
+@pytest.mark.parametrize("kind", ["usdz", "fbx"])
+def test_the_mesh_view_goes_out_whole_through_blenders_own_exporters(addon, posts, tmp_path, kind):
+    direct(posts)
+    path, members = str(tmp_path / f"world.{kind}"), [*addon.objects("mesh"), *addon.objects("object")]
+    due = list(map(textured, members))
+    if kind == "fbx":
+        bpy.ops.export_scene.fbx(filepath=path, use_visible=True, path_mode="COPY", embed_textures=True)
+    else:
+        bpy.ops.wm.usd_export(filepath=path)
+    bpy.ops.wm.read_homefile(use_empty=True)
+    (bpy.ops.import_scene.fbx if kind == "fbx" else bpy.ops.wm.usd_import)(filepath=path)
+    bpy.context.view_layer.update()
+    assert not any(item.type == "POINTCLOUD" for item in bpy.data.objects)
+    found = [textured(item) for item in bpy.data.objects if item.type == "MESH" and item.data.uv_layers]
+    assert len(found) == len(due) > 4
+    for faces, box, looks in due:
+        (twin,) = (each for each in found if np.allclose(each[1], box, atol=0.01))
+        assert twin[0] == faces and np.allclose(twin[2], looks, atol=0.002)

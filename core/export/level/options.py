@@ -38,6 +38,7 @@ class LevelOptions:
 
     leaf_hues: tuple[float, float] = (55.0, 160.0)  # Degrees
     leaf_saturation: float = 0.2
+    leaf_value: float = 40.0  # Grey levels. What is darker has no hue to speak of.
     leafy: float = 0.6  # Of an object: the least that is green in a plant.
     leaf_roughness: float = 0.04  # Of a pixel's brightness: by how much it differs from those round it.
     tallest_bush: float = 3.0  # m

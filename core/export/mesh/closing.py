@@ -20,11 +20,10 @@ def closed_count(triangles: Array) -> int:
     return 2 * len(triangles) + 2 * len(_rim(triangles))
 
 
-def closed(front: Mesh, behind: Array, eye: Array, own_picture: bool) -> Mesh:
+def closed(front: Mesh, behind: Array, own_picture: bool) -> Mesh:
     """The back has the front's triangles, (V, 3) `behind` them. Its `own_picture` lies beside the front's."""
     assert front.uvs is not None
-    rays, count = front.positions - eye, len(behind)
-    thinnest = THINNEST * rays / np.maximum(lengths(rays), 1e-6)[:, None]
+    thinnest, count = -THINNEST * front.normals(), len(behind)
     back = front.positions + np.where((lengths(behind) < THINNEST)[:, None], thinnest, behind)
     positions, uvs = [front.positions, back], [front.uvs, front.uvs]
     if own_picture:  # The rim wears the front's, and needs vertices of its own for that.

@@ -62,7 +62,7 @@ def skin_meshes(
         return surfaces[k].count(choices[k].at(threshold))
 
     floors = [
-        steps[0] if skin.behind is None else _least(steps, partial(count, k), MOST_IN_OBJECT)
+        _least(steps, partial(count, k), MOST_IN_OBJECT) if skin.is_closed else steps[0]
         for k, skin in enumerate(skins)
     ]
     by_size = np.argsort([-skin.sheet.mask.sum() for skin in skins], kind="stable")
@@ -192,31 +192,35 @@ class _Surface:
         one, other = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
         return corners[one[:, 0] * other[:, 1] != one[:, 1] * other[:, 0]]
 
-    def count(self, corners: Array) -> int:
-        """Return the most triangles that the mesh of these will have."""
-        if self._behind is None:
-            return len(corners)
-        return closed_count(self._drawn(corners) @ (self._tree.shape[1], 1))
-
-    def mesh(self, corners: Array) -> Mesh | None:
-        if not len(corners := self._drawn(corners)):
-            return None
+    def _welded(self, corners: Array) -> tuple[Array, Array, Array]:
+        """Return (T, 3, 3) vectors from the eye, the first corner at each vertex, and the triangles."""
         vectors, is_own = self._untorn(corners)
         keys = corners.reshape(-1, 2) @ (self._tree.shape[1], 1)
         keys = np.where(is_own.ravel(), -1 - np.arange(len(keys)), keys)
         _, first, triangles = np.unique(keys, return_index=True, return_inverse=True)
+        return vectors, first, triangles.reshape(-1, 3)
+
+    def count(self, corners: Array) -> int:
+        """Return the most triangles that the mesh of these will have."""
+        return closed_count(self._welded(self._drawn(corners))[2]) if self._skin.is_closed else len(corners)
+
+    def mesh(self, corners: Array) -> Mesh | None:
+        if not len(corners := self._drawn(corners)):
+            return None
+        vectors, first, triangles = self._welded(corners)
         points = corners.reshape(-1, 2)[first]
         uvs = ((points + 0.5) / (self._last + 1))[:, ::-1].astype(np.float32)
-        mesh = Mesh(vectors.reshape(-1, 3)[first] + self._eye, triangles.reshape(-1, 3), uvs)
+        mesh = Mesh(vectors.reshape(-1, 3)[first] + self._eye, triangles, uvs)
         # By solid angle and nearness, so that a closed body goes by its front.
         centres = vectors.mean(axis=1)
         away = np.sum(
             np.einsum("ij,ij->i", mesh.face_normals(), centres) / np.maximum(lengths(centres), 0.1) ** 4
         )
         mesh = mesh if away <= 0 else Mesh(mesh.positions, mesh.triangles[:, ::-1], uvs)
-        if self._behind is None:
+        if not self._skin.is_closed:
             return mesh
-        return closed(mesh, self._behind[tuple(points.T)], self._eye, self._skin.back is not None)
+        behind = np.zeros_like(mesh.positions) if self._behind is None else self._behind[tuple(points.T)]
+        return closed(mesh, behind, self._skin.back is not None)
 
     def _untorn(self, corners: Array) -> tuple[Array, Array]:
         """Return (T, 3, 3) vectors from the eye, and which of them a triangle does not share.
@@ -226,7 +230,7 @@ class _Surface:
         """
         grid = self._grid
         vectors, is_own = grid.vectors[corners[..., 0], corners[..., 1]], np.zeros(corners.shape[:2], bool)
-        if self._behind is not None:  # An object stays in one piece.
+        if self._behind is not None:  # A body stays in one piece.
             return vectors, is_own
         torn = np.flatnonzero(self._tears.within(corners.min(axis=1), corners.max(axis=1)))
         points = corners[torn].reshape(-1, 2)

@@ -57,7 +57,7 @@ class PieceMaker:
         skins, levels = card_meshes(plants, line, int(CARDS_SHARE * budget), self.shares)
         made.plants = _pieces(dict(zip(skins, zip(*levels, strict=True), strict=True)))
         budget -= _triangles(made.plants)
-        things = {skin_of(sheet): len(thing.copies) for thing, sheet in directed.objects}
+        things = {skin_of(sheet, is_object=True): len(thing.copies) for thing, sheet in directed.objects}
         if not is_join(part) and world.graph.place_of(number_of(part)).is_captured:
             meshes = self._meshes(part, line, things, int(OBJECTS_SHARE * budget))
             budget -= sum(things[skin] * len(own[0].triangles) for skin, own in meshes.items() if own[0])

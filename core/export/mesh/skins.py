@@ -15,18 +15,24 @@ class Skin:
     cut_out: bool  # Whether alpha draws its outline. If not, its triangles stop at its mask.
     behind: Array | None = None  # (H, W, 3) metres from an object's front to its back.
     back: Array | None = None  # The back's picture, laid out as the front's, if the two differ.
+    is_closed: bool = False  # Whether it gets a back and a rim.
     largest: int = LARGEST  # Cells along the side of the squares across which no triangle lies.
     weight: float = 1.0  # Of its errors.
 
 
-def skin_of(sheet: Sheet) -> Skin:
+def is_body(sheet: Sheet) -> bool:
+    """Tell whether it is an object's front beside its back."""
+    is_mirrored = (
+        not sheet.mask[:, sheet.mask.shape[1] // 2].any() and (sheet.mask == sheet.mask[:, ::-1]).all()
+    )
+    return bool(sheet.layer == Layer.FOREGROUND and is_mirrored)
+
+
+def skin_of(sheet: Sheet, is_object: bool = False) -> Skin:
+    """An object that is no body, such as a bush's crossed cards, is closed as it lies."""
+    if not is_body(sheet):
+        return Skin(sheet, sheet.layer != Layer.GROUND, is_closed=is_object)
     half = sheet.mask.shape[1] // 2
-    if (
-        sheet.layer != Layer.FOREGROUND
-        or sheet.mask[:, half].any()
-        or (sheet.mask != sheet.mask[:, ::-1]).any()
-    ):
-        return Skin(sheet, sheet.layer != Layer.GROUND)
 
     def sides(grid: Array, fineness: int = 1) -> tuple[Array, Array]:
         return grid[:, : fineness * half], grid[:, ::-1][:, : fineness * half]
@@ -40,4 +46,4 @@ def skin_of(sheet: Sheet) -> Skin:
     differs = (picture != back_picture)[:: sheet.fineness, :: sheet.fineness][
         corners_of(quads_of(mask))
     ].any()
-    return Skin(own, True, behind, back_picture if differs else None)
+    return Skin(own, True, behind, back_picture if differs else None, is_closed=True)

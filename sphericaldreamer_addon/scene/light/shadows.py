@@ -25,6 +25,7 @@ WIDENING = 0.4  # The least grows by this for each radian of the lamp's width: a
 SWITCH, TOWARD, ANGLE, SUNLIGHT, AMBIENT = (
     f"sphericaldreamer_{name}" for name in ("shadows", "toward", "angle", "sunlight", "ambient")
 )
+FOR_EXPORTERS = "For USD and FBX"  # The name of a shader that no renderer uses.
 _LINKED = "sphericaldreamer_takes_shadows"  # On an object that the lamp lights.
 _CLEAR = "sphericaldreamer_casts_none"  # On an object whose shadow was switched off here, not by the user.
 _MARK = "sphericaldreamer_shadows"  # On the node group and the collection, which all worlds share.
@@ -101,6 +102,7 @@ def _shader() -> Any:
 def _takes_shadows(material: Any) -> bool:
     """Tell whether it still is as `rewire` left it. The lamp would burn out any other shader."""
     nodes = material.node_tree.nodes if material and material.node_tree else ()
+    nodes = [node for node in nodes if node.name != FOR_EXPORTERS]
     return any(
         node.type == "GROUP" and node.node_tree and _MARK in node.node_tree and node.outputs[0].is_linked
         for node in nodes

@@ -21,6 +21,7 @@ from ....core.storage.world import World
 from ....core.types import Array
 from ..members import hand_over, root_of
 from ..world_links import PART, REVISION, ROLE, objects_of
+from .portable import offer_to_exporters
 
 SHEET = "sheet"  # On a material of a world's mesh, from the glTF file.
 PHOTOGRAPH = "sphericaldreamer_photograph"  # On a repainted image: the one that it was made from.
@@ -31,6 +32,7 @@ _OBJECT = "sphericaldreamer_object"  # On a body: its object's sheet.
 _FOUND_AT = "sphericaldreamer_identity"  # On a body: which object that is, should its land be deleted.
 _SHAPE, _LOOK = "sphericaldreamer_shape", "sphericaldreamer_look"  # Checksums, as imported.
 _REST = "sphericaldreamer_rest"  # A vertex attribute: its position as imported.
+_CUT_OUTS = 64  # That a ray may pass. After Cycles' own 8, a thicket has black patches.
 
 
 def lands_of(collection: Any) -> list[Any]:
@@ -163,10 +165,11 @@ def adopt(collection: Any, imported: Sequence[Any], objects: Sequence[WorldObjec
     for node in (node for node in imported if node.type == "MESH"):
         node.data[_SHAPE] = _shape(node.data)
         for material in node.data.materials:
-            material[_LOOK] = _look(material)
             for picture in pictures_of(material):
                 if picture.outputs["Alpha"].is_linked:  # As it is imported, Solid shading cuts nothing out.
                     picture.image.alpha_mode = "STRAIGHT"
+                offer_to_exporters(material, picture)
+            material[_LOOK] = _look(material)
     meshes = {node[SHEET]: node.data for node in imported if node.parent and node.type == "MESH"}
     for mesh in meshes.values():
         rest = mesh.attributes.new(_REST, "FLOAT_VECTOR", "POINT")
@@ -178,6 +181,8 @@ def adopt(collection: Any, imported: Sequence[Any], objects: Sequence[WorldObjec
         holder.objects.unlink(land)
     collection.objects.link(land)
     land.parent = root_of(collection)
+    for cycles in (scene.cycles for scene in land.users_scene if hasattr(scene, "cycles")):
+        cycles.transparent_max_bounces = max(cycles.transparent_max_bounces, _CUT_OUTS)
     return land
 
 
