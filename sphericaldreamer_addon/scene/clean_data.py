@@ -24,6 +24,8 @@ def clear_paths(packed_image: Any) -> None:
 
 
 def pack(image: Any) -> None:
+    if image.is_dirty and image.filepath_raw.endswith(".jpg"):  # Blender packs changed pixels as a PNG.
+        image.filepath_raw = image.filepath_raw.removesuffix("jpg") + "png"
     image.pack()
     clear_paths(image)
 

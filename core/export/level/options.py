@@ -17,7 +17,8 @@ class LevelOptions:
     verge: float = 0.25  # m past the walkable land within which other land than the ground is terrain,
     above_floor: float = 0.45  # if it is within so many metres of the floor's height,
     gentle: float = 0.5  # and its normal's upward share is at least this.
-    folds: int = 2  # Surfaces that may overhang the floor.
+    folds: int = 2  # Surfaces that may overhang the floor,
+    overhang: float = 0.06  # each by so many metres at least. What lies closer is a layer of it.
     steepest: float = 1.4  # Rise for each metre,
     cliff: float = 1.0  # to which steps of up to so many metres are cut down. They stay in their sheets.
     proud: float = 0.02  # m. What stands higher above the terrain's heights stays in its sheet.
@@ -29,7 +30,7 @@ class LevelOptions:
 
     dry_lane: float = 0.6  # m to each side of the path, which is ground whatever it looks like.
     least_water: float = 1.0  # m². Less is a puddle.
-    filled: float = 40.0  # The percentile of its heights at which it lies. Depth makes a bowl of a pond.
+    filled: float = 35.0  # The percentile of its heights at which it lies. Depth makes a bowl of a pond.
     flat: float = 0.005  # m. If most of it lies so near one level, all land that goes on from it so is water,
     freeboard: float = 0.1  # unless that is within so many metres of the ground underfoot.
     ripple: float = 0.05  # Of the eye's height over the water. What lies higher is its bank.

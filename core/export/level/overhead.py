@@ -74,7 +74,7 @@ class Overhead:
         starts = np.full((len(ys), len(xs)), self._top, np.float32)
         upper = self._cast(xs, ys, starts)
         for _ in range(OPTIONS.folds):
-            below = starts - np.minimum(upper["tfar"], self._depth).reshape(starts.shape) - OPTIONS.proud
+            below = starts - np.minimum(upper["tfar"], self._depth).reshape(starts.shape) - OPTIONS.overhang
             lower = self._cast(xs, ys, below)
             over, under = (self._owners[each["primID"]] for each in (upper, lower))
             goes_on = (lower["primID"] >= 0) & ((over == under) | ~self._is_ground[over])

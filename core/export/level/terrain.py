@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
-from ...geometry.lifting import LAND, TERRAIN
+from ...geometry.lifting import TERRAIN
 from ...geometry.projection import lengths
 from ...geometry.tiles import corners_of, quad_sides, quads_of
 from ...geometry.wrapped import remap
@@ -49,13 +49,13 @@ class Zone:
         self._used = shapely.intersects(whole, boxes)
 
     def holds(self, points: Array) -> Array:
-        tiles = _tiles_at(points) - self._first
-        return self._used.take(np.ravel_multi_index(np.moveaxis(tiles, -1, 0), self._used.shape, "clip"))
+        x, y = np.moveaxis(_tiles_at(points) - self._first, -1, 0)
+        return self._used.take(np.ravel_multi_index((x, y), self._used.shape, "clip"))
 
     def quads(self, sheet: Sheet) -> tuple[Array, Array]:
         """Return the quads from which terrain is made, and those of them that it replaces."""
         quads = quads_of(sheet.mask)
-        if sheet.layer != Layer.GROUND and sheet.name != LAND:
+        if sheet.layer == Layer.FOREGROUND or sheet.name.startswith("near"):  # These stand on the land.
             return np.zeros_like(quads), np.zeros_like(quads)
         inside = self.holds(sheet.positions) & sheet.mask
         if sheet.layer == Layer.GROUND:
@@ -115,7 +115,7 @@ class Terrain:
         heights = _without_cliffs(np.where(sight.is_hit, sight.heights, np.inf))
         beside = ndimage.minimum_filter(heights, 2 * OPTIONS.skirt + 1)
         heights = np.where(sight.is_hit, heights, np.where(np.isfinite(beside), beside, 0)).astype(np.float32)
-        self._above = cv2.dilate(heights, None) + 2 * OPTIONS.proud
+        self._above = ndimage.maximum_filter(heights, 3) + 2 * OPTIONS.proud
         self.rest = [
             left
             for sheet, (_, own) in zip(sheets, quads, strict=True)
