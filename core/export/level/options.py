@@ -17,6 +17,7 @@ class LevelOptions:
     verge: float = 0.25  # m past the walkable land within which other land than the ground is terrain,
     above_floor: float = 0.45  # if it is within so many metres of the floor's height,
     gentle: float = 0.5  # and its normal's upward share is at least this.
+    least_patch: float = 0.25  # m²
     folds: int = 2  # Surfaces that may overhang the floor,
     overhang: float = 0.06  # each by so many metres at least. What lies closer is a layer of it.
     steepest: float = 1.4  # Rise for each metre,

@@ -82,6 +82,13 @@ def _without(sheet: Sheet, replaced: Array) -> list[Sheet]:
     return [replace(sheet, positions=positions, mask=mask)]
 
 
+def _without_scraps(mask: Array) -> Array:
+    """A ledge in a rock would stand out of it as a shelf."""
+    patches = np.asarray(cv2.connectedComponents(mask.astype(np.uint8))[1], int)
+    areas = np.bincount(patches.ravel()) * (OPTIONS.tile / OPTIONS.cells) ** 2
+    return mask & (areas >= OPTIONS.least_patch)[patches]
+
+
 def _without_cliffs(heights: Array) -> Array:
     """Cut down what is too steep for a picture from above. Infinite heights are unknown, and stay so."""
     rise = OPTIONS.steepest * OPTIONS.tile / OPTIONS.cells
@@ -106,7 +113,8 @@ class Terrain:
             OPTIONS.tile * (np.arange((last + 1 - first) * OPTIONS.cells + 1) / OPTIONS.cells + first - 0.5)
             for first, last in zip(self._first, tiles.max(axis=0), strict=True)
         )
-        self._sight = sight = self._overhead.sight(xs, ys, self._overhead.over_the_floor(xs, ys))
+        sight = self._overhead.sight(xs, ys, self._overhead.over_the_floor(xs, ys))
+        self._sight = sight = sight._replace(is_hit=_without_scraps(sight.is_hit))
         plan = np.stack(np.meshgrid(xs, ys), axis=-1)
         in_zone = zone.holds((plan[:-1, :-1] + plan[1:, 1:]) / 2)
         if not (quads_of(sight.is_hit) & in_zone).any():
@@ -116,10 +124,11 @@ class Terrain:
         beside = ndimage.minimum_filter(heights, 2 * OPTIONS.skirt + 1)
         heights = np.where(sight.is_hit, heights, np.where(np.isfinite(beside), beside, 0)).astype(np.float32)
         self._above = ndimage.maximum_filter(heights, 3) + 2 * OPTIONS.proud
+        covered = np.where(_grown(sight.is_hit, 1), heights, np.float32(-1e6))
         self.rest = [
             left
             for sheet, (_, own) in zip(sheets, quads, strict=True)
-            for left in _without(sheet, own & self._under(sheet, own, heights))
+            for left in _without(sheet, own & self._under(sheet, own, covered))
         ]
         skirt, mask = self._skirt(heights)
         positions = np.dstack([plan, np.where(sight.is_hit, heights, skirt)])
@@ -133,7 +142,7 @@ class Terrain:
         return np.moveaxis(points[..., :2] - self._corner, -1, 0) * (OPTIONS.cells / OPTIONS.tile)
 
     def _under(self, sheet: Sheet, quads: Array, heights: Array) -> Array:
-        """Tell which of some quads lie on or under the heights. Those are too coarse for a sharp stone."""
+        """Tell which of some quads lie on or under the heights. Those miss a sharp stone."""
         under = corners_of(quads)
         points = sheet.positions[under]
         under[under] = points[:, 2] < remap(heights, *self._cells(points)) + OPTIONS.proud
