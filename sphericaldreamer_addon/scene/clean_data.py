@@ -20,7 +20,8 @@ def _among_textures(path: str) -> str:
 def clear_paths(packed_image: Any) -> None:
     overwrite_path(packed_image, "filepath_raw", _among_textures(packed_image.filepath_raw))
     for file in packed_image.packed_files:
-        overwrite_path(file, "filepath", _among_textures(file.filepath))
+        # The USD exporter writes a picture under the first path, and looks for it under the second.
+        overwrite_path(file, "filepath", _among_textures(file.filepath or packed_image.filepath_raw))
 
 
 def pack(image: Any) -> None:

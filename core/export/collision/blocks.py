@@ -13,7 +13,7 @@ from .voxels import Voxels, simplified
 BLOCK = 160  # Cubes along a block's side. The origin, and so a straight path, lies in the middle of one.
 HALO = 12  # Cubes by which a block looks into its neighbours.
 BATCH = 400_000  # Triangles that are thinned as one, which bounds the memory.
-TO_BUDGET = 6.5  # The simplifier's aggression: enough to reach any count, and still the least errors first.
+TO_BUDGET = 5.5  # The simplifier's aggression. With more it is careless, and with less it stops short.
 SPARED_SHARE = 0.5  # Of a budget: the most that goes to what matters.
 Matters = Callable[[Array], Array]  # It says which of (N, 3) points do.
 Mender = Callable[[Voxels, Array, Array], Voxels]  # It gets the first cube in plan, and one past the last.

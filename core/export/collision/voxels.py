@@ -20,6 +20,7 @@ LEAST_FILL = 0.15  # Of a cube's face: the area in it, under which it holds only
 # In cubes, that moves a surface by about a tenth of one, and leaves a post one cube thick standing.
 AGGRESSION = 4.3
 FACING = 0.5  # A face that is on a slab's front looks along its normal by this much. One of six always does.
+FOOTING = 0.25  # m by which a floor is thicker than a cube, so that thinning does not turn it inside out.
 FEWEST = 12  # Triangles in a block: those of one cube.
 
 _CUBE = np.array(list(product((0, 1), repeat=3)))
@@ -75,7 +76,7 @@ class Voxels:
     def slabs(self, side: float, low: Array, high: Array, lift: float) -> Mesh:
         """Wrap the cubes from `low` up to `high` in plan. With their neighbours given, blocks meet.
 
-        Their fronts lie `lift` metres before the surface, and their backs a cube behind.
+        Their fronts lie `lift` metres before the surface, and their backs a cube or more behind.
         """
         cubes = self.cubes(side)
         keys, own = _keys(cubes), ((cubes[:, :2] >= low) & (cubes[:, :2] < high)).all(axis=1)
@@ -98,6 +99,7 @@ class Voxels:
             quads.append(faces[own[bare]])
         before = np.einsum("ni,ni->n", corners - around.centres, normals)
         corners -= normals * (before + side * is_back - lift)[:, None]
+        corners[:, 2] -= FOOTING * is_back * np.maximum(normals[:, 2], 0)
         return simplified(Mesh(corners, grid_triangles(np.vstack(quads))).select(), side)
 
 

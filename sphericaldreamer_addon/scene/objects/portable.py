@@ -11,9 +11,9 @@ from ..nodes import Nodes
 
 def offer_to_exporters(material: Any, picture: Any) -> None:
     """`picture` is its image node."""
-    # FBX tells pictures apart by their paths, which those from a GLB lack. USD wants the two to agree.
-    image, ending = picture.image, "png" if picture.outputs["Alpha"].is_linked else "jpg"
-    image.filepath_raw = image.packed_files[0].filepath = f"//textures/{image.name}.{ending}"
+    # FBX tells pictures apart by their paths, which those from a GLB lack.
+    ending = "png" if picture.outputs["Alpha"].is_linked else "jpg"
+    picture.image.filepath_raw = f"//textures/{picture.image.name}.{ending}"
     nodes, (x, y) = Nodes(material.node_tree), picture.location
     inputs = {"Base Color": picture.outputs["Color"], "Roughness": 1, "Specular IOR Level": 0}
     if picture.outputs["Alpha"].is_linked:

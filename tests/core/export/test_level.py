@@ -60,7 +60,7 @@ def test_the_walkable_land_is_maps_of_an_even_fineness_that_show_it_in_its_place
     for name in tiles:
         corners, texels, picture = triangles_of(level, name)
         plan = np.column_stack([corners[..., :2].reshape(-1, 2), np.ones(corners.size // 3)])
-        fit = np.linalg.lstsq(plan, texels.reshape(-1, 2))[0]
+        fit = np.linalg.lstsq(plan, texels.reshape(-1, 2), None)[0]
         assert np.abs(plan @ fit - texels.reshape(-1, 2)).max() < 0.05
         assert np.allclose(fit[:2], np.diag([1, -1]) * fit[0, 0], atol=0.05)
         scales.append(fit[0, 0])
@@ -188,4 +188,8 @@ def test_the_collider_keeps_to_its_budget_and_is_truest_by_the_path(tmp_path, mo
     for reach, allowed in ((1, 0.03), (8, 0.25)):
         places = np.random.default_rng(0).uniform(-reach, reach, (100, 2))
         found = [top_at(mesh.positions[mesh.triangles], *place) for place in places]
+        assert all(
+            top_at(mesh.positions[mesh.triangles[:, ::-1]], *at) < z
+            for at, z in zip(places, found, strict=True)
+        )
         assert np.abs(found - height(*places.T)).max() < allowed
