@@ -15,7 +15,11 @@ _REMAP_LIMIT: Final = 16384  # OpenCV's maps must be under 32767 a side.
 
 
 def pad(image: Array, columns: int) -> Array:
-    return np.take(image, np.arange(-columns, image.shape[1] + columns), axis=1, mode="wrap")
+    """Add so many columns from across the seam on each side."""
+    width = image.shape[1]
+    padded = np.empty((len(image), width + 2 * columns, *image.shape[2:]), image.dtype)
+    left, right = (image[:, np.arange(start, start + columns) % width] for start in (-columns, 0))
+    return np.concatenate([left, image, right], axis=1, out=padded)
 
 
 def across_seam(operation: Callable[[Array], Array], image: Array, reach: float) -> Array:

@@ -5,7 +5,7 @@ from typing import Final
 
 import numpy as np
 from scipy import ndimage, sparse
-from scipy.sparse.linalg import spsolve
+from scipy.linalg import solveh_banded
 
 from ..geometry import wrapped
 from ..geometry.projection import latitudes, lengths, longitudes, panorama_rays
@@ -87,6 +87,14 @@ def _bending() -> sparse.csr_matrix:
     return sparse.csr_matrix(sparse.kron(along, same) + sparse.kron(same, along))
 
 
+def _solved(system: sparse.spmatrix, load: Array) -> Array:
+    """A node is tied only to those within two rows of it, so the system is a narrow band."""
+    lower = sparse.coo_matrix(sparse.tril(system))
+    band = np.zeros((2 * OPTIONS.fit_nodes + 1, len(load)))
+    band[lower.row - lower.col, lower.col] = lower.data
+    return solveh_banded(band, load, lower=True)
+
+
 def fit_terrain(depth: Array, candidates: Array, eye_height: float) -> Terrain:
     """Fit the lower envelope of the `candidates`' points: whatever stands on the ground is an outlier."""
     points = panorama_rays(OPTIONS.fit_width) / wrapped.resize(1 / depth, OPTIONS.fit_width)[..., None]
@@ -102,7 +110,7 @@ def fit_terrain(depth: Array, candidates: Array, eye_height: float) -> Terrain:
         above = rise - design @ heights
         tolerance = (0.06 + 0.02 * away) * (1 + remaining / 2) * np.where(above > 0, 1, 3)
         weighted = design.T @ sparse.diags(area / (1 + (above / tolerance) ** 2) ** 2)
-        heights = np.asarray(spsolve(sparse.csc_matrix(weighted @ design + prior), weighted @ rise))
+        heights = _solved(weighted @ design + prior, weighted @ rise)
     return Terrain((heights.reshape(OPTIONS.fit_nodes, OPTIONS.fit_nodes) - eye_height).astype(np.float32))
 
 

@@ -55,7 +55,7 @@ def apparent_length(sides: Array, vectors: Array) -> Array:
 
 def _keys(points: Array, voxel: float) -> Array:
     """The voxel above has the next key."""
-    x, y, z = np.floor(points / np.float32(voxel)).astype(np.int64).T
+    x, y, z = (np.floor(axis / np.float32(voxel)).astype(np.int64) for axis in points.T)
     return (x << 42) + (y << 21) + z
 
 
