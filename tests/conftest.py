@@ -1,6 +1,9 @@
+import os
 import shutil
+import tempfile
 
 import pytest
+import remembering
 from fakes import FakeModels, save_meadow
 from hypothesis import settings
 from photographed import make_site
@@ -9,9 +12,20 @@ from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.worker.cycles import CyclesRenderer
 from sphericaldreamer.core.worker.events import Silent
+from sphericaldreamer.core.worker.process import tune_process
+from thumbnails import lend, shrink, thumbnails
 
 settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("seeded")
+remembering.remember()
+tune_process()
+
+
+def pytest_configure(config):
+    """A run that another has started shares that one's folder."""
+    if remembering.FOLDER not in os.environ:
+        os.environ[remembering.FOLDER] = folder = tempfile.mkdtemp(prefix="answers-")
+        config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
 
 
 @pytest.fixture(scope="session")
@@ -46,6 +60,12 @@ def bounded_world(tmp_path_factory, meadow_files, renderer):
 
 
 @pytest.fixture(scope="session")
+def thumbnail_world(tmp_path_factory, meadow_files, renderer):
+    with thumbnails(coarse=True):
+        return two_meadows(tmp_path_factory.mktemp("thumbnail"), meadow_files, renderer)
+
+
+@pytest.fixture(scope="session")
 def site(tmp_path_factory):
     """Three captured stops, whose surface is blurrier than their photographs."""
     return make_site(tmp_path_factory.mktemp("site"))
@@ -54,3 +74,11 @@ def site(tmp_path_factory):
 @pytest.fixture
 def world_copy(small_world, tmp_path):
     return open_world(shutil.copytree(small_world.folder, tmp_path / "moved world"))
+
+
+@pytest.fixture
+def thumbnail_copy(thumbnail_world, tmp_path, monkeypatch, renderer):
+    """Like `world_copy`, for a test that builds much and does not look. A draft is then a thumbnail."""
+    shrink(monkeypatch, coarse=True)
+    lend(monkeypatch, renderer)
+    return open_world(shutil.copytree(thumbnail_world.folder, tmp_path / "moved world"))

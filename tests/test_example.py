@@ -108,17 +108,20 @@ def views(example, tmp_path_factory):
     return {name: read_colour(folder.with_name(f"{name}.png")) for name in VIEWS}
 
 
+def colour_difference(view, golden):
+    blurred = (cv2.GaussianBlur(picture.astype(np.float32), (0, 0), 8) for picture in (view, golden))
+    return np.abs(np.subtract(*blurred)).mean()
+
+
 @pytest.fixture(scope="module")
 def differences():
     """How unlike two views are: to DINOv2's patches, and in levels of their blurred colours."""
     models = open_models(ModelChoice(), Silent(), generative=False)
     models.fetch(["sky", "people"])
 
-    def measure(view, golden):
-        blurred = (cv2.GaussianBlur(picture.astype(np.float32), (0, 0), 8) for picture in (view, golden))
-        return np.array([models.perceiver.distances(view, golden)[0], np.abs(np.subtract(*blurred)).mean()])
-
-    return measure
+    return lambda view, golden: np.array(
+        [models.perceiver.distances(view, golden)[0], colour_difference(view, golden)]
+    )
 
 
 @pytest.mark.real_models
@@ -145,5 +148,9 @@ def test_an_ugly_view_is_told_from_a_golden_one(differences, name):
         .clip(0, 255)
         .astype(np.uint8),
         "tinted": (golden * (1, 0.85, 0.7)).astype(np.uint8),
+    }
+    # The network is asked only about those that their colours do not give away.
+    ugly = {
+        fault: view for fault, view in ugly.items() if colour_difference(view, golden) < MOST_DIFFERENCES[1]
     }
     assert not [fault for fault, view in ugly.items() if (differences(view, golden) < MOST_DIFFERENCES).all()]

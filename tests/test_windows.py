@@ -1,11 +1,13 @@
 """What differs on Windows, as nearly as it can be imitated."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
+import remembering
 from sphericaldreamer.core.worker.cli import main
 from sphericaldreamer.core.worker.commands import doctor
 
@@ -14,7 +16,8 @@ from sphericaldreamer.core.worker.commands import doctor
 def test_these_pass_where_the_default_integer_has_32_bits(tests, tmp_path):
     options = ["-p", "narrow_integers", "-p", "no:cacheprovider", f"--basetemp={tmp_path}", "--tb=line"]
     command = [sys.executable, "-m", "pytest", *options, Path(__file__).parent / "core" / tests]
-    done = subprocess.run(command, capture_output=True, text=True)
+    afresh = os.environ | {remembering.FOLDER: ""}
+    done = subprocess.run(command, capture_output=True, text=True, env=afresh)
     assert done.returncode == 0, done.stdout
 
 

@@ -5,12 +5,13 @@ import gzip
 import io
 import re
 import struct
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 import numpy as np
 import OpenImageIO
 import pytest
+from coarse import coarsen
 from export_readers import GlbFile
 from fakes import FakeModels
 from PIL import Image
@@ -19,21 +20,36 @@ from sphericaldreamer.core.refine import loop
 from sphericaldreamer.core.route import clearance
 from sphericaldreamer.core.spec import PANORAMA_WIDTHS
 from sphericaldreamer.core.worker import building
-from sphericaldreamer.core.worker.commands import objects, refine
+from sphericaldreamer.core.worker.commands import objects, refine, render
+from sphericaldreamer.core.worker.cycles import CyclesRenderer
 
 WIDTH = 256
 REFINE = ("--trajectory", "left", "--restorer", "classical")
 HARMONIC_0 = 0.5 / np.sqrt(np.pi)
 
 
+def shrink(patch, coarse=False):
+    if coarse:
+        coarsen(patch.setitem)
+    patch.setitem(PANORAMA_WIDTHS, "draft", WIDTH)
+    patch.setattr(loop, "OPTIONS", replace(loop.OPTIONS, max_rounds=1, few_enlarged=-1))
+    patch.setattr(clearance, "OPTIONS", replace(clearance.OPTIONS, probes=(12 if coarse else 6, 30)))
+    patch.setattr("os.fsync", lambda _: None)
+
+
+def lend(patch, renderer):
+    """Commands use this one, in place of starting a Blender each."""
+    for module in (building, objects, refine, render):
+        patch.setattr(module, "CyclesRenderer", lambda _: nullcontext(renderer))
+
+
 @contextmanager
-def thumbnails():
+def thumbnails(coarse=False):
     """Within it, a draft is `WIDTH` across, and the networks are fakes."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(PANORAMA_WIDTHS, "draft", WIDTH)
-        patch.setattr(loop, "OPTIONS", replace(loop.OPTIONS, max_rounds=1, few_enlarged=-1))
-        patch.setattr(clearance, "OPTIONS", replace(clearance.OPTIONS, probes=(6, 30)))
-        patch.setattr("os.fsync", lambda _: None)
+    with pytest.MonkeyPatch.context() as patch, CyclesRenderer() as renderer:
+        shrink(patch, coarse)
+        if coarse:
+            lend(patch, renderer)
         for module in (building, objects, refine):
             patch.setattr(module, "open_models", lambda *_: FakeModels())
         yield

@@ -13,6 +13,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -143,7 +144,9 @@ def run_tests(python: Path, blender_5: Path, *then: Callable[[], None]) -> None:
         for job in then:
             job()
 
-    side_by_side(most, long_jobs)
+    with tempfile.TemporaryDirectory(prefix="answers-") as answers:
+        os.environ["REMEMBERED_ANSWERS"] = answers  # All jobs share what tests/remembering.py keeps.
+        side_by_side(most, long_jobs)
 
 
 def run_ruff(python: Path) -> None:

@@ -4,20 +4,13 @@ A heading or a spacing that a world chose stands for good, so the spec here give
 exposure when another stop comes first, so colours are then not matched.
 """
 
-import copy
-import hashlib
-import pickle
 import shutil
 from dataclasses import fields, replace
 
 import numpy as np
 import pytest
 from fakes import FakeModels, FakePainter, FakeSky, meadow
-from sphericaldreamer.core.panorama import foreground, layering
-from sphericaldreamer.core.pipeline import depth_survey, skies, stage3_assembly
 from sphericaldreamer.core.pipeline.build import build_world
-from sphericaldreamer.core.pipeline.job import Job
-from sphericaldreamer.core.route import sight
 from sphericaldreamer.core.spec import PANORAMA_WIDTHS, ModelChoice, Stop, Way, WorldSpec
 from sphericaldreamer.core.storage.images import read_pixels, write_image
 from sphericaldreamer.core.storage.sheets import read_sheets
@@ -71,16 +64,6 @@ NEEDS = {
     "links": {"at": (8.0, 0.0, 0.0)},
 }
 
-SLOW = (
-    (depth_survey, "estimate_depth"),
-    (skies, "sky_alone"),
-    (foreground, "find_foreground"),
-    (layering, "split_depth"),
-    (layering, "fill_background"),
-    (sight, "_samples"),
-    (stage3_assembly, "measure_safe_region"),
-)
-
 
 class Painter(FakePainter):
     """Every input shows in the picture, and each painting has a sky of its own."""
@@ -111,26 +94,10 @@ class Models(FakeModels):
         return self.choice.overrides.get(role, role)
 
 
-def remembering(function):
-    """For a slow function of nothing but its arguments, which most of these worlds call alike."""
-    results = {}
-
-    def call(*arguments):
-        values = (each for each in arguments if not (callable(each) or isinstance(each, Job)))
-        key = hashlib.sha1(pickle.dumps(list(values))).digest()
-        if key not in results:
-            results[key] = function(*arguments)
-        return copy.deepcopy(results[key])
-
-    return call
-
-
 @pytest.fixture(scope="module")
 def build(renderer):
-    with thumbnails(), pytest.MonkeyPatch.context() as patch:
+    with thumbnails(coarse=True), pytest.MonkeyPatch.context() as patch:
         patch.setitem(PANORAMA_WIDTHS, "standard", 2 * WIDTH)
-        for module, name in SLOW:
-            patch.setattr(module, name, remembering(getattr(module, name)))
         yield lambda spec, folder: build_world(spec, folder, Models(spec.models), renderer, Silent())
 
 

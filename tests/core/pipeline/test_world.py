@@ -8,6 +8,7 @@ import time
 
 import numpy as np
 import pytest
+import remembering
 from fakes import POST_HEIGHT, POSTS, FakeModels, meadow
 from sphericaldreamer.core.errors import UserError
 from sphericaldreamer.core.fusion.capsule import Capsule
@@ -26,6 +27,7 @@ from sphericaldreamer.core.storage.skies import Skies
 from sphericaldreamer.core.storage.world import ROUGH
 from sphericaldreamer.core.types import Camera, Layer, PointCloud
 from sphericaldreamer.core.worker.events import Silent
+from thumbnails import shrink
 
 
 def all_points(world):
@@ -250,7 +252,9 @@ def test_work_behind_keeps_its_order_and_its_failure_reaches_the_caller(small_wo
     assert calls == [0, 1, 2]
 
 
-def test_threads_change_nothing_of_a_longer_world(tmp_path, meadow_files, renderer):
+def test_threads_change_nothing_of_a_longer_world(tmp_path, meadow_files, renderer, monkeypatch):
+    shrink(monkeypatch, coarse=True)
+    monkeypatch.delenv(remembering.FOLDER)
     stops = tuple(Stop(str(meadow_files[k % 2]), seed=k) for k in range(4))
     worlds = []
     for in_any_thread in (False, True):

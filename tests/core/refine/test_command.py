@@ -113,7 +113,9 @@ def test_with_nothing_to_mend_it_says_so_and_starts_no_renderer(world_copy, monk
     assert "Nothing is left to mend" in capsys.readouterr().err and not world_copy.file("refined").exists()
 
 
-def test_a_redo_drops_only_the_refinement_that_saw_it(refined, meadow_files):
+def test_a_redo_drops_only_the_refinement_that_saw_it(thumbnail_copy, meadow_files):
+    refined = thumbnail_copy
+    assert run("refine", refined.folder, *QUICKLY) == 0
     assert run("extend", refined.folder, "--panorama", meadow_files[2]) == 0
     assert run("refine", refined.folder, "--trajectory", "panoramic", "--restorer", "classical") == 0
     before = open_world(refined.folder).revisions()

@@ -38,11 +38,11 @@ def test_the_same_command_again_computes_nothing(world_copy, meadow_files, model
     assert events[-1] == {"event": "done"}
 
 
-def test_extend_redo_and_revert_touch_only_what_depends_on_them(world_copy, meadow_files, models):
-    folder = world_copy.folder
+def test_extend_redo_and_revert_touch_only_what_depends_on_them(thumbnail_copy, meadow_files, models):
+    folder = thumbnail_copy.folder
     assert run("extend", folder, "--panorama", meadow_files[2]) == 0
     # The first stop leaves its sides to the second, which is now in the middle. No network runs for it.
-    assert models.depth.views == 13 and open_world(folder).headings[0] == world_copy.headings[0]
+    assert models.depth.views == 13 and open_world(folder).headings[0] == thumbnail_copy.headings[0]
     assert len(open_world(folder).finished_parts()) == 5
 
     start, before = files(folder, "spheres/000", "joins/000", "spheres/001"), open_world(folder).parts
@@ -58,11 +58,11 @@ def test_extend_redo_and_revert_touch_only_what_depends_on_them(world_copy, mead
     assert run("revert", folder, "--sphere", 2) == 2
 
 
-def test_redoing_a_join_leaves_its_spheres(world_copy):
-    spheres = files(world_copy.folder, "spheres")
-    assert run("redo", world_copy.folder, "--join", 0) == 0
-    assert files(world_copy.folder, "spheres") == spheres
-    assert open_world(world_copy.folder).parts["joins/000"] != world_copy.parts["joins/000"]
+def test_redoing_a_join_leaves_its_spheres(thumbnail_copy):
+    spheres = files(thumbnail_copy.folder, "spheres")
+    assert run("redo", thumbnail_copy.folder, "--join", 0) == 0
+    assert files(thumbnail_copy.folder, "spheres") == spheres
+    assert open_world(thumbnail_copy.folder).parts["joins/000"] != thumbnail_copy.parts["joins/000"]
 
 
 def test_truncated_files_are_made_again(world_copy):

@@ -28,7 +28,7 @@ TITLES = {
 
 @pytest.fixture(scope="module", autouse=True)
 def small():
-    with thumbnails():
+    with thumbnails(coarse=True):
         yield
 
 

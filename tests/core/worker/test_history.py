@@ -149,7 +149,7 @@ def test_the_two_stacks_of_format_2_become_the_same_history(prompted, is_stopped
 
 
 def test_redo_and_move_turn_a_sphere_alike_and_revert_turns_it_back(photos, tmp_path):
-    with thumbnails():
+    with thumbnails(coarse=True):
         done("generate", "--panorama", *photos[:2], "--quality", "draft", "--out", redone := tmp_path / "a")
         before, moved = open_world(redone), shutil.copytree(redone, tmp_path / "b")
         done("redo", redone, "--sphere", 0, "--heading", 70)

@@ -14,7 +14,7 @@ from thumbnails import REFINE, WIDTH, thumbnails
 
 @pytest.fixture(scope="module", autouse=True)
 def small():
-    with thumbnails():
+    with thumbnails(coarse=True):
         yield
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from coarse import coarsen
 from fakes import POSTS, FakeModels
 from sketches import done, files, refused
 from sphericaldreamer.core import spec
@@ -39,6 +40,7 @@ def overlooked(monkeypatch):
     monkeypatch.setattr(foreground, "find_foreground", find_fewer)
     for module in (building, objects):
         monkeypatch.setattr(module, "open_models", lambda *_: FakeModels())
+    coarsen(monkeypatch.setitem)
     monkeypatch.setitem(spec.PANORAMA_WIDTHS, "draft", 256)
     monkeypatch.setitem(spec.PANORAMA_WIDTHS, "standard", 512)
     return missed

@@ -21,7 +21,7 @@ CAPTURED = ("--layout", "captured")
 
 @pytest.fixture(scope="module", autouse=True)
 def small():
-    with thumbnails():
+    with thumbnails(coarse=True):
         yield
 
 

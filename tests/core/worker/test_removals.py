@@ -31,7 +31,7 @@ def is_secret(red, green, blue):
 
 @pytest.fixture(scope="module", autouse=True)
 def small():
-    with thumbnails():
+    with thumbnails(coarse=True):
         yield
 
 

@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+from coarse import coarsen
 from fakes import FakeModels, meadow
 from sketches import done, edit, files, places_of, refused
 from sphericaldreamer.core.geometry.colour import to_linear, to_srgb
@@ -123,6 +124,7 @@ def row(tmp_path_factory):
     for seed, path in enumerate(pictures):
         write_image(path, to_srgb((1 - 0.06 * seed) * to_linear(meadow(256, seed)[0])))
     with pytest.MonkeyPatch.context() as patch:
+        coarsen(patch.setitem)
         patch.setitem(PANORAMA_WIDTHS, "draft", 256)
         patch.setattr(building, "open_models", lambda *_: FakeModels())
         options = "--quality", "draft", "--no-true-size"
@@ -136,6 +138,7 @@ class Changed:
     def __init__(self, row, tmp_path, monkeypatch):
         self.before, self.photo = row
         self.folder, self.computed = shutil.copytree(self.before.folder, tmp_path / "world"), {}
+        coarsen(monkeypatch.setitem)
         monkeypatch.setitem(PANORAMA_WIDTHS, "draft", 256)
         monkeypatch.setattr(building, "open_models", lambda *_: FakeModels())
         monkeypatch.setattr("sphericaldreamer.core.pipeline.job.Job.tell", self.note)
