@@ -1,8 +1,8 @@
 """Join estimated depth to rendered depth: the paper's harmonic blending (appendix B) and its baselines."""
 
 import numpy as np
+import scipy  # Its slow parts load when they are first used.
 from scipy import sparse
-from scipy.interpolate import LinearNDInterpolator
 from scipy.spatial import Delaunay, KDTree
 
 from ..geometry import laplace, wrapped
@@ -106,7 +106,7 @@ def _linear_fill(values: Array, known: Array) -> Array:
     )
     samples = np.tile(values[boundary], 3)
     # Joggled, because a boundary that lies on one row has no triangles otherwise.
-    found = LinearNDInterpolator(Delaunay(pixels, qhull_options="QJ"), samples)(wanted)
+    found = scipy.interpolate.LinearNDInterpolator(Delaunay(pixels, qhull_options="QJ"), samples)(wanted)
     beyond = np.isnan(found)
     found[beyond] = samples[KDTree(pixels).query(wanted[beyond])[1]]
     filled = values.copy()

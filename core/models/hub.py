@@ -11,19 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import httpx2
-from huggingface_hub import (
-    DryRunFileInfo,
-    HfApi,
-    constants,
-    errors,
-    get_hf_file_metadata,
-    hf_hub_download,
-    hf_hub_url,
-    snapshot_download,
-)
-from huggingface_hub.file_download import http_get
-from huggingface_hub.utils import build_hf_headers  # pyright: ignore[reportPrivateImportUsage]
+import huggingface_hub as hf  # It loads each of its parts when that is first used.
 from tqdm import tqdm
 
 from ..errors import UserError
@@ -37,12 +25,6 @@ SPARE_DISK = 500e6  # Bytes left for the world itself.
 TIMEOUT = 20  # s
 ABANDONED = 60  # s without a byte written, after which a partial file is no running download's.
 _LOG_IN = "log in with `hf auth login`, or set HF_TOKEN"
-_UNKNOWN = (
-    errors.RepositoryNotFoundError,
-    errors.RevisionNotFoundError,
-    errors.RemoteEntryNotFoundError,
-    errors.HFValidationError,
-)
 
 
 @dataclass(frozen=True)
@@ -50,7 +32,7 @@ class _Download:
     checkpoint: Checkpoint
     commit: str
     licence: str
-    files: list[DryRunFileInfo]  # Those that are not here yet.
+    files: list["hf.DryRunFileInfo"]  # Those that are not here yet.
 
     @property
     def size(self) -> int:
@@ -61,6 +43,8 @@ class ModelCache:
     """Downloads go to `folder`; the usual Hugging Face cache is read as well."""
 
     def __init__(self, folder: Path | None = None) -> None:
+        from huggingface_hub import constants
+
         usual = Path(constants.HF_HUB_CACHE)
         self.folder = folder.expanduser() if folder else usual
         self._searched = (self.folder, usual)
@@ -101,7 +85,7 @@ class ModelCache:
 
     def _plan(self, role: str, checkpoint: Checkpoint) -> _Download:
         with _explained(checkpoint):
-            info = HfApi().model_info(checkpoint.repo, revision=checkpoint.revision, timeout=TIMEOUT)
+            info = hf.HfApi().model_info(checkpoint.repo, revision=checkpoint.revision, timeout=TIMEOUT)
             commit = str(info.sha)
             listed = [file.rfilename for file in info.siblings or ()]
             names = [name for name in listed if _is_asked_for(role, checkpoint, name)]
@@ -119,7 +103,7 @@ class ModelCache:
         return _Download(checkpoint, commit, str(licence), [file for file in files if file.will_download])
 
     def _snapshot(self, checkpoint: Checkpoint, commit: str, names: list[str], dry_run: bool = False) -> Any:
-        return snapshot_download(
+        return hf.snapshot_download(
             checkpoint.repo,
             revision=commit,
             cache_dir=self.folder,
@@ -148,7 +132,9 @@ class ModelCache:
         for file in sorted(weights, key=lambda file: file.filename):
             name, bar = file.filename, _bar(report)
             if name == portable(name):
-                hf_hub_download(checkpoint.repo, name, revision=commit, cache_dir=self.folder, tqdm_class=bar)
+                hf.hf_hub_download(
+                    checkpoint.repo, name, revision=commit, cache_dir=self.folder, tqdm_class=bar
+                )
             else:
                 _download_renamed(checkpoint, file, folder / "snapshots" / commit / portable(name), bar)
             done += file.file_size or 0
@@ -156,7 +142,7 @@ class ModelCache:
     def _verify(self, download: _Download, reporter: Reporter) -> None:
         repo = download.checkpoint.repo
         reporter.progress(f"Checking {repo}", 0)
-        found = HfApi().verify_repo_checksums(repo, revision=download.commit, cache_dir=self.folder)
+        found = hf.HfApi().verify_repo_checksums(repo, revision=download.commit, cache_dir=self.folder)
         for mismatch in found.mismatches:
             link = found.verified_path / mismatch["path"]
             link.resolve().unlink()
@@ -165,13 +151,16 @@ class ModelCache:
             raise _damaged(repo, found.mismatches[0]["path"])
 
 
-def _download_renamed(checkpoint: Checkpoint, file: DryRunFileInfo, target: Path, bar: Any) -> None:
+def _download_renamed(checkpoint: Checkpoint, file: "hf.DryRunFileInfo", target: Path, bar: Any) -> None:
     """The library's cache stores a file only under its own name."""
-    url = hf_hub_url(checkpoint.repo, file.filename, revision=file.commit_hash)
+    from huggingface_hub.file_download import http_get
+    from huggingface_hub.utils import build_hf_headers  # pyright: ignore[reportPrivateImportUsage]
+
+    url = hf.hf_hub_url(checkpoint.repo, file.filename, revision=file.commit_hash)
     with replacing(target) as scratch, scratch.open("w+b") as stream:
         http_get(url, stream, headers=build_hf_headers(), expected_size=file.file_size, tqdm_class=bar)
         stream.seek(0)
-        if hashlib.file_digest(stream, "sha256").hexdigest() != get_hf_file_metadata(url).etag:
+        if hashlib.file_digest(stream, "sha256").hexdigest() != hf.get_hf_file_metadata(url).etag:
             raise _damaged(checkpoint.repo, file.filename)
 
 
@@ -238,6 +227,9 @@ def _explained(checkpoint: Checkpoint) -> Iterator[None]:
 
 def _explanation(checkpoint: Checkpoint, causes: list[BaseException]) -> UserError | None:
     """The library wraps what went wrong in errors of its own, which say only that a file was not found."""
+    import httpx2
+    from huggingface_hub import errors
+
     repo = checkpoint.repo
 
     def among(*kinds: type) -> Any:
@@ -248,7 +240,12 @@ def _explanation(checkpoint: Checkpoint, causes: list[BaseException]) -> UserErr
             f"{repo} is gated, and this computer has no access to it.",
             f"Accept its licence at https://huggingface.co/{repo} and {_LOG_IN}; or choose another preset.",
         )
-    if among(*_UNKNOWN):
+    if among(
+        errors.RepositoryNotFoundError,
+        errors.RevisionNotFoundError,
+        errors.RemoteEntryNotFoundError,
+        errors.HFValidationError,
+    ):
         return _unknown(checkpoint)
     if refusal := among(errors.HfHubHTTPError):
         status = refusal.response.status_code

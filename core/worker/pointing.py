@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
+import scipy  # Its slow parts load when they are first used.
 
 from ..errors import UserError
 from ..fusion.layouts import LAYOUTS
@@ -119,7 +119,7 @@ def _seen_from(world: World, index: int, point: Array) -> tuple[float, float]:
         )
         return seen + sum(place[0] - seen for place in placed) - vector
 
-    x, y, z = least_squares(misplaced, vector).x
+    x, y, z = scipy.optimize.least_squares(misplaced, vector).x
     bearing = np.degrees(np.arctan2(y, x)) - world.yaw(index)
     return float(bearing % 360), float(np.degrees(np.arctan2(z, np.hypot(x, y))))
 
