@@ -23,7 +23,6 @@ CORE = "sphericaldreamer.core."
 # Each depends on nothing but its arguments and the options, and changes none of them.
 SLOW = (
     "capture.matching.features:find_features",
-    "export.collision.voxels:_simplified",
     "fusion.landscape.ground.patchwork:rare_spots",
     "fusion.landscape.plants.finding:find_plants",
     "fusion.landscape.plants.sowing:sown_sheets",
