@@ -254,7 +254,7 @@ def test_work_behind_keeps_its_order_and_its_failure_reaches_the_caller(small_wo
 
 def test_threads_change_nothing_of_a_longer_world(tmp_path, meadow_files, renderer, monkeypatch):
     shrink(monkeypatch, coarse=True)
-    monkeypatch.delenv(remembering.FOLDER)
+    monkeypatch.setenv(remembering.FOLDER, "")
     stops = tuple(Stop(str(meadow_files[k % 2]), seed=k) for k in range(4))
     worlds = []
     for in_any_thread in (False, True):
