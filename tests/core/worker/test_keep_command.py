@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 from places import box, photograph
-from sketches import done, refused
+from sketches import done, files, refused
 from sphericaldreamer.core.fusion.cut import cut_from, is_cut
-from sphericaldreamer.core.geometry.projection import panorama_rays
+from sphericaldreamer.core.geometry import wrapped
+from sphericaldreamer.core.geometry.projection import longitudes, panorama_rays, pixel_indices
 from sphericaldreamer.core.pipeline.headings import exits_of
 from sphericaldreamer.core.storage.changes.versions import last_change
+from sphericaldreamer.core.storage.images import read_colour
 from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.types import Layer, Sheet
 
@@ -26,6 +28,27 @@ def test_a_thing_is_cut_if_it_is_gone_or_something_else_is_seen_in_its_place():
     aside = Sheet("object-001", Layer.FOREGROUND, positions + np.float32(3), colour, objects > 0)
     assert not cut_from(colour, sky, objects, [land, aside])[objects > 0].any()
     assert cut_from(colour, sky, objects, [land])[objects > 0].all()
+
+
+@pytest.mark.parametrize("name", ["small_world", "bounded_world"])
+def test_the_preview_marks_what_the_build_left_out_and_stores_nothing(name, request, tmp_path):
+    world = request.getfixturevalue(name)
+    photograph, before = read_colour(world.file("spheres/000/panorama.png")), files(world.folder, "spheres")
+
+    def marks(*options):
+        done("keep", world.folder, "--sphere", 0, *options, "--preview", tmp_path / "cut.png")
+        return wrapped.resize((read_colour(tmp_path / "cut.png") != photograph).any(axis=2), 256)
+
+    built = np.zeros((128, 256), bool)
+    built.flat[pixel_indices(world.points("spheres/000").positions - world.stations[0], 256)] = True
+    land = ~wrapped.resize(read_colour(world.file("spheres/000/sky.png"))[..., 0] > 127, 256)
+    land[-8:] = False  # Straight down, pixels are smaller than points.
+    marked, behind = marks(), np.abs(longitudes(256)) > np.pi / 4  # No way is drawn there.
+    assert marked[land & ~built].mean() > 0.9 and marked[built & behind].mean() < 0.05
+    if name == "bounded_world":
+        turned = marks("--leave-by", 90)
+        assert (np.roll(turned, 64, axis=1) & marked).sum() > 0.9 * marked.sum()
+    assert files(world.folder, "spheres") == before
 
 
 def test_two_ways_bend_the_path_at_a_stop_and_no_other_moves(folder, photos, capsys):
