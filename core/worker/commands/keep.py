@@ -96,7 +96,8 @@ class Keep(StopsCommand):
                 world.require_complete()
                 spec = _bent(world, index, arrive_by - leave_by)
         keep = tuple(arguments.thing or ()) or None
-        return spec.with_stop(index, replace(spec.stops[index], heading=None, keep=keep, leave_by=leave_by)).stops
+        stop = replace(spec.stops[index], heading=None, keep=keep, leave_by=leave_by)
+        return spec.with_stop(index, stop).stops
 
     def run(self, arguments: Namespace, reporter: Reporter) -> None:
         if not (path := arguments.preview):
