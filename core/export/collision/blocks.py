@@ -8,13 +8,13 @@ import numpy as np
 
 from ...types import Array
 from ..triangles import Mesh
-from .voxels import Voxels, simplified
+from .voxels import FEWEST, Voxels, simplified
 
 BLOCK = 160  # Cubes along a block's side. The origin, and so a straight path, lies in the middle of one.
 HALO = 12  # Cubes by which a block looks into its neighbours.
 BATCH = 400_000  # Triangles that are thinned as one, which bounds the memory.
-TO_BUDGET = 5.5  # The simplifier's aggression. With more it is careless, and with less it stops short.
-SPARED_SHARE = 0.5  # Of a budget: the most that goes to what matters.
+AGGRESSIONS = (5.5, 5.7, 6.0, 7.0)  # The simplifier is careless with much, and stops short with little.
+SPARED_SHARE = 0.4  # Of a budget: the most that goes to what matters.
 Matters = Callable[[Array], Array]  # It says which of (N, 3) points do.
 Mender = Callable[[Voxels, Array, Array], Voxels]  # It gets the first cube in plan, and one past the last.
 
@@ -63,10 +63,14 @@ class Blocks:
         if matters and len(mesh.triangles) > budget:
             spared = matters(mesh.positions[mesh.triangles].mean(axis=1))
             count = int(max(budget - spared.sum(), (1 - SPARED_SHARE) * budget))
-            rest = simplified(mesh.select(~spared), self._side, count, TO_BUDGET)
-            own = simplified(mesh.select(spared), self._side, max(budget - len(rest.triangles), 1), TO_BUDGET)
-            mesh = _welded(Mesh.join([own, rest]))
-        return simplified(mesh, self._side, budget, TO_BUDGET)
+            rest = self._down_to(mesh.select(~spared), count)
+            mesh = _welded(Mesh.join([self._down_to(mesh.select(spared), budget - count), rest]))
+        return self._down_to(mesh, budget)
+
+    def _down_to(self, mesh: Mesh, count: int) -> Mesh:
+        for aggression in AGGRESSIONS:
+            mesh = simplified(mesh, self._side, max(count, FEWEST), aggression)
+        return mesh
 
     def _slabs(self, lift: float, mend: Mender | None) -> Iterator[Mesh]:
         for block in sorted(self._used):

@@ -59,16 +59,22 @@ class Zone:
             return np.zeros_like(quads), np.zeros_like(quads)
         inside = self.holds(sheet.positions) & sheet.mask
         if sheet.layer == Layer.GROUND:
-            return quads & ~quads_of(~inside), quads_of(inside)
+            # A ring ends in a steep skirt, to which the terrain must not be cut down.
+            quads = _gentle(sheet, quads) if sheet.name.startswith(TERRAIN) else quads
+            return quads & ~quads_of(~inside), quads & quads_of(inside)
         points, walked = sheet.positions[inside], np.zeros(inside.sum(), bool)
         for band, shape in self._shapes.items():
             near = np.abs(points[:, 2] - band * BAND) < OPTIONS.above_floor
             walked[near] |= shapely.contains_xy(shape, points[near, :2])
         inside[inside] = walked
-        quads = quads_of(inside)
-        normals = np.cross(*quad_sides(sheet, *np.nonzero(quads)))
-        quads[quads] = np.abs(normals[:, 2]) > OPTIONS.gentle * lengths(normals)
+        quads = _gentle(sheet, quads_of(inside))
         return quads, quads
+
+
+def _gentle(sheet: Sheet, quads: Array) -> Array:
+    normals, gentle = np.cross(*quad_sides(sheet, *np.nonzero(quads))), quads.copy()
+    gentle[quads] = np.abs(normals[:, 2]) > OPTIONS.gentle * lengths(normals)
+    return gentle
 
 
 def _without(sheet: Sheet, replaced: Array) -> list[Sheet]:
@@ -76,7 +82,8 @@ def _without(sheet: Sheet, replaced: Array) -> list[Sheet]:
     left = corners_of(quads_of(sheet.mask) & ~replaced)
     if not (replaced.any() and left.any()):
         return [sheet] * bool(left.any())
-    mask, positions = sheet.mask & _grown(left, OPTIONS.skirt), sheet.positions.copy()
+    cells = 1 if sheet.name.startswith(TERRAIN) else OPTIONS.skirt  # A ring's are large.
+    mask, positions = sheet.mask & _grown(left, cells), sheet.positions.copy()
     sides = lengths(np.vstack(quad_sides(sheet, *np.nonzero(quads_of(mask) & replaced))))
     positions[..., 2] -= OPTIONS.dip * sides.sum() / max(len(sides), 1) * ~left
     return [replace(sheet, positions=positions, mask=mask)]
