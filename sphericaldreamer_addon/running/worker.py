@@ -19,7 +19,14 @@ from ..scene import older_files
 from ..scene.cameras import look_from
 from ..scene.stops.belongings import carry_belongings
 from ..scene.world_links import REVISION, collection_for, objects_of, worlds_in
-from ..scene.world_objects import hide_startup_cube, load_parts, new_collection, remove_rough, show_rough
+from ..scene.world_objects import (
+    hide_startup_cube,
+    load_parts,
+    new_collection,
+    read_ahead,
+    remove_rough,
+    show_rough,
+)
 from . import environment, jobs
 from .jobs import Job, status
 
@@ -104,8 +111,9 @@ class WorldJob(WorkerJob):
     def on_tick(self) -> None:
         if self._has_news and _can_load():
             waiting = self._waiting()
-            self._has_news = len(waiting) > 1
-            self._load(waiting[1:])
+            if not (waiting and self._read_ahead(waiting[0])):
+                self._has_news = len(waiting) > 1
+                self._load(waiting[1:])
 
     def prepare(self) -> bool:
         return not (self.commands or jobs.BLOCKING) and _can_load() and next(self._last_loads, False)
@@ -123,6 +131,12 @@ class WorldJob(WorkerJob):
         for done in range(len(waiting) + 1) if waiting else ():
             self._load(waiting[done:])
             yield True
+            if waiting[done:] and self._read_ahead(waiting[done]):
+                yield True
+
+    def _read_ahead(self, part: str) -> bool:
+        world = open_world(self.folder)
+        return part in world.parts and read_ahead(collection_for(self.scene, self.folder), world, part)
 
     def on_end(self) -> None:
         if collection := collection_for(self.scene, self.folder):

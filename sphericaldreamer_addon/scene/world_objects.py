@@ -9,8 +9,10 @@ import numpy as np
 
 from ...core.errors import UserError
 from ...core.geometry.projection import lengths
+from ...core.storage.changes.revisions import move_between
 from ...core.storage.ply import read_points
 from ...core.storage.world import FORMAT, ROUGH, World
+from ...core.types import PointCloud
 from . import display, edits, floor, older_files
 from .cameras import follow_world
 from .members import add_member, remove_members, root_of
@@ -33,6 +35,8 @@ from .world_links import (
 
 LANE_WIDTH = 2000.0  # m between worlds that are put side by side; land reaches 700 m from the path.
 
+_read: dict[str, PointCloud] = {}  # By its revision: the part that is loaded next.
+
 
 def new_collection(scene: Any, world: World, location: Any = None, name: str = "") -> Any:
     """Without a `location`, the world goes to the origin, or beside the worlds that are there."""
@@ -47,8 +51,19 @@ def new_collection(scene: Any, world: World, location: Any = None, name: str = "
     return collection
 
 
+def read_ahead(collection: Any, world: World, part: str) -> bool:
+    """Read a part's file, which is half the work of loading it. Return False if there was no need."""
+    revision, held = world.revisions()[part], objects_of(collection, "part") if collection else []
+    if revision in _read or any(move_between(member[REVISION], revision) is not None for member in held):
+        return False
+    _read.clear()
+    _read[revision] = world.stored_points(part)
+    return True
+
+
 def _part_data(world: World, part: str) -> Any:
-    cloud = world.stored_points(part)
+    revision = world.revisions()[part]
+    cloud = _read.pop(revision) if revision in _read else world.stored_points(part)
     vectors = np.subtract(cloud.positions, world.eye_of(part).astype(np.float32), order="F")
     data = point_data(part_label(part), cloud)
     set_attribute(data, display.DEPTH, "FLOAT", "value", lengths(vectors))
