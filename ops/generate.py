@@ -68,7 +68,7 @@ class Generate(Action):
 
     @classmethod
     def description(cls, _: Any, properties: Any) -> str:
-        first = "Make only the panoramas, to keep, reroll or reorder before the 3D work"
+        first = "Make only the panoramas, to keep, redo or reorder before the 3D work"
         return first if properties.panoramas_only else ""
 
     def run(self, context: Any) -> None:

@@ -120,9 +120,9 @@ class TakeBack(Action):
 
 
 class Forget(Action):
-    """Keep the changes to stops for good, and delete the folder's copies of photographs that you removed"""
+    """Keep strokes and changes to stops for good, and delete the folder's copies of removed photographs"""
 
-    bl_idname, bl_label = "sphericaldreamer.forget", "Forget Changes to Stops"
+    bl_idname, bl_label = "sphericaldreamer.forget", "Forget Changes"
     needs = (*WORKER, has_world, lambda context: None if world_in(context).past.last else "None was changed")
 
     def invoke(self, context: Any, event: Any) -> set[str]:

@@ -7,7 +7,6 @@ import bpy
 
 from ..ops.base import has_world
 from ..ops.iterate import is_flat, world_in
-from ..sphericaldreamer_addon import request
 from ..sphericaldreamer_addon.running.jobs import status
 from ..sphericaldreamer_addon.scene.world_links import active_world
 from ..sphericaldreamer_addon.scene.world_objects import is_current
@@ -40,12 +39,12 @@ def _draw_text(layout: Any, texts: list[str], quiet: bool) -> None:
     draw_lines(layout, lines + [""] * (LINES - len(lines)), quiet, alert=bool(status.error))
 
 
-def draw_status(layout: Any, *at_rest: str) -> Any:
+def draw_status(layout: Any, at_rest: str = "") -> Any:
     """`at_rest` is said when there is no news. Return the row of buttons."""
     job, error = status.job, status.error
     news = [f"{job.title}: {job.stage}"] if job else status.notes[::-1]  # The latest comes first.
     news = [error.cause, error.cure] if error else news
-    _draw_text(layout, news or list(at_rest), quiet=not news)
+    _draw_text(layout, news or [at_rest], quiet=not news)
     row = layout.row(align=True)
     if job:
         row.progress(factor=job.fraction, text=job.progress_text())
@@ -68,11 +67,8 @@ class Status(Sidebar):
             return
         world = world_in(context)
         is_behind = world.complete and not is_current(active_world(context.scene), world)
-        facts = request.download_facts(
-            request.presets_for(world.spec.models.preset, world.spec.is_generative)
-        )
         size = f"{len(world.spec.stops)} spheres, {world.spec.quality}."
-        row = draw_status(self.layout, "The scene differs from the folder." if is_behind else size, *facts)
+        row = draw_status(self.layout, "The scene differs from the folder." if is_behind else size)
         if not (status.job or world.complete):
             button(row, "resume", "Build in 3D" if is_flat(context) else "Resume", "PLAY")
         elif is_behind and not status.job:

@@ -8,6 +8,7 @@ from ..core.errors import UserError
 from ..core.storage.world import World
 from ..core.types import Layer
 from ..ops.take_back import STOPS, changes_in, has_changes
+from ..sphericaldreamer_addon import request
 from ..sphericaldreamer_addon.scene import display
 from ..sphericaldreamer_addon.scene.world_links import active_world, objects_of, world_of, worlds_in
 from .widgets import Section, Sidebar, button, paragraph
@@ -72,6 +73,9 @@ class WorldPanel(Sidebar):
         row = layout.row(align=True)
         row.menu(TakeBackMenu.bl_idname, icon="LOOP_BACK")
         row.operator("wm.path_open", text="", icon="FILE_FOLDER").filepath = str(world.folder)
+        presets = request.presets_for(world.spec.models.preset, world.spec.is_generative)
+        if any(request.gigabytes_left(presets)):
+            paragraph(layout, "To change this world:", *request.download_facts(presets), quiet=True)
 
 
 class Rebuild(Section):

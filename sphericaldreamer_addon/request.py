@@ -64,9 +64,13 @@ def possible_presets(settings: Any) -> list[Preset]:
     )
 
 
-def download_facts(presets: list[Preset]) -> list[str]:
+def gigabytes_left(presets: list[Preset]) -> list[float]:
     cache = preferences().model_cache
-    left = [download_gb(preset, chosen_path(cache) if cache else None) for preset in presets]
+    return [download_gb(preset, chosen_path(cache) if cache else None) for preset in presets]
+
+
+def download_facts(presets: list[Preset]) -> list[str]:
+    left = gigabytes_left(presets)
     sizes = " or ".join(f"{math.ceil(round(10 * size, 6)) / 10:g}" for size in left)
     download = f"{sizes} GB to download, once{', by your card' * (len(presets) > 1)}"
     licence = max((preset.licence for preset in presets), key=len)

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from sphericaldreamer.core.viewing.budget import EVERYWHERE, Focus, Viewer, focus_for
 
 AHEAD = Viewer((0, 0, 1.7), (1, 0, 0), 0.6)

@@ -25,7 +25,7 @@ def _has_root(collection: Any) -> bool:
 
 
 def is_users_object(item: Any) -> bool:
-    is_shown = not (item.hide_render and item.hide_viewport)
+    is_shown = not item.hide_render or item.visible_get()
     return is_shown and ROLE not in item and (item.type in _SOLIDS or bool(item.instance_collection))
 
 
