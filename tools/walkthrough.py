@@ -296,7 +296,7 @@ def _story_options(arguments: argparse.Namespace, out: Path) -> list[str]:
 
 def main() -> None:
     arguments = _parser().parse_args()
-    out, screen = arguments.out.absolute(), Screen(arguments.display)
+    out, screen = arguments.out.resolve(), Screen(arguments.display)
     profile, home = out / "clean prôfile", out / "home"
     for folder in (profile, home):
         folder.mkdir(parents=True)
