@@ -142,9 +142,11 @@ class Story:
     def undo_and_redo(self, stored_meanwhile: dict[str, int] | None = None) -> Steps:
         """Undo changes the scene, and of the folder only its objects. Redo brings all back."""
         after, steps, self.pressed = self.state(), 0, "undo"
+        # Each part arrives in a step of its own, and once more with its strokes.
+        arrivals = len({*self.world.parts.items(), *self.world.revisions().items()})
         while self.state()[0] == after[0]:  # A job's last step may have moved nothing.
             steps += 1
-            assert steps <= len(after[2]) + 2
+            assert steps <= arrivals + 2
             self.timed(bpy.ops.ed.undo)
             yield from self.settle()
         assert self.state()[1:] == (after[1] if stored_meanwhile is None else stored_meanwhile, after[2])
