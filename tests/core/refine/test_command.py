@@ -7,7 +7,7 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
-from export_readers import GlbFile, export
+from export_readers import GlbFile, export, top_at
 from fakes import FakeModels
 from plyfile import PlyData
 from sphericaldreamer.core.refine import loop
@@ -133,16 +133,19 @@ def test_every_export_holds_the_patches_for_a_users_camera(holed, tmp_path):
     camera = tmp_path / "camera.json"
     camera.write_text(json.dumps([{"position": [2.5, 3, 1.7], "pitch": -20}]), encoding="utf-16")
     assert run("refine", holed.folder, "--trajectory", "none", "--camera", camera) == 0
-    mesh = GlbFile(export(holed, tmp_path / "world.glb", "--budget", 40_000))
-    assert any("patches" in material["name"] for material in mesh.json["materials"])
+
+    def has_ground_there():
+        mesh = GlbFile(export(holed, tmp_path / "world.glb", "--budget", 40_000, "--no-collider"))
+        land = np.concatenate(list(map(mesh.land_corners, mesh.with_role("part"))))
+        return abs(top_at(land, 0.75, 4.5, 0.5)) < 0.15
 
     def behind_the_post(kind):
         vertices = PlyData.read(export(holed, tmp_path / "out.ply", "--as", kind, "--up", "z"))["vertex"]
         return int((np.hypot(vertices["x"] - 0.75, vertices["y"] - 4.5) < 0.2).sum())
 
-    assert behind_the_post("points") > 50 and behind_the_post("splats") > 10
+    assert behind_the_post("points") > 50 and behind_the_post("splats") > 10 and has_ground_there()
     assert run("refine", holed.folder, "--off") == 0
-    assert behind_the_post("points") == behind_the_post("splats") == 0
+    assert behind_the_post("points") == behind_the_post("splats") == 0 and not has_ground_there()
 
 
 def test_a_presets_inpainter_paints_the_large_holes(holed, tmp_path, monkeypatch):
