@@ -224,7 +224,7 @@ class Keep(_StopAction):
 
     bl_idname, bl_label = "sphericaldreamer.keep", "Choose What Stays"
     needs = (*WORKER, is_complete)
-    keys = (
+    hint = (
         "Click: keep a thing. Ctrl+click: leave that way. Shift+click: arrive that way. "
         "Right click: remove a mark. Enter: apply. Esc: cancel."
     )
@@ -242,7 +242,7 @@ class Keep(_StopAction):
         except (UserError, OSError) as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
-        context.workspace.status_text_set(self.keys)
+        context.workspace.status_text_set(self.hint)
         context.window.cursor_modal_set("CROSSHAIR")
         context.window_manager.modal_handler_add(self)
         self._foresee(context)
