@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import OptimizeResult, least_squares
+import scipy  # Its optimisers load when they are first used.
 
 from ..errors import UserError
 from ..geometry.projection import lengths
@@ -58,21 +58,23 @@ def _residuals(unknowns: Array, seen: Array) -> Array:
     return np.append(angles / OPTIONS.angle_error, np.sign(loose) * np.sqrt(2 * np.log1p(loose**2 / 2)))
 
 
-def _adjusted(seen: Array) -> OptimizeResult:
+def _adjusted(seen: Array) -> "scipy.optimize.OptimizeResult":
     """Adjust the pose and the points together, from several turns."""
     own, other = seen.swapaxes(0, 1)
     weights = 1 / np.square(lengths(seen)).sum(axis=1)
 
-    def starting_at(yaw: float) -> OptimizeResult:
+    def starting_at(yaw: float) -> "scipy.optimize.OptimizeResult":
         position = np.average(other - Frame(yaw=yaw).turn(own), axis=0, weights=weights)
         start = np.concatenate([position, [yaw], (other / lengths(other)[:, None]).ravel()])
-        return least_squares(_residuals, start, args=(seen,), x_scale="jac", max_nfev=OPTIONS.iterations)
+        return scipy.optimize.least_squares(
+            _residuals, start, args=(seen,), x_scale="jac", max_nfev=OPTIONS.iterations
+        )
 
     turns = np.linspace(0, 360, OPTIONS.turns_tried, endpoint=False)
     return min(map(starting_at, turns), key=lambda fit: fit.cost)
 
 
-def _agrees(fit: OptimizeResult, seen: Array) -> bool:
+def _agrees(fit: "scipy.optimize.OptimizeResult", seen: Array) -> bool:
     angles, depths = _misfits(fit.x, seen)
     same_depth = np.abs(depths).max() < np.log(OPTIONS.max_depth_factor)
     return bool(same_depth and lengths(angles).max() < OPTIONS.max_angle)
