@@ -72,6 +72,7 @@ class MergingOptions:
     in_the_air: float = 0.15  # So far before another's surface, a point is not that surface misplaced.
     tucked: float = 0.004  # So far behind the next patch lies an overlap.
     object_front: float = 0.1  # Another view of an object may stand so far before it.
+    scrap: float = 60.0  # Square degrees. A smaller piece that hangs in the sky is not lifted.
     threshold: float = 1.0  # m past the last station. The ground under it is better seen from those before.
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...geometry import lifting, wrapped
 from ...geometry.projection import lengths, panorama_rays
+from ...geometry.tiles import corners_of, quads_of
 from ...types import Array, LayeredPanorama
 from .options import OPTIONS
 from .visibility import Reprojection
@@ -75,6 +76,14 @@ class _Layer:
         return Patch(wrapped.dilate(own, 1) | overlap & ~self.in_air, np.exp(self.recess))
 
 
+def hanging(sky: Array) -> Array:
+    """Mark the small pieces in the sky that nothing holds, such as a lamp whose post is too thin to lift."""
+    pieces, _ = wrapped.label(corners_of(quads_of(~sky)))
+    is_small = np.bincount(pieces.ravel()) < OPTIONS.scrap * wrapped.per_degree(sky) ** 2
+    small = is_small[pieces] & (pieces > 0)
+    return wrapped.dilate(small, 2) & (small | (pieces == 0))
+
+
 def owned(
     panorama: LayeredPanorama, penalty: Array, masks: tuple[Array, Array], rivals: Iterable[Rival]
 ) -> tuple[Patch, Patch]:
@@ -82,9 +91,10 @@ def owned(
     hidden = (panorama.depth * lifting.OPTIONS.apart < panorama.background_depth) | (panorama.objects > 0)
     # What lies before a fill, and how that is seen, says nothing of the fill.
     land_penalty = np.where(hidden, penalty.min() + np.float32(OPTIONS.invented_cost), penalty)
-    land_mask = masks[0] & ~(panorama.sky & panorama.background_sky)
+    held = ~hanging(panorama.sky)
+    land_mask = masks[0] & held & ~(panorama.sky & panorama.background_sky)
     land = _Layer(land_mask, panorama.background_depth, land_penalty, hidden)
-    near = _Layer(masks[1], panorama.depth, penalty, np.zeros_like(hidden))
+    near = _Layer(masks[1] & held, panorama.depth, penalty, np.zeros_like(hidden))
     for rival in rivals:
         land.contest(rival)
         near.contest(rival)

@@ -81,10 +81,6 @@ class StandingOptions:
     widest: float = 30.0  # Degrees
     least: float = 12.0  # Square degrees
     prominent: float = 0.15  # In log depth.
-    in_sky: float = 1.0  # Degrees from the sky, within which a piece hangs in it.
-    hanging: float = 0.2  # The share of a thing that hangs there, from which the rest is its stem.
-    slender: float = 0.1  # Of its height, its mean width at most.
-    same_thing: float = 0.7  # In log depth, from the network's.
     foot: float = 3.0  # Degrees below it.
     factors: tuple[float, float, int] = (
         0.8,

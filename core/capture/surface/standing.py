@@ -5,11 +5,9 @@ no other photograph, and the land behind it wins. So each is put back, whole, on
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
 from ...geometry import wrapped
 from ...geometry.projection import lengths, panorama_rays
@@ -47,31 +45,11 @@ def _footing(things: Array, shape: Array, depth: Array, count: int) -> Array:
     return means(above[is_foot], (depth / shape)[is_foot, None], count + 1)[:, 0].astype(np.float32)
 
 
-def _propped(own: Photograph, shape: Array, things: Array, count: int) -> Array:
-    """Give back its stem to a thing that is left hanging in the sky, such as the head of a lamp post."""
-    rows, is_left = np.indices(things.shape)[0], (things > 0) & (_prominence(own.depth) > OPTIONS.prominent)
-    is_left &= wrapped.dilate(own.sky, OPTIONS.in_sky * wrapped.per_degree(things))
-    ratio = np.log(own.depth / shape)
-    is_left &= np.abs(ratio) < OPTIONS.same_thing
-    lowest = np.zeros(count + 1, int)
-    np.maximum.at(lowest, things[is_left], rows[is_left])
-    sizes, left = (np.bincount(each, minlength=count + 1) for each in (things.ravel(), things[is_left]))
-    stem = (
-        shape
-        * np.exp(means(things[is_left], ratio[is_left, None], count + 1)[:, 0], dtype=np.float32)[things]
-    )
-    heights = np.array([0, *(box[0].stop - box[0].start for box in ndimage.find_objects(things))])
-    hangs = (left > OPTIONS.hanging * sizes) & (sizes < OPTIONS.slender * heights**2)
-    is_stem = hangs[things] & (rows > lowest[things])
-    return np.where(is_stem & (np.log(own.depth / stem) > OPTIONS.prominent), stem, own.depth)
-
-
 def stood_up(own: Photograph, estimate: Array, others: Sequence[Photograph]) -> Array:
     """Return the photograph's depth, with those things of the network's `estimate` that cannot lie flat."""
     others, width = apart_from(own, others), min(OPTIONS.width, own.depth.shape[1])
     fine = np.where(own.sky, own.depth, estimate)
     fine_things, count = wrapped.label((_prominence(fine) > OPTIONS.prominent) & ~own.sky & ~own.painted)
-    own = replace(own, depth=_propped(own, fine, fine_things, count))
     things, shape, depth = (picked(plane, width) for plane in (fine_things, fine, own.depth))
     sizes, footing = np.bincount(things.ravel(), minlength=count + 1), _footing(things, shape, depth, count)
     left = np.bincount(things.ravel(), _prominence(depth).ravel() > OPTIONS.prominent / 2, count + 1)

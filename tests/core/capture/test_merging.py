@@ -228,3 +228,14 @@ def test_toward_a_join_only_the_last_station_keeps_land():
     assert within_place(everything, points, [Exit(end, beyond)]).tolist() == [True, True, False, False]
     kept = within_place(~everything, points - end, [Exit(0 * end, beyond - end)])
     assert kept.tolist() == [False, False, True, True]
+
+
+@pytest.mark.parametrize(("post", "is_lifted"), [(1, False), (3, True)])
+def test_a_lamp_in_the_sky_is_lifted_only_with_its_post(post, is_lifted):
+    sky, lamp = RAYS[..., 2] > 0.05, NOTHING.copy()
+    lamp[80:88, 200:208] = True
+    sky[80:130, 200 : 200 + post] = sky[lamp] = False
+    depth = np.where(sky, 400, np.minimum(1.7 / np.maximum(-RAYS[..., 2], 1e-3), 10)).astype(np.float32)
+    panorama = places.layered(photograph(0).colour, depth, sky, NOTHING)
+    kept = np.logical_or(*(own.mask for own in owned(panorama, 0 * depth, (~sky, ~sky), [])))
+    assert kept[lamp].mean() == is_lifted and kept[RAYS[..., 2] < 0].all()

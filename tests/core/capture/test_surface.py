@@ -158,17 +158,3 @@ def test_a_flattened_thing_stands_up_at_its_foot_but_not_one_that_the_network_ma
     assert np.array_equal(depth[~thing], own.depth[~thing])
     assert wrong(depth, upright if is_there else own.depth)[thing].mean() < 0.15
     assert wrong(own.depth, upright)[thing].mean() > 0.8
-
-
-def test_a_lamp_that_is_left_hanging_in_the_sky_gets_its_post_back():
-    yard = [furnished.FLAT[name] for name in ("floor", "brick wall")]
-    lamp = furnished.Box((1.2, 1.28), (-1.5, -1.42), (0, 6), (50, 55, 55))
-    with np.errstate(invalid="ignore"):
-        (_, true, shown), bare = (furnished.cast((0, 0), WIDTH, each) for each in ([*yard, lamp], yard))
-    true, behind = np.minimum(true, 400), bare[1]
-    post = shown == 2
-    depth = np.where(post & np.isfinite(behind), behind, true)
-    own = Photograph(STATIONS[0], np.zeros(RAYS.shape, np.uint8), depth, 0 * depth, true == 400, NOTHING)
-    assert wrong(depth, true)[post].mean() > 0.5
-    stood = stood_up(own, 1.3 * true, [])
-    assert wrong(stood, true)[post].mean() < 0.1 and np.array_equal(stood[~post], depth[~post])
