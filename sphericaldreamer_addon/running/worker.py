@@ -188,7 +188,9 @@ def show_world(
     show_rough(collection, world, without is not None)
     if was_empty and objects_of(collection, "part", "rough"):
         if len(worlds_in(scene)) == 1 and hide_startup_cube(scene):
-            status.notes.append("The default cube is hidden. The Outliner shows it again.")
+            status.notes.append(
+                "The default cube is hidden. Its eye and camera in the Outliner bring it back."
+            )
         for window in bpy.context.window_manager.windows:
             for area in window.screen.areas:
                 if window.scene == scene and area.type == "VIEW_3D" and area.spaces[0].show_region_ui:

@@ -17,6 +17,7 @@ from . import display, edits, floor, older_files
 from .cameras import follow_world
 from .members import add_member, remove_members, root_of
 from .objects import tracking
+from .objects.own_objects import is_from_start_up
 from .photographs import sparing
 from .photographs.loading import load_photographs
 from .point_objects import SOURCE, point_data, set_attribute
@@ -171,26 +172,10 @@ def use_photo_colours(scene: Any) -> None:
     view.view_transform, view.look, view.exposure, view.gamma = "Standard", "None", 0, 1
 
 
-def _is_startup_cube(item: Any) -> bool:
-    """Tell whether it is the startup file's cube, as it came. One that is added has no material."""
-    if item.type != "MESH" or item.library or item.data.shape_keys or len(item.data.vertices) != 8:
-        return False
-    is_used = item.modifiers or item.constraints or item.animation_data or item.parent or item.children
-    corners = np.array([vertex.co for vertex in item.data.vertices])
-    is_unmoved = np.allclose(item.matrix_basis, np.eye(4)) and np.allclose(np.abs(corners), 1)
-    if is_used or not is_unmoved or [slot.name for slot in item.material_slots] != ["Material"]:
-        return False
-    material = item.material_slots[0].material
-    nodes = material.node_tree.nodes if material.node_tree else ()
-    shaders = [node for node in nodes if node.type == "BSDF_PRINCIPLED"]
-    colours = [material.diffuse_color, *(node.inputs["Base Color"].default_value for node in shaders)]
-    return len(item.data.polygons) == 6 and len(nodes) == 2 and np.allclose(colours, (0.8, 0.8, 0.8, 1))
-
-
 def hide_startup_cube(scene: Any) -> bool:
     """It stands on the first station. It is only hidden, and only if untouched. Return whether it was."""
     cube, layers = scene.objects.get("Cube"), scene.view_layers
-    if not cube or cube.hide_render or not _is_startup_cube(cube):
+    if not cube or cube.library or cube.hide_render or not is_from_start_up(cube):
         return False
     cube.hide_render = True
     for layer in (layer for layer in layers if cube.name in layer.objects):

@@ -134,8 +134,12 @@ def test_what_is_left_out_is_named(addon, put, tmp_path):
 def test_the_start_up_cube_is_the_users_once_it_is_touched(addon, generated, tmp_path, is_touched):
     bpy.ops.wm.read_homefile(use_factory_startup=True)
     folder = shutil.copytree(next(generated.rglob("world.json")).parent, tmp_path / "world")
+    cube = bpy.data.objects["Cube"]
+    cube.location.y = 2 * is_touched
     addon.worker.show_world(bpy.context.scene, folder)
-    bpy.data.objects["Cube"].location.y = 2 * is_touched
+    assert cube.visible_get() == is_touched
+    cube.hide_render = False
+    cube.hide_set(False)
     bpy.ops.mesh.primitive_cube_add()
     bpy.context.object.name = "Crate"
     notes = export(addon, tmp_path / "scene.glb")

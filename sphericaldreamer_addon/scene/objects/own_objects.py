@@ -48,7 +48,7 @@ def own_objects(depsgraph: Any, collection: Any, stations: Array, scene_from_wor
     }
     held = shown & set(collection.all_objects)
     loose = (shown & set(_rendered(scene.collection))).difference(*(world.all_objects for world in worlds))
-    loose = {item for item in loose if not _is_from_start_up(item)}
+    loose = {item for item in loose if not is_from_start_up(item)}
     carriers = {item: _carrier(item, worlds) for item in loose}
     census, neighbours = Census(list(held), [], []), list(_shown_worlds(others))
     for item, corners in _bounds(depsgraph, loose).items():
@@ -73,22 +73,28 @@ def _rendered(collection: Any) -> Iterator[Any]:
             yield from _rendered(child)
 
 
-def _is_from_start_up(item: Any) -> bool:
+def is_from_start_up(item: Any) -> bool:
     """Tell whether it is the cube or the lamp that a new file has, untouched."""
-    if item.parent or item.modifiers or item.animation_data or item.is_instancer:
+    is_used = item.parent or item.children or item.modifiers or item.constraints or item.animation_data
+    if is_used or item.is_instancer:
         return False
     if item.type == "LIGHT":
         is_in_place = (item.location - _START_UP_LAMP).length < 1e-4
         return is_in_place and (item.data.type, item.data.energy) == ("POINT", _START_UP_WATTS)
-    if item.type != "MESH" or item.matrix_world != Matrix() or len(item.data.vertices) != 8:
+    if item.type != "MESH" or item.matrix_basis != Matrix() or len(item.data.vertices) != 8:
         return False
     material = item.active_material
     nodes = material.node_tree.nodes if material and material.node_tree else ()
     colours = [
         node.inputs["Base Color"].default_value[:3] for node in nodes if node.type == "BSDF_PRINCIPLED"
     ]
-    is_grey = len(nodes) == 2 and len(colours) == 1 and np.allclose(colours, _START_UP_GREY)
-    return is_grey and [tuple(vertex.co) for vertex in item.data.vertices] == _START_UP_CORNERS
+    is_grey = (
+        len(nodes) == 2
+        and len(colours) == 1
+        and np.allclose([*colours, material.diffuse_color[:3]], _START_UP_GREY)
+    )
+    is_whole = len(item.data.polygons) == 6 and not item.data.shape_keys
+    return is_grey and is_whole and [tuple(vertex.co) for vertex in item.data.vertices] == _START_UP_CORNERS
 
 
 def _carrier(item: Any, worlds: list[Any]) -> Any:

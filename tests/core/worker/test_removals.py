@@ -89,17 +89,19 @@ def test_no_picture_of_a_lived_in_world_or_its_exports_keeps_a_removed_person(sh
     shutil.copy(shots["picnic"], world / "sky.png")
     done("remove", world, "--sphere", 2)
     done("refine", world, *REFINE)
+    done("repaint", world, "--at", 0, 0, 1.7, "--pitch", -50, "--circle", 512, 288, 80, "--to", "compose")
     done(
         "render", world, "--at", 0, 0, 1.7, "--equirect", "--width", 128, "--out", world / "evaluation/a.png"
     )
     before = {name.split("/")[0] for name in showing(is_person, world)}
-    assert before >= {"sources", "spheres", "joins", "refined", "history", "edits", "evaluation"}
+    assert before >= {"sources", "spheres", "joins", "refined", "repainted", "history", "edits", "evaluation"}
     assert showing(is_person, exported(world, tmp_path / "before")) >= {*EXPORTS, "view.png"}
 
     done("generate", "--out", world, "--remove-people")
     assert not showing(is_person, world) and not showing(is_person, exported(world, tmp_path / "after"))
     assert has_cloud(world / names[0]) and has_cloud(copy)
     assert all(content in files(tmp_path / "sent").values() for content in mine)
+    done("undo", world, *PANORAMAS)  # The stroke, and then the removal.
     done("undo", world, *PANORAMAS)
     assert (world / "spheres/002/panorama.png").is_file() and not showing(is_person, world)
 
