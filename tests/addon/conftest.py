@@ -4,6 +4,7 @@ These tests need only bpy, NumPy, pip and pytest. To run them on another Blender
 `--confcutdir=tests/addon`, and set SPHERICALDREAMER_WORKER_PYTHON to one with the project's dependencies.
 """
 
+import atexit
 import importlib
 import os
 import platform
@@ -27,6 +28,19 @@ import fakes, pathlib, sys
 for seed, path in enumerate(sys.argv[1:]):
     fakes.save_meadow(pathlib.Path(path), seed=seed)
 """
+_finished = []
+
+
+def pytest_sessionfinish(session):
+    _finished.append(session)
+
+
+@atexit.register
+def _leave():
+    """The bpy module of 4.5 can wait for ever at exit, on a thread of its own."""
+    if _finished and bpy.app.version < (5,):
+        sys.stdout.flush()
+        os._exit(int(_finished[0].exitstatus))
 
 
 class Addon:
