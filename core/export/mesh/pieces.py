@@ -1,7 +1,7 @@
 """One part's sheets as finished surfaces, sorted by what they are to a level."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from ...geometry.parallel import in_parallel
 from ...route.roaming import Roaming
 from ...route.tour import Tour
 from ...storage.objects.directed import DirectedPart
-from ...storage.world import is_join, number_of
+from ...storage.world import World, is_join, number_of
 from ...types import Array, Sheet
 from ..collision.region import Region
 from ..collision.water import water_of
@@ -58,7 +58,7 @@ class PieceMaker:
         made.plants = _pieces(dict(zip(skins, zip(*levels, strict=True), strict=True)))
         budget -= _triangles(made.plants)
         things = {skin_of(sheet, is_object=True): len(thing.copies) for thing, sheet in directed.objects}
-        if not is_join(part) and world.graph.place_of(number_of(part)).is_captured:
+        if _is_captured(world, part) and self._site.can_weld(number_of(part)):
             meshes = self._meshes(part, line, things, int(OBJECTS_SHARE * budget))
             budget -= sum(things[skin] * len(own[0].triangles) for skin, own in meshes.items() if own[0])
             made.scenery = self._welded(number_of(part), budget)
@@ -98,8 +98,9 @@ class PieceMaker:
     ) -> dict[Skin, Levels]:
         """The land and the objects share one budget, so return the objects' meshes too."""
         world, terrain, planes = self._export.world, None, []
+        is_patch = _is_captured(world, part)
         # Blender paints the ground under an object that leaves, and needs the sheets' own layout for that.
-        if not self._export.staging.as_found:
+        if not (is_patch or self._export.staging.as_found):
             # A join's picture is composed, and what looks like water in it seldom is.
             if not is_join(part) and (is_water := water_of(world, part)):
                 eye = world.eye_of(part)
@@ -109,6 +110,8 @@ class PieceMaker:
             terrain = Terrain(self._zone, solid)
             solid = terrain.rest
         land, water = list(map(skin_of, solid)), [Skin(sheet, cut_out=True) for sheet in planes]
+        # Patches meet along ragged outlines, where an opaque triangle would cut a corner and open a crack.
+        land = [replace(skin, cut_out=True) if is_patch else skin for skin in land]
         ground = [terrain.skin] if terrain and terrain.skin else []
         meshes = self._meshes(part, line, things | dict.fromkeys([*land, *water, *ground], 1), budget)
         for skin in land if self._export.lit else ():
@@ -119,6 +122,10 @@ class PieceMaker:
         made.water = _pieces({skin: [m and levelled(m, skin.sheet) for m in meshes[skin]] for skin in water})
         made.tiles = terrain.tiles(meshes[ground[0]]) if terrain and ground else {}
         return meshes
+
+
+def _is_captured(world: World, part: str) -> bool:
+    return not is_join(part) and world.graph.place_of(number_of(part)).is_captured
 
 
 def _pieces(meshes: dict[Skin, Levels]) -> list[Piece]:

@@ -53,13 +53,23 @@ class SiteLands:
         near = np.unique(np.repeat(others, list(map(len, probes)))[touches]).tolist()
         return [each for each in map(self._patch, near) if each]
 
+    def _finished(self, stop: int) -> list[int]:
+        world = self._export.world
+        finished = set(world.finished_parts())
+        return [k for k in world.graph.place_of(stop).stops if sphere_name(k) in finished]
+
+    def can_weld(self, stop: int) -> bool:
+        """A site needs its photographs for that. Those of a refined one no longer show what it holds."""
+        world, stops = self._export.world, self._finished(stop)
+        refined = set(world.refined_parts() if world.use_refined else ())
+        return set(stops) <= set(self._photographs.stops) and refined.isdisjoint(map(sphere_name, stops))
+
     def levels(self, stop: int, budget: int, shares: Sequence[float]) -> list[list[Land]]:
         """Return a stop's land for each share of the triangles. Each level has its own, smaller pictures."""
         export, world = self._export, self._export.world
         if (patch := self._patch(stop)) is None:
             return [[] for _ in shares]
-        finished = set(world.finished_parts())
-        stops = [k for k in world.graph.place_of(stop).stops if sphere_name(k) in finished]
+        stops = self._finished(stop)
         others = self._neighbours(patch, stops, Cells(world.stations[stops], OPTIONS.cell))
         jury = Jury(self._photographs, self._witness, [patch, *others])
         # The cells go by the whole export's budget, since parts meet only if theirs are alike.

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...geometry import wrapped
 from ...geometry.lifting import card_side
-from ...geometry.projection import pixel_indices, rotation
+from ...geometry.projection import lengths, pixel_indices, rotation
 from ...storage.images import read_mask
 from ...storage.objects.catalogue import objects_in
 from ...storage.objects.directed import directed_part
@@ -17,6 +17,7 @@ from ...types import Array, Sheet
 from .options import OPTIONS
 from .samples import Print, Samples, sampled
 
+STILL = 1e-3  # Of its distance. A position that lies off by less was only stored again.
 _NONE = np.empty((0, 3), np.float32)
 
 
@@ -36,7 +37,7 @@ class Patch:
         return (positions - self.station) @ self.axes
 
 
-def _changes(made: list[Sheet], land: list[Sheet]) -> tuple[Array, Array, Array]:
+def _changes(made: list[Sheet], land: list[Sheet], station: Array) -> tuple[Array, Array, Array]:
     """Return the positions that are gone, added and repainted."""
     before = {(sheet.layer, sheet.name, sheet.picture.shape, sheet.mask.shape): sheet for sheet in made}
     gone, added, repainted = [_NONE], [_NONE], [_NONE]
@@ -44,7 +45,8 @@ def _changes(made: list[Sheet], land: list[Sheet]) -> tuple[Array, Array, Array]
         if (was := before.pop((now.layer, now.name, now.picture.shape, now.mask.shape), None)) is None:
             added.append(now.positions[now.mask])
         elif not all(np.array_equal(*each) for each in zip(_arrays(was), _arrays(now), strict=True)):
-            stays = was.mask & now.mask & (np.abs(was.positions - now.positions).max(axis=2) < 1e-3)
+            rounding = STILL * np.maximum(lengths(was.positions - station), 1)
+            stays = was.mask & now.mask & (lengths(was.positions - now.positions) < rounding)
             gone.append(was.positions[was.mask & ~stays])
             added.append(now.positions[now.mask & ~stays])
             repainted.append(now.positions[stays & (was.colour != now.colour).any(axis=2)])
@@ -65,11 +67,10 @@ def patch_of(world: World, stop: int, staging: Staging) -> Patch | None:
     land = [sheet for sheet in directed_part(world, part, staging).land if not card_side(sheet)]
     if not land:
         return None
-    width, axes = world.spec.geometry_width, rotation(float(world.yaw(stop))).astype(np.float32)
+    axes = rotation(float(world.yaw(stop))).astype(np.float32)
     samples, prints = zip(*(sampled(s, k, stop, station) for k, s in enumerate(land)), strict=True)
-    gone, added, repainted = _changes(read_sheets(world, part), land)
-    mask = world.file(part, SKY_MASK)
-    sky = read_mask(mask) if mask.is_file() else np.zeros((width // 2, width), bool)
+    gone, added, repainted = _changes(read_sheets(world, part), land, station)
+    sky = read_mask(world.file(part, SKY_MASK))
     covered = np.zeros_like(sky)
     covered.ravel()[pixel_indices((added - station) @ axes, sky.shape[1])] = True
     sky &= ~wrapped.dilate(covered, np.degrees(OPTIONS.sample) * wrapped.per_degree(sky))

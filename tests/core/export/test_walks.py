@@ -38,6 +38,8 @@ def test_a_walk_that_turns_and_climbs_is_walkable(tmp_path):
     world.save()
 
     glb = GlbFile(export(world, tmp_path / "walk.glb", "--no-sky", "--budget", 12_000))
+    # Without photographs it is not welded, and alpha draws the patches' outlines.
+    assert all(material["alphaMode"] == "MASK" for material in glb.json["materials"])
     solid, fence = glb.corners("collider-colonly"), glb.corners("fence-colonly")
     assert "gates-colonly" not in glb.nodes
     for before, after in pairwise(Tour.of(world.graph).line):
