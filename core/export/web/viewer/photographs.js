@@ -9,18 +9,18 @@ const ARRIVAL = 250; // Milliseconds in which one fades in that was decoded too 
 function shaderOf({ slots, depths, level, misfit, doubt, ahead, falloff, on_station }) {
   const float = (number) => number.toExponential();
   const each = (k) => `
-    if (strengths[${k}] > 0.0) addPhotograph(pictures[${k}], guides[${k}], steps[${k}], strengths[${k}], sight, sum, cover);`;
+    if (strengths[${k}] > 0.0) addPhotograph(pictures[${k}], guides[${k}], stations[${k}], strengths[${k}], sight, sum, cover);`;
   return `
     uniform sampler2D pictures[${slots}], guides[${slots}];
-    uniform vec4 steps[${slots}]; // From the station to the eye, and the photograph's yaw.
+    uniform vec4 stations[${slots}]; // Each with its photograph's yaw.
     uniform float strengths[${slots}];
 
     void addPhotograph(
-      sampler2D picture, sampler2D guide, vec4 stepped, float strength, vec3 sight, inout vec4 sum, inout float cover
+      sampler2D picture, sampler2D guide, vec4 station, float strength, vec3 sight, inout vec4 sum, inout float cover
     ) {
-      vec3 ray = sight + stepped.xyz;
-      float away = max(length(ray), 1e-3), walked = length(stepped.xyz);
-      vec2 uv = 0.5 + vec2((atan(ray.z, ray.x) + stepped.w) / PI2, -atan(ray.y, length(ray.xz)) / PI);
+      vec3 stepped = cameraPosition - station.xyz, ray = sight + stepped; // A headset has two cameras.
+      float away = max(length(ray), 1e-3), walked = length(stepped);
+      vec2 uv = 0.5 + vec2((atan(ray.z, ray.x) + station.w) / PI2, -atan(ray.y, length(ray.xz)) / PI);
       vec2 guided = textureLod(guide, uv, 0.0).rg;
       float surface = ${float(depths[0])} * exp(guided.r * ${float(255 * level)});
       float ratio = clamp(away, ${depths.map(float)}) / surface;
@@ -50,7 +50,7 @@ export class Photographs {
   #stations;
   #limits;
   #held = new Map(); // Only those round the eye are on the card: null while one is decoded.
-  uniforms = { pictures: {}, guides: {}, steps: {}, strengths: {} };
+  uniforms = { pictures: {}, guides: {}, stations: {}, strengths: {} };
 
   constructor(plan, files) {
     this.#plan = plan;
@@ -102,12 +102,12 @@ export class Photographs {
       const held = this.#held.get(index);
       const due = away[index] < limit ? smoothstep(1 - away[index] / limit, 0, fading) : 0;
       const arrived = held ? smoothstep(performance.now() - held.since, 0, ARRIVAL) : 0;
-      const step = held ? [...eye.clone().sub(this.#stations[index]), yaws[index]] : [0, 0, 0, 0];
-      return { ...held, step, strength: due * arrived, isReady: !due || arrived === 1 };
+      const station = held ? [...this.#stations[index], yaws[index]] : [0, 0, 0, 0];
+      return { ...held, station, strength: due * arrived, isReady: !due || arrived === 1 };
     });
     this.uniforms.pictures.value = shown.map(({ picture }) => picture);
     this.uniforms.guides.value = shown.map(({ guide }) => guide);
-    this.uniforms.steps.value = shown.flatMap(({ step }) => step);
+    this.uniforms.stations.value = shown.flatMap(({ station }) => station);
     this.uniforms.strengths.value = shown.map(({ strength }) => strength);
     return shown.every(({ isReady }) => isReady);
   }
@@ -115,8 +115,8 @@ export class Photographs {
   async #fetch(index) {
     this.#held.set(index, null);
     const file = (kind) => this.#files.get(`${kind}-${index}.webp`);
-    const picture = await panoramaFrom(file("photograph"), THREE.SRGBColorSpace);
-    const guide = await panoramaFrom(file("guide"), THREE.NoColorSpace);
+    const picture = await panoramaFrom(await file("photograph"), THREE.SRGBColorSpace);
+    const guide = await panoramaFrom(await file("guide"), THREE.NoColorSpace);
     this.#held.set(index, { picture, guide, since: performance.now() });
   }
 

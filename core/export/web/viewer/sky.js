@@ -40,7 +40,9 @@ const shadersWith = (photographs) => ({
   vertexShader: `
     varying vec3 direction;
     void main() {
-      vec3 inView = vec3(position.x / projectionMatrix[0][0], position.y / projectionMatrix[1][1], -1.0);
+      // In a headset, each eye's projection is off its axis.
+      vec2 focal = vec2(projectionMatrix[0][0], projectionMatrix[1][1]);
+      vec3 inView = vec3((position.xy + projectionMatrix[2].xy) / focal, -1.0);
       direction = inView * mat3(viewMatrix);
       gl_Position = vec4(position.xy, 1.0, 1.0);
     }`,
@@ -100,6 +102,6 @@ export class Sky {
 
   async #fetch(name) {
     this.#held.set(name, null);
-    this.#held.set(name, await panoramaFrom(this.#files.get(name), THREE.SRGBColorSpace));
+    this.#held.set(name, await panoramaFrom(await this.#files.get(name), THREE.SRGBColorSpace));
   }
 }
