@@ -1,21 +1,83 @@
 """The scripts that drive Chromium, for the page and the splats."""
 
+import base64
+import gzip
 import json
 import os
+import re
 import shutil
+import subprocess
+from contextlib import contextmanager
 from dataclasses import asdict
 
 import numpy as np
-from export_readers import node
+from export_readers import HERE, node
 from PIL import Image
+
+# Of the joined world's page.
+PROMPT = '</script><!-- <img src=x onerror="alert(1)"> $title &amp; \u2028 森 \ud83c'
+TITLE = "Tom & 'Jo' $style &lt;"
+LEFT, RIGHT = 2.0, 1.25  # m of safe region.
+
+
+def chromium():
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    found = next(filter(None, map(shutil.which, names)), None)
+    assert found, "These tests need Chromium on the PATH, or its path in CHROMIUM."
+    return found
+
+
+class Visit:
+    """An open page. Its methods are the actions of `visiting.js`, and most return the visitor's pose."""
+
+    def __init__(self, browser, number):
+        self._browser, self._number = browser, number
+
+    def __getattr__(self, action):
+        return lambda *given: self._browser.ask(self._number, action, *given)
+
+
+class Browser:
+    """One Chromium, in which pages open from disk with the network off."""
+
+    def __init__(self):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+        self._node = subprocess.Popen(["node", HERE / "drive.js", chromium()], **pipes)
+
+    def ask(self, *request):
+        print(json.dumps(request, default=str), file=self._node.stdin, flush=True)
+        answer = json.loads(self._node.stdout.readline())
+        assert "error" not in answer, answer["error"]
+        return answer.get("value")
+
+    @contextmanager
+    def open(self, file, width, height, **settings):
+        """The page must report no error and ask the network for nothing. `visiting.js` has the settings."""
+        visit = Visit(
+            self, self.ask(None, "open", {"file": file, "width": width, "height": height, **settings})
+        )
+        try:
+            yield visit
+            report = visit.report()
+            assert (report["errors"], report["requests"]) == ([], [])
+        finally:
+            visit.close()
+
+    def close(self):
+        self._node.communicate(timeout=60)
+
+
+def files_in(page):
+    """Return those that a page carries: packed, and unpacked."""
+    pieces = {}
+    for name, piece in re.findall(r'receive\("([^"]+)", "([^"]*)"\)', page.read_text(encoding="utf-8")):
+        pieces[name] = pieces.get(name, b"") + base64.b64decode(piece)
+    return pieces, {name: gzip.decompress(data) for name, data in pieces.items()}
 
 
 def browse(script, path, **job):
-    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
-    chromium = next(filter(None, map(shutil.which, names)), None)
-    assert chromium, "These tests need Chromium on the PATH, or its path in CHROMIUM."
     file = path.with_name("job.json")
-    file.write_text(json.dumps({"file": str(path), "chromium": chromium, **job}))
+    file.write_text(json.dumps({"file": str(path), "chromium": chromium(), **job}))
     return node(script, file)
 
 

@@ -1,158 +1,20 @@
-// node visit.js JOB.json: opens an exported page from disk with the network off, and uses it as a visitor would.
-// The job has `file`, `chromium` and `visits`. A visit has a `width`, a `height`, perhaps `touch` or `noWebgl`, and
-// `steps`: each the name of an action below with its arguments. Prints, for each visit, what every step gave.
+// node visit.js JOB.json: the job has `file`, `chromium` and `visits`. A visit has the settings of visiting.js, and
+// `steps`: each the name of an action there with its arguments. Prints, for each visit, what every step gave.
 import { readFileSync } from "node:fs";
-import { pathToFileURL } from "node:url";
 import { launch } from "./browser.js";
+import { open } from "./visiting.js";
 
-const job = JSON.parse(readFileSync(process.argv[2], "utf8"));
-const PATIENCE = 180_000; // Milliseconds
-
-// One pointer: a finger or the mouse.
-async function pointerOf(page, touch) {
-  if (!touch) {
-    const down = async (x, y) => page.mouse.move(x, y).then(() => page.mouse.down());
-    return { down, move: (x, y) => page.mouse.move(x, y), up: () => page.mouse.up() };
-  }
-  const session = await page.context().newCDPSession(page);
-  const send = (type, ...touchPoints) => session.send("Input.dispatchTouchEvent", { type, touchPoints });
-  return {
-    down: (x, y) => send("touchStart", { x, y }),
-    move: (x, y) => send("touchMove", { x, y }),
-    up: () => send("touchEnd"),
-  };
-}
-
-async function actionsOn(page, { touch }) {
-  const pointer = await pointerOf(page, touch);
-  const pose = () => page.evaluate(() => window.walk.pose);
-  const still = () => page.waitForSelector("body[data-state=still]", { state: "attached" }).then(pose);
-
-  async function face(yaw, pitch = 0) {
-    const { width, height } = page.viewportSize();
-    const pixels = (degrees) => ((degrees * Math.PI) / 360) * Math.max(width, height);
-    const now = await pose();
-    const [right, down] = [pixels(((((yaw - now.yaw) % 360) + 540) % 360) - 180), pixels(pitch - now.pitch)];
-    if (Math.hypot(right, down) < 1) return;
-    await pointer.down(width - 4, height / 2); // The margin is free of controls at any size.
-    await pointer.move(width - 4 + right, height / 2 + down);
-    await pointer.up();
-  }
-
-  async function forward(until) {
-    if (touch) {
-      const { x, y, width: side } = await page.locator("#stick").boundingBox();
-      await pointer.down(x + side / 2, y + 4);
-    } else await page.keyboard.down("KeyW");
-    await until();
-    await (touch ? pointer.up() : page.keyboard.up("KeyW"));
-  }
-
-  // Until the walker is level with the goal, or has stood for some frames.
-  const arrival = ([x, y]) =>
-    new Promise((resolve) => {
-      const [startX, startY] = window.walk.pose.position;
-      const length = Math.hypot(x - startX, y - startY);
-      let [best, stood] = [-1, 0];
-      const watch = () => {
-        const [nowX, nowY] = window.walk.pose.position;
-        const gone = ((nowX - startX) * (x - startX) + (nowY - startY) * (y - startY)) / length;
-        [best, stood] = gone > best + 0.02 ? [gone, 0] : [best, stood + 1];
-        if (gone > length - 0.2 || stood > 8) resolve();
-        else requestAnimationFrame(watch);
-      };
-      watch();
-    });
-
-  return {
-    face: (...angles) => face(...angles).then(still),
-    async walkTo(x, y) {
-      const [startX, startY] = (await pose()).position;
-      await face((Math.atan2(y - startY, x - startX) * 180) / Math.PI);
-      await forward(() => page.evaluate(arrival, [x, y]));
-      return still();
-    },
-    choose: (stop) => page.selectOption("#stops", { index: stop }).then(still),
-    slide: (seconds) => page.fill("#along", `${seconds}`).then(still),
-    press: (key) => page.keyboard.press(key).then(still),
-    click: (selector) => (touch ? page.tap(selector) : page.click(selector)).then(still),
-    async loseContext() {
-      await page.evaluate(() => {
-        window.loss = document.getElementById("view").getContext("webgl2").getExtension("WEBGL_lose_context");
-        window.loss.loseContext();
-      });
-      await page.waitForSelector("body[data-state=failed]", { state: "attached" });
-      await page.evaluate(() => window.loss.restoreContext());
-      return still();
-    },
-    run: (source) => page.evaluate(source),
-    text: (selector) => page.locator(selector).allTextContents(),
-    resize: (width, height) => page.setViewportSize({ width, height }).then(still),
-    async shoot(path, withControls = false) {
-      await page.screenshot({
-        path,
-        animations: "disabled",
-        style: withControls ? "" : "#controls { display: none }",
-      });
-      return page.evaluate(() => window.walk?.pose);
-    },
-    // Runs far in straight lines, without drawing, and gives every place where the walker came to stand.
-    rush: (runs, metres) =>
-      page.evaluate(
-        async ([runs, metres]) => {
-          const { Vector3 } = await import("three");
-          return Array.from({ length: runs }, (_, run) => {
-            const angle = 2.4 * run * run; // Never the same twice, and often a sharp turn.
-            window.walk.visitor.walker.walk(
-              new Vector3(Math.cos(angle), 0, Math.sin(angle)).multiplyScalar(metres),
-            );
-            return window.walk.pose.position;
-          });
-        },
-        [runs, metres],
-      ),
-  };
-}
-
-async function visit(browser, settings) {
-  const { width, height, touch = false, noWebgl, userAgent, file = job.file, steps } = settings;
-  const device = { viewport: { width, height }, hasTouch: touch, isMobile: touch, userAgent };
-  const context = await browser.newContext({ ...device, offline: true });
-  const page = await context.newPage();
-  const address = pathToFileURL(file).href;
-  const report = { errors: [], requests: [], results: [] };
-  page.setDefaultTimeout(PATIENCE);
-  page.on("pageerror", (error) => report.errors.push(error.message));
-  page.on("console", (message) => message.type() === "error" && report.errors.push(message.text()));
-  page.on("request", (request) => {
-    if (request.url() !== address && !/^(blob|data):/.test(request.url()))
-      report.requests.push(request.url());
-  });
-  if (noWebgl) await page.addInitScript(() => (HTMLCanvasElement.prototype.getContext = () => null));
-  await page.addInitScript(() => {
-    window.progressSeen = [];
-    const note = (changes) => window.progressSeen.push(changes.at(-1).target.value);
-    new MutationObserver(note).observe(document, { subtree: true, attributeFilter: ["value"] });
-  });
-  const start = performance.now();
-  await page.goto(address);
-  await page.waitForSelector("body:is([data-state=still], [data-state=failed])", { state: "attached" });
-  report.loadSeconds = (performance.now() - start) / 1000;
-  report.progress = await page.evaluate(() => window.progressSeen);
-  const actions = await actionsOn(page, settings);
-  const failed = await page.evaluate(() => document.body.dataset.state === "failed");
-  report.message = failed ? await page.innerText("#message") : null;
-  for (const [name, ...given] of steps) {
-    if (!failed || name === "shoot") report.results.push(await actions[name](...given));
-  }
-  await context.close();
-  return report;
-}
-
-const browser = await launch(job.chromium);
+const { file, chromium, visits } = JSON.parse(readFileSync(process.argv[2], "utf8"));
+const browser = await launch(chromium);
 try {
   const reports = [];
-  for (const settings of job.visits) reports.push(await visit(browser, settings));
+  for (const { steps, ...settings } of visits) {
+    const { report, actions, close } = await open(browser, { file, ...settings });
+    const results = [];
+    for (const [name, ...given] of report.message ? [] : steps) results.push(await actions[name](...given));
+    await close();
+    reports.push({ ...report, results });
+  }
   console.log(JSON.stringify(reports));
 } finally {
   await browser.close();

@@ -1,20 +1,15 @@
 """An exported page, opened from disk in Chromium with the network off. One browser serves every test."""
 
-import base64
-import gzip
 import io
 import json
-import re
-import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import export_scene as scene
 import numpy as np
 import photographed
 import pytest
-from export_readers import export, psnr
-from graphs import boxes, graph_of
+from export_readers import psnr
+from graphs import graph_of
 from PIL import Image
 from sphericaldreamer.core.export.request import Export
 from sphericaldreamer.core.export.web.photographs import photograph_plan
@@ -22,18 +17,14 @@ from sphericaldreamer.core.export.web.tour import sky_plan, tour
 from sphericaldreamer.core.route.poses import Pose
 from sphericaldreamer.core.route.sky_mix import SkyMix
 from sphericaldreamer.core.spec import Stop, WorldSpec
-from sphericaldreamer.core.storage.images import read_floats, write_image
+from sphericaldreamer.core.storage.images import read_floats
 from sphericaldreamer.core.storage.skies import Skies
-from sphericaldreamer.core.storage.sky_plan import BACKDROP
 from sphericaldreamer.core.storage.world import World
 from sphericaldreamer.core.types import Camera
 from sphericaldreamer.core.viewing.photographs import Photographs
 from sphericaldreamer.core.viewing.projecting import Projector, seen
-from web_readers import browse
+from web_readers import LEFT, PROMPT, RIGHT, TITLE, files_in
 
-PROMPT = '</script><!-- <img src=x onerror="alert(1)"> $title &amp; \u2028 森 \ud83c'
-TITLE = "Tom & 'Jo' $style &lt;"
-LEFT, RIGHT = 2.0, 1.25  # m of safe region.
 SIZE = (320, 240)
 VIEWS = [(0, -100, -5), (3.3, 170, 5), (5.7, -20, -15)]  # Seconds along the path, yaw and pitch.
 MIX = SkyMix.of(graph_of())
@@ -48,26 +39,6 @@ def y_up(vectors):
     return (vectors[..., [0, 2, 1]] * (1, 1, -1)).tolist()
 
 
-@pytest.fixture(scope="module")
-def world(hedge_world, tmp_path_factory):
-    folder = shutil.copytree(hedge_world.folder, tmp_path_factory.mktemp("private") / "secret-client")
-    stops = (Stop(prompt=PROMPT), Stop(panorama="sources/0123456789abcdef01234567/low_tide.jpg"))
-    world = replace(hedge_world, folder=folder, spec=replace(hedge_world.spec, stops=stops), headings=[0, 90])
-    world.safe_region = boxes((-RIGHT, -RIGHT, 8 + RIGHT, LEFT))
-    for sphere, sky in enumerate([scene.sky(), 255 - scene.sky()]):
-        write_image(world.file(f"spheres/{sphere:03d}", BACKDROP), sky)
-    world.save()
-    return world
-
-
-@pytest.fixture(scope="module")
-def page(world, tmp_path_factory):
-    """The viewer undoes a matrix, so every test also shows that."""
-    matrix = [0, -2, 0, 50, 2, 0, 0, 0, 0, 0, 2, 3, 0, 0, 0, 1]
-    path = tmp_path_factory.mktemp("page") / f"{TITLE}.html"
-    return export(world, path, "--as", "web", "--budget", 20_000, "--matrix", *matrix)
-
-
 def spiral_tour(folder):
     """120 photographs 0.3 m apart, twice round a ring and a storey up each time."""
     angles = np.arange(120) * 0.1
@@ -75,11 +46,6 @@ def spiral_tour(folder):
     world = World(folder, WorldSpec((Stop(panorama="a.jpg"),) * len(poses)), poses=poses, complete=True)
     world.parts = dict.fromkeys(world.planned_parts(), "0")
     return tour(Export(world, folder / "spiral.html"), {})
-
-
-@pytest.fixture(scope="module")
-def site_page(site, tmp_path_factory):
-    return export(site, tmp_path_factory.mktemp("site page") / "site.html", "--as", "web", "--budget", 9000)
 
 
 @pytest.fixture(scope="module")
@@ -91,16 +57,8 @@ def long_site(site):
     return photographs
 
 
-def files_in(page):
-    """Return them packed, and unpacked."""
-    pieces = {}
-    for name, piece in re.findall(r'receive\("([^"]+)", "([^"]*)"\)', page.read_text(encoding="utf-8")):
-        pieces[name] = pieces.get(name, b"") + base64.b64decode(piece)
-    return pieces, {name: gzip.decompress(data) for name, data in pieces.items()}
-
-
 @pytest.fixture(scope="module")
-def visits(page, site_page, long_site, tmp_path_factory):
+def visits(browser, page, site_page, long_site, tmp_path_factory):
     folder = tmp_path_factory.mktemp("visits")
     cut = folder / "cut.html"
     cut.write_bytes(page.read_bytes()[:-500_000])
@@ -155,13 +113,12 @@ def visits(page, site_page, long_site, tmp_path_factory):
         "no webgl": ({"width": 100, "height": 100, "noWebgl": True}, {}),
         "cut": ({"width": 100, "height": 100, "file": str(cut)}, {}),
     }
-    reports = browse(
-        "visit.js", page, visits=[each | {"steps": [*steps.values()]} for each, steps in plans.values()]
-    )
-    return {
-        name: report | dict(zip(steps, report["results"], strict=True)) | {"folder": folder}
-        for (name, (_, steps)), report in zip(plans.items(), reports, strict=True)
-    }
+    found = {}
+    for name, (settings, steps) in plans.items():
+        with browser.open(**{"file": page} | settings) as visit:
+            results = {step: getattr(visit, action)(*given) for step, (action, *given) in steps.items()}
+            found[name] = visit.report() | results | {"folder": folder}
+    return found
 
 
 @pytest.mark.parametrize("means", ["keys", "touch"])
@@ -253,7 +210,7 @@ def test_the_page_holds_no_paths_and_all_its_licences(page, world):
         assert private.encode() not in everything
     for words in (b"three.js authors", b"Garrett Johnson", b"Draco", b"Version 2.0, January 2004"):
         assert words in files["licences.txt"]
-    assert [path.name for path in page.parent.glob("*") if path.suffix != ".json"] == [page.name]
+    assert list(page.parent.iterdir()) == [page]
 
 
 def test_what_cannot_be_shown_says_why(visits):
@@ -261,9 +218,9 @@ def test_what_cannot_be_shown_says_why(visits):
     assert "incomplete" in visits["cut"]["message"]
 
 
-@pytest.mark.parametrize("browser", ["safari 16", "ios 16"])
-def test_a_safari_whose_bitmaps_three_js_avoids_is_told_to_update(visits, browser):
-    assert "Safari 17" in (visits[browser]["message"] or "")
+@pytest.mark.parametrize("agent", ["safari 16", "ios 16"])
+def test_a_safari_whose_bitmaps_three_js_avoids_is_told_to_update(visits, agent):
+    assert "Safari 17" in (visits[agent]["message"] or "")
 
 
 @pytest.mark.parametrize(
