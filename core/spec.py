@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from itertools import pairwise
+from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from .validation import (
     require_flags,
     require_points,
     require_range,
+    require_text,
     require_whole,
     settings_from,
     shown,
@@ -36,9 +38,13 @@ MODEL_ROLES = ("panorama", "panorama_lora", "fill", "coarse", "depth", "masks", 
 EXAMPLE_PANORAMAS = ("forest", "sunrise", "sunset")  # In every Blender. By Greg Zaal, Poly Haven, CC0
 EACH_SKY = "each"
 PROJECTIONS = ("auto", "equirect", "stereo", "strip")
+WORDS = ("name", "view", "labels")  # The fields of a stop from which nothing is built.
 
 MAX_SPHERES = 500
 MAX_PROMPT_LENGTH = 4000
+MAX_NAME_LENGTH = 200
+MAX_LABEL_LENGTH = 2000
+MAX_LABELS = 500  # Of one stop.
 MAX_NADIR_PATCH = 60.0  # Degrees
 MAX_SEED = MAX_WHOLE
 MAX_ID = 10**9
@@ -111,6 +117,19 @@ class Way:
 
 
 @dataclass(frozen=True)
+class Label:
+    """Text that the web page shows at a point."""
+
+    text: str
+    at: Point  # Of a stop's label: m ahead, left and up from its station, facing its panorama's centre.
+
+    def __post_init__(self) -> None:
+        require_text("label", self.text, MAX_LABEL_LENGTH)
+        require(bool(self.text.strip()), "A label has no text.", "Give it some, or leave it out.")
+        require_points("label", (self.at,))
+
+
+@dataclass(frozen=True)
 class Stop:
     """What one sphere is made from: a panorama, an ordinary photograph (`image`) or a prompt.
 
@@ -138,6 +157,9 @@ class Stop:
     at: Point | None = None  # Its own place on the ground. None follows the stop before it, by a link.
     forward: float = 0.0  # With `at`: degrees from +X to the way from which its heading and offset count.
     links: tuple[Way, ...] = ()  # Those that lead to it, beside the one by which it follows.
+    name: str = ""
+    view: tuple[float, float] | None = None  # What a visitor faces first: degrees left of its centre, and up.
+    labels: tuple[Label, ...] = ()
 
     def __post_init__(self) -> None:
         require(
@@ -190,10 +212,29 @@ class Stop:
                 require_whole(name, value, MAX_SEED)
         if self.id is not None:
             require_whole("id of a stop", self.id, MAX_ID)
+        require_text("name", self.name, MAX_NAME_LENGTH)
+        require_range("number of a stop's labels", len(self.labels), 0, MAX_LABELS)
+        if self.view is not None:
+            require(
+                len(self.view) == 2,
+                f"The view is {shown(self.view)}.",
+                "Give two numbers: degrees left of the panorama's centre, and up.",
+            )
+            require_range("view's direction", self.view[0], -360, 360)
+            require_range("view's tilt", self.view[1], -90, 90)
 
     @property
     def file(self) -> str | None:
         return self.panorama or self.image
+
+    @property
+    def caption(self) -> str:
+        """What its author knows it by in a list, on one line."""
+        return " ".join((self.name.strip() or PureWindowsPath(self.file or "").stem or self.prompt).split())
+
+    @property
+    def wordless(self) -> "Stop":
+        return replace(self, name="", view=None, labels=())
 
     @property
     def is_directed(self) -> bool:
@@ -455,6 +496,14 @@ def _way_from(data: Any) -> Way:
     return Way(**settings)
 
 
+def label_from(data: Any) -> Label:
+    settings = settings_from(data, Label, "A label")
+    require(
+        len(settings) == 2, 'A label lacks "text" or "at".', 'Give both: {"text": "Door", "at": [3, 0, 0]}.'
+    )
+    return Label(settings["text"], list_from(settings["at"], 'A label\'s "at"'))
+
+
 def _stop_from(data: Any, index: int) -> Stop:
     settings = settings_from(data, Stop, f"Stop {index}", ("remove_people",))
     try:
@@ -462,9 +511,10 @@ def _stop_from(data: Any, index: int) -> Stop:
             if name in settings:
                 settings[name] = list_from(settings[name], what)
         settings["links"] = tuple(map(_way_from, list_from(settings.get("links", ()), '"links"')))
-        if "keep" in settings:
-            bearings = list_from(settings["keep"], '"keep"')
-            settings["keep"] = tuple(as_declared(bearing, float) for bearing in bearings)
+        settings["labels"] = tuple(map(label_from, list_from(settings.get("labels", ()), '"labels"')))
+        for name in settings.keys() & {"keep", "view"}:
+            angles = list_from(settings[name], f'"{name}"')
+            settings[name] = tuple(as_declared(angle, float) for angle in angles)
         return Stop(**settings)
     except UserError as error:
         raise UserError(f"Stop {index}: {error.cause}", error.cure) from error

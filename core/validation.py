@@ -1,6 +1,7 @@
 """Check settings, and read them from JSON. A refusal names its cause and its cure."""
 
 import json
+import re
 from dataclasses import fields
 from difflib import get_close_matches
 from typing import Any
@@ -9,6 +10,7 @@ from .errors import UserError
 
 MAX_COORDINATE = 10_000  # m. Farther out, single precision is coarser than the points.
 MAX_WHOLE = 2**31 - 1
+_NO_TEXT = re.compile("[\0\ud800-\udfff]")  # Blender can hold neither.
 
 
 def require(condition: bool, cause: str, cure: str) -> None:
@@ -43,6 +45,15 @@ def require_range(name: str, value: float, low: float, high: float) -> None:
 def require_whole(name: str, value: int, high: int) -> None:
     require(isinstance(value, int), f"The {name} is {shown(value)}.", "Give a whole number.")
     require_range(name, value, 0, high)
+
+
+def require_text(name: str, value: str, longest: int) -> None:
+    require(
+        isinstance(value, str) and not _NO_TEXT.search(value),
+        f"The {name} {json.dumps(value, default=str)[:80]} is not text.",
+        "Give a string, in UTF-8.",
+    )
+    require(len(value) <= longest, f"The {name} has {len(value)} characters.", f"Shorten it to {longest}.")
 
 
 def require_flags(settings: object, *names: str) -> None:

@@ -56,7 +56,7 @@ def painting_key(origin: str, painter: str, *retouching: object) -> str:
 def _by_settings(old: dict[int, Stop], new: dict[int, Stop]) -> dict[int, int]:
     """Among stops of one source that were only moved, added or removed, settings tell which is which."""
     groups = defaultdict(lambda: (Counter(), Counter()))
-    bare = [{key: replace(stop, id=None) for key, stop in stops.items()} for stops in (old, new)]
+    bare = [{key: replace(stop.wordless, id=None) for key, stop in stops.items()} for stops in (old, new)]
     for side, stops in enumerate(bare):
         for stop in stops.values():
             groups[source_of(stop)][side][stop] += 1

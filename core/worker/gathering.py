@@ -12,7 +12,7 @@ from typing import Any
 from ..errors import UserError, first_few
 from ..inputs.folders import pictures_in
 from ..protocols import Reporter
-from ..spec import WorldSpec
+from ..spec import WORDS, WorldSpec
 from ..storage.folders import stored_world
 from ..storage.images import decodes
 from ..storage.pictures.ledger import Ledger
@@ -31,6 +31,7 @@ _OF_THE_FIRST = (
     "at",
     "forward",
     "links",
+    *WORDS,
 )  # Of a stop that stands for several.
 
 

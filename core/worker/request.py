@@ -15,7 +15,7 @@ from ..pipeline.sources.naming import as_stored
 from ..pipeline.walks.solving import POSE
 from ..route.branching.network import placed_as
 from ..route.branching.spreading import is_closed, spread, stretches_of
-from ..spec import ABLATIONS, EXAMPLE_PANORAMAS, MAX_SPHERES, Ablation, Stop, Way, WorldSpec
+from ..spec import ABLATIONS, EXAMPLE_PANORAMAS, MAX_SPHERES, WORDS, Ablation, Stop, Way, WorldSpec
 from ..storage.changes.past import Stops, linked_pairs
 from ..storage.changes.versions import without_stopped_change
 from ..storage.folders import source_digests, stored_world
@@ -173,7 +173,7 @@ def _from_file(arguments: Namespace, stored: World | None, gatherer: Gatherer) -
     stops = []
     for stop, stop_id, given in zip(spec.stops, ids, data["stops"], strict=True):
         # Where the path starts is noted with the first stop.
-        names = (*_DIRECTED, *["join_at"] * (not stops)) if stop_id in old else ()
+        names = (*_DIRECTED, *WORDS, *["join_at"] * (not stops)) if stop_id in old else ()
         kept = {name: getattr(old[stop_id], name) for name in names if name not in given}
         stops.append(replace(stop, id=stop_id, **kept))
     if stored.spec.has_own_places and not _says_where(data):

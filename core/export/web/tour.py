@@ -16,7 +16,7 @@ from ...types import Array
 from ..flight import flight
 from ..request import Export
 from ..transform import UP_AXES, moved
-from .titles import title_of
+from .words import labels, words_of
 
 Y_UP = UP_AXES["y"]
 
@@ -34,6 +34,7 @@ def tour(export: Export, sky: dict[str, Any]) -> dict[str, Any]:
             "speed": SPEED,
         },
         "stops": _stops(export, np.interp(_shares(export.tour.line), _shares(positions), times)),
+        "labels": labels(export),
         "mayFly": export.camera,
         "sky": sky,
     }
@@ -50,13 +51,13 @@ def _stops(export: Export, times: Array) -> list[dict[str, Any]]:
 
     `times` are the seconds at each point of the tour.
     """
-    world, stops = export.world, []
+    world, words, stops = export.world, words_of(export), []
     for part in [part for part in export.parts if not is_join(part)] or export.parts:
         stop, eye = world.stops_of(part)[0], world.eye_of(part)
         visits = [float(times[at]) if at else 0.0 for at in export.tour.visits_to(eye)]
         stops.append(
             {
-                "name": title_of(world.spec.stops[stop], stop),
+                **words[stop],
                 "eye": rounded(moved(eye, Y_UP)),
                 "height": float(world.camera_heights[stop]),
                 "time": visits[0],

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import UserError
+from ...spec import Label, label_from
 from ...types import Array, PointCloud
 from ..atomic import write_json
 
@@ -35,6 +36,7 @@ class Staging:
     hidden: tuple[str, ...] = ()  # Objects and their copies, by name.
     as_found: bool = False  # Every object where it was found, for Blender to place them itself.
     shot: Shot | None = None  # It takes the place of the fly-through.
+    labels: tuple[Label, ...] | None = None  # In the world's frame. They take the place of the stops' own.
 
     def write(self, path: Path) -> None:
         edited = {part: file.name for part, file in self.edited.items()}
@@ -48,7 +50,8 @@ class Staging:
             data = json.loads(path.read_bytes())
             edited = {part: path.with_name(name) for part, name in data["edited"].items()}
             shot = Shot(**data["shot"]) if data.get("shot") else None
-            return Staging(edited, tuple(map(str, data["hidden"])), bool(data["as_found"]), shot)
+            labels = None if data.get("labels") is None else tuple(map(label_from, data["labels"]))
+            return Staging(edited, tuple(map(str, data["hidden"])), bool(data["as_found"]), shot, labels)
         except (AttributeError, KeyError, OSError, TypeError, ValueError) as error:
             raise UserError(
                 f"{path} is no description of a scene: {error}.", "Export from Blender."

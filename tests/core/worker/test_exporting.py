@@ -19,7 +19,7 @@ from thumbnails import thumbnails
 TITLES = {
     "IMG_20240512_143012_00_007": "Stop 1",
     "2024-05-12 14.30.12 Old harbour": "Old harbour",
-    "WhatsApp Image 12 mai 2024 at 2.30.12 PM": "WhatsApp Image",
+    "WhatsApp Image 12 mai 2024 at 2.30.12 PM": "Stop 3",
     "Anna's garden, May 12": "Anna's garden",
     "PXL_20240512_143012345.PHOTOSPHERE": "Stop 5",
     "sun_deck_102": "sun deck 102",
