@@ -108,7 +108,7 @@ class Region:
                     high[inside] = np.minimum(high[inside], (other - 1) * BAND)
         return low, high
 
-    def _panels(self) -> Iterator[tuple[int, Array]]:
+    def panels(self) -> Iterator[tuple[int, Array]]:
         """Yield each band with its fence's (N, 2, 2) ends, which have the region on their left."""
         for band, shape in self.shapes.items():
             rings = shapely.get_rings(
@@ -132,7 +132,7 @@ class Region:
     def fences(self) -> tuple[Mesh, Mesh]:
         """Return walls that face inward: those of the whole world, and gates that close off some parts."""
         whole, fences, gates = replace(self, used=np.ones_like(self.used)), [], []
-        for band, ends in self._panels():
+        for band, ends in self.panels():
             middles = ends.mean(axis=1)
             low, high = self.room(band, middles)
             heights = np.column_stack([low, high, low, high])[..., None]

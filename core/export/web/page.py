@@ -21,6 +21,7 @@ from ...storage.atomic import replacing
 from ...storage.skies import Skies
 from ..mesh.file import export_mesh
 from ..request import Export
+from .maps import Map
 from .photographs import WIDEST, photograph_files, photograph_plan, photographs_of, webp
 from .programs import VIEWER, programs
 from .tour import sky_plan, tour
@@ -60,7 +61,11 @@ def _small_files(export: Export) -> Iterator[tuple[str, bytes]]:
         names.append(name)
     plan = sky_plan(SkyMix.of(export.world.graph).among(stops)) | {"pictures": names}
     yield from photograph_files(photographs := photographs_of(export))
-    described = tour(export, plan) | {"photographs": photograph_plan(photographs)}
+    yield from (overview := Map(export)).files()
+    described = tour(export, plan) | {
+        "photographs": photograph_plan(photographs),
+        "map": overview.described(),
+    }
     yield "tour.json", json.dumps(described, allow_nan=False).encode()
     yield from programs().items()
 

@@ -13,7 +13,7 @@ _PACKAGES = {"three.module.js": "three", "index.module.js": "three-mesh-bvh"}
 
 def programs() -> dict[str, bytes]:
     """Return the files by the names that they are imported by."""
-    files = {path.name: path.read_bytes() for path in sorted(VIEWER.glob("*.js"))}
+    files = {path.name: path.read_bytes() for path in sorted(VIEWER.rglob("*.js"))}
     licences = [(HERE / "NOTICE.txt").read_bytes()]
     with tarfile.open(LIBRARIES) as archive:
         for member in archive:
