@@ -1,15 +1,9 @@
 // The GLB, sorted into what is seen and what is walked on.
-import { Color, HemisphereLight, Scene, Vector3 } from "three";
+import { Vector3 } from "three";
 import { DRACOLoader } from "./DRACOLoader.js";
 import { GLTFLoader } from "./GLTFLoader.js";
-import { Photographs } from "./photographs.js";
-import { Pictures } from "./pictures.js";
-import { Sky } from "./sky.js";
 import { Solid } from "./solid.js";
 
-const SHARP_TEXELS = { phone: 48e6, computer: 160e6 }; // With their mipmaps, 250 and 850 MB.
-const NO_SKY = 0x20242c;
-const MESH_SHARE = 0.3; // Of the progress. The rest is the textures'.
 const SOLID = new Set(["collider", "object_collider", "fence"]);
 const UNSEEN = new Set([...SOLID, "water"]);
 
@@ -50,22 +44,5 @@ export async function loadWorld(files, tour, pictures, photographs) {
     const place = station ? new Vector3(...station) : node.getWorldPosition(new Vector3());
     for (const value of Object.values(node.material)) if (value?.isTexture) pictures.seenAt(value, place);
   });
-  const solid = (isWanted) => new Solid(solids.filter((node) => isWanted(inherited(node, "role") === "fence")));
-  return { scene, solid: solid(() => true), ground: solid((is) => !is), fence: solid((is) => is) };
-}
-
-export async function openWorld({ files, tour, renderer, progress }) {
-  const device = matchMedia("(pointer: coarse)").matches ? "phone" : "computer";
-  const pictures = new Pictures(renderer, SHARP_TEXELS[device]);
-  const photographs = new Photographs(tour.photographs, files);
-  const sky = new Sky(tour.sky, files, photographs);
-  const { scene: land, ...solids } = await loadWorld(files, tour, pictures, photographs);
-  // The world is unlit. The light is for the artist's own objects.
-  const scene = new Scene().add(land, sky.mesh, new HemisphereLight(0xffffff, 0x777066, Math.PI));
-  scene.background = new Color(NO_SKY);
-  function follow(eye) {
-    if (pictures.isDue(eye)) pictures.gather(eye, (share) => progress(MESH_SHARE + (1 - MESH_SHARE) * share));
-    return [sky, photographs].map((each) => each.follow(eye)).every(Boolean) && !pictures.busy;
-  }
-  return { scene, land, ...solids, photographs, follow, forget: () => pictures.forget() };
+  return { scene, solid: new Solid(solids) };
 }
