@@ -15,16 +15,13 @@ import numpy as np
 from ..errors import UserError
 from ..storage.atomic import replacing
 from ..types import Array
+from .draco import encoded
 from .triangles import Mesh
 
 MAX_BYTES = 2**32 - 2**24  # Lengths have 32 bits; the rest is room for the JSON.
 POINTS, TRIANGLES = 0, 4
 UNLIT, DRACO, WEBP = "KHR_materials_unlit", "KHR_draco_mesh_compression", "EXT_texture_webp"
 SPECULAR, LIGHTS = "KHR_materials_specular", "KHR_lights_punctual"
-DRACO_EFFORT = 7  # Of 10. More gains a hundredth, and decodes more slowly.
-DRACO_BITS = (8, 24)  # For a position. A float32 holds no more.
-UV_BITS = 16  # An eighth of a texel in the widest texture.
-NORMAL_BITS = 10
 
 _COMPONENTS = {"uint16": 5123, "uint32": 5125, "float32": 5126}
 _TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4"}
@@ -102,23 +99,8 @@ class Glb:
         return primitive
 
     def _compressed(self, triangles: Array, attributes: dict[str, Array], precision: float) -> dict[str, Any]:
-        doubles = {name: values.astype(float) for name, values in attributes.items()}
-        # All meshes are rounded to one grid, so that tiles which met still meet.
-        origin = np.floor(doubles["POSITION"].min(axis=0) / precision) * precision
-        extent = float((doubles["POSITION"] - origin).max())
-        bits = int(np.clip(np.ceil(np.log2(extent / precision + 2)), *DRACO_BITS))
-        data = DracoPy.encode(
-            doubles["POSITION"],
-            triangles.astype(np.uint32),
-            quantization_bits=bits,
-            quantization_range=max(precision * (2**bits - 1), extent),
-            quantization_origin=origin.tolist(),
-            compression_level=DRACO_EFFORT,
-            tex_coord=doubles.get("TEXCOORD_0"),
-            tex_coord_quantization_bits=UV_BITS,
-            normals=doubles.get("NORMAL"),
-            normal_quantization_bits=NORMAL_BITS,
-        )
+        uvs, normals = attributes.get("TEXCOORD_0"), attributes.get("NORMAL")
+        data = encoded(triangles, attributes["POSITION"], uvs, normals, precision)
         # Accessors describe what a reader gets, and the encoder has merged and rounded vertices.
         decoded = DracoPy.decode(data)
         found = {name: decoded.get_attribute_by_type(_DRACO_KINDS[name]) for name in attributes}

@@ -21,9 +21,9 @@ from ..sunlight import add_sun
 from ..transform import UP_AXES, moved
 from ..triangles import CORNERS, Mesh, grid_triangles
 from .parts import PartWriter
+from .pieces import TRIANGLES_PER_PART
 from .textures import encode_texture
 
-TRIANGLES_PER_PART = 110_000  # At most, by default.
 MAX_PARTS = 199  # A hundred spheres. More would pass a GLB's 4 GB only after long work.
 PRECISION = 0.001  # m to which compressed vertices are rounded.
 SKY_SHARE = 0.05  # Of the budget, at most.
@@ -34,16 +34,21 @@ CAMERA_FOV = 60.0  # Degrees, vertical.
 CAMERA_NEAR = 0.1  # m
 
 
-def export_mesh(export: Export, reporter: Reporter) -> int:
-    """Write the file, and return the number of visible triangles."""
-    export.require_suffix("meshes", ".glb")
+def check_meshes(export: Export) -> None:
+    """Refuse before the long work what would fail after it."""
     if len(export.parts) > MAX_PARTS:
         raise UserError(
-            f"{len(export.parts)} parts are too many for one GLB file.",
+            f"{len(export.parts)} parts are too many for one file.",
             f"Export up to {MAX_PARTS} at a time.",
         )
     if export.included:
-        read_glb(export.included)  # A bad file is refused before the long work.
+        read_glb(export.included)
+
+
+def export_mesh(export: Export, reporter: Reporter) -> int:
+    """Write the file, and return the number of visible triangles."""
+    export.require_suffix("meshes", ".glb")
+    check_meshes(export)
     budget = export.budget or TRIANGLES_PER_PART * len(export.parts)
     sky = turned(chosen_sky(export), export) if export.sky else None
     dome = _dome(min(SKY_SEGMENTS, math.isqrt(int(SKY_SHARE * budget))))

@@ -22,13 +22,14 @@ from ..triangles import Mesh
 from .materials import Surface, Wardrobe
 from .pieces import PieceMaker
 
+LOD_SHARES = (1, 1 / 4, 1 / 16)  # Of the triangles.
 WATER_AT_ONCE = 2**24  # Texels from which the water of some parts is written, which bounds the memory.
 
 
 class PartWriter:
     def __init__(self, glb: Glb, export: Export, region: Region, collision: Collision | None) -> None:
         self._glb, self._export, self._collision = glb, export, collision
-        self._maker = PieceMaker(export, region)
+        self._maker = PieceMaker(export, region, LOD_SHARES if export.lods else (1,))
         self._waters: dict[tuple[str, int], list[Piece]] = {}  # By the name and the node of their parts.
         self.triangles = 0  # That are visible in the finest level.
         self.reach = 0.0  # From the start of the path to the farthest of them, in the file's units.

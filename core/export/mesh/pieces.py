@@ -26,8 +26,8 @@ from .shading import shaded
 from .skins import Skin, skin_of
 from .textures import picture_of
 
+TRIANGLES_PER_PART = 110_000  # At most, by default.
 TOLERANCE = 0.003  # Radians: a pixel of a standard panorama, where a surface has the usual detail.
-LOD_SHARES = (1, 1 / 4, 1 / 16)  # Of the triangles.
 CARDS_SHARE = 0.4  # Of a part's triangles, at most.
 OBJECTS_SHARE = 0.5  # The same, in a captured site.
 IN_VIEW = 20.0  # m along the path each way, from which a part is looked at. Beyond, others fill the view.
@@ -45,10 +45,11 @@ class PartPieces:
 
 
 class PieceMaker:
-    def __init__(self, export: Export, region: Region) -> None:
+    def __init__(self, export: Export, region: Region, shares: Sequence[float]) -> None:
+        """Each level of detail has its share of the triangles."""
         self._export, self._tour, self._site = export, Tour.of(export.world.graph), SiteLands(export)
         self._zone = Zone(region, export.world.spec.width)
-        self.shares = LOD_SHARES if export.lods else (1,)
+        self.shares = shares
 
     def of(self, part: str, directed: DirectedPart, budget: int) -> PartPieces:
         world, made = self._export.world, PartPieces()

@@ -44,15 +44,14 @@ def photographs_of(export: Export) -> Photographs:
     return Photographs(world, read_floats, export.parts, changed(), export.sky and export.sky_of is None)
 
 
-def photograph_files(photographs: Photographs) -> Iterator[tuple[str, bytes]]:
+def photograph_files(photographs: Photographs, index: int) -> Iterator[tuple[str, bytes]]:
     """What a photograph must not show, such as a passer-by, is not in its file."""
-    for index in range(len(photographs)):
-        picture, guide = graded_picture(photographs, index, WIDEST), photographs.guide(index)
-        barred, width = guide[..., 1] == 0, picture.shape[1]
-        blank = to_bytes(wrapped.spread(wrapped.resize(picture, OPTIONS.width), ~barred))
-        picture = wrapped.choose(barred, wrapped.resize(blank, width), picture)
-        yield f"photograph-{index}.webp", webp(picture, quality=QUALITY)
-        yield f"guide-{index}.webp", webp(np.dstack([guide, guide[..., 1]]), lossless=True)
+    picture, guide = graded_picture(photographs, index, WIDEST), photographs.guide(index)
+    barred, width = guide[..., 1] == 0, picture.shape[1]
+    blank = to_bytes(wrapped.spread(wrapped.resize(picture, OPTIONS.width), ~barred))
+    picture = wrapped.choose(barred, wrapped.resize(blank, width), picture)
+    yield f"photograph-{index}.webp", webp(picture, quality=QUALITY)
+    yield f"guide-{index}.webp", webp(np.dstack([guide, guide[..., 1]]), lossless=True)
 
 
 def photograph_plan(photographs: Photographs) -> dict[str, Any]:

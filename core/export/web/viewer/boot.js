@@ -1,18 +1,19 @@
-// Runs while the browser is still reading the page: gathers the files that follow, then starts main.js.
-// It is the one script that is no module.
+// Runs while the browser is still reading the page: keeps the files that follow, and starts main.js as soon as
+// the programs are there. It is the one script that is no module.
 "use strict";
 {
   const READING = 0.4; // Of the progress bar.
+  const LAST_NEEDED = "tour.json"; // To start. The programs come before it.
   const OLDEST_SAFARI = 17; // Before it, three.js does not trust createImageBitmap, which makes every texture.
   const { body } = document;
-  const pieces = new Map();
   let received = 0;
 
   const cover = {
     show(message, share) {
       if (body.dataset.state !== "loading") return;
       document.getElementById("message").textContent = message;
-      document.getElementById("progress").value = share;
+      const bar = document.getElementById("progress");
+      bar.value = Math.max(bar.value, share);
     },
     fail(message) {
       body.dataset.state = "failed";
@@ -41,26 +42,32 @@
     cover.fail("This browser is too old or too restricted to show the world. Update it, or try another.");
   }
 
-  window.receive = (name, text) => {
-    document.currentScript.remove();
-    if (body.dataset.state === "failed") return;
-    if (!pieces.has(name)) pieces.set(name, []);
-    pieces.get(name).push(fetch(`data:;base64,${text}`).then((response) => response.blob()));
-    cover.show("Loading…", (READING * ++received) / body.dataset.pieces);
+  // Each file stays as it came, in blobs, which a browser keeps outside the tab's memory.
+  const stored = new Map();
+  const entry = (name) => {
+    if (!stored.has(name)) {
+      const made = { pieces: [] };
+      stored.set(name, Object.assign(made, { whole: new Promise((resolve) => (made.finish = resolve)) }));
+    }
+    return stored.get(name);
   };
-
-  const unpack = async ([name, parts]) => {
-    const stream = new Blob(await Promise.all(parts)).stream().pipeThrough(new DecompressionStream("gzip"));
-    return [name, await new Response(stream).blob()];
+  const decoded = async (piece) => (await fetch(`data:;base64,${await piece.text()}`)).blob();
+  const files = {
+    // Waits until the browser has read that far, and unpacks the file anew.
+    async get(name) {
+      const { pieces, whole } = entry(name);
+      await whole;
+      const packed = new Blob(await Promise.all(pieces.map(decoded)));
+      return new Response(packed.stream().pipeThrough(new DecompressionStream("gzip"))).blob();
+    },
   };
 
   const start = async () => {
-    const files = new Map(await Promise.all([...pieces].map(unpack)));
-    pieces.clear();
     const imports = {};
-    for (const [name, file] of files) {
-      imports[name] = URL.createObjectURL(new Blob([file], { type: "text/javascript" }));
-    }
+    const link = async (name) => {
+      imports[name] = URL.createObjectURL(new Blob([await files.get(name)], { type: "text/javascript" }));
+    };
+    await Promise.all([...stored.keys()].filter((name) => !/\.(json|txt|wasm)$/.test(name)).map(link));
     const map = { type: "importmap", textContent: JSON.stringify({ imports }) };
     document.head.append(Object.assign(document.createElement("script"), map));
     const { main } = await import("main.js");
@@ -68,13 +75,28 @@
     await main({ files, context, progress, fail: cover.fail });
   };
 
-  addEventListener("DOMContentLoaded", () => {
+  const giveUp = (error) => {
+    if (body.dataset.state !== "failed") cover.fail(`The world could not be opened: ${error.message}`);
+    console.error(error);
+  };
+
+  let arriving; // The name of the file whose pieces are being read.
+  const finish = () => {
+    entry(arriving).finish();
+    if (arriving === LAST_NEEDED) start().catch(giveUp);
+  };
+
+  window.receive = (name, text) => {
+    document.currentScript.remove();
     if (body.dataset.state === "failed") return;
-    if (received < body.dataset.pieces)
-      return cover.fail("This file is incomplete. Download or copy it again.");
-    start().catch((error) => {
-      cover.fail(`The world could not be opened: ${error.message}`);
-      console.error(error);
-    });
+    if (arriving && arriving !== name) finish();
+    entry((arriving = name)).pieces.push(new Blob([text]));
+    if (++received === Number(body.dataset.pieces)) finish();
+    cover.show("Loading…", (READING * received) / body.dataset.pieces);
+  };
+
+  addEventListener("DOMContentLoaded", () => {
+    if (body.dataset.state !== "failed" && received < body.dataset.pieces)
+      cover.fail("This file is incomplete. Download or copy it again.");
   });
 }

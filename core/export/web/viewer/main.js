@@ -13,10 +13,10 @@ const REST = 200; // Milliseconds without a change, after which the picture is d
 
 export async function main({ files, context, progress, fail }) {
   progress(0);
-  const tour = JSON.parse(await files.get("tour.json").text());
+  const tour = JSON.parse(await (await files.get("tour.json")).text());
   const screen = new Screen(context);
   const path = new Path(tour.path, tour.stops);
-  const scenery = await openScenery({ files, tour, screen, start: new Vector3(...tour.stops[0].eye), progress });
+  const scenery = await openScenery({ files, tour, screen, start: new Vector3(...tour.stops[0].eye), progress, fail });
   const visitor = new Visitor(new Walker(scenery.solid), path);
   const { eye } = visitor.walker;
   const { scene } = scenery;
@@ -55,7 +55,7 @@ export async function main({ files, context, progress, fail }) {
     dataset.state = "still";
   }
 
-  const licences = await files.get("licences.txt").text();
+  const licences = await (await files.get("licences.txt")).text();
   const panel = new Panel({ visitor, path, mayFly: tour.mayFly, licences, wake });
   const look = (right, down) => {
     visitor.look(right * screen.radiansPerPixel, down * screen.radiansPerPixel);

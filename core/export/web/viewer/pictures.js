@@ -1,89 +1,109 @@
-// The textures of a world of any length, within a fixed share of the graphics card: the nearest are sharp.
-import { Texture, Vector3 } from "three";
+// The textures of a world of any length, within a fixed share of the graphics card. Each is decoded only as
+// large as it looks from the eye.
+import { SRGBColorSpace, Texture } from "three";
 
-const SHRINK = 4; // How many times narrower a far texture is.
-const REPLAN = 2; // m walked
+const MOST_HALVINGS = 4;
+const SLACK = 1.3; // Times as far as it need be, at which a picture is halved. One does not pace across both.
+const AT_ONCE = 3; // Pictures that are being decoded, each of them whole.
 const AS_STORED = { premultiplyAlpha: "none", colorSpaceConversion: "none" };
+
+function halvingsAt(distance, { sharpWithin }) {
+  return Math.min(Math.floor(Math.log2(Math.max(distance / sharpWithin, 1))), MOST_HALVINGS);
+}
+
+const isDue = ({ wanted, halvings }) => wanted !== undefined && wanted !== halvings;
 
 export class Pictures {
   #renderer;
-  #texels;
-  #files = new Map(); // By source, which the clones of a texture share.
-  #used = new Map();
-  #plannedAt = new Vector3(Infinity, 0, 0);
-  busy = false;
+  #most;
+  #giveUp;
+  #held = new Map(); // By texture.
+  #decoding = 0;
 
-  // `texels` is how many may be sharp at once.
-  constructor(renderer, texels) {
+  // `most` is how many texels there may be.
+  constructor(renderer, most, giveUp) {
     this.#renderer = renderer;
-    this.#texels = texels;
+    this.#most = most;
+    this.#giveUp = giveUp;
   }
 
-  // As a loader of three.js, but the file stays compressed until it is needed.
-  load(url, onLoad, _onProgress, onError) {
-    fetch(url)
-      .then(async (response) => {
-        const texture = new Texture();
-        this.#files.set(texture.source, await response.blob());
-        onLoad(texture);
-      })
-      .catch(onError);
+  // How many there are on the card.
+  get texels() {
+    return this.#texelsAt(({ halvings }) => halvings ?? Infinity);
   }
 
-  seenAt(texture, place) {
-    const { source } = texture;
-    if (!this.#used.has(source)) this.#used.set(source, { source, place, textures: new Set() });
-    this.#used.get(source).textures.add(texture);
-    texture.anisotropy = this.#renderer.capabilities.getMaxAnisotropy();
+  // A picture has a `file` and its `size`, the `box` that it lies in, and the distance from that within which
+  // all its texels show. It is decoded by `follow`.
+  add(picture) {
+    const anisotropy = this.#renderer.capabilities.getMaxAnisotropy();
+    const texture = new Texture();
+    texture.setValues({ anisotropy, colorSpace: SRGBColorSpace, flipY: false });
+    this.#held.set(texture, { ...picture, texture });
+    return texture;
+  }
+
+  remove(texture) {
+    this.#held.delete(texture);
+    texture.dispose();
+  }
+
+  isDrawable(texture) {
+    return this.#held.get(texture).halvings !== undefined;
   }
 
   // The card has lost them all.
   forget() {
-    for (const picture of this.#used.values()) picture.sharp = undefined;
-    this.#plannedAt.x = Infinity;
+    for (const picture of this.#held.values()) picture.halvings = undefined;
   }
 
-  isDue(eye) {
-    return !this.busy && eye.distanceTo(this.#plannedAt) > REPLAN;
+  // Returns the share that are as they should be from the eye. The others are on their way.
+  follow(eye) {
+    const all = [...this.#held.values()];
+    for (const picture of all) picture.distance = picture.box.distanceToPoint(eye);
+    // If they do not fit, all count as farther than they are, which leaves the nearest sharp.
+    let farther = 1;
+    const wanted = (picture) => {
+      const [least, most] = [SLACK, 1].map((slack) => halvingsAt((farther * picture.distance) / slack, picture));
+      return Math.min(Math.max(picture.halvings ?? most, least), most);
+    };
+    while (this.#texelsAt(wanted) > this.#most && farther < 4 ** MOST_HALVINGS) farther *= 2;
+    for (const picture of all) picture.wanted = wanted(picture);
+    this.#decodeNearest();
+    return 1 - all.filter((picture) => isDue(picture) || picture.isBusy).length / Math.max(all.length, 1);
   }
 
-  async gather(eye, progress = () => {}) {
-    this.busy = true;
-    const from = this.#plannedAt.copy(eye).clone();
-    const nearest = [...this.#used.values()].sort(
-      (a, b) => a.place.distanceTo(from) - b.place.distanceTo(from),
-    );
-    let room = this.#texels;
-    try {
-      for (const [index, picture] of nearest.entries()) {
-        const whole = picture.size ? undefined : await this.#decode(picture);
-        if (whole) picture.size = [whole.width, whole.height];
-        const [width, height] = picture.size;
-        const sharp = room > 0;
-        room -= width * height;
-        if (sharp !== picture.sharp) {
-          const small = { resizeWidth: Math.ceil(width / SHRINK), resizeHeight: Math.ceil(height / SHRINK) };
-          const size = sharp ? {} : { ...small, resizeQuality: "high" };
-          this.#upload(picture, sharp && whole ? whole : await this.#decode(picture, size));
-          picture.sharp = sharp;
-        }
-        whole?.close();
-        progress((index + 1) / nearest.length);
-      }
-    } finally {
-      this.busy = false;
+  #texelsAt(halvingsOf) {
+    const each = [...this.#held.values()].map((picture) => {
+      const [width, height] = picture.size;
+      return (width * height) / 4 ** halvingsOf(picture);
+    });
+    return each.reduce((total, texels) => total + texels, 0);
+  }
+
+  #decodeNearest() {
+    const waiting = [...this.#held.values()].filter((picture) => isDue(picture) && !picture.isBusy);
+    waiting.sort((a, b) => a.distance - b.distance);
+    for (const picture of waiting.slice(0, AT_ONCE - this.#decoding)) {
+      this.#decode(picture).catch(this.#giveUp);
     }
   }
 
-  #decode(picture, size = {}) {
-    return createImageBitmap(this.#files.get(picture.source), { ...AS_STORED, ...size });
-  }
-
-  #upload({ source, textures }, bitmap) {
-    for (const texture of textures) texture.dispose(); // A texture on the card cannot change its size.
-    source.data = bitmap;
-    for (const texture of textures) texture.needsUpdate = true;
-    for (const texture of textures) this.#renderer.initTexture(texture);
+  async #decode(picture) {
+    const { file, size, texture, wanted } = picture;
+    const [resizeWidth, resizeHeight] = size.map((side) => Math.ceil(side / 2 ** wanted));
+    const resizing = wanted ? { resizeWidth, resizeHeight, resizeQuality: "medium" } : {};
+    this.#decoding++;
+    picture.isBusy = true;
+    const bitmap = await createImageBitmap(file, { ...AS_STORED, ...resizing });
+    if (this.#held.has(texture)) {
+      texture.dispose(); // A texture on the card cannot change its size.
+      texture.image = bitmap;
+      texture.needsUpdate = true;
+      this.#renderer.initTexture(texture);
+    }
     bitmap.close();
+    Object.assign(picture, { halvings: wanted, isBusy: false });
+    this.#decoding--;
+    this.#decodeNearest();
   }
 }

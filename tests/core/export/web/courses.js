@@ -2,7 +2,6 @@
 async ({ spiral, photographs, sky, places }) => {
   const { BoxGeometry, Mesh, Vector3 } = await import("three");
   const { Path } = await import("path.js");
-  const { Pictures } = await import("pictures.js");
   const { gapsAt, sharesOf } = await import("sky.js");
   const { Solid } = await import("solid.js");
   const { Walker } = await import("walker.js");
@@ -20,25 +19,6 @@ async ({ spiral, photographs, sky, places }) => {
     walker.place(new Vector3(0, 1.7, 0));
     for (const [x, z] of moves) walker.walk(new Vector3(x, 0, z));
     return walker.eye.toArray();
-  }
-
-  // The widths that reach the card, of three pictures 10 m apart with room for one.
-  async function widthsSeenFrom(...distances) {
-    const canvas = new OffscreenCanvas(64, 64);
-    canvas.getContext("2d");
-    const url = URL.createObjectURL(await canvas.convertToBlob());
-    const initTexture = (texture) => (texture.userData.width = texture.image.width);
-    const pictures = new Pictures({ initTexture, capabilities: { getMaxAnisotropy: () => 1 } }, 64 * 64);
-    const textures = await Promise.all(
-      [0, 1, 2].map(() => new Promise((loaded) => pictures.load(url, loaded))),
-    );
-    textures.forEach((texture, index) => pictures.seenAt(texture, new Vector3(10 * index, 0, 0)));
-    const widths = [];
-    for (const x of distances) {
-      await pictures.gather(new Vector3(x, 0, 0));
-      widths.push(textures.map((texture) => texture.userData.width));
-    }
-    return widths;
   }
 
   // Walks past them all, and gives the strengths at each place and the most that were ever held.
@@ -77,7 +57,6 @@ async ({ spiral, photographs, sky, places }) => {
     crack: end(door(0.3), [4, 0]),
     cliff: end([box(-5, 2, -1, 0), box(2, 20, -4, -3)], [6, 0]),
     underBeam: end([floor, box(2, 6, 1.6, 2)], [4, 0]),
-    widths: await widthsSeenFrom(0, 19),
     shares: places.map((place) => sharesOf(gapsAt(sky, new Vector3(...place)), sky.hold)),
     projected: await projectedAlong(photographs.eyes),
     jumps,

@@ -241,10 +241,6 @@ def test_the_walker_climbs_slides_and_stops(visits, course, eye):
     assert visits["keys"]["courses"][course] == pytest.approx(eye, abs=0.1)
 
 
-def test_the_nearest_textures_are_sharp_when_not_all_fit(visits):
-    assert visits["keys"]["courses"]["widths"] == [[64, 16, 16], [16, 16, 64]]
-
-
 def test_a_captured_spiral_keeps_its_storeys_apart_and_jumps_get_somewhere(visits):
     courses = visits["keys"]["courses"]
     assert courses["found"] == list(range(120))
