@@ -9,7 +9,7 @@ from typing import Any
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 
 from ..core.errors import UserError
-from ..core.spec import DEFAULT_REACH, EACH_SKY, MAX_SEED, REACH_RANGE, WorldSpec
+from ..core.spec import DEFAULT_REACH, EACH_SKY, MAX_SEED, REACH_RANGE, Stop, WorldSpec
 from ..core.storage.atomic import write_json
 from ..core.storage.world import World, is_join, number_of
 from ..sphericaldreamer_addon.properties import QUALITIES
@@ -22,6 +22,13 @@ from .base import WORKER, Action, Dialog, has_world, hidden, is_complete
 
 def world_in(context: Any) -> World:
     return world_of(active_world(context.scene))
+
+
+def stop_in(context: Any, index: int) -> Stop:
+    stops = world_in(context).spec.stops
+    if not 0 <= index < len(stops):
+        raise UserError(f"This world has no sphere {index}.", "Choose one from its list.")
+    return stops[index]
 
 
 def regenerate(context: Any, title: str, spec: WorldSpec, panoramas_only: bool = False) -> None:

@@ -12,6 +12,7 @@ from bpy.props import FloatProperty, IntProperty
 from ..core.geometry.projection import lengths
 from ..core.route.glide import SPEED
 from ..core.route.tour import Tour
+from ..core.storage.changes.words import start_view
 from ..sphericaldreamer_addon.scene import cameras, floor
 from ..sphericaldreamer_addon.scene.members import remove_members, root_of
 from ..sphericaldreamer_addon.scene.world_links import ROLE, active_world, objects_of, world_of
@@ -40,7 +41,7 @@ def _while_walking(window: Any, space: Any, session_uid: int) -> float | None:
 
 
 class Jump(Action):
-    """Look along the path from this station"""
+    """Look from this station: at its start view, or else along the path"""
 
     bl_idname, bl_label = "sphericaldreamer.jump", "Jump to Station"
     needs = (in_viewport, has_world)
@@ -50,9 +51,8 @@ class Jump(Action):
     def run(self, context: Any) -> None:
         collection = active_world(context.scene)
         world = world_of(collection)
-        cameras.look_from(
-            context.area.spaces[0], collection, world, min(self.index, len(world.spec.stops) - 1)
-        )
+        stop = min(self.index, len(world.spec.stops) - 1)
+        cameras.look_from(context.area.spaces[0], collection, world, stop, start_view(world, stop))
 
 
 class StartWalking(Action):

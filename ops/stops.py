@@ -11,7 +11,7 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 
 from ..core.errors import UserError
-from ..core.spec import SPACING_RANGE, USUAL_SPACING, Stop
+from ..core.spec import SPACING_RANGE, USUAL_SPACING
 from ..core.storage.changes.versions import require_loose
 from ..sphericaldreamer_addon.properties import LAYOUT_ITEMS, length_field, path_field
 from ..sphericaldreamer_addon.request import download_facts, existing_file, panorama_options, presets_for
@@ -35,15 +35,8 @@ from .base import (
     only,
     set_up,
 )
-from .iterate import can_change, change_stops, run_command, world_in
+from .iterate import can_change, change_stops, run_command, stop_in, world_in
 from .show import choose
-
-
-def _stop(context: Any, index: int) -> Stop:
-    stops = world_in(context).spec.stops
-    if not 0 <= index < len(stops):
-        raise UserError(f"This world has no sphere {index}.", "Choose one from its list.")
-    return stops[index]
 
 
 def _draw_prompt(layout: Any, context: Any, operator: Any) -> None:
@@ -70,7 +63,7 @@ class _SourceAction(_StopAction):
         if not self.painted:
             context.window_manager.fileselect_add(self)
             return {"RUNNING_MODAL"}
-        self.prompt = _stop(context, min(self.index, len(world_in(context).spec.stops) - 1)).prompt
+        self.prompt = stop_in(context, min(self.index, len(world_in(context).spec.stops) - 1)).prompt
         return context.window_manager.invoke_props_dialog(self, width=420, confirm_text="Paint")
 
     def draw(self, context: Any) -> None:
@@ -123,7 +116,7 @@ class Branch(_StopAction):
 
     def invoke(self, context: Any, event: Any) -> set[str]:
         self.distance = (*world_in(context).spacings[self.index :], USUAL_SPACING)[0]
-        like = _stop(context, self.index)
+        like = stop_in(context, self.index)
         self.prompt = like.prompt
         self.panorama = str(world_in(context).file(like.panorama)) if like.panorama else ""
         return context.window_manager.invoke_props_dialog(self, width=420, confirm_text=self.bl_label)
@@ -235,7 +228,7 @@ class Keep(_StopAction):
         try:
             if reason := in_viewport(context):
                 raise UserError(f"{reason}.", "Its sidebar has this button.")
-            stop, world = _stop(context, self.index), world_in(context)
+            stop, world = stop_in(context, self.index), world_in(context)
             require_loose(world, self.index)
             self._wishes = Wishes(stop, world.spec.width, len(world.graph.joins_at(self.index)))
             self._shown = Photographs(context, world, [self.index], [[]])
@@ -300,7 +293,7 @@ class TakeHandle(Action):
     placing: hidden(BoolProperty, "Place", "Put its photograph into the site where the handle is left")
 
     def run(self, context: Any) -> None:
-        _stop(context, self.index)
+        stop_in(context, self.index)
         if not self.placing:
             require_loose(world_in(context), self.index)
         collection = active_world(context.scene)

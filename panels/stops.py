@@ -1,6 +1,5 @@
 """A world's spheres and links, and what can be done with the chosen one."""
 
-from pathlib import PurePath
 from typing import Any
 
 import bpy
@@ -150,8 +149,7 @@ def _draw_placing(layout: Any, world: World) -> None:
 
 
 def _source(world: World, index: int) -> str:
-    stop = world.spec.stops[index]
-    return PurePath(stop.file or "").stem or stop.prompt
+    return world.spec.stops[index].caption
 
 
 def _label(world: World, part: str) -> tuple[str, str]:
@@ -206,7 +204,21 @@ def _draw_by_hand(layout: Any, shown: Any, world: World, index: int) -> None:
     paragraph(layout, scale_note(world, index), quiet=True)
 
 
+def _draw_words(layout: Any, world: World, index: int, flat: bool) -> None:
+    column, has_view = layout.column(align=True), bool(world.spec.stops[index].view)
+    row = column.row(align=True)
+    button(row, "rename", icon="GREASEPENCIL", index=index)
+    if flat:
+        return
+    button(row, "add_label", icon="FONT_DATA")
+    row = column.row(align=True)
+    button(row, "use_view", icon="VIEW_CAMERA", depress=has_view, index=index)
+    if has_view:
+        button(row, "use_view", "", "X", index=index, forget=True)
+
+
 def _draw_sphere(layout: Any, world: World, index: int, flat: bool) -> None:
+    _draw_words(layout, world, index, flat)
     column, last = layout.column(align=True), len(world.spec.stops) - 1
     if index in world.graph.aside:
         paragraph(column, "It could not be placed, and stands apart. If it shows another place:", quiet=True)

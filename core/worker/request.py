@@ -25,7 +25,7 @@ from ..storage.parts import stored_parts
 from ..storage.world import SOURCES, World, sphere_name
 from .cycles import BlenderChild
 from .gathering import Gatherer
-from .stop_options import FILE_SETTINGS, NO_SOURCE, file_settings, stops_from, turned_for
+from .stop_options import FILE_SETTINGS, NO_SOURCE, file_settings, stops_from, turned_for, worded
 
 DEFAULT_SPHERES = 3
 AUTO = "auto"
@@ -148,7 +148,7 @@ def _with_options(spec: WorldSpec, arguments: Namespace) -> WorldSpec:
             settings["heading"] = turned_for(arguments.heading, use, uses[stop.panorama])
         used[stop.panorama] += 1
         changed.append(replace(stop, **settings))
-    return replace(spec, stops=tuple(changed))
+    return replace(spec, stops=worded(changed, arguments))
 
 
 def _read_json(path: Path) -> Any:
@@ -271,6 +271,7 @@ def _carried(stops: Stops, known: list[Stop], stored: World, arguments: Namespac
     carried = []
     for new, old in zip(stops, known, strict=True):
         settings = {"heading": old.heading if new.heading is None else new.heading}
+        settings |= {"name": new.name or old.name, "view": new.view or old.view}
         if old.id not in stored.stop_ids:
             # One more use of a file reads it as the others do.
             names = FILE_SETTINGS["panorama" if new.panorama else "image"]

@@ -70,6 +70,15 @@ def add_stop_arguments(parser: ArgumentParser) -> None:
         metavar="DEG",
         help="turn panoramas left of the path (default: the clearest way)",
     )
+    group.add_argument("--name", action="append", metavar="TEXT", help="repeat it for each stop, in order")
+    group.add_argument(
+        "--view",
+        type=float,
+        nargs=2,
+        action="append",
+        metavar=("LEFT", "UP"),
+        help="degrees from its panorama's centre at which a visitor first looks; repeat it for each stop",
+    )
 
 
 def _absolute(path: Path) -> str:
@@ -80,6 +89,19 @@ def file_settings(arguments: Namespace, stop: Stop) -> dict[str, Any]:
     """Return the options that were given, as far as they are about this stop's kind of file."""
     names = FILE_SETTINGS["panorama" if stop.panorama else "image"] if stop.file else ()
     return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def worded(stops: Sequence[Stop], arguments: Namespace) -> Stops:
+    """Give the first stops the names and the start views that the options list."""
+    stops = list(stops)
+    for field, values in (("name", arguments.name or []), ("view", list(map(tuple, arguments.view or [])))):
+        if len(values) > len(stops):
+            raise UserError(
+                f"--{field} was given {len(values)} times.", f"Give one for each stop: at most {len(stops)}."
+            )
+        for index, value in enumerate(values):
+            stops[index] = replace(stops[index], **{field: value or getattr(stops[index], field)})
+    return tuple(stops)
 
 
 def turned_for(heading: float, use: int, uses: int) -> float:
@@ -108,4 +130,4 @@ def stops_from(arguments: Namespace, count: int | None = None, prompts: Sequence
             image = _absolute(arguments.image)
         stop = Stop(panorama, image, prompt, heading=heading)
         stops.append(replace(stop, **file_settings(arguments, stop)))
-    return tuple(stops)
+    return worded(stops, arguments)

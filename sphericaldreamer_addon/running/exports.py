@@ -9,6 +9,7 @@ import bpy
 import numpy as np
 
 from ...core.errors import UserError
+from ...core.spec import Label
 from ...core.storage.manifest import open_world
 from ...core.storage.objects.catalogue import copy_name, listed_objects, moved_points, with_changes
 from ...core.storage.objects.changes import read_changes
@@ -32,6 +33,7 @@ from ..scene.point_objects import (
     set_attribute,
     sources_by_part,
 )
+from ..scene.stops.labels import bring_labels, labels_in
 from ..scene.world_links import (
     HELD,
     PART,
@@ -141,6 +143,7 @@ class ExportJob(_SceneJob):
         self, scene: Any, collection: Any, path: Path, kind: str, options: list[str], selected: bool
     ) -> None:
         tracking.store(collection, world_of(collection))
+        bring_labels(collection, world_of(collection))
         if not (shown := shown_parts(collection, _exported(collection), selected)):
             raise UserError(
                 f"No sphere or join of this world is {'selected' if selected else 'visible'}.",
@@ -150,6 +153,7 @@ class ExportJob(_SceneJob):
         matrix = map(repr, self._scene_from_world.ravel().tolist())
         self._arguments = ["--out", path, "--as", kind, *options, "--matrix", *matrix]
         self._parts, self._selected, self._takes_meshes = list(shown), selected, kind in ("mesh", "web")
+        self._takes_labels = kind == "web"
         self._takes_camera = kind == "mesh" and "--no-camera" not in options
         super().__init__("Export", scene, collection)
 
@@ -171,7 +175,8 @@ class ExportJob(_SceneJob):
         with bpy.context.temp_override(window=_window(), scene=self.scene):
             hidden, reworked = self._bodies()
             included = self._include([*self._own_objects(), *reworked])
-        Staging(edited, hidden, shot=shot).write(staging := self.scratch / "staging.json")
+            labels = self._labels() if self._takes_labels else None
+        Staging(edited, hidden, shot=shot, labels=labels).write(staging := self.scratch / "staging.json")
         arguments = [*self._arguments, "--staging", staging, *included]
         if self._parts != _exported(self.collection).planned_parts():
             arguments += ["--parts", *self._parts]
@@ -196,6 +201,9 @@ class ExportJob(_SceneJob):
             status.notes.append("The file's camera keeps the lens of its first frame.")
         times = np.subtract(frames, frames[0]) * self.scene.render.fps_base / self.scene.render.fps
         return Shot(times.tolist(), positions.tolist(), turns.tolist(), *lenses[0])
+
+    def _labels(self) -> tuple[Label, ...]:
+        return labels_in(self.scene, self.collection, _exported(self.collection), self._scene_from_world)
 
     def _own_objects(self) -> list[Any]:
         depsgraph, stations = bpy.context.evaluated_depsgraph_get(), _exported(self.collection).stations

@@ -11,7 +11,7 @@ from ...core.storage.objects.changes import CHANGES
 from ..scene import display, older_files
 from ..scene.objects import tracking
 from ..scene.photographs import sparing
-from ..scene.stops import handles
+from ..scene.stops import handles, labels
 from ..scene.world_links import folder_of, world_of, worlds_in
 from . import jobs
 from .worker import push_undo
@@ -56,7 +56,10 @@ def _catch_up(collection: Any, touched: bool, at_once: bool) -> None:
         if is_news:
             _seen[collection.session_uid] = stamp_of(collection)
             # Without a step of its own, the next undo would take back what the folder said.
-            if tracking.follow(collection, world) and not bpy.app.background:
+            if (
+                tracking.follow(collection, world) | labels.bring_labels(collection, world)
+                and not bpy.app.background
+            ):
                 push_undo("Objects from the World's Folder")
             updates = tracking.update_points(collection, world)
             if at_once:

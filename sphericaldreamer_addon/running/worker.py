@@ -18,6 +18,7 @@ from ..preferences import chosen_path, preferences
 from ..scene import older_files
 from ..scene.cameras import look_from
 from ..scene.stops.belongings import carry_belongings
+from ..scene.stops.labels import bring_labels
 from ..scene.world_links import REVISION, collection_for, objects_of, worlds_in
 from ..scene.world_objects import (
     hide_startup_cube,
@@ -185,6 +186,7 @@ def show_world(
             "They return if that version of the part does."
         )
     carry_belongings(collection, world)
+    bring_labels(collection, world)
     show_rough(collection, world, without is not None)
     if was_empty and objects_of(collection, "part", "rough"):
         if len(worlds_in(scene)) == 1 and hide_startup_cube(scene):

@@ -24,11 +24,20 @@ MAX_CAMERA_SAMPLES = 1000  # Frames. Blender waits while each is evaluated.
 _FLIGHT = "sphericaldreamer_flight"  # On the fly-through: its speed, frames, tour and keys as made.
 
 
-def look_from(space: Any, collection: Any, world: World, station: int) -> None:
-    """Put a 3D viewport's eye at a station, looking along the path."""
+def facing_of(collection: Any, scene_from_camera: Any) -> tuple[float, float]:
+    """Return the yaw and pitch in a world, in degrees, of something that looks along its -Z."""
+    x, y, z = -(root_of(collection).matrix_world.inverted_safe() @ scene_from_camera).col[2].xyz
+    return math.degrees(math.atan2(y, x)), math.degrees(math.atan2(z, math.hypot(x, y)))
+
+
+def look_from(
+    space: Any, collection: Any, world: World, station: int, toward: tuple[float, float] | None = None
+) -> None:
+    """Put a 3D viewport's eye at a station. Unless told a yaw and a pitch, it looks along the path."""
     bpy.context.view_layer.update()
     placement = root_of(collection).matrix_world
-    facing = Euler((math.radians(82), 0, math.radians(world.graph.forward(station) - 90))).to_quaternion()
+    yaw, pitch = toward or (world.graph.forward(station), -8)
+    facing = Euler((math.radians(90 + pitch), 0, math.radians(yaw - 90))).to_quaternion()
     view = space.region_3d
     view.view_perspective, view.view_distance = "PERSP", PIVOT_DISTANCE
     view.view_rotation = placement.to_quaternion() @ facing
@@ -158,8 +167,7 @@ def scene_camera_poses(scene: Any, collection: Any) -> list[dict[str, Any]]:
     """Sample the scene's camera through its frames, in the world's axes, as `refine --camera` reads it."""
     poses = []
     for camera in cameras_at(scene, sampled_frames(scene)):
-        matrix = root_of(collection).matrix_world.inverted_safe() @ camera.matrix_world
-        x, y, z = -matrix.col[2].xyz
-        yaw, pitch = math.degrees(math.atan2(y, x)), math.degrees(math.atan2(z, math.hypot(x, y)))
-        poses.append({"position": list(matrix.translation), "yaw": yaw, "pitch": pitch})
+        position = root_of(collection).matrix_world.inverted_safe() @ camera.matrix_world.translation
+        yaw, pitch = facing_of(collection, camera.matrix_world)
+        poses.append({"position": list(position), "yaw": yaw, "pitch": pitch})
     return poses

@@ -21,11 +21,16 @@ ROLE = "sphericaldreamer_role"  # On an object: root, part, edited, assembled, m
 PART = "sphericaldreamer_part"  # On an object: "spheres/000" and the like.
 STOPS = "sphericaldreamer_stops"  # On a part's object: the id of its stop, or those of a join's two.
 HELD = "sphericaldreamer_held"  # On the assembled object: the names of its parts.
+LABEL = "sphericaldreamer_label"  # On a text object: the key of the folder's label that it shows, or "".
 REVISION = "sphericaldreamer_revision"  # What an object or a sky was loaded from.
 
 
 def is_world(collection: Any) -> bool:
     return FOLDER in collection
+
+
+def is_label(item: Any) -> bool:
+    return LABEL in item and item.type == "FONT"
 
 
 def worlds_in(scene: Any) -> list[Any]:

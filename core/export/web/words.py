@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...storage.changes.words import labels_of, start_view
+from ...storage.changes.words import labels_of, nearest_stop, start_view
 from ..request import Export
 from ..transform import UP_AXES
 from .best_view import best_yaw
@@ -23,7 +23,8 @@ def words_of(export: Export) -> dict[int, dict[str, Any]]:
 
 
 def labels(export: Export) -> list[dict[str, Any]]:
-    """Return those of the scene, or else of the exported stops, with Y up."""
-    given = export.staging.labels
-    found = labels_of(export.world, export.stops()) if given is None else given
+    """Return those at the exported stops, with Y up: the scene's if there is one, or else their own."""
+    world, stops, given = export.world, export.stops(), export.staging.labels
+    staged = [label for label in given or () if nearest_stop(world, label.at) in stops]
+    found = labels_of(world, stops) if given is None else staged
     return [{"text": one.text, "at": (UP_AXES["y"][:3, :3] @ np.array(one.at)).tolist()} for one in found]

@@ -14,6 +14,9 @@ _SPHERE_WORDS = {
     "offset": "move sphere",
     "seed": "redo sphere",
     "heading": "turn sphere",
+    "name": "name of sphere",
+    "view": "start view of sphere",
+    "labels": "labels of sphere",
 }
 _LINK_WORDS = {"layout": "layout of link", "seed": "redo join"}
 

@@ -135,7 +135,8 @@ class Replace(StopsCommand):
         old, new = world.spec.stops[index], given[0]
         # A prompt beside a file guides the fills. One that is only reworded should paint a like picture.
         kept = {"prompt": new.prompt or old.prompt} if new.file else {"seed": world.spec.sphere_seed(index)}
-        return world.spec.with_stop(index, placed_as(replace(new, **kept), old)).stops
+        new = replace(new, name=new.name or old.name, **kept)  # Its view and labels were of the old picture.
+        return world.spec.with_stop(index, placed_as(new, old)).stops
 
 
 class Reorder(StopsCommand):

@@ -7,6 +7,7 @@ from ...protocols import Reporter
 from ...spec import MAX_SEED
 from ...storage.changes.erasing import forget
 from ...storage.changes.past import Stops
+from ...storage.changes.rewording import take_words_back, was_reworded
 from ...storage.changes.versions import (
     holder_of,
     last_change,
@@ -130,6 +131,9 @@ class Undo(StopsCommand):
                     raise UserError(f"Another job has changed {world.folder} meanwhile.", "Run this again.")
                 now.past = now.past.without_last_stroke()
             reporter.emit("note", message=f"Taken back: {last.stroke.words}.")
+        elif was_reworded(base := without_stopped_change(world)) and not is_resumed:
+            take_words_back(world.folder)
+            reporter.emit("note", message=f"Taken back: {last_change(base)}.")
         else:
             super().run(arguments, reporter)
             reporter.emit("note", message=f"Taken back: {last_change(world)}.")

@@ -10,7 +10,7 @@ from mathutils import Matrix, Vector
 from ....core.errors import UserError
 from ....core.types import Array
 from ..display import FORMS
-from ..world_links import ROLE, objects_of, world_of, worlds_in
+from ..world_links import ROLE, is_label, objects_of, world_of, worlds_in
 from .bodies import lands_of, matrix_in, with_bodies
 from .stand_ins import pieces_of
 
@@ -44,6 +44,7 @@ def own_objects(depsgraph: Any, collection: Any, stations: Array, scene_from_wor
         for item in scene.objects
         if (ROLE not in item or (item[ROLE] == "object" and item not in known))
         and item.type not in _NOT_EXPORTED
+        and not is_label(item)
         and item.visible_get(view_layer=layer)
     }
     held = shown & set(collection.all_objects)

@@ -18,6 +18,18 @@ def _matrix(stand: Any) -> Matrix:
     return Matrix.Translation(stand[:3]) @ Matrix.Rotation(math.radians(stand[3]), 4, "Z")
 
 
+def _stands(world: World) -> dict[str, list[float]]:
+    return {str(one): [*world.stations[k].tolist(), world.yaw(k)] for k, one in enumerate(world.stop_ids)}
+
+
+def stand_of(collection: Any, world: World, stop: int) -> Matrix | None:
+    """Return the frame of a stop's photograph as the scene last saw it, if it has."""
+    if _STANDS not in collection:
+        collection[_STANDS] = _stands(world)
+    stand = collection[_STANDS].get(str(world.spec.stop_id(stop)))
+    return stand and _matrix(list(stand))
+
+
 def _is_loose(thing: Any, root: Any) -> bool:
     """What is animated or held by something else has its place from there."""
     animated = thing.animation_data and thing.animation_data.action
@@ -36,7 +48,7 @@ def carry_belongings(collection: Any, world: World) -> None:
     """Move each with its stop. Those of a stop that has left stay, and wait for it."""
     if not world.complete:
         return
-    now = {str(one): [*world.stations[k].tolist(), world.yaw(k)] for k, one in enumerate(world.stop_ids)}
+    now = _stands(world)
     before = collection[_STANDS].to_dict() if _STANDS in collection else now
     collection[_STANDS] = now
     if before == now:
