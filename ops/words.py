@@ -61,7 +61,9 @@ class UseView(Action):
         if self.forget:
             return _describe(context, self.bl_label, self.index, "--best-view")
         collection, world, space = active_world(context.scene), world_in(context), context.area.spaces[0]
-        yaw, pitch = cameras.facing_of(collection, space.region_3d.view_matrix.inverted())
+        is_filmed = space.region_3d.view_perspective == "CAMERA" and space.camera
+        turn = space.camera.matrix_world if is_filmed else space.region_3d.view_rotation.to_matrix().to_4x4()
+        yaw, pitch = cameras.facing_of(collection, turn)
         left = math.remainder(yaw - world_from_photograph(world, self.index).yaw, 360)
         cameras.look_from(space, collection, world, self.index, (yaw, pitch))  # As the visitor will see it.
         return _describe(context, self.bl_label, self.index, "--view", f"{left:.1f}", f"{pitch:.1f}")

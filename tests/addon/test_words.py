@@ -32,7 +32,7 @@ def test_words_reach_the_page_from_a_world_that_is_moved_saved_and_opened(addon,
     before, window = addon.world, bpy.context.window_manager.windows[0]
     area = next(area for area in window.screen.areas if area.type == "VIEW_3D")
     view = area.spaces[0].region_3d
-    view.view_matrix = Euler((math.radians(70), 0, 1.0 + math.radians(30))).to_matrix().to_4x4().inverted()
+    view.view_rotation = Euler((math.radians(70), 0, 1.0 + math.radians(30))).to_quaternion()
     ops.rename(index=1, text=ODD)
     with bpy.context.temp_override(window=window, area=area):
         ops.use_view(index=1)
