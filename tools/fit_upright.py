@@ -2,7 +2,7 @@
 
     python tools/fit_upright.py --fit FILE... [--score FILE...] [--out core/models/upright.safetensors]
 
-All files are upright panoramas, so no labels are needed. docs/levelling.md names those of the shipped head.
+All files are upright panoramas, so no labels are needed. docs/models.md names those of the shipped head.
 """
 
 # The package gets its name when installed.

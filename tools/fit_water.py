@@ -2,7 +2,7 @@
 
     python tools/fit_water.py FOLDER [--out core/models/water.safetensors]
 
-The folder holds the panoramas named below, at any depth; docs/export.md credits them. Their outlines are
+The folder holds the panoramas named below, at any depth; docs/models.md credits them. Their outlines are
 model-labelled, in pixels of a panorama 1008 wide.
 """
 

@@ -1,4 +1,4 @@
-"""Export worlds with the default settings and print the figures of docs/export.md, one JSON line each.
+"""Export worlds with the default settings and print the figures of docs/results.md, one JSON line each.
 
     python tools/measure_export.py WORLD... [--keep DIR]
     python tools/measure_export.py WORLD --spheres 3 30

@@ -1,8 +1,8 @@
 """Export a world with the default settings, open it in headless Chromium, and print a JSON line of figures.
 
-    python tools/measure_web.py page WORLD [--keep DIR]      # docs/web.md
-    python tools/measure_web.py splats WORLD [--keep DIR]    # docs/splats.md: SPZ against PLY, and the sky
-    python tools/measure_web.py far WORLD [--keep DIR]       # docs/splats.md: 150 m from the origin
+    python tools/measure_web.py page WORLD [--keep DIR]      # docs/results.md
+    python tools/measure_web.py splats WORLD [--keep DIR]    # docs/results.md: SPZ against PLY, and the sky
+    python tools/measure_web.py far WORLD [--keep DIR]       # docs/results.md: 150 m from the origin
     python tools/measure_web.py memory WORLD                 # both: at 3 spheres and at 30
 
 It needs what the tests need: Node.js, Chromium and `npm ci --prefix tests/core/export`. On Linux, set

@@ -1,4 +1,4 @@
-"""Every measurement of one world, as one JSON object. The methods are in docs/evaluation.md."""
+"""Every measurement of one world, as one JSON object. The methods are in docs/results.md."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""Sky, the rig, water and which way is up: our own small heads on DINOv2's features. See docs/sky.md."""
+"""Sky, the rig, water and which way is up: our own small heads on DINOv2's features. See docs/models.md."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path

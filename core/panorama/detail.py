@@ -1,4 +1,4 @@
-"""How large a picture each network gets, as a share of its own input size. Measured in docs/speed.md."""
+"""How large a picture each network gets, as a share of its own input size."""
 
 from typing import Final, NamedTuple
 

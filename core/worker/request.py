@@ -156,7 +156,7 @@ def _read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
     except (OSError, RecursionError, ValueError) as error:
         raise UserError(
-            f"{path} cannot be read as JSON ({error}).", "Compare it with docs/world-folder.md."
+            f"{path} cannot be read as JSON ({error}).", "Compare it with docs/commands.md."
         ) from error
 
 

@@ -1,1 +1,1 @@
-"""Find features in photographs, match them, and verify each pair. See docs/poses.md."""
+"""Find features in photographs, match them, and verify each pair. See docs/method.md."""

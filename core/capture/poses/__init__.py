@@ -1,1 +1,1 @@
-"""Find where each photograph of a place was taken and how it was turned. See docs/poses.md."""
+"""Find where each photograph of a place was taken and how it was turned. See docs/method.md."""

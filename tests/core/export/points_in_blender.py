@@ -1,4 +1,4 @@
-"""python points_in_blender.py FILE.ply OUT.png: the recipe of docs/splats.md, then a look straight down."""
+"""python points_in_blender.py FILE.ply OUT.png: the recipe of docs/export.md, then a look straight down."""
 
 import re
 import sys
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import bpy
 
-DOCS = Path(__file__).parents[3] / "docs" / "splats.md"
+DOCS = Path(__file__).parents[3] / "docs" / "export.md"
 
 bpy.ops.wm.read_factory_settings(use_empty=True)
 bpy.ops.wm.ply_import(filepath=sys.argv[-2])

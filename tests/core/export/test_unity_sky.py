@@ -7,7 +7,7 @@ import numpy as np
 from export_readers import GlbFile, export
 from PIL import Image
 
-MANUAL = Path(__file__).parents[3] / "docs/export.md"
+MANUAL = Path(__file__).parents[3] / "docs/manual.md"
 
 
 def test_the_manuals_rotation_puts_unitys_skybox_where_the_files_sky_is(hedge_world, tmp_path):
