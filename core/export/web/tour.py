@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ...geometry.projection import lengths
-from ...route.glide import SPEED
+from ...route.poses import BY_EYE_HEIGHT
 from ...route.sky_mix import MIX_OPTIONS, SkyMix
-from ...storage.world import is_join
+from ...storage.world import World, is_join
 from ...types import Array
 from ..flight import flight
 from ..request import Export
@@ -31,7 +31,6 @@ def tour(export: Export, sky: dict[str, Any]) -> dict[str, Any]:
             "times": rounded(times),
             "positions": rounded(positions),
             "turns": rounded(turns),
-            "speed": SPEED,
         },
         "stops": _stops(export, np.interp(_shares(export.tour.line), _shares(positions), times)),
         "labels": labels(export),
@@ -60,11 +59,22 @@ def _stops(export: Export, times: Array) -> list[dict[str, Any]]:
                 **words[stop],
                 "eye": rounded(moved(eye, Y_UP)),
                 "height": float(world.camera_heights[stop]),
+                "scale": _scale_of(world, stop),
                 "time": visits[0],
                 "visits": visits,
             }
         )
     return sorted(stops, key=lambda stop: stop["time"])
+
+
+def _scale_of(world: World, stop: int) -> dict[str, Any] | None:
+    """Say what the size of a stop's captured site rests on. Any other land is not for measuring."""
+    place = world.graph.place_of(stop)
+    if not place.is_captured:
+        return None
+    pose = world.poses[stop] if world.poses else None
+    height = np.median(world.camera_heights[list(place.stops)])
+    return {"basis": (pose and pose.scale) or BY_EYE_HEIGHT, "height": round(float(height), 2)}
 
 
 def _shares(line: Array) -> Array:

@@ -1,7 +1,8 @@
 // Puts the viewer together, and draws a frame whenever something has changed.
-import { MathUtils, Vector3 } from "three";
-import { Input } from "./input.js";
-import { Panel } from "./panel.js";
+import { Fence } from "./fence.js";
+import { poseOf, startOf } from "./guide/address.js";
+import { Guide } from "./guide/guide.js";
+import { Landings } from "./landings.js";
 import { Path } from "./path.js";
 import { openScenery } from "./scenery.js";
 import { Screen } from "./screen.js";
@@ -16,10 +17,11 @@ export async function main({ files, context, progress, fail }) {
   const tour = JSON.parse(await (await files.get("tour.json")).text());
   const screen = new Screen(context);
   const path = new Path(tour.path, tour.stops);
-  const scenery = await openScenery({ files, tour, screen, start: new Vector3(...tour.stops[0].eye), progress, fail });
-  const visitor = new Visitor(new Walker(scenery.solid), path);
+  const scenery = await openScenery({ files, tour, screen, start: startOf(path), progress, fail });
+  const fence = new Fence(tour.map.fence);
+  const visitor = new Visitor(new Walker(scenery.solid), path, new Landings(scenery.solid, fence, path));
   const { eye } = visitor.walker;
-  const { scene } = scenery;
+  const scene = scenery.scene.add(fence.mesh);
 
   if (context.isContextLost()) throw new Error("it is too large for this device's graphics card.");
 
@@ -39,11 +41,12 @@ export async function main({ files, context, progress, fail }) {
     isAsked = false;
     const seconds = last === undefined ? 1 / 60 : Math.min((now - last) / 1000, LONGEST_FRAME);
     if (last !== undefined) screen.noteFrame(seconds);
-    const goesOn = visitor.advance(seconds, input.wish);
-    panel.update(goesOn);
+    const goesOn = guide.advance(seconds);
     const isWaiting = !scenery.follow(eye);
-    if (dataset.state === "loading" && !isWaiting) dataset.state = "moving";
+    const isFirst = dataset.state === "loading" && !isWaiting;
+    if (isFirst) dataset.state = "moving";
     if (dataset.state === "moving") screen.draw(scene, visitor, true);
+    if (isFirst) performance.mark("first frame");
     last = goesOn ? now : undefined;
     if (goesOn || isWaiting) wake();
     else resting = setTimeout(rest, REST);
@@ -52,16 +55,11 @@ export async function main({ files, context, progress, fail }) {
   function rest() {
     if (dataset.state !== "moving") return;
     if (screen.isCoarse) screen.draw(scene, visitor, false);
+    guide.rest();
     dataset.state = "still";
   }
 
-  const licences = await (await files.get("licences.txt")).text();
-  const panel = new Panel({ visitor, path, mayFly: tour.mayFly, licences, wake });
-  const look = (right, down) => {
-    visitor.look(right * screen.radiansPerPixel, down * screen.radiansPerPixel);
-    wake();
-  };
-  const input = new Input({ wake, look, shortcuts: panel.shortcuts });
+  const guide = new Guide({ files, tour, screen, scenery, path, fence, visitor, wake });
   addEventListener("resize", wake);
   // Phones take the graphics card from a page that is in the background.
   context.canvas.addEventListener("webglcontextlost", () => {
@@ -79,10 +77,9 @@ export async function main({ files, context, progress, fail }) {
     visitor,
     scenery,
     screen,
-    // In the world's axes and in degrees, as `render` takes them.
+    guide,
     get pose() {
-      const [yaw, pitch] = [visitor.yaw + Math.PI / 2, visitor.pitch].map(MathUtils.radToDeg);
-      return { position: [eye.x, -eye.z, eye.y], yaw, pitch, fov: screen.fov };
+      return { ...poseOf(visitor), fov: screen.fov };
     },
   };
 }
