@@ -26,7 +26,6 @@ def tour(export: Export, sky: dict[str, Any]) -> dict[str, Any]:
     return {
         # A walker needs level ground and true metres, so the viewer undoes the matrix that the mesh has.
         "placement": (Y_UP @ np.linalg.inv(export.placement("y"))).T.ravel().tolist(),
-        "parts": {part: rounded(moved(export.world.eye_of(part), Y_UP)) for part in export.parts},
         "path": {
             "times": rounded(times),
             "positions": rounded(positions),

@@ -15,6 +15,11 @@ async function pointerOf(page, touch) {
     down: (x, y) => send("touchStart", { x, y }),
     move: (x, y) => send("touchMove", { x, y }),
     up: () => send("touchEnd"),
+    async spread(x, y) {
+      await send("touchStart", { x, y, id: 0 }, { x: x + 30, y, id: 1 });
+      await send("touchMove", { x, y, id: 0 }, { x: x + 60, y, id: 1 });
+      await send("touchEnd");
+    },
   };
 }
 
@@ -22,6 +27,7 @@ async function actionsOn(page, { touch }) {
   const pointer = await pointerOf(page, touch);
   const pose = () => page.evaluate(() => window.walk.pose);
   const still = () => page.waitForSelector("body[data-state=still]", { state: "attached" }).then(pose);
+  const click = (selector) => (touch ? page.tap(selector) : page.click(selector)).then(still);
 
   async function face(yaw, pitch = 0) {
     const { width, height } = page.viewportSize();
@@ -30,6 +36,7 @@ async function actionsOn(page, { touch }) {
     const [right, down] = [pixels(((((yaw - now.yaw) % 360) + 540) % 360) - 180), pixels(pitch - now.pitch)];
     if (Math.hypot(right, down) < 1) return;
     await pointer.down(width - 4, height / 2); // The margin is free of controls at any size.
+    await pointer.move(width - 4, height / 2 - 20); // Or a small drag would be a tap.
     await pointer.move(width - 4 + right, height / 2 + down);
     await pointer.up();
   }
@@ -68,10 +75,58 @@ async function actionsOn(page, { touch }) {
       await forward(() => page.evaluate(arrival, [x, y]));
       return still();
     },
-    choose: (stop) => page.selectOption("#stops", { index: stop }).then(still),
+    choose: (stop) => click("#caption").then(() => click(`#stops > :nth-child(${stop + 1})`)),
     slide: (seconds) => page.fill("#along", `${seconds}`).then(still),
-    press: (key) => page.keyboard.press(key).then(still),
-    click: (selector) => (touch ? page.tap(selector) : page.click(selector)).then(still),
+    async press(...keys) {
+      for (const key of keys) await page.keyboard.press(key);
+      return still();
+    },
+    // Until an expression holds in the page.
+    async hold(key, until) {
+      await page.keyboard.down(key);
+      await page.waitForFunction(until);
+      await page.keyboard.up(key);
+      return still();
+    },
+    // Walks ahead until an expression holds, and gives its value.
+    async push(until) {
+      let value;
+      await forward(async () => (value = await (await page.waitForFunction(until)).jsonValue()));
+      await still();
+      return value;
+    },
+    click,
+    tap: (x, y) => (touch ? page.touchscreen.tap(x, y) : page.mouse.click(x, y)).then(still),
+    hover: (x, y) => page.mouse.move(x, y).then(still),
+    async drag([x, y], ...onward) {
+      await pointer.down(x, y);
+      for (const place of onward) await pointer.move(...place);
+      await pointer.up();
+      return still();
+    },
+    // By two fingers, or by the wheel.
+    async zoomIn(x, y) {
+      await (touch ? pointer.spread(x, y) : page.mouse.move(x, y).then(() => page.mouse.wheel(0, -120)));
+      await page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve))));
+      return still();
+    },
+    // As if typed into the address bar of the open page.
+    async follow(hash) {
+      await page.evaluate(
+        (hash) => new Promise((resolve) => ((onhashchange = () => resolve()), (location.hash = hash))),
+        hash,
+      );
+      return still();
+    },
+    // Those of the elements that show.
+    boxes: (selector) =>
+      page
+        .locator(selector)
+        .evaluateAll((nodes) =>
+          nodes
+            .filter((node) => node.checkVisibility({ visibilityProperty: true, opacityProperty: true }))
+            .map((node) => ({ ...node.getBoundingClientRect().toJSON(), text: node.innerText })),
+        ),
     async loseContext() {
       await page.evaluate(() => {
         window.loss = document.getElementById("view").getContext("webgl2").getExtension("WEBGL_lose_context");
@@ -88,7 +143,7 @@ async function actionsOn(page, { touch }) {
       await page.screenshot({
         path,
         animations: "disabled",
-        style: withControls ? "" : "#controls { display: none }",
+        style: withControls ? "" : "#controls, #markers { display: none }",
       });
       return page.evaluate(() => window.walk?.pose);
     },

@@ -57,8 +57,16 @@ export class Fence {
         ...[at(start, -BELOW), at(end, ABOVE), at(start, ABOVE)],
       ]),
     );
-    const look = { uniforms: { strength: this.#strength }, transparent: true, depthWrite: false, side: DoubleSide };
-    this.mesh = new Mesh(new BufferGeometry().setFromPoints(corners), new ShaderMaterial({ ...NET, ...look }));
+    const look = {
+      uniforms: { strength: this.#strength },
+      transparent: true,
+      depthWrite: false,
+      side: DoubleSide,
+    };
+    this.mesh = new Mesh(
+      new BufferGeometry().setFromPoints(corners),
+      new ShaderMaterial({ ...NET, ...look }),
+    );
     this.mesh.visible = false;
   }
 

@@ -55,7 +55,11 @@ export class Landings {
     this.#scout.height = nearest.height;
     if (!top || !this.#scout.standUnder(top)) return undefined;
     const found = this.#where();
-    const back = nearest.eye.clone().sub(place).setY(0).clampLength(0, 1.5 * FREEDOM);
+    const back = nearest.eye
+      .clone()
+      .sub(place)
+      .setY(0)
+      .clampLength(0, 1.5 * FREEDOM);
     const getsAway = (quarters) => {
       this.#scout.standUnder(top);
       const move = quarters ? back.clone().setLength(1.5 * FREEDOM) : back;

@@ -62,7 +62,10 @@ export class Path {
 
 // From the world's degrees, as `render` takes them, to radians left of -Z; and back.
 export const fromDegrees = ({ yaw, pitch }) => ({ yaw: degToRad(yaw - 90), pitch: degToRad(pitch) });
-export const toDegrees = ({ yaw, pitch }) => ({ yaw: radToDeg(turnOf(yaw + Math.PI / 2)), pitch: radToDeg(pitch) });
+export const toDegrees = ({ yaw, pitch }) => ({
+  yaw: radToDeg(turnOf(yaw + Math.PI / 2)),
+  pitch: radToDeg(pitch),
+});
 
 // The same turn, the short way round.
 export const turnOf = (radians) => Math.atan2(Math.sin(radians), Math.cos(radians));

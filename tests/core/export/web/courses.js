@@ -44,8 +44,8 @@ async ({ spiral, photographs, sky, places }) => {
   }
 
   const path = new Path(spiral.path, spiral.stops);
-  const jumps = [0];
-  for (let next; (next = path.stopBeyond(path.stops[jumps.at(-1)].time, 1)) >= 0;) jumps.push(next);
+  const [jumps, beyond] = [[0], ({ eye, time }) => path.stopBeyond(eye, time, 1)];
+  for (let next; (next = beyond(path.stops[jumps.at(-1)])) >= 0;) jumps.push(next);
 
   return {
     upstairs: end([floor, ...steps], [7, 0]),

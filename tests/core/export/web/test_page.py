@@ -79,7 +79,7 @@ def visits(browser, page, site_page, long_site, tmp_path_factory):
     keys = {
         "title": ["text", "title, h1"],
         "first name": ["text", "#name"],
-        "list": ["text", "option"],
+        "list": ["text", "#stops span"],
         "images": ["text", "img"],
         **looking,
         "lost": ["loseContext"],
@@ -198,7 +198,7 @@ def test_names_stay_text(visits):
     visit = visits["keys"]
     assert visit["title"] == [TITLE] * 3
     assert visit["first name"] == [PROMPT]
-    assert visit["list"] == [f"1. {PROMPT}", "2. low tide"]
+    assert visit["list"] == [PROMPT, "low tide"]
     assert visit["images"] == []
 
 
@@ -241,7 +241,7 @@ def test_the_walker_climbs_slides_and_stops(visits, course, eye):
     assert visits["keys"]["courses"][course] == pytest.approx(eye, abs=0.1)
 
 
-def test_a_captured_spiral_keeps_its_storeys_apart_and_jumps_get_somewhere(visits):
+def test_a_captured_spiral_keeps_its_storeys_apart_and_next_skips_no_stop(visits):
     courses = visits["keys"]["courses"]
     assert courses["found"] == list(range(120))
-    assert courses["jumps"] == [*range(0, 120, 5), 119]
+    assert courses["jumps"] == list(range(120))

@@ -29,7 +29,10 @@ function asked(path) {
   if (!fields.has("at") && !fields.has("look")) return undefined;
   const [at, look] = [numbers(fields.get("at") ?? "", 3), numbers(fields.get("look") ?? "", 2)];
   if (!at || (fields.has("look") && !look)) return {};
-  return { eye: new Vector3(at[0], at[2], -at[1]), view: look && fromDegrees({ yaw: look[0], pitch: look[1] }) };
+  return {
+    eye: new Vector3(at[0], at[2], -at[1]),
+    view: look && fromDegrees({ yaw: look[0], pitch: look[1] }),
+  };
 }
 
 // About where the visitor will first stand.

@@ -54,7 +54,9 @@ export class Chart {
     const [{ width, height }, level] = [this.box, new DOMMatrix().rotate(MathUtils.radToDeg(turn))];
     const turned = places.map(({ x, z }) => level.transformPoint({ x, y: z }));
     const [[left, right], [top, bottom]] = ["x", "y"].map((axis) =>
-      [Math.min, Math.max].map((end) => turned.reduce((found, place) => end(found, place[axis]), turned[0][axis])),
+      [Math.min, Math.max].map((end) =>
+        turned.reduce((found, place) => end(found, place[axis]), turned[0][axis]),
+      ),
     );
     const { x, y } = level.inverse().transformPoint({ x: (left + right) / 2, y: (top + bottom) / 2 });
     const scale = Math.min((width - 2 * spare) / (right - left), (height - 2 * spare) / (bottom - top));
@@ -63,7 +65,9 @@ export class Chart {
 
   // Of some stops, the one within so many pixels of a place.
   stopAt(place, stops, reach) {
-    const away = stops.map(({ eye }) => this.toScreen(eye)).map(({ x, y }) => Math.hypot(x - place.x, y - place.y));
+    const away = stops
+      .map(({ eye }) => this.toScreen(eye))
+      .map(({ x, y }) => Math.hypot(x - place.x, y - place.y));
     return away[least(away)] <= reach ? stops[least(away)] : undefined;
   }
 
@@ -94,7 +98,10 @@ export class Chart {
 
   #matrix({ left, top, width, height }) {
     const middle = new DOMMatrix().translate(left + width / 2, top + height / 2);
-    return middle.rotate(MathUtils.radToDeg(this.turn)).scale(this.scale).translate(-this.centre.x, -this.centre.z);
+    return middle
+      .rotate(MathUtils.radToDeg(this.turn))
+      .scale(this.scale)
+      .translate(-this.centre.x, -this.centre.z);
   }
 
   #stroke(path, strokeStyle, pixels) {
@@ -147,7 +154,9 @@ export class Chart {
       [x + gap, y - height / 2],
       [x - gap - width, y - height / 2],
     ];
-    const side = sides.find(([left, top]) => left > 0 && left + width < most && room.take(left, top, width, height));
+    const side = sides.find(
+      ([left, top]) => left > 0 && left + width < most && room.take(left, top, width, height),
+    );
     if (!side) return;
     pen.beginPath();
     pen.roundRect(...side, width, height, 7);

@@ -14,7 +14,8 @@ export class Room {
 
   take(left, top, width, height) {
     const [right, bottom] = [left + width, top + height];
-    const overlaps = (other) => left < other.right && other.left < right && top < other.bottom && other.top < bottom;
+    const overlaps = (other) =>
+      left < other.right && other.left < right && top < other.bottom && other.top < bottom;
     return !this.#taken.some(overlaps) && this.#taken.push({ left, top, right, bottom }) > 0;
   }
 }

@@ -160,7 +160,10 @@ export class Guide {
       measure: () => measure(),
       done: () => measure(false),
       unhide: () => classList.toggle("bare"),
-      full: () => (document.fullscreenElement ? document.exitFullscreen() : document.documentElement.requestFullscreen?.()),
+      full: () =>
+        document.fullscreenElement
+          ? document.exitFullscreen()
+          : document.documentElement.requestFullscreen?.(),
       ask: async () => {
         element("help").showModal();
         element("licences").textContent = await (await files.get("licences.txt")).text();
@@ -169,7 +172,14 @@ export class Guide {
     const { fly, previous, next, caption, enlarge, done, unhide, full, ask } = actions;
     const shortcuts = {
       ...{ " ": fly, p: previous, pageup: previous, n: next, pagedown: next, l: caption, m: enlarge },
-      ...{ r: actions.measure, escape: done, h: unhide, f: full, "?": ask, enter: () => this.#press(middle()) },
+      ...{
+        r: actions.measure,
+        escape: done,
+        h: unhide,
+        f: full,
+        "?": ask,
+        enter: () => this.#press(middle()),
+      },
     };
     this.#input = new Input({ wake: this.#wake, shortcuts });
     for (const [id, action] of Object.entries(actions)) {

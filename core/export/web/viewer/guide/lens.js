@@ -43,7 +43,9 @@ export class Lens {
   toScreen(point) {
     const { x, y, z } = point.clone().applyMatrix4(this.#camera.matrixWorldInverse);
     const metre = 1 / (-z * this.#screen.radiansPerPixel);
-    return z < -NEAR / 2 ? { x: innerWidth / 2 + x * metre, y: innerHeight / 2 - y * metre, metre } : undefined;
+    return z < -NEAR / 2
+      ? { x: innerWidth / 2 + x * metre, y: innerHeight / 2 - y * metre, metre }
+      : undefined;
   }
 
   // The places of the ends of as much of a line as is before the eye.

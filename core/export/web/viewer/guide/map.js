@@ -33,14 +33,27 @@ export class Maps {
   // `go` takes the visitor to a point.
   constructor({ plan, files, stops, shortNames, fence, visitor, go, wake }) {
     [this.#plan, this.#visitor, this.#go] = [plan, visitor, go];
-    this.#stops = stops.map((stop, index) => ({ ...stop, index, short: !isNumbered(stop.name) && shortNames[index] }));
+    this.#stops = stops.map((stop, index) => ({
+      ...stop,
+      index,
+      short: !isNumbered(stop.name) && shortNames[index],
+    }));
     const links = plan.links.map((line) => line.map((point) => new Vector3(...point)));
     this.#storeys = plan.storeys.map((storey, index) => {
       const isOn = ({ y }) => this.#storeyAt(y) === index;
       const panels = fence.bands.flatMap(({ lines }) => lines.map(({ start, end }) => [start, end]));
-      const [own, stops] = [panels.filter(([start]) => isOn(start)), this.#stops.filter(({ feet }) => isOn(feet))];
+      const [own, stops] = [
+        panels.filter(([start]) => isOn(start)),
+        this.#stops.filter(({ feet }) => isOn(feet)),
+      ];
       const extent = [...own.flat(), ...stops.map(({ feet }) => feet)];
-      return { ...storey, stops, extent, fence: pathOf(own), links: pathOf(links.filter((line) => line.some(isOn))) };
+      return {
+        ...storey,
+        stops,
+        extent,
+        fence: pathOf(own),
+        links: pathOf(links.filter((line) => line.some(isOn))),
+      };
     });
     this.#storeys.forEach(async (storey, index) => {
       storey.picture = await createImageBitmap(await files.get(`plan-${index}.webp`));
@@ -66,7 +79,8 @@ export class Maps {
     Object.assign(small, { centre: visitor.walker.eye, scale: small.box.width / this.#span });
     small.turn = this.#turnOf(this.#storeys[own]);
     small.draw(this.#storeys[own], { visitor, fov, glow });
-    if (element("map").open) large.draw(this.#storeys[this.#shown], { visitor: own === this.#shown && visitor, fov, glow });
+    if (element("map").open)
+      large.draw(this.#storeys[this.#shown], { visitor: own === this.#shown && visitor, fov, glow });
   }
 
   #storeyAt(height) {
@@ -87,9 +101,13 @@ export class Maps {
   #show(index) {
     const storey = this.#storeys[(this.#shown = index)];
     const round = [1, -1].flatMap((side) => [new Vector3(side, 0, 0), new Vector3(0, 0, side)]);
-    const places = storey.extent.flatMap((place) => round.map((way) => place.clone().addScaledVector(way, BEYOND_FENCE)));
+    const places = storey.extent.flatMap((place) =>
+      round.map((way) => place.clone().addScaledVector(way, BEYOND_FENCE)),
+    );
     this.large.fit(places, 16, this.#turnOf(storey));
-    [...element("storeys").children].forEach((button, at) => button.setAttribute("aria-pressed", at === index));
+    [...element("storeys").children].forEach((button, at) =>
+      button.setAttribute("aria-pressed", at === index),
+    );
   }
 
   #choose(chart, storey, place) {
@@ -105,7 +123,10 @@ export class Maps {
   // opened any sooner, that would take the click.
   #listenToSmall(wake) {
     let isMouse;
-    element("small-chart").addEventListener("pointerdown", ({ pointerType }) => (isMouse = pointerType === "mouse"));
+    element("small-chart").addEventListener(
+      "pointerdown",
+      ({ pointerType }) => (isMouse = pointerType === "mouse"),
+    );
     element("small-chart").addEventListener("click", ({ x, y }) => {
       if (isMouse) this.#choose(this.small, this.#storeyAt(this.#visitor.floor), { x, y, isMouse });
       else this.open();
@@ -126,7 +147,11 @@ export class Maps {
       dialog.close();
     };
     const zoom = waking((factor, place) => large.zoom(factor, place));
-    onGestures(canvas, { tap: waking(choose), drag: waking(({ right, down }) => large.pan(right, down)), pinch: zoom });
+    onGestures(canvas, {
+      tap: waking(choose),
+      drag: waking(({ right, down }) => large.pan(right, down)),
+      pinch: zoom,
+    });
     // Or the click that follows a tap would press whatever lay under the map.
     canvas.addEventListener("touchend", (event) => event.cancelable && event.preventDefault());
     canvas.addEventListener("wheel", (event) => {

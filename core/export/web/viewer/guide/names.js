@@ -4,7 +4,11 @@ const WORD_ENDS = /(?<=[\s,，、:：/_])/u;
 // Each without the words that it begins with in common with another: what is left tells them apart.
 export function ownParts(names) {
   const worded = names.map((name) => name.split(WORD_ENDS));
-  const shared = (one, other) => Math.max(one.findIndex((word, at) => word !== other[at]), 0);
+  const shared = (one, other) =>
+    Math.max(
+      one.findIndex((word, at) => word !== other[at]),
+      0,
+    );
   return worded.map((words) => {
     const count = Math.max(...worded.map((other) => shared(words, other)));
     return count ? `…${words.slice(count).join("").trimStart()}` : words.join("");
@@ -14,7 +18,12 @@ export function ownParts(names) {
 // On one line of at most so many letters.
 export function shortened(name, ownPart, most) {
   const letters = [...([...name].length > most ? ownPart : name).replace(/\s+/g, " ")];
-  return letters.length > most ? `${letters.slice(0, most - 1).join("").trimEnd()}…` : letters.join("");
+  return letters.length > most
+    ? `${letters
+        .slice(0, most - 1)
+        .join("")
+        .trimEnd()}…`
+    : letters.join("");
 }
 
 // Such a name says no more than the stop's number.

@@ -7,7 +7,8 @@ const SURE = 8; // m from the nearest photograph. Beyond, a step's parallax no l
 const BASES = {
   length: () => "The scale is set by a known length.",
   GPS: () => "The scale rests on GPS, and may be a tenth off.",
-  "eye height": (height) => `The scale is a guess: it takes the camera to have been ${height.toFixed(2)} m high.`,
+  "eye height": (height) =>
+    `The scale is a guess: it takes the camera to have been ${height.toFixed(2)} m high.`,
   guess: () => "The scale is a rough guess: too little of the ground was seen.",
 };
 const KNOWN = ["length", "GPS"];
