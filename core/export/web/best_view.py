@@ -1,7 +1,7 @@
 """Where a visitor looks from a stop whose author has not said: at the most of its own photograph.
 
 Toward a join the photograph has given way to made land and to the next stop, so that counts least.
-Elsewhere, detail counts, and the more the farther off it is: a room's length beats its nearest wall.
+Elsewhere the view with the most detail below the sky wins, but for what stands too near to be taken in.
 """
 
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class BestViewOptions:
     width: int = 360
     half_height: float = np.radians(25)  # Of a screen's view.
     spread: float = 20.0  # Degrees. Two of them reach a screen's edge, and a phone sees only the middle.
-    far: float = 20.0  # m, from which distance adds nothing.
+    near: float = 3.0  # m. What is nearer counts for less, so that no view is of a wall.
     rivals: float = 2.0  # Times the way to the nearest station of another place. Farther ones are behind it.
     shunning: float = 2.0  # The power with which a bearing's worth falls toward one of them.
 
@@ -42,8 +42,8 @@ def _worth(world: World, stop: int) -> Array:
     picture = wrapped.resize(read_colour(colour), OPTIONS.width).astype(np.float32)
     # The root, so that a window's bars do not outweigh all the rest.
     detail = np.sqrt(lengths(picture - wrapped.blur(picture, 2)))
-    distance = wrapped.resize(np.minimum(read_floats(depth)[..., 0], OPTIONS.far), OPTIONS.width)
-    worth = (1 + detail) * np.log1p(distance) * ~wrapped.resize(read_mask(sky), OPTIONS.width)
+    distance = wrapped.resize(np.minimum(read_floats(depth)[..., 0], OPTIONS.near), OPTIONS.width)
+    worth = (1 + detail) * distance * ~wrapped.resize(read_mask(sky), OPTIONS.width)
     return 1 + worth[np.abs(latitudes(len(worth))) < OPTIONS.half_height].sum(axis=0)
 
 
