@@ -95,7 +95,8 @@ class Painter(Protocol):
 class Inpainter(Protocol):
     """Both fills get panoramas whose holes already hold the weight-free fill, and change only the holes.
 
-    They get all the work of a stage at once, so that each network loads once.
+    They get all the work of a stage at once, so that each network loads once. They read each job once, and
+    write the jobs in their order, both in the caller's thread.
     """
 
     def fill_backgrounds(self, jobs: Sequence[Fill]) -> None: ...
@@ -161,6 +162,11 @@ class Models(Protocol):
         """Say whether the networks may be called from any thread, one at a time."""
         ...
 
+    @property
+    def workers(self) -> int:
+        """Count a cluster's workers, each of which takes a call at a time. 0 where the networks run here."""
+        ...
+
     def identity(self, role: str) -> str:
         """Name the checkpoint, revision and settings behind a role, with no absolute path or token.
 
@@ -186,5 +192,8 @@ class Models(Protocol):
     def fetch(self, roles: Sequence[str]) -> None:
         """Check and download what these roles need, before the long work. Raises `UserError`."""
 
+    def cancel(self) -> None:
+        """End the calls for which other threads wait on a cluster. Here they run to their end."""
+
     def release(self) -> None:
-        """Free every network."""
+        """Free every network of this computer's. A cluster's workers keep theirs."""

@@ -119,6 +119,7 @@ class FakePainter:
 class FakeModels:
     inpainter = None
     in_any_thread = False
+    workers = 0
 
     def __init__(self):
         self.depth, self.masks, self.painter = FakeDepth(), FakeMasks(), FakePainter()
@@ -137,6 +138,9 @@ class FakeModels:
         return True
 
     def fetch(self, roles):
+        pass
+
+    def cancel(self):
         pass
 
     def release(self):

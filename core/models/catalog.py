@@ -78,6 +78,8 @@ def _file_digest(path: Path) -> str:
 
 
 class Networks:
+    workers = 0
+
     def __init__(self, selection: Selection, reporter: Reporter, int8: bool = True) -> None:
         self._int8 = int8
         self._selection = selection
@@ -210,6 +212,9 @@ class Networks:
         if pipelines:
             facts = "; ".join(self._preset.facts()[1:])
             self._reporter.emit("note", message=f"Preset {self._preset.name}. {facts}.")
+
+    def cancel(self) -> None:
+        pass
 
     def release(self) -> None:
         vars(self).pop("_lama", None)

@@ -20,7 +20,7 @@ from ..storage.world import PANORAMA, SKY_MASK, WATER
 from ..types import Array
 from .job import Job
 from .placement import Placement
-from .survey import read
+from .survey import read, read_picture
 
 
 def exits_of(graph: Graph, index: int, yaw: float) -> list[float]:
@@ -44,8 +44,13 @@ def _orient_captured(placement: Placement, index: int, pose: Pose) -> None:
     world.headings.append((yaw - world.graph.forward(index) + 180) % 360 - 180)
 
 
-def orient(placement: Placement, index: int) -> None:
-    """Give the next sphere its heading and its spacing."""
+def view_features(job: Job, part: Part) -> Array:
+    picture = read_picture(job, part)
+    return job.network(lambda: job.models.sky.view_features(picture))
+
+
+def orient(placement: Placement, index: int, features: Array | None = None) -> None:
+    """Give the next sphere its heading and its spacing. Its `view_features` may be given."""
     job, part, stop = placement.job, placement.part(index), placement.job.spec.stops[index]
     world, height = job.world, job.spec.eye_height
     if index in placement.walks and (pose := world.poses[index]):
@@ -65,8 +70,8 @@ def orient(placement: Placement, index: int) -> None:
         ways, water = list(starmap(Exit, zip_longest(exits, borders))), read(job, part, WATER)
         panorama = placement.layered(part)
         # Where the user has said what counts, no network need guess it.
-        features = None if stop.keep else job.network(lambda: job.models.sky.view_features(panorama.colour))
-        return clearest_heading(panorama, water, features, height, ways, taken, stop.seed, stop.keep or ())
+        seen = None if stop.keep else view_features(job, part) if features is None else features
+        return clearest_heading(panorama, water, seen, height, ways, taken, stop.seed, stop.keep or ())
 
     def fitting() -> float:
         panorama = placement.layered(part)

@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -59,6 +59,7 @@ EACH_CAPTURED = (
     "lift",
 )
 INPAINTED = ("background", "fill")  # An inpainter goes over the results of these steps.
+SURVEYS_AT_ONCE = 4  # However large a cluster is, each takes this computer's memory and cores too.
 
 
 @dataclass
@@ -75,6 +76,8 @@ class Job:
     _fills_left: int = 0
     _fill_cost: float = COSTS["inpainting"]
     _networks: float = 0.0
+    _calls: int = 0  # Of networks, now under way.
+    _calls_since: float = 0.0
     _first_part: float | None = None
     _stages: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     _begun: dict[tuple[str, str], float] = field(default_factory=dict)  # What the running steps have done.
@@ -150,36 +153,65 @@ class Job:
             self._fills_left = max(self._fills_left - (stage in INPAINTED), 0)
 
     def network(self, call: Callable[[], Any]) -> Any:
-        """Count a call, with the loading of its model, as time in networks. They run one at a time."""
+        """Count a call, with the loading of its model, as time in networks. Here they run one at a time."""
+        with nullcontext() if self.models.workers else self._own_turn():
+            if self._failed:
+                raise CancelledError
+            self._count_calls(1)
+            try:
+                return call()
+            finally:
+                self._count_calls(-1)
+
+    @contextmanager
+    def _own_turn(self) -> Iterator[None]:
         with self._next_turn:  # A thread that waits is next, though the other asks again at once.
             self._turn.acquire()
         try:
-            if self._failed:
-                raise CancelledError
-            start = time.perf_counter()
-            result = call()
-            self._networks += time.perf_counter() - start
-            return result
+            yield
         finally:
             self._turn.release()
 
+    def _count_calls(self, more: int) -> None:
+        """Time in which calls overlap counts once."""
+        with self._counting:
+            now = time.perf_counter()
+            self._networks += now - self._calls_since if self._calls else 0
+            self._calls, self._calls_since = self._calls + more, now
+
     @contextmanager
-    def _thread(self) -> Iterator[ThreadPoolExecutor]:
-        """If the caller fails, its work ends at its next network."""
-        with ThreadPoolExecutor(1) as thread:
+    def _threads(self, count: int = 1) -> Iterator[ThreadPoolExecutor]:
+        """If the caller fails, their work ends at its next network."""
+        with ThreadPoolExecutor(count) as threads:
             try:
-                yield thread
+                yield threads
             except BaseException:
                 self._failed = True
-                thread.shutdown(cancel_futures=True)
+                self.models.cancel()
+                threads.shutdown(cancel_futures=True)
                 raise
 
     @contextmanager
-    def ahead(self, work: Callable[[int], None], indices: Sequence[int]) -> Iterator[Iterator[int]]:
-        """Gives each index when its `work` is done. The next one's goes on beside what the caller does."""
-        with self._thread() as thread:
-            done = (thread.map if self.models.in_any_thread else map)(work, indices)
+    def _in_order(
+        self, work: Callable[[int], None], indices: Sequence[int], count: int
+    ) -> Iterator[Iterator[int]]:
+        """With a `count` of no threads, each index's work is done when the caller asks for it."""
+        with self._threads(max(count, 1)) as threads:
+            done = (threads.map if count else map)(work, indices)
             yield (k for k, _ in zip(indices, done, strict=True))
+
+    def ahead(
+        self, work: Callable[[int], None], indices: Sequence[int]
+    ) -> AbstractContextManager[Iterator[int]]:
+        """Gives each index when its `work` is done. The next one's goes on beside what the caller does."""
+        here = int(self.models.in_any_thread)
+        return self._in_order(work, indices, min(self.models.workers, SURVEYS_AT_ONCE) or here)
+
+    def side_by_side(
+        self, work: Callable[[int], None], indices: Sequence[int], most: int | None = None
+    ) -> AbstractContextManager[Iterator[int]]:
+        """As `ahead`, with work for each of a cluster's workers. Without a cluster it takes no thread."""
+        return self._in_order(work, indices, min(self.models.workers, most or len(indices)))
 
     @contextmanager
     def behind(self, work: Callable[[int], None]) -> Iterator[Callable[[int], None]]:
@@ -187,7 +219,7 @@ class Job:
         if self.models.inpainter or not self.models.in_any_thread:  # An inpainter needs the card to itself.
             yield work
             return
-        with self._thread() as thread:
+        with self._threads() as thread:
             running = thread.submit(lambda: None)
 
             def start(index: int) -> None:
@@ -198,27 +230,45 @@ class Job:
             yield start
             running.result()
 
-    def run_fills(self, fills: Sequence[Fill], refine: Callable[[Sequence[Fill]], None] | None) -> None:
-        """Store the weight-free fills as they are, or let a generative model refine them."""
-        if refine is None:
-            self._fills_left = max(self._fills_left - len(fills), 0)
-            for fill in fills:
-                fill.write(fill.read()[0])
-            return
+    def run_fills(
+        self,
+        fills: Sequence[Fill | None],
+        refine: Callable[[Sequence[Fill]], None] | None,
+        then: Callable[[int], None] = lambda _: None,
+    ) -> None:
+        """Store the weight-free fills as they are, or let a generative model refine them.
+
+        None stands for one that is stored. `then` gets each position in turn: after the last fill, or on a
+        cluster while the next ones are made.
+        """
+        due, told = {position: fill for position, fill in enumerate(fills) if fill}, 0
+
+        def go_on_to(end: int) -> None:
+            nonlocal told
+            for position in range(told, end):
+                then(position)
+            told = end
 
         def unstaged() -> float:
             return time.perf_counter() - sum(self._stages.values())
 
-        def write(fill: Fill, filled: Array) -> None:
+        def write(position: int, filled: Array) -> None:
             nonlocal start
-            fill.write(filled)
+            due[position].write(filled)
             self._count_fill(unstaged() - start)
+            if self.models.workers:
+                go_on_to(position + 1)
             start = unstaged()
 
         start = unstaged()
-        if fills:
+        if refine is None:
+            self._fills_left = max(self._fills_left - len(due), 0)
+            for fill in due.values():
+                fill.write(fill.read()[0])
+        elif due:
             self.tell("inpainting", "")
-            refine([replace(fill, writer=partial(write, fill)) for fill in fills])
+            refine([replace(fill, writer=partial(write, position)) for position, fill in due.items()])
+        go_on_to(len(fills))
 
     def _count_fill(self, seconds: float) -> None:
         """Price the fills that are left like this one, in the units of the work so far."""

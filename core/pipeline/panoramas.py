@@ -122,12 +122,15 @@ def make_panoramas(job: Job, show_first: bool) -> None:
             )
         )
 
-    for index, (stop, part) in enumerate(spheres):
+    def paint(index: int) -> None:
+        stop, part = spheres[index]
         if part.name in to_paint:
             with job.stage("painting", part.name):
-                part.finish_with(
-                    "painting", to_paint[part.name], PAINTED, _paint(job, stop, job.spec.sphere_seed(index))
-                )
+                painting = _paint(job, stop, job.spec.sphere_seed(index))
+                part.finish_with("painting", to_paint[part.name], PAINTED, painting)
+
+    def finish(index: int) -> None:
+        stop, part = spheres[index]
         if show_first and index == 0 and not stop.panorama:
             show_rough(job)
         if stop.panorama:
@@ -143,3 +146,7 @@ def make_panoramas(job: Job, show_first: bool) -> None:
             inputs, make = part.hash(PAINTED), partial(_as_painted, job, part)
         job.step(part, "panorama", key_of("panorama", part.origin, job.spec.width, inputs), make)
         job.reporter.emit("panorama", name=part.name)
+
+    with job.side_by_side(paint, range(len(spheres))) as painted:
+        for index in painted:
+            finish(index)

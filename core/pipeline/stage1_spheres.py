@@ -7,12 +7,14 @@ from itertools import groupby, islice
 
 from ..panorama.detail import DETAILS
 from ..storage.world import PLACE
+from ..types import Array
 from .depth_survey import measure
-from .headings import orient
+from .headings import orient, view_features
 from .job import Job
 from .placement import Placement
 from .skies import keep_own_sky, keeps_its_sky, lend_skies
 from .storing import lift_sphere
+from .survey import BACKGROUND
 from .walks.building import build_walk
 
 Ready = Callable[[Placement, int], None]  # Told up to which stop the spheres and skies are as they will stay.
@@ -43,10 +45,14 @@ def _build_places(
 ) -> None:
     """Stops in a row, each of another place."""
     job, spec = placement.job, placement.job.spec
+    features: dict[int, Array] = {}
 
     def survey(index: int) -> None:
-        measure(job, placement.part(index), DETAILS[spec.quality])
-        placement.survey.find_foreground(placement.part(index))
+        measure(job, part := placement.part(index), DETAILS[spec.quality])
+        placement.survey.find_foreground(part)
+        # Asked later, it would wait behind a fill, and take the large model off that worker's card.
+        if job.models.workers and job.models.inpainter and not part.file(BACKGROUND).is_file():
+            features[index] = view_features(job, part)
 
     def lift(index: int) -> None:
         """A sphere that waits for a neighbour is shown meanwhile, as if that were open."""
@@ -60,13 +66,13 @@ def _build_places(
         if not (awaited and placement.part(index).file(PLACE).is_file()):
             lift_sphere(placement, index)
 
+    def stand(batch: Sequence[int], position: int) -> None:
+        orient(placement, index := batch[position], features.pop(index, None))
+        keep_own_sky(placement, index)
+        lift(index)
+
     with job.ahead(survey, stops) as surveyed, job.behind(lifted) as go_on:
         for batch in (list(islice(surveyed, len(batch))) for batch in job.batches(len(stops))):
-            placement.survey.fill_backgrounds(
-                [(placement.part(k), spec.stops[k].prompt, spec.sphere_seed(k)) for k in batch]
-            )
-            for index in batch:
-                orient(placement, index)
-                keep_own_sky(placement, index)
-                lift(index)
+            work = [(placement.part(k), spec.stops[k].prompt, spec.sphere_seed(k)) for k in batch]
+            placement.survey.fill_backgrounds(work, partial(stand, batch))
             go_on(batch[-1])

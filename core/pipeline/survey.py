@@ -1,7 +1,7 @@
 """The stored steps that turn the `panorama.png` of a sphere or a join into a layered depth panorama."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import astuple
 from functools import cache, lru_cache, partial
 
@@ -158,8 +158,10 @@ class Survey:
                     "found again, and is part of the land. Your change waits until it is."
                 )
 
-    def fill_backgrounds(self, work: Sequence[tuple[Part, str, int]]) -> None:
-        """For each part, with its prompt and seed."""
+    def fill_backgrounds(
+        self, work: Sequence[tuple[Part, str, int]], then: Callable[[int], None] = lambda _: None
+    ) -> None:
+        """For each part, with its prompt and seed. `then` is as for `Job.run_fills`."""
         job, fills = self._job, []
         for part, prompt, seed in work:
             key = key_of("background", self._shape_key(part), seed, job.fill_identity(prompt))
@@ -167,8 +169,9 @@ class Survey:
                 store = partial(part.finish_with, "background", key, BACKGROUND)
                 fills.append(Fill(prompt, seed, partial(self._prefill, part, seed), store))
             else:
+                fills.append(None)
                 job.skip("background")
-        job.run_fills(fills, job.models.inpainter.fill_backgrounds if job.models.inpainter else None)
+        job.run_fills(fills, job.models.inpainter.fill_backgrounds if job.models.inpainter else None, then)
 
     def _prefill(self, part: Part, seed: int) -> tuple[Array, Array]:
         with self._job.stage("background", part.name):

@@ -41,13 +41,7 @@ def test_only_a_stop_that_comes_to_a_bend_or_beside_an_open_end_is_rewritten(
 ):
     monkeypatch.setattr(Placement, "sheets", slab)
     monkeypatch.setattr(build, "fuse_pairs", lambda *_: None)
-    monkeypatch.setattr(
-        Survey,
-        "fill_backgrounds",
-        lambda _, work: [
-            part.finish_with("background", "", "background.png", AHEAD > 0) for part, *_ in work
-        ],
-    )
+    monkeypatch.setattr(Survey, "_prefill", lambda *_: (AHEAD > 0, None))
     for name in ("keep_own_sky", "lend_skies"):
         monkeypatch.setattr(stage1_spheres, name, lambda *_: None)
     photo = str(save_meadow(tmp_path / "meadow.png", width=256))
