@@ -69,7 +69,9 @@ def _broad(colour: Array, known: Array, degrees: float) -> Array:
     """Return the mean of the known pixels nearby, at a smaller size."""
     width = min(OPTIONS.seam_width, known.shape[1])
     weight = np.maximum(wrapped.resize(known.astype(np.float32), width), 1e-6)
-    mean = wrapped.resize(colour * known[..., None].astype(np.float32), width) / weight[..., None]
+    mean = (
+        wrapped.resize(cv2.copyTo(colour, known.view(np.uint8)).astype(np.float32), width) / weight[..., None]
+    )
     return wrapped.weighted_blur(mean, weight, degrees * width / 360) if degrees else mean
 
 

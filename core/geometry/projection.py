@@ -1,6 +1,6 @@
 """Directions to pixels and back, for panoramas and perspective cameras. Pixel centres are whole numbers."""
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 
@@ -60,7 +60,7 @@ def pixel_indices(vectors: Array, width: int) -> Array:
 
 def lengths(vectors: Array) -> Array:
     """Measure along the last axis, several times faster than `np.linalg.norm` on large arrays."""
-    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+    return np.sqrt(reduce(np.add, map(np.square, np.moveaxis(vectors, -1, 0))))
 
 
 def by_axis(points: Array, places: Array) -> tuple[Array, Array]:

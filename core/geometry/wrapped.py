@@ -12,6 +12,7 @@ from ..types import Array
 from .projection import panorama_pixels
 
 _REMAP_LIMIT: Final = 16384  # OpenCV's maps must be under 32767 a side.
+_SMALL_DISC: Final = 8  # Pixels of radius, below which stamping a disc is faster than measuring distances.
 
 
 def pad(image: Array, columns: int) -> Array:
@@ -41,6 +42,10 @@ def resize(image: Array, width: int) -> Array:
         return resize(image.astype(np.float32), width) > 0.5
     if image.shape[1] >= width:
         return cv2.resize(image, (width, width // 2), interpolation=cv2.INTER_AREA)
+    if width % image.shape[1] == 0:  # Then the margin is whole pixels too, and this is several times faster.
+        times = width // image.shape[1]
+        enlarged = cv2.resize(pad(image, 1), (width + 2 * times, width // 2))
+        return np.ascontiguousarray(enlarged[:, times:-times])
     scale = (image.shape[1] / width, image.shape[0] / (width // 2))
     to_source = np.array([[scale[0], 0, scale[0] / 2 + 0.5], [0, scale[1], scale[1] / 2 - 0.5]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -79,7 +84,11 @@ def distance_to(mask: Array, reach: float) -> Array:
 
 
 def dilate(mask: Array, radius: float) -> Array:
-    return distance_to(mask, radius) <= radius + 0.45
+    if not 0 <= radius < _SMALL_DISC:
+        return distance_to(mask, radius) <= radius + 0.45
+    disc = distance_to(np.pad([[True]], _SMALL_DISC), 0) <= radius + 0.45
+    disc = disc[np.ix_(disc.any(axis=1), disc.any(axis=0))].astype(np.uint8)
+    return across_seam(lambda padded: cv2.dilate(padded, disc), mask.astype(np.uint8), radius) > 0
 
 
 def erode(mask: Array, radius: float) -> Array:

@@ -54,16 +54,16 @@ class Depths:
         return LayeredPanorama(colour=colour, background=background, **vars(self))
 
 
-def _cones(heights: Array, slope: float, axis: int) -> Array:
-    """Return the lower envelope of cones that stand on `heights` and rise by `slope` a pixel."""
-    ramp = np.expand_dims(np.arange(heights.shape[axis], dtype=np.float32) * np.float32(slope), 1 - axis)
-    onward = np.minimum.accumulate(heights - ramp, axis) + ramp
-    back = np.flip(np.minimum.accumulate(np.flip(heights + ramp, axis), axis), axis) - ramp
+def _cones(heights: Array, slope: float) -> Array:
+    """Return each row's lower envelope of cones that stand on `heights` and rise by `slope` a pixel."""
+    ramp = np.arange(heights.shape[1], dtype=np.float32) * np.float32(slope)
+    onward = np.minimum.accumulate(heights - ramp, 1) + ramp
+    back = np.minimum.accumulate((heights + ramp)[:, ::-1], 1)[:, ::-1] - ramp
     return np.minimum(onward, back)
 
 
 def _along_rows(heights: Array, slope: float) -> Array:
-    return wrapped.across_seam(lambda padded: _cones(padded, slope, 1), heights, heights.shape[1] / 8)
+    return wrapped.across_seam(lambda padded: _cones(padded, slope), heights, heights.shape[1] / 8)
 
 
 def _farther_end(padded: Array) -> Array:
@@ -87,7 +87,8 @@ def _behind_objects(inverse: Array, sky: Array, covered: Array, ground: Array) -
 def _behind_edges(inverse: Array, far_sides: Array, ground: Array) -> Array:
     """Return the land's inverse depth. It runs on from each edge's far side, and rises to the near one."""
     degree, slope = wrapped.per_degree(inverse), OPTIONS.ramp * 2 * np.pi / inverse.shape[1]
-    ramps = np.maximum(_cones(_along_rows(np.sqrt(far_sides), slope), slope, 0) ** 2, ground)
+    columns = cv2.transpose(_along_rows(np.sqrt(far_sides), slope))
+    ramps = np.maximum(cv2.transpose(_cones(columns, slope)) ** 2, ground)
     opened = wrapped.morphology(inverse, cv2.MORPH_OPEN, (1, round(OPTIONS.narrow * degree) | 1))
     far = wrapped.blur(np.minimum(ramps, np.maximum(opened, ground)), OPTIONS.smoothing * degree)
     share = wrapped.smoothstep(1 - np.minimum(ramps / inverse, 1), *OPTIONS.relief)

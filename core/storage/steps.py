@@ -238,7 +238,8 @@ class Part:
     def finish(self, step: str, key: str, pictures: dict[str, Array], written: Sequence[str] = ()) -> None:
         """Store a step's pictures, and note the files that it has `written` itself."""
         files = [*pictures, *written]
-        seen = {name: stamp for name, (stamp, _) in self._hashes.items() if name in EDITABLE}
+        # A neighbour's step may be adding hashes meanwhile, in another thread.
+        seen = {name: stamp for name, (stamp, _) in self._hashes.copy().items() if name in EDITABLE}
         overtaken = [name for name in seen if name not in files and seen[name] != file_stamp(self.file(name))]
         self._forget_writers(pictures)
         for name, pixels in pictures.items():
