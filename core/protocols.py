@@ -27,10 +27,11 @@ class Renderer(Protocol):
 
 
 class DepthNetwork(Protocol):
-    def disparity(self, views: Array, detail: float = 1.0) -> Array:
+    def disparity(self, views: Array, detail: float = 1.0, spare: Array | None = None) -> Array:
         """Turn (N, S, S, 3) pictures into (N, S, S) float32 planar inverse depth, up to scale and shift.
 
-        `detail` is the share of the network's own input size that is enough for them.
+        `detail` is the share of the network's own input size that is enough for them. `spare` is the (N,)
+        share of each, from its top, that shows only sky and need not be looked at.
         """
         ...
 
@@ -38,6 +39,8 @@ class DepthNetwork(Protocol):
 class Segmenter(Protocol):
     def segment(self, picture: Array, prompts: Array, detail: float = 1.0) -> tuple[Array, Array]:
         """Return candidate masks for (P, 2) pixel positions, x then y. `detail` is as for depth.
+
+        It holds across the picture, which may be less high than wide, and then costs less.
 
         Returns (K, h, w) float32 logits that span the picture at any resolution, positive inside, and their
         (K,) predicted IoU.

@@ -50,7 +50,7 @@ class FakeDepth:
     def __init__(self):
         self.views = 0
 
-    def disparity(self, views, detail=1.0):
+    def disparity(self, views, detail=1.0, spare=None):
         results = []
         for view in views:
             nadir = np.median(view[-1, :, 2])  # Tells the ring: level, downward or upward.

@@ -179,7 +179,7 @@ class Networks:
             return precision_name(fast_dtype(device), "int8" if in_int8 else "")
         if slot == "masks":
             return precision_name(masks_dtype(device, is_official=bool(path and path.is_file())))
-        return precision_name(fast_dtype(device)) if slot == "sky" else "fp32"
+        return precision_name(fast_dtype(device)) if slot in ("sky", "people") else "fp32"
 
     def _diffusion_precision(self, folder: Path | None) -> str:
         from .device import best_device, large_dtype, precision_name

@@ -3,11 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from torch.nn.functional import interpolate, pad
 from transformers import AutoModelForDepthEstimation, DPTForDepthEstimation
 
 from ..types import Array
-from .device import best_device, depth_takes_int8, fast_dtype, free_memory
+from .device import best_device, depth_takes_int8, fast_dtype
 from .layers.attention import BY_HEAD
 from .layers.int8 import speed_up_with_int8
 from .layers.spreading import side_by_side
@@ -29,7 +31,7 @@ class MonocularDepth:
         model: Any = AutoModelForDepthEstimation.from_pretrained(
             folder,
             use_safetensors=True,
-            dtype=self._dtype,
+            dtype=torch.float32,  # As it is stored, so that the file is only mapped.
             local_files_only=True,
             trust_remote_code=False,
             attn_implementation=BY_HEAD,
@@ -37,30 +39,40 @@ class MonocularDepth:
         self._size, self._step, mean, deviation = _INPUTS[model.config.model_type]
         self._deviation = torch.tensor(deviation, device=self._device)[:, None, None]
         self._offset = torch.tensor(mean, device=self._device)[:, None, None] / self._deviation
+        if int8 and depth_takes_int8(self._device, model.config.model_type):
+            speed_up_with_int8(model.base_model)
+            # Copies let go of the mapped file, most of which is now unused.
+            for weights in model.parameters():
+                weights.data = weights.data.to(self._dtype, copy=True)
+        model.to(self._device, self._dtype, memory_format=torch.channels_last)
         # bf16 has 256 levels in an octave, which terraces flat ground; the last layers keep full precision.
         head = model.head
         last = head.head[2:] if model.config.model_type == "dpt" else [head.conv2, head.conv3]
         for layer in last:
             layer.float()
         last[0].register_forward_pre_hook(lambda _, inputs: (inputs[0].float(),))
-        self._model = model.to(self._device, memory_format=torch.channels_last).eval()
-        if int8 and depth_takes_int8(self._device, model.config.model_type):
-            speed_up_with_int8(model.base_model)
-            # Copies let go of the mapped file, most of which is now unused.
-            for weights in model.parameters():
-                weights.data = weights.data.clone()
-            free_memory()
+        self._model = model.eval()
 
     @torch.inference_mode()
-    def disparity(self, views: Array, detail: float = 1.0) -> Array:
+    def disparity(self, views: Array, detail: float = 1.0, spare: Array | None = None) -> Array:
         pixels = torch.from_numpy(views).to(self._device).permute(0, 3, 1, 2) / self._deviation - self._offset
-        side = self._step * round(detail * self._size / self._step)
-        pixels = torch.nn.functional.interpolate(pixels, side, mode="bicubic", antialias=True)
-        pixels = pixels.to(self._dtype)
-        # A CPU is as fast on single views as on a batch.
-        answers = side_by_side(self._answer, pixels.split(1)) if pixels.is_cpu else [self._answer(pixels)]
-        disparity = torch.cat(answers)[:, None]
-        return torch.nn.functional.interpolate(disparity, views.shape[1], mode="bilinear")[:, 0].cpu().numpy()
+        steps = round(detail * self._size / self._step)
+        pixels = interpolate(pixels, steps * self._step, mode="bicubic", antialias=True).to(self._dtype)
+        cuts = np.zeros(len(views)) if spare is None else np.minimum(spare * steps, steps - 1)
+        cropped = [view[None, :, int(cut) * self._step :] for view, cut in zip(pixels, cuts, strict=True)]
+        answers = side_by_side(self._answer, cropped) if pixels.is_cpu else list(map(self._answer, cropped))
+        return interpolate(torch.cat(answers), views.shape[1], mode="bilinear")[:, 0].cpu().numpy()
 
     def _answer(self, pixels: torch.Tensor) -> torch.Tensor:
-        return self._model(pixel_values=pixels).predicted_depth
+        """Return a square (1, 1, S, S). Above a picture that is not, its first row goes on."""
+        model, (height, width) = self._model, pixels.shape[2:]
+        if model.backbone is None:  # Left to itself, DPT takes its patches to form a square.
+            states, patch = (
+                model.dpt(pixels, output_hidden_states=True).hidden_states,
+                model.config.patch_size,
+            )
+            tapped = [states[layer + 1] for layer in model.config.backbone_out_indices]
+            disparity = model.head(model.neck(tapped, height // patch, width // patch))
+        else:
+            disparity = model(pixel_values=pixels).predicted_depth
+        return pad(disparity[:, None], (0, 0, width - height, 0), "replicate")

@@ -1,12 +1,13 @@
 """Segment Anything: through transformers, or through Meta's own package with an official checkpoint."""
 
+import math
 import pickle
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, Final
 
 import torch
-from torch.nn.functional import interpolate
+from torch.nn.functional import interpolate, pad
 from transformers import SamModel
 
 from ..errors import UserError
@@ -25,21 +26,26 @@ class SamMasks:
     def __init__(self, path: Path) -> None:
         self._device = best_device()
         self._dtype = masks_dtype(self._device, is_official=path.is_file())
+        self._takes_strips = self._device.type == "cpu" and not path.is_file()  # As `FoldedAttention` does.
         self._model = self._load(path).to(self._device).eval()
 
     @torch.inference_mode()
     def segment(self, picture: Array, prompts: Array, detail: float = 1.0) -> tuple[Array, Array]:
-        side = self._resize(_PATCH * round(detail * _INPUT_SIZE / _PATCH))
+        height, width = picture.shape[:2]
+        side = self._side(detail)
+        rows = min(_PATCH * math.ceil(side * height / width / _PATCH), side)
         pixels = (torch.from_numpy(picture) - torch.tensor(_MEAN)) / torch.tensor(_DEVIATION)
-        pixels = interpolate(pixels.permute(2, 0, 1)[None], side, mode="bilinear", antialias=True)
+        pixels = interpolate(pixels.permute(2, 0, 1)[None], (rows, side), mode="bilinear", antialias=True)
+        if not self._takes_strips:  # It was trained on squares that are filled up below.
+            pixels = pad(pixels, (0, 0, 0, side - rows))
         embedding = self._embed(pixels.to(self._device, self._dtype)).float()
-        scale = side / torch.tensor([picture.shape[1], picture.shape[0]])
+        scale = torch.tensor([side / width, rows / height])
         points = (torch.from_numpy(prompts).float() * scale).to(self._device)
         logits, scores = [], []
         for batch in points.split(_PROMPTS_AT_ONCE):
             with torch.autocast(self._device.type, torch.bfloat16, enabled=self._dtype == torch.bfloat16):
                 masks, quality = self._decode(embedding, batch)
-            logits.append(masks.flatten(0, 1).float().cpu())
+            logits.append(masks.flatten(0, 1)[:, : masks.shape[-1] * rows // side].float().cpu())
             scores.append(quality.flatten().float().cpu())
         return torch.cat(logits).numpy(), torch.cat(scores).numpy()
 
@@ -47,28 +53,32 @@ class SamMasks:
         model: Any = SamModel.from_pretrained(path, use_safetensors=True, local_files_only=True)
         # The prompt encoder stays in fp32: bf16 would round a position to 4 pixels.
         model.vision_encoder.to(self._dtype)
-        for layer in model.vision_encoder.layers if self._device.type == "cpu" else ():
+        for layer in model.vision_encoder.layers if self._takes_strips else ():
             layer.attn = FoldedAttention(layer.attn)
         self._positions = model.vision_encoder.pos_embed.detach().float().clone().permute(0, 3, 1, 2)
         # A copy lets go of the mapped file, which the converted encoder no longer needs.
         return model if self._dtype == torch.float32 else deepcopy(model)
 
-    def _resize(self, side: int) -> int:
-        """Fit the model to pictures of this side, if it can be. Returns the side that it now takes."""
-        encoder, prompts, patches = self._model.vision_encoder, self._model.prompt_encoder, side // _PATCH
-        positions = interpolate(self._positions, patches, mode="bicubic").permute(0, 2, 3, 1)
-        encoder.pos_embed = torch.nn.Parameter(positions.to(self._device, self._dtype), requires_grad=False)
-        encoder.patch_embed.image_size = (side, side)
-        prompts.input_image_size, prompts.image_embedding_size = side, (patches, patches)
-        self._model.config.prompt_encoder_config.image_embedding_size = patches
-        return side
+    def _side(self, detail: float) -> int:
+        return _PATCH * round(detail * _INPUT_SIZE / _PATCH)
 
     def _embed(self, pixels: torch.Tensor) -> torch.Tensor:
+        """Fit the model to the picture first, as the top of a square."""
+        encoder, prompts, size = self._model.vision_encoder, self._model.prompt_encoder, pixels.shape[2:]
+        rows, columns = (side // _PATCH for side in size)
+        positions = interpolate(self._positions, columns, mode="bicubic").permute(0, 2, 3, 1)[:, :rows]
+        encoder.pos_embed = torch.nn.Parameter(positions.to(self._device, self._dtype), requires_grad=False)
+        encoder.patch_embed.image_size = size
+        prompts.input_image_size, prompts.image_embedding_size = size[1], (rows, columns)
+        self._model.config.prompt_encoder_config.image_embedding_size = columns
         return self._model.get_image_embeddings(pixels)
 
     def _decode(self, embedding: torch.Tensor, points: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        output = self._model(image_embeddings=embedding, input_points=points[None, :, None])
-        return output.pred_masks[0], output.iou_scores
+        model, points = self._model, points[None, :, None]
+        positions = model.get_image_wide_positional_embeddings()[:, :, : embedding.shape[2]]
+        sparse, dense = model.prompt_encoder(points, torch.ones_like(points[..., 0]), None, None)
+        masks, quality = model.mask_decoder(embedding, positions, sparse, dense, multimask_output=True)
+        return masks[0], quality
 
 
 class OfficialSamMasks(SamMasks):
@@ -84,7 +94,7 @@ class OfficialSamMasks(SamMasks):
         model.load_state_dict(weights)
         return model
 
-    def _resize(self, side: int) -> int:
+    def _side(self, detail: float) -> int:
         return _INPUT_SIZE
 
     def _embed(self, pixels: torch.Tensor) -> torch.Tensor:

@@ -16,7 +16,7 @@ from .edges import attach_twigs, raise_stems, snap_edges
 from .priors.horizon import open_horizon
 from .priors.planes import flatten
 from .priors.straightening import straighten
-from .tangent import cameras_for, tangent_views
+from .tangent import cameras_for, spare_sky, tangent_views
 
 SKY_DEPTH: Final = 400.0  # m. From 4 m aside, all that is farther moves by half a degree at most.
 NEAREST: Final = 0.3  # m
@@ -25,17 +25,18 @@ BATCH: Final = 4  # Views
 
 def _disparities(
     colour: Array,
+    sky: Array,
     cameras: tuple[Camera, ...],
     network: DepthNetwork,
     detail: Detail,
     tell: Callable[[float], None],
 ) -> Array:
-    views, answers = tangent_views(colour, cameras), []
+    views, spare, answers = tangent_views(colour, cameras), spare_sky(sky, cameras), []
     for pitch, ring in groupby(range(len(cameras)), lambda k: cameras[k].pitch):
         share = detail.tilted_views if pitch else detail.level_views
         for batch in np.split(ring := list(ring), range(BATCH, len(ring), BATCH)):
             tell(batch[0] / len(views))
-            answers.append(network.disparity(views[batch], share))
+            answers.append(network.disparity(views[batch], share, spare[batch]))
     return np.concatenate(answers)
 
 
@@ -52,7 +53,7 @@ def estimate_depth(
 
     Far from the `wanted` mask it is only a guess. `tell` gets the share that is done.
     """
-    disparities = _disparities(colour, cameras_for(sky, wanted), network, detail, tell)
+    disparities = _disparities(colour, sky, cameras_for(sky, wanted), network, detail, tell)
     return depth_from(colour, disparities, sky, eye_height, wanted)
 
 

@@ -14,6 +14,7 @@ class DepthOptions:
     well_seen: float = np.radians(36)  # The elevation up to which the level views suffice.
     low: float = np.radians(-15)  # Below this elevation the downward views suffice.
     specks: float = 2e-4  # A share of land above that which is only birds, or faults of the mask.
+    headroom: float = 0.08  # Of a view: the sky that the network sees above its highest land, at least.
     # Upright views in three rings, not an icosahedron: networks expect a level horizon, and most of what
     # matters lies near it. Each ring is (views, pitch, field of view).
     rings: tuple[tuple[int, float, float], ...] = ((8, 0.0, 90.0), (5, -45.0, 100.0), (3, 60.0, 110.0))

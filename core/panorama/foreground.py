@@ -18,6 +18,9 @@ class ForegroundOptions:
     work_width: int = 1024
     crops: int = 3  # Overlapping squares round the horizon, so that an object on the seam is whole in one.
     crop_rows: tuple[int, int] = (40, 488)  # From 76° above the horizon to 82° below.
+    # Rows of a crop that are looked at above its highest land, and below the lowest that stands. A bush's
+    # near side comes out as ground, so more is needed there.
+    margins: tuple[int, int] = (24, 80)
     prompts: int = 20  # For each crop, at most.
     highest_prompt: float = 2.5  # m above the ground. A canopy is all edges, and would take every prompt.
     min_iou: float = 0.7
@@ -89,9 +92,16 @@ class _Evidence:
     standing: Array  # Near, and above the ground.
     above: Array  # m above the ground, less what the network may be off by at that distance.
 
-    def crop(self, columns: Array) -> "_Evidence":
+    def crop(self, rows: slice, columns: Array) -> "_Evidence":
         planes = (self.log_depth, self.edges, self.standing, self.above)
-        return _Evidence(*(np.ascontiguousarray(plane[_ROWS][:, columns]) for plane in planes))
+        return _Evidence(*(np.ascontiguousarray(plane[rows, columns]) for plane in planes))
+
+
+def _rows_with_objects(land: Array, standing: Array) -> slice:
+    """Leave out the sky and the bare ground, which are most of a crop in open land."""
+    above, below = OPTIONS.margins
+    top, bottom = np.flatnonzero(land.any(axis=1))[0], np.flatnonzero(standing.any(axis=1))[-1]
+    return slice(max(top - above, _ROWS.start), min(bottom + below, _ROWS.stop))
 
 
 def _prompts(evidence: _Evidence, allowed: Array) -> Array:
@@ -161,22 +171,26 @@ def find_foreground(
     above -= OPTIONS.depth_noise * np.minimum(away, OPTIONS.farthest_object) ** 2
     edges = depth_edges(small_depth, terrain.inverse_depth(width))
     edges = wrapped.dilate(edges, OPTIONS.edge_slack * width / 360)
-    standing = (above > OPTIONS.min_standing) & (away < OPTIONS.farthest_object) & ~wrapped.resize(sky, width)
+    land = ~wrapped.resize(sky, width)
+    standing = (above > OPTIONS.min_standing) & (away < OPTIONS.farthest_object) & land
     evidence = _Evidence(np.log(small_depth), edges, standing, above)
     picture, within = wrapped.resize(colour, width), wrapped.resize(within, width)
     side = _ROWS.stop - _ROWS.start
     masks = []
     for start in np.arange(OPTIONS.crops) * width // OPTIONS.crops:
         columns = (start + np.arange(side)) % width
-        local = evidence.crop(columns)
+        if not standing[_ROWS, columns].any():
+            continue
+        rows = _rows_with_objects(land[:, columns], standing[:, columns])
+        local = evidence.crop(rows, columns)
         central = np.abs(np.arange(side) - side / 2) < width / OPTIONS.crops / 2 + 10
-        prompts = _prompts(local, within[_ROWS][:, columns] & central)
+        prompts = _prompts(local, within[rows, columns] & central)
         if len(prompts) == 0:
             continue
-        crop = np.ascontiguousarray(picture[_ROWS][:, columns])
+        crop = np.ascontiguousarray(picture[rows, columns])
         candidates, quality = segmenter.segment(crop, prompts, detail)
         for logits in candidates[quality > OPTIONS.min_iou]:
             if (mask := _accepted(logits, local)) is not None:
                 masks.append(np.zeros(small_depth.shape, bool))
-                masks[-1][_ROWS, columns] = mask
+                masks[-1][rows, columns] = mask
     return wrapped.resize(_union(masks, evidence.log_depth), depth.shape[1]) & ~sky

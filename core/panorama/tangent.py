@@ -34,6 +34,13 @@ def cameras_for(sky: Array, wanted: Array | bool = True) -> tuple[Camera, ...]:
     )
 
 
+def spare_sky(sky: Array, cameras: tuple[Camera, ...]) -> Array:
+    """Return the share of each view, from its top, that is sky and well clear of any land."""
+    land = ~wrapped.sample(sky, np.stack(list(map(camera_rays, cameras))))
+    highest = (~land.any(axis=2)).cumprod(axis=1).mean(axis=1)
+    return np.maximum(highest - OPTIONS.headroom, 0)
+
+
 def tangent_views(panorama: Array, cameras: tuple[Camera, ...] = CAMERAS) -> Array:
     """Return a square colour picture for each camera."""
     source = wrapped.resize(panorama, min(panorama.shape[1], 4 * OPTIONS.view_size))

@@ -289,8 +289,8 @@ class Job:
         """Parts go one by one, to appear early, unless a large model should load only once for all."""
         return [range(count)] if self.models.inpainter else [range(k, k + 1) for k in range(count)]
 
-    def disparity(self, views: Array, detail: float = 1.0) -> Array:
-        return self.network(lambda: self.models.depth.disparity(views, detail))
+    def disparity(self, views: Array, detail: float = 1.0, spare: Array | None = None) -> Array:
+        return self.network(lambda: self.models.depth.disparity(views, detail, spare))
 
     def segment(self, picture: Array, prompts: Array, detail: float = 1.0) -> tuple[Array, Array]:
         return self.network(lambda: self.models.masks.segment(picture, prompts, detail))

@@ -1,15 +1,22 @@
 """Linear layers in 8 bits."""
 
 import warnings
+from functools import reduce
 
 import torch
 from torch import Tensor, nn
 
+# A Hadamard rotation of 16 channels at a time. It shares a channel's outlier among them all.
+_MIXING = reduce(torch.kron, [torch.tensor([[1.0, 1.0], [1.0, -1.0]])] * 4) / 4
 
-def _in_bytes(rows: Tensor) -> tuple[Tensor, Tensor]:
+
+def _in_bytes(rows: Tensor, mixed: bool) -> tuple[Tensor, Tensor]:
     """Return int8, and for each row the size of a step."""
-    step = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).float().clamp_(1e-12) / 127
-    return (rows / step).round_().to(torch.int8), step
+    rows = rows.float()
+    if mixed:
+        rows = (rows.reshape(-1, len(_MIXING)) @ _MIXING).view(rows.shape)
+    step = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).clamp_(1e-12) / 127
+    return (rows * (1 / step)).round_().to(torch.int8), step
 
 
 class _Int8Linear(nn.Module):
@@ -17,12 +24,14 @@ class _Int8Linear(nn.Module):
 
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
-        self._weight, steps = _in_bytes(layer.weight.detach())
+        # A layer that narrows reads an activation's outliers. Rotating its weights alike keeps the product.
+        self._mixed = layer.in_features > layer.out_features and layer.in_features % len(_MIXING) == 0
+        self._weight, steps = _in_bytes(layer.weight.detach(), self._mixed)
         self._steps = steps.T
         self._bias = torch.zeros(()) if layer.bias is None else layer.bias.detach().float().clone()
 
     def forward(self, tokens: Tensor) -> Tensor:
-        rows, steps = _in_bytes(tokens.flatten(0, -2))
+        rows, steps = _in_bytes(tokens.flatten(0, -2), self._mixed)
         sums = torch.ops.aten._int_mm(rows, self._weight.T).float().mul_(steps)
         result = torch.addcmul(self._bias, sums, self._steps, out=sums)
         return result.to(tokens.dtype).unflatten(0, tokens.shape[:-1])
@@ -33,8 +42,7 @@ def speed_up_with_int8(network: nn.Module) -> None:
     if torch.cpu._is_avx512_bf16_supported():  # Older processors lack what makes `_int_mm` fast.
         for parent in list(network.modules()):
             for name, layer in parent.named_children():
-                # A layer that narrows reads an activation's outliers: much error for little speed.
-                if isinstance(layer, nn.Linear) and layer.in_features <= layer.out_features:
+                if isinstance(layer, nn.Linear):
                     setattr(parent, name, _Int8Linear(layer))
         return
     # This is deprecated, but its successor, torchao, is fast only with a C++ compiler.

@@ -16,15 +16,15 @@ class FoldedAttention(nn.Module):
         self.plain = plain
 
     def forward(self, hidden_states: Tensor) -> tuple[Tensor, None]:
-        plain, (windows, side) = self.plain, hidden_states.shape[:2]
+        plain, (windows, rows, side) = self.plain, hidden_states.shape[:3]
         heads = plain.qkv(hidden_states).unflatten(3, (3, plain.num_attention_heads, -1))
         query, key, value = heads.permute(3, 0, 4, 1, 2, 5).flatten(1, 2)
         by_row, by_column = (plain.get_rel_pos(side, side, t) for t in (plain.rel_pos_h, plain.rel_pos_w))
-        of_rows = torch.einsum("nyxc,ykc->nyxk", query, by_row)
+        of_rows = torch.einsum("nyxc,ykc->nyxk", query, by_row[:rows, :rows])  # Of a square's top.
         of_columns = torch.einsum("nyxc,xkc->nyxk", query, by_column)
-        marks = torch.eye(side).to(key).expand(len(key), side, side, side)
+        marks = torch.eye(rows)[:, None], torch.eye(side)
         query = torch.cat([query * plain.scale, of_rows, of_columns], 3)
-        key = torch.cat([key, marks.transpose(1, 2), marks], 3)
+        key = torch.cat([key, *(mark.to(key).expand(*key.shape[:3], -1) for mark in marks)], 3)
         mixed = attend(*(part.flatten(1, 2) for part in (query, key, value)))
         mixed = mixed.unflatten(0, (windows, -1)).transpose(1, 2).reshape(hidden_states.shape)
         return plain.proj(mixed), None

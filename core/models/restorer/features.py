@@ -22,7 +22,7 @@ class Perception:
         model: Any = Dinov2Model.from_pretrained(
             dino, use_safetensors=True, local_files_only=True, attn_implementation=BY_HEAD
         )
-        self._dino, self._detr = model.to(best_device()).eval(), PeopleNetwork(detr)
+        self._dino, self._detr = model.to(best_device()).eval(), PeopleNetwork(detr, exact=True)
 
     @torch.inference_mode()
     def distances(self, picture: Array, true: Array) -> tuple[float, float]:

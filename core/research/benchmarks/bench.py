@@ -33,12 +33,12 @@ class _RememberingModels:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._models, name)
 
-    def disparity(self, views: Array, detail: float = 1.0) -> Array:
-        question = f"{self._models.identity('depth')} {detail}".encode() + views.tobytes()
+    def disparity(self, views: Array, detail: float = 1.0, spare: Array | None = None) -> Array:
+        question = f"{self._models.identity('depth')} {detail} {spare}".encode() + views.tobytes()
         path = self._folder / f"{hashlib.sha256(question).hexdigest()[:32]}.npy"
         if not path.is_file():
             with replacing(path) as scratch:
-                np.save(scratch, self._models.depth.disparity(views, detail))
+                np.save(scratch, self._models.depth.disparity(views, detail, spare))
         return np.load(path)
 
 

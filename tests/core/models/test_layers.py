@@ -35,6 +35,18 @@ def test_folding_keeps_sams_bias_for_rows_and_columns(side):
     assert torch.allclose(FoldedAttention(plain)(windows)[0], plain(windows)[0], atol=1e-5)
 
 
+def test_a_strip_attends_as_the_top_of_a_square_whose_rest_is_ignored():
+    plain = SamVisionAttention(SamVisionConfig(hidden_size=24, num_attention_heads=3), 5).eval()
+    plain.rel_pos_h.normal_(), plain.rel_pos_w.normal_()
+    square, bias = torch.randn(1, 7, 7, 24), plain.get_decomposed_rel_pos
+
+    def blind_below(*arguments):
+        return bias(*arguments) - 1e4 * (torch.arange(7) >= 3)[:, None]
+
+    plain.get_decomposed_rel_pos = blind_below
+    assert torch.allclose(FoldedAttention(plain)(square[:, :3])[0], plain(square)[0][:, :3], atol=1e-5)
+
+
 def test_one_huge_token_costs_the_others_no_precision():
     plain, tokens = torch.nn.Linear(64, 32), torch.randn(2, 9, 64)
     tokens[0, 0] *= 1000
@@ -43,11 +55,16 @@ def test_one_huge_token_costs_the_others_no_precision():
 
 
 @pytest.mark.skipif(torch.backends.quantized.engine != "x86", reason="int8 is for x86")
-def test_with_bf16_an_activations_outlier_does_not_crush_the_other_channels(monkeypatch):
+def test_with_bf16_an_activations_outlier_is_shared_among_its_channels(monkeypatch):
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
     torch.manual_seed(0)
     plain = torch.nn.Sequential(torch.nn.Linear(64, 256), torch.nn.GELU(), torch.nn.Linear(256, 64))
-    plain[0].bias.data[0], plain[2].weight.data[:, 0] = 300, 0
+    plain[0].bias.data[0], plain[2].weight.data[:, 0] = 30, 0
     fast, tokens = deepcopy(plain), torch.randn(40, 64)
     int8.speed_up_with_int8(fast)
-    assert 0 < (fast(tokens) - plain(tokens)).norm() < 0.03 * plain(tokens).norm()
+    hidden, true = plain[:2](tokens), plain(tokens)
+    rounded = [
+        rows * steps for rows, steps in (int8._in_bytes(each, False) for each in (hidden, plain[2].weight))
+    ]
+    unmixed = rounded[0] @ rounded[1].T + plain[2].bias
+    assert 0 < (fast(tokens) - true).norm() < (unmixed - true).norm() / 2

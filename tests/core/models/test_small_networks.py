@@ -73,7 +73,7 @@ def test_an_official_checkpoint_runs_through_segment_anything(tiny, segment_anyt
     models = tiny("photo", masks=remember(str(tmp_path / "sam_vit_b.pth")))
     models.fetch(["masks"])
     logits, scores = models.masks.segment(tiny_models.waves(), np.array([[10, 20], [400, 200], [10, 20]]))
-    assert logits.shape == (9, 256, 256) and scores.shape == (9,)
+    assert logits.shape == (9, 128, 256) and scores.shape == (9,)
     # Threads sum in another order for each place in a batch, so equal prompts agree only to rounding.
     assert np.abs(logits[0] - logits[6]).max() < 1e-3 * np.abs(logits[0] - logits[3]).max()
 
@@ -81,8 +81,33 @@ def test_an_official_checkpoint_runs_through_segment_anything(tiny, segment_anyt
 def test_sam_takes_smaller_pictures_and_full_ones_again(tiny):
     segmenter, picture, prompts = tiny("photo").masks, tiny_models.waves(), np.array([[10, 20], [400, 200]])
     full, small, again = (segmenter.segment(picture, prompts, detail)[0] for detail in (1, 7 / 16, 1))
-    assert small.shape == (6, 112, 112) and full.shape == (6, 256, 256)
+    assert small.shape == (6, 56, 112) and full.shape == (6, 128, 256)
     assert np.array_equal(full, again)
+
+
+def test_on_a_card_sam_gives_as_much_of_its_square_as_a_strip_covers(tiny):
+    segmenter = masks.open_sam(tiny("photo").path("masks"))
+    segmenter._takes_strips = False
+    assert segmenter.segment(tiny_models.waves(), np.array([[10, 20]]), 7 / 16)[0].shape == (3, 56, 112)
+
+
+@pytest.mark.parametrize("make", [tiny_models.dpt, tiny_models.depth_anything])
+def test_the_sky_that_is_spared_is_not_looked_at(tmp_path, make):
+    torch.manual_seed(0)
+    make(tmp_path)
+    views = np.random.default_rng(0).integers(0, 255, (2, 96, 96, 3), np.uint8)
+    views[1, 20:] = views[0, 20:]
+    network = depth.MonocularDepth(tmp_path)
+    assert np.array_equal(*network.disparity(views, 1 / 3, np.array([0.5, 0.5])))
+    assert not np.array_equal(*network.disparity(views, 1 / 3))
+
+
+def test_dpt_answers_as_its_own_forward_pass_does(tmp_path):
+    tiny_models.dpt(tmp_path)
+    network = depth.MonocularDepth(tmp_path, int8=False)
+    pixels = torch.randn(1, 3, 64, 64).to(network._dtype)
+    with torch.no_grad():
+        assert torch.equal(network._answer(pixels)[0], network._model(pixel_values=pixels).predicted_depth)
 
 
 def test_a_checkpoint_with_more_than_weights_is_refused(tmp_path):

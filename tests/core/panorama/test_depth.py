@@ -9,7 +9,7 @@ from sphericaldreamer.core.panorama.depth import SKY_DEPTH, depth_from
 from sphericaldreamer.core.panorama.edges import attach_twigs, raise_stems, snap_edges
 from sphericaldreamer.core.panorama.priors.planes import flatten
 from sphericaldreamer.core.panorama.priors.straightening import straighten
-from sphericaldreamer.core.panorama.tangent import CAMERAS, cameras_for
+from sphericaldreamer.core.panorama.tangent import CAMERAS, cameras_for, spare_sky
 
 EYE = 1.7
 RAYS = panorama_rays(512)
@@ -132,6 +132,12 @@ def test_the_network_looks_up_only_where_there_is_land():
     assert {camera.pitch > 0 for camera in cameras_for(Z > 0.3)} == {False}
     tower = (Z <= 0.3) | (panorama_rays(Z.shape[1])[..., 0] > 0.6)
     assert [camera.yaw for camera in cameras_for(~tower) if camera.pitch > 0] == [0]
+
+
+def test_only_sky_is_spared_and_a_thin_mast_is_not():
+    mast = (np.abs(Y) < 0.01) & (X > 0)
+    ahead, aside, down = spare_sky((Z > 0) & ~mast, (CAMERAS[0], CAMERAS[2], CAMERAS[8]))
+    assert ahead == down == 0 and 0.35 < aside < 0.45
 
 
 def test_a_join_is_measured_only_round_its_hole():

@@ -38,7 +38,7 @@ def test_posts_are_foreground_even_on_the_seam_and_a_patch_of_ground_is_not(scen
         def segment(self, picture, prompts, detail):
             logits, scores = super().segment(picture, prompts)
             patch = np.full_like(logits[:1], -8)
-            patch[0, 300:350, 100:200] = 8
+            patch[0, -60:-10, 100:200] = 8
             return np.concatenate([logits, patch]), np.append(scores, 1)
 
     found = find_foreground(colour, depth, sky, np.ones_like(sky), AlsoGround(), EYE_HEIGHT)
