@@ -27,8 +27,8 @@ class BestViewOptions:
     half_height: float = np.radians(25)  # Of a screen's view.
     spread: float = 20.0  # Degrees. Two of them reach a screen's edge, and a phone sees only the middle.
     near: float = 3.0  # m. What is nearer counts for less, so that no view is of a wall.
-    rivals: float = 2.0  # Times the way to the nearest station of another place. Farther ones are behind it.
-    shunning: float = 2.0  # The power with which a bearing's worth falls toward one of them.
+    rivals: float = 1.5  # Times a stop's longest link, within which a turn brings unlinked ones in view.
+    shunning: float = 8.0  # The power by which a bearing loses toward them: to half at 35° from opposite.
 
 
 OPTIONS = BestViewOptions()
@@ -49,13 +49,11 @@ def _worth(world: World, stop: int) -> Array:
 
 def _ownership(graph: Graph, stop: int, yaws: Array) -> Array:
     """Fall from 1 to 0 as `yaws`, in radians, come to face the station of another place."""
-    others = np.delete(graph.stations, graph.place_of(stop).stops, axis=0) - graph.stations[stop]
-    away = lengths(others)
-    near = others[away <= OPTIONS.rivals * away.min(initial=np.inf)]
-    linked = (
-        graph.stations[[link.other(stop) for link in graph.joins_at(stop).values()]] - graph.stations[stop]
-    )
-    facing = np.cos(yaws[:, None] - bearings(np.vstack([near, linked]))).max(axis=1, initial=-1)
+    others = [link.other(stop) for link in graph.joins_at(stop).values()]
+    away = lengths(vectors := graph.stations - graph.stations[stop])
+    if others and not graph.place_of(stop).is_captured:
+        others += np.flatnonzero((away > 0) & (away < OPTIONS.rivals * away[others].max())).tolist()
+    facing = np.cos(yaws[:, None] - bearings(vectors[others])).max(axis=1, initial=-1)
     return ((1 - facing) / 2) ** OPTIONS.shunning
 
 

@@ -2,6 +2,7 @@
 import { Fence } from "./fence.js";
 import { poseOf, startOf } from "./guide/address.js";
 import { Guide } from "./guide/guide.js";
+import { Headset } from "./headset/headset.js";
 import { Landings } from "./landings.js";
 import { Path } from "./path.js";
 import { openScenery } from "./scenery.js";
@@ -39,6 +40,7 @@ export async function main({ files, context, progress, fail }) {
 
   function frame(now) {
     isAsked = false;
+    if (headset.visit) return void (last = undefined); // It draws its own.
     const seconds = last === undefined ? 1 / 60 : Math.min((now - last) / 1000, LONGEST_FRAME);
     if (last !== undefined) screen.noteFrame(seconds);
     const goesOn = guide.advance(seconds);
@@ -53,13 +55,14 @@ export async function main({ files, context, progress, fail }) {
   }
 
   function rest() {
-    if (dataset.state !== "moving") return;
+    if (dataset.state !== "moving" || headset.visit) return;
     if (screen.isCoarse) screen.draw(scene, visitor, false);
     guide.rest();
     dataset.state = "still";
   }
 
   const guide = new Guide({ files, tour, screen, scenery, path, fence, visitor, wake });
+  const headset = new Headset({ tour, screen, scenery, path, fence, visitor, guide, wake });
   addEventListener("resize", wake);
   // Phones take the graphics card from a page that is in the background.
   context.canvas.addEventListener("webglcontextlost", () => {
@@ -78,6 +81,7 @@ export async function main({ files, context, progress, fail }) {
     scenery,
     screen,
     guide,
+    headset,
     get pose() {
       return { ...poseOf(visitor), fov: screen.fov };
     },

@@ -41,7 +41,7 @@ export class Guide {
     const own = ownParts(stops.map(({ name }) => name));
     const shortNames = stops.map(({ name }, index) => shortened(name, own[index], SHORT_NAME));
     const lens = (this.lens = new Lens(screen, scenery.land, visitor));
-    const shared = { files, lens, path, stops, shortNames, fence, visitor, wake, say: this.#say.bind(this) };
+    const shared = { files, lens, path, stops, shortNames, fence, visitor, wake, say: this.say.bind(this) };
     this.#panel = new Panel({ ...shared, ownParts: own, mayFly: tour.mayFly });
     this.#markers = new Markers({ ...shared, ground: scenery.ground, labels: tour.labels });
     this.#ruler = new Ruler(shared);
@@ -59,7 +59,7 @@ export class Guide {
     this.#gone += made;
     if (made < 0.98 * wanted && fence.touches(visitor.walker.feet, visitor.floor)) {
       fence.show();
-      if (made < HELD_BACK * wanted) this.#say(AT_FENCE);
+      if (made < HELD_BACK * wanted) this.say(AT_FENCE);
     }
     const glows = fence.advance(seconds);
     element("hint").classList.toggle("taken", this.#gone > LEARNT);
@@ -78,7 +78,7 @@ export class Guide {
     this.#hover();
   }
 
-  #say(text) {
+  say(text) {
     const notice = element("notice");
     if (notice.textContent !== text) notice.textContent = text;
     clearTimeout(this.#notice);
@@ -92,7 +92,7 @@ export class Guide {
     this.#visitor.stand(landing, { glides: Boolean(from) });
     if (!landing.isFenced || landing.feet.clone().sub(point).setY(0).length() < NEAR_ENOUGH) return;
     this.#fence.show();
-    this.#say(AT_FENCE);
+    this.say(AT_FENCE);
   }
 
   #press(place) {
