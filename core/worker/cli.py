@@ -25,18 +25,23 @@ from .scratch import own_temporary_folder
 PARENT_POLL = 0.25  # s
 
 
-def _commands() -> Iterator[tuple[str, Any]]:
-    """Yield each with its name. A module is one command, unless it lists several as `COMMANDS`."""
+def all_commands(ending: str = "") -> dict[str, Any]:
+    """Import the modules whose names end so. Each is one command, unless it lists several as `COMMANDS`."""
+    by_name = {}
     for found in pkgutil.walk_packages(commands.__path__, f"{commands.__name__}."):
-        if hasattr(module := importlib.import_module(found.name), "run"):
-            yield found.name.rpartition(".")[2], module
-        yield from ((type(one).__name__.lower(), one) for one in getattr(module, "COMMANDS", ()))
+        if found.name.endswith(ending):
+            module = importlib.import_module(found.name)
+            by_name |= {found.name.rpartition(".")[2]: module} if hasattr(module, "run") else {}
+            by_name |= {type(one).__name__.lower(): one for one in getattr(module, "COMMANDS", ())}
+    return by_name
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(asked: str = "") -> argparse.ArgumentParser:
+    """A command that has a module of its own need not wait for the others' libraries."""
+    own = all_commands(f".{asked}")
     parser = argparse.ArgumentParser(prog="sphericaldreamer", description="Long 3D worlds to walk through.")
     subparsers = parser.add_subparsers(required=True, dest="command", metavar="COMMAND")
-    for name, command in _commands():
+    for name, command in (own if asked in own else all_commands()).items():
         subparser = subparsers.add_parser(name, help=command.__doc__, description=command.__doc__)
         command.add_arguments(subparser)
         worker = subparser.add_argument_group("as a worker")
@@ -73,7 +78,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name may not fit the terminal's encoding.
-    arguments = _parser().parse_args(argv)
+    argv = sys.argv[1:] if argv is None else argv
+    arguments = _parser(*argv[:1]).parse_args(argv)
     reporter = JsonLines(sys.stdout) if arguments.events else Terminal()
     if arguments.parent:
         threading.Thread(target=_end_with, args=(arguments.parent,), daemon=True).start()
