@@ -54,7 +54,10 @@ def at_pixel(world: World, sphere: int, x: int, y: int) -> OnLand | OnObject:
     part = Part(world, sphere_name(sphere))
     height, width = read_pixels(part.file(PANORAMA)).shape[:2]
     if not (0 <= x < width and 0 <= y < height):
-        raise UserError(f"{part.file(PANORAMA)} is {width}×{height}.", "Count from its top left corner.")
+        raise UserError(
+            f"That pixel lies outside {part.file(PANORAMA)}, which is {width}×{height}.",
+            "Count from its top left corner.",
+        )
     direction = (180 - 360 * (x + 0.5) / width) % 360, 90 - 180 * (y + 0.5) / height
     labels, *_ = _labels(world, part)
     if number := labels[pixel_of(direction, labels.shape[1])]:

@@ -75,7 +75,10 @@ def _clicked(world: World, sphere: int, pixels: Array) -> Array:
     """Return (N, 3) metres to what (N, 2) pixels of a sphere's panorama show, in that picture's frame."""
     part, width = _photograph(world, sphere), world.spec.width
     if not ((pixels >= -0.5) & (pixels <= (width - 0.5, width / 2 - 0.5))).all():
-        raise UserError(f"{part.file(PANORAMA)} is {width}×{width // 2}.", "Count from its top left corner.")
+        raise UserError(
+            f"A pixel lies outside {part.file(PANORAMA)}, which is {width}×{width // 2}.",
+            "Count from its top left corner.",
+        )
     rays = unit_vectors(*((np.pi, np.pi / 2) - 2 * np.pi * (pixels + 0.5) / width).T)
     depth, sky = (read_at(part, name, world.spec.geometry_width) for name in (DEPTH, SKY_MASK))
     aside = np.radians(CLICK_REACH) * np.vstack([np.zeros(3), np.eye(3), -np.eye(3)])
