@@ -501,7 +501,8 @@ def label_from(data: Any) -> Label:
     require(
         len(settings) == 2, 'A label lacks "text" or "at".', 'Give both: {"text": "Door", "at": [3, 0, 0]}.'
     )
-    return Label(settings["text"], list_from(settings["at"], 'A label\'s "at"'))
+    at = list_from(settings["at"], 'A label\'s "at"')
+    return Label(settings["text"], tuple(as_declared(metres, float) for metres in at))
 
 
 def _stop_from(data: Any, index: int) -> Stop:

@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 from bpy.props import BoolProperty, IntProperty, StringProperty
+from mathutils import Vector
 
 from ..core.spec import Label
 from ..core.storage.changes.words import world_from_photograph
@@ -79,11 +80,14 @@ class AddLabel(Dialog):
 
     def run(self, context: Any) -> None:
         collection, place = active_world(context.scene), context.scene.cursor.location
-        if not (place.length or in_viewport(context)):  # A cursor that was never set lies underfoot.
-            place = context.area.spaces[0].region_3d.view_location
-        place = root_of(collection).matrix_world.inverted_safe() @ place
-        label = Label(self.text, tuple(place))
+        inward = root_of(collection).matrix_world.inverted_safe()
+        eye = Vector(world_in(context).stations[0])
+        if not in_viewport(context):
+            view = context.area.spaces[0].region_3d
+            eye = inward @ view.view_matrix.inverted().translation
+            place = place if place.length else view.view_location  # A cursor that was never set is underfoot.
+        label = Label(self.text, tuple(inward @ place))
         for other in context.selected_objects:
             other.select_set(False)
-        context.view_layer.objects.active = add_label(collection, world_in(context), label.text, place)
+        context.view_layer.objects.active = add_label(collection, label.text, inward @ place, eye)
         context.view_layer.objects.active.select_set(True)

@@ -11,23 +11,35 @@ from mathutils import Euler, Matrix, Vector
 from ....core.errors import UserError
 from ....core.route.frames import point_of
 from ....core.spec import Label
-from ....core.storage.changes.words import nearest_stop
 from ....core.storage.world import World
 from ....core.types import Array
 from ..members import remove_members, root_of
+from ..nodes import Nodes, blank_material
 from ..objects.own_objects import is_far
 from ..world_links import LABEL, is_label, worlds_in
 from .belongings import stand_of
 
-SIZE = 0.04  # Of its letters, for each metre from the nearest station.
+SIZE = 0.04  # Of its letters, for each metre from the eye.
+BOLDNESS = 0.015
+INK = (8.0, 8.0, 8.0, 1.0)  # White, even on the side that Solid shading leaves dim.
 _BROUGHT = "sphericaldreamer_labels"  # On a collection: the keys of the folder's labels that it was given.
 
 
-def add_label(collection: Any, world: World, text: str, place: Vector, key: str = "") -> Any:
-    """Stand one at a place in the world's frame, facing the nearest station."""
-    data = bpy.data.curves.new("Label", "FONT")
-    away = place - Vector(world.stations[nearest_stop(world, tuple(place))])
-    data.body, data.size, data.align_x = text, SIZE * max(away.length, 2), "CENTER"
+def _ink() -> Any:
+    if not (material := next((each for each in bpy.data.materials if LABEL in each), None)):
+        material = blank_material("Label")
+        nodes = Nodes(material.node_tree)
+        nodes.add("ShaderNodeOutputMaterial", {0: nodes.add("ShaderNodeEmission").outputs[0]})
+        material[LABEL], material.diffuse_color = True, INK
+    return material
+
+
+def add_label(collection: Any, text: str, place: Vector, eye: Vector, key: str = "") -> Any:
+    """Stand one at a place, to be read from an eye. Both are in the world's frame."""
+    data, away = bpy.data.curves.new("Label", "FONT"), place - eye
+    data.body, data.size, data.align_x = text, SIZE * max(away.length, 1), "CENTER"
+    data.offset = BOLDNESS * data.size
+    data.materials.append(_ink())
     label = bpy.data.objects.new("Label", data)
     label[LABEL], label.parent, label.location = key, root_of(collection), place
     label.rotation_euler = Euler((math.pi / 2, 0, math.atan2(away.y, away.x) - math.pi / 2))
@@ -59,7 +71,7 @@ def bring_labels(collection: Any, world: World) -> bool:
     remove_members([one for one in gone if one[LABEL].endswith(_key(one.data.body))])
     for key, (label, stand) in stored.items():
         if key not in brought:
-            add_label(collection, world, label.text, stand @ Vector(label.at), key)
+            add_label(collection, label.text, stand @ Vector(label.at), stand.translation, key)
     collection[_BROUGHT] = list(stored)
     return True
 
