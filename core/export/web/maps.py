@@ -10,8 +10,8 @@ import shapely
 from ...geometry.projection import lengths
 from ...route.graph import corners
 from ...storage.objects.directed import directed_points
-from ...storage.world import join_name, sphere_name
-from ...types import Array
+from ...storage.world import is_join, join_name, number_of, sphere_name
+from ...types import Array, PointCloud
 from ..collision.region import BAND, Region
 from ..request import Export
 from ..transform import moved
@@ -21,6 +21,8 @@ from .tour import Y_UP, rounded
 
 STOREY = 2.0  # m. A floor that is so far above another,
 OVER = 3.0  # and within so many metres of it in plan, belongs to another storey.
+STEEP = 3.0  # The slope from an eye above which a thing is its roof.
+SAMPLED = 61  # One point in so many is looked at for that.
 QUALITY = 80
 
 
@@ -91,10 +93,17 @@ class Map:
             )
         for part in export.parts:
             cloud = directed_points(export.world, part, export.staging)
-            places = {export.world.graph.place_of(stop) for stop in export.world.stops_of(part)}
+            is_site = not is_join(part) and export.world.graph.place_of(number_of(part)).is_captured
+            is_open = not is_site and not _is_roofed(cloud, export.world.eye_of(part))
             for plan in plans:
-                plan.add(cloud, is_open=not all(place.is_captured for place in places))
+                plan.add(cloud, is_open)
         return list(map(_finished, plans))
+
+
+def _is_roofed(cloud: PointCloud, eye: Array) -> bool:
+    """Tell whether anything lies straight above an eye. A panorama has many points there, if any."""
+    offsets = cloud.positions[::SAMPLED] - eye
+    return bool((offsets[:, 2] > STEEP * lengths(offsets[:, :2])).any())
 
 
 def _finished(plan: Plan) -> tuple[bytes, dict[str, Any]]:

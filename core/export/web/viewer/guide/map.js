@@ -6,7 +6,7 @@ import { element, lightlyClosed, stamped } from "./dom.js";
 import { onGestures } from "./gestures.js";
 import { isNumbered } from "./names.js";
 
-const SMALL_SPAN = [9, 48]; // m across the small map. Between these it shows three links.
+const SMALL_SPAN = [8, 32]; // m across the small map. Between these it shows a link and the fence on every side.
 const BEYOND_FENCE = 1.5; // m that the large one shows at first, which takes in a room's walls.
 const REACH = { mouse: 13, finger: 20 }; // Pixels within which a press means a stop.
 const KEY_STEP = 24; // Pixels
@@ -62,7 +62,7 @@ export class Maps {
     const { extent } = this.#storeys[0];
     const lengths = links.map((line) => line[0].distanceTo(line.at(-1))).sort((a, b) => a - b);
     const width = 2 * extent.reduce((most, place) => Math.max(most, this.#awayFromStops(place)), 0);
-    this.#span = MathUtils.clamp(Math.max(3 * (lengths[lengths.length >> 1] ?? 0), width), ...SMALL_SPAN);
+    this.#span = MathUtils.clamp(Math.max(2.4 * (lengths[lengths.length >> 1] ?? 0), width), ...SMALL_SPAN);
     this.#listenToSmall(wake);
     this.#listenToLarge(wake);
   }
