@@ -86,6 +86,14 @@ class Perceiver(Protocol):
         ...
 
 
+class Embedder(Protocol):
+    """An embedder gives (N, D) unit vectors, in one space for pictures and texts."""
+
+    def pictures(self, pictures: Sequence[Array]) -> Array: ...
+
+    def texts(self, texts: Sequence[str]) -> Array: ...
+
+
 class Painter(Protocol):
     def prepare(self, prompts: Sequence[str]) -> None:
         """Take note of every prompt that is about to be used, before the first panorama."""
@@ -158,6 +166,10 @@ class Models(Protocol):
     @property
     def inpainter(self) -> Inpainter | None:
         """None keeps the weight-free fill."""
+        ...
+
+    def embedder(self, name: str, download: bool) -> Embedder:
+        """Load CLIP from a folder or by its hub id. Raises `UserError`."""
         ...
 
     @property

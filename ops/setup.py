@@ -4,8 +4,9 @@ from typing import Any, ClassVar
 
 import bpy
 
+from ..sphericaldreamer_addon.preferences import preferences
 from ..sphericaldreamer_addon.running import environment, jobs, worker
-from .base import Action, idle
+from .base import Action, idle, set_up
 
 
 def _online(_: Any) -> str | None:
@@ -47,6 +48,18 @@ class DeleteFormer(_Deletion):
     bl_idname, bl_label = "sphericaldreamer.delete_former", "Delete Old Copies"
     needs = (idle, lambda _: None if environment.former_roots() else "There is none")
     folders = staticmethod(environment.former_roots)
+
+
+class CheckCluster(Action):
+    """Ask the cluster for its workers' cards, and for the presets that they can run"""
+
+    bl_idname, bl_label = "sphericaldreamer.check_cluster", "Check Cluster"
+    needs = (idle, set_up, lambda _: None if preferences().cluster else "Choose a connection file first")
+
+    def run(self, context: Any) -> None:
+        job = worker.WorkerJob(self.bl_label, context.scene)
+        job.build("doctor")
+        jobs.start(job)
 
 
 class Cancel(Action):

@@ -7,6 +7,8 @@ from typing import Any
 import bpy
 from bpy.props import EnumProperty, StringProperty
 
+from ..core.cluster.connection import KEY_FOR_FILE, is_key
+from ..core.errors import UserError
 from ..sphericaldreamer_addon.preferences import EXTENSION
 from ..sphericaldreamer_addon.running import environment, jobs, worker
 from .status import draw_status
@@ -56,6 +58,12 @@ def draw_leftovers(layout: Any, context: Any) -> None:
         button(box, "delete_former", icon="TRASH")
 
 
+def _refuse_key(preferences: Any, _context: Any) -> None:
+    """The preferences are saved as a .blend, and a command is written to the log."""
+    if is_key(preferences.cluster):
+        preferences.cluster, jobs.status.error = "", UserError(*KEY_FOR_FILE)
+
+
 class Preferences(bpy.types.AddonPreferences):
     bl_idname = EXTENSION
 
@@ -82,6 +90,13 @@ class Preferences(bpy.types.AddonPreferences):
         description="Where models are downloaded to. Empty shares your Hugging Face cache",
         subtype="DIR_PATH",
     )
+    cluster: StringProperty(
+        name="Cluster",
+        description="Run the models on other computers' cards: the connection file that "
+        "`sphericaldreamer serve` wrote there, or a scheduler's address. Empty runs them here",
+        subtype="FILE_PATH",
+        update=_refuse_key,
+    )
     python: StringProperty(
         name="Own Python",
         description="A Python program that has this project's dependencies, used in place of the private one",
@@ -97,7 +112,9 @@ class Preferences(bpy.types.AddonPreferences):
             draw_status(layout.box())
         fields = layout.column()
         fields.use_property_split = True
-        for name in ("environment_folder", "torch_build", "model_cache", "python"):
+        for name in ("environment_folder", "torch_build", "model_cache", "python", "cluster"):
             fields.prop(self, name)
+        if self.cluster:
+            button(layout, "check_cluster", icon="NETWORK_DRIVE")
         label = "Token Pasted" if worker.secrets else "Paste Hugging Face Token"
         button(layout, "paste_token", label, "PASTEDOWN")

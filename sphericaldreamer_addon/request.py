@@ -65,6 +65,8 @@ def possible_presets(settings: Any) -> list[Preset]:
 
 
 def gigabytes_left(presets: list[Preset]) -> list[float]:
+    if preferences().cluster:
+        return [0.0] * len(presets)
     cache = preferences().model_cache
     return [download_gb(preset, chosen_path(cache) if cache else None) for preset in presets]
 
@@ -74,7 +76,11 @@ def download_facts(presets: list[Preset]) -> list[str]:
     sizes = " or ".join(f"{math.ceil(round(10 * size, 6)) / 10:g}" for size in left)
     download = f"{sizes} GB to download, once{', by your card' * (len(presets) > 1)}"
     licence = max((preset.licence for preset in presets), key=len)
-    facts = [f"Models: {download if any(left) else 'downloaded'}. {licence}."]
+    place = download if any(left) else "downloaded"
+    if preferences().cluster:
+        names = " or ".join(preset.name for preset in presets)
+        place = f"{names}, on the cluster{', by its smallest card' * (len(presets) > 1)}"
+    facts = [f"Models: {place}. {licence}."]
     if not all(preset.run_with_real_weights for preset in presets):
         facts.append("Not yet run with real weights.")
     return facts

@@ -85,6 +85,7 @@ MAY_USE = {
     "geometry": SHARED - {"route", "storage"},
     "route": SHARED - {"storage"},
     "models": SHARED | {"inputs", "refine", "research"},
+    "cluster": SHARED | {"models"},
     "pipeline": SHARED | JOBS,
 }
 

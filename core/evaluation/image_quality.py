@@ -4,27 +4,20 @@ import warnings
 from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
-from typing import Any, Protocol
+from typing import Any
 
 import cv2
 import numpy as np
 from scipy.special import softmax
 
 from ..errors import UserError
+from ..protocols import Embedder
 from ..types import Array
 
 QUALITY_EXTRA = 'BRISQUE and SSIM need the extra "quality": pip install ".[quality]" in the source folder.'
 WORST_BRISQUE = 100.0
 QUALITY_PROMPTS = ("Good photo.", "Bad photo.")  # Wang et al. 2023, CLIP-IQA.
 CLIP_TEMPERATURE = 0.01
-
-
-class Embedder(Protocol):
-    """An embedder gives (N, D) unit vectors, in one space for pictures and texts."""
-
-    def pictures(self, pictures: Sequence[Array]) -> Array: ...
-
-    def texts(self, texts: Sequence[str]) -> Array: ...
 
 
 def has_quality_extra() -> bool:

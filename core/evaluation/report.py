@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..geometry.projection import lengths
-from ..protocols import Renderer, Reporter
+from ..protocols import Embedder, Renderer, Reporter
 from ..spec import DEFAULT_RADIUS
 from ..storage.images import read_colour, write_image
 from ..storage.sheets import read_sheets
@@ -19,7 +19,7 @@ from .course import captured_links
 from .coverage import ground_coverage
 from .crane import above_sheet, measure_rise
 from .figures import Figures, mean_of
-from .image_quality import QUALITY_EXTRA, Embedder, brisque, clip_scores, has_quality_extra
+from .image_quality import QUALITY_EXTRA, brisque, clip_scores, has_quality_extra
 from .pictures import contact_sheet, top_down_map, turns_sheet, under_sky, walk_sheet
 from .poses import TRAJECTORIES, trajectory
 from .realism import Bank, Describer, Texels, walker_cameras

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import UserError
 from ..protocols import (
     DepthNetwork,
+    Embedder,
     Inpainter,
     Models,
     Painter,
@@ -23,6 +24,7 @@ from ..protocols import (
 from ..spec import ModelChoice
 from .cached import PIPELINE_ROLES
 from .diffusion.families import check_pipeline, family_of
+from .diffusion.inpainter import inpainter_of
 from .diffusion.options import CAPTION_OPTIONS, LAMA_OPTIONS
 from .diffusion.options import OPTIONS as DIFFUSION_OPTIONS
 from .hub import ModelCache
@@ -129,14 +131,35 @@ class Networks:
         return DiffusionPainter(self._preset.sampling, self._diffuser("panorama"), self._diffuser(outpainter))
 
     @property
-    def inpainter(self) -> Inpainter | None:
-        method = self._selection.fill_method
-        if method != "diffusion":
-            return self._lama if method == "lama" else None
-        from .diffusion.inpainter import DiffusionInpainter
+    def fill_method(self) -> str:
+        return self._selection.fill_method
+
+    @property
+    def fill_networks(self) -> Any:
+        """With the method "lama" they are only `FillNetworks.coarse`."""
+        if self.fill_method == "lama":
+            return self._lama
+        from .diffusion.filling import DiffusionNetworks
 
         diffuser, captioner = self._diffuser(self._selection.fill_slot), self._selection.path("caption")
-        return DiffusionInpainter(self._preset.sampling, diffuser, self._lama, captioner, self._residence)
+        return DiffusionNetworks(self._preset.sampling, diffuser, self._lama, captioner, self._residence)
+
+    @property
+    def inpainter(self) -> Inpainter | None:
+        return None if self.fill_method == "none" else inpainter_of(self.fill_method, self.fill_networks)
+
+    def embedder(self, name: str, download: bool) -> Embedder:
+        from huggingface_hub import try_to_load_from_cache
+
+        if not download and not isinstance(try_to_load_from_cache(name, "config.json"), str):
+            raise UserError(f"{name} is not downloaded.", f"To download it (600 MB), add --clip {name}.")
+        from .clip import Clip
+
+        try:
+            return self._residence.small(f"clip {name}", partial(Clip, name, download))
+        except Exception as error:  # Each of the libraries under transformers has its own kinds.
+            reason = str(error).strip().partition("\n")[0]
+            raise UserError(f"{name} does not load ({reason}).", "Choose another with --clip.") from None
 
     @property
     def in_any_thread(self) -> bool:
@@ -279,7 +302,8 @@ class Networks:
         has = f"{card.name} with {card.memory_gb:.0f} GB" if card.memory_gb else card.name
         raise UserError(
             f"The preset {preset.name} needs a graphics card with {need}, and this computer has {has}.",
-            "Make the world from 360° panoramas with --preset photo, which runs on a CPU. If there is an "
-            "NVIDIA card, install its driver and a CUDA build of PyTorch; `sphericaldreamer doctor` shows "
-            "what is found.",
+            "Make the world from 360° panoramas with --preset photo, which runs on a CPU; or use another "
+            "computer's card, with `sphericaldreamer serve` there and --cluster (in Blender, the preference "
+            "Cluster). If there is an NVIDIA card, install its driver and a CUDA build of PyTorch; "
+            "`sphericaldreamer doctor` shows what is found.",
         )

@@ -129,6 +129,10 @@ def find_card() -> Card:
     return Card(kind, "no GPU that PyTorch can use", 0, False)
 
 
+def card_count() -> int:
+    return torch.cuda.device_count()
+
+
 def main_memory_gb() -> float:
     """Measure in units of 10⁹ bytes, as file sizes are."""
     return psutil.virtual_memory().total / 1e9

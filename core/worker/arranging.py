@@ -22,7 +22,8 @@ from .building import build
 from .model_options import add_model_arguments
 
 # These say how a command runs, and not which change it makes. So do the options that end in `_model`.
-_MANNER = ("run", "folder", "until", "events", "parent", "blender", "preset", "lora", "model_cache")
+_MANNER = ("run", "folder", "until", "events", "parent", "blender")
+_MANNER += ("preset", "lora", "model_cache", "cluster")
 _TURNING = ("heading", "keep", "leave_by")  # The settings that turn a stop.
 
 

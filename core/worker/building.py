@@ -4,14 +4,13 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from ..models.catalog import open_models
 from ..pipeline.build import build_world, see_through
 from ..protocols import Reporter
 from ..spec import Ablation, WorldSpec
 from ..storage.changes.past import Command
 from ..storage.world import World
 from .cycles import CyclesRenderer
-from .model_options import model_choice
+from .model_options import model_choice, open_models
 
 
 def build(
@@ -26,7 +25,7 @@ def build(
     if (asked := getattr(arguments, "remove_people", None)) is not None:
         spec = replace(spec, remove_people=asked)
     until_panoramas = getattr(arguments, "until", None) == "panoramas"
-    models = open_models(spec.models, reporter, spec.is_generative, arguments.model_cache)
+    models = open_models(spec.models, reporter, spec.is_generative, arguments)
     with CyclesRenderer(arguments.blender) as renderer:
         world = build_world(spec, folder, models, renderer, reporter, until_panoramas, command, ablation)
     see_through(world)

@@ -2,10 +2,13 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
 from ..errors import UserError
+from ..models import catalog
 from ..models.presets import PRESET_NAMES
 from ..models.references import FILL_KEYWORDS, is_remembered, remember, split_weight
+from ..protocols import Models, Reporter
 from ..spec import ModelChoice
 
 DEFAULT = "default"
@@ -31,7 +34,25 @@ def add_model_arguments(parser: ArgumentParser) -> None:
     group.add_argument(
         "--lora", action="append", metavar="MODEL[:WEIGHT]", help="a LoRA of your own; may be repeated"
     )
-    group.add_argument("--model-cache", type=Path, metavar="DIR", help="download models into this folder")
+    place = group.add_mutually_exclusive_group()
+    place.add_argument("--model-cache", type=Path, metavar="DIR", help="download models into this folder")
+    add_cluster_argument(place)
+
+
+def add_cluster_argument(parser: Any) -> None:
+    parser.add_argument(
+        "--cluster", metavar="FILE|ADDRESS", help="run the models there; `serve` writes the file"
+    )
+
+
+def open_models(choice: ModelChoice, reporter: Reporter, generative: bool, arguments: Namespace) -> Models:
+    """Open them where the options say. Dask is imported only for a cluster."""
+    if arguments.cluster is None:
+        return catalog.open_models(choice, reporter, generative, getattr(arguments, "model_cache", None))
+    from ..cluster.connection import read_connection
+    from ..cluster.remote import ClusterModels
+
+    return ClusterModels(read_connection(arguments.cluster), choice, reporter, generative)
 
 
 def model_choice(arguments: Namespace, stored: ModelChoice) -> ModelChoice:

@@ -13,12 +13,9 @@ from ..errors import UserError
 from ..geometry.colour import to_bytes
 from ..geometry.projection import panorama_rays
 from ..geometry.wrapped import resize, spread
-from ..models.catalog import choose_preset, open_models
-from ..models.device import peak_card_gb
 from ..models.diffusion.compositing import seam_error
-from ..models.presets import EXAMPLE_PROMPTS
-from ..protocols import Reporter
-from ..spec import ModelChoice
+from ..models.presets import EXAMPLE_PROMPTS, Preset
+from ..protocols import Models, Reporter
 from ..storage.images import write_image
 from ..types import Array, Fill
 
@@ -27,14 +24,11 @@ HOLE_RADIUS = 30  # Degrees round the point where the horizon meets the seam.
 PICTURES = ("panorama.png", "fill.png")
 
 
-def try_preset(
-    choice: ModelChoice, reporter: Reporter, cache: Path | None, out: Path | None
-) -> dict[str, Any]:
+def try_preset(models: Models, preset: Preset, reporter: Reporter, out: Path | None) -> dict[str, Any]:
     """A preset that cannot paint is tried on a plain sky over a chequered ground."""
     if out and any((out / name).exists() for name in PICTURES):
         raise UserError(f"{out} already holds {' or '.join(PICTURES)}.", "Choose another folder.")
-    preset = choose_preset(choice, generative=True)
-    models = open_models(choice, reporter, generative=True, cache=cache)
+    is_here = not models.workers
     (prompt,) = EXAMPLE_PROMPTS["Alpine meadow"]
     steps: dict[str, dict[str, float]] = {}
 
@@ -70,18 +64,20 @@ def try_preset(
     finally:
         models.release()
     reporter.progress("Tried", 1)
-    return {
-        "preset": preset.name,
-        "steps": steps,
-        "peak_memory_gb": _peak_gb(),
-        "peak_card_gb": peak_card_gb(),
-    }
+    peak, on_card = (_peak_gb(), _peak_card_gb()) if is_here else (None, None)
+    return {"preset": preset.name, "steps": steps, "peak_memory_gb": peak, "peak_card_gb": on_card}
 
 
 def _test_card() -> Array:
     rays = panorama_rays(WIDTH)
     cells = np.rint(rays[..., :2] / np.minimum(rays[..., 2:], -0.05)).sum(axis=-1, keepdims=True) % 2
     return to_bytes(np.where(rays[..., 2:] > 0, (140, 180, 235), (70, 110, 50) + 50 * cells))
+
+
+def _peak_card_gb() -> float | None:
+    from ..models.device import peak_card_gb
+
+    return peak_card_gb()
 
 
 def _peak_gb() -> float:

@@ -18,7 +18,7 @@ class CutJob(WorkerJob):
     ) -> None:
         super().__init__("Cut", scene)
         self._show, self._picture = show, self.scratch / "cut.png"
-        self.run("keep", folder, *options, "--preview", self._picture)
+        self.build("keep", folder, *options, "--preview", self._picture)
 
     def on_success(self) -> None:
         self._show(self._picture, " ".join(status.notes))

@@ -9,6 +9,7 @@ from typing import Any
 
 import bpy
 
+from ...core.cluster.connection import is_address
 from ...core.errors import UserError
 from ...core.spec import Point, WorldSpec
 from ...core.storage.atomic import write_json
@@ -64,6 +65,22 @@ class WorkerJob(Job):
             [*python, command, *map(str, arguments), "--events", "--parent", str(os.getpid()), *blender]
         )
 
+    def build(self, command: str, *arguments: object) -> None:
+        """Run a command that may call a model."""
+        self.run(command, *arguments, *_where_models_run())
+
+
+def _where_models_run() -> list[object]:
+    cluster, cache = preferences().cluster.strip(), preferences().model_cache
+    if not cluster:
+        return ["--model-cache", chosen_path(cache)] if cache else []
+    if not bpy.app.online_access:
+        raise UserError(
+            "Blender is offline, and the models are to run on a cluster.",
+            "Allow online access, or empty Cluster in the add-on's preferences.",
+        )
+    return ["--cluster", cluster if is_address(cluster) else chosen_path(cluster)]
+
 
 def push_undo(message: str) -> None:
     """Changes made from a timer have no undo step of their own.
@@ -95,10 +112,6 @@ class WorldJob(WorkerJob):
         self._has_news = False
         if (collection := collection_for(scene, folder)) and (folder / MANIFEST).is_file():
             older_files.convert(collection, open_world(folder))
-
-    def build(self, command: str, *arguments: object) -> None:
-        cache = preferences().model_cache
-        self.run(command, *arguments, *(["--model-cache", chosen_path(cache)] if cache else []))
 
     def generate(self, spec: WorldSpec, panoramas_only: bool, options: Sequence[str] = ()) -> None:
         request = self.scratch / "request.json"

@@ -131,7 +131,7 @@ def start_afresh(extension_zip, tmp_path_factory):
         bpy.ops.wm.read_homefile(use_empty=True)
         addon = Addon(meadows)
         assert Path(addon.jobs.__file__).is_relative_to(profile)
-        for name in ("environment_folder", "torch_build", "model_cache"):
+        for name in ("environment_folder", "torch_build", "model_cache", "cluster"):
             addon.preferences.preferences().property_unset(name)
         bpy.context.preferences.system.use_online_access = False
         addon.use_worker(worker)

@@ -27,10 +27,9 @@ from ..selection import Selection
 from ..weights import loading, read_config
 from .families import family_of
 from .loras import add_lora
-from .options import OPTIONS
+from .options import OPTIONS, PROMPTS_AT_ONCE
 from .wrapping import wrapped
 
-PROMPTS_AT_ONCE: Final = 32  # An embedding is up to 8 MB, so a long world's are made in batches.
 UNTILED_VAE_GB: Final = 12.0  # Free memory that decodes a 2048×1024 picture whole in 16 bits. An estimate.
 GREEN = np.array([0, 255, 0], np.uint8)
 

@@ -1,6 +1,5 @@
 """LaMa, the paper's coarse fill, through ONNX Runtime on the CPU."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Final
 
@@ -10,7 +9,7 @@ import onnxruntime
 from ...errors import UserError
 from ...geometry.colour import to_bytes
 from ...geometry.wrapped import resize
-from ...types import Array, Fill
+from ...types import Array
 from ..weights import needing_memory
 from .compositing import model_hole
 from .options import LAMA_OPTIONS
@@ -19,8 +18,6 @@ SIDE: Final = 512  # The exported network's only size. The panorama is two of th
 
 
 class Lama:
-    """An `Inpainter` on its own."""
-
     def __init__(self, file: Path) -> None:
         try:
             with needing_memory(f"the model {file}"):
@@ -35,13 +32,7 @@ class Lama:
                 f"{file} does not take an image and a mask.", "Use Carve/LaMa-ONNX's lama_fp32.onnx."
             )
 
-    def fill_backgrounds(self, jobs: Sequence[Fill]) -> None:
-        for job in jobs:
-            job.write(self.fill(*job.read()))
-
-    fill_joins = fill_backgrounds
-
-    def fill(self, picture: Array, hole: Array) -> Array:
+    def coarse(self, picture: Array, hole: Array) -> Array:
         """Fill strip by strip round the panorama; each continues what the last has filled."""
         small = resize(picture, 2 * SIDE).astype(np.float32)
         unfilled = model_hole(hole, 2 * SIDE, LAMA_OPTIONS.hole_margin)

@@ -1,6 +1,9 @@
 """What tunes the diffusion models' pictures, beside a preset's `Sampling`. Nothing here imports torch."""
 
 from dataclasses import dataclass
+from typing import Final
+
+PROMPTS_AT_ONCE: Final = 32  # An embedding is up to 8 MB, so a long world's are made in batches.
 
 
 @dataclass(frozen=True)

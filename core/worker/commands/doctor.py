@@ -1,24 +1,17 @@
-"""Report hardware, versions and cached models. With --preset, try that preset out."""
+"""Report hardware, versions and cached models, here or on a cluster. With --preset, try that preset out."""
 
 import json
-import os
-import platform
-import shutil
 from argparse import ArgumentParser, Namespace
-from importlib import metadata
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import psutil
-
+from ...cluster.machine import preset_for_prompts, survey
+from ...errors import first_few
+from ...models.presets import PRESETS
 from ...protocols import Reporter
 from ...spec import ModelChoice
-from ..model_options import add_model_arguments, model_choice
-
-PACKAGES = (
-    "sphericaldreamer bpy numpy torch transformers diffusers peft accelerate bitsandbytes onnxruntime "
-    "huggingface-hub OpenImageIO pycolmap av DracoPy shapely gsply"
-)
+from ..model_options import add_model_arguments, model_choice, open_models
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -28,14 +21,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, reporter: Reporter) -> None:
-    report = _survey(arguments.model_cache)
-    choice = model_choice(arguments, ModelChoice())
+    choice, is_here = model_choice(arguments, ModelChoice()), arguments.cluster is None
+    report = survey(arguments.model_cache) if is_here else _cluster_survey(arguments, reporter)
     if not arguments.json:
-        _show(_survey_lines(report), arguments, reporter)
+        _show((_survey_lines if is_here else _cluster_lines)(report), arguments, reporter)
     if arguments.preset or choice != ModelChoice():
         from ..trial import try_preset
 
-        report["trial"] = try_preset(choice, reporter, arguments.model_cache, arguments.out)
+        preset = PRESETS[report["preset_for_prompts"] if choice.preset == "auto" else choice.preset]
+        models = open_models(replace(choice, preset=preset.name), reporter, True, arguments)
+        report["trial"] = try_preset(models, preset, reporter, arguments.out)
         if not arguments.json:
             _show(_trial_lines(report["trial"]), arguments, reporter)
     if arguments.json:
@@ -49,56 +44,39 @@ def _show(lines: list[str], arguments: Namespace, reporter: Reporter) -> None:
         print("\n".join(lines), flush=True)
 
 
-def _version(package: str) -> str | None:
+def _cluster_survey(arguments: Namespace, reporter: Reporter) -> dict[str, Any]:
+    models: Any = open_models(ModelChoice(), reporter, True, arguments)
     try:
-        return metadata.version(package)
-    except metadata.PackageNotFoundError:
-        return None
+        return {"workers": models.surveys, "preset_for_prompts": preset_for_prompts(models.surveys.values())}
+    finally:
+        models.release()
 
 
-def _survey(cache_folder: Path | None) -> dict[str, Any]:
-    """Nothing here uses the network."""
-    from huggingface_hub import get_token
+def _graphics(card: dict[str, Any]) -> str:
+    return card["name"] + (f", {card['memory_gb']} GB" if card["memory_gb"] else "")
 
-    from ...models.device import find_card, main_memory_gb
-    from ...models.hub import ModelCache
-    from ...models.presets import PRESETS, automatic_preset
 
-    card, cache = find_card(), ModelCache(cache_folder)
-    folder = cache.folder.absolute()
-    drive = next(place for place in (folder, *folder.parents, Path.cwd()) if place.exists())
-    return {
-        "system": f"{platform.platform()}, Python {platform.python_version()}",
-        "cores": os.cpu_count(),
-        "memory_gb": round(psutil.virtual_memory().total / 2**30, 1),
-        "card": {"kind": card.kind, "name": card.name, "memory_gb": round(card.memory_gb, 1)},
-        "versions": {package: _version(package) for package in PACKAGES.split()},
-        "cache": {"folder": str(folder), "free_gb": round(shutil.disk_usage(drive).free / 1e9, 1)},
-        "logged_in": get_token() is not None,
-        "preset_for_prompts": automatic_preset(True, card.memory_gb, card.quantises).name,
-        "presets": {
-            name: {
-                "facts": preset.facts(),
-                "card_will_do": preset.runs_on(card.memory_gb, card.kind, main_memory_gb()),
-                "models": {
-                    checkpoint.repo: {
-                        "size_gb": checkpoint.size_gb,
-                        "licence": checkpoint.licence,
-                        "cached": cache.find(role, checkpoint) is not None,
-                    }
-                    for role, checkpoint in preset.checkpoints.items()
-                },
-            }
-            for name, preset in PRESETS.items()
-        },
-    }
+def _cluster_lines(report: dict[str, Any]) -> list[str]:
+    """Blender's panel shows them too."""
+    workers = report["workers"]
+    lines = [f"Worker {name}: {_graphics(each['card'])}" for name, each in workers.items()]
+    for name, preset in PRESETS.items():
+        own = {worker: each["presets"][name] for worker, each in workers.items()}
+        if unfit := [worker for worker, each in own.items() if not each["card_will_do"]]:
+            verdict = f"cannot run on {first_few(unfit)}"
+        else:
+            is_cached = all(model["cached"] for each in own.values() for model in each["models"].values())
+            verdict = "can run" + ", and is the default for prompts" * (name == report["preset_for_prompts"])
+            verdict += f"; a worker downloads up to {preset.download_gb:g} GB first" * (not is_cached)
+        lines.append(f"Preset {name}: {verdict}")
+    return lines
 
 
 def _survey_lines(report: dict[str, Any]) -> list[str]:
-    card, versions = report["card"], report["versions"]
+    versions = report["versions"]
     lines = [
         f"System:   {report['system']}, {report['cores']} cores, {report['memory_gb']} GB",
-        f"Graphics: {card['name']}" + (f", {card['memory_gb']} GB" if card["memory_gb"] else ""),
+        f"Graphics: {_graphics(report['card'])}",
         "Packages: " + ", ".join(f"{name} {version or 'missing'}" for name, version in versions.items()),
         f"Cache:    {report['cache']['folder']}, {report['cache']['free_gb']} GB free",
         f"Hub:      {'logged in' if report['logged_in'] else 'not logged in; only gated models need it'}",
@@ -120,5 +98,7 @@ def _trial_lines(trial: dict[str, Any]) -> list[str]:
     for name, step in trial["steps"].items():
         seam = f", seam error {step['seam_error']:.2f}" if "seam_error" in step else ""
         lines.append(f"  {name}: {step['seconds']:.1f} s{seam}")
+    if trial["peak_memory_gb"] is None:  # It ran on a cluster.
+        return lines
     on_card = "" if trial["peak_card_gb"] is None else f", {trial['peak_card_gb']:.1f} GB on the card"
     return [*lines, f"  peak memory: {trial['peak_memory_gb']:.1f} GB{on_card}"]

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from ...errors import UserError
 from ...evaluation.figures import Figures, figure, table
-from ...evaluation.image_quality import Embedder
 from ...evaluation.poses import POSES, TRAJECTORIES
 from ...evaluation.realism import Describer
 from ...evaluation.report import REPORT, evaluate_world
-from ...protocols import Reporter
+from ...protocols import Embedder, Models, Reporter
 from ...spec import ModelChoice
 from ...storage.atomic import write_json
 from ...storage.changes.snapshots import read_finished
 from ...storage.world import EVALUATION, World, check_output, inside
 from ..cycles import CyclesRenderer
+from ..model_options import add_cluster_argument, open_models
 
 DEFAULT_CLIP = "openai/clip-vit-base-patch32"
 MAX_POSES = 200
@@ -38,31 +38,20 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="MODEL",
         help=f"a CLIP folder, or a hub id to download (default: {DEFAULT_CLIP}, if it is already here)",
     )
+    add_cluster_argument(parser)
 
 
-def _open_clip(asked: str | None, reporter: Reporter) -> tuple[Embedder | None, str]:
+def _open_clip(asked: str | None, models: Models) -> tuple[Embedder | None, str]:
     """Return the model if it loads, and a sentence on which it is or why there is none."""
-    from huggingface_hub import try_to_load_from_cache
-
-    if not asked and not isinstance(try_to_load_from_cache(DEFAULT_CLIP, "config.json"), str):
-        return None, f"CLIP is not measured. To download its model (600 MB), add --clip {DEFAULT_CLIP}."
-    from ...models.clip import Clip
-    from ...models.fallback import Fallback
-
     name = asked or DEFAULT_CLIP
     try:
-        clip = Fallback(reporter).guard(lambda: Clip(name, download=bool(asked)))
-        return clip, f"CLIP is measured with {Path(name).name}."
-    except Exception as error:  # Each of the libraries under transformers has its own kinds.
-        reason = str(error).strip().partition("\n")[0]
-        return None, f"CLIP is not measured: {name} does not load ({reason})."
+        return models.embedder(name, download=bool(asked)), f"CLIP is measured with {Path(name).name}."
+    except UserError as error:
+        return None, f"CLIP is not measured. {error}"
 
 
-def _open_describer(reporter: Reporter) -> Describer | None:
+def _open_describer(models: Models) -> Describer | None:
     """Give the default sky model's backbone, unless it would have to be downloaded."""
-    from ...models.catalog import open_models
-
-    models = open_models(ModelChoice(), reporter, False, None)
     return (lambda picture: models.sky.patch_features(picture)) if models.installed("sky") else None
 
 
@@ -119,11 +108,12 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
         raise UserError(f"--poses is {arguments.poses}.", f"Give 2 to {MAX_POSES}.")
     out, quick = arguments.out or inside(arguments.folder, EVALUATION), arguments.quick
     check_output(out / REPORT)
+    models = open_models(ModelChoice(), reporter, False, arguments)
 
     def report_on(world: World) -> Figures:
         world.require_complete()
-        embedder, note = (None, QUICK_NOTE) if quick else _open_clip(arguments.clip, reporter)
-        describe = None if quick else _open_describer(reporter)
+        describe = None if quick else _open_describer(models)
+        embedder, note = (None, QUICK_NOTE) if quick else _open_clip(arguments.clip, models)
         with CyclesRenderer(arguments.blender) as renderer:
             report = evaluate_world(
                 world, renderer, reporter, out, embedder, arguments.poses, quick, describe
@@ -131,7 +121,10 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
         report["clip"]["note"] = note
         return report
 
-    report = read_finished(arguments.folder, reporter, report_on)
+    try:
+        report = read_finished(arguments.folder, reporter, report_on)
+    finally:
+        models.release()
     write_json(out / REPORT, report)
     reporter.emit("note", message=f"Wrote the pictures and {REPORT} in {out}")
     print(json.dumps(report) if arguments.json else _describe(report, quick))

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import UserError
-from ...models.catalog import open_models
 from ...pipeline.headings import exits_of, foreseen
 from ...pipeline.job import Job
 from ...protocols import Reporter
@@ -26,7 +25,7 @@ from ...validation import require, require_range
 from ..arranging import StopsCommand, require_part
 from ..cycles import CyclesRenderer
 from ..events import Silent
-from ..model_options import model_choice
+from ..model_options import model_choice, open_models
 
 
 def _bent(world: World, index: int, angle: float) -> WorldSpec:
@@ -114,10 +113,11 @@ class Keep(StopsCommand):
             require_sound(spec, plan_graph(spec, world.spacings, world.poses, aside=world.aside), world.graph)
             world = replace(world, spec=spec, fixed_graph=None)
         choice = model_choice(arguments, world.spec.models)
-        models = open_models(choice, reporter, False, arguments.model_cache)  # Only `--reset` may need one.
+        models = open_models(choice, reporter, False, arguments)  # Only `--reset` may need one.
         with CyclesRenderer(arguments.blender) as renderer:
             job = Job(world, {}, models, renderer, Silent(), time.perf_counter())
             picture, warnings = foreseen(job, arguments.sphere, _is_asked(arguments))
+        models.release()
         write_image(path, picture)
         for warning in warnings:
             reporter.emit("note", message=warning)

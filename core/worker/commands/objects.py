@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import UserError
-from ...models.catalog import open_models
 from ...pipeline.job import Job
 from ...protocols import Reporter
 from ...storage.manifest import open_world
@@ -21,7 +20,7 @@ from ...storage.steps import Part
 from ...storage.world import World
 from ..building import build
 from ..cycles import CyclesRenderer
-from ..model_options import add_model_arguments, model_choice
+from ..model_options import add_model_arguments, model_choice, open_models
 from ..pointing import TOO_FAR, OnLand, along_ray, at_pixel, identity_at
 
 
@@ -81,7 +80,7 @@ def _click(world: World, arguments: Namespace, reporter: Reporter) -> None:
 def _make(world: World, spot: OnLand, arguments: Namespace, reporter: Reporter) -> None:
     """The click is stored only once the network has found something there."""
     choice = model_choice(arguments, world.spec.models)
-    models = open_models(choice, reporter, world.spec.is_generative, arguments.model_cache)
+    models = open_models(choice, reporter, world.spec.is_generative, arguments)
     try:
         models.fetch(["masks"])
         parts = {name: Part(world, name) for name in world.finished_parts()}

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ...errors import UserError
-from ...models.catalog import open_models
 from ...pipeline.joins.land import lands_of
 from ...protocols import Models, Renderer, Reporter, Restorer
 from ...refine.loop import Means, refine_world
@@ -21,7 +20,7 @@ from ...storage.refinements import discard_refinement
 from ...storage.world import World
 from ..cycles import CyclesRenderer
 from ..events import Silent
-from ..model_options import add_model_arguments, model_choice
+from ..model_options import add_model_arguments, model_choice, open_models
 from ..repainting import own_models, show_strokes
 
 Restorers = Callable[[int], Restorer]  # By a stretch's stop.
@@ -63,7 +62,7 @@ def _plan(arguments: Namespace) -> Plan:
     return Plan(movements, arguments.reach, read_camera_path(arguments.camera) if arguments.camera else ())
 
 
-def _restorer(name: str, world: World) -> Restorers:
+def _restorer(name: str, world: World, on_cluster: bool) -> Restorers:
     if name == Composed.identity:
         return lambda stop: Composed(world, stop)
     if name == Classical.identity:
@@ -72,6 +71,11 @@ def _restorer(name: str, world: World) -> Restorers:
         raise UserError(
             f"{name} is not a restorer that this version runs: the small network is gone.",
             "Leave --restorer out, or give the folder that `train --video-diffusion` wrote.",
+        )
+    if on_cluster:
+        raise UserError(
+            f"The restorer {name} is a folder of this computer's, and a cluster is sent no weights.",
+            "Leave out --restorer, or --cluster.",
         )
     from ...models.restorer.video import VideoRestorer
 
@@ -94,9 +98,9 @@ def _means(name: str, restorer_for: Restorers, world: World, models: Models, ren
 
 def _refine(world: World, arguments: Namespace, reporter: Reporter) -> None:
     started, plan = time.perf_counter(), _plan(arguments)
-    restorers = _restorer(arguments.restorer, world)
+    restorers = _restorer(arguments.restorer, world, arguments.cluster is not None)
     choice = model_choice(arguments, own_models(world))
-    models = open_models(choice, reporter, world.spec.is_generative, arguments.model_cache)
+    models = open_models(choice, reporter, world.spec.is_generative, arguments)
     try:
         # Refining downloads nothing, and needs no card, unless a model is asked for by name.
         if arguments.preset or arguments.fill_model or models.installed("fill"):

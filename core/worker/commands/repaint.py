@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import UserError
-from ...models.catalog import open_models, recorded_preset
+from ...models.catalog import recorded_preset
 from ...protocols import Inpainter, Reporter
 from ...repaint.lasso import stroke_through
 from ...repaint.replaying import add_stroke, try_again
@@ -20,7 +20,7 @@ from ...storage.manifest import open_world
 from ...storage.world import World
 from ...types import Array
 from ...validation import require
-from ..model_options import add_model_arguments, model_choice
+from ..model_options import add_model_arguments, model_choice, open_models
 from ..repainting import changing_strokes, own_models
 from .render import add_view_arguments, camera_of
 
@@ -75,7 +75,7 @@ def _inpainter(
         yield None
         return
     choice = model_choice(arguments, own_models(world))
-    models = open_models(choice, reporter, True, arguments.model_cache)
+    models = open_models(choice, reporter, True, arguments)
     if recorded_preset({"fill": models.identity("fill")}) == "photo":
         raise UserError(
             "Painting under a prompt needs a diffusion model, and this world was made without one.",

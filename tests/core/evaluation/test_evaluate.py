@@ -15,8 +15,10 @@ from sphericaldreamer.core.evaluation import (
     skyline,
     viewpoints,
 )
+from sphericaldreamer.core.models.catalog import open_models
 from sphericaldreamer.core.pipeline.survey import SKY_MASK
 from sphericaldreamer.core.route.poses import Pose
+from sphericaldreamer.core.spec import ModelChoice
 from sphericaldreamer.core.storage.images import read_colour, write_image
 from sphericaldreamer.core.storage.packed import pack_points
 from sphericaldreamer.core.storage.world import PANORAMA, POINTS, SKY, World, sphere_name
@@ -153,7 +155,7 @@ def test_without_the_quality_extra_brisque_is_null_and_the_rest_is_measured(lawn
 
 
 def test_a_clip_that_does_not_load_is_named_and_not_measured(tmp_path):
-    embedder, note = evaluate._open_clip(str(tmp_path), Silent())
+    embedder, note = evaluate._open_clip(str(tmp_path), open_models(ModelChoice(), Silent(), False))
     assert embedder is None and "does not load" in note
 
 

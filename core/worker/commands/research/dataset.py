@@ -6,14 +6,13 @@ from pathlib import Path
 
 from ....errors import UserError
 from ....inputs.photographs import check_panorama
-from ....models.catalog import open_models
 from ....protocols import Reporter
 from ....research.training.clips import stored_pairs
 from ....research.training.dataset import make_scene_pairs, make_warped_pairs, planned_scenes
 from ....research.truth import SCENES
 from ....spec import ModelChoice
 from ...cycles import BlenderChild, CyclesRenderer
-from ...model_options import add_model_arguments, model_choice
+from ...model_options import add_model_arguments, model_choice, open_models
 
 MAX_SCENES = 100_000
 
@@ -33,7 +32,7 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
     for path in arguments.panorama:
         check_panorama(path, "auto", 0)
     folder = arguments.out.resolve()
-    models = open_models(model_choice(arguments, ModelChoice()), reporter, False, arguments.model_cache)
+    models = open_models(model_choice(arguments, ModelChoice()), reporter, False, arguments)
     models.fetch(["depth", "sky"])
     with CyclesRenderer(arguments.blender) as renderer, BlenderChild(arguments.blender) as blender:
         tasks = [(path.name, partial(make_warped_pairs, folder, path, models)) for path in arguments.panorama]
@@ -44,6 +43,7 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
         for done, (title, task) in enumerate(tasks):
             reporter.progress(title, done / len(tasks))
             task()
+    models.release()
     reporter.progress("Made", 1)
     train, held_out = (len(stored_pairs(folder / split)) for split in ("train", "validation"))
     reporter.emit("note", message=f"{folder} holds {train} pairs for training and {held_out} for validation.")
