@@ -12,6 +12,7 @@ import numpy as np
 from ..types import Array
 from . import wrapped
 from .colour import to_bytes
+from .parallel import in_parallel
 
 
 @dataclass(frozen=True)
@@ -47,14 +48,16 @@ def _choose(colour: Array, known: Array, guide: Array, rng: np.random.Generator)
     # What an object hides is more likely the usual thing at that height than another object.
     unusual = wrapped.blur(np.abs(small - np.median(small, axis=1, keepdims=True)).sum(axis=2), 1.5)
     cost_as_source = OPTIONS.unusual_cost * unusual + OPTIONS.unknown_cost * wrapped.blur(~sure, 1.5)
-    channels, costs = np.ones((1, 3), np.float32), []
-    for sign, shift in zip(signs, shifts, strict=True):
-        columns = (sign * np.arange(coarse) + shift) % coarse
+    channels = np.ones((1, 3), np.float32)
+
+    def cost_of(columns: Array) -> Array:
         mismatch = cv2.transform(cv2.absdiff(small, small.take(columns, axis=1)), channels)
         misguided = OPTIONS.guide_cost * np.abs(guide - guide[:, columns])
         mismatch = wrapped.weighted_blur(mismatch, weight * weight[:, columns], 5)
-        costs.append(mismatch + cost_as_source[:, columns] + misguided)
-    best = np.argmin(costs, axis=0)
+        return mismatch + cost_as_source[:, columns] + misguided
+
+    candidates = (signs[:, None] * np.arange(coarse) + shifts[:, None]) % coarse
+    best = np.argmin(in_parallel(cost_of, candidates), axis=0)
 
     # Ragged borders between patches are harder to see than the search grid's steps.
     width, scale = colour.shape[1], colour.shape[1] // coarse

@@ -17,3 +17,5 @@ DETAILS: Final = {
     "high": Detail(1, 1, 21 / 32),
     "full": Detail(1, 1, 21 / 32),
 }
+# In a captured site the network gives only a first guess, which matching then corrects.
+SITE_DETAILS: Final = DETAILS | {"standard": DETAILS["draft"]}

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -76,8 +77,11 @@ def build_world(
     _require_usable_files(world, originals)
     anew, roles = wanted_back(world, stored, originals), _roles(world, stored, until_panoramas)
 
-    def begin(world: World) -> Job:
-        job = Job(world, {}, models, renderer, reporter, started, ablation or Ablation())
+    def job_for(world: World) -> Job:
+        return Job(world, {}, models, renderer, reporter, started, ablation or Ablation())
+
+    def begin(job: Job) -> None:
+        world = job.world
         world.method_of = cache(partial(method_of, models))
         world.models = {role: models.identity(role) for role in roles}
         _take_over(world, stored, command)
@@ -88,7 +92,6 @@ def build_world(
         if spec.remove_people:
             remove_people(job)
         job.plan(until_panoramas)
-        return job
 
     def place(job: Job) -> None:
         place_photographs(job)
@@ -97,10 +100,16 @@ def build_world(
 
     try:
         models.fetch(roles)
-        with claimed(folder):
-            is_new = is_empty(folder)
-            may_fail = not is_new and (has_walks or spec.insists_on_a_walk)
-            job = _rehearsed(world, begin, place) if may_fail else begin(world)
+        with claimed(folder), ExitStack() as beside:
+            job, is_new = job_for(world), is_empty(folder)
+            if is_new and not (spec.is_generative or models.inpainter):
+                beside.enter_context(
+                    job.loading("sky")
+                )  # With its libraries, while the photographs are read.
+            if not is_new and (has_walks or spec.insists_on_a_walk):
+                _rehearse(job, job_for, begin, place)
+            else:
+                begin(job)
             try:
                 if not until_panoramas and spec.stops[0].panorama:
                     show_rough(job)
@@ -145,16 +154,17 @@ def _require_usable_files(world: World, originals: Originals) -> None:
     read_by_hand(world)
 
 
-def _rehearsed(world: World, begin: Callable[[World], Job], place: Callable[[Job], None]) -> Job:
+def _rehearse(
+    job: Job, job_for: Callable[[World], Job], begin: Callable[[Job], None], place: Callable[[Job], None]
+) -> None:
     """Only matching tells whether photographs show one place, so it is tried in a copy of the world."""
-    with scratch_copy(world) as copy:
-        trial = begin(World(copy, world.spec))
+    with scratch_copy(world := job.world) as copy:
+        begin(trial := job_for(World(copy, world.spec)))
         place(trial)
-        job = begin(world)
+        begin(job)
         tried = {part.owner: part for part in trial.parts.values()}  # Its stops may have a new order.
         for name in map(sphere_name, range(len(world.spec.stops))):
             job.parts[name].adopt(tried[job.parts[name].owner])
-    return job
 
 
 def _roles(world: World, stored: World | None, until_panoramas: bool) -> list[str]:
@@ -173,7 +183,8 @@ def _past(world: World, old: World, command: Command | None) -> Past:
     for index, stop in enumerate(old.spec.stops):
         if stop.id not in ids:
             former[old.spec.stop_id(index)] = source_of(stop)
-            world.announce(f"Sphere {index} ({Path(stop.file or '').name or stop.prompt}) leaves the world.")
+            name = stop.caption if stop.name else Path(stop.file or "").name or stop.prompt
+            world.announce(f"Sphere {index} ({name}) leaves the world.")
     return replace(past, former=former)
 
 

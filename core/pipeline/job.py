@@ -8,8 +8,9 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, Final
 
+from ..geometry.parallel import in_spare_time, threads_for
 from ..protocols import Models, Renderer, Reporter
 from ..spec import Ablation, WorldSpec
 from ..storage.steps import Part
@@ -59,7 +60,8 @@ EACH_CAPTURED = (
     "lift",
 )
 INPAINTED = ("background", "fill")  # An inpainter goes over the results of these steps.
-SURVEYS_AT_ONCE = 4  # However large a cluster is, each takes this computer's memory and cores too.
+SURVEYS_AT_ONCE: Final = 4  # However large a cluster is, each takes this computer's memory and cores too.
+PARTS_AT_ONCE: Final = 4  # Of standard size, in one step. Each takes a few hundred MB.
 
 
 @dataclass
@@ -89,6 +91,11 @@ class Job:
     @property
     def spec(self) -> WorldSpec:
         return self.world.spec
+
+    @property
+    def at_once(self) -> int:
+        """Count the parts that may go through a step side by side. Finer pictures leave room for fewer."""
+        return threads_for(max(PARTS_AT_ONCE * self.spec.geometry_width // self.spec.width, 1))
 
     def plan(self, until_panoramas: bool) -> None:
         """Count every step. Those that prove to be stored are taken off again by `skip`."""
@@ -204,8 +211,32 @@ class Job:
         self, work: Callable[[int], None], indices: Sequence[int]
     ) -> AbstractContextManager[Iterator[int]]:
         """Gives each index when its `work` is done. The next one's goes on beside what the caller does."""
-        here = int(self.models.in_any_thread)
-        return self._in_order(work, indices, min(self.models.workers, SURVEYS_AT_ONCE) or here)
+        if self.models.workers or not self.models.in_any_thread:
+            return self._in_order(work, indices, min(self.models.workers, SURVEYS_AT_ONCE))
+
+        def modestly(index: int) -> None:
+            """While the second is at work, the user waits for the caller to show the first."""
+            return in_spare_time(partial(work, index)) if index in indices[1:2] else work(index)
+
+        return self._in_order(modestly, indices, 1)
+
+    def each(self, work: Callable[[int], None], indices: Sequence[int]) -> None:
+        """Do work that calls networks for several parts at once: one's arrays fill another's wait."""
+        count = max(self.at_once, min(self.models.workers, SURVEYS_AT_ONCE)) * self.models.in_any_thread
+        with self._in_order(work, indices, count) as done:
+            list(done)
+
+    @contextmanager
+    def loading(self, role: str) -> Iterator[None]:
+        """Load a small network beside the caller. If that fails, it does so again when it is used."""
+
+        def load() -> None:
+            if self.models.in_any_thread:
+                self.network(partial(getattr, self.models, role))
+
+        with self._threads() as thread:
+            thread.submit(load)
+            yield
 
     def side_by_side(
         self, work: Callable[[int], None], indices: Sequence[int], most: int | None = None

@@ -147,6 +147,8 @@ def make_panoramas(job: Job, show_first: bool) -> None:
         job.step(part, "panorama", key_of("panorama", part.origin, job.spec.width, inputs), make)
         job.reporter.emit("panorama", name=part.name)
 
+    if not job.spec.is_generative:
+        return job.each(finish, range(len(spheres)))
     with job.side_by_side(paint, range(len(spheres))) as painted:
         for index in painted:
             finish(index)

@@ -35,7 +35,7 @@ from .walks.merging import WalkMerging
 class Placement:
     def __init__(self, job: Job) -> None:
         self.job, self.survey = job, Survey(job)
-        self.layered = lru_cache(1)(self.survey.layered)
+        self.layered = lru_cache(self.survey.held)(self.survey.layered)
         self._tones = cache(self._read_tones)
         self.block = lru_cache(3)(self._block)  # A join's two, and the next.
         self.landscape = lru_cache(3)(self._landscape)
@@ -177,10 +177,11 @@ class Placement:
                 return scenery_sheets(landscape)
             terrain = Terrain.around(landscape, self.job.spec.sphere_seed(index))  # No join holds it.
             return [*scenery_sheets(landscape), *ring_sheets(terrain), *sown_sheets(terrain, terrain.height)]
-        block, yaw = self.block(index), self.yaw(index)
-        if index in self.walks:
-            block = self.walks[index].trimmed(index, block, _turned(self.layered(self.part(index)), yaw), yaw)
-        return block.sheets()
+        if index not in self.walks:
+            return self.block(index).sheets()
+        block, yaw = self._block(index), self.yaw(index)  # Few of a walk's are asked for again, by a join.
+        panorama = _turned(self.layered(self.part(index)), yaw)
+        return self.walks[index].trimmed(index, block, panorama, yaw).sheets()
 
 
 def _in_whole_pixels(yaw: float, width: int) -> float:

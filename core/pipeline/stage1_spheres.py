@@ -50,8 +50,9 @@ def _build_places(
     def survey(index: int) -> None:
         measure(job, part := placement.part(index), DETAILS[spec.quality])
         placement.survey.find_foreground(part)
-        # Asked later, it would wait behind a fill, and take the large model off that worker's card.
-        if job.models.workers and job.models.inpainter and not part.file(BACKGROUND).is_file():
+        # Asked later, it would wait behind the next stop's networks, or take a large model off its card.
+        is_open_to_turn = spec.stops[index].heading is None and not spec.stops[index].keep
+        if is_open_to_turn and not part.file(BACKGROUND).is_file():
             features[index] = view_features(job, part)
 
     def lift(index: int) -> None:

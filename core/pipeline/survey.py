@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import astuple
 from functools import cache, lru_cache, partial
+from pathlib import Path
+from typing import Final
 
 import numpy as np
 
@@ -22,7 +24,7 @@ from ..storage.objects.listing import foot_of
 from ..storage.objects.outlines import Identity, Outline, matches, name_of
 from ..storage.objects.placements import Stand
 from ..storage.pictures.edits import read_edit, read_edit_mask, require_land_below, require_panorama_shape
-from ..storage.steps import Part, key_of
+from ..storage.steps import Part, file_stamp, key_of
 from ..storage.world import PANORAMA, SKY_MASK, WATER, is_join, sphere_name
 from ..types import Array, Fill, LayeredPanorama, Sheet
 from .edited_detail import read_panorama
@@ -33,6 +35,7 @@ HOLE = "hole.png"
 CLICKED = "clicked.png"  # The foreground with what the user has pointed at, where that adds anything.
 SHAPE_FILES = (PANORAMA, DEPTH, SKY_MASK, FOREGROUND)
 LAYER_FILES = (*SHAPE_FILES, BACKGROUND)
+RECENT_PICTURES: Final = 16
 _OBJECT_SHEET = re.compile(r"object-(\d+)(?:-(before|after))?")  # A join also holds its spheres' objects.
 
 
@@ -51,16 +54,24 @@ def with_clicks(part: Part, names: Sequence[str]) -> list[str]:
 
 
 def read_at(part: Part, name: str, width: int) -> Array:
-    path = part.file(name)
+    """Step after step asks for the same few, in a site also for its neighbours', and decoding is slow."""
+    return _decoded(path := part.file(name), width, file_stamp(path)).copy()
+
+
+@lru_cache(RECENT_PICTURES)
+def _decoded(path: Path, width: int, _stamp: tuple[int, ...]) -> Array:
+    name = path.name
     if name == SKY_MASK:
         sky = read_edit_mask(path, width)
         require_land_below(path, sky)
         return sky
-    if name != DEPTH:
+    if path.suffix != ".exr":
         return (read_edit_mask if name in (FOREGROUND, CLICKED, HOLE, WATER) else read_edit)(path, width)
     depth = read_floats(path)[..., 0]
-    require_panorama_shape(path, depth)
-    return wrapped.resize(np.clip(np.nan_to_num(depth, nan=SKY_DEPTH), NEAREST, SKY_DEPTH), width)
+    if name == DEPTH:  # The only one that the user may have made.
+        require_panorama_shape(path, depth)
+        depth = np.clip(np.nan_to_num(depth, nan=SKY_DEPTH), NEAREST, SKY_DEPTH)
+    return wrapped.resize(depth, width)
 
 
 def read_picture(job: Job, part: Part) -> Array:
@@ -74,7 +85,8 @@ class Survey:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._split = lru_cache(1)(self._split_depth)
+        self.held = job.at_once if job.world.graph.captured else 1  # Parts that are worked on at a time.
+        self._split = lru_cache(self.held)(self._split_depth)
         self._named = cache(self._name_objects)
 
     def _split_depth(self, part: Part, _key: str) -> layering.Depths:

@@ -1,12 +1,14 @@
 """What an open stop keeps of its sphere: the ground round it, its water, and all that stands in its wedge."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import ndimage
 
 from ...geometry import wrapped
 from ...geometry.lifting import Surface
+from ...geometry.parallel import together
 from ...geometry.projection import bearings, lengths
 from ...types import Array, Sheet
 from ..options import OPENING_OPTIONS
@@ -124,11 +126,12 @@ def scenery_sheets(landscape: Landscape) -> list[Sheet]:
         foot = body.foot[None, :2]
         rise = (landscape.wedge.eased(height := read_polar(landscape.relief, foot), foot) - height)[0]
         bodies[number] = body.moved(body.foot + np.array([0, 0, rise], np.float32))
-    land = _grounded(landscape, _land(landscape, lowering), block.land, block.land.mask & False)
+    plants, land, near = together(
+        partial(_own_plants, landscape),
+        partial(_land, landscape, lowering),
+        partial(_near, landscape, lowering),
+    )
+    land = _grounded(landscape, land, block.land, block.land.mask & False)
     beside = lengths(block.near.positions) * DISTANCE_OPTIONS.drawn_out > lengths(block.land.positions)
-    near = _grounded(landscape, _near(landscape, lowering), block.near, beside & land.mask)
-    return [
-        *replace(block, land=land, near=near, bodies=bodies).sheets(),
-        *sides,
-        *_own_plants(landscape),
-    ]
+    near = _grounded(landscape, near, block.near, beside & land.mask)
+    return [*replace(block, land=land, near=near, bodies=bodies).sheets(), *sides, *plants]

@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import Final
 
 from ...errors import UserError
+from ...geometry.parallel import in_parallel
 from ...inputs.photographs import check_panorama, check_photograph
 from ...spec import Stop
 from ...storage.folders import DIGEST
@@ -14,6 +16,8 @@ from ...storage.pictures.copies import bare_name
 from ...storage.steps import file_hash
 from ...storage.world import SOURCES, World, inside
 
+FILES_AT_ONCE: Final = 2  # One can take gigabytes to decode.
+
 
 def path_of(name: str, folder: Path) -> Path:
     return Path(name) if Path(name).is_absolute() else inside(folder, name)
@@ -21,11 +25,14 @@ def path_of(name: str, folder: Path) -> Path:
 
 def check_sources(stops: Sequence[Stop], folder: Path) -> None:
     panorama, photograph = cache(check_panorama), cache(check_photograph)
-    for stop in stops:
+
+    def check(stop: Stop) -> None:
         if stop.panorama:
             panorama(path_of(stop.panorama, folder), stop.projection, stop.nadir_patch, stop.horizon)
         elif stop.image:
             photograph(path_of(stop.image, folder), stop.image_fov, stop.horizon)
+
+    in_parallel(check, stops, FILES_AT_ONCE)
 
 
 def _is_copy(path: Path) -> bool:

@@ -1,8 +1,12 @@
 """Stage I for photographs of one place. Each step needs the one before it of the stops nearby."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import numpy as np
 
-from ...panorama.detail import DETAILS
+from ...geometry.parallel import in_parallel
+from ...panorama.detail import SITE_DETAILS
 from ...storage.parts import clear
 from ...storage.steps import key_of
 from ...storage.world import join_name
@@ -12,7 +16,7 @@ from ..placement import Placement
 from ..skies import keep_own_sky
 from ..storing import lift_sphere
 from ..survey import FOREGROUND
-from .depths import ESTIMATE, WalkDepths
+from .depths import ESTIMATE
 from .merging import WalkMerging
 
 
@@ -24,42 +28,29 @@ def build_walk(placement: Placement, merging: WalkMerging) -> None:
         job.world.graph.joins
     ):
         clear(job.parts[join_name(link)])
-    _estimate_and_sweep(depths)
-    for step in (depths.match, depths.fuse):
-        for index in walk:
-            step(index)
-    for batch in ([walk[k] for k in batch] for batch in job.batches(len(walk))):
-        for index in batch:
-            depths.agree(index)
-            bare = np.zeros((spec.geometry_width // 2, spec.geometry_width), bool)
-            job.step(
-                depths.part(index),
-                "foreground",
-                key_of("bare", spec.width),
-                lambda bare=bare: {FOREGROUND: bare},
-            )
-            placement.survey.add_clicked(depths.part(index))
-        placement.survey.fill_backgrounds(
-            [(depths.part(k), spec.stops[k].prompt, spec.sphere_seed(k)) for k in batch]
-        )
-        for index in batch:
-            merging.state_claims(index, placement.survey)
-            orient(placement, index)
-    for index in walk:
-        keep_own_sky(placement, index)
-        lift_sphere(placement, index)
 
-
-def _estimate_and_sweep(depths: WalkDepths) -> None:
-    """A stop is swept as soon as the networks have seen it and its partners."""
-    job, seen = depths.job, -1
-
-    def survey(index: int) -> None:
-        measure(job, depths.part(index), DETAILS[job.spec.quality], "estimate", ESTIMATE)
+    def estimate(index: int) -> None:
+        measure(job, depths.part(index), SITE_DETAILS[spec.quality], "estimate", ESTIMATE)
         depths.find_movable(index)
 
-    with job.ahead(survey, depths.walk) as surveyed:
-        for index in depths.walk:
-            while seen < max([index, *depths.partners(index)]):
-                seen = next(surveyed)
-            depths.sweep(index)
+    def bare(index: int) -> None:
+        nothing = np.zeros((spec.geometry_width // 2, spec.geometry_width), bool)
+        job.step(depths.part(index), "foreground", key_of("bare", spec.width), lambda: {FOREGROUND: nothing})
+        placement.survey.add_clicked(depths.part(index))
+
+    def complete(stops: Sequence[int]) -> None:
+        work = [(depths.part(k), spec.stops[k].prompt, spec.sphere_seed(k)) for k in stops]
+        placement.survey.fill_backgrounds(work, lambda k: merging.state_claims(stops[k], placement.survey))
+
+    job.each(estimate, walk)
+    for step in (depths.sweep, depths.match, depths.fuse, depths.agree):
+        in_parallel(step, walk, job.at_once)
+    job.each(bare, walk)
+    if job.models.inpainter:  # It loads once for all.
+        complete(walk)
+    else:
+        in_parallel(complete, ([index] for index in walk), job.at_once)
+    for index in walk:
+        orient(placement, index)
+        keep_own_sky(placement, index)
+    in_parallel(partial(lift_sphere, placement), walk, job.at_once)

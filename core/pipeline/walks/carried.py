@@ -1,6 +1,7 @@
 """Store what each placed photograph shows of the things that travelled with the camera."""
 
 from functools import cache, lru_cache
+from itertools import compress
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -11,6 +12,7 @@ from ...capture.carried.outline import find_carried
 from ...capture.poses.anchoring import place_from_camera
 from ...capture.poses.tilting import tilted
 from ...geometry import wrapped
+from ...geometry.parallel import in_parallel
 from ...inputs.photo_sphere import found_turn
 from ...inputs.photographs import level_panorama, open_panorama
 from ...storage.images import read_mask
@@ -68,4 +70,5 @@ class _Search:
 def store_carried(job: Job) -> set[int]:
     """Return the stops that carried something."""
     search = _Search(job)
-    return {index for index, pose in enumerate(job.world.poses) if pose and search.finds(index)}
+    placed = [index for index, pose in enumerate(job.world.poses) if pose]
+    return set(compress(placed, in_parallel(search.finds, placed, job.at_once)))

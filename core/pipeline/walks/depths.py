@@ -20,7 +20,7 @@ from ...geometry import wrapped
 from ...geometry.colour import to_bytes
 from ...geometry.projection import panorama_rays, rotation
 from ...spec import FINEST_GEOMETRY
-from ...storage.images import read_floats, read_mask, read_pixels
+from ...storage.images import read_mask, read_pixels
 from ...storage.steps import Part, key_of
 from ...storage.world import PANORAMA, PASSING, REMOVED, sphere_name
 from ...types import Array
@@ -103,7 +103,7 @@ class WalkDepths:
         return read_pixels(self.part(index).file(name))[..., 0] / np.float32(255)
 
     def _depth(self, index: int, name: str) -> Array:
-        return wrapped.resize(read_floats(self.part(index).file(name))[..., 0], self.job.spec.geometry_width)
+        return read(self.job, self.part(index), name)
 
     def _estimate(self, index: int) -> Array:
         depth, sky = self._depth(index, ESTIMATE), self._pictures(index)[1]

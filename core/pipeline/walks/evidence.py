@@ -15,6 +15,7 @@ from ...capture.matching.relative_pose import PoseSolver
 from ...capture.matching.retrieval import colour_shares, likeness
 from ...capture.poses.level import upright_lines
 from ...geometry import wrapped
+from ...geometry.parallel import in_parallel
 from ...inputs.photographs import read_panorama
 from ...storage.atomic import replacing
 from ...storage.images import oiio
@@ -69,7 +70,9 @@ class Evidence:
 
         def make() -> Mapping:
             with self.job.stage(STAGE, sphere_name(stops[0])):
-                small = [find_features(*self._picture(index, OPTIONS.glance_width)[:2]) for index in stops]
+                small = in_parallel(
+                    lambda k: find_features(*self._picture(k, OPTIONS.glance_width)[:2]), stops
+                )
                 return {"hopeful": any(is_hopeful(*two) for two in combinations(small, 2))}
 
         return bool(self._stored(stops[0], "glance", self.key(*stops), make)["hopeful"])
@@ -81,8 +84,7 @@ class Evidence:
             with self.job.stage(STAGE):
                 return {"votes": likeness(map(self.features, stops)).astype(np.float32)}
 
-        for index in stops:
-            self._photograph(index)
+        in_parallel(lambda index: len(self._photograph(index)), stops, self.job.at_once)
         return self._stored(stops[0], "votes", self.key(*stops), make)["votes"]
 
     def _stored(self, index: int, name: str, key: str, make: Callable[[], Mapping]) -> dict[str, Array]:

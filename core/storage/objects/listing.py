@@ -8,6 +8,7 @@ import numpy as np
 
 from ...geometry.healing import OPTIONS, Healer, texel_positions
 from ...geometry.lifting import LAND, TERRAIN
+from ...geometry.parallel import together
 from ...geometry.projection import panorama_pixels, unit_vectors
 from ...route.frames import Frame
 from ...types import Array, Layer, PointCloud, Sheet
@@ -91,11 +92,13 @@ def store_part(
     listed = [
         replace(thing.carried(move), points=spans[thing.sheet]) for thing in objects if thing.sheet in spans
     ]
-    pack_points(world.file(folder, POINTS), PointCloud.join(clouds))
-    if listed:
+
+    def heal() -> None:
+        if not listed:
+            return world.file(folder, BARE).unlink(missing_ok=True)
         eye = part_from_world.apply(world.eye_of(part := folder.removeprefix(f"{REFINED}/")))
         marks = _marks(sheets, clouds, listed, eye, world.spec.geometry_width, is_join(part))
         write_bare(world, folder, marks)
-    else:
-        world.file(folder, BARE).unlink(missing_ok=True)
+
+    together(heal, lambda: pack_points(world.file(folder, POINTS), PointCloud.join(clouds)))
     return [POINTS, *[BARE] * bool(listed), *write_sheets(world, folder, sheets, listed)]

@@ -3,7 +3,9 @@
 Flat ground that is seen at a slant shows little but level streaks. So a round blob there stands up.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Final
 
 import cv2
 import numpy as np
@@ -11,9 +13,12 @@ from scipy import ndimage
 
 from ....geometry import wrapped
 from ....geometry.lab import to_lab
+from ....geometry.parallel import in_parallel
 from ....geometry.projection import latitudes, longitudes, unit_vectors
 from ....types import Array
 from ..options import PLANT_OPTIONS as OPTIONS
+
+AT_ONCE: Final = 32  # Plants, whose pictures then stay in the cache.
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,10 @@ class Plants:
 
     def select(self, which: Array) -> "Plants":
         return Plants(*(field[which] for field in vars(self).values()))
+
+    @staticmethod
+    def join(groups: Sequence["Plants"]) -> "Plants":
+        return Plants(*map(np.concatenate, zip(*(vars(group).values() for group in groups), strict=True)))
 
 
 def roughness(colour: Array, land: Array) -> Array:
@@ -133,22 +142,25 @@ def find_plants(colour: Array, ground_away: Array, land: Array, hidden: Array, r
     fits = np.flatnonzero((foot > near) & (foot < far) & (sizes < 1.5 * OPTIONS.tallest))
     best = fits[np.argsort(np.negative(contrast * sigma)[fits], kind="stable")[: OPTIONS.most]]
 
-    rays = _windows(row[best], column[best], radius[best])
-    pictures = wrapped.sample(colour, rays, cv2.INTER_CUBIC)
-    masks, is_whole = _outlines(pictures)
-    areas = masks.mean(axis=(1, 2))
-    is_plant = (areas > 0.2) & ((masks & ~wrapped.sample(land, rays)).mean(axis=(1, 2)) < 0.02)
-    is_plant &= _is_natural(pictures[..., 1] + np.float32(10), masks)
-    bearing = longitudes(OPTIONS.width)[column[best]]
-    colours = (
-        np.einsum("nijc,nij->nc", pictures, masks, dtype=np.float32)
-        / (areas * OPTIONS.side**2 + 1e-6)[:, None]
-    )
-    return Plants(
-        np.concatenate([pictures, 255 * masks[..., None].astype(np.uint8)], axis=-1),
-        sizes[best].astype(np.float32),
-        (masks & wrapped.sample(hidden, rays)).mean(axis=(1, 2)) < 0.1,
-        is_whole,
-        foot[best, None] * np.column_stack([np.cos(bearing), np.sin(bearing)]),
-        to_lab(colours),
-    ).select(is_plant)
+    def cut_out(some: Array) -> Plants:
+        rays = _windows(row[some], column[some], radius[some])
+        pictures = wrapped.sample(colour, rays, cv2.INTER_CUBIC)
+        masks, is_whole = _outlines(pictures)
+        areas = masks.mean(axis=(1, 2))
+        is_plant = (areas > 0.2) & ((masks & ~wrapped.sample(land, rays)).mean(axis=(1, 2)) < 0.02)
+        is_plant &= _is_natural(pictures[..., 1] + np.float32(10), masks)
+        bearing = longitudes(OPTIONS.width)[column[some]]
+        colours = (
+            np.einsum("nijc,nij->nc", pictures, masks, dtype=np.float32)
+            / (areas * OPTIONS.side**2 + 1e-6)[:, None]
+        )
+        return Plants(
+            np.concatenate([pictures, 255 * masks[..., None].astype(np.uint8)], axis=-1),
+            sizes[some].astype(np.float32),
+            (masks & wrapped.sample(hidden, rays)).mean(axis=(1, 2)) < 0.1,
+            is_whole,
+            foot[some, None] * np.column_stack([np.cos(bearing), np.sin(bearing)]),
+            to_lab(colours),
+        ).select(is_plant)
+
+    return Plants.join(in_parallel(cut_out, np.array_split(best, 1 + len(best) // AT_ONCE)))
