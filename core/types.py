@@ -180,6 +180,10 @@ class PointCloud:
         rows = np.flatnonzero(which) if which.dtype == np.bool_ else which  # `take` is the fast way.
         return PointCloud(*(field.take(rows, axis=0) for field in vars(self).values()))
 
+    def part(self, start: int, stop: int) -> "PointCloud":
+        """Return a run of its points, without copying them."""
+        return PointCloud(*(field[start:stop] for field in vars(self).values()))
+
     @staticmethod
     def none() -> "PointCloud":
         positions, colours = np.zeros((0, 3), np.float32), np.zeros((0, 3), np.uint8)

@@ -1,6 +1,7 @@
 import os
 import shutil
 import tempfile
+from pathlib import Path
 
 import pytest
 import remembering
@@ -10,10 +11,11 @@ from photographed import make_site
 from sphericaldreamer.core.pipeline.build import build_world
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.manifest import open_world
-from sphericaldreamer.core.worker.cycles import CyclesRenderer
+from sphericaldreamer.core.viewing.rendering import PointRenderer
+from sphericaldreamer.core.worker.blender import BlenderChild
 from sphericaldreamer.core.worker.events import Silent
 from sphericaldreamer.core.worker.process import tune_process
-from thumbnails import lend, shrink, thumbnails
+from thumbnails import shrink, thumbnails
 
 settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -30,8 +32,13 @@ def pytest_configure(config):
 
 @pytest.fixture(scope="session")
 def renderer():
-    with CyclesRenderer() as cycles:
-        yield cycles
+    return PointRenderer()
+
+
+@pytest.fixture(scope="session")
+def bundled_panorama():
+    with BlenderChild() as blender:
+        yield lambda name: Path(blender.call("studio.bundled_panorama", name=name))
 
 
 @pytest.fixture(scope="session")
@@ -77,8 +84,7 @@ def world_copy(small_world, tmp_path):
 
 
 @pytest.fixture
-def thumbnail_copy(thumbnail_world, tmp_path, monkeypatch, renderer):
+def thumbnail_copy(thumbnail_world, tmp_path, monkeypatch):
     """Like `world_copy`, for a test that builds much and does not look. A draft is then a thumbnail."""
     shrink(monkeypatch, coarse=True)
-    lend(monkeypatch, renderer)
     return open_world(shutil.copytree(thumbnail_world.folder, tmp_path / "moved world"))

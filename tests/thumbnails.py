@@ -5,7 +5,7 @@ import gzip
 import io
 import re
 import struct
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -20,8 +20,7 @@ from sphericaldreamer.core.refine import loop
 from sphericaldreamer.core.route import clearance
 from sphericaldreamer.core.spec import PANORAMA_WIDTHS
 from sphericaldreamer.core.worker import building
-from sphericaldreamer.core.worker.commands import objects, refine, render
-from sphericaldreamer.core.worker.cycles import CyclesRenderer
+from sphericaldreamer.core.worker.commands import objects, refine
 
 WIDTH = 256
 REFINE = ("--trajectory", "left", "--restorer", "classical")
@@ -37,19 +36,11 @@ def shrink(patch, coarse=False):
     patch.setattr("os.fsync", lambda _: None)
 
 
-def lend(patch, renderer):
-    """Commands use this one, in place of starting a Blender each."""
-    for module in (building, objects, refine, render):
-        patch.setattr(module, "CyclesRenderer", lambda _: nullcontext(renderer))
-
-
 @contextmanager
 def thumbnails(coarse=False):
     """Within it, a draft is `WIDTH` across, and the networks are fakes."""
-    with pytest.MonkeyPatch.context() as patch, CyclesRenderer() as renderer:
+    with pytest.MonkeyPatch.context() as patch:
         shrink(patch, coarse)
-        if coarse:
-            lend(patch, renderer)
         for module in (building, objects, refine):
             patch.setattr(module, "open_models", lambda *_: FakeModels())
         yield

@@ -37,8 +37,8 @@ from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.storage.skies import Skies
 from sphericaldreamer.core.storage.world import World
 from sphericaldreamer.core.types import Array, Camera, PointCloud, View
-from sphericaldreamer.core.worker.cycles import CyclesRenderer
-from sphericaldreamer.sphericaldreamer_addon.child.cycles import aim
+from sphericaldreamer.core.viewing.rendering import PointRenderer
+from sphericaldreamer.sphericaldreamer_addon.child.studio import aim
 
 ASIDE = 2.0  # m, to the left and the right in turn.
 SHARES = (0, 0.25, 0.5, 1)  # Of the tour. With three stops, those are the stations and a join.
@@ -164,7 +164,7 @@ def level_figures(mesh: ImportedMesh, world: World) -> dict[str, Any]:
     }
 
 
-def views(renderer: ImportedMesh | CyclesRenderer, world: World) -> list[Array]:
+def views(renderer: ImportedMesh | PointRenderer, world: World) -> list[Array]:
     """Render a row of views for each share of the tour: on the path, then beside it."""
     tour, skies, rows = Tour.of(world.graph), Skies(world), []
     for index, share in enumerate(SHARES if tour.length else SHARES[:1]):
@@ -180,9 +180,9 @@ def views(renderer: ImportedMesh | CyclesRenderer, world: World) -> list[Array]:
 def measure(world: World, folder: Path) -> dict[str, Any]:
     """In each picture, a row of the points' views has the mesh's under it."""
     name = world.folder.resolve().name
-    with CyclesRenderer() as points:
-        points.load(map(world.points, world.finished_parts()))
-        due = views(points, world)
+    points = PointRenderer()
+    points.load(map(world.points, world.finished_parts()))
+    due = views(points, world)
     figures: dict[str, Any] = {"world": name}
     for kind, options in (("plain", []), ("compressed", ["--compress"])):
         path = folder / f"{name}_{kind}.glb"

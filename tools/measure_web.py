@@ -35,7 +35,7 @@ from sphericaldreamer.core.storage.manifest import open_world
 from sphericaldreamer.core.storage.skies import Skies
 from sphericaldreamer.core.storage.world import World, sphere_name
 from sphericaldreamer.core.types import Array, Camera
-from sphericaldreamer.core.worker.cycles import CyclesRenderer
+from sphericaldreamer.core.viewing.rendering import PointRenderer
 
 SCRIPTS = Path(__file__).parents[1] / "tests" / "core" / "export"
 WIDTH, HEIGHT = 400, 300
@@ -71,9 +71,9 @@ def draw(file: Path, cameras: Sequence[Camera], viewer: str = "spark") -> list[A
 
 def renders(world: World, cameras: Sequence[Camera]) -> list[Array]:
     skies = Skies(world)
-    with CyclesRenderer() as renderer:
-        renderer.load(map(world.points, world.finished_parts()))
-        return [renderer.render(camera, skies.at(camera.position), SAMPLES).colour for camera in cameras]
+    renderer = PointRenderer()
+    renderer.load(map(world.points, world.finished_parts()))
+    return [renderer.render(camera, skies.at(camera.position), SAMPLES).colour for camera in cameras]
 
 
 def save(path: Path, rows: Sequence[Sequence[Array]]) -> None:

@@ -58,11 +58,8 @@ def marked(picture: Array, holes: Array) -> Array:
 
 
 def under_sky(renderer: Renderer, skies: Skies, camera: Camera, fineness: int = 1) -> View:
-    """Render with `fineness` × `fineness` samples in each pixel, and with a captured site's photographs.
-
-    The sky changes with every step, and Cycles would rebuild its whole scene for each, so it is added here.
-    """
-    return seen(renderer, camera, skies.at(camera.position), _projector(skies), fineness)
+    """Render with `fineness` × `fineness` samples in each pixel, and with a captured site's photographs."""
+    return seen(renderer, camera, skies.at(camera.position), _projector(skies), fineness**2)
 
 
 @lru_cache(1)

@@ -21,6 +21,7 @@ JUMP: Final = -128  # Stands for a difference that no byte holds, and that the a
 DROPPED_BITS: Final = 16  # Of a radius as a float32. What is left is good to 0.4%.
 GRID_BITS: Final = 4  # A position is rounded to the greatest power of two within 1/16 of its radius.
 FINEST_GRID: Final = 2.0**-16  # m. An int32 then reaches 32 km.
+TILE: Final = 2**16  # Points
 # What zipfile and NumPy raise for a file that is cut off or garbled.
 _DAMAGE = (BadZipFile, EOFError, LookupError, OSError, RuntimeError, ValueError, zlib.error)
 
@@ -93,6 +94,9 @@ def unpack_points(stored: Packed, every: int = 1) -> PointCloud:
     """Read one point in `every`."""
     names = "positions", "colours", "radii", "layers"
     cells, colours, levels, layers = (np.ascontiguousarray(stored[name][::every]) for name in names)
-    positions, radii = cells.astype(np.float32), _radii(levels)
-    np.multiply(positions, _grid(radii), out=positions, order="F")  # By columns it takes half the time.
+    positions, radii = cells.view(np.float32), levels.view(np.float32)
+    # In place and in tiles: fresh memory costs more than the arithmetic.
+    for tile in (slice(first, first + TILE) for first in range(0, len(cells), TILE)):
+        radii[tile] = _radii(levels[tile])
+        np.multiply(cells[tile].astype(np.float32), _grid(radii[tile]), out=positions[tile], order="F")
     return PointCloud(positions, colours, radii, layers)

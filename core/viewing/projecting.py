@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from ..geometry import wrapped
-from ..geometry.colour import graded, to_bytes, to_linear, to_srgb
+from ..geometry.colour import graded, to_linear, to_srgb
 from ..geometry.projection import camera_rays, focal_length, lengths, panorama_pixels
 from ..protocols import Renderer
 from ..storage.images import read_floats
@@ -20,6 +20,7 @@ from ..types import Array, Camera, View
 from .guides import depth_of
 from .options import OPTIONS
 from .photographs import Photographs
+from .rendering import averaged, finer
 from .spared import of_objects
 
 AT_ONCE = 250_000  # Pixels
@@ -100,21 +101,10 @@ class Projector:
         return to_srgb(cover * light / np.maximum(total, 1e-20)[:, None] + (1 - cover) * to_linear(own))
 
 
-def seen(renderer: Renderer, camera: Camera, sky: Array | None, projector: Projector, fineness: int) -> View:
-    """Render with `fineness` × `fineness` samples in each pixel. Without a `sky`, only what is hit counts."""
-    fine = replace(camera, width=camera.width * fineness, height=camera.height * fineness)
-    view = renderer.render(fine)
-    if sky is not None:
-        view = replace(view, colour=view.colour.copy())
-        view.colour[~view.mask] = wrapped.sample(sky, camera_rays(fine)[~view.mask])
-    colour: Array = projector.projected(view, fine).colour
+def seen(renderer: Renderer, camera: Camera, sky: Array | None, projector: Projector, samples: int) -> View:
+    """Render with a captured site's photographs. Without a `sky`, only what is hit counts."""
+    fine = finer(camera, samples)
+    view = projector.projected(renderer.render(fine, sky), fine)
     if sky is None:
-        colour[~view.mask] = 0
-    colour, depth, share = (
-        cv2.resize(plane, (camera.width, camera.height), interpolation=cv2.INTER_AREA)
-        for plane in (colour, view.depth, view.mask.astype(np.float32))
-    )
-    mask, share = share > 0.5, np.maximum(share, 0.5)
-    if sky is None:
-        colour = to_bytes(colour * (mask / share)[..., None])
-    return View(colour, depth * mask / share, mask)
+        view.colour[~view.mask] = 0
+    return averaged(view, camera, sky is not None)

@@ -9,7 +9,7 @@ from ..protocols import Reporter
 from ..spec import Ablation, WorldSpec
 from ..storage.changes.past import Command
 from ..storage.world import World
-from .cycles import CyclesRenderer
+from ..viewing.rendering import PointRenderer
 from .model_options import model_choice, open_models
 
 
@@ -26,7 +26,7 @@ def build(
         spec = replace(spec, remove_people=asked)
     until_panoramas = getattr(arguments, "until", None) == "panoramas"
     models = open_models(spec.models, reporter, spec.is_generative, arguments)
-    with CyclesRenderer(arguments.blender) as renderer:
-        world = build_world(spec, folder, models, renderer, reporter, until_panoramas, command, ablation)
+    renderer = PointRenderer()
+    world = build_world(spec, folder, models, renderer, reporter, until_panoramas, command, ablation)
     see_through(world)
     return world

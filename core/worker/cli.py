@@ -47,7 +47,7 @@ def _parser(asked: str = "") -> argparse.ArgumentParser:
         worker = subparser.add_argument_group("as a worker")
         worker.add_argument("--events", action="store_true", help="report as JSON lines on standard output")
         worker.add_argument("--parent", type=int, metavar="PID", help="stop when this process ends")
-        worker.add_argument("--blender", metavar="PROGRAM", help="render with this, not the bpy module")
+        worker.add_argument("--blender", metavar="PROGRAM", help="use this Blender, not the bpy module")
         subparser.set_defaults(run=command.run)
     return parser
 

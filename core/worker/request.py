@@ -23,7 +23,7 @@ from ..storage.identities import file_digest, source_of
 from ..storage.manifest import open_world
 from ..storage.parts import stored_parts
 from ..storage.world import SOURCES, World, sphere_name
-from .cycles import BlenderChild
+from .blender import BlenderChild
 from .gathering import Gatherer
 from .stop_options import FILE_SETTINGS, NO_SOURCE, file_settings, stops_from, turned_for, worded
 
@@ -226,7 +226,7 @@ def _readings(arguments: Namespace, stored: World | None) -> list[Stops]:
     if arguments.example:
         with BlenderChild(arguments.blender) as blender:
             names = EXAMPLE_PANORAMAS[:count]
-            arguments.panorama = [Path(blender.call("cycles.bundled_panorama", name=name)) for name in names]
+            arguments.panorama = [Path(blender.call("studio.bundled_panorama", name=name)) for name in names]
     if count is None and not arguments.panorama and len(arguments.prompt or ()) <= 1:
         count = DEFAULT_SPHERES
     alone = stops_from(arguments, count)

@@ -15,7 +15,7 @@ PACKAGE = "sphericaldreamer_child"
 
 
 def addon_module(name: str) -> Any:
-    """Import one such as "child.cycles"."""
+    """Import one such as "child.studio"."""
     # Run as a script, this file has no package, and Blender's Python has never heard of ours.
     spec = importlib.util.spec_from_file_location(PACKAGE, Path(__file__).parents[2] / "__init__.py")
     assert spec

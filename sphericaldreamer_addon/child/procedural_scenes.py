@@ -13,7 +13,7 @@ import numpy as np
 from ...core.research.scenes.built_places import add_stairs, room, street
 from ...core.research.scenes.landscapes import HAZE, Landscape, canyon, forest, terrain
 from ...core.research.scenes.shapes import Shape
-from .cycles import aim
+from .studio import aim
 
 LANDSCAPES = {scene.__name__: scene for scene in (terrain, forest, canyon, street, room)}
 SUN_STRENGTH = 3.6

@@ -14,7 +14,7 @@ from ...spec import ModelChoice
 from ...storage.atomic import write_json
 from ...storage.changes.snapshots import read_finished
 from ...storage.world import EVALUATION, World, check_output, inside
-from ..cycles import CyclesRenderer
+from ...viewing.rendering import PointRenderer
 from ..model_options import add_cluster_argument, open_models
 
 DEFAULT_CLIP = "openai/clip-vit-base-patch32"
@@ -114,10 +114,8 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
         world.require_complete()
         describe = None if quick else _open_describer(models)
         embedder, note = (None, QUICK_NOTE) if quick else _open_clip(arguments.clip, models)
-        with CyclesRenderer(arguments.blender) as renderer:
-            report = evaluate_world(
-                world, renderer, reporter, out, embedder, arguments.poses, quick, describe
-            )
+        renderer = PointRenderer()
+        report = evaluate_world(world, renderer, reporter, out, embedder, arguments.poses, quick, describe)
         report["clip"]["note"] = note
         return report
 

@@ -1,6 +1,7 @@
 """Make a world from panoramas, a 360° video, prompts or a picture. Run again, it resumes."""
 
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from functools import partial
 from pathlib import Path
 
 from ...export.request import Export
@@ -11,8 +12,9 @@ from ...storage.images import write_image
 from ...storage.skies import Skies
 from ...storage.world import PREVIEW, PREVIEW_PAGE, World
 from ...types import Camera
+from ...viewing.rendering import PointRenderer
+from ..blender import BlenderChild
 from ..building import build
-from ..cycles import CyclesRenderer
 from ..events import Silent
 from ..gathering import add_video_argument, gathered
 from ..model_options import add_model_arguments
@@ -95,17 +97,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _leave_example_files(world: World, blender: str | None) -> None:
-    with CyclesRenderer(blender) as renderer:
-        renderer.load([world.points(part) for part in world.finished_parts()])
-        # Beside the middle stop lies its own land, out to its horizon.
-        stop = len(world.stations) // 2
-        x, y, z = world.stations[stop].tolist()
-        camera = Camera((x, y, z), 1280, 640, world.graph.forward(stop) + PREVIEW_YAW, -6, 90)
-        sky = Skies(world).at(camera.position)
-        write_image(world.file(PREVIEW), renderer.render(camera, sky, 8).colour)
-        # The user may have worked in it since.
-        if not (blend := world.file("world.blend")).exists():
-            renderer.call("blend_file.save_blend", folder=str(world.folder), path=str(blend))
+    renderer = PointRenderer(partial(world.points, part) for part in world.finished_parts())
+    # Beside the middle stop lies its own land, out to its horizon.
+    stop = len(world.stations) // 2
+    x, y, z = world.stations[stop].tolist()
+    camera = Camera((x, y, z), 1280, 640, world.graph.forward(stop) + PREVIEW_YAW, -6, 90)
+    sky = Skies(world).at(camera.position)
+    write_image(world.file(PREVIEW), renderer.render(camera, sky, 8).colour)
+    # The user may have worked in it since.
+    if not (blend := world.file("world.blend")).exists():
+        with BlenderChild(blender) as child:
+            child.call("blend_file.save_blend", folder=str(world.folder), path=str(blend))
 
 
 def run(arguments: Namespace, reporter: Reporter) -> None:

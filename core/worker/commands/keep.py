@@ -22,8 +22,8 @@ from ...storage.images import write_image
 from ...storage.manifest import open_world
 from ...storage.world import World, check_output
 from ...validation import require, require_range
+from ...viewing.rendering import PointRenderer
 from ..arranging import StopsCommand, require_part
-from ..cycles import CyclesRenderer
 from ..events import Silent
 from ..model_options import model_choice, open_models
 
@@ -114,9 +114,9 @@ class Keep(StopsCommand):
             world = replace(world, spec=spec, fixed_graph=None)
         choice = model_choice(arguments, world.spec.models)
         models = open_models(choice, reporter, False, arguments)  # Only `--reset` may need one.
-        with CyclesRenderer(arguments.blender) as renderer:
-            job = Job(world, {}, models, renderer, Silent(), time.perf_counter())
-            picture, warnings = foreseen(job, arguments.sphere, _is_asked(arguments))
+        renderer = PointRenderer()
+        job = Job(world, {}, models, renderer, Silent(), time.perf_counter())
+        picture, warnings = foreseen(job, arguments.sphere, _is_asked(arguments))
         models.release()
         write_image(path, picture)
         for warning in warnings:

@@ -18,8 +18,8 @@ from ...storage.objects.outlines import matches, name_of
 from ...storage.objects.records import restoring
 from ...storage.steps import Part
 from ...storage.world import World
+from ...viewing.rendering import PointRenderer
 from ..building import build
-from ..cycles import CyclesRenderer
 from ..model_options import add_model_arguments, model_choice, open_models
 from ..pointing import TOO_FAR, OnLand, along_ray, at_pixel, identity_at
 
@@ -84,8 +84,8 @@ def _make(world: World, spot: OnLand, arguments: Namespace, reporter: Reporter) 
     try:
         models.fetch(["masks"])
         parts = {name: Part(world, name) for name in world.finished_parts()}
-        with CyclesRenderer(arguments.blender) as renderer:
-            click = identity_at(Job(world, parts, models, renderer, reporter, time.perf_counter()), spot)
+        renderer = PointRenderer()
+        click = identity_at(Job(world, parts, models, renderer, reporter, time.perf_counter()), spot)
     finally:
         models.release()
     write_clicks(world, [*read_clicks(world), click])

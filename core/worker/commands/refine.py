@@ -18,7 +18,7 @@ from ...storage.folders import claimed
 from ...storage.manifest import open_world
 from ...storage.refinements import discard_refinement
 from ...storage.world import World
-from ..cycles import CyclesRenderer
+from ...viewing.rendering import PointRenderer
 from ..events import Silent
 from ..model_options import add_model_arguments, model_choice, open_models
 from ..repainting import own_models, show_strokes
@@ -111,9 +111,9 @@ def _refine(world: World, arguments: Namespace, reporter: Reporter) -> None:
                 f"restorer's work. `--preset {choice.preset}` asks for it."
             )
             reporter.emit("note", message=message)
-        with CyclesRenderer(arguments.blender) as renderer:
-            means = _means(arguments.restorer, restorers, world, models, renderer)
-            mended = refine_world(world, plan, means, reporter)
+        renderer = PointRenderer()
+        means = _means(arguments.restorer, restorers, world, models, renderer)
+        mended = refine_world(world, plan, means, reporter)
     finally:
         models.release()
     count, seconds = len(world.refined_parts()), time.perf_counter() - started

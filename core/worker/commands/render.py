@@ -1,12 +1,12 @@
 """Render a world from one pose."""
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from ...errors import UserError
-from ...geometry.projection import in_view
 from ...protocols import Reporter
 from ...storage.changes.snapshots import read_finished
 from ...storage.images import write_image
@@ -14,10 +14,9 @@ from ...storage.skies import Skies
 from ...storage.world import World, check_output
 from ...types import Array, Camera
 from ...viewing.projecting import Projector, seen
-from ..cycles import CyclesRenderer
+from ...viewing.rendering import PointRenderer
 
 MAX_WIDTH = 16384
-MOST_SMOOTHED = 2**22  # Pixels. A larger view of a captured site has one sample in each.
 
 
 def add_view_arguments(parser: ArgumentParser, is_render: bool = True) -> None:
@@ -71,17 +70,13 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
 
     def picture_of(world: World) -> Array:
         world.require_complete()
+        reporter.progress("Rendering", 0)
         sky = None if arguments.no_sky else Skies(world).at(camera.position)
-        with CyclesRenderer(arguments.blender) as renderer:
-            reporter.progress("Loading points", 0)
-            clouds = map(world.points, world.finished_parts())
-            renderer.load(cloud.select(in_view(cloud.positions, cloud.radii, camera)) for cloud in clouds)
-            reporter.progress("Rendering", 0.5)
-            if not arguments.no_photographs and (projector := Projector(world)).reaches(camera):
-                is_smoothed = arguments.samples > 1 and camera.width * camera.height <= MOST_SMOOTHED
-                view = seen(renderer, camera, sky, projector, 1 + is_smoothed)
-            else:
-                view = renderer.render(camera, sky, max(arguments.samples, 1))
+        renderer = PointRenderer(partial(world.points, part) for part in world.finished_parts())
+        if not arguments.no_photographs and (projector := Projector(world)).reaches(camera):
+            view = seen(renderer, camera, sky, projector, arguments.samples)
+        else:
+            view = renderer.render(camera, sky, arguments.samples)
         return np.dstack([view.colour, (view.mask | (sky is not None)).astype(np.uint8) * 255])
 
     write_image(arguments.out, read_finished(arguments.folder, reporter, picture_of))

@@ -1,7 +1,6 @@
 """The data pipeline, and the video restorer with its training."""
 
 from dataclasses import replace
-from pathlib import Path
 from unittest.mock import Mock
 
 import diffusers
@@ -42,9 +41,9 @@ def warped(panorama, poses, seed):
 
 
 @pytest.fixture(scope="module")
-def night(renderer):
+def night(bundled_panorama):
     """It ships with Blender."""
-    return Path(renderer.call("cycles.bundled_panorama", name="night"))
+    return bundled_panorama("night")
 
 
 @pytest.fixture(scope="module")

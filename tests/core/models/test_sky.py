@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 import tiny_models
@@ -27,8 +25,8 @@ def models():
 
 
 @pytest.mark.real_models
-def test_the_shipped_heads_find_a_sky_and_a_logo_and_leave_bare_ground(models, renderer):
-    colour = read_panorama(Path(renderer.call("cycles.bundled_panorama", name="city")), 1024)[0]
+def test_the_shipped_heads_find_a_sky_and_a_logo_and_leave_bare_ground(models, bundled_panorama):
+    colour = read_panorama(bundled_panorama("city"), 1024)[0]
     sky = find_sky(colour, models.sky.likelihood(colour))
     assert sky[:70].all() and not sky[260:].any()
     assert not find_rig(models.sky.rig_likelihood(view_down(colour)), 1024).any()
@@ -38,10 +36,10 @@ def test_the_shipped_heads_find_a_sky_and_a_logo_and_leave_bare_ground(models, r
 
 
 @pytest.mark.real_models
-def test_the_shipped_head_finds_a_lagoon_and_no_water_in_a_street(models, renderer):
+def test_the_shipped_head_finds_a_lagoon_and_no_water_in_a_street(models, bundled_panorama):
     shares = []
     for name in ("sunset", "city"):
-        colour = read_panorama(Path(renderer.call("cycles.bundled_panorama", name=name)), 1024)[0]
+        colour = read_panorama(bundled_panorama(name), 1024)[0]
         shares.append(find_water(colour, models.sky.water_likelihood(colour)).mean())
     assert 0.01 < shares[0] < 0.3 and shares[1] == 0
 

@@ -108,7 +108,7 @@ def test_the_safe_region_takes_in_the_new_land_while_the_layer_is_on(world_copy,
 
 def test_with_nothing_to_mend_it_says_so_and_starts_no_renderer(world_copy, monkeypatch, capsys):
     monkeypatch.setattr(loop, "OPTIONS", OPTIONS)
-    monkeypatch.setattr(refine.CyclesRenderer, "call", None)
+    monkeypatch.setattr(refine.PointRenderer, "render", None)
     assert run("refine", world_copy.folder, "--trajectory", "panoramic") == 0
     assert "Nothing is left to mend" in capsys.readouterr().err and not world_copy.file("refined").exists()
 

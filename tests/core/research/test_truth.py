@@ -10,8 +10,8 @@ from sphericaldreamer.core.research.true_walk import TrueWalk
 from sphericaldreamer.core.research.truth import Truth, station
 from sphericaldreamer.core.spec import PANORAMA_WIDTHS
 from sphericaldreamer.core.storage.images import read_colour
+from sphericaldreamer.core.worker.blender import BlenderChild
 from sphericaldreamer.core.worker.commands.research.benchmark import SCENES
-from sphericaldreamer.core.worker.cycles import BlenderChild
 
 WIDTH = 256
 

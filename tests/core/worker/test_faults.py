@@ -4,10 +4,8 @@ import errno
 import json
 import subprocess
 import sys
-import time
 from pathlib import Path
 
-import psutil
 import pytest
 import sketches
 from fakes import FakeModels
@@ -53,24 +51,17 @@ def reaches(worker, stage):
     return any(json.loads(line).get("stage") == stage for line in worker.stdout)
 
 
-def test_a_killed_worker_or_blender_and_a_second_job_change_nothing(command, small_world, tmp_path, capsys):
+def test_a_killed_worker_and_a_second_job_change_nothing(command, small_world, tmp_path, capsys):
     with start(command) as worker:
         assert reaches(worker, "Sphere 0: depth")
         assert main(command) == 2 and "Another job" in capsys.readouterr().err
         assert reaches(worker, "Join 0: render")
-        while not (children := psutil.Process(worker.pid).children()):
-            time.sleep(0.01)
-        children[0].kill()
-        assert "Blender stopped" in json.loads(worker.stdout.readlines()[-1])["cause"]
-    assert worker.returncode == 2
+        worker.kill()
 
     with start(command) as worker:
         assert reaches(worker, "Join 0: lift")
-        blenders = psutil.Process(worker.pid).children()
         worker.kill()
-    assert blenders and not open_world(tmp_path).complete
-    _, alive = psutil.wait_procs(blenders, timeout=5)
-    assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+    assert not open_world(tmp_path).complete
 
     assert main(command) == 0
     world = open_world(tmp_path)

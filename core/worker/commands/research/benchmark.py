@@ -14,7 +14,8 @@ from ....research.benchmarks.suite import BENCHMARKS, run_benchmark, run_capture
 from ....research.training.dataset import FIRST_SEED
 from ....research.truth import SCENES
 from ....spec import LAYOUTS, PANORAMA_WIDTHS, ModelChoice
-from ...cycles import BlenderChild, CyclesRenderer
+from ....viewing.rendering import PointRenderer
+from ...blender import BlenderChild
 from ...model_options import add_model_arguments, model_choice
 
 ON_ONE_SCENE = ("size", "scale")
@@ -81,7 +82,8 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
     choice = model_choice(arguments, ModelChoice())
     models = catalog.open_models(choice, reporter, False, cache=arguments.model_cache)
     settings = {key: getattr(arguments, key) for key in ("quality", "layout", "seed", "model_cache")}
-    with CyclesRenderer(arguments.blender) as renderer, BlenderChild(arguments.blender) as blender:
+    renderer = PointRenderer()
+    with BlenderChild(arguments.blender) as blender:
         folder = (arguments.work or blender.scratch / "work").resolve()
         bench = Bench(folder, models, renderer, blender, reporter, scenes, choice, **settings)
         if name == "capture":

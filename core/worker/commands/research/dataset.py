@@ -11,7 +11,8 @@ from ....research.training.clips import stored_pairs
 from ....research.training.dataset import make_scene_pairs, make_warped_pairs, planned_scenes
 from ....research.truth import SCENES
 from ....spec import ModelChoice
-from ...cycles import BlenderChild, CyclesRenderer
+from ....viewing.rendering import PointRenderer
+from ...blender import BlenderChild
 from ...model_options import add_model_arguments, model_choice, open_models
 
 MAX_SCENES = 100_000
@@ -34,7 +35,8 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
     folder = arguments.out.resolve()
     models = open_models(model_choice(arguments, ModelChoice()), reporter, False, arguments)
     models.fetch(["depth", "sky"])
-    with CyclesRenderer(arguments.blender) as renderer, BlenderChild(arguments.blender) as blender:
+    renderer = PointRenderer()
+    with BlenderChild(arguments.blender) as blender:
         tasks = [(path.name, partial(make_warped_pairs, folder, path, models)) for path in arguments.panorama]
         tasks += [
             (scene.title, partial(make_scene_pairs, folder, scene, blender, renderer, models))

@@ -17,7 +17,7 @@ from ....research.training.rigs import rig_examples
 from ....research.training.skies import sky_examples
 from ....research.truth import SCENES
 from ....spec import MAX_SEED, ModelChoice
-from ...cycles import BlenderChild
+from ...blender import BlenderChild
 
 STEPS = {"restorer": 2000, "sky": 1400, "rig": 600}
 PICTURES = {"sky": 78, "rig": 240}

@@ -1,12 +1,9 @@
 """The renderer against analytic geometry."""
 
 import numpy as np
-import psutil
 import pytest
-from sphericaldreamer.core.errors import UserError
 from sphericaldreamer.core.geometry.projection import camera_rays, in_view, panorama_rays
 from sphericaldreamer.core.types import Camera, PointCloud
-from sphericaldreamer.core.worker.cycles import CyclesRenderer
 
 CENTRE, RADIUS, WIDTH = np.array([3, -2, 1], np.float32), 5, 512
 
@@ -54,14 +51,41 @@ def test_the_sky_shows_where_no_point_is_hit(renderer):
     assert np.abs(backed.colour.astype(int) - sky)[:32].max() <= 2
 
 
-def test_a_blender_that_dies_is_a_message():
-    before = set(psutil.Process().children())
-    with CyclesRenderer() as renderer:
-        renderer.load([])
-        (child,) = set(psutil.Process().children()) - before
-        child.kill()
-        with pytest.raises(UserError, match="Blender stopped"):
-            renderer.render(Camera((0, 0, 0), 8, 4))
+def scattered(seed, count=300):
+    """Balls from a hundredth of a pixel to half the view, all round the origin, behind it and over it."""
+    rng = np.random.default_rng(seed)
+    positions = (rng.normal(size=(count, 3)) * rng.uniform(0.1, 4, (count, 1))).astype(np.float32)
+    positions[:2] = (0.01, 0, 2), (0, 0.02, -1)
+    radii = np.linalg.norm(positions, axis=1) * np.exp(rng.uniform(-8, -1, count))
+    radii[:3] = 0.5, 0.2, 100  # The last has the camera in it.
+    colours = rng.integers(256, size=(count, 3), dtype=np.uint8)
+    return PointCloud(positions, colours, radii.astype(np.float32), np.zeros(count, np.uint8))
+
+
+@pytest.mark.parametrize("lens", [(0, 0, None), (200, 35, None), (10, 0, 20), (130, 25, 90), (-40, -90, 170)])
+def test_each_pixel_shows_the_ball_that_its_ray_meets_first(renderer, lens):
+    cloud, camera = scattered(lens[0] % 7), Camera((0, 0, 0), 90, 70, *lens)
+    centres = cloud.positions.astype(float)
+    along, distances = camera_rays(camera) @ centres.T, np.linalg.norm(centres, axis=1)
+    inside = cloud.radii**2 - (distances**2 - along**2)
+    reached = np.where(inside > 0, along - np.sqrt(np.abs(inside)), np.inf)
+    reached[reached < 0] = np.inf
+    first, mask = reached.argmin(axis=2), np.isfinite(reached).any(axis=2)
+    renderer.load([cloud.part(100, 300), cloud.part(0, 100)])
+    view = renderer.render(camera)
+    is_right = (view.colour == cloud.colours[first] * mask[..., None]).all(axis=2) & (view.mask == mask)
+    assert mask.mean() > 0.1 and (is_right & np.isclose(view.depth, distances[first] * mask)).mean() > 0.999
+
+
+def test_more_samples_smooth_an_edge_and_do_not_darken_it(renderer):
+    grey = np.full((1, 3), 200, np.uint8)
+    renderer.load([PointCloud(np.float32([[3, 0, 0]]), grey, np.float32([1]), np.zeros(1, np.uint8))])
+    camera, night = Camera((0, 0, 0), 48, 48, 0, 0, 60), np.zeros((8, 16, 3), np.uint8)
+    exact, smooth = (renderer.render(camera, night, samples).colour for samples in (1, 8))
+    assert len(np.unique(exact)) == 2 and len(np.unique(smooth)) > 8
+    assert smooth.mean() == pytest.approx(exact.mean(), rel=0.02)
+    bare = renderer.render(camera, samples=8)
+    assert np.abs(bare.colour[bare.mask] - 200.0).max() <= 10 and np.allclose(bare.depth[bare.mask], 3)
 
 
 def test_points_out_of_view_are_not_missed(small_world, renderer):
