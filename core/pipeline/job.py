@@ -229,13 +229,9 @@ class Job:
     @contextmanager
     def loading(self, role: str) -> Iterator[None]:
         """Load a small network beside the caller. If that fails, it does so again when it is used."""
-
-        def load() -> None:
-            if self.models.in_any_thread:
-                self.network(partial(getattr, self.models, role))
-
         with self._threads() as thread:
-            thread.submit(load)
+            # Even asking imports transformers, which fails if two threads do so at once.
+            thread.submit(self.network, lambda: self.models.in_any_thread and getattr(self.models, role))
             yield
 
     def side_by_side(
