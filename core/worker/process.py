@@ -5,6 +5,7 @@ import ctypes
 import gc
 import os
 import platform
+import sys
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # Of glibc's `mallopt`.
 _MB = 2**20
@@ -13,6 +14,9 @@ _MB = 2**20
 def tune_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Tiles already fill the cores.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")  # Or an idle PyTorch thread spins on a wanted core.
+    for thread in ("WORKER", "MAIN"):  # So does one of OpenCV's.
+        os.environ.setdefault(f"OPENCV_THREAD_POOL_ACTIVE_WAIT_{thread}", "0")
+    sys.setswitchinterval(0.001)  # Or each array call waits 5 ms behind a thread that imports.
     atexit.register(gc.freeze)  # Or Python ends by walking through all of PyTorch's objects.
     # glibc hands each large array back to the system, which must then clear every page of the next.
     if platform.libc_ver()[0] == "glibc":

@@ -7,7 +7,6 @@ from pathlib import Path
 from ....errors import UserError
 from ....evaluation.figures import Figures, table
 from ....evaluation.image_quality import brisque_model
-from ....models import catalog
 from ....protocols import Reporter
 from ....research.benchmarks.bench import Bench
 from ....research.benchmarks.suite import BENCHMARKS, run_benchmark, run_capture
@@ -16,9 +15,10 @@ from ....research.truth import SCENES
 from ....spec import LAYOUTS, PANORAMA_WIDTHS, ModelChoice
 from ....viewing.rendering import PointRenderer
 from ...blender import BlenderChild
-from ...model_options import add_model_arguments, model_choice
+from ...model_options import add_model_arguments, model_choice, open_models
 
 ON_ONE_SCENE = ("size", "scale")
+ON_THIS_COMPUTER = ("networks", "scale")
 SKIPPABLE = ("scenes", "length")
 
 
@@ -75,12 +75,14 @@ def run(arguments: Namespace, reporter: Reporter) -> None:
         raise UserError(
             "--walk, --set, --skip and --refine belong to `benchmark capture`.", "Leave them out."
         )
+    if arguments.cluster and name in ON_THIS_COMPUTER:
+        raise UserError(f"`benchmark {name}` measures this computer's own networks.", "Leave --cluster out.")
     if name in ("ablation", "size", "views"):
         brisque_model()  # If it is missing, and scikit-image with it, say so before the long work.
     asked = arguments.scene or (SCENES[:1] if name in ON_ONE_SCENE else SCENES)
     scenes = [] if "scenes" in skipped else list(dict.fromkeys(asked))
     choice = model_choice(arguments, ModelChoice())
-    models = catalog.open_models(choice, reporter, False, cache=arguments.model_cache)
+    models = open_models(choice, reporter, False, arguments)
     settings = {key: getattr(arguments, key) for key in ("quality", "layout", "seed", "model_cache")}
     renderer = PointRenderer()
     with BlenderChild(arguments.blender) as blender:
