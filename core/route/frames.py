@@ -46,7 +46,10 @@ class Frame:
 
     def apply(self, points: Array) -> Array:
         """Take (..., 3) positions to the outer frame, in their own precision."""
-        return self.turn(points) + np.array(self.origin, np.result_type(points, 0.0))
+        rows = self.turn(points).reshape(-1, 3)
+        moved = np.empty(rows.shape, np.result_type(rows, 0.0))
+        np.add(rows, np.array(self.origin, moved.dtype), out=moved, order="F")  # NumPy is slow along threes.
+        return moved.reshape(points.shape)
 
     def carry(self, thing: Placed) -> Placed:
         """Take a sheet or a cloud to the outer frame."""
