@@ -103,7 +103,8 @@ class Export:
     def require_suffix(self, kind: str, *suffixes: str) -> str:
         if self.path.suffix.lower() not in suffixes:
             raise UserError(
-                f"{self.path} is not a name for a file of {kind}.", f"End it in {' or '.join(suffixes)}."
+                f"{self.path} is not a name for a file of {kind}.",
+                f"End it in {' or '.join(suffixes)}, or give another kind with --as.",
             )
         return self.path.suffix.lower()
 

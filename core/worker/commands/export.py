@@ -26,6 +26,7 @@ KINDS = {
     "splats": (export_splats, "splats"),
     "points": (export_points, "points"),
 }
+_IMPLIED = {".html": "web", ".htm": "web", ".spz": "splats"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,7 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser._negative_number_matcher = re.compile(r"-\.?\d|-y$")
     add = parser.add_argument
     add("folder", type=Path, metavar="DIR")
-    add("--as", dest="kind", choices=KINDS, default="mesh", help="default: mesh")
+    add("--as", dest="kind", choices=KINDS, help="default: web for .html, splats for .spz, else mesh")
     endings = "mesh: .glb; web: .html; splats: .ply or .spz; points: .ply or .glb"
     add("--out", type=Path, required=True, metavar="FILE", help=endings)
     add("--parts", nargs="+", default=(), metavar="PART", help="such as spheres/000 joins/000")
@@ -75,6 +76,7 @@ def _request(world: World, arguments: Namespace) -> Export:
 
 
 def run(arguments: Namespace, reporter: Reporter) -> None:
+    arguments.kind = arguments.kind or _IMPLIED.get(arguments.out.suffix.lower(), "mesh")
     write, unit = KINDS[arguments.kind]
     versions = []
 

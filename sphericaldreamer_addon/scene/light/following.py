@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 
 from ..members import root_of
-from ..world_links import ROLE, objects_of, worlds_in
+from ..world_links import ROLE, is_label, objects_of, worlds_in
 from . import shadows, sun
 
 OWN_SKY = "sphericaldreamer_sky"  # On a collection: its Blender world.
@@ -25,7 +25,7 @@ def _has_root(collection: Any) -> bool:
 
 
 def is_users_object(item: Any) -> bool:
-    is_shown = not item.hide_render or item.visible_get()
+    is_shown = not item.hide_render or (item.visible_get() and not is_label(item))
     return is_shown and ROLE not in item and (item.type in _SOLIDS or bool(item.instance_collection))
 
 

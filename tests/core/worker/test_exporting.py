@@ -42,7 +42,7 @@ def row(photos, tmp_path_factory):
 
 
 def test_a_stops_title_tells_no_date(row, tmp_path):
-    done("export", row, "--as", "web", "--budget", 30_000, "--out", tmp_path / "page.html")
+    done("export", row, "--budget", 30_000, "--out", tmp_path / "page.html")
     pieces = re.findall(r'receive\("tour.json", "([^"]*)"\)', (tmp_path / "page.html").read_text("utf-8"))
     tour = json.loads(gzip.decompress(b"".join(map(base64.b64decode, pieces))))
     assert [stop["name"] for stop in tour["stops"]] == list(TITLES.values())

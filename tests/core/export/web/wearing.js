@@ -60,6 +60,19 @@
       const root = Math.sqrt(Math.max(speed ** 4 - 9.8 * (9.8 * far ** 2 - 2 * drop * speed ** 2), 0));
       await point([x - headX, (speed ** 2 - root) / 9.8, z - headZ]);
     },
+    // The emulator's own gaze cannot select, so the hand stands in for one.
+    gazeAt(place) {
+      Object.defineProperty(hand().inputSource, "targetRayMode", { value: "gaze" });
+      return point(place.map((metres, axis) => metres - state().head[axis]));
+    },
+    shiftLeftEye(shift) {
+      const { get } = Object.getOwnPropertyDescriptor(XRView.prototype, "projectionMatrix");
+      Object.defineProperty(XRView.prototype, "projectionMatrix", {
+        get() {
+          return get.call(this).with(8, this.eye === "left" ? shift : 0);
+        },
+      });
+    },
     async choose(text) {
       const sign = visit().signs.find((each) => each.text === text && each.action);
       await point(sign.getWorldPosition(sign.position.clone()).sub(visit().rig.head).toArray());

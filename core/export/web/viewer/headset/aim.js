@@ -6,6 +6,7 @@ const THROW = 11; // m/s. The arc reaches about 13 m.
 const GRAVITY = new Vector3(0, -9.8, 0); // m/s²
 const [PIECES, MOMENT] = [48, 0.05]; // Of the arc, and the seconds of each.
 const GAZE = 20; // m
+const BEFORE = 0.05; // m at which the way ends. One who stood right in a wall would be on neither side.
 const SHORT = 0.5; // m from the arc's end, beyond which a place is not the one that was aimed at.
 const [SAME, SETTLED] = [0.25, 80]; // m within which the aim stays for some milliseconds, and then rests.
 const STUB = [0, 0.05, 0.1, 0.15, 0.2]; // m along an idle hand's ray.
@@ -82,7 +83,7 @@ export class Aim {
       const piece = line[end].clone().sub(line[end - 1]);
       const [length, way] = [piece.length(), piece.normalize()];
       const free = length ? this.#scenery.solid.distance(line[end - 1], way, length) : Infinity;
-      if (free < Infinity) return [...line.slice(0, end), line[end - 1].clone().addScaledVector(way, free)];
+      if (free < Infinity) return [...line.slice(0, end), line[end - 1].clone().addScaledVector(way, free - BEFORE)];
     }
     return line;
   }

@@ -7,6 +7,7 @@ import { Sign } from "./sign.js";
 import { Signposts } from "./signposts.js";
 
 const MODE = "immersive-vr";
+const FEATURES = { requiredFeatures: ["local-floor"], optionalFeatures: ["hand-tracking"] };
 const SNAP = Math.PI / 6; // Radians
 const BLINK = 0.2; // Seconds in which the picture returns after a jump.
 const HOW = "Hold the trigger or pinch,\naim at the ground, and let go.\nLook down for the stops.";
@@ -115,7 +116,7 @@ export class Headset {
     let session;
     this.#isAsked = xr.enabled = true;
     try {
-      session = await navigator.xr.requestSession(MODE, { requiredFeatures: ["local-floor"] });
+      session = await navigator.xr.requestSession(MODE, FEATURES);
       const ended = new Promise((resolve) => session.addEventListener("end", resolve));
       await xr.setSession(session);
       this.visit = new Visit(session, this.#page);
