@@ -116,8 +116,12 @@ class Settings(bpy.types.PropertyGroup):
         name="Source",
         description="What the world is made from",
         items=[
-            ("PROMPT", "Prompt", "Paint each panorama from a description. Needs a graphics card"),
-            ("PICTURE", "Picture", "Extend one ordinary photograph. Needs a graphics card"),
+            (
+                "PROMPT",
+                "Prompt",
+                "Paint each panorama from a description. Needs a graphics card or a cluster",
+            ),
+            ("PICTURE", "Picture", "Extend one ordinary photograph. Needs a graphics card or a cluster"),
             ("PANORAMAS", "Panoramas", "Use your own 360° photographs. Runs on any computer"),
             ("WALK", "Walk", "Rebuild one place from 360° photographs a few steps apart, or a 360° video"),
         ],

@@ -23,14 +23,18 @@
   // Holds the hand beside the head, and points it along a direction in the world.
   async function point(direction, reach = 0) {
     const { Quaternion, Vector3 } = await import("three");
-    const way = new Vector3(...direction).normalize().applyQuaternion(visit().rig.group.quaternion.clone().invert());
+    const way = new Vector3(...direction)
+      .normalize()
+      .applyQuaternion(visit().rig.group.quaternion.clone().invert());
     const turn = new Quaternion().setFromUnitVectors(new Vector3(0, 0, -1), way);
     hand().quaternion.set(...turn.toArray());
     hand().position.set(...way.multiplyScalar(reach).add(device.position).toArray());
   }
 
   const press = (value) =>
-    device.primaryInputMode === "hand" ? hand().updatePinchValue(value) : hand().updateButtonValue("trigger", value);
+    device.primaryInputMode === "hand"
+      ? hand().updatePinchValue(value)
+      : hand().updateButtonValue("trigger", value);
 
   async function tap(act, back) {
     act();
@@ -39,7 +43,11 @@
     return frames();
   }
 
-  const select = () => tap(() => press(1), () => press(0));
+  const select = () =>
+    tap(
+      () => press(1),
+      () => press(0),
+    );
 
   window.wear = {
     device,
@@ -51,8 +59,16 @@
       while (!visit()) await new Promise(requestAnimationFrame);
       return frames(3);
     },
-    stick: (x, y) => tap(() => hand().updateAxes("thumbstick", x, y), () => hand().updateAxes("thumbstick", 0, 0)),
-    button: (name) => tap(() => hand().updateButtonValue(name, 1), () => hand().updateButtonValue(name, 0)),
+    stick: (x, y) =>
+      tap(
+        () => hand().updateAxes("thumbstick", x, y),
+        () => hand().updateAxes("thumbstick", 0, 0),
+      ),
+    button: (name) =>
+      tap(
+        () => hand().updateButtonValue(name, 1),
+        () => hand().updateButtonValue(name, 0),
+      ),
     // Throws the arc from head height at a place on the floor.
     async throwAt([x, y, z]) {
       const [headX, headY, headZ] = state().head;
@@ -60,9 +76,9 @@
       const root = Math.sqrt(Math.max(speed ** 4 - 9.8 * (9.8 * far ** 2 - 2 * drop * speed ** 2), 0));
       await point([x - headX, (speed ** 2 - root) / 9.8, z - headZ]);
     },
-    // The emulator's own gaze cannot select, so the hand stands in for one.
+    // The emulator's own gaze cannot select, so the hand stands in for a look and a pinch.
     gazeAt(place) {
-      Object.defineProperty(hand().inputSource, "targetRayMode", { value: "gaze" });
+      Object.defineProperty(hand().inputSource, "targetRayMode", { value: "transient-pointer" });
       return point(place.map((metres, axis) => metres - state().head[axis]));
     },
     shiftLeftEye(shift) {

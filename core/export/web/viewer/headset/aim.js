@@ -12,7 +12,8 @@ const [SAME, SETTLED] = [0.25, 80]; // m within which the aim stays for some mil
 const STUB = [0, 0.05, 0.1, 0.15, 0.2]; // m along an idle hand's ray.
 const CURSOR = 2; // m along an idle gaze.
 const COLOURS = { free: 0x8fc2ff, held: 0xffb648, none: 0xff5a5a };
-const BEAD = 0.004; // m, and as much again for each metre from the hand.
+const BEAD = 0.005; // m, and as much again for each metre from the hand.
+const BEADS = [0.25, 0.5, 0.75, 1]; // Along each piece of the arc.
 const BALL = new THREE.SphereGeometry(1, 8, 6);
 const RING = new THREE.RingGeometry(0.2, 0.28, 40).rotateX(-Math.PI / 2);
 const ON_TOP = 20;
@@ -21,7 +22,7 @@ export class Aim {
   #visitor;
   #scenery;
   #paint = new MeshBasicMaterial({ transparent: true, depthTest: false });
-  #beads = new THREE.InstancedMesh(BALL, this.#paint, PIECES + 1);
+  #beads = new THREE.InstancedMesh(BALL, this.#paint, PIECES * BEADS.length);
   #ring = new Mesh(RING, this.#paint);
   #spot; // Where the way ends, since when it has, and once that is asked, the place to stand there.
   group = Object.assign(new Group(), { renderOrder: ON_TOP });
@@ -65,11 +66,13 @@ export class Aim {
     // It starts at the head, so that a hand through a wall gains nothing.
     const way = this.#freePart([head, ...line]).slice(1);
     const end = way.at(-1);
+    const strung = (to, at) => BEADS.map((share) => way[at].clone().lerp(to, share));
+    const beads = way.length > 1 ? way.slice(1).flatMap(strung) : way;
     if (!(this.#spot?.end.distanceTo(end) < SAME)) this.#spot = { end, head, since: performance.now() };
     // A search walks some metres, which is too much for every frame of a sweep.
-    if (performance.now() - this.#spot.since < SETTLED) return this.#show(way, origin, "free");
+    if (performance.now() - this.#spot.since < SETTLED) return this.#show(beads, origin, "free");
     const feet = this.landing?.feet;
-    this.#show(way, origin, !feet ? "none" : feet.distanceTo(end) > SHORT ? "held" : "free", feet);
+    this.#show(beads, origin, !feet ? "none" : feet.distanceTo(end) > SHORT ? "held" : "free", feet);
   }
 
   discard() {
@@ -83,7 +86,8 @@ export class Aim {
       const piece = line[end].clone().sub(line[end - 1]);
       const [length, way] = [piece.length(), piece.normalize()];
       const free = length ? this.#scenery.solid.distance(line[end - 1], way, length) : Infinity;
-      if (free < Infinity) return [...line.slice(0, end), line[end - 1].clone().addScaledVector(way, free - BEFORE)];
+      if (free < Infinity)
+        return [...line.slice(0, end), line[end - 1].clone().addScaledVector(way, free - BEFORE)];
     }
     return line;
   }

@@ -20,7 +20,8 @@ export class Controls {
   // `moves` has `turn(sides)`, `skip(stops)` and `teleport(landing)`. `signs()` lists those that can be chosen.
   constructor(session, parts) {
     this.#parts = parts;
-    const on = (type, act) => session.addEventListener(type, (event) => act(this.#of(event.inputSource), event));
+    const on = (type, act) =>
+      session.addEventListener(type, (event) => act(this.#of(event.inputSource), event));
     on("selectstart", (held) => (held.isSelecting = true));
     on("select", (held) => (held.isMeant = true)); // One that the system has cancelled ends without this.
     on("selectend", (held, { frame, inputSource }) => {

@@ -25,7 +25,10 @@ function board({ away, down }) {
 
 export class Dashboard {
   #darkness = { value: 0 };
-  #veil = new Mesh(new PlaneGeometry(2, 2), new ShaderMaterial({ ...VEIL, uniforms: { darkness: this.#darkness } }));
+  #veil = new Mesh(
+    new PlaneGeometry(2, 2),
+    new ShaderMaterial({ ...VEIL, uniforms: { darkness: this.#darkness } }),
+  );
   #buttons = board(BUTTONS);
   #advice = board(ADVICE);
   #written = new Map();
@@ -33,7 +36,9 @@ export class Dashboard {
 
   // `actions` are the buttons', by their texts.
   constructor(actions) {
-    const signs = Object.entries(actions).map(([text, action]) => new Sign(text, { action }).sized(BUTTONS.line));
+    const signs = Object.entries(actions).map(([text, action]) =>
+      new Sign(text, { action }).sized(BUTTONS.line),
+    );
     let left = -signs.reduce((width, sign) => width + sign.scale.x + GAP, -GAP) / 2;
     for (const sign of signs) {
       sign.position.set(left + sign.scale.x / 2, -sign.scale.y - GAP, 0);

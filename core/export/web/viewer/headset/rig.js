@@ -70,7 +70,8 @@ export class Rig {
     // The room is only ever pushed back in the dark, where that turns no stomach.
     const [away, way] = [gap().length(), gap().normalize()];
     const neck = walker.feet.clone().addScaledVector(UP, Math.max(pose.position.y, CLEAR));
-    const room = away > STILL ? MathUtils.clamp(this.#solid.distance(neck, way, LEAN + CLEAR) - CLEAR, 0, LEAN) : LEAN;
+    const room =
+      away > STILL ? MathUtils.clamp(this.#solid.distance(neck, way, LEAN + CLEAR) - CLEAR, 0, LEAN) : LEAN;
     this.darkness = MathUtils.smoothstep(away, room - FADE, room);
     position.addScaledVector(way, Math.min(room - away, 0));
   }

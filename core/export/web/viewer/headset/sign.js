@@ -13,7 +13,9 @@ const lettersOf = (word) => Array.from(new Intl.Segmenter().segment(word), ({ se
 
 // Breaks after a space, or within a word that no line holds.
 function linesOf(text, fits, most) {
-  const words = (text.trim().match(/\n|\S+[^\S\n]*/g) ?? []).flatMap((word) => (fits(word) ? word : lettersOf(word)));
+  const words = (text.trim().match(/\n|\S+[^\S\n]*/g) ?? []).flatMap((word) =>
+    fits(word) ? word : lettersOf(word),
+  );
   const lines = [""];
   for (const word of words) {
     const isBreak = word === "\n";
@@ -33,7 +35,13 @@ function pictureOf(text, look, most) {
   canvas.height = lines.length * LINE + 2 * PADDING;
   const direction = canvas.matches(":dir(rtl)") ? "rtl" : "ltr";
   const [paper, ink] = LOOKS[look];
-  Object.assign(pen, { font: FONT, direction, textAlign: "center", textBaseline: "middle", fillStyle: paper });
+  Object.assign(pen, {
+    font: FONT,
+    direction,
+    textAlign: "center",
+    textBaseline: "middle",
+    fillStyle: paper,
+  });
   pen.roundRect(0, 0, canvas.width, canvas.height, 1.5 * PADDING);
   pen.fill();
   pen.fillStyle = ink;

@@ -20,7 +20,12 @@ export class Signposts {
   constructor(labels, stops, ground, jump) {
     this.#ground = ground;
     this.#posts = [
-      ...labels.map(({ text, at }) => ({ text, at: new Vector3(...at), kind: "label", style: { look: "light" } })),
+      ...labels.map(({ text, at }) => ({
+        text,
+        at: new Vector3(...at),
+        kind: "label",
+        style: { look: "light" },
+      })),
       ...stops.map(({ name, feet }, index) => {
         const at = feet.clone().setY(feet.y + OVER_STOP);
         return { text: name, at, kind: "stop", style: { lines: 2, action: () => jump(index) } };
@@ -36,7 +41,8 @@ export class Signposts {
     const [shown, taken] = [new Map(), []];
     for (const post of near.sort((a, b) => away(a) - away(b))) {
       const way = post.at.clone().sub(head).normalize();
-      if (shown.size === MOST_SHOWN || this.#ground.distance(head, way, PULLED * away(post)) < Infinity) continue;
+      if (shown.size === MOST_SHOWN || this.#ground.distance(head, way, PULLED * away(post)) < Infinity)
+        continue;
       const sign = this.#signs.get(post) ?? new Sign(post.text, post.style);
       this.#signs.set(post, sign);
       // On a ball round the head, signs that would cover each other meet. The nearer stays.
