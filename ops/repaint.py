@@ -149,7 +149,7 @@ def _words(numbers: Array) -> list[str]:
 
 
 class AskPrompt(Dialog):
-    """Say what to paint, then circle where. It needs a diffusion model, and so a graphics card or a cluster"""
+    """Say what to paint, then circle where. Its diffusion model needs a graphics card or a cluster"""
 
     bl_idname, bl_label = "sphericaldreamer.paint", "Paint"
     needs = (*WORKER, is_complete, in_viewport)

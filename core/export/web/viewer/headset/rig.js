@@ -38,7 +38,7 @@ export class Rig {
     ];
   }
 
-  // Whatever has moved or turned the visitor since the last frame takes the room along. Returns whether any did.
+  // Whatever else has moved or turned the visitor takes the room along. Returns whether anything has.
   follow(pose) {
     const [visitor, { feet }] = [this.#visitor, this.#visitor.walker];
     const wasMoved = !this.#left?.feet.equals(feet) || this.#left.yaw !== visitor.yaw;
