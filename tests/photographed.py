@@ -53,21 +53,22 @@ def _sheet(name, layer, station, colour, depth, mask):
     return Sheet(name, layer, (station + rays * depth[..., None]).astype(np.float32), colour, mask)
 
 
-def _store_surface(world, stop, gain):
-    station, bare = world.stations[stop], {name: box for name, box in BOXES.items() if name != "table"}
-    colour, depth, shown = truth(PLACES[stop], bare)
+def _store_surface(world, stop, gain, boxes):
+    station, bare = world.stations[stop], {name: box for name, box in boxes.items() if name != "table"}
+    colour, depth, shown = truth(station[:2], bare)
     colour = apply_gain(to_bytes(wrapped.weighted_blur(colour, shown >= 0, 2)), np.array(gain))
     whole = wrapped.greatest_nearby(depth, 1) < 1.4 * depth
-    along = station[0] + panorama_rays(WIDTH)[..., 0] * depth
-    own = wrapped.dilate(np.abs(along[..., None] - world.stations[:3, 0]).argmin(axis=2) == stop, 2)
+    plan = (station + panorama_rays(WIDTH) * depth[..., None])[..., None, :2]
+    own = wrapped.dilate(np.linalg.norm(plan - world.stations[:, :2], axis=-1).argmin(axis=2) == stop, 2)
     sheets = [
         _sheet("surface", Layer.GROUND, station, colour, depth, own & wrapped.dilate(shown == 0, 1) & whole),
         _sheet("land", Layer.BACKGROUND, station, colour, depth, own & (shown > 0) & whole),
     ]
     clouds, things = [resample(sheet, station[None].astype(np.float32), WIDTH) for sheet in sheets], []
     if stop == 0:
-        colour, depth, shown = truth(PLACES[stop])
-        sheets.append(_sheet("object-001", Layer.FOREGROUND, station, colour, depth, shown == TABLE))
+        colour, depth, shown = truth(station[:2], boxes)
+        is_table = shown == list(boxes).index("table")
+        sheets.append(_sheet("object-001", Layer.FOREGROUND, station, colour, depth, is_table))
         clouds.append(resample(sheets[-1], station[None].astype(np.float32), WIDTH))
         identity = Identity("stop-0", "0", Outline(-33, -28, 30, 25, (-33, -28)))
         things = [
@@ -76,20 +77,20 @@ def _store_surface(world, stop, gain):
     store_part(world, sphere_name(stop), sheets, clouds, things)
 
 
-def _store_photograph(world, stop):
-    colour, depth, shown = truth(PLACES[stop])
+def _store_photograph(world, stop, boxes):
+    colour, depth, shown = truth(world.stations[stop, :2], boxes)
     files = (
         {"backdrop.png": to_bytes(wrapped.blur(truth(PLACES[0], {"floor": BOXES["floor"]})[0], 3))}
         if stop == 0
         else {}
     )
-    colour = to_srgb(graded(to_linear(colour), np.float32(1 / TONES[stop]), np.ones(3)))
+    colour = to_srgb(graded(to_linear(colour), np.float32(1 / TONES[stop % 3]), np.ones(3)))
     stranger = np.zeros(depth.shape, bool)
-    stranger[WIDTH // 4 : WIDTH // 4 + 12, 40:52] = stop > 0
+    stranger[WIDTH // 4 : WIDTH // 4 + 12, 40:52] = stop in (1, 2)
     colour[stranger] = STRANGER
     files |= {"panorama.png": colour, "depth.exr": depth, "sky.png": shown < 0}
     files |= {"passing.png": stranger & (stop == 1), "removed.png": stranger & (stop == 2)}
-    files["exposure.exr"] = np.full((8, 16, 3), TONES[stop], np.float32)
+    files["exposure.exr"] = np.full((8, 16, 3), TONES[stop % 3], np.float32)
     paths = {name: world.file(sphere_name(stop), name) for name in files}
     for name, picture in files.items():
         write_image(paths[name], wrapped.turn(picture, -world.yaw(stop)))
@@ -103,9 +104,14 @@ def make_site(folder, gain=(1.0, 1.0, 1.0)):
     spec = WorldSpec((Stop(panorama="a.jpg"),) * 3, quality="draft", eye_height=furnished.EYE)
     world = World(folder, spec, poses=poses, complete=True)
     world.headings = [yaw - world.graph.forward(stop) for stop, yaw in enumerate(YAWS)]
-    for stop in range(3):
-        _store_photograph(world, stop)
-        _store_surface(world, stop, gain)
+    return photographed(world, BOXES, gain)
+
+
+def photographed(world, boxes, gain=(1.0, 1.0, 1.0)):
+    """Store what each of a world's stations sees of some boxes. The floor is the first, and one is a table."""
+    for stop in range(len(world.stations)):
+        _store_photograph(world, stop, boxes)
+        _store_surface(world, stop, gain, boxes)
         world.parts[sphere_name(stop)] = "0"
     write_json(world.file("exposure.json"), {"stop": 0 if gain == (1, 1, 1) else 9})
     world.save()

@@ -27,6 +27,10 @@ def chromium():
     return found
 
 
+def _plain(value):
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+
+
 class Visit:
     """An open page. Its methods are the actions of `visiting.js`, and most return the visitor's pose."""
 
@@ -45,7 +49,7 @@ class Browser:
         self._node = subprocess.Popen(["node", HERE / "drive.js", chromium()], **pipes)
 
     def ask(self, *request):
-        print(json.dumps(request, default=str), file=self._node.stdin, flush=True)
+        print(json.dumps(request, default=_plain), file=self._node.stdin, flush=True)
         answer = json.loads(self._node.stdout.readline())
         assert "error" not in answer, answer["error"]
         return answer.get("value")

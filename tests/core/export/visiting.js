@@ -26,8 +26,26 @@ async function pointerOf(page, touch) {
 async function actionsOn(page, { touch }) {
   const pointer = await pointerOf(page, touch);
   const pose = () => page.evaluate(() => window.walk.pose);
-  const still = () => page.waitForSelector("body[data-state=still]", { state: "attached" }).then(pose);
-  const click = (selector) => (touch ? page.tap(selector) : page.click(selector)).then(still);
+  // Gives an expression's value once it holds. The page's policy forbids the `eval` of `waitForFunction`.
+  const when = (expression) =>
+    page.evaluate(`new Promise((resolve, reject) => {
+      const end = Date.now() + ${PATIENCE / 3};
+      const watch = (value = ${expression}) =>
+        value ? resolve(value) : Date.now() > end ? reject(new Error("In vain")) : setTimeout(watch, 10);
+      watch();
+    })`);
+  const still = () => when("document.body.dataset.state === 'still' && window.walk.pose");
+  const tap = (x, y) => (touch ? page.touchscreen.tap(x, y) : page.mouse.click(x, y)).then(still);
+  const middleOf = (selector) => {
+    const node = document.querySelector(selector);
+    node.scrollIntoView({ block: "nearest" });
+    const { x, y, width, height } = node.getBoundingClientRect();
+    const middle = [x + width / 2, y + height / 2];
+    if (!node.contains(document.elementFromPoint(...middle)))
+      throw new Error(`${selector} cannot be reached.`);
+    return middle;
+  };
+  const click = async (selector) => tap(...(await page.evaluate(middleOf, selector)));
 
   async function face(yaw, pitch = 0) {
     const { width, height } = page.viewportSize();
@@ -43,11 +61,10 @@ async function actionsOn(page, { touch }) {
 
   async function forward(until) {
     if (touch) {
-      const { x, y, width: side } = await page.locator("#stick").boundingBox();
-      await pointer.down(x + side / 2, y + 4);
+      const [x, y] = await page.evaluate(middleOf, "#stick");
+      await pointer.down(x, y - 45);
     } else await page.keyboard.down("KeyW");
-    await until();
-    await (touch ? pointer.up() : page.keyboard.up("KeyW"));
+    return until().finally(() => (touch ? pointer.up() : page.keyboard.up("KeyW")));
   }
 
   // Until the walker is level with the goal, or has stood for some frames.
@@ -84,19 +101,26 @@ async function actionsOn(page, { touch }) {
     // Until an expression holds in the page.
     async hold(key, until) {
       await page.keyboard.down(key);
-      await page.waitForFunction(until);
-      await page.keyboard.up(key);
+      await when(until).finally(() => page.keyboard.up(key));
       return still();
     },
     // Walks ahead until an expression holds, and gives its value.
     async push(until) {
-      let value;
-      await forward(async () => (value = await (await page.waitForFunction(until)).jsonValue()));
+      const value = await forward(() => when(until));
       await still();
       return value;
     },
+    // Starts the flight, and pauses it in the frame in which it passes a time.
+    async flyTo(seconds, byKey) {
+      await page.evaluate((seconds) => {
+        const { visitor } = window.walk;
+        const watch = () => (visitor.time > seconds ? fly.click() : requestAnimationFrame(watch));
+        watch();
+      }, seconds);
+      return byKey ? page.keyboard.press("Space").then(still) : click("#fly");
+    },
     click,
-    tap: (x, y) => (touch ? page.touchscreen.tap(x, y) : page.mouse.click(x, y)).then(still),
+    tap,
     hover: (x, y) => page.mouse.move(x, y).then(still),
     async drag([x, y], ...onward) {
       await pointer.down(x, y);
@@ -192,6 +216,7 @@ export async function open(browser, settings) {
   await page.waitForSelector("body:is([data-state=still], [data-state=failed])", { state: "attached" });
   report.loadSeconds = (performance.now() - start) / 1000;
   report.progress = await page.evaluate(() => window.progressSeen);
+  page.setDefaultTimeout(PATIENCE / 3);
   const actions = await actionsOn(page, settings);
   const failed = await page.evaluate(() => document.body.dataset.state === "failed");
   report.message = failed ? await page.innerText("#message") : null;

@@ -67,7 +67,7 @@ export class Fence {
       new BufferGeometry().setFromPoints(corners),
       new ShaderMaterial({ ...NET, ...look }),
     );
-    this.mesh.visible = false;
+    Object.assign(this.mesh, { name: "fence", visible: false });
   }
 
   // From 0 to 1.
@@ -98,7 +98,7 @@ export class Fence {
     const strength = this.strength + (this.#isShowing ? seconds / RISE : -seconds / FALL);
     this.#isShowing &&= strength < 1;
     this.#strength.value = Math.min(Math.max(strength, 0), 1);
-    return (this.mesh.visible = strength > 0);
+    return (this.mesh.visible = strength > 0 || this.#isShowing);
   }
 
   #round(height) {

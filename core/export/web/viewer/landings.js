@@ -7,6 +7,7 @@ const FARTHEST = 100; // m from the path. No fence is wider.
 const OVER_FLOOR = [1.2, 3]; // m from which the floor is looked for: under any ceiling, and else over any rise.
 const FREEDOM = 2; // m. One who cannot walk so far is on a table, or inside a rock.
 const ARRIVED = 0.3; // m
+const LEDGE = 0.3; // m. What is higher than the ground round it must also be climbed again.
 const UP = new Vector3(0, 1, 0);
 
 export class Landings {
@@ -65,7 +66,11 @@ export class Landings {
       const move = quarters ? back.clone().setLength(1.5 * FREEDOM) : back;
       this.#scout.walk(move.applyAxisAngle(UP, (quarters * Math.PI) / 2));
       const { eye } = this.#scout;
-      return eye.distanceTo(nearest.eye) < ARRIVED || eye.distanceTo(found.eye) > FREEDOM;
+      if (eye.distanceTo(nearest.eye) > ARRIVED && eye.distanceTo(found.eye) < FREEDOM) return false;
+      const drop = found.feet.y - this.#scout.feet.y;
+      if (drop < LEDGE) return true;
+      this.#scout.walk(found.feet.clone().sub(this.#scout.feet).setY(0));
+      return this.#scout.feet.distanceTo(found.feet) < ARRIVED;
     };
     return [0, 1, -1, 2].some(getsAway) ? found : undefined;
   }

@@ -24,7 +24,7 @@ export class Visitor {
   pitch = 0;
   time = 0; // Of the nearest point of the path.
   flying = false;
-  stride = { wanted: 0, made: 0 }; // Metres on foot, in the last frame.
+  stride = { wanted: 0, made: 0 }; // Metres on foot in the last frame, and the `move` that was tried.
 
   constructor(walker, path, landings) {
     this.walker = walker;
@@ -88,7 +88,7 @@ export class Visitor {
     if (this.#glide) this.#glideOn(seconds);
     if (this.flying) this.#flyOn(seconds);
     else if (!this.#glide?.to) this.#walkOn(seconds, new Vector3(right, 0, -ahead), running);
-    return Boolean(this.flying || this.#glide || this.stride.wanted || left || up);
+    return Boolean(this.flying || this.#glide || this.stride.wanted || ahead || right || left || up);
   }
 
   #go(eye, time, view, glides) {
@@ -130,7 +130,7 @@ export class Visitor {
     if (!wish.length() && this.#velocity.length() < RESTING) return;
     const [from, move] = [this.walker.feet.clone(), this.#velocity.clone().multiplyScalar(seconds)];
     this.walker.walk(move);
-    this.stride = { wanted: move.length(), made: from.distanceTo(this.walker.feet) };
+    this.stride = { move, wanted: move.length(), made: from.distanceTo(this.walker.feet) };
     this.#note(this.#path.timeNear(this.walker.eye, this.time));
   }
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import export_scene as scene
 import pytest
+import toured
 from export_readers import export
 from graphs import boxes
 from sphericaldreamer.core.spec import Stop
@@ -42,3 +43,19 @@ def page(world, tmp_path_factory):
 @pytest.fixture(scope="session")
 def site_page(site, tmp_path_factory):
     return export(site, tmp_path_factory.mktemp("site page") / "site.html", "--as", "web", "--budget", 9000)
+
+
+@pytest.fixture(scope="session")
+def loop(tmp_path_factory):
+    return toured.make_loop(tmp_path_factory.mktemp("loop"))
+
+
+@pytest.fixture(scope="session")
+def loop_page(loop, tmp_path_factory):
+    return export(loop, tmp_path_factory.mktemp("loop page") / "loop.html", "--as", "web", "--budget", 9000)
+
+
+@pytest.fixture(scope="session")
+def area_page(tmp_path_factory):
+    area, path = toured.make_area(tmp_path_factory.mktemp("area")), tmp_path_factory.mktemp("area page")
+    return export(area, path / "area.html", "--as", "web", "--budget", 4000)

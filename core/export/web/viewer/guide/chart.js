@@ -81,8 +81,7 @@ export class Chart {
     pen.setTransform(new DOMMatrix().scale(density).multiply(matrix));
     Object.assign(pen, { imageSmoothingQuality: "high", lineCap: "round", lineJoin: "round" });
     if (storey.picture) pen.drawImage(storey.picture, ...storey.corner, ...storey.size);
-    this.#stroke(storey.fence, "#ffffff80", 2.5 + 2 * glow);
-    this.#stroke(storey.fence, `rgb(26 108 255 / ${0.55 + 0.45 * glow})`, 1 + 2 * glow);
+    this.#stroke(storey.fence, `rgb(26 108 255 / ${0.7 + 0.3 * glow})`, this.#pin / 8 + 2 * glow);
     this.#stroke(storey.links, "#1b1f2766", this.#isLarge ? 5.5 : 4);
     this.#stroke(storey.links, WHITE, this.#isLarge ? 3 : 2);
 

@@ -12,11 +12,18 @@ export function putAt(node, { x, y }) {
 export class Room {
   #taken = [];
 
+  reserve(box) {
+    this.#taken.push(box);
+  }
+
+  // Returns whether it was free.
   take(left, top, width, height) {
     const [right, bottom] = [left + width, top + height];
     const overlaps = (other) =>
       left < other.right && other.left < right && top < other.bottom && other.top < bottom;
-    return !this.#taken.some(overlaps) && this.#taken.push({ left, top, right, bottom }) > 0;
+    if (this.#taken.some(overlaps)) return false;
+    this.reserve({ left, top, right, bottom });
+    return true;
   }
 }
 

@@ -37,5 +37,9 @@ export function onGestures(element, { press, tap, drag, pinch, release, hover })
       release?.();
     });
   }
+  // A browser that sees a flick takes the next tap for its end, and drops it.
+  element.addEventListener("touchmove", (event) => {
+    if (event.cancelable && getComputedStyle(event.target).touchAction === "none") event.preventDefault();
+  });
   element.addEventListener("pointerleave", () => hover?.());
 }

@@ -13,7 +13,7 @@ import { Ruler } from "./ruler.js";
 const SHORT_NAME = 28; // Letters
 const LEARNT = 1; // m gone, after which the hint is no longer needed.
 const HELD_BACK = 0.5; // The share of a stride under which one is stopped, and no longer slides along.
-const NEAR_ENOUGH = 1.5; // m. One who asks for a wall and comes so near has not been held back.
+const WALL = 0.6; // m ahead. Indoors the fence runs along the walls, which need no cue.
 const READING = 70; // Milliseconds for which a notice stays, for each letter.
 const HOVER_PAUSE = 3; // Times as long as it took to find what is under the mouse, which spares a slow device.
 const AT_FENCE = "This is the edge of the walkable area.";
@@ -23,6 +23,7 @@ const middle = () => ({ x: innerWidth / 2, y: innerHeight / 2 });
 export class Guide {
   #visitor;
   #fence;
+  #ground;
   #screen;
   #wake;
   #input;
@@ -37,6 +38,7 @@ export class Guide {
 
   constructor({ files, tour, screen, scenery, path, fence, visitor, wake }) {
     [this.#visitor, this.#fence, this.#screen, this.#wake] = [visitor, fence, screen, wake];
+    this.#ground = scenery.ground;
     const { stops } = path;
     const own = ownParts(stops.map(({ name }) => name));
     const shortNames = stops.map(({ name }, index) => shortened(name, own[index], SHORT_NAME));
@@ -55,9 +57,9 @@ export class Guide {
   advance(seconds) {
     const [visitor, fence] = [this.#visitor, this.#fence];
     const goesOn = visitor.advance(seconds, this.#input.wish);
-    const { wanted, made } = visitor.stride;
+    const { move, wanted, made } = visitor.stride;
     this.#gone += made;
-    if (made < 0.98 * wanted && fence.touches(visitor.walker.feet, visitor.floor)) {
+    if (made < 0.98 * wanted && fence.touches(visitor.walker.feet, visitor.floor) && !this.#meetsWall(move)) {
       fence.show();
       if (made < HELD_BACK * wanted) this.say(AT_FENCE);
     }
@@ -85,12 +87,17 @@ export class Guide {
     this.#notice = setTimeout(() => (notice.textContent = ""), READING * text.length);
   }
 
+  #meetsWall(move) {
+    const { eye, feet } = this.#visitor.walker;
+    return this.#ground.distance(eye.clone().lerp(feet, 0.5), move.clone().normalize(), WALL) < Infinity;
+  }
+
   // With `from`, the visitor's eye, it is a point that they see.
   #go(point, from) {
     const landing = this.#visitor.landing(point, from);
     this.#gone += landing.eye.distanceTo(this.#visitor.walker.eye);
     this.#visitor.stand(landing, { glides: Boolean(from) });
-    if (!landing.isFenced || landing.feet.clone().sub(point).setY(0).length() < NEAR_ENOUGH) return;
+    if (!landing.isFenced || this.#meetsWall(point.clone().sub(landing.feet).setY(0))) return;
     this.#fence.show();
     this.say(AT_FENCE);
   }

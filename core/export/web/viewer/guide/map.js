@@ -13,6 +13,8 @@ const KEY_STEP = 24; // Pixels
 const ZOOM = 1.5;
 const PANS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
+const median = (values) => values.sort((a, b) => a - b)[values.length >> 1] ?? 0;
+
 function pathOf(lines) {
   const path = new Path2D();
   for (const line of lines) line.forEach(({ x, z }, at) => (at ? path.lineTo(x, z) : path.moveTo(x, z)));
@@ -60,9 +62,9 @@ export class Maps {
       wake();
     });
     const { extent } = this.#storeys[0];
-    const lengths = links.map((line) => line[0].distanceTo(line.at(-1))).sort((a, b) => a - b);
-    const width = 2 * extent.reduce((most, place) => Math.max(most, this.#awayFromStops(place)), 0);
-    this.#span = MathUtils.clamp(Math.max(2.4 * (lengths[lengths.length >> 1] ?? 0), width), ...SMALL_SPAN);
+    const lengths = links.map((line) => line[0].distanceTo(line.at(-1)));
+    const width = 2.4 * median(extent.map((place) => this.#awayFromStops(place)));
+    this.#span = MathUtils.clamp(Math.max(2.4 * median(lengths), width), ...SMALL_SPAN);
     this.#listenToSmall(wake);
     this.#listenToLarge(wake);
   }

@@ -11,6 +11,7 @@ const APART = 1.2; // m between rings. The photographs of a walk can be a step a
 const FARTHEST = 45; // m
 const MOST_RINGS = 6;
 const ON_SURFACE = 0.5; // m. A label this far inside the collider is on its surface, and not behind it.
+const CONTROLS = "header > *, nav, #stick, #small-map, #hint"; // Nothing is put under these.
 const EDGE = 8; // Pixels between a text and the window's side.
 
 // Lays a ring on the ground, as it is seen from the eye.
@@ -56,6 +57,7 @@ export class Markers {
 
   update() {
     const [room, shown, rings] = [new Room(), new Set(), []];
+    for (const control of document.querySelectorAll(CONTROLS)) room.reserve(control.getBoundingClientRect());
     const takesText = ({ node, place }, lift) => {
       node.hidden = false;
       const { offsetWidth: width, offsetHeight: height } = node.querySelector("b");
@@ -75,7 +77,7 @@ export class Markers {
       if (Math.hypot(at.x - this.#eye.x, at.z - this.#eye.z) < UNDERFOOT) continue;
       if (rings.some((other) => other.distanceTo(at) < APART) || !this.#sees(stop.seen, 0)) continue;
       const { width, height } = layRing(node, place, at, this.#eye);
-      if (!room.take(place.x - width / 2, place.y - height / 2, width, height)) continue;
+      if (!room.take(place.x - width / 4, place.y - height / 4, width / 2, height / 2)) continue;
       const isQuiet = node.classList.contains("numbered");
       node.classList.toggle("crowded", !takesText(stop, height / 2 + 6) || isQuiet);
       rings.push(at);
