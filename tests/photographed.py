@@ -108,7 +108,7 @@ def make_site(folder, gain=(1.0, 1.0, 1.0)):
 
 
 def photographed(world, boxes, gain=(1.0, 1.0, 1.0)):
-    """Store what each of a world's stations sees of some boxes. The floor is the first, and one is a table."""
+    """Store what each station sees of some boxes. The floor is the first, and one is a table."""
     for stop in range(len(world.stations)):
         _store_photograph(world, stop, boxes)
         _store_surface(world, stop, gain, boxes)

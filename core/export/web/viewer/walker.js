@@ -12,6 +12,7 @@ const LONGEST_DROP = 10; // m from an eye that is put somewhere to its floor.
 const SQUEEZE = 0.02; // m by which one who is put against a wall may be in it.
 const PUSHES = 3; // A corner needs more than one.
 const SWERVES = [0, 0.9, -0.9]; // Radians. Where the floor ends, one goes on along its edge.
+const HAIR = new Vector3(0.00037, 0, 0.00061); // m. A wall through the body's very axis would push no way.
 const UP = new Vector3(0, 1, 0);
 const DOWN = new Vector3(0, -1, 0);
 
@@ -37,7 +38,7 @@ export class Walker {
     if (drop === Infinity) return false;
     this.feet.copy(point).y -= drop;
     this.eye.copy(this.feet).setY(this.#eyeLevel());
-    return !this.#solid.pushOut(this.feet.clone(), ...this.#spine(), RADIUS - SQUEEZE);
+    return !this.#solid.pushOut(this.feet.clone().add(HAIR), ...this.#spine(), RADIUS - SQUEEZE);
   }
 
   // As much of a level move as there is room for.

@@ -1,4 +1,4 @@
-"""The page as a client uses it, by mouse, key and touch: on a joined world, an area and a site with a loop."""
+"""The page as a client uses it, by mouse, key and touch: on a joined world, an area and a looped site."""
 
 import json
 import math
@@ -14,6 +14,7 @@ import shapely
 import toured
 from PIL import Image
 from scipy.spatial.transform import Rotation
+from sphericaldreamer.core.export.collision.region import SEAL
 from web_readers import LEFT, RIGHT, files_in
 
 SIZE = (320, 520)
@@ -177,7 +178,7 @@ def test_a_marker_leads_to_its_stop_and_the_list_brings_back_one_who_is_lost(cli
         client.visit.press("Tab", "Enter")
         client.visit.run("view.focus()")
     else:
-        client.visit.tap(*client.place_of(feet) + (12, 0))
+        client.visit.tap(*np.add(client.place_of(feet), (12, 0)))
     assert client.is_at(0)
     client.visit.follow("#at=-0.9,-0.9,1.7&look=33,40")
     client.use("#caption", "l")
@@ -194,9 +195,11 @@ def test_the_address_holds_the_pose_and_a_bad_one_leads_somewhere_good(client_of
     got = client.visit.follow(address)
     assert got["position"] == pytest.approx(sent["position"], abs=0.006) and client.texts("#notice") == []
     assert (got["yaw"], got["pitch"]) == pytest.approx((sent["yaw"], sent["pitch"]), abs=0.06)
-    for outside in ("{},{},1.7".format(*client.case.beyond), "-999999,5,-4000"):
+    on_fence = f"{client.case.fence.bounds[0] - SEAL},0,1.7"
+    for outside in ("{},{},1.7".format(*client.case.beyond), "-999999,5,-4000", on_fence):
         assert client.visit.follow(f"#at={outside}&look=20,400")["pitch"] < 90
-        assert client.is_just_inside() and "outside the walkable" in client.texts("#notice")[0]
+        assert client.is_just_inside()
+        assert outside == on_fence or "outside the walkable" in client.texts("#notice")[0]
     for malformed in (
         "at=1,2",
         "at=1,,2",
