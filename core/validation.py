@@ -23,6 +23,11 @@ def shown(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)[:80]
 
 
+def printable(text: str) -> str:
+    """Spell out what a terminal would act on."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
 def _is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import UserError
 from ..pipeline.sources.naming import digest_of
 from ..protocols import Reporter
 from ..route.branching.network import Network
@@ -17,7 +16,7 @@ from ..storage.changes.versions import require_loose, stopped_change, without_st
 from ..storage.identities import subject_of
 from ..storage.manifest import open_world
 from ..storage.steps import key_of
-from ..storage.world import World, is_join, join_name, number_of, sphere_name
+from ..storage.world import World
 from .building import build
 from .model_options import add_model_arguments
 
@@ -25,24 +24,6 @@ from .model_options import add_model_arguments
 _MANNER = ("run", "folder", "until", "events", "parent", "blender")
 _MANNER += ("preset", "lora", "model_cache", "cluster")
 _TURNING = ("heading", "keep", "leave_by")  # The settings that turn a stop.
-
-
-def require_part(world: World, kind: str, number: int) -> str:
-    """Return the name of a "sphere", or of the part on a "join" or "link"."""
-    count = len(world.spec.stops if kind == "sphere" else world.graph.links)
-    if not 0 <= number < count:
-        raise UserError(f"The world has no {kind} {number}.", f"It has {count}, counted from 0.")
-    return sphere_name(number) if kind == "sphere" else join_name(number)
-
-
-def with_settings(world: World, part: str, **settings: Any) -> Stops:
-    """Return the stops with some of a part's settings changed. Those of a join are `link` and `join_seed`."""
-    spec, number = world.spec, number_of(part)
-    if not is_join(part):
-        return spec.with_stop(number, replace(spec.stops[number], **settings)).stops
-    way = spec.way(number)
-    way = replace(way, layout=settings.get("link", way.layout), seed=settings.get("join_seed", way.seed))
-    return spec.with_way(number, way).stops
 
 
 def network_of(world: World) -> Network:

@@ -1,11 +1,12 @@
-"""What a world and its parts were before their changes. Blender reads this too."""
+"""The settings of a world's parts, and what they were before their changes. Blender reads this too."""
 
 from dataclasses import replace
+from typing import Any
 
 from ...errors import UserError
 from ..manifest import open_world
-from ..world import LAST_FINISHED, World, is_join, number_of
-from .past import StopsChange, Version, linked_pairs, version_name
+from ..world import LAST_FINISHED, World, is_join, join_name, number_of, sphere_name
+from .past import Stops, StopsChange, Version, linked_pairs, version_name
 
 # How a change to each field of a stop, and of a link, is named.
 _SPHERE_WORDS = {
@@ -19,6 +20,24 @@ _SPHERE_WORDS = {
     "labels": "labels of sphere",
 }
 _LINK_WORDS = {"layout": "layout of link", "seed": "redo join"}
+
+
+def require_part(world: World, kind: str, number: int) -> str:
+    """Return the name of a "sphere", or of the part on a "join" or "link"."""
+    count = len(world.spec.stops if kind == "sphere" else world.graph.links)
+    if not 0 <= number < count:
+        raise UserError(f"The world has no {kind} {number}.", f"It has {count}, counted from 0.")
+    return sphere_name(number) if kind == "sphere" else join_name(number)
+
+
+def with_settings(world: World, part: str, **settings: Any) -> Stops:
+    """Return the stops with some of a part's settings changed. Those of a join are `link` and `join_seed`."""
+    spec, number = world.spec, number_of(part)
+    if not is_join(part):
+        return spec.with_stop(number, replace(spec.stops[number], **settings)).stops
+    way = spec.way(number)
+    way = replace(way, layout=settings.get("link", way.layout), seed=settings.get("join_seed", way.seed))
+    return spec.with_way(number, way).stops
 
 
 def holder_of(world: World, part: str) -> int:

@@ -17,13 +17,13 @@ from ...route.frames import Frame
 from ...route.planning import plan_graph
 from ...spec import WorldSpec
 from ...storage.changes.past import Stops
-from ...storage.changes.versions import require_loose
+from ...storage.changes.versions import require_loose, require_part
 from ...storage.images import write_image
 from ...storage.manifest import open_world
 from ...storage.world import World, check_output
 from ...validation import require, require_range
 from ...viewing.rendering import PointRenderer
-from ..arranging import StopsCommand, require_part
+from ..arranging import StopsCommand
 from ..events import Silent
 from ..model_options import model_choice, open_models
 

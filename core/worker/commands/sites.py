@@ -26,13 +26,13 @@ from ...storage.changes.by_hand import (
     write_by_hand,
 )
 from ...storage.changes.snapshots import open_finished
+from ...storage.changes.versions import require_part
 from ...storage.manifest import open_world
 from ...storage.objects.records import restoring
 from ...storage.steps import Part
 from ...storage.world import PANORAMA, SKY_MASK, World
 from ...types import Array
 from ...validation import require_range
-from ..arranging import require_part
 from ..building import build
 from ..model_options import add_model_arguments
 

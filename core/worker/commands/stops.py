@@ -8,10 +8,10 @@ from ...protocols import Reporter
 from ...route.branching.network import placed_as
 from ...spec import LAYOUTS, SPACING_RANGE
 from ...storage.changes.past import Stops
-from ...storage.changes.versions import require_loose
+from ...storage.changes.versions import require_loose, require_part, with_settings
 from ...storage.world import World, join_name
 from ...validation import require_range
-from ..arranging import StopsCommand, network_of, require_part, turning, with_settings
+from ..arranging import StopsCommand, network_of, turning
 from ..gathering import add_video_argument, gathered
 from ..stop_options import add_stop_arguments, stops_from
 

@@ -13,14 +13,16 @@ from ...storage.changes.versions import (
     last_change,
     name_of_versions,
     previous_versions,
+    require_part,
     stopped_change,
+    with_settings,
     without_stopped_change,
 )
 from ...storage.folders import claimed
 from ...storage.manifest import open_world
 from ...storage.steps import key_of
 from ...storage.world import World, is_join, number_of
-from ..arranging import StopsCommand, require_part, turning, with_settings
+from ..arranging import StopsCommand, turning
 from ..repainting import changing_strokes
 
 
