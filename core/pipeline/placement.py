@@ -1,7 +1,9 @@
 """Stand the stored spheres in the world as blocks: turned, matched in colour, and opened."""
 
+import gc
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
+from typing import Final
 
 import numpy as np
 
@@ -31,14 +33,16 @@ from .survey import DEPTH, LAYER_FILES, SKY_MASK, Survey, read, with_clicks
 from .walks.depths import WalkDepths
 from .walks.merging import WalkMerging
 
+HELD: Final = 3  # Spheres in memory: a join's two, and the next.
+
 
 class Placement:
     def __init__(self, job: Job) -> None:
         self.job, self.survey = job, Survey(job)
         self.layered = lru_cache(self.survey.held)(self.survey.layered)
         self._tones = cache(self._read_tones)
-        self.block = lru_cache(3)(self._block)  # A join's two, and the next.
-        self.landscape = lru_cache(3)(self._landscape)
+        self.block = lru_cache(HELD)(self._block)
+        self.landscape = lru_cache(HELD)(self._landscape)
         self.is_open = cache(self._is_open)
         walks = (WalkMerging(WalkDepths(job, place.stops)) for place in job.world.graph.captured)
         self.walks = {index: merging for merging in walks for index in merging.depths.walk}  # By stop.
@@ -119,6 +123,9 @@ class Placement:
 
     def _landscape(self, index: int) -> Landscape:
         """A stop that is closed in has one too, for the floor of its joins."""
+        if self.landscape.cache_info().misses > HELD:
+            # Those let go refer to themselves. Beside PyTorch's many objects, Python seldom looks.
+            gc.collect()
         spec, panorama, wedge = self.job.spec, self._graded(index), self.wedge(index)
         if not self.is_open(index):
             return Landscape.of(panorama, None, wedge.straight(), spec.eye_height, spec.width)
