@@ -35,9 +35,7 @@ def main():
     for workers in arguments.workers:
         taken = seconds(workers, arguments.stops, arguments.wait)
         first = first or taken
-        print(
-            f"Workers: {workers}, {taken:.0f} s, {first / taken:.2f} times as fast as the first", flush=True
-        )
+        print(f"Workers: {workers}, {taken:.0f} s, speed-up {first / taken:.2f}", flush=True)
 
 
 if __name__ == "__main__":

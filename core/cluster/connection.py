@@ -98,8 +98,8 @@ def _read_file(path: Path) -> Connection:
         raise damaged("it is far too large")
     try:
         content = json.loads(path.read_bytes())
-    except (ValueError, RecursionError):
-        raise damaged("it is not JSON") from None
+    except (ValueError, RecursionError) as error:
+        raise damaged(f"it is not JSON at line {getattr(error, 'lineno', 1)}") from None
     names = ("address", "certificate", "key")
     given, certificate, key = (content.get(name, "") if isinstance(content, dict) else "" for name in names)
     if not all(isinstance(value, str) for value in (given, certificate, key)):

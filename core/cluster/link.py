@@ -15,8 +15,7 @@ from typing import Any
 import dask.config
 from distributed import Client, KilledWorker, Security
 from distributed.client import ClosedClientError, FutureCancelledError
-from distributed.comm import CommClosedError, connect
-from distributed.comm.core import FatalCommClosedError
+from distributed.comm.core import CommClosedError, FatalCommClosedError, connect
 from distributed.versions import VersionMismatchWarning
 
 from ..errors import UserError
@@ -108,6 +107,8 @@ class Link:
                 set_as_default=False,
                 direct_to_workers=False,  # So one port is enough for a tunnel.
             )
+        # A wait that is given up leaves coroutines of Dask's, whose ends asyncio would print.
+        self._client.loop.asyncio_loop.set_exception_handler(lambda *_: None)
         try:
             with self._explained():
                 self._await_workers(CONNECTING)

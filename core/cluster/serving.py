@@ -18,7 +18,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from distributed import Nanny, Scheduler, Worker
-from distributed.comm import get_address_host
+from distributed.comm.addressing import get_address_host
 
 from ..errors import UserError
 from .connection import LOOPBACK, Connection, address_of, is_loopback
@@ -96,7 +96,7 @@ def _nanny(connection: Connection, number: int, card: str, is_beside_scheduler: 
         name=f"{socket.gethostname()}-{os.getpid()}-{number}",
         env={_VISIBLE: "-1" if card == CPU else card},
         nthreads=1,
-        memory_limit=0,  # Dask would take a loaded model for a leak.
+        memory_limit="0",  # Dask would take a loaded model for a leak.
         silence_logs=logging.WARNING,
     )
 
@@ -109,8 +109,9 @@ async def _serve(
         if listen:
             scheduler = await _start_scheduler(stack, connection, *listen)
             inner = connection = replace(connection, address=scheduler.address)
-            if ip_address(listen[0]).is_unspecified:
-                inner = replace(connection, address=address_of("tls", LOOPBACK, scheduler.port))
+            if (ip := ip_address(listen[0])).is_unspecified:
+                own = LOOPBACK if ip.version == 4 else "::1"
+                inner = replace(connection, address=address_of("tls", own, scheduler.port))
         is_beside = bool(listen) or is_loopback(get_address_host(inner.address))
         nannies = [_nanny(inner, number, card, is_beside) for number, card in enumerate(cards)]
         stack.push_async_callback(lambda: asyncio.gather(*(nanny.close(STOPPING) for nanny in nannies)))

@@ -13,7 +13,6 @@ from distributed import get_worker
 
 from ..errors import UserError
 from ..models import catalog
-from ..protocols import Models
 from ..spec import ModelChoice
 from . import machine
 from .messages import pack, unpack
@@ -56,7 +55,7 @@ class _Host:
     def __init__(self) -> None:
         self.turn, self.relay = threading.Lock(), _Relay()  # A worker may have many threads, and one card.
         self._choice: object = None
-        self._models: Models | None = None
+        self._models: Any = None
         self._fetched: set[str] = set()
 
     @property
@@ -83,7 +82,7 @@ class _Host:
 
         A name on a path takes that attribute, and a pair of arguments and options calls it.
         """
-        if self._models is None or choice != self._choice:
+        if choice != self._choice:
             if self._models:
                 self._models.release()
             self._models, self._choice, self._fetched = self._open(choice), choice, set()

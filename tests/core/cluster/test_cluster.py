@@ -228,6 +228,28 @@ def test_a_wrong_key_no_key_or_another_version_is_named_and_nothing_is_made(
     assert not folder.exists()
 
 
+def test_an_address_alone_takes_the_certificates_of_dasks_own_configuration(cluster):
+    ours = read_connection(str(cluster.file))
+    tls = {"ca-file": ours.certificate, "client.cert": ours.certificate, "client.key": ours.key}
+    with dask.config.set({f"distributed.comm.tls.{name}": text for name, text in tls.items()}):
+        done("doctor", "--cluster", ours.address)
+
+
+def test_a_scheduler_that_falls_silent_is_given_up(cluster, tmp_path, capsys, monkeypatch):
+    """As when a tunnel hangs: no connection is closed."""
+    monkeypatch.setattr(link, "PATIENCE", 2.0)
+    cluster.journal.clear(until={"paint": ("never", 0)})
+    with ThreadPoolExecutor() as thread:
+        thread.submit(
+            lambda: wait_until(lambda: len(cluster.journal.read("begun")) == 2) and cluster.process.suspend()
+        )
+        try:
+            refused(capsys, "was lost", *painting(tmp_path, 2, cluster.file))
+        finally:
+            cluster.process.resume()
+    assert_cancelled(cluster.journal, "paint", 2)
+
+
 def test_a_workers_refusal_or_other_weights_are_named(cluster, tmp_path, capsys):
     refused(capsys, ": That model is gated.", *painting(tmp_path, 1, cluster.file), "--preset", "paper")
     worker = next(child for child in cluster.process.children() if child.net_connections())
