@@ -54,30 +54,33 @@ def plan(point):
     return np.array(point)[[0, 2]]
 
 
-@pytest.mark.parametrize("which", ["page", "site_page"])
+@pytest.mark.parametrize("which", ["page", "area_page", "loop_page"])
 def test_one_teleports_to_the_last_stop_and_cannot_leave_the_fence(browser, request, which):
     page = request.getfixturevalue(which)
     tour = json.loads(files_in(page)[1]["tour.json"])
     rings = [shapely.Polygon(ring) for band in tour["map"]["fence"] for ring in band["rings"]]
     land, last = shapely.union_all(rings), tour["stops"][-1]
     with worn(browser, page) as visit:
-        for stop in tour["stops"][1:]:
+        first = visit.run("wear.frames()")
+        visit.run("wear.throwAt([-1, 0, 0.5]).then(wear.select)")
+        for stop in tour["stops"][1:] or [last]:
             feet = np.subtract(stop["eye"], (0, stop["height"], 0)).tolist()
             state = visit.run(f"wear.throwAt({feet}).then(wear.select)")
         state = visit.run("wear.frames()")
         assert plan(state["head"]) == pytest.approx(plan(last["eye"]), abs=0.3)
         assert state["stop"] == len(tour["stops"]) - 1 and state["darkness"] == 0
+        assert {label["text"] for label in tour["labels"]} <= set(first["texts"])
 
         # Level, lobbed as far as it goes, and with an arm through the fence.
         for rise, reach in ((0, 0), (1, 0), (1, 0.7), (0.2, 0.7)):
-            state = visit.run(f"wear.point([0.1, {rise}, 1], {reach}).then(wear.select)")
+            state = visit.run(f"wear.point([0.1, {rise}, -1], {reach}).then(wear.select)")
             assert land.contains(shapely.Point(plan(state["head"])))
         assert land.boundary.distance(shapely.Point(plan(state["head"]))) < 0.6
 
-        states = visit.run("wear.walk([0, 0, 1], 3, 0.75)")
+        states = visit.run("wear.walk([0, 0, -1], 2, 0.5)")
         assert all(land.contains(shapely.Point(plan(state["head"]))) for state in states)
         assert states[-1]["darkness"] == 1 and "Step back" in states[-1]["texts"]
-        assert visit.run("wear.walk([0, 0, -1], 0.3, 0.3)")[-1]["darkness"] == 0
+        assert visit.run("wear.walk([0, 0, 1], 0.3, 0.3)")[-1]["darkness"] == 0
 
 
 def test_every_way_to_steer_works_and_leaving_keeps_the_place(browser, page):

@@ -3,7 +3,7 @@ import { Euler, Group, MathUtils, Quaternion, Vector3 } from "three";
 
 const LEAN = 0.8; // m by which the head may leave a body that something holds back, such as a table.
 const CLEAR = 0.1; // m that it keeps from a wall or the fence, so that neither eye looks through.
-const FADE = 0.08; // m before either limit, over which the picture goes dark.
+const [DUSK, DARK] = [0.08, 0.02]; // m before either limit, between which the picture fades.
 const STILL = 0.02; // m by which the head sways without a step.
 const EASING = 0.5; // m walked, in which the floor makes up most of a rise.
 const UP = new Vector3(0, 1, 0);
@@ -72,7 +72,7 @@ export class Rig {
     const neck = walker.feet.clone().addScaledVector(UP, Math.max(pose.position.y, CLEAR));
     const room =
       away > STILL ? MathUtils.clamp(this.#solid.distance(neck, way, LEAN + CLEAR) - CLEAR, 0, LEAN) : LEAN;
-    this.darkness = MathUtils.smoothstep(away, room - FADE, room);
+    this.darkness = MathUtils.smoothstep(away, room - DUSK, room - DARK);
     position.addScaledVector(way, Math.min(room - away, 0));
   }
 }
