@@ -1,6 +1,8 @@
 """Export a world with the default settings, open it in headless Chromium, and print a JSON line of figures.
 
     python tools/measure_web.py page WORLD [--keep DIR]      # docs/results.md
+    python tools/measure_web.py opening WORLD [--keep DIR]   # the first frame, and what is drawn and held
+    python tools/measure_web.py long WORLD [--keep DIR]      # the same, with copies of it: 3 stops and 30
     python tools/measure_web.py splats WORLD [--keep DIR]    # docs/results.md: SPZ against PLY, and the sky
     python tools/measure_web.py far WORLD [--keep DIR]       # docs/results.md: 150 m from the origin
     python tools/measure_web.py memory WORLD                 # both: at 3 spheres and at 30
@@ -45,6 +47,10 @@ POSITIONS = 5  # Evenly along the path.
 WAYPOINTS = 6.0  # m apart, at most. A bend gets more.
 RUNS, RUN_LENGTH = 300, 10.0  # m
 FAR = 150.0  # m
+PHONE = {"width": 390, "height": 660, "touch": True}
+OPENINGS = 3  # Of a page. The quickest counts, since all else that runs only delays it.
+LOOKED_FROM = 7  # Stations, at most.
+FIRST_FRAME = "performance.getEntriesByName('first frame')[0].startTime / 1000"
 PLAYCANVAS = "playcanvas@2.23.3"
 
 
@@ -129,6 +135,37 @@ def page_figures(world: World, folder: Path) -> dict[str, Any]:
     }
 
 
+def opening(page: Path, stations: Array) -> dict[str, Any]:
+    """Open a page at a phone's size, and go to some of its stations and back. Times count from navigation."""
+    chosen = stations[np.unique(np.linspace(0, len(stations) - 1, LOOKED_FROM).astype(int))]
+    places = (np.vstack([chosen, chosen[:1]])[:, [0, 2, 1]] * (1, 1, -1)).tolist()
+    large = (SCRIPTS / "web" / "large.js").read_text(encoding="utf-8").rstrip().removesuffix(";")
+    timed, walked = ["run", FIRST_FRAME], ["run", f"({large})({places})"]
+    visits = [PHONE | {"steps": [timed]}] * (OPENINGS - 1) + [PHONE | {"steps": [timed, walked]}]
+    reports = browse("visit.js", page, visits=visits)
+    found = reports[-1]["results"][1]
+    return {
+        "megabytes": round(page.stat().st_size / 1e6, 1),
+        "errors": [error for report in reports for error in (*report["errors"], report["message"]) if error],
+        "first_frame_seconds": round(min(report["results"][0] for report in reports), 2),
+        "most_triangles_drawn": max(each["triangles"] for each in found),
+        "most_fine_parts": max(len(each["parts"]) for each in found),
+        "most_megatexels": round(max(each["texels"] for each in found) / 1e6, 1),
+        "heap_megabytes": [round(each["heap"] / 1e6) for each in found],
+    }
+
+
+def opening_figures(world: World, folder: Path) -> dict[str, Any]:
+    path = folder / f"{world.folder.name}.html"
+    return {"export": export(world, path, "--as", "web"), **opening(path, world.stations)}
+
+
+def long_figures(world: World, folder: Path) -> dict[str, Any]:
+    """Return those for worlds made of whole copies of two of this one's parts."""
+    worlds = (repeated(world, count, folder / str(count), whole=True) for count in (3, 30))
+    return {each.folder.name: opening_figures(each, folder) for each in worlds}
+
+
 def splat_figures(world: World, folder: Path) -> dict[str, Any]:
     """Look round the first station, whose sky the file has."""
     if not (SCRIPTS / "node_modules" / "playcanvas").is_dir():  # 100 MB, which the tests are spared.
@@ -193,7 +230,14 @@ def memory_figures(world: World, folder: Path) -> dict[str, Any]:
 
 
 def main() -> None:
-    measures = {"page": page_figures, "splats": splat_figures, "far": far_figures, "memory": memory_figures}
+    measures = {
+        "page": page_figures,
+        "opening": opening_figures,
+        "long": long_figures,
+        "splats": splat_figures,
+        "far": far_figures,
+        "memory": memory_figures,
+    }
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("world", type=Path, metavar="WORLD")

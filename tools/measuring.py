@@ -3,6 +3,7 @@
 # The package gets its name when installed.
 # pyright: reportMissingImports=false
 
+import os
 import shutil
 import subprocess
 import sys
@@ -59,24 +60,25 @@ def _thinned(sheet: Sheet) -> Sheet:
     return sheet if card_side(sheet) else Sheet(sheet.name, sheet.layer, *grids)
 
 
-def repeated(source: World, count: int, folder: Path) -> World:
-    """Repeat its second sphere and first join. Only every fourth row and column is kept, to be quick."""
+def repeated(source: World, count: int, folder: Path, whole: bool = False) -> World:
+    """Repeat its second sphere and first join. Unless `whole`, they keep every fourth row and column."""
     spacing = float(source.stations[1, 0])
-    world = World(folder, WorldSpec((Stop(prompt="a copy"),) * count, spacing=spacing), complete=True)
+    spec = WorldSpec((Stop(prompt="a copy"),) * count, spacing=spacing, quality=source.spec.quality)
+    world = World(folder, spec, complete=True)
     area = source.safe_region.areas[0]  # That of the first link.
     shifted = (area.outline + np.array([spacing * link, 0]) for link in range(count - 1))
     world.safe_region = SafeRegion(tuple(replace(area, corners=tuple(each.ravel())) for each in shifted))
     for kind, number in (("spheres", 1), ("joins", 0)):
         original = f"{kind}/{number:03d}"
         eye, cloud = source.eye_of(original).astype(np.float32), source.points(original)
-        sheets = [
-            _thinned(replace(sheet, positions=sheet.positions - eye))
-            for sheet in read_sheets(source, original)
-        ]
-        for part in (f"{kind}/{index:03d}" for index in range(count - (kind == "joins"))):
-            write_sheets(world, part, sheets)
-            pack_points(world.file(part, POINTS), cloud.select(np.arange(0, len(cloud), 100)))
-            world.parts[part] = "0"
+        sheets = [replace(sheet, positions=sheet.positions - eye) for sheet in read_sheets(source, original)]
+        parts = [f"{kind}/{index:03d}" for index in range(count - (kind == "joins"))]
+        write_sheets(world, parts[0], sheets if whole else list(map(_thinned, sheets)))
+        cloud = cloud.select(np.arange(0, len(cloud), 100))
+        pack_points(world.file(parts[0], POINTS), replace(cloud, positions=cloud.positions - eye))
+        for part in parts[1:]:
+            shutil.copytree(world.file(parts[0]), world.file(part), copy_function=os.link)
+        world.parts |= dict.fromkeys(parts, "0")
     shutil.copyfile(source.file(SKY), world.file(SKY))
     world.save()
     return world

@@ -14,9 +14,14 @@ NORMAL_BITS = 10
 def encoded(
     triangles: Array, positions: Array, uvs: Array | None, normals: Array | None, precision: float
 ) -> bytes:
-    """Some triangle must have an area. All meshes are rounded to one grid, so tiles that met still do."""
-    positions = positions.astype(float)
-    origin = np.floor(positions.min(axis=0) / precision) * precision
+    """Some triangle must have an area. Vertices are rounded to steps of at most `precision`.
+
+    Meshes that met must still meet to the last bit, or the sky shines through their seam in specks. So all
+    are rounded here to one grid, whose step is a power of two: Draco's float32 then rounds nothing.
+    """
+    precision = 2.0 ** np.floor(np.log2(precision))
+    positions = np.rint(positions.astype(float) / precision) * precision
+    origin = positions.min(axis=0)
     extent = float((positions - origin).max())
     bits = int(np.clip(np.ceil(np.log2(extent / precision + 2)), *POSITION_BITS))
     return DracoPy.encode(

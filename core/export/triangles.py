@@ -1,8 +1,11 @@
 """A triangle mesh."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import fast_simplification
 import numpy as np
 
 from ..geometry.projection import lengths
@@ -12,6 +15,7 @@ from .transform import moved, volume_scale
 
 CORNERS = np.array([(0, 0), (0, 1), (1, 0), (1, 1)])  # Row and column.
 QUAD_TRIANGLES = np.array([(0, 1, 2), (2, 1, 3)])
+_SIMPLIFIER = threading.Lock()  # The library keeps its mesh in global variables.
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,13 @@ class Mesh:
             np.concatenate(uvs) if uvs and len(uvs) == len(meshes) else None,
             np.concatenate([mesh.normals() for mesh in meshes]) if is_shaded else None,
         )
+
+
+def simplify(points: Array, triangles: Array, count: int, **options: Any) -> tuple[Array, Array]:
+    """Collapse edges by quadric error, down to a count of triangles."""
+    with _SIMPLIFIER:
+        points, triangles, *_ = fast_simplification.simplify(points, triangles, target_count=count, **options)
+    return points, triangles
 
 
 def grid_triangles(corners: Array) -> Array:

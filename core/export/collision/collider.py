@@ -13,10 +13,10 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from ...geometry.lifting import TERRAIN, facing
-from ...geometry.parallel import in_parallel
 from ...geometry.projection import lengths
-from ...geometry.tiles import quad_sides, quads_of
+from ...geometry.tiles import quads_of
 from ...types import Array, Sheet
+from ..rectangles import corners_of_rectangles, rectangles_of
 from ..triangles import Mesh
 from .blocks import HALO, Blocks
 from .region import BAND, Region
@@ -30,7 +30,7 @@ PER_PART, PER_SQUARE_METRE = 6000, 10  # For a longer world, and for wide walkab
 WET_SHARE, FINE_SHARE = 0.05, 0.85  # Of the budget, and of what is left for the solid surface.
 BY_PATH = 1.8  # m within which the surface is the last to be thinned.
 MAX_SPLIT = 48  # Samples along a quad's side.
-AT_ONCE = 100_000  # Quads, which bounds the memory.
+AT_ONCE = 100_000  # Rectangles, which bounds the memory.
 STEEPEST = 0.3  # The upward share of the normal of what still counts as floor.
 HIGHEST_FLOOR = 1.0  # m above the path's own. Nobody walks under something so low.
 TUCK = 3  # Cubes
@@ -95,11 +95,13 @@ class Collider:
             self._wet.add(level.select(is_water(level.centres)))
 
     def _quads(self, sheet: Sheet, eye: Array) -> Array:
-        away = lengths(sheet.positions - eye.astype(np.float32))
         if sheet.name.startswith(TERRAIN):
             away = self._eyes.query(sheet.positions, eps=0.1, distance_upper_bound=REACH)[0]
-        is_fenced = shapely.contains_xy(self._plans[1], sheet.positions[..., 0], sheet.positions[..., 1])
-        return quads_of(sheet.mask & ((away < REACH) | is_fenced))
+        else:
+            away = lengths(sheet.positions - eye.astype(np.float32))
+        mask, is_far = sheet.mask.copy(), sheet.mask & (away >= REACH)
+        mask[is_far] = shapely.contains_xy(self._plans[1], sheet.positions[is_far, :2])
+        return quads_of(mask)
 
     def solid(self, spent: int = 0) -> Iterator[Mesh]:
         """Yield the solid surface. Other colliders have `spent` some of the budget's triangles."""
@@ -153,14 +155,15 @@ class Collider:
 
 def sampled(sheet: Sheet, eye: Array, quads: Array) -> Voxels:
     """Gather a mask of a sheet's quads in fine cubes."""
-    tiles = np.array_split(np.argwhere(quads), 1 + quads.sum() * sheet.fineness // AT_ONCE)
-    return Voxels.join(in_parallel(lambda tile: _samples(sheet, eye, *tile.T).gathered(FINE), tiles))
+    rectangles = rectangles_of(sheet, quads, FINE)
+    tiles = np.array_split(rectangles, 1 + rectangles.shape[1] * sheet.fineness // AT_ONCE, axis=1)
+    return Voxels.join([_samples(sheet, eye, tile).gathered(FINE) for tile in tiles])
 
 
-def _samples(sheet: Sheet, eye: Array, rows: Array, columns: Array) -> Voxels:
-    """Sample some quads, closer together than the cubes."""
-    down, across = quad_sides(sheet, rows, columns)
-    first, last = sheet.positions[rows, columns], sheet.positions[rows + 1, columns + 1]
+def _samples(sheet: Sheet, eye: Array, rectangles: Array) -> Voxels:
+    """Sample some rectangles, closer together than the cubes."""
+    first, right, below, last = corners_of_rectangles(sheet, rectangles)
+    down, across = below - first, right - first
     normals = np.cross(last - first, across - down) / 2
     normals *= facing(sheet, normals, eye - first)[:, None]
     areas = lengths(normals)
@@ -174,9 +177,11 @@ def _samples(sheet: Sheet, eye: Array, rows: Array, columns: Array) -> Voxels:
         ((index + 0.5) / size[quad]).astype(np.float32)[:, None]
         for index, size in ((row, tall), (column, wide))
     )
-    twist = last - first - down - across
-    points = first[quad] + v * down[quad] + u * across[quad] + u * v * twist[quad]
-    return Voxels.of(areas[quad] / counts[quad], points, normals[quad] / areas[quad, None])
+    first, down, across, twist, normals = (
+        each.repeat(counts, axis=0)
+        for each in (first, down, across, last - below - across, normals / np.maximum(areas, 1e-12)[:, None])
+    )
+    return Voxels.of(areas[quad] / counts[quad], first + v * (down + u * twist) + u * across, normals)
 
 
 def floors_under(mesh: Mesh, eyes: Array) -> Array:

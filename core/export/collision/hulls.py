@@ -1,15 +1,18 @@
 """An object's own collider: a few convex hulls round what a player can run into."""
 
+from collections.abc import Callable
 from itertools import product
 
 import numpy as np
 import shapely
 from scipy.spatial import ConvexHull
 
+from ...geometry.lifting import card_side
 from ...geometry.projection import lengths
+from ...storage.objects.directed import DirectedPart
 from ...types import Array, Sheet
 from ..triangles import Mesh
-from .collider import Passage
+from .collider import Collider, Passage
 
 GRAIN = 0.1  # m. Points are thinned to one in such a cube.
 HEAD = 2.0  # m above its foot. A crown that spreads higher up is walked under.
@@ -19,6 +22,14 @@ SKIN = 0.02  # m round the points, which gives a flat thing a volume.
 
 _WAYS = np.array([way for way in product((-1, 0, 1), repeat=3) if any(way)])
 _WAYS = _WAYS / lengths(_WAYS)[:, None]
+
+
+def add_part(
+    collider: Collider, directed: DirectedPart, eye: Array, is_water: Callable[[Array], Array] | None = None
+) -> list[list[Mesh]]:
+    """Add its land but for the plants, and return each of its objects' hulls."""
+    collider.add([sheet for sheet in directed.land if not card_side(sheet)], eye, is_water)
+    return [hulls_of(sheet, thing.rest[:3, 3], collider.passage) for thing, sheet in directed.objects]
 
 
 def hulls_of(sheet: Sheet, foot: Array, passage: Passage) -> list[Mesh]:

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from ...storage.objects.directed import DirectedPart
 from ...storage.world import is_join, number_of
-from ...types import Array, Sheet
+from ...types import Array
 from ..flight import facing
 from ..gltf import TRIANGLES, Glb
 from ..request import Export
 from ..transform import moved
 from ..triangles import Mesh
 from .collider import Collider, floors_under
-from .hulls import hulls_of
+from .hulls import add_part
 from .region import Region
 from .water import water_of
 
@@ -32,12 +33,11 @@ class Collision:
         self._in_hulls = 0  # Triangles
         self.unseen = glb.material("collider", {"baseColorFactor": [1, 1, 1, 0]}, alphaMode="MASK")
 
-    def add_land(self, part: str, sheets: Sequence[Sheet]) -> None:
-        self._collider.add(sheets, self._export.world.eye_of(part), water_of(self._export.world, part))
-
-    def hulls(self, sheet: Sheet, foot: Array) -> list[Mesh]:
-        hulls = hulls_of(sheet, foot, self._collider.passage)
-        self._in_hulls += sum(len(hull.triangles) for hull in hulls)
+    def add(self, part: str, directed: DirectedPart) -> list[list[Mesh]]:
+        """Return each object's hulls."""
+        world = self._export.world
+        hulls = add_part(self._collider, directed, world.eye_of(part), water_of(world, part))
+        self._in_hulls += sum(len(hull.triangles) for own in hulls for hull in own)
         return hulls
 
     def add_to_object(

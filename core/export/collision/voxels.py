@@ -6,14 +6,12 @@ a set of cubes has no hole, whatever went into it. Its corners are then pulled o
 
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
 
-import fast_simplification
 import numpy as np
 
 from ...geometry.projection import lengths
 from ...types import Array
-from ..triangles import Mesh, grid_triangles
+from ..triangles import Mesh, grid_triangles, simplify
 
 LEAST_FILL = 0.15  # Of a cube's face: the area in it, under which it holds only a twig or a corner.
 # The simplifier takes edges whose squared error is under 1e-9 × (pass + 3) to this power, in 100 passes.
@@ -113,11 +111,6 @@ def simplified(mesh: Mesh, side: float, count: int = FEWEST, aggression: float =
     if len(mesh.triangles) <= count:
         return mesh
     origin = mesh.positions[0].astype(float)
-    result: Any = fast_simplification.simplify(
-        (mesh.positions - origin) / side,
-        mesh.triangles,
-        target_count=count,
-        agg=aggression,
-        preserve_border=True,
-    )
-    return Mesh((result[0] * side + origin).astype(np.float32), result[1])
+    scaled = (mesh.positions - origin) / side
+    points, triangles = simplify(scaled, mesh.triangles, count, agg=aggression, preserve_border=True)
+    return Mesh((points * side + origin).astype(np.float32), triangles)

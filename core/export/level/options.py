@@ -26,8 +26,8 @@ class LevelOptions:
     skirt: int = 2  # Cells by which the terrain goes on past its sheets, and a sheet under the terrain.
     fall: float = 0.03  # m by which its last cell dives under the next part's ground, which dips too.
     dip: float = 0.02  # Of its cells' size: how far a sheet lies under the terrain there.
-    block: int = 4  # Rays meet squares of so many quads to a side as one,
-    small_block: float = 0.12  # if they are under so many metres across.
+    small_block: float = 0.12  # m along a rectangle of quads that rays meet as one.
+    bend: float = 2.0  # Texels from cell to cell. Where a picture bends less, no ray is cast between them.
 
     dry_lane: float = 0.6  # m to each side of the path, which is ground whatever it looks like.
     least_water: float = 1.0  # m². Less is a puddle.

@@ -13,87 +13,78 @@ from ...geometry.tiles import corners_of, quads_of
 from ...geometry.wrapped import remap
 from ...types import Array, Layer, Sheet
 from ..mesh.textures import bled
-from ..triangles import CORNERS, QUAD_TRIANGLES
+from ..rectangles import corners_of_rectangles, rectangles_of
+from ..triangles import grid_triangles
 from .options import OPTIONS
+
+NOTHING = -1
 
 
 class Sight(NamedTuple):
-    """What is seen at each place of a grid. The values hold where `is_hit`."""
+    """What is seen at some places. The other values hold where there is an owner."""
 
-    is_hit: Array
-    colours: Array
+    owners: Array  # The number of the sheet, or `NOTHING`.
+    columns: Array  # Of its picture.
+    rows: Array
     heights: Array
     densities: Array  # Texels in a metre, along the sheet's finer axis.
-
-
-def _squares(sheet: Sheet, quads: Array) -> Array:
-    """Return (N, 3) rows, columns and sides. Underfoot, a panorama has more quads than its shape needs."""
-    side = OPTIONS.block
-    rows, columns = np.array(quads.shape) // side
-    own, grid = quads[: rows * side, : columns * side], sheet.positions[::side, ::side]
-    whole = own.reshape(rows, side, columns, side).all(axis=(1, 3))
-    whole &= lengths(grid[1:, 1:] - grid[:-1, :-1]) < OPTIONS.small_block
-    # Each takes its rim along as single quads, or rays would slip between the two sizes.
-    inner = cv2.erode(whole.view(np.uint8), np.ones((3, 3), np.uint8)) > 0 if whole.size else whole
-    single = quads.copy()
-    single[: rows * side, : columns * side] &= ~inner.repeat(side, 0).repeat(side, 1)
-    found = ((np.argwhere(whole) * side, side), (np.argwhere(single), 1))
-    return np.vstack([np.column_stack([firsts, np.full(len(firsts), size)]) for firsts, size in found])
 
 
 class Overhead:
     def __init__(self, sheets: Sequence[tuple[Sheet, Array]]) -> None:
         """Each sheet comes with a mask of the quads that count. There must be some."""
         self._pictures = [bled(sheet.picture, corners_of(quads_of(sheet.mask))) for sheet, _ in sheets]
-        corners, texels, owners = [], [], []
-        for number, (sheet, quads) in enumerate(sheets):
-            squares = _squares(sheet, quads)
-            cells = (squares[:, None, :2] + squares[:, None, 2:] * CORNERS)[:, QUAD_TRIANGLES]
-            corners.append(sheet.positions[cells[..., 0], cells[..., 1]].reshape(-1, 3, 3))
-            texels.append(((cells + 0.5) * sheet.fineness - 0.5).astype(np.float32).reshape(-1, 3, 2))
-            owners.append(np.full(2 * len(squares), number, np.uint8))
-        corners, texels, self._owners = map(np.concatenate, (corners, texels, owners))
-        self._firsts, self._steps = texels[:, 0].copy(), texels[:, 1:] - texels[:, :1]
-        sides = np.maximum(lengths(corners[:, 1:] - corners[:, :1]), 1e-6)
-        self._densities = (lengths(self._steps) / sides).max(axis=1)
+        each = [rectangles_of(sheet, quads, OPTIONS.small_block, overlapping=True) for sheet, quads in sheets]
+        corners = np.hstack([corners_of_rectangles(s, own) for (s, _), own in zip(sheets, each, strict=True)])
+        self._owners = np.repeat(np.arange(len(sheets), dtype=np.int16), [own.shape[1] for own in each])
+        fineness = np.array([sheet.fineness for sheet, _ in sheets], np.float32)[self._owners]
+        self._rectangles = np.hstack(each, dtype=np.float32) * fineness  # In texels.
+        self._rectangles[:2] += fineness / 2 - 0.5
+        sides = np.maximum(lengths(corners[2:0:-1] - corners[0]), 1e-6)
+        self._densities = np.maximum(*self._rectangles[2:] / sides)
         self._is_ground = np.array([sheet.layer == Layer.GROUND for sheet, _ in sheets])
-        self._top, self._depth = corners[..., 2].max() + 1, np.ptp(corners[..., 2]) + 2
+        self._top = corners[..., 2].max() + 1
         self._scene = EmbreeScene()
-        TriangleMesh(self._scene, np.ascontiguousarray(corners))
+        triangles = grid_triangles(np.arange(corners[..., 0].size, dtype=np.int32).reshape(4, -1).T)
+        TriangleMesh(self._scene, corners.reshape(-1, 3), triangles)
 
-    def _cast(self, xs: Array, ys: Array, starts: Array) -> dict[str, Array]:
-        origins, ways = np.zeros((2, len(ys), len(xs), 3), np.float32)
-        origins[..., 0], origins[..., 1], origins[..., 2], ways[..., 2] = xs, ys[:, None], starts, -1
-        return self._scene.run(origins.reshape(-1, 3), ways.reshape(-1, 3), output=1)
+    def _cast(self, plan: Array, starts: Array) -> dict[str, Array]:
+        origins, ways = np.zeros((2, len(starts), 3), np.float32)
+        origins[:, :2], origins[:, 2], ways[:, 2] = plan, starts, -1
+        hits = self._scene.run(origins, ways, output=1)
+        return hits | {"owners": np.where(hits["primID"] < 0, NOTHING, self._owners[hits["primID"] // 2])}
 
-    def over_the_floor(self, xs: Array, ys: Array) -> Array:
-        """Return heights on a grid from which a look down meets the floor, and not what overhangs it.
+    def over_the_floor(self, plan: Array) -> Array:
+        """Return the heights at (N, 2) places from which a look down meets the floor, and no overhang.
 
         Where grounds overlap, the upper one is the floor. Where a sheet folds over itself, it is the lower.
         """
-        starts = np.full((len(ys), len(xs)), self._top, np.float32)
-        upper = self._cast(xs, ys, starts)
+        starts, which = np.full(len(plan), self._top, np.float32), np.arange(len(plan))
+        upper = self._cast(plan, starts)
+        over, drops = upper["owners"], upper["tfar"]
         for _ in range(OPTIONS.folds):
-            below = starts - np.minimum(upper["tfar"], self._depth).reshape(starts.shape) - OPTIONS.overhang
-            lower = self._cast(xs, ys, below)
-            over, under = (self._owners[each["primID"]] for each in (upper, lower))
-            goes_on = (lower["primID"] >= 0) & ((over == under) | ~self._is_ground[over])
-            starts = np.where(goes_on.reshape(starts.shape), below, starts)
-            upper = {name: np.where(goes_on, lower[name], upper[name]) for name in ("primID", "tfar")}
+            which, over, drops = (each[over != NOTHING] for each in (which, over, drops))
+            below = starts[which] - drops - OPTIONS.overhang
+            lower = self._cast(plan[which], below)
+            goes_on = (lower["owners"] != NOTHING) & ((over == lower["owners"]) | ~self._is_ground[over])
+            starts[which[goes_on]] = below[goes_on]
+            over, drops = np.where(goes_on, lower["owners"], NOTHING), lower["tfar"]
         return starts
 
-    def sight(self, xs: Array, ys: Array, starts: Array) -> Sight:
-        """Look down from heights on a grid, whose columns lie at `xs` and whose rows at `ys`."""
-        hits = self._cast(xs, ys, starts)
-        is_hit = hits["primID"] >= 0
-        met = hits["primID"] * is_hit
-        steps, owners = self._steps.take(met, axis=0), self._owners[met]
-        texels = self._firsts.take(met, axis=0)
-        for axis, name in enumerate("uv"):
-            texels += np.where(is_hit, hits[name], 0)[:, None] * steps[:, axis]
-        colours = np.zeros((len(met), 3), np.uint8)
-        for number, picture in enumerate(self._pictures):
-            if len(own := np.flatnonzero(is_hit & (owners == number))):
-                colours[own] = remap(picture, texels[own, 1], texels[own, 0], cv2.INTER_CUBIC)
-        found = is_hit, colours, starts.ravel() - hits["tfar"], self._densities[met]
-        return Sight(*(each.reshape(len(ys), len(xs), *each.shape[1:]) for each in found))
+    def sight(self, plan: Array, starts: Array) -> Sight:
+        """Look down from heights at (N, 2) places."""
+        hits = self._cast(plan, starts)
+        met, is_second = np.divmod(np.maximum(hits["primID"], 0), 2)
+        top, left, tall, wide = self._rectangles.take(met, axis=1)
+        u, v = (np.where(hits["primID"] < 0, 0, hits[name]) for name in "uv")
+        across, down = np.where(is_second, u + v, u), np.where(is_second, 1 - u, v)
+        heights = starts - hits["tfar"]
+        return Sight(hits["owners"], left + wide * across, top + tall * down, heights, self._densities[met])
+
+    def paint(self, picture: Array, owners: Array, columns: Array, rows: Array) -> None:
+        """Colour the pixels of a grid that have an owner."""
+        for number, own in enumerate(self._pictures):
+            if (is_own := owners == number).any():
+                top, bottom = np.flatnonzero(is_own.any(axis=1))[[0, -1]] + (0, 1)
+                seen = remap(own, columns[top:bottom], rows[top:bottom], cv2.INTER_CUBIC)
+                cv2.copyTo(seen, is_own[top:bottom].view(np.uint8), picture[top:bottom])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 import cv2
 import numpy as np
@@ -20,7 +21,7 @@ from ..mesh.textures import bled
 from ..triangles import Mesh
 from .atlases import Piece
 from .options import OPTIONS
-from .overhead import Overhead
+from .overhead import NOTHING, Overhead, Sight
 
 Tile = tuple[int, int]  # Along X and along Y. The origin, and so a straight path, lies in the middle of one.
 
@@ -105,6 +106,24 @@ def _without_cliffs(heights: Array) -> Array:
     return np.where(is_known, heights, np.inf)
 
 
+def _smooth_owners(sight: Sight, is_sound: Array) -> Array:
+    """Return the sheet of each cell across which its picture runs evenly, and `NOTHING` for the others."""
+    owners, ring = np.where(is_sound, sight.owners, NOTHING).astype(np.int16), np.ones((3, 3), np.uint8)
+    is_smooth = cv2.erode(owners, ring) == cv2.dilate(owners, ring)
+    for texels, kernel in product(sight[1:3], (np.array([[1, -2, 1]]), np.array([[1], [-2], [1]]))):
+        is_smooth &= np.abs(cv2.filter2D(texels, -1, kernel)) < OPTIONS.bend
+    return np.where(quads_of(is_smooth), owners[:-1, :-1], NOTHING).astype(np.int16)
+
+
+def _between(grid: Array, across: Array, down: Array) -> Array:
+    """Interpolate at the crossings of some columns and rows. OpenCV would round them to a 32nd of a cell."""
+    grid, across = grid[:, int(across.min()) : int(across.max()) + 2], across - int(across.min())
+    for axis, places in enumerate((down[:, None], across)):
+        before, after = (grid.take(places.astype(int).ravel() + step, axis) for step in (0, 1))
+        grid = before + (after - before) * (places % 1)
+    return grid
+
+
 class Terrain:
     """A part's `skin` of heights, to be meshed along with the `rest` of its sheets. It may have none."""
 
@@ -120,27 +139,31 @@ class Terrain:
             OPTIONS.tile * (np.arange((last + 1 - first) * OPTIONS.cells + 1) / OPTIONS.cells + first - 0.5)
             for first, last in zip(self._first, tiles.max(axis=0), strict=True)
         )
-        sight = self._overhead.sight(xs, ys, self._overhead.over_the_floor(xs, ys))
-        self._sight = sight = sight._replace(is_hit=_without_scraps(sight.is_hit))
         plan = np.stack(np.meshgrid(xs, ys), axis=-1)
+        seen = self._overhead.sight(plan.reshape(-1, 2), self._overhead.over_the_floor(plan.reshape(-1, 2)))
+        self._sight = sight = Sight(*(each.reshape(plan.shape[:2]) for each in seen))
+        self._is_hit = is_hit = _without_scraps(sight.owners != NOTHING)
         in_zone = zone.holds((plan[:-1, :-1] + plan[1:, 1:]) / 2)
-        if not (quads_of(sight.is_hit) & in_zone).any():
+        if not (quads_of(is_hit) & in_zone).any():
             return
         self._corner = plan[0, 0].astype(np.float32)
-        heights = _without_cliffs(np.where(sight.is_hit, sight.heights, np.inf))
+        heights = _without_cliffs(np.where(is_hit, sight.heights, np.inf))
         beside = ndimage.minimum_filter(heights, 2 * OPTIONS.skirt + 1)
-        heights = np.where(sight.is_hit, heights, np.where(np.isfinite(beside), beside, 0)).astype(np.float32)
+        heights = np.where(is_hit, heights, np.where(np.isfinite(beside), beside, 0)).astype(np.float32)
         self._above = ndimage.maximum_filter(heights, 3) + 2 * OPTIONS.proud
-        covered = np.where(_grown(sight.is_hit, 1), heights, np.float32(-1e6))
+        covered = np.where(_grown(is_hit, 1), heights, np.float32(-1e6))
         self.rest = [
             left
             for sheet, (_, own) in zip(sheets, quads, strict=True)
             for left in _without(sheet, own & self._under(sheet, own, covered))
         ]
         skirt, mask = self._skirt(heights)
-        positions = np.dstack([plan, np.where(sight.is_hit, heights, skirt)])
+        positions = np.dstack([plan, np.where(is_hit, heights, skirt)])
         mask = corners_of(quads_of(mask) & in_zone)
-        self._colours = bled(sight.colours, sight.is_hit)
+        self._overhead.paint(colours := np.zeros((*is_hit.shape, 3), np.uint8), *sight[:3])
+        self._colours = bled(colours, is_hit)
+        self._cell_owners = _smooth_owners(sight, is_hit & (heights == sight.heights))
+        self._is_doubtful = (self._cell_owners == NOTHING) & ~quads_of(~_grown(sight.owners != NOTHING, 1))
         sheet = Sheet(TERRAIN, Layer.GROUND, positions.astype(np.float32), self._colours, mask)
         self.skin = Skin(sheet, cut_out=False, largest=OPTIONS.cells, weight=OPTIONS.weight)
 
@@ -164,7 +187,7 @@ class Terrain:
         near, least = np.abs(rises) < OPTIONS.above_floor, np.full(heights.shape, np.inf)
         np.minimum.at(least, tuple(cells[:, near]), rises[near])
         least = np.where(np.isfinite(least), least, ndimage.minimum_filter(least, 2 * OPTIONS.skirt + 1))
-        goes_on, is_hit = np.isfinite(least), self._sight.is_hit
+        goes_on, is_hit = np.isfinite(least), self._is_hit
         mask = np.where(goes_on, _grown(is_hit, OPTIONS.skirt), _grown(is_hit, 1))
         return heights + np.where(goes_on, np.minimum(least, 0), -OPTIONS.fall), mask
 
@@ -173,7 +196,7 @@ class Terrain:
         found: dict[Tile, list[Mesh | None]] = {}
         for level, mesh in enumerate(levels):
             if mesh and self.skin:
-                whole = shaded(mesh, self.skin.sheet.positions, self._sight.is_hit)
+                whole = shaded(mesh, self.skin.sheet.positions, self._is_hit)
                 own = _tiles_at(mesh.positions[mesh.triangles].mean(axis=1))
                 for x, y in np.unique(own, axis=0).tolist():
                     meshes = found.setdefault((x, y), [None] * len(levels))
@@ -184,9 +207,29 @@ class Terrain:
         """Return its texels in a metre: as many as its sheets have, but within the spread."""
         left, top = (tile - self._first) * OPTIONS.cells
         window = np.s_[top : top + OPTIONS.cells, left : left + OPTIONS.cells]
-        own = self._sight.densities[window][self._sight.is_hit[window]]
+        own = self._sight.densities[window][self._is_hit[window]]
         wanted = np.percentile(own, OPTIONS.sharpest) if len(own) else 0
         return float(np.clip(wanted, self._finest / OPTIONS.spread, self._finest))
+
+    def _picture(self, xs: Array, ys: Array) -> Array:
+        """Paint a grid. Only between heights that do not show one smooth piece of a sheet are rays cast."""
+        last = np.array(self._is_hit.shape[::-1]) - 1
+        across, down = (
+            np.clip((own - start) * (OPTIONS.cells / OPTIONS.tile), 0, end - 1e-3).astype(np.float32)
+            for own, start, end in zip((xs, ys), self._corner, last, strict=True)
+        )
+        owners, is_doubtful = (
+            grid.take(down.astype(int), 0).take(across.astype(int), 1)
+            for grid in (self._cell_owners, self._is_doubtful)
+        )
+        columns, rows = (_between(grid, across, down) for grid in (self._sight.columns, self._sight.rows))
+        row, column = cast = np.nonzero(is_doubtful)
+        starts = remap(self._above, across[column], down[row])
+        seen = self._overhead.sight(np.column_stack([xs[column], ys[row]]), starts)
+        owners[cast], columns[cast], rows[cast] = seen[:3]
+        picture = cv2.remap(self._colours, *np.meshgrid(across, down), cv2.INTER_LINEAR)
+        self._overhead.paint(picture, owners, columns, rows)
+        return picture
 
     def _painted(self, tile: Tile, levels: Sequence[Mesh | None]) -> Piece:
         """Its picture is a map: +X is to the right and +Y up. The gutter shows its neighbours."""
@@ -195,9 +238,7 @@ class Terrain:
         size = np.ceil(np.ptp(plan, axis=0) * density).astype(int) + 2 * OPTIONS.gutter
         across, down = ((np.arange(count) + 0.5) / density for count in size)
         xs, ys = corner[0] + across, corner[1] - down
-        cells = self._cells(np.stack(np.meshgrid(xs, ys), axis=-1).astype(np.float32))
-        is_hit, picture, *_ = self._overhead.sight(xs, ys, remap(self._above, *cells))
-        picture[~is_hit] = remap(self._colours, *cells[:, ~is_hit])
+        picture = self._picture(xs, ys)
 
         def mapped(mesh: Mesh) -> Mesh:
             return replace(mesh, uvs=(mesh.positions[:, :2] - corner) * (density, -density) / size)

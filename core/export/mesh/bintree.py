@@ -13,33 +13,35 @@ import numpy as np
 from ...types import Array
 
 LARGEST = 128  # Cells along the short side of the first triangles.
-_DIAGONAL = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])
-_STRAIGHT = np.array([(-1, 0), (1, 0), (0, -1), (0, 1)])
 
 
 class Counter:
     """It tells how many cells of a mask lie in boxes, or the sum of other values there."""
 
     def __init__(self, cells: Array) -> None:
-        self._sums = cv2.integral(cells.astype(np.uint8) if cells.dtype == bool else cells)
+        self._sums = cv2.integral(cells.view(np.uint8) if cells.dtype == bool else cells)
 
-    def within(self, low: Array, high: Array) -> Array:
-        """Sum the cells between (N, 2) corners, which may lie outside."""
-        (top, left), (bottom, right) = (
-            np.clip(each, 0, np.array(self._sums.shape) - 1).T for each in (low, high)
-        )
+    def within(self, box: Array) -> Array:
+        """Sum the cells of some of `Bintree.boxes`."""
+        first, right, below, last = self._sums.take(box)
+        return last - right - below + first
+
+    def around(self, rows: Array, columns: Array, reach: int) -> Array:
+        """Sum the cells within reach of each crossing of some rows and columns."""
         sums = self._sums
-        return sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
+        for axis, lines in enumerate((rows, columns)):
+            sums = sums.take(lines + reach, axis, mode="clip") - sums.take(lines - reach, axis, mode="clip")
+        return sums
 
 
 @dataclass(frozen=True)
 class Level:
-    """The points at which the triangles of one size are halved."""
+    """The points at which the triangles of one size are halved. All are flat indices of the lattice."""
 
-    points: Array  # (N, 2) row and column
-    half: Array  # (N, 2) from each to an end of the side that it halves
+    points: Array  # (N,)
+    half: Array  # (N,) from each to an end of the side that it halves
     reach: int  # Cells from a point to the edge of its triangles.
-    dependants: Array  # (4, 2) from a point to those of the next smaller size
+    dependants: Array  # (4, N): the points of the next smaller size
 
 
 @dataclass(frozen=True)
@@ -61,32 +63,47 @@ class Bintree:
         rows, columns = (-(-(side - 1) // self.root) * self.root + 1 for side in size)
         self.shape = (rows, columns)
 
-    def _points(self, first_row: int, first_column: int, step: int) -> Array:
-        return (
-            np.mgrid[first_row : self.shape[0] : step, first_column : self.shape[1] : step].reshape(2, -1).T
+    def boxes(self, low: Array, high: Array) -> Array:
+        """Return the (4, N) points of the boxes between (2, N) corners, which may lie outside."""
+        (top, left), (bottom, right) = (
+            np.clip(each, 0, np.array(self.shape)[:, None] - 1) for each in (low, high)
         )
+        top, bottom = top * self.shape[1], bottom * self.shape[1]
+        return np.array([top + left, top + right, bottom + left, bottom + right])
 
-    def levels(self, surface: Counter, margin: int = 0) -> Iterator[Level]:
-        """Yield them from the smallest up, where there is surface within `margin` cells."""
+    def levels(self, surface: Counter, margin: int = 0, finest_inside: bool = True) -> Iterator[Level]:
+        """Yield them from the smallest up, where there is surface within `margin` cells.
 
-        def used(points: Array, reach: int) -> Array:
-            return points[surface.within(points - reach - margin, points + reach + margin) > 0]
+        Without `finest_inside`, the smallest are only along the surface's outline.
+        """
+        width = self.shape[1]
+
+        def used(first_row: int, first_column: int, reach: int) -> Array:
+            rows, columns = map(np.arange, (first_row, first_column), self.shape, (2 * reach,) * 2)
+            cells = surface.around(rows, columns, reach + margin)
+            is_used = cells > 0
+            if reach == 1 and not finest_inside:
+                is_used &= cells < 4 * (reach + margin) ** 2
+            down, across = np.nonzero(is_used)
+            return np.array([rows[down], columns[across]])
 
         for reach in (1 << power for power in range(self.root.bit_length() - 1)):
-            sides = used(
-                np.vstack([self._points(0, reach, 2 * reach), self._points(reach, 0, 2 * reach)]), reach
+            across, down = used(0, reach, reach), used(reach, 0, reach)
+            sides, half = np.hstack([across, down]), np.repeat([1, width], [across.shape[1], down.shape[1]])
+            # At the lattice's edge, those that are missing give way to their own dependants.
+            smaller = self.boxes(sides - reach // 2, sides + reach // 2)
+            yield Level(sides[0] * width + sides[1], reach * half, reach, smaller)
+            rows, columns = used(reach, reach, reach)
+            centres, leaning = (
+                rows * width + columns,
+                1 - 2 * ((rows // (2 * reach) + columns // (2 * reach)) % 2),
             )
-            yield Level(sides, sides % (2 * reach), reach, _DIAGONAL * (reach // 2))
-            centres = used(self._points(reach, reach, 2 * reach), reach)
-            leaning = 1 - 2 * ((centres // (2 * reach)).sum(axis=1) % 2)
-            yield Level(
-                centres, reach * np.column_stack([np.ones_like(leaning), leaning]), reach, _STRAIGHT * reach
-            )
+            smaller = centres + reach * np.array([[-width], [width], [-1], [1]])
+            yield Level(centres, reach * (width + leaning), reach, smaller)
 
     def candidates(self, errors: Array, floor: float, wanted: Callable[[Array], Array]) -> Candidates:
         """List them for thresholds from `floor` up. `wanted` says which (T, 3, 2) triangles hold surface."""
-        centres = self._points(0, 0, self.root)
-        first = centres[(centres < np.array(self.shape) - 1).all(axis=1)]
+        first = np.mgrid[: self.shape[0] - 1 : self.root, : self.shape[1] - 1 : self.root].reshape(2, -1).T
         leans = ((first // self.root).sum(axis=1) % 2)[:, None, None, None]
         # The long side comes first, and all turn the same way.
         halves = np.where(
@@ -111,9 +128,6 @@ class Bintree:
 
 def inherit(errors: Array, level: Level, own: Array) -> Array:
     """Give a level's points their errors, or those of their dependants if greater."""
-    for offset in level.dependants if level.dependants.any() else ():
-        dependants = level.points + offset
-        present = ((dependants >= 0) & (dependants < errors.shape)).all(axis=1)
-        own = np.maximum(own, errors[tuple((dependants * present[:, None]).T)] * present)
-    errors[tuple(level.points.T)] = own
+    own = np.maximum(own, errors.take(level.dependants).max(axis=0))
+    errors.put(level.points, own)
     return own

@@ -58,11 +58,7 @@ def export_mesh(export: Export, reporter: Reporter) -> int:
         region = Region.of(export.world, export.parts)
         collision = Collision(glb, export, region, Path(scratch)) if export.collider else None
         parts = PartWriter(glb, export, region, collision)
-        for part, share in export.shares(budget - in_sky, reporter):
-            parts.add(part, share)
-        parts.add_water()
-        if collision:
-            collision.finish()
+        parts.write(budget - in_sky, reporter)
         radius = _sky_radius(export, parts.reach)
         sky_node = None if sky is None else _add_sky(glb, export, dome, radius, sky)
         if export.lit:

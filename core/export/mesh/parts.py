@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ...geometry.lifting import card_side
 from ...geometry.projection import lengths
+from ...protocols import Reporter
 from ...storage.objects.catalogue import WorldObject
-from ...storage.objects.directed import directed_part
+from ...storage.objects.directed import DirectedPart
 from ...types import Array, Sheet
 from ..collision.nodes import Collision
 from ..collision.region import Region
@@ -20,27 +20,32 @@ from ..request import Export, node_name
 from ..transform import UP_AXES, moved
 from ..triangles import Mesh
 from .materials import Surface, Wardrobe
-from .pieces import PieceMaker
+from .pieces import PartPieces, PieceMaker
 
-LOD_SHARES = (1, 1 / 4, 1 / 16)  # Of the triangles.
+LODS = {1: 0.0, 1 / 4: 6.0, 1 / 16: 12.0}  # Shares of the triangles, and the metres from which each is seen.
 WATER_AT_ONCE = 2**24  # Texels from which the water of some parts is written, which bounds the memory.
 
 
 class PartWriter:
     def __init__(self, glb: Glb, export: Export, region: Region, collision: Collision | None) -> None:
         self._glb, self._export, self._collision = glb, export, collision
-        self._maker = PieceMaker(export, region, LOD_SHARES if export.lods else (1,))
+        self._maker = PieceMaker(export, region, LODS if export.lods else {1: 0.0})
         self._waters: dict[tuple[str, int], list[Piece]] = {}  # By the name and the node of their parts.
         self.triangles = 0  # That are visible in the finest level.
         self.reach = 0.0  # From the start of the path to the farthest of them, in the file's units.
         self._start = moved(export.tour.line[0], export.placement("y"))
 
-    def add(self, part: str, budget: int) -> None:
-        export, name = self._export, node_name(part)
-        directed = directed_part(export.world, part, export.staging)
-        if self._collision:
-            self._collision.add_land(part, [sheet for sheet in directed.land if not card_side(sheet)])
-        made, wardrobe = self._maker.of(part, directed, budget), self._wardrobe()
+    def write(self, budget: int, reporter: Reporter) -> None:
+        """Write them all, and their colliders, which are made while the parts are."""
+        for part, directed, made in self._maker.each(budget, reporter):
+            hulls = self._collision.add(part, directed) if self._collision else [[] for _ in directed.objects]
+            if self._collision and part == self._export.parts[-1]:
+                self._collision.finish()
+            self._add(part, directed, made.result(), hulls)
+        self._add_water()
+
+    def _add(self, part: str, directed: DirectedPart, made: PartPieces, hulls: list[list[Mesh]]) -> None:
+        export, name, wardrobe = self._export, node_name(part), self._wardrobe()
         pieces = [
             *made.scenery,
             *made.tiles.values(),
@@ -62,15 +67,15 @@ class PartWriter:
             self._add_land(own, node, wardrobe.surfaces([tile]), role="terrain")
         if made.plants:
             self._add_land(f"plants_{name}", node, wardrobe.surfaces(made.plants), role="plants")
-        for (thing, sheet), own in zip(directed.objects, made.objects, strict=True):
-            self._add_object(part, node, thing, sheet, wardrobe.surfaces(own))
+        for (thing, sheet), own, solid in zip(directed.objects, made.objects, hulls, strict=True):
+            self._add_object(part, node, thing, sheet, wardrobe.surfaces(own), solid)
         if made.water:
             self._waters[name, node] = made.water
         if sum(piece.size.prod() for own in self._waters.values() for piece in own) > WATER_AT_ONCE:
-            self.add_water()
+            self._add_water()
 
-    def add_water(self) -> None:
-        """Write that of the parts so far, which shares its material. Call it after the last."""
+    def _add_water(self) -> None:
+        """Write that of the parts so far, which shares its material."""
         wardrobe = self._wardrobe()
         wardrobe.share("water", [piece for own in self._waters.values() for piece in own])
         for (name, node), own in self._waters.items():
@@ -111,11 +116,16 @@ class PartWriter:
             self.reach = max(self.reach, float(lengths(moved(mesh.positions, matrix) - self._start).max()))
 
     def _add_object(
-        self, part: str, parent: int, thing: WorldObject, sheet: Sheet, levels: list[list[Surface]]
+        self,
+        part: str,
+        parent: int,
+        thing: WorldObject,
+        sheet: Sheet,
+        levels: list[list[Surface]],
+        hulls: list[Mesh],
     ) -> None:
         """Its copies share one mesh, unless the export's matrix shears them."""
         export, collision = self._export, self._collision
-        hulls = collision.hulls(sheet, thing.rest[:3, 3]) if collision else []
         own_axes, written = np.linalg.inv(thing.rest), {}
         kind = kind_of(sheet)
         for copy, matrix in thing.copies.items():

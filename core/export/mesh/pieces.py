@@ -1,15 +1,18 @@
 """One part's sheets as finished surfaces, sorted by what they are to a level."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ...geometry.lifting import card_side
 from ...geometry.parallel import in_parallel
+from ...protocols import Reporter
 from ...route.roaming import Roaming
 from ...route.tour import Tour
-from ...storage.objects.directed import DirectedPart
+from ...storage.objects.directed import DirectedPart, directed_part
 from ...storage.world import World, is_join, number_of
 from ...types import Array, Sheet
 from ..collision.region import Region
@@ -23,7 +26,7 @@ from ..triangles import Mesh
 from .cards import card_meshes
 from .meshing import skin_meshes
 from .shading import shaded
-from .skins import Skin, skin_of
+from .skins import Skin, skin_of, trimmed
 from .textures import picture_of
 
 TRIANGLES_PER_PART = 110_000  # At most, by default.
@@ -45,13 +48,26 @@ class PartPieces:
 
 
 class PieceMaker:
-    def __init__(self, export: Export, region: Region, shares: Sequence[float]) -> None:
-        """Each level of detail has its share of the triangles."""
+    def __init__(self, export: Export, region: Region, levels: Mapping[float, float]) -> None:
+        """Each level of detail is a share of the triangles, with the metres from which it is seen."""
         self._export, self._tour, self._site = export, Tour.of(export.world.graph), SiteLands(export)
         self._zone = Zone(region, export.world.spec.width)
-        self.shares = shares
+        self.shares, self._seen_from = tuple(levels), tuple(levels.values())
 
-    def of(self, part: str, directed: DirectedPart, budget: int) -> PartPieces:
+    def each(self, budget: int, reporter: Reporter) -> Iterator[tuple[str, DirectedPart, Future[PartPieces]]]:
+        """Yield each part with its pieces, which another thread makes. The next part is begun meanwhile."""
+        export, pool, begun = self._export, ThreadPoolExecutor(1), deque()
+        try:
+            for part, share in export.shares(budget, reporter):
+                directed = directed_part(export.world, part, export.staging)
+                begun.append((part, directed, pool.submit(self._of, part, directed, share)))
+                if len(begun) > 1:
+                    yield begun.popleft()
+            yield begun.popleft()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _of(self, part: str, directed: DirectedPart, budget: int) -> PartPieces:
         world, made = self._export.world, PartPieces()
         line = _path_near(self._tour, world.eye_of(part))
         plants = list(filter(card_side, directed.land))
@@ -74,17 +90,21 @@ class PieceMaker:
         tolerance = 0.0 if export.budget else TOLERANCE  # A budget that was asked for is used up.
         nearer = Roaming.of(export.world.spec, eye).seen_from
         skins, counts = list(copies), list(copies.values())
-        levels = skin_meshes(skins, eye, line, budget, tolerance, self.shares, counts, nearer)
+        levels = skin_meshes(
+            skins, eye, line, budget, tolerance, self.shares, counts, nearer, self._seen_from
+        )
         return dict(zip(skins, zip(*levels, strict=True), strict=True))
 
     def _welded(self, stop: int, budget: int) -> list[Piece]:
         """Each level of a site's land has pictures of its own. No object's mark is meant for them."""
-        levels = self._site.levels(stop, budget, self.shares)
+        # A page's second level is little more than its seams, so it serves for the third.
+        made = self._site.levels(stop, budget, self.shares if self._export.lods else self.shares[:2])
+        levels = made + made[-1:] * (len(self.shares) - len(made))
         return [
             Piece(
                 f"welded-{land.name}", land.picture, [land.mesh if own is lands else None for own in levels]
             )
-            for lands in levels
+            for lands in made
             for land in lands
         ]
 
@@ -109,7 +129,7 @@ class PieceMaker:
                     solid, eye, eye[2] - world.camera_heights[number_of(part)], line, is_water
                 )
             terrain = Terrain(self._zone, solid)
-            solid = terrain.rest
+            solid = list(map(trimmed, terrain.rest))
         land, water = list(map(skin_of, solid)), [Skin(sheet, cut_out=True) for sheet in planes]
         # Patches meet along ragged outlines, where an opaque triangle would cut a corner and open a crack.
         land = [replace(skin, cut_out=True) if is_patch else skin for skin in land]

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
 
 from ...geometry.projection import lengths
 from ...geometry.tiles import corners_of, quads_of
 from ...types import Array
+from ..nearest import nearest_in
 from ..triangles import Mesh
 
 REACH = 2  # Cells to each side of a vertex whose quads count.
@@ -17,8 +17,8 @@ def shaded(mesh: Mesh, positions: Array, mask: Array) -> Mesh:
     """The mesh's UVs lie on that grid. A vertex past the mask takes the nearest normal within it."""
     assert mesh.uvs is not None
     quads, coarse = quads_of(mask), mesh.normals()
-    nearest = ndimage.distance_transform_edt(~corners_of(quads), return_distances=False, return_indices=True)
-    cells = np.asarray(nearest)[:, *(mesh.uvs[:, ::-1] * mask.shape).astype(int).T].T
+    nearest = nearest_in(corners_of(quads))[1][*(mesh.uvs[:, ::-1] * mask.shape).astype(int).T]
+    cells = np.column_stack(np.divmod(nearest, mask.shape[1]))
     cells = cells[:, None] + np.mgrid[-REACH:REACH, -REACH:REACH].reshape(2, -1).T
     rows, columns = np.moveaxis(np.clip(cells, 0, np.array(quads.shape) - 1), -1, 0)
     falling = positions[rows + 1, columns + 1] - positions[rows, columns]

@@ -20,6 +20,14 @@ class Skin:
     weight: float = 1.0  # Of its errors.
 
 
+def trimmed(sheet: Sheet) -> Sheet:
+    """Leave out the empty rows above and below. The columns stay, since they may go all round."""
+    top, bottom = np.flatnonzero(sheet.mask.any(axis=1))[[0, -1]] + (0, 1)
+    grids = (grid[top:bottom] for grid in (sheet.positions, sheet.colour, sheet.mask))
+    texture = None if sheet.texture is None else sheet.texture[sheet.fineness * top : sheet.fineness * bottom]
+    return Sheet(sheet.name, sheet.layer, *grids, texture=texture)
+
+
 def is_body(sheet: Sheet) -> bool:
     """Tell whether it is an object's front beside its back."""
     is_mirrored = (

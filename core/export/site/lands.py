@@ -74,14 +74,15 @@ class SiteLands:
         jury = Jury(self._photographs, self._witness, [patch, *others])
         # The cells go by the whole export's budget, since parts meet only if theirs are alike.
         richness = min(export.budget / len(export.parts) / OPTIONS.usual_budget, 1) if export.budget else 1
-        levels, most = [], budget
+        cells = Cells(world.stations[stops], OPTIONS.cell / math.sqrt(richness))
+        mesh, levels = welded(patch, others, jury, cells), []
+        wanted = min(int(len(mesh.triangles) * (1 if export.budget else OPTIONS.kept_share)), budget)
         for share in shares:
-            cells = Cells(world.stations[stops], OPTIONS.cell / math.sqrt(richness * share))
-            mesh = welded(patch, others, jury, cells)
+            # An engine's levels keep to their shares. In a page, unlike levels must meet side by side.
+            most = max(int(wanted * share), 1) if export.lods and levels else budget
             if len(mesh.triangles):
-                wanted = int(len(mesh.triangles) * (1 if export.budget else OPTIONS.kept_share))
-                mesh = decimated(mesh, patch.station, wanted, max(int(most * share), 1))
-            most = len(mesh.triangles) if share == 1 else most
+                mesh = decimated(mesh, patch.station, int(wanted * share), max(most, 1))
+            wanted = wanted if levels else len(mesh.triangles)
             levels.append(self._dressed(mesh, patch, jury, world.spec.width * math.sqrt(share)))
         return levels
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import fast_simplification
 import numpy as np
 import xatlas
 from embreex.mesh_construction import TriangleMesh  # pyright: ignore[reportMissingImports]
@@ -12,7 +11,7 @@ from scipy.spatial import KDTree
 
 from ...geometry.projection import lengths
 from ...types import Array
-from ..triangles import Mesh
+from ..triangles import Mesh, simplify
 from .options import OPTIONS
 
 
@@ -33,9 +32,7 @@ def decimated(mesh: Mesh, station: Array, wanted: int, most: int) -> Mesh:
     points, triangles = given, mesh.triangles
     for count, keeps_borders in ((min(wanted, most), True), (most, False)):
         if len(triangles) > count:
-            points, triangles, *_ = fast_simplification.simplify(
-                points, triangles.astype(np.int32), target_count=count, preserve_border=keeps_borders
-            )
+            points, triangles = simplify(points, triangles, count, preserve_border=keeps_borders)
     moved, nearest = KDTree(given).query(points)
     # Along a ray this space is pressed flat, and a quadric may put a vertex far from any surface.
     is_put_back = (moved == 0) | (moved > OPTIONS.cell)

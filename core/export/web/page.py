@@ -26,7 +26,8 @@ from ..gltf import writing_glb
 from ..included import include
 from ..mesh.file import check_meshes
 from ..request import Export
-from .land.writing import COARSE, SOLID, LandWriter, fine_file
+from .land.options import OPTIONS as LAND
+from .land.writing import COARSE, DISTANT, SOLID, LandWriter, fine_file
 from .maps import Map
 from .photographs import WIDEST, photograph_files, photograph_plan, photographs_of, webp
 from .programs import VIEWER, programs
@@ -55,7 +56,9 @@ def export_page(export: Export, reporter: Reporter) -> int:
         first = programs() | {TOUR: json.dumps(described, allow_nan=False).encode()}
         for name, data in first.items():
             (folder / name).write_bytes(data)
-        nearest = sorted(places, key=lambda name: lengths(places[name] - export.tour.line[0]))
+        away = {name: float(lengths(place - export.tour.line[0])) for name, place in places.items()}
+        away[DISTANT] = 2 * LAND.near  # After all that is fine at the start.
+        nearest = sorted(away, key=away.__getitem__)
         files = [folder / name for name in (*first, SOLID, COARSE, INCLUDED, *nearest)]
         _write(export.path, [_packed(file) for file in files if file.exists()])
     return sum(surface["triangles"] for part in land["parts"] for surface in part["fine"])

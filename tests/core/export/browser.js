@@ -4,11 +4,12 @@ import { chromium } from "playwright-core";
 
 const SWIFTSHADER = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"];
 const EGL = ["--use-gl=angle", "--use-angle=gl-egl", "--ignore-gpu-blocklist", "--enable-gpu"];
+const EXACT_MEMORY = ["--enable-precise-memory-info", "--js-flags=--expose-gc"];
 
 export function launch(executablePath, webgl) {
   return chromium.launch({
     executablePath,
-    args: [...(webgl === "egl" ? EGL : SWIFTSHADER), "--disable-quic"],
+    args: [...(webgl === "egl" ? EGL : SWIFTSHADER), "--disable-quic", ...EXACT_MEMORY],
     env: { EGL_PLATFORM: "surfaceless", ...process.env },
   });
 }

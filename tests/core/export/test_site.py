@@ -3,11 +3,14 @@
 import shutil
 from dataclasses import replace
 
+import DracoPy
 import numpy as np
 import photographed
 import pytest
 from embreex.mesh_construction import TriangleMesh
 from embreex.rtcore_scene import EmbreeScene
+from scipy.spatial import KDTree
+from sphericaldreamer.core.export.draco import encoded
 from sphericaldreamer.core.export.request import Export
 from sphericaldreamer.core.export.site.lands import SiteLands
 from sphericaldreamer.core.export.site.octree import Octree
@@ -86,10 +89,29 @@ def test_between_the_stations_the_surface_is_true_whole_and_single(site, parts, 
     assert np.mean(again[near & (shown == 0)] < 0.05) < 0.002
 
 
-def test_neighbours_meet_at_the_same_vertices(parts):
-    first, second = ({tuple(p) for land in own[0] for p in land.mesh.positions.tolist()} for own in parts[:2])
+def vertices_of(lands, carried=lambda mesh: mesh.positions):
+    return {tuple(point) for land in lands for point in carried(land.mesh).tolist()}
+
+
+def test_neighbours_meet_at_the_same_vertices_even_if_one_is_coarse(site, parts):
+    first, second = (vertices_of(own[0]) for own in parts[:2])
     seam = np.array(list(first & second))
     assert np.ptp(seam[:, 1]) > 2 and np.ptp(seam[:, 2]) > 1.5
+    ((_, coarse),) = lands_of(site, [1], (1, 1 / 16))
+    assert first & vertices_of(coarse) == first & second and len(vertices_of(coarse)) < len(second) / 2
+
+
+def test_compression_opens_no_seam_for_the_sky_to_shine_through(parts):
+    def decoded(mesh):
+        far = np.vstack([mesh.positions, -300.123 * np.eye(3)])  # Far land makes the numbers large.
+        triangles = np.vstack([mesh.triangles, len(mesh.positions) + np.arange(3)])
+        return DracoPy.decode(
+            encoded(triangles, far - len(far) / 97 * (far < -300), None, None, 0.001)
+        ).points
+
+    seam = np.array(list(vertices_of(parts[0][0]) & vertices_of(parts[1][0])))
+    kept = np.array(list(vertices_of(parts[0][0], decoded) & vertices_of(parts[1][0], decoded)))
+    assert KDTree(kept).query(seam)[0].max() < 0.001
 
 
 def test_it_wears_the_photographs_but_no_passer_by_no_object_and_no_sky(site, parts):
@@ -105,7 +127,7 @@ def test_it_wears_the_photographs_but_no_passer_by_no_object_and_no_sky(site, pa
 
 
 def test_each_level_keeps_to_its_share_of_the_budget(site):
-    (levels,) = lands_of(site, [1], (1, 1 / 4, 1 / 16))
+    (levels,) = lands_of(site, [1], (1, 1 / 4, 1 / 16), lods=True)
     counts = [sum(len(land.mesh.triangles) for land in lands) for lands in levels]
     assert 0.9 * BUDGET < counts[0] <= BUDGET
     assert 0 < counts[1] <= counts[0] / 4 and 0 < counts[2] <= counts[0] / 16

@@ -6,15 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
-from ....geometry.lifting import card_side
 from ....geometry.projection import lengths
 from ....protocols import Reporter
-from ....storage.objects.directed import DirectedPart, directed_part
+from ....storage.objects.directed import DirectedPart
 from ....types import Array
 from ...collision.collider import Collider
-from ...collision.hulls import hulls_of
+from ...collision.hulls import add_part
 from ...collision.region import Region
 from ...draco import encoded
 from ...level.atlases import Piece, atlases
@@ -29,7 +29,7 @@ from ..tour import Y_UP, rounded
 from .distant import distant
 from .options import OPTIONS
 
-COARSE, SOLID = "coarse.bin", "solid.bin"
+COARSE, DISTANT, SOLID = "coarse.bin", "distant.bin", "solid.bin"
 Plan = dict[str, Any]
 
 
@@ -41,83 +41,109 @@ class LandWriter:
     """It writes into `folder`. All is in the world's own metres, with Y up."""
 
     def __init__(self, export: Export, folder: Path) -> None:
+        export = replace(export, lit=False, lods=False)
         self._export, self._folder = export, folder
         self._region = Region.of(export.world, export.parts)
-        self._maker = PieceMaker(export, self._region, (1, OPTIONS.coarse_share))
+        levels = {1: 0.0, OPTIONS.coarse_share: OPTIONS.near, OPTIONS.faint_share: OPTIONS.horizon}
+        self._maker = PieceMaker(export, self._region, levels)
         self._collider = Collider(self._region, folder, len(export.parts))
-        self._hulls: list[Mesh] = []
 
     def write(self, reporter: Reporter) -> Plan:
-        export = self._export
+        export, parts, hulls, solid = self._export, [], [], {}
         budget = export.budget or TRIANGLES_PER_PART * len(export.parts)
-        parts = [self._part(part, share) for part, share in export.shares(budget, reporter)]
-        fence = Mesh.join(self._region.fences())
-        hulls = Mesh.join(self._hulls)
-        ground = (*self._collider.solid(len(hulls.triangles) + len(fence.triangles)), hulls)
-        return {
+        for part, directed, made in self._maker.each(budget, reporter):
+            found = add_part(self._collider, directed, export.world.eye_of(part))
+            for (thing, _), own in zip(directed.objects, found, strict=True):
+                hulls += map(Mesh.join(own).moved, thing.moves)
+            if part == export.parts[-1]:
+                solid = self._solid(Mesh.join(hulls))
+            parts.append(self._part(part, directed, made.result()))
+        return solid | {
             "parts": parts,
             "near": OPTIONS.near,
             "mostTriangles": OPTIONS.fine_parts * budget / len(parts),
             "alphaTest": ALPHA_CUTOFF,
-            "ground": [self._mesh(SOLID, block) for mesh in ground for block in _blocks(mesh)],
-            "fence": [self._mesh(SOLID, block) for block in _blocks(fence)],
+            "horizon": OPTIONS.horizon,
+            "distant": DISTANT,
+            "roughHalvings": OPTIONS.rough_halvings,
         }
 
-    def _part(self, part: str, budget: int) -> Plan:
+    def _solid(self, hulls: Mesh) -> Plan:
+        fence = Mesh.join(self._region.fences())
+        ground = (*self._collider.solid(len(hulls.triangles) + len(fence.triangles)), hulls)
+        return {
+            name: [self._mesh(SOLID, block) for mesh in meshes for block in _blocks(mesh)]
+            for name, meshes in (("ground", ground), ("fence", [fence]))
+        }
+
+    def _part(self, part: str, directed: DirectedPart, made: PartPieces) -> Plan:
         world, eye = self._export.world, self._export.world.eye_of(part)
-        directed = directed_part(world, part, self._export.staging)
-        self._collide(directed, eye)
-        made = self._maker.of(part, directed, budget)
         scenery = [*made.scenery, *made.plants, *made.water, *_standing(directed, made)]
         squares = defaultdict(list)
         for tile, piece in made.tiles.items():
             squares[*_squares(LEVEL.tile * np.array(tile))].append(piece)
-        # Sheets reach from underfoot to the horizon, so theirs are never too fine.
-        groups = [([p for p in scenery if p.picture.shape[2] == kind], OPTIONS.near) for kind in (3, 4)]
-        groups += [(tiles, max(map(_texel, tiles)) / OPTIONS.pixel) for tiles in squares.values()]
+        walked = [mesh.positions for tile in made.tiles.values() for mesh in tile.levels[:1] if mesh]
+        box, file = _box(np.vstack([eye, *walked])), fine_file(part)
+        # Sheets were made to be seen from where one walks, however far they lie. Terrain is as fine all over.
         fine = [
-            surface
-            for pieces, sharp_within in groups
-            for surface in self._surfaces(fine_file(part), _finest(pieces), sharp_within)
+            self._mesh(file, mesh) | self._picture(file, picture, box, OPTIONS.near)
+            for channels in (3, 4)
+            for (mesh,), picture in _surfaces(_finest([p for p in scenery if p.picture.shape[2] == channels]))
+        ]
+        fine += [
+            self._mesh(file, mesh)
+            | self._picture(file, picture, _box(mesh.positions), max(map(_texel, tiles)) / OPTIONS.pixel)
+            for tiles in squares.values()
+            for (mesh,), picture in _surfaces(_finest(tiles))
         ]
         afar = [
             each
             for piece in (*scenery, *made.tiles.values())
-            if (mesh := piece.levels[1])
-            for each in distant(piece, mesh, eye, world.spec.width)
+            for each in distant(piece, eye, world.spec.width)
         ]
-        walked = [mesh.positions for tile in made.tiles.values() for mesh in tile.levels if mesh]
-        box = _box(np.vstack([eye, *walked]))
-        coarse = [surface | {"box": box} for surface in self._surfaces(COARSE, afar, OPTIONS.horizon)]
+        coarse = [
+            self._mesh(COARSE, mesh)
+            | {"faint": self._mesh(COARSE, faint)}
+            | self._picture(DISTANT, picture, box, OPTIONS.horizon)
+            | {"rough": self._append(COARSE, encode_texture(_rough(picture), compress=True)[0])}
+            for (mesh, faint), picture in _surfaces(afar)
+        ]
         return {"name": part, "box": box, "fine": fine, "coarse": coarse}
 
-    def _collide(self, directed: DirectedPart, eye: Array) -> None:
-        self._collider.add([sheet for sheet in directed.land if not card_side(sheet)], eye)
-        for thing, sheet in directed.objects:
-            hulls = Mesh.join(hulls_of(sheet, thing.rest[:3, 3], self._collider.passage))
-            self._hulls += map(hulls.moved, thing.moves)
-
-    def _surfaces(self, file: str, pieces: Sequence[Piece], sharp_within: float) -> Iterator[Plan]:
-        """Yield one for each atlas. Farther than `sharp_within` from it, a smaller picture will do."""
-        for picture, placed in atlases(pieces):
-            mesh = Mesh.join([mesh for levels in placed.values() for mesh in levels if mesh])
-            if mesh.face_normals().any():
-                yield self._mesh(file, mesh) | {
-                    "picture": self._append(file, encode_texture(picture, compress=True)[0]),
-                    "size": picture.shape[1::-1],
-                    "isCutOut": picture.shape[2] == 4,
-                    "sharpWithin": round(sharp_within, 2),
-                }
+    def _picture(self, file: str, picture: Array, box: list[Any], sharp_within: float) -> Plan:
+        """From farther than `sharp_within` metres from the box, a smaller one will do."""
+        return {
+            "picture": self._append(file, encode_texture(picture, compress=True)[0]),
+            "size": picture.shape[1::-1],
+            "box": box,
+            "isCutOut": picture.shape[2] == 4,
+            "sharpWithin": round(sharp_within, 2),
+        }
 
     def _mesh(self, file: str, mesh: Mesh) -> Plan:
         own = replace(mesh, shading=None).moved(Y_UP)
         where = self._append(file, encoded(own.triangles, own.positions, own.uvs, None, OPTIONS.precision))
-        return {"file": file, "mesh": where, "box": _box(mesh.positions), "triangles": len(mesh.triangles)}
+        return {"file": file, "mesh": where, "triangles": len(mesh.triangles)}
 
     def _append(self, file: str, data: bytes) -> tuple[int, int]:
         """Return where it starts and ends."""
         with (self._folder / file).open("ab") as stream:
             return stream.tell(), stream.tell() + stream.write(data)
+
+
+def _surfaces(pieces: Sequence[Piece]) -> Iterator[tuple[list[Mesh], Array]]:
+    """Yield each atlas with one mesh for each level. Draco holds no empty one, so that gets another."""
+    for picture, placed in atlases(pieces):
+        levels = [Mesh.join(list(filter(None, level))) for level in zip(*placed.values(), strict=True)]
+        is_drawn = [mesh.face_normals().any() for mesh in levels]
+        if any(is_drawn):
+            drawn = levels[is_drawn.index(True)]
+            yield [mesh if own else drawn for mesh, own in zip(levels, is_drawn, strict=True)], picture
+
+
+def _rough(picture: Array) -> Array:
+    scale = 0.5**OPTIONS.rough_halvings
+    return cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
 
 
 def _standing(directed: DirectedPart, made: PartPieces) -> list[Piece]:

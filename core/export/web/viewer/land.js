@@ -1,5 +1,6 @@
-// The land, as core/export/web/land/writing.py lays it out. Every part is there in a coarse form. Those round
-// the eye are decoded in their fine one, which takes its place once it is whole.
+// The land, as core/export/web/land/writing.py lays it out. Every part is there in a coarse form, which far
+// away has fewer triangles still. Those round the eye are decoded in their fine one, which takes its place once
+// it is whole.
 import { Box3, DoubleSide, Group, Mesh, MeshBasicMaterial, Vector3 } from "three";
 
 const SLACK = 1.15; // Times as far as a part turns fine, at which it turns coarse again.
@@ -36,10 +37,25 @@ export class Land {
 
   async open() {
     const { files, draco } = this.#tools;
-    const { file, geometries } = await decode(this.#plan.parts.flatMap(({ coarse }) => coarse), files, draco);
+    const coarse = this.#plan.parts.flatMap((part) => part.coarse);
+    const { file, geometries } = await decode([...coarse, ...coarse.map(({ faint }) => faint)], files, draco);
+    const faint = geometries.splice(coarse.length);
     for (const part of this.#parts) {
-      part.coarse = this.#level(part, part.plan.coarse, file, geometries.splice(0, part.plan.coarse.length));
+      const { length } = part.plan.coarse;
+      part.geometries = { coarse: geometries.splice(0, length), faint: faint.splice(0, length) };
+      part.coarse = this.#level(part, part.plan.coarse, file, part.geometries.coarse);
       this.group.add(part.coarse);
+    }
+  }
+
+  // Gives the coarse parts their own pictures for their rough ones.
+  async sharpen() {
+    const { files, pictures } = this.#tools;
+    const file = this.#parts.some(({ plan }) => plan.coarse.length) && (await files.get(this.#plan.distant));
+    for (const { plan, coarse } of this.#parts) {
+      for (const [index, { picture }] of plan.coarse.entries()) {
+        pictures.arrive(coarse.children[index].material.map, file.slice(...picture));
+      }
     }
   }
 
@@ -54,6 +70,8 @@ export class Land {
     const nearest = this.#parts.toSorted((a, b) => a.distance - b.distance);
     let [room, wanted, shown] = [this.#plan.mostTriangles, 0, 0];
     for (const [rank, part] of nearest.entries()) {
+      const geometries = part.geometries?.[part.distance > this.#plan.horizon ? "faint" : "coarse"] ?? [];
+      for (const [index, geometry] of geometries.entries()) part.coarse.children[index].geometry = geometry;
       room -= part.triangles;
       if (part.distance > this.#plan.near || (room < 0 && rank >= LEAST_FINE)) {
         this.#coarsen(part);
@@ -69,8 +87,11 @@ export class Land {
   #level(part, entries, file, geometries) {
     const { pictures, photographs } = this.#tools;
     const level = new Group();
-    for (const [index, { picture, size, box, sharpWithin, isCutOut }] of entries.entries()) {
-      const map = pictures.add({ file: file.slice(...picture), size, box: boxOf(box), sharpWithin });
+    for (const [index, { picture, rough, size, box, sharpWithin, isCutOut }] of entries.entries()) {
+      const files = rough
+        ? { rough: { file: file.slice(...rough), halvings: this.#plan.roughHalvings } }
+        : { file: file.slice(...picture) };
+      const map = pictures.add({ ...files, size, box: boxOf(box), sharpWithin });
       const cutOut = isCutOut ? { alphaTest: this.#plan.alphaTest, alphaToCoverage: true } : {};
       const material = new MeshBasicMaterial({ map, side: DoubleSide, ...cutOut });
       photographs.dress(material, part.plan.name);

@@ -45,7 +45,7 @@ export async function main({ files, context, progress, fail }) {
     if (last !== undefined) screen.noteFrame(seconds);
     const goesOn = guide.advance(seconds);
     const isWaiting = !scenery.follow(eye);
-    const isFirst = dataset.state === "loading" && !isWaiting;
+    const isFirst = dataset.state === "loading" && scenery.isDrawable;
     if (isFirst) dataset.state = "moving";
     if (dataset.state === "moving") screen.draw(scene, visitor, true);
     if (isFirst) performance.mark("first frame");

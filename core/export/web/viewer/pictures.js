@@ -33,13 +33,18 @@ export class Pictures {
   }
 
   // A picture has a `file` and its `size`, the `box` that it lies in, and the distance from that within which
-  // all its texels show. It is decoded by `follow`.
+  // all its texels show. It is decoded by `follow`. With a `rough` one, which is a file and how often it is
+  // halved, its own may `arrive` later.
   add(picture) {
     const anisotropy = this.#renderer.capabilities.getMaxAnisotropy();
     const texture = new Texture();
     texture.setValues({ anisotropy, colorSpace: SRGBColorSpace, flipY: false });
     this.#held.set(texture, { ...picture, texture });
     return texture;
+  }
+
+  arrive(texture, file) {
+    this.#held.get(texture).file = file;
   }
 
   remove(texture) {
@@ -67,7 +72,7 @@ export class Pictures {
       return Math.min(Math.max(picture.halvings ?? most, least), most);
     };
     while (this.#texelsAt(wanted) > this.#most && farther < 4 ** MOST_HALVINGS) farther *= 2;
-    for (const picture of all) picture.wanted = wanted(picture);
+    for (const picture of all) picture.wanted = Math.max(wanted(picture), picture.file ? 0 : picture.rough.halvings);
     this.#decodeNearest();
     return 1 - all.filter((picture) => isDue(picture) || picture.isBusy).length / Math.max(all.length, 1);
   }
@@ -89,9 +94,10 @@ export class Pictures {
   }
 
   async #decode(picture) {
-    const { file, size, texture, wanted } = picture;
+    const { size, texture, wanted, rough } = picture;
+    const { file, halvings } = wanted >= rough?.halvings ? rough : { file: picture.file, halvings: 0 };
     const [resizeWidth, resizeHeight] = size.map((side) => Math.ceil(side / 2 ** wanted));
-    const resizing = wanted ? { resizeWidth, resizeHeight, resizeQuality: "medium" } : {};
+    const resizing = wanted > halvings ? { resizeWidth, resizeHeight, resizeQuality: "medium" } : {};
     this.#decoding++;
     picture.isBusy = true;
     const bitmap = await createImageBitmap(file, { ...AS_STORED, ...resizing });

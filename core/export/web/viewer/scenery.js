@@ -27,11 +27,17 @@ export async function openScenery({ files, tour, screen: { renderer }, start, pr
   const draco = await dracoFrom(files);
   const land = new Land(tour.land, { files, draco, pictures, photographs, giveUp });
 
+  let [isDrawable, isSharp, sharpening] = [false, false];
+
   // Whether all that shows from the eye is there. If not, it is on its way.
   function follow(eye) {
     const shares = [land, pictures, sky, photographs].map((each) => Number(each.follow(eye)));
     progress(shares.reduce((total, share) => total + share) / shares.length);
-    return shares.every((share) => share === 1);
+    if (shares.some((share) => share < 1)) return false;
+    isDrawable = true;
+    // The horizon's sharp pictures are many in a long world, and the first frame does without them.
+    sharpening ??= land.sharpen().then(() => (isSharp = true), giveUp);
+    return isSharp;
   }
 
   async function included() {
@@ -58,8 +64,15 @@ export async function openScenery({ files, tour, screen: { renderer }, start, pr
     solid: new Solid([...ground, ...solids, ...fence]),
     ground: new Solid([...ground, ...solids]), // Without the fence.
     follow,
+    // Whether `follow` has gathered enough for a first frame. From then on there is always something to draw.
+    get isDrawable() {
+      return isDrawable;
+    },
     // The graphics card has lost everything.
-    forget: () => pictures.forget(),
+    forget() {
+      isDrawable = false;
+      pictures.forget();
+    },
     // What is decoded.
     get held() {
       return { parts: land.held, texels: pictures.texels, photographs: photographs.held };
