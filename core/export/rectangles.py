@@ -28,7 +28,7 @@ def rectangles_of(sheet: Sheet, quads: Array, within: float, overlapping: bool =
         )
         found.append(rectangles[:, fits])
         taken = cv2.erode(whole, np.ones((3, 3), np.uint8)) if overlapping else whole
-        own &= (1 - taken).repeat(wide, axis=1).repeat(tall, axis=0)
+        own[(taken > 0).repeat(wide, axis=1).repeat(tall, axis=0)] = 0
     return np.hstack([*found, _sized(np.nonzero(left), 1, 1)])
 
 

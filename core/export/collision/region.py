@@ -138,7 +138,9 @@ class Region:
             heights = np.column_stack([low, high, low, high])[..., None]
             corners = np.concatenate([np.repeat(ends, 2, axis=1), heights], axis=-1).reshape(-1, 3)
             walls = Mesh(corners, grid_triangles(np.arange(len(corners)).reshape(-1, 4)))
-            is_gate = shapely.contains_xy(whole._storey(band).buffer(-5 * SEAL), middles) & ~self.used.all()
+            is_gate = np.zeros(len(middles), bool)
+            if not self.used.all():
+                is_gate = shapely.contains_xy(whole._storey(band).buffer(-5 * SEAL), middles)
             fences.append(walls.select(np.repeat((low < high) & ~is_gate, 2)))
             gates.append(walls.select(np.repeat((low < high) & is_gate, 2)))
         return Mesh.join(fences), Mesh.join(gates)

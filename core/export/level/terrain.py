@@ -191,12 +191,12 @@ class Terrain:
         mask = np.where(goes_on, _grown(is_hit, OPTIONS.skirt), _grown(is_hit, 1))
         return heights + np.where(goes_on, np.minimum(least, 0), -OPTIONS.fall), mask
 
-    def tiles(self, levels: Sequence[Mesh | None]) -> dict[Tile, Piece]:
+    def tiles(self, levels: Sequence[Mesh | None], lit: bool) -> dict[Tile, Piece]:
         """Cut the skin's meshes up, and paint each tile."""
         found: dict[Tile, list[Mesh | None]] = {}
         for level, mesh in enumerate(levels):
             if mesh and self.skin:
-                whole = shaded(mesh, self.skin.sheet.positions, self._is_hit)
+                whole = shaded(mesh, self.skin.sheet.positions, self._is_hit) if lit else mesh
                 own = _tiles_at(mesh.positions[mesh.triangles].mean(axis=1))
                 for x, y in np.unique(own, axis=0).tolist():
                     meshes = found.setdefault((x, y), [None] * len(levels))
@@ -227,7 +227,7 @@ class Terrain:
         starts = remap(self._above, across[column], down[row])
         seen = self._overhead.sight(np.column_stack([xs[column], ys[row]]), starts)
         owners[cast], columns[cast], rows[cast] = seen[:3]
-        picture = cv2.remap(self._colours, *np.meshgrid(across, down), cv2.INTER_LINEAR)
+        picture = remap(self._colours, *np.meshgrid(across, down))
         self._overhead.paint(picture, owners, columns, rows)
         return picture
 

@@ -54,9 +54,9 @@ def skin_meshes(
     as it has `copies`; the smallest get None if it has not even their first triangles.
     """
     copies, levels, kept = copies or [1] * len(skins), [], []
-    surfaces = in_parallel(lambda skin: _Surface(skin, eye, line, nearer, tolerance), skins)
-    for share, metres in zip(shares, seen_from, strict=True):
-        choice = _Choice(surfaces, copies, metres, share * budget, tolerance)
+    surfaces = in_parallel(lambda skin: _Surface(skin, eye, line, nearer, tolerance, seen_from), skins)
+    for level, share in enumerate(shares):
+        choice = _Choice(surfaces, copies, level, share * budget, tolerance)
         if not levels:
             kept = choice.fitting(budget)
             budget = min(budget, choice.total(kept, 0))
@@ -71,12 +71,12 @@ class _Choice:
         self,
         surfaces: Sequence["_Surface"],
         copies: Sequence[int],
-        seen_from: float,
+        level: int,
         budget: float,
         tolerance: float,
     ) -> None:
         self._surfaces, self._copies = surfaces, copies
-        errors = [surface.errors(seen_from) for surface in surfaces]
+        errors = [surface.errors[level] for surface in surfaces]
         large = np.concatenate([[], *(own[own > tolerance] for own in errors)])
         splits = math.ceil(SURPLUS * budget / 2)
         floor = float(np.partition(large, -splits)[-splits]) if len(large) > splits > 0 else tolerance
@@ -120,9 +120,17 @@ def _least(thresholds: Array, count: Callable[[float], int], allowed: float) -> 
 
 
 class _Surface:
-    """A skin with the error, in radians, of leaving out each of its points."""
+    """A skin with the error, in radians, of leaving out each of its points, for each viewer's distance."""
 
-    def __init__(self, skin: Skin, eye: Array, line: Array, nearer: Nearer, tolerance: float) -> None:
+    def __init__(
+        self,
+        skin: Skin,
+        eye: Array,
+        line: Array,
+        nearer: Nearer,
+        tolerance: float,
+        seen_from: Sequence[float],
+    ) -> None:
         sheet = skin.sheet
         self.skin, self._eye, self._line, self._nearer = skin, eye, line - eye, nearer
         self._tree = Bintree(sheet.mask.shape, skin.largest)
@@ -138,17 +146,14 @@ class _Surface:
         # A triangle that only touches an outline must shrink too, or it would swell the bounds.
         margin = int(skin.cut_out or skin.behind is not None)
         levels = self._tree.levels(self._quads, margin, self._grid.cell > SMALL_CELL * tolerance)
-        self._measured = [(level, *self._measure(level, misses, contrast)) for level in levels]
-
-    def errors(self, seen_from: float) -> Array:
-        """Return the lattice's, for a viewer who is at least so many metres from everything."""
-        errors = np.zeros(self._tree.shape, np.float32)
-        for level, own, distance in self._measured:
-            # A slide looks smaller from there, and so does the side of what slides.
-            inherit(errors, level, own * (distance / np.maximum(distance, seen_from)) ** 2)
+        self.errors = np.zeros((len(seen_from), *self._tree.shape), np.float32)
+        for level in levels:
+            own, distance = self._measure(level, misses, contrast)
+            for errors, metres in zip(self.errors, seen_from, strict=True):
+                # A slide looks smaller from there, and so does the side of what slides.
+                inherit(errors, level, own * (distance / np.maximum(distance, metres)) ** 2)
             if self._wraps and self._last[1] == self._tree.shape[1] - 1:
-                errors[:, [0, -1]] = errors[:, [0, -1]].max(axis=1, keepdims=True)
-        return errors
+                self.errors[..., [0, -1]] = self.errors[..., [0, -1]].max(axis=2, keepdims=True)
 
     def _padded(self, grid: Array) -> Array:
         return np.pad(grid, [*((0, extra) for extra in self._tree.shape - self._last - 1), (0, 0)])

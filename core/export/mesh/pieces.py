@@ -141,7 +141,7 @@ class PieceMaker:
             ]
         made.scenery = _pieces({skin: meshes[skin] for skin in land})
         made.water = _pieces({skin: [m and levelled(m, skin.sheet) for m in meshes[skin]] for skin in water})
-        made.tiles = terrain.tiles(meshes[ground[0]]) if terrain and ground else {}
+        made.tiles = terrain.tiles(meshes[ground[0]], self._export.lit) if terrain and ground else {}
         return meshes
 
 

@@ -4,19 +4,20 @@ from collections.abc import Callable
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
 from ...geometry import wrapped
 from ...geometry.colour import to_bytes
+from ...geometry.parallel import in_parallel
 from ...geometry.projection import panorama_pixels
 from ...types import Array
+from ..nearest import nearest_in
 from .options import OPTIONS
 from .patches import Patch
 from .samples import colours_at
 from .unwrapping import Atlas
 from .witnesses import Jury
 
-AT_ONCE = 500_000  # Texels
+AT_ONCE = 200_000  # Texels
 PADDING = 2  # Columns that cubic interpolation reads past a photograph's seam.
 
 
@@ -77,15 +78,17 @@ def baked(
     """Return RGB, or RGBA with the sky cut out. `picture` gives a photograph with its `PADDING`."""
     used, normals = atlas.triangles >= 0, atlas.mesh.normals()[atlas.mesh.triangles].mean(axis=1)
     squares = np.zeros((*used.shape, fineness**2, 3 + cut_out), np.uint8)
-    for texels in np.array_split(np.argwhere(used), 1 + used.sum() * fineness**2 // AT_ONCE):
+
+    def paint(texels: Array) -> None:
         points = atlas.points(texels, fineness)
         squares[*texels.T, :, :3] = _colours(
             points, normals[atlas.triangles[*texels.T]], patch, jury, picture
         )
         if cut_out:
             squares[*texels.T, :, 3] = _alpha(points.reshape(-1, 3), patch, jury).reshape(points.shape[:2])
+
+    in_parallel(paint, np.array_split(np.argwhere(used), 1 + used.sum() * fineness**2 // AT_ONCE))
     # Mipmaps mix in what lies between the charts.
-    nearest = np.asarray(ndimage.distance_transform_edt(~used, return_distances=False, return_indices=True))
-    squares[~used] = squares[*nearest[:, ~used], :1]
+    squares[~used] = squares[*np.divmod(nearest_in(used)[1][~used], used.shape[1]), :1]
     squares = squares.reshape(*used.shape, fineness, fineness, -1).swapaxes(1, 2)
     return squares.reshape(len(used) * fineness, -1, 3 + cut_out)

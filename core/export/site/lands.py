@@ -8,6 +8,7 @@ from functools import cache, lru_cache, partial
 import numpy as np
 
 from ...geometry import wrapped
+from ...geometry.parallel import in_parallel
 from ...storage.images import read_floats
 from ...storage.world import sphere_name
 from ...types import Array
@@ -51,7 +52,7 @@ class SiteLands:
         probes = list(map(self._probes, others))
         touches = cells.are_near(np.concatenate(probes), patch.samples.positions[::4], OPTIONS.margin)
         near = np.unique(np.repeat(others, list(map(len, probes)))[touches]).tolist()
-        return [each for each in map(self._patch, near) if each]
+        return [each for each in in_parallel(self._patch, near) if each]
 
     def _finished(self, stop: int) -> list[int]:
         world = self._export.world

@@ -6,11 +6,11 @@ import numpy as np
 import xatlas
 from embreex.mesh_construction import TriangleMesh  # pyright: ignore[reportMissingImports]
 from embreex.rtcore_scene import EmbreeScene  # pyright: ignore[reportMissingImports]
-from scipy import ndimage
 from scipy.spatial import KDTree
 
 from ...geometry.projection import lengths
 from ...types import Array
+from ..nearest import nearest_in
 from ..triangles import Mesh, simplify
 from .options import OPTIONS
 
@@ -71,8 +71,8 @@ def _rasterised(texels: Array, triangles: Array, shape: tuple[int, int]) -> Arra
     # A small chart may cover no texel's centre.
     middles = tuple(texels[triangles].mean(axis=1).astype(int).clip(0, np.array(shape[::-1]) - 1).T[::-1])
     found[middles] = np.where(found[middles] < 0, np.arange(len(triangles)), found[middles])
-    away, nearest = ndimage.distance_transform_edt(found < 0, return_indices=True)  # pyright: ignore
-    return np.where(away <= OPTIONS.gutter, found[tuple(nearest)], -1)
+    away, nearest = nearest_in(found >= 0)
+    return np.where(away <= OPTIONS.gutter, found.take(nearest), -1)
 
 
 def unwrapped(mesh: Mesh, station: Array, texels_per_radian: float) -> Atlas:

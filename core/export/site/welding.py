@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from ...geometry import wrapped
+from ...geometry.parallel import in_parallel
 from ...types import Array
 from ..triangles import Mesh
 from .octree import Octree
@@ -18,6 +19,8 @@ from .options import OPTIONS
 from .patches import Patch
 from .samples import Samples
 from .witnesses import Jury
+
+AT_ONCE = 100_000  # Corners
 
 
 class Cells:
@@ -108,7 +111,9 @@ def welded(patch: Patch, others: Sequence[Patch], jury: Jury, cells: Cells) -> M
     near = [o.samples.select(cells.are_near(o.samples.positions, landmarks, OPTIONS.margin)) for o in others]
     samples = Samples.join([patch.samples, *near])
     tree = Octree(samples.positions, cells.at(samples.positions), cells.smallest, patch.station)
-    distance, is_seen = _distance(tree.corners, samples, jury, cells)
+    bands = np.array_split(tree.corners, 1 + len(tree.corners) // AT_ONCE)
+    found = in_parallel(lambda corners: _distance(corners, samples, jury, cells), bands)
+    distance, is_seen = map(np.concatenate, zip(*found, strict=True))
     contour = tree.contour(distance)
     if not len(contour.quads):
         return Mesh.join([])

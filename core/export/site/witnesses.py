@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ...geometry import wrapped
+from ...geometry.parallel import in_parallel
 from ...geometry.projection import latitudes, lengths, panorama_pixels
 from ...storage.images import read_floats
 from ...storage.pictures.penalties import PENALTY, read_penalty
@@ -89,6 +90,9 @@ class Jury:
     ) -> None:
         self.photographs, self._witness, self._patches = photographs, witness, patches
         self._usable = cache(self._find_usable)
+        # Threads that asked for one at the same time would each work it out.
+        nearest = np.argsort(lengths(photographs.stations - patches[0].station))[: OPTIONS.witnesses]
+        in_parallel(self._usable, nearest.tolist())
 
     def _find_usable(self, index: int) -> Array:
         witness = self._witness(index)

@@ -20,6 +20,7 @@ from ...types import Array
 
 HEADER = struct.Struct("<8sI4s")  # Magic and version, the count, and how they are encoded.
 SECTIONS = (9, 1, 3, 3, 4)  # Bytes of each splat's position, opacity, colour, scales and rotation.
+EFFORT = 5  # Of gzip. The usual 6 takes half as long again, and saves 1%.
 POSITION_BITS = 23  # Beside the sign.
 FINEST = 12  # Bits of fraction, as is usual: a quarter of a millimetre, within 2 km.
 LOG_SCALES = (-10, 255 / 16 - 10)
@@ -53,7 +54,7 @@ def write_spz(path: Path, pieces: Iterable[Array], bits: int) -> int:
                 for section, size in zip(sections, SECTIONS, strict=True):
                     section.write(file.read(size * own))
             count += own
-        with scratch.open("wb") as raw, gzip.GzipFile("", "wb", 6, raw, mtime=0) as file:
+        with scratch.open("wb") as raw, gzip.GzipFile("", "wb", EFFORT, raw, mtime=0) as file:
             file.write(HEADER.pack(start, count, encoding))
             for section in sections:
                 section.seek(0)

@@ -135,7 +135,7 @@ def _surfaces(pieces: Sequence[Piece]) -> Iterator[tuple[list[Mesh], Array]]:
     """Yield each atlas with one mesh for each level. Draco holds no empty one, so that gets another."""
     for picture, placed in atlases(pieces):
         levels = [Mesh.join(list(filter(None, level))) for level in zip(*placed.values(), strict=True)]
-        is_drawn = [mesh.face_normals().any() for mesh in levels]
+        is_drawn = [bool(mesh.face_normals().any()) for mesh in levels]
         if any(is_drawn):
             drawn = levels[is_drawn.index(True)]
             yield [mesh if own else drawn for mesh, own in zip(levels, is_drawn, strict=True)], picture

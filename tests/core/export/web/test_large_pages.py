@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from export_readers import export, psnr
 from graphs import boxes
+from sphericaldreamer.core.export.gltf import writing_glb
+from sphericaldreamer.core.export.triangles import Mesh
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.images import write_image
 from sphericaldreamer.core.storage.objects.listing import store_part
@@ -37,7 +39,7 @@ def hill(middle):
     return Sheet("land", Layer.BACKGROUND, positions, colour, np.ones(x.shape, bool))
 
 
-def page_of(folder, stops, sheets_at, bounds, quality="draft"):
+def page_of(folder, stops, sheets_at, bounds, quality="draft", options=()):
     spec = WorldSpec((Stop(prompt="a field"),) * stops, quality=quality, spacing=SPACING)
     world = World(folder / "world", spec, layout="open", complete=True, safe_region=boxes(bounds))
     for part in world.planned_parts():
@@ -46,7 +48,7 @@ def page_of(folder, stops, sheets_at, bounds, quality="draft"):
         world.parts[part] = "0"
     write_image(world.file(SKY), scene.sky()[::8, ::8])
     world.save()
-    return export(world, folder / "page.html", "--as", "web", "--budget", 2000 * len(world.parts))
+    return export(world, folder / "page.html", "--as", "web", "--budget", 2000 * len(world.parts), *options)
 
 
 def row_page(folder, stops):
@@ -149,6 +151,25 @@ def test_an_area_is_decoded_in_full_only_round_the_eye_and_within_the_cards_shar
         from_first, from_last = visit.run(f"({crowded})()")
     assert 0.2 * whole < west["texels"] < 0.6 * whole and 0.2 * whole < east["texels"] < 0.6 * whole
     assert from_first[0] == from_last[2] == 64 and max(from_first[3], from_last[3]) <= 80 * 80
+
+
+def test_the_artists_own_objects_are_drawn_and_solid_where_the_matrix_puts_them(browser, tmp_path):
+    with writing_glb(tmp_path / "own.glb") as glb:
+        for name, x in (("wall", 4), ("bar-colonly", -6)):
+            wall = Mesh(np.array([(x, 0, -9), (x, 0, 9), (x, 20, 0)], np.float32), np.array([(0, 1, 2)]))
+            glb.mesh_node(name, [glb.surface(glb.material(name, {}, doubleSided=True), wall)])
+    options = ["--include", tmp_path / "own.glb", "--matrix", *np.diag([2, 2, 2, 1]).flat]
+    page = page_of(tmp_path, 1, lambda _: [ground(0, 5, 2)], (-4, -1, 4, 1), options=options)
+    probe = """async () => {
+      const { Raycaster, Vector3 } = await import("three");
+      return [1, -1].map((x) => {
+        const [eye, way] = [new Vector3(0, 1.7, 0), new Vector3(x, 0, 0)];
+        const [{ distance, object }] = new Raycaster(eye, way).intersectObject(walk.scenery.land);
+        return [walk.scenery.solid.distance(eye, way, 9), distance, Number(object.visible)];
+      });
+    }"""
+    with browser.open(page, SIDE, SIDE) as visit:
+        assert np.allclose(visit.run(f"({probe})()"), [(2, 2, 1), (3, 3, 0)])
 
 
 def test_a_captured_site_is_coarse_from_afar_and_holds_no_fine_part(browser, site_page):
