@@ -161,9 +161,6 @@ class ClusterModels:
                 )
             self._fetched[role] = self.identity(role)
 
-    def warm(self, roles: Sequence[str]) -> None:
-        pass
-
     def cancel(self) -> None:
         if link := vars(self).get("_link"):
             link.cancel()

@@ -27,7 +27,7 @@ from sphericaldreamer.core.pipeline.job import Job
 from sphericaldreamer.core.pipeline.joins.join import Join
 from sphericaldreamer.core.storage.manifest import open_world
 from stand_ins import COMMAND, PATIENCE, Journal, StandIns, plain_cluster, serving, wait_until
-from thumbnails import lend, shrink
+from thumbnails import shrink
 
 WORKERS = 4
 TOKEN = "hf_madeUpForThisTest"
@@ -43,9 +43,8 @@ def served(tmp_path_factory):
 
 
 @pytest.fixture
-def cluster(served, monkeypatch, renderer):
+def cluster(served, monkeypatch):
     shrink(monkeypatch, coarse=True)
-    lend(monkeypatch, renderer)
     served.journal.clear()
     return served
 
@@ -69,7 +68,7 @@ def copy_of(file, path, **changes):
 
 
 @pytest.fixture(scope="module")
-def built(served, tmp_path_factory, renderer):
+def built(served, tmp_path_factory):
     """Five stops. Each wait below ends only if the work that it waits for goes on meanwhile."""
     journal, folder, sent = served.journal, tmp_path_factory.mktemp("built") / "private name", []
     together = dict.fromkeys(("paint", "depth", "caption", "background", "join"), WORKERS)
@@ -90,7 +89,6 @@ def built(served, tmp_path_factory, renderer):
 
     with pytest.MonkeyPatch.context() as patch:
         shrink(patch, coarse=True)
-        lend(patch, renderer)
         patch.setenv("HF_TOKEN", TOKEN)
         patch.setattr(tcp, "to_frames", overheard)
         patch.setattr(Job, "publish", lifted)
