@@ -9,6 +9,7 @@ import shapely
 from scipy import ndimage
 from scipy.spatial import KDTree
 
+from ..geometry.parallel import in_parallel
 from ..spec import DEFAULT_RADIUS
 from ..types import Array, Layer, PointCloud
 from .graph import Graph
@@ -170,10 +171,15 @@ def measure_safe_region(
         for link in graph.links
     ]
     lines = lines or [(graph.stations[:1], heights[:1])]
-    everywhere, solid = KDTree(np.vstack([line for line, _ in lines])), sight.solid
+    everywhere = KDTree(np.vstack([line for line, _ in lines]))
     ends = [link.line_from(k)[0] for link in graph.links for k in link.stops if len(graph.links_at(k)) == 1]
     ends, reach = np.reshape(ends if graph.links else graph.stations, (-1, 3)), reach_for(radius)
-    regions = [_Plan(line, own, everywhere, solid, reach).region(sight, ends, radius) for line, own in lines]
+
+    def region(line: Array, own_heights: Array) -> SafeRegion:
+        near = sight.from_within(line[:, :2].min(axis=0) - reach, line[:, :2].max(axis=0) + reach)
+        return _Plan(line, own_heights, everywhere, near.solid, reach).region(near, ends, radius)
+
+    regions = in_parallel(lambda pair: region(*pair), lines)
     return SafeRegion(
         tuple(area for each in regions for area in each.areas),
         tuple(area for k in (graph.joins if graph.links else [0]) for area in regions[k].walkable),

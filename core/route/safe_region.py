@@ -1,7 +1,7 @@
 """Where a camera can go, as areas of the plane, each between two heights. It uses only NumPy, for Blender."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Final
 
@@ -129,7 +129,10 @@ class SafeRegion:
         return lines
 
     def to_json(self) -> dict[str, Any]:
-        areas, walkable = (list(map(asdict, each)) for each in (self.areas, self.walkable))
+        areas, walkable = (
+            [{field.name: getattr(area, field.name) for field in fields(area)} for area in each]
+            for each in (self.areas, self.walkable)
+        )
         return {"safe_region": areas, "walkable": walkable, "walled": list(self.walled)}
 
     @classmethod

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..geometry.lifting import card_side
 from ..geometry.parallel import in_parallel
-from ..geometry.projection import camera_rays, focal_length, lengths, rotation
+from ..geometry.projection import camera_rays, components, focal_length, lengths, rotation
 from ..geometry.tiles import quads_of
 from ..types import Array, Camera, PointCloud, Sheet
 
@@ -30,6 +30,8 @@ class SightOptions:
 
 OPTIONS = SightOptions()
 _SLOT_BITS: Final = 22
+_STEPS_AT_ONCE: Final = 8
+_RAYS_AT_ONCE: Final = 2**13  # Their arrays then stay in the processor's cache.
 
 
 class Faults(NamedTuple):
@@ -53,9 +55,9 @@ def apparent_length(sides: Array, vectors: Array) -> Array:
     return np.sqrt(np.maximum(across / squared, 0).max(axis=-1))
 
 
-def _keys(points: Array, voxel: float) -> Array:
-    """The voxel above has the next key."""
-    x, y, z = (np.floor(axis / np.float32(voxel)).astype(np.int64) for axis in points.T)
+def _keys(axes: Array, voxel: float) -> Array:
+    """Key (3, ...) positions. The voxel above has the next key."""
+    x, y, z = (np.floor(axis / np.float32(voxel)).astype(np.int64) for axis in axes)
     return (x << 42) + (y << 21) + z
 
 
@@ -103,7 +105,7 @@ class Sight:
         nothing, kept = [np.empty((0, 4, 3), np.float32)] * len(OPTIONS.voxels), []
         for voxel, *own in zip(OPTIONS.voxels, nothing, *sets, strict=True):
             samples = np.concatenate(own)
-            keys = _keys(samples[:, 0], voxel)
+            keys = _keys(samples[:, 0].T, voxel)
             order = np.argsort(keys, kind="stable")
             starts = np.flatnonzero(np.diff(keys[order], prepend=np.iinfo(np.int64).min // 2))
             chance = np.random.default_rng(0).random(len(starts)) * np.diff(starts, append=len(keys))
@@ -123,6 +125,19 @@ class Sight:
     def join(sights: Iterable["Sight"]) -> "Sight":
         return Sight._gathered(sight.samples for sight in sights)
 
+    @cached_property
+    def _plans(self) -> list[Array]:
+        return [components(own[:, 0, :2]) for own in self.samples]
+
+    def from_within(self, low: Array, high: Array) -> "Sight":
+        """Keep what rays can meet from between two corners of the plane, so that length costs no time."""
+        kept = []
+        for own, plan, voxel in zip(self.samples, self._plans, OPTIONS.voxels, strict=True):
+            margin = (OPTIONS.depth + 2) * voxel
+            is_near = (plan > low[:, None] - margin) & (plan < high[:, None] + margin)
+            kept.append(own.take(np.flatnonzero(is_near[0] & is_near[1]), axis=0))
+        return Sight(kept)
+
     def excused(self) -> "Sight":
         """Return it as land that is never enlarged."""
         return Sight([own * np.array([[1], [0], [0], [1]], np.float32) for own in self.samples])
@@ -132,7 +147,7 @@ class Sight:
         """List each size's keys, its samples, and the slots of the voxels in which a ray may end."""
         levels = []
         for own, voxel in zip(self.samples, OPTIONS.voxels, strict=True):
-            keys, slots = _keys(own[:, 0], voxel), np.zeros(1 << _SLOT_BITS, bool)
+            keys, slots = _keys(own[:, 0].T, voxel), np.zeros(1 << _SLOT_BITS, bool)
             slots[_slots(np.concatenate([keys, keys - 1]))] = True
             levels.append((keys, own, slots))
         return levels
@@ -147,26 +162,25 @@ class Sight:
 
     def _texels(self, eyes: Array, rays: Array) -> Array:
         """Return the size of the first texel along each of (N, 3) rays, or NaN if there is none."""
-        seen, going, start = (
-            np.full(len(rays), np.nan, np.float32),
-            np.arange(len(rays)),
-            2 * OPTIONS.voxels[0],
-        )
+        seen, going = np.full(len(rays), np.nan, np.float32), np.arange(len(rays))
+        start, origins, steps = 2 * OPTIONS.voxels[0], components(eyes), components(rays)
         for voxel, (keys, samples, slots) in zip(OPTIONS.voxels, self._levels, strict=True):
-            for metres in np.arange(
-                start, OPTIONS.depth * voxel * bool(len(keys)), OPTIONS.step * voxel
-            ).tolist():
-                wanted = _keys(eyes + metres * rays, voxel)
-                near = np.flatnonzero(
-                    slots[_slots(wanted)]
-                )  # Most steps are through air, and need no search.
+            along = np.arange(
+                start, OPTIONS.depth * voxel * bool(len(keys)), OPTIONS.step * voxel, np.float32
+            )
+            for metres in (
+                along[first : first + _STEPS_AT_ONCE] for first in range(0, len(along), _STEPS_AT_ONCE)
+            ):
+                wanted = _keys(origins[:, None] + metres[:, None] * steps[:, None], voxel).ravel()
+                near = np.flatnonzero(slots.take(_slots(wanted)))  # Most steps are through air: no search.
                 found = np.searchsorted(keys[:-1], wanted[near])
                 # A voxel under a surface counts too, so that no ray steps through it.
                 is_hit = (keys[found] - wanted[near]).view(np.uint64) <= 1
-                hit, texels = near[is_hit], samples.take(found[is_hit], axis=0)
-                seen[going[hit]] = apparent_length(texels[:, 1:3], texels[:, 0] - eyes[hit])
-                left = np.delete(np.arange(len(going)), hit)
-                going, eyes, rays = (each.take(left, axis=0) for each in (going, eyes, rays))
+                hit, earliest = np.unique(near[is_hit] % max(len(going), 1), return_index=True)
+                texels, ended = samples.take(found[is_hit][earliest], axis=0), going[hit]
+                seen[ended] = apparent_length(texels[:, 1:3], texels[:, 0] - eyes.take(ended, axis=0))
+                left = np.flatnonzero(np.isnan(seen.take(going)))
+                going, origins, steps = (each.take(left, axis=-1) for each in (going, origins, steps))
             start = OPTIONS.depth * voxel
         return seen
 
@@ -176,8 +190,9 @@ class Sight:
         rays = np.concatenate([camera_rays(view).reshape(-1, 3) for view in views])
         # Toward its border a picture magnifies.
         longest = np.tile((rays[: side**2] @ rotation(0, pitch)[:, 0]) ** 1.5, len(views))
-        starts = np.repeat(eyes.astype(np.float32), len(rays), axis=0)
-        texels = self._texels(starts, np.tile(rays, (len(eyes), 1))).reshape(len(eyes), len(rays))
+        groups = np.array_split(eyes.astype(np.float32), len(eyes) * len(rays) // _RAYS_AT_ONCE + 1)
+        marched = (self._texels(np.repeat(own, len(rays), 0), np.tile(rays, (len(own), 1))) for own in groups)
+        texels = np.concatenate(list(marched)).reshape(len(eyes), len(rays))
         missing = (np.isnan(texels) & (rays[:, 2] < OPTIONS.backdrop)).sum(axis=1)
         land = np.maximum(np.isfinite(texels).sum(axis=1) + missing, 1)
         return Faults((texels > longest).sum(axis=1) / land, missing / land)

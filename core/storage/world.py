@@ -1,5 +1,6 @@
 """A world and the finished parts in its folder. Blender reads these too, so NumPy is all this may use."""
 
+import json
 import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -17,7 +18,7 @@ from ..route.poses import Pose
 from ..route.safe_region import SafeRegion
 from ..spec import Stop, WorldSpec
 from ..types import Array, PointCloud
-from .atomic import PARTIAL_PREFIX, write_json
+from .atomic import PARTIAL_PREFIX, replacing
 from .changes.past import Past
 from .changes.revisions import placed_revision
 from .objects.bare import healed_points
@@ -386,6 +387,12 @@ class World:
         }
 
     def save(self) -> None:
-        manifest = self.to_json()
+        """Only the spec is indented: that takes ten times as long, and a job saves after every part."""
+        entries = (
+            f"{json.dumps(key)}: {json.dumps(value, indent=1 if key == 'spec' else None)}"
+            for key, value in self.to_json().items()
+        )
+        text = "{\n" + ",\n".join(entries) + "\n}\n"
         for name in (BACKUP, MANIFEST):
-            write_json(self.file(name), manifest)
+            with replacing(self.file(name)) as scratch:
+                scratch.write_text(text, encoding="utf-8")
