@@ -1,5 +1,5 @@
 // The edge of the land that is made for walking: what lies inside it, and a net that shows where it is met.
-import { BufferGeometry, DoubleSide, Line3, Mesh, ShaderMaterial, Vector3 } from "three";
+import { Box2, BufferGeometry, DoubleSide, Line3, Mesh, ShaderMaterial, Vector3 } from "three";
 import { RADIUS } from "./walker.js";
 
 const SAME_STOREY = 1.4; // m between a floor and that of a band of the land, within which they go together.
@@ -17,7 +17,7 @@ const NET = {
   fragmentShader: `
     uniform float strength;
     varying vec3 place;
-    const float CELL = 0.06, REACH = 3.5; // m
+    const float CELL = 0.04, REACH = 3.5; // m
     void main() {
       vec3 across = abs(cross(dFdx(place), dFdy(place)));
       vec2 cells = vec2(across.x > across.z ? place.z : place.x, place.y) / CELL;
@@ -25,13 +25,15 @@ const NET = {
       float sharp = 1.0 - smoothstep(0.1, 0.35, max(fine.x, fine.y));
       float thread = mix(0.2, 1.0 - smoothstep(0.6, 1.6, min(pixels.x, pixels.y)), sharp);
       float near = 1.0 - smoothstep(0.0, REACH, distance(place, cameraPosition));
-      gl_FragColor = vec4(mix(vec3(0.1, 0.42, 1.0), vec3(0.85, 0.93, 1.0), thread), strength * near * mix(0.2, 0.8, thread));
+      vec4 net = mix(vec4(0.1, 0.42, 1.0, 0.1), vec4(0.7, 0.85, 1.0, 0.65), thread);
+      gl_FragColor = vec4(net.rgb, net.a * strength * near);
     }`,
 };
 
 function encloses(rings, { x, z }) {
   let isInside = false;
-  for (const ring of rings) {
+  for (const { ring, box } of rings) {
+    if (x < box.min.x || x > box.max.x || z < box.min.y || z > box.max.y) continue;
     for (let at = 1; at < ring.length; at++) {
       const [[x0, z0], [x1, z1]] = [ring[at - 1], ring[at]];
       if (z0 > z !== z1 > z && x < x0 + ((z - z0) / (z1 - z0)) * (x1 - x0)) isInside = !isInside;
@@ -48,7 +50,8 @@ export class Fence {
   constructor(bands) {
     this.bands = bands.map(({ floor, rings, panels }) => {
       const lines = panels.map((ends) => new Line3(...ends.map(([x, z]) => new Vector3(x, floor, z))));
-      return { floor, rings, lines };
+      const boxed = (ring) => ({ ring, box: new Box2().setFromPoints(ring.map(([x, y]) => ({ x, y }))) });
+      return { floor, rings: rings.map(boxed), lines };
     });
     const at = (end, rise) => end.clone().setY(end.y + rise);
     const corners = this.bands.flatMap(({ lines }) =>

@@ -6,6 +6,7 @@ const STEP = 0.1; // m between the places that are tried.
 const FARTHEST = 100; // m from the path. No fence is wider.
 const OVER_FLOOR = [1.2, 3]; // m from which the floor is looked for: under any ceiling, and else over any rise.
 const FREEDOM = 2; // m. One who cannot walk so far is on a table, or inside a rock.
+const HALF_BODY = 0.8; // m. Raised by this, all from a floor to its eye is nearest to that storey's path.
 const ARRIVED = 0.3; // m
 const LEDGE = 0.3; // m. What is higher than the ground round it must also be climbed again.
 const UP = new Vector3(0, 1, 0);
@@ -24,7 +25,8 @@ export class Landings {
   // The first good place on the way from `point` back to `from`, an eye; by default, to the nearest of the path.
   // `isFenced` tells whether the point itself lies outside the fence.
   find(point, from) {
-    const goal = this.#onPath(point);
+    // What is seen above the eye is no floor, and must not lead through a ceiling.
+    const goal = this.#onPath(point.clone().setY(Math.min(point.y, from?.y ?? Infinity)));
     const home = from ? { ...this.#onPath(from), eye: from } : goal;
     const way = point.clone().sub(home.eye).setY(0).clampLength(0, FARTHEST);
     const isFenced = this.#fence.floorAt(point, goal.floor) === undefined;
@@ -40,7 +42,7 @@ export class Landings {
   }
 
   #onPath(point) {
-    const time = this.#path.timeNear(point);
+    const time = this.#path.timeNear(point.clone().addScaledVector(UP, HALF_BODY));
     const [{ eye }, { height }] = [this.#path.poseAt(time), this.#path.stops[this.#path.stopNear(time)]];
     return { eye, height, floor: eye.y - height };
   }

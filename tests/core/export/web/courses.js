@@ -1,6 +1,8 @@
 // Runs inside an exported page: the viewer's own modules on made-up ground. Y is up.
 async ({ spiral, photographs, sky, places }) => {
   const { BoxGeometry, Mesh, Vector3 } = await import("three");
+  const { Fence } = await import("fence.js");
+  const { Landings } = await import("landings.js");
   const { Path } = await import("path.js");
   const { gapsAt, sharesOf } = await import("sky.js");
   const { Solid } = await import("solid.js");
@@ -43,6 +45,17 @@ async ({ spiral, photographs, sky, places }) => {
     return { strengths, most };
   }
 
+  // Two floors, one over the other, and the heights at which a visitor lands who asks for points.
+  function landedAt(...asked) {
+    const eyes = [1.7, 4.7].map((y) => [0, y, 0]);
+    const stops = eyes.map((eye, time) => ({ eye, height: 1.7, time, visits: [time] }));
+    const path = new Path({ times: [0, 1], positions: eyes, turns: Array(2).fill([0, 0, 0, 1]) }, stops);
+    const ring = [-4, 4, 4, -4, -4].map((x, at) => [x, [-4, -4, 4, 4, -4][at]]);
+    const fence = new Fence([0, 3].map((floor) => ({ floor, rings: [ring], panels: [] })));
+    const landings = new Landings(new Solid([floor, box(-5, 5, 2.7, 3)]), fence, path);
+    return asked.map((points) => landings.find(...points.map((y, at) => new Vector3(at ? 0 : 2, y, 0))).feet.y);
+  }
+
   const path = new Path(spiral.path, spiral.stops);
   const [jumps, beyond] = [[0], ({ eye, time }) => path.stopBeyond(eye, time, 1)];
   for (let next; (next = beyond(path.stops[jumps.at(-1)])) >= 0;) jumps.push(next);
@@ -60,6 +73,7 @@ async ({ spiral, photographs, sky, places }) => {
     shares: places.map((place) => sharesOf(gapsAt(sky, new Vector3(...place)), sky.hold)),
     projected: await projectedAlong(photographs.eyes),
     jumps,
+    landed: landedAt([0, 1.7], [2.7, 1.7], [3, 4.7], [1.7], [4.7]),
     found: path.stops.map(({ eye }) => path.stopNear(path.timeNear(new Vector3(...eye), 0))),
   };
 };

@@ -245,3 +245,7 @@ def test_a_captured_spiral_keeps_its_storeys_apart_and_next_skips_no_stop(visits
     courses = visits["keys"]["courses"]
     assert courses["found"] == list(range(120))
     assert courses["jumps"] == list(range(120))
+
+
+def test_a_floor_a_ceiling_and_an_eye_each_lead_to_their_own_storey(visits):
+    assert visits["keys"]["courses"]["landed"] == pytest.approx([0, 0, 3, 0, 3], abs=1e-3)

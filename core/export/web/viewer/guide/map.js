@@ -6,14 +6,14 @@ import { element, lightlyClosed, stamped } from "./dom.js";
 import { onGestures } from "./gestures.js";
 import { isNumbered } from "./names.js";
 
-const SMALL_SPAN = [8, 32]; // m across the small map. Between these it shows a link and the fence on every side.
+const SMALL_SPAN = [11, 32]; // m across the small map. Between these it shows a link, or else the fence, all round.
 const BEYOND_FENCE = 1.5; // m that the large one shows at first, which takes in a room's walls.
 const REACH = { mouse: 13, finger: 20 }; // Pixels within which a press means a stop.
 const KEY_STEP = 24; // Pixels
 const ZOOM = 1.5;
 const PANS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
-const median = (values) => values.sort((a, b) => a - b)[values.length >> 1] ?? 0;
+const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
 
 function pathOf(lines) {
   const path = new Path2D();
@@ -61,10 +61,10 @@ export class Maps {
       storey.picture = await createImageBitmap(await files.get(`plan-${index}.webp`));
       wake();
     });
-    const { extent } = this.#storeys[0];
-    const lengths = links.map((line) => line[0].distanceTo(line.at(-1)));
-    const width = 2.4 * median(extent.map((place) => this.#awayFromStops(place)));
-    this.#span = MathUtils.clamp(Math.max(2.4 * median(lengths), width), ...SMALL_SPAN);
+    const reaches = links.length
+      ? links.map((line) => line[0].distanceTo(line.at(-1)))
+      : this.#storeys[0].extent.map((place) => place.distanceTo(stops[0].feet));
+    this.#span = MathUtils.clamp(2.4 * median(reaches), ...SMALL_SPAN);
     this.#listenToSmall(wake);
     this.#listenToLarge(wake);
   }
@@ -87,10 +87,6 @@ export class Maps {
 
   #storeyAt(height) {
     return this.#plan.starts.filter((start) => start < height).length;
-  }
-
-  #awayFromStops(place) {
-    return Math.min(...this.#stops.map(({ feet }) => feet.distanceTo(place)));
   }
 
   // Walls run square to the window, and the longer side of the world along the window's.

@@ -11,6 +11,7 @@ const APART = 1.2; // m between rings. The photographs of a walk can be a step a
 const FARTHEST = 45; // m
 const MOST_RINGS = 6;
 const ON_SURFACE = 0.5; // m. A label this far inside the collider is on its surface, and not behind it.
+const OVER_GROUND = 0.3; // m. One on the ground is in sight if a point so far above it is.
 const CONTROLS = "header > *, nav, #stick, #small-map, #hint"; // Nothing is put under these.
 const EDGE = 8; // Pixels between a text and the window's side.
 
@@ -51,7 +52,7 @@ export class Markers {
     });
     this.#labels = labels.map(({ text, at }) => {
       const node = made("label", text, (own) => own.classList.toggle("whole"));
-      return { node, at: new Vector3(...at), seen: new Vector3(...at) };
+      return { node, at: new Vector3(...at) };
     });
   }
 
@@ -66,7 +67,8 @@ export class Markers {
       return room.take(left, place.y - lift - height, width, height);
     };
     for (const label of this.#inView(this.#labels)) {
-      if (!this.#sees(label.seen, ON_SURFACE)) continue;
+      const places = [label.at, label.at.clone().setY(label.at.y + OVER_GROUND)];
+      if (!places.some((place) => this.#sees(place, ON_SURFACE))) continue;
       putAt(label.node, label.place);
       label.node.classList.toggle("crowded", !takesText(label, 22));
       shown.add(label.node);

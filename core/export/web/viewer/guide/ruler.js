@@ -3,16 +3,15 @@ import { least } from "../path.js";
 import { element, putAt } from "./dom.js";
 
 const INCH = 0.0254; // m
-const SURE = 8; // m from the nearest photograph. Beyond, a step's parallax no longer fixes a depth.
+const SURE = 8; // m from the nearest photograph. Depth is the less sure the farther it is.
 const BASES = {
   length: () => "The scale is set by a known length.",
-  GPS: () => "The scale rests on GPS, and may be a tenth off.",
-  "eye height": (height) =>
-    `The scale is a guess: it takes the camera to have been ${height.toFixed(2)} m high.`,
-  guess: () => "The scale is a rough guess: too little of the ground was seen.",
+  GPS: () => "The scale rests on GPS, and may be 10% off.",
+  "eye height": (height) => `The scale is a guess, from a camera height of ${height.toFixed(2)} m.`,
+  guess: () => "The scale is a rough guess.",
 };
 const KNOWN = ["length", "GPS"];
-const FAR_POINT = "A point so far from every stop is less sure.";
+const FAR_POINT = "Far points are less sure.";
 const NOT_PHOTOGRAPHED = "Choose a point on the photographed site.";
 
 function inFeet(metres) {
