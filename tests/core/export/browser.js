@@ -6,10 +6,10 @@ const SWIFTSHADER = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"];
 const EGL = ["--use-gl=angle", "--use-angle=gl-egl", "--ignore-gpu-blocklist", "--enable-gpu"];
 const EXACT_MEMORY = ["--enable-precise-memory-info", "--js-flags=--expose-gc"];
 
-export function launch(executablePath, webgl) {
+export function launch(executablePath, webgl, flags = []) {
   return chromium.launch({
     executablePath,
-    args: [...(webgl === "egl" ? EGL : SWIFTSHADER), "--disable-quic", ...EXACT_MEMORY],
+    args: [...(webgl === "egl" ? EGL : SWIFTSHADER), "--disable-quic", ...EXACT_MEMORY, ...flags],
     env: { EGL_PLATFORM: "surfaceless", ...process.env },
   });
 }

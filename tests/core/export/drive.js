@@ -4,7 +4,9 @@ import { createInterface } from "node:readline";
 import { launch } from "./browser.js";
 import { open } from "./visiting.js";
 
-const browser = await launch(process.argv[2]);
+// Only the world goes through the emulated graphics card. The controls are drawn far faster without it.
+const FLAGS = ["--disable-gpu-compositing", "--disable-gpu-rasterization", "--disable-accelerated-2d-canvas"];
+const browser = await launch(process.argv[2], "swiftshader", FLAGS);
 const visits = [];
 
 async function answer(number, action, ...given) {

@@ -26,7 +26,6 @@ export class Lens {
   #visitor;
   #camera = new PerspectiveCamera(60, 1, NEAR, FAR);
   #pixel = new WebGLRenderTarget(1, 1);
-  #ranging = new WeakMap();
 
   constructor(screen, land, visitor) {
     [this.#screen, this.#land, this.#visitor] = [screen, land, visitor];
@@ -61,15 +60,12 @@ export class Lens {
   pick({ x, y }) {
     this.follow();
     const [camera, { renderer, radiansPerPixel }] = [this.#camera, this.#screen];
+    if (renderer.xr.isPresenting) return undefined;
     camera.fov = MathUtils.radToDeg(2 * Math.atan((radiansPerPixel * innerHeight) / 2));
     camera.setViewOffset(innerWidth, innerHeight, x - 0.5, y - 0.5, 1, 1);
     const worn = new Map();
-    this.#land.traverseVisible((node) => node.isMesh && worn.set(node, node.material));
-    for (const [node, material] of worn) {
-      if (!this.#ranging.has(material)) this.#ranging.set(material, ranging(material));
-      node.material = this.#ranging.get(material);
-      if (node.material.map) node.material.map = material.map;
-    }
+    this.#land.traverseVisible((node) => node.material && worn.set(node, node.material));
+    for (const [node, material] of worn) node.material = ranging(material);
     const bytes = new Uint8Array(4);
     renderer.setRenderTarget(this.#pixel);
     renderer.setClearColor(BLACK, 0);
