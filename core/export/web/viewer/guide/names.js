@@ -1,4 +1,5 @@
 // The stops' names where there is little room.
+const LEAST_SAVING = 8; // Letters. "Stop" or "The" is better kept.
 const WORD_ENDS = /(?<=[\s,，、:：/_])/u;
 
 // Each without the words that it begins with in common with another: what is left tells them apart.
@@ -11,7 +12,8 @@ export function ownParts(names) {
     );
   return worded.map((words) => {
     const count = Math.max(...worded.map((other) => shared(words, other)));
-    return count ? `…${words.slice(count).join("").trimStart()}` : words.join("");
+    const isWorthIt = words.slice(0, count).join("").length >= LEAST_SAVING;
+    return isWorthIt ? `…${words.slice(count).join("").trimStart()}` : words.join("");
   });
 }
 

@@ -65,7 +65,7 @@ export class Ruler {
     const length = `${KNOWN.includes(scale?.basis) ? "" : "≈ "}${metres?.toFixed(2)} m`;
     const basis = scale ? (BASES[scale.basis] ?? BASES.guess)(scale.height) : NOT_PHOTOGRAPHED;
     const texts = {
-      reading: metres === undefined ? `Choose the ${ends.length ? "second" : "first"} point` : length,
+      reading: metres === undefined ? `Mark ${ends.length ? "the other" : "one"} end` : length,
       feet: metres === undefined ? "" : inFeet(metres),
       basis: isFar ? `${basis} ${FAR_POINT}` : basis,
       length,
