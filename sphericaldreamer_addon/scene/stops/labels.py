@@ -57,7 +57,7 @@ def bring_labels(collection: Any, world: World) -> bool:
 
     Each is brought once, so one that is deleted in the scene stays so. One that was retyped is the user's.
     """
-    if not world.complete:
+    if collection.library or not world.complete:
         return False
     stored = {
         f"{_key(stop.id, label)} {_key(label.text)}": (label, stand)

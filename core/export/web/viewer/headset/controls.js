@@ -30,6 +30,7 @@ export class Controls {
       if (held.isMeant) this.#choose(held.aim);
       held.isSelecting = held.isMeant = false;
     });
+    session.addEventListener("end", () => this.#held.forEach(({ aim }) => aim.discard()));
   }
 
   update(frame) {

@@ -125,10 +125,11 @@ export class Headset {
     } catch (error) {
       guide.say(`VR did not start: ${error.message}`);
       await session?.end();
+    } finally {
+      xr.setAnimationLoop(null);
+      this.visit?.end();
+      [this.visit, this.#isAsked, xr.enabled] = [undefined, false, false];
+      wake();
     }
-    xr.setAnimationLoop(null);
-    this.visit?.end();
-    [this.visit, this.#isAsked, xr.enabled] = [undefined, false, false];
-    wake();
   }
 }
