@@ -85,7 +85,7 @@ def test_before_set_up_the_panel_offers_it_with_its_size(addon):
     assert "set_up" in shown and "GB" in shown and "Allow Online Access" in shown and "generate" not in shown
     layout = Layout()
     preferences = addon.preferences.preferences()
-    type(preferences).draw(SimpleNamespace(bl_rna=preferences.bl_rna, layout=layout), bpy.context)
+    type(preferences).draw(SimpleNamespace(bl_rna=preferences.bl_rna, layout=layout, cluster=""), bpy.context)
     assert "set_up" in layout.shown
 
 
