@@ -97,7 +97,7 @@ class Link:
         self._awaited: set[int] = set()
         self._notes: set[str] = set()
         self._cancelled, self._looking = threading.Event(), threading.Lock()
-        self._looked = self._had_workers = time.monotonic()
+        self._looked = self._empty_since = time.monotonic()
         self.workers: dict[str, str] = {}  # Their names, by address.
         with self._explained():
             self._client: Any = Client(
@@ -166,11 +166,11 @@ class Link:
         if self._client.status != "running":
             raise ConnectionError
         seen = self._client.sync(self._client.scheduler.identity, callback_timeout=PATIENCE)["workers"]
-        self.workers = {address: str(worker["name"]) for address, worker in seen.items()}
         self._looked = time.monotonic()
-        if seen:
-            self._had_workers = self._looked
-        elif self._looked - self._had_workers > patience:
+        if self.workers:
+            self._empty_since = self._looked
+        self.workers = {address: str(worker["name"]) for address, worker in seen.items()}
+        if not seen and self._looked - self._empty_since > patience:
             raise UserError(
                 f"The cluster at {self._address} has no workers.",
                 f"Start one with `sphericaldreamer serve --join`, {RESUME}",
