@@ -52,13 +52,18 @@ class MonocularDepth:
             layer.float()
         last[0].register_forward_pre_hook(lambda _, inputs: (inputs[0].float(),))
         self._model = model.eval()
+        self._is_plain_dpt = model.backbone is None and not model.config.is_hybrid
+        # DPT's other backbones may need a square.
+        self._takes_strips = self._is_plain_dpt or model.config.model_type == "depth_anything"
 
     @torch.inference_mode()
     def disparity(self, views: Array, detail: float = 1.0, spare: Array | None = None) -> Array:
         pixels = torch.from_numpy(views).to(self._device).permute(0, 3, 1, 2) / self._deviation - self._offset
         steps = round(detail * self._size / self._step)
         pixels = interpolate(pixels, steps * self._step, mode="bicubic", antialias=True).to(self._dtype)
-        cuts = np.zeros(len(views)) if spare is None else np.minimum(spare * steps, steps - 1)
+        cuts = np.zeros(len(views))
+        if spare is not None and self._takes_strips:
+            cuts = np.minimum(spare * steps, steps - 1)
         cropped = [view[None, :, int(cut) * self._step :] for view, cut in zip(pixels, cuts, strict=True)]
         answers = side_by_side(self._answer, cropped) if pixels.is_cpu else list(map(self._answer, cropped))
         return interpolate(torch.cat(answers), views.shape[1], mode="bilinear")[:, 0].cpu().numpy()
@@ -66,7 +71,7 @@ class MonocularDepth:
     def _answer(self, pixels: torch.Tensor) -> torch.Tensor:
         """Return a square (1, 1, S, S). Above a picture that is not, its first row goes on."""
         model, (height, width) = self._model, pixels.shape[2:]
-        if model.backbone is None:  # Left to itself, DPT takes its patches to form a square.
+        if self._is_plain_dpt:  # Left to itself, DPT takes its patches to form a square.
             states, patch = (
                 model.dpt(pixels, output_hidden_states=True).hidden_states,
                 model.config.patch_size,
