@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 import torch
+from safetensors import safe_open
 from torch.nn.functional import interpolate, pad
-from transformers import AutoModelForDepthEstimation, DPTForDepthEstimation
+from transformers import MODEL_FOR_DEPTH_ESTIMATION_MAPPING, AutoConfig, DPTForDepthEstimation
 
 from ..types import Array
 from .device import best_device, depth_takes_int8, fast_dtype
 from .layers.attention import BY_HEAD
 from .layers.int8 import speed_up_with_int8
 from .layers.spreading import side_by_side
+from .weights import is_wanted
 
 # By model type: the side of its input, the step in which that can change, and the mean and deviation of
 # 0..255 that it was trained with.
@@ -24,16 +26,26 @@ _INPUTS = {
 DPTForDepthEstimation._keys_to_ignore_on_load_missing = [r"fusion_stage\.layers\.0\.residual_layer1"]
 
 
+def _read_weights(folder: Path, dtype: torch.dtype) -> dict[str, torch.Tensor]:
+    """Convert each as it is read. A mapped file would stay in memory whole until the last was done."""
+    weights = {}
+    for file in (file for file in folder.glob("*.safetensors") if is_wanted("depth", file.name)):
+        with safe_open(file, "pt", backend="pread") as stored:
+            weights |= {name: stored.get_tensor(name).to(dtype) for name in stored.offset_keys()}
+    return weights
+
+
 class MonocularDepth:
     def __init__(self, folder: Path, int8: bool = True) -> None:
         self._device = best_device()
         self._dtype = fast_dtype(self._device)
-        model: Any = AutoModelForDepthEstimation.from_pretrained(
-            folder,
-            use_safetensors=True,
-            dtype=torch.float32,  # As it is stored, so that the file is only mapped.
-            local_files_only=True,
-            trust_remote_code=False,
+        config = AutoConfig.from_pretrained(folder, local_files_only=True, trust_remote_code=False)
+        kind: Any = MODEL_FOR_DEPTH_ESTIMATION_MAPPING[type(config)]
+        model = kind.from_pretrained(
+            None,
+            config=config,
+            state_dict=_read_weights(folder, self._dtype),
+            dtype=self._dtype,
             attn_implementation=BY_HEAD,
         )
         self._size, self._step, mean, deviation = _INPUTS[model.config.model_type]
@@ -41,10 +53,7 @@ class MonocularDepth:
         self._offset = torch.tensor(mean, device=self._device)[:, None, None] / self._deviation
         if int8 and depth_takes_int8(self._device, model.config.model_type):
             speed_up_with_int8(model.base_model)
-            # Copies let go of the mapped file, most of which is now unused.
-            for weights in model.parameters():
-                weights.data = weights.data.to(self._dtype, copy=True)
-        model.to(self._device, self._dtype, memory_format=torch.channels_last)
+        model.to(self._device, memory_format=torch.channels_last)
         # bf16 has 256 levels in an octave, which terraces flat ground; the last layers keep full precision.
         head = model.head
         last = head.head[2:] if model.config.model_type == "dpt" else [head.conv2, head.conv3]

@@ -1,5 +1,6 @@
 """Linear layers in 8 bits."""
 
+import gc
 import warnings
 from functools import reduce
 
@@ -50,6 +51,5 @@ def speed_up_with_int8(network: nn.Module) -> None:
         from torch.ao.quantization import quantize_dynamic  # pyright: ignore[reportPrivateImportUsage]
         from torch.ao.quantization.qconfig import per_channel_dynamic_qconfig
 
-        for bias in (each for each in network.parameters() if each.ndim == 1):
-            bias.data = bias.data.clone()  # A packed layer keeps its bias, and with that the mapped file.
         quantize_dynamic(network, {nn.Linear: per_channel_dynamic_qconfig}, inplace=True)
+    gc.collect()  # The layers that it replaced refer to themselves.
