@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from ...geometry.projection import lengths
-from ...route.graph import corners
+from ...route.graph import corners, resampled
 from ...storage.objects.directed import directed_points
 from ...storage.world import is_join, join_name, number_of, sphere_name
 from ...types import Array, PointCloud
@@ -74,8 +74,8 @@ class Map:
             needed = [join_name(number)] if number in world.graph.joins else map(sphere_name, link.stops)
             if parts.issuperset(needed):
                 line = corners(link.line, 2)
-                heights = np.linspace(*world.camera_heights[list(link.stops)], len(line))
-                lines.append(rounded(moved(line - heights[:, None] * (0, 0, 1), Y_UP)))
+                heights = resampled(world.camera_heights[list(link.stops), None], len(line))
+                lines.append(rounded(moved(line - heights * (0, 0, 1), Y_UP)))
         return lines
 
     @cached_property

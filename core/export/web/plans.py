@@ -92,7 +92,7 @@ class Plan:
         light = 1 - SHADE * np.clip(below / RELIEF, 0, 1)
         colour = (_bytes(best)[..., :3] * np.float32(1 - PAPER) + np.float32(255 * PAPER)) * light[..., None]
         ink = cv2.GaussianBlur(walls.astype(np.float32), (0, 0), 0.6)
-        colour += ink[..., None] * (np.float32(INK) - colour)
+        colour += ink[..., None] * (np.array(INK, np.float32) - colour)
         cover = np.maximum(cv2.GaussianBlur(is_seen.astype(np.float32), (0, 0), 0.8), ink)
         return to_bytes(np.dstack([colour, 255 * cover * cv2.resize(self._fade, self.shape[::-1])]))
 

@@ -4,7 +4,7 @@ import { Walker } from "./walker.js";
 
 const STEP = 0.1; // m between the places that are tried.
 const FARTHEST = 100; // m from the path. No fence is wider.
-const OVER_FLOOR = [1.2, 3]; // m from which the floor is looked for: under any ceiling, and else over any rise.
+const OVER_FLOOR = [1.2, 3]; // m from which the floor is sought: under any ceiling, else over any rise.
 const FREEDOM = 2; // m. One who cannot walk so far is on a table, or inside a rock.
 const HALF_BODY = 0.8; // m. Raised by this, all from a floor to its eye is nearest to that storey's path.
 const ARRIVED = 0.3; // m
@@ -22,7 +22,7 @@ export class Landings {
     this.#scout = new Walker(solid);
   }
 
-  // The first good place on the way from `point` back to `from`, an eye; by default, to the nearest of the path.
+  // The first good place on the way from `point` back to `from`, an eye; by default, to the nearest path.
   // `isFenced` tells whether the point itself lies outside the fence.
   find(point, from) {
     // What is seen above the eye is no floor, and must not lead through a ceiling.

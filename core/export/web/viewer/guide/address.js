@@ -19,7 +19,7 @@ function numbers(text, count) {
   return found.length === count && found.every((each) => Math.abs(each) < FARTHEST) ? found : undefined;
 }
 
-// A `stop`, or an `eye` and perhaps a `view`; neither if it is malformed, and undefined if it asks for nothing.
+// A `stop`, or an `eye` and perhaps a `view`; neither if malformed, and undefined if nothing is asked.
 function asked(path) {
   const fields = new URLSearchParams(location.hash.slice(1));
   if (fields.has("stop")) {

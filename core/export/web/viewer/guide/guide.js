@@ -15,7 +15,7 @@ const LEARNT = 1; // m gone, after which the hint is no longer needed.
 const HELD_BACK = 0.5; // The share of a stride under which one is stopped, and no longer slides along.
 const WALL = 0.6; // m ahead. Indoors the fence runs along the walls, which need no cue.
 const READING = 70; // Milliseconds for which a notice stays, for each letter.
-const HOVER_PAUSE = 3; // Times as long as it took to find what is under the mouse, which spares a slow device.
+const HOVER_PAUSE = 3; // Times as long as the last look under the mouse took, which spares a slow device.
 const AT_FENCE = "This is the edge of the walkable area.";
 
 const middle = () => ({ x: innerWidth / 2, y: innerHeight / 2 });

@@ -1,4 +1,4 @@
-// The map: a small one that follows the visitor, and a large one to pan and zoom. A press on either goes there.
+// A small map that follows the visitor, and a large one to pan and zoom. A press on a place goes there.
 import { MathUtils, Vector3 } from "three";
 import { least } from "../path.js";
 import { Chart } from "./chart.js";
@@ -6,7 +6,7 @@ import { element, lightlyClosed, stamped } from "./dom.js";
 import { onGestures } from "./gestures.js";
 import { isNumbered } from "./names.js";
 
-const SMALL_SPAN = [11, 32]; // m across the small map. Between these it shows a link, or else the fence, all round.
+const SMALL_SPAN = [11, 32]; // m across the small map. Between these, a link or else the fence fits all round.
 const BEYOND_FENCE = 1.5; // m that the large one shows at first, which takes in a room's walls.
 const REACH = { mouse: 13, finger: 20 }; // Pixels within which a press means a stop.
 const KEY_STEP = 24; // Pixels
