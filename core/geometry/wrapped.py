@@ -42,10 +42,6 @@ def resize(image: Array, width: int) -> Array:
         return resize(image.astype(np.float32), width) > 0.5
     if image.shape[1] >= width:
         return cv2.resize(image, (width, width // 2), interpolation=cv2.INTER_AREA)
-    if width % image.shape[1] == 0:  # Then the margin is whole pixels too, and this is several times faster.
-        times = width // image.shape[1]
-        enlarged = cv2.resize(pad(image, 1), (width + 2 * times, width // 2))
-        return np.ascontiguousarray(enlarged[:, times:-times])
     scale = (image.shape[1] / width, image.shape[0] / (width // 2))
     to_source = np.array([[scale[0], 0, scale[0] / 2 + 0.5], [0, scale[1], scale[1] / 2 - 0.5]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP

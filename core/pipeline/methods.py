@@ -72,7 +72,7 @@ STEPS = {
     "clicks": Step(2, _of(clicks, foreground, objects), ("masks",)),
     "background": Step(2, _LAYERS, ("fill",)),
     "light": Step(2, (*_READING, *_of(skies, light, exposure))),
-    "backdrop": Step(3, _of(edited_detail, skies, backdrop, laplace)),
+    "backdrop": Step(2, _of(edited_detail, skies, backdrop, laplace)),
     "radiance": Step(2, (*_READING, *_of(skies, light, exposure)), after=("light",)),
     "render": Step(2, (*_GAP, *_of(resampling)), after=("lift", "backdrop")),
     "fill": Step(2, _GAP, ("fill",), ("render",)),

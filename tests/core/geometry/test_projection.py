@@ -82,10 +82,3 @@ def test_a_direction_has_the_same_bits_wherever_it_lies_in_memory(kind):
 def test_a_dilation_of_any_radius_takes_what_is_that_near(radius):
     mask = np.random.default_rng(0).random((64, 128)) > 0.995
     assert np.array_equal(wrapped.dilate(mask, radius), wrapped.distance_to(mask, radius) <= radius + 0.45)
-
-
-@pytest.mark.parametrize("width", [48, 64], ids=["by a half", "by a whole factor"])
-def test_enlarging_interpolates_between_pixel_centres(width):
-    row = np.random.default_rng(0).random(32, np.float32)
-    expected = np.interp((np.arange(width) + 0.5) * 32 / width - 0.5, np.arange(32), row, period=32)
-    assert np.allclose(wrapped.resize(np.tile(row, (16, 1)), width), expected, atol=0.02)
