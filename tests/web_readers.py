@@ -73,9 +73,8 @@ class Browser:
 
 def files_in(page):
     """Return those that a page carries: packed, and unpacked."""
-    pieces = {}
-    for name, piece in re.findall(r'receive\("([^"]+)", "([^"]*)"\)', page.read_text(encoding="utf-8")):
-        pieces[name] = pieces.get(name, b"") + base64.b64decode(piece)
+    found = re.findall(r'((?:<data hidden>[^<]*</data>)+)<script>receive\("([^"]+)"', page.read_text("utf-8"))
+    pieces = {name: base64.b64decode(re.sub("<[^>]*>", "", text)) for text, name in found}
     return pieces, {name: gzip.decompress(data) for name, data in pieces.items()}
 
 

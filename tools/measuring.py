@@ -21,6 +21,7 @@ from sphericaldreamer.core.storage.sheets import read_sheets, write_sheets
 from sphericaldreamer.core.storage.world import POINTS, SKY, World
 from sphericaldreamer.core.types import Array, Sheet
 
+OVERLAP = 2.0  # m by which a copied join goes past its stops.
 # A child's peak memory starts at its parent's, so a small Python stands between this one and the export.
 _PEAK = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
@@ -60,6 +61,11 @@ def _thinned(sheet: Sheet) -> Sheet:
     return sheet if card_side(sheet) else Sheet(sheet.name, sheet.layer, *grids)
 
 
+def _within(sheet: Sheet, reach: float) -> Sheet:
+    is_near = np.abs(sheet.positions[..., 0]) < reach + np.abs(sheet.positions[..., 1]) / 4
+    return sheet if card_side(sheet) else replace(sheet, mask=sheet.mask & is_near)
+
+
 def repeated(source: World, count: int, folder: Path, whole: bool = False) -> World:
     """Repeat its second sphere and first join. Unless `whole`, they keep every fourth row and column."""
     spacing = float(source.stations[1, 0])
@@ -72,6 +78,8 @@ def repeated(source: World, count: int, folder: Path, whole: bool = False) -> Wo
         original = f"{kind}/{number:03d}"
         eye, cloud = source.eye_of(original).astype(np.float32), source.points(original)
         sheets = [replace(sheet, positions=sheet.positions - eye) for sheet in read_sheets(source, original)]
+        if kind == "joins":  # Beside an end stop its ground goes on behind that, and copies would pile up.
+            sheets = [_within(sheet, spacing / 2 + OVERLAP) for sheet in sheets]
         parts = [f"{kind}/{index:03d}" for index in range(count - (kind == "joins"))]
         write_sheets(world, parts[0], sheets if whole else list(map(_thinned, sheets)))
         cloud = cloud.select(np.arange(0, len(cloud), 100))

@@ -34,21 +34,16 @@ CAMERA_FOV = 60.0  # Degrees, vertical.
 CAMERA_NEAR = 0.1  # m
 
 
-def check_meshes(export: Export) -> None:
-    """Refuse before the long work what would fail after it."""
-    if len(export.parts) > MAX_PARTS:
-        raise UserError(
-            f"{len(export.parts)} parts are too many for one file.",
-            f"Export up to {MAX_PARTS} at a time.",
-        )
-    if export.included:
-        read_glb(export.included)
-
-
 def export_mesh(export: Export, reporter: Reporter) -> int:
     """Write the file, and return the number of visible triangles."""
     export.require_suffix("meshes", ".glb")
-    check_meshes(export)
+    if len(export.parts) > MAX_PARTS:
+        raise UserError(
+            f"{len(export.parts)} parts are too many for one GLB file.",
+            f"Export up to {MAX_PARTS} at a time.",
+        )
+    if export.included:
+        read_glb(export.included)  # A bad file is refused before the long work.
     budget = export.budget or TRIANGLES_PER_PART * len(export.parts)
     sky = turned(chosen_sky(export), export) if export.sky else None
     dome = _dome(min(SKY_SEGMENTS, math.isqrt(int(SKY_SHARE * budget))))

@@ -24,7 +24,6 @@ from ...storage.skies import Skies
 from ...types import Array
 from ..gltf import writing_glb
 from ..included import include
-from ..mesh.file import check_meshes
 from ..request import Export
 from .land.options import OPTIONS as LAND
 from .land.writing import COARSE, DISTANT, SOLID, LandWriter, fine_file
@@ -33,7 +32,9 @@ from .photographs import WIDEST, photograph_files, photograph_plan, photographs_
 from .programs import VIEWER, programs
 from .tour import sky_plan, tour
 
-PIECE = 3 * 2**17  # Bytes. A browser can show progress between pieces, and never holds a huge string.
+PIECE = (
+    3 * 2**17
+)  # Bytes. A browser skims plain text far faster than a script, and never holds a huge string.
 MAX_BYTES = 10**9  # A browser keeps them all, if only in its files.
 SKY_QUALITY = 92
 TOUR, INCLUDED = "tour.json", "included.glb"  # `viewer/boot.js` starts the programs once it has the first.
@@ -43,7 +44,6 @@ COMPRESSED = (".bin", ".webp")
 def export_page(export: Export, reporter: Reporter) -> int:
     """Write the page, and return the number of visible triangles."""
     export.require_suffix("web pages", ".html", ".htm")
-    check_meshes(export)
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         if export.included:
@@ -112,14 +112,12 @@ def _write(path: Path, packed: list[Path]) -> None:
         title=html.escape(path.stem),
         style=(VIEWER / "page.css").read_text(encoding="utf-8"),
         boot=(VIEWER / "boot.js").read_text(encoding="utf-8"),
-        pieces=sum(-(-file.stat().st_size // PIECE) for file in packed),
+        files=len(packed),
     )
     with replacing(path) as scratch, scratch.open("wb") as page:
         page.write(markup.encode(errors="replace"))
         for file in packed:
             with file.open("rb") as source:
                 while piece := source.read(PIECE):
-                    page.write(
-                        b'<script>receive("%s", "%s")</script>\n'
-                        % (file.stem.encode(), base64.b64encode(piece))
-                    )
+                    page.write(b"<data hidden>%s</data>" % base64.b64encode(piece))
+            page.write(b'<script>receive("%s")</script>\n' % file.stem.encode())

@@ -6,6 +6,7 @@
   const LAST_NEEDED = "tour.json"; // To start. The programs come before it.
   const OLDEST_SAFARI = 17; // Before it, three.js does not trust createImageBitmap, which makes every texture.
   const { body } = document;
+  const wholeRead = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
   let received = 0;
 
   const cover = {
@@ -42,23 +43,38 @@
     cover.fail("This browser is too old or too restricted to show the world. Update it, or try another.");
   }
 
-  // Each file stays as it came, in blobs, which a browser keeps outside the tab's memory.
+  // A file's pieces stay as they came: in their elements, and once `stow` is called in blobs, which a browser
+  // keeps outside the tab's memory. Making those costs more than reading the page, so it can wait.
   const stored = new Map();
   const entry = (name) => {
     if (!stored.has(name)) {
-      const made = { pieces: [] };
-      stored.set(name, Object.assign(made, { whole: new Promise((resolve) => (made.finish = resolve)) }));
+      const made = {};
+      stored.set(name, Object.assign(made, { pieces: new Promise((resolve) => (made.arrive = resolve)) }));
     }
     return stored.get(name);
   };
-  const decoded = async (piece) => (await fetch(`data:;base64,${await piece.text()}`)).blob();
+  const decoded = async (piece) => {
+    const text = atob(piece.textContent ?? (await piece.text()));
+    const bytes = new Uint8Array(text.length);
+    for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+    return bytes;
+  };
   const files = {
     // Waits until the browser has read that far, and unpacks the file anew.
     async get(name) {
-      const { pieces, whole } = entry(name);
-      await whole;
-      const packed = new Blob(await Promise.all(pieces.map(decoded)));
-      return new Response(packed.stream().pipeThrough(new DecompressionStream("gzip"))).blob();
+      const left = [...(await entry(name).pieces)];
+      const pull = async (stream) => (left.length ? stream.enqueue(await decoded(left.shift())) : stream.close());
+      return new Response(new ReadableStream({ pull }).pipeThrough(new DecompressionStream("gzip"))).blob();
+    },
+    async stow() {
+      await wholeRead;
+      for (const file of stored.values()) {
+        const pieces = await file.pieces;
+        for (const [index, { textContent }] of pieces.entries()) {
+          pieces[index] = new Blob([textContent]);
+          await new Promise((resolve) => setTimeout(resolve));
+        }
+      }
     },
   };
 
@@ -80,23 +96,17 @@
     console.error(error);
   };
 
-  let arriving; // The name of the file whose pieces are being read.
-  const finish = () => {
-    entry(arriving).finish();
-    if (arriving === LAST_NEEDED) start().catch(giveUp);
-  };
-
-  window.receive = (name, text) => {
-    document.currentScript.remove();
+  window.receive = (name) => {
+    const pieces = [...body.querySelectorAll(":scope > data")];
+    for (const element of [...pieces, document.currentScript]) element.remove();
     if (body.dataset.state === "failed") return;
-    if (arriving && arriving !== name) finish();
-    entry((arriving = name)).pieces.push(new Blob([text]));
-    if (++received === Number(body.dataset.pieces)) finish();
-    cover.show("Loading…", (READING * received) / body.dataset.pieces);
+    entry(name).arrive(pieces);
+    cover.show("Loading…", (READING * ++received) / body.dataset.files);
+    if (name === LAST_NEEDED) start().catch(giveUp);
   };
 
-  addEventListener("DOMContentLoaded", () => {
-    if (body.dataset.state !== "failed" && received < body.dataset.pieces)
+  wholeRead.then(() => {
+    if (body.dataset.state !== "failed" && received < body.dataset.files)
       cover.fail("This file is incomplete. Download or copy it again.");
   });
 }

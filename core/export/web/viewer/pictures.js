@@ -1,6 +1,6 @@
 // The textures of a world of any length, within a fixed share of the graphics card. Each is decoded only as
 // large as it looks from the eye.
-import { SRGBColorSpace, Texture } from "three";
+import { LinearFilter, LinearMipmapLinearFilter, SRGBColorSpace, Texture } from "three";
 
 const MOST_HALVINGS = 4;
 const SLACK = 1.3; // Times as far as it need be, at which a picture is halved. One does not pace across both.
@@ -11,7 +11,8 @@ function halvingsAt(distance, { sharpWithin }) {
   return Math.min(Math.floor(Math.log2(Math.max(distance / sharpWithin, 1))), MOST_HALVINGS);
 }
 
-const isDue = ({ wanted, halvings }) => wanted !== undefined && wanted !== halvings;
+const isDue = ({ wanted, halvings, file, isInterim }) =>
+  wanted !== undefined && (wanted !== halvings || Boolean(isInterim && file));
 
 export class Pictures {
   #renderer;
@@ -68,11 +69,12 @@ export class Pictures {
     // If they do not fit, all count as farther than they are, which leaves the nearest sharp.
     let farther = 1;
     const wanted = (picture) => {
+      if (!picture.file) return picture.rough.halvings;
       const [least, most] = [SLACK, 1].map((slack) => halvingsAt((farther * picture.distance) / slack, picture));
       return Math.min(Math.max(picture.halvings ?? most, least), most);
     };
     while (this.#texelsAt(wanted) > this.#most && farther < 4 ** MOST_HALVINGS) farther *= 2;
-    for (const picture of all) picture.wanted = Math.max(wanted(picture), picture.file ? 0 : picture.rough.halvings);
+    for (const picture of all) picture.wanted = wanted(picture);
     this.#decodeNearest();
     return 1 - all.filter((picture) => isDue(picture) || picture.isBusy).length / Math.max(all.length, 1);
   }
@@ -98,17 +100,20 @@ export class Pictures {
     const { file, halvings } = wanted >= rough?.halvings ? rough : { file: picture.file, halvings: 0 };
     const [resizeWidth, resizeHeight] = size.map((side) => Math.ceil(side / 2 ** wanted));
     const resizing = wanted > halvings ? { resizeWidth, resizeHeight, resizeQuality: "medium" } : {};
+    const isInterim = !picture.file; // For so short a time, mipmaps are not worth making.
     this.#decoding++;
     picture.isBusy = true;
     const bitmap = await createImageBitmap(file, { ...AS_STORED, ...resizing });
     if (this.#held.has(texture)) {
       texture.dispose(); // A texture on the card cannot change its size.
       texture.image = bitmap;
+      texture.generateMipmaps = !isInterim;
+      texture.minFilter = isInterim ? LinearFilter : LinearMipmapLinearFilter;
       texture.needsUpdate = true;
       this.#renderer.initTexture(texture);
     }
     bitmap.close();
-    Object.assign(picture, { halvings: wanted, isBusy: false });
+    Object.assign(picture, { halvings: wanted, isInterim, isBusy: false });
     this.#decoding--;
     this.#decodeNearest();
   }

@@ -27,7 +27,7 @@ export async function openScenery({ files, tour, screen: { renderer }, start, pr
   const draco = await dracoFrom(files);
   const land = new Land(tour.land, { files, draco, pictures, photographs, giveUp });
 
-  let [isDrawable, isSharp, sharpening] = [false, false];
+  let [isDrawable, isSharp, finishing] = [false, false];
 
   // Whether all that shows from the eye is there. If not, it is on its way.
   function follow(eye) {
@@ -36,7 +36,7 @@ export async function openScenery({ files, tour, screen: { renderer }, start, pr
     if (shares.some((share) => share < 1)) return false;
     isDrawable = true;
     // The horizon's sharp pictures are many in a long world, and the first frame does without them.
-    sharpening ??= land.sharpen().then(() => (isSharp = true), giveUp);
+    finishing ??= [land.sharpen().then(() => (isSharp = true), giveUp), files.stow()];
     return isSharp;
   }
 
