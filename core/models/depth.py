@@ -81,10 +81,8 @@ class MonocularDepth:
         """Return a square (1, 1, S, S). Above a picture that is not, its first row goes on."""
         model, (height, width) = self._model, pixels.shape[2:]
         if self._is_plain_dpt:  # Left to itself, DPT takes its patches to form a square.
-            states, patch = (
-                model.dpt(pixels, output_hidden_states=True).hidden_states,
-                model.config.patch_size,
-            )
+            states = model.dpt(pixels, output_hidden_states=True).hidden_states
+            patch = model.config.patch_size
             tapped = [states[layer + 1] for layer in model.config.backbone_out_indices]
             disparity = model.head(model.neck(tapped, height // patch, width // patch))
         else:

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from safetensors.torch import load_file
@@ -59,12 +59,13 @@ class PeopleNetwork:
         }
         model: Any = DetrForObjectDetection.from_pretrained(None, config=config, state_dict=weights)
         self._model = model.to(self._device, memory_format=torch.channels_last).eval()
-        self._resnet = next(each for each in model.modules() if isinstance(each, ResNetBackbone))
+        resnet = cast(Any, next(each for each in model.modules() if isinstance(each, ResNetBackbone)))
+        self._resnet = resnet
         for layer in [each for each in self._resnet.modules() if hasattr(each, "normalization")]:
             _fold_normalization(layer)
         # The rest stays in fp32: bf16 would round a box's corners to several pixels.
         dtype = torch.float32 if exact else fast_dtype(self._device)
-        self._resnet.to(dtype).register_forward_pre_hook(lambda _, inputs: (inputs[0].to(dtype),))
+        resnet.to(dtype).register_forward_pre_hook(lambda _, inputs: (inputs[0].to(dtype),))
         model.model.input_projection.register_forward_pre_hook(lambda _, inputs: (inputs[0].float(),))
 
     def patch_features(self, pixels: torch.Tensor) -> torch.Tensor:

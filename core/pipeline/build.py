@@ -103,9 +103,7 @@ def build_world(
         with claimed(folder), ExitStack() as beside:
             job, is_new = job_for(world), is_empty(folder)
             if is_new and not (spec.is_generative or models.inpainter):
-                beside.enter_context(
-                    job.loading("sky")
-                )  # With its libraries, while the photographs are read.
+                beside.enter_context(job.loading("sky"))  # And its libraries, while photographs are read.
             if not is_new and (has_walks or spec.insists_on_a_walk):
                 _rehearse(job, job_for, begin, place)
             else:
