@@ -75,7 +75,7 @@ class _Choice:
         budget: float,
         tolerance: float,
     ) -> None:
-        self._surfaces, self._copies = surfaces, copies
+        self._surfaces, self._copies, self._is_coarse = surfaces, copies, level > 0
         errors = [surface.errors[level] for surface in surfaces]
         large = np.concatenate([[], *(own[own > tolerance] for own in errors)])
         splits = math.ceil(SURPLUS * budget / 2)
@@ -105,7 +105,7 @@ class _Choice:
     def meshes(self, kept: Sequence[int], allowed: float) -> list[Mesh | None]:
         at = _least(self._steps, partial(self.total, kept), allowed)
         return [
-            surface.mesh(self._listed[k].at(max(at, self._floors[k]))) if k in kept else None
+            surface.mesh(self._listed[k].at(max(at, self._floors[k])), self._is_coarse) if k in kept else None
             for k, surface in enumerate(self._surfaces)
         ]
 
@@ -245,9 +245,9 @@ class _Surface:
         one, other = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
         return corners[one[:, 0] * other[:, 1] != one[:, 1] * other[:, 0]]
 
-    def _welded(self, corners: Array) -> tuple[Array, Array, Array]:
+    def _welded(self, corners: Array, may_tear: bool = True) -> tuple[Array, Array, Array]:
         """Return (T, 3, 3) vectors from the eye, the first corner at each vertex, and the triangles."""
-        vectors, is_own = self._untorn(corners)
+        vectors, is_own = self._untorn(corners, may_tear)
         keys = self._flat(corners).ravel()
         keys = np.where(is_own.ravel(), -1 - np.arange(len(keys)), keys)
         _, first, triangles = np.unique(keys, return_index=True, return_inverse=True)
@@ -257,10 +257,11 @@ class _Surface:
         """Return the most triangles that the mesh of these will have."""
         return closed_count(self._welded(self._drawn(corners))[2]) if self.skin.is_closed else len(corners)
 
-    def mesh(self, corners: Array) -> Mesh | None:
+    def mesh(self, corners: Array, is_coarse: bool) -> Mesh | None:
         if not len(corners := self._drawn(corners)):
             return None
-        vectors, first, triangles = self._welded(corners)
+        # Torn off, a large triangle that no alpha trims would stand out of the ground as a spike.
+        vectors, first, triangles = self._welded(corners, self.skin.cut_out or not is_coarse)
         points = corners.reshape(-1, 2)[first]
         uvs = ((points + 0.5) / (self._last + 1))[:, ::-1].astype(np.float32)
         mesh = Mesh(vectors.reshape(-1, 3)[first] + self._eye, triangles, uvs)
@@ -275,7 +276,7 @@ class _Surface:
         behind = np.zeros_like(mesh.positions) if self._behind is None else self._behind[self._flat(points)]
         return closed(mesh, behind, self.skin.back is not None)
 
-    def _untorn(self, corners: Array) -> tuple[Array, Array]:
+    def _untorn(self, corners: Array, may_tear: bool) -> tuple[Array, Array]:
         """Return (T, 3, 3) vectors from the eye, and which of them a triangle does not share.
 
         A triangle across a depth edge goes with the surface at its middle. Its other corners slide along
@@ -283,7 +284,7 @@ class _Surface:
         """
         grid, points = self._grid, self._flat(corners)
         vectors, is_own = grid.vectors(points), np.zeros(points.shape, bool)
-        if self._behind is not None:  # A body stays in one piece.
+        if self._behind is not None or not may_tear:  # A body stays in one piece.
             return vectors, is_own
         torn = np.flatnonzero(self._tears.within(self._boxes(corners)))
         points = points[torn].ravel()
