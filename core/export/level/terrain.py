@@ -227,7 +227,7 @@ class Terrain:
         starts = remap(self._above, across[column], down[row])
         seen = self._overhead.sight(np.column_stack([xs[column], ys[row]]), starts)
         owners[cast], columns[cast], rows[cast] = seen[:3]
-        picture = remap(self._colours, *np.meshgrid(across, down))
+        picture = remap(self._colours, np.tile(across, (len(down), 1)), np.tile(down[:, None], len(across)))
         self._overhead.paint(picture, owners, columns, rows)
         return picture
 
