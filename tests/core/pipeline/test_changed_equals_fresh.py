@@ -161,7 +161,8 @@ def assert_changed_equals_fresh(build, first, changed, folder):
 
 def test_every_field_is_tried():
     assert WORLD_CHANGES.keys() == {field.name for field in fields(WorldSpec)}
-    assert STOP_CHANGES.keys() == {field.name for field in fields(Stop)} - {"id"}
+    unbuilt = {"id", "name", "view", "labels"}  # Nothing that is built shows these.
+    assert STOP_CHANGES.keys() == {field.name for field in fields(Stop)} - unbuilt
 
 
 @pytest.mark.parametrize("name", WORLD_CHANGES)
