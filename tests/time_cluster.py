@@ -30,7 +30,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, nargs="+", default=[1, 4])
     parser.add_argument("--stops", type=int, default=12)
-    parser.add_argument("--wait", type=float, default=10, help="seconds for a diffusion run; others take 1%%")
+    parser.add_argument("--wait", type=float, default=35, help="seconds for a diffusion run; others take 1%%")
     arguments, first = parser.parse_args(), None
     for workers in arguments.workers:
         taken = seconds(workers, arguments.stops, arguments.wait)
