@@ -28,12 +28,18 @@ PAINTED = "painted.png"  # At the model's own size, so that a draft is promoted 
 CLUTTER = (".DS_Store", "Thumbs.db", "desktop.ini")  # What file managers leave.
 UNEDITED = "unedited.png"  # The panorama as it would be now, were the user's not in its place.
 CHOICES = ("choices", RECORD)  # In the history of a stop that has left.
+FORMAT_2_VERSION = 2  # That format gave it to every step.
 _REPLACED = "replaced"  # The shelf from which nothing returns.
 _WORD = re.compile(r"[0-9a-z-]*")  # Owners and keys become the names of folders.
 
 
 def key_of(*inputs: Any) -> str:
     return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:24]
+
+
+def inherited(key: str) -> str:
+    """Mark a key of format 2 whose result stands, whatever today's method would make of the same inputs."""
+    return f"{key}-inherited"
 
 
 def file_hash(path: Path) -> str:
@@ -142,7 +148,7 @@ class Part:
 
     def holds(self, step: str, key: str) -> bool:
         stored = self._steps.get(step, _Step("", []))
-        return stored.key == self._full_key(step, key) and all(
+        return stored.key in (self._full_key(step, key), inherited(key_of(FORMAT_2_VERSION, key))) and all(
             self.as_made(name) or self.edited(name) for name in stored.files
         )
 

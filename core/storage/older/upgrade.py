@@ -17,11 +17,12 @@ from ..parts import clear, own_strays, stored_parts
 from ..pictures.copies import bare_name, write_bare_copy
 from ..refinements import refined_twins, remove_twins
 from ..sky_plan import SKY_RECORD, note_shared_sky
-from ..steps import PAINTED, Part, files_in, key_of, shelve
+from ..steps import FORMAT_2_VERSION, PAINTED, Part, files_in, inherited, key_of, shelve
 from ..world import EDITS, HISTORY, PANORAMA, SKY, SOURCES, World, join_name, sphere_name
 from .reading import OlderWorld
 
-_LAST_SHARED_VERSION = 2  # Format 2 gave it to every step.
+# Made anew they would differ a little, and so would the fills and the refinement that rest on them.
+_INHERITED_STEPS = ("depth", "foreground")
 _PAINTING_STEPS = {PAINTED: "painting", PANORAMA: "fill", "background.png": "background"}  # By their files.
 
 
@@ -52,7 +53,11 @@ def _from_format_2(old: World, new: World) -> None:
 
     def completed(step: str, key: str) -> str:
         version, settings = new.method_of(step)
-        return f"{key}-{settings}" if version == _LAST_SHARED_VERSION and DIGEST.fullmatch(key) else key
+        if not DIGEST.fullmatch(key):
+            return key
+        if step in _INHERITED_STEPS:
+            return inherited(key)
+        return f"{key}-{settings}" if version == FORMAT_2_VERSION else key
 
     own_strays(old)
     for part in (Part(old, name) for name in stored_parts(old.folder)):

@@ -68,8 +68,6 @@ class Picture:
         """Return uint8 sRGB, and what is shown."""
         if not self.linear and (width, height) == self.size:
             return self.pixels.copy(), self.shown.copy()
-        if not self.linear and width <= self.size[0] and self.shown.all():
-            return _resize(self.pixels, self.shown, width, height)
         if self.linear and width <= self.size[0]:
             light, shown = _resize(self.pixels, self.shown, width, height)
             return _expose(light, shown), shown
