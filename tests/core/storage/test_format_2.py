@@ -73,6 +73,7 @@ def test_its_changes_are_taken_back_with_its_edit_and_its_moved_object(stored, c
 def test_generating_again_keeps_its_refinement(stored):
     world = stored("2-edited")
     done("generate", "--out", world)
+    assert "depth" not in open_world(world).timings["stages"]  # Real networks would now answer otherwise.
     assert len(open_world(world).refined_parts()) == 3
     assert not [*world.rglob("points.ply"), *world.rglob("blended_depth.exr"), *world.glob("joins/*/back*")]
 
