@@ -146,9 +146,11 @@ class AddPanoramas(Browser):
     filter_folder: only("folders")
 
     def run(self, context: Any) -> None:
+        settings = context.scene.sphericaldreamer
         for file in self.files:
             if file.name:
-                context.scene.sphericaldreamer.panoramas.add().path = str(Path(self.directory, file.name))
+                settings.panoramas.add().path = str(Path(self.directory, file.name))
+        settings.spheres = max(settings.spheres, len(settings.panoramas))  # Or the last would be left out.
 
 
 class AddWalk(SourceBrowser):

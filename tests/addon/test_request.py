@@ -180,3 +180,11 @@ def test_another_request_or_an_edited_file_gets_another_folder(addon, tmp_path):
     (tmp_path / "Forêt: 1.exr").unlink()
     with pytest.raises(RuntimeError, match="does not exist"):
         ops.generate()
+
+
+def test_every_panorama_that_is_added_gets_a_stop(addon, tmp_path):
+    names = [f"{number}.png" for number in range(addon.settings.spheres + 2)]
+    for name in names:
+        shutil.copyfile(addon.meadows[0], tmp_path / name)
+    ops.add_panoramas(directory=str(tmp_path), files=[{"name": name} for name in names])
+    assert [stop.panorama for stop in requested(addon).stops] == [str(tmp_path / name) for name in names]
