@@ -1,6 +1,5 @@
 """Worlds from the real stages at thumbnail size, and a search of all that they leave, by pixels."""
 
-import base64
 import gzip
 import io
 import re
@@ -14,6 +13,7 @@ import pytest
 from coarse import coarsen
 from export_readers import GlbFile
 from fakes import FakeModels
+from page_files import files_in
 from PIL import Image
 from plyfile import PlyData
 from sphericaldreamer.core.refine import loop
@@ -61,12 +61,16 @@ def _glb(path):
 
 
 def _page(path, scratch):
-    pieces = {}
-    for name, piece in re.findall(r'receive\("([^"]+)", "([^"]*)"\)', path.read_text(encoding="utf-8")):
-        pieces[name] = pieces.get(name, b"") + base64.b64decode(piece)
-    for name, packed in pieces.items():
-        (scratch / name).write_bytes(gzip.decompress(packed))
+    for name, content in files_in(path)[1].items():
+        (scratch / name).write_bytes(content)
         yield from colours_in(scratch / name, scratch)
+
+
+def _land(path):
+    """A page's meshes and WebP textures, one after another."""
+    data = path.read_bytes()
+    for header in re.finditer(rb"RIFF(....)WEBP", data, re.DOTALL):
+        yield _picture(data[header.start() : header.end(1) + int.from_bytes(header[1], "little")])
 
 
 def _ply(path):
@@ -97,6 +101,8 @@ def colours_in(path, scratch):
             yield from (picture[..., :3].reshape(-1, 3) for picture in pictures)
     elif suffix == ".glb":
         yield from _glb(path)
+    elif suffix == ".bin":
+        yield from _land(path)
     elif suffix == ".html":
         yield from _page(path, scratch)
     elif suffix in (".ply", ".spz"):

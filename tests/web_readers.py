@@ -1,10 +1,7 @@
 """The scripts that drive Chromium, for the page and the splats."""
 
-import base64
-import gzip
 import json
 import os
-import re
 import shutil
 import subprocess
 from contextlib import contextmanager
@@ -69,13 +66,6 @@ class Browser:
 
     def close(self):
         self._node.communicate(timeout=60)
-
-
-def files_in(page):
-    """Return those that a page carries: packed, and unpacked."""
-    found = re.findall(r'((?:<data hidden>[^<]*</data>)+)<script>receive\("([^"]+)"', page.read_text("utf-8"))
-    pieces = {name: base64.b64decode(re.sub("<[^>]*>", "", text)) for text, name in found}
-    return pieces, {name: gzip.decompress(data) for name, data in pieces.items()}
 
 
 def browse(script, path, **job):

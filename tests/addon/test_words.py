@@ -1,15 +1,13 @@
 """Names, start views and labels go from the panel to the page, and follow their stop."""
 
-import base64
-import gzip
 import json
 import math
-import re
 
 import bpy
 import numpy as np
 import pytest
 from mathutils import Euler, Vector
+from page_files import files_in
 
 ops = bpy.ops.sphericaldreamer
 ODD = '--x </script><b>"$title" 🌋 שלום\nsecond line'
@@ -49,8 +47,7 @@ def test_words_reach_the_page_from_a_world_that_is_moved_saved_and_opened(addon,
     bpy.ops.wm.revert_mainfile()
     assert addon.world.parts == before.parts
     ops.export(filepath=str(tmp_path / "page"), kind="web.html", budget=8000, sky=False)
-    pieces = re.findall(r'receive\("tour.json", "([^"]*)"\)', (tmp_path / "page.html").read_text("utf-8"))
-    tour = json.loads(gzip.decompress(b"".join(map(base64.b64decode, pieces))))
+    tour = json.loads(files_in(tmp_path / "page.html")[1]["tour.json"])
     assert tour["stops"][1]["name"] == ODD
     assert tour["stops"][1]["view"] == pytest.approx({"yaw": 120, "pitch": -20}, abs=0.1)
     assert {label["text"]: label["at"] for label in tour["labels"]} == {

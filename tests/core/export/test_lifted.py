@@ -67,7 +67,7 @@ def textured_world(tmp_path_factory):
     positions = np.dstack([5 + 0 * row, 0.04 * column, 0.04 * row])
     texture = np.full((160, 240, 3), 28, np.uint8)
     texture[:, np.arange(240) % 4 < 2] = 228
-    wall = Sheet("land", Layer.BACKGROUND, positions, np.full((40, 60, 3), 128, np.uint8), row < 30)
+    wall = Sheet("land", Layer.BACKGROUND, positions, np.full((40, 60, 3), 128, np.uint8), column < 45)
     world = World(tmp_path_factory.mktemp("wall"), WorldSpec((Stop(prompt="a wall"),)), complete=True)
     store_part(world, "spheres/000", [replace(wall, texture=texture)], [scene.points_of(wall)], [])
     world.parts["spheres/000"] = "0"
@@ -81,14 +81,14 @@ def test_a_fine_texture_reaches_the_mesh(textured_world, tmp_path):
     (wall,) = glb.primitives("sphere_000")
     picture = glb.picture_of(wall)
     left, top = (glb.attribute("sphere_000", "TEXCOORD_0").min(axis=0) * picture.shape[1::-1]).round()
-    picture = picture[int(top) - 2 :, int(left) - 2 :][:, :240]  # A vertex is in the middle of its texels.
-    assert np.array_equal(picture[:120, :, :3], texture[:120])
-    assert picture[:120, :, 3].min() > 127 > picture[120:, :, 3].max()
+    picture = picture[int(top) - 2 :, int(left) - 2 :][:160, :240]  # A vertex is in the middle of its texels.
+    assert np.array_equal(picture[:, :180, :3], texture[:, :180])
+    assert picture[:, :180, 3].min() > 127 > picture[:, 180:, 3].max()
 
 
 def test_a_fine_texture_reaches_the_splats(textured_world, tmp_path):
     path = export(textured_world[0], tmp_path / "wall.ply", "--as", "splats", "--no-sky", "--up", "z")
     splats = PlyData.read(path)["vertex"]
-    assert len(splats) == 16 * 29 * 59
+    assert len(splats) == 16 * 39 * 44
     texel = np.rint(splats["y"] / 0.01 + 1.5).astype(int)
     assert np.array_equal(splats["f_dc_0"] > 0, texel % 4 < 2) and np.abs(splats["f_dc_0"]).min() > 0.5

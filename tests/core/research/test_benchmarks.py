@@ -113,7 +113,9 @@ def test_networks_compares_full_size_with_the_default(bench, monkeypatch):
     def open_models(*arguments):
         models = FakeModels()
         answer = models.depth.disparity
-        models.depth.disparity = lambda views, detail: asked.append((arguments[-1], detail)) or answer(views)
+        models.depth.disparity = lambda views, detail, _: (
+            asked.append((arguments[-1], detail)) or answer(views)
+        )
         return models
 
     monkeypatch.setattr(catalog, "open_models", open_models)

@@ -1,10 +1,7 @@
 """An export is of one version of a world, tells no date, and leaves nothing else behind."""
 
-import base64
-import gzip
 import json
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -12,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from page_files import files_in
 from sketches import done, run
 from sphericaldreamer.core.worker.events import Terminal
 from thumbnails import thumbnails
@@ -43,8 +41,7 @@ def row(photos, tmp_path_factory):
 
 def test_a_stops_title_tells_no_date(row, tmp_path):
     done("export", row, "--budget", 30_000, "--out", tmp_path / "page.html")
-    pieces = re.findall(r'receive\("tour.json", "([^"]*)"\)', (tmp_path / "page.html").read_text("utf-8"))
-    tour = json.loads(gzip.decompress(b"".join(map(base64.b64decode, pieces))))
+    tour = json.loads(files_in(tmp_path / "page.html")[1]["tour.json"])
     assert [stop["name"] for stop in tour["stops"]] == list(TITLES.values())
 
 

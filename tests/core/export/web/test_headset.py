@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 import shapely
 from export_readers import HERE
+from page_files import files_in
 from PIL import Image
-from web_readers import LEFT, PROMPT, RIGHT, files_in
+from web_readers import LEFT, PROMPT, RIGHT
 
 EMULATOR = HERE / "node_modules/iwer/build/iwer.min.js"
 TALL = 1.6  # m from the emulator's floor to its eyes.

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from export_readers import export, psnr
 from graphs import boxes
+from page_files import files_in
 from sphericaldreamer.core.export.gltf import writing_glb
 from sphericaldreamer.core.export.triangles import Mesh
 from sphericaldreamer.core.spec import Stop, WorldSpec
@@ -15,7 +16,6 @@ from sphericaldreamer.core.storage.images import write_image
 from sphericaldreamer.core.storage.objects.listing import store_part
 from sphericaldreamer.core.storage.world import SKY, World
 from sphericaldreamer.core.types import Layer, Sheet
-from web_readers import files_in
 
 SPACING = 17.0
 SIDE = 96

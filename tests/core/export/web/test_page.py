@@ -10,6 +10,7 @@ import photographed
 import pytest
 from export_readers import psnr
 from graphs import graph_of
+from page_files import files_in
 from PIL import Image
 from sphericaldreamer.core.export.request import Export
 from sphericaldreamer.core.export.web.photographs import photograph_plan
@@ -23,7 +24,7 @@ from sphericaldreamer.core.storage.world import World
 from sphericaldreamer.core.types import Camera
 from sphericaldreamer.core.viewing.photographs import Photographs
 from sphericaldreamer.core.viewing.projecting import Projector, seen
-from web_readers import LEFT, PROMPT, RIGHT, TITLE, files_in
+from web_readers import LEFT, PROMPT, RIGHT, TITLE
 
 SIZE = (320, 240)
 VIEWS = [(0, -100, -5), (3.3, 170, 5), (5.7, -20, -15)]  # Seconds along the path, yaw and pitch.

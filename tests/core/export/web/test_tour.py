@@ -12,10 +12,11 @@ import numpy as np
 import pytest
 import shapely
 import toured
+from page_files import files_in
 from PIL import Image
 from scipy.spatial.transform import Rotation
 from sphericaldreamer.core.export.collision.region import SEAL
-from web_readers import LEFT, RIGHT, files_in
+from web_readers import LEFT, RIGHT
 
 SIZE = (320, 520)
 MIDDLE = np.array(SIZE) / 2
