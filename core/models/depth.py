@@ -12,6 +12,7 @@ from transformers import MODEL_FOR_DEPTH_ESTIMATION_MAPPING, AutoConfig, DPTForD
 from ..types import Array
 from .device import best_device, depth_takes_int8, fast_dtype
 from .layers.attention import BY_HEAD
+from .layers.dpt import fold_decoder
 from .layers.int8 import speed_up_with_int8
 from .layers.spreading import side_by_side
 from .weights import is_wanted
@@ -53,15 +54,17 @@ class MonocularDepth:
         self._offset = torch.tensor(mean, device=self._device)[:, None, None] / self._deviation
         if int8 and depth_takes_int8(self._device, model.config.model_type):
             speed_up_with_int8(model.base_model)
+        self._is_plain_dpt = model.backbone is None and not (config.is_hybrid or config.add_projection)
+        if self._is_plain_dpt:
+            fold_decoder(model)
         model.to(self._device, memory_format=torch.channels_last)
         # bf16 has 256 levels in an octave, which terraces flat ground; the last layers keep full precision.
         head = model.head
-        last = head.head[2:] if model.config.model_type == "dpt" else [head.conv2, head.conv3]
+        last = head.head[-4:] if model.config.model_type == "dpt" else [head.conv2, head.conv3]
         for layer in last:
             layer.float()
         last[0].register_forward_pre_hook(lambda _, inputs: (inputs[0].float(),))
         self._model = model.eval()
-        self._is_plain_dpt = model.backbone is None and not model.config.is_hybrid
         # DPT's other backbones may need a square.
         self._takes_strips = self._is_plain_dpt or model.config.model_type == "depth_anything"
 

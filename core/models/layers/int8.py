@@ -8,16 +8,18 @@ import torch
 from torch import Tensor, nn
 
 # A Hadamard rotation of 16 channels at a time. It shares a channel's outlier among them all.
-_MIXING = reduce(torch.kron, [torch.tensor([[1.0, 1.0], [1.0, -1.0]])] * 4) / 4
+_MIXING = reduce(torch.kron, [torch.tensor([[1.0, 1.0], [1.0, -1.0]])] * 4).bfloat16() / 4
 
 
 def _in_bytes(rows: Tensor, mixed: bool) -> tuple[Tensor, Tensor]:
-    """Return int8, and for each row the size of a step."""
-    rows = rows.float()
+    """Return int8, and for each row the size of a step. All is done in bf16, which halves the traffic."""
+    rows = rows.bfloat16()
     if mixed:
         rows = (rows.reshape(-1, len(_MIXING)) @ _MIXING).view(rows.shape)
-    step = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).clamp_(1e-12) / 127
-    return (rows * (1 / step)).round_().to(torch.int8), step
+    # Without their signs, floats are in the order of their bits.
+    largest = (rows.view(torch.int16) & 0x7FFF).amax(1, keepdim=True).view(torch.bfloat16)
+    levels = 126 / largest.clamp_(1e-12)  # Rounding could take 127 past a byte.
+    return (rows * levels).round_().to(torch.int8), 1 / levels.float()
 
 
 class _Int8Linear(nn.Module):
@@ -33,15 +35,17 @@ class _Int8Linear(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         rows, steps = _in_bytes(tokens.flatten(0, -2), self._mixed)
-        sums = torch.ops.aten._int_mm(rows, self._weight.T).float().mul_(steps)
-        result = torch.addcmul(self._bias, sums, self._steps, out=sums)
+        sums = torch.ops.aten._int_mm(rows, self._weight.T)
+        floats = sums.view(torch.float32).copy_(sums).mul_(steps)  # In place, they stay in the cache.
+        result = torch.addcmul(self._bias, floats, self._steps, out=floats)
         return result.to(tokens.dtype).unflatten(0, tokens.shape[:-1])
 
 
 def speed_up_with_int8(network: nn.Module) -> None:
     """Run the linear layers in 8 bits. The network must be on an x86 CPU."""
     if torch.cpu._is_avx512_bf16_supported():  # Older processors lack what makes `_int_mm` fast.
-        for parent in list(network.modules()):
+        # Each layer is freed once it is replaced, and the next takes its memory.
+        for parent in [each for each in network.modules() if not isinstance(each, nn.Linear)]:
             for name, layer in parent.named_children():
                 if isinstance(layer, nn.Linear):
                     setattr(parent, name, _Int8Linear(layer))

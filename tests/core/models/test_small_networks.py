@@ -14,6 +14,7 @@ from sphericaldreamer.core.errors import UserError
 from sphericaldreamer.core.models import depth, masks
 from sphericaldreamer.core.models.diffusion.caption import Captioner
 from sphericaldreamer.core.models.hub import ModelCache
+from sphericaldreamer.core.models.layers.dpt import fold_decoder
 from sphericaldreamer.core.models.presets import SMOLVLM
 from sphericaldreamer.core.models.references import remember
 
@@ -108,6 +109,25 @@ def test_dpt_answers_as_its_own_forward_pass_does(tmp_path):
     pixels = torch.randn(1, 3, 64, 64).to(network._dtype)
     with torch.no_grad():
         assert torch.equal(network._answer(pixels)[0], network._model(pixel_values=pixels).predicted_depth)
+
+
+def test_the_folded_decoder_answers_as_the_layers_that_it_replaces():
+    torch.manual_seed(0)
+    sizes = {"num_hidden_layers": 4, "neck_hidden_sizes": [8] * 4, "fusion_hidden_size": 8}
+    config = transformers.DPTConfig(**tiny_models.VISION | sizes, backbone_out_indices=[0, 1, 2, 3])
+    model = transformers.DPTForDepthEstimation(config).eval()
+    fusion, head = model.neck.fusion_stage.layers[-1], model.head.head
+    for layer in (fusion.projection, head[0], head[2]):
+        layer.reset_parameters()
+    features = torch.nn.functional.interpolate(torch.randn(2, 8, 6, 12), (24, 48), mode="bicubic")
+    with torch.no_grad():
+        expected = head[:3](fusion(*features[:, None]))
+        fold_decoder(model)
+        folded = model.neck.fusion_stage.layers[-1](*features[:, None])
+    assert folded.shape == expected.shape
+    # At the border the layers read zeros.
+    error, shifted = ((each - expected)[..., 4:-4, 4:-4].abs().mean() for each in (folded, folded.roll(1, 3)))
+    assert error < 0.05 * expected.std((2, 3)).mean() and error < shifted / 2
 
 
 def test_a_checkpoint_with_more_than_weights_is_refused(tmp_path):
