@@ -1,5 +1,6 @@
 """One large model at a time, in the most exact form that fits the card."""
 
+import gc
 from collections.abc import Callable
 from enum import Enum
 from pathlib import Path
@@ -20,6 +21,8 @@ FOUR_BIT_SHARE = 0.28  # Of the 16-bit size: 4.5 bits a weight, with the scales.
 UNQUANTISED_LAYERS = ["transformer_blocks.0.img_mod", "lm_head"]
 
 Result = TypeVar("Result")
+
+gc.freeze()  # The networks' libraries are imported by now, and each collection would walk through them.
 
 
 class Level(Enum):

@@ -17,6 +17,7 @@ def tune_process() -> None:
     for thread in ("WORKER", "MAIN"):  # So does one of OpenCV's.
         os.environ.setdefault(f"OPENCV_THREAD_POOL_ACTIVE_WAIT_{thread}", "0")
     sys.setswitchinterval(0.001)  # Or each array call waits 5 ms behind a thread that imports.
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)  # Full collections took a third of the imports' time.
     atexit.register(gc.freeze)  # Or Python ends by walking through all of PyTorch's objects.
     # glibc hands each large array back to the system, which must then clear every page of the next.
     if platform.libc_ver()[0] == "glibc":
