@@ -102,8 +102,9 @@ def build_world(
         models.fetch(roles)
         with claimed(folder), ExitStack() as beside:
             job, is_new = job_for(world), is_empty(folder)
-            if is_new and not (spec.is_generative or models.inpainter):
-                beside.enter_context(job.loading("sky"))  # And its libraries, while photographs are read.
+            has_news = not all(world.file(name).is_file() for name in originals)
+            if has_news and not (spec.is_generative or models.inpainter):  # While the photographs are read.
+                beside.enter_context(job.loading(*(role for role in ("sky", "depth") if role in roles)))
             if not is_new and (has_walks or spec.insists_on_a_walk):
                 _rehearse(job, job_for, begin, place)
             else:

@@ -220,18 +220,23 @@ class Job:
 
         return self._in_order(modestly, indices, 1)
 
-    def each(self, work: Callable[[int], None], indices: Sequence[int]) -> None:
+    def each(self, work: Callable[[int], None], indices: Sequence[int], most: int | None = None) -> None:
         """Do work that calls networks for several parts at once: one's arrays fill another's wait."""
         count = max(self.at_once, min(self.models.workers, SURVEYS_AT_ONCE)) * self.models.in_any_thread
-        with self._in_order(work, indices, count) as done:
+        with self._in_order(work, indices, min(count, most or count)) as done:
             list(done)
 
     @contextmanager
-    def loading(self, role: str) -> Iterator[None]:
-        """Load a small network beside the caller. If that fails, it does so again when it is used."""
-        with self._threads() as thread:
+    def loading(self, *roles: str) -> Iterator[None]:
+        """Load small networks beside the caller. One that fails does so again when it is used."""
+
+        def load(role: str) -> object:
             # Even asking imports transformers, which fails if two threads do so at once.
-            thread.submit(self.network, lambda: self.models.in_any_thread and getattr(self.models, role))
+            return self.models.in_any_thread and getattr(self.models, role)
+
+        with self._threads() as thread:
+            for role in roles:
+                thread.submit(self.network, partial(load, role))
             yield
 
     def side_by_side(

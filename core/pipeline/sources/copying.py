@@ -1,5 +1,6 @@
 """Copy the photographs that a request gives into its world."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +19,7 @@ from ...storage.steps import files_in, shelve
 from ...storage.world import EDITS, SOURCES, World
 from ...types import Array
 from ..job import Job
-from .naming import path_of
+from .naming import FILES_AT_ONCE, path_of
 from .people import note_searched, paint_people_out
 
 NAMED: Final = 3  # Photographs that are named as levelled. Every frame of a video may be.
@@ -50,7 +51,7 @@ def wanted_back(world: World, stored: World | None, originals: Originals) -> set
     return wanted
 
 
-def _copy(job: Job, ledger: Ledger, stop: Stop, original: Path) -> list[str]:
+def _copy(job: Job, ledger: Ledger, writing: threading.Lock, stop: Stop, original: Path) -> list[str]:
     """Make the copy elsewhere, so that its people are never in the world's folder. Return notes on it."""
     name, notes = str(stop.file), []
 
@@ -66,11 +67,11 @@ def _copy(job: Job, ledger: Ledger, stop: Stop, original: Path) -> list[str]:
             notes = copy_panorama(original, draft, stop.projection, stop.horizon, sky, uprightness)
         else:
             write_bare_copy(original, draft)
-        ledger.store(
-            name, draft, paint_people_out(job, stop, draft, draft) if job.spec.remove_people else None
-        )
-    if job.spec.remove_people:
-        note_searched(job.world, ledger, stop)
+        painted_out = paint_people_out(job, stop, draft, draft) if job.spec.remove_people else None
+        with writing:
+            ledger.store(name, draft, painted_out)
+            if job.spec.remove_people:
+                note_searched(job.world, ledger, stop)
     return notes
 
 
@@ -84,14 +85,24 @@ def _take_back(world: World, digest: str) -> None:
 
 def copy_sources(job: Job, originals: Originals, anew: set[str]) -> None:
     """A photograph that is given again mends a damaged copy, and replaces those that are wanted `anew`."""
-    world, ledger, levelled = job.world, Ledger(job.world), []
-    for name, stop in {stop.file: stop for stop in world.spec.stops if stop.file}.items():
+    world, ledger, writing, due = job.world, Ledger(job.world), threading.Lock(), []
+    stops = {stop.file: stop for stop in world.spec.stops if stop.file}
+    for name, stop in stops.items():
         if not (path := world.file(name)).parent.exists():
             _take_back(world, file_digest(stop))
         if name in originals and (name in anew or not (path.is_file() and decodes(path))):
-            levelled += _copy(job, ledger, stop, originals[name])
+            due.append(name)
+    notes: dict[str, list[str]] = {}
+
+    def copy(index: int) -> None:
+        name = due[index]
+        notes[name] = _copy(job, ledger, writing, stops[name], originals[name])
+
+    job.each(copy, range(len(due)), FILES_AT_ONCE)
+    for name in stops:
         ledger.entry(name)
     ledger.save()
+    levelled = [note for name in due for note in notes[name]]
     for note in levelled[:NAMED]:
         world.announce(note)
     if levelled[NAMED:]:
