@@ -90,6 +90,12 @@ def rotation(yaw: float, pitch: float = 0.0) -> Array:
     return np.stack([forward, left, np.cross(forward, left)], axis=1).astype(np.float32)
 
 
+def in_axes(points: Array, origin: Array, axes: Array) -> Array:
+    """Measure (..., 3) points from an origin, along the columns of `axes`, in one product of two matrices."""
+    local = points.reshape(-1, 3) - np.tile(origin, (points.size // 3, 1))  # Broadcasting is slower.
+    return (local @ axes).reshape(points.shape)
+
+
 def focal_length(width: int, fov: float) -> float:
     """Return the focal length in pixels."""
     return float(width / 2 / np.tan(np.radians(fov) / 2))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..geometry.colour import graded, srgb_curve, to_linear
-from ..geometry.projection import lengths, nearest_distance, panorama_rays, pixel_indices, rotation
+from ..geometry.projection import in_axes, lengths, nearest_distance, panorama_rays, pixel_indices, rotation
 from ..route.graph import Place
 from ..storage.atomic import sha256_of
 from ..storage.older.reading import OlderWorld
@@ -84,7 +84,7 @@ class Photographs:
 
     def in_axes(self, index: int, positions: Array) -> Array:
         """Take positions in the world to vectors in a photograph's axes."""
-        return (positions - self.stations[index]) @ rotation(self.yaws[index])
+        return in_axes(positions, self.stations[index], rotation(self.yaws[index]))
 
     def tone(self, index: int) -> Array:
         """Return the small panorama of gains with which the stops of a site agree."""

@@ -51,7 +51,7 @@ class Voxels:
         return self.rows[:, 4:]
 
     def select(self, which: Array) -> "Voxels":
-        return Voxels(self.rows[which])
+        return Voxels(self.rows.compress(which, axis=0))
 
     def cubes(self, side: float) -> Array:
         """Return (N, 3) whole numbers. Level ground at height 0 lies in the middle of its cubes."""

@@ -19,7 +19,7 @@ from ..triangles import Mesh
 from .baking import PADDING, baked
 from .options import OPTIONS
 from .patches import Patch, patch_of
-from .unwrapping import decimated, unwrapped
+from .unwrapping import decimated, fewest_triangles, unwrapped
 from .welding import Cells, near_sky, welded
 from .witnesses import Jury, witness_of
 
@@ -77,7 +77,8 @@ class SiteLands:
         richness = min(export.budget / len(export.parts) / OPTIONS.usual_budget, 1) if export.budget else 1
         cells = Cells(world.stations[stops], OPTIONS.cell / math.sqrt(richness))
         mesh, levels = welded(patch, others, jury, cells), []
-        wanted = min(int(len(mesh.triangles) * (1 if export.budget else OPTIONS.kept_share)), budget)
+        wanted = int(len(mesh.triangles) * (1 if export.budget else OPTIONS.kept_share))
+        wanted = min(max(wanted, fewest_triangles(mesh)), budget)
         for share in shares:
             # An engine's levels keep to their shares. In a page, unlike levels must meet side by side.
             most = max(int(wanted * share), 1) if export.lods and levels else budget

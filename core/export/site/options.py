@@ -36,6 +36,7 @@ class WeldOptions:
 
     # Triangles and texels
     kept_share: float = 0.2  # Of the triangles, unless a budget is given.
+    held_by_border: float = 1.35  # Triangles for each edge that does not lie between two.
     usual_budget: int = 20_000  # With less for each part, the cells grow.
     flattening: tuple[float, float] = 0.25, 0.02  # The space of `flattened`: its scale, and its knee in m.
     weighed_width: int = 1024  # Photographs are weighed at this detail, and read at their own.

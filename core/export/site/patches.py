@@ -6,7 +6,7 @@ import numpy as np
 
 from ...geometry import wrapped
 from ...geometry.lifting import card_side
-from ...geometry.projection import lengths, pixel_indices, rotation
+from ...geometry.projection import in_axes, lengths, pixel_indices, rotation
 from ...storage.images import read_mask
 from ...storage.objects.catalogue import objects_in
 from ...storage.objects.directed import directed_part
@@ -34,7 +34,7 @@ class Patch:
     repainted: Array
 
     def in_axes(self, positions: Array) -> Array:
-        return (positions - self.station) @ self.axes
+        return in_axes(positions, self.station, self.axes)
 
 
 def _changes(made: list[Sheet], land: list[Sheet], station: Array) -> tuple[Array, Array, Array]:

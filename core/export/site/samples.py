@@ -44,7 +44,7 @@ class Samples:
 
     @cached_property
     def _tree(self) -> KDTree:
-        return KDTree(self.positions, balanced_tree=False, compact_nodes=False)
+        return KDTree(self.positions, 32, balanced_tree=False, compact_nodes=False)
 
     def nearest(self, points: Array, count: int) -> tuple[Array, Array]:
         """Return (N, count) distances and indices."""

@@ -26,6 +26,13 @@ def _unflattened(points: Array) -> Array:
     return points / radius * knee * np.expm1(radius / scale)
 
 
+def fewest_triangles(mesh: Mesh) -> int:
+    """Estimate how many its borders hold in place. Asked for fewer, the simplifier spoils all the rest."""
+    ends = np.sort([mesh.triangles, np.roll(mesh.triangles, 1, axis=1)], axis=0).astype(np.int64)
+    uses = np.unique(ends[0] * len(mesh.positions) + ends[1], return_counts=True)[1]
+    return int(OPTIONS.held_by_border * np.count_nonzero(uses != 2))
+
+
 def decimated(mesh: Mesh, station: Array, wanted: int, most: int) -> Mesh:
     """Its borders stay as they are, and so meet the next part's, unless that takes more than `most`."""
     given = flattened(mesh.positions.astype(float) - station)
@@ -85,6 +92,7 @@ def unwrapped(mesh: Mesh, station: Array, texels_per_radian: float) -> Atlas:
         atlas.add_mesh(points[used], triangles.reshape(-1, 3).astype(np.uint32))
     charting, packing = xatlas.ChartOptions(), xatlas.PackOptions()
     packing.texels_per_unit, packing.padding = texels_per_radian, OPTIONS.gutter - 1
+    charting.max_iterations = 0  # Growing charts takes half of the time, and saves a tenth of them.
     atlas.generate(charting, packing)
     charted = [atlas[k] for k in range(len(pieces))]
     whole = Mesh.join(

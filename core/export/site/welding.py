@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 
 from ...geometry import wrapped
 from ...geometry.parallel import in_parallel
+from ...geometry.projection import nearest_distance
 from ...types import Array
 from ..triangles import Mesh
 from .octree import Octree
@@ -27,15 +28,13 @@ class Cells:
     """Their size at each point, which is the same for every part."""
 
     def __init__(self, stations: Array, angle: float) -> None:
-        self._stations, self.angle, self.smallest = KDTree(stations), angle, angle * OPTIONS.nearest
+        self._stations, self.angle, self.smallest = stations, angle, angle * OPTIONS.nearest
 
     def at(self, points: Array) -> Array:
-        return np.maximum(
-            self.angle * np.asarray(self._stations.query(points, workers=-1)[0], np.float32), self.smallest
-        )
+        return np.maximum(self.angle * nearest_distance(points, self._stations), self.smallest)
 
     def are_near(self, points: Array, others: Array, margin: float) -> Array:
-        return KDTree(others).query(points, workers=-1)[0] < margin * self.at(points)
+        return KDTree(others, 32, balanced_tree=False).query(points, workers=-1)[0] < margin * self.at(points)
 
 
 def _pieces(faces: Array) -> Array:
@@ -85,9 +84,12 @@ def _supported(quads: Array, gap: Array, is_seen: Array, is_gone: Array) -> Arra
 def near_sky(mesh: Mesh, patch: Patch) -> Array:
     """Mark the triangles that reach the skyline, as their own station sees them."""
     band = wrapped.dilate(patch.sky, OPTIONS.skyline * wrapped.per_degree(patch.sky))
-    corners = mesh.positions[mesh.triangles]
-    probes = np.concatenate([corners, (corners + np.roll(corners, 1, axis=1)) / 2], axis=1)
-    return wrapped.sample(band, patch.in_axes(probes)).any(axis=1)
+    vectors, ends = patch.in_axes(mesh.positions), mesh.triangles.T
+    corners = vectors.take(ends, axis=0)
+    is_near = wrapped.sample(band, vectors)[ends] | wrapped.sample(
+        band, corners + np.roll(corners, 1, axis=0)
+    )
+    return is_near.any(axis=0)
 
 
 def _without_scraps(mesh: Mesh, is_own: Array, patch: Patch, cells: Cells) -> Array:

@@ -119,15 +119,14 @@ class Jury:
         witness, vectors = self._witness(index), self.photographs.in_axes(index, points)
         height, width = witness.land.shape
         column, row = panorama_pixels(vectors, width)
-        at = np.rint(row).astype(int).clip(0, height - 1), np.rint(column).astype(int) % width
-        stepped, smooth = witness.inverse_depth[at], wrapped.remap(witness.inverse_depth, column, row)
+        at = np.rint(row).astype(int).clip(0, height - 1) * width + np.rint(column).astype(int) % width
+        stepped, smooth = witness.inverse_depth.take(at), wrapped.remap(witness.inverse_depth, column, row)
         depth = 1 / np.where(np.abs(smooth / stepped - 1) < OPTIONS.one_surface, smooth, stepped)
         distance = np.maximum(lengths(vectors), 1e-3)
         usable = self._usable(index)
         ratio = usable.shape[1] / width
         shape, colour = wrapped.remap(usable, (column + 0.5) * ratio - 0.5, (row + 0.5) * ratio - 0.5).T
-        before = (depth - distance) * witness.slant[at]
+        before = (depth - distance) * witness.slant.take(at)
         penalty = wrapped.remap(witness.penalty, column, row)
-        return Testimony(
-            index, which, before, distance, penalty, witness.land[at], witness.inland[at], shape, colour
-        )
+        is_land, is_inland = witness.land.take(at), witness.inland.take(at)
+        return Testimony(index, which, before, distance, penalty, is_land, is_inland, shape, colour)
