@@ -22,7 +22,7 @@ _LINEAR: Final = srgb_curve(np.arange(256) / 255).astype(np.float32)
 
 def to_linear(srgb: Array) -> Array:
     """Turn uint8 into float32 in 0..1."""
-    return _LINEAR[srgb]
+    return _LINEAR.take(srgb)
 
 
 def to_srgb(linear: Array) -> Array:

@@ -19,7 +19,7 @@ def pad(image: Array, columns: int) -> Array:
     """Add so many columns from across the seam on each side."""
     width = image.shape[1]
     padded = np.empty((len(image), width + 2 * columns, *image.shape[2:]), image.dtype)
-    left, right = (image[:, np.arange(start, start + columns) % width] for start in (-columns, 0))
+    left, right = (image.take(np.arange(start, start + columns), 1, mode="wrap") for start in (-columns, 0))
     return np.concatenate([left, image, right], axis=1, out=padded)
 
 
@@ -42,6 +42,9 @@ def resize(image: Array, width: int) -> Array:
         return resize(image.astype(np.float32), width) > 0.5
     if image.shape[1] >= width:
         return cv2.resize(image, (width, width // 2), interpolation=cv2.INTER_AREA)
+    if width % image.shape[1] == 0:  # Four times as fast as a warp.
+        more = width // image.shape[1]
+        return cv2.resize(pad(image, 1), (width + 2 * more, width // 2))[:, more:-more].copy()
     scale = (image.shape[1] / width, image.shape[0] / (width // 2))
     to_source = np.array([[scale[0], 0, scale[0] / 2 + 0.5], [0, scale[1], scale[1] / 2 - 0.5]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -57,7 +60,7 @@ def choose(mask: Array, chosen: Array, other: Array) -> Array:
 def blur(image: Array, sigma: float) -> Array:
     """Blur by a Gaussian of `sigma` pixels, to float32. Wide blurs run on a smaller copy."""
     image, width = image.astype(np.float32, copy=False), image.shape[1]
-    if sigma > 5 and width % 4 == 0 and image.shape[0] * 2 == width:
+    if sigma >= 5 and width % 4 == 0 and image.shape[0] * 2 == width:
         return resize(blur(resize(image, width // 2), sigma / 2), width)
     return across_seam(lambda padded: cv2.GaussianBlur(padded, (0, 0), sigma), image, 4 * sigma)
 
@@ -70,7 +73,8 @@ def weighted_blur(image: Array, weight: Array, sigma: float) -> Array:
 
 
 def _like(plane: Array, image: Array) -> Array:
-    return plane[..., None] if image.ndim == 3 else plane
+    """Repeat it for each channel. NumPy is four times slower to broadcast along so short an axis."""
+    return cv2.merge([plane] * image.shape[2]).reshape(image.shape) if image.ndim == 3 else plane
 
 
 def distance_to(mask: Array, reach: float) -> Array:
@@ -127,19 +131,20 @@ def spread(image: Array, known: Array) -> Array:
     if not known.any():
         return np.zeros(image.shape, np.float32)
     weight = known.astype(np.float32)
-    return _pull(np.where(_like(known, image), image, 0).astype(np.float32), weight)
+    total = cv2.copyTo(image.astype(np.float32, copy=False), known.astype(np.uint8))
+    return _pull(total.reshape(image.shape), weight)
 
 
 def _pull(total: Array, weight: Array) -> Array:
     mean = total / _like(np.maximum(weight, 1e-20), total)
     if weight.min() > 0.25 or weight.shape[0] <= 1:
-        return np.where(_like(weight > 0, total), mean, total.sum((0, 1)) / weight.sum())
+        return np.where(_like(weight, total) > 0, mean, total.sum((0, 1)) / weight.sum())
     width = 2 * (weight.shape[0] // 2)
     coarse = _pull(blur(resize(total, width), 0.6), blur(resize(weight, width), 0.6))
     trust = _like(np.minimum(4 * weight, 1), total)
-    kept, guess = trust * mean, resize(coarse, weight.shape[1])
+    kept, doubt = trust * mean, 1 - trust
     # One relaxation at each scale ties the guess to the known pixels beside it.
-    return kept + (1 - trust) * blur(kept + (1 - trust) * guess, 1.0)
+    return kept + doubt * blur(kept + doubt * resize(coarse, weight.shape[1]), 1.0)
 
 
 def remap(image: Array, column: Array, row: Array, interpolation: int = cv2.INTER_LINEAR) -> Array:

@@ -6,7 +6,7 @@ any way, but is foreshortened: the nearer it is to the horizon, the more nearly 
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from ..geometry import wrapped
 from ..geometry.projection import panorama_rays, unit_vectors
 from ..geometry.straight_edges import levelling, normals_and_middles, spans, ups_about
 from ..types import Array
+
+TILE: Final = 2**16  # Pairs of directions, whose arrays then stay in the cache.
 
 
 @dataclass(frozen=True)
@@ -154,5 +156,7 @@ def sky_seen(
 
 def sunk(ups: Array, sky: Array, dip: float) -> Array:
     """Return for each up the share of the sphere that is sky more than `dip` radians below the horizon."""
-    depths = -ups.astype(np.float32) @ sky.T - np.float32(dip)
-    return np.clip(depths / np.float32(2 * OPTIONS.grid_error), 0, 1).sum(axis=1) / OPTIONS.grid
+    soft = np.float32(2 * OPTIONS.grid_error)
+    rays, least = (-sky.T / soft).astype(np.float32), np.float32(dip / soft)
+    tiles = np.array_split(ups.astype(np.float32), 1 + len(ups) * len(sky) // TILE)
+    return np.concatenate([np.clip(tile @ rays - least, 0, 1).sum(axis=1) for tile in tiles]) / OPTIONS.grid

@@ -41,7 +41,7 @@ def read_pixels(path: Path) -> Array:
 
 def read_colour(path: Path) -> Array:
     pixels = read_pixels(path)
-    return np.ascontiguousarray(pixels[..., [0, 1, 2] if pixels.shape[2] >= 3 else [0, 0, 0]])
+    return np.ascontiguousarray(pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., [0, 0, 0]])
 
 
 def read_mask(path: Path) -> Array:
