@@ -42,9 +42,6 @@ def resize(image: Array, width: int) -> Array:
         return resize(image.astype(np.float32), width) > 0.5
     if image.shape[1] >= width:
         return cv2.resize(image, (width, width // 2), interpolation=cv2.INTER_AREA)
-    if width % image.shape[1] == 0:  # Four times as fast as a warp.
-        more = width // image.shape[1]
-        return cv2.resize(pad(image, 1), (width + 2 * more, width // 2))[:, more:-more].copy()
     scale = (image.shape[1] / width, image.shape[0] / (width // 2))
     to_source = np.array([[scale[0], 0, scale[0] / 2 + 0.5], [0, scale[1], scale[1] / 2 - 0.5]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -60,7 +57,7 @@ def choose(mask: Array, chosen: Array, other: Array) -> Array:
 def blur(image: Array, sigma: float) -> Array:
     """Blur by a Gaussian of `sigma` pixels, to float32. Wide blurs run on a smaller copy."""
     image, width = image.astype(np.float32, copy=False), image.shape[1]
-    if sigma >= 5 and width % 4 == 0 and image.shape[0] * 2 == width:
+    if sigma > 5 and width % 4 == 0 and image.shape[0] * 2 == width:
         return resize(blur(resize(image, width // 2), sigma / 2), width)
     return across_seam(lambda padded: cv2.GaussianBlur(padded, (0, 0), sigma), image, 4 * sigma)
 
