@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from ...errors import UserError
 from ...protocols import Reporter
 from ...spec import Label
 from ...storage.changes.past import Stops
@@ -43,8 +44,8 @@ def _without_label(world: World, number: int) -> Stops:
 
 def run(arguments: Namespace, reporter: Reporter) -> None:
     if any(option is not None for option in (arguments.add, arguments.at, arguments.sphere)):
-        is_whole = arguments.add is not None and arguments.at is not None
-        require(is_whole, "A new label needs its text and its place.", "Give --add and --at.")
+        if arguments.add is None or arguments.at is None:
+            raise UserError("A new label needs its text and its place.", "Give --add and --at.")
         label = Label(arguments.add, tuple(arguments.at))
         reword(arguments.folder, lambda world: _with_label(world, label, arguments.sphere))
     elif arguments.drop is not None:
