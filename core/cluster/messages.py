@@ -9,6 +9,8 @@ from typing import Any
 import msgpack
 import numpy as np
 
+from ..storage.packed import array_from
+
 _TEXT = "surrogatepass"  # A prompt may come from a command line in any encoding.
 
 
@@ -20,7 +22,7 @@ def _packed_array(value: object) -> msgpack.ExtType:
 
 
 def _unpacked_array(_code: int, data: bytes) -> Any:
-    return np.load(io.BytesIO(data))[()]
+    return array_from(data)[()]
 
 
 def pack(value: Any) -> bytes:

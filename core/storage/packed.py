@@ -4,6 +4,7 @@ An int32 array is stored as int8 differences, which deflate well. Blender reads 
 """
 
 import io
+import threading
 import zlib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -24,6 +25,20 @@ FINEST_GRID: Final = 2.0**-16  # m. An int32 then reaches 32 km.
 TILE: Final = 2**16  # Points
 # What zipfile and NumPy raise for a file that is cut off or garbled.
 _DAMAGE = (BadZipFile, EOFError, LookupError, OSError, RuntimeError, ValueError, zlib.error)
+# NumPy reads a header with `ast`, which in early Pythons 3.11 and 3.12 fails if two threads use it at once.
+_PARSING = threading.Lock()
+
+
+def array_from(npy: bytes) -> Array:
+    """Read the content of an `.npy` file, in any thread."""
+    with _PARSING:
+        return np.load(io.BytesIO(npy))
+
+
+def read_npz(path: Path) -> dict[str, Array]:
+    """Read what `np.savez` wrote, in any thread."""
+    with ZipFile(path) as archive:
+        return {name.removesuffix(".npy"): array_from(archive.read(name)) for name in archive.namelist()}
 
 
 def write_packed(path: Path, arrays: Mapping[str, Array], plain: Collection[str] = ()) -> None:
@@ -50,7 +65,7 @@ class Packed:
 
     def _member(self, name: str) -> Array:
         # It is read whole first, so that its checksum is tested before its shape is believed.
-        return np.load(io.BytesIO(self._archive.read(f"{name}.npy")))
+        return array_from(self._archive.read(f"{name}.npy"))
 
     def __getitem__(self, name: str) -> Array:
         if (values := self._member(name)).dtype != np.int8:

@@ -19,6 +19,7 @@ from ...geometry.parallel import in_parallel
 from ...inputs.photographs import read_panorama
 from ...storage.atomic import replacing
 from ...storage.images import oiio
+from ...storage.packed import read_npz
 from ...storage.steps import Part, file_hash, key_of
 from ...storage.world import sphere_name
 from ...types import Array
@@ -94,8 +95,7 @@ class Evidence:
             with replacing(part.file(file)) as scratch:
                 np.savez(scratch, **arrays)
             part.finish(name, key, {}, [file])
-        with np.load(part.file(file)) as stored:
-            return dict(stored)
+        return read_npz(part.file(file))
 
     def _read_photograph(self, index: int) -> dict[str, Array]:
         def make() -> Mapping:

@@ -10,6 +10,7 @@ from ...errors import UserError
 from ...spec import Label, label_from
 from ...types import Array, PointCloud
 from ..atomic import write_json
+from ..packed import read_npz
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,6 @@ def write_edited(path: Path, cloud: PointCloud, sources: Array) -> None:
 
 
 def read_edited(path: Path) -> tuple[PointCloud, Array]:
-    with np.load(path) as stored:
-        arrays = dict(stored)
+    arrays = read_npz(path)
     sources = arrays.pop("sources")
     return PointCloud(**arrays), sources

@@ -1,11 +1,17 @@
 """Packed arrays come back exactly, packed points within a fraction of their radius, and damage is named."""
 
+import ast
+import gc
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from sphericaldreamer.core.errors import UserError
 from sphericaldreamer.core.spec import Stop, WorldSpec
 from sphericaldreamer.core.storage.objects.bare import write_bare
-from sphericaldreamer.core.storage.packed import open_packed, pack_points, write_packed
+from sphericaldreamer.core.storage.packed import open_packed, pack_points, read_npz, write_packed
 from sphericaldreamer.core.storage.world import POINTS, World
 from sphericaldreamer.core.types import PointCloud
 from thumbnails import files_showing
@@ -75,3 +81,23 @@ def test_the_search_for_a_colour_sees_into_packed_files(world, tmp_path):
     write_bare(world, PART, {("object-001", "points"): marks})
     found = files_showing(lambda r, g, b: (r == 255) & (g == 0) & (b == 255), world.folder, tmp_path / "x")
     assert found == {f"{PART}/{POINTS}", f"{PART}/sheets/bare.npz"}
+
+
+def test_threads_read_arrays_while_finalisers_let_others_run(tmp_path):
+    arrays = {str(k): np.full((1,) * k, k) for k in range(1, 8)}
+    np.savez(path := tmp_path / "arrays.npz", **arrays)
+
+    def read(depth):
+        """Python's fault shows between threads whose stacks differ in depth."""
+        return read(depth - 1) if depth else read_npz(path)
+
+    usual = gc.get_threshold()
+    gc.set_threshold(3, 10**6)
+    gc.callbacks.append(lambda *_: sys._getframe(1).f_code is ast.parse.__code__ and time.sleep(0.002))
+    try:
+        with ThreadPoolExecutor(4) as threads:
+            copies = list(threads.map(read, range(16)))
+    finally:
+        gc.callbacks.pop()
+        gc.set_threshold(*usual)
+    assert all(np.array_equal(copy[name], arrays[name]) for copy in copies for name in arrays)
