@@ -77,6 +77,8 @@ def visits(browser, page, site_page, long_site, tmp_path_factory):
             f"face {index}": ["face", yaw, pitch],
             f"view {index}": ["shoot", str(folder / f"{index}.png")],
         }
+    # A walk overshoots by the time that it takes to let go, and from past a stop Previous leads to that one.
+    walking = {"walked": ["walkTo", 8, 0], "fenced": ["walkTo", 8, -6], "short": ["walkTo", 6, 0]}
     keys = {
         "title": ["text", "title, h1"],
         "first name": ["text", "#name"],
@@ -87,8 +89,7 @@ def visits(browser, page, site_page, long_site, tmp_path_factory):
         "restored": ["shoot", str(folder / "restored.png")],
         "back": ["choose", 0],
         "small": ["resize", 220, 100],
-        "walked": ["walkTo", 8, 0],
-        "fenced": ["walkTo", 8, -6],
+        **walking,
         "previous": ["press", "p"],
         "next": ["press", "n"],
         "late": ["slide", 4.5],
@@ -96,7 +97,7 @@ def visits(browser, page, site_page, long_site, tmp_path_factory):
         "rushed": ["rush", 200, 10],
         "courses": ["run", f"({courses})({json.dumps(given)})"],
     }
-    touch = {"walked": ["walkTo", 8, 0], "fenced": ["walkTo", 8, -6], "previous": ["click", "#previous"]}
+    touch = walking | {"previous": ["click", "#previous"]}
     captured = {
         "second": ["choose", 1],
         "turned": ["face", -110, 20],
