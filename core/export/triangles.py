@@ -73,6 +73,14 @@ def simplify(points: Array, triangles: Array, count: int, **options: Any) -> tup
     return points, triangles
 
 
+def edge_uses(faces: Array) -> tuple[Array, Array]:
+    """Number the edge that leads to each corner of (F, K) faces, and count the faces along each edge."""
+    ends = np.sort([faces, np.roll(faces, 1, axis=1)], axis=0).astype(np.int64)
+    keys = ends[0] * (faces.max(initial=0) + 1) + ends[1]
+    _, edges, uses = np.unique(keys, return_inverse=True, return_counts=True)
+    return edges.reshape(faces.shape), uses
+
+
 def grid_triangles(corners: Array) -> Array:
     """Split (Q, 4) vertices in the order of `CORNERS` into (2Q, 3) triangles."""
     return corners[:, QUAD_TRIANGLES].reshape(-1, 3)

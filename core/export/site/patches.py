@@ -72,6 +72,6 @@ def patch_of(world: World, stop: int, staging: Staging) -> Patch | None:
     gone, added, repainted = _changes(read_sheets(world, part), land, station)
     sky = read_mask(world.file(part, SKY_MASK))
     covered = np.zeros_like(sky)
-    covered.ravel()[pixel_indices((added - station) @ axes, sky.shape[1])] = True
+    covered.ravel()[pixel_indices(in_axes(added, station, axes), sky.shape[1])] = True
     sky &= ~wrapped.dilate(covered, np.degrees(OPTIONS.sample) * wrapped.per_degree(sky))
     return Patch(stop, station, axes, Samples.join(samples), list(prints), sky, gone, added, repainted)

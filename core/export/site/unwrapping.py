@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from ...geometry.projection import lengths
 from ...types import Array
 from ..nearest import nearest_in
-from ..triangles import Mesh, simplify
+from ..triangles import Mesh, edge_uses, simplify
 from .options import OPTIONS
 
 
@@ -28,8 +28,7 @@ def _unflattened(points: Array) -> Array:
 
 def fewest_triangles(mesh: Mesh) -> int:
     """Estimate how many its borders hold in place. Asked for fewer, the simplifier spoils all the rest."""
-    ends = np.sort([mesh.triangles, np.roll(mesh.triangles, 1, axis=1)], axis=0).astype(np.int64)
-    uses = np.unique(ends[0] * len(mesh.positions) + ends[1], return_counts=True)[1]
+    uses = edge_uses(mesh.triangles)[1]
     return int(OPTIONS.held_by_border * np.count_nonzero(uses != 2))
 
 

@@ -14,7 +14,7 @@ from ...geometry import wrapped
 from ...geometry.parallel import in_parallel
 from ...geometry.projection import nearest_distance
 from ...types import Array
-from ..triangles import Mesh
+from ..triangles import Mesh, edge_uses
 from .octree import Octree
 from .options import OPTIONS
 from .patches import Patch
@@ -73,9 +73,8 @@ def _supported(quads: Array, gap: Array, is_seen: Array, is_gone: Array) -> Arra
     """Choose the quads that lie on a sheet, that a photograph shows, or that close a hole between those."""
     kept = (gap < OPTIONS.on_sheets) | is_seen & (gap < OPTIONS.bridged) & ~is_gone
     loose = quads[~kept]
-    edges = np.sort(np.stack([quads, np.roll(quads, 1, axis=1)], axis=2), axis=2)
-    _, which, counts = np.unique(edges @ (quads.max() + 1, 1), return_inverse=True, return_counts=True)
-    ends = ((counts[which.reshape(quads.shape)] == 1) & (edges[..., 0] != edges[..., 1])).any(axis=1)
+    edges, uses = edge_uses(quads)
+    ends = ((uses[edges] == 1) & (quads != np.roll(quads, 1, axis=1))).any(axis=1)
     pieces = _pieces(loose)
     kept[~kept] = ~np.isin(pieces, pieces[(ends | is_gone | (gap > OPTIONS.bridged))[~kept]])
     return kept
